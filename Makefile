@@ -1,0 +1,67 @@
+# make            builds ./nntrain, with GPU support if the CUDA toolkit and cuDNN are found
+# make test       runs the tests; TESTS='word ...' picks those whose names hold a word
+# make CUDA=no    builds for the CPU alone
+# make SANITIZE=1 builds under build/sanitize, with AddressSanitizer and UBSan
+
+CFLAGS ?= -O2 -g
+CUDA_HOME ?= $(or $(patsubst %/bin/nvcc,%,$(shell command -v nvcc)),/usr/local/cuda)
+
+ifdef SANITIZE
+BUILD ?= build/sanitize
+SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+endif
+BUILD ?= build
+PROGRAM = $(if $(filter build,$(BUILD)),nntrain,$(BUILD)/nntrain)
+
+WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
+INCLUDES = -Isrc -D_GNU_SOURCE
+ALL_CFLAGS = -std=c11 -pthread $(WARNINGS) $(INCLUDES) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS)
+LIBRARIES = -lyaml -lz -ldl -lm
+
+sources_in = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
+SOURCES := $(filter-out src/cli/main.c,$(call sources_in,src))
+TEST_SOURCES := $(filter-out tests/fuzz/%,$(call sources_in,tests))
+
+include cuda/cuda.mk
+
+OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
+TEST_OBJECTS = $(TEST_SOURCES:%.c=$(BUILD)/%.o)
+LINK = $(CC) -pthread $(SANITIZERS) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) $(LDLIBS)
+
+.PHONY: all test clean FORCE
+.DELETE_ON_ERROR:
+.DEFAULT_GOAL = all
+
+all: $(PROGRAM)
+
+$(PROGRAM): $(BUILD)/src/cli/main.o $(BUILD)/libnntrain.a
+	$(LINK)
+
+$(BUILD)/run-tests: $(TEST_OBJECTS) $(BUILD)/libnntrain.a
+	$(LINK)
+
+$(BUILD)/libnntrain.a: $(OBJECTS) $(BUILD)/objects
+	@rm -f $@
+	@$(AR) rcs $@ $(OBJECTS)
+
+$(BUILD)/tests/%.o: private INCLUDES += -Itests
+
+$(BUILD)/%.o: %.c $(BUILD)/flags
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+# Each is rewritten only when its text changes, which rebuilds what depends on it.
+remember = @mkdir -p $(@D); echo '$(1)' | cmp -s - $@ || echo '$(1)' > $@
+$(BUILD)/flags: FORCE
+	$(call remember,$(CC) $(ALL_CFLAGS))
+$(BUILD)/objects: FORCE
+	$(call remember,$(OBJECTS))
+
+test: $(PROGRAM) $(BUILD)/run-tests
+	NNTRAIN=$(abspath $(PROGRAM)) $(BUILD)/run-tests $(TESTS)
+
+clean:
+	rm -rf build nntrain
+
+-include $(OBJECTS:.o=.d) $(TEST_OBJECTS:.o=.d) $(BUILD)/src/cli/main.d

@@ -1,0 +1,99 @@
+/* A back end holds the state and the data on one device, and runs graphs over them. Every call
+ * returns when its work is done, and calls may come from any one thread at a time. */
+#pragma once
+
+#include "compile/plan.h"
+#include "ir/cursor.h"
+
+typedef struct {
+    const Graph *graph;
+    int batch_size;
+} Routine;
+
+/* `rows` is NULL where the set lacks the field. */
+typedef struct {
+    const void *rows;
+    int64_t row_bytes;
+} Column;
+
+/* One split. Columns are numbered as in ir_field. Generated data has none. */
+typedef struct {
+    int64_t count;
+    const Column *columns;
+    int column_count;
+} SampleSet;
+
+/* Everything that a back end will be asked to run. What it points to outlives the back end. */
+typedef struct {
+    const StateTable *state;
+    const Routine *routines;
+    int routine_count;
+    const SampleSet *sets;
+    int set_count;
+    const char *tuning; /* Backend.tuning of the run that this one continues, or NULL */
+} Job;
+
+/* Batches `first` to `first + count - 1` of one routine over one set. */
+typedef struct {
+    int routine, set;
+    Cursor cursor; /* with the routine's batch size */
+    uint64_t first;
+    int64_t count;
+    double *meters;        /* one for each of the graph's meters, added to; or NULL */
+    float *const *outputs; /* one for each of its outputs, filled with live rows in turn; or NULL */
+
+    /* Set by the run: the first batch that gave a non-finite assignment, or a non-finite meter in a
+     * graph that has assignments; else -1. Such a value is not stored, and later batches of this
+     * run assign nothing, so the state stays finite. It is then no longer at a step boundary. */
+    int64_t diverged;
+} Run;
+
+typedef struct Backend Backend;
+
+typedef struct {
+    /* Compiles the routines, makes every allocation and takes the data. Called once. */
+    bool (*load)(Backend *backend, const Job *job, Error *error);
+    /* `values` is the state table's flat array. */
+    bool (*write_state)(Backend *backend, const float *values, Error *error);
+    bool (*read_state)(Backend *backend, float *values, Error *error);
+    bool (*run)(Backend *backend, Run *run, Error *error);
+    void (*close)(Backend *backend);
+} BackendOps;
+
+struct Backend {
+    const BackendOps *ops;
+    const char *device;      /* "cpu", "cuda:0" */
+    const char *description; /* "2 threads", "NVIDIA H100 80GB HBM3" */
+    Target target;           /* with the precision that the device really gives */
+
+    /* Set by `load`. */
+    const Plan *plans;    /* one for each routine */
+    const int *launches;  /* for each routine, the kernels (on the CPU, steps) that a batch takes */
+    int64_t memory_bytes; /* state, scratch, workspaces and data */
+    const char *fingerprint; /* device and library versions: equal ones give equal bits */
+    const char *tuning;      /* one line of choices made by timing, to be saved with the run */
+};
+
+/* `threads` of 0 means every core that the process may use. Results do not depend on it. */
+bool cpu_backend_open(int threads, Backend **backend, Error *error);
+
+/* Starts the device's context, which takes a few tenths of a second. Where there is no usable GPU,
+ * fails with one sentence of what was found and what is needed. */
+bool cuda_backend_open(int ordinal, Precision precision, Engine engine, Backend **backend,
+                       Error *error);
+
+typedef struct {
+    const char *name;
+    int architecture;
+    int64_t memory_bytes;
+} GpuInfo;
+
+/* Versions are NULL for what was not found. */
+typedef struct {
+    const char *driver, *nvrtc, *cublas, *cudnn;
+    VEC(GpuInfo) devices;
+    const char *problem; /* why no GPU can be used, or NULL */
+} CudaInfo;
+
+/* With `libraries` false, leaves their versions out, and so opens only the driver. */
+CudaInfo cuda_describe(Arena *arena, bool libraries);

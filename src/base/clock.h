@@ -1,0 +1,4 @@
+#pragma once
+
+/* Seconds since an arbitrary moment. Never steps back. */
+double clock_seconds(void);

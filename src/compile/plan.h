@@ -1,0 +1,131 @@
+/* A Plan is a graph compiled for one target and batch size: steps over buffers with fixed places.
+ *
+ * Steps are listed in an order that works. Those of one wave do not depend on each other, and share
+ * no memory that any of them writes, so they may also run at once.
+ *
+ * Only a batch's live rows count. A back end may skip the others; one that hands whole batches to a
+ * library must keep them zero. */
+#pragma once
+
+#include "compile/index.h"
+#include "compile/target.h"
+#include "ir/graph.h"
+
+typedef enum {
+    SPACE_SCRATCH, /* holds nothing from one batch to the next */
+    SPACE_STATE,
+    SPACE_SHADOW,  /* the state again as bf16, element for element, for products to read */
+    SPACE_LITERAL, /* Plan.literals */
+    SPACE_FIELD,   /* a column of the sample set; a row's place there is cursor_sample() */
+    SPACE_METER,   /* an array of doubles, one for each of the graph's meters */
+} Space;
+
+typedef struct {
+    Space space;
+    Storage storage;
+    Shape shape;    /* if batched, rows follow each other with no gap */
+    int64_t offset; /* bytes into the space; for SPACE_FIELD, the column */
+} Buffer;
+
+typedef enum {
+    INSTR_CONST,   /* `number` */
+    INSTR_INDEX,   /* the value of `index` */
+    INSTR_LOAD,    /* element `index` of `buffer`, in this row if the buffer is batched */
+    INSTR_LOOKUP,  /* the same at `index` + `stride` * (whole number arg[0]), which is in range */
+    INSTR_RANDOM,  /* element `index` of `stream`: this row's draw if `per_row`, else the batch's */
+    INSTR_CONTROL, /* `control` */
+    INSTR_SCALAR,  /* `op` of the args */
+} InstrKind;
+
+/* One fp32 value for each element. Args are earlier instructions. Unused members are zero. */
+typedef struct {
+    InstrKind kind;
+    Op op;
+    int arg[3];
+    int buffer;
+    Index index;
+    int stride;
+    float number;
+    uint32_t stream;
+    int per_row;
+    Control control;
+} Instr;
+
+typedef enum {
+    RESULT_STORE,   /* buffer[element] = value */
+    RESULT_SUM,     /* reduced as the kernel's Reduction says */
+    RESULT_LARGEST, /* the same; NaN wins */
+    RESULT_ASSIGN,  /* a store to the state. See backend/backend.h for non-finite values */
+    RESULT_METER,   /* adds the kernel's one element to a meter. The same holds */
+} ResultKind;
+
+typedef struct {
+    ResultKind kind;
+    int instr;
+    int buffer;
+} Result;
+
+/* The elements, seen as [outer, extent, inner], reduce to [outer, inner]. With `over_batch`, outer
+ * is 1 and the live rows are summed too. All zero in a kernel that reduces nothing. */
+typedef struct {
+    int64_t outer, extent, inner;
+    bool over_batch;
+} Reduction;
+
+/* Fused scalar code, run for each of `count` elements, and for each live row if `batched`. It may
+ * load an element that it assigns, so an element's results are written after all its loads. */
+typedef struct {
+    int64_t count;
+    bool batched;
+    Reduction reduction;
+    VEC(Instr) instrs;
+    VEC(Result) results;
+} Kernel;
+
+/* An op of OP_KIND_PRODUCT, whose buffers have the shapes that ir/op.h gives. */
+typedef struct {
+    Op op;
+    int in[2], out;
+    Window window;
+} Product;
+
+typedef enum { STEP_KERNEL, STEP_PRODUCT } StepKind;
+
+typedef struct {
+    StepKind kind;
+    int wave;
+    Kernel kernel;
+    Product product;
+    Position position;
+    const char *label;
+} Step;
+
+typedef struct Launch Launch;
+
+typedef struct {
+    const Graph *graph;
+    Target target;
+    int batch_size;
+
+    VEC(Buffer) buffers;
+    VEC(Step) steps;
+    IndexPool indices;
+    VEC(float) literals;
+    int *
+        outputs; /* for each of the graph's outputs, an fp32 scratch buffer that lasts to the end */
+    bool *shadowed; /* for each state slot, whether a step reads its shadow */
+    int64_t scratch_bytes;
+
+    Engine engine;        /* the one chosen; never ENGINE_AUTO */
+    VEC(Launch) launches; /* how a GPU runs the steps (compile/launch.h); none for the CPU */
+} Plan;
+
+/* Scratch buffers start at multiples of this many bytes. */
+enum { PLAN_ALIGN = 256 };
+
+/* For target_cpu(), every buffer but a field is fp32, and none is a shadow. */
+bool plan_compile(Arena *arena, const Graph *graph, Target target, int batch_size, Plan *plan,
+                  Error *error);
+
+/* What `check --plan` shows. */
+const char *plan_text(const Plan *plan, Arena *arena);

@@ -1,0 +1,22 @@
+/* What the compiler knows of a device: plain numbers, so that a plan needs no device at hand. */
+#pragma once
+
+#include <stdbool.h>
+
+typedef enum { PRECISION_FP32, PRECISION_TF32, PRECISION_BF16 } Precision;
+typedef enum { ENGINE_AUTO, ENGINE_LIBRARY, ENGINE_RESIDENT } Engine;
+
+typedef struct {
+    Precision precision; /* of products; all else is fp32 */
+    Engine engine;
+    int architecture; /* 90 for sm_90; 0 for the CPU */
+    int processors;   /* streaming multiprocessors */
+    int shared_bytes; /* the most shared memory that one block may have */
+} Target;
+
+Target target_cpu(void);
+/* An H100, for planning where there is no GPU to ask. */
+Target target_typical_gpu(Precision precision, Engine engine);
+
+const char *precision_name(Precision precision);
+const char *engine_name(Engine engine);

@@ -1,0 +1,89 @@
+/* Building a graph. Each call checks its shapes, and on a mismatch fails the graph with a message
+ * fit for a user. Calls also simplify (constants fold, views cancel), so the result need not be a
+ * node of the op asked for. A negative axis counts from the last.
+ *
+ * C leaves the order in which arguments are evaluated open, so node numbers may differ between
+ * compilers. Nothing that reaches a file or a random stream may depend on them. */
+#pragma once
+
+#include "ir/graph.h"
+
+Shape ir_shape(const Graph *g, Value x);
+/* Whether every element is one known number. `number` may be NULL. */
+bool ir_is_const(const Graph *g, Value x, double *number);
+
+/* Sources */
+
+Value ir_const(Graph *g, double number);
+Value ir_full(Graph *g, Shape shape, double number);
+/* Unbatched; copies the values. A literal lives in memory and not in generated code, so a scalar
+ * that people sweep, such as the learning rate, is best made one: the cached kernels then serve. */
+Value ir_literal(Graph *g, Shape shape, const float *values);
+Value ir_state(Graph *g, int slot);
+/* Batched. `storage` is STORAGE_U8 or STORAGE_F32. */
+Value ir_field(Graph *g, int column, Shape shape, Storage storage);
+/* In (0, 1), fresh for each batch, and for each row if the shape is batched. Equal streams give
+ * equal numbers. */
+Value ir_uniform(Graph *g, Shape shape, uint32_t stream);
+Value ir_normal(Graph *g, Shape shape, uint32_t stream);
+/* The vector 0, 1, ..., count - 1. */
+Value ir_iota(Graph *g, int64_t count);
+Value ir_control(Graph *g, Control control);
+
+/* Scalar ops: ir_exp(g, a), ir_add(g, a, b), ir_select(g, a, b, c) and so on. Operands broadcast
+ * as NumPy's do, and an unbatched one is repeated over the batch. */
+
+Value ir_scalar(Graph *g, Op op, Value a, Value b, Value c);
+
+#define IR_DECLARE_1(name) Value ir_##name(Graph *g, Value a);
+#define IR_DECLARE_2(name) Value ir_##name(Graph *g, Value a, Value b);
+#define IR_DECLARE_3(name) Value ir_##name(Graph *g, Value a, Value b, Value c);
+#define SCALAR_OP(id, name, arity, formula) IR_DECLARE_##arity(name)
+#include "ir/scalar_ops.def"
+#undef SCALAR_OP
+
+/* x * factor and x + amount. */
+Value ir_scale(Graph *g, Value x, double factor);
+Value ir_shift(Graph *g, Value x, double amount);
+
+/* Views. None touches the batch axis, but that ir_broadcast may add it. */
+
+/* In memory order, channels last. `shape.batched` is ignored. */
+Value ir_reshape(Graph *g, Value x, Shape shape);
+Value ir_transpose(Graph *g, Value x, const int *order);
+Value ir_broadcast(Graph *g, Value x, Shape shape);
+Value ir_slice(Graph *g, Value x, int axis, int64_t start, int64_t stop);
+Value ir_pad(Graph *g, Value x, int axis, int64_t before, int64_t after);
+Value ir_concat(Graph *g, Value a, Value b, int axis);
+Value ir_stop_grad(Graph *g, Value x);
+/* table [n, ...] and rows [r...] give [r..., ...]. Only an unbatched table has a gradient. */
+Value ir_lookup(Graph *g, Value table, Value rows);
+
+/* Reductions over the `count` axes from `first`, which stay with size 1. Tied maxima share the
+ * gradient equally. */
+
+Value ir_sum(Graph *g, Value x, int first, int count);
+Value ir_largest(Graph *g, Value x, int first, int count);
+/* Over all of a sample's axes, to a scalar. */
+Value ir_sum_per_sample(Graph *g, Value x);
+/* Over the live rows and the first `count` axes. The result is unbatched. */
+Value ir_batch_sum(Graph *g, Value x, int count);
+/* The same, divided by the number of terms. */
+Value ir_batch_mean(Graph *g, Value x, int count);
+
+/* Pools and products */
+
+/* A window of that size and stride, with no padding, no dilation and one group. */
+Window window_square(int size, int stride);
+/* Output positions along an axis (0 or 1) of `extent` inputs; 0 if the window does not fit. */
+int64_t window_output(const Window *window, int axis, int64_t extent);
+
+Value ir_max_pool(Graph *g, Value x, Window window);
+Value ir_sum_pool(Graph *g, Value x, Window window);
+/* x [..., in] times the transpose of w [out, in]. w is unbatched. */
+Value ir_matmul(Graph *g, Value x, Value w);
+/* x [h, w, in] with w [out, kh, kw, in / groups]. Uneven padding is an ir_pad first. */
+Value ir_conv(Graph *g, Value x, Value w, Window window);
+/* x [h, w, in] with w [in, kh, kw, out / groups]: the smallest image that ir_conv takes to h by w.
+ */
+Value ir_conv_transpose(Graph *g, Value x, Value w, Window window);

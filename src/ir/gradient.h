@@ -1,0 +1,8 @@
+/* Reverse-mode differentiation, as more nodes in the same graph. */
+#pragma once
+
+#include "ir/graph.h"
+
+/* Sets gradients[i] to the derivative of the unbatched scalar `loss` by the value wrt[i]. It is the
+ * constant 0 (see ir_is_const) where the loss does not depend on that value. */
+void ir_gradients(Graph *g, Value loss, const Value *wrt, int count, Value *gradients);

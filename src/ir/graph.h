@@ -1,0 +1,112 @@
+/* A graph is a pure function of the state, one batch of data and a cursor. Its nodes are in
+ * topological order, and its effects (assignments, meters, outputs) take place when it ends.
+ * ir/build.h makes the nodes. */
+#pragma once
+
+#include "ir/op.h"
+#include "ir/state.h"
+
+/* A node's index. 0 is no value, and is what every builder returns once the graph has failed. */
+typedef int32_t Value;
+
+/* What a graph may know of where it is in the run. */
+typedef enum {
+    CONTROL_STEP,        /* optimizer steps finished before this batch */
+    CONTROL_LIVE,        /* rows of the batch that hold a sample */
+    CONTROL_LR_SCALE,    /* the factor that callbacks have put on the learning rate */
+    CONTROL_CLOSES_STEP, /* 1 if this is the last batch of its optimizer step, else 0 */
+} Control;
+
+/* Pairs are {vertical, horizontal}. `padding` is added on both sides. Pools have a dilation of 1
+ * and one group. */
+typedef struct {
+    int size[2], stride[2], padding[2], dilation[2];
+    int groups;
+} Window;
+
+typedef struct {
+    Op op;
+    Value in[3];
+    Shape shape;
+    union {
+        int32_t words[9]; /* first, so that an initializer zeroes the whole union */
+        double number;
+        const float *values;
+        int slot;
+        struct {
+            int column;
+            Storage storage;
+        } field;
+        uint32_t stream;
+        Control control;
+        int order[MAX_RANK];
+        struct {
+            int axis, start;
+        } span;
+        struct {
+            int first, count;
+        } axes;
+        Storage storage;
+        Window window;
+    } as;
+    Position position; /* of the config text that asked for it */
+    const char *label; /* the layer or key that asked for it, for messages and profiles */
+} Node;
+
+typedef struct {
+    int slot;
+    Value value;
+} Assignment;
+
+typedef struct {
+    const char *name;
+    Value value;
+} NamedValue;
+
+typedef struct {
+    Arena *arena;
+    const StateTable *state;
+    VEC(Node) nodes;
+    VEC(Assignment) assignments;
+    VEC(NamedValue) meters; /* unbatched scalars, summed over a run's batches in double precision */
+    VEC(NamedValue) outputs; /* batched values, handed to the host */
+
+    /* New nodes and errors take these. Whoever builds keeps them current. */
+    Position position;
+    const char *label;
+
+    /* The first error is kept and later calls do nothing, so that a builder checks only once. */
+    bool failed;
+    Error error;
+
+    Table known; /* equal nodes are one node */
+} Graph;
+
+/* The state table may go on growing while the graph is built. */
+Graph *graph_new(Arena *arena, const StateTable *state);
+/* Fails the graph with bad input at its current position, unless it has failed already. Returns 0.
+ */
+PRINTF_LIKE(2, 3) Value graph_fail(Graph *g, const char *format, ...);
+/* True if the graph has not failed; otherwise copies out its error. */
+bool graph_check(const Graph *g, Error *error);
+
+/* Valid until the next node is added. Node 0 is an unbatched scalar OP_NONE. */
+const Node *graph_node(const Graph *g, Value value);
+/* Adds a node whose shape the caller has checked, or finds its equal. For builders and passes. */
+Value graph_add(Graph *g, Node node);
+
+/* `value` has the slot's shape, or broadcasts to it. A second assignment replaces the first. */
+void graph_assign(Graph *g, int slot, Value value);
+void graph_meter(Graph *g, const char *name, Value value);
+/* An unbatched value is repeated for each row. */
+void graph_output(Graph *g, const char *name, Value value);
+
+/* One flag for each node: whether some effect depends on it. */
+bool *graph_needed(const Graph *g, Arena *arena);
+/* Multiplications and additions, for one sample, in the products that some effect depends on. */
+double graph_flops(const Graph *g);
+
+/* Checks every node's inputs and shape against its op. A failure is a bug in whatever built it. */
+bool graph_verify(const Graph *g, Error *error);
+/* One line for each needed node and each effect. */
+const char *graph_text(const Graph *g, Arena *arena);

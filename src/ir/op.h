@@ -1,0 +1,73 @@
+/* The primitive ops. Every value is an array of real numbers; class indices are whole ones. */
+#pragma once
+
+#include <stdbool.h>
+
+typedef enum {
+    OP_NONE,
+
+    /* Sources */
+    OP_CONST,   /* `number`, at every element */
+    OP_LITERAL, /* `values` */
+    OP_STATE,   /* state slot `slot`, as it was when the graph began */
+    OP_FIELD,   /* the batch's rows of data column `field` */
+    OP_RANDOM,  /* random_uniform(seed, `stream`, the row's draw, the element's flat index) */
+    OP_IOTA,    /* each element's flat index within the sample */
+    OP_CONTROL, /* the scalar that `control` names */
+
+    /* Views */
+    OP_RESHAPE,
+    OP_TRANSPOSE, /* axis i of the result is axis order[i] of the input */
+    OP_BROADCAST, /* repeats axes of size 1, of an input of the same rank; may add the batch axis */
+    OP_SLICE,     /* the input from `span.start` along `span.axis` */
+    OP_PAD,       /* zeros, with the input at `span.start` along `span.axis` */
+    OP_CONCAT,    /* two inputs along `span.axis` */
+    OP_STOP_GRAD,
+    OP_COPY,   /* the input, kept in memory as `storage`; only the compiler makes these */
+    OP_LOOKUP, /* (table, rows): the table's rows along axis 0; zeros for a row out of range */
+
+    /* Reductions */
+    OP_SUM,       /* over `axes`, which stay with size 1 */
+    OP_LARGEST,   /* the same for the maximum; NaN wins */
+    OP_BATCH_SUM, /* over the live rows and the first `axes.count` axes, which stay with size 1 */
+
+    /* Pools of [height, width, channels] over `window`. Padding never wins, and adds nothing. */
+    OP_MAX_POOL,
+    OP_POOL_WINNER,   /* the first tap (y * size[1] + x) that holds the maximum; any, under NaN */
+    OP_MAX_POOL_GRAD, /* (dy, winner) */
+    OP_SUM_POOL,
+    OP_SUM_POOL_GRAD, /* (dy) */
+
+    /* Products. x, dy and rows are batched, and weights are not. */
+    OP_MATMUL,             /* (x [..., in], w [out, in]) gives [..., out] */
+    OP_MATMUL_GRAD_INPUT,  /* (dy, w) */
+    OP_MATMUL_GRAD_WEIGHT, /* (x, dy), summed over the live rows */
+    OP_CONV,               /* (x [h, w, in], w [out, kh, kw, in / groups]) over `window` */
+    OP_CONV_GRAD_INPUT,    /* (dy, w); also the transposed convolution */
+    OP_CONV_GRAD_WEIGHT,   /* (x, dy), summed over the live rows */
+    OP_LOOKUP_GRAD,        /* (rows, dy): an unbatched table's gradient, over the live rows */
+
+/* Scalar ops, whose inputs have the shape of the result */
+#define SCALAR_OP(id, name, arity, formula) OP_##id,
+#include "ir/scalar_ops.def"
+#undef SCALAR_OP
+
+    OP_COUNT
+} Op;
+
+typedef enum {
+    OP_KIND_SOURCE,
+    OP_KIND_VIEW,
+    OP_KIND_REDUCTION,
+    OP_KIND_POOL,
+    OP_KIND_PRODUCT,
+    OP_KIND_SCALAR,
+} OpKind;
+
+const char *op_name(Op op);
+int op_arity(Op op);
+OpKind op_kind(Op op);
+/* Whether the op sums over the batch. No other op mixes samples. */
+bool op_contracts_batch(Op op);
+/* A scalar op's formula in double precision. Operands past its arity are ignored. */
+double op_apply(Op op, double a, double b, double c);

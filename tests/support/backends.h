@@ -1,0 +1,28 @@
+/* Running one test on every device. */
+#pragma once
+
+#include "backend/backend.h"
+#include "support/test.h"
+
+typedef struct {
+    bool gpu;
+    Precision precision;
+    Engine engine;
+} TestDevice;
+
+/* Opens a back end. Skips the test if that needs a GPU and there is none, unless the environment
+ * sets NNTRAIN_REQUIRE_GPU, which makes that a failure. */
+Backend *test_backend(TestDevice device);
+
+#define BACKEND_VARIANT(name, suffix, ...)                                                         \
+    TEST(name##_##suffix)                                                                          \
+    {                                                                                              \
+        name(arena, (TestDevice){__VA_ARGS__});                                                    \
+    }
+
+/* Defines a test that gets `arena` and `device`, and runs in fp32 on the CPU and on each engine. */
+#define BACKEND_TEST(name)                                                                         \
+    static void name(Arena *arena, TestDevice device);                                             \
+    BACKEND_VARIANT(name, cpu, .gpu = false)                                                       \
+    BACKEND_VARIANT(name, gpu_library, .gpu = true, .engine = ENGINE_LIBRARY)                      \
+    static void name(__attribute__((unused)) Arena *arena, TestDevice device)

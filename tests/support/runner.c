@@ -1,0 +1,163 @@
+/* run-tests [WORD ...] runs the tests whose names hold any of the words, or all of them: the C
+ * tests linked in, and every `test_*` function of the scripts in tests/cli. TEST_JOBS sets how many
+ * run at once. */
+#include "base/text.h"
+#include "support/test.h"
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <glob.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { TIME_LIMIT_SECONDS = 900 };
+
+typedef struct {
+    const char *name, *file, *function;
+    void (*body)(Arena *arena); /* NULL for a shell function */
+    const char *folder;
+    pid_t process;
+} Test;
+
+typedef struct {
+    int passed, failed, skipped;
+} Tally;
+
+static Arena memory;
+static VEC(Test) tests;
+
+void test_register(const char *file, const char *name, void (*body)(Arena *arena))
+{
+    const char *stem = file + strlen("tests/");
+    const char *full = arena_format(&memory, "%.*s:%s", (int)strcspn(stem, "."), stem, name);
+    VEC_PUSH(&memory, tests, (Test){.name = full, .file = file, .function = name, .body = body});
+}
+
+static void register_scripts(void)
+{
+    glob_t found;
+    if (glob("tests/cli/*.sh", 0, NULL, &found) != 0)
+        return;
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *path = arena_string(&memory, found.gl_pathv[i]);
+        FILE *script = fopen(path, "r");
+        CHECK(script);
+        for (char line[512]; fgets(line, sizeof line, script);)
+            if (strncmp(line, "test_", strlen("test_")) == 0 && strstr(line, "()"))
+                test_register(path, arena_substring(&memory, line, strcspn(line, "( ")), NULL);
+        fclose(script);
+    }
+    globfree(&found);
+}
+
+_Noreturn static void run_in_child(const Test *test)
+{
+    const char *work = arena_format(&memory, "%s/work", test->folder);
+    int log = creat(arena_format(&memory, "%s/log", test->folder), 0600);
+    CHECK(log >= 0 && dup2(log, STDOUT_FILENO) >= 0 && dup2(log, STDERR_FILENO) >= 0);
+    CHECK(freopen("/dev/null", "r", stdin) && mkdir(work, 0700) == 0);
+    setenv("TEST_FOLDER", work, 1);
+    setpgid(0, 0);
+    alarm(TIME_LIMIT_SECONDS);
+    if (!test->body) {
+        execlp("bash", "bash", "tests/support/shell.sh", test->file, test->function, NULL);
+        FAIL("cannot run bash");
+    }
+    Arena arena = {0};
+    test->body(&arena);
+    arena_free(&arena);
+    exit(EXIT_SUCCESS);
+}
+
+static void start(Test *test, const char *root)
+{
+    test->folder = arena_format(&memory, "%s/%d", root, (int)(test - tests.items));
+    CHECK(mkdir(test->folder, 0700) == 0);
+    fflush(stdout);
+    test->process = fork();
+    CHECK(test->process >= 0);
+    if (test->process == 0)
+        run_in_child(test);
+}
+
+static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *where)
+{
+    (void)info, (void)kind, (void)where;
+    remove(path);
+    return 0;
+}
+
+static void remove_tree(const char *path)
+{
+    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+static void print_log(const Test *test)
+{
+    FILE *log = fopen(arena_format(&memory, "%s/log", test->folder), "r");
+    CHECK(log);
+    for (char line[4096]; fgets(line, sizeof line, log);)
+        printf("    %s", line);
+    fclose(log);
+}
+
+static void finish_one(Tally *tally)
+{
+    int status = 0;
+    pid_t process = wait(&status);
+    kill(-process, SIGKILL); /* whatever the test left running */
+    VEC_EACH (test, tests) {
+        if (test->process != process)
+            continue;
+        test->process = 0;
+        bool skipped = WIFEXITED(status) && WEXITSTATUS(status) == TEST_SKIPPED;
+        ++*(status == 0 ? &tally->passed : skipped ? &tally->skipped : &tally->failed);
+        printf("%-7s %s\n", status == 0 ? "ok" : skipped ? "skipped" : "FAILED", test->name);
+        if (WIFSIGNALED(status))
+            printf("    %s\n", strsignal(WTERMSIG(status)));
+        if (status != 0)
+            print_log(test);
+        remove_tree(test->folder);
+    }
+}
+
+static bool is_chosen(const Test *test, char **words)
+{
+    for (char **word = words; *word; word++)
+        if (strstr(test->name, *word))
+            return true;
+    return !*words;
+}
+
+int main(int argc, char **argv)
+{
+    (void)argc;
+    register_scripts();
+    const char *setting = getenv("TEST_JOBS");
+    long jobs = setting ? strtol(setting, NULL, 10) : sysconf(_SC_NPROCESSORS_ONLN);
+    const char *temporary = getenv("TMPDIR");
+    char *root = arena_format(&memory, "%s/nntrain-tests-XXXXXX", temporary ? temporary : "/tmp");
+    CHECK(jobs > 0 && mkdtemp(root));
+    setenv("XDG_CACHE_HOME", arena_format(&memory, "%s/cache", root), 1);
+
+    Tally tally = {0};
+    int running = 0;
+    VEC_EACH (test, tests) {
+        if (!is_chosen(test, argv + 1))
+            continue;
+        for (; running >= jobs; running--)
+            finish_one(&tally);
+        start(test, root);
+        running++;
+    }
+    for (; running > 0; running--)
+        finish_one(&tally);
+    remove_tree(root);
+    printf("%d passed, %d failed, %d skipped\n", tally.passed, tally.failed, tally.skipped);
+    return tally.failed || tally.passed + tally.skipped == 0;
+}
