@@ -1,0 +1,69 @@
+/* A field's description: all that is needed, without the training files, to turn a user's data into
+ * rows, rows into a network's input, and a network's output back into the user's terms. */
+#pragma once
+
+#include "base/json.h"
+
+enum { FIELD_MAX_RANK = 8, FIELD_MAX_CLASSES = 1 << 24 };
+
+/* Distinct values in a fixed order: the classes of a field, or the words of a table's column. */
+typedef struct {
+    int count;
+    bool numeric;             /* every name is a number, as JSON would spell it */
+    const char *const *names; /* NULL where the values are simply 0 to count - 1 */
+} Classes;
+
+/* A column of a table that a field is made from. With `words`, an input is one-hot. */
+typedef struct {
+    const char *name; /* NULL if the table had no header */
+    int index;
+    Classes words;
+    float fill; /* for a missing number, under `missing: mean` */
+} FieldColumn;
+
+typedef struct {
+    const char *name;
+    /* One sample, channels last. One label has rank 0; any other single number has the shape [1].
+     */
+    int rank;
+    int64_t dim[FIELD_MAX_RANK];
+    bool bytes; /* rows hold uint8_t, else float */
+
+    /* A field with classes is categorical: its rows hold class indices, all in range. */
+    Classes classes;
+
+    /* The network sees (row * scale - mean[c]) / std[c], where c counts along the last axis.
+     * `statistic_count` is 0 (no mean or std), 1 (the same for all) or that axis's length. A
+     * categorical field has scale 1 and none. */
+    double scale;
+    int statistic_count;
+    const float *mean, *std;
+
+    const FieldColumn *columns; /* none unless it was read from a table */
+    int column_count;
+} Field;
+
+typedef struct {
+    const Field *items;
+    int count;
+} Fields;
+
+/* Its index, or -1. */
+int fields_find(Fields fields, const char *name);
+/* The elements, and the bytes, of one row. */
+int64_t field_size(const Field *field);
+int64_t field_row_bytes(const Field *field);
+/* Element `index` of `rows`, counted through all samples, as it is stored. */
+float field_stored(const Field *field, const void *rows, int64_t index);
+/* What the network sees for a stored value that is element `index` of its row, and the reverse. */
+double field_normalize(const Field *field, int64_t index, double stored);
+double field_restore(const Field *field, int64_t index, double seen);
+
+/* The user's own label for a class: "7", "2.5", "setosa". */
+const char *classes_name(Arena *arena, const Classes *classes, int index);
+/* The same as a JSON number or string. */
+void classes_put(JsonWriter *writer, const char *key, const Classes *classes, int index);
+
+/* Descriptions as a JSON array, which reads back exactly. Reading trusts nothing in the text. */
+const char *fields_to_json(Arena *arena, Fields fields);
+bool fields_from_json(Arena *arena, const char *text, Fields *fields, Error *error);
