@@ -1,0 +1,41 @@
+/* The syntax of expressions. Names and functions mean nothing here: the caller resolves them. */
+#pragma once
+
+#include "config/tree.h"
+
+enum { EXPR_MAX_DEPTH = 512 }; /* of the syntax tree, so a caller may recurse over it */
+
+typedef enum {
+    EXPR_NUMBER,
+    EXPR_NAME,   /* may be dotted: encoder.mu */
+    EXPR_CALL,   /* name(args...) */
+    EXPR_LIST,   /* [args...]: a vector, or a matrix if its items are lists. Never empty. */
+    EXPR_INDEX,  /* args[0][args[1]] */
+    EXPR_SLICE,  /* args[0][args[1]:args[2]]; a bound that was left out is NULL */
+    EXPR_NEGATE, /* -args[0] */
+    EXPR_ADD,    /* args[0] + args[1], and so on */
+    EXPR_SUBTRACT,
+    EXPR_MULTIPLY,
+    EXPR_DIVIDE,
+    EXPR_POWER,
+} ExprKind;
+
+typedef struct Expr Expr;
+
+struct Expr {
+    ExprKind kind;
+    Position position; /* of the number, name, operator or opening bracket */
+    double number;
+    const char *name;
+    const Expr **args;
+    int count;
+    int depth; /* 1 for a leaf */
+};
+
+/* Parses a scalar. A YAML list of expressions gives an EXPR_LIST. */
+bool expr_parse(Arena *arena, const Tree *tree, const Expr **expr, Error *error);
+/* For text that is not in a config: every node gets `position`. */
+bool expr_parse_text(Arena *arena, const char *text, Position position, const Expr **expr,
+                     Error *error);
+/* Text that parses to the same expression, with only the brackets it needs. */
+const char *expr_format(Arena *arena, const Expr *expr);
