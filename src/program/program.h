@@ -1,0 +1,86 @@
+/* A program is what a config means: pure graphs over one state table. */
+#pragma once
+
+#include "data/dataset.h"
+#include "ir/cursor.h"
+#include "ir/graph.h"
+#include "model/summary.h"
+#include "program/spec.h"
+
+/* Generated data has no end, so this many optimizer steps count as an epoch. */
+enum { GENERATED_EPOCH_STEPS = 100 };
+
+typedef struct ProgramSource ProgramSource;
+
+typedef struct {
+    StateTable *state;
+
+    /* Both have the same meters, in the same order: "loss", then its named terms or phases, then
+     * the metrics. Each is a sum over the batch's live rows, so divide by the samples seen. */
+    const Graph *train, *eval;
+    int first_metric; /* the index of the first meter that is a metric */
+    /* Data-dependent initialisation, or NULL. Run it on training batch 0 before the first step of a
+     * new run. It leaves alone what came initialised from `weights`. */
+    const Graph *init;
+
+    /* Column i of a graph is field i. These are the data's, or describe the generated ones. */
+    Fields fields;
+    bool generated; /* the train, eval and init graphs then read no columns */
+
+    /* For the train and init graphs, with an lr_scale of 1. For generated data `samples` is an
+     * epoch's worth; the eval graph has streams of its own, so its batches from 0 on are `val`. */
+    Cursor cursor;
+    int64_t steps_per_epoch;
+    int64_t total_steps; /* INT64_MAX if only a time limit ends the run */
+    bool ends_by_steps;  /* train.steps, and not train.epochs, set that total */
+
+    struct {
+        int meter;
+        bool maximize;
+    } monitor;
+
+    LayerRows layers;
+    int64_t parameters, trainable; /* elements of SLOT_PARAMETER slots; those that are updated */
+    /* What `predict` can give: the keys of `outputs`, then "output" if there is a `model`. The
+     * first is the default. A layer of `model` may also be asked for by name. */
+    Names outputs;
+
+    ProgramSource *source;
+} Program;
+
+/* Sets the config's `classes`, reads the model, losses and optimizers, and builds the graphs, all
+ * in the config's arena. `spec` and `data` must outlive the program. Of the data set only the
+ * fields and the count of the train split are used; that may be 0 where nothing will be trained. */
+bool program_build(const Spec *spec, const DataSpec *data, const Dataset *dataset, Program *program,
+                   Error *error);
+
+/* Completes the flat array of a new run. Call it after state_initialize and after loading
+ * `weights`, and before the init graph: with `ema` it starts the raw weights off as the plain ones.
+ */
+void program_start_state(const Program *program, float *values);
+
+/* The rate of the update that follows `step` finished ones, before Cursor.lr_scale. With phases,
+ * the first's. */
+double program_learning_rate(const Program *program, int64_t step);
+
+typedef struct {
+    const Graph *graph; /* with one output and no other effect */
+    const char *name;
+    Shape shape;
+    const bool *reads; /* for each of the program's fields, whether the graph reads its column */
+    bool random;       /* it draws noise, so that another draw gives another result */
+
+    /* The categorical field whose classes the last axis scores, or NULL. The graph gives what the
+     * network gives: probabilities if this flag is set, else logits or log-probabilities. */
+    const Field *classes_of;
+    bool probabilities;
+    /* The field that a regression loss compares it with, whose units field_restore gives; or NULL.
+     */
+    const Field *units_of;
+} Prediction;
+
+/* The graph of one output; `name` is NULL for the default. Generated fields are read from columns
+ * of floats like any others, unless `generate` asks that they be drawn as in evaluation. The state
+ * table does not grow. */
+bool program_predict(const Program *program, const char *name, bool generate,
+                     Prediction *prediction, Error *error);
