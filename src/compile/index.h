@@ -8,7 +8,7 @@ typedef int32_t Index;
 
 typedef enum {
     INDEX_ELEMENT, /* the loop variable, from 0 to `high` */
-    INDEX_SUM,     /* `constant` plus the terms, none of which is itself a sum */
+    INDEX_SUM,     /* `constant` plus the terms */
     INDEX_DIV,     /* `operand` / `constant`; the operand is never negative */
     INDEX_MOD,     /* `operand` % `constant`; the same */
     INDEX_CLAMP,   /* `operand`, kept from `low` to `high` */

@@ -79,7 +79,8 @@ typedef struct {
     bool failed;
     Error error;
 
-    Table known; /* equal nodes are one node */
+    Table known;    /* equal nodes are one node */
+    Table assigned; /* from a slot to its assignment */
 } Graph;
 
 /* The state table may go on growing while the graph is built. */

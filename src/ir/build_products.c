@@ -1,0 +1,150 @@
+/* Pools and products. */
+#include "ir/build.h"
+
+#include "base/numbers.h"
+
+#include <inttypes.h>
+
+/* Pools are unrolled into their kernels, tap by tap. */
+enum { MAX_POOL_TAPS = 4096 };
+
+Window window_square(int size, int stride)
+{
+    return (Window){
+        .size = {size, size}, .stride = {stride, stride}, .dilation = {1, 1}, .groups = 1};
+}
+
+/* The input positions from the first tap to the last. */
+static int64_t window_reach(const Window *window, int axis)
+{
+    return (int64_t)window->dilation[axis] * (window->size[axis] - 1) + 1;
+}
+
+int64_t window_output(const Window *window, int axis, int64_t extent)
+{
+    int64_t room = extent + 2 * (int64_t)window->padding[axis] - window_reach(window, axis);
+    return room < 0 ? 0 : room / window->stride[axis] + 1;
+}
+
+static bool check_image(Graph *g, Value x)
+{
+    if (ir_shape(g, x).rank != 3)
+        graph_fail(g, "this needs an image, [height, width, channels], but its input is %s",
+                   shape_text(g->arena, ir_shape(g, x)));
+    return !g->failed;
+}
+
+static Value batched(Graph *g, Value x)
+{
+    return ir_broadcast(g, x, shape_batched(ir_shape(g, x)));
+}
+
+/* A node that slides `window` over the image x. Fails the graph if the window does not fit. */
+static Node slide(Graph *g, Op op, Value x, Window window)
+{
+    Node node = {.op = op, .in = {batched(g, x)}, .shape = shape_batched(ir_shape(g, x))};
+    node.as.window = window;
+    for (int axis = 0; axis < 2; axis++)
+        node.shape.dim[axis] = window_output(&window, axis, node.shape.dim[axis]);
+    if (node.shape.dim[0] < 1 || node.shape.dim[1] < 1)
+        graph_fail(g,
+                   "a window of %" PRId64 "x%" PRId64
+                   " does not fit its input, %s; add padding, or shrink the image less before it",
+                   window_reach(&window, 0), window_reach(&window, 1),
+                   shape_text(g->arena, ir_shape(g, x)));
+    return node;
+}
+
+static Value pool(Graph *g, Op op, Value x, Window window)
+{
+    if (!check_image(g, x))
+        return 0;
+    if ((int64_t)window.size[0] * window.size[1] > MAX_POOL_TAPS)
+        return graph_fail(g, "a pool of %dx%d is past the limit of %d taps; use a global pool",
+                          window.size[0], window.size[1], MAX_POOL_TAPS);
+    if (window.padding[0] >= window.size[0] || window.padding[1] >= window.size[1])
+        return graph_fail(g, "a pool's padding must be less than its size");
+    return graph_add(g, slide(g, op, x, window));
+}
+
+/* The value that x repeats over every pixel, or 0. */
+static Value channel_vector(const Graph *g, Value x)
+{
+    const Node *node = graph_node(g, x);
+    bool repeats = node->op == OP_BROADCAST && shape_span(ir_shape(g, node->in[0]), 0, 2) == 1;
+    return repeats ? node->in[0] : 0;
+}
+
+/* A bias and a relu keep the order of a channel's values, so they can follow the pool. They and
+ * their gradients then touch a fraction of the elements, and the large image is not needed again.
+ */
+Value ir_max_pool(Graph *g, Value x, Window window)
+{
+    if (!check_image(g, x))
+        return 0;
+    Node input = *graph_node(g, x);
+    if (input.op == OP_RELU)
+        return ir_relu(g, ir_max_pool(g, input.in[0], window));
+    Value bias = input.op == OP_ADD ? channel_vector(g, input.in[1]) : 0;
+    if (bias)
+        return ir_add(g, ir_max_pool(g, input.in[0], window), bias);
+    return pool(g, OP_MAX_POOL, x, window);
+}
+
+Value ir_sum_pool(Graph *g, Value x, Window window)
+{
+    return pool(g, OP_SUM_POOL, x, window);
+}
+
+Value ir_matmul(Graph *g, Value x, Value w)
+{
+    Shape shape = shape_batched(ir_shape(g, x));
+    Shape weights = ir_shape(g, w);
+    if (shape.rank < 1 || weights.rank != 2 || weights.batched ||
+        weights.dim[1] != shape_channels(shape))
+        return graph_fail(g, "cannot multiply %s by the weights %s", shape_text(g->arena, shape),
+                          shape_text(g->arena, weights));
+    shape.dim[shape.rank - 1] = weights.dim[0];
+    return graph_add(g, (Node){.op = OP_MATMUL, .in = {batched(g, x), w}, .shape = shape});
+}
+
+static bool check_filter(Graph *g, Value x, Value w, const Window *window, bool transposed)
+{
+    if (!check_image(g, x))
+        return false;
+    Shape filter = ir_shape(g, w);
+    int64_t reads = transposed ? filter.dim[0] : filter.dim[3] * window->groups;
+    if (filter.rank != 4 || filter.batched || filter.dim[1] != window->size[0] ||
+        filter.dim[2] != window->size[1] || filter.dim[0] % window->groups != 0 ||
+        reads != shape_channels(ir_shape(g, x)))
+        graph_fail(g, "filters of %s in %d groups do not fit the input %s",
+                   shape_text(g->arena, filter), window->groups,
+                   shape_text(g->arena, ir_shape(g, x)));
+    return !g->failed;
+}
+
+Value ir_conv(Graph *g, Value x, Value w, Window window)
+{
+    if (!check_filter(g, x, w, &window, false))
+        return 0;
+    Node node = slide(g, OP_CONV, x, window);
+    node.in[1] = w;
+    node.shape.dim[2] = ir_shape(g, w).dim[0];
+    return graph_add(g, node);
+}
+
+Value ir_conv_transpose(Graph *g, Value x, Value w, Window window)
+{
+    if (!check_filter(g, x, w, &window, true))
+        return 0;
+    Node node = {.op = OP_CONV_GRAD_INPUT, .in = {batched(g, x), w}};
+    node.shape = shape_batched(ir_shape(g, x));
+    node.as.window = window;
+    for (int axis = 0; axis < 2; axis++)
+        node.shape.dim[axis] = (node.shape.dim[axis] - 1) * window.stride[axis] +
+                               window_reach(&window, axis) - 2 * (int64_t)window.padding[axis];
+    if (min64(node.shape.dim[0], node.shape.dim[1]) < 1)
+        return graph_fail(g, "the padding leaves nothing of the output; use less");
+    node.shape.dim[2] = ir_shape(g, w).dim[3] * window.groups;
+    return graph_add(g, node);
+}

@@ -1,0 +1,144 @@
+#include "ir/graph.h"
+
+#include "base/numbers.h"
+#include "ir/build.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+Graph *graph_new(Arena *arena, const StateTable *state)
+{
+    Graph *g = ARENA_NEW(arena, Graph);
+    g->arena = arena;
+    g->state = state;
+    g->known.arena = arena;
+    g->assigned.arena = arena;
+    VEC_PUSH(arena, g->nodes, (Node){.op = OP_NONE});
+    return g;
+}
+
+Value graph_fail(Graph *g, const char *format, ...)
+{
+    if (!g->failed) {
+        va_list args;
+        va_start(args, format);
+        error_vfill_at(&g->error, g->position, format, args);
+        va_end(args);
+        g->failed = true;
+    }
+    return 0;
+}
+
+bool graph_check(const Graph *g, Error *error)
+{
+    if (g->failed)
+        *error = g->error;
+    return !g->failed;
+}
+
+const Node *graph_node(const Graph *g, Value value)
+{
+    return &g->nodes.items[value];
+}
+
+static Value intern(Graph *g, const Node *node)
+{
+    int32_t key[6 + COUNT_OF(node->as.words) + MAX_RANK] = {
+        node->op, node->in[0], node->in[1], node->in[2], node->shape.batched, node->shape.rank};
+    memcpy(key + 6, node->as.words, sizeof node->as.words);
+    int length = 6 + COUNT_OF(node->as.words);
+    for (int axis = 0; axis < node->shape.rank; axis++)
+        key[length++] = (int32_t)node->shape.dim[axis];
+    return table_intern(&g->known, key, (size_t)length * sizeof *key, g->nodes.count);
+}
+
+Value graph_add(Graph *g, Node node)
+{
+    if (g->failed)
+        return 0;
+    for (int axis = 0; axis < node.shape.rank; axis++)
+        if (node.shape.dim[axis] < 1)
+            return graph_fail(g, "the shape %s holds nothing", shape_text(g->arena, node.shape));
+    if (shape_count(node.shape) > MAX_ELEMENTS)
+        return graph_fail(g, "the shape %s is past the limit of %" PRId64 " elements a tensor",
+                          shape_text(g->arena, node.shape), MAX_ELEMENTS);
+    for (int i = 0; i < op_arity(node.op); i++)
+        if (!node.in[i])
+            BUG("%s lacks input %d", op_name(node.op), i);
+
+    Value value = intern(g, &node);
+    if (value == g->nodes.count) {
+        node.position = g->position;
+        node.label = g->label;
+        VEC_PUSH(g->arena, g->nodes, node);
+    }
+    return value;
+}
+
+void graph_assign(Graph *g, int slot, Value value)
+{
+    value = ir_broadcast(g, value, g->state->slots.items[slot].shape);
+    if (g->failed)
+        return;
+    int place = table_intern(&g->assigned, &slot, sizeof slot, g->assignments.count);
+    if (place == g->assignments.count)
+        VEC_PUSH(g->arena, g->assignments, (Assignment){.slot = slot});
+    g->assignments.items[place].value = value;
+}
+
+void graph_meter(Graph *g, const char *name, Value value)
+{
+    Shape shape = ir_shape(g, value);
+    if (shape.batched || shape_count(shape) != 1)
+        BUG("the meter %s is not an unbatched scalar", name);
+    value = ir_reshape(g, value, (Shape){0});
+    VEC_PUSH(g->arena, g->meters, (NamedValue){arena_string(g->arena, name), value});
+}
+
+void graph_output(Graph *g, const char *name, Value value)
+{
+    value = ir_broadcast(g, value, shape_batched(ir_shape(g, value)));
+    VEC_PUSH(g->arena, g->outputs, (NamedValue){arena_string(g->arena, name), value});
+}
+
+bool *graph_needed(const Graph *g, Arena *arena)
+{
+    bool *needed = ARENA_ARRAY(arena, bool, g->nodes.count);
+    VEC_EACH (assignment, g->assignments)
+        needed[assignment->value] = true;
+    VEC_EACH (meter, g->meters)
+        needed[meter->value] = true;
+    VEC_EACH (output, g->outputs)
+        needed[output->value] = true;
+    for (Value value = g->nodes.count - 1; value > 0; value--) {
+        const Node *node = graph_node(g, value);
+        for (int i = 0; needed[value] && i < op_arity(node->op); i++)
+            needed[node->in[i]] = true;
+    }
+    return needed;
+}
+
+/* Each form of a product does the work of the forward one: every output position meets every
+ * weight. */
+static double product_flops(const Graph *g, const Node *node)
+{
+    bool forward = node->op == OP_MATMUL || node->op == OP_CONV;
+    bool of_weight = op_contracts_batch(node->op);
+    Shape y = forward ? node->shape : ir_shape(g, node->in[of_weight ? 1 : 0]);
+    Shape w = of_weight ? node->shape : ir_shape(g, node->in[1]);
+    return 2 * (double)shape_span(y, 0, y.rank - 1) * (double)shape_count(w);
+}
+
+double graph_flops(const Graph *g)
+{
+    Arena scratch = {0};
+    const bool *needed = graph_needed(g, &scratch);
+    double flops = 0;
+    for (Value value = 1; value < g->nodes.count; value++) {
+        const Node *node = graph_node(g, value);
+        if (needed[value] && op_kind(node->op) == OP_KIND_PRODUCT && node->op != OP_LOOKUP_GRAD)
+            flops += product_flops(g, node);
+    }
+    arena_free(&scratch);
+    return flops;
+}

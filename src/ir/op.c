@@ -1,0 +1,83 @@
+#include "ir/op.h"
+
+#include "base/error.h"
+
+#include <math.h>
+
+typedef struct {
+    const char *name;
+    int arity;
+    OpKind kind;
+} OpInfo;
+
+static const OpInfo ops[OP_COUNT] = {
+    [OP_NONE] = {"none", 0, OP_KIND_SOURCE},
+    [OP_CONST] = {"const", 0, OP_KIND_SOURCE},
+    [OP_LITERAL] = {"literal", 0, OP_KIND_SOURCE},
+    [OP_STATE] = {"state", 0, OP_KIND_SOURCE},
+    [OP_FIELD] = {"field", 0, OP_KIND_SOURCE},
+    [OP_RANDOM] = {"random", 0, OP_KIND_SOURCE},
+    [OP_IOTA] = {"iota", 0, OP_KIND_SOURCE},
+    [OP_CONTROL] = {"control", 0, OP_KIND_SOURCE},
+    [OP_RESHAPE] = {"reshape", 1, OP_KIND_VIEW},
+    [OP_TRANSPOSE] = {"transpose", 1, OP_KIND_VIEW},
+    [OP_BROADCAST] = {"broadcast", 1, OP_KIND_VIEW},
+    [OP_SLICE] = {"slice", 1, OP_KIND_VIEW},
+    [OP_PAD] = {"pad", 1, OP_KIND_VIEW},
+    [OP_CONCAT] = {"concat", 2, OP_KIND_VIEW},
+    [OP_STOP_GRAD] = {"stop_grad", 1, OP_KIND_VIEW},
+    [OP_COPY] = {"copy", 1, OP_KIND_VIEW},
+    [OP_LOOKUP] = {"lookup", 2, OP_KIND_VIEW},
+    [OP_SUM] = {"sum", 1, OP_KIND_REDUCTION},
+    [OP_LARGEST] = {"largest", 1, OP_KIND_REDUCTION},
+    [OP_BATCH_SUM] = {"batch_sum", 1, OP_KIND_REDUCTION},
+    [OP_MAX_POOL] = {"max_pool", 1, OP_KIND_POOL},
+    [OP_POOL_WINNER] = {"pool_winner", 1, OP_KIND_POOL},
+    [OP_MAX_POOL_GRAD] = {"max_pool_grad", 2, OP_KIND_POOL},
+    [OP_SUM_POOL] = {"sum_pool", 1, OP_KIND_POOL},
+    [OP_SUM_POOL_GRAD] = {"sum_pool_grad", 1, OP_KIND_POOL},
+    [OP_MATMUL] = {"matmul", 2, OP_KIND_PRODUCT},
+    [OP_MATMUL_GRAD_INPUT] = {"matmul_grad_input", 2, OP_KIND_PRODUCT},
+    [OP_MATMUL_GRAD_WEIGHT] = {"matmul_grad_weight", 2, OP_KIND_PRODUCT},
+    [OP_CONV] = {"conv", 2, OP_KIND_PRODUCT},
+    [OP_CONV_GRAD_INPUT] = {"conv_grad_input", 2, OP_KIND_PRODUCT},
+    [OP_CONV_GRAD_WEIGHT] = {"conv_grad_weight", 2, OP_KIND_PRODUCT},
+    [OP_LOOKUP_GRAD] = {"lookup_grad", 2, OP_KIND_PRODUCT},
+#define SCALAR_OP(id, name, arity, formula) [OP_##id] = {#name, arity, OP_KIND_SCALAR},
+#include "ir/scalar_ops.def"
+#undef SCALAR_OP
+};
+
+const char *op_name(Op op)
+{
+    return ops[op].name;
+}
+
+int op_arity(Op op)
+{
+    return ops[op].arity;
+}
+
+OpKind op_kind(Op op)
+{
+    return ops[op].kind;
+}
+
+bool op_contracts_batch(Op op)
+{
+    return op == OP_BATCH_SUM || op == OP_MATMUL_GRAD_WEIGHT || op == OP_CONV_GRAD_WEIGHT ||
+           op == OP_LOOKUP_GRAD;
+}
+
+double op_apply(Op op, double a, double b, double c)
+{
+    switch (op) {
+#define SCALAR_OP(id, name, arity, formula)                                                        \
+    case OP_##id:                                                                                  \
+        return formula;
+#include "ir/scalar_ops.def"
+#undef SCALAR_OP
+    default:
+        BUG("%s is not a scalar op", op_name(op));
+    }
+}

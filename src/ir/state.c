@@ -1,0 +1,98 @@
+#include "ir/state.h"
+
+#include "base/numbers.h"
+#include "base/random.h"
+
+#include <math.h>
+#include <string.h>
+
+StateTable state_table(Arena *arena)
+{
+    return (StateTable){.names = {.arena = arena}};
+}
+
+int state_find(const StateTable *state, const char *name)
+{
+    return table_get(&state->names, name, strlen(name));
+}
+
+int state_add(StateTable *state, Slot slot)
+{
+    Arena *arena = state->names.arena;
+    int index = state->slots.count;
+    if (table_intern(&state->names, slot.name, strlen(slot.name), index) != index)
+        BUG("two state slots are called %s", slot.name);
+    slot.name = arena_string(arena, slot.name);
+    slot.offset = state->floats;
+    /* A slot past the limit fails its graph when it is read; until then it must not overflow. */
+    state->floats += round_up(min64(shape_count(slot.shape), MAX_ELEMENTS + 1), STATE_ALIGN);
+    VEC_PUSH(arena, state->slots, slot);
+    return index;
+}
+
+/* A standard draw for one of a block's four elements. A normal one is Box and Muller's. */
+static double standard_draw(InitKind kind, RandomBlock block, int lane)
+{
+    if (kind == INIT_UNIFORM)
+        return 2.0 * random_unit(block.word[lane]) - 1;
+    double radius = sqrt(-2 * log((double)random_unit(block.word[lane & 2])));
+    double angle = 2 * M_PI * random_unit(block.word[lane | 1]);
+    return radius * (lane & 1 ? sin(angle) : cos(angle));
+}
+
+static void slot_initialize(const Slot *slot, uint64_t seed, float *values)
+{
+    /* No batch's draw comes near the top bit, so these numbers are used nowhere else. */
+    uint64_t draw = hash_bytes(0, slot->name, strlen(slot->name)) | (uint64_t)1 << 63;
+    int64_t count = shape_count(slot->shape);
+    RandomBlock block = {0};
+    for (int64_t i = 0; i < count; i++) {
+        double value = slot->init.mean;
+        if (slot->init.kind != INIT_CONSTANT) {
+            if (i % 4 == 0)
+                block = random_block(seed, 0, draw, (uint32_t)(i / 4));
+            value += slot->init.spread * standard_draw(slot->init.kind, block, (int)(i % 4));
+        }
+        values[slot->offset + i] = (float)value;
+    }
+}
+
+void state_initialize(const StateTable *state, uint64_t seed, float *values)
+{
+    VEC_EACH (slot, state->slots)
+        slot_initialize(slot, seed, values);
+}
+
+Shape slot_file_shape(const Slot *slot)
+{
+    const int64_t *dim = slot->shape.dim;
+    return slot->filter ? SHAPE(dim[0], dim[3], dim[1], dim[2]) : slot->shape;
+}
+
+/* [matrices, rows, columns] to [matrices, columns, rows]. */
+static void transpose_each(const float *from, float *to, int64_t matrices, int64_t rows,
+                           int64_t columns)
+{
+    for (int64_t m = 0; m < matrices; m++, to += rows * columns)
+        for (int64_t row = 0; row < rows; row++)
+            for (int64_t column = 0; column < columns; column++)
+                to[column * rows + row] = *from++;
+}
+
+void slot_to_file_order(const Slot *slot, const float *values, float *tensor)
+{
+    const int64_t *dim = slot->shape.dim;
+    if (slot->filter)
+        transpose_each(values + slot->offset, tensor, dim[0], dim[1] * dim[2], dim[3]);
+    else
+        memcpy(tensor, values + slot->offset, (size_t)shape_count(slot->shape) * sizeof(float));
+}
+
+void slot_from_file_order(const Slot *slot, const float *tensor, float *values)
+{
+    const int64_t *dim = slot->shape.dim;
+    if (slot->filter)
+        transpose_each(tensor, values + slot->offset, dim[0], dim[3], dim[1] * dim[2]);
+    else
+        memcpy(values + slot->offset, tensor, (size_t)shape_count(slot->shape) * sizeof(float));
+}

@@ -1,0 +1,139 @@
+/* States once more, apart from the builders, how each op's shape follows from its inputs'. */
+#include "ir/build.h"
+
+static bool equal_but_for_axis(Shape a, Shape b, int axis)
+{
+    b.dim[axis] = a.dim[axis];
+    return axis < a.rank && shape_equal(a, b);
+}
+
+static bool is_valid_view(const Node *node, Shape a, Shape b)
+{
+    Shape y = node->shape;
+    int axis = node->as.span.axis;
+    bool valid = y.rank == a.rank && y.batched == a.batched;
+    switch (node->op) {
+    case OP_RESHAPE:
+        return y.batched == a.batched && shape_count(y) == shape_count(a);
+    case OP_TRANSPOSE:
+        for (int i = 0; i < y.rank; i++)
+            valid &= y.dim[i] == a.dim[node->as.order[i]];
+        return valid;
+    case OP_BROADCAST:
+        valid = y.rank == a.rank && y.batched >= a.batched;
+        for (int i = 0; i < y.rank; i++)
+            valid &= a.dim[i] == 1 || a.dim[i] == y.dim[i];
+        return valid;
+    case OP_SLICE:
+        return equal_but_for_axis(y, a, axis) && node->as.span.start + y.dim[axis] <= a.dim[axis];
+    case OP_PAD:
+        return equal_but_for_axis(y, a, axis) && node->as.span.start + a.dim[axis] <= y.dim[axis];
+    case OP_CONCAT:
+        return equal_but_for_axis(y, a, axis) && equal_but_for_axis(y, b, axis) &&
+               y.dim[axis] == a.dim[axis] + b.dim[axis];
+    case OP_LOOKUP:
+        return b.batched && shape_count(y) == shape_count(b) * shape_span(a, 1, a.rank - 1);
+    default:
+        return shape_equal(y, a);
+    }
+}
+
+static bool is_valid_reduction(const Node *node, Shape x)
+{
+    for (int i = 0; i < node->as.axes.count; i++)
+        x.dim[node->as.axes.first + i] = 1;
+    if (node->op == OP_BATCH_SUM && (!x.batched || node->as.axes.first != 0))
+        return false;
+    x.batched &= node->op != OP_BATCH_SUM;
+    return shape_equal(node->shape, x);
+}
+
+static bool slides(const Window *window, Shape x, Shape y)
+{
+    return x.batched && y.batched && x.rank == 3 && y.rank == 3 &&
+           y.dim[0] == window_output(window, 0, x.dim[0]) &&
+           y.dim[1] == window_output(window, 1, x.dim[1]);
+}
+
+static bool pools(const Window *window, Shape x, Shape y)
+{
+    return slides(window, x, y) && x.dim[2] == y.dim[2];
+}
+
+static bool convolves(const Window *window, Shape x, Shape w, Shape y)
+{
+    return slides(window, x, y) && shape_equal(w, SHAPE(y.dim[2], window->size[0], window->size[1],
+                                                        x.dim[2] / window->groups));
+}
+
+static bool multiplies(Shape x, Shape w, Shape y)
+{
+    return x.batched && x.rank > 0 && equal_but_for_axis(x, y, x.rank - 1) &&
+           shape_equal(w, SHAPE(shape_channels(y), shape_channels(x)));
+}
+
+static bool is_valid_structured(const Node *node, Shape a, Shape b)
+{
+    const Window *window = &node->as.window;
+    Shape out = node->shape;
+    switch (node->op) {
+    case OP_MAX_POOL_GRAD:
+        return pools(window, out, a) && shape_equal(a, b);
+    case OP_SUM_POOL_GRAD:
+        return pools(window, out, a);
+    case OP_MATMUL:
+        return multiplies(a, b, out);
+    case OP_MATMUL_GRAD_INPUT:
+        return multiplies(out, b, a);
+    case OP_MATMUL_GRAD_WEIGHT:
+        return multiplies(a, out, b);
+    case OP_CONV:
+        return convolves(window, a, b, out);
+    case OP_CONV_GRAD_INPUT:
+        return convolves(window, out, b, a);
+    case OP_CONV_GRAD_WEIGHT:
+        return convolves(window, a, out, b);
+    case OP_LOOKUP_GRAD:
+        return a.batched && b.batched && !out.batched &&
+               shape_count(b) == shape_count(a) * shape_span(out, 1, out.rank - 1);
+    default:
+        return pools(window, a, out);
+    }
+}
+
+static bool is_valid(const Graph *g, Value value)
+{
+    const Node *node = graph_node(g, value);
+    bool alike = true;
+    for (int i = 0; i < 3; i++) {
+        if (i < op_arity(node->op) ? node->in[i] <= 0 || node->in[i] >= value : node->in[i] != 0)
+            return false;
+        alike &= !node->in[i] || shape_equal(ir_shape(g, node->in[i]), node->shape);
+    }
+    Shape a = ir_shape(g, node->in[0]);
+    Shape b = ir_shape(g, node->in[1]);
+    switch (op_kind(node->op)) {
+    case OP_KIND_SOURCE:
+        return node->op != OP_STATE ||
+               shape_equal(node->shape, g->state->slots.items[node->as.slot].shape);
+    case OP_KIND_SCALAR:
+        return alike;
+    case OP_KIND_VIEW:
+        return is_valid_view(node, a, b);
+    case OP_KIND_REDUCTION:
+        return is_valid_reduction(node, a);
+    default:
+        return is_valid_structured(node, a, b);
+    }
+}
+
+bool graph_verify(const Graph *g, Error *error)
+{
+    if (!graph_check(g, error))
+        return false;
+    for (Value value = 1; value < g->nodes.count; value++)
+        if (!is_valid(g, value))
+            return error_set(error, STATUS_SYSTEM, "node %d (%s) does not fit its inputs", value,
+                             op_name(graph_node(g, value)->op));
+    return true;
+}
