@@ -74,6 +74,16 @@ void arena_free(Arena *arena)
     }
 }
 
+void arena_adopt(Arena *arena, Arena *other)
+{
+    ArenaBlock **last = &other->blocks;
+    while (*last)
+        last = &(*last)->previous;
+    *last = arena->blocks;
+    arena->blocks = other->blocks;
+    *other = (Arena){0};
+}
+
 void *arena_copy(Arena *arena, const void *bytes, size_t size)
 {
     void *copy = arena_alloc(arena, 1, size);

@@ -18,6 +18,8 @@ __attribute__((returns_nonnull)) void *arena_alloc(Arena *arena, size_t count, s
 /* The same for sizes that a user's input decides, aligned to 64 bytes: NULL if there is no room. */
 void *arena_try_alloc(Arena *arena, size_t count, size_t size);
 void arena_free(Arena *arena);
+/* Moves all of `other`'s memory into `arena`, and leaves `other` empty. */
+void arena_adopt(Arena *arena, Arena *other);
 
 #define ARENA_NEW(arena, Type) ((Type *)arena_alloc(arena, 1, sizeof(Type)))
 #define ARENA_ARRAY(arena, Type, count) ((Type *)arena_alloc(arena, count, sizeof(Type)))
@@ -45,7 +47,7 @@ PRINTF_LIKE(2, 3) char *arena_format(Arena *arena, const char *format, ...);
 
 /* Declares `item` as a pointer to each item in turn. */
 #define VEC_EACH(item, vec)                                                                        \
-    for (__typeof__((vec).items) item = (vec).items; item && item < (vec).items + (vec).count;     \
+    for (__typeof__(&*(vec).items) item = (vec).items; item && item < (vec).items + (vec).count;   \
          item++)
 
 __attribute__((returns_nonnull)) void *vec_grow(Arena *arena, void *items, int count, int *capacity,
