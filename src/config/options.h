@@ -160,7 +160,7 @@ bool options_read(Config *config, const Schema *schema, const Tree *map, void *o
 bool options_read_variant(Config *config, const Variants *variants, const Tree *tree, Variant *out,
                           Error *error);
 /* Reads one value as `option` says (its name is for messages; its offset is ignored), for keys that
- * the user names and for values that may take several forms. */
+ * the user names and for values that may take several forms. An INT with no `size` is an int. */
 bool options_read_value(Config *config, const Option *option, const Tree *value, void *out,
                         Error *error);
 

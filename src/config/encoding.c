@@ -1,0 +1,125 @@
+#include "config/encoding.h"
+
+#include <string.h>
+
+enum { BYTE_ORDER_MARK = 0xFEFF, UNKNOWN = 0xFFFD, DOS_END_OF_FILE = 0x1A };
+
+typedef struct {
+    const unsigned char *next, *end;
+    int width; /* of a code unit */
+    bool big_endian;
+} Decoder;
+
+static bool is_character(unsigned code)
+{
+    return code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF);
+}
+
+int utf8_read(const unsigned char *bytes, size_t size, unsigned *character)
+{
+    static const unsigned smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    *character = bytes[0];
+    if (bytes[0] < 0x80)
+        return 1;
+    int length = 0;
+    while (bytes[0] << length & 0x80)
+        length++;
+    if (length < 2 || length > 4 || (size_t)length > size)
+        return 0;
+    *character &= 0xFFU >> (length + 1);
+    for (int i = 1; i < length; i++) {
+        if ((bytes[i] & 0xC0) != 0x80)
+            return 0;
+        *character = *character << 6 | (bytes[i] & 0x3FU);
+    }
+    return *character >= smallest[length] && is_character(*character) ? length : 0;
+}
+
+static void utf8_append(Text *text, unsigned character)
+{
+    static const unsigned char lead[] = {0, 0, 0xC0, 0xE0, 0xF0};
+    int length = 1 + (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
+    unsigned char bytes[4] = {0};
+    for (int i = length - 1; i > 0; i--, character >>= 6)
+        bytes[i] = 0x80 | (character & 0x3F);
+    bytes[0] = (unsigned char)(lead[length] | character);
+    text_append(text, bytes, (size_t)length);
+}
+
+void position_advance(Position *position, char byte)
+{
+    if (byte == '\n') {
+        position->line++;
+        position->column = 1;
+    } else if ((byte & 0xC0) != 0x80) {
+        position->column++;
+    }
+}
+
+/* By the byte order mark, or else by the zero bytes round a first character that is ASCII. */
+static Decoder decoder_detect(const unsigned char *bytes, size_t size)
+{
+    Decoder decoder = {bytes, bytes + size, .width = 1};
+    if (size < 2)
+        return decoder;
+    if (!bytes[0] || (bytes[0] == 0xFE && bytes[1] == 0xFF)) {
+        decoder.big_endian = true;
+        decoder.width = bytes[1] ? 2 : 4;
+    } else if (!bytes[1] || (bytes[0] == 0xFF && bytes[1] == 0xFE)) {
+        decoder.width = size >= 4 && !bytes[2] && !bytes[3] ? 4 : 2;
+    }
+    return decoder;
+}
+
+static unsigned next_unit(Decoder *decoder)
+{
+    if (decoder->end - decoder->next < decoder->width) {
+        decoder->next = decoder->end;
+        return UNKNOWN;
+    }
+    unsigned unit = 0;
+    for (int i = 0; i < decoder->width; i++)
+        unit = unit << 8 | decoder->next[decoder->big_endian ? i : decoder->width - 1 - i];
+    decoder->next += decoder->width;
+    return unit;
+}
+
+static unsigned next_character(Decoder *decoder)
+{
+    unsigned code = 0;
+    if (decoder->width == 1) {
+        int length = utf8_read(decoder->next, (size_t)(decoder->end - decoder->next), &code);
+        decoder->next += length ? length : 1;
+        return length ? code : UNKNOWN;
+    }
+    code = next_unit(decoder);
+    if (decoder->width == 2 && code >> 10 == 0xD800 >> 10) {
+        unsigned low = next_unit(decoder);
+        if (low >> 10 == 0xDC00 >> 10)
+            return 0x10000 + ((code & 0x3FF) << 10 | (low & 0x3FF));
+    }
+    return is_character(code) ? code : UNKNOWN;
+}
+
+bool encoding_decode(const char *name, const void *bytes, size_t size, Text *text, Error *error)
+{
+    Decoder decoder = decoder_detect(bytes, size);
+    int line = 1;
+    unsigned previous = 0;
+    for (unsigned code = 0; decoder.next < decoder.end; previous = code) {
+        code = next_character(&decoder);
+        if (code == BYTE_ORDER_MARK || (code == '\n' && previous == '\r') ||
+            (code == DOS_END_OF_FILE && decoder.next == decoder.end))
+            continue;
+        bool line_end = code == '\n' || code == '\r';
+        if ((code < ' ' && code != '\t' && !line_end) || code == 0x7F)
+            return error_at(error, ((Position){.file = name}),
+                            "not a YAML config: line %d holds the binary byte 0x%02x", line, code);
+        line += line_end;
+        bool unprintable = (code >= 0x80 && code < 0xA0) || code == 0xFFFE || code == 0xFFFF;
+        if (unprintable)
+            code = UNKNOWN;
+        utf8_append(text, line_end ? '\n' : code);
+    }
+    return true;
+}

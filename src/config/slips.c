@@ -1,0 +1,83 @@
+#include "config/slips.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define NO_BREAK_SPACE "\xC2\xA0"
+#define SLIP_NO_BREAK "it holds a no-break space, as text copied from a web page may: retype it"
+
+static bool is_word_byte(char byte)
+{
+    return isalnum((unsigned char)byte) || byte == '_';
+}
+
+/* The byte after the word that `text` starts with; '\0' if it starts with none. */
+static const char *after_word(const char *text)
+{
+    if (!isalpha((unsigned char)*text))
+        return "";
+    while (is_word_byte(*text))
+        text++;
+    return text;
+}
+
+static bool has_tight_colon(const char *text)
+{
+    const char *end = after_word(text);
+    return end[0] == ':' && end[1] && !isspace((unsigned char)end[1]);
+}
+
+static bool has_equals(const char *text)
+{
+    const char *end = after_word(text);
+    return end[strspn(end, " ")] == '=';
+}
+
+static bool has_subscript(const char *line)
+{
+    for (const char *at = line; *at; at++)
+        if (at[1] == '[' && (is_word_byte(*at) || *at == ')' || *at == '('))
+            return true;
+    return false;
+}
+
+const char *slip_in_line(const char *line, bool in_brackets)
+{
+    size_t indent = strspn(line, " \t-");
+    if (memchr(line, '\t', indent))
+        return "YAML does not allow a tab here: indent with spaces";
+    if (strstr(line, NO_BREAK_SPACE))
+        return SLIP_NO_BREAK;
+    if (has_tight_colon(line + indent))
+        return SLIP_COLON;
+    if (has_equals(line + indent))
+        return "YAML writes 'key: value', not 'key = value'";
+    if (in_brackets && has_subscript(line))
+        return SLIP_QUOTES;
+    if (strstr(line, ": *") || strstr(line, "[*") || strstr(line, ", *") || strstr(line, "- *") ||
+        strstr(line, "[!"))
+        return SLIP_PATTERN;
+    return NULL;
+}
+
+bool slip_is_decimal_comma(const char *text)
+{
+    const char *comma = strchr(text, ',');
+    return comma && comma > text && isdigit((unsigned char)comma[-1]) &&
+           isdigit((unsigned char)comma[1]) && !text[strspn(text, "0123456789,.+-eE")];
+}
+
+const char *slip_in_scalar(const char *text)
+{
+    if (strstr(text, NO_BREAK_SPACE))
+        return "; " SLIP_NO_BREAK;
+    if (strstr(text, "\u201C") || strstr(text, "\u2018"))
+        return "; it holds typographic quotes: use \" or '";
+    if (has_tight_colon(text))
+        return "; " SLIP_COLON;
+    if (has_equals(text))
+        return "; YAML writes 'key: value', not 'key = value'";
+    if (slip_is_decimal_comma(text))
+        return "; " SLIP_COMMA;
+    return "";
+}
