@@ -18,6 +18,10 @@ typedef enum {
     SPACE_LITERAL, /* Plan.literals */
     SPACE_FIELD,   /* a column of the sample set; a row's place there is cursor_sample() */
     SPACE_METER,   /* an array of doubles, one for each of the graph's meters */
+
+    /* Only in plans for the resident engine. */
+    SPACE_SHARED,   /* one block's shared memory, which holds one row */
+    SPACE_REGISTER, /* a product's result, on its way to the step's kernel */
 } Space;
 
 typedef struct {
@@ -25,6 +29,8 @@ typedef struct {
     Storage storage;
     Shape shape;    /* if batched, rows follow each other with no gap */
     int64_t offset; /* bytes into the space; for SPACE_FIELD, the column */
+    int slot;       /* in SPACE_STATE and SPACE_SHADOW */
+    int line, gap;  /* in SPACE_SHARED, `gap` unused elements follow every `line` elements */
 } Buffer;
 
 typedef enum {
@@ -82,7 +88,8 @@ typedef struct {
     VEC(Result) results;
 } Kernel;
 
-/* An op of OP_KIND_PRODUCT, whose buffers have the shapes that ir/op.h gives. */
+/* An op of OP_KIND_PRODUCT, whose buffers have the shapes that ir/op.h gives. The resident engine
+ * adds two forms: see compile/resident.h. */
 typedef struct {
     Op op;
     int in[2], out;
@@ -94,8 +101,9 @@ typedef enum { STEP_KERNEL, STEP_PRODUCT } StepKind;
 typedef struct {
     StepKind kind;
     int wave;
-    Kernel kernel;
+    Kernel kernel; /* for a product, empty unless its result is in SPACE_REGISTER */
     Product product;
+    int partials; /* on a GPU, a buffer for the partial results of a split reduction; or 0 */
     Position position;
     const char *label;
 } Step;
@@ -116,8 +124,10 @@ typedef struct {
     bool *shadowed; /* for each state slot, whether a step reads its shadow */
     int64_t scratch_bytes;
 
-    Engine engine;        /* the one chosen; never ENGINE_AUTO */
-    VEC(Launch) launches; /* how a GPU runs the steps (compile/launch.h); none for the CPU */
+    Engine engine;           /* the one chosen; never ENGINE_AUTO */
+    VEC(Launch) launches;    /* how a GPU runs the steps (compile/launch.h); none for the CPU */
+    int tickets;             /* counters, zero between launches, that split reductions need */
+    VEC(const char *) notes; /* why the resident engine left something to the library engine */
 } Plan;
 
 /* Scratch buffers start at multiples of this many bytes. */

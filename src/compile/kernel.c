@@ -1,0 +1,117 @@
+#include "compile/kernel.h"
+
+int kernel_emit(KernelWriter *writer, Instr instr)
+{
+    Kernel *kernel = writer->kernel;
+    int at = table_intern(&writer->known, &instr, sizeof instr, kernel->instrs.count);
+    if (at == kernel->instrs.count)
+        VEC_PUSH(writer->known.arena, kernel->instrs, instr);
+    return at;
+}
+
+void kernel_prune(Kernel *kernel, Arena *scratch)
+{
+    Instr *instrs = kernel->instrs.items;
+    bool *needed = ARENA_ARRAY(scratch, bool, kernel->instrs.count);
+    VEC_EACH (result, kernel->results)
+        needed[result->instr] = true;
+    for (int at = kernel->instrs.count - 1; at >= 0; at--)
+        for (int i = 0; needed[at] && i < instr_arity(&instrs[at]); i++)
+            needed[instrs[at].arg[i]] = true;
+
+    int *moved = ARENA_ARRAY(scratch, int, kernel->instrs.count);
+    int kept = 0;
+    for (int at = 0; at < kernel->instrs.count; at++) {
+        if (!needed[at])
+            continue;
+        for (int i = 0; i < instr_arity(&instrs[at]); i++)
+            instrs[at].arg[i] = moved[instrs[at].arg[i]];
+        moved[at] = kept;
+        instrs[kept++] = instrs[at];
+    }
+    kernel->instrs.count = kept;
+    VEC_EACH (result, kernel->results)
+        result->instr = moved[result->instr];
+}
+
+int instr_arity(const Instr *instr)
+{
+    return instr->kind == INSTR_SCALAR ? op_arity(instr->op) : instr->kind == INSTR_LOOKUP;
+}
+
+bool instr_reads_buffer(const Instr *instr)
+{
+    return instr->kind == INSTR_LOAD || instr->kind == INSTR_LOOKUP;
+}
+
+bool instr_loads_in_place(const Plan *plan, const Kernel *kernel, const Instr *instr)
+{
+    if (instr->kind != INSTR_LOAD)
+        return false;
+    Shape shape = plan->buffers.items[instr->buffer].shape;
+    return shape.batched == kernel->batched && shape_count(shape) == kernel->count &&
+           (kernel->count == 1 || index_node(&plan->indices, instr->index)->kind == INDEX_ELEMENT);
+}
+
+bool kernel_reduces(const Kernel *kernel)
+{
+    return kernel->reduction.extent > 0;
+}
+
+bool result_reduces(const Result *result)
+{
+    return result->kind == RESULT_SUM || result->kind == RESULT_LARGEST;
+}
+
+bool step_has_effect(const Step *step)
+{
+    VEC_EACH (result, step->kernel.results)
+        if (result->kind == RESULT_ASSIGN || result->kind == RESULT_METER)
+            return true;
+    return false;
+}
+
+Accesses step_reads(const Plan *plan, const Step *step, Arena *arena)
+{
+    Accesses reads = {0};
+    for (int i = 0; step->kind == STEP_PRODUCT && i < op_arity(step->product.op); i++)
+        VEC_PUSH(arena, reads, (Access){.buffer = step->product.in[i]});
+    VEC_EACH (instr, step->kernel.instrs)
+        if (instr_reads_buffer(instr) && plan->buffers.items[instr->buffer].space != SPACE_REGISTER)
+            VEC_PUSH(arena, reads,
+                     (Access){instr->buffer, instr_loads_in_place(plan, &step->kernel, instr)});
+    return reads;
+}
+
+Accesses step_writes(const Step *step, Arena *arena)
+{
+    Accesses writes = {0};
+    if (step->kind == STEP_PRODUCT && step->kernel.results.count == 0)
+        VEC_PUSH(arena, writes, (Access){.buffer = step->product.out});
+    VEC_EACH (result, step->kernel.results)
+        VEC_PUSH(arena, writes, (Access){result->buffer, !result_reduces(result)});
+    return writes;
+}
+
+int *plan_writers(const Plan *plan, Arena *arena)
+{
+    int *writers = ARENA_ARRAY(arena, int, plan->buffers.count);
+    for (int buffer = 0; buffer < plan->buffers.count; buffer++)
+        writers[buffer] = -1;
+    for (int step = 0; step < plan->steps.count; step++) {
+        Accesses writes = step_writes(&plan->steps.items[step], arena);
+        VEC_EACH (write, writes)
+            if (plan->buffers.items[write->buffer].space != SPACE_STATE)
+                writers[write->buffer] = step;
+    }
+    return writers;
+}
+
+int64_t buffer_bytes(const Plan *plan, const Buffer *buffer)
+{
+    int64_t count = shape_count(buffer->shape);
+    if (buffer->gap)
+        count += count / buffer->line * buffer->gap;
+    bool has_rows = buffer->shape.batched && buffer->space != SPACE_SHARED;
+    return count * storage_size(buffer->storage) * (has_rows ? plan->batch_size : 1);
+}

@@ -1,0 +1,41 @@
+/* Writing and reading the scalar code of steps. */
+#pragma once
+
+#include "compile/plan.h"
+
+/* Starts as {kernel, {.arena = arena}}. */
+typedef struct {
+    Kernel *kernel;
+    Table known;
+} KernelWriter;
+
+/* Appends the instruction, or finds its equal. */
+int kernel_emit(KernelWriter *writer, Instr instr);
+/* Drops the instructions that no result needs. */
+void kernel_prune(Kernel *kernel, Arena *scratch);
+
+int instr_arity(const Instr *instr);
+bool instr_reads_buffer(const Instr *instr);
+/* Whether it loads the kernel's own element, of a buffer with the kernel's own extent. */
+bool instr_loads_in_place(const Plan *plan, const Kernel *kernel, const Instr *instr);
+
+bool kernel_reduces(const Kernel *kernel);
+bool result_reduces(const Result *result);
+/* Whether it assigns state or adds to a meter. */
+bool step_has_effect(const Step *step);
+
+typedef struct {
+    int buffer;
+    bool in_place; /* see instr_loads_in_place */
+} Access;
+
+typedef VEC(Access) Accesses;
+
+/* A buffer may be listed more than once. */
+Accesses step_reads(const Plan *plan, const Step *step, Arena *arena);
+Accesses step_writes(const Step *step, Arena *arena);
+/* For each buffer, the step that writes it, or -1. State counts as unwritten. */
+int *plan_writers(const Plan *plan, Arena *arena);
+
+/* Of all its rows. */
+int64_t buffer_bytes(const Plan *plan, const Buffer *buffer);

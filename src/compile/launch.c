@@ -1,0 +1,6 @@
+#include "compile/passes.h"
+
+bool pass_launch(Compiler *c)
+{
+    return !c->resident;
+}

@@ -1,0 +1,219 @@
+#include "base/numbers.h"
+#include "compile/passes.h"
+#include "compile/resident.h"
+#include "ir/build.h"
+
+#include <string.h>
+
+typedef struct {
+    Compiler *c;
+    Graph *g;
+    const Graph *source;
+    Value *image; /* of each source node */
+    Table noted;
+} Lowerer;
+
+static Storage operand_storage(const Compiler *c)
+{
+    return c->plan->target.precision == PRECISION_BF16 ? STORAGE_BF16 : STORAGE_F32;
+}
+
+bool compiler_owns(const Compiler *c, Value product)
+{
+    return table_get(&c->own, &product, sizeof product) != TABLE_ABSENT;
+}
+
+bool compiler_is_product(const Compiler *c, Value value)
+{
+    return op_kind(graph_node(c->graph, value)->op) == OP_KIND_PRODUCT || compiler_owns(c, value);
+}
+
+/* cuDNN has no precompiled engine that takes bf16 and gives fp32, not even for a filter's gradient.
+ */
+Storage compiler_product_storage(const Compiler *c, Value product)
+{
+    Op op = graph_node(c->graph, product)->op;
+    bool narrow = op_is_conv(op) && !(op == OP_CONV_GRAD_WEIGHT && compiler_owns(c, product));
+    return narrow ? operand_storage(c) : STORAGE_F32;
+}
+
+Value skip_reshapes(const Graph *g, Value value)
+{
+    while (graph_node(g, value)->op == OP_RESHAPE)
+        value = graph_node(g, value)->in[0];
+    return value;
+}
+
+/* x, in memory as `storage`. */
+static Value in_memory(Lowerer *l, Value x, Storage storage)
+{
+    const Node *node = graph_node(l->g, x);
+    if (((node->op == OP_STATE || node->op == OP_LITERAL) && storage == STORAGE_F32) ||
+        (node->op == OP_COPY && node->as.storage == storage) ||
+        (compiler_is_product(l->c, x) && compiler_product_storage(l->c, x) == storage))
+        return x;
+    Node copy = {.op = OP_COPY, .in = {x}, .shape = node->shape};
+    copy.as.storage = storage;
+    return graph_add(l->g, copy);
+}
+
+/* Later readers of a product's operand share its copy. In bf16 only images do: they are large, and
+ * vectors, which carry logits and latents, are worth keeping exact. */
+static Value operand(Lowerer *l, Value source, Storage storage)
+{
+    Value copy = in_memory(l, l->image[source], storage);
+    Shape shape = ir_shape(l->g, copy);
+    if (storage == STORAGE_F32 || (shape.batched && shape.rank == 3))
+        l->image[source] = copy;
+    return copy;
+}
+
+static Value add_product(Lowerer *l, Node node, bool own)
+{
+    Value product = graph_add(l->g, node);
+    if (own)
+        table_intern(&l->c->own, &product, sizeof product, 1);
+    return product;
+}
+
+/* Sums a row's own terms within the row, and then the rows, as a product of the resident engine. */
+static Value sum_rows(Lowerer *l, Value x, int count, Storage storage)
+{
+    Node node = {.op = OP_BATCH_SUM, .in = {in_memory(l, ir_sum(l->g, x, 0, count), storage)}};
+    node.shape = ir_shape(l->g, node.in[0]);
+    node.shape.batched = false;
+    return add_product(l, node, true);
+}
+
+/* Tensor cores want channels in multiples of 16 bytes. */
+static int channel_multiple(const Lowerer *l, const Window *window, bool own)
+{
+    Precision precision = l->c->plan->target.precision;
+    if (window->groups > 1 || precision == PRECISION_FP32)
+        return 1;
+    return precision == PRECISION_BF16 ? 8 : own ? 1 : 4;
+}
+
+/* Of an image, its last axis; of a filter, its first too. */
+static Shape widened(Shape shape, int multiple)
+{
+    shape.dim[shape.rank - 1] = round_up(shape.dim[shape.rank - 1], multiple);
+    if (shape.rank == 4)
+        shape.dim[0] = round_up(shape.dim[0], multiple);
+    return shape;
+}
+
+static Value conv_operand(Lowerer *l, Value source, int multiple)
+{
+    Shape shape = ir_shape(l->source, source);
+    Shape wide = widened(shape, multiple);
+    if (shape_equal(shape, wide))
+        return operand(l, source, operand_storage(l->c));
+    Value x = l->image[source];
+    for (int axis = 0; axis < shape.rank; axis++)
+        x = ir_pad(l->g, x, axis, 0, wide.dim[axis] - shape.dim[axis]);
+    return in_memory(l, x, operand_storage(l->c));
+}
+
+/* Cuts the last axes of x back to `shape`. */
+static Value narrowed(Graph *g, Value x, Shape shape)
+{
+    for (int back = 1; back <= shape.rank; back++)
+        x = ir_slice(g, x, -back, 0, shape.dim[shape.rank - back]);
+    return x;
+}
+
+static Value lower_conv(Lowerer *l, Node node, bool own)
+{
+    Graph *g = l->g;
+    Shape shape = node.shape;
+    int multiple = channel_multiple(l, &node.as.window, own);
+    for (int i = 0; i < 2; i++)
+        node.in[i] = conv_operand(l, node.in[i], multiple);
+    node.shape = widened(shape, multiple);
+    if (!own || node.op != OP_CONV_GRAD_WEIGHT)
+        return narrowed(g, add_product(l, node, own), shape);
+
+    ProductShapes shapes = {ir_shape(g, node.in[0]), node.shape, ir_shape(g, node.in[1])};
+    const int64_t *dim = shapes.w.dim;
+    int splits = resident_filter_splits(&l->c->plan->target, &node.as.window, shapes);
+    node.shape = shape_batched(SHAPE(splits, dim[0], dim[1], dim[2], dim[3]));
+    Value shares = narrowed(g, add_product(l, node, true), shape);
+    return ir_reshape(g, sum_rows(l, shares, 1, operand_storage(l->c)), shape);
+}
+
+static bool choose_own(Lowerer *l, const Node *node)
+{
+    if (!l->c->resident)
+        return false;
+    const char *why = resident_product_refusal(l->c->plan, node);
+    if (!why)
+        return true;
+    Plan *plan = l->c->plan;
+    const char *note = arena_format(l->c->arena, "%s: %s", node->label ? node->label : "", why);
+    if (table_intern(&l->noted, note, strlen(note), plan->notes.count) == plan->notes.count)
+        VEC_PUSH(l->c->arena, plan->notes, note);
+    return false;
+}
+
+static Value lower_product(Lowerer *l, Node node)
+{
+    bool own = choose_own(l, &node);
+    if (op_is_conv(node.op))
+        return lower_conv(l, node, own);
+    Storage storage = node.op == OP_LOOKUP_GRAD ? STORAGE_F32 : operand_storage(l->c);
+    for (int i = 0; i < 2; i++)
+        node.in[i] = operand(l, node.in[i], storage);
+    return add_product(l, node, own);
+}
+
+/* A table is read at a place that is only known at run time, so it must be in memory. */
+static Value lookup_table(Lowerer *l, Value table)
+{
+    Op op = graph_node(l->g, skip_reshapes(l->g, table))->op;
+    bool there = op == OP_FIELD || op == OP_STATE || op == OP_LITERAL || op == OP_COPY;
+    return there ? table : in_memory(l, table, STORAGE_F32);
+}
+
+static Value lower_node(Lowerer *l, Node node)
+{
+    if (op_kind(node.op) == OP_KIND_PRODUCT)
+        return lower_product(l, node);
+    for (int i = 0; i < op_arity(node.op); i++)
+        node.in[i] = l->image[node.in[i]];
+    if (node.op == OP_STOP_GRAD)
+        return node.in[0];
+    if (node.op == OP_LOOKUP)
+        node.in[0] = lookup_table(l, node.in[0]);
+    if (node.op == OP_BATCH_SUM && l->c->resident &&
+        resident_takes_elements(l->c->plan, shape_count(ir_shape(l->g, node.in[0])), true))
+        return sum_rows(l, node.in[0], node.as.axes.count, STORAGE_F32);
+    return graph_add(l->g, node);
+}
+
+bool pass_lower(Compiler *c, Error *error)
+{
+    const Graph *source = c->plan->graph;
+    Graph *g = c->graph = graph_new(c->scratch, source->state);
+    Lowerer l = {c, g, source, ARENA_ARRAY(c->scratch, Value, source->nodes.count),
+                 .noted = {.arena = c->scratch}};
+    const bool *needed = graph_needed(source, c->scratch);
+    for (Value value = 1; value < source->nodes.count; value++) {
+        const Node *node = graph_node(source, value);
+        g->position = node->position;
+        g->label = node->label;
+        if (needed[value])
+            l.image[value] = lower_node(&l, *node);
+    }
+    VEC_EACH (assignment, source->assignments)
+        graph_assign(g, assignment->slot, l.image[assignment->value]);
+    VEC_EACH (meter, source->meters)
+        graph_meter(g, meter->name, l.image[meter->value]);
+    VEC_EACH (output, source->outputs) {
+        Node copy = {.op = OP_COPY, .in = {l.image[output->value]}};
+        copy.shape = ir_shape(g, copy.in[0]);
+        copy.as.storage = STORAGE_F32;
+        graph_output(g, output->name, graph_add(g, copy));
+    }
+    return graph_check(g, error);
+}

@@ -1,0 +1,48 @@
+/* The compiler's passes, in the order that they run. For src/compile alone. */
+#pragma once
+
+#include "compile/plan.h"
+
+typedef struct {
+    Arena *arena;   /* the plan's */
+    Arena *scratch; /* freed when the plan is done */
+    Plan *plan;
+    bool resident; /* whether to use the resident engine wherever it pays */
+
+    Graph *graph;   /* the lowered graph */
+    Table own;      /* the products in it that generated code computes, and not a library */
+    int *buffer_of; /* for each of its nodes, a buffer, or -1 if it is computed where it is used */
+} Compiler;
+
+/* Copies the needed nodes to c->graph, in the forms that the target runs. Every operand of a
+ * product is then in memory, padded and in the type that the product takes. */
+bool pass_lower(Compiler *c, Error *error);
+/* Decides which nodes are kept in memory, and gives them buffers. */
+void pass_materialize(Compiler *c);
+/* Makes a step of each computed buffer and each effect. */
+void pass_translate(Compiler *c);
+/* Merges steps, and puts them in waves with the effects last. */
+void pass_fuse(Compiler *c);
+/* Copies aside any state that the last wave would read while another thread assigns it. */
+void pass_protect_state(Compiler *c);
+/* For a GPU: groups the steps into launches. False if a resident region outgrows shared memory. */
+bool pass_launch(Compiler *c);
+/* Gives scratch buffers their offsets, sharing memory among those whose lives do not overlap. */
+void pass_place(Compiler *c);
+
+/* Shared by the passes. */
+
+int compiler_add_buffer(Compiler *c, Buffer buffer);
+/* A slot, or with STORAGE_BF16 its shadow. */
+Buffer compiler_state_buffer(const Compiler *c, int slot, Storage storage);
+bool compiler_owns(const Compiler *c, Value product);
+/* Whether a node of the lowered graph is a step of kind STEP_PRODUCT. */
+bool compiler_is_product(const Compiler *c, Value value);
+/* How a product's result is stored. */
+Storage compiler_product_storage(const Compiler *c, Value product);
+/* Whether a reduction is short enough to be written out term by term where it is used. */
+bool reduction_is_unrolled(const Graph *g, const Node *node);
+/* The node beneath any reshapes. */
+Value skip_reshapes(const Graph *g, Value value);
+/* Stably sorts the plan's steps by wave. */
+void plan_sort_steps(Compiler *c);

@@ -1,0 +1,16 @@
+/* Sharing one block of memory among things that are not all needed at once. */
+#pragma once
+
+#include "base/arena.h"
+
+#include <stdint.h>
+
+typedef struct {
+    int first, last; /* the moments between which it is needed, both inclusive */
+    int64_t bytes;   /* 0 for one that takes no room */
+    int64_t offset;  /* the result */
+} Lifetime;
+
+/* Gives each an offset that is a multiple of `align`, and returns the bytes that they need in all.
+ */
+int64_t lifetimes_place(Lifetime *lifetimes, int count, int64_t align, Arena *scratch);

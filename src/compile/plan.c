@@ -1,0 +1,96 @@
+#include "compile/passes.h"
+#include "compile/resident.h"
+
+#include "base/numbers.h"
+
+#include <inttypes.h>
+
+int compiler_add_buffer(Compiler *c, Buffer buffer)
+{
+    VEC_PUSH(c->arena, c->plan->buffers, buffer);
+    return c->plan->buffers.count - 1;
+}
+
+void plan_sort_steps(Compiler *c)
+{
+    Plan *plan = c->plan;
+    int64_t waves = 0;
+    VEC_EACH (step, plan->steps)
+        waves = max64(waves, step->wave + 1);
+    int *next = ARENA_ARRAY(c->scratch, int, waves + 1);
+    VEC_EACH (step, plan->steps)
+        next[step->wave + 1]++;
+    for (int wave = 1; wave < waves; wave++)
+        next[wave] += next[wave - 1];
+    const Step *unsorted =
+        arena_copy(c->scratch, plan->steps.items, (size_t)plan->steps.count * sizeof(Step));
+    for (int i = 0; i < plan->steps.count; i++)
+        plan->steps.items[next[unsorted[i].wave]++] = unsorted[i];
+}
+
+/* A GPU kernel numbers the elements of a whole batch with 32 bits. */
+static bool check_sizes(const Compiler *c, Error *error)
+{
+    const Plan *plan = c->plan;
+    VEC_EACH (node, c->graph->nodes) {
+        int64_t count = shape_count(node->shape);
+        if (plan->target.architecture && node->shape.batched &&
+            count * plan->batch_size > INT32_MAX)
+            return error_at(error, node->position,
+                            "a batch of %d values of %s is past the GPU's limit of %d elements; a "
+                            "batch size of %" PRId64 " is within it",
+                            plan->batch_size, shape_text(c->scratch, node->shape), INT32_MAX,
+                            INT32_MAX / count);
+    }
+    return true;
+}
+
+/* Runs the passes on a plan that so far names only its graph, target and batch size. */
+static bool run_passes(Arena *arena, Plan *plan, bool resident, bool *fits, Error *error)
+{
+    Arena scratch = {0};
+    Compiler c = {arena, &scratch, plan, resident, .own = {.arena = &scratch}};
+    plan->indices = index_pool(arena);
+    plan->outputs = ARENA_ARRAY(arena, int, plan->graph->outputs.count);
+    plan->shadowed = ARENA_ARRAY(arena, bool, plan->graph->state->slots.count);
+    plan->engine = ENGINE_LIBRARY;
+    bool ok = pass_lower(&c, error) && check_sizes(&c, error);
+    if (ok) {
+        pass_materialize(&c);
+        pass_translate(&c);
+        pass_fuse(&c);
+        pass_protect_state(&c);
+        *fits = !plan->target.architecture || pass_launch(&c);
+        pass_place(&c);
+    }
+    arena_free(&scratch);
+    return ok;
+}
+
+bool plan_compile(Arena *arena, const Graph *graph, Target target, int batch_size, Plan *plan,
+                  Error *error)
+{
+    if (!graph_verify(graph, error))
+        return false;
+    const Plan empty = {.graph = graph, .target = target, .batch_size = batch_size};
+    const char *refusal = NULL;
+    bool fits = false;
+    if (target.engine != ENGINE_LIBRARY) {
+        refusal = resident_target_refusal(&target);
+        *plan = empty;
+        if (!refusal && !run_passes(arena, plan, true, &fits, error))
+            return false;
+        if (fits)
+            return true;
+        if (!refusal)
+            refusal = "one sample's convolutions do not fit in shared memory together";
+        if (target.engine == ENGINE_RESIDENT)
+            return error_set(error, STATUS_INPUT,
+                             "the resident engine cannot run this model: %s; use engine: auto",
+                             refusal);
+    }
+    *plan = empty;
+    if (refusal)
+        VEC_PUSH(arena, plan->notes, refusal);
+    return run_passes(arena, plan, false, &fits, error);
+}
