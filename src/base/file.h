@@ -42,6 +42,9 @@ bool descriptor_write(int descriptor, const void *bytes, size_t size);
 
 typedef VEC(const char *) Names;
 
+/* Into strcmp's order. */
+void names_sort(Names *names);
+
 /* Makes the folder and any parents that it lacks. */
 bool folder_make(const char *path, Error *error);
 /* Makes the renames and links in a folder last. */

@@ -59,3 +59,14 @@ void json_put_bool(JsonWriter *writer, const char *key, bool value);
 void json_put_value(JsonWriter *writer, const char *key, const Json *value);
 /* Text that is JSON already. */
 void json_put_raw(JsonWriter *writer, const char *key, const char *json);
+
+/* A finite number as the writer spells it: "7", "2.5", "1e-07". */
+typedef struct {
+    char text[32];
+} NumberText;
+
+NumberText number_text(double value);
+NumberText float_text(float value);
+
+/* The length of the UTF-8 character that starts a NUL-terminated text, or 0 if it is malformed. */
+int utf8_length(const char *text);

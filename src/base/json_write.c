@@ -1,0 +1,161 @@
+#include "base/json.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+int utf8_length(const char *text)
+{
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    const uint8_t *bytes = (const uint8_t *)text;
+    if (bytes[0] < 0x80)
+        return 1;
+    if (bytes[0] < 0xC0 || bytes[0] >= 0xF8)
+        return 0;
+    int length = 2 + (bytes[0] >= 0xE0) + (bytes[0] >= 0xF0);
+    uint32_t code = bytes[0] & (0x7FU >> length);
+    for (int i = 1; i < length; i++) {
+        if ((bytes[i] & 0xC0) != 0x80)
+            return 0;
+        code = code << 6 | (bytes[i] & 0x3F);
+    }
+    bool surrogate = code >= 0xD800 && code < 0xE000;
+    return code < least[length] || code > 0x10FFFF || surrogate ? 0 : length;
+}
+
+/* %g drops trailing zeros, so a number that needs fewer than DBL_DIG digits gets no more. */
+NumberText number_text(double value)
+{
+    NumberText number;
+    for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
+        snprintf(number.text, sizeof number.text, "%.*g", digits, value);
+        if (strtod(number.text, NULL) == value)
+            break;
+    }
+    return number;
+}
+
+NumberText float_text(float value)
+{
+    NumberText number;
+    for (int digits = FLT_DIG; digits <= FLT_DECIMAL_DIG; digits++) {
+        snprintf(number.text, sizeof number.text, "%.*g", digits, (double)value);
+        if (strtof(number.text, NULL) == value)
+            break;
+    }
+    return number_text(strtod(number.text, NULL)); /* so that a million is not "1e+06" */
+}
+
+static void append_quoted(Text *text, const char *string)
+{
+    text_puts(text, "\"");
+    for (const char *at = string; *at;) {
+        int length = utf8_length(at);
+        if (*at == '"' || *at == '\\')
+            text_printf(text, "\\%c", *at);
+        else if (*at == '\n')
+            text_puts(text, "\\n");
+        else if ((uint8_t)*at < ' ' || *at == 0x7F)
+            text_printf(text, "\\u%04x", *at);
+        else if (length)
+            text_append(text, at, (size_t)length);
+        else
+            text_puts(text, "\\ufffd");
+        at += length ? length : 1;
+    }
+    text_puts(text, "\"");
+}
+
+void json_put_raw(JsonWriter *writer, const char *key, const char *json)
+{
+    if (writer->after_value)
+        text_puts(writer->text, ",");
+    if (key) {
+        append_quoted(writer->text, key);
+        text_puts(writer->text, ":");
+    }
+    text_puts(writer->text, json);
+    writer->after_value = true;
+}
+
+void json_begin_object(JsonWriter *writer, const char *key)
+{
+    json_put_raw(writer, key, "{");
+    writer->after_value = false;
+}
+
+void json_end_object(JsonWriter *writer)
+{
+    text_puts(writer->text, "}");
+    writer->after_value = true;
+}
+
+void json_begin_array(JsonWriter *writer, const char *key)
+{
+    json_put_raw(writer, key, "[");
+    writer->after_value = false;
+}
+
+void json_end_array(JsonWriter *writer)
+{
+    text_puts(writer->text, "]");
+    writer->after_value = true;
+}
+
+void json_put_string(JsonWriter *writer, const char *key, const char *value)
+{
+    json_put_raw(writer, key, value ? "" : "null");
+    if (value)
+        append_quoted(writer->text, value);
+}
+
+void json_put_number(JsonWriter *writer, const char *key, double value)
+{
+    NumberText number = number_text(value);
+    json_put_raw(writer, key, isfinite(value) ? number.text : "null");
+}
+
+void json_put_float(JsonWriter *writer, const char *key, float value)
+{
+    NumberText number = float_text(value);
+    json_put_raw(writer, key, isfinite(value) ? number.text : "null");
+}
+
+void json_put_integer(JsonWriter *writer, const char *key, int64_t value)
+{
+    json_put_raw(writer, key, "");
+    text_printf(writer->text, "%" PRId64, value);
+}
+
+void json_put_bool(JsonWriter *writer, const char *key, bool value)
+{
+    json_put_raw(writer, key, value ? "true" : "false");
+}
+
+void json_put_value(JsonWriter *writer, const char *key, const Json *value)
+{
+    switch (value ? value->kind : JSON_NULL) {
+    case JSON_NULL:
+        json_put_raw(writer, key, "null");
+        break;
+    case JSON_BOOL:
+        json_put_bool(writer, key, value->boolean);
+        break;
+    case JSON_NUMBER:
+        json_put_number(writer, key, value->number);
+        break;
+    case JSON_STRING:
+        json_put_string(writer, key, value->string);
+        break;
+    case JSON_ARRAY:
+    case JSON_OBJECT:
+        (value->kind == JSON_ARRAY ? json_begin_array : json_begin_object)(writer, key);
+        for (int i = 0; i < value->count; i++)
+            json_put_value(writer, value->items[i].key, &value->items[i]);
+        (value->kind == JSON_ARRAY ? json_end_array : json_end_object)(writer);
+        break;
+    }
+}

@@ -1,0 +1,64 @@
+#include "base/memory.h"
+
+#include "base/cgroup.h"
+#include "base/numbers.h"
+#include "base/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+enum { HUGE_PAGE = 2 << 20, CHECKED_FROM = 64 << 20 };
+
+/* From a line such as "MemAvailable:  123 kB". */
+static int64_t kernel_bytes(const char *path, const char *label, int64_t otherwise)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return otherwise;
+    int64_t bytes = otherwise;
+    char line[256];
+    while (fgets(line, sizeof line, file))
+        if (strncmp(line, label, strlen(label)) == 0)
+            bytes = 1024 * strtoll(line + strlen(label), NULL, 10);
+    fclose(file);
+    return bytes;
+}
+
+int64_t memory_available(void)
+{
+    int64_t room = kernel_bytes("/proc/meminfo", "MemAvailable:", INT64_MAX / 2);
+    int64_t resident = kernel_bytes("/proc/self/status", "VmRSS:", 0);
+    room = min64(room, cgroup_limits("").memory_bytes - resident);
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur < INT64_MAX) {
+        int64_t mapped = kernel_bytes("/proc/self/status", "VmSize:", 0);
+        room = min64(room, (int64_t)limit.rlim_cur - mapped);
+    }
+    return max64(room, 0);
+}
+
+/* Filling fresh memory is mostly page faults, and there are 512 times fewer with huge pages. */
+static void prefer_huge_pages(char *memory, size_t bytes)
+{
+    size_t skip = (HUGE_PAGE - (uintptr_t)memory % HUGE_PAGE) % HUGE_PAGE;
+    if (bytes >= skip + HUGE_PAGE)
+        madvise(memory + skip, (bytes - skip) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+}
+
+void *memory_take(Arena *arena, int64_t count, int64_t size, const char *what, Error *error)
+{
+    double bytes = (double)count * (double)size;
+    char *memory = NULL;
+    if (bytes < CHECKED_FROM || bytes <= (double)memory_available())
+        memory = arena_try_alloc(arena, (size_t)count, (size_t)size);
+    if (memory) {
+        prefer_huge_pages(memory, (size_t)bytes);
+        return memory;
+    }
+    error_fill(error, STATUS_INPUT, "%s: needs %s of memory, and %s is available", what,
+               text_byte_size(arena, bytes), text_byte_size(arena, (double)memory_available()));
+    return NULL;
+}
