@@ -16,7 +16,7 @@ PROGRAM = $(if $(filter build,$(BUILD)),nntrain,$(BUILD)/nntrain)
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
 INCLUDES = -Isrc -D_GNU_SOURCE
 ALL_CFLAGS = -std=c11 -pthread $(WARNINGS) $(INCLUDES) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS)
-LIBRARIES = -lyaml -lz -ldl -lm
+LIBRARIES = -lyaml -lpng -ljpeg -lz -ldl -lm
 
 sources_in = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 SOURCES := $(filter-out src/cli/main.c,$(call sources_in,src))

@@ -44,3 +44,16 @@ double array_get(const Array *array, int64_t index);
 void array_to_floats(const Array *array, int64_t first, int64_t count, float *out);
 /* "[60000, 28, 28]" */
 const char *dims_text(Arena *arena, const int64_t *dim, int rank);
+
+/* Points the array at `bytes`, which must be just the size that its type and axes need. `name` is
+ * for messages. */
+bool array_attach(Arena *arena, Array *array, const char *name, Bytes bytes, Error *error);
+
+/* An unsigned integer of `size` bytes, at any alignment. */
+static inline uint64_t load_unsigned(const uint8_t *bytes, int size, bool big_endian)
+{
+    uint64_t value = 0;
+    for (int i = 0; i < size; i++)
+        value = value << 8 | bytes[big_endian ? i : size - 1 - i];
+    return value;
+}

@@ -1,0 +1,50 @@
+/* Tables of text, as spreadsheets and scripts save them. The delimiter, the decimal mark, the
+ * header and any title above it are worked out from the content. */
+#pragma once
+
+#include "base/file.h"
+
+enum { CSV_MAX_COLUMNS = 1000000 };
+
+typedef enum { CSV_HEADER_AUTO, CSV_HEADER_PRESENT, CSV_HEADER_ABSENT } CsvHeader;
+
+typedef struct {
+    CsvHeader header;
+    Names expected; /* column names: a first row that holds one of them is a header */
+} CsvOptions;
+
+typedef struct {
+    const char *cells; /* one after another, each with its NUL */
+    int64_t line;
+    int count;  /* of cells */
+    int filled; /* of cells that are not empty */
+    int width;  /* up to the last such cell */
+} CsvRow;
+
+typedef struct {
+    const char *name;
+    char delimiter;
+    bool decimal_comma;
+    int title_rows; /* that were passed over */
+    int column_count;
+    const char **header; /* NULL if there is none */
+    const CsvRow *rows;  /* at least one, and no empty ones */
+    int64_t row_count;
+} Csv;
+
+/* Parses UTF-8, UTF-16 or Windows-1252. It works in place, so `bytes` must be as file_read gives
+ * them, and outlive the table. */
+bool csv_parse(Arena *arena, const char *name, Bytes bytes, const CsvOptions *options, Csv *table,
+               Error *error);
+
+/* Fills `cells` with a row's column_count cells, unquoted and trimmed. */
+void csv_cells(const Csv *table, int64_t row, const char **cells);
+/* For messages: "'age'", or "3" where there is no name. */
+const char *csv_column_text(Arena *arena, const Csv *table, int column);
+
+/* Whether the cell is a finite decimal number, and which. */
+bool cell_number(const char *cell, bool decimal_comma, double *value);
+/* Empty, NA, NaN, null, ? and their like. */
+bool cell_is_missing(const char *cell);
+/* A number in a form that is ambiguous or has a unit: "1,234", "$5", "12%". */
+bool cell_resembles_number(const char *cell);

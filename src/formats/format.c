@@ -1,0 +1,139 @@
+#include "formats/format.h"
+
+#include "base/numbers.h"
+#include "formats/array.h"
+#include "formats/cifar.h"
+#include "formats/gzip.h"
+#include "formats/idx.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+enum { TEXT_PROBE_BYTES = 4096 };
+
+typedef struct {
+    const char *magic;
+    size_t size, offset;
+    Format format;
+    const char *what, *advice;
+} Signature;
+
+#define MAGIC(text) text, sizeof(text) - 1
+
+static const char unpack[] = "unpack it first";
+static const char convert_image[] = "convert it to PNG or JPEG";
+static const char convert_arrays[] = "save its arrays with numpy.save, or as CSV";
+
+static const Signature signatures[] = {
+    {MAGIC("\x1f\x8b\x08"), 0, FORMAT_GZIP, "gzipped", unpack},
+    {MAGIC("\x93NUMPY"), 0, FORMAT_NPY, "an NPY array", NULL},
+    {MAGIC("PK\x03\x04"), 0, FORMAT_ZIP, "a zip archive (as NPZ and PyTorch files are)", NULL},
+    {MAGIC("PK\x05\x06"), 0, FORMAT_ZIP, "an empty zip archive", NULL},
+    {MAGIC("\x89PNG\r\n\x1a\n"), 0, FORMAT_PNG, "a PNG image", NULL},
+    {MAGIC("\xff\xd8\xff"), 0, FORMAT_JPEG, "a JPEG image", NULL},
+    {MAGIC("version https://git-lfs"), 0, FORMAT_OTHER, "a Git LFS pointer",
+     "fetch the real file with 'git lfs pull'"},
+    {MAGIC("/annex/objects/"), 0, FORMAT_OTHER, "a git-annex pointer",
+     "fetch the real file with 'git annex get'"},
+    {MAGIC("ustar\0"), 257, FORMAT_OTHER, "a tar archive", unpack},
+    {MAGIC("ustar  \0"), 257, FORMAT_OTHER, "a tar archive", unpack},
+    {MAGIC("1AY&SY"), 4, FORMAT_OTHER, "compressed with bzip2", unpack},
+    {MAGIC("\3757zXZ"), 0, FORMAT_OTHER, "compressed with xz", unpack},
+    {MAGIC("\x28\xb5\x2f\xfd"), 0, FORMAT_OTHER, "compressed with zstd", unpack},
+    {MAGIC("7z\xbc\xaf"), 0, FORMAT_OTHER, "a 7-Zip archive", unpack},
+    {MAGIC("\x89HDF"), 0, FORMAT_OTHER, "an HDF5 file", convert_arrays},
+    {MAGIC("PAR1\x15"), 0, FORMAT_OTHER, "a Parquet file", convert_arrays},
+    {MAGIC("MATLAB 5.0"), 0, FORMAT_OTHER, "a MATLAB file", convert_arrays},
+    {MAGIC("\x80\x02}"), 0, FORMAT_OTHER, "a Python pickle", convert_arrays},
+    {MAGIC("\x80\x04\x95"), 0, FORMAT_OTHER, "a Python pickle", convert_arrays},
+    {MAGIC("\x80\x05\x95"), 0, FORMAT_OTHER, "a Python pickle", convert_arrays},
+    {MAGIC("\xd0\xcf\x11\xe0"), 0, FORMAT_OTHER, "an Excel workbook", "save it as CSV"},
+    {MAGIC("GIF87a"), 0, FORMAT_OTHER, "a GIF image", convert_image},
+    {MAGIC("GIF89a"), 0, FORMAT_OTHER, "a GIF image", convert_image},
+    {MAGIC("WEBPVP8"), 8, FORMAT_OTHER, "a WebP image", convert_image},
+    {MAGIC("ftypheic"), 4, FORMAT_OTHER, "a HEIC image", convert_image},
+    {MAGIC("II*\0"), 0, FORMAT_OTHER, "a TIFF image", convert_image},
+    {MAGIC("MM\0*"), 0, FORMAT_OTHER, "a TIFF image", convert_image},
+};
+
+static bool is_web_page(Bytes bytes)
+{
+    static const char *const openings[] = {"<!doctype", "<html", "<head", "<?xml", "<!--"};
+    size_t at = bytes.size >= 3 && memcmp(bytes.data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    while (at < bytes.size && isspace(bytes.data[at]))
+        at++;
+    for (int i = 0; i < COUNT_OF(openings); i++)
+        if (bytes.size - at >= strlen(openings[i]) &&
+            strncasecmp((const char *)bytes.data + at, openings[i], strlen(openings[i])) == 0)
+            return true;
+    return false;
+}
+
+static bool is_text(Bytes bytes)
+{
+    uint64_t mark = bytes.size >= 2 ? load_unsigned(bytes.data, 2, true) : 0;
+    if (mark == 0xFFFE || mark == 0xFEFF) /* UTF-16 */
+        return true;
+    for (size_t i = 0; i < bytes.size && i < TEXT_PROBE_BYTES; i++)
+        if (bytes.data[i] < '\t')
+            return false;
+    return true;
+}
+
+static bool is_safetensors(Bytes bytes)
+{
+    return bytes.size > 9 && bytes.data[8] == '{' && load_unsigned(bytes.data + 4, 4, false) == 0;
+}
+
+static Signature identify(Bytes bytes)
+{
+    if (!bytes.size)
+        return (Signature){.what = "empty", .advice = "download or copy it again"};
+    for (int i = 0; i < COUNT_OF(signatures); i++) {
+        const Signature *known = &signatures[i];
+        if (bytes.size >= known->offset + known->size &&
+            memcmp(bytes.data + known->offset, known->magic, known->size) == 0)
+            return *known;
+    }
+    if (is_web_page(bytes))
+        return (Signature){.what = "an HTML page",
+                           .advice = "the download failed, so fetch the file itself again"};
+    if (is_text(bytes))
+        return (Signature){.format = FORMAT_TEXT, .what = "text"};
+    /* CIFAR has no magic, and its first pixels may happen to spell another format's. */
+    if (cifar_label_bytes(bytes) && !idx_is_whole(bytes))
+        return (Signature){.format = FORMAT_CIFAR, .what = "a CIFAR batch"};
+    if (idx_has_magic(bytes))
+        return (Signature){.format = FORMAT_IDX, .what = "an IDX array"};
+    if (is_safetensors(bytes))
+        return (Signature){.format = FORMAT_SAFETENSORS, .what = "a safetensors file"};
+    return (Signature){.what = "in an unknown format", .advice = "it may be truncated or damaged"};
+}
+
+Format format_of(Bytes bytes)
+{
+    return identify(bytes).format;
+}
+
+bool format_refuse(const char *name, Bytes bytes, const char *wanted, Error *error)
+{
+    Signature found = identify(bytes);
+    return error_set(error, STATUS_INPUT, "%s: the file is %s, not %s%s%s", name, found.what,
+                     wanted, found.advice ? "; " : "", found.advice ? found.advice : "");
+}
+
+bool format_read(Arena *arena, const char *path, Bytes *bytes, Error *error)
+{
+    Arena stored = {0};
+    bool ok = file_read(&stored, path, FILE_NO_LIMIT, bytes, error);
+    /* Twice, because some servers gzip a .gz again on the way. */
+    for (int layer = 0; ok && layer < 2 && format_of(*bytes) == FORMAT_GZIP; layer++) {
+        Arena inflated = {0};
+        ok = gzip_inflate(&inflated, path, *bytes, bytes, error);
+        arena_free(&stored);
+        stored = inflated;
+    }
+    arena_adopt(arena, &stored);
+    return ok;
+}

@@ -1,0 +1,20 @@
+/* NumPy's NPZ files: zip archives of NPY arrays. */
+#pragma once
+
+#include "formats/array.h"
+
+typedef struct {
+    const char *key;  /* "x_train" */
+    const char *name; /* for messages: "mnist.npz[x_train]" */
+    Bytes packed;
+    bool deflated;
+    uint64_t size;
+    uint32_t crc;
+} NpzMember;
+
+typedef VEC(NpzMember) Npz;
+
+/* Lists the arrays, of which there is at least one. They point into `bytes`. */
+bool npz_parse(Arena *arena, const char *name, Bytes bytes, Npz *npz, Error *error);
+/* Unpacks one into the arena, and checks its checksum. */
+bool npz_extract(Arena *arena, const NpzMember *member, Array *array, Error *error);
