@@ -1,0 +1,76 @@
+#!/usr/bin/env bash
+# Checks that each folder includes only src/base, itself, and what its arrows lead to, directly or
+# not. docs/architecture.md draws the same arrows.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+declare -A arrows=(
+    [base]=""
+    [config]=""
+    [formats]=""
+    [ir]=""
+    [data]="config formats"
+    [model]="config ir"
+    [program]="config data model ir"
+    [compile]="ir"
+    [backend]="compile ir"
+    [backend/cpu]="backend"
+    [train]="program backend"
+    [cli]="train backend/cpu cuda"
+    [cuda]="backend"
+    [cuda/kernels]=""
+)
+
+reachable() {
+    local next
+    echo "$1"
+    for next in ${arrows[$1]}; do
+        reachable "$next"
+    done
+}
+
+# Sets `folder` to the innermost folder of the table that holds a path; to "" if none does.
+find_folder() {
+    folder=${1#src/}
+    while [[ $folder == */* ]]; do
+        folder=${folder%/*}
+        [[ -v arrows[$folder] ]] && return
+    done
+    folder=
+}
+
+declare -A allowed
+for folder in "${!arrows[@]}"; do
+    allowed[$folder]=" base $(reachable "$folder" | tr '\n' ' ')"
+done
+# Host code shares constants with the kernels; they share the few headers that are portable.
+allowed[cuda]+="cuda/kernels "
+
+is_portable() {
+    grep -qs '"base/portable.h"' "src/$1"
+}
+
+status=0
+while IFS=: read -r file line text; do
+    header=${text#*\"} && header=${header%%\"*}
+    find_folder "$file" && from=$folder
+    find_folder "$header" && to=$folder
+    if [[ -z $from ]]; then
+        echo "$file: its folder is not in the table of $0"
+    elif [[ $header == *../* ]]; then
+        echo "$file:$line: include $header by its path from src/"
+    elif [[ -z $to || ${allowed[$from]} == *" $to "* ]]; then
+        continue
+    elif [[ $from == cuda/kernels ]] && is_portable "$header"; then
+        continue
+    else
+        echo "$file:$line: $from may not include $header"
+    fi
+    status=1
+done < <(grep -rnE '^\s*#\s*include\s*"' src cuda)
+
+if grep -rnE '^\s*#\s*if.*\bCUDA\b' src; then
+    echo "src/ is the same with and without CUDA: the Makefile picks what to link"
+    status=1
+fi
+exit $status

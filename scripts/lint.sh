@@ -1,0 +1,61 @@
+#!/usr/bin/env bash
+# lint.sh [FILE...] checks those files, or every file in the repository: clang-format, clang-tidy,
+# ShellCheck, ruff, mypy and the folders' arrows. `scripts/install-packages.sh lint` gets the tools.
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+files=()
+if (($#)); then
+    mapfile -t files < <(realpath --relative-to="$root" -- "$@")
+fi
+cd "$root"
+if ((!$#)); then
+    mapfile -t files < <(git ls-files --cached --others --exclude-standard)
+fi
+PATH=$PATH:$root/build/venv/bin
+
+# Uses the flags that make would compile the file with.
+tidy_file() {
+    local command flags output
+    command=$(make --dry-run --always-make CC=compiler "build/${1%.c}.o" | grep -F -- " -c -o build/${1%.c}.o")
+    command=${command#*compiler }
+    eval "flags=(${command%% -MMD*})"
+    output=$(clang-tidy --quiet "$1" -- "${flags[@]}" 2>&1) && return
+    grep -v ' generated\.$' <<<"$output"
+    return 1
+}
+export -f tidy_file
+
+tidy() {
+    printf '%s\0' "$@" | xargs -0 -n 1 -P "$(nproc)" bash -c 'tidy_file "$@"' tidy
+}
+
+failed=()
+# check PATTERN COMMAND... runs the command on the files whose paths match, if there are any.
+check() {
+    local pattern=$1 file chosen=()
+    shift
+    for file in "${files[@]}"; do
+        [[ ! -f $file || ! $file =~ $pattern ]] || chosen+=("$file")
+    done
+    ((${#chosen[@]} == 0)) || "$@" "${chosen[@]}" || failed+=("$1")
+}
+
+compiled='^(src|tests|cuda)/.*\.c$'
+if ! make --dry-run --always-make all | grep -F ' cuda/' >/dev/null; then
+    echo "lint: this build has no CUDA toolkit, so clang-tidy leaves out cuda/ and tests/cuda/" >&2
+    mapfile -t files < <(printf '%s\n' "${files[@]}" | grep -vE '^(tests/)?cuda/.*\.c$')
+fi
+
+check '\.(c|h|cu|cuh)$' clang-format --dry-run --Werror
+check '\.(sh|bash)$|^\.ci/run$' shellcheck --shell=bash --external-sources
+check '\.py$' ruff check --quiet
+check '\.py$' ruff format --quiet --diff
+check '^scripts/.*\.py$' mypy --no-error-summary
+scripts/check-includes.sh || failed+=(check-includes.sh)
+check "$compiled" tidy
+
+if ((${#failed[@]})); then
+    echo "lint: failed: ${failed[*]}" >&2
+    exit 1
+fi
