@@ -85,8 +85,10 @@ static bool parse_alias(Parser *parser, int depth, Tree **tree)
 /* YAML ends a plain scalar in brackets at the first comma, even one inside a call. */
 static bool is_cut_short(const char *text)
 {
-    const char *open = strrchr(text, '(');
-    return open && !strchr(open, ')');
+    int open = 0;
+    for (; *text; text++)
+        open += (*text == '(') - (*text == ')');
+    return open > 0;
 }
 
 static bool parse_scalar(Parser *parser, Tree *tree)
