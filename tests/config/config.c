@@ -170,7 +170,7 @@ TEST(vars_are_constants)
         test_context("%s", cases[i].why);
         CHECK_CONTAINS(evaluate(arena, cases[i].vars, 10), cases[i].wanted);
     }
-    CHECK_CONTAINS(evaluate(arena, "v: classes", 0), "late: a:2:5: 'classes' is not known here");
+    CHECK_CONTAINS(evaluate(arena, "v: classes", 0), "late: 'classes' is not known here");
 }
 
 TEST(a_long_chain_of_vars_is_refused_before_the_stack_ends)
