@@ -7,7 +7,7 @@ typedef struct {
     const char *name; /* the dotted path that its tensors' names start with */
     const char *type;
     int depth;          /* how many layers enclose it */
-    Shape shape;        /* of its result, at its first use */
+    Shape input, shape; /* what it reads and what it gives, at its first use */
     int64_t parameters; /* its own, without those of the layers within it */
     bool frozen;
 } LayerRow;

@@ -1,0 +1,44 @@
+/* The functions of expressions. To add one, define NAME_function in a file under functions/, name
+ * it in functions/list.def, and give it a row in tests/model/functions.c. */
+#pragma once
+
+#include "model/lowering.h"
+
+#include <limits.h>
+
+typedef struct Function Function;
+
+typedef struct {
+    const Function *function;
+    const Value *args;        /* NULL if the function is lazy */
+    const Expr *const *exprs; /* NULL if it was written bare, as in `loss: mse` */
+    int count;
+} Call;
+
+struct Function {
+    const char *name;
+    const char *usage; /* its arguments: "logits, labels[, smoothing]" */
+    int least, most;   /* how many */
+    Value (*lower)(Lowering *lw, const Call *call);
+    Op op;         /* for a lowering that several functions share */
+    bool lazy;     /* it lowers its own arguments */
+    bool compares; /* it starts with a prediction and a target; bare, those are `output` and y */
+    bool maximize; /* as a metric, more is better */
+    int labels;    /* the argument, counted from 1, that holds class indices; or 0 */
+};
+
+#define FUNCTION(name) extern const Function name##_function;
+#include "model/functions/list.def"
+#undef FUNCTION
+
+/* NULL past the last. */
+const Function *function_at(int index);
+/* NULL if there is none of that name. */
+const Function *function_find(const char *name);
+
+/* An argument that must be a constant number within [low, high], or `absent` if it was left out.
+ * Otherwise fails the graph and gives `low`. */
+double call_number(Lowering *lw, const Call *call, int index, double absent, double low,
+                   double high);
+/* The same for a whole number from 1 to `high`. */
+int64_t call_count(Lowering *lw, const Call *call, int index, int64_t absent, int64_t high);

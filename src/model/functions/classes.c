@@ -1,0 +1,137 @@
+/* Functions of class labels. Logits are [..., classes] and labels [...]; with leading axes, as in
+ * segmentation, the result is the mean over them. */
+#include "model/function.h"
+#include "model/tensor.h"
+
+static Value one_hot_lower(Lowering *lw, const Call *call)
+{
+    Graph *g = lw->graph;
+    Value labels = call->args[0];
+    int64_t classes = call_count(lw, call, 1, lowering_facts(lw, labels)->classes, MAX_ELEMENTS);
+    Shape shape = ir_shape(g, labels);
+    if (classes == 0)
+        return graph_fail(
+            g, "this is not a field with classes, so give their number: one_hot(labels, 10)");
+    if (shape.rank == MAX_RANK)
+        return graph_fail(g, "one_hot would make more than %d axes", MAX_RANK);
+    if (shape.rank == 0 || shape_channels(shape) > 1)
+        shape.dim[shape.rank++] = 1;
+    return ir_equal(g, ir_reshape(g, labels, shape), ir_iota(g, classes));
+}
+
+/* The first argument, or the logits beneath it if it is a softmax or a sigmoid. */
+static Value logits_of(Lowering *lw, const Call *call)
+{
+    Value x = call->args[0];
+    const Node *node = graph_node(lw->graph, x);
+    if (node->op == OP_SIGMOID && shape_channels(node->shape) == 1)
+        return node->in[0];
+    Value beneath = lowering_facts(lw, x)->logits;
+    return beneath ? beneath : x;
+}
+
+/* The second argument as [..., 1], once it is known to fit the logits. */
+static Value labels_of(Lowering *lw, const Call *call, int64_t scored)
+{
+    Graph *g = lw->graph;
+    const char *name = call->function->name;
+    Value labels = call->args[1];
+    if (!tensor_need_channels(g, call->args[0], name))
+        return 0;
+    Shape shape = ir_shape(g, call->args[0]);
+    shape.dim[shape.rank - 1] = 1;
+    if (!shapes_alike(shape, ir_shape(g, labels)))
+        return graph_fail(
+            g,
+            "%s needs one score for each class, but has scores of the shape %s for labels of the "
+            "shape %s; end the model with flatten and {type: dense, units: classes}",
+            name, lowering_shape_text(lw, call->args[0]), lowering_shape_text(lw, labels));
+    int classes = lowering_facts(lw, labels)->classes;
+    if (classes > scored)
+        return graph_fail(g,
+                          "%s has scores of the shape %s, but the labels have %d classes; give the "
+                          "last layer 'units: classes'%s",
+                          name, lowering_shape_text(lw, call->args[0]), classes,
+                          classes == 2 ? ", or use bce" : "");
+    return ir_reshape(g, labels, shape);
+}
+
+/* The labelled channel of x, as [..., 1]. */
+static Value pick(Graph *g, Value x, Value labels)
+{
+    Value wanted = ir_equal(g, ir_iota(g, shape_channels(ir_shape(g, x))), labels);
+    return ir_sum(g, ir_select(g, wanted, x, ir_const(g, 0)), -1, 1);
+}
+
+/* A target of the logits' own shape holds probabilities, as in distillation. */
+static Value cross_entropy_lower(Lowering *lw, const Call *call)
+{
+    Graph *g = lw->graph;
+    Value logits = logits_of(lw, call);
+    Value target = call->args[1];
+    Shape shape = ir_shape(g, logits);
+    int64_t classes = shape_channels(shape);
+    double smoothing = call_number(lw, call, 2, 0, 0, 1);
+    if (classes == 1)
+        return graph_fail(g,
+                          "cross_entropy needs a score for each class, but has the shape %s; give "
+                          "the last layer 'units: classes', or use bce",
+                          shape_text(g->arena, shape));
+
+    Value shifted = tensor_below_largest(g, logits);
+    Value log_total = tensor_log_sum_exp(g, shifted);
+    Value loss;
+    if (shapes_alike(shape, ir_shape(g, target)) && !lowering_facts(lw, target)->classes)
+        loss = ir_sum(g, ir_mul(g, ir_reshape(g, target, shape), ir_sub(g, log_total, shifted)), -1,
+                      1);
+    else
+        loss = ir_sub(g, log_total, pick(g, shifted, labels_of(lw, call, classes)));
+    if (smoothing > 0)
+        loss =
+            tensor_lerp(g, loss, ir_sub(g, log_total, tensor_mean(g, shifted, -1, 1)), smoothing);
+    return tensor_mean_per_sample(g, loss);
+}
+
+/* Of tied scores the first wins, as in argmax. One score alone is the logit of class 1. */
+static Value accuracy_lower(Lowering *lw, const Call *call)
+{
+    Graph *g = lw->graph;
+    Value logits = logits_of(lw, call);
+    int64_t classes = shape_channels(ir_shape(g, logits));
+    Value labels = labels_of(lw, call, max64(classes, 2));
+    Value chosen = ir_less(g, ir_const(g, 0), logits);
+    if (classes > 1) {
+        Value best = ir_equal(g, logits, ir_largest(g, logits, -1, 1));
+        Value rank =
+            ir_select(g, best, ir_neg(g, ir_iota(g, classes)), ir_const(g, -(double)classes));
+        chosen = ir_neg(g, ir_largest(g, rank, -1, 1));
+    }
+    return tensor_mean_per_sample(g, ir_equal(g, chosen, labels));
+}
+
+/* Counts the classes that do not come after the label's; a NaN comes after nothing. */
+static Value top_k_lower(Lowering *lw, const Call *call)
+{
+    Graph *g = lw->graph;
+    Value logits = logits_of(lw, call);
+    int64_t classes = shape_channels(ir_shape(g, logits));
+    int64_t k = call_count(lw, call, 2, 5, MAX_ELEMENTS);
+    Value labels = labels_of(lw, call, classes);
+    Value own = pick(g, logits, labels);
+    Value later = ir_less(g, labels, ir_iota(g, classes));
+    Value after = ir_select(g, ir_equal(g, logits, own), later, ir_less(g, logits, own));
+    Value beaten = ir_sum(g, after, -1, 1);
+    return tensor_mean_per_sample(g, ir_less(g, ir_const(g, (double)(classes - k - 1)), beaten));
+}
+
+const Function one_hot_function = {"one_hot", "labels[, classes]", 1,
+                                   2,         one_hot_lower,       .labels = 1};
+const Function cross_entropy_function = {
+    "cross_entropy", "logits, labels[, smoothing]", 2, 3, cross_entropy_lower, .compares = true,
+    .labels = 2};
+const Function accuracy_function = {
+    "accuracy",       "logits, labels", 2,          2, accuracy_lower,
+    .compares = true, .maximize = true, .labels = 2};
+const Function top_k_function = {
+    "top_k",          "logits, labels[, k]", 2,          3, top_k_lower,
+    .compares = true, .maximize = true,      .labels = 2};

@@ -1,0 +1,103 @@
+#include "model/layer.h"
+#include "model/tensor.h"
+
+#include <math.h>
+
+static Value relu_lower(Lowering *lw, NO_OPTIONS, Value x)
+{
+    return ir_relu(lw->graph, x);
+}
+
+typedef struct {
+    double slope;
+} LeakyReluOptions;
+
+static const Option leaky_relu_options[] = {
+    OPTION(LeakyReluOptions, slope, NUMBER, "The slope below zero.", .fallback = "0.01",
+           .range = "[-1e30, 1e30]"),
+};
+
+static Value leaky_relu_lower(Lowering *lw, const void *options, Value x)
+{
+    double slope = ((const LeakyReluOptions *)options)->slope;
+    Graph *g = lw->graph;
+    return ir_select(g, ir_less(g, ir_const(g, 0), x), x, ir_scale(g, x, slope));
+}
+
+/* The exponential never sees a positive number, whose overflow would poison the gradient. */
+static Value elu_lower(Lowering *lw, NO_OPTIONS, Value x)
+{
+    Graph *g = lw->graph;
+    Value zero = ir_const(g, 0);
+    Value positive = ir_less(g, zero, x);
+    return ir_select(g, positive, x, ir_expm1(g, ir_select(g, positive, zero, x)));
+}
+
+static Value gelu_lower(Lowering *lw, NO_OPTIONS, Value x)
+{
+    Graph *g = lw->graph;
+    return ir_mul(g, ir_scale(g, x, 0.5), ir_shift(g, ir_erf(g, ir_scale(g, x, M_SQRT1_2)), 1));
+}
+
+static Value silu_lower(Lowering *lw, NO_OPTIONS, Value x)
+{
+    return ir_mul(lw->graph, x, ir_sigmoid(lw->graph, x));
+}
+
+static Value tanh_lower(Lowering *lw, NO_OPTIONS, Value x)
+{
+    return ir_tanh(lw->graph, x);
+}
+
+static Value sigmoid_lower(Lowering *lw, NO_OPTIONS, Value x)
+{
+    return ir_sigmoid(lw->graph, x);
+}
+
+static Value softplus_lower(Lowering *lw, NO_OPTIONS, Value x)
+{
+    return tensor_softplus(lw->graph, x);
+}
+
+static Value softmax_lower(Lowering *lw, NO_OPTIONS, Value x)
+{
+    Graph *g = lw->graph;
+    if (!tensor_need_channels(g, x, "softmax"))
+        return 0;
+    Value weights = ir_exp(g, tensor_below_largest(g, x));
+    Value y = ir_div(g, weights, ir_sum(g, weights, -1, 1));
+    Facts *facts = lowering_facts(lw, y);
+    facts->logits = x;
+    facts->probabilities = true;
+    return y;
+}
+
+static Value log_softmax_lower(Lowering *lw, NO_OPTIONS, Value x)
+{
+    Graph *g = lw->graph;
+    if (!tensor_need_channels(g, x, "log_softmax"))
+        return 0;
+    Value shifted = tensor_below_largest(g, x);
+    Value y = ir_sub(g, shifted, tensor_log_sum_exp(g, shifted));
+    lowering_facts(lw, y)->logits = x;
+    return y;
+}
+
+#define PLAIN_ACTIVATION(type, text)                                                               \
+    const LayerKind type##_layer = {{.name = #type, .help = (text)}, .lower = type##_lower}
+
+PLAIN_ACTIVATION(relu, "max(x, 0).");
+PLAIN_ACTIVATION(elu, "x above zero, and exp(x) - 1 below.");
+PLAIN_ACTIVATION(gelu, "x times the standard normal distribution function of x.");
+PLAIN_ACTIVATION(silu, "x * sigmoid(x).");
+PLAIN_ACTIVATION(tanh, "The hyperbolic tangent.");
+PLAIN_ACTIVATION(sigmoid, "1 / (1 + exp(-x)).");
+PLAIN_ACTIVATION(softplus, "log(1 + exp(x)).");
+PLAIN_ACTIVATION(softmax, "Probabilities from logits, over the last axis.");
+PLAIN_ACTIVATION(log_softmax, "The logarithm of softmax.");
+
+const LayerKind leaky_relu_layer = {
+    SCHEMA("leaky_relu", LeakyReluOptions, leaky_relu_options,
+           .help = "x above zero, and slope * x below."),
+    .lower = leaky_relu_lower,
+};

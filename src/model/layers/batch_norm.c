@@ -1,0 +1,55 @@
+#include "model/layers/weights.h"
+#include "model/tensor.h"
+
+typedef struct {
+    double eps, momentum;
+} BatchNormOptions;
+
+static const Option batch_norm_options[] = {
+    OPTION(BatchNormOptions, eps, NUMBER, "Added to the variance.", .fallback = "1e-5",
+           .range = "(0, 1e30]"),
+    OPTION(BatchNormOptions, momentum, NUMBER, "Each batch's share of the running statistics.",
+           .fallback = "0.1", .range = "[0, 1]"),
+};
+
+/* n / (n - 1), for the n terms of each mean; 1 where there is only one. */
+static Value bessel_correction(Graph *g, Shape shape)
+{
+    Value n =
+        ir_scale(g, ir_control(g, CONTROL_LIVE), (double)shape_span(shape, 0, shape.rank - 1));
+    return ir_div(g, n, ir_max(g, ir_shift(g, n, -1), ir_const(g, 1)));
+}
+
+static Value batch_norm_lower(Lowering *lw, const void *options, Value x)
+{
+    const BatchNormOptions *opt = options;
+    Graph *g = lw->graph;
+    if (!tensor_need_channels(g, x, "batch_norm"))
+        return 0;
+    Shape channels = SHAPE(shape_channels(ir_shape(g, x)));
+    int means = lowering_layer_slot(lw, (Slot){"running_mean", SLOT_STATISTIC, .shape = channels});
+    int variances =
+        lowering_layer_slot(lw, (Slot){"running_var", SLOT_STATISTIC, channels, .init.mean = 1});
+
+    bool trains = lowering_trains(lw, "running_mean");
+    Value mean = trains ? tensor_channel_mean(g, x) : lowering_read(lw, means);
+    Value centred = ir_sub(g, x, mean);
+    Value variance =
+        trains ? tensor_channel_mean(g, tensor_square(g, centred)) : lowering_read(lw, variances);
+    if (trains && lw->mode == MODE_TRAIN) {
+        Value unbiased = ir_mul(g, variance, bessel_correction(g, ir_shape(g, x)));
+        lowering_write(lw, means, tensor_lerp(g, lowering_read(lw, means), mean, opt->momentum));
+        if (lowering_trains(lw, "running_var"))
+            lowering_write(lw, variances,
+                           tensor_lerp(g, lowering_read(lw, variances), unbiased, opt->momentum));
+    }
+    return weights_affine(lw, ir_mul(g, centred, tensor_inverse_deviation(g, variance, opt->eps)));
+}
+
+const LayerKind batch_norm_layer = {
+    SCHEMA(
+        "batch_norm", BatchNormOptions, batch_norm_options,
+        .help =
+            "Normalises each channel over the batch, and by running statistics outside training."),
+    .lower = batch_norm_lower,
+};

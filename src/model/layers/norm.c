@@ -1,0 +1,73 @@
+/* Normalisation within a sample. */
+#include "model/layers/weights.h"
+#include "model/tensor.h"
+
+typedef struct {
+    double eps;
+    int groups;
+} NormOptions;
+
+#define EPS_OPTION                                                                                 \
+    OPTION(NormOptions, eps, NUMBER, "Added to the variance.", .fallback = "1e-5",                 \
+           .range = "(0, 1e30]")
+
+static const Option layer_norm_options[] = {EPS_OPTION};
+
+static const Option group_norm_options[] = {
+    OPTION(NormOptions, groups, INT, "How many groups the channels form.", .required = true,
+           .range = "[1, inf)"),
+    EPS_OPTION,
+};
+
+static Value standardize(Graph *g, Value x, Value (*mean)(Graph *g, Value x), double eps)
+{
+    Value centred = ir_sub(g, x, mean(g, x));
+    return ir_mul(g, centred, tensor_inverse_deviation(g, mean(g, tensor_square(g, centred)), eps));
+}
+
+static Value mean_of_channels(Graph *g, Value x)
+{
+    return tensor_mean(g, x, -1, 1);
+}
+
+/* Of [pixels, groups, channels in a group]. */
+static Value mean_of_groups(Graph *g, Value x)
+{
+    return mean_of_channels(g, tensor_mean(g, x, 0, 1));
+}
+
+static Value layer_norm_lower(Lowering *lw, const void *options, Value x)
+{
+    const NormOptions *opt = options;
+    if (!tensor_need_channels(lw->graph, x, "layer_norm"))
+        return 0;
+    return weights_affine(lw, standardize(lw->graph, x, mean_of_channels, opt->eps));
+}
+
+static Value group_norm_lower(Lowering *lw, const void *options, Value x)
+{
+    const NormOptions *opt = options;
+    Graph *g = lw->graph;
+    if (!tensor_need_channels(g, x, "group_norm"))
+        return 0;
+    Shape shape = ir_shape(g, x);
+    int64_t channels = shape_channels(shape);
+    if (channels % opt->groups)
+        return graph_fail(g, "%d groups must divide the %lld input channels", opt->groups,
+                          (long long)channels);
+    Value grouped =
+        ir_reshape(g, x, SHAPE(shape_count(shape) / channels, opt->groups, channels / opt->groups));
+    return weights_affine(lw,
+                          ir_reshape(g, standardize(g, grouped, mean_of_groups, opt->eps), shape));
+}
+
+const LayerKind layer_norm_layer = {
+    SCHEMA("layer_norm", NormOptions, layer_norm_options, .help = "Normalises over the last axis."),
+    .lower = layer_norm_lower,
+};
+
+const LayerKind group_norm_layer = {
+    SCHEMA("group_norm", NormOptions, group_norm_options,
+           .help = "Normalises each group of a sample's channels, over all its pixels."),
+    .lower = group_norm_lower,
+};

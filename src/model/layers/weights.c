@@ -1,0 +1,76 @@
+#include "model/layers/weights.h"
+
+#include <math.h>
+
+static const Option weight_options[] = {
+    OPTION(WeightOptions, bias, BOOL, "Add a learned bias.", .fallback = "true"),
+    OPTION(WeightOptions, init, CHOICE,
+           "How the weight starts. The bias starts at zero, except under pytorch, which draws both "
+           "as PyTorch's layers do.",
+           .fallback = "glorot_uniform",
+           .choices = CHOICES("glorot_uniform", "glorot_normal", "he_uniform", "he_normal",
+                              "lecun_uniform", "lecun_normal", "pytorch", "zeros")),
+};
+
+const Schema weight_schema = SCHEMA("weights", WeightOptions, weight_options, .help = "");
+
+static Init uniform(double variance)
+{
+    return (Init){INIT_UNIFORM, .spread = sqrt(3 * variance)};
+}
+
+static Init normal(double variance)
+{
+    return (Init){INIT_NORMAL, .spread = sqrt(variance)};
+}
+
+static Init scheme_init(InitScheme scheme, Shape shape)
+{
+    double count = (double)shape_count(shape);
+    double fan_in = count / (double)shape.dim[0];
+    double fan_out = count / (double)shape_channels(shape);
+    switch (scheme) {
+    case SCHEME_GLOROT_UNIFORM:
+        return uniform(2 / (fan_in + fan_out));
+    case SCHEME_GLOROT_NORMAL:
+        return normal(2 / (fan_in + fan_out));
+    case SCHEME_HE_UNIFORM:
+        return uniform(2 / fan_in);
+    case SCHEME_HE_NORMAL:
+        return normal(2 / fan_in);
+    case SCHEME_LECUN_UNIFORM:
+        return uniform(1 / fan_in);
+    case SCHEME_LECUN_NORMAL:
+        return normal(1 / fan_in);
+    case SCHEME_PYTORCH:
+        return uniform(1 / (3 * fan_in));
+    default:
+        return (Init){0};
+    }
+}
+
+Value weights_make(Lowering *lw, const char *name, Shape shape, InitScheme scheme)
+{
+    return lowering_parameter(lw, name, shape, scheme_init(scheme, shape));
+}
+
+Value weights_add_bias(Lowering *lw, const WeightOptions *options, Value weight, Value y)
+{
+    Graph *g = lw->graph;
+    if (!options->bias || g->failed)
+        return y;
+    Init init = {0};
+    if (options->init == SCHEME_PYTORCH)
+        init = scheme_init(SCHEME_PYTORCH, ir_shape(g, weight));
+    return ir_add(g, y,
+                  lowering_parameter(lw, "bias", SHAPE(shape_channels(ir_shape(g, y))), init));
+}
+
+Value weights_affine(Lowering *lw, Value x)
+{
+    Graph *g = lw->graph;
+    Shape shape = SHAPE(shape_channels(ir_shape(g, x)));
+    Value weight = lowering_parameter(lw, "weight", shape, (Init){.mean = 1});
+    Value bias = lowering_parameter(lw, "bias", shape, (Init){0});
+    return ir_add(g, ir_mul(g, x, weight), bias);
+}

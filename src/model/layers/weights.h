@@ -1,0 +1,31 @@
+/* The weight and bias of a layer that multiplies. */
+#pragma once
+
+#include "model/layer.h"
+
+typedef enum {
+    SCHEME_GLOROT_UNIFORM,
+    SCHEME_GLOROT_NORMAL,
+    SCHEME_HE_UNIFORM,
+    SCHEME_HE_NORMAL,
+    SCHEME_LECUN_UNIFORM,
+    SCHEME_LECUN_NORMAL,
+    SCHEME_PYTORCH,
+    SCHEME_ZEROS,
+} InitScheme;
+
+typedef struct {
+    bool bias;
+    InitScheme init;
+} WeightOptions;
+
+/* For OPTION_INCLUDE. */
+extern const Schema weight_schema;
+
+/* A weight of the shape [out, ..., in], drawn as the scheme says. */
+Value weights_make(Lowering *lw, const char *name, Shape shape, InitScheme scheme);
+/* y plus the layer's bias, if it has one. `weight` is the layer's weight. */
+Value weights_add_bias(Lowering *lw, const WeightOptions *options, Value weight, Value y);
+/* x * weight + bias, with a weight for each channel that starts at 1 and a bias that starts at 0.
+ */
+Value weights_affine(Lowering *lw, Value x);

@@ -1,0 +1,169 @@
+#include "model/lowering.h"
+
+#include <string.h>
+
+Lowering *lowering_new(Model *model, Mode mode)
+{
+    Arena *arena = model->config->arena;
+    Lowering *lw = ARENA_NEW(arena, Lowering);
+    lw->graph = graph_new(arena, model->state);
+    lw->model = model;
+    lw->mode = mode;
+    lw->field_names = (Table){.arena = arena};
+    lowering_point(lw, model->config->root->position, NULL);
+    lowering_begin_pass(lw, "");
+    return lw;
+}
+
+void lowering_begin_pass(Lowering *lw, const char *name)
+{
+    Arena *arena = lw->graph->arena;
+    memset(&lw->pass, 0, sizeof lw->pass);
+    lw->pass.stream = hash_bytes(0, name, strlen(name));
+    lw->pass.outputs = ARENA_ARRAY(arena, Value, lw->model->outputs.count);
+    lw->frame = ARENA_NEW(arena, Frame);
+    *lw->frame = (Frame){.stream = lw->pass.stream, .local_names = {.arena = arena}};
+    lw->site = (Site){.path = "", .row = -1};
+}
+
+void lowering_point(Lowering *lw, Position position, const char *label)
+{
+    lw->graph->position = position;
+    lw->graph->label = label;
+}
+
+bool lowering_descend(Lowering *lw)
+{
+    if (lw->nesting == LOWERING_MAX_NESTING)
+        graph_fail(lw->graph, "layers and expressions nest more than %d deep",
+                   LOWERING_MAX_NESTING);
+    lw->nesting += !lw->graph->failed;
+    return !lw->graph->failed;
+}
+
+Value lowering_fail(Lowering *lw, const Error *error)
+{
+    if (!lw->graph->failed) {
+        lw->graph->failed = true;
+        lw->graph->error = *error;
+    }
+    return 0;
+}
+
+const char *lowering_shape_text(const Lowering *lw, Value x)
+{
+    return shape_text(lw->graph->arena, ir_shape(lw->graph, x));
+}
+
+const char *path_within(Arena *arena, const char *path, const char *name)
+{
+    return *path ? arena_format(arena, "%s.%s", path, name) : name;
+}
+
+int lowering_slot(Lowering *lw, Slot slot)
+{
+    Graph *g = lw->graph;
+    StateTable *state = lw->model->state;
+    if (shape_count(slot.shape) > MAX_ELEMENTS)
+        graph_fail(g, "%s would have the shape %s, and the limit is 2^30 elements a tensor",
+                   slot.name, shape_text(g->arena, slot_file_shape(&slot)));
+    if (g->failed)
+        return -1;
+    int index = state_find(state, slot.name);
+    if (index < 0)
+        return state_add(state, slot);
+    const Slot *known = &state->slots.items[index];
+    if (shape_equal(known->shape, slot.shape))
+        return index;
+    graph_fail(g,
+               "this call needs %s to be %s, but an earlier one made it %s; calls of a network "
+               "share its weights, so give them inputs of one shape",
+               slot.name, shape_text(g->arena, slot_file_shape(&slot)),
+               shape_text(g->arena, slot_file_shape(known)));
+    return -1;
+}
+
+int lowering_layer_slot(Lowering *lw, Slot slot)
+{
+    Model *model = lw->model;
+    int known = model->state->slots.count;
+    slot.name = path_within(lw->graph->arena, lw->site.path, slot.name);
+    int index = lowering_slot(lw, slot);
+    if (index == known && slot.role == SLOT_PARAMETER) {
+        LayerRow *row = &model->rows.items[lw->site.row];
+        row->frozen = model_frozen(model, slot.name) && (row->frozen || row->parameters == 0);
+        row->parameters += shape_count(slot.shape);
+    }
+    return index;
+}
+
+bool lowering_wrote(const Lowering *lw, int slot)
+{
+    return slot < lw->state.count && lw->state.items[slot];
+}
+
+Value lowering_read(Lowering *lw, int slot)
+{
+    if (slot < 0)
+        return 0;
+    return lowering_wrote(lw, slot) ? lw->state.items[slot] : ir_state(lw->graph, slot);
+}
+
+void lowering_write(Lowering *lw, int slot, Value value)
+{
+    if (slot < 0)
+        return;
+    while (lw->state.count <= slot)
+        VEC_PUSH(lw->graph->arena, lw->state, 0);
+    lw->state.items[slot] = ir_stop_grad(lw->graph, value);
+}
+
+void lowering_commit(Lowering *lw)
+{
+    for (int slot = 0; slot < lw->state.count; slot++)
+        if (lw->state.items[slot])
+            graph_assign(lw->graph, slot, lw->state.items[slot]);
+}
+
+Value lowering_parameter(Lowering *lw, const char *name, Shape shape, Init init)
+{
+    Slot slot = {.name = name, .shape = shape, .init = init, .filter = shape.rank == 4};
+    return lowering_read(lw, lowering_layer_slot(lw, slot));
+}
+
+bool lowering_trains(const Lowering *lw, const char *tensor)
+{
+    const char *path = lw->site.path;
+    return lw->mode != MODE_INFER &&
+           !model_frozen(lw->model, tensor ? path_within(lw->graph->arena, path, tensor) : path);
+}
+
+Facts *lowering_facts(Lowering *lw, Value value)
+{
+    while (lw->facts.count <= value)
+        VEC_PUSH(lw->graph->arena, lw->facts, (Facts){0});
+    return &lw->facts.items[value];
+}
+
+uint64_t lowering_stream(Lowering *lw, const char *purpose)
+{
+    const char *text =
+        arena_format(lw->graph->arena, "%s %s %d", lw->site.path, purpose, lw->site.streams++);
+    return hash_bytes(lw->frame->stream, text, strlen(text));
+}
+
+Value lowering_uniform(Lowering *lw, Shape shape, const char *purpose)
+{
+    return ir_uniform(lw->graph, shape_batched(shape), (uint32_t)lowering_stream(lw, purpose));
+}
+
+Value lowering_normal(Lowering *lw, Shape shape, const char *purpose)
+{
+    return ir_normal(lw->graph, shape_batched(shape), (uint32_t)lowering_stream(lw, purpose));
+}
+
+void lowering_add_logdet(Lowering *lw, Value terms)
+{
+    Graph *g = lw->graph;
+    lw->frame->logdet = ir_add(g, lw->frame->logdet, ir_sum_per_sample(g, terms));
+}

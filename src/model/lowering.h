@@ -1,0 +1,122 @@
+/* Turning layers and expressions into nodes of one graph. Like the graph's builders, these calls
+ * keep the first error in the graph and return 0 from then on, so a lowering checks nothing twice.
+ *
+ * Calls that make a tensor or a random stream number them as they come, so two of them must not be
+ * arguments of one C call. */
+#pragma once
+
+#include "ir/build.h"
+#include "model/model.h"
+
+enum { LOWERING_MAX_NESTING = 1024 };
+
+typedef enum {
+    MODE_INFER,      /* stored statistics, no dropout */
+    MODE_TRAIN,      /* batch statistics, which also update the stored ones */
+    MODE_OBSERVE,    /* as in training, but nothing is updated: for metrics */
+    MODE_INITIALIZE, /* as MODE_OBSERVE, and layers that start from the first batch do so */
+} Mode;
+
+/* What is known of a value besides its shape. Zero means nothing. */
+typedef struct {
+    const char *field; /* it is that field */
+    int classes;       /* it holds indices of that many classes */
+    Value logits;      /* it is their softmax, or the logarithm of that */
+    bool probabilities;
+    Value target;       /* a loss or metric compares it with that */
+    Value logdet;       /* it came out of invertible layers, and this is their log-determinant */
+    const char *opaque; /* it came out of a network where that layer was not invertible */
+} Facts;
+
+/* A call of a network, or the evaluation of a named expression. */
+typedef struct Frame Frame;
+
+struct Frame {
+    Frame *caller;
+    const void *source; /* the Network or Definition, to find cycles by */
+    const char *name;
+    uint64_t stream;
+    VEC(NamedValue) locals; /* inputs and layers by path; 0 until computed */
+    Table local_names;
+    Value logdet;       /* of its layers so far */
+    const char *opaque; /* the first of them that is not invertible, or NULL */
+};
+
+/* The layer in hand. */
+typedef struct {
+    const char *path; /* "" outside any */
+    int row;          /* in Model.rows, or -1 */
+    int depth;
+    int streams; /* how many it has taken */
+    Value input;
+} Site;
+
+typedef struct {
+    Graph *graph;
+    Model *model;
+    Mode mode;
+    VEC(NamedValue) fields;
+    Table field_names;
+    VEC(Value) state; /* by slot: what this graph has made of it so far, or 0 */
+    VEC(Facts) facts; /* by value */
+
+    /* Within a pass, each named value is computed once. */
+    struct {
+        uint64_t stream;
+        Value *outputs;
+        Frame *main; /* NULL until `model` is needed */
+        Value output;
+        int layers;
+    } pass;
+    Frame *frame;
+    Site site;
+    int nesting;
+} Lowering;
+
+/* Starts a new graph, in the config's arena. */
+Lowering *lowering_new(Model *model, Mode mode);
+/* Forgets the named values, and takes random streams from now on that depend on `name`. */
+void lowering_begin_pass(Lowering *lw, const char *name);
+/* Where errors and new nodes point from now on. */
+void lowering_point(Lowering *lw, Position position, const char *label);
+/* Guards the stack, since layers and expressions recurse into each other. If it is true, the caller
+ * takes one from `nesting` when it is done. */
+bool lowering_descend(Lowering *lw);
+/* Fails the graph with an error that is already filled. Returns 0. */
+Value lowering_fail(Lowering *lw, const Error *error);
+/* x's shape, for a message. */
+const char *lowering_shape_text(const Lowering *lw, Value x);
+
+/* Tensors */
+
+/* The index of the slot of that name, which is added if it is new; -1 once the graph has failed. */
+int lowering_slot(Lowering *lw, Slot slot);
+/* The same for a tensor of the layer in hand, whose name is relative to that layer's. */
+int lowering_layer_slot(Lowering *lw, Slot slot);
+/* A slot's value as this graph has left it so far. */
+Value lowering_read(Lowering *lw, int slot);
+/* No gradient flows back through a write. */
+void lowering_write(Lowering *lw, int slot, Value value);
+bool lowering_wrote(const Lowering *lw, int slot);
+/* Turns what was written into the graph's assignments. */
+void lowering_commit(Lowering *lw);
+
+/* The value of a learned tensor of the layer in hand. */
+Value lowering_parameter(Lowering *lw, const char *name, Shape shape, Init init);
+/* Whether the layer in hand behaves as in training: the graph trains, and `freeze` selects neither
+ * the layer's tensor of that name nor, if that is NULL, the layer. */
+bool lowering_trains(const Lowering *lw, const char *tensor);
+
+/* Values */
+
+/* Valid until the next call. */
+Facts *lowering_facts(Lowering *lw, Value value);
+/* A new random stream. It depends on the pass, the chain of calls, the layer and `purpose`. */
+uint64_t lowering_stream(Lowering *lw, const char *purpose);
+Value lowering_uniform(Lowering *lw, Shape shape, const char *purpose);
+Value lowering_normal(Lowering *lw, Shape shape, const char *purpose);
+/* Adds the sum over a sample of `terms` to the log-determinant of the network in hand. */
+void lowering_add_logdet(Lowering *lw, Value terms);
+
+/* "a.b", or "b" if `path` is empty. */
+const char *path_within(Arena *arena, const char *path, const char *name);

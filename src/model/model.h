@@ -1,0 +1,57 @@
+/* The networks and named outputs of a config, and the tensors that they turn out to need. */
+#pragma once
+
+#include "config/options.h"
+#include "ir/state.h"
+#include "model/summary.h"
+
+enum { MODEL_MAX_LAYERS = 100000, MODEL_MAX_NAME = 255, MODEL_MAX_DEPTH = 128 };
+
+typedef struct {
+    const Tree *tree;
+    StringList inputs;
+    VariantList layers; /* of layer_variants */
+    const char *name;
+    const char *root; /* what its tensors' names start with: its name, or "" for `model` */
+} Network;
+
+typedef struct {
+    const char *name;
+    const Expr *expr;
+    Position position;
+} Definition;
+
+typedef VEC(Definition) Definitions;
+
+typedef struct {
+    Config *config;
+    PatternList freeze;
+    VEC(Network) networks;
+    const Network *main; /* `model`, which is the network "model" of x; or NULL */
+    Definitions outputs;
+    Table network_names, output_names, main_layer_names;
+
+    /* These grow when a layer is first lowered. */
+    StateTable *state;
+    LayerRows rows;
+    Table row_names;
+    bool wants_first_batch; /* some layer initialises itself from data */
+} Model;
+
+/* An entry of `networks`. */
+extern const Schema network_schema;
+
+/* Reads the config's `model`, `networks` and `outputs`. */
+bool model_read(Config *config, PatternList freeze, Model *model, Error *error);
+/* NULL if there is none of that name. */
+const Network *model_network(const Model *model, const char *name);
+/* Whether `freeze` selects a tensor or a layer. */
+bool model_frozen(const Model *model, const char *name);
+
+/* Reads a map of names to expressions, which may be NULL. */
+bool definitions_read(Config *config, const Tree *map, Definitions *definitions, Error *error);
+/* Refuses a name that an expression could not spell. */
+bool name_check(const char *name, Position position, Error *error);
+/* Refuses a pattern that matches none of the names of layers or tensors. */
+bool names_check_patterns(const PatternList *patterns, const char *const *names, int count,
+                          Position position, Error *error);

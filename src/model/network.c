@@ -1,0 +1,224 @@
+#include "model/network.h"
+
+#include "model/scope.h"
+
+#include <string.h>
+
+/* Makes one copy of a layer the layer in hand, and gives it a row in the table on first use. */
+static void layer_enter(Lowering *lw, const Variant *layer, const char *path, int copy)
+{
+    Graph *g = lw->graph;
+    Model *model = lw->model;
+    const LayerCommon *common = layer->common;
+    if (common->repeat)
+        path = arena_format(g->arena, "%s.%d", path, copy);
+    lowering_point(lw, layer->tree->position, path);
+    if (++lw->pass.layers > MODEL_MAX_LAYERS)
+        graph_fail(g, "the model has more than %d layers, counting repeats and calls",
+                   MODEL_MAX_LAYERS);
+
+    int depth = lw->site.depth;
+    int row = table_intern(&model->row_names, path, strlen(path), model->rows.count);
+    if (row == model->rows.count)
+        VEC_PUSH(g->arena, model->rows,
+                 (LayerRow){.name = path,
+                            .type = layer->schema->name,
+                            .depth = depth,
+                            .frozen = model_frozen(model, path)});
+    lw->site = (Site){.path = path, .row = row, .depth = depth + 1};
+}
+
+/* The first use decides. Shapes in the table are batched once they are known. */
+static void note_shapes(Lowering *lw, Value input, Value result)
+{
+    LayerRow *row = &lw->model->rows.items[lw->site.row];
+    if (!row->shape.batched) {
+        row->input = shape_batched(ir_shape(lw->graph, input));
+        row->shape = shape_batched(ir_shape(lw->graph, result));
+    }
+}
+
+/* Why a layer has no inverse, or NULL. `first` is whether it starts its network. */
+static const char *why_not_invertible(Arena *arena, const Variant *layer, bool first)
+{
+    const LayerCommon *common = layer->common;
+    if (!layer_kind(layer)->invert)
+        return arena_format(arena, "is a %s layer", layer->schema->name);
+    if (common->activation.schema)
+        return "has an activation";
+    return common->from.count && !first ? "has 'from'" : NULL;
+}
+
+static void note_logdet(Lowering *lw, const Variant *layer, bool first, Value result)
+{
+    Arena *arena = lw->graph->arena;
+    Frame *frame = lw->frame;
+    const char *reason = why_not_invertible(arena, layer, first);
+    if (reason && !frame->opaque)
+        frame->opaque = arena_format(arena, "%s %s", lw->site.path, reason);
+    Facts *facts = lowering_facts(lw, result);
+    if (frame->opaque)
+        facts->opaque = frame->opaque;
+    else
+        facts->logdet = frame->logdet;
+}
+
+static Value find_input(Lowering *lw, const char *name)
+{
+    Value x = scope_find(lw, name);
+    return ir_broadcast(lw->graph, x, shape_batched(ir_shape(lw->graph, x)));
+}
+
+/* What a layer reads: the value before it, or what `from` names, merged if the layer merges. */
+static Value layer_input(Lowering *lw, const Variant *layer, Value previous)
+{
+    const LayerKind *kind = layer_kind(layer);
+    const LayerCommon *common = layer->common;
+    StringList from = common->from;
+    Position position = lw->graph->position;
+    lw->graph->position = tree_position(layer->tree, "from");
+    if (kind->merge && (from.count < 2 || common->repeat > 1))
+        return graph_fail(lw->graph,
+                          "%s needs two or more inputs, as in 'from: [a, b]', and so cannot repeat",
+                          kind->schema.name);
+    if (!kind->merge && from.count > 1)
+        return graph_fail(lw->graph, "%s takes one input; join these with a concat or add layer",
+                          kind->schema.name);
+
+    Value x = from.count ? find_input(lw, from.items[0]) : previous;
+    for (int i = 1; i < from.count; i++)
+        x = kind->merge(lw, x, find_input(lw, from.items[i]));
+    if (!x)
+        x = find_input(lw, "x");
+    lw->graph->position = position;
+    return x;
+}
+
+static Value layer_lower(Lowering *lw, const Variant *layer, const char *path, bool first, Value x)
+{
+    const LayerKind *kind = layer_kind(layer);
+    const LayerCommon *common = layer->common;
+    const Variant *activation = &common->activation;
+    Caller caller = scope_caller(lw);
+    for (int copy = 0; copy < max64(common->repeat, 1) && !lw->graph->failed; copy++) {
+        layer_enter(lw, layer, path, copy);
+        Value input = copy == 0 ? layer_input(lw, layer, x) : x;
+        lw->site.input = input;
+        x = kind->lower && input ? kind->lower(lw, layer->options, input) : input;
+        if (activation->schema)
+            x = layer_kind(activation)->lower(lw, activation->options, x);
+        note_shapes(lw, input, x);
+        note_logdet(lw, layer, first, x);
+        scope_return(lw, caller);
+    }
+    return lw->graph->failed ? 0 : x;
+}
+
+/* Each layer's full name, with the layer declared in the frame. They are consecutive locals. */
+static const char **layers_declare(Lowering *lw, VariantList layers)
+{
+    Arena *arena = lw->graph->arena;
+    const char **paths = layer_names(arena, layers);
+    Caller caller = scope_caller(lw);
+    for (int i = 0; i < layers.count && !lw->graph->failed; i++) {
+        Error error;
+        lowering_point(lw, tree_position(layers.items[i].tree, "name"), NULL);
+        if (!name_check(paths[i], lw->graph->position, &error))
+            lowering_fail(lw, &error);
+        paths[i] = path_within(arena, lw->site.path, paths[i]);
+        scope_declare(lw, paths[i]);
+    }
+    scope_return(lw, caller);
+    return paths;
+}
+
+Value layers_lower(Lowering *lw, VariantList layers, Value x)
+{
+    int locals = lw->frame->locals.count;
+    const char **paths = layers_declare(lw, layers);
+    if (!lowering_descend(lw))
+        return 0;
+    for (int i = 0; i < layers.count && !lw->graph->failed; i++) {
+        x = layer_lower(lw, &layers.items[i], paths[i], i == 0 && lw->site.depth == 0, x);
+        lw->frame->locals.items[locals + i].value = x;
+    }
+    lw->nesting--;
+    return x;
+}
+
+static Value layer_invert(Lowering *lw, const Variant *layer, const char *path, bool first, Value z)
+{
+    const LayerCommon *common = layer->common;
+    const char *reason = why_not_invertible(lw->graph->arena, layer, first);
+    if (reason)
+        return graph_fail(lw->graph, "'%s' has no inverse: %s, on line %d, %s", lw->frame->name,
+                          path, layer->tree->position.line, reason);
+    Caller caller = scope_caller(lw);
+    for (int copy = (int)max64(common->repeat, 1) - 1; copy >= 0 && !lw->graph->failed; copy--) {
+        layer_enter(lw, layer, path, copy);
+        Value x = layer_kind(layer)->invert(lw, layer->options, z);
+        note_shapes(lw, x, z);
+        z = x;
+        scope_return(lw, caller);
+    }
+    return lw->graph->failed ? 0 : z;
+}
+
+Value layers_invert(Lowering *lw, VariantList layers, Value z)
+{
+    const char **paths = layers_declare(lw, layers);
+    for (int i = layers.count - 1; i >= 0 && !lw->graph->failed; i--)
+        z = layer_invert(lw, &layers.items[i], paths[i], i == 0 && lw->site.depth == 0, z);
+    return z;
+}
+
+static bool network_enter(Lowering *lw, const Network *network, uint64_t stream)
+{
+    if (!scope_enter(lw, network, network->name, stream))
+        return false;
+    lw->site.path = network->root;
+    return true;
+}
+
+Value network_call(Lowering *lw, const Network *network, const Value *inputs)
+{
+    Graph *g = lw->graph;
+    uint64_t stream = lowering_stream(lw, "call");
+    Caller caller = scope_caller(lw);
+    if (!network_enter(lw, network, stream))
+        return 0;
+    lowering_point(lw, tree_position(network->tree, "inputs"), network->name);
+    for (int i = 0; i < network->inputs.count; i++) {
+        int local =
+            scope_declare(lw, path_within(g->arena, network->root, network->inputs.items[i]));
+        lw->frame->locals.items[local].value =
+            ir_broadcast(g, inputs[i], shape_batched(ir_shape(g, inputs[i])));
+    }
+    Value result = layers_lower(lw, network->layers, lw->frame->locals.items[0].value);
+    scope_return(lw, caller);
+    return result;
+}
+
+Value network_invert(Lowering *lw, const Network *network, Value z)
+{
+    Graph *g = lw->graph;
+    Caller caller = scope_caller(lw);
+    if (!network_enter(lw, network, 0))
+        return 0;
+    Value x = layers_invert(lw, network->layers, ir_broadcast(g, z, shape_batched(ir_shape(g, z))));
+    scope_return(lw, caller);
+    return x;
+}
+
+Value network_lower_main(Lowering *lw)
+{
+    const Network *network = lw->model->main;
+    Caller caller = scope_caller(lw);
+    if (!network_enter(lw, network, lw->pass.stream))
+        return 0;
+    lw->pass.main = lw->frame;
+    /* x is looked up only if the first layer has no `from`, since there may be no such field. */
+    Value output = layers_lower(lw, network->layers, 0);
+    scope_return(lw, caller);
+    return output;
+}

@@ -1,0 +1,106 @@
+#include "model/tensor.h"
+
+Value tensor_square(Graph *g, Value x)
+{
+    return ir_mul(g, x, x);
+}
+
+Value tensor_lerp(Graph *g, Value from, Value to, double weight)
+{
+    return ir_add(g, from, ir_scale(g, ir_sub(g, to, from), weight));
+}
+
+/* Selects, and not relu and abs, whose gradients would add up to 0 at x = 0 in place of 1/2. */
+Value tensor_softplus(Graph *g, Value x)
+{
+    Value zero = ir_const(g, 0);
+    Value negative = ir_less(g, x, zero);
+    Value tail = ir_log1p(g, ir_exp(g, ir_select(g, negative, x, ir_neg(g, x))));
+    return ir_add(g, ir_select(g, negative, zero, x), tail);
+}
+
+Value tensor_mean(Graph *g, Value x, int first, int count)
+{
+    Value sum = ir_sum(g, x, first, count);
+    return ir_scale(g, sum,
+                    (double)shape_count(ir_shape(g, sum)) / (double)shape_count(ir_shape(g, x)));
+}
+
+Value tensor_mean_per_sample(Graph *g, Value x)
+{
+    return ir_scale(g, ir_sum_per_sample(g, x), 1 / (double)shape_count(ir_shape(g, x)));
+}
+
+Value tensor_channel_mean(Graph *g, Value x)
+{
+    Shape shape = ir_shape(g, x);
+    return ir_reshape(g, ir_batch_mean(g, x, shape.rank - 1), SHAPE(shape_channels(shape)));
+}
+
+Value tensor_below_largest(Graph *g, Value x)
+{
+    return ir_sub(g, x, ir_stop_grad(g, ir_largest(g, x, -1, 1)));
+}
+
+Value tensor_log_sum_exp(Graph *g, Value x)
+{
+    return ir_log(g, ir_sum(g, ir_exp(g, x), -1, 1));
+}
+
+/* A number or a vector, at every position of `other`. */
+static Value spread_like(Graph *g, Value x, Shape other)
+{
+    Shape shape = ir_shape(g, x);
+    if (shape.rank > 1)
+        return x;
+    if (other.rank == 0)
+        other.rank = 1;
+    other.dim[other.rank - 1] = shape_channels(shape);
+    other.batched = shape.batched;
+    return ir_broadcast(g, x, other);
+}
+
+Value tensor_join(Graph *g, Value a, Value b)
+{
+    return ir_concat(g, spread_like(g, a, ir_shape(g, b)), spread_like(g, b, ir_shape(g, a)), -1);
+}
+
+bool tensor_need_image(Graph *g, Value x, const char *who)
+{
+    Shape shape = ir_shape(g, x);
+    if (shape.rank != 3)
+        graph_fail(
+            g,
+            "%s needs [height, width, channels], but its input has the shape %s; reshape it first",
+            who, shape_text(g->arena, shape));
+    return !g->failed;
+}
+
+bool tensor_need_channels(Graph *g, Value x, const char *who)
+{
+    if (ir_shape(g, x).rank == 0)
+        graph_fail(g,
+                   "%s needs a vector or an image, but its input is a single number or label; use "
+                   "one_hot, embedding or flatten first",
+                   who);
+    return !g->failed;
+}
+
+static Shape squeezed(Shape shape)
+{
+    Shape result = {0};
+    for (int axis = 0; axis < shape.rank; axis++)
+        if (shape.dim[axis] != 1)
+            result.dim[result.rank++] = shape.dim[axis];
+    return result;
+}
+
+bool shapes_alike(Shape a, Shape b)
+{
+    return shape_equal(squeezed(a), squeezed(b));
+}
+
+Value tensor_inverse_deviation(Graph *g, Value variance, double eps)
+{
+    return ir_div(g, ir_const(g, 1), ir_sqrt(g, ir_shift(g, variance, eps)));
+}

@@ -1,0 +1,32 @@
+/* Small compositions of ops that several layers and functions share. */
+#pragma once
+
+#include "ir/build.h"
+
+Value tensor_square(Graph *g, Value x);
+/* from + weight * (to - from) */
+Value tensor_lerp(Graph *g, Value from, Value to, double weight);
+/* log(1 + exp(x)), without overflow. */
+Value tensor_softplus(Graph *g, Value x);
+/* The mean over `count` axes from `first`, which stay with size 1. */
+Value tensor_mean(Graph *g, Value x, int first, int count);
+Value tensor_mean_per_sample(Graph *g, Value x);
+/* The mean of each channel over the batch and every other axis: an unbatched [channels]. */
+Value tensor_channel_mean(Graph *g, Value x);
+/* 1 / sqrt(variance + eps) */
+Value tensor_inverse_deviation(Graph *g, Value variance, double eps);
+/* x less its largest channel, which changes no softmax and keeps exp finite. */
+Value tensor_below_largest(Graph *g, Value x);
+/* log(sum(exp(x))) over the channels, which stay with size 1. */
+Value tensor_log_sum_exp(Graph *g, Value x);
+
+/* Joins channels. A number counts as one channel, and a vector joined to an image is repeated at
+ * each pixel. */
+Value tensor_join(Graph *g, Value a, Value b);
+
+/* False, with the graph failed, unless x is [height, width, channels]. */
+bool tensor_need_image(Graph *g, Value x, const char *who);
+/* The same unless x has a channel axis. */
+bool tensor_need_channels(Graph *g, Value x, const char *who);
+/* Whether two shapes are equal but for axes of size 1 and the batch. */
+bool shapes_alike(Shape a, Shape b);

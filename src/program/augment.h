@@ -1,0 +1,17 @@
+/* Random changes to the training samples, drawn in the graph. */
+#pragma once
+
+#include "model/lowering.h"
+
+extern const Variants augmentation_variants;
+
+/* The option that every augmentation takes. */
+typedef struct {
+    const char *field;
+} AugmentationCommon;
+
+/* Applies those of the list that move the field's pixels, all in one look-up. They act on the
+ * values as stored, so that what moves in from outside is black. */
+Value augment_stored(Lowering *lw, VariantList list, const char *field, Value x);
+/* Applies the others, in order, to the values that the network sees. */
+Value augment_scaled(Lowering *lw, VariantList list, const char *field, Value x);

@@ -1,0 +1,243 @@
+#include "program/objective.h"
+
+#include "model/optimizer.h"
+#include "model/scope.h"
+
+#include <string.h>
+
+static const Option phase_options[] = {
+    OPTION_SOURCE(Phase, tree),
+    OPTION(Phase, name, STRING, "The name that its loss is logged under.", .required = true),
+    OPTION(Phase, update, PATTERNS,
+           "The networks that it trains, or patterns of tensors. Here the tensors of `model` start "
+           "with 'model.'.",
+           .required = true),
+    OPTION_NAMED("loss", Phase, loss_tree, TREE, "An expression, or a map of named terms to sum.",
+                 .required = true),
+    OPTION_NAMED("optimizer", Phase, optimizer_tree, TREE,
+                 "Its optimizer. The default is one like the top level's.",
+                 .variants = &optimizer_variants),
+    OPTION(Phase, repeat, INT, "Updates in each step, all on the same batch.", .fallback = "1",
+           .range = "[1, 100]"),
+};
+
+const Schema phase_schema = SCHEMA("phase", Phase, phase_options,
+                                   .help = "One of several updates in a step, with fresh noise and "
+                                           "the weights as the one before left them.");
+
+typedef struct {
+    const Spec *spec;
+    Objective *objective;
+    Table names; /* of meters */
+    Error *error;
+} Reader;
+
+/* Meters become the fields of events, beside the events' own. */
+static bool add_meter(Reader *reader, const char *name, Position position)
+{
+    static const char *const reserved[] = {"event", "step",  "epoch",   "seconds",
+                                           "lr",    "split", "samples", "samples_per_second"};
+    Names *meters = &reader->objective->meters;
+    bool taken = table_intern(&reader->names, name, strlen(name), meters->count) < meters->count;
+    for (int i = 0; i < COUNT_OF(reserved); i++)
+        taken |= !strcmp(name, reserved[i]);
+    if (taken)
+        return error_at(reader->error, position,
+                        "the log already has a value called '%s'; give this one another name",
+                        name);
+    VEC_PUSH(reader->names.arena, *meters, name);
+    return true;
+}
+
+static bool read_terms(Config *config, const Tree *tree, Definitions *terms, Error *error)
+{
+    if (tree->kind == TREE_MAP && tree->count > 0)
+        return definitions_read(config, tree, terms, error);
+    if (tree->kind != TREE_SCALAR)
+        return error_at(error, tree->position,
+                        "'loss' must be an expression, or a map of names to expressions, but is %s",
+                        tree->kind == TREE_MAP ? "empty" : tree_describe(config->arena, tree));
+    Definition term = {.position = tree->position};
+    if (!expr_parse(config->arena, tree, &term.expr, error))
+        return false;
+    VEC_PUSH(config->arena, *terms, term);
+    return true;
+}
+
+static bool add_phase(Reader *reader, Phase phase)
+{
+    Config *config = reader->spec->config;
+    Error *error = reader->error;
+    const Tree *optimizer = phase.optimizer_tree ? phase.optimizer_tree : reader->spec->optimizer;
+    if (!read_terms(config, phase.loss_tree, &phase.terms, error) ||
+        !optimizer_read(config, optimizer, &phase.optimizer, error))
+        return false;
+
+    phase.first_meter = reader->objective->meters.count;
+    Position named_at = tree_position(phase.tree, "name");
+    if (phase.name &&
+        (!name_check(phase.name, named_at, error) || !add_meter(reader, phase.name, named_at)))
+        return false;
+    VEC_EACH (term, phase.terms)
+        if (term->name &&
+            !add_meter(reader, path_within(config->arena, phase.name ? phase.name : "", term->name),
+                       term->position))
+            return false;
+    VEC_PUSH(config->arena, reader->objective->phases, phase);
+    return true;
+}
+
+static bool read_phases(Reader *reader)
+{
+    const Spec *spec = reader->spec;
+    const Tree *list = spec->phases;
+    Error *error = reader->error;
+    if (spec->loss)
+        return error_at(error, spec->loss->key_position,
+                        "'phases' replaces 'loss'; remove one of them");
+    if (list->kind != TREE_LIST || list->count == 0)
+        return error_at(error, list->position,
+                        "'phases' must be a list of one or more {name, update, loss}");
+    bool inherits = false;
+    for (int i = 0; i < list->count; i++) {
+        Phase phase;
+        if (!options_read(spec->config, &phase_schema, list->items[i], &phase, error))
+            return false;
+        if (phase.update.count == 0)
+            return error_at(error, tree_position(phase.tree, "update"),
+                            "'update' must name at least one network");
+        if (phase.repeat > 1 && spec->train.accumulate > 1)
+            return error_at(error, tree_position(phase.tree, "repeat"),
+                            "a phase cannot repeat while train.accumulate holds its updates back; "
+                            "remove one of them");
+        if (!add_phase(reader, phase))
+            return false;
+        inherits |= !phase.optimizer_tree;
+    }
+    if (spec->optimizer && !inherits)
+        return error_at(error, spec->optimizer->key_position,
+                        "every phase has its own optimizer, so this one would do nothing; change "
+                        "theirs, as in phases.%s.optimizer.lr",
+                        reader->objective->phases.items[0].name);
+    return true;
+}
+
+/* An item of a list is named by its own text. */
+static bool read_metrics(Config *config, const Tree *tree, Definitions *metrics, Error *error)
+{
+    if (!tree || tree->kind == TREE_MAP)
+        return definitions_read(config, tree, metrics, error);
+    for (int i = 0; i < (tree->kind == TREE_LIST ? tree->count : 1); i++) {
+        const Tree *item = tree->kind == TREE_LIST ? tree->items[i] : tree;
+        Definition metric = {.position = item->position};
+        if (item->kind != TREE_SCALAR)
+            return error_at(error, item->position,
+                            "a list of metrics holds names, but this is %s; to name expressions, "
+                            "make 'metrics' a map",
+                            tree_describe(config->arena, item));
+        if (!expr_parse(config->arena, item, &metric.expr, error))
+            return false;
+        metric.name = expr_format(config->arena, metric.expr);
+        VEC_PUSH(config->arena, *metrics, metric);
+    }
+    return true;
+}
+
+bool objective_read(const Spec *spec, Objective *objective, Error *error)
+{
+    Config *config = spec->config;
+    *objective = (Objective){0};
+    Reader reader = {spec, objective, {.arena = config->arena}, error};
+    if (!spec->loss && !spec->phases)
+        return error_at(
+            error, config->root->position,
+            "the config has no 'loss'; add one, such as 'loss: cross_entropy' or 'loss: mse'");
+    if (!add_meter(&reader, "loss", config->root->position))
+        return false;
+    if (spec->phases
+            ? !read_phases(&reader)
+            : !add_phase(&reader,
+                         (Phase){.tree = spec->loss, .loss_tree = spec->loss, .repeat = 1}))
+        return false;
+
+    objective->first_metric = objective->meters.count;
+    if (!read_metrics(config, spec->metrics, &objective->metrics, error))
+        return false;
+    VEC_EACH (metric, objective->metrics)
+        if (!add_meter(&reader, metric->name, metric->position))
+            return false;
+    return true;
+}
+
+Value *meters_new(const Objective *objective, Arena *arena)
+{
+    return ARENA_ARRAY(arena, Value, objective->meters.count);
+}
+
+static void add_to(Graph *g, Value *sum, Value amount, double share)
+{
+    amount = ir_scale(g, amount, share);
+    *sum = *sum ? ir_add(g, *sum, amount) : amount;
+}
+
+static Value one_number(Lowering *lw, const char *section, const Definition *definition)
+{
+    Graph *g = lw->graph;
+    Value value = scope_evaluate(lw, section, definition);
+    lowering_point(lw, definition->expr->position, section);
+    if (shape_count(ir_shape(g, value)) != 1)
+        return graph_fail(g,
+                          "a %s must be one number a sample, but this has the shape %s; put it in "
+                          "sum() or mean()",
+                          strcmp(section, "loss") ? "metric" : "loss",
+                          lowering_shape_text(lw, value));
+    return ir_broadcast(g, ir_reshape(g, value, (Shape){0}), (Shape){.batched = true});
+}
+
+Value objective_loss(Lowering *lw, const Phase *phase, double share, Value *meters)
+{
+    Graph *g = lw->graph;
+    Value *term_meters = meters + phase->first_meter + (phase->name != NULL);
+    Value loss = 0;
+    for (int i = 0; i < phase->terms.count; i++) {
+        const Definition *term = &phase->terms.items[i];
+        Value value = one_number(lw, "loss", term);
+        add_to(g, &loss, value, 1);
+        if (term->name)
+            add_to(g, &term_meters[i], value, share);
+    }
+    if (phase->name)
+        add_to(g, &meters[phase->first_meter], loss, share);
+    add_to(g, &meters[0], loss, share);
+    return loss;
+}
+
+void objective_metrics(Lowering *lw, const Objective *objective, Value *meters)
+{
+    for (int i = 0; i < objective->metrics.count; i++)
+        meters[objective->first_metric + i] =
+            one_number(lw, "metrics", &objective->metrics.items[i]);
+}
+
+void meters_commit(Lowering *lw, const Objective *objective, const Value *meters)
+{
+    Graph *g = lw->graph;
+    for (int i = 0; i < objective->meters.count; i++) {
+        lowering_point(lw, graph_node(g, meters[i])->position, objective->meters.items[i]);
+        graph_meter(g, objective->meters.items[i], ir_batch_sum(g, meters[i], 0));
+    }
+}
+
+Value *objective_measure(Lowering *lw, const Objective *objective, const char *purpose)
+{
+    Arena *arena = lw->graph->arena;
+    Value *meters = meters_new(objective, arena);
+    for (int i = 0; i < objective->phases.count; i++) {
+        const Phase *phase = &objective->phases.items[i];
+        lowering_begin_pass(lw, path_within(arena, purpose, phase->name ? phase->name : ""));
+        objective_loss(lw, phase, 1, meters);
+        if (i == 0)
+            objective_metrics(lw, objective, meters);
+    }
+    return meters;
+}

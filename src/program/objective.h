@@ -1,0 +1,39 @@
+/* What a run lowers and what it measures: the loss or phases, and the metrics. */
+#pragma once
+
+#include "model/lowering.h"
+#include "program/spec.h"
+
+typedef struct {
+    const Tree *tree;
+    const char *name;   /* NULL for the one phase that a plain `loss` is */
+    PatternList update; /* empty for every parameter */
+    const Tree *loss_tree, *optimizer_tree;
+    int repeat;
+
+    Definitions terms; /* a loss that is one expression has one, without a name */
+    Variant optimizer;
+    int first_meter; /* its own if it has a name, and then its named terms' */
+} Phase;
+
+typedef struct {
+    VEC(Phase) phases;
+    Definitions metrics;
+    Names meters; /* "loss", those of the phases, and the metrics */
+    int first_metric;
+} Objective;
+
+extern const Schema phase_schema;
+
+bool objective_read(const Spec *spec, Objective *objective, Error *error);
+
+/* A graph's meters while it is built: one number a sample for each, or 0 for nothing yet. */
+Value *meters_new(const Objective *objective, Arena *arena);
+/* The phase's loss, as one number a sample. Adds `share` of it and of its terms to the meters. */
+Value objective_loss(Lowering *lw, const Phase *phase, double share, Value *meters);
+void objective_metrics(Lowering *lw, const Objective *objective, Value *meters);
+/* Gives the graph each meter's sum over the batch. */
+void meters_commit(Lowering *lw, const Objective *objective, const Value *meters);
+
+/* Every loss and metric at the weights as they are, each phase in a pass named after `purpose`. */
+Value *objective_measure(Lowering *lw, const Objective *objective, const char *purpose);

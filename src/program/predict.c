@@ -1,0 +1,89 @@
+#include "base/suggest.h"
+#include "base/text.h"
+#include "model/scope.h"
+#include "program/source.h"
+
+#include <string.h>
+
+static bool check_name(const Program *program, const char *name, Error *error)
+{
+    const Model *model = &program->source->model;
+    bool is_layer = table_get(&model->main_layer_names, name, strcspn(name, ".")) != TABLE_ABSENT;
+    Text known = {.arena = model->config->arena};
+    for (int i = 0; i < program->outputs.count; i++) {
+        if (is_layer || !strcmp(name, program->outputs.items[i]))
+            return true;
+        text_printf(&known, "%s%s", i ? ", " : "", program->outputs.items[i]);
+    }
+    return error_set(error, STATUS_INPUT, "there is no output '%s'; the config has %s%s%s", name,
+                     text_string(&known), model->main ? ", and the layers of 'model'" : "",
+                     suggest(known.arena, name, program->outputs.items, program->outputs.count));
+}
+
+static const Field *field_compared_with(const Program *program, Value value)
+{
+    Lowering *survey = program->source->survey;
+    Value target = value ? lowering_facts(survey, value)->target : 0;
+    const char *name = target ? lowering_facts(survey, target)->field : NULL;
+    return name ? &program->fields.items[fields_find(program->fields, name)] : NULL;
+}
+
+/* What the output estimates, going by what the losses and metrics compare it with. */
+static void interpret(const Program *program, Prediction *prediction)
+{
+    Lowering *survey = program->source->survey;
+    Value value = scope_find(survey, prediction->name);
+    Facts facts = *lowering_facts(survey, value);
+    const Field *field = field_compared_with(program, value);
+    if (!field)
+        field = field_compared_with(program, facts.logits);
+    if (!field)
+        return;
+    if (field->classes.count == 0) {
+        prediction->units_of = field;
+    } else if (prediction->shape.rank == 1 && prediction->shape.dim[0] >= field->classes.count) {
+        prediction->classes_of = field;
+        prediction->probabilities = facts.probabilities;
+    }
+}
+
+static void find_sources(const Program *program, Prediction *prediction)
+{
+    const Graph *g = prediction->graph;
+    const bool *needed = graph_needed(g, g->arena);
+    bool *reads = ARENA_ARRAY(g->arena, bool, program->fields.count);
+    for (Value value = 1; value < g->nodes.count; value++) {
+        const Node *node = graph_node(g, value);
+        if (needed[value] && node->op == OP_FIELD)
+            reads[node->as.field.column] = true;
+        prediction->random |= needed[value] && node->op == OP_RANDOM;
+    }
+    prediction->reads = reads;
+}
+
+bool program_predict(const Program *program, const char *name, bool generate,
+                     Prediction *prediction, Error *error)
+{
+    ProgramSource *source = program->source;
+    if (program->outputs.count == 0)
+        return error_set(error, STATUS_INPUT,
+                         "the config has neither 'model' nor 'outputs', so there is nothing to "
+                         "predict; add one, as in outputs.NAME=EXPRESSION");
+    name = name ? name : program->outputs.items[0];
+    if (!check_name(program, name, error))
+        return false;
+
+    Lowering *lw = lowering_new(&source->model, MODE_INFER);
+    Graph *g = lw->graph;
+    inputs_lower(lw, &source->inputs, generate ? FEED_EVALUATION : FEED_COLUMNS);
+    lowering_begin_pass(lw, "predict");
+    Value value = scope_find(lw, name);
+    graph_output(g, name, value);
+    if (!graph_check(g, error))
+        return false;
+    *prediction =
+        (Prediction){.graph = g, .name = name, .shape = shape_batched(ir_shape(g, value))};
+    find_sources(program, prediction);
+    interpret(program, prediction);
+    return true;
+}

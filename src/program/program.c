@@ -1,0 +1,194 @@
+#include "program/program.h"
+
+#include "base/suggest.h"
+#include "model/expression.h"
+#include "model/optimizer.h"
+#include "model/scope.h"
+#include "program/training.h"
+
+#include <string.h>
+
+static bool plan_cursor(const Spec *spec, int64_t samples, Program *program, Error *error)
+{
+    const TrainSpec *train = &spec->train;
+    if (program->generated)
+        samples = (int64_t)GENERATED_EPOCH_STEPS * train->accumulate * train->batch_size;
+    else if (samples == 0)
+        samples = train->batch_size;
+    if (samples > UINT32_MAX)
+        return error_at(error, tree_position(train->tree, "accumulate"),
+                        "an epoch would have %lld samples; the limit is %u", (long long)samples,
+                        UINT32_MAX);
+    int64_t batches =
+        train->drop_last ? samples / train->batch_size : ceil_div(samples, train->batch_size);
+    if (batches == 0)
+        return error_at(error, tree_position(train->tree, "drop_last"),
+                        "drop_last leaves no batch of %d from %lld samples; lower train.batch_size",
+                        train->batch_size, (long long)samples);
+    program->cursor = (Cursor){.seed = (uint64_t)spec->seed,
+                               .samples = (uint32_t)samples,
+                               .batch_size = (uint32_t)train->batch_size,
+                               .batches_per_epoch = (uint32_t)batches,
+                               .accumulate = (uint32_t)train->accumulate,
+                               .shuffle = train->shuffle && !program->generated,
+                               .lr_scale = 1};
+    program->steps_per_epoch = cursor_steps_per_epoch(&program->cursor);
+    int64_t by_epochs = train->epochs ? train->epochs * program->steps_per_epoch : INT64_MAX;
+    program->ends_by_steps = train->steps && train->steps <= by_epochs;
+    program->total_steps = program->ends_by_steps ? train->steps : by_epochs;
+    program->source->pace =
+        (Pace){program->steps_per_epoch, program->total_steps, train->accumulate};
+    return true;
+}
+
+/* Elsewhere the name would mean the field or layer, and `predict` would disagree. */
+static void check_output_name(Lowering *lw, const Definition *output)
+{
+    size_t length = strlen(output->name);
+    bool alias = output->expr->kind == EXPR_NAME && !strcmp(output->expr->name, output->name);
+    bool taken = table_get(&lw->field_names, output->name, length) != TABLE_ABSENT ||
+                 table_get(&lw->model->main_layer_names, output->name, length) != TABLE_ABSENT ||
+                 (lw->model->main && !strcmp(output->name, "output"));
+    lowering_point(lw, output->position, NULL);
+    if (taken && !alias)
+        graph_fail(lw->graph,
+                   "'%s' already names a field or a layer; give this output another name",
+                   output->name);
+}
+
+static bool survey(ProgramSource *source, Error *error)
+{
+    Model *model = &source->model;
+    Lowering *lw = lowering_new(model, MODE_INFER);
+    source->survey = lw;
+    inputs_lower(lw, &source->inputs, FEED_EVALUATION);
+    VEC_EACH (output, model->outputs)
+        check_output_name(lw, output);
+    objective_measure(lw, &source->objective, "survey");
+    if (model->main)
+        scope_find(lw, "output");
+    for (int i = 0; i < model->outputs.count; i++)
+        scope_output(lw, i);
+    source->model_slots = model->state->slots.count;
+    return graph_check(lw->graph, error) && inputs_describe(&source->inputs, lw, error);
+}
+
+static bool check_patterns(const ProgramSource *source, Error *error)
+{
+    const Model *model = &source->model;
+    Config *config = model->config;
+    Names names = {0};
+    for (int slot = 0; slot < source->model_slots; slot++)
+        VEC_PUSH(config->arena, names, model->state->slots.items[slot].name);
+    for (int i = 0; i < source->objective.phases.count; i++)
+        if (!optimizer_check_groups(&source->objective.phases.items[i].optimizer, names.items,
+                                    names.count, error))
+            return false;
+    for (int i = 0; i < model->rows.count; i++)
+        VEC_PUSH(config->arena, names, model->rows.items[i].name);
+    return names_check_patterns(&model->freeze, names.items, names.count,
+                                tree_position(config->root, "freeze"), error);
+}
+
+static bool choose_monitor(const ProgramSource *source, Program *program, Error *error)
+{
+    const MonitorSpec *monitor = &source->spec->monitor;
+    const Objective *objective = &source->objective;
+    const Names *meters = &objective->meters;
+    int meter = objective->metrics.count ? objective->first_metric : 0;
+    if (monitor->metric) {
+        meter = 0;
+        while (meter < meters->count && strcmp(meters->items[meter], monitor->metric) != 0)
+            meter++;
+    }
+    if (meter == meters->count)
+        return error_at(
+            error, tree_position(monitor->tree, "metric"),
+            "cannot monitor '%s', which is not the loss, one of its terms or in 'metrics'%s",
+            monitor->metric,
+            suggest(source->spec->config->arena, monitor->metric, meters->items, meters->count));
+
+    const Function *function = NULL;
+    if (meter >= objective->first_metric)
+        function =
+            expression_function(objective->metrics.items[meter - objective->first_metric].expr);
+    program->monitor.meter = meter;
+    program->monitor.maximize = monitor->mode == MONITOR_AUTO ? function && function->maximize
+                                                              : monitor->mode == MONITOR_MAX;
+    return true;
+}
+
+static Graph *evaluation(ProgramSource *source)
+{
+    Lowering *lw = lowering_new(&source->model, MODE_INFER);
+    inputs_lower(lw, &source->inputs, FEED_EVALUATION);
+    meters_commit(lw, &source->objective, objective_measure(lw, &source->objective, "eval"));
+    return lw->graph;
+}
+
+static bool build_graphs(ProgramSource *source, Program *program, Error *error)
+{
+    program->eval = evaluation(source);
+    program->train = training_step(source, &program->trainable);
+    if (!graph_check(program->eval, error) || !graph_check(program->train, error))
+        return false;
+    if (!source->model.wants_first_batch)
+        return true;
+    const Graph *init = training_init(source);
+    program->init = init->assignments.count ? init : NULL;
+    return graph_check(init, error);
+}
+
+static void summarize(const ProgramSource *source, Program *program)
+{
+    const Model *model = &source->model;
+    Arena *arena = model->config->arena;
+    program->state = model->state;
+    program->first_metric = source->objective.first_metric;
+    program->fields = source->inputs.fields;
+    program->layers = model->rows;
+    for (int i = 0; i < model->rows.count; i++)
+        program->parameters += model->rows.items[i].parameters;
+    for (int i = 0; i < model->outputs.count; i++)
+        VEC_PUSH(arena, program->outputs, model->outputs.items[i].name);
+    if (model->main)
+        VEC_PUSH(arena, program->outputs, "output");
+}
+
+bool program_build(const Spec *spec, const DataSpec *data, const Dataset *dataset, Program *program,
+                   Error *error)
+{
+    Config *config = spec->config;
+    config->classes = dataset_classes(dataset);
+    ProgramSource *source = ARENA_NEW(config->arena, ProgramSource);
+    source->spec = spec;
+    *program = (Program){.source = source};
+    if (!inputs_read(config, data, dataset->fields, &source->inputs, error) ||
+        !model_read(config, spec->freeze, &source->model, error) ||
+        !objective_read(spec, &source->objective, error))
+        return false;
+
+    program->generated = source->inputs.generated.count > 0;
+    if (!plan_cursor(spec, dataset->splits[SPLIT_TRAIN].count, program, error) ||
+        !choose_monitor(source, program, error) || !survey(source, error) ||
+        !check_patterns(source, error) || !build_graphs(source, program, error))
+        return false;
+    summarize(source, program);
+    return true;
+}
+
+void program_start_state(const Program *program, float *values)
+{
+    const ProgramSource *source = program->source;
+    const Slot *slots = program->state->slots.items;
+    for (int slot = 0; slot < source->model_slots; slot++)
+        if (source->raw_slots[slot])
+            memcpy(values + slots[source->raw_slots[slot]].offset, values + slots[slot].offset,
+                   (size_t)shape_count(slots[slot].shape) * sizeof(float));
+}
+
+double program_learning_rate(const Program *program, int64_t step)
+{
+    const ProgramSource *source = program->source;
+    return optimizer_rate(&source->objective.phases.items[0].optimizer, &source->pace, step);
+}

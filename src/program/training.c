@@ -1,0 +1,134 @@
+#include "program/training.h"
+
+#include "model/optimizer.h"
+#include "model/tensor.h"
+
+#include <string.h>
+
+static bool is_trainable(const Model *model, int slot)
+{
+    const Slot *tensor = &model->state->slots.items[slot];
+    return tensor->role == SLOT_PARAMETER && !model_frozen(model, tensor->name);
+}
+
+/* A tensor's name as `update` sees it, where `model` is a network like the others. */
+static const char *qualified_name(const Model *model, int slot)
+{
+    const char *name = model->state->slots.items[slot].name;
+    if (table_get(&model->main_layer_names, name, strcspn(name, ".")) == TABLE_ABSENT)
+        return name;
+    return path_within(model->config->arena, "model", name);
+}
+
+static Descent plan_descent(Lowering *lw, const ProgramSource *source, const Phase *phase)
+{
+    Arena *arena = lw->graph->arena;
+    const char **names = ARENA_ARRAY(arena, const char *, source->model_slots);
+    int *slots = ARENA_ARRAY(arena, int, source->model_slots);
+    int count = 0;
+    for (int slot = 0; slot < source->model_slots; slot++) {
+        names[slot] = qualified_name(lw->model, slot);
+        if (is_trainable(lw->model, slot) &&
+            (!phase->name || patterns_select(&phase->update, names[slot])))
+            slots[count++] = slot;
+    }
+    Error error;
+    if (!names_check_patterns(&phase->update, names, source->model_slots,
+                              tree_position(phase->tree, "update"), &error))
+        lowering_fail(lw, &error);
+    return (Descent){.optimizer = &phase->optimizer,
+                     .pace = &source->pace,
+                     .prefix =
+                         phase->name ? path_within(arena, "optimizer", phase->name) : "optimizer",
+                     .turns = phase->repeat,
+                     .slots = slots,
+                     .count = count};
+}
+
+static void lower_phase(Lowering *lw, const ProgramSource *source, const Phase *phase,
+                        Value *meters)
+{
+    Graph *g = lw->graph;
+    Descent descent = plan_descent(lw, source, phase);
+    for (; descent.turn < descent.turns && !g->failed; descent.turn++) {
+        lowering_begin_pass(lw, arena_format(g->arena, "train.%s.%d",
+                                             phase->name ? phase->name : "", descent.turn));
+        Value loss = objective_loss(lw, phase, 1.0 / descent.turns, meters);
+        if (phase == source->objective.phases.items && descent.turn == 0) {
+            lw->mode = MODE_OBSERVE;
+            objective_metrics(lw, &source->objective, meters);
+            lw->mode = MODE_TRAIN;
+        }
+        if (optimizer_descend(lw, &descent, loss) == 0) {
+            lowering_point(lw, phase->loss_tree->position, NULL);
+            graph_fail(
+                g, "this loss has no gradient for any weight that %s, so nothing would be learned",
+                phase->name ? "the phase may update" : "is not frozen");
+        }
+    }
+}
+
+/* Under `ema` a parameter's own slot holds the average, and the step reads the raw weights. */
+static void read_raw_weights(Lowering *lw, ProgramSource *source)
+{
+    for (int slot = 0; slot < source->model_slots && !lw->graph->failed; slot++) {
+        if (!is_trainable(lw->model, slot))
+            continue;
+        source->raw_slots[slot] = optimizer_slot(lw, "optimizer", "weights", slot, SLOT_OPTIMIZER);
+        lowering_write(lw, slot, lowering_read(lw, source->raw_slots[slot]));
+    }
+}
+
+/* The average starts as the result of the first step, as PyTorch's AveragedModel does. */
+static void write_average(Lowering *lw, const ProgramSource *source, int slot)
+{
+    Graph *g = lw->graph;
+    Value raw = lowering_read(lw, slot);
+    Value before = ir_state(g, slot);
+    Value moved = tensor_lerp(g, before, raw, 1 - source->spec->train.ema);
+    Value after = ir_select(g, ir_control(g, CONTROL_STEP), moved, raw);
+    lowering_write(lw, source->raw_slots[slot], raw);
+    lowering_write(lw, slot, ir_select(g, optimizer_applies(g, &source->pace), after, before));
+}
+
+Graph *training_step(ProgramSource *source, int64_t *trainable)
+{
+    Lowering *lw = lowering_new(&source->model, MODE_TRAIN);
+    Graph *g = lw->graph;
+    const Objective *objective = &source->objective;
+    source->raw_slots = ARENA_ARRAY(g->arena, int, source->model_slots);
+    if (source->spec->train.ema > 0)
+        read_raw_weights(lw, source);
+    Value *initial = ARENA_ARRAY(g->arena, Value, source->model_slots);
+    for (int slot = 0; slot < source->model_slots; slot++)
+        initial[slot] = lowering_read(lw, slot);
+
+    inputs_lower(lw, &source->inputs, FEED_TRAINING);
+    Value *meters = meters_new(objective, g->arena);
+    for (int i = 0; i < objective->phases.count; i++)
+        lower_phase(lw, source, &objective->phases.items[i], meters);
+
+    *trainable = 0;
+    lowering_point(lw, tree_position(source->spec->train.tree, "ema"), "train.ema");
+    for (int slot = 0; slot < source->model_slots; slot++) {
+        if (is_trainable(lw->model, slot) && lowering_read(lw, slot) != initial[slot])
+            *trainable += shape_count(lw->model->state->slots.items[slot].shape);
+        if (source->raw_slots[slot])
+            write_average(lw, source, slot);
+    }
+    meters_commit(lw, objective, meters);
+    lowering_commit(lw);
+    return g;
+}
+
+Graph *training_init(ProgramSource *source)
+{
+    Lowering *lw = lowering_new(&source->model, MODE_INITIALIZE);
+    inputs_lower(lw, &source->inputs, FEED_TRAINING);
+    objective_measure(lw, &source->objective, "init");
+    for (int slot = 0; slot < source->model_slots; slot++)
+        if (source->raw_slots[slot] && lowering_wrote(lw, slot))
+            lowering_write(lw, source->raw_slots[slot], lowering_read(lw, slot));
+    lowering_commit(lw);
+    return lw->graph;
+}
