@@ -41,19 +41,18 @@ check() {
     ((${#chosen[@]} == 0)) || "$@" "${chosen[@]}" || failed+=("$1")
 }
 
-compiled='^(src|tests|cuda)/.*\.c$'
-if ! make --dry-run --always-make all | grep -F ' cuda/' >/dev/null; then
-    echo "lint: this build has no CUDA toolkit, so clang-tidy leaves out cuda/ and tests/cuda/" >&2
-    mapfile -t files < <(printf '%s\n' "${files[@]}" | grep -vE '^(tests/)?cuda/.*\.c$')
-fi
-
 check '\.(c|h|cu|cuh)$' clang-format --dry-run --Werror
 check '\.(sh|bash)$|^\.ci/run$' shellcheck --shell=bash --external-sources
 check '\.py$' ruff check --quiet
 check '\.py$' ruff format --quiet --diff
 check '^scripts/.*\.py$' mypy --no-error-summary
 scripts/check-includes.sh || failed+=(check-includes.sh)
-check "$compiled" tidy
+# shellcheck disable=SC2016 # for make to expand
+if ! make -s --eval 'lint-sources: ; @echo " $(SOURCES)"' lint-sources | grep -qF ' cuda/'; then
+    echo "lint: this build has no CUDA toolkit, so clang-tidy leaves out cuda/ and tests/cuda/" >&2
+    mapfile -t files < <(printf '%s\n' "${files[@]}" | grep -vE '^(tests/)?cuda/')
+fi
+check '\.c$' tidy
 
 if ((${#failed[@]})); then
     echo "lint: failed: ${failed[*]}" >&2

@@ -34,16 +34,16 @@ static int find_item(const char **names, int count, const char *part)
     return -1;
 }
 
-static bool no_such_item(const Override *override, const char **names, int count, int part)
+static void no_such_item(const Override *override, const char **names, int count, int part)
 {
     Text known = {.arena = override->arena};
     for (int i = 0; i < count && i < LISTED_NAMES; i++)
         text_printf(&known, "%s%s", i ? ", " : "", names[i]);
     const char *name = override->parts.items[part];
-    return error_at(override->error, override->position, "'%s' has no '%s' (it has %s%s)%s",
-                    override->parts.items[part - 1], name, count ? text_string(&known) : "no items",
-                    count > LISTED_NAMES ? ", ..." : "",
-                    suggest(override->arena, name, names, count));
+    error_fill_at(override->error, override->position, "'%s' has no '%s' (it has %s%s)%s",
+                  override->parts.items[part - 1], name, count ? text_string(&known) : "no items",
+                  count > LISTED_NAMES ? ", ..." : "",
+                  suggest(override->arena, name, names, count));
 }
 
 static bool edit_list(const Override *override, const Tree *list, int part, const Tree **edited)
@@ -51,10 +51,12 @@ static bool edit_list(const Override *override, const Tree *list, int part, cons
     Arena *arena = override->arena;
     const char **names = tree_item_names(arena, list);
     int index = find_item(names, list->count, override->parts.items[part]);
-    if (index < 0)
-        return no_such_item(override, names, list->count, part);
-    const Tree *item = NULL;
-    if (!edit(override, list->items[index], part + 1, &item))
+    if (index < 0) {
+        no_such_item(override, names, list->count, part);
+        return false;
+    }
+    const Tree *item = list->items[index];
+    if (!edit(override, item, part + 1, &item))
         return false;
     Tree *copy = tree_new_like(arena, TREE_LIST, list);
     copy->items = ARENA_ARRAY(arena, const Tree *, (size_t)list->count);
