@@ -1,0 +1,44 @@
+/* A checkpoint: one safetensors file with the state's tensors in PyTorch's layouts, and in its
+ * metadata all else that resuming, evaluating and predicting need. docs/runs.md has the format. */
+#pragma once
+
+#include "formats/safetensors.h"
+#include "ir/state.h"
+#include "train/progress.h"
+
+enum { CHECKPOINT_FORMAT = 1 };
+
+/* The metadata. */
+typedef struct {
+    const char *config;      /* resolved, as YAML */
+    const char *fields;      /* from fields_to_json */
+    const char *data;        /* dataset_checksum, in hexadecimal */
+    const char *fingerprint; /* of the build and the back end: equal ones give equal bits */
+    const char *tuning;      /* the back end's */
+    const char *progress;    /* from progress_to_json */
+} CheckpointInfo;
+
+typedef struct {
+    const char *path;
+    Safetensors file;
+    CheckpointInfo info;
+    Progress progress;
+} Checkpoint;
+
+/* Writes atomically, and refuses a state that is not finite. */
+bool checkpoint_write(const char *path, const CheckpointInfo *info, const StateTable *state,
+                      const float *values, Error *error);
+
+/* The file that a user's path stands for: a run directory's last.safetensors, or else itself. */
+bool checkpoint_locate(Arena *arena, const char *path, const char **file, Error *error);
+/* Reads a file and verifies it. On failure, `damaged` (which may be NULL) says whether the fault is
+ * certainly in its bytes, and not in the disk, the permissions or the age of this program. */
+bool checkpoint_read(Arena *arena, const char *path, Checkpoint *checkpoint, bool *damaged,
+                     Error *error);
+
+/* Whether a safetensors file claims to be a checkpoint. */
+bool checkpoint_recognize(const Safetensors *file);
+/* Verifies the `path` and `file` of a checkpoint, and fills in the rest. */
+bool checkpoint_open(Arena *arena, Checkpoint *checkpoint, bool *damaged, Error *error);
+/* Equal for files whose tensors are, whatever their metadata. */
+const char *checkpoint_tensor_checksum(Arena *arena, const Safetensors *file);

@@ -1,0 +1,138 @@
+#include "train/event.h"
+
+#include "base/numbers.h"
+
+#include <math.h>
+#include <string.h>
+
+static const char *const kind_names[] = {
+    [EVENT_START] = "start",           [EVENT_TRAIN] = "train", [EVENT_EVAL] = "eval",
+    [EVENT_CHECKPOINT] = "checkpoint", [EVENT_END] = "end",
+};
+
+static const char *const reason_names[] = {
+    [STOP_EPOCHS] = "epochs",     [STOP_STEPS] = "steps",   [STOP_TIME_LIMIT] = "time_limit",
+    [STOP_EARLY] = "early_stop",  [STOP_TARGET] = "target", [STOP_SIGNAL] = "signal",
+    [STOP_DIVERGED] = "diverged",
+};
+
+void sink_say(EventSink sink, EventKind kind, const char *format, ...)
+{
+    Arena arena = {0};
+    Text text = {.arena = &arena};
+    va_list args;
+    va_start(args, format);
+    text_vprintf(&text, format, args);
+    va_end(args);
+    sink.report(sink.context, &(Event){.kind = kind, .note = text_string(&text)});
+    arena_free(&arena);
+}
+
+/* Metrics are computed in fp32, so a double's further digits would be noise. */
+static void put_metrics(JsonWriter *json, const Score *score)
+{
+    VEC_EACH (metric, score->metrics)
+        json_put_float(json, metric->name, (float)metric->value);
+}
+
+static void put_seconds(JsonWriter *json, const Event *event)
+{
+    json_put_number(json, "seconds", round(event->seconds * 1e6) / 1e6);
+}
+
+static void put_start(JsonWriter *json, const StartEvent *start)
+{
+    json_put_string(json, "device", start->device);
+    json_put_string(json, "engine", start->engine);
+    json_put_string(json, "precision", start->precision);
+    json_put_integer(json, "parameters", start->parameters);
+    json_put_string(json, "out", start->out);
+    json_put_integer(json, "steps_per_epoch", start->steps_per_epoch);
+    if (start->total_steps)
+        json_put_integer(json, "total_steps", start->total_steps);
+    if (start->resumed_from)
+        json_put_string(json, "resumed_from", start->resumed_from);
+}
+
+static void put_train(JsonWriter *json, const Event *event)
+{
+    json_put_integer(json, "epoch", event->epoch);
+    put_seconds(json, event);
+    put_metrics(json, &event->train.score);
+    json_put_float(json, "lr", (float)event->train.lr);
+    json_put_float(json, "samples_per_second", (float)event->train.samples_per_second);
+}
+
+static void put_eval(JsonWriter *json, const Event *event)
+{
+    json_put_integer(json, "epoch", event->epoch);
+    json_put_string(json, "split", event->eval.score.split);
+    json_put_integer(json, "samples", event->eval.score.samples);
+    put_metrics(json, &event->eval.score);
+    if (event->eval.best)
+        json_put_bool(json, "best", true);
+}
+
+static void put_end(JsonWriter *json, const Event *event)
+{
+    const EndEvent *end = &event->end;
+    json_put_string(json, "reason", reason_names[end->reason]);
+    json_put_string(json, "out", end->out);
+    put_seconds(json, event);
+    json_begin_object(json, "metrics");
+    VEC_EACH (score, end->scores) {
+        json_begin_object(json, score->split);
+        put_metrics(json, score);
+        json_end_object(json);
+    }
+    json_end_object(json);
+    if (end->best_step) {
+        json_begin_object(json, "best");
+        json_put_integer(json, "step", end->best_step);
+        json_put_string(json, "metric", end->monitor);
+        json_put_float(json, "value", (float)end->best);
+        json_end_object(json);
+    }
+}
+
+const char *event_json(Arena *arena, const Event *event)
+{
+    if (event->kind > EVENT_END)
+        return NULL;
+    Text text = {.arena = arena};
+    JsonWriter json = {.text = &text};
+    json_begin_object(&json, NULL);
+    json_put_string(&json, "event", kind_names[event->kind]);
+    json_put_integer(&json, "step", event->step);
+    if (event->kind == EVENT_START)
+        put_start(&json, &event->start);
+    else if (event->kind == EVENT_TRAIN)
+        put_train(&json, event);
+    else if (event->kind == EVENT_EVAL)
+        put_eval(&json, event);
+    else if (event->kind == EVENT_CHECKPOINT)
+        json_put_string(&json, "path", event->path);
+    else
+        put_end(&json, event);
+    json_end_object(&json);
+    return text_string(&text);
+}
+
+bool event_reserves(const char *name)
+{
+    static const char *const fields[] = {
+        "event", "step", "epoch", "seconds", "lr", "samples_per_second", "split", "samples", "best",
+    };
+    for (int i = 0; i < COUNT_OF(fields); i++)
+        if (strcmp(name, fields[i]) == 0)
+            return true;
+    return false;
+}
+
+double score_find(const Score *score, const char *name)
+{
+    VEC_EACH (metric, score->metrics)
+        if (strcmp(metric->name, name) == 0)
+            return metric->value;
+    return NAN;
+}

@@ -1,0 +1,101 @@
+/* What a run has to say. The trainer prints nothing: it hands events to a sink, and whatever shows
+ * or stores them (the terminal, --json, metrics.jsonl) starts from these. */
+#pragma once
+
+#include "base/json.h"
+
+typedef struct {
+    const char *name;
+    double value;
+} Metric;
+
+/* Means over the samples of a split, or of a stretch of training. */
+typedef struct {
+    const char *split;
+    int64_t samples;
+    VEC(Metric) metrics;
+} Score;
+
+typedef enum {
+    EVENT_START,
+    EVENT_TRAIN,
+    EVENT_EVAL,
+    EVENT_CHECKPOINT,
+    EVENT_END,
+    /* These are for a person who is watching, and have no JSON form. */
+    EVENT_PROGRESS, /* a train event in the making, many times a second */
+    EVENT_NOTE,
+    EVENT_WARNING, /* a note that even a quiet run shows */
+} EventKind;
+
+typedef enum {
+    STOP_NONE,
+    STOP_EPOCHS,
+    STOP_STEPS,
+    STOP_TIME_LIMIT,
+    STOP_EARLY,
+    STOP_TARGET,
+    STOP_SIGNAL,
+    STOP_DIVERGED,
+} StopReason;
+
+typedef struct {
+    const char *device, *description, *engine, *precision;
+    int64_t parameters;
+    int64_t total_steps; /* 0 if only the clock or a callback ends the run */
+    int64_t steps_per_epoch;
+    const char *out;
+    const char *resumed_from; /* or NULL */
+} StartEvent;
+
+typedef struct {
+    Score score; /* since the train event before */
+    double lr, samples_per_second;
+} TrainEvent;
+
+typedef struct {
+    Score score;
+    bool best;
+} EvalEvent;
+
+typedef struct {
+    StopReason reason;
+    const char *out;
+    VEC(Score) scores;
+    const char *monitor;
+    double best;
+    int64_t best_step; /* 0 if no evaluation was ever the best */
+} EndEvent;
+
+typedef struct {
+    EventKind kind;
+    int64_t step;   /* optimizer steps finished */
+    int64_t epoch;  /* that the last of them belongs to, from 1 */
+    double seconds; /* of training, over all resumes */
+    union {
+        StartEvent start;
+        TrainEvent train;
+        EvalEvent eval;
+        const char *path;
+        EndEvent end;
+        const char *note;
+    };
+} Event;
+
+/* Called on the training thread. The event lasts only as long as the call. */
+typedef struct {
+    void (*report)(void *context, const Event *event);
+    void *context;
+} EventSink;
+
+PRINTF_LIKE(3, 4) void sink_say(EventSink sink, EventKind kind, const char *format, ...);
+#define sink_note(sink, ...) sink_say(sink, EVENT_NOTE, __VA_ARGS__)
+#define sink_warn(sink, ...) sink_say(sink, EVENT_WARNING, __VA_ARGS__)
+
+/* One line, without its newline; NULL for an event that has no JSON form. */
+const char *event_json(Arena *arena, const Event *event);
+/* Whether events have a field of that name, which a metric may therefore not take. */
+bool event_reserves(const char *name);
+
+/* NAN if the score has no such metric. */
+double score_find(const Score *score, const char *name);

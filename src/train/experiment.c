@@ -1,0 +1,81 @@
+#include "train/experiment.h"
+
+#include "train/event.h"
+
+enum { GENERATED_VAL_SAMPLES = 10000 };
+
+bool experiment_read(Experiment *experiment, Error *error)
+{
+    Config *config = &experiment->config;
+    return spec_read(config, &experiment->spec, error) &&
+           data_spec_read(config, experiment->spec.data, &experiment->data, error) &&
+           callbacks_read(config, config->root, &experiment->callbacks, error);
+}
+
+bool experiment_load_data(Experiment *experiment, DataRequest request, Error *error)
+{
+    request.labels = experiment->spec.labels;
+    request.threads = experiment->spec.threads;
+    return dataset_load(experiment->config.arena, &experiment->data, &request, &experiment->dataset,
+                        error);
+}
+
+bool experiment_build(Experiment *experiment, Error *error)
+{
+    const Spec *spec = &experiment->spec;
+    if (!program_build(spec, &experiment->data, &experiment->dataset, &experiment->program, error))
+        return false;
+    VEC_EACH (meter, experiment->program.train->meters) {
+        if (!event_reserves(meter->name))
+            continue;
+        const Tree *where = tree_get(spec->metrics, meter->name) ? spec->metrics : spec->loss;
+        return error_at(error, tree_position(where ? where : spec->phases, meter->name),
+                        "events have a field '%s' of their own; give this another name",
+                        meter->name);
+    }
+    return true;
+}
+
+int64_t experiment_samples(const Experiment *experiment, SplitId split)
+{
+    if (!experiment->program.generated)
+        return experiment->dataset.splits[split].count;
+    int64_t asked = experiment->callbacks.evaluate.samples;
+    if (split == SPLIT_VAL)
+        return asked ? asked : GENERATED_VAL_SAMPLES;
+    return split == SPLIT_TRAIN ? experiment->program.cursor.samples : 0;
+}
+
+int experiment_watched_split(const Experiment *experiment)
+{
+    const Callbacks *callbacks = &experiment->callbacks;
+    if (!callbacks->evaluate.every.count)
+        return -1;
+    if (callbacks->evaluate.split != EVALUATE_AUTO)
+        return callbacks->evaluate.split;
+    if (experiment_samples(experiment, SPLIT_VAL))
+        return SPLIT_VAL;
+    if (experiment_samples(experiment, SPLIT_TEST))
+        return SPLIT_TEST;
+    return callbacks->early_stop || callbacks->reduce_lr ? SPLIT_TRAIN : -1;
+}
+
+bool experiment_scores(const Experiment *experiment, SplitId split)
+{
+    return experiment_samples(experiment, split) &&
+           (split != SPLIT_TRAIN || experiment_watched_split(experiment) == SPLIT_TRAIN);
+}
+
+bool experiment_check_trainable(const Experiment *experiment, Error *error)
+{
+    if (!experiment_samples(experiment, SPLIT_TRAIN))
+        return error_at(error, tree_position(experiment->config.root, "data"),
+                        "there are no training samples; give data.path, data.train or "
+                        "data.generate");
+    int split = experiment_watched_split(experiment);
+    if (split >= 0 && !experiment_samples(experiment, split) && !experiment->dataset.invented)
+        return error_at(error, tree_position(experiment->callbacks.evaluate.tree, "split"),
+                        "the data has no %s split to evaluate%s", split_name(split),
+                        split == SPLIT_VAL ? "; data.holdout makes one" : "");
+    return true;
+}

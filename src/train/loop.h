@@ -1,0 +1,21 @@
+/* The training loop: steps in chunks, and between them the callbacks. */
+#pragma once
+
+#include "train/run_log.h"
+#include "train/saver.h"
+#include "train/session.h"
+
+typedef struct {
+    Session *session;
+    EventSink sink;
+    RunLog *log; /* NULL if events are only to be shown */
+    Saver *saver;
+    Progress progress;
+    const char *resumed_from; /* or NULL */
+    bool unsaved;             /* last.safetensors is not of this progress */
+} LoopStart;
+
+/* Why a run that has got this far goes no further; STOP_NONE if it does. */
+StopReason loop_stop_reason(const Experiment *experiment, const Progress *progress);
+/* Trains until the run ends, scores it, and saves it. Being stopped by a signal is no failure. */
+bool loop_run(const LoopStart *start, StopReason *reason, Error *error);

@@ -1,0 +1,291 @@
+#include "train/run_dir.h"
+
+#include "base/numbers.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define RUNS "runs"
+#define MARK "# nntrain run "
+
+/* A file and not the folder itself, since NFS locks only what is open for writing. */
+#define LOCK ".lock"
+
+enum { MARK_LENGTH = sizeof MARK - 1 + 16 };
+
+/* The N of PREFIX N SUFFIX, or -1. */
+static int64_t number_between(const char *name, const char *prefix, const char *suffix)
+{
+    if (strncmp(name, prefix, strlen(prefix)) != 0)
+        return -1;
+    const char *digits = name + strlen(prefix);
+    size_t count = strspn(digits, "0123456789");
+    if (!count || count > 18 || (count > 1 && *digits == '0') ||
+        strcmp(digits + count, suffix) != 0)
+        return -1;
+    return strtoll(digits, NULL, 10);
+}
+
+static int64_t step_of(const char *name)
+{
+    return number_between(name, "step-", ".safetensors");
+}
+
+static bool is_own(const char *name)
+{
+    static const char *const names[] = {RUN_CONFIG, RUN_METRICS, RUN_LAST, RUN_BEST};
+    for (int i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return step_of(name) >= 0;
+}
+
+static bool is_own_temporary(Arena *arena, const char *name)
+{
+    return is_own(arena_substring(arena, name, file_temporary_stem(name)));
+}
+
+static const char *mark_line(Arena *arena, uint64_t identity)
+{
+    return arena_format(arena, MARK "%016" PRIx64, identity);
+}
+
+/* How config.yaml begins, and when it was written; "" if there is none. */
+static bool read_mark(Arena *arena, const char *folder, char mark[MARK_LENGTH + 1], double *written,
+                      Error *error)
+{
+    memset(mark, 0, MARK_LENGTH + 1);
+    const char *path = path_join(arena, folder, RUN_CONFIG);
+    FileKind kind = FILE_ABSENT;
+    if (!file_kind(path, &kind, error))
+        return false;
+    if (kind != FILE_REGULAR)
+        return true;
+    struct stat info;
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    bool ok = file >= 0 && fstat(file, &info) == 0 && read(file, mark, MARK_LENGTH) >= 0;
+    if (ok)
+        *written = (double)info.st_mtim.tv_sec + 1e-9 * (double)info.st_mtim.tv_nsec;
+    else
+        error_fill_errno(error, STATUS_SYSTEM, "cannot read %s", path);
+    if (file >= 0)
+        close(file);
+    return ok;
+}
+
+static bool classify(Arena *arena, const char *path, RunDirKind *kind, Error *error)
+{
+    *kind = RUN_DIR_EMPTY;
+    FileKind file = FILE_ABSENT;
+    if (!file_kind(path, &file, error))
+        return false;
+    if (file == FILE_ABSENT)
+        return true;
+    if (file != FILE_FOLDER)
+        return error_set(error, STATUS_INPUT, "%s is a file; --out takes a directory", path);
+    Names names = {0};
+    char mark[MARK_LENGTH + 1];
+    double written = 0;
+    if (!folder_list(arena, path, &names, error) || !read_mark(arena, path, mark, &written, error))
+        return false;
+    bool was_locked = false;
+    VEC_EACH (name, names) {
+        if (strcmp(*name, LOCK) == 0)
+            was_locked = true;
+        else if (is_own(*name))
+            *kind = RUN_DIR_FOREIGN;
+        else if (*kind == RUN_DIR_EMPTY && !is_own_temporary(arena, *name))
+            *kind = RUN_DIR_SHARED;
+    }
+    /* Either sign will do: people edit config.yaml, and `cp *` leaves the lock behind. */
+    if (*kind == RUN_DIR_FOREIGN && (was_locked || strncmp(mark, MARK, strlen(MARK)) == 0))
+        *kind = RUN_DIR_RUN;
+    return true;
+}
+
+bool run_dir_kind(const char *path, RunDirKind *kind, Error *error)
+{
+    Arena arena = {0};
+    bool ok = classify(&arena, path, kind, error);
+    arena_free(&arena);
+    return ok;
+}
+
+static int open_lock(const char *folder, int flags)
+{
+    Arena arena = {0};
+    int lock = open(path_join(&arena, folder, LOCK), O_RDWR | O_CLOEXEC | O_NOFOLLOW | flags, 0666);
+    int cause = errno;
+    arena_free(&arena);
+    errno = cause;
+    return lock;
+}
+
+bool run_dir_open(RunDir *dir, const char *path, Error *error)
+{
+    if (!folder_make(path, error))
+        return false;
+    int lock = open_lock(path, O_CREAT);
+    if (lock < 0)
+        return error_errno(error, STATUS_SYSTEM, "cannot write in %s", path);
+    /* Any other failure means a file system without locks, which is no reason not to train. */
+    if (flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        close(lock);
+        return error_set(error, STATUS_INPUT,
+                         "%s is locked: another nntrain is running in it; wait for that one, or "
+                         "choose another --out",
+                         path);
+    }
+    *dir = (RunDir){.path = path, .locked = true, .lock = lock};
+    return true;
+}
+
+bool run_dir_open_new(Arena *arena, RunDir *dir, const char *name, Error *error)
+{
+    if (!folder_make(RUNS, error))
+        return false;
+    const char *first = path_join(arena, RUNS, name);
+    const char *path = first;
+    /* Only one of several processes can make a folder, so each gets its own. */
+    for (int number = 2; mkdir(path, 0777) != 0; number++) {
+        if (errno != EEXIST)
+            return error_errno(error, STATUS_SYSTEM, "cannot make %s", path);
+        path = arena_format(arena, "%s-%d", first, number);
+    }
+    return folder_sync(RUNS, error) && run_dir_open(dir, path, error);
+}
+
+void run_dir_close(RunDir *dir)
+{
+    if (dir->locked)
+        close(dir->lock);
+    dir->locked = false;
+}
+
+void run_dir_await(const char *path)
+{
+    int lock = open_lock(path, 0);
+    if (lock >= 0) {
+        flock(lock, LOCK_EX);
+        close(lock);
+    }
+}
+
+bool run_dir_mark(const RunDir *dir, uint64_t identity, const char *config, Error *error)
+{
+    Arena arena = {0};
+    const char *text = arena_format(&arena, "%s\n%s", mark_line(&arena, identity), config);
+    bool ok = file_write(path_join(&arena, dir->path, RUN_CONFIG), text, strlen(text), error);
+    arena_free(&arena);
+    return ok;
+}
+
+bool run_dir_find(Arena *arena, const char *name, uint64_t identity, const char **path,
+                  Error *error)
+{
+    *path = NULL;
+    FileKind kind = FILE_ABSENT;
+    Names entries = {0};
+    if (!file_kind(RUNS, &kind, error) ||
+        (kind == FILE_FOLDER && !folder_list(arena, RUNS, &entries, error)))
+        return false;
+    const char *prefix = arena_format(arena, "%s-", name);
+    const char *wanted = mark_line(arena, identity);
+    double newest = 0;
+    VEC_EACH (entry, entries) {
+        if (strcmp(*entry, name) != 0 && number_between(*entry, prefix, "") < 0)
+            continue;
+        const char *folder = path_join(arena, RUNS, *entry);
+        char mark[MARK_LENGTH + 1];
+        double written = 0;
+        if (!read_mark(arena, folder, mark, &written, error))
+            return false;
+        if (strcmp(mark, wanted) == 0 && written >= newest) {
+            newest = written;
+            *path = folder;
+        }
+    }
+    return true;
+}
+
+bool run_file_remove(const char *path, Error *error)
+{
+    return unlink(path) == 0 || errno == ENOENT ||
+           error_errno(error, STATUS_SYSTEM, "cannot delete %s", path);
+}
+
+static bool clear(Arena *arena, const char *folder, Names inputs, Error *error)
+{
+    Names names = {0};
+    if (!folder_list(arena, folder, &names, error))
+        return false;
+    Names doomed = {0};
+    VEC_EACH (name, names) {
+        if (!is_own(*name))
+            continue;
+        const char *path = path_join(arena, folder, *name);
+        VEC_EACH (input, inputs)
+            if (file_same(path, *input))
+                return error_set(error, STATUS_INPUT,
+                                 "--overwrite would delete %s, which this run reads; copy it "
+                                 "elsewhere, or choose another --out",
+                                 path);
+        VEC_PUSH(arena, doomed, path);
+    }
+    VEC_EACH (path, doomed)
+        if (!run_file_remove(*path, error))
+            return false;
+    return true;
+}
+
+bool run_dir_clear(const RunDir *dir, Names inputs, Error *error)
+{
+    Arena arena = {0};
+    bool ok = clear(&arena, dir->path, inputs, error);
+    arena_free(&arena);
+    return ok;
+}
+
+bool run_dir_tidy(const RunDir *dir, Error *error)
+{
+    Arena arena = {0};
+    Names names = {0};
+    bool ok = folder_list(&arena, dir->path, &names, error);
+    VEC_EACH (name, names)
+        if (ok && is_own_temporary(&arena, *name))
+            ok = run_file_remove(path_join(&arena, dir->path, *name), error);
+    arena_free(&arena);
+    return ok;
+}
+
+const char *run_dir_step_path(Arena *arena, const char *path, int64_t step)
+{
+    return path_join(arena, path, arena_format(arena, "step-%" PRId64 ".safetensors", step));
+}
+
+static int newest_first(const void *a, const void *b)
+{
+    int64_t first = *(const int64_t *)a;
+    int64_t second = *(const int64_t *)b;
+    return (first < second) - (first > second);
+}
+
+bool run_dir_steps(Arena *arena, const char *path, StepList *steps, Error *error)
+{
+    *steps = (StepList){0};
+    Names names = {0};
+    if (!folder_list(arena, path, &names, error))
+        return false;
+    VEC_EACH (name, names)
+        if (step_of(*name) >= 0)
+            VEC_PUSH(arena, *steps, step_of(*name));
+    if (steps->count)
+        qsort(steps->items, (size_t)steps->count, sizeof *steps->items, newest_first);
+    return true;
+}

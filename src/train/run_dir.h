@@ -1,0 +1,53 @@
+/* A run directory: which one a run gets, its lock, and the names of the files in it. */
+#pragma once
+
+#include "base/file.h"
+
+#define RUN_CONFIG "config.yaml"
+#define RUN_METRICS "metrics.jsonl"
+#define RUN_LAST "last.safetensors"
+#define RUN_BEST "best.safetensors"
+
+/* Starts as {0}, and is locked from the call that gives it a path until run_dir_close. */
+typedef struct {
+    const char *path;
+    bool locked;
+    int lock;
+} RunDir;
+
+/* What is at a path. */
+typedef enum {
+    RUN_DIR_EMPTY,   /* nothing, or an empty folder */
+    RUN_DIR_SHARED,  /* files whose names a run does not use */
+    RUN_DIR_FOREIGN, /* files of a run's names that are not a run's: someone's own config.yaml */
+    RUN_DIR_RUN,
+} RunDirKind;
+
+bool run_dir_kind(const char *path, RunDirKind *kind, Error *error);
+
+/* Makes the folder if need be and locks it. Fails at once if another process has the lock. */
+bool run_dir_open(RunDir *dir, const char *path, Error *error);
+/* The same for the first of runs/NAME, runs/NAME-2 and so on that does not exist. */
+bool run_dir_open_new(Arena *arena, RunDir *dir, const char *name, Error *error);
+void run_dir_close(RunDir *dir);
+/* Returns once no process has the lock. */
+void run_dir_await(const char *path);
+
+/* Writes config.yaml, which marks the folder as the run of that identity. */
+bool run_dir_mark(const RunDir *dir, uint64_t identity, const char *config, Error *error);
+/* The folder among runs/NAME, runs/NAME-2 and so on that was last marked so; NULL if none was. */
+bool run_dir_find(Arena *arena, const char *name, uint64_t identity, const char **path,
+                  Error *error);
+
+/* Deletes the run's own files, unless one of them is among `inputs`. Follows no links. */
+bool run_dir_clear(const RunDir *dir, Names inputs, Error *error);
+/* Deletes the temporaries that a killed process left. */
+bool run_dir_tidy(const RunDir *dir, Error *error);
+
+typedef VEC(int64_t) StepList;
+
+const char *run_dir_step_path(Arena *arena, const char *path, int64_t step);
+/* The N of every step-N.safetensors, newest first. */
+bool run_dir_steps(Arena *arena, const char *path, StepList *steps, Error *error);
+/* Removes a name from its folder. That it was absent is no failure. */
+bool run_file_remove(const char *path, Error *error);

@@ -1,0 +1,183 @@
+#include "train/session.h"
+
+#include "train/signals.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+int inference_batch_size(const Graph *graph, Target target, int training_batch, int64_t samples)
+{
+    /* A GPU wants few launches, and a CPU wants activations that stay in its caches. */
+    const int64_t budget = target.architecture ? 1 << 25 : 1 << 21;
+    const int64_t most_rows = 2048;
+    int64_t widest = 1;
+    VEC_EACH (node, graph->nodes)
+        if (node->shape.batched)
+            widest = max64(widest, shape_count(node->shape));
+    int64_t rows = most_rows;
+    while (rows > 1 && rows > budget / widest)
+        rows /= 2;
+    return (int)clamp64(samples, 1, max64(rows, training_batch));
+}
+
+Cursor inference_cursor(const Program *program, int batch_size, int64_t samples)
+{
+    return (Cursor){
+        .seed = program->cursor.seed,
+        .samples = (uint32_t)samples,
+        .batch_size = (uint32_t)batch_size,
+        .batches_per_epoch = (uint32_t)ceil_div(samples, batch_size),
+        .accumulate = 1,
+        .lr_scale = 1,
+    };
+}
+
+SampleSet sample_set(Arena *arena, Fields fields, Split split)
+{
+    int count = split.rows ? fields.count : 0;
+    Column *columns = ARENA_ARRAY(arena, Column, count);
+    for (int i = 0; i < count; i++)
+        columns[i] = (Column){split.rows[i], field_row_bytes(&fields.items[i])};
+    return (SampleSet){.count = split.count, .columns = columns, .column_count = count};
+}
+
+static void add_routine(Session *session, int routine, const Graph *graph, int batch_size)
+{
+    session->routine_index[routine] = session->job.routine_count;
+    session->routines[session->job.routine_count++] = (Routine){graph, batch_size};
+}
+
+static void describe_job(Session *session, SessionNeeds needs)
+{
+    const Experiment *experiment = session->experiment;
+    const Program *program = &experiment->program;
+    session->job = (Job){.state = program->state,
+                         .routines = session->routines,
+                         .sets = session->sets,
+                         .tuning = needs.tuning};
+    int64_t most_scored = 0;
+    for (SplitId id = 0; id < SPLIT_COUNT; id++) {
+        Split split = program->generated ? (Split){0} : experiment->dataset.splits[id];
+        split.count = experiment_samples(experiment, id);
+        if (!split.count || !(needs.score[id] || (id == SPLIT_TRAIN && needs.train)))
+            continue;
+        if (needs.score[id])
+            most_scored = max64(most_scored, split.count);
+        session->set_index[id] = session->job.set_count;
+        session->sets[session->job.set_count++] =
+            sample_set(experiment->config.arena, program->fields, split);
+    }
+
+    int batch_size = (int)program->cursor.batch_size;
+    if (needs.train)
+        add_routine(session, ROUTINE_TRAIN, program->train, batch_size);
+    if (needs.init)
+        add_routine(session, ROUTINE_INIT, program->init, batch_size);
+    if (most_scored)
+        add_routine(session, ROUTINE_EVAL, program->eval,
+                    inference_batch_size(program->eval, session->backend->target,
+                                         experiment->spec.train.batch_size, most_scored));
+}
+
+static Run training_run(const Session *session, int routine)
+{
+    return (Run){.routine = session->routine_index[routine],
+                 .set = session->set_index[SPLIT_TRAIN],
+                 .cursor = session->experiment->program.cursor,
+                 .count = 1};
+}
+
+bool session_open(Session *session, const Experiment *experiment, Backend *backend,
+                  SessionNeeds needs, const float *values, Error *error)
+{
+    *session = (Session){.experiment = experiment, .backend = backend};
+    needs.init = needs.init && experiment->program.init;
+    describe_job(session, needs);
+    if (!backend->ops->load(backend, &session->job, error) ||
+        !backend->ops->write_state(backend, values, error))
+        return false;
+    if (!needs.init)
+        return true;
+    Run run = training_run(session, ROUTINE_INIT);
+    return backend->ops->run(backend, &run, error) &&
+           (run.diverged < 0 ||
+            error_set(error, STATUS_DIVERGED,
+                      "initialising from the first batch gave a value that is not finite; check "
+                      "the scale of the data"));
+}
+
+const char *session_engine(const Session *session)
+{
+    return engine_name(session->backend->plans[session->routine_index[ROUTINE_TRAIN]].engine);
+}
+
+int session_launches(const Session *session)
+{
+    return session->backend->launches[session->routine_index[ROUTINE_TRAIN]];
+}
+
+static int64_t samples_before(const Cursor *cursor, uint64_t number)
+{
+    int64_t epoch = min64(cursor->samples, (int64_t)cursor->batches_per_epoch * cursor->batch_size);
+    return (int64_t)(number / cursor->batches_per_epoch) * epoch +
+           cursor_batch(cursor, number).position;
+}
+
+bool session_train(Session *session, Steps *steps, Error *error)
+{
+    Run run = training_run(session, ROUTINE_TRAIN);
+    uint64_t end = cursor_first_batch(&run.cursor, (uint64_t)(steps->first + steps->count));
+    run.cursor.lr_scale = steps->lr_scale;
+    run.first = cursor_first_batch(&run.cursor, (uint64_t)steps->first);
+    run.count = (int64_t)(end - run.first);
+    run.meters = steps->sums;
+    steps->samples = samples_before(&run.cursor, end) - samples_before(&run.cursor, run.first);
+    steps->diverged = 0;
+    if (!session->backend->ops->run(session->backend, &run, error))
+        return false;
+    if (run.diverged < 0)
+        return true;
+    steps->diverged = (int64_t)cursor_batch(&run.cursor, (uint64_t)run.diverged).step + 1;
+    return error_set(error, STATUS_DIVERGED,
+                     "training diverged at step %" PRId64 ": the loss or an update is not finite; "
+                     "lower optimizer.lr or set optimizer.clip_norm",
+                     steps->diverged);
+}
+
+Score score_from_sums(Arena *arena, const Graph *graph, SplitId split, const double *sums,
+                      int64_t samples)
+{
+    Score score = {.split = split_name(split), .samples = samples};
+    for (int i = 0; i < graph->meters.count; i++)
+        VEC_PUSH(arena, score.metrics,
+                 (Metric){graph->meters.items[i].name, sums[i] / (double)samples});
+    return score;
+}
+
+bool session_score(Session *session, Arena *arena, SplitId split, int64_t samples, Score *score,
+                   Error *error)
+{
+    Backend *backend = session->backend;
+    const Routine *routine = &session->routines[session->routine_index[ROUTINE_EVAL]];
+    Run run = {
+        .routine = session->routine_index[ROUTINE_EVAL],
+        .set = session->set_index[split],
+        .cursor = inference_cursor(&session->experiment->program, routine->batch_size, samples),
+        .meters = ARENA_ARRAY(arena, double, routine->graph->meters.count),
+    };
+    /* Signals are looked for after so much work, and not so much time, since the sums' last bits
+     * may depend on how the batches are grouped. */
+    double work = backend->target.architecture ? 1e13 : 1e10;
+    int64_t group =
+        max64(1, (int64_t)(work / fmax(graph_flops(routine->graph), 1e3) / routine->batch_size));
+    *score = (Score){0};
+    for (; run.first < run.cursor.batches_per_epoch; run.first += (uint64_t)run.count) {
+        if (signals_caught())
+            return true;
+        run.count = min64(group, (int64_t)(run.cursor.batches_per_epoch - run.first));
+        if (!backend->ops->run(backend, &run, error))
+            return false;
+    }
+    *score = score_from_sums(arena, routine->graph, split, run.meters, samples);
+    return true;
+}

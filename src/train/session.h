@@ -1,0 +1,60 @@
+/* An experiment's graphs and data, loaded on a back end. */
+#pragma once
+
+#include "backend/backend.h"
+#include "train/event.h"
+#include "train/experiment.h"
+
+enum { ROUTINE_TRAIN, ROUTINE_EVAL, ROUTINE_INIT, ROUTINE_COUNT };
+
+/* What will be asked of a session. Only that is compiled and copied to the device. */
+typedef struct {
+    bool train, init;
+    bool score[SPLIT_COUNT];
+    const char *tuning; /* of the run that this one continues, or NULL */
+} SessionNeeds;
+
+/* Must not move once it is open. */
+typedef struct {
+    const Experiment *experiment;
+    Backend *backend;
+    Job job;
+    Routine routines[ROUTINE_COUNT];
+    SampleSet sets[SPLIT_COUNT];
+    int routine_index[ROUTINE_COUNT], set_index[SPLIT_COUNT]; /* in the job */
+} Session;
+
+/* Loads the back end, gives it the state, and runs the init graph if that is asked for. */
+bool session_open(Session *session, const Experiment *experiment, Backend *backend,
+                  SessionNeeds needs, const float *values, Error *error);
+/* The engine that runs the training step, and the launches that a batch takes. */
+const char *session_engine(const Session *session);
+int session_launches(const Session *session);
+
+/* Optimizer steps `first` to `first + count - 1`, counted from 0. */
+typedef struct {
+    int64_t first, count;
+    float lr_scale;
+    double *sums; /* one for each meter, added to; or NULL */
+
+    /* Set by session_train. */
+    int64_t samples;
+    int64_t diverged; /* the number, from 1, of the step that was not finite; else 0 */
+} Steps;
+
+/* Fails with STATUS_DIVERGED at a step that is not finite. The state is then of no more use. */
+bool session_train(Session *session, Steps *steps, Error *error);
+/* Scores the first `samples` of a split. If a signal is caught it gives up, and the score has no
+ * samples. */
+bool session_score(Session *session, Arena *arena, SplitId split, int64_t samples, Score *score,
+                   Error *error);
+
+/* The means of a graph's meters, from their sums. */
+Score score_from_sums(Arena *arena, const Graph *graph, SplitId split, const double *sums,
+                      int64_t samples);
+/* The rows of a batch for a graph that only infers, over at most `samples`. It depends only on the
+ * model and the kind of device, so that results can be repeated. */
+int inference_batch_size(const Graph *graph, Target target, int training_batch, int64_t samples);
+/* For one pass, in order, over `samples`. */
+Cursor inference_cursor(const Program *program, int batch_size, int64_t samples);
+SampleSet sample_set(Arena *arena, Fields fields, Split split);

@@ -1,0 +1,258 @@
+#include "train/training.h"
+
+#include "config/resolved.h"
+#include "train/loop.h"
+#include "train/resume.h"
+#include "train/signals.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* Whether `path` is the folder, or a file in it. */
+static bool is_within(Arena *arena, const char *path, const char *folder)
+{
+    return file_same(path, folder) || file_same(path_folder(arena, path), folder);
+}
+
+static bool check_out(const Training *training, Arena *arena, RunDirKind kind, Error *error)
+{
+    const TrainingOptions *options = &training->options;
+    const char *out = training->out;
+    if (kind == RUN_DIR_FOREIGN)
+        return error_set(error, STATUS_INPUT,
+                         "%s is not a run directory, but has files that a run would replace; "
+                         "choose another --out",
+                         out);
+    if (kind == RUN_DIR_SHARED && options->overwrite)
+        return error_set(error, STATUS_INPUT,
+                         "%s is not a run directory, so --overwrite has nothing to replace there",
+                         out);
+    if (kind != RUN_DIR_RUN || options->overwrite)
+        return true;
+    if (!options->resume)
+        return error_set(error, STATUS_INPUT,
+                         "%s already holds a run; add --resume to continue it, or --overwrite to "
+                         "replace it",
+                         out);
+    return !options->resume_from || is_within(arena, options->resume_from, out) ||
+           error_set(error, STATUS_INPUT,
+                     "%s holds another run than %s; add --overwrite to replace it", out,
+                     options->resume_from);
+}
+
+/* Locks the directory if it holds a run. Any other is left alone until there is one to put there.
+ */
+static bool claim_out(Training *training, Arena *arena, Error *error)
+{
+    RunDirKind kind = RUN_DIR_EMPTY;
+    return run_dir_kind(training->out, &kind, error) &&
+           (kind != RUN_DIR_RUN || run_dir_open(&training->dir, training->out, error)) &&
+           check_out(training, arena, kind, error);
+}
+
+/* A run goes on in place from its newest checkpoint. From any other it would lose what came later,
+ * so that takes an explicit --out. */
+static bool out_of_checkpoint(Training *training, Arena *arena, Error *error)
+{
+    const char *file = NULL;
+    if (!checkpoint_locate(arena, training->options.resume_from, &file, error))
+        return false;
+    if (strcmp(path_name(arena, file), RUN_LAST) != 0)
+        return true;
+    RunDirKind kind = RUN_DIR_EMPTY;
+    if (!run_dir_kind(path_folder(arena, file), &kind, error))
+        return false;
+    if (kind == RUN_DIR_RUN)
+        training->out = path_folder(arena, file);
+    return true;
+}
+
+bool training_claim(Training *training, Arena *arena, Error *error)
+{
+    const TrainingOptions *options = &training->options;
+    if (options->overwrite && !options->out)
+        return error_set(error, STATUS_INPUT,
+                         "--overwrite needs --out to say which run to replace");
+    if (options->overwrite && options->resume && !options->resume_from)
+        return error_set(error, STATUS_INPUT, "give --resume or --overwrite, not both");
+    training->out = options->out;
+    if (!training->out && options->resume_from && !out_of_checkpoint(training, arena, error))
+        return false;
+    return !training->out || claim_out(training, arena, error);
+}
+
+static bool find_checkpoint(Training *training, Arena *arena, Error *error)
+{
+    const TrainingOptions *options = &training->options;
+    const char *from = options->resume_from;
+    if (from) {
+        FileKind kind = FILE_ABSENT;
+        if (!file_kind(from, &kind, error))
+            return false;
+        if (kind != FILE_FOLDER)
+            return checkpoint_read(arena, from, &training->resumed, NULL, error);
+        return resume_find(arena, from, options->sink, &training->resumed, error) &&
+               (training->resumed.path ||
+                error_set(error, STATUS_INPUT, "%s has no checkpoint to resume", from));
+    }
+    if (!training->out) {
+        const char *name = training->experiment->spec.name;
+        if (!run_dir_find(arena, name, training->identity, &training->out, error) ||
+            (training->out && !claim_out(training, arena, error)))
+            return false;
+    }
+    if (training->dir.locked &&
+        !resume_find(arena, training->out, options->sink, &training->resumed, error))
+        return false;
+    if (!training->resumed.path)
+        sink_note(options->sink, "there is no checkpoint to resume, so this run starts afresh");
+    return true;
+}
+
+static void note_steering(const Training *training)
+{
+    const Callbacks *callbacks = &training->experiment->callbacks;
+    int split = experiment_watched_split(training->experiment);
+    if ((callbacks->early_stop || callbacks->reduce_lr) && split != SPLIT_VAL &&
+        callbacks->evaluate.split == EVALUATE_AUTO)
+        sink_note(training->options.sink,
+                  "the %s split steers training, so its scores will flatter the model; "
+                  "data.holdout makes a val split",
+                  split_name(split));
+}
+
+bool training_prepare(Training *training, const Experiment *experiment, Error *error)
+{
+    Arena *arena = experiment->config.arena;
+    EventSink sink = training->options.sink;
+    training->experiment = experiment;
+    training->info = (CheckpointInfo){
+        .config = config_resolved(&experiment->config),
+        .fields = fields_to_json(arena, experiment->dataset.fields),
+        .data = arena_format(arena, "%016" PRIx64, dataset_checksum(&experiment->dataset)),
+    };
+    if (!experiment_check_trainable(experiment, error) ||
+        !resume_identity(experiment, &training->info, &training->identity, error) ||
+        (training->options.resume && !find_checkpoint(training, arena, error)))
+        return false;
+    note_steering(training);
+    if (training->resumed.path)
+        return resume_reconcile(experiment, &training->info, &training->resumed, sink,
+                                &training->progress, error) &&
+               weights_resume(experiment, &training->resumed, sink, &training->weights, error);
+    training->progress = resume_fresh_progress(experiment);
+    return weights_start(experiment, sink, &training->weights, error);
+}
+
+static bool open_session(Training *training, Backend *backend, Error *error)
+{
+    const Experiment *experiment = training->experiment;
+    const Checkpoint *resumed = &training->resumed;
+    SessionNeeds needs = {
+        .train = true,
+        .init = !resumed->path,
+        .tuning = resumed->path && *resumed->info.tuning ? resumed->info.tuning : NULL,
+    };
+    for (SplitId split = 0; split < SPLIT_COUNT; split++)
+        needs.score[split] = experiment_scores(experiment, split);
+    if (!session_open(&training->session, experiment, backend, needs, training->weights.values,
+                      error))
+        return false;
+
+    CheckpointInfo *info = &training->info;
+    info->tuning = backend->tuning ? backend->tuning : "";
+    info->fingerprint =
+        arena_format(experiment->config.arena, "nntrain %s, %s, %s engine, %s",
+                     training->options.version, precision_name(backend->target.precision),
+                     session_engine(&training->session), backend->fingerprint);
+    if (resumed->path && strcmp(info->fingerprint, resumed->info.fingerprint) != 0)
+        sink_warn(training->options.sink,
+                  "this resume is not exact: the run was on %s, and is now on %s",
+                  resumed->info.fingerprint, info->fingerprint);
+    return true;
+}
+
+static Names list_inputs(const Training *training, Arena *arena)
+{
+    const Experiment *experiment = training->experiment;
+    Names inputs = {0};
+    for (int i = 0; i < experiment->config.file_count; i++)
+        VEC_PUSH(arena, inputs, experiment->config.files[i]);
+    VEC_EACH (path, experiment->dataset.paths)
+        VEC_PUSH(arena, inputs, *path);
+    if (training->weights.source)
+        VEC_PUSH(arena, inputs, training->weights.source);
+    if (training->resumed.path)
+        VEC_PUSH(arena, inputs, training->resumed.path);
+    return inputs;
+}
+
+static bool open_directory(Training *training, Arena *arena, Error *error)
+{
+    RunDir *dir = &training->dir;
+    if (!training->out)
+        return run_dir_open_new(arena, dir, training->experiment->spec.name, error);
+    if (dir->locked)
+        return (!training->options.overwrite ||
+                run_dir_clear(dir, list_inputs(training, arena), error)) &&
+               run_dir_tidy(dir, error);
+    RunDirKind kind = RUN_DIR_EMPTY;
+    if (!run_dir_open(dir, training->out, error) || !run_dir_kind(dir->path, &kind, error))
+        return false;
+    if (kind == RUN_DIR_RUN)
+        return error_set(error, STATUS_INPUT,
+                         "another nntrain has just put a run in %s; choose another --out",
+                         dir->path);
+    return run_dir_tidy(dir, error);
+}
+
+static bool run_in_directory(Training *training, RunLog *log, StopReason *reason, Error *error)
+{
+    const Experiment *experiment = training->experiment;
+    Arena *arena = experiment->config.arena;
+    const char *folder = training->dir.path;
+    const char *resumed = training->resumed.path;
+    bool from_last = resumed && file_same(resumed, path_join(arena, folder, RUN_LAST));
+    /* Such a run is only scored, and its files still say how it was trained. */
+    bool finished = from_last && loop_stop_reason(experiment, &training->progress) != STOP_NONE;
+    if ((!finished &&
+         !run_dir_mark(&training->dir, training->identity, training->info.config, error)) ||
+        !run_log_open(log, path_join(arena, folder, RUN_METRICS), training->progress.step, error))
+        return false;
+
+    Saver saver = {
+        .folder = folder,
+        .keep = experiment->callbacks.checkpoint.keep,
+        .state = experiment->program.state,
+        .info = training->info,
+        .log = log,
+        .last_step = from_last ? training->progress.step : -1,
+    };
+    LoopStart start = {
+        .session = &training->session,
+        .sink = training->options.sink,
+        .log = finished && log->ended ? NULL : log,
+        .saver = &saver,
+        .progress = training->progress,
+        .resumed_from = resumed,
+        .unsaved = !from_last,
+    };
+    return loop_run(&start, reason, error);
+}
+
+bool training_run(Training *training, Backend *backend, StopReason *reason, Error *error)
+{
+    if (!open_session(training, backend, error))
+        return false;
+    signals_catch();
+    RunLog log = {0};
+    bool ok = open_directory(training, training->experiment->config.arena, error) &&
+              run_in_directory(training, &log, reason, error);
+    Error later;
+    return run_log_close(&log, ok ? error : &later) && ok;
+}
+
+void training_close(Training *training)
+{
+    run_dir_close(&training->dir);
+}

@@ -1,0 +1,20 @@
+/* Filling a program's flat state array: afresh, from `weights`, or from a checkpoint. */
+#pragma once
+
+#include "train/checkpoint.h"
+#include "train/event.h"
+#include "train/experiment.h"
+
+typedef struct {
+    float *values;
+    const char *source; /* the file that `weights` named, or NULL */
+} Weights;
+
+/* The state of step 0: initial values, and over them the config's `weights`. */
+bool weights_start(const Experiment *experiment, EventSink sink, Weights *weights, Error *error);
+/* The model's tensors from a checkpoint, and over them the config's `weights`. */
+bool weights_trained(const Experiment *experiment, const Checkpoint *checkpoint, EventSink sink,
+                     Weights *weights, Error *error);
+/* All of a checkpoint's tensors. Optimizer state that it lacks starts afresh, with a warning. */
+bool weights_resume(const Experiment *experiment, const Checkpoint *checkpoint, EventSink sink,
+                    Weights *weights, Error *error);
