@@ -1,0 +1,89 @@
+#include "cli/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* The parent may have threads, so only async-signal-safe calls are made here. */
+_Noreturn static void become(const Child *child, pid_t parent, char *const *argv, bool shares_input,
+                             const sigset_t *mask)
+{
+    int input = open(shares_input ? "/proc/self/fd/0" : "/dev/null", O_RDONLY | O_CLOEXEC);
+    signal(SIGTERM, SIG_DFL);
+    if (prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 && getppid() == parent && input >= 0 &&
+        sigprocmask(SIG_SETMASK, mask, NULL) == 0 && dup2(input, STDIN_FILENO) >= 0 &&
+        dup2(child->out, STDOUT_FILENO) >= 0 && dup2(child->err, STDERR_FILENO) >= 0)
+        execv("/proc/self/exe", argv);
+    _exit(STATUS_SYSTEM);
+}
+
+static void release(Child *child)
+{
+    if (child->out >= 0)
+        close(child->out);
+    if (child->err >= 0)
+        close(child->err);
+    *child = (Child){0};
+}
+
+bool child_start(Child *child, Names arguments, bool shares_input, Error *error)
+{
+    Arena arena = {0};
+    char **argv = ARENA_ARRAY(&arena, char *, arguments.count + 2);
+    argv[0] = program_invocation_name;
+    for (int i = 0; i < arguments.count; i++)
+        argv[i + 1] = arena_string(&arena, arguments.items[i]);
+
+    /* Held back until the child has dropped this process's handler, which would swallow it. */
+    sigset_t stop;
+    sigset_t mask;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTERM);
+    sigprocmask(SIG_BLOCK, &stop, &mask);
+    signal(SIGCHLD, SIG_DFL); /* if it were ignored, the exit status would be lost */
+    pid_t parent = getpid();
+    child->out = memfd_create("out", MFD_CLOEXEC);
+    child->err = memfd_create("err", MFD_CLOEXEC);
+    child->process = child->out >= 0 && child->err >= 0 ? fork() : -1;
+    if (child->process == 0)
+        become(child, parent, argv, shares_input, &mask);
+    bool ok = child->process > 0 || error_errno(error, STATUS_SYSTEM, "cannot start a process");
+    sigprocmask(SIG_SETMASK, &mask, NULL);
+    if (!ok)
+        release(child);
+    arena_free(&arena);
+    return ok;
+}
+
+static const char *read_back(Arena *arena, int file)
+{
+    Bytes bytes;
+    Error ignored;
+    bool ok = lseek(file, 0, SEEK_SET) == 0 &&
+              file_read_descriptor(arena, file, "output", FILE_NO_LIMIT, &bytes, &ignored);
+    return ok ? (const char *)bytes.data : "";
+}
+
+bool child_collect(Child *child, Arena *arena, ChildResult *result)
+{
+    int status = 0;
+    if (!child->process || waitpid(child->process, &status, WNOHANG) != child->process)
+        return false;
+    *result = (ChildResult){
+        .status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
+        .out = read_back(arena, child->out),
+        .err = read_back(arena, child->err),
+    };
+    release(child);
+    return true;
+}
+
+void child_stop(const Child *child)
+{
+    if (child->process)
+        kill(child->process, SIGTERM);
+}

@@ -1,0 +1,37 @@
+/* The commands. A new one is a file that defines a Command, and a line here and in commands.c. */
+#pragma once
+
+#include "cli/arguments.h"
+#include "cli/device.h"
+#include "cli/display.h"
+
+#define NNTRAIN_VERSION "0.1.0"
+
+/* What a command works with. It lasts until the process ends. */
+typedef struct {
+    Arena *arena;
+    Arguments arguments;
+    bool json;
+    Display display;
+    Device device;
+    int signal; /* set by a command that a signal stopped in good order */
+} Invocation;
+
+typedef struct {
+    const char *name;
+    const char *usage;   /* what follows the name */
+    const char *summary; /* one line */
+    const char *details; /* whole lines */
+    Syntax syntax;
+    bool (*run)(Invocation *invocation, Error *error);
+} Command;
+
+extern const Command train_command, check_command, eval_command, bench_command, predict_command,
+    sweep_command, info_command;
+
+/* NULL past the last. */
+const Command *command_at(int index);
+/* NULL if there is none of that name. */
+const Command *command_find(const char *name);
+/* The help of a command, or for NULL of the program. */
+const char *command_help(Arena *arena, const Command *command);

@@ -1,0 +1,60 @@
+#include "cli/command.h"
+
+#include <string.h>
+
+static const Command *const commands[] = {
+    &train_command,   &check_command, &eval_command, &bench_command,
+    &predict_command, &sweep_command, &info_command,
+};
+
+const Command *command_at(int index)
+{
+    return index < COUNT_OF(commands) ? commands[index] : NULL;
+}
+
+const Command *command_find(const char *name)
+{
+    for (int i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(commands[i]->name, name) == 0)
+            return commands[i];
+    return NULL;
+}
+
+static void describe_flags(Text *text, const Flag *flags)
+{
+    for (const Flag *flag = flags; flag && flag->name; flag++) {
+        const char *spelling = flag->name;
+        if (flag->value)
+            spelling = arena_format(text->arena, flag->value_is_optional ? "%s[=%s]" : "%s %s",
+                                    flag->name, flag->value);
+        text_printf(text, "  %-22s %s\n", spelling, flag->help);
+    }
+}
+
+static void describe_program(Text *text)
+{
+    text_puts(text, "nntrain trains a neural network from a YAML config, on a GPU or the CPU.\n\n"
+                    "Usage: nntrain CONFIG [KEY=VALUE ...]\n"
+                    "       nntrain COMMAND ...\n\n"
+                    "Commands:\n");
+    for (int i = 0; i < COUNT_OF(commands); i++)
+        text_printf(text, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+    text_puts(text, "\n'nntrain COMMAND --help' describes one, and 'nntrain --version' gives the "
+                    "version.\n"
+                    "Exit status: 0 done; 1 the disk or device failed; 2 bad usage, config or "
+                    "data;\n3 diverged; 128+N stopped by signal N, with a checkpoint saved.\n");
+}
+
+const char *command_help(Arena *arena, const Command *command)
+{
+    Text text = {.arena = arena};
+    if (!command) {
+        describe_program(&text);
+        return text_string(&text);
+    }
+    text_printf(&text, "Usage: nntrain %s %s\n\n%s\n%s\nOptions:\n", command->name, command->usage,
+                command->summary, command->details);
+    describe_flags(&text, command->syntax.flags);
+    describe_flags(&text, common_flags);
+    return text_string(&text);
+}

@@ -1,0 +1,55 @@
+#include "cli/device.h"
+
+static void open_gpu(void *context)
+{
+    Device *device = context;
+    int ordinal = device->wanted.ordinal < 0 ? 0 : device->wanted.ordinal;
+    if (!cuda_backend_open(ordinal, device->precision, device->engine, &device->backend,
+                           &device->problem))
+        device->backend = NULL;
+}
+
+void device_start(Device *device, const Spec *spec)
+{
+    *device = (Device){.wanted = spec->device,
+                       .position = tree_position(spec->config->root, "device"),
+                       .precision = spec->precision,
+                       .engine = spec->engine,
+                       .threads = spec->threads};
+    if (device->wanted.kind != DEVICE_CPU)
+        background_start(&device->opening, open_gpu, device);
+}
+
+bool device_finish(Device *device, EventSink sink, Backend **backend, Error *error)
+{
+    background_wait(&device->opening);
+    if (!device->backend && device->wanted.kind == DEVICE_CUDA) {
+        error_fill_at(error, device->position, "%s", device->problem.message);
+        error->status = device->problem.status;
+        return false;
+    }
+    if (!device->backend) {
+        if (device->wanted.kind == DEVICE_AUTO)
+            sink_note(sink, "using the CPU: %s", device->problem.message);
+        if (device->engine == ENGINE_RESIDENT)
+            sink_note(sink, "the resident engine is for GPUs, so it is not used");
+        if (!cpu_backend_open(device->threads, &device->backend, error))
+            return false;
+    }
+    *backend = device->backend;
+    /* tf32 only allows a GPU to round, so fp32 in its place is no news on the CPU. */
+    const Target *target = &device->backend->target;
+    if (target->precision != device->precision &&
+        (target->architecture || device->precision != PRECISION_TF32))
+        sink_note(sink, "%s has no %s, so it uses %s", device->backend->device,
+                  precision_name(device->precision), precision_name(target->precision));
+    return true;
+}
+
+void device_close(Device *device)
+{
+    background_wait(&device->opening);
+    if (device->backend)
+        device->backend->ops->close(device->backend);
+    device->backend = NULL;
+}

@@ -1,0 +1,26 @@
+/* Picks the back end. A GPU's context takes tenths of a second to start, so it does that on another
+ * thread, while the data loads and the program is built. */
+#pragma once
+
+#include "backend/backend.h"
+#include "base/threads.h"
+#include "program/spec.h"
+#include "train/event.h"
+
+/* Starts as {0}, and must not move. */
+typedef struct {
+    DeviceSpec wanted;
+    Position position; /* of the config's `device` */
+    Precision precision;
+    Engine engine;
+    int threads;
+
+    Background opening;
+    Backend *backend;
+    Error problem; /* why there is no GPU */
+} Device;
+
+void device_start(Device *device, const Spec *spec);
+/* Waits for the back end, and notes where it is not what the config asked for. */
+bool device_finish(Device *device, EventSink sink, Backend **backend, Error *error);
+void device_close(Device *device);

@@ -1,0 +1,162 @@
+#include "cli/load.h"
+#include "cli/predictions.h"
+#include "train/inference.h"
+#include "train/weights.h"
+
+#include <string.h>
+
+typedef VEC(DataInput) Inputs;
+
+static bool list_inputs(Invocation *invocation, Inputs *inputs, Error *error)
+{
+    const Arguments *arguments = &invocation->arguments;
+    Arena *arena = invocation->arena;
+    for (int i = 1; i < arguments->operands.count; i++)
+        VEC_PUSH(arena, *inputs, (DataInput){"x", arguments->operands.items[i]});
+    VEC_EACH (use, arguments->flags) {
+        if (strcmp(use->flag->name, "--input") != 0)
+            continue;
+        size_t length = strcspn(use->value, "=");
+        if (!length || !use->value[length] || !use->value[length + 1])
+            return error_set(error, STATUS_INPUT, "--input takes FIELD=FILE, not '%s'", use->value);
+        VEC_PUSH(arena, *inputs,
+                 (DataInput){arena_substring(arena, use->value, length), use->value + length + 1});
+    }
+    return true;
+}
+
+static bool check_inputs(Arena *arena, const Program *program, const Prediction *prediction,
+                         Inputs inputs, EventSink sink, Error *error)
+{
+    bool *given = ARENA_ARRAY(arena, bool, program->fields.count);
+    VEC_EACH (input, inputs) {
+        int field = fields_find(program->fields, input->field);
+        if (field >= 0) {
+            given[field] = true;
+            continue;
+        }
+        Text names = {.arena = arena};
+        for (int i = 0; i < program->fields.count; i++)
+            text_printf(&names, "%s%s", i ? ", " : "", program->fields.items[i].name);
+        return error_set(error, STATUS_INPUT,
+                         "the model has no field '%s' for %s; --input FIELD=FILE takes one of: %s",
+                         input->field, input->path, text_string(&names));
+    }
+    for (int i = 0; i < program->fields.count; i++) {
+        const char *name = program->fields.items[i].name;
+        if (prediction->reads[i] && !given[i])
+            return error_set(
+                error, STATUS_INPUT, "%s needs the field %s; add %s", prediction->name, name,
+                strcmp(name, "x") ? arena_format(arena, "--input %s=FILE", name) : "a file");
+        if (given[i] && !prediction->reads[i])
+            sink_note(sink, "%s does not depend on %s", prediction->name, name);
+    }
+    return true;
+}
+
+static bool check_destination(const char *path, const Checkpoint *checkpoint, Inputs inputs,
+                              const Samples *samples, Error *error)
+{
+    bool is_input = file_same(path, checkpoint->path);
+    VEC_EACH (input, inputs)
+        is_input = is_input || file_same(path, input->path);
+    for (int64_t i = 0; samples->sources && i < samples->split.count; i++)
+        is_input = is_input || file_same(path, samples->sources[i]);
+    return !is_input || error_set(error, STATUS_INPUT,
+                                  "-o %s would replace an input; choose another name", path);
+}
+
+static bool load_samples(Invocation *invocation, const Experiment *experiment, Inputs inputs,
+                         Samples *samples, Error *error)
+{
+    *samples = (Samples){.split.count = 1};
+    DataRequest request = {.trained = experiment->program.fields,
+                           .threads = experiment->spec.threads,
+                           .progress = display_data_progress(&invocation->display)};
+    if (inputs.count && !samples_load(invocation->arena, &experiment->data, &request, inputs.items,
+                                      inputs.count, samples, error))
+        return false;
+    VEC_EACH (note, samples->notes)
+        sink_note(display_sink(&invocation->display), "%s", *note);
+    return true;
+}
+
+static bool prepare(Invocation *invocation, Predictions *results, Inference *inference,
+                    Error *error)
+{
+    const Arguments *arguments = &invocation->arguments;
+    EventSink sink = display_sink(&invocation->display);
+    Inputs inputs = {0};
+    Experiment *experiment = NULL;
+    Checkpoint checkpoint;
+    Fields fields;
+    if (!arguments_count(arguments, "--count", INT32_MAX, &results->draws, error) ||
+        !list_inputs(invocation, &inputs, error) ||
+        !load_checkpoint(invocation, &experiment, &checkpoint, &fields, error))
+        return false;
+    device_start(&invocation->device, &experiment->spec);
+    experiment->dataset.fields = fields;
+
+    const Program *program = &experiment->program;
+    Prediction *prediction = &results->prediction;
+    const char *path = arguments_value(arguments, "-o");
+    Samples samples;
+    Weights weights;
+    if (!experiment_build(experiment, error) ||
+        !program_predict(program, arguments_value(arguments, "--output"),
+                         program->generated && !inputs.count, prediction, error) ||
+        !check_inputs(invocation->arena, program, prediction, inputs, sink, error) ||
+        (path && !predictions_check_path(prediction, path, error)) ||
+        !load_samples(invocation, experiment, inputs, &samples, error) ||
+        (path && !check_destination(path, &checkpoint, inputs, &samples, error)) ||
+        !weights_trained(experiment, &checkpoint, sink, &weights, error))
+        return false;
+    if (results->draws > 1 && !prediction->random)
+        sink_warn(sink, "%s draws no noise, so its %lld draws are all the same", prediction->name,
+                  (long long)results->draws);
+    results->inputs = samples.split.count;
+    results->sources = samples.sources;
+    *inference = (Inference){experiment, prediction, weights.values, samples.split, results->draws};
+    return true;
+}
+
+static bool run(Invocation *invocation, Error *error)
+{
+    Predictions results = {0};
+    Inference inference;
+    Backend *backend = NULL;
+    float *values = NULL;
+    if (!prepare(invocation, &results, &inference, error) ||
+        !device_finish(&invocation->device, display_sink(&invocation->display), &backend, error) ||
+        !inference_run(&inference, backend, &values, error))
+        return false;
+    results.values = values;
+    const char *path = arguments_value(&invocation->arguments, "-o");
+    if (!path || invocation->json)
+        predictions_print(&results, invocation->json);
+    return !path || predictions_write(invocation->arena, &results, path, error);
+}
+
+static const Flag flags[] = {
+    {.name = "--input", .value = "FIELD=FILE", .repeats = true, .help = "Samples of any field."},
+    {.name = "--count", .value = "N", .help = "Random draws for each input (1)."},
+    {.name = "--output",
+     .value = "NAME",
+     .help = "A key of `outputs`, or a layer (the first output)."},
+    {.name = "-o", .value = "FILE", .help = "Write .csv, .npy or a .png grid, and do not print."},
+    {0},
+};
+
+const Command predict_command = {
+    .name = "predict",
+    .usage = "CHECKPOINT [FILE ...] [KEY=VALUE ...] [--input FIELD=FILE] [--count N] "
+             "[--output NAME] [-o FILE]",
+    .summary = "Run a trained model on new inputs, or draw samples from it.",
+    .details = "A bare FILE holds samples of the field x, and is prepared as in training.\n"
+               "Only the fields that the output uses are needed, and none of the training data.\n",
+    .syntax = {.flags = flags,
+               .operand = "a checkpoint",
+               .most_operands = INT32_MAX,
+               .takes_overrides = true},
+    .run = run,
+};

@@ -1,0 +1,270 @@
+/* Each trial is a `train` process of its own, so that nothing one does can end the others. */
+#include "cli/child.h"
+#include "cli/command.h"
+#include "cli/sweep_check.h"
+#include "train/run_dir.h"
+#include "train/signals.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { MOST_JOBS = 256, POLL_MICROSECONDS = 5000 };
+
+typedef struct {
+    Child child;
+    int trial;
+} Worker;
+
+typedef struct {
+    Invocation *invocation;
+    const char *config, *out;
+    Trials trials;
+    Freedom *freedoms;
+    const Json **ends;
+    SweepResults results;
+
+    Worker workers[MOST_JOBS];
+    int jobs, gpus;
+    int started, ended, failed;
+    Status first_failure;
+    Table warnings; /* those shown so far */
+} Sweep;
+
+/* A pipe can be read only once, so its text is kept as a standard input that can be rewound. */
+static bool keep_config(Sweep *sweep, Error *error)
+{
+    Arena *arena = sweep->invocation->arena;
+    bool is_stdin = strcmp(sweep->config, "-") == 0;
+    FileKind kind = FILE_SPECIAL;
+    if (!is_stdin && !file_kind(sweep->config, &kind, error))
+        return false;
+    if (kind != FILE_SPECIAL)
+        return true;
+    Bytes text;
+    if (is_stdin ? !file_read_descriptor(arena, STDIN_FILENO, "stdin", TREE_MAX_BYTES, &text, error)
+                 : !file_read(arena, sweep->config, TREE_MAX_BYTES, &text, error))
+        return false;
+    sweep->config = "-";
+    int copy = memfd_create("config", MFD_CLOEXEC);
+    return (copy >= 0 && descriptor_write(copy, text.data, text.size) &&
+            dup2(copy, STDIN_FILENO) >= 0) ||
+           error_errno(error, STATUS_SYSTEM, "cannot keep the config");
+}
+
+static const char *trial_folder(Arena *arena, const Sweep *sweep, int trial)
+{
+    return path_join(arena, sweep->out, trials_name(arena, &sweep->trials, trial));
+}
+
+static bool check_out(const Sweep *sweep, Error *error)
+{
+    RunDirKind kind = RUN_DIR_EMPTY;
+    if (!run_dir_kind(sweep->out, &kind, error))
+        return false;
+    if (kind == RUN_DIR_RUN)
+        return error_set(error, STATUS_INPUT, "%s holds a single run; choose another --out",
+                         sweep->out);
+    if (arguments_has(&sweep->invocation->arguments, "--resume") || kind == RUN_DIR_EMPTY)
+        return true;
+    Arena *arena = sweep->invocation->arena;
+    Names names = {0};
+    if (!folder_list(arena, sweep->out, &names, error))
+        return false;
+    VEC_EACH (name, names) {
+        Error not_a_folder;
+        if (strcmp(*name, "summary.csv") == 0 ||
+            (run_dir_kind(path_join(arena, sweep->out, *name), &kind, &not_a_folder) &&
+             kind == RUN_DIR_RUN))
+            return error_set(error, STATUS_INPUT,
+                             "%s already holds a sweep; add --resume to continue it, or choose "
+                             "another --out",
+                             sweep->out);
+    }
+    return true;
+}
+
+static bool start_trial(Sweep *sweep, int place, Error *error)
+{
+    Arena arena = {0};
+    int trial = sweep->started++;
+    const char *folder = trial_folder(&arena, sweep, trial);
+    const char *fixed[] = {"train",  sweep->config, arena_format(&arena, "--out=%s", folder),
+                           "--json", "--quiet",     "--resume"};
+    Names arguments = {0};
+    for (int i = 0; i < COUNT_OF(fixed); i++)
+        VEC_PUSH(&arena, arguments, fixed[i]);
+    Names overrides = trials_overrides(&arena, &sweep->trials, trial);
+    VEC_EACH (override, overrides)
+        VEC_PUSH(&arena, arguments, *override);
+    if (sweep->freedoms[trial].any_gpu && sweep->gpus > 1)
+        VEC_PUSH(&arena, arguments, arena_format(&arena, "device=cuda:%d", place % sweep->gpus));
+    if (sweep->freedoms[trial].any_threads && sweep->jobs > 1)
+        VEC_PUSH(
+            &arena, arguments,
+            arena_format(&arena, "threads=%d", (int)max64(1, threads_available() / sweep->jobs)));
+
+    run_dir_await(folder); /* The trial of a sweep that was just killed may still be saving. */
+    Worker *worker = &sweep->workers[place];
+    worker->trial = trial;
+    bool ok = child_start(&worker->child, arguments, strcmp(sweep->config, "-") == 0, error);
+    arena_free(&arena);
+    return ok;
+}
+
+/* The last line of a trial's output, if that is an end event. */
+static const Json *end_event(Arena *arena, const char *out)
+{
+    size_t length = strlen(out);
+    const char *newline = length ? memrchr(out, '\n', length - 1) : NULL;
+    const char *line = newline ? newline + 1 : out;
+    const Json *event = NULL;
+    Error ignored;
+    return json_parse(arena, line, strlen(line), &event, &ignored) && json_get(event, "reason")
+               ? event
+               : NULL;
+}
+
+static void print_end(Arena *arena, const Sweep *sweep, int trial, const Json *end)
+{
+    Text text = {.arena = arena};
+    JsonWriter json = {.text = &text};
+    json_begin_object(&json, NULL);
+    for (int i = 0; i < end->count; i++)
+        json_put_value(&json, end->items[i].key, &end->items[i]);
+    trials_put(&json, "overrides", &sweep->trials, trial);
+    json_end_object(&json);
+    terminal_print_json(text_string(&text));
+}
+
+/* Trials tend to give the same warnings, so each is shown once. */
+static void pass_on_warnings(Sweep *sweep, const char *lines)
+{
+    while (*lines) {
+        size_t length = strcspn(lines, "\n");
+        int fresh = (int)sweep->warnings.count;
+        if (table_intern(&sweep->warnings, lines, length, fresh) == fresh)
+            terminal_print(stderr, STYLE_WARNING, "%.*s\n", (int)length, lines);
+        lines += length + (lines[length] != '\0');
+    }
+}
+
+static void finish_trial(Arena *scratch, Sweep *sweep, int trial, const ChildResult *result)
+{
+    const Json *end = end_event(sweep->invocation->arena, result->out);
+    const char *label = arena_format(scratch, "[%d/%d] %s", ++sweep->ended, sweep->trials.count,
+                                     trials_name(scratch, &sweep->trials, trial));
+    if (result->status > 128 && signals_caught())
+        return;
+    if (end && sweep->invocation->json)
+        print_end(scratch, sweep, trial, end);
+    if (result->status != 0) {
+        if (!sweep->failed++)
+            sweep->first_failure =
+                result->status <= STATUS_DIVERGED ? result->status : STATUS_SYSTEM;
+        terminal_print(stderr, STYLE_ERROR, "%s  failed with status %d\n%s", label, result->status,
+                       result->err);
+        return;
+    }
+    sweep->ends[trial] = end;
+    pass_on_warnings(sweep, result->err);
+    const SweepResults *by = &sweep->results;
+    const Json *value = json_get(json_get(json_get(end, "metrics"), by->split), by->metric);
+    if (value && value->kind == JSON_NUMBER)
+        label = arena_format(scratch, "%s  %s %s %s", label, by->split, by->metric,
+                             format_metric(scratch, value->number));
+    if (!sweep->invocation->display.quiet)
+        terminal_print(stderr, STYLE_PLAIN, "%s\n", label);
+}
+
+/* After a signal, or a failure to start a trial, it waits for those that are running to save. */
+static bool run_trials(Sweep *sweep, Error *error)
+{
+    bool ok = true;
+    for (int running = 1; running; usleep(POLL_MICROSECONDS)) {
+        running = 0;
+        for (int place = 0; place < sweep->jobs; place++) {
+            Worker *worker = &sweep->workers[place];
+            Arena scratch = {0};
+            ChildResult result;
+            if (child_collect(&worker->child, &scratch, &result))
+                finish_trial(&scratch, sweep, worker->trial, &result);
+            arena_free(&scratch);
+            if (!ok || signals_caught())
+                child_stop(&worker->child);
+            else if (!worker->child.process && sweep->started < sweep->trials.count)
+                ok = start_trial(sweep, place, error);
+            running += worker->child.process != 0;
+        }
+    }
+    return ok;
+}
+
+static bool run_locked(Sweep *sweep, Error *error)
+{
+    Invocation *invocation = sweep->invocation;
+    Arena *arena = invocation->arena;
+    bool spreads = false;
+    for (int trial = 0; trial < sweep->trials.count; trial++)
+        spreads = spreads || (sweep->jobs > 1 && sweep->freedoms[trial].any_gpu);
+    sweep->gpus = spreads ? cuda_describe(arena, false).devices.count : 0;
+
+    signals_catch();
+    if (!run_trials(sweep, error))
+        return false;
+    invocation->signal = signals_caught();
+    if (invocation->signal) {
+        sink_warn(display_sink(&invocation->display), "interrupted; add --resume to continue");
+        return true;
+    }
+    return summary_report(arena, &sweep->results, path_join(arena, sweep->out, "summary.csv"),
+                          !invocation->json, error) &&
+           (!sweep->failed || error_set(error, sweep->first_failure, "%d of %d trials failed",
+                                        sweep->failed, sweep->trials.count));
+}
+
+static bool run(Invocation *invocation, Error *error)
+{
+    Arena *arena = invocation->arena;
+    const Arguments *arguments = &invocation->arguments;
+    Sweep sweep = {.invocation = invocation,
+                   .config = arguments->operands.items[0],
+                   .out = arguments_value(arguments, "--out"),
+                   .warnings = {.arena = arena}};
+    if (!sweep.out)
+        return error_set(error, STATUS_INPUT, "a sweep needs --out DIR, the folder for its runs");
+    int64_t jobs = 1;
+    if (!arguments_count(arguments, "--jobs", MOST_JOBS, &jobs, error) ||
+        !trials_parse(arena, arguments->overrides, &sweep.trials, error) ||
+        !keep_config(&sweep, error) || !check_out(&sweep, error))
+        return false;
+    sweep.jobs = (int)min64(jobs, sweep.trials.count);
+    sweep.freedoms = ARENA_ARRAY(arena, Freedom, sweep.trials.count);
+    sweep.ends = ARENA_ARRAY(arena, const Json *, sweep.trials.count);
+    sweep.results = (SweepResults){.trials = &sweep.trials, .ends = sweep.ends};
+
+    RunDir lock = {0};
+    bool ok = sweep_check(arena, sweep.config, &sweep.results, sweep.freedoms, error) &&
+              run_dir_open(&lock, sweep.out, error) && run_locked(&sweep, error);
+    run_dir_close(&lock);
+    return ok;
+}
+
+static const Flag flags[] = {
+    {.name = "--out", .value = "DIR", .help = "The folder for the runs and summary.csv."},
+    {.name = "--jobs", .value = "N", .help = "Trials at once, spread over the GPUs and cores (1)."},
+    {.name = "--resume", .help = "Finish what is unfinished."},
+    {.name = "--quiet", .help = "Show only failures and the ranking."},
+    {0},
+};
+
+const Command sweep_command = {
+    .name = "sweep",
+    .usage = "CONFIG KEY=A,B,C ... --out DIR [--jobs N] [--resume]",
+    .summary = "Train every combination of some values, and rank them.",
+    .details =
+        "Values are split at commas outside brackets. With seed=1,2,3 the ranking gives the\n"
+        "mean and standard deviation over the seeds.\n",
+    .syntax = {.flags = flags, .operand = "a config", .most_operands = 1, .takes_overrides = true},
+    .run = run,
+};

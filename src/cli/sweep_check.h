@@ -1,0 +1,14 @@
+/* Checking every trial of a sweep before any is run. */
+#pragma once
+
+#include "cli/summary.h"
+
+/* What a trial's config leaves to the sweep. */
+typedef struct {
+    bool any_gpu, any_threads;
+} Freedom;
+
+/* Fills `freedoms`, one for each trial, and what `results` ranks by. A config of "-" is read from
+ * the start of standard input each time. */
+bool sweep_check(Arena *arena, const char *config, SweepResults *results, Freedom *freedoms,
+                 Error *error);

@@ -1,0 +1,149 @@
+#include "cli/terminal.h"
+
+#include "base/numbers.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+bool terminal_is_live(FILE *stream)
+{
+    const char *kind = getenv("TERM");
+    return isatty(fileno(stream)) && !(kind && strcmp(kind, "dumb") == 0);
+}
+
+int terminal_columns(FILE *stream)
+{
+    struct winsize size = {0};
+    return ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80;
+}
+
+static bool shows_styles(FILE *stream)
+{
+    const char *refused = getenv("NO_COLOR");
+    return !(refused && *refused) && terminal_is_live(stream);
+}
+
+static void append_escaped(Text *text, const char *raw)
+{
+    for (const unsigned char *at = (const unsigned char *)raw; *at; at++) {
+        bool is_wide_control = at[0] == 0xC2 && at[1] >= 0x80 && at[1] <= 0x9F;
+        if (is_wide_control)
+            text_printf(text, "\\u%04x", *++at);
+        else if ((*at < ' ' && *at != '\n') || *at == 0x7F)
+            text_printf(text, "\\x%02x", *at);
+        else
+            text_append(text, at, 1);
+    }
+}
+
+void terminal_print(FILE *stream, Style style, const char *format, ...)
+{
+    static const char *const codes[] = {
+        [STYLE_BOLD] = "1", [STYLE_DIM] = "2", [STYLE_WARNING] = "33", [STYLE_ERROR] = "1;31"};
+    Arena arena = {0};
+    Text raw = {.arena = &arena};
+    va_list args;
+    va_start(args, format);
+    text_vprintf(&raw, format, args);
+    va_end(args);
+
+    Text text = {.arena = &arena};
+    append_escaped(&text, text_string(&raw));
+    if (style != STYLE_PLAIN && shows_styles(stream))
+        fprintf(stream, "\033[%sm%s\033[0m", codes[style], text_string(&text));
+    else
+        fputs(text_string(&text), stream);
+    arena_free(&arena);
+}
+
+/* A message that starts with its place is left so, for editors to jump to. */
+void terminal_print_error(const Error *error)
+{
+    int length = 0;
+    sscanf(error->message, "%*[^:]:%*[0-9]:%*[0-9]:%n", &length);
+    terminal_print(stderr, STYLE_ERROR, "%s%s\n", length ? "" : "nntrain: ", error->message);
+}
+
+void terminal_print_json(const char *line)
+{
+    puts(line);
+    fflush(stdout);
+}
+
+void listing_add(Listing *listing, const char *format, ...)
+{
+    Text cell = {.arena = listing->arena};
+    va_list args;
+    va_start(args, format);
+    text_vprintf(&cell, format, args);
+    va_end(args);
+    VEC_PUSH(listing->arena, listing->cells, text_string(&cell));
+}
+
+static int width_of(const char *text)
+{
+    int width = 0;
+    for (; *text; text++)
+        width += (*text & 0xC0) != 0x80;
+    return width;
+}
+
+void listing_print(const Listing *listing, FILE *stream)
+{
+    int columns = (int)strlen(listing->layout);
+    int *widths = ARENA_ARRAY(listing->arena, int, columns);
+    for (int i = 0; i < listing->cells.count; i++)
+        widths[i % columns] = (int)max64(widths[i % columns], width_of(listing->cells.items[i]));
+    for (int first = 0; first + columns <= listing->cells.count; first += columns) {
+        Text row = {.arena = listing->arena};
+        for (int column = 0; column < columns; column++) {
+            const char *cell = listing->cells.items[first + column];
+            int gap = widths[column] - width_of(cell);
+            int before = listing->layout[column] == 'r' ? gap : 0;
+            text_printf(&row, "%*s%s%*s", before, "", cell, gap - before + 2, "");
+        }
+        while (row.length && row.bytes[row.length - 1] == ' ')
+            row.length--;
+        terminal_print(stream, first ? STYLE_PLAIN : STYLE_BOLD, "%.*s\n", (int)row.length,
+                       row.bytes);
+    }
+}
+
+const char *format_count(Arena *arena, int64_t count)
+{
+    if (count < 1000)
+        return arena_format(arena, "%d", (int)count);
+    return arena_format(arena, "%s,%03d", format_count(arena, count / 1000), (int)(count % 1000));
+}
+
+const char *format_rough(Arena *arena, double number)
+{
+    static const char *const prefixes[] = {"", "k", "M", "G", "T", "P"};
+    int prefix = 0;
+    for (; number >= 999.5 && prefix < COUNT_OF(prefixes) - 1; prefix++)
+        number /= 1000;
+    return arena_format(arena, "%.3g%s", number, prefixes[prefix]);
+}
+
+const char *format_duration(Arena *arena, double seconds)
+{
+    if (seconds < 1e-3)
+        return arena_format(arena, "%.1f us", seconds * 1e6);
+    if (seconds < 0.1)
+        return arena_format(arena, "%.2f ms", seconds * 1e3);
+    if (seconds < 60)
+        return arena_format(arena, "%.*f s", seconds < 10 ? 2 : 1, seconds);
+    double large = floor(seconds / (seconds < 3600 ? 60 : 3600));
+    if (seconds < 3600)
+        return arena_format(arena, "%.0fm %02.0fs", large, floor(fmod(seconds, 60)));
+    return arena_format(arena, "%.0fh %02.0fm", large, floor(fmod(seconds / 60, 60)));
+}
+
+const char *format_metric(Arena *arena, double value)
+{
+    bool is_ordinary = value == 0 || (fabs(value) >= 1e-3 && fabs(value) < 1e5);
+    return arena_format(arena, is_ordinary ? "%.4f" : "%.3e", value);
+}

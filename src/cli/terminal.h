@@ -1,0 +1,40 @@
+/* Printing for people. Names come from users' files, so control characters other than the newline
+ * are shown as escapes, and can never drive the terminal. */
+#pragma once
+
+#include "base/text.h"
+
+#include <stdint.h>
+#include <stdio.h>
+
+typedef enum { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_WARNING, STYLE_ERROR } Style;
+
+/* Whether the stream is a terminal on which a line can be redrawn. */
+bool terminal_is_live(FILE *stream);
+int terminal_columns(FILE *stream);
+
+/* Styles show only on a live terminal, and not under NO_COLOR. */
+PRINTF_LIKE(3, 4) void terminal_print(FILE *stream, Style style, const char *format, ...);
+void terminal_print_error(const Error *error);
+/* Prints one line to stdout as it is, and flushes it. */
+void terminal_print_json(const char *line);
+
+/* Rows of cells, to be printed in aligned columns. Starts as {.arena = arena, .layout = ...}. */
+typedef struct {
+    Arena *arena;
+    const char *layout; /* for each column, 'l' or 'r': the side that it is aligned to */
+    VEC(const char *) cells;
+} Listing;
+
+/* Rows are filled in turn. The first is the heading. */
+PRINTF_LIKE(2, 3) void listing_add(Listing *listing, const char *format, ...);
+void listing_print(const Listing *listing, FILE *stream);
+
+/* "16,938" */
+const char *format_count(Arena *arena, int64_t count);
+/* "812", "6.52M" */
+const char *format_rough(Arena *arena, double number);
+/* "19.5 us", "0.31 s", "4m 05s", "2h 10m" */
+const char *format_duration(Arena *arena, double seconds);
+/* "0.9901", "1.234e-05" */
+const char *format_metric(Arena *arena, double value);

@@ -1,0 +1,65 @@
+#include "cli/load.h"
+#include "train/signals.h"
+#include "train/training.h"
+
+static bool train(Invocation *invocation, Training *training, Error *error)
+{
+    EventSink sink = training->options.sink;
+    Experiment *experiment = NULL;
+    if (!load_config(invocation, &experiment, error) ||
+        !training_claim(training, invocation->arena, error))
+        return false;
+    device_start(&invocation->device, &experiment->spec);
+
+    Backend *backend = NULL;
+    StopReason reason = STOP_NONE;
+    if (!load_data_and_build(invocation, experiment, (DataRequest){0}, error) ||
+        !training_prepare(training, experiment, error) ||
+        !device_finish(&invocation->device, sink, &backend, error) ||
+        !training_run(training, backend, &reason, error))
+        return false;
+    if (experiment->dataset.fallback_note)
+        sink_warn(sink, "%s", experiment->dataset.fallback_note);
+    if (reason == STOP_SIGNAL || ferror(stdout))
+        invocation->signal = signals_caught();
+    return true;
+}
+
+static bool run(Invocation *invocation, Error *error)
+{
+    const Arguments *arguments = &invocation->arguments;
+    Training *training = ARENA_NEW(invocation->arena, Training);
+    training->options = (TrainingOptions){
+        .out = arguments_value(arguments, "--out"),
+        .resume = arguments_has(arguments, "--resume"),
+        .resume_from = arguments_value(arguments, "--resume"),
+        .overwrite = arguments_has(arguments, "--overwrite"),
+        .version = NNTRAIN_VERSION,
+        .sink = display_sink(&invocation->display),
+    };
+    bool ok = train(invocation, training, error);
+    training_close(training);
+    return ok;
+}
+
+static const Flag flags[] = {
+    {.name = "--out", .value = "DIR", .help = "The run directory (runs/NAME, runs/NAME-2, ...)."},
+    {.name = "--resume",
+     .value = "CHECKPOINT",
+     .value_is_optional = true,
+     .help = "Continue the run, or start it if there is none."},
+    {.name = "--overwrite", .help = "Replace the run that --out holds."},
+    {.name = "--quiet", .help = "Show only warnings and the result."},
+    {0},
+};
+
+const Command train_command = {
+    .name = "train",
+    .usage = "CONFIG [KEY=VALUE ...] [--out DIR] [--resume[=CHECKPOINT]] [--overwrite] [--quiet]",
+    .summary = "Train a model. This is the default command.",
+    .details = "KEY=VALUE overrides a key of the config, as in optimizer.lr=3e-4 or\n"
+               "model.conv1.filters=32. CONFIG may be - for standard input.\n"
+               "Ctrl-C saves the run and stops it.\n",
+    .syntax = {.flags = flags, .operand = "a config", .most_operands = 1, .takes_overrides = true},
+    .run = run,
+};
