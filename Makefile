@@ -45,6 +45,9 @@ $(BUILD)/libnntrain.a: $(OBJECTS) $(BUILD)/objects
 	@$(AR) rcs $@ $(OBJECTS)
 
 $(BUILD)/tests/%.o: private INCLUDES += -Itests
+# The CPU's inner loops vectorise only with these. Unlike -ffast-math, they keep NaN and infinity.
+$(BUILD)/src/backend/cpu/simd_%.o: private ALL_CFLAGS += \
+	-O3 -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast
 
 $(BUILD)/%.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)

@@ -1,0 +1,63 @@
+#include "backend/cpu/blas.h"
+
+#include "backend/cpu/simd.h"
+#include "base/arena.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+enum { CBLAS_ROW_MAJOR = 101, CBLAS_PLAIN = 111, CBLAS_TRANSPOSED = 112 };
+
+static void put_variable(const char *name, const char *value)
+{
+    if (value)
+        setenv(name, value, 1);
+    else
+        unsetenv(name);
+}
+
+/* OpenBLAS is configured only by the environment, which it reads as it loads. */
+static void *open_library(void)
+{
+    static const char threads_name[] = "OPENBLAS_NUM_THREADS";
+    static const char core_name[] = "OPENBLAS_CORETYPE";
+    Arena arena = {0};
+    const char *threads = getenv(threads_name);
+    threads = threads ? arena_string(&arena, threads) : NULL;
+    put_variable(threads_name, "1");
+    /* It picks kernels by model number, and gives a model newer than itself ones from 2004. */
+    bool choose_core = !getenv(core_name);
+    if (choose_core)
+        put_variable(core_name, simd_avx512() ? "SkylakeX" : simd_avx2() ? "Haswell" : NULL);
+
+    void *library = dlopen("libopenblas.so.0", RTLD_LAZY | RTLD_LOCAL);
+
+    if (choose_core)
+        put_variable(core_name, NULL);
+    put_variable(threads_name, threads);
+    arena_free(&arena);
+    return library;
+}
+
+bool blas_open(Blas *blas, Error *error)
+{
+    void *library = open_library();
+    void *sgemm = library ? dlsym(library, "cblas_sgemm") : NULL;
+    void *describe = sgemm ? dlsym(library, "openblas_get_config") : NULL;
+    if (!describe)
+        return error_set(error, STATUS_SYSTEM,
+                         "large dense layers on the CPU need OpenBLAS: %s; install it (on Debian "
+                         "and Ubuntu, the package libopenblas-dev)",
+                         dlerror());
+    blas->sgemm = (__typeof__(blas->sgemm))sgemm;
+    blas->version = ((const char *(*)(void))describe)();
+    return true;
+}
+
+void blas_multiply(const Blas *blas, int64_t rows, int64_t columns, int64_t terms, Matrix a,
+                   Matrix b, float *c, int64_t c_stride)
+{
+    blas->sgemm(CBLAS_ROW_MAJOR, a.transposed ? CBLAS_TRANSPOSED : CBLAS_PLAIN,
+                b.transposed ? CBLAS_TRANSPOSED : CBLAS_PLAIN, (int)rows, (int)columns, (int)terms,
+                1, a.at, (int)a.stride, b.at, (int)b.stride, 0, c, (int)c_stride);
+}

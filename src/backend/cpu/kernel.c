@@ -1,0 +1,168 @@
+/* Turning a Kernel into a TileProgram. */
+#include "backend/cpu/kernel.h"
+
+#include "base/numbers.h"
+#include "compile/kernel.h"
+
+/* An unbatched kernel is cut into parts of no fewer elements. */
+enum { PART_ELEMENTS = 16 * TILE_FLOATS };
+
+static bool has_index(const Instr *instr)
+{
+    return instr->kind != INSTR_CONST && instr->kind != INSTR_CONTROL &&
+           instr->kind != INSTR_SCALAR;
+}
+
+static bool is_uniform(const Plan *plan, const TileOp *ops, const Instr *instr)
+{
+    for (int i = 0; i < instr_arity(instr); i++)
+        if (!ops[instr->arg[i]].uniform)
+            return false;
+    if (!has_index(instr))
+        return true;
+    const IndexNode *index = index_node(&plan->indices, instr->index);
+    bool by_row = instr_reads_buffer(instr) ? plan->buffers.items[instr->buffer].shape.batched
+                                            : instr->per_row;
+    return index->low == index->high && !by_row;
+}
+
+/* A register is free again after its last use, so a long kernel still touches little memory. */
+static void assign_registers(Arena *arena, TileProgram *program)
+{
+    const Kernel *kernel = program->kernel;
+    int *last_use = ARENA_ARRAY(arena, int, kernel->instrs.count);
+    for (int i = 0; i < kernel->instrs.count; i++)
+        for (int k = 0; k < instr_arity(&kernel->instrs.items[i]); k++)
+            last_use[kernel->instrs.items[i].arg[k]] = i;
+    VEC_EACH (result, kernel->results)
+        last_use[result->instr] = -1;
+
+    VEC(int64_t) unused = {0};
+    program->register_floats = REGISTER_FLOATS;
+    for (int i = 0; i < kernel->instrs.count; i++) {
+        TileOp *op = &program->ops[i];
+        if (!op->uniform && unused.count) {
+            op->place = unused.items[--unused.count];
+        } else {
+            op->place = program->register_floats;
+            program->register_floats += op->uniform ? SIMD_BLOCK : REGISTER_FLOATS;
+        }
+        for (int k = 0; k < instr_arity(op->instr); k++) {
+            int arg = op->instr->arg[k];
+            if (last_use[arg] == i && !program->ops[arg].uniform) {
+                VEC_PUSH(arena, unused, program->ops[arg].place);
+                last_use[arg] = -1;
+            }
+        }
+    }
+}
+
+/* The index's value at every `every`th element, as int32_t or as float. Kernels share these. */
+static const void *tabulate(Tables *tables, Index index, int64_t count, int64_t every, bool floats)
+{
+    int64_t key[] = {index, count, every, floats};
+    int number = table_intern(&tables->known, key, sizeof key, tables->tables.count);
+    if (number < tables->tables.count)
+        return tables->tables.items[number];
+    void *table = arena_try_alloc(tables->arena, (size_t)(count / every + SIMD_BLOCK), 4);
+    for (int64_t i = 0; table && i < count / every; i++) {
+        int64_t value = index_evaluate(tables->indices, index, i * every);
+        if (floats)
+            ((float *)table)[i] = (float)value;
+        else
+            ((int32_t *)table)[i] = (int32_t)value;
+    }
+    VEC_PUSH(tables->arena, tables->tables, table);
+    return table;
+}
+
+static bool prepare(Task *task, Tables *tables, __attribute__((unused)) int rows)
+{
+    TileProgram *program = task->detail;
+    for (int i = 0; i < program->kernel->instrs.count; i++) {
+        TileOp *op = &program->ops[i];
+        if (!has_index(op->instr))
+            continue;
+        int64_t count = program->kernel->count;
+        IndexRun run = index_run(tables->indices, op->instr->index, count);
+        op->index = (IndexTable){(int32_t)run.length, (int32_t)run.step, NULL};
+        if (op->instr->kind == INSTR_INDEX)
+            op->table = tabulate(tables, op->instr->index, op->uniform ? 1 : count, 1, true);
+        else
+            op->index.offsets = tabulate(tables, op->instr->index, count, run.length, false);
+        if (!op->table && !op->index.offsets)
+            return false;
+    }
+    return true;
+}
+
+static void add_reads(TaskList *list, TileProgram *program, Task *task)
+{
+    for (int i = 0; i < program->kernel->instrs.count; i++) {
+        const Instr *instr = &program->kernel->instrs.items[i];
+        TileOp *op = &program->ops[i];
+        *op = (TileOp){.instr = instr, .store = -1, .may_alias = true};
+        op->uniform = is_uniform(list->plan, program->ops, instr);
+        if (instr_reads_buffer(instr)) {
+            op->cell = tasks_cell(list, instr->buffer);
+            VEC_PUSH(list->arena, task->reads, op->cell);
+        }
+    }
+}
+
+/* Returns, for each result, the cell that its sum over the batch belongs in, or -1. */
+static int *add_writes(TaskList *list, TileProgram *program, Task *task)
+{
+    const Kernel *kernel = program->kernel;
+    int *totals = ARENA_ARRAY(list->arena, int, kernel->results.count);
+    for (int i = 0; i < kernel->results.count; i++) {
+        const Result *result = &kernel->results.items[i];
+        TileOp *op = &program->ops[result->instr];
+        int cell = tasks_cell(list, result->buffer);
+        totals[i] = result->kind == RESULT_SUM && kernel->reduction.over_batch ? cell : -1;
+        if (totals[i] >= 0)
+            cell = tasks_new_partial(list, cell);
+        if (result->kind == RESULT_STORE && op->instr->kind == INSTR_SCALAR && !op->uniform)
+            op->store = cell;
+        op->may_alias = false; /* an earlier result may assign what it loads */
+        program->targets[i] = cell;
+        VEC_PUSH(list->arena, task->writes, cell);
+    }
+    return totals;
+}
+
+/* Tiles and parts end, where they can, where the reduction's slices do. */
+static void choose_cuts(TileProgram *program)
+{
+    const Kernel *kernel = program->kernel;
+    int64_t inner = max64(kernel->reduction.inner, 1);
+    int64_t unit = inner / gcd64(inner, SIMD_BLOCK) * SIMD_BLOCK;
+    program->tile_width = (int32_t)(unit <= TILE_FLOATS ? TILE_FLOATS / unit * unit : TILE_FLOATS);
+
+    int64_t least = max64(PART_ELEMENTS, ceil_div(kernel->count, MAX_PIECES));
+    int64_t whole = kernel->reduction.extent ? kernel->reduction.extent * inner : TILE_FLOATS;
+    program->part_elements = kernel->batched ? kernel->count : round_up(least, whole);
+}
+
+void kernel_add_tasks(TaskList *list, const Kernel *kernel)
+{
+    TileProgram *program = ARENA_NEW(list->arena, TileProgram);
+    program->kernel = kernel;
+    program->ops = ARENA_ARRAY(list->arena, TileOp, kernel->instrs.count);
+    program->targets = ARENA_ARRAY(list->arena, int, kernel->results.count);
+    Task task = {.prepare = prepare, .run = kernel_run, .detail = program};
+    add_reads(list, program, &task);
+    const int *totals = add_writes(list, program, &task);
+    assign_registers(list->arena, program);
+    choose_cuts(program);
+
+    task.batched = kernel->batched;
+    task.parts = (int)ceil_div(kernel->count, program->part_elements);
+    task.cycles = (double)(kernel->count + SIMD_BLOCK) * (kernel->instrs.count + 1) / 4;
+    task.workspace_bytes = program->register_floats * (int64_t)sizeof(float) +
+                           kernel->instrs.count * (int64_t)sizeof(Operand);
+    VEC_PUSH(list->arena, list->tasks, task);
+    for (int i = 0; i < kernel->results.count; i++)
+        if (totals[i] >= 0)
+            tasks_add_total(list, program->targets[i], totals[i]);
+}

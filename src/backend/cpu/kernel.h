@@ -1,0 +1,34 @@
+/* A Kernel, ready to be interpreted. Each instruction is applied to a whole tile of elements before
+ * the next, which spreads the cost of dispatch and keeps every value in the first-level cache. */
+#pragma once
+
+#include "backend/cpu/task.h"
+
+enum {
+    TILE_FLOATS = 512,
+    REGISTER_FLOATS = TILE_FLOATS + SIMD_BLOCK, /* with room for Simd.load to overshoot */
+};
+
+typedef struct {
+    const Instr *instr;
+    bool uniform;   /* the same for every element and row, so computed once, as one block */
+    int64_t place;  /* of its register, in floats */
+    int cell;       /* that it loads */
+    int store;      /* a cell that it can be computed straight into, or -1 */
+    bool may_alias; /* a load may point at its source, and not copy it */
+    IndexTable index;
+    const float *table; /* of an INSTR_INDEX: each element's value */
+} TileOp;
+
+/* The workspace holds the registers, the first of them spare, and then an Operand for each op. */
+typedef struct {
+    const Kernel *kernel;
+    TileOp *ops;  /* one for each instruction */
+    int *targets; /* for each result, its cell */
+    int64_t register_floats;
+    int64_t part_elements;
+    int32_t tile_width;
+} TileProgram;
+
+/* A Task.run, whose detail is a TileProgram. */
+void kernel_run(const Task *task, const Frame *frame);

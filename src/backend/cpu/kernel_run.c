@@ -1,0 +1,313 @@
+/* Interpreting a TileProgram. */
+#include "backend/cpu/kernel.h"
+
+#include "base/numbers.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct {
+    const TileProgram *program;
+    const Frame *frame;
+    float *registers;
+    Operand *values; /* for each op */
+    Tile tile;       /* whose rows count from the chunk's first */
+    int size;        /* of the tile */
+} Machine;
+
+static void fill(float *out, int64_t count, float value)
+{
+    for (int64_t i = 0; i < count; i++)
+        out[i] = value;
+}
+
+static int64_t row_stride(const Cell *cell)
+{
+    return cell->kind == CELL_PER_ROW ? cell->floats : 0;
+}
+
+/* The cell's sample in the tile's first row. */
+static float *tile_row(const Machine *m, int cell)
+{
+    return frame_cell(m->frame, cell) + m->tile.row * row_stride(&m->frame->cells[cell]);
+}
+
+/* Whether one row's indices count up without a break. */
+static bool is_straight(const Machine *m, const IndexTable *index)
+{
+    return index->length == m->program->kernel->count && (index->step || index->length == 1);
+}
+
+static void list_indices(const IndexTable *index, Tile tile, int32_t *indices)
+{
+    const int32_t *offset = index->offsets + tile.first / index->length;
+    for (int32_t i = 0, within = tile.first % index->length; i < tile.width; i++) {
+        indices[i] = *offset + within * index->step;
+        if (++within == index->length) {
+            within = 0;
+            offset++;
+        }
+    }
+}
+
+static const void *source_row(const Machine *m, int cell, int row)
+{
+    const Frame *frame = m->frame;
+    const Cell *c = &frame->cells[cell];
+    if (c->space != SPACE_FIELD)
+        return tile_row(m, cell) + row * row_stride(c);
+    const Column *column = &frame->set->columns[c->offset];
+    int64_t sample = frame->samples[frame->row + m->tile.row + row];
+    return (const char *)column->rows + sample * column->row_bytes;
+}
+
+/* Any load or lookup, an element at a time. */
+static void gather(const Machine *m, const TileOp *op, float *out)
+{
+    int32_t indices[TILE_FLOATS];
+    list_indices(&op->index, m->tile, indices);
+    bool bytes = m->frame->cells[op->cell].storage == STORAGE_U8;
+    const Operand *by = op->instr->kind == INSTR_LOOKUP ? &m->values[op->instr->arg[0]] : NULL;
+    for (int row = 0, n = 0; row < m->tile.rows; row++) {
+        const void *source = source_row(m, op->cell, row);
+        for (int32_t i = 0; i < m->tile.width; i++, n++) {
+            int64_t at = indices[i];
+            if (by)
+                at += op->instr->stride * (int64_t)by->at[by->step ? n : 0];
+            out[n] = bytes ? (float)((const uint8_t *)source)[at] : ((const float *)source)[at];
+        }
+    }
+}
+
+/* A field's memory is the caller's, so it may not be read past its end. */
+static void load_field(const Machine *m, const TileOp *op, float *out)
+{
+    if (!is_straight(m, &op->index)) {
+        gather(m, op, out);
+        return;
+    }
+    int64_t first = op->index.offsets[0] + m->tile.first;
+    for (int row = 0; row < m->tile.rows; row++, out += m->tile.width) {
+        const void *source = source_row(m, op->cell, row);
+        if (m->frame->cells[op->cell].storage == STORAGE_U8)
+            m->frame->simd->widen(out, (const uint8_t *)source + first, m->tile.width);
+        else
+            memcpy(out, (const float *)source + first, (size_t)m->tile.width * sizeof(float));
+    }
+}
+
+static const float *load(const Machine *m, const TileOp *op, float *out)
+{
+    const Cell *cell = &m->frame->cells[op->cell];
+    if (cell->space == SPACE_FIELD) {
+        load_field(m, op, out);
+        return out;
+    }
+    const float *source = tile_row(m, op->cell);
+    bool unbroken = m->tile.rows == 1 || row_stride(cell) == m->tile.width;
+    if (op->may_alias && unbroken && is_straight(m, &op->index))
+        return source + op->index.offsets[0] + m->tile.first;
+    m->frame->simd->load(out, source, row_stride(cell), &op->index, m->tile);
+    return out;
+}
+
+static const float *index_values(const Machine *m, const TileOp *op, float *out)
+{
+    if (m->tile.rows == 1)
+        return op->table + m->tile.first;
+    const int32_t start = 0;
+    m->frame->simd->load(out, op->table, 0, &(IndexTable){m->tile.width, 1, &start}, m->tile);
+    return out;
+}
+
+static void draw_row(const Machine *m, const TileOp *op, uint64_t draw, float *out)
+{
+    uint64_t seed = m->frame->cursor->seed;
+    int32_t first = op->index.offsets[0] + m->tile.first;
+    if (is_straight(m, &op->index) && first % 4 == 0) {
+        m->frame->simd->random(out, seed, op->instr->stream, draw, (uint32_t)first / 4,
+                               m->tile.width);
+        return;
+    }
+    int32_t indices[TILE_FLOATS];
+    list_indices(&op->index, m->tile, indices);
+    RandomBlock block = {{0}};
+    for (int32_t i = 0; i < m->tile.width; i++) {
+        if (i == 0 || indices[i] / 4 != indices[i - 1] / 4)
+            block = random_block(seed, op->instr->stream, draw, (uint32_t)indices[i] / 4);
+        out[i] = random_unit(block.word[indices[i] % 4]);
+    }
+}
+
+static void draw(const Machine *m, const TileOp *op, float *out)
+{
+    for (int row = 0; row < m->tile.rows; row++, out += m->tile.width) {
+        int in_batch = op->instr->per_row ? m->frame->row + m->tile.row + row : 0;
+        draw_row(m, op, m->frame->batch.draw + (uint64_t)in_batch, out);
+    }
+}
+
+static float control_value(const Frame *frame, Control control)
+{
+    switch (control) {
+    case CONTROL_STEP:
+        return (float)frame->batch.step;
+    case CONTROL_LIVE:
+        return (float)frame->batch.live;
+    case CONTROL_LR_SCALE:
+        return frame->cursor->lr_scale;
+    case CONTROL_CLOSES_STEP:
+        return (float)frame->batch.closes_step;
+    }
+    BUG("unknown control %d", control);
+}
+
+/* Returns where the op's values are: in its register, unless they could stay or go elsewhere. */
+static const float *evaluate(const Machine *m, const TileOp *op)
+{
+    const Instr *instr = op->instr;
+    float *out = m->registers + op->place;
+    switch (instr->kind) {
+    case INSTR_SCALAR:
+        if (op->store >= 0 && m->size % SIMD_BLOCK == 0)
+            out = tile_row(m, op->store) + m->tile.first;
+        m->frame->simd->map[instr->op](out, m->values, instr->arg, m->size);
+        break;
+    case INSTR_LOAD:
+        return load(m, op, out);
+    case INSTR_INDEX:
+        return index_values(m, op, out);
+    case INSTR_LOOKUP:
+        gather(m, op, out);
+        break;
+    case INSTR_RANDOM:
+        draw(m, op, out);
+        break;
+    case INSTR_CONST:
+        *out = instr->number;
+        break;
+    case INSTR_CONTROL:
+        *out = control_value(m->frame, instr->control);
+        break;
+    }
+    return out;
+}
+
+/* Folds `count` values, the first of them element `element`, into one row's totals. */
+static void reduce_span(const Reduction *r, FoldLoop *fold, float *totals, const float *values,
+                        int64_t element, int64_t count)
+{
+    int64_t column = element % r->inner;
+    int64_t slice = element / r->inner % r->extent;
+    totals += element / r->inner / r->extent * r->inner;
+    while (count > 0) {
+        int64_t width = min64(r->inner - column, count);
+        int64_t slices = width < r->inner ? 1 : r->extent - slice;
+        if (slices * width > count)
+            slices = count / width;
+        fold(totals + column, values, slices, width, r->inner);
+        values += slices * width;
+        count -= slices * width;
+        column = 0;
+        slice += slices;
+        if (slice == r->extent) {
+            slice = 0;
+            totals += r->inner;
+        }
+    }
+}
+
+static void reduce(const Machine *m, ResultKind kind, int cell, const float *values)
+{
+    FoldLoop *fold = kind == RESULT_SUM ? m->frame->simd->sum : m->frame->simd->largest;
+    Reduction reduction = m->program->kernel->reduction;
+    /* The rows of a tile are just more slices, or more outer places. */
+    if (reduction.over_batch)
+        reduction.extent *= m->tile.rows;
+    reduce_span(&reduction, fold, tile_row(m, cell), values, m->tile.first, m->size);
+}
+
+static void deliver(const Machine *m, const Result *result, int cell)
+{
+    const Frame *frame = m->frame;
+    const float *values = m->values[result->instr].at;
+    if (m->program->ops[result->instr].uniform) {
+        fill(m->registers, m->size, *values);
+        values = m->registers;
+    }
+    if (result->kind == RESULT_STORE) {
+        float *out = tile_row(m, cell) + m->tile.first;
+        if (out != values)
+            memcpy(out, values, (size_t)m->size * sizeof(float));
+    } else if (result->kind == RESULT_ASSIGN) {
+        if (!frame->frozen &&
+            !frame->simd->assign(tile_row(m, cell) + m->tile.first, values, m->size))
+            *frame->diverged = true;
+    } else if (result->kind == RESULT_METER) {
+        if (frame->trains && !isfinite(*values))
+            *frame->diverged = true;
+        else if (frame->meters)
+            frame->meters[frame->cells[cell].offset] += *values;
+    } else {
+        reduce(m, result->kind, cell, values);
+    }
+}
+
+static void run_tile(Machine *m, Tile tile)
+{
+    const TileProgram *program = m->program;
+    m->tile = tile;
+    m->size = tile.rows * tile.width;
+    for (int i = 0; i < program->kernel->instrs.count; i++)
+        if (!program->ops[i].uniform)
+            m->values[i] = (Operand){evaluate(m, &program->ops[i]), SIMD_BLOCK};
+    for (int i = 0; i < program->kernel->results.count; i++)
+        deliver(m, &program->kernel->results.items[i], program->targets[i]);
+}
+
+static void evaluate_uniforms(Machine *m)
+{
+    m->tile = (Tile){.rows = 1, .width = 1};
+    m->size = 1;
+    for (int i = 0; i < m->program->kernel->instrs.count; i++) {
+        const TileOp *op = &m->program->ops[i];
+        if (op->uniform) {
+            fill(m->registers + op->place, SIMD_BLOCK, *evaluate(m, op));
+            m->values[i] = (Operand){m->registers + op->place, 0};
+        }
+    }
+}
+
+/* Clears the totals that elements `first` to `end - 1` of the chunk's rows fold into. */
+static void begin_reductions(const Machine *m, int64_t first, int64_t end)
+{
+    const Kernel *kernel = m->program->kernel;
+    const Reduction *r = &kernel->reduction;
+    if (r->over_batch && !m->frame->opens_shard)
+        return;
+    for (int i = 0; i < kernel->results.count; i++) {
+        ResultKind kind = kernel->results.items[i].kind;
+        if (kind == RESULT_SUM || kind == RESULT_LARGEST)
+            fill(frame_cell(m->frame, m->program->targets[i]) + first / r->extent,
+                 (end - first) / r->extent * (r->over_batch ? 1 : m->frame->rows),
+                 kind == RESULT_SUM ? 0 : -INFINITY);
+    }
+}
+
+void kernel_run(const Task *task, const Frame *frame)
+{
+    const TileProgram *program = task->detail;
+    Machine m = {.program = program, .frame = frame, .registers = frame->workspace};
+    m.values = (Operand *)(m.registers + program->register_floats);
+    int64_t count = program->kernel->count;
+    int64_t first = frame->part * program->part_elements;
+    int64_t end = min64(first + program->part_elements, count);
+    evaluate_uniforms(&m);
+    begin_reductions(&m, first, end);
+
+    int rows = (int)max64(1, program->tile_width / count);
+    for (int row = 0; row < frame->rows; row += rows)
+        for (int64_t at = first; at < end; at += program->tile_width)
+            run_tile(&m, (Tile){row, (int)min64(rows, frame->rows - row), (int32_t)at,
+                                (int32_t)min64(program->tile_width, end - at)});
+}

@@ -1,0 +1,272 @@
+/* The body of each simd_*.c, which first defines SIMD_NAME, LANES (the floats in a vector) and
+ * TARGET (the attribute that allows its instructions). It gets `loops`, a Simd. */
+#include "base/numbers.h"
+#include "base/random.h"
+
+#include <string.h>
+#include <tgmath.h>
+
+/* Tells GCC of glibc's vector maths, which it would otherwise use only under -ffast-math. */
+#if defined(__x86_64__) && !defined(__clang__) && __GLIBC__ * 100 + __GLIBC_MINOR__ >= 235
+#define VECTORISED __attribute__((simd("notinbranch"), const))
+VECTORISED float expf(float), expm1f(float), logf(float), log1pf(float), sinf(float), cosf(float),
+    tanhf(float), erff(float), powf(float, float);
+#endif
+
+#define INLINE TARGET __attribute__((always_inline)) static inline
+
+typedef float Vector __attribute__((vector_size(LANES * sizeof(float))));
+typedef int32_t Mask __attribute__((vector_size(LANES * sizeof(float))));
+
+INLINE Vector vector_at(const float *values)
+{
+    Vector vector;
+    memcpy(&vector, values, sizeof vector);
+    return vector;
+}
+
+INLINE void vector_put(float *values, Vector vector)
+{
+    memcpy(values, &vector, sizeof vector);
+}
+
+INLINE Vector splat(float value)
+{
+    return value - (Vector){0};
+}
+
+INLINE Vector blend(Mask mask, Vector yes, Vector no)
+{
+    return (Vector)((mask & (Mask)yes) | (~mask & (Mask)no));
+}
+
+#define EACH_LANE _Pragma("omp simd")
+#define SCALAR_OP(id, name, arity, formula)                                                        \
+    TARGET static void map_##name(float *out, const Operand *values, const int *args, int count)   \
+    {                                                                                              \
+        Operand as = values[args[0]];                                                              \
+        Operand bs = values[args[(arity) > 1 ? 1 : 0]];                                            \
+        Operand cs = values[args[(arity) > 2 ? 2 : 0]];                                            \
+        for (float *end = out + count; out < end; out += SIMD_BLOCK) {                             \
+            EACH_LANE                                                                              \
+            for (int i = 0; i < SIMD_BLOCK; i++) {                                                 \
+                __attribute__((unused)) float a = as.at[i], b = bs.at[i], c = cs.at[i];            \
+                out[i] = (formula);                                                                \
+            }                                                                                      \
+            as.at += as.step;                                                                      \
+            bs.at += bs.step;                                                                      \
+            cs.at += cs.step;                                                                      \
+        }                                                                                          \
+    }
+#include "ir/scalar_ops.def"
+#undef SCALAR_OP
+
+/* Overshoots to a whole vector, which the next run then overwrites. */
+INLINE void load_run(float *out, const float *source, int32_t step, int32_t length)
+{
+    int32_t i = 0;
+    do
+        vector_put(out + i, step ? vector_at(source + i) : splat(*source));
+    while ((i += LANES) < length);
+}
+
+INLINE void load_runs(float *out, const float *source, int64_t stride, IndexTable index, Tile tile)
+{
+    const int32_t *first = index.offsets + tile.first / index.length;
+    int32_t skipped = tile.first % index.length;
+    int32_t head = (int32_t)min64(index.length - skipped, tile.width);
+    for (int row = 0; row < tile.rows; row++, out += tile.width, source += stride) {
+        const int32_t *offset = first;
+        int32_t done = head;
+        load_run(out, source + *offset++ + (index.step ? skipped : 0), index.step, head);
+        for (; done + index.length <= tile.width; done += index.length)
+            load_run(out + done, source + *offset++, index.step, index.length);
+        if (done < tile.width)
+            load_run(out + done, source + *offset, index.step, tile.width - done);
+    }
+}
+
+TARGET static void load(float *out, const float *source, int64_t stride, const IndexTable *index,
+                        Tile tile)
+{
+    if (index->length == 1) {
+        const int32_t *offsets = index->offsets + tile.first;
+        for (int row = 0; row < tile.rows; row++, out += tile.width, source += stride)
+            for (int32_t i = 0; i < tile.width; i++)
+                out[i] = source[offsets[i]];
+    } else if (index->step) {
+        load_runs(out, source, stride, (IndexTable){index->length, 1, index->offsets}, tile);
+    } else {
+        load_runs(out, source, stride, (IndexTable){index->length, 0, index->offsets}, tile);
+    }
+}
+
+TARGET static void widen(float *restrict out, const uint8_t *restrict bytes, int count)
+{
+    for (int i = 0; i < count; i++)
+        out[i] = bytes[i];
+}
+
+TARGET static void draw_uniform(float *out, uint64_t seed, uint32_t stream, uint64_t draw,
+                                uint32_t quad, int count)
+{
+    for (int i = 0; i < (count + 3) / 4; i++) {
+        RandomBlock block = random_block(seed, stream, draw, quad + (uint32_t)i);
+        for (int word = 0; word < 4; word++)
+            out[4 * i + word] = random_unit(block.word[word]);
+    }
+}
+
+INLINE float fold_one(bool largest, float a, float b)
+{
+    return !largest ? a + b : a > b || isnan(a) ? a : b;
+}
+
+INLINE Vector fold_vector(bool largest, Vector a, Vector b)
+{
+    return largest ? blend((a > b) | (a != a), a, b) : a + b;
+}
+
+/* Two chains, since each step waits for the one before. */
+INLINE Vector fold_vectors(bool largest, const float *values, int64_t count, int64_t stride)
+{
+    Vector even = vector_at(values);
+    Vector odd = splat(largest ? -INFINITY : 0);
+    int64_t i = 1;
+    for (; i + 1 < count; i += 2) {
+        odd = fold_vector(largest, odd, vector_at(values + i * stride));
+        even = fold_vector(largest, even, vector_at(values + (i + 1) * stride));
+    }
+    if (i < count)
+        odd = fold_vector(largest, odd, vector_at(values + i * stride));
+    return fold_vector(largest, even, odd);
+}
+
+INLINE float fold_column(bool largest, const float *values, int64_t count, int64_t stride)
+{
+    float total = largest ? -INFINITY : 0;
+    int64_t i = 0;
+    if (stride == 1 && count >= 2 * LANES) {
+        Vector lanes = fold_vectors(largest, values, count / LANES, LANES);
+        for (int lane = 0; lane < LANES; lane++)
+            total = fold_one(largest, total, lanes[lane]);
+        i = count - count % LANES;
+    }
+    for (; i < count; i++)
+        total = fold_one(largest, total, values[i * stride]);
+    return total;
+}
+
+INLINE void fold(bool largest, float *totals, const float *values, int64_t count, int64_t width,
+                 int64_t stride)
+{
+    int64_t j = 0;
+    for (; j + LANES <= width; j += LANES) {
+        Vector folded = fold_vectors(largest, values + j, count, stride);
+        vector_put(totals + j, fold_vector(largest, vector_at(totals + j), folded));
+    }
+    for (; j < width; j++)
+        totals[j] = fold_one(largest, totals[j], fold_column(largest, values + j, count, stride));
+}
+
+TARGET static void fold_sum(float *totals, const float *values, int64_t count, int64_t width,
+                            int64_t stride)
+{
+    fold(false, totals, values, count, width, stride);
+}
+
+TARGET static void fold_largest(float *totals, const float *values, int64_t count, int64_t width,
+                                int64_t stride)
+{
+    fold(true, totals, values, count, width, stride);
+}
+
+TARGET static bool assign(float *restrict state, const float *restrict values, int count)
+{
+    int refused = 0;
+    for (int i = 0; i < count; i++)
+        refused |= !(fabs(values[i]) < INFINITY);
+    if (!refused)
+        memcpy(state, values, (size_t)count * sizeof(float));
+    for (int i = 0; refused && i < count; i++)
+        if (isfinite(values[i]))
+            state[i] = values[i];
+    return !refused;
+}
+
+/* Twelve sums hide the latency of two multiply-add units, and with their three operands they fit
+ * sixteen registers. */
+enum { BLOCK_ROWS = 6, BLOCK_VECTORS = 2 };
+
+INLINE void store_sums(float *c, Vector sums, int columns, bool accumulate)
+{
+    if (columns >= LANES) {
+        vector_put(c, accumulate ? vector_at(c) + sums : sums);
+        return;
+    }
+    float lanes[LANES];
+    vector_put(lanes, sums);
+    for (int j = 0; j < columns; j++)
+        c[j] = accumulate ? c[j] + lanes[j] : lanes[j];
+}
+
+/* `rows` and `vectors` are constants, so that the sums stay in registers. Rows past the last repeat
+ * it, and are not stored. */
+INLINE void multiply_block(const Multiply *p, int64_t first, int rows, int vectors, int columns)
+{
+    const float *a[BLOCK_ROWS];
+    Vector sums[BLOCK_ROWS][BLOCK_VECTORS];
+#pragma GCC unroll 6
+    for (int i = 0; i < rows; i++) {
+        a[i] = p->a + p->a_rows[min64(first + i, p->rows - 1)];
+        sums[i][0] = sums[i][1] = splat(0);
+    }
+    const float *b = p->b;
+    for (int64_t k = 0; k < p->terms; k++, b += p->b_stride) {
+        int64_t term = p->a_terms[k];
+#pragma GCC unroll 6
+        for (int i = 0; i < rows; i++)
+            for (int v = 0; v < vectors; v++)
+                sums[i][v] += a[i][term] * vector_at(b + (int64_t)v * LANES);
+    }
+#pragma GCC unroll 6
+    for (int i = 0; i < rows; i++)
+        for (int v = 0; v < vectors; v++)
+            if (first + i < p->rows)
+                store_sums(p->c + p->c_rows[first + i] + (int64_t)v * LANES, sums[i][v],
+                           columns - v * LANES, p->accumulate);
+}
+
+INLINE void multiply_rows(Multiply p, int vectors, int columns)
+{
+    int64_t row = 0;
+    for (; row + BLOCK_ROWS / 2 < p.rows; row += BLOCK_ROWS)
+        multiply_block(&p, row, BLOCK_ROWS, vectors, columns);
+    if (row < p.rows)
+        multiply_block(&p, row, BLOCK_ROWS / 2, vectors, columns);
+}
+
+TARGET static void multiply(const Multiply *product)
+{
+    if (product->columns == BLOCK_VECTORS * LANES)
+        multiply_rows(*product, BLOCK_VECTORS, BLOCK_VECTORS * LANES);
+    else if (product->columns > LANES)
+        multiply_rows(*product, BLOCK_VECTORS, product->columns);
+    else
+        multiply_rows(*product, 1, product->columns);
+}
+
+static const Simd loops = {
+    .name = SIMD_NAME,
+    .panel = BLOCK_VECTORS * LANES,
+#define SCALAR_OP(id, name, arity, formula) .map[OP_##id] = map_##name,
+#include "ir/scalar_ops.def"
+#undef SCALAR_OP
+    .load = load,
+    .widen = widen,
+    .random = draw_uniform,
+    .sum = fold_sum,
+    .largest = fold_largest,
+    .assign = assign,
+    .multiply = multiply,
+};
