@@ -11,7 +11,7 @@
 enum { CHUNK_FLOATS = 48 << 10 };
 
 /* More than any machine has, and far enough from overflow to be summed. */
-static const int64_t TOO_MANY_FLOATS = (int64_t)1 << 40;
+static const int64_t TOO_MANY_FLOATS = (int64_t)1 << 44;
 
 /* Each cell's life, in tasks. Throughout this file a Lifetime's `bytes` count floats. */
 static Lifetime *trace_lives(const Schedule *schedule)
