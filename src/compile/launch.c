@@ -1,6 +1,150 @@
+#include "compile/launch.h"
+
+#include "base/numbers.h"
+#include "compile/kernel.h"
 #include "compile/passes.h"
+#include "compile/resident.h"
+
+bool product_is_generated(const Plan *plan, const Step *step)
+{
+    return step->kind == STEP_PRODUCT &&
+           plan->buffers.items[step->product.out].space == SPACE_REGISTER;
+}
+
+bool product_is_resident_conv(const Plan *plan, const Step *step)
+{
+    return product_is_generated(plan, step) && op_is_conv(step->product.op);
+}
+
+/* Whether one block can do its own row's part of the step, with no word from the others. Every
+ * block repeats the work of a small unbatched step. */
+static bool is_local(const Compiler *c, const Step *step)
+{
+    const Kernel *kernel = &step->kernel;
+    if (!c->resident || step_has_effect(step) || kernel->reduction.over_batch)
+        return false;
+    if (step->kind == STEP_PRODUCT)
+        return product_is_generated(c->plan, step) && kernel->batched;
+    return resident_takes_elements(c->plan, kernel->count, kernel->batched);
+}
+
+/* Numbers the waves again, now that a local step can follow another within a wave, a phase later.
+ */
+static void schedule(Compiler *c)
+{
+    Plan *plan = c->plan;
+    const int *writers = plan_writers(plan, c->scratch);
+    int last = -1;
+    VEC_EACH (step, plan->steps) {
+        /* Phase 0 is for fetching a convolution's operands. */
+        int earliest = product_is_resident_conv(plan, step);
+        int phase = earliest;
+        step->wave = 0;
+        Accesses reads = step_reads(plan, step, c->scratch);
+        VEC_EACH (read, reads) {
+            if (writers[read->buffer] < 0)
+                continue;
+            const Step *writer = &plan->steps.items[writers[read->buffer]];
+            bool follows = is_local(c, step) && is_local(c, writer);
+            if (writer->wave + !follows > step->wave) {
+                step->wave = writer->wave + !follows;
+                phase = earliest;
+            }
+            if (follows && writer->wave == step->wave)
+                phase = (int)max64(phase, writer->mapping.phase + 1);
+        }
+        step->mapping.phase = phase;
+        if (!step_has_effect(step))
+            last = (int)max64(last, step->wave);
+    }
+    VEC_EACH (step, plan->steps)
+        if (step_has_effect(step))
+            step->wave = last + 1;
+    plan_sort_steps(c);
+}
+
+static bool is_library_product(const Plan *plan, const Step *step)
+{
+    return step->kind == STEP_PRODUCT && !product_is_generated(plan, step) &&
+           step->product.op != OP_LOOKUP_GRAD;
+}
+
+/* How many phases the local steps among these would take. 0 if a grid would do as well: for one
+ * phase of plain kernels, which then spread over the whole GPU. */
+static int resident_phases(const Compiler *c, int first, int stop)
+{
+    int64_t phases = 0;
+    bool has_product = false;
+    for (const Step *step = c->plan->steps.items + first; step < c->plan->steps.items + stop;
+         step++) {
+        if (is_local(c, step)) {
+            phases = max64(phases, step->mapping.phase + 1);
+            has_product |= step->kind == STEP_PRODUCT;
+        }
+    }
+    return phases > 1 || has_product ? (int)phases : 0;
+}
+
+static bool add_resident(Compiler *c, int first, int stop, int phases)
+{
+    Plan *plan = c->plan;
+    Launch launch = {LAUNCH_RESIDENT, plan->steps.items[first].wave, .blocks = 1};
+    VEC(int) *by_phase = arena_alloc(c->scratch, (size_t)phases, sizeof *by_phase);
+    for (int i = first; i < stop; i++)
+        if (is_local(c, &plan->steps.items[i]))
+            VEC_PUSH(c->scratch, by_phase[plan->steps.items[i].mapping.phase], i);
+
+    for (int phase = 0; phase < phases; phase++) {
+        int64_t warps = 0;
+        VEC_EACH (index, by_phase[phase]) {
+            Step *step = &plan->steps.items[*index];
+            step_map(c, step, true);
+            step->mapping.first_warp = (int)(warps % RESIDENT_WARPS);
+            warps += ceil_div(step->mapping.threads, WARP_THREADS);
+            if (step->kernel.batched)
+                launch.blocks = plan->batch_size;
+            VEC_PUSH(c->arena, launch.steps, *index);
+        }
+    }
+    if (!launch_lay_out(c, &launch))
+        return false;
+    VEC_PUSH(c->arena, plan->launches, launch);
+    plan->engine = ENGINE_RESIDENT;
+    return true;
+}
+
+static bool add_wave(Compiler *c, int first, int stop)
+{
+    Plan *plan = c->plan;
+    int phases = resident_phases(c, first, stop);
+    Launch grid = {LAUNCH_GRID, .wave = plan->steps.items[first].wave};
+    for (int i = first; i < stop; i++) {
+        Step *step = &plan->steps.items[i];
+        if (is_library_product(plan, step)) {
+            Launch launch = {LAUNCH_LIBRARY, .wave = step->wave};
+            VEC_PUSH(c->arena, launch.steps, i);
+            VEC_PUSH(c->arena, plan->launches, launch);
+        } else if (!phases || !is_local(c, step)) {
+            grid.shared_bytes = (int)max64(grid.shared_bytes, step_map(c, step, false));
+            grid.blocks += (int)ceil_div(step->mapping.threads, GRID_THREADS);
+            VEC_PUSH(c->arena, grid.steps, i);
+        }
+    }
+    if (grid.steps.count)
+        VEC_PUSH(c->arena, plan->launches, grid);
+    return !phases || add_resident(c, first, stop, phases);
+}
 
 bool pass_launch(Compiler *c)
 {
-    return !c->resident;
+    const Plan *plan = c->plan;
+    schedule(c);
+    for (int first = 0, stop = 0; first < plan->steps.count; first = stop) {
+        while (stop < plan->steps.count &&
+               plan->steps.items[stop].wave == plan->steps.items[first].wave)
+            stop++;
+        if (!add_wave(c, first, stop))
+            return false;
+    }
+    return true;
 }

@@ -79,6 +79,9 @@ static Value add_product(Lowerer *l, Node node, bool own)
 /* Sums a row's own terms within the row, and then the rows, as a product of the resident engine. */
 static Value sum_rows(Lowerer *l, Value x, int count, Storage storage)
 {
+    /* Down the first axis first: a few long sums would leave most of the block idle. */
+    if (count > 1 && shape_count(ir_shape(l->g, x)) > 2 * (int64_t)RESIDENT_THREADS)
+        x = ir_sum(l->g, x, 0, 1);
     Node node = {.op = OP_BATCH_SUM, .in = {in_memory(l, ir_sum(l->g, x, 0, count), storage)}};
     node.shape = ir_shape(l->g, node.in[0]);
     node.shape.batched = false;
@@ -150,6 +153,10 @@ static bool choose_own(Lowerer *l, const Node *node)
     if (!why)
         return true;
     Plan *plan = l->c->plan;
+    if (plan->target.engine == ENGINE_RESIDENT && !op_contracts_batch(node->op)) {
+        graph_fail(l->g, "the resident engine cannot run this layer: %s; use engine: auto", why);
+        return false;
+    }
     const char *note = arena_format(l->c->arena, "%s: %s", node->label ? node->label : "", why);
     if (table_intern(&l->noted, note, strlen(note), plan->notes.count) == plan->notes.count)
         VEC_PUSH(l->c->arena, plan->notes, note);
@@ -183,6 +190,9 @@ static Value lower_node(Lowerer *l, Node node)
         node.in[i] = l->image[node.in[i]];
     if (node.op == OP_STOP_GRAD)
         return node.in[0];
+    /* A resident block reads its labels at the start, while it is waiting for memory anyway. */
+    if (node.op == OP_FIELD && l->c->resident && shape_count(node.shape) <= WARP_THREADS)
+        return in_memory(l, graph_add(l->g, node), STORAGE_F32);
     if (node.op == OP_LOOKUP)
         node.in[0] = lookup_table(l, node.in[0]);
     if (node.op == OP_BATCH_SUM && l->c->resident &&

@@ -32,6 +32,13 @@ void pass_place(Compiler *c);
 
 /* Shared by the passes. */
 
+/* Sets the step's mapping, for a resident block or else for a grid. Returns the shared memory that
+ * each block of a grid needs for it. */
+int step_map(Compiler *c, Step *step, bool resident);
+/* Moves a resident launch's values into shared memory. False if those that must be there do not
+ * fit. */
+bool launch_lay_out(Compiler *c, Launch *launch);
+
 int compiler_add_buffer(Compiler *c, Buffer buffer);
 /* A slot, or with STORAGE_BF16 its shadow. */
 Buffer compiler_state_buffer(const Compiler *c, int slot, Storage storage);

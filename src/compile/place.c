@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "compile/kernel.h"
+#include "compile/launch.h"
 #include "compile/passes.h"
 
 #include <limits.h>
@@ -104,8 +105,8 @@ void pass_place(Compiler *c)
     VEC_EACH (step, plan->steps) {
         Accesses writes = step_writes(step, c->scratch);
         Accesses reads = step_reads(plan, step, c->scratch);
-        if (step->partials)
-            VEC_PUSH(c->scratch, writes, (Access){.buffer = step->partials});
+        if (step->mapping.partials)
+            VEC_PUSH(c->scratch, writes, (Access){.buffer = step->mapping.partials});
         VEC_EACH (write, writes) {
             const Buffer *buffer = &plan->buffers.items[write->buffer];
             if (buffer->space == SPACE_SCRATCH)
@@ -115,6 +116,9 @@ void pass_place(Compiler *c)
         VEC_EACH (read, reads)
             lifetimes[read->buffer].last = step->wave;
     }
+    VEC_EACH (launch, plan->launches)
+        VEC_EACH (fetch, launch->fetches)
+            lifetimes[fetch->from].last = (int)max64(lifetimes[fetch->from].last, launch->wave);
     for (int i = 0; i < plan->graph->outputs.count; i++)
         lifetimes[plan->outputs[i]].last = INT_MAX;
 

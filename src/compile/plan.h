@@ -1,7 +1,8 @@
 /* A Plan is a graph compiled for one target and batch size: steps over buffers with fixed places.
  *
  * Steps are listed in an order that works. Those of one wave do not depend on each other, and share
- * no memory that any of them writes, so they may also run at once.
+ * no memory that any of them writes, so they may also run at once. (A resident launch is all
+ * in one wave, and orders its own steps.)
  *
  * Only a batch's live rows count. A back end may skip the others; one that hands whole batches to a
  * library must keep them zero. */
@@ -96,6 +97,20 @@ typedef struct {
     Window window;
 } Product;
 
+/* How a GPU's threads share a step. The templates in cuda/kernels give the numbers their meaning.
+ */
+typedef struct {
+    int threads;
+    int lanes;           /* consecutive elements that a thread takes at once */
+    int across, down;    /* a reduction's team of threads, or a warp's tile */
+    int splits;          /* teams or tiles that share one sum */
+    Reduction reduction; /* the kernel's, or the one that a dense product amounts to */
+    int partials;        /* a scratch buffer, for a reduction with splits */
+    int ticket;          /* the first of its counters */
+    int phase;           /* in a resident launch, the barriers before the step */
+    int first_warp;      /* and the warp that takes its first threads */
+} Mapping;
+
 typedef enum { STEP_KERNEL, STEP_PRODUCT } StepKind;
 
 typedef struct {
@@ -103,7 +118,7 @@ typedef struct {
     int wave;
     Kernel kernel; /* for a product, empty unless its result is in SPACE_REGISTER */
     Product product;
-    int partials; /* on a GPU, a buffer for the partial results of a split reduction; or 0 */
+    Mapping mapping;
     Position position;
     const char *label;
 } Step;

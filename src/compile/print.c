@@ -1,17 +1,63 @@
 #include "base/text.h"
 #include "compile/kernel.h"
+#include "compile/launch.h"
 
 #include <inttypes.h>
+
+static const char *step_work(const Step *step)
+{
+    if (step->kind == STEP_PRODUCT)
+        return op_name(step->product.op);
+    if (!kernel_reduces(&step->kernel))
+        return "map";
+    return step->kernel.reduction.over_batch ? "reduce over the batch" : "reduce";
+}
+
+static void print_step(Text *text, const Plan *plan, const Step *step, int number)
+{
+    Shape shape = {0};
+    Accesses writes = step_writes(step, text->arena);
+    if (writes.count)
+        shape = plan->buffers.items[writes.items[0].buffer].shape;
+    text_printf(text, "  %4d  %-20s %-22s %s%s\n", number, step->label, step_work(step),
+                shape_text(text->arena, shape), step_has_effect(step) ? ", committed" : "");
+}
+
+static void print_launch(Text *text, const Plan *plan, const Launch *launch)
+{
+    static const char *const kinds[] = {
+        [LAUNCH_GRID] = "fused", [LAUNCH_RESIDENT] = "resident", [LAUNCH_LIBRARY] = "library"};
+    text_printf(text, "launch %d: %s", (int)(launch - plan->launches.items) + 1,
+                kinds[launch->kind]);
+    if (launch->kind != LAUNCH_LIBRARY)
+        text_printf(text, ", %d block%s, %s of shared memory", launch->blocks,
+                    launch->blocks == 1 ? "" : "s",
+                    text_byte_size(text->arena, launch->shared_bytes));
+    text_puts(text, "\n");
+    VEC_EACH (index, launch->steps) {
+        const Step *step = &plan->steps.items[*index];
+        print_step(text, plan, step, launch->kind == LAUNCH_RESIDENT ? step->mapping.phase + 1 : 1);
+    }
+}
 
 const char *plan_text(const Plan *plan, Arena *arena)
 {
     Text text = {.arena = arena};
-    VEC_EACH (step, plan->steps)
-        text_printf(&text, "%d %s %s: %" PRId64 " elements, %d instructions, %d results\n",
-                    step->wave, step->label,
-                    step->kind == STEP_PRODUCT      ? op_name(step->product.op)
-                    : kernel_reduces(&step->kernel) ? "reduce"
-                                                    : "map",
-                    step->kernel.count, step->kernel.instrs.count, step->kernel.results.count);
+    const char *scratch = text_byte_size(arena, (double)plan->scratch_bytes);
+    if (!plan->target.architecture) {
+        text_printf(&text, "%d steps on the CPU, %s of scratch memory\n", plan->steps.count,
+                    scratch);
+        VEC_EACH (step, plan->steps)
+            print_step(&text, plan, step, step->wave + 1);
+        return text_string(&text);
+    }
+    text_printf(&text, "engine %s, %s on sm_%d: %d launch%s, %s of scratch memory\n",
+                engine_name(plan->engine), precision_name(plan->target.precision),
+                plan->target.architecture, plan->launches.count,
+                plan->launches.count == 1 ? "" : "es", scratch);
+    VEC_EACH (launch, plan->launches)
+        print_launch(&text, plan, launch);
+    VEC_EACH (note, plan->notes)
+        text_printf(&text, "not resident: %s\n", *note);
     return text_string(&text);
 }

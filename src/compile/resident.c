@@ -12,8 +12,7 @@ static const double L2_BYTES_PER_US = 45e3; /* while all the others read too */
 
 enum {
     MAX_ROW_ELEMENTS = 32 << 10,
-    MAX_BATCH_ELEMENTS = 4 << 20,
-    MAX_UNBATCHED_ELEMENTS = 4 << 10, /* every block repeats this work */
+    MAX_UNBATCHED_ELEMENTS = 8 << 10, /* every block repeats this work */
     MAX_TILE_DEPTH = 1024,            /* rows that one block sums for a tile of a dense gradient */
 };
 
@@ -24,6 +23,18 @@ ProductShapes product_shapes(Op op, Shape first, Shape second, Shape result)
     if (op == OP_MATMUL_GRAD_INPUT || op == OP_CONV_GRAD_INPUT)
         return (ProductShapes){result, second, first};
     return (ProductShapes){first, result, second};
+}
+
+ProductShapes product_buffer_shapes(const Plan *plan, const Product *product)
+{
+    const Buffer *buffers = plan->buffers.items;
+    ProductShapes shapes =
+        product_shapes(product->op, buffers[product->in[0]].shape, buffers[product->in[1]].shape,
+                       buffers[product->out].shape);
+    const int64_t *dim = shapes.w.dim;
+    if (shapes.w.batched)
+        shapes.w = SHAPE(dim[1], dim[2], dim[3], dim[4]);
+    return shapes;
 }
 
 bool op_is_conv(Op op)
@@ -38,14 +49,18 @@ const char *resident_target_refusal(const Target *target)
     return target->architecture < 80 ? "it needs a GPU of compute capability 8.0 or later" : NULL;
 }
 
+/* How many blocks each multiprocessor runs in turn. A graph that trains nothing runs seldom, so its
+ * larger batch must not tip it to a library, which takes longer to load than it would save. */
+static int64_t rounds(const Plan *plan)
+{
+    return plan->graph->assignments.count ? ceil_div(plan->batch_size, plan->target.processors) : 1;
+}
+
 bool resident_takes_elements(const Plan *plan, int64_t count, bool batched)
 {
     if (!batched)
         return count <= MAX_UNBATCHED_ELEMENTS;
-    return count <= MAX_ROW_ELEMENTS &&
-           (plan->target.engine == ENGINE_RESIDENT ||
-            count * min64(plan->batch_size, 4 * (int64_t)plan->target.processors) <=
-                MAX_BATCH_ELEMENTS);
+    return count * (plan->target.engine == ENGINE_RESIDENT ? 1 : rounds(plan)) <= MAX_ROW_ELEMENTS;
 }
 
 bool resident_conv_uses_tiles(const Target *target, const Window *window)
@@ -71,13 +86,15 @@ static const char *refusal(const Plan *plan, Op op, ProductShapes shapes, bool t
 
     double flops =
         2 * (double)shape_span(shapes.y, 0, shapes.y.rank - 1) * (double)shape_count(shapes.w);
-    double rounds = (double)ceil_div(plan->batch_size, target->processors);
-    double resident_us = rounds * (flops / (tiles ? TILE_FLOPS_PER_US : SCALAR_FLOPS_PER_US) +
-                                   weight_bytes / L2_BYTES_PER_US);
+    double turns = (double)rounds(plan);
+    double resident_us = turns * (flops / (tiles ? TILE_FLOPS_PER_US : SCALAR_FLOPS_PER_US) +
+                                  weight_bytes / L2_BYTES_PER_US);
     /* A library also pays for the trip through memory, and has better arithmetic. */
     double library_us = (op_is_conv(op) ? LIBRARY_CONV_US : LIBRARY_MATMUL_US) +
-                        rounds * (2 * row_bytes / L2_BYTES_PER_US + flops / TILE_FLOPS_PER_US / 2);
-    return resident_us > library_us ? "it is large enough for a library to be faster" : NULL;
+                        turns * (2 * row_bytes / L2_BYTES_PER_US + flops / TILE_FLOPS_PER_US / 2);
+    return target->engine == ENGINE_AUTO && resident_us > library_us
+               ? "it is large enough for a library to be faster"
+               : NULL;
 }
 
 const char *resident_product_refusal(const Plan *plan, const Node *node)
@@ -102,11 +119,17 @@ const char *resident_product_refusal(const Plan *plan, const Node *node)
     return refusal(plan, node->op, shapes, tiles);
 }
 
+int64_t resident_filter_tiles(ProductShapes shapes)
+{
+    return ceil_div(shapes.w.dim[0], 32) * ceil_div(shape_span(shapes.w, 1, 3), 16);
+}
+
 int resident_filter_splits(const Target *target, const Window *window, ProductShapes shapes)
 {
     int64_t pixels = shape_span(shapes.y, 0, 2);
-    int64_t warps = resident_conv_uses_tiles(target, window)
-                        ? ceil_div(shapes.w.dim[0], 32) * ceil_div(shape_span(shapes.w, 1, 3), 16)
-                        : ceil_div(shape_count(shapes.w), WARP_THREADS);
-    return (int)clamp64(RESIDENT_WARPS / warps, 1, ceil_div(pixels, 64));
+    if (resident_conv_uses_tiles(target, window))
+        return (int)clamp64(RESIDENT_WARPS / resident_filter_tiles(shapes), 1,
+                            ceil_div(pixels, 64));
+    int64_t each = gcd64(shapes.w.dim[3], 4) * gcd64(shapes.w.dim[0] / window->groups, 4);
+    return (int)clamp64(RESIDENT_THREADS * each / shape_count(shapes.w), 1, ceil_div(pixels, 16));
 }

@@ -9,9 +9,7 @@
  *  - OP_BATCH_SUM of one buffer over its live rows. */
 #pragma once
 
-#include "compile/plan.h"
-
-enum { RESIDENT_THREADS = 512, WARP_THREADS = 32, RESIDENT_WARPS = 16 };
+#include "compile/launch.h"
 
 /* The three forms of a product have the same three shapes. */
 typedef struct {
@@ -19,6 +17,8 @@ typedef struct {
 } ProductShapes;
 
 ProductShapes product_shapes(Op op, Shape first, Shape second, Shape result);
+/* `w` is one share, for a filter gradient in shares. */
+ProductShapes product_buffer_shapes(const Plan *plan, const Product *product);
 bool op_is_conv(Op op);
 
 /* NULL if the target can run the engine; else why not. */
@@ -31,5 +31,7 @@ const char *resident_product_refusal(const Plan *plan, const Node *node);
 
 /* Whether a resident convolution runs on tensor cores, which want channels in eights. */
 bool resident_conv_uses_tiles(const Target *target, const Window *window);
+/* The warps' tiles in a filter gradient on tensor cores. */
+int64_t resident_filter_tiles(ProductShapes shapes);
 /* Into how many shares to cut one sample's filter gradient, so that every warp has work. */
 int resident_filter_splits(const Target *target, const Window *window, ProductShapes shapes);

@@ -1,0 +1,108 @@
+/* What generated scalar code calls: its place in the run, its buffers, and the scalar ops. */
+#pragma once
+
+#include "kernels/lanes.cuh"
+#include "kernels/run_state.h"
+
+extern __shared__ __align__(128) char shared_memory[];
+
+struct Context {
+    char *memory;
+    int frame_index;
+    int live;
+    int row; /* a resident block's; 0 in other launches, whose steps number their own rows */
+
+    DEVICE RunState *run() const
+    {
+        return (RunState *)memory;
+    }
+
+    DEVICE const Frame &frame() const
+    {
+        return run()->frames[frame_index];
+    }
+};
+
+/* Lets the next kernel start its own preamble. Until wait_for_predecessor, a kernel may read only
+ * what no step writes (frames, data, literals), and may write only shared memory. */
+DEVICE Context begin_launch(char *memory, int frame_index, int row)
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+    return {memory, frame_index, (int)((RunState *)memory)->frames[frame_index].batch.live, row};
+}
+
+DEVICE void wait_for_predecessor()
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+/* The first kernel of every graph: frames[i] describes the graph's batch i. One thread a frame. */
+extern "C" __global__ void describe_frames(RunState *run, int count)
+{
+    uint64_t number = run->progress.next + threadIdx.x;
+    run->frames[threadIdx.x] = {cursor_batch(&run->progress.cursor, number), number};
+    __syncthreads();
+    if (threadIdx.x == 0)
+        run->progress.next += count;
+}
+
+/* The sample, of `count` elements, that a live row holds. */
+template <class T> DEVICE const T *sample_of(Context c, int column, int row, size_t count)
+{
+    const T *const *columns = (const T *const *)(c.run() + 1);
+    return columns[column] +
+           count * cursor_sample(&c.run()->progress.cursor, &c.frame().batch, c.row + row);
+}
+
+DEVICE float random_at(Context c, uint32_t stream, int row, int element)
+{
+    return random_uniform(c.run()->progress.cursor.seed, stream, c.frame().batch.draw + row,
+                          element);
+}
+
+/* `first` is a multiple of N, and N of 4. */
+template <int N> DEVICE Lanes<N> random_lanes(Context c, uint32_t stream, int row, int first)
+{
+    Lanes<N> values;
+#pragma unroll
+    for (int quad = 0; quad < N / 4; quad++) {
+        RandomBlock block = random_block(c.run()->progress.cursor.seed, stream,
+                                         c.frame().batch.draw + row, first / 4 + quad);
+#pragma unroll
+        for (int i = 0; i < 4; i++)
+            values[4 * quad + i] = random_unit(block.word[i]);
+    }
+    return values;
+}
+
+/* Whether an earlier batch diverged. The answer is the same for all of this batch's threads,
+ * whatever they find themselves. */
+DEVICE bool has_halted(Context c)
+{
+    return *(volatile uint64_t *)&c.run()->progress.diverged < c.frame().number;
+}
+
+/* Whether the values may be committed. If they are the first that are not finite, records the
+ * batch. */
+template <int N> DEVICE bool admit(Context c, bool halted, Lanes<N> values)
+{
+    bool finite = true;
+#pragma unroll
+    for (int i = 0; i < N; i++)
+        finite &= isfinite(values[i]);
+    if (!finite && !halted)
+        c.run()->progress.diverged = c.frame().number;
+    return finite && !halted;
+}
+
+#define SCALAR_OP(id, name, arity, formula)                                                        \
+    DEVICE float op_##name(float a, float b = 0, float c = 0)                                      \
+    {                                                                                              \
+        return formula;                                                                            \
+    }
+#include "ir/scalar_ops.def"
+#undef SCALAR_OP

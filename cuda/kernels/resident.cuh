@@ -1,0 +1,62 @@
+/* The frame of a resident launch: one block, one sample. */
+#pragma once
+
+#include "kernels/tile.cuh"
+
+constexpr int RESIDENT_THREADS = 512;
+
+/* Runs a step that wants THREADS threads. Its first warp is the block's FIRST_WARP, so that the
+ * small steps between two barriers fall to different warps and run side by side. */
+template <int THREADS, int FIRST_WARP, class Step> DEVICE void share(Step step)
+{
+    constexpr int ROUNDS = ceil_div(THREADS, RESIDENT_THREADS);
+    unsigned first = (threadIdx.x - 32 * FIRST_WARP) % RESIDENT_THREADS;
+#pragma unroll(ROUNDS <= 4 ? ROUNDS : 1)
+    for (int round = 0; round < ROUNDS; round++)
+        if (first + round * RESIDENT_THREADS < THREADS)
+            step(first + round * RESIDENT_THREADS);
+}
+
+/* What conv_tiles.cuh reads in place of padding. */
+DEVICE void clear_zero_row()
+{
+    if (threadIdx.x < 4)
+        ((float *)shared_memory)[threadIdx.x] = 0;
+}
+
+/* Starts copying one of PIECES pieces of SIZE bytes into shared memory, where one piece is left
+ * unused after every LINE of them (or never, for a LINE of 0). */
+template <int PIECES, int SIZE, int LINE>
+DEVICE void fetch(unsigned piece, const char *from, char *to)
+{
+    if (piece >= PIECES)
+        return;
+    from += piece * SIZE;
+    to += (piece + (LINE ? piece / max(LINE, 1) : 0)) * SIZE;
+    if constexpr (SIZE == 16)
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(to)),
+                     "l"(from)
+                     : "memory");
+    else
+        *(Packed<char, SIZE> *)to = *(const Packed<char, SIZE> *)from;
+}
+
+/* Closes the group of fetches that this thread has started since the last. */
+DEVICE void close_fetches()
+{
+    asm volatile("cp.async.commit_group;" ::: "memory");
+}
+
+/* Waits for all but the newest PENDING groups. A barrier must follow before another thread reads.
+ */
+template <int PENDING> DEVICE void await_fetches()
+{
+    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
+}
+
+/* A library reads a batch whole, so a block that has no sample leaves zeros in its row. */
+template <class T> DEVICE void clear_row(T *row, int count)
+{
+    for (int i = threadIdx.x; i < count; i += RESIDENT_THREADS)
+        row[i] = T{};
+}
