@@ -73,16 +73,12 @@ BACKEND_VARIANT(products, gpu_library_bf16, true, PRECISION_BF16, ENGINE_LIBRARY
 /* So many rows that they are shared out, even where each is little work. */
 BACKEND_TEST(large_batches)
 {
-    static const OpCase cases[] = {
-        {"a dense layer",
-         OP_MATMUL,
-         {.rank = 1, .dim = {33}},
-         .other = {.rank = 2, .dim = {20, 33}}},
-        {"a large dense layer",
-         OP_MATMUL,
-         {.rank = 1, .dim = {260}},
-         .other = {.rank = 2, .dim = {257, 260}}},
-        {"a sum of each channel", OP_BATCH_SUM, {.rank = 2, .dim = {9, 5}}, .args = {1}},
+    const OpCase cases[] = {
+        {"a dense layer", OP_MATMUL, SHAPE(33), .other = SHAPE(20, 33)},
+        {"a large dense layer", OP_MATMUL, SHAPE(260), .other = SHAPE(257, 260)},
+        {"a sum of each channel", OP_BATCH_SUM, SHAPE(9, 5), .args = {1}},
+        {"images too large for a thread to take its share at once", OP_CONV, SHAPE(26, 26, 1),
+         SHAPE(8, 1, 1, 1), .window = window_square(1, 1)},
     };
     Sketch s = sketch_new(arena);
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)

@@ -271,7 +271,7 @@ static void product(const Row *r)
 static double scalar_element(const Row *r, int64_t i)
 {
     double args[3] = {0};
-    for (int k = 0; k < 3 && r->in[k].at; k++)
+    for (int k = 0; k < 3 && r->node->in[k]; k++)
         args[k] = r->in[k].at[i];
     return op_apply(r->node->op, args[0], args[1], args[2]);
 }
@@ -318,6 +318,7 @@ Oracle oracle_evaluate(Arena *arena, const Graph *graph, const double *state, co
     Row r = {.slots = graph->state, .state = state, .set = set, .cursor = cursor};
     r.batch = cursor_batch(cursor, batch);
     Oracle oracle = {graph, (int)r.batch.live, ARENA_ARRAY(arena, double *, graph->nodes.count)};
+    oracle.values[0] = ARENA_NEW(arena, double); /* what an op has for the inputs that it lacks */
     for (Value value = 1; value < graph->nodes.count; value++) {
         const Node *node = r.node = graph_node(graph, value);
         int rows = node->shape.batched ? oracle.live : 1;
@@ -326,7 +327,7 @@ Oracle oracle_evaluate(Arena *arena, const Graph *graph, const double *state, co
             rows = oracle.live;
         for (r.row = 0; r.row < rows; r.row++) {
             for (int k = 0; k < 3; k++)
-                r.in[k] = node->in[k] ? row_of(&oracle, node->in[k], r.row) : (Array){0};
+                r.in[k] = row_of(&oracle, node->in[k], r.row);
             r.out = row_of(&oracle, value, r.row);
             evaluate_row(&r);
         }

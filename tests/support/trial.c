@@ -27,18 +27,18 @@ Trial trial_new(Arena *arena, Graph *graph, int samples, int batch_size, int cla
 {
     Error error;
     CHECK_OK(graph_check(graph, &error), error);
-    VEC(Column) columns = {0};
-    VEC_EACH (node, graph->nodes) {
-        if (node->op != OP_FIELD)
-            continue;
-        while (columns.count <= node->as.field.column)
-            VEC_PUSH(arena, columns, (Column){0});
-        columns.items[node->as.field.column] = random_column(arena, node, samples, classes);
-    }
+    int column_count = 0;
+    VEC_EACH (node, graph->nodes)
+        if (node->op == OP_FIELD)
+            column_count = (int)max64(column_count, node->as.field.column + 1);
+    Column *columns = ARENA_ARRAY(arena, Column, column_count);
+    VEC_EACH (node, graph->nodes)
+        if (node->op == OP_FIELD)
+            columns[node->as.field.column] = random_column(arena, node, samples, classes);
     Trial trial = {
         .graph = graph,
         .state = ARENA_ARRAY(arena, float, graph->state->floats),
-        .set = {samples, columns.items, columns.count},
+        .set = {samples, columns, column_count},
         .cursor = {.seed = SEED,
                    .samples = (uint32_t)samples,
                    .batch_size = (uint32_t)batch_size,

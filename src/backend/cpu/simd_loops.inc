@@ -50,7 +50,9 @@ INLINE Vector blend(Mask mask, Vector yes, Vector no)
         for (float *end = out + count; out < end; out += SIMD_BLOCK) {                             \
             EACH_LANE                                                                              \
             for (int i = 0; i < SIMD_BLOCK; i++) {                                                 \
-                __attribute__((unused)) float a = as.at[i], b = bs.at[i], c = cs.at[i];            \
+                float a = as.at[i];                                                                \
+                __attribute__((unused)) float b = bs.at[i];                                        \
+                __attribute__((unused)) float c = cs.at[i];                                        \
                 out[i] = (formula);                                                                \
             }                                                                                      \
             as.at += as.step;                                                                      \
@@ -124,7 +126,8 @@ INLINE float fold_one(bool largest, float a, float b)
 
 INLINE Vector fold_vector(bool largest, Vector a, Vector b)
 {
-    return largest ? blend((a > b) | (a != a), a, b) : a + b;
+    Mask is_number = a <= INFINITY;
+    return largest ? blend((a > b) | ~is_number, a, b) : a + b;
 }
 
 /* Two chains, since each step waits for the one before. */
