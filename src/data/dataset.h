@@ -72,6 +72,8 @@ typedef struct {
 typedef struct {
     Split split;                /* with rows for the fields that were given, in `trained`'s order */
     const char *const *sources; /* each sample's image file; NULL unless the inputs are images */
+    /* Where each sample was in the inputs, if `missing: drop` left some out; else NULL. */
+    const int64_t *positions;
     Names notes;
 } Samples;
 

@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 
-enum { FIELD_MAX_RANK = 8, FIELD_MAX_CLASSES = 1 << 24 };
+enum { FIELD_MAX_RANK = 8, FIELD_MAX_SIZE = 1 << 30, FIELD_MAX_CLASSES = 1 << 24 };
 
 /* Distinct values in a fixed order: the classes of a field, or the words of a table's column. */
 typedef struct {
@@ -18,7 +18,6 @@ typedef struct {
     const char *name; /* NULL if the table had no header */
     int index;
     Classes words;
-    float fill; /* for a missing number, under `missing: mean` */
 } FieldColumn;
 
 typedef struct {
@@ -39,6 +38,9 @@ typedef struct {
     int statistic_count;
     const float *mean, *std;
 
+    /* The stored values that are black and white, if the field is an image. */
+    float black, white;
+    const float *fills;         /* for each element, what `missing: mean` puts in a gap; or NULL */
     const FieldColumn *columns; /* none unless it was read from a table */
     int column_count;
 } Field;
@@ -50,9 +52,11 @@ typedef struct {
 
 /* Its index, or -1. */
 int fields_find(Fields fields, const char *name);
-/* The elements, and the bytes, of one row. */
+/* The elements, and the bytes, of one row. Past FIELD_MAX_SIZE they are no longer exact. */
 int64_t field_size(const Field *field);
 int64_t field_row_bytes(const Field *field);
+/* Whether a sample is [height, width], or that with 1 or 3 channels. */
+bool field_is_image(const Field *field);
 /* Element `index` of `rows`, counted through all samples, as it is stored. */
 float field_stored(const Field *field, const void *rows, int64_t index);
 /* What the network sees for a stored value that is element `index` of its row, and the reverse. */
@@ -61,7 +65,9 @@ double field_restore(const Field *field, int64_t index, double seen);
 
 /* The user's own label for a class: "7", "2.5", "setosa". */
 const char *classes_name(Arena *arena, const Classes *classes, int index);
-/* The same as a JSON number or string. */
+/* For messages: "a, b, c", with the middle of a long list left out. */
+const char *classes_text(Arena *arena, const Classes *classes);
+/* A class's label as a JSON number or string. */
 void classes_put(JsonWriter *writer, const char *key, const Classes *classes, int index);
 
 /* Descriptions as a JSON array, which reads back exactly. Reading trusts nothing in the text. */

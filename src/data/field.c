@@ -1,0 +1,85 @@
+#include "data/field.h"
+
+#include "base/numbers.h"
+
+#include <string.h>
+
+enum { LISTED_CLASSES = 10 };
+
+int fields_find(Fields fields, const char *name)
+{
+    for (int i = 0; i < fields.count; i++)
+        if (strcmp(fields.items[i].name, name) == 0)
+            return i;
+    return -1;
+}
+
+int64_t field_size(const Field *field)
+{
+    const int64_t too_many = (int64_t)FIELD_MAX_SIZE + 1;
+    int64_t size = 1;
+    for (int axis = 0; axis < field->rank; axis++)
+        size = min64(size * min64(field->dim[axis], too_many), too_many);
+    return size;
+}
+
+int64_t field_row_bytes(const Field *field)
+{
+    return field_size(field) * (field->bytes ? 1 : (int64_t)sizeof(float));
+}
+
+bool field_is_image(const Field *field)
+{
+    return field->rank == 2 || (field->rank == 3 && (field->dim[2] == 1 || field->dim[2] == 3));
+}
+
+float field_stored(const Field *field, const void *rows, int64_t index)
+{
+    return field->bytes ? (float)((const uint8_t *)rows)[index] : ((const float *)rows)[index];
+}
+
+double field_normalize(const Field *field, int64_t index, double stored)
+{
+    if (!field->statistic_count)
+        return stored * field->scale;
+    int64_t channel = index % field->statistic_count;
+    return (stored * field->scale - field->mean[channel]) / field->std[channel];
+}
+
+double field_restore(const Field *field, int64_t index, double seen)
+{
+    if (!field->statistic_count)
+        return seen / field->scale;
+    int64_t channel = index % field->statistic_count;
+    return (seen * field->std[channel] + field->mean[channel]) / field->scale;
+}
+
+const char *classes_name(Arena *arena, const Classes *classes, int index)
+{
+    return classes->names ? classes->names[index] : arena_format(arena, "%d", index);
+}
+
+const char *classes_text(Arena *arena, const Classes *classes)
+{
+    if (!classes->names)
+        return arena_format(arena, "0 to %d", classes->count - 1);
+    Text text = {.arena = arena};
+    for (int i = 0; i < classes->count; i++) {
+        if (i == LISTED_CLASSES - 1 && classes->count > LISTED_CLASSES) {
+            text_puts(&text, ", ...");
+            i = classes->count - 1;
+        }
+        text_printf(&text, "%s%.60s", i ? ", " : "", classes->names[i]);
+    }
+    return text_string(&text);
+}
+
+void classes_put(JsonWriter *writer, const char *key, const Classes *classes, int index)
+{
+    if (!classes->names)
+        json_put_integer(writer, key, index);
+    else if (classes->numeric)
+        json_put_raw(writer, key, classes->names[index]);
+    else
+        json_put_string(writer, key, classes->names[index]);
+}

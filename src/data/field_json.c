@@ -1,0 +1,185 @@
+#include "data/field.h"
+
+#include <limits.h>
+#include <math.h>
+#include <string.h>
+
+static void put_classes(JsonWriter *writer, const char *key, const Classes *classes)
+{
+    if (!classes->count)
+        return;
+    if (!classes->names) {
+        json_put_integer(writer, key, classes->count);
+        return;
+    }
+    json_begin_array(writer, key);
+    for (int i = 0; i < classes->count; i++)
+        classes_put(writer, NULL, classes, i);
+    json_end_array(writer);
+}
+
+static void put_floats(JsonWriter *writer, const char *key, const float *values, int64_t count)
+{
+    if (!values || !count)
+        return;
+    json_begin_array(writer, key);
+    for (int64_t i = 0; i < count; i++)
+        json_put_number(writer, NULL, values[i]); /* as a double, so that it is rounded only once */
+    json_end_array(writer);
+}
+
+static void put_columns(JsonWriter *writer, const Field *field)
+{
+    if (!field->column_count)
+        return;
+    json_begin_array(writer, "columns");
+    for (int i = 0; i < field->column_count; i++) {
+        json_begin_object(writer, NULL);
+        json_put_string(writer, "name", field->columns[i].name);
+        json_put_integer(writer, "index", field->columns[i].index);
+        put_classes(writer, "words", &field->columns[i].words);
+        json_end_object(writer);
+    }
+    json_end_array(writer);
+}
+
+const char *fields_to_json(Arena *arena, Fields fields)
+{
+    Text text = {.arena = arena};
+    JsonWriter writer = {.text = &text};
+    json_begin_array(&writer, NULL);
+    for (int i = 0; i < fields.count; i++) {
+        const Field *field = &fields.items[i];
+        json_begin_object(&writer, NULL);
+        json_put_string(&writer, "name", field->name);
+        json_begin_array(&writer, "shape");
+        for (int axis = 0; axis < field->rank; axis++)
+            json_put_integer(&writer, NULL, field->dim[axis]);
+        json_end_array(&writer);
+        json_put_bool(&writer, "bytes", field->bytes);
+        put_classes(&writer, "classes", &field->classes);
+        json_put_number(&writer, "scale", field->scale);
+        put_floats(&writer, "mean", field->mean, field->statistic_count);
+        put_floats(&writer, "std", field->std, field->statistic_count);
+        json_put_number(&writer, "black", field->black);
+        json_put_number(&writer, "white", field->white);
+        put_floats(&writer, "fills", field->fills, field_size(field));
+        put_columns(&writer, field);
+        json_end_object(&writer);
+    }
+    json_end_array(&writer);
+    return text_string(&text);
+}
+
+static bool read_classes(Arena *arena, const Json *json, Classes *classes)
+{
+    if (!json)
+        return true;
+    int64_t count = json_integer(json, json_count(json));
+    if (count < 1 || count > FIELD_MAX_CLASSES)
+        return false;
+    *classes = (Classes){.count = (int)count, .numeric = true};
+    if (json->kind == JSON_NUMBER)
+        return true;
+    const char **names = ARENA_ARRAY(arena, const char *, (size_t)count);
+    classes->names = names;
+    classes->numeric = json->items[0].kind == JSON_NUMBER;
+    for (int i = 0; i < count; i++) {
+        const Json *item = &json->items[i];
+        if (item->kind != (classes->numeric ? JSON_NUMBER : JSON_STRING))
+            return false;
+        NumberText number = number_text(json_number(item, 0));
+        names[i] = classes->numeric ? arena_string(arena, number.text) : item->string;
+    }
+    return true;
+}
+
+static bool read_float(const Json *json, float *value)
+{
+    *value = (float)json_number(json, NAN);
+    return isfinite(*value);
+}
+
+static bool read_floats(Arena *arena, const Json *json, int64_t count, const float **values)
+{
+    if (json_count(json) != count)
+        return false;
+    float *floats = ARENA_ARRAY(arena, float, (size_t)count);
+    for (int i = 0; i < count; i++)
+        if (!read_float(json_at(json, i), &floats[i]))
+            return false;
+    *values = floats;
+    return true;
+}
+
+static bool read_shape(const Json *shape, Field *field)
+{
+    field->rank = json_count(shape);
+    if (!shape || field->rank > FIELD_MAX_RANK)
+        return false;
+    for (int axis = 0; axis < field->rank; axis++) {
+        field->dim[axis] = json_integer(json_at(shape, axis), 0);
+        if (field->dim[axis] < 1)
+            return false;
+    }
+    return field_size(field) <= FIELD_MAX_SIZE;
+}
+
+static bool read_statistics(Arena *arena, const Json *json, Field *field)
+{
+    int count = json_count(json_get(json, "mean"));
+    field->statistic_count = count;
+    field->scale = json_number(json_get(json, "scale"), 0);
+    bool ok = field->scale != 0 &&
+              (count <= 1 || (field->rank && count == field->dim[field->rank - 1])) &&
+              read_floats(arena, json_get(json, "mean"), count, &field->mean) &&
+              read_floats(arena, json_get(json, "std"), count, &field->std);
+    for (int i = 0; ok && i < count; i++)
+        ok = field->std[i] > 0;
+    const Json *fills = json_get(json, "fills");
+    return ok && read_float(json_get(json, "black"), &field->black) &&
+           read_float(json_get(json, "white"), &field->white) &&
+           (!fills || read_floats(arena, fills, field_size(field), &field->fills));
+}
+
+static bool read_columns(Arena *arena, const Json *json, Field *field)
+{
+    field->column_count = json_count(json);
+    FieldColumn *columns = ARENA_ARRAY(arena, FieldColumn, (size_t)field->column_count);
+    field->columns = columns;
+    for (int i = 0; i < field->column_count; i++) {
+        const Json *column = json_at(json, i);
+        int64_t index = json_integer(json_get(column, "index"), -1);
+        columns[i] =
+            (FieldColumn){.name = json_string(json_get(column, "name"), NULL), .index = (int)index};
+        if (index < 0 || index > INT_MAX ||
+            !read_classes(arena, json_get(column, "words"), &columns[i].words) ||
+            (columns[i].words.count && !columns[i].words.names))
+            return false;
+    }
+    return true;
+}
+
+static bool read_field(Arena *arena, const Json *json, Field *field)
+{
+    field->name = json_string(json_get(json, "name"), NULL);
+    field->bytes = json_bool(json_get(json, "bytes"), false);
+    return field->name && read_shape(json_get(json, "shape"), field) &&
+           read_classes(arena, json_get(json, "classes"), &field->classes) &&
+           !(field->bytes && field->classes.count > UINT8_MAX + 1) &&
+           read_statistics(arena, json, field) &&
+           read_columns(arena, json_get(json, "columns"), field);
+}
+
+bool fields_from_json(Arena *arena, const char *text, Fields *fields, Error *error)
+{
+    const Json *json = NULL;
+    if (!json_parse(arena, text, strlen(text), &json, error))
+        return error_prefix(error, "the description of the data is damaged");
+    Field *items = ARENA_ARRAY(arena, Field, (size_t)json->count);
+    bool ok = json->kind == JSON_ARRAY;
+    for (int i = 0; ok && i < json->count; i++)
+        ok = read_field(arena, &json->items[i], &items[i]);
+    *fields = (Fields){items, ok ? json->count : 0};
+    return ok || error_set(error, STATUS_INPUT, "the description of the data is damaged");
+}

@@ -1,0 +1,245 @@
+#include "data/spec.h"
+
+#include "data/labels.h"
+
+#include <string.h>
+
+enum { MAX_FIELDS = 256 };
+
+static const Option field_options[] = {
+    OPTION_SOURCE(FieldSpec, tree),
+    OPTION(FieldSpec, shape, INTS,
+           "The shape of one sample, channels last. Images are converted to it. By default it is "
+           "that of the files.",
+           .range = "[1, 1073741824]"),
+    OPTION(FieldSpec, scale, NUMBER,
+           "What values are multiplied by. By default 1/255 for images of bytes, and otherwise 1.",
+           .range = "[1e-30, 1e30]"),
+    OPTION(FieldSpec, mean, NUMBERS,
+           "What is subtracted after scaling: one number, or one for each channel or column.",
+           .range = "[-1e30, 1e30]"),
+    OPTION(FieldSpec, std, NUMBERS,
+           "What values are then divided by: one number, or one for each channel or column.",
+           .range = "[1e-30, 1e30]"),
+    OPTION(FieldSpec, standardize, BOOL,
+           "Measure `mean` and `std` on the training split, for each channel or column."),
+    OPTION(FieldSpec, transpose, BOOL, "Swap the rows and columns of images, as EMNIST needs."),
+    OPTION(FieldSpec, invert, BOOL, "Swap dark and light."),
+    OPTION_NAMED("classes", FieldSpec, class_tree, TREE,
+                 "Makes the field categorical: the number of classes, or their labels in order."),
+    OPTION(FieldSpec, column, TREE,
+           "The column of a table or an array to read: a name, or an index from 0 (-1 is the "
+           "last)."),
+    OPTION(FieldSpec, columns, TREE,
+           "Several such columns. For `x`, by default, all that no other field takes."),
+};
+
+static const Schema field_schema =
+    SCHEMA("field", FieldSpec, field_options, .help = "How one field is read and scaled.");
+
+static const Option data_options[] = {
+    OPTION_SOURCE(DataSpec, tree),
+    OPTION(DataSpec, path, PATH,
+           "A data set in a layout that is recognised, or the folder that holds the files named "
+           "under `train`, `val` and `test`."),
+    OPTION(DataSpec, fallback, PATH, "What is used if the config's own `path` does not exist."),
+    OPTION_NAMED("train", DataSpec, splits[SPLIT_TRAIN], TREE,
+                 "The training split: a path, or a map of fields to files."),
+    OPTION_NAMED("val", DataSpec, splits[SPLIT_VAL], TREE, "The validation split, likewise."),
+    OPTION_NAMED("test", DataSpec, splits[SPLIT_TEST], TREE, "The test split, likewise."),
+    OPTION(DataSpec, holdout, NUMBER,
+           "The share of `train` that becomes `val`. It is the same samples for every seed.",
+           .range = "[0, 1)"),
+    OPTION(DataSpec, limit, INT, "Use only this many training samples, the first after `holdout`.",
+           .range = "[1, inf)"),
+    OPTION(DataSpec, missing, CHOICE,
+           "What to do about a missing value: `error` (the default), `drop` the sample, or put in "
+           "the training split's `mean`.",
+           .choices = CHOICES("error", "drop", "mean")),
+    OPTION(DataSpec, header, CHOICE,
+           "Whether the first row of a table names its columns. By default it is worked out.",
+           .choices = CHOICES("auto", "true", "false")),
+    OPTION_NAMED("fields", DataSpec, field_tree, TREE, "Options for each field, by its name.",
+                 .schema = &field_schema, .holds = HOLDS_MAP),
+    OPTION(DataSpec, augment, TREE, "Random changes to `x`, drawn afresh for each training batch.",
+           .holds = HOLDS_LIST),
+    OPTION(
+        DataSpec, generate, TREE,
+        "In place of files: a map of fields to expressions that are drawn afresh for each batch.",
+        .holds = HOLDS_MAP),
+};
+
+const Schema data_schema =
+    SCHEMA("data", DataSpec, data_options, .help = "The samples, as named fields in splits.",
+           .shorthand = "path");
+
+static bool check_scalars(Config *config, const Tree *list, const char *what, Error *error)
+{
+    if (list->kind == TREE_MAP || (list->kind == TREE_LIST && !list->count))
+        return error_at(error, list->position, "'%s' must list %s", list->key, what);
+    for (int i = 0; i < list->count; i++)
+        if (list->items[i]->kind != TREE_SCALAR)
+            return error_at(error, list->items[i]->position, "'%s' must list %s, not %s", list->key,
+                            what, tree_describe(config->arena, list->items[i]));
+    return true;
+}
+
+static bool read_class_list(Config *config, const Tree *list, Classes *classes, Error *error)
+{
+    if (!check_scalars(config, list, "numbers or words", error))
+        return false;
+    double value = 0;
+    bool numeric = true;
+    for (int i = 0; i < list->count; i++)
+        numeric &= !list->items[i]->quoted && cell_number(list->items[i]->text, false, &value);
+    const char **names = ARENA_ARRAY(config->arena, const char *, (size_t)list->count);
+    Table seen = {.arena = config->arena};
+    for (int i = 0; i < list->count; i++) {
+        names[i] = list->items[i]->text;
+        if (numeric && cell_number(names[i], false, &value))
+            names[i] = label_of_number(config->arena, value, false);
+        if (table_intern(&seen, names[i], strlen(names[i]), i) != i)
+            return error_at(error, list->items[i]->position, "the class '%s' is listed twice",
+                            names[i]);
+    }
+    *classes = (Classes){list->count, numeric, names};
+    return true;
+}
+
+static bool read_classes(Config *config, FieldSpec *field, Error *error)
+{
+    static const Option count =
+        OPTION_NAMED("classes", Classes, count, INT, "", .range = "[1, 16777216]");
+    if (!field->class_tree)
+        return true;
+    if (field->class_tree->kind != TREE_SCALAR)
+        return read_class_list(config, field->class_tree, &field->classes, error);
+    field->classes.numeric = true;
+    return options_read_value(config, &count, field->class_tree, &field->classes.count, error);
+}
+
+static bool read_selection(Config *config, FieldSpec *field, Error *error)
+{
+    const Tree *tree = field->column ? field->column : field->columns;
+    if (!tree)
+        return true;
+    if (field->column && field->columns)
+        return error_at(error, tree->key_position, "give 'column' or 'columns', not both");
+    if (!check_scalars(config, tree, "the names or indices of columns", error))
+        return false;
+    if (tree->kind == TREE_SCALAR)
+        VEC_PUSH(config->arena, field->selection, tree);
+    for (int i = 0; i < tree->count; i++)
+        VEC_PUSH(config->arena, field->selection, tree->items[i]);
+    return true;
+}
+
+static bool read_field(Config *config, const Tree *tree, FieldSpec *field, Error *error)
+{
+    if (!options_read(config, &field_schema, tree, field, error))
+        return false;
+    field->name = tree->key;
+    if (field->shape.count > FIELD_MAX_RANK)
+        return error_at(error, tree_position(tree, "shape"),
+                        "the shape has %d axes, and the limit is %d", field->shape.count,
+                        FIELD_MAX_RANK);
+    if (field->standardize && (field->mean.count || field->std.count))
+        return error_at(error, tree_position(tree, "standardize"),
+                        "'standardize' measures 'mean' and 'std', so give one or the other");
+    return read_classes(config, field, error) && read_selection(config, field, error);
+}
+
+static bool check_field_count(const Tree *map, Error *error)
+{
+    return map->count <= MAX_FIELDS ||
+           error_at(error, map->position, "there are %d fields, and the limit is %d", map->count,
+                    MAX_FIELDS);
+}
+
+static bool read_fields(Config *config, DataSpec *spec, Error *error)
+{
+    const Tree *map = spec->field_tree;
+    if (!map)
+        return true;
+    if (map->kind != TREE_MAP)
+        return error_at(error, map->position,
+                        "'fields' must be a map such as {x: {scale: 2}}, not %s",
+                        tree_describe(config->arena, map));
+    for (int i = 0; i < map->count; i++) {
+        FieldSpec field;
+        if (!read_field(config, map->items[i], &field, error))
+            return false;
+        VEC_PUSH(config->arena, spec->fields, field);
+    }
+    return check_field_count(map, error);
+}
+
+static bool add_path(Config *config, DataSpec *spec, NamedPath named, const Tree *tree,
+                     Error *error)
+{
+    if (tree->kind != TREE_SCALAR || !tree->text[0])
+        return error_at(error, tree->position, "'%s' must be a path%s, not %s", tree->key,
+                        named.field ? "" : " or a map such as {x: images.npy, y: labels.npy}",
+                        tree_describe(config->arena, tree));
+    FileKind kind = FILE_ABSENT;
+    if (spec->path && !file_kind(spec->path, &kind, error))
+        return false;
+    named.under_path = spec->path && kind != FILE_REGULAR && !tree->origin->command_line;
+    named.path = config_path(config, tree, named.under_path ? "." : NULL);
+    VEC_PUSH(config->arena, spec->named, named);
+    return true;
+}
+
+static bool read_split(Config *config, DataSpec *spec, SplitId split, Error *error)
+{
+    const Tree *tree = spec->splits[split];
+    if (!tree)
+        return true;
+    if (tree->kind != TREE_MAP || !tree->count)
+        return add_path(config, spec, (NamedPath){.split = split}, tree, error);
+    for (int i = 0; i < tree->count; i++) {
+        NamedPath named = {.split = split, .field = tree->items[i]->key};
+        if (!add_path(config, spec, named, tree->items[i], error))
+            return false;
+    }
+    return check_field_count(tree, error);
+}
+
+/* Every other key but `augment` is about files. */
+static bool check_generate(const DataSpec *spec, Error *error)
+{
+    for (int i = 0; spec->generate && i < spec->tree->count; i++) {
+        const Tree *entry = spec->tree->items[i];
+        if (entry != spec->generate && entry != spec->augment)
+            return error_at(error, entry->key_position,
+                            "'%s' is for data from files, and this data is generated; remove '%s' "
+                            "or 'generate'",
+                            entry->key, entry->key);
+    }
+    return true;
+}
+
+bool data_spec_read(Config *config, const Tree *tree, DataSpec *spec, Error *error)
+{
+    if (!options_read(config, &data_schema, tree, spec, error) || !check_generate(spec, error))
+        return false;
+    const Tree *path = tree && tree->kind == TREE_SCALAR ? tree : tree_get(tree, "path");
+    if (spec->fallback && !spec->path)
+        return error_at(error, tree_position(tree, "fallback"),
+                        "'fallback' stands in for 'path', which is not given");
+    if (path && path->origin->command_line)
+        spec->fallback = NULL;
+    for (int split = 0; split < SPLIT_COUNT; split++)
+        if (!read_split(config, spec, (SplitId)split, error))
+            return false;
+    return read_fields(config, spec, error);
+}
+
+const FieldSpec *data_spec_field(const DataSpec *spec, const char *name)
+{
+    static const FieldSpec defaults = {0};
+    VEC_EACH (field, spec->fields)
+        if (strcmp(field->name, name) == 0)
+            return field;
+    return &defaults;
+}
