@@ -20,7 +20,7 @@ LIBRARIES = -lyaml -lpng -ljpeg -lz -ldl -lm
 
 sources_in = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 SOURCES := $(filter-out src/cli/main.c,$(call sources_in,src))
-TEST_SOURCES := $(filter-out tests/fuzz/%,$(call sources_in,tests))
+TEST_SOURCES := $(filter-out tests/fuzz/% tests/preload/%,$(call sources_in,tests))
 
 include cuda/cuda.mk
 
@@ -37,8 +37,12 @@ all: $(PROGRAM)
 $(PROGRAM): $(BUILD)/src/cli/main.o $(BUILD)/libnntrain.a
 	$(LINK)
 
-$(BUILD)/run-tests: $(TEST_OBJECTS) $(BUILD)/libnntrain.a
+$(BUILD)/run-tests: $(TEST_OBJECTS) $(BUILD)/libnntrain.a | $(BUILD)/faults.so
 	$(LINK)
+
+$(BUILD)/faults.so: tests/preload/faults.c
+	@mkdir -p $(@D)
+	$(CC) -std=c11 $(WARNINGS) -D_GNU_SOURCE -U_FORTIFY_SOURCE -fPIC -shared -o $@ $< -ldl
 
 $(BUILD)/libnntrain.a: $(OBJECTS) $(BUILD)/objects
 	@rm -f $@
@@ -62,7 +66,7 @@ $(BUILD)/objects: FORCE
 	$(call remember,$(OBJECTS))
 
 test: $(PROGRAM) $(BUILD)/run-tests
-	NNTRAIN=$(abspath $(PROGRAM)) $(BUILD)/run-tests $(TESTS)
+	NNTRAIN=$(abspath $(PROGRAM)) FAULTS=$(abspath $(BUILD)/faults.so) $(BUILD)/run-tests $(TESTS)
 
 clean:
 	rm -rf build nntrain

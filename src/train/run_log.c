@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -74,7 +75,8 @@ bool run_log_append(RunLog *log, const char *line, Error *error)
 
 bool run_log_sync(const RunLog *log, Error *error)
 {
-    return fsync(log->file) == 0 || error_errno(error, STATUS_SYSTEM, "cannot write %s", log->path);
+    return fsync(log->file) == 0 || errno == EINVAL ||
+           error_errno(error, STATUS_SYSTEM, "cannot write %s", log->path);
 }
 
 bool run_log_close(RunLog *log, Error *error)

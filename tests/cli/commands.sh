@@ -1,0 +1,141 @@
+# The command line, and the commands that train nothing.
+# shellcheck source=tests/support/runs.sh
+source "$ROOT/tests/support/runs.sh"
+
+test_help_and_version() {
+    expect_status 0 "$NNTRAIN" --version
+    grep -qE '^nntrain [0-9]+\.[0-9]+\.[0-9]+$' stdout
+    expect_status 0 "$NNTRAIN" --help
+    local command commands
+    commands=$(sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p' stdout)
+    [[ $commands == train*info* ]]
+    for command in $commands; do
+        expect_status 0 "$NNTRAIN" "$command" --help
+        expect_text stdout "Usage: nntrain $command"
+        expect_text stdout "--json"
+        expect_text "$ROOT/docs/commands.md" "## $command"
+    done
+}
+
+test_bad_usage() {
+    tiny_config
+    local words cause
+    while IFS='|' read -r words cause; do
+        # shellcheck disable=SC2086 # several words
+        expect_status 2 "$NNTRAIN" $words
+        expect_text stderr "$cause"
+    done <<END
+|Usage: nntrain
+trian tiny.yaml|did you mean 'train'?
+check|a config is needed
+absent.yaml|absent.yaml: No such file
+tiny.yaml --resum|did you mean '--resume'?
+tiny.yaml --epochs 3|KEY=VALUE
+tiny.yaml seed 3|unexpected argument 'seed'
+tiny.yaml --resume digits|did you mean --resume=digits?
+tiny.yaml --out|--out needs a value
+tiny.yaml --out --json|--out needs a value
+tiny.yaml --out a --out b|given twice
+tiny.yaml --json=yes|takes no value
+tiny.yaml --overwrite|needs --out
+tiny.yaml --out a --overwrite --resume|not both
+eval tiny.yaml --split dev|train, val or test
+eval digits|digits/last.safetensors: No such file
+predict digits --count 0|from 1 to
+sweep tiny.yaml seed=1,2|needs --out
+END
+}
+
+test_names_cannot_drive_the_terminal() {
+    expect_status 2 "$NNTRAIN" $'\033[2Jgone.yaml'
+    expect_text stderr '\x1b[2Jgone.yaml'
+}
+
+test_check_needs_no_gpu() {
+    tiny_config
+    expect_status 0 "$NNTRAIN" check - device=cuda --json --plan <tiny.yaml
+    expect_json stdout '.[0] | .parameters == 2038 and .total_steps == 21 and (.plan | length) > 0
+        and .samples == {train: 100, val: 40} and .layers[0].shape == [7, 7, 4]'
+    expect_status 0 "$NNTRAIN" check tiny.yaml
+    grep -qE '^dense1 +dense +\[10\] +1,970$' stdout
+    [[ ! -e runs ]]
+}
+
+evaluates_and_benches() {
+    tiny 0 --out run --json
+    cp stdout trained
+    local source
+    for source in run "tiny.yaml weights=run"; do
+        # shellcheck disable=SC2086 # several words
+        "$NNTRAIN" eval $source --json | cat trained - >both
+        expect_json both '.[-2].metrics.val == (.[-1] | {loss, accuracy}) and .[-1].samples == 40'
+    done
+    expect_status 0 "$NNTRAIN" eval run --split train --json
+    expect_json stdout '.[0] | .split == "train" and .samples == 100 and .step == 21'
+    expect_status 0 "$NNTRAIN" bench tiny.yaml --json
+    expect_json stdout '.[0] | .event == "bench" and .min_step_us <= .step_us and .launches > 0'
+}
+
+test_eval_and_bench() {
+    evaluates_and_benches
+    expect_status 0 "$NNTRAIN" eval tiny.yaml
+    expect_text stderr untrained
+    expect_status 2 "$NNTRAIN" eval run --split test
+}
+
+test_eval_and_bench_gpu() {
+    use_gpu
+    evaluates_and_benches
+}
+
+test_info() {
+    expect_status 0 "$NNTRAIN" info --json
+    expect_json stdout '.[0] | .cpu_threads >= 1 and (.gpus | type) == "array"'
+    tiny 0 --out run
+    expect_status 0 "$NNTRAIN" info run --json
+    expect_json stdout '.[0] | .step == 21 and (.tensors[] | select(.name == "conv1.weight").shape) == [4, 1, 4, 4]'
+    expect_status 0 "$NNTRAIN" info digits/train-labels-idx1-ubyte --json
+    expect_json stdout '.[0].arrays[0] | .shape == [1000] and .max == 9'
+    expect_status 0 "$NNTRAIN" info digits
+    grep -qE '^train +1000$' stdout
+    printf 'size;kind\n1,5;a\n;b\n' >table.csv
+    expect_status 0 "$NNTRAIN" info table.csv --json
+    expect_json stdout '.[0].columns | map([.name, .type, .missing]) == [["size", "number", 1], ["kind", "text", 0]]'
+    flip_byte run/last.safetensors -1
+    expect_status 2 "$NNTRAIN" info run
+    expect_text stderr damaged
+}
+
+# statistics RUN NAME prints what info says of one tensor.
+statistics() {
+    "$NNTRAIN" info "$1" --json | jq -c --arg name "$2" '.tensors[] | select(.name == $name) | del(.name)'
+}
+
+test_weights_start_a_run() {
+    tiny 0 --out base
+    tiny 0 --out tuned 'weights={file: base, match: ["!dense1.*"]}' 'freeze=[conv1]' model.dense1.bias=false
+    expect_text stderr "not used from base/last.safetensors: dense1.weight, dense1.bias"
+    expect_json tuned/metrics.jsonl '.[0].step == 0'
+    [[ $(statistics base conv1.weight) == "$(statistics tuned conv1.weight)" ]]
+
+    # A checkpoint stands alone: what its config names is not opened again.
+    mv base moved
+    expect_status 0 "$NNTRAIN" eval tuned
+
+    tiny 2 weights=moved model.conv1.filters=5
+    expect_text stderr "conv1.weight is [4, 1, 4, 4] in moved/last.safetensors, but the model needs [5, 1, 4, 4]"
+    tiny 2 weights=moved model.dense1.name=head
+    expect_text stderr "has no tensor head.weight"
+    tiny 2 'weights={file: moved, match: [cnv1]}'
+    expect_text stderr "'cnv1' matches none"
+}
+
+test_weights_lose_a_prefix() {
+    tiny 0 --out nested 'model=[flatten, {type: sequence, name: body, layers: [{type: dense, units: 10}]}]'
+    local flat='model=[flatten, {type: dense, units: 10}]'
+    tiny 2 "$flat" weights=nested
+    expect_text stderr "try weights.strip=body."
+    expect_status 0 "$NNTRAIN" eval tiny.yaml "$flat" 'weights={file: nested, strip: body.}' --json
+    cat nested/metrics.jsonl stdout >both
+    expect_json both '.[-1].loss == .[-2].metrics.val.loss'
+}

@@ -1,0 +1,104 @@
+# shellcheck source=tests/support/runs.sh
+source "$ROOT/tests/support/runs.sh"
+
+classifies() {
+    tiny 0 --out run data.test=digits
+    mv digits elsewhere
+    expect_status 0 "$NNTRAIN" predict run elsewhere/train-images-idx3-ubyte --json
+    expect_json stdout 'map(.index) == [range(1000)] and all(.probability > 0.1 and .probability <= 1)'
+    # Its labels are those that evaluation counted, to within a near tie or two.
+    local right
+    right=$(paste <(jq .label stdout) <(od -An -tu1 -j8 -w1 -v elsewhere/train-labels-idx1-ubyte) |
+        awk '$1 == $2' | wc -l)
+    expect_json run/metrics.jsonl "(.[-1].metrics.test.accuracy * 1000 - $right | fabs) < 2.5"
+}
+
+test_a_classifier_gives_labels() {
+    classifies
+    local images=elsewhere/train-images-idx3-ubyte
+    jq -r '"\(.index),\(.label)"' stdout >wanted
+    expect_status 0 "$NNTRAIN" predict run --input "x=$images" -o labels.csv
+    [[ $(head -n 1 labels.csv) == '"index","label","probability"' ]]
+    tail -n +2 labels.csv | cut -d, -f1,2 | cmp - wanted
+    expect_status 0 "$NNTRAIN" predict run "$images" "$images" --output conv1 -o features.npy
+    expect_status 0 "$NNTRAIN" info features.npy --json
+    expect_json stdout '.[0].arrays[0].shape == [2000, 7, 7, 4]'
+    expect_status 0 "$NNTRAIN" predict run "$images" --output conv1 -o features.png
+    expect_status 0 "$NNTRAIN" info features.png
+}
+
+test_a_classifier_gives_labels_gpu() {
+    use_gpu
+    classifies
+}
+
+test_predict_refuses() {
+    tiny 0 --out run
+    cp digits/train-images-idx3-ubyte images.npy
+    local words cause
+    while IFS='|' read -r words cause; do
+        # shellcheck disable=SC2086 # several words
+        expect_status 2 "$NNTRAIN" predict run $words
+        expect_text stderr "$cause"
+    done <<END
+|needs the field x
+--input z=images.npy|no field 'z'
+--input images.npy|FIELD=FILE
+images.npy --output conv2|conv2
+images.npy -o out.txt|.csv, .npy or .png
+images.npy -o out.png|not an image
+images.npy -o ./images.npy|would replace an input
+END
+    cmp digits/train-images-idx3-ubyte images.npy
+}
+
+table_config() {
+    cat >table.yaml <<END
+device: cpu
+data: {path: table.csv, fields: {x: {standardize: true}, y: {column: -1$1}}}
+model: [{type: dense, units: $2}]
+loss: $3
+optimizer: {type: adam, lr: 0.1}
+train: {epochs: 200, batch_size: 4}
+END
+}
+
+test_names_stay_text() {
+    printf '%s\n' size,kind 1,=1+1 2,=1+1 8,'"a ""b"", c"' 9,'"a ""b"", c"' >table.csv
+    table_config "" classes cross_entropy
+    expect_status 0 "$NNTRAIN" table.yaml --out run
+    expect_status 0 "$NNTRAIN" predict run table.csv --json -o labels.csv
+    expect_json stdout 'map(.label) == ["=1+1", "=1+1", "a \"b\", c", "a \"b\", c"]'
+    expect_text labels.csv "0,\"'=1+1\","
+    expect_text labels.csv '3,"a ""b"", c",'
+}
+
+test_a_target_gets_its_units_back() {
+    printf '%s\n' size,price 1,1100 2,1200 3,1300 4,1400 >table.csv
+    table_config ", standardize: true" 1 mse
+    expect_status 0 "$NNTRAIN" table.yaml --out run
+    printf '%s\n' size 5 >new.csv
+    expect_status 0 "$NNTRAIN" predict run new.csv --json
+    expect_json stdout '.[0].value[0] - 1500 | fabs < 1'
+}
+
+test_draws_and_data_dependent_init() {
+    cat >flow.yaml <<END
+device: cpu
+data: {generate: {x: 100 + 5 * randn(2)}}
+networks: {flow: {layers: [act_norm]}}
+outputs: {sample: "inverse(flow, randn(2))", z: flow(x), near: x + randn(2)}
+loss: normal_nll(z) - logdet(z)
+optimizer: {type: sgd, lr: 1e-6}
+train: {steps: 2, batch_size: 512}
+END
+    # Two tiny steps could not find this mean: the first batch has set it.
+    expect_status 0 "$NNTRAIN" flow.yaml --out run
+    expect_status 0 "$NNTRAIN" predict run --count 3000 --json
+    expect_json stdout 'map(.draw) == [range(3000)] and (map(.value) | unique | length) == 3000
+        and (map(.value[0]) | add / length - 100 | fabs) < 1'
+    printf '%s\n' 0,0 1000,1000 >points.csv
+    expect_status 0 "$NNTRAIN" predict run points.csv --output near --count 2 --json
+    expect_json stdout 'map([.index, .draw, .value[0] > 500]) ==
+        [[0, 0, false], [0, 1, false], [1, 0, true], [1, 1, true]] and .[0].value != .[1].value'
+}

@@ -1,0 +1,103 @@
+# What the tests of runs share. The shell's `set -e` ends a test at the first command that fails.
+
+export DEVICE=cpu
+export ENOENT=2 EPERM=1 EIO=5 EACCES=13 ENOSPC=28
+
+# Makes the configs that follow ask for a GPU. Without one it skips the test, or under
+# NNTRAIN_REQUIRE_GPU fails it.
+use_gpu() {
+    DEVICE=cuda
+    "$NNTRAIN" info --json | jq -e '(.gpus | length) > 0 and .gpu_problem == null' >/dev/null && return
+    [[ -z ${NNTRAIN_REQUIRE_GPU:-} ]] || fail "there is no GPU"
+    skip "needs a GPU"
+}
+
+# Writes tiny.yaml: 3 epochs of 7 steps, the last of each a short batch, with 40 samples held out.
+tiny_config() {
+    [[ -d digits ]] || {
+        mkdir digits
+        gzip -dc "$ROOT/data/mnist-sample/t10k-images-idx3-ubyte.gz" >digits/train-images-idx3-ubyte
+        gzip -dc "$ROOT/data/mnist-sample/t10k-labels-idx1-ubyte.gz" >digits/train-labels-idx1-ubyte
+    }
+    cat >tiny.yaml <<END
+device: $DEVICE
+threads: 1
+data: {path: digits, holdout: 0.04, limit: 100}
+model:
+  - {type: conv, filters: 4, kernel: 4, stride: 4, activation: relu}
+  - flatten
+  - {type: dropout, rate: 0.1}
+  - {type: dense, units: classes}
+loss: cross_entropy
+metrics: [accuracy]
+optimizer: {type: adam, lr: 1e-2}
+train: {epochs: 3, batch_size: 16}
+END
+}
+
+# tiny STATUS ARGUMENT... trains tiny.yaml.
+tiny() {
+    [[ -f tiny.yaml ]] || tiny_config
+    expect_status "$1" "$NNTRAIN" tiny.yaml "${@:2}"
+}
+
+# faulty 'CALL GLOB N ACTION' COMMAND... runs a program under tests/preload/faults.c.
+faulty() {
+    rm -f fired
+    FAULT=$1 FAULT_FIRED=fired LD_PRELOAD=${FAULTS:-$ROOT/build/faults.so} \
+        ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0 "${@:2}"
+}
+
+# expect_json FILE FILTER: the filter, given all of the file's values as an array, is true.
+expect_json() {
+    jq -es "$2" "$1" >/dev/null || fail "not true of $1: $2"$'\n'"$(tail -n 40 "$1")"
+}
+
+# tensors RUN prints the bytes after a checkpoint's header.
+tensors() {
+    local file=$1
+    [[ -f $file ]] || file=$1/last.safetensors
+    tail -c "+$(($(od -An -tu8 -N8 "$file") + 9))" "$file"
+}
+
+expect_same_tensors() {
+    tensors "$1" >first.bin
+    tensors "$2" >second.bin
+    if [[ ! -s first.bin ]] || ! cmp -s first.bin second.bin; then
+        fail "$1 and $2 have different tensors"
+    fi
+}
+
+# The train and eval events, less what the clock decides.
+history_of() {
+    jq -c 'select(.event == "train" or .event == "eval") | del(.seconds, .samples_per_second)' \
+        "$1/metrics.jsonl"
+}
+
+expect_same_run() {
+    expect_same_tensors "$1" "$2"
+    diff <(history_of "$1") <(history_of "$2") >&2 || fail "$1 and $2 have different logs"
+}
+
+expect_files() {
+    local found
+    found=$(cd "$1" && echo *)
+    [[ $found == "${*:2}" ]] || fail "$1 holds $found, not ${*:2}"
+}
+
+# flip_byte FILE OFFSET; a negative offset counts from the end.
+flip_byte() {
+    local at=$(($2 < 0 ? $(wc -c <"$1") + $2 : $2))
+    printf '%b' "$(printf '\\x%02x' $(($(od -An -tu1 -j "$at" -N1 "$1") ^ 1)))" |
+        dd of="$1" bs=1 seek="$at" conv=notrunc status=none
+}
+
+# await COMMAND... tries it until it succeeds.
+await() {
+    local tries
+    for ((tries = 0; tries < 12000; tries++)); do
+        "$@" 2>/dev/null && return
+        sleep 0.01
+    done
+    fail "never true: $*"
+}
