@@ -1,0 +1,98 @@
+#include "model/branches.h"
+#include "model/layer.h"
+
+#include <string.h>
+
+typedef struct {
+    const char *type, *why;
+    const char *options;
+    Inputs inputs;
+    const char *before; /* layers that it needs before it, or NULL */
+} LayerCase;
+
+#define SECOND_INPUT "{type: dense, units: 4, name: b}"
+
+static const LayerCase cases[] = {
+    {"dense", "acts on the last axis", "units: 3", .inputs = ON_ANY},
+    {"conv", "plain", "filters: 3, kernel: 3, padding: same", .inputs = ON_IMAGES},
+    {"conv", "an even kernel pads unevenly", "filters: 2, kernel: 2, padding: same, bias: false",
+     .inputs = ON_IMAGES},
+    {"conv", "every option differs by axis",
+     "filters: 6, kernel: [2, 3], stride: [2, 1], padding: [0, 2], dilation: [1, 2], groups: 2",
+     .inputs = ON_IMAGE},
+    {"conv_transpose", "doubles the size", "filters: 3, kernel: 4, stride: 2, padding: 1",
+     .inputs = ON_IMAGES},
+    {"conv_transpose", "same crops one axis and pads the other",
+     "filters: 2, kernel: [3, 1], stride: 2, padding: same, groups: 2", .inputs = ON_IMAGES},
+    {"embedding", "labels repeat within a batch", "size: 3, from: y", .inputs = ON_VECTOR},
+    {"flatten", "transposes", "", .inputs = ON_ANY},
+    {"reshape", "transposes twice", "shape: [2, -1, 2]", .inputs = ON_ANY},
+    {"upsample", "sums its gradient", "size: [2, 3]", .inputs = ON_IMAGES},
+    {"concat", "one input twice", "from: [a, b, a]", ON_ANY, SECOND_INPUT},
+    {"concat", "a vector joins each pixel", "from: [a, vector]", .inputs = ON_IMAGES},
+    {"add", "one input twice", "from: [a, b, a]", ON_ANY, SECOND_INPUT},
+    {"max_pool", "drops an odd row", "size: 2", .inputs = ON_IMAGE},
+    {"max_pool", "uneven padding never wins", "size: 2, padding: same", .inputs = ON_IMAGES},
+    {"avg_pool", "windows overlap", "size: 3, stride: 2, padding: 1", .inputs = ON_IMAGES},
+    {"global_avg_pool", "plain", "", .inputs = ON_IMAGES},
+    {"global_max_pool", "plain", "", .inputs = ON_IMAGES},
+    {"batch_norm", "mixes the live rows only", "eps: 0.01", .inputs = ON_ANY},
+    {"layer_norm", "plain", "", .inputs = ON_ANY},
+    {"group_norm", "plain", "groups: 2, eps: 0.01", .inputs = ON_ANY},
+    {"dropout", "one mask forwards and backwards", "rate: 0.3", .inputs = ON_ANY},
+    {"relu", "plain", "", .inputs = ON_ANY},
+    {"leaky_relu", "plain", "slope: 0.2", .inputs = ON_ANY},
+    {"elu", "plain", "", .inputs = ON_ANY},
+    {"gelu", "plain", "", .inputs = ON_ANY},
+    {"silu", "plain", "", .inputs = ON_ANY},
+    {"tanh", "plain", "", .inputs = ON_ANY},
+    {"sigmoid", "plain", "", .inputs = ON_ANY},
+    {"softplus", "plain", "", .inputs = ON_ANY},
+    {"softmax", "no gradient passes through the maximum", "", .inputs = ON_ANY},
+    {"log_softmax", "the same", "", .inputs = ON_ANY},
+    {"sequence", "copies have their own weights",
+     "layers: [{type: dense, units: 4}, tanh], repeat: 2", .inputs = ON_ANY},
+    {"residual", "both paths have weights",
+     "layers: [{type: dense, units: 2}], shortcut: [{type: dense, units: 2}]", .inputs = ON_ANY},
+    {"expr", "names an earlier layer", "value: input * a", ON_ANY, SECOND_INPUT},
+    {"act_norm", "plain", "", .inputs = ON_ANY},
+    {"householder", "plain", "", .inputs = ON_ANY},
+    {"coupling", "dense products", "hidden: 5", .inputs = ON_ANY},
+    {"coupling", "convolutions", "hidden: 3, kernel: 3", .inputs = ON_IMAGES},
+    {"hint", "recurses, with a shared network", "hidden: 3", ON_ANY, "{type: dense, units: 8}"},
+    {"conditional_hint", "two lanes", "split: 2, hidden: 3", .inputs = ON_ANY},
+};
+
+static Branch branch_of(Arena *arena, const LayerCase *c)
+{
+    return (Branch){arena_format(arena, "%s, {type: %s, %s}",
+                                 c->before ? c->before : "{type: expr, value: a}", c->type,
+                                 c->options),
+                    c->inputs};
+}
+
+TEST(every_layer_has_a_row)
+{
+    for (int i = 0; layer_kind_at(i); i++) {
+        const char *type = layer_kind_at(i)->schema.name;
+        bool found = false;
+        for (int k = 0; k < COUNT_OF(cases); k++)
+            found |= !strcmp(cases[k].type, type);
+        if (!found)
+            FAIL("the layer '%s' has no row", type);
+    }
+}
+
+TEST(layer_gradients_match_finite_differences)
+{
+    for (int i = 0; i < COUNT_OF(cases); i++)
+        branch_check_gradients(branch_of(arena, &cases[i]));
+}
+
+BACKEND_TEST(layers_match_the_oracle)
+{
+    Branch branches[COUNT_OF(cases)];
+    for (int i = 0; i < COUNT_OF(cases); i++)
+        branches[i] = branch_of(arena, &cases[i]);
+    branches_check_backend(branches, COUNT_OF(cases), device);
+}

@@ -1,0 +1,80 @@
+#include "support/programs.h"
+
+#include "data/spec.h"
+
+bool try_program(Arena *arena, const char *yaml, Fields fields, int samples, Program *program,
+                 Error *error)
+{
+    Config *config = ARENA_NEW(arena, Config);
+    Spec *spec = ARENA_NEW(arena, Spec);
+    DataSpec *data = ARENA_NEW(arena, DataSpec);
+    Dataset dataset = {.fields = fields, .splits[SPLIT_TRAIN].count = samples};
+    return config_parse(config, arena, "test.yaml", yaml, (Overrides){0}, error) &&
+           spec_read(config, spec, error) && data_spec_read(config, spec->data, data, error) &&
+           program_build(spec, data, &dataset, program, error);
+}
+
+Program test_program(Arena *arena, const char *yaml, Fields fields, int samples)
+{
+    Program program;
+    Error error;
+    CHECK_OK(try_program(arena, yaml, fields, samples, &program, &error), error);
+    CHECK_OK(graph_verify(program.train, &error) && graph_verify(program.eval, &error), error);
+    CHECK_OK(!program.init || graph_verify(program.init, &error), error);
+    return program;
+}
+
+Prediction test_prediction(const Program *program, const char *name)
+{
+    Prediction prediction;
+    Error error;
+    CHECK_OK(program_predict(program, name, false, &prediction, &error), error);
+    CHECK_OK(graph_verify(prediction.graph, &error), error);
+    return prediction;
+}
+
+Trial program_trial(Arena *arena, const Program *program, const Graph *graph)
+{
+    int classes = 256;
+    for (int i = 0; i < program->fields.count; i++)
+        if (program->fields.items[i].classes.count)
+            classes = (int)min64(classes, program->fields.items[i].classes.count);
+    Trial trial = trial_new(arena, (Graph *)graph, (int)program->cursor.samples,
+                            (int)program->cursor.batch_size, classes);
+    trial.cursor.accumulate = program->cursor.accumulate;
+    program_start_state(program, trial.state);
+    return trial;
+}
+
+Oracle trial_advance(Arena *arena, Trial *trial)
+{
+    int64_t floats = trial->graph->state->floats;
+    double *state = ARENA_ARRAY(arena, double, floats);
+    for (int64_t i = 0; i < floats; i++)
+        state[i] = trial->state[i];
+    Oracle oracle = {0};
+    for (int64_t i = 0; i < trial->count; i++) {
+        oracle = oracle_evaluate(arena, trial->graph, state, &trial->set, &trial->cursor,
+                                 trial->first + (uint64_t)i);
+        oracle_commit(&oracle, state);
+    }
+    for (int64_t i = 0; i < floats; i++)
+        trial->state[i] = (float)state[i];
+    return oracle;
+}
+
+const double *trial_output(Arena *arena, Trial trial, const Program *program, const char *name)
+{
+    trial.graph = (Graph *)test_prediction(program, name).graph;
+    trial.count = 1;
+    return trial_advance(arena, &trial).values[trial.graph->outputs.items[0].value];
+}
+
+float *trial_tensor(const Trial *trial, const char *name)
+{
+    const StateTable *state = trial->graph->state;
+    int slot = state_find(state, name);
+    if (slot < 0)
+        FAIL("there is no tensor '%s'", name);
+    return trial->state + state->slots.items[slot].offset;
+}
