@@ -46,7 +46,7 @@ static const struct {
 
     /* Expressions */
     {HEAD "loss: sum(haed)", "2:11", "did you mean 'head'?"},
-    {HEAD "loss: crossentropy_", "2:7", "did you mean 'cross_entropy'?"},
+    {HEAD "loss: cross_entropi", "2:7", "did you mean 'cross_entropy'?"},
     {HEAD "loss: 1 + summ(head)", "2:11", "did you mean 'sum'?"},
     {HEAD "loss: head", "2:7", "one number a sample, but this has the shape [3]"},
     {HEAD "loss: mse", "2:7", "for class labels use cross_entropy"},

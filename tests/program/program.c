@@ -250,7 +250,7 @@ TEST(streams_differ_by_call_and_phase_and_not_by_layout)
     uint64_t sum = sum_streams(test_program(arena, GAN, FIELDS_OF(fields), 8).train, &count);
     int dropouts = 2 * 2 + 1;
     int normals = 2 + 1;
-    CHECK(count == dropouts + normals || count == dropouts + 2 * normals);
+    CHECK_INT(count, dropouts + 2 * normals); /* a normal number takes two uniform ones */
     Program moved = test_program(arena, "\n\nmetrics: {size: sum(x)}\n" GAN, FIELDS_OF(fields), 8);
     CHECK(sum_streams(moved.train, &count) == sum);
 }
