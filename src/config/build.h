@@ -11,6 +11,8 @@ typedef VEC(const Tree *) Trees;
 /* What a config has used of its limits, over all its files and overrides. Starts as {0}. */
 typedef struct {
     int nodes;
+    int merged;    /* entries that `<<` has copied */
+    int operators; /* bytes that could each add terms to an expression */
     size_t file_bytes, text_bytes;
 } TreeUsage;
 

@@ -101,12 +101,27 @@ static unsigned next_character(Decoder *decoder)
     return is_character(code) ? code : UNKNOWN;
 }
 
+/* The common case: a run of printable ASCII goes across as it is. False if there is none. */
+static bool copy_ascii(Decoder *decoder, Text *text)
+{
+    const unsigned char *start = decoder->next;
+    while (decoder->width == 1 && decoder->next < decoder->end && *decoder->next >= ' ' &&
+           *decoder->next <= '~')
+        decoder->next++;
+    text_append(text, start, (size_t)(decoder->next - start));
+    return decoder->next > start;
+}
+
 bool encoding_decode(const char *name, const void *bytes, size_t size, Text *text, Error *error)
 {
     Decoder decoder = decoder_detect(bytes, size);
     int line = 1;
     unsigned previous = 0;
     for (unsigned code = 0; decoder.next < decoder.end; previous = code) {
+        if (copy_ascii(&decoder, text)) {
+            code = ' ';
+            continue;
+        }
         code = next_character(&decoder);
         if (code == BYTE_ORDER_MARK || (code == '\n' && previous == '\r') ||
             (code == DOS_END_OF_FILE && decoder.next == decoder.end))

@@ -24,7 +24,7 @@ enum { MAX_NUMBER_BYTES = 127, MAX_NAME_BYTES = 1024, MAX_UNMATCHED = 256 };
 typedef struct {
     Arena *arena;
     const char *text, *next;
-    int nesting, nodes;
+    int nesting;
     Error *error;
 
     /* `source` is where `aligned` was written, and is at `position`. NULL if that is unknown. */
@@ -96,10 +96,10 @@ static const Expr *unexpected(Parser *parser, const char *wanted)
     return NULL;
 }
 
-static const Expr *too_large(Parser *parser, Position position)
+static const Expr *too_deep(Parser *parser, Position position)
 {
     error_fill_at(parser->error, position,
-                  "the expression is past the limit of %d levels or 1,000,000 terms; split it up",
+                  "the expression is deeper than the limit of %d levels; split it up",
                   EXPR_MAX_DEPTH);
     return NULL;
 }
@@ -108,8 +108,8 @@ static const Expr *make(Parser *parser, Expr expr, const Expr *const *args, int 
 {
     for (int i = 0; i < count; i++)
         expr.depth = (int)max64(expr.depth, args[i] ? args[i]->depth : 0);
-    if (++expr.depth > EXPR_MAX_DEPTH || ++parser->nodes > TREE_MAX_NODES)
-        return too_large(parser, expr.position);
+    if (++expr.depth > EXPR_MAX_DEPTH)
+        return too_deep(parser, expr.position);
     expr.args = arena_copy(parser->arena, args, (size_t)count * sizeof(const Expr *));
     expr.count = count;
     return arena_copy(parser->arena, &expr, sizeof expr);
@@ -239,7 +239,7 @@ static const Expr *parse_unary(Parser *parser)
 {
     Position position = here(parser);
     if (++parser->nesting > EXPR_MAX_DEPTH)
-        return too_large(parser, position);
+        return too_deep(parser, position);
     const Expr *expr = NULL;
     if (accept(parser, "-")) {
         expr = parse_unary(parser);

@@ -7,10 +7,12 @@
 typedef struct {
     const Tree *meaning; /* the node spelt out: an absolute path, a bare type as a map; or NULL */
     Trees defaults;      /* of a map: entries for keys that it lacks */
+    int listed;          /* of a list, the variants in it; of their family, those in all lists */
 } Note;
 
 ConfigNotes *notes_new(Arena *arena);
-/* The note under a node's or an option's address. notes_find gives NULL where there is none. */
+/* The note under the address of a node, an option or a family. notes_find gives NULL where there is
+ * none. */
 Note *notes_open(Config *config, const void *address);
 const Note *notes_find(const Config *config, const void *address);
 

@@ -7,6 +7,8 @@
 
 #include <string.h>
 
+enum { MAX_LISTED_VARIANTS = 100000 };
+
 static const Option config_options[] = {
     OPTION(ConfigOptions, extends, TREE,
            "A config to inherit from. Maps are merged and lists replaced."),
@@ -334,6 +336,19 @@ static const TypeInfo types[] = {
 
 typedef LIST_OF(void) AnyList;
 
+/* Before they are read, since each takes far more memory than its few bytes of YAML. */
+static bool count_variants(Config *config, const Variants *variants, const Tree *list, Error *error)
+{
+    Note *own = notes_open(config, list);
+    Note *all = notes_open(config, variants);
+    all->listed += list->count - own->listed;
+    own->listed = list->count;
+    if (all->listed > MAX_LISTED_VARIANTS)
+        return error_at(error, list->position,
+                        "the config lists more %ss than the limit of 100,000", variants->name);
+    return true;
+}
+
 bool options_read_value(Config *config, const Option *option, const Tree *value, void *out,
                         Error *error)
 {
@@ -347,7 +362,8 @@ bool options_read_value(Config *config, const Option *option, const Tree *value,
 
     const Tree *const *trees = value->kind == TREE_LIST ? value->items : &value;
     int count = value->kind == TREE_LIST ? value->count : 1;
-    if (!value_check_length(option, value, count, error))
+    if (!value_check_length(option, value, count, error) ||
+        (option->variants && !count_variants(config, option->variants, value, error)))
         return false;
     char *items = arena_alloc(config->arena, (size_t)count, size);
     memcpy(out, &(AnyList){items, count}, sizeof(AnyList));

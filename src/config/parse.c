@@ -36,7 +36,13 @@ static bool count_node(Parser *parser, int depth, const char *text)
         return error_at(parser->error, at,
                         "the config has more nodes than the limit of 1,000,000, counting those "
                         "that aliases repeat");
-    parser->usage->text_bytes += text ? strlen(text) : 0;
+    for (const char *next = text; next && *next; next++) {
+        parser->usage->text_bytes++;
+        parser->usage->operators += ispunct((unsigned char)*next) && strchr("+-*/^,([", *next);
+    }
+    if (parser->usage->operators > TREE_MAX_NODES)
+        return error_at(parser->error, at,
+                        "the config's expressions have more operators than the limit of 1,000,000");
     if (parser->usage->text_bytes > TREE_MAX_BYTES)
         return error_at(parser->error, at,
                         "the config is larger than the limit of 16 MiB, counting the text that "
@@ -171,6 +177,10 @@ static bool push_merged(Parser *parser, const Tree *value, Trees *entries)
             return error_at(parser->error, value->key_position,
                             "'<<' merges a map or a list of maps, not %s",
                             tree_describe(&parser->scratch, maps[i]));
+        parser->usage->merged += maps[i]->count + maps[i]->null_count;
+        if (parser->usage->merged > TREE_MAX_NODES)
+            return error_at(parser->error, value->key_position,
+                            "'<<' merges more keys in all than the limit of 1,000,000");
         tree_push_entries(&parser->scratch, entries, maps[i]);
     }
     return true;

@@ -1,0 +1,63 @@
+# Configs as people bring them: from any editor, through a pipe, and too large.
+# shellcheck source=tests/cli/limits.sh
+source "$ROOT/tests/cli/limits.sh"
+
+# Prints the checksum of the tensors after two steps.
+train_briefly() {
+    rm -rf run
+    "$NNTRAIN" "$@" device=cpu train.steps=2 train.batch_size=8 --out run --quiet >/dev/null
+    "$NNTRAIN" info run --json | jq -er .tensor_checksum
+}
+
+as_notepad() { printf '\xef\xbb\xbf' && sed 's/$/\r/'; }
+as_powershell() { printf '\xff\xfe' && sed 's/$/\r/' | iconv -f UTF-8 -t UTF-16LE; }
+as_old_mac() { tr '\n' '\r'; }
+as_careless() { printf -- '---\n# caf\xe9\n' && sed 's/$/  /; s/^\( *\)/\1\1/' && printf '\n\n...'; }
+as_pytorch_user() { sed 's/\badam\b/Adam/; s/\brelu\b/ReLU/; s/\bmax_pool\b/MaxPool/; s/1e-3/0.001/'; }
+
+test_every_editor_gives_the_same_run() {
+    mkdir configs data
+    ln -s "$ROOT/data/mnist-sample" data/
+    cp "$ROOT/configs/mnist_conv.yaml" configs/clean.yaml
+    local wanted editor
+    wanted=$(train_briefly configs/clean.yaml)
+    cp run/config.yaml resolved.yaml
+    for editor in notepad powershell old_mac careless pytorch_user; do
+        "as_$editor" <configs/clean.yaml >configs/saved.yaml
+        [[ $(train_briefly configs/saved.yaml) == "$wanted" ]] || fail "$editor gives another run"
+    done
+    [[ $(train_briefly resolved.yaml) == "$wanted" ]]
+    [[ $(cd configs && train_briefly - <clean.yaml) == "$wanted" ]]
+    [[ $(cd configs && train_briefly <(cat clean.yaml)) == "$wanted" ]]
+}
+
+test_the_manuals_example_is_valid() {
+    awk '/^```yaml/ {on = 1; next} on && /^```/ {exit} on' "$ROOT/docs/config.md" >a.yaml
+    ln -s "$ROOT/data" data
+    expect_status 0 "$NNTRAIN" check a.yaml vars.width=4 model.conv2.kernel=5 model.-1.bias=no
+}
+
+# copies COUNT TEXT
+copies() {
+    awk -v count="$1" -v text="$2" 'BEGIN { for (i = 1; i <= count; i++) printf "%s", text }'
+}
+
+test_config_limits_are_refused_in_little_memory() {
+    capped "16.0 MiB" check /dev/zero
+    local i
+    echo "a0: &a0 [x, x]" >a.yaml
+    for i in {1..40}; do
+        echo "a$i: &a$i [*a$((i - 1)), *a$((i - 1))]"
+    done >>a.yaml
+    capped "more nodes than the limit of 1,000,000" check a.yaml
+    { printf 'a: "[' && copies 1000000 '1,' && echo ']"'; } >a.yaml
+    capped "more operators than the limit" check a.yaml
+    { copies 120 '{<<: ' && echo "{$(seq -s ': 1, ' 10000): 1}" && copies 120 '}'; } >a.yaml
+    capped "merges more keys in all than the limit" check a.yaml
+    { printf 'a: ' && copies 100000 '['; } >a.yaml
+    capped "limit of 128" check a.yaml
+    { printf 'vars:\n  v: [' && copies 6000 '1,' && printf ']\n  m: [' && copies 6000 'v,' && echo ']'; } >a.yaml
+    capped "constants are past the limit" check a.yaml
+    { printf 'data: {generate: {x: randn(2), y: x}}\nloss: mse\nmodel:\n' && copies 900000 '- relu\n'; } >a.yaml
+    capped "100,000" check a.yaml
+}
