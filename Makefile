@@ -1,5 +1,7 @@
 # make            builds ./nntrain, with GPU support if the CUDA toolkit and cuDNN are found
 # make test       runs the tests; TESTS='word ...' picks those whose names hold a word
+# make install    installs under PREFIX; see scripts/install.mk, also for make deb and make docs
+# make fuzz       fuzzes the parsers; see tests/fuzz/fuzz.mk
 # make CUDA=no    builds for the CPU alone
 # make SANITIZE=1 builds under build/sanitize, with AddressSanitizer and UBSan
 
@@ -20,7 +22,7 @@ LIBRARIES = -lyaml -lpng -ljpeg -lz -ldl -lm
 
 sources_in = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 SOURCES := $(filter-out src/cli/main.c,$(call sources_in,src))
-TEST_SOURCES := $(filter-out tests/fuzz/% tests/preload/%,$(call sources_in,tests))
+TEST_SOURCES := $(filter-out tests/preload/%,$(call sources_in,tests))
 
 include cuda/cuda.mk
 
@@ -67,6 +69,8 @@ $(BUILD)/objects: FORCE
 
 test: $(PROGRAM) $(BUILD)/run-tests
 	NNTRAIN=$(abspath $(PROGRAM)) FAULTS=$(abspath $(BUILD)/faults.so) $(BUILD)/run-tests $(TESTS)
+
+include scripts/install.mk tests/fuzz/fuzz.mk
 
 clean:
 	rm -rf build nntrain

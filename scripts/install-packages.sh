@@ -3,6 +3,7 @@
 #
 #   build  the compiler and libraries        test  what `make test` runs
 #   lint   the checks of scripts/lint.sh     fuzz  clang and libFuzzer
+#   deb    what `make deb` needs
 #
 # It uses apt, as root or through sudo. The CUDA toolkit and cuDNN are never installed for you.
 set -euo pipefail
@@ -14,8 +15,9 @@ packages_of() {
         libopenmpi-dev curl ca-certificates ;;
     test) echo jq openmpi-bin ;;
     lint) echo git clang-format clang-tidy shellcheck python3 python3-venv ;;
+    deb) echo dpkg-dev ;;
     fuzz) echo clang libclang-rt-dev ;;
-    *) echo "install-packages.sh: unknown group '$1'; expected build, test, lint or fuzz" >&2 && return 2 ;;
+    *) echo "install-packages.sh: unknown group '$1'; expected build, test, lint, fuzz or deb" >&2 && return 2 ;;
     esac
 }
 

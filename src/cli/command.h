@@ -27,11 +27,13 @@ typedef struct {
 } Command;
 
 extern const Command train_command, check_command, eval_command, bench_command, predict_command,
-    sweep_command, info_command;
+    sweep_command, init_command, info_command, reference_command;
 
 /* NULL past the last. */
 const Command *command_at(int index);
 /* NULL if there is none of that name. */
 const Command *command_find(const char *name);
+/* "--out DIR" */
+const char *flag_spelling(Arena *arena, const Flag *flag);
 /* The help of a command, or for NULL of the program. */
 const char *command_help(Arena *arena, const Command *command);

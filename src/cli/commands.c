@@ -3,8 +3,8 @@
 #include <string.h>
 
 static const Command *const commands[] = {
-    &train_command,   &check_command, &eval_command, &bench_command,
-    &predict_command, &sweep_command, &info_command,
+    &train_command, &check_command, &eval_command, &bench_command,     &predict_command,
+    &sweep_command, &init_command,  &info_command, &reference_command,
 };
 
 const Command *command_at(int index)
@@ -20,15 +20,18 @@ const Command *command_find(const char *name)
     return NULL;
 }
 
+const char *flag_spelling(Arena *arena, const Flag *flag)
+{
+    if (!flag->value)
+        return flag->name;
+    return arena_format(arena, flag->value_is_optional ? "%s[=%s]" : "%s %s", flag->name,
+                        flag->value);
+}
+
 static void describe_flags(Text *text, const Flag *flags)
 {
-    for (const Flag *flag = flags; flag && flag->name; flag++) {
-        const char *spelling = flag->name;
-        if (flag->value)
-            spelling = arena_format(text->arena, flag->value_is_optional ? "%s[=%s]" : "%s %s",
-                                    flag->name, flag->value);
-        text_printf(text, "  %-22s %s\n", spelling, flag->help);
-    }
+    for (const Flag *flag = flags; flag && flag->name; flag++)
+        text_printf(text, "  %-22s %s\n", flag_spelling(text->arena, flag), flag->help);
 }
 
 static void describe_program(Text *text)

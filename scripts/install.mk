@@ -1,0 +1,49 @@
+# make install    under $(DESTDIR)$(PREFIX); make uninstall removes the same files
+# make deb        a Debian package, in build/
+# make docs       rewrites the pages under docs/ that are generated from the option schemas
+# make check-docs fails if they are stale
+
+PREFIX ?= /usr/local
+SHARE = $(DESTDIR)$(PREFIX)/share
+
+# What `nntrain init` writes.
+EXAMPLES := $(sort $(wildcard configs/*.yaml data/README.md data/*-sample/* scripts/get-data.sh \
+    scripts/ising.py))
+EXAMPLE_FILES = $(foreach path,$(EXAMPLES),EXAMPLE("$(path)"))
+
+$(BUILD)/src/cli/examples.o: $(EXAMPLES) $(BUILD)/examples
+$(BUILD)/src/cli/examples.o: private INCLUDES += -DEXAMPLE_FILES='$(EXAMPLE_FILES)'
+$(BUILD)/examples: FORCE
+	$(call remember,$(EXAMPLES))
+
+.PHONY: install uninstall deb docs check-docs
+
+$(BUILD)/nntrain.1: $(PROGRAM)
+	$(abspath $<) reference --man > $@
+$(BUILD)/nntrain.bash: $(PROGRAM)
+	$(abspath $<) reference --bash > $@
+
+install: $(PROGRAM) $(BUILD)/nntrain.1 $(BUILD)/nntrain.bash
+	install -D -m 755 $(PROGRAM) '$(DESTDIR)$(PREFIX)/bin/nntrain'
+	install -D -m 644 $(BUILD)/nntrain.1 '$(SHARE)/man/man1/nntrain.1'
+	install -D -m 644 $(BUILD)/nntrain.bash '$(SHARE)/bash-completion/completions/nntrain'
+	install -D -m 644 -t '$(SHARE)/doc/nntrain' $(wildcard docs/*.*)
+
+uninstall:
+	rm -f '$(DESTDIR)$(PREFIX)/bin/nntrain' '$(SHARE)/man/man1/nntrain.1' \
+	    '$(SHARE)/bash-completion/completions/nntrain'
+	rm -rf '$(SHARE)/doc/nntrain'
+
+deb: $(PROGRAM)
+	rm -rf $(BUILD)/deb
+	$(MAKE) --no-print-directory install DESTDIR=$(BUILD)/deb PREFIX=/usr
+	scripts/make-deb.sh $(BUILD)/deb $(BUILD)
+
+docs: $(PROGRAM)
+	$(abspath $<) reference > docs/reference.md
+	$(abspath $<) reference --json | jq . > docs/nntrain.schema.json
+
+check-docs: $(PROGRAM)
+	@$(abspath $<) reference | diff docs/reference.md - && \
+	    $(abspath $<) reference --json | jq -e --slurpfile old docs/nntrain.schema.json \
+	    '. == $$old[0]' > /dev/null || { echo "The generated docs are stale: run 'make docs'."; false; }

@@ -1,0 +1,157 @@
+#include "base/json.h"
+#include "base/numbers.h"
+#include "data/field.h"
+#include "formats/cifar.h"
+#include "formats/csv.h"
+#include "formats/format.h"
+#include "formats/gzip.h"
+#include "formats/idx.h"
+#include "formats/image.h"
+#include "formats/npy.h"
+#include "formats/npz.h"
+#include "formats/safetensors.h"
+#include "fuzz/targets.h"
+
+#include <string.h>
+
+enum { MAX_DECODED_PIXELS = 1 << 18 }; /* larger images only slow the search */
+
+/* Touches every element, so that the sanitizer sees an array that is not all there. */
+static bool read_whole(Arena *arena, const Array *array)
+{
+    int64_t count = array_span(array, 0);
+    PROMISE(count >= 0 && array->rank >= 0 && array->rank <= ARRAY_MAX_RANK);
+    array_to_floats(array, 0, count, ARENA_ARRAY(arena, float, (size_t)count));
+    return true;
+}
+
+bool fuzz_idx(Arena *arena, Bytes input, Error *error)
+{
+    Array array;
+    bool parsed = idx_parse(arena, "input", input, &array, error);
+    PROMISE(parsed == idx_is_whole(input));
+    return parsed && read_whole(arena, &array);
+}
+
+bool fuzz_npy(Arena *arena, Bytes input, Error *error)
+{
+    Array array;
+    return npy_parse(arena, "input", input, &array, error) && read_whole(arena, &array);
+}
+
+bool fuzz_npz(Arena *arena, Bytes input, Error *error)
+{
+    Npz npz = {0};
+    Array array;
+    if (!npz_parse(arena, "input", input, &npz, error))
+        return false;
+    VEC_EACH (member, npz)
+        if (!npz_extract(arena, member, &array, error) || !read_whole(arena, &array))
+            return false;
+    return true;
+}
+
+/* CIFAR has no magic number, so this also covers the guessing of every other format. */
+bool fuzz_cifar(Arena *arena, Bytes input, Error *error)
+{
+    if (format_of(input) != FORMAT_CIFAR)
+        return format_refuse("input", input, "a CIFAR batch", error);
+    Array images;
+    Array labels = cifar_labels(arena, input);
+    return cifar_images(arena, "input", input, &images, error) && read_whole(arena, &images) &&
+           read_whole(arena, &labels);
+}
+
+bool fuzz_gzip(Arena *arena, Bytes input, Error *error)
+{
+    Bytes bytes;
+    if (!gzip_inflate(arena, "input", input, &bytes, error))
+        return false;
+    PROMISE(bytes.data[bytes.size] == '\0');
+    return true;
+}
+
+bool fuzz_safetensors(Arena *arena, Bytes input, Error *error)
+{
+    Safetensors file = {0};
+    if (!safetensors_parse(arena, "input", input, &file, error))
+        return false;
+    VEC_EACH (tensor, file.tensors)
+        PROMISE(safetensors_find(&file, tensor->name) == &tensor->array &&
+                read_whole(arena, &tensor->array));
+    VEC_EACH (entry, file.metadata)
+        PROMISE(safetensors_metadata(&file, entry->key));
+    return true;
+}
+
+static const char *json_text(Arena *arena, const Json *value)
+{
+    Text text = {.arena = arena};
+    json_put_value(&(JsonWriter){.text = &text}, NULL, value);
+    return text_string(&text);
+}
+
+bool fuzz_json(Arena *arena, Bytes input, Error *error)
+{
+    const Json *value = NULL;
+    if (!json_parse(arena, (const char *)input.data, input.size, &value, error))
+        return false;
+    const char *written = json_text(arena, value);
+    PROMISE(json_parse(arena, written, strlen(written), &value, error));
+    PROMISE(strcmp(json_text(arena, value), written) == 0);
+    return true;
+}
+
+bool fuzz_fields(Arena *arena, Bytes input, Error *error)
+{
+    Fields fields;
+    if (!fields_from_json(arena, (const char *)input.data, &fields, error))
+        return false;
+    for (int i = 0; i < fields.count; i++) {
+        const Field *field = &fields.items[i];
+        PROMISE(field_size(field) > 0 && field_row_bytes(field) >= field_size(field));
+        field_normalize(field, field_size(field) - 1, 1);
+    }
+    const char *written = fields_to_json(arena, fields);
+    PROMISE(fields_from_json(arena, written, &fields, error));
+    PROMISE(strcmp(fields_to_json(arena, fields), written) == 0);
+    return true;
+}
+
+bool fuzz_csv(Arena *arena, Bytes input, Error *error)
+{
+    Csv table;
+    if (!csv_parse(arena, "input", input, &(CsvOptions){0}, &table, error))
+        return false;
+    PROMISE(table.row_count > 0 && table.column_count > 0);
+    const char **cells = ARENA_ARRAY(arena, const char *, (size_t)table.column_count);
+    for (int64_t row = 0; row < table.row_count; row++) {
+        csv_cells(&table, row, cells);
+        for (int column = 0; column < table.column_count; column++) {
+            double value = 0;
+            if (cell_number(cells[column], table.decimal_comma, &value))
+                PROMISE(!cell_is_missing(cells[column]));
+            else
+                cell_resembles_number(cells[column]);
+        }
+    }
+    PROMISE(csv_column_text(arena, &table, table.column_count - 1));
+    return true;
+}
+
+bool fuzz_image(Arena *arena, Bytes input, Error *error)
+{
+    Image size;
+    Image image;
+    if (!image_measure("input", input, &size, error))
+        return false;
+    if ((int64_t)size.height * size.width > MAX_DECODED_PIXELS)
+        return true;
+    if (!image_decode(arena, "input", input, 0, &image, error))
+        return false;
+    PROMISE(image.height == size.height && image.width == size.width &&
+            image.channels == size.channels);
+    uint8_t pixels[5 * 7 * 3];
+    image_convert(image, (Image){5, 7, input.size % 2 ? 1 : 3, pixels});
+    return true;
+}
