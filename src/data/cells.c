@@ -65,6 +65,8 @@ static bool not_a_number(const Row *row, int column)
 {
     const char *cell = row_cell(row, column);
     const char *advice = "correct it, or leave the column out with data.fields.x.columns";
+    if (strcmp(row->part->source->field, "y") == 0)
+        advice = "correct it, or if it is a label, list the labels in data.fields.y.classes";
     if (cell_resembles_number(cell))
         advice = "write plain numbers, with one kind of decimal mark and no units or thousands "
                  "separators";
@@ -245,7 +247,7 @@ static bool labels_are_words(const FieldLoad *load, const Tally *tallies)
     if (known->names)
         return !known->numeric;
     for (int i = 0; i < load->field->column_count; i++)
-        if (tallies[i].words && !load->trained && (holds_words(tallies[i]) || !known->count))
+        if (holds_words(tallies[i]))
             return true;
     return false;
 }

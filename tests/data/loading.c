@@ -1,0 +1,250 @@
+#include "data/cases.h"
+
+#include "support/test.h"
+
+#define IMAGES "uint8 2x1x2: 0 51 102 255"
+#define LABELS "uint8 2: 1 0"
+#define DARK "png uint8 1x1x1: 0"
+#define LIGHT "png uint8 1x1x1: 255"
+
+TEST(layouts)
+{
+    static const DataCase cases[] = {
+        CASE("MNIST's names, dotted or dashed, gzipped or not", "path: m",
+             "x[1, 2, 1] train 0 0.2 0.4 1 test 1 1; y[] (0 to 1) train 1 0 test 1",
+             "m/train-images-idx3-ubyte.gz", "idx " IMAGES, "m/train-labels.idx1-ubyte",
+             "idx " LABELS, "m/t10k-images.idx3-ubyte", "idx uint8 1x1x2: 255 255",
+             "m/t10k-labels-idx1-ubyte.gz", "idx uint8 1: 1"),
+        CASE("torchvision's folders, with a file in both forms", "path: .",
+             "x[1, 2, 1] train 0 0.2 0.4 1", "MNIST/raw/train-images-idx3-ubyte", "idx " IMAGES,
+             "MNIST/raw/train-images-idx3-ubyte.gz", "idx " IMAGES),
+        CASE("two of EMNIST's sets", "path: .", "!both emnist-digits-train",
+             "emnist-digits-train-images-idx3-ubyte", "", "emnist-mnist-train-images-idx3-ubyte",
+             ""),
+        CASE("a split that lacks its labels", "path: .", "!the test split has x, from x_test.npy",
+             "x_train.npy", "npy " IMAGES, "y_train.npy", "npy " LABELS, "x_test.npy",
+             "npy " IMAGES),
+        CASE("only a test split", "path: .", "!no training split", "x_test.npy", "npy " IMAGES),
+        CASE("Keras's keys", "path: a.npz", "x[1] train 5 6 test 7; y[] (0 to 1) train 1 0 test 0",
+             "a.npz",
+             "npz y_train=" LABELS ";x_train=int64 2: 5 6;x_test=int64 1: 7;y_test=int8 1"),
+        CASE("MedMNIST's keys, with labels in a column", "path: .",
+             "x[1] train 5 6 val 7; y[] (0 to 1) train 1 0 val 0", "a.npz",
+             "npz train_images=int8 2: 5 6;train_labels=uint8 2x1: 1 0;val_images=int8 1: 7;"
+             "val_labels=uint8 1x1"),
+        CASE("arrays by their own names", "path: a.npz, fields: {u: {scale: 2}}", "u[1] train 2",
+             "a.npz", "npz u=int8 1: 1;v=int8 1"),
+        CASE("keys that say nothing", "path: a.npz", "!its arrays (u, v) are not named", "a.npz",
+             "npz u=int8 1;v=int8 1"),
+        CASE("CIFAR batches are joined in order",
+             "path: ., fields: {x: {shape: [1, 1, 3], scale: 1}}",
+             "x[1, 1, 3] train 11 21 31 10 20 30 12 22 32 test 10 20 30; y[] (0 to 2) train 1 0 2 "
+             "test 0...",
+             "c/data_batch_1.bin", "cifar 1 0", "c/data_batch_2.bin", "cifar 2", "c/test_batch.bin",
+             "cifar 0", "c/batches.meta.txt", "airplane"),
+        CASE("named files under a path", "path: d, train: {y: b, x: a, w: b}",
+             "x[1, 2, 1] train 0 0.2 0.4 1; y[] (0 to 1) train 1 0; w[1] train 1 0", "d/a",
+             "idx " IMAGES, "d/b", "npy " LABELS),
+        CASE("a named split replaces a recognised one", "path: a.npz, test: b.npz",
+             "x[1] train 1 test 3", "a.npz", "npz x_train=int8 1: 1;x_test=int8 1: 2", "b.npz",
+             "npz x=int8 1: 3"),
+        CASE("the fallback", "path: full, fallback: small, train: {x: a}", "x[1] train 1 0",
+             "small/a", "idx " LABELS),
+        CASE("no data", "path: data/mnist", "!does not exist; 'scripts/get-data.sh mnist'", NULL),
+        CASE("no file", "path: ., train: {x: a}", "!cannot read a: No such file", NULL),
+        CASE("nothing known", "path: .", "!no data set is recognised among a.txt", "a.txt", ""),
+        CASE("a web page", "train: {x: a.gz}", "!a.gz: the file is an HTML page", "a.gz", "<html>"),
+        CASE("swapped files", "train: {x: b, y: a}", "!swapped: x is b", "a", "idx " IMAGES, "b",
+             "idx " LABELS),
+        CASE("counts that disagree", "train: {x: a, y: b}", "!a has 2 samples of x, but b has 3",
+             "a", "idx " IMAGES, "b", "idx uint8 3"),
+        CASE("no samples", "path: a", "!the array is empty", "a", "idx uint8 0x28x28"),
+        CASE("a misspelt field", "train: {image: a}, fields: {imgae: {scale: 2}}",
+             "!did you mean 'image'", "a", "idx " IMAGES),
+        CASE("files and a generator", "path: a, generate: {x: randn(2)}", "!is generated", NULL),
+    };
+    cases_check(arena, cases, COUNT_OF(cases));
+}
+
+#define Y_ONLY "train: {y: a}"
+
+TEST(labels)
+{
+    static const DataCase cases[] = {
+        CASE("from 0 they are indices", Y_ONLY,
+             "y[] (0 to 3) train 3 0; note: the training split lacks 2 of the 4 classes of y, such "
+             "as 1",
+             "a", "idx uint8 2: 3 0"),
+        CASE("from 1 they are numbered", Y_ONLY,
+             "y[] (1, 2, 10) train 2 0 1; note: the 3 classes of y, numbered from 0, are 1, 2, 10",
+             "a", "idx int32 3: 10 1 2"),
+        CASE("floats keep their spelling", Y_ONLY, "y[] (-1, 0, 1.8) train 2 1 0 1...", "a",
+             "idx float32 4: 1.8 0 -1 -0"),
+        CASE("a list gives the order", Y_ONLY ", fields: {y: {classes: [4, 1.0, 1.8]}}",
+             "y[] (4, 1, 1.8) train 2 0 1", "a", "idx float32 3: 1.8 4 1"),
+        CASE("a list names indices", Y_ONLY ", fields: {y: {classes: [cat, dog]}}",
+             "y[] (cat, dog) train 1 0", "a", "idx " LABELS),
+        CASE("more than a byte holds", Y_ONLY, "y[] (0 to 300) train 300 0...", "a",
+             "idx int16 2: 300 0"),
+        CASE("QMNIST's first column", Y_ONLY ", fields: {y: {column: 0}}", "y[] (0 to 1) train 1 0",
+             "a", "idx int32 2x2: 1 70 0 80"),
+        CASE("a sequence of tokens", Y_ONLY, "y[2] (0 to 3) train 0 1 2 3", "a", "idx int32 2x2"),
+        CASE("out of range", Y_ONLY ", fields: {y: {classes: 2}}",
+             "!a, sample 1: the label 2 is out of range: the classes of y are 0 to 1", "a",
+             "idx uint8 2: 1 2"),
+        CASE("negative", Y_ONLY ", fields: {y: {classes: 2}}", "!label -1 is out of range", "a",
+             "idx int8 2: 0 -1"),
+        CASE("not listed", Y_ONLY ", fields: {y: {classes: [1, 4]}}", "!label 0 is out of range",
+             "a", "idx " LABELS),
+        CASE("listed twice", Y_ONLY ", fields: {y: {classes: [1, 1.0]}}", "!listed twice", NULL),
+        CASE("too many", Y_ONLY, "!limit of 2^24 classes", "a", "idx int32 2: 0 16777216"),
+        CASE("unknown", Y_ONLY, "!sample 1: the label is NaN", "a", "idx float32 2: 0 nan"),
+        CASE("not to be scaled", Y_ONLY ", fields: {y: {scale: 2}}", "!holds labels", "a",
+             "idx " LABELS),
+        REGRESSION("not used as labels", Y_ONLY, "y[1] train 1 0", "a", "idx " LABELS),
+    };
+    cases_check(arena, cases, COUNT_OF(cases));
+}
+
+#define X(options) "path: a, fields: {x: {" options "}}"
+
+TEST(values)
+{
+    static const DataCase cases[] = {
+        CASE("only bytes are scaled", X(""), "x[1, 2, 1] train 3 300", "a",
+             "npy float64 1x1x2: 3 300"),
+        CASE("and only as images", X(""), "x[2] train 0 255", "a", "npy uint8 1x2: 0 255"),
+        CASE("which a shape can make them", X("shape: [1, 2, 1]"), "x[1, 2, 1] train 0 1", "a",
+             "npy uint8 1x2: 0 255"),
+        CASE("or unmake", X("shape: [2]"), "x[2] train 0 0.2 0.4 1", "a", "npy " IMAGES),
+        CASE("masks are 0 and 1", X("invert: true"), "x[1, 2, 1] train 1 0", "a", "npy bool 1x1x2"),
+        CASE("scale, then mean and std", X("scale: 1/2, mean: [1, 2], std: 4"), "x[2] train 0 1",
+             "a", "npy int8 1x2: 2 12"),
+        CASE("a mean for other channels", X("mean: [1, 2, 3]"), "!'mean' has 3 numbers", "a",
+             "npy int8 1x2"),
+        CASE("statistics are the training split's, and a constant is safe",
+             "train: {x: a}, test: {x: b}, fields: {x: {standardize: true}}",
+             "x[2] train -1 0 1 0 test 3 2", "a", "npy int32 2x2: 1000001 5 1000003 5", "b",
+             "npy int32 1x2: 1000005 7"),
+        CASE("transposed and inverted", X("transpose: true, invert: true, scale: 1"),
+             "x[3, 2, 1] train 255 252 254 251 253 250", "a", "idx uint8 1x2x3"),
+        CASE("transposed from flat rows", X("shape: [3, 2, 1], transpose: true"),
+             "x[3, 2, 1] train 0 3 1 4 2 5", "a", "idx int16 1x6"),
+        CASE("floats invert within their range", X("invert: true"), "x[1, 2, 1] train 1 -0.5", "a",
+             "npy float32 1x1x2: -1 0.5"),
+        CASE("channels first, by the shape", X("shape: [1, 3, 2]"), "x[1, 3, 2] train 0 3 1 4 2 5",
+             "a", "npy int8 1x2x1x3"),
+        CASE("channels first, by sight", X(""),
+             "x[5, 6, 3] train 1 samples; note: x is [3, 5, 6]...", "a", "npy uint8 1x3x5x6"),
+        CASE("byte images are converted", X("shape: [1, 1, 3], scale: 1"),
+             "x[1, 1, 3] train 20 20 20; note: a: images of [1, 2] are converted to [1, 1, 3]", "a",
+             "idx uint8 1x1x2: 10 30"),
+        CASE("other arrays must fit", X("shape: [3]"), "!its samples are [1, 2], but x is [3]", "a",
+             "idx " IMAGES),
+        CASE("splits must agree", "train: a, test: b", "!b: its samples are [2, 1], but x is", "a",
+             "idx " IMAGES, "b", "idx uint8 1x2x1"),
+        CASE("floats against trained bytes", "train: a, test: b", "!holds 0.5, but x is trained",
+             "a", "idx " IMAGES, "b", "idx float32 1x1x2: 0.5"),
+        CASE("NaN", X(""), "!a, sample 1: holds NaN", "a", "npy float32 2: 1 nan"),
+        CASE("NaN left out", "path: a, missing: drop", "x[1] train 2...", "a",
+             "npy float32 2: nan 2"),
+        CASE("beyond fp32", X(""), "!too large for fp32", "a", "npy float64 1: 1e300"),
+        CASE("a shape that overflows", X("shape: [1073741824, 1073741824, 1073741824]"),
+             "!limit of 2^30", "a", "idx " IMAGES),
+        CASE("the holdout, on which saved runs depend", "train: {x: a, w: a}, holdout: 0.3",
+             "x[1] train 1 2 3 6 7 8 9 val 0 4 5; w[1] train 1 2 3 6 7 8 9 val 0 4 5", "a",
+             "idx uint8 10"),
+        CASE("a limit leaves val alone", "path: a, holdout: 0.3, limit: 2",
+             "x[1] train 1 2 val 0 4 5", "a", "idx uint8 10"),
+        CASE("a holdout of nothing", "path: a, holdout: 0.01", "!leaves none for val", "a",
+             "idx uint8 10"),
+        CASE("a holdout beside val", "train: a, val: a, holdout: 0.5", "!the data has one", "a",
+             "idx uint8 10"),
+    };
+    cases_check(arena, cases, COUNT_OF(cases));
+}
+
+#define GAPS "n,c,label\n1,p,0\nNA,q,1\n5,,1\n9,q,\n"
+
+TEST(tables)
+{
+    static const DataCase cases[] = {
+        CASE(
+            "words are one-hot inputs or numbered labels", "path: t, fields: {y: {column: kind}}",
+            "x[3] train 1.5 0 1 2 1 0; y[] (cat, dog) train 1 0; note: column 'c' becomes one-hot: "
+            "p, q...",
+            "t", "kind,n,c\ndog,1.5,q\ncat,2,p\n"),
+        CASE("the last column by default, with a note", "path: t",
+             "x[1] train 5 6; y[] (0 to 1) train 1 0; note: y is taken from column 'b'...", "t",
+             "a,b\n5,1.0\n6,0\n"),
+        CASE("but a column named label first", "path: t", "x[1] train 5 6; y[] (0 to 1) train 1 0",
+             "t", "Label,b\n1,5\n0,6\n"),
+        REGRESSION("indices, and several targets",
+                   "path: t, header: false, fields: {x: {columns: [-1, 0]}, y: {columns: [1, 2]}}",
+                   "x[2] train 4 1; y[2] train 2 3", "t", "1,2,3,4\n"),
+        REGRESSION("no target", "path: t, fields: {x: {columns: [a, b]}}", "x[2] train 1 2", "t",
+                   "a,b\n1,2\n"),
+        REGRESSION("a name makes a header of numbers", "path: t, fields: {y: {column: town}}",
+                   "x[1] train 7; y[] (a) train 0...", "t", "town,2024\na,7\n"),
+        CASE("pandas's index is no input", "path: t",
+             "x[1] train 5; y[] (0 to 0) train 0; note: t: col...", "t", ",a,label\n0,5,0\n"),
+        CASE("test columns are found by name", "path: .",
+             "x[2] train 1 2 test 3 4; y[] (0 to 0) train 0 test 0", "train.csv",
+             "a,b,label\n1,2,0\n", "test.tsv.gz", "label\tb\ta\n0\t4\t3\n"),
+        CASE("a test table with no labels", "path: .", "!test.csv has no column 'label'",
+             "train.csv", "a,b,label\n1,2,0\n", "test.csv", "a,b\n3,4\n"),
+        CASE("labels in a table of their own", "train: {x: a, y: t}",
+             "x[1] train 1 0; y[] (n, p) train 1 0...", "a", "npy " LABELS, "t", "kind\np\nn\n"),
+        CASE("a gap is an error", "path: t", "!t:3: column 'n' has a missing value", "t", GAPS),
+        CASE("or is dropped", "path: t, missing: drop", "x[3] train 1 1 0; y[] (0 to 0) train 0...",
+             "t", GAPS),
+        CASE("or is filled, but never in a label", "path: t, missing: mean",
+             "x[3] train 1 1 0 3 0 1 5 0.5 0.5; y[] (0 to 1) train 0 1 1...", "t", GAPS),
+        CASE("lines are still right after a drop",
+             "path: t, missing: drop, fields: {y: {classes: 1}}", "!t:4: the label 7", "t",
+             "a,label\n,0\n1,0\n1,7\n"),
+        CASE("a slip is not a category", "path: t", "!t:3: column 'a' holds '2o'", "t",
+             "a,label\n1,0\n2o,0\n3,0\n"),
+        CASE("nor is a number with a unit", "path: t", "!t:2: column 'a' holds '$1'", "t",
+             "a,label\n$1,0\n$2,0\n"),
+        CASE("nor a slip among labels", "path: t", "!t:3: column 'label' holds 'l'", "t",
+             "a,label\n1,0\n2,l\n3,1\n"),
+        CASE("a misspelt column", "path: t, fields: {y: {column: lable}}", "!did you mean 'label'",
+             "t", "a,label\n1,0\n"),
+        CASE("a column past the last", "path: t, fields: {y: {column: 2}}", "!columns are 0 to 1",
+             "t", "a,label\n1,0\n"),
+    };
+    cases_check(arena, cases, COUNT_OF(cases));
+}
+
+TEST(image_files)
+{
+    static const DataCase cases[] = {
+        CASE("folders by class, among litter", "path: .",
+             "x[1, 1, 1] train 1 0 1; y[] (bus, train) train 0 0 1; note: the 2 classes...",
+             "bus/1.PNG", LIGHT, "bus/more/2.png", DARK, "train/1.Jpeg", "jpeg uint8 1x1x1: 255",
+             "bus/.DS_Store", "x", "bus/._1.png", "x", "__MACOSX/bus/1.png", "x"),
+        CASE("splits share the classes", "path: .",
+             "x[1, 1, 1] train 0 1 val 1; y[] (2, 10) train 1 0 val 1...", "train/10/a.png", DARK,
+             "train/2/a.png", LIGHT, "valid/10/a.png", LIGHT),
+        CASE("names that would merge as numbers", "path: .",
+             "x[1, 1, 1] train 0 1; y[] (1.1, 1.10) train 0 1...", "1.1/a.png", DARK, "1.10/a.png",
+             LIGHT),
+        REGRESSION("folders as targets", "path: .", "x[1, 1, 1] train 0 1; y[1] train 1 2.5",
+                   "1/a.png", DARK, "2.5/a.png", LIGHT),
+        CASE("mixed sizes and colours, and a stray file", "path: .",
+             "x[1, 1, 3] train 1 0 0 0 0 0 1 1 1; note: .: passed over 1 file...", "a.png",
+             "png uint8 1x2x3: 255 0 0 255 0 0", "b.png", DARK, "c.png", "png uint8 1x1x2: 0 0",
+             "d.gif", "GIF89a"),
+        CASE("a table of paths", "path: d/t.csv", "x[1, 1, 1] train 1 0; y[] (1, 2.5) train 1 0...",
+             "d/t.csv", "score;file\n2,5;i\\b.png\n1;i/a.png\n", "d/i/a.png", DARK, "d/i/b.png",
+             LIGHT),
+        CASE("a path that leads nowhere", "path: t.csv", "!t.csv:3: cannot read b.png", "t.csv",
+             "file,label\na.png,0\nb.png,1\n", "a.png", DARK),
+        CASE("the first bad file is named", "path: .", "!a.png: the file is empty", "a.png", "",
+             "b.png", "text"),
+        CASE("a shape that is no image", "path: ., fields: {x: {shape: [1, 1, 2]}}",
+             "!images need a shape", "a.png", DARK),
+    };
+    cases_check(arena, cases, COUNT_OF(cases));
+}

@@ -1,0 +1,109 @@
+#include "formats/csv.h"
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "support/data_files.h"
+#include "support/test.h"
+
+/* "a|b: 1|x / 2|y", with numbers by their value; or the error. */
+static const char *read_table(Arena *arena, Bytes bytes)
+{
+    Csv table;
+    Error error;
+    bytes.data = (uint8_t *)arena_substring(arena, (const char *)bytes.data, bytes.size);
+    if (!csv_parse(arena, "t.csv", bytes, &(CsvOptions){0}, &table, &error))
+        return arena_string(arena, error.message);
+    Text text = {.arena = arena};
+    for (int i = 0; table.header && i < table.column_count; i++)
+        text_printf(&text, "%s%s", table.header[i], i + 1 < table.column_count ? "|" : ": ");
+    const char **cells = ARENA_ARRAY(arena, const char *, (size_t)table.column_count);
+    for (int64_t row = 0; row < table.row_count; row++) {
+        csv_cells(&table, row, cells);
+        for (int i = 0; i < table.column_count; i++) {
+            double value = 0;
+            text_puts(&text, i ? "|" : row ? " / " : "");
+            if (cell_number(cells[i], table.decimal_comma, &value))
+                text_printf(&text, "%g", value);
+            else
+                text_printf(&text, "'%s'", cells[i]);
+        }
+    }
+    return text_string(&text);
+}
+
+typedef struct {
+    const char *why;
+    Bytes text;
+    const char *wanted;
+} TableCase;
+
+TEST(every_dialect_gives_the_same_table)
+{
+    static const struct {
+        const char *why;
+        Bytes text;
+    } cases[] = {
+        {"clean", LITERAL_BYTES("a,b\n1.5,x\n-2,y\n")},
+        {"no final newline", LITERAL_BYTES("a,b\n1.5,x\n-2,y")},
+        {"a BOM and CRLF", LITERAL_BYTES("\357\273\277a,b\r\n1.5,x\r\n-2,y\r\n")},
+        {"bare CR", LITERAL_BYTES("a,b\r1.5,x\r-2,y\r")},
+        {"tabs", LITERAL_BYTES("a\tb\n1.5\tx\n-2\ty\n")},
+        {"bars", LITERAL_BYTES("a|b\n1.5|x\n-2|y\n")},
+        {"semicolons and decimal commas", LITERAL_BYTES("a;b\n1,5;x\n-2,0;y\n")},
+        {"quoted decimal commas", LITERAL_BYTES("a,b\n\"1,5\",x\n-2,y\n")},
+        {"quotes and padding", LITERAL_BYTES("\"a\", b \n \"1.5\" ,\" x\"\n-2,y\xc2\xa0\n")},
+        {"a title", LITERAL_BYTES("Results\n\nby me\na,b\n1.5,x\n-2,y\n")},
+        {"a title that a spreadsheet padded", LITERAL_BYTES("Results,\n,\na,b\n1.5,x\n-2,y\n")},
+        {"Excel's hint", LITERAL_BYTES("sep=;\na;b\n1.5;x\n-2;y\n")},
+        {"empty rows and a comment", LITERAL_BYTES("\na,b\n\n1.5,x\n,\n# checked\n-2,y\n\n")},
+        {"delimiters at the ends", LITERAL_BYTES("a,b\n1.5,x,\n-2,y,\n")},
+        {"a true minus sign", LITERAL_BYTES("a,b\n+15e-1,x\n\342\210\2222,y\n")},
+        {"UTF-16", LITERAL_BYTES("\377\376a\0,\0b\0\n\0001\0.\0005\0,\0x\0\n\0-\0002\0,\0y\0")},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        test_context("%s", cases[i].why);
+        CHECK_STRING(read_table(arena, cases[i].text), "a|b: 1.5|'x' / -2|'y'");
+    }
+}
+
+TEST(headers_and_awkward_cells)
+{
+    static const TableCase cases[] = {
+        {"numbers are no header", LITERAL_BYTES("1,x\n2,y\n"), "1|'x' / 2|'y'"},
+        {"nor is a gap", LITERAL_BYTES("NA,3\n2,4\n"), "'NA'|3 / 2|4"},
+        {"nor are file names", LITERAL_BYTES("a.png,x\nb.png,y\n"), "'a.png'|'x' / 'b.png'|'y'"},
+        {"nor words that recur", LITERAL_BYTES("p,x\nq,x\n"), "'p'|'x' / 'q'|'x'"},
+        {"words over words", LITERAL_BYTES("a,b\nq,x\n"), "a|b: 'q'|'x'"},
+        {"pandas's numbered columns", LITERAL_BYTES("0,1,2\n5,6,7\n"), "0|1|2: 5|6|7"},
+        {"numpy.savetxt", LITERAL_BYTES("1e0 2e0\n3e0 4e0\n"), "1|2 / 3|4"},
+        {"one column of words", LITERAL_BYTES("kind\nbig cat\nbig dog\n"),
+         "kind: 'big cat' / 'big dog'"},
+        {"one column with decimal commas", LITERAL_BYTES("a\n1,5\n2,5\n"), "may be two columns"},
+        {"all that quotes protect", LITERAL_BYTES("a,b\n1,\"x,\"\"y\"\"\nz\"\n"),
+         "a|b: 1|'x,\"y\"\nz'"},
+        {"Windows-1252", LITERAL_BYTES("a,b\n1,caf\xe9\n"), "a|b: 1|'caf\xc3\xa9'"},
+        {"thousands are not guessed", LITERAL_BYTES("a;b\n1,234;x\n"), "a|b: '1,234'|'x'"},
+        {"strtod's extras", LITERAL_BYTES("a,b,c\n0x1,inf,1\n"), "a|b|c: '0x1'|'inf'|1"},
+        {"a long row", LITERAL_BYTES("a,b\n1,2\n\n3,4,5\n6,7\n"), "t.csv:4: the row has 3 cells"},
+        {"a short row", LITERAL_BYTES("a,b\n1,2\n3\n"), "t.csv:3: the row has 1 cell,"},
+        {"an open quote", LITERAL_BYTES("a,b\n1,2\n3,\"x\n4,5\n"), "t.csv:3: a quote is never"},
+        {"no rows", LITERAL_BYTES("\n\n"), "no rows"},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        test_context("%s", cases[i].why);
+        const char *found = read_table(arena, cases[i].text);
+        if (found[0] == 't')
+            CHECK_CONTAINS(found, cases[i].wanted);
+        else
+            CHECK_STRING(found, cases[i].wanted);
+    }
+}
+
+TEST(columns_have_a_limit)
+{
+    Text text = {.arena = arena};
+    for (int i = 0; i <= CSV_MAX_COLUMNS; i++)
+        text_puts(&text, i ? ",1" : "1");
+    CHECK_CONTAINS(read_table(arena, (Bytes){(uint8_t *)text.bytes, text.length}),
+                   "limit of 1,000,000 columns");
+}
