@@ -1,2 +1,21 @@
-# Adds the GPU back end to the build.
+# Adds the GPU back end to the build, if the headers of the CUDA toolkit and cuDNN are found. Nothing
+# of NVIDIA's is linked: cuda/libraries.c opens the libraries at run time. CUDNN_HOME may name a cuDNN
+# that lies apart from the toolkit.
+
+CUDA_ROOTS = $(CUDNN_HOME) $(CUDA_HOME)
+CUDA_INCLUDES := $(addprefix -isystem ,$(filter-out /usr/include,$(wildcard $(addsuffix /include,$(CUDA_ROOTS)))))
+CUDA_FOLDERS := $(wildcard $(addsuffix /lib64/,$(CUDA_ROOTS)) $(addsuffix /lib/,$(CUDA_ROOTS)))
+
+ifndef CUDA
+CUDA := $(if $(shell $(CC) $(CUDA_INCLUDES) $(CPPFLAGS) -M cuda/libraries.h -Isrc 2>/dev/null),yes,no)
+endif
+
+ifeq ($(CUDA),yes)
+SOURCES := $(filter-out src/backend/no_cuda.c,$(SOURCES)) $(call sources_in,cuda)
+comma = ,
+INCLUDES += -Icuda $(CUDA_INCLUDES) -DCUDA_LIBRARY_FOLDERS=$(subst $(empty) ,,$(CUDA_FOLDERS:%=\"%\"$(comma)))
+$(BUILD)/cuda/jit.o: $(wildcard cuda/kernels/*) src/base/portable.h src/base/random.h src/ir/cursor.h \
+	src/ir/scalar_ops.def
+else
 TEST_SOURCES := $(filter-out tests/cuda/%,$(TEST_SOURCES))
+endif

@@ -58,6 +58,12 @@ template <class T> DEVICE const T *sample_of(Context c, int column, int row, siz
            count * cursor_sample(&c.run()->progress.cursor, &c.frame().batch, c.row + row);
 }
 
+/* Where element i lies in a buffer that leaves GAP elements unused after every LINE. */
+template <unsigned LINE, unsigned GAP> DEVICE unsigned spread(unsigned i)
+{
+    return i + i / LINE * GAP;
+}
+
 DEVICE float random_at(Context c, uint32_t stream, int row, int element)
 {
     return random_uniform(c.run()->progress.cursor.seed, stream, c.frame().batch.draw + row,

@@ -24,21 +24,22 @@ DEVICE void clear_zero_row()
         ((float *)shared_memory)[threadIdx.x] = 0;
 }
 
-/* Starts copying one of PIECES pieces of SIZE bytes into shared memory, where one piece is left
- * unused after every LINE of them (or never, for a LINE of 0). */
-template <int PIECES, int SIZE, int LINE>
-DEVICE void fetch(unsigned piece, const char *from, char *to)
+/* Starts copying PIECES pieces of SIZE bytes to shared memory at `offset`, leaving one piece unused
+ * after every LINE of them (or never, for a LINE of 0). */
+template <int PIECES, int SIZE, int LINE, int FIRST_WARP>
+DEVICE void fetch(const char *from, unsigned offset)
 {
-    if (piece >= PIECES)
-        return;
-    from += piece * SIZE;
-    to += (piece + (LINE ? piece / max(LINE, 1) : 0)) * SIZE;
-    if constexpr (SIZE == 16)
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(to)),
-                     "l"(from)
-                     : "memory");
-    else
-        *(Packed<char, SIZE> *)to = *(const Packed<char, SIZE> *)from;
+    share<PIECES, FIRST_WARP>([&](unsigned piece) {
+        const char *source = from + piece * SIZE;
+        char *target = shared_memory + offset + spread < LINE ? LINE : PIECES,
+             LINE ? 1 : 0 > (piece)*SIZE;
+        if constexpr (SIZE == 16)
+            asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(target)),
+                         "l"(source)
+                         : "memory");
+        else
+            *(Packed<char, SIZE> *)target = *(const Packed<char, SIZE> *)source;
+    });
 }
 
 /* Closes the group of fetches that this thread has started since the last. */
@@ -55,8 +56,8 @@ template <int PENDING> DEVICE void await_fetches()
 }
 
 /* A library reads a batch whole, so a block that has no sample leaves zeros in its row. */
-template <class T> DEVICE void clear_row(T *row, int count)
+template <class T> DEVICE void clear_row(T *rows, int row, int count)
 {
     for (int i = threadIdx.x; i < count; i += RESIDENT_THREADS)
-        row[i] = T{};
+        rows[row * count + i] = T{};
 }

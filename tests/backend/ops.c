@@ -69,6 +69,7 @@ BACKEND_TEST(products)
 }
 BACKEND_VARIANT(products, gpu_library_tf32, true, PRECISION_TF32, ENGINE_LIBRARY)
 BACKEND_VARIANT(products, gpu_library_bf16, true, PRECISION_BF16, ENGINE_LIBRARY)
+BACKEND_VARIANT(products, gpu_resident_bf16, true, PRECISION_BF16, ENGINE_RESIDENT)
 
 /* So many rows that they are shared out, even where each is little work. */
 BACKEND_TEST(large_batches)

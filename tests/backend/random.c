@@ -36,3 +36,4 @@ BACKEND_TEST(random_models)
 }
 BACKEND_VARIANT(random_models, gpu_library_tf32, true, PRECISION_TF32, ENGINE_LIBRARY)
 BACKEND_VARIANT(random_models, gpu_library_bf16, true, PRECISION_BF16, ENGINE_LIBRARY)
+BACKEND_VARIANT(random_models, gpu_resident_bf16, true, PRECISION_BF16, ENGINE_RESIDENT)

@@ -25,4 +25,5 @@ Backend *test_backend(TestDevice device);
     static void name(Arena *arena, TestDevice device);                                             \
     BACKEND_VARIANT(name, cpu, .gpu = false)                                                       \
     BACKEND_VARIANT(name, gpu_library, .gpu = true, .engine = ENGINE_LIBRARY)                      \
+    BACKEND_VARIANT(name, gpu_resident, .gpu = true, .engine = ENGINE_RESIDENT)                    \
     static void name(__attribute__((unused)) Arena *arena, TestDevice device)

@@ -1,0 +1,294 @@
+#include "backend/backend.h"
+
+#include "base/numbers.h"
+#include "compile/launch.h"
+#include "executable.h"
+#include "kernels/run_state.h"
+
+#include <inttypes.h>
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Left free for what the driver and the libraries allocate by themselves: graphs, and kernels. */
+enum { RESERVED_BYTES = 128 << 20 };
+
+typedef struct {
+    Backend base;
+    Gpu gpu;
+    Job job;
+    Executable *executables;
+    int executable_count;
+    MemoryMap map;
+    CUdeviceptr memory;
+    int column_count;
+    int64_t *columns; /* the offset of each set's each column */
+    char *exchange;   /* the host's copy of the memory from RunState.progress to the meters' end */
+} CudaBackend;
+
+static CUdeviceptr at(const CudaBackend *b, int64_t offset)
+{
+    return b->memory + (CUdeviceptr)offset;
+}
+
+static bool compile_plans(CudaBackend *b, Error *error)
+{
+    Arena *arena = &b->gpu.arena;
+    int count = b->job.routine_count;
+    Plan *plans = ARENA_ARRAY(arena, Plan, count);
+    int *launches = ARENA_ARRAY(arena, int, count);
+    for (int i = 0; i < count; i++) {
+        const Routine *routine = &b->job.routines[i];
+        if (!plan_compile(arena, routine->graph, b->gpu.target, routine->batch_size, &plans[i],
+                          error))
+            return false;
+        launches[i] = plans[i].launches.count;
+    }
+    b->base.plans = plans;
+    b->base.launches = launches;
+    for (int i = 0; i < b->job.set_count; i++)
+        b->column_count = (int)max64(b->column_count, b->job.sets[i].column_count);
+    b->map = memory_map(arena, plans, count, b->column_count);
+
+    b->executables = ARENA_ARRAY(arena, Executable, count);
+    b->executable_count = count;
+    for (int i = 0; i < count; i++) {
+        b->executables[i] = (Executable){&b->gpu, &plans[i], i, .map = &b->map};
+        executable_start_compiling(&b->executables[i]);
+    }
+    return true;
+}
+
+/* Scratch memory is what grows with the batch. */
+static bool report_no_room(CudaBackend *b, int64_t room, int64_t data_bytes, Error *error)
+{
+    Arena *arena = &b->gpu.arena;
+    int64_t scratch = 1;
+    for (int i = 0; i < b->job.routine_count; i++)
+        scratch = max64(scratch, b->base.plans[i].scratch_bytes);
+    double share = (double)(room - (b->map.end - scratch)) / (double)scratch;
+    int64_t batch = (int64_t)(share * b->job.routines[0].batch_size);
+    return error_set(error, STATUS_INPUT,
+                     "this run needs %s of GPU memory, %s of it for the data, and %s is free; %s",
+                     text_byte_size(arena, (double)b->map.end),
+                     text_byte_size(arena, (double)data_bytes),
+                     text_byte_size(arena, (double)max64(room, 0)),
+                     batch > 0 ? arena_format(arena, "a batch size of %" PRId64 " fits", batch)
+                               : "no batch size fits, so use less data or a smaller model");
+}
+
+static int64_t column_bytes(const SampleSet *set, int column)
+{
+    return column < set->column_count && set->columns[column].rows
+               ? set->count * set->columns[column].row_bytes
+               : 0;
+}
+
+static bool allocate(CudaBackend *b, const int64_t *workspace_bytes, Error *error)
+{
+    Gpu *gpu = &b->gpu;
+    int64_t workspaces[GPU_STREAMS];
+    for (int i = 0; i < GPU_STREAMS; i++)
+        workspaces[i] = memory_map_add(&b->map, workspace_bytes[i]);
+    int64_t data = b->map.end;
+    b->columns = ARENA_ARRAY(&gpu->arena, int64_t, (size_t)b->job.set_count * b->column_count);
+    for (int i = 0; i < b->job.set_count * b->column_count; i++)
+        b->columns[i] = memory_map_add(
+            &b->map, column_bytes(&b->job.sets[i / b->column_count], i % b->column_count));
+
+    size_t free = 0;
+    size_t total = 0;
+    if (!GPU_TRY(gpu, error, cuMemGetInfo, &free, &total))
+        return false;
+    int64_t room = (int64_t)free - RESERVED_BYTES;
+    if (b->map.end > room)
+        return report_no_room(b, room, b->map.end - data, error);
+    if (!GPU_TRY(gpu, error, cuMemAlloc, &b->memory, (size_t)b->map.end))
+        return false;
+    for (int i = 0; i < b->executable_count; i++) {
+        b->executables[i].memory = b->memory;
+        for (int stream = 0; stream < GPU_STREAMS; stream++)
+            b->executables[i].workspaces[stream] = at(b, workspaces[stream]);
+    }
+    b->base.memory_bytes = b->map.end;
+    return true;
+}
+
+/* Scratch memory starts as NaN, so that a read of anything unwritten cannot go unnoticed. */
+static bool fill_memory(CudaBackend *b, Error *error)
+{
+    Gpu *gpu = &b->gpu;
+    int64_t scratch_end = (int64_t)(b->executables[0].workspaces[0] - b->memory);
+    bool ok = GPU_TRY(gpu, error, cuMemsetD8Async, b->memory, 0, (size_t)b->map.scratch,
+                      gpu->streams[0]) &&
+              GPU_TRY(gpu, error, cuMemsetD8Async, at(b, b->map.scratch), 0xff,
+                      (size_t)(scratch_end - b->map.scratch), gpu->streams[0]);
+    for (int i = 0; ok && i < b->job.routine_count; i++)
+        ok = gpu_write(gpu, at(b, b->map.literals[i]), b->base.plans[i].literals.items,
+                       b->base.plans[i].literals.count * (int64_t)sizeof(float), error);
+    for (int i = 0; ok && i < b->job.set_count * b->column_count; i++) {
+        const SampleSet *set = &b->job.sets[i / b->column_count];
+        int64_t bytes = column_bytes(set, i % b->column_count);
+        ok = !bytes || gpu_write(gpu, at(b, b->columns[i]), set->columns[i % b->column_count].rows,
+                                 bytes, error);
+    }
+    return ok;
+}
+
+static const char *fingerprint(CudaBackend *b)
+{
+    const Gpu *gpu = &b->gpu;
+    Text text = {.arena = &b->gpu.arena};
+    text_printf(&text, "%s, %s, %s engine, NVRTC %s", gpu->name,
+                precision_name(gpu->target.precision), engine_name(b->base.plans[0].engine),
+                gpu->nvrtc.version);
+    if (gpu->cublas.version)
+        text_printf(&text, ", cuBLASLt %s", gpu->cublas.version);
+    if (gpu->cudnn.version)
+        text_printf(&text, ", cuDNN %s", gpu->cudnn.version);
+    return text_string(&text);
+}
+
+/* The kernels compile on other threads while this one plans the libraries' work and uploads. */
+static bool cuda_load(Backend *backend, const Job *job, Error *error)
+{
+    CudaBackend *b = (CudaBackend *)backend;
+    b->job = *job;
+    Tuner tuner = {&b->gpu, job->tuning, {.arena = &b->gpu.arena}};
+    int64_t workspace_bytes[GPU_STREAMS] = {0};
+    bool ok = gpu_enter(&b->gpu, error) && compile_plans(b, error);
+    for (int i = 0; ok && i < job->routine_count; i++)
+        ok = executable_plan_libraries(&b->executables[i], &tuner, workspace_bytes, error);
+    ok = ok && allocate(b, workspace_bytes, error) && fill_memory(b, error);
+    for (int i = 0; ok && i < job->routine_count; i++)
+        ok = executable_load(&b->executables[i], error);
+    if (!ok)
+        return false;
+    b->exchange = arena_alloc(&b->gpu.arena, 1, (size_t)b->map.tickets);
+    backend->tuning = text_string(&tuner.choices);
+    backend->fingerprint = fingerprint(b);
+    return GPU_TRY(&b->gpu, error, cuStreamSynchronize, b->gpu.streams[0]);
+}
+
+/* Rounds to nearest and to even, as the device does. The state is finite. */
+static uint16_t to_bf16(float value)
+{
+    uint32_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    return (uint16_t)((bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+}
+
+static bool write_shadow(CudaBackend *b, const Slot *slot, const float *values, Error *error)
+{
+    Arena scratch = {0};
+    int64_t count = shape_count(slot->shape);
+    uint16_t *shadow = ARENA_ARRAY(&scratch, uint16_t, count);
+    for (int64_t i = 0; i < count; i++)
+        shadow[i] = to_bf16(values[slot->offset + i]);
+    const int64_t size = sizeof *shadow;
+    bool ok =
+        gpu_write(&b->gpu, at(b, b->map.shadow + slot->offset * size), shadow, count * size, error);
+    arena_free(&scratch);
+    return ok;
+}
+
+static int64_t state_bytes(const CudaBackend *b)
+{
+    return b->job.state->floats * (int64_t)sizeof(float);
+}
+
+static bool cuda_write_state(Backend *backend, const float *values, Error *error)
+{
+    CudaBackend *b = (CudaBackend *)backend;
+    bool ok = gpu_enter(&b->gpu, error) &&
+              gpu_write(&b->gpu, at(b, b->map.state), values, state_bytes(b), error);
+    for (int slot = 0; ok && slot < b->job.state->slots.count; slot++)
+        ok = !b->map.shadowed[slot] ||
+             write_shadow(b, &b->job.state->slots.items[slot], values, error);
+    return ok;
+}
+
+static bool cuda_read_state(Backend *backend, float *values, Error *error)
+{
+    CudaBackend *b = (CudaBackend *)backend;
+    return gpu_enter(&b->gpu, error) &&
+           gpu_read(&b->gpu, values, at(b, b->map.state), state_bytes(b), error);
+}
+
+/* Runs the batches one at a time, and copies out each one's live rows. */
+static bool run_with_outputs(CudaBackend *b, const Run *run, Error *error)
+{
+    Executable *e = &b->executables[run->routine];
+    const Plan *plan = e->plan;
+    int64_t done = 0;
+    bool ok = true;
+    for (int64_t i = 0; ok && i < run->count; i++) {
+        int64_t live = cursor_batch(&run->cursor, run->first + (uint64_t)i).live;
+        ok = executable_enqueue(e, 1, error);
+        for (int output = 0; ok && output < plan->graph->outputs.count; output++) {
+            const Buffer *buffer = &plan->buffers.items[plan->outputs[output]];
+            int64_t count = shape_count(buffer->shape);
+            ok = gpu_read(&b->gpu, run->outputs[output] + done * count,
+                          at(b, b->map.scratch + buffer->offset),
+                          live * count * (int64_t)sizeof(float), error);
+        }
+        done += live;
+    }
+    return ok;
+}
+
+static bool cuda_run(Backend *backend, Run *run, Error *error)
+{
+    CudaBackend *b = (CudaBackend *)backend;
+    Executable *e = &b->executables[run->routine];
+    const int64_t start = offsetof(RunState, progress);
+    const int64_t bytes = b->map.tickets - start;
+    Progress *progress = (Progress *)(b->exchange + start);
+    CUdeviceptr *columns = (CUdeviceptr *)(b->exchange + b->map.columns);
+    const double *meters = (double *)(b->exchange + b->map.meters);
+    memset(progress, 0, (size_t)bytes);
+    *progress = (Progress){run->cursor, run->first, NOT_DIVERGED};
+    for (int i = 0; i < b->column_count; i++)
+        columns[i] = at(b, b->columns[run->set * b->column_count + i]);
+
+    if (!gpu_enter(&b->gpu, error) || !gpu_write(&b->gpu, at(b, start), progress, bytes, error) ||
+        !(run->outputs ? run_with_outputs(b, run, error)
+                       : executable_enqueue(e, run->count, error)) ||
+        !gpu_read(&b->gpu, progress, at(b, start), bytes, error))
+        return false;
+    run->diverged = progress->diverged == NOT_DIVERGED ? -1 : (int64_t)progress->diverged;
+    for (int i = 0; run->meters && i < e->plan->graph->meters.count; i++)
+        run->meters[i] += meters[i];
+    return true;
+}
+
+static void cuda_close(Backend *backend)
+{
+    CudaBackend *b = (CudaBackend *)backend;
+    Error ignored;
+    if (b->gpu.context)
+        gpu_enter(&b->gpu, &ignored);
+    for (int i = 0; i < b->executable_count; i++)
+        executable_free(&b->executables[i]);
+    if (b->memory)
+        b->gpu.cu.cuMemFree(b->memory);
+    gpu_close(&b->gpu);
+}
+
+bool cuda_backend_open(int ordinal, Precision precision, Engine engine, Backend **backend,
+                       Error *error)
+{
+    static const BackendOps ops = {cuda_load, cuda_write_state, cuda_read_state, cuda_run,
+                                   cuda_close};
+    Arena arena = {0};
+    CudaBackend *b = ARENA_NEW(&arena, CudaBackend);
+    b->gpu.arena = arena;
+    if (!gpu_open(&b->gpu, ordinal, precision, engine, error)) {
+        cuda_close(&b->base);
+        return false;
+    }
+    b->base = (Backend){&ops, arena_format(&b->gpu.arena, "cuda:%d", ordinal), b->gpu.name,
+                        .target = b->gpu.target};
+    *backend = &b->base;
+    return true;
+}

@@ -1,0 +1,225 @@
+/* A kernel's scalar code. What is the same for all lanes, or can be loaded for them at once, goes
+ * before the loop over lanes. */
+#include "compile/kernel.h"
+#include "emit_step.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+typedef struct {
+    StepWriter *w;
+    const Kernel *kernel;
+    const IndexPool *pool;
+    int lanes;
+    Text head, loop;
+    Table defined; /* names that one of the two texts declares */
+} ElementWriter;
+
+static bool first_mention(ElementWriter *e, char letter, int number)
+{
+    const int key[] = {letter, number};
+    int fresh = (int)e->defined.count;
+    return table_intern(&e->defined, key, sizeof key, fresh) == fresh;
+}
+
+static const char *index_text(ElementWriter *e, Index x, bool per_lane);
+
+static const char *index_formula(ElementWriter *e, const IndexNode *node, bool per_lane)
+{
+    Text text = {.arena = e->w->arena};
+    if (node->kind == INDEX_SUM) {
+        text_printf(&text, "%" PRId64, node->constant);
+        for (int i = 0; i < node->term_count; i++)
+            text_printf(&text, " + %" PRId64 " * %s", node->terms[i].factor,
+                        index_text(e, (Index)node->terms[i].atom, per_lane));
+    } else if (node->kind == INDEX_CLAMP) {
+        text_printf(&text, "min(max(%s, %" PRId64 "), %" PRId64 ")",
+                    index_text(e, node->operand, per_lane), node->low, node->high);
+    } else {
+        text_printf(&text, "%s %c %" PRId64 "U", index_text(e, node->operand, per_lane),
+                    node->kind == INDEX_DIV ? '/' : '%', node->constant);
+    }
+    return text_string(&text);
+}
+
+/* An int expression for the index in lane `l`, or else in the first lane. */
+static const char *index_text(ElementWriter *e, Index x, bool per_lane)
+{
+    Arena *arena = e->w->arena;
+    const IndexNode *node = index_node(e->pool, x);
+    if (per_lane) {
+        IndexRun run = index_run(e->pool, x, e->kernel->count);
+        if (run.length % e->lanes == 0)
+            return run.step ? arena_format(arena, "(%s + l)", index_text(e, x, false))
+                            : index_text(e, x, false);
+    }
+    if (node->kind == INDEX_ELEMENT)
+        return "i";
+    char letter = per_lane ? 'x' : 'a';
+    if (first_mention(e, letter, x)) {
+        const char *formula = index_formula(e, node, per_lane);
+        text_printf(per_lane ? &e->loop : &e->head, "%sint %c%d = %s;\n",
+                    per_lane ? "                " : "            ", letter, x, formula);
+    }
+    return arena_format(arena, "%c%d", letter, x);
+}
+
+/* Whether the lanes' indices are consecutive, from a multiple of their number. */
+static bool is_packed(const ElementWriter *e, Index x)
+{
+    IndexRun run = index_run(e->pool, x, e->kernel->count);
+    return e->lanes > 1 && run.step && run.length % e->lanes == 0 && run.align % e->lanes == 0;
+}
+
+static const char *address(ElementWriter *e, int buffer, const char *index)
+{
+    const Buffer *source = &e->w->plan->buffers.items[buffer];
+    if (source->space != SPACE_FIELD)
+        return emit_address(e->w, buffer, index);
+    if (first_mention(e, 'f', buffer))
+        text_printf(
+            &e->head, "            auto *f%d = sample_of<%s>(c, %" PRId64 ", row, %" PRId64 ");\n",
+            buffer, storage_type(source->storage), source->offset, shape_count(source->shape));
+    return arena_format(e->w->arena, "f%d + %s", buffer, index);
+}
+
+/* Declares all the lanes of an instruction before the loop. */
+static const char *hoisted(ElementWriter *e, const Instr *instr, const char *lanes)
+{
+    int at = (int)(instr - e->kernel->instrs.items);
+    text_printf(&e->head, "            auto p%d = %s;\n", at, lanes);
+    return arena_format(e->w->arena, "p%d[l]", at);
+}
+
+static const char *load_text(ElementWriter *e, const Instr *instr)
+{
+    Arena *arena = e->w->arena;
+    const Buffer *buffer = &e->w->plan->buffers.items[instr->buffer];
+    if (buffer->space == SPACE_REGISTER)
+        return "(*io)[l]";
+    bool rows_align = !buffer->shape.batched || shape_count(buffer->shape) % e->lanes == 0;
+    if (instr->kind == INSTR_LOAD && rows_align && is_packed(e, instr->index)) {
+        const char *first = address(e, instr->buffer, index_text(e, instr->index, false));
+        return hoisted(e, instr, arena_format(arena, "load<%d>(%s)", e->lanes, first));
+    }
+    const char *index = index_text(e, instr->index, true);
+    if (instr->kind == INSTR_LOOKUP)
+        index = arena_format(arena, "(%s + %d * (int)v%d)", index, instr->stride, instr->arg[0]);
+    return arena_format(arena, "load<1>(%s)[0]", address(e, instr->buffer, index));
+}
+
+static const char *random_text(ElementWriter *e, const Instr *instr)
+{
+    Arena *arena = e->w->arena;
+    const char *row = instr->per_row ? "c.row + row" : "0";
+    if (e->lanes % 4 == 0 && is_packed(e, instr->index))
+        return hoisted(e, instr,
+                       arena_format(arena, "random_lanes<%d>(c, %" PRIu32 "U, %s, %s)", e->lanes,
+                                    instr->stream, row, index_text(e, instr->index, false)));
+    return arena_format(arena, "random_at(c, %" PRIu32 "U, %s, %s)", instr->stream, row,
+                        index_text(e, instr->index, true));
+}
+
+static const char *number_text(Arena *arena, float number)
+{
+    if (isnan(number))
+        return "__uint_as_float(0x7fc00000)";
+    if (isinf(number))
+        return number > 0 ? "__uint_as_float(0x7f800000)" : "__uint_as_float(0xff800000)";
+    return arena_format(arena, "%#.9gF", number);
+}
+
+static const char *scalar_text(Arena *arena, const Instr *instr)
+{
+    Text text = {.arena = arena};
+    text_printf(&text, "op_%s(", op_name(instr->op));
+    for (int i = 0; i < op_arity(instr->op); i++)
+        text_printf(&text, "%sv%d", i ? ", " : "", instr->arg[i]);
+    text_puts(&text, ")");
+    return text_string(&text);
+}
+
+static const char *instr_text(ElementWriter *e, const Instr *instr)
+{
+    static const char *const controls[] = {
+        [CONTROL_STEP] = "c.frame().batch.step",
+        [CONTROL_LIVE] = "c.live",
+        [CONTROL_LR_SCALE] = "c.run()->progress.cursor.lr_scale",
+        [CONTROL_CLOSES_STEP] = "c.frame().batch.closes_step",
+    };
+    switch (instr->kind) {
+    case INSTR_CONST:
+        return number_text(e->w->arena, instr->number);
+    case INSTR_INDEX:
+        return index_text(e, instr->index, true);
+    case INSTR_RANDOM:
+        return random_text(e, instr);
+    case INSTR_CONTROL:
+        return controls[instr->control];
+    case INSTR_SCALAR:
+        return scalar_text(e->w->arena, instr);
+    default:
+        return load_text(e, instr);
+    }
+}
+
+static void emit_assignment(StepWriter *w, Text *text, int buffer, const char *values)
+{
+    const Buffer *state = &w->plan->buffers.items[buffer];
+    text_printf(text, "        if (admit(c, halted, %s)) {\n    ", values);
+    emit_store(w, text, buffer, values);
+    if (w->map->shadowed[state->slot])
+        text_printf(text, "            store(%s + i, %s);\n",
+                    emit_memory_pointer(w, "bf16", w->map->shadow + state->offset / 2), values);
+    text_puts(text, "        }\n");
+}
+
+static void emit_results(StepWriter *w, Text *text)
+{
+    const Kernel *kernel = &w->step->kernel;
+    for (int r = 0, terms = 0; r < kernel->results.count; r++) {
+        const Result *result = &kernel->results.items[r];
+        const char *values = arena_format(w->arena, "r%d", r);
+        if (result_reduces(result)) {
+            text_printf(text, "        io[%d] = %s;\n", terms++, values);
+        } else if (result->kind == RESULT_ASSIGN) {
+            emit_assignment(w, text, result->buffer, values);
+        } else if (result->kind == RESULT_METER) {
+            if (w->plan->graph->assignments.count)
+                text_printf(text, "        if (admit(c, halted, %s))\n    ", values);
+            text_printf(text, "        *%s += %s[0];\n", emit_pointer(w, result->buffer), values);
+        } else {
+            emit_store(w, text, result->buffer, values);
+        }
+    }
+}
+
+void emit_element(StepWriter *w, int lanes)
+{
+    const Kernel *kernel = &w->step->kernel;
+    ElementWriter e = {w,
+                       kernel,
+                       &w->plan->indices,
+                       lanes,
+                       {.arena = w->arena},
+                       {.arena = w->arena},
+                       {.arena = w->arena}};
+    for (int at = 0; at < kernel->instrs.count; at++) {
+        const char *value = instr_text(&e, &kernel->instrs.items[at]);
+        text_printf(&e.loop, "                float v%d = %s;\n", at, value);
+    }
+    Text *body = &w->body;
+    text_printf(body, "    auto element = [&](int row, int i, Lanes<%d> *io) {\n", lanes);
+    for (int r = 0; r < kernel->results.count; r++) {
+        text_printf(body, "        Lanes<%d> r%d = {};\n", lanes, r);
+        text_printf(&e.loop, "                r%d[l] = v%d;\n", r, kernel->results.items[r].instr);
+    }
+    /* Rows past the live ones store zeros. A resident block for such a row has left already. */
+    text_printf(body,
+                "        %s{\n%s#pragma unroll\n            for (int l = 0; l < %d; l++) {\n%s"
+                "            }\n        }\n",
+                kernel->batched && !w->resident ? "if (row < c.live) " : "", text_string(&e.head),
+                lanes, text_string(&e.loop));
+    emit_results(w, body);
+    text_puts(body, "    };\n");
+}

@@ -1,0 +1,38 @@
+/* One step as a device function of (Context c, unsigned thread, offsets...). The offsets of its
+ * buffers are parameters, so that steps that differ in nothing else, like a repeated layer's, share
+ * code. */
+#pragma once
+
+#include "base/text.h"
+#include "memory_map.h"
+
+typedef struct {
+    Arena *arena;
+    const Plan *plan;
+    int plan_number;
+    const MemoryMap *map;
+    const Step *step;
+    bool resident; /* the block has one row, so pointers start at that row */
+
+    Text parameters, pointers, body;
+    VEC(int64_t) offsets; /* the arguments for this step */
+    Table names;          /* from a buffer to its parameter */
+} StepWriter;
+
+/* Fills in `parameters`, `pointers`, `body` and `offsets`. */
+void emit_step(StepWriter *w);
+
+/* For the two halves of the step's emitter. */
+
+const char *storage_type(Storage storage);
+/* The name of a new pointer to that offset in device memory. */
+const char *emit_memory_pointer(StepWriter *w, const char *type, int64_t offset);
+/* The name of a pointer to the buffer. */
+const char *emit_pointer(StepWriter *w, int buffer);
+/* The address of one element, in code where `row` is defined. */
+const char *emit_address(StepWriter *w, int buffer, const char *index);
+/* A statement that stores `values` from element `i` on. */
+void emit_store(StepWriter *w, Text *text, int buffer, const char *values);
+/* Defines `element(row, i, io)`, which runs the kernel for `lanes` elements from i. `io` brings a
+ * product's values in, or takes a reduction's terms out. */
+void emit_element(StepWriter *w, int lanes);

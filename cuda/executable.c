@@ -1,0 +1,219 @@
+#include "executable.h"
+
+#include "base/numbers.h"
+#include "compile/resident.h"
+#include "emit.h"
+#include "jit.h"
+#include "kernels/run_state.h"
+
+/* Batches in each graph. Any number is a sum of a few of these, and each is captured on first need.
+ */
+static const int graph_sizes[GRAPH_SIZES] = {MAX_FRAMES, 8, 1};
+
+enum { FIRST_OVERLAPPING_ARCHITECTURE = 90 };
+
+static void compile_kernels(void *context)
+{
+    Executable *e = context;
+    const char *source = emit_program(&e->jit.arena, e->plan, e->number, e->map);
+    e->jit.ok = jit_compile(&e->jit.arena, &e->gpu->nvrtc, source, e->plan->target.architecture,
+                            &e->jit.cubin, &e->jit.error);
+}
+
+void executable_start_compiling(Executable *e)
+{
+    background_start(&e->jit.task, compile_kernels, e);
+}
+
+static const Step *library_step(const Executable *e, int launch)
+{
+    return &e->plan->steps.items[e->plan->launches.items[launch].steps.items[0]];
+}
+
+/* Puts the layer, the shapes and the precision before a library's own message. */
+static bool blame(Executable *e, const Step *step, Error *error)
+{
+    Arena *arena = &e->gpu->arena;
+    ProductShapes shapes = product_buffer_shapes(e->plan, &step->product);
+    return error_prefix(error, "%s: %s of %d by %s with %s in %s", step->label,
+                        op_name(step->product.op), e->plan->batch_size, shape_text(arena, shapes.x),
+                        shape_text(arena, shapes.w), precision_name(e->plan->target.precision));
+}
+
+static bool plan_library(Executable *e, int launch, Tuner *tuner, int64_t *workspace_bytes,
+                         Error *error)
+{
+    Gpu *gpu = e->gpu;
+    BoundLaunch *bound = &e->launches[launch];
+    const Step *step = library_step(e, launch);
+    bool ok = false;
+    if (!op_is_conv(step->product.op)) {
+        ok = matmul_plan(gpu, e->plan, &step->product, &bound->matmul, error);
+    } else if (gpu_need_cudnn(gpu, error)) {
+        bound->conv = (Conv){&gpu->cudnn, &gpu->arena, .handle = gpu->cudnn_handle};
+        ok = conv_describe(&bound->conv, e->plan, &step->product, error) &&
+             tune_conv(tuner, &bound->conv, e->plan, &step->product, error);
+    }
+    int64_t bytes =
+        max64(bound->conv.engine.workspace_bytes, (int64_t)bound->matmul.choice.workspaceSize);
+    workspace_bytes[bound->stream] = max64(workspace_bytes[bound->stream], bytes);
+    return ok || blame(e, step, error);
+}
+
+bool executable_plan_libraries(Executable *e, Tuner *tuner, int64_t *workspace_bytes, Error *error)
+{
+    const Launch *launches = e->plan->launches.items;
+    e->launches = ARENA_ARRAY(&e->gpu->arena, BoundLaunch, e->plan->launches.count);
+    for (int i = 0; i < e->plan->launches.count; i++) {
+        if (i > 0 && launches[i].wave == launches[i - 1].wave)
+            e->launches[i].stream = (e->launches[i - 1].stream + 1) % GPU_STREAMS;
+        if (launches[i].kind == LAUNCH_LIBRARY &&
+            !plan_library(e, i, tuner, workspace_bytes, error))
+            return false;
+    }
+    return true;
+}
+
+static CUdeviceptr address_of(const Executable *e, int buffer)
+{
+    return e->memory +
+           (CUdeviceptr)memory_map_offset(e->map, e->number, &e->plan->buffers.items[buffer]);
+}
+
+static bool run_library(Executable *e, int launch, CUstream stream, Error *error)
+{
+    BoundLaunch *bound = &e->launches[launch];
+    const Step *step = library_step(e, launch);
+    const Product *product = &step->product;
+    Operands operands = {{address_of(e, product->in[0]), address_of(e, product->in[1])},
+                         address_of(e, product->out),
+                         e->workspaces[bound->stream]};
+    bool ok = op_is_conv(product->op)
+                  ? conv_run(&bound->conv, &bound->conv.engine, &operands, stream, error)
+                  : matmul_run(e->gpu, &bound->matmul, &operands, stream, error);
+    return ok || blame(e, step, error);
+}
+
+static bool load_kernel(Executable *e, int launch, Error *error)
+{
+    Gpu *gpu = e->gpu;
+    CUfunction *function = &e->launches[launch].function;
+    return GPU_TRY(gpu, error, cuModuleGetFunction, function, e->module,
+                   arena_format(&gpu->arena, "launch_%d", launch)) &&
+           GPU_TRY(gpu, error, cuFuncSetAttribute, *function,
+                   CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                   e->plan->launches.items[launch].shared_bytes);
+}
+
+bool executable_load(Executable *e, Error *error)
+{
+    Gpu *gpu = e->gpu;
+    background_wait(&e->jit.task);
+    if (!e->jit.ok)
+        *error = e->jit.error;
+    bool ok =
+        e->jit.ok && GPU_TRY(gpu, error, cuModuleLoadData, &e->module, e->jit.cubin.data) &&
+        GPU_TRY(gpu, error, cuModuleGetFunction, &e->describe_frames, e->module, "describe_frames");
+    /* A library loads its kernel and may allocate at the first call, which must not be in a
+     * capture. Products write only scratch memory, so the call does no harm. */
+    for (int i = 0; ok && i < e->plan->launches.count; i++)
+        ok = e->plan->launches.items[i].kind == LAUNCH_LIBRARY
+                 ? run_library(e, i, gpu->streams[0], error)
+                 : load_kernel(e, i, error);
+    return ok;
+}
+
+/* With `overlap`, the kernel may start its preamble before the one before it has finished. */
+static bool launch_kernel(Executable *e, CUfunction function, CUlaunchConfig config, int number,
+                          bool overlap, Error *error)
+{
+    CUlaunchAttribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                               .value.programmaticStreamSerializationAllowed = 1};
+    config.gridDimY = config.gridDimZ = config.blockDimY = config.blockDimZ = 1;
+    config.attrs = &early;
+    config.numAttrs = overlap && e->plan->target.architecture >= FIRST_OVERLAPPING_ARCHITECTURE;
+    void *arguments[] = {&e->memory, &number};
+    return GPU_TRY(e->gpu, error, cuLaunchKernelEx, &config, function, arguments, NULL);
+}
+
+static bool enqueue_launch(Executable *e, int index, int frame, bool overlap, Error *error)
+{
+    const Launch *launch = &e->plan->launches.items[index];
+    CUstream stream = e->gpu->streams[e->launches[index].stream];
+    if (launch->kind == LAUNCH_LIBRARY)
+        return run_library(e, index, stream, error);
+    CUlaunchConfig config = {.gridDimX = (unsigned)launch->blocks,
+                             .blockDimX =
+                                 launch->kind == LAUNCH_GRID ? GRID_THREADS : RESIDENT_THREADS,
+                             .sharedMemBytes = (unsigned)launch->shared_bytes,
+                             .hStream = stream};
+    return launch_kernel(e, e->launches[index].function, config, frame, overlap, error);
+}
+
+/* Makes stream `to` wait for all that is on stream `from`. */
+static bool follow(Gpu *gpu, int to, int from, Error *error)
+{
+    return GPU_TRY(gpu, error, cuEventRecord, gpu->events[from], gpu->streams[from]) &&
+           GPU_TRY(gpu, error, cuStreamWaitEvent, gpu->streams[to], gpu->events[from], 0);
+}
+
+/* `after_ours` says whether the wave before was a single kernel of ours, and is updated. Only such
+ * a kernel is known to wait for its own predecessor before it ends, which makes an overlap safe. */
+static bool enqueue_wave(Executable *e, int first, int stop, int frame, bool *after_ours,
+                         Error *error)
+{
+    int streams = (int)min64(stop - first, GPU_STREAMS);
+    bool ok = true;
+    for (int stream = 1; ok && stream < streams; stream++)
+        ok = follow(e->gpu, stream, 0, error);
+    for (int i = first; ok && i < stop; i++)
+        ok = enqueue_launch(e, i, frame, *after_ours && streams == 1, error);
+    for (int stream = 1; ok && stream < streams; stream++)
+        ok = follow(e->gpu, 0, stream, error);
+    *after_ours = streams == 1 && e->plan->launches.items[first].kind != LAUNCH_LIBRARY;
+    return ok;
+}
+
+static bool capture(Executable *e, int batches, CUgraphExec *graph, Error *error)
+{
+    if (!gpu_begin_capture(e->gpu, error))
+        return false;
+    CUlaunchConfig config = {
+        .gridDimX = 1, .blockDimX = (unsigned)batches, .hStream = e->gpu->streams[0]};
+    bool ok = launch_kernel(e, e->describe_frames, config, batches, false, error);
+    const Launch *launches = e->plan->launches.items;
+    bool after_ours = false;
+    for (int frame = 0; ok && frame < batches; frame++) {
+        for (int first = 0, stop = 0; ok && first < e->plan->launches.count; first = stop) {
+            while (stop < e->plan->launches.count && launches[stop].wave == launches[first].wave)
+                stop++;
+            ok = enqueue_wave(e, first, stop, frame, &after_ours, error);
+        }
+    }
+    return gpu_end_capture(e->gpu, ok, graph, error);
+}
+
+bool executable_enqueue(Executable *e, int64_t batches, Error *error)
+{
+    for (int size = 0; size < GRAPH_SIZES; size++)
+        for (; batches >= graph_sizes[size]; batches -= graph_sizes[size])
+            if ((!e->graphs[size] && !capture(e, graph_sizes[size], &e->graphs[size], error)) ||
+                !GPU_TRY(e->gpu, error, cuGraphLaunch, e->graphs[size], e->gpu->streams[0]))
+                return false;
+    return true;
+}
+
+void executable_free(Executable *e)
+{
+    background_wait(&e->jit.task);
+    arena_free(&e->jit.arena);
+    for (int size = 0; size < GRAPH_SIZES; size++)
+        if (e->graphs[size])
+            e->gpu->cu.cuGraphExecDestroy(e->graphs[size]);
+    for (int i = 0; e->launches && i < e->plan->launches.count; i++) {
+        matmul_free(e->gpu, &e->launches[i].matmul);
+        conv_free(&e->launches[i].conv);
+    }
+    if (e->module)
+        e->gpu->cu.cuModuleUnload(e->module);
+}

@@ -1,0 +1,10 @@
+/* What a generated program includes. */
+#pragma once
+
+#include "kernels/conv_scalar.cuh"
+#include "kernels/conv_tiles.cuh"
+#include "kernels/dense.cuh"
+#include "kernels/lookup.cuh"
+#include "kernels/map.cuh"
+#include "kernels/reduce.cuh"
+#include "kernels/resident.cuh"

@@ -1,0 +1,79 @@
+/* NVIDIA's libraries, each opened on first need, so that the binary starts on a machine without
+ * them and a run pays for none that it does not use. They stay open until the process ends. */
+#pragma once
+
+#include "base/arena.h"
+
+#include <cublasLt.h>
+#include <cuda.h>
+#include <cudnn.h>
+#include <nvrtc.h>
+
+#define DRIVER_FUNCTIONS(F)                                                                        \
+    F(cuInit)                                                                                      \
+    F(cuDriverGetVersion) F(cuGetErrorString) F(cuDeviceGetCount) F(cuDeviceGet)                   \
+        F(cuDeviceGetName) F(cuDeviceGetAttribute) F(cuDeviceTotalMem) F(cuDevicePrimaryCtxRetain) \
+            F(cuCtxSetCurrent) F(cuMemGetInfo) F(cuMemAlloc) F(cuMemFree) F(cuMemsetD8Async)       \
+                F(cuMemcpyHtoDAsync) F(cuMemcpyDtoHAsync) F(cuStreamCreate) F(cuStreamDestroy)     \
+                    F(cuStreamSynchronize) F(cuStreamWaitEvent) F(cuStreamBeginCapture)            \
+                        F(cuStreamEndCapture) F(cuEventCreate) F(cuEventDestroy) F(cuEventRecord)  \
+                            F(cuEventElapsedTime) F(cuModuleLoadData) F(cuModuleUnload)            \
+                                F(cuModuleGetFunction) F(cuFuncSetAttribute) F(cuLaunchKernelEx)   \
+                                    F(cuGraphInstantiateWithFlags) F(cuGraphLaunch)                \
+                                        F(cuGraphDestroy) F(cuGraphExecDestroy)
+
+#define NVRTC_FUNCTIONS(F)                                                                         \
+    F(nvrtcVersion)                                                                                \
+    F(nvrtcGetErrorString) F(nvrtcCreateProgram) F(nvrtcCompileProgram) F(nvrtcGetProgramLogSize)  \
+        F(nvrtcGetProgramLog) F(nvrtcGetCUBINSize) F(nvrtcGetCUBIN) F(nvrtcDestroyProgram)
+
+#define CUBLAS_FUNCTIONS(F)                                                                        \
+    F(cublasLtGetVersion)                                                                          \
+    F(cublasLtGetStatusString) F(cublasLtCreate) F(cublasLtDestroy) F(cublasLtMatmulDescCreate)    \
+        F(cublasLtMatmulDescSetAttribute) F(cublasLtMatmulDescDestroy)                             \
+            F(cublasLtMatrixLayoutCreate) F(cublasLtMatrixLayoutDestroy)                           \
+                F(cublasLtMatmulPreferenceCreate) F(cublasLtMatmulPreferenceSetAttribute)          \
+                    F(cublasLtMatmulPreferenceDestroy) F(cublasLtMatmulAlgoGetHeuristic)           \
+                        F(cublasLtMatmul)
+
+#define CUDNN_FUNCTIONS(F)                                                                         \
+    F(cudnnGetVersion)                                                                             \
+    F(cudnnGetCudartVersion) F(cudnnGetErrorString) F(cudnnGetLastErrorString) F(cudnnCreate)      \
+        F(cudnnDestroy) F(cudnnSetStream) F(cudnnBackendCreateDescriptor)                          \
+            F(cudnnBackendDestroyDescriptor) F(cudnnBackendSetAttribute)                           \
+                F(cudnnBackendGetAttribute) F(cudnnBackendFinalize) F(cudnnBackendExecute)
+
+/* Many of the names are macros for a versioned one, which is then the member's name too. */
+#define LIBRARY_MEMBER(name) __typeof__(name) *name;
+
+/* Each starts as {0}. `version` is NULL until it is open. */
+typedef struct {
+    const char *version;
+    DRIVER_FUNCTIONS(LIBRARY_MEMBER)
+} Driver;
+
+typedef struct {
+    const char *version;
+    NVRTC_FUNCTIONS(LIBRARY_MEMBER)
+} Nvrtc;
+
+typedef struct {
+    const char *version;
+    CUBLAS_FUNCTIONS(LIBRARY_MEMBER)
+} Cublas;
+
+typedef struct {
+    const char *version;
+    CUDNN_FUNCTIONS(LIBRARY_MEMBER)
+} Cudnn;
+
+/* Each does nothing to a library that is open, and fails with what was found and what is needed. */
+bool driver_open(Arena *arena, Driver *driver, Error *error);
+bool nvrtc_open(Arena *arena, Nvrtc *nvrtc, Error *error);
+bool cublas_open(Arena *arena, Cublas *cublas, Error *error);
+bool cudnn_open(Arena *arena, Cudnn *cudnn, Error *error);
+
+/* True if the call succeeds; else fills `error`: DRIVER_TRY(driver, error, cuInit, 0). */
+#define DRIVER_TRY(driver, error, function, ...)                                                   \
+    driver_check(driver, (driver)->function(__VA_ARGS__), #function, error)
+bool driver_check(const Driver *driver, CUresult result, const char *function, Error *error);

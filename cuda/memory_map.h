@@ -1,0 +1,23 @@
+/* Where everything lies in the device's one allocation, in bytes from its start. Generated code
+ * holds these offsets, so the parts whose size the data decides come last. */
+#pragma once
+
+#include "compile/plan.h"
+
+typedef struct {
+    int64_t columns; /* after the RunState: an address for each column */
+    int64_t meters;  /* after those: doubles */
+    int64_t tickets; /* unsigned counters; with this ends what the host exchanges for each run */
+    int64_t state, shadow;
+    int64_t *literals; /* for each plan */
+    int64_t scratch;   /* the plans share it */
+    int64_t end;
+    bool *shadowed; /* for each slot, whether any plan reads its shadow */
+    bool has_shadow;
+} MemoryMap;
+
+MemoryMap memory_map(Arena *arena, const Plan *plans, int plan_count, int column_count);
+/* Extends the map by that many bytes, and returns their offset. */
+int64_t memory_map_add(MemoryMap *map, int64_t bytes);
+/* Of a buffer of plan number `plan`, in any space that is part of the allocation. */
+int64_t memory_map_offset(const MemoryMap *map, int plan, const Buffer *buffer);

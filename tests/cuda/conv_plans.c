@@ -1,0 +1,69 @@
+/* cuDNN accepts our descriptors, and has an engine for them. It can say so with no GPU, given a
+ * description of one. */
+#include "compile/resident.h"
+#include "conv.h"
+#include "support/random_graphs.h"
+
+#include <string.h>
+
+static const char h100[] =
+    "{\"deviceVer\":900,\"multiProcessorCount\":132,\"warpSize\":32,\"maxSharedMemoryPerBlock\":"
+    "49152,"
+    "\"maxSharedMemoryPerBlockOptin\":232448,\"reservedSharedMemoryPerBlock\":1024,"
+    "\"maxRegistersPerSM\":65536,\"regsPerBlock\":65536,\"maxCtasPerSM\":32,\"maxThreadsPerBlock\":"
+    "1024,"
+    "\"maxThreadsPerSM\":2048,\"maxBlockSize\":[1024,1024,64],\"maxGridSize\":[2147483647,65535,"
+    "65535],"
+    "\"totalGlobalMem\":85017624576,\"l2CacheSize\":52428800,\"smClockRateKHz\":1980000,"
+    "\"memClockRateKHz\":2619000,\"supportCoopLaunch\":1,\"pciDeviceId\":0,\"isTccDriver\":0,"
+    "\"cudaDeviceId\":0,\"driverVer\":13000,\"deviceName\":\"H100\"}";
+
+static Descriptor describe_h100(const Cudnn *cudnn)
+{
+    Descriptor device = NULL;
+    if (cudnn->cudnnBackendCreateDescriptor(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR, &device) ||
+        cudnn->cudnnBackendSetAttribute(device, CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION,
+                                        CUDNN_TYPE_CHAR, (int64_t)strlen(h100), h100) ||
+        cudnn->cudnnBackendFinalize(device))
+        test_skip("cuDNN %s does not take this description of a GPU", cudnn->version);
+    return device;
+}
+
+static void check_builds(Conv conv, const Plan *plan, const Product *product)
+{
+    Error error;
+    CHECK_OK(conv_describe(&conv, plan, product, &error), error);
+    bool built = false;
+    for (int config = 0; !built && config < conv.configs.count; config++)
+        built = conv_build(&conv, config, &conv.engine, &error);
+    CHECK_OK(built, error);
+    conv_free(&conv);
+}
+
+TEST(random_convolutions_have_deterministic_engines)
+{
+    Cudnn cudnn = {0};
+    Error error;
+    if (!cudnn_open(arena, &cudnn, &error))
+        test_skip("%s", error.message);
+    Descriptor device = describe_h100(&cudnn);
+    int checked = 0;
+    for (int seed = 0; seed < 12; seed++) {
+        Trial trial = random_model_trial(arena, (uint64_t)seed);
+        Target target = target_typical_gpu((Precision)(seed % 3), ENGINE_LIBRARY);
+        Plan plan;
+        CHECK_OK(
+            plan_compile(arena, trial.graph, target, (int)trial.cursor.batch_size, &plan, &error),
+            error);
+        VEC_EACH (step, plan.steps) {
+            if (step->kind != STEP_PRODUCT || !op_is_conv(step->product.op))
+                continue;
+            test_context("%s of %s in %s", op_name(step->product.op), trial.label,
+                         precision_name(target.precision));
+            check_builds((Conv){&cudnn, arena, .device = device}, &plan, &step->product);
+            checked++;
+        }
+    }
+    CHECK(checked >= 12);
+    cudnn.cudnnBackendDestroyDescriptor(device);
+}

@@ -1,0 +1,124 @@
+/* Generated code compiles. This needs NVRTC, but no GPU. */
+#include "base/numbers.h"
+#include "emit.h"
+#include "jit.h"
+#include "support/programs.h"
+#include "support/random_graphs.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *source_of(Arena *arena, const Graph *graph, Target target, int batch_size)
+{
+    Plan *plan = ARENA_NEW(arena, Plan);
+    Error error;
+    CHECK_OK(plan_compile(arena, graph, target, batch_size, plan, &error), error);
+    MemoryMap map = memory_map(arena, plan, 1, 4);
+    return emit_program(arena, plan, 0, &map);
+}
+
+static Bytes compiled(Arena *arena, const char *source, int architecture)
+{
+    Nvrtc nvrtc = {0};
+    Error error;
+    if (!nvrtc_open(arena, &nvrtc, &error))
+        test_skip("%s", error.message);
+    Bytes cubin;
+    CHECK_OK(jit_compile(arena, &nvrtc, source, architecture, &cubin, &error), error);
+    CHECK(cubin.size > 4 && memcmp(cubin.data, "\177ELF", 4) == 0);
+    return cubin;
+}
+
+static const Target targets[] = {
+    {PRECISION_BF16, ENGINE_RESIDENT, 90, 132, 227 << 10},
+    {PRECISION_BF16, ENGINE_LIBRARY, 90, 132, 227 << 10},
+    {PRECISION_FP32, ENGINE_RESIDENT, 90, 132, 227 << 10},
+    {PRECISION_BF16, ENGINE_AUTO, 86, 82, 99 << 10}, /* no overlap, less shared memory */
+    {PRECISION_FP32, ENGINE_AUTO, 75, 40, 64 << 10}, /* no resident engine */
+};
+
+static void compile_trials(Arena *arena, Trial (*make)(Arena *arena, uint64_t seed))
+{
+    const char *setting = getenv("NNTRAIN_TEST_SEEDS");
+    long seeds = setting ? strtol(setting, NULL, 10) : COUNT_OF(targets);
+    for (int seed = 0; seed < seeds; seed++) {
+        Trial trial = make(arena, (uint64_t)seed);
+        Target target = targets[seed % COUNT_OF(targets)];
+        test_context("seed %d", seed);
+        compiled(arena, source_of(arena, trial.graph, target, (int)trial.cursor.batch_size),
+                 target.architecture);
+    }
+}
+
+TEST(random_graphs_compile)
+{
+    compile_trials(arena, random_graph_trial);
+}
+
+TEST(random_models_compile)
+{
+    compile_trials(arena, random_model_trial);
+}
+
+static Field fields[] = {REAL_FIELD("x", 12, 12, 3), LABEL_FIELD("y", 5)};
+
+/* Between them these layers reach every template. */
+static const char every_template[] =
+    "model:\n"
+    "  - {type: conv, filters: 8, kernel: 3, padding: same, name: secret_name}\n"
+    "  - batch_norm\n"
+    "  - {type: conv, filters: 8, kernel: 3, stride: 2, groups: 2, activation: relu}\n"
+    "  - {type: conv_transpose, filters: 20, kernel: 2, stride: 2}\n"
+    "  - {type: max_pool, size: 2}\n"
+    "  - {type: flatten, name: features}\n"
+    "  - {type: embedding, size: 4, from: y, name: hint}\n"
+    "  - {type: concat, from: [features, hint]}\n"
+    "  - {type: dropout, rate: 0.1}\n"
+    "  - {type: dense, units: 5}\n"
+    "loss: cross_entropy\n"
+    "optimizer: {type: sgd, lr: 0.1}\n"
+    "train: {epochs: 1, batch_size: 100}\n";
+
+TEST(every_template_compiles_for_every_target)
+{
+    Program program = test_program(arena, every_template, FIELDS_OF(fields), 1000);
+    for (int i = 0; i < COUNT_OF(targets); i++) {
+        test_context("target %d", i);
+        const char *source = source_of(arena, program.train, targets[i], 100);
+        CHECK(!strstr(source, "secret_name"));
+        compiled(arena, source, targets[i].architecture);
+    }
+}
+
+static const char tiny_source[] = "extern \"C\" __global__ void nothing() {}\n";
+
+TEST(a_damaged_cache_entry_is_compiled_again)
+{
+    setenv("XDG_CACHE_HOME", test_folder(), 1);
+    Bytes first = compiled(arena, tiny_source, 90);
+    const char *folder = path_join(arena, test_folder(), "nntrain");
+    Names names = {0};
+    Error error;
+    CHECK_OK(folder_list(arena, folder, &names, &error), error);
+    CHECK_INT(names.count, 1);
+
+    const char *path = path_join(arena, folder, names.items[0]);
+    Bytes entry;
+    CHECK_OK(file_read(arena, path, FILE_NO_LIMIT, &entry, &error), error);
+    uint8_t *damaged = arena_copy(arena, entry.data, entry.size);
+    damaged[first.size / 2] ^= 1;
+    CHECK_OK(file_write(path, damaged, entry.size, &error), error);
+    Bytes second = compiled(arena, tiny_source, 90);
+    CHECK(second.size == first.size && memcmp(second.data, first.data, first.size) == 0);
+
+    compiled(arena, tiny_source, 80);
+    names = (Names){0};
+    CHECK_OK(folder_list(arena, folder, &names, &error), error);
+    CHECK_INT(names.count, 2);
+}
+
+TEST(a_cache_that_cannot_be_written_is_no_error)
+{
+    setenv("XDG_CACHE_HOME", test_file(arena, "not-a-folder", "", 0), 1);
+    compiled(arena, tiny_source, 90);
+}
