@@ -214,3 +214,17 @@ test_a_run_moves_from_gpu_to_cpu() {
     expect_text stderr "not exact"
     expect_text stdout "finished at step 21"
 }
+
+# The fixture is a run like tiny.yaml's, with batch norm, that a signal stopped at step 9 under the
+# first release. Never make it again: every later version must resume it.
+test_a_format_1_checkpoint_resumes() {
+    local fixture=$ROOT/tests/cli/format-1.safetensors
+    expect_status 0 "$NNTRAIN" info "$fixture" --json
+    jq -r .config stdout >old.yaml
+    tiny_config
+    expect_status 0 "$NNTRAIN" eval "$fixture" data.path=digits --json
+    expect_json stdout '.[0] | .step == 9 and (.loss - 1.8323103 | fabs) < 1e-4'
+    expect_status 0 "$NNTRAIN" old.yaml data.path=digits "--resume=$fixture" --json
+    expect_json stdout '.[0].step == 9 and (.[-1].metrics.val.loss - 1.2343514 | fabs) < 1e-3'
+    if grep afresh stderr; then fail "some of its state was lost"; fi
+}
