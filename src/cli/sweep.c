@@ -27,6 +27,7 @@ typedef struct {
     Worker workers[MOST_JOBS];
     int jobs, gpus;
     int started, ended, failed;
+    bool is_waiting;
     Status first_failure;
     Table warnings; /* those shown so far */
 } Sweep;
@@ -84,6 +85,19 @@ static bool check_out(const Sweep *sweep, Error *error)
     return true;
 }
 
+/* A trial of a sweep that was just killed may still be saving. */
+static bool must_wait(Sweep *sweep)
+{
+    Arena arena = {0};
+    const char *folder = trial_folder(&arena, sweep, sweep->started);
+    bool is_locked = run_dir_is_locked(folder);
+    if (is_locked && !sweep->is_waiting)
+        sink_note(display_sink(&sweep->invocation->display), "waiting for the lock on %s", folder);
+    sweep->is_waiting = is_locked;
+    arena_free(&arena);
+    return is_locked;
+}
+
 static bool start_trial(Sweep *sweep, int place, Error *error)
 {
     Arena arena = {0};
@@ -104,7 +118,6 @@ static bool start_trial(Sweep *sweep, int place, Error *error)
             &arena, arguments,
             arena_format(&arena, "threads=%d", (int)max64(1, threads_available() / sweep->jobs)));
 
-    run_dir_await(folder); /* The trial of a sweep that was just killed may still be saving. */
     Worker *worker = &sweep->workers[place];
     worker->trial = trial;
     bool ok = child_start(&worker->child, arguments, strcmp(sweep->config, "-") == 0, error);
@@ -181,8 +194,8 @@ static void finish_trial(Arena *scratch, Sweep *sweep, int trial, const ChildRes
 static bool run_trials(Sweep *sweep, Error *error)
 {
     bool ok = true;
-    for (int running = 1; running; usleep(POLL_MICROSECONDS)) {
-        running = 0;
+    for (bool is_busy = true; is_busy; usleep(POLL_MICROSECONDS)) {
+        is_busy = false;
         for (int place = 0; place < sweep->jobs; place++) {
             Worker *worker = &sweep->workers[place];
             Arena scratch = {0};
@@ -190,11 +203,13 @@ static bool run_trials(Sweep *sweep, Error *error)
             if (child_collect(&worker->child, &scratch, &result))
                 finish_trial(&scratch, sweep, worker->trial, &result);
             arena_free(&scratch);
-            if (!ok || signals_caught())
+            bool is_stopping = !ok || signals_caught();
+            bool has_more = !is_stopping && sweep->started < sweep->trials.count;
+            if (is_stopping)
                 child_stop(&worker->child);
-            else if (!worker->child.process && sweep->started < sweep->trials.count)
+            if (has_more && !worker->child.process && !must_wait(sweep))
                 ok = start_trial(sweep, place, error);
-            running += worker->child.process != 0;
+            is_busy = is_busy || has_more || worker->child.process;
         }
     }
     return ok;

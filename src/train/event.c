@@ -1,9 +1,6 @@
 #include "train/event.h"
 
-#include "base/numbers.h"
-
 #include <math.h>
-#include <string.h>
 
 static const char *const kind_names[] = {
     [EVENT_START] = "start",           [EVENT_TRAIN] = "train", [EVENT_EVAL] = "eval",
@@ -116,23 +113,4 @@ const char *event_json(Arena *arena, const Event *event)
         put_end(&json, event);
     json_end_object(&json);
     return text_string(&text);
-}
-
-bool event_reserves(const char *name)
-{
-    static const char *const fields[] = {
-        "event", "step", "epoch", "seconds", "lr", "samples_per_second", "split", "samples", "best",
-    };
-    for (int i = 0; i < COUNT_OF(fields); i++)
-        if (strcmp(name, fields[i]) == 0)
-            return true;
-    return false;
-}
-
-double score_find(const Score *score, const char *name)
-{
-    VEC_EACH (metric, score->metrics)
-        if (strcmp(metric->name, name) == 0)
-            return metric->value;
-    return NAN;
 }

@@ -94,8 +94,3 @@ PRINTF_LIKE(3, 4) void sink_say(EventSink sink, EventKind kind, const char *form
 
 /* One line, without its newline; NULL for an event that has no JSON form. */
 const char *event_json(Arena *arena, const Event *event);
-/* Whether events have a field of that name, which a metric may therefore not take. */
-bool event_reserves(const char *name);
-
-/* NAN if the score has no such metric. */
-double score_find(const Score *score, const char *name);

@@ -1,7 +1,5 @@
 #include "train/experiment.h"
 
-#include "train/event.h"
-
 enum { GENERATED_VAL_SAMPLES = 10000 };
 
 bool experiment_read(Experiment *experiment, Error *error)
@@ -22,18 +20,8 @@ bool experiment_load_data(Experiment *experiment, DataRequest request, Error *er
 
 bool experiment_build(Experiment *experiment, Error *error)
 {
-    const Spec *spec = &experiment->spec;
-    if (!program_build(spec, &experiment->data, &experiment->dataset, &experiment->program, error))
-        return false;
-    VEC_EACH (meter, experiment->program.train->meters) {
-        if (!event_reserves(meter->name))
-            continue;
-        const Tree *where = tree_get(spec->metrics, meter->name) ? spec->metrics : spec->loss;
-        return error_at(error, tree_position(where ? where : spec->phases, meter->name),
-                        "events have a field '%s' of their own; give this another name",
-                        meter->name);
-    }
-    return true;
+    return program_build(&experiment->spec, &experiment->data, &experiment->dataset,
+                         &experiment->program, error);
 }
 
 int64_t experiment_samples(const Experiment *experiment, SplitId split)

@@ -168,13 +168,14 @@ void run_dir_close(RunDir *dir)
     dir->locked = false;
 }
 
-void run_dir_await(const char *path)
+bool run_dir_is_locked(const char *path)
 {
     int lock = open_lock(path, 0);
-    if (lock >= 0) {
-        flock(lock, LOCK_EX);
-        close(lock);
-    }
+    if (lock < 0)
+        return false;
+    bool is_locked = flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    close(lock);
+    return is_locked;
 }
 
 bool run_dir_mark(const RunDir *dir, uint64_t identity, const char *config, Error *error)

@@ -30,8 +30,7 @@ bool run_dir_open(RunDir *dir, const char *path, Error *error);
 /* The same for the first of runs/NAME, runs/NAME-2 and so on that does not exist. */
 bool run_dir_open_new(Arena *arena, RunDir *dir, const char *name, Error *error);
 void run_dir_close(RunDir *dir);
-/* Returns once no process has the lock. */
-void run_dir_await(const char *path);
+bool run_dir_is_locked(const char *path);
 
 /* Writes config.yaml, which marks the folder as the run of that identity. */
 bool run_dir_mark(const RunDir *dir, uint64_t identity, const char *config, Error *error);

@@ -1,5 +1,6 @@
 #include "train/training.h"
 
+#include "base/memory.h"
 #include "config/resolved.h"
 #include "train/loop.h"
 #include "train/resume.h"
@@ -144,6 +145,15 @@ bool training_prepare(Training *training, const Experiment *experiment, Error *e
     return weights_start(experiment, sink, &training->weights, error);
 }
 
+/* A best and a last may be in flight at once, each a copy of the state. */
+static bool check_room_to_save(const StateTable *state, Error *error)
+{
+    Arena trial = {0};
+    bool ok = memory_take(&trial, state->floats, SAVE_KINDS * sizeof(float), "checkpoints", error);
+    arena_free(&trial);
+    return ok;
+}
+
 static bool open_session(Training *training, Backend *backend, Error *error)
 {
     const Experiment *experiment = training->experiment;
@@ -242,7 +252,8 @@ static bool run_in_directory(Training *training, RunLog *log, StopReason *reason
 
 bool training_run(Training *training, Backend *backend, StopReason *reason, Error *error)
 {
-    if (!open_session(training, backend, error))
+    if (!open_session(training, backend, error) ||
+        !check_room_to_save(training->experiment->program.state, error))
         return false;
     signals_catch();
     RunLog log = {0};

@@ -1,5 +1,6 @@
 #include "train/weights.h"
 
+#include "base/memory.h"
 #include "base/suggest.h"
 
 #include <math.h>
@@ -64,12 +65,10 @@ static bool initialize(const Experiment *experiment, Weights *weights, Error *er
 {
     Arena *arena = experiment->config.arena;
     const StateTable *state = experiment->program.state;
-    *weights = (Weights){.values = arena_try_alloc(arena, (size_t)state->floats, sizeof(float))};
+    *weights = (Weights){.values = memory_take(arena, state->floats, sizeof(float),
+                                               "the weights and the optimizer's state", error)};
     if (!weights->values)
-        return error_set(error, STATUS_INPUT,
-                         "the weights and the optimizer's state need %s, which is more memory "
-                         "than is available; use a smaller model",
-                         text_byte_size(arena, (double)state->floats * sizeof(float)));
+        return false;
     state_initialize(state, (uint64_t)experiment->spec.seed, weights->values);
     return true;
 }

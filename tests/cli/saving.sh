@@ -4,7 +4,7 @@ source "$ROOT/tests/support/runs.sh"
 
 SAVING=('callbacks.checkpoint={every: 1 epoch, keep: 1}' 'callbacks.evaluate.every=1 epoch')
 
-# each_call_fails CALL ACTION STATUS TEXT: at its first, second, ... use in a run's second epoch.
+# each_call_fails CALL ACTION STATUS TEXT GLOB: at its first, second, ... use in a run's last epoch.
 each_call_fails() {
     local nth status longer=("${SAVING[@]}" --out run --resume)
     [[ -d whole ]] || tiny 0 --out whole "${SAVING[@]}"

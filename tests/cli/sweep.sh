@@ -59,16 +59,21 @@ test_a_failed_trial_stops_no_other() {
 }
 
 test_a_killed_sweep_resumes() {
-    local signal process status grid=('seed=1,2,3' 'train.epochs=150')
+    local signal process status grid=('seed=1,2,3' 'train.epochs=60')
     sweep 0 "${grid[@]}" --out whole
     for signal in KILL TERM; do
-        "$NNTRAIN" sweep tiny.yaml "${grid[@]}" --out "$signal" &>/dev/null &
+        # With its last trial locked, the sweep cannot finish before the signal comes.
+        mkdir -p "$signal/seed=3"
+        exec 9>"$signal/seed=3/.lock"
+        flock 9
+        "$NNTRAIN" sweep tiny.yaml "${grid[@]}" --out "$signal" &>/dev/null 9>&- &
         process=$!
         await test -s "$signal/seed=2/metrics.jsonl"
         kill "-$signal" "$process"
         status=0
         wait "$process" 2>/dev/null || status=$?
         [[ $status == $((128 + $(kill -l "$signal"))) ]] || fail "exit $status"
+        exec 9>&-
         cp -a "$signal/seed=1" finished
         sweep 0 "${grid[@]}" --out "$signal" --resume
         diff -r finished "$signal/seed=1" && rm -r finished

@@ -86,7 +86,7 @@ test_bad_input_is_refused_before_step_1() {
     refused "needs a patience or a target" 'callbacks.early_stop={}'
     refused "step or epoch intervals" callbacks.reduce_lr.patience=2 callbacks.evaluate.every=10s
     refused "no test split" callbacks.evaluate.split=test
-    refused "field 'step' of their own" 'metrics={step: sum(output)}'
+    refused "a value called 'best'" 'metrics={best: sum(output)}'
     refused "is a file" --out tiny.yaml
 }
 

@@ -1,7 +1,7 @@
 # What the tests of runs share. The shell's `set -e` ends a test at the first command that fails.
 
 export DEVICE=cpu
-export ENOENT=2 EPERM=1 EIO=5 EACCES=13 ENOSPC=28
+export EPERM=1 EIO=5 EACCES=13 ENOSPC=28
 
 # Makes the configs that follow ask for a GPU. Without one it skips the test, or under
 # NNTRAIN_REQUIRE_GPU fails it.
