@@ -11,6 +11,9 @@
 
 /* With more rows than this, a column whose words all differ is taken for an identifier. */
 enum { IDENTIFIER_ROWS = 50 };
+/* So many words need at least as many rows, and so 256 GiB when they are one-hot. */
+enum { MOST_WORDS = 1 << 18 };
+enum { MOST_NOTES = 30 };
 
 /* One row of one part, moved on by row_next. */
 typedef struct {
@@ -67,6 +70,8 @@ static bool not_a_number(const Row *row, int column)
     const char *advice = "correct it, or leave the column out with data.fields.x.columns";
     if (strcmp(row->part->source->field, "y") == 0)
         advice = "correct it, or if it is a label, list the labels in data.fields.y.classes";
+    if (!row->index && !row->part->source->table->header)
+        advice = "correct it, or if this row is a header, set data.header to true";
     if (cell_resembles_number(cell))
         advice = "write plain numbers, with one kind of decimal mark and no units or thousands "
                  "separators";
@@ -103,14 +108,26 @@ static bool holds_words(Tally tally)
     return tally.words > tally.numbers + tally.near_numbers;
 }
 
+static bool too_many_words(Loader *loader, const Field *field, TableParts parts, int column)
+{
+    const Csv *table = parts.items[0].source->table;
+    return loader_fail(loader,
+                       "%s: column %s holds too many different words to be one-hot; list the "
+                       "inputs without it in data.fields.%s.columns",
+                       table->name,
+                       csv_column_text(loader->scratch, table, field->columns[column].index),
+                       field->name);
+}
+
 static bool learn_words(Loader *loader, Field *field, TableParts parts, const Tally *tallies)
 {
     WordSet *sets = ARENA_ARRAY(loader->scratch, WordSet, (size_t)field->column_count);
     VEC_EACH (part, parts)
         for (Row row = row_before_first(loader, part); row_next(&row);)
             for (int i = 0; i < field->column_count; i++)
-                if (holds_words(tallies[i]) && !cell_is_missing(row_cell(&row, i)))
-                    word_set_add(loader->scratch, &sets[i], row_cell(&row, i));
+                if (holds_words(tallies[i]) && !cell_is_missing(row_cell(&row, i)) &&
+                    word_set_add(loader->scratch, &sets[i], row_cell(&row, i)) >= MOST_WORDS)
+                    return too_many_words(loader, field, parts, i);
     FieldColumn *columns = (FieldColumn *)field->columns;
     const Csv *table = parts.items[0].source->table;
     for (int i = 0; i < field->column_count; i++) {
@@ -118,15 +135,14 @@ static bool learn_words(Loader *loader, Field *field, TableParts parts, const Ta
         if (!count)
             continue;
         const char *name = csv_column_text(loader->scratch, table, columns[i].index);
-        if (count > FIELD_MAX_CLASSES || (count > IDENTIFIER_ROWS && count >= tallies[i].words))
-            return loader_fail(loader,
-                               "%s: column %s holds %d different words, too many to learn from; "
-                               "list the inputs without it in data.fields.%s.columns",
-                               table->name, name, count, field->name);
+        if (count > IDENTIFIER_ROWS && count >= tallies[i].words)
+            return too_many_words(loader, field, parts, i);
         columns[i].words = classes_sorted(loader->arena, sets[i].words);
-        if (loader->dataset->notes.count < IDENTIFIER_ROWS)
-            loader_note(loader, "column %s becomes one-hot: %s", name,
-                        classes_text(loader->scratch, &columns[i].words));
+        if (loader->dataset->notes.count >= MOST_NOTES)
+            continue;
+        loader_note(loader, "column %s becomes one-hot: %s", name,
+                    classes_text(loader->scratch, &columns[i].words));
+        classes_note_lookalikes(loader, &columns[i].words);
     }
     return true;
 }

@@ -4,6 +4,7 @@
 #include "base/suggest.h"
 #include "data/source.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -56,6 +57,26 @@ Classes classes_sorted(Arena *arena, Names words)
     else
         names_sort(&copy);
     return (Classes){copy.count, numeric, copy.items};
+}
+
+void classes_note_lookalikes(Loader *loader, const Classes *classes)
+{
+    Table seen = {.arena = loader->scratch};
+    for (int i = 0; !classes->numeric && i < classes->count; i++) {
+        char *plain = arena_string(loader->scratch, classes->names[i]);
+        size_t length = 0;
+        for (const unsigned char *at = (unsigned char *)plain; *at; at++)
+            if (!isspace(*at) && !ispunct(*at))
+                plain[length++] = (char)tolower(*at);
+        int first = table_intern(&seen, plain, length, i);
+        if (first != i && length > 1) {
+            loader_note(
+                loader,
+                "'%.60s' and '%.60s' are taken as different; if they are not, spell them alike",
+                classes->names[first], classes->names[i]);
+            return;
+        }
+    }
 }
 
 Table classes_index(Arena *arena, const Classes *classes)
@@ -180,6 +201,7 @@ static bool settle_classes(Census *census)
         field->classes = found;
         loader_note(loader, "the %d classes of %s, numbered from 0, are %s", found.count,
                     field->name, classes_text(loader->scratch, &found));
+        classes_note_lookalikes(loader, &found);
     }
     field->bytes = field->classes.count <= UINT8_MAX + 1;
     return true;

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/suggest.h"
+#include "formats/image.h"
 
 #include <iconv.h>
 #include <inttypes.h>
@@ -266,7 +267,6 @@ static bool has_decimal_commas(const Csv *table, const char **cells)
 /* What the rows below the first say of one column. */
 typedef struct {
     int numbers, words;
-    int file_names; /* words that end as the first row's cell does: ".png" */
     bool repeats_first;
 } Evidence;
 
@@ -277,40 +277,49 @@ static Evidence *gather_evidence(Arena *arena, const Csv *table, const char **fi
     for (int64_t row = 1; row < min64(table->row_count, PROBE_ROWS); row++) {
         csv_cells(table, row, cells);
         for (int i = 0; i < table->column_count; i++) {
-            const char *ending = strrchr(first[i], '.');
             bool number = is_number(cells[i]) || cell_resembles_number(cells[i]);
             evidence[i].numbers += number;
             evidence[i].words += !number && !cell_is_missing(cells[i]);
-            evidence[i].file_names += !number && ending && path_ends_with(cells[i], ending);
             evidence[i].repeats_first |= !number && strcmp(cells[i], first[i]) == 0;
         }
     }
     return evidence;
 }
 
-static bool first_row_is_header(Arena *arena, const Csv *table, const char **first, Names expected)
+static bool holds_expected_name(const Csv *table, const char **first, Names expected)
+{
+    for (int k = 0; k < expected.count && k < PROBE_ROWS; k++)
+        for (int i = 0; i < table->column_count; i++)
+            if (*first[i] && words_alike(first[i], expected.items[k]))
+                return true;
+    return false;
+}
+
+/* A word above numbers is a name, unless it is a slip in a row that is otherwise numbers. Numbers
+ * are names only if they count up, as years do, and the columns that pandas numbers from 0. */
+static bool looks_like_header(Arena *arena, const Csv *table, const char **first)
 {
     const Evidence *evidence = gather_evidence(arena, table, first);
+    int names = 0;
     int numbers = 0;
-    int counting = 0; /* pandas numbers the columns that have no names */
+    double start = 0;
+    bool counting = true;
     bool like_data = false;
     for (int i = 0; i < table->column_count; i++) {
         double value = 0;
-        counting +=
-            cell_number(first[i], false, &value) && value == numbers && !strchr(first[i], '.');
         if (is_number(first[i]) || cell_resembles_number(first[i])) {
-            numbers++;
-            continue;
+            counting &= cell_number(first[i], false, &value) && !strchr(first[i], '.');
+            start = numbers ? start : value;
+            counting &= value == start + numbers++;
+        } else if (!cell_is_missing(first[i])) {
+            names += evidence[i].numbers > evidence[i].words;
+            like_data |= evidence[i].repeats_first || image_name(first[i]);
         }
-        if (!cell_is_missing(first[i]) && evidence[i].numbers > evidence[i].words)
-            return true;
-        for (int k = 0; k < expected.count && k < PROBE_ROWS; k++)
-            if (*first[i] && words_alike(first[i], expected.items[k]))
-                return true;
-        like_data |= evidence[i].repeats_first || evidence[i].file_names;
     }
-    return !like_data && counting == numbers && (numbers == 0 || numbers >= 3) &&
-           table->row_count > 1;
+    if (names)
+        return names > numbers || (counting && (numbers > 1 || start == 0));
+    return !like_data &&
+           (!numbers || (counting && numbers >= 3 && start == 0 && table->row_count > 1));
 }
 
 static bool take_header(Arena *arena, const CsvOptions *options, Csv *table, Error *error)
@@ -318,7 +327,8 @@ static bool take_header(Arena *arena, const CsvOptions *options, Csv *table, Err
     const char **first = ARENA_ARRAY(arena, const char *, (size_t)table->column_count);
     csv_cells(table, 0, first);
     bool guess = options->header == CSV_HEADER_AUTO;
-    if (guess ? first_row_is_header(arena, table, first, options->expected)
+    if (guess ? holds_expected_name(table, first, options->expected) ||
+                    looks_like_header(arena, table, first)
               : options->header == CSV_HEADER_PRESENT) {
         if (strncmp(first[0], "# ", 2) == 0) /* as numpy.savetxt writes a header */
             first[0] += 2;

@@ -70,13 +70,13 @@ static bool is_web_page(Bytes bytes)
     return false;
 }
 
-static bool is_text(Bytes bytes)
+static bool is_text(Bytes bytes, bool with_nuls)
 {
     uint64_t mark = bytes.size >= 2 ? load_unsigned(bytes.data, 2, true) : 0;
     if (mark == 0xFFFE || mark == 0xFEFF) /* UTF-16 */
         return true;
     for (size_t i = 0; i < bytes.size && i < TEXT_PROBE_BYTES; i++)
-        if (bytes.data[i] < '\t')
+        if (bytes.data[i] < '\t' && (bytes.data[i] || !with_nuls))
             return false;
     return true;
 }
@@ -99,15 +99,19 @@ static Signature identify(Bytes bytes)
     if (is_web_page(bytes))
         return (Signature){.what = "an HTML page",
                            .advice = "the download failed, so fetch the file itself again"};
-    if (is_text(bytes))
-        return (Signature){.format = FORMAT_TEXT, .what = "text"};
-    /* CIFAR has no magic, and its first pixels may happen to spell another format's. */
-    if (cifar_label_bytes(bytes) && !idx_is_whole(bytes))
+    /* CIFAR has no magic, and its first pixels may happen to look like text or like IDX. */
+    bool text = is_text(bytes, false);
+    if ((!text || bytes.size > 2 * (size_t)TEXT_PROBE_BYTES) && cifar_label_bytes(bytes) &&
+        !idx_is_whole(bytes))
         return (Signature){.format = FORMAT_CIFAR, .what = "a CIFAR batch"};
+    if (text)
+        return (Signature){.format = FORMAT_TEXT, .what = "text"};
     if (idx_has_magic(bytes))
         return (Signature){.format = FORMAT_IDX, .what = "an IDX array"};
     if (is_safetensors(bytes))
         return (Signature){.format = FORMAT_SAFETENSORS, .what = "a safetensors file"};
+    if (is_text(bytes, true) && isprint(bytes.data[0]) && memchr(bytes.data, '\n', bytes.size))
+        return (Signature){.what = "text with NUL bytes in it", .advice = "save it as UTF-8"};
     return (Signature){.what = "in an unknown format", .advice = "it may be truncated or damaged"};
 }
 

@@ -209,6 +209,10 @@ TEST(tables)
              "a,label\n$1,0\n$2,0\n"),
         CASE("nor a slip among labels", "path: t", "!t:3: column 'label' holds 'l'", "t",
              "a,label\n1,0\n2,l\n3,1\n"),
+        CASE("labels that look alike", "train: {y: t}",
+             "y[] (Cat, cat.) train 1 0; note: the 2 classes of y, numbered from 0, are Cat, cat.; "
+             "note: 'Cat' and 'cat.' are taken as different...",
+             "t", "label\ncat.\nCat\n"),
         CASE("a misspelt column", "path: t, fields: {y: {column: lable}}", "!did you mean 'label'",
              "t", "a,label\n1,0\n"),
         CASE("a column past the last", "path: t, fields: {y: {column: 2}}", "!columns are 0 to 1",

@@ -101,6 +101,7 @@ TEST(what_is_not_data_is_named)
         {LITERAL_BYTES("\x80\x02}q\x01"), "pickle"},
         {LITERAL_BYTES("\3757zXZ\0"), "xz"},
         {LITERAL_BYTES("RIFF\0\0\0\0WEBPVP8 "), "WebP"},
+        {LITERAL_BYTES("a\0,\0b\0\n\0"), "NUL bytes"},
         {LITERAL_BYTES("\1\2\3"), "unknown format"},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {

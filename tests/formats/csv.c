@@ -71,8 +71,11 @@ TEST(headers_and_awkward_cells)
     static const TableCase cases[] = {
         {"numbers are no header", LITERAL_BYTES("1,x\n2,y\n"), "1|'x' / 2|'y'"},
         {"nor is a gap", LITERAL_BYTES("NA,3\n2,4\n"), "'NA'|3 / 2|4"},
-        {"nor are file names", LITERAL_BYTES("a.png,x\nb.png,y\n"), "'a.png'|'x' / 'b.png'|'y'"},
-        {"nor words that recur", LITERAL_BYTES("p,x\nq,x\n"), "'p'|'x' / 'q'|'x'"},
+        {"nor is a slip", LITERAL_BYTES("1.5,#DIV/0!\n2,4\n"), "1.5|'#DIV/0!' / 2|4"},
+        {"years are names", LITERAL_BYTES("id,2019,2020\n1,2,4\n"), "id|2019|2020: 1|2|4"},
+        {"a header alone", LITERAL_BYTES("a,b\n"), "no rows"},
+        {"file names are data", LITERAL_BYTES("a.png,x\nb.png,y\n"), "'a.png'|'x' / 'b.png'|'y'"},
+        {"so are words that recur", LITERAL_BYTES("p,x\nq,x\n"), "'p'|'x' / 'q'|'x'"},
         {"words over words", LITERAL_BYTES("a,b\nq,x\n"), "a|b: 'q'|'x'"},
         {"pandas's numbered columns", LITERAL_BYTES("0,1,2\n5,6,7\n"), "0|1|2: 5|6|7"},
         {"numpy.savetxt", LITERAL_BYTES("1e0 2e0\n3e0 4e0\n"), "1|2 / 3|4"},
