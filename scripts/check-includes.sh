@@ -47,7 +47,7 @@ done
 allowed[cuda]+="cuda/kernels "
 
 is_portable() {
-    grep -qs '"base/portable.h"' "src/$1"
+    [[ $1 == *.def ]] || grep -qs '"base/portable.h"' "src/$1"
 }
 
 status=0

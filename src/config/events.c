@@ -67,9 +67,22 @@ static const char *slip_at(const Events *events, size_t line)
     for (; line && *start; start++)
         line -= *start == '\n';
     char copy[EXAMINED_BYTES] = {0};
-    for (size_t i = 0; i < sizeof copy - 1 && start[i] && start[i] != '\n'; i++)
+    for (size_t i = 0; i < sizeof copy - 1 && start[i] && !strchr("\n#", start[i]); i++)
         copy[i] = start[i];
     return slip_in_line(copy, events->bracket_depth > 0);
+}
+
+/* The start of the last line before `mark` that is neither blank nor a comment. */
+static yaml_mark_t line_before(const Events *events, yaml_mark_t mark)
+{
+    const char *start = events->text;
+    for (size_t line = 0, end = mark.line; line < end && *start; line++) {
+        if (!strchr("\n#", start[strspn(start, " ")]))
+            mark = (yaml_mark_t){.line = line};
+        start += strcspn(start, "\n");
+        start += *start != '\0';
+    }
+    return mark;
 }
 
 static bool syntax_error(const Events *events, Error *error)
@@ -79,11 +92,11 @@ static bool syntax_error(const Events *events, Error *error)
         return error_set(error, STATUS_SYSTEM, "out of memory");
 
     /* The parser may only notice a line late, or once it has read on from where a value began. */
-    yaml_mark_t line_before = {.line = parser->problem_mark.line - (parser->problem_mark.line > 0)};
     yaml_mark_t began = parser->error == YAML_SCANNER_ERROR && parser->context
                             ? parser->context_mark
                             : parser->problem_mark;
-    const yaml_mark_t suspects[] = {parser->problem_mark, began, line_before};
+    const yaml_mark_t suspects[] = {parser->problem_mark, began,
+                                    line_before(events, parser->problem_mark)};
     for (size_t i = 0; i < sizeof suspects / sizeof *suspects; i++) {
         const char *slip = slip_at(events, suspects[i].line);
         if (slip)

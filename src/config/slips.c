@@ -46,6 +46,8 @@ const char *slip_in_line(const char *line, bool in_brackets)
     size_t indent = strspn(line, " \t-");
     if (memchr(line, '\t', indent))
         return "YAML does not allow a tab here: indent with spaces";
+    if (strncmp(line, "```", 3) == 0)
+        return "this is a Markdown fence, not YAML: remove the lines that start with ```";
     if (strstr(line, NO_BREAK_SPACE))
         return SLIP_NO_BREAK;
     if (has_tight_colon(line + indent))
@@ -73,6 +75,8 @@ const char *slip_in_scalar(const char *text)
         return "; " SLIP_NO_BREAK;
     if (strstr(text, "\u201C") || strstr(text, "\u2018"))
         return "; it holds typographic quotes: use \" or '";
+    if (strstr(text, "\u2013") || strstr(text, "\u2212"))
+        return "; it holds a typographic dash: use -";
     if (has_tight_colon(text))
         return "; " SLIP_COLON;
     if (has_equals(text))

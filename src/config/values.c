@@ -216,13 +216,14 @@ static const char *numbers_wanted(Arena *arena, const Option *option)
                         words_describe(arena, option->choices));
 }
 
+static bool is_list(const Option *option)
+{
+    return option->type == OPTION_INTS || option->type == OPTION_NUMBERS;
+}
+
 static bool evaluate_numbers(Config *config, const Option *option, const Tree *tree,
                              Constant *numbers, Error *error)
 {
-    bool is_list = option->type == OPTION_INTS || option->type == OPTION_NUMBERS;
-    *numbers = (Constant){.rank = 1};
-    if (is_list && tree->kind == TREE_LIST && !tree->count)
-        return true;
     const char *wanted = numbers_wanted(config->arena, option);
     if (!tree->text && (tree->kind != TREE_LIST || !tree->count))
         return value_mismatch(config, option, tree, wanted, error);
@@ -237,7 +238,7 @@ static bool evaluate_numbers(Config *config, const Option *option, const Tree *t
         return value_mismatch(config, option, tree, wanted, error);
     if (!config_constant(config, expr, numbers, error))
         return false;
-    if (numbers->rank > (is_list || option->type == OPTION_PAIR) ||
+    if (numbers->rank > (is_list(option) || option->type == OPTION_PAIR) ||
         (option->type == OPTION_PAIR && numbers->columns > 2))
         return value_mismatch(config, option, tree, wanted, error);
     return true;
@@ -311,8 +312,9 @@ bool value_read_numbers(Config *config, const Option *option, const Tree *tree, 
         store_integers(option, wide, wide, out);
         return check_range(config, option, tree->position, (double)wide, error);
     }
-    Constant numbers = {0};
-    if (!evaluate_numbers(config, option, tree, &numbers, error) ||
+    Constant numbers = {.rank = 1, .values = ARENA_NEW(config->arena, double)};
+    bool empty = is_list(option) && tree->kind == TREE_LIST && !tree->count;
+    if ((!empty && !evaluate_numbers(config, option, tree, &numbers, error)) ||
         !value_check_length(option, tree, numbers.columns, error))
         return false;
     for (int i = 0; i < numbers.columns; i++) {

@@ -77,6 +77,7 @@ TEST(errors_point_at_the_column)
         {"two subscripts", "e: t[:, 1]", "a subscript picks channels"},
         {"an empty vector", "e: f([])", "a:1:7: expected a number"},
         {"a decimal comma", "e: 0,001", "decimal point"},
+        {"a dash from a word processor", "e: a \u2013 b", "typographic dash"},
         {"overflow", "e: 1e999", "too large"},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
