@@ -77,9 +77,12 @@ BACKEND_TEST(large_batches)
     const OpCase cases[] = {
         {"a dense layer", OP_MATMUL, SHAPE(33), .other = SHAPE(20, 33)},
         {"a large dense layer", OP_MATMUL, SHAPE(260), .other = SHAPE(257, 260)},
+        {"the same, mostly of zeros", OP_MATMUL, SHAPE(260), SHAPE(257, 260), .sparse = true},
         {"a sum of each channel", OP_BATCH_SUM, SHAPE(9, 5), .args = {1}},
         {"images too large for a thread to take its share at once", OP_CONV, SHAPE(26, 26, 1),
          SHAPE(8, 1, 1, 1), .window = window_square(1, 1)},
+        {"a small dense layer, mostly of zeros", OP_MATMUL, SHAPE(64), SHAPE(5, 64),
+         .sparse = true},
     };
     Sketch s = sketch_new(arena);
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)

@@ -92,6 +92,12 @@ const OpCase op_cases[] = {
     {"a transposed convolution that doubles", OP_CONV_GRAD_INPUT, DIMS(3, 4, 5), DIMS(5, 4, 4, 18), .window = SQUARE(4, 2, 1)},
     {"a transposed convolution in groups, dilated", OP_CONV_GRAD_INPUT, DIMS(3, 3, 4), DIMS(4, 2, 3, 3),
      .window = {{2, 3}, {3, 1}, {0, 1}, {2, 2}, 2}},
+    {"a small dense layer, mostly of zeros", OP_MATMUL, DIMS(70), DIMS(9, 70), .sparse = true},
+    {"a large dense layer, mostly of zeros", OP_MATMUL, DIMS(2, 301), DIMS(250, 301), .sparse = true, .large = true},
+    {"a convolution, mostly of zeros", OP_CONV, DIMS(12, 11, 16), DIMS(5, 3, 3, 16), .window = SQUARE(3, 1, 1),
+     .sparse = true, .large = true},
+    {"odd patches, mostly of zeros", OP_CONV, DIMS(9, 8, 7), DIMS(130, 2, 5, 7),
+     .window = {{2, 5}, {2, 1}, {0, 0}, {3, 1}, 1}, .sparse = true, .large = true},
 
 #define SCALAR_OP(id, name, arity, formula) {#name, OP_##id, .shape = DIMS(37)},
 #include "ir/scalar_ops.def"
@@ -219,12 +225,9 @@ static Value build_view(Sketch *s, const OpCase *row, Value x)
     }
 }
 
-Value op_case_build(Sketch *s, const OpCase *row)
+static Value build_op(Sketch *s, const OpCase *row, Value x)
 {
     Graph *g = s->g;
-    g->label = row->why;
-    Shape shape = row->unbatched ? row->shape : shape_batched(row->shape);
-    Value x = sketch_input(s, shape);
     switch (row->op) {
     case OP_SUM:
         return ir_sum(g, x, row->args[0], row->args[1]);
@@ -246,6 +249,24 @@ Value op_case_build(Sketch *s, const OpCase *row)
         break;
     }
     if (op_kind(row->op) == OP_KIND_SOURCE)
-        return ir_mul(g, x, build_source(s, row, shape));
+        return ir_mul(g, x, build_source(s, row, ir_shape(g, x)));
     return op_kind(row->op) == OP_KIND_VIEW ? build_view(s, row, x) : build_scalar(s, row->op, x);
+}
+
+/* Keeps a quarter of the elements, as a relu and then dropout would. */
+static Value thinned(Sketch *s, Value x)
+{
+    Value zero = ir_const(s->g, 0);
+    for (int i = 0; i < 2; i++) {
+        Value gate = sketch_field(s, ir_shape(s->g, x), STORAGE_F32);
+        x = ir_select(s->g, ir_less(s->g, zero, gate), x, zero);
+    }
+    return x;
+}
+
+Value op_case_build(Sketch *s, const OpCase *row)
+{
+    s->g->label = row->why;
+    Value x = sketch_input(s, row->unbatched ? row->shape : shape_batched(row->shape));
+    return row->sparse ? thinned(s, build_op(s, row, thinned(s, x))) : build_op(s, row, x);
 }

@@ -11,7 +11,8 @@ typedef struct {
     int args[MAX_RANK];
     Window window;
     bool unbatched;
-    bool large; /* too slow for finite differences */
+    bool sparse; /* the first input and the result's gradient are mostly zeros */
+    bool large;  /* too slow for finite differences */
 } OpCase;
 
 extern const OpCase op_cases[];

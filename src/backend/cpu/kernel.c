@@ -4,8 +4,10 @@
 #include "base/numbers.h"
 #include "compile/kernel.h"
 
-/* An unbatched kernel is cut into parts of no fewer elements. */
-enum { PART_ELEMENTS = 16 * TILE_FLOATS };
+enum {
+    PART_ELEMENTS = 8 << 10,    /* an unbatched kernel is cut into parts of no fewer */
+    STREAM_ELEMENTS = 64 << 10, /* a buffer of so many is unlikely to be in cache */
+};
 
 static bool has_index(const Instr *instr)
 {
@@ -24,6 +26,31 @@ static bool is_uniform(const Plan *plan, const TileOp *ops, const Instr *instr)
     bool by_row = instr_reads_buffer(instr) ? plan->buffers.items[instr->buffer].shape.batched
                                             : instr->per_row;
     return index->low == index->high && !by_row;
+}
+
+/* It decides only which way a product is computed, so a poor guess costs no more than some time. */
+static double guess_density(const TaskList *list, const TileOp *ops, const TileOp *op)
+{
+    const Instr *instr = op->instr;
+    if (instr->kind != INSTR_SCALAR)
+        return instr->kind == INSTR_LOAD ? list->cells.items[op->cell].density
+                                         : instr->kind != INSTR_CONST || instr->number != 0;
+    const TileOp *a = &ops[instr->arg[0]];
+    const TileOp *b = &ops[instr->arg[1]];
+    switch (instr->op) {
+    case OP_LESS: /* a relu's gate, or dropout */
+        return 0.5;
+    case OP_EQUAL: /* with a constant, a test for padding; otherwise for a pool's winner */
+        return b->instr->kind == INSTR_CONST ? 1 : 0.25;
+    case OP_SELECT:
+        return a->density * b->density + (1 - a->density) * ops[instr->arg[2]].density;
+    case OP_MUL:
+        return a->density * b->density;
+    case OP_ADD:
+        return 1 - (1 - a->density) * (1 - b->density);
+    default:
+        return 1;
+    }
 }
 
 /* A register is free again after its last use, so a long kernel still touches little memory. */
@@ -76,23 +103,31 @@ static const void *tabulate(Tables *tables, Index index, int64_t count, int64_t 
     return table;
 }
 
+static bool prepare_op(TileOp *op, Tables *tables, int64_t count)
+{
+    Index index = op->instr->index;
+    IndexRun run = index_run(tables->indices, index, count);
+    op->index = (IndexTable){(int32_t)run.length, (int32_t)run.step, NULL};
+    if (op->instr->kind == INSTR_INDEX) {
+        op->table = tabulate(tables, index, op->uniform ? 1 : count, 1, true);
+        return op->table;
+    }
+    op->index.offsets = tabulate(tables, index, count, run.length, false);
+    if (op->instr->kind == INSTR_LOAD && op->may_alias && run.step &&
+        run.length % SIMD_BLOCK == 0 && run.length < count)
+        op->blocks = tabulate(tables, index, count, SIMD_BLOCK, false);
+    return op->index.offsets;
+}
+
 static bool prepare(Task *task, Tables *tables, __attribute__((unused)) int rows)
 {
     TileProgram *program = task->detail;
-    for (int i = 0; i < program->kernel->instrs.count; i++) {
-        TileOp *op = &program->ops[i];
-        if (!has_index(op->instr))
-            continue;
-        int64_t count = program->kernel->count;
-        IndexRun run = index_run(tables->indices, op->instr->index, count);
-        op->index = (IndexTable){(int32_t)run.length, (int32_t)run.step, NULL};
-        if (op->instr->kind == INSTR_INDEX)
-            op->table = tabulate(tables, op->instr->index, op->uniform ? 1 : count, 1, true);
-        else
-            op->index.offsets = tabulate(tables, op->instr->index, count, run.length, false);
-        if (!op->table && !op->index.offsets)
+    const Kernel *kernel = program->kernel;
+
+    for (int i = 0; i < kernel->instrs.count; i++)
+        if (has_index(program->ops[i].instr) &&
+            !prepare_op(&program->ops[i], tables, kernel->count))
             return false;
-    }
     return true;
 }
 
@@ -101,12 +136,14 @@ static void add_reads(TaskList *list, TileProgram *program, Task *task)
     for (int i = 0; i < program->kernel->instrs.count; i++) {
         const Instr *instr = &program->kernel->instrs.items[i];
         TileOp *op = &program->ops[i];
-        *op = (TileOp){.instr = instr, .store = -1, .may_alias = true};
+        *op = (TileOp){.instr = instr, .store = -1};
         op->uniform = is_uniform(list->plan, program->ops, instr);
         if (instr_reads_buffer(instr)) {
             op->cell = tasks_cell(list, instr->buffer);
+            op->may_alias = list->cells.items[op->cell].space != SPACE_FIELD;
             VEC_PUSH(list->arena, task->reads, op->cell);
         }
+        op->density = guess_density(list, program->ops, op);
     }
 }
 
@@ -122,6 +159,8 @@ static int *add_writes(TaskList *list, TileProgram *program, Task *task)
         totals[i] = result->kind == RESULT_SUM && kernel->reduction.over_batch ? cell : -1;
         if (totals[i] >= 0)
             cell = tasks_new_partial(list, cell);
+        if (result->kind == RESULT_STORE)
+            list->cells.items[cell].density = op->density;
         if (result->kind == RESULT_STORE && op->instr->kind == INSTR_SCALAR && !op->uniform)
             op->store = cell;
         op->may_alias = false; /* an earlier result may assign what it loads */
@@ -129,6 +168,29 @@ static int *add_writes(TaskList *list, TileProgram *program, Task *task)
         VEC_PUSH(list->arena, task->writes, cell);
     }
     return totals;
+}
+
+/* Memory would idle while a tile is computed, so each op asks for a share of the next tile. */
+static void plan_prefetches(TaskList *list, TileProgram *program)
+{
+    const Kernel *kernel = program->kernel;
+    if (kernel->batched || kernel->count < STREAM_ELEMENTS)
+        return;
+    VEC(int) streams = {0};
+    VEC(TileOp *) carriers = {0};
+    for (TileOp *op = program->ops; op < program->ops + kernel->instrs.count; op++) {
+        if (instr_loads_in_place(list->plan, kernel, op->instr))
+            VEC_PUSH(list->arena, streams, op->cell);
+        else if (!op->uniform)
+            VEC_PUSH(list->arena, carriers, op);
+    }
+    int shares = streams.count ? carriers.count / streams.count : 0;
+    for (int i = 0; i < shares * streams.count; i++) {
+        int share = i % shares;
+        carriers.items[i]->ahead = (Prefetch){
+            streams.items[i / shares], TILE_FLOATS + TILE_BLOCKS * share / shares * SIMD_BLOCK,
+            TILE_FLOATS + TILE_BLOCKS * (share + 1) / shares * SIMD_BLOCK};
+    }
 }
 
 /* Tiles and parts end, where they can, where the reduction's slices do. */
@@ -155,6 +217,7 @@ void kernel_add_tasks(TaskList *list, const Kernel *kernel)
     const int *totals = add_writes(list, program, &task);
     assign_registers(list->arena, program);
     choose_cuts(program);
+    plan_prefetches(list, program);
 
     task.batched = kernel->batched;
     task.parts = (int)ceil_div(kernel->count, program->part_elements);

@@ -5,18 +5,30 @@
 #include "backend/cpu/task.h"
 
 enum {
-    TILE_FLOATS = 512,
-    REGISTER_FLOATS = TILE_FLOATS + SIMD_BLOCK, /* with room for Simd.load to overshoot */
+    TILE_FLOATS = 1024,
+    TILE_BLOCKS = TILE_FLOATS / SIMD_BLOCK,
+    /* With room for Simd.load to overshoot. And a load that is near a recent store, but for some
+     * multiple of 4 KiB, is taken to depend on it. */
+    REGISTER_FLOATS = TILE_FLOATS + 9 * SIMD_BLOCK,
 };
+
+/* Elements of a cell, counted from the start of the tile in hand. */
+typedef struct {
+    int cell;
+    int32_t first, end;
+} Prefetch;
 
 typedef struct {
     const Instr *instr;
     bool uniform;   /* the same for every element and row, so computed once, as one block */
+    double density; /* as in Cell */
     int64_t place;  /* of its register, in floats */
     int cell;       /* that it loads */
     int store;      /* a cell that it can be computed straight into, or -1 */
     bool may_alias; /* a load may point at its source, and not copy it */
     IndexTable index;
+    const int32_t *blocks; /* of a load that can be read block by block where it lies; or NULL */
+    Prefetch ahead;
     const float *table; /* of an INSTR_INDEX: each element's value */
 } TileOp;
 
@@ -25,6 +37,7 @@ typedef struct {
     const Kernel *kernel;
     TileOp *ops;  /* one for each instruction */
     int *targets; /* for each result, its cell */
+
     int64_t register_floats;
     int64_t part_elements;
     int32_t tile_width;

@@ -13,6 +13,7 @@ typedef struct {
     Operand *values; /* for each op */
     Tile tile;       /* whose rows count from the chunk's first */
     int size;        /* of the tile */
+    int32_t in_order[TILE_BLOCKS], repeated[TILE_BLOCKS]; /* as Operand.blocks */
 } Machine;
 
 static void fill(float *out, int64_t count, float value)
@@ -73,7 +74,8 @@ static void gather(const Machine *m, const TileOp *op, float *out)
         for (int32_t i = 0; i < m->tile.width; i++, n++) {
             int64_t at = indices[i];
             if (by)
-                at += op->instr->stride * (int64_t)by->at[by->step ? n : 0];
+                at += op->instr->stride *
+                      (int64_t)by->at[by->blocks[n / SIMD_BLOCK] + n % SIMD_BLOCK];
             out[n] = bytes ? (float)((const uint8_t *)source)[at] : ((const float *)source)[at];
         }
     }
@@ -253,14 +255,29 @@ static void deliver(const Machine *m, const Result *result, int cell)
     }
 }
 
+/* Left as a function, GCC finds that it has no effect, and drops the call. */
+__attribute__((always_inline)) static inline void prefetch(const Machine *m, Prefetch ahead)
+{
+    int64_t end = min64(m->tile.first + ahead.end, m->program->kernel->count);
+    const float *values = frame_cell(m->frame, ahead.cell);
+    for (int64_t i = m->tile.first + ahead.first; i < end; i += SIMD_BLOCK)
+        __builtin_prefetch(values + i, 0, 2);
+}
+
 static void run_tile(Machine *m, Tile tile)
 {
     const TileProgram *program = m->program;
     m->tile = tile;
     m->size = tile.rows * tile.width;
-    for (int i = 0; i < program->kernel->instrs.count; i++)
-        if (!program->ops[i].uniform)
-            m->values[i] = (Operand){evaluate(m, &program->ops[i]), SIMD_BLOCK};
+    for (int i = 0; i < program->kernel->instrs.count; i++) {
+        const TileOp *op = &program->ops[i];
+        if (op->ahead.end)
+            prefetch(m, op->ahead);
+        if (op->blocks && tile.rows == 1)
+            m->values[i] = (Operand){tile_row(m, op->cell), op->blocks + tile.first / SIMD_BLOCK};
+        else if (!op->uniform)
+            m->values[i] = (Operand){evaluate(m, op), m->in_order};
+    }
     for (int i = 0; i < program->kernel->results.count; i++)
         deliver(m, &program->kernel->results.items[i], program->targets[i]);
 }
@@ -273,7 +290,7 @@ static void evaluate_uniforms(Machine *m)
         const TileOp *op = &m->program->ops[i];
         if (op->uniform) {
             fill(m->registers + op->place, SIMD_BLOCK, *evaluate(m, op));
-            m->values[i] = (Operand){m->registers + op->place, 0};
+            m->values[i] = (Operand){m->registers + op->place, m->repeated};
         }
     }
 }
@@ -302,6 +319,8 @@ void kernel_run(const Task *task, const Frame *frame)
     int64_t count = program->kernel->count;
     int64_t first = frame->part * program->part_elements;
     int64_t end = min64(first + program->part_elements, count);
+    for (int i = 0; i < TILE_BLOCKS; i++)
+        m.in_order[i] = i * SIMD_BLOCK;
     evaluate_uniforms(&m);
     begin_reductions(&m, first, end);
 

@@ -9,10 +9,10 @@
  * in a tile it falls, and may read this many floats past the end of an input. */
 enum { SIMD_BLOCK = 16 };
 
-/* `step` is SIMD_BLOCK, or 0 for a value that is one block, repeated. */
+/* Block i of a value is at `at + blocks[i]`, so a bias or a pool's tap is read where it lies. */
 typedef struct {
     const float *at;
-    int64_t step;
+    const int32_t *blocks;
 } Operand;
 
 /* A scalar op of values[args[0]] and so on. Writes whole blocks; `out` is none of the operands. */
@@ -48,7 +48,29 @@ typedef struct {
 } Multiply;
 
 typedef struct {
+    float value;
+    int32_t offset;
+} Term;
+
+enum { COMBINE_VECTORS = 12 };
+
+/* c[c_rows[i] + s * c_segment + j] = the sum over row i's terms of
+ *                                    `value` * b[`offset` + s * b_segment + j] */
+typedef struct {
+    const Term *terms;
+    const int32_t *ends; /* of each row's terms */
+    const int64_t *c_rows;
+    int rows;
+    const float *b;
+    float *c;
+    int64_t segments, b_segment, c_segment;
+    int columns; /* from 1 to COMBINE_VECTORS vectors' worth */
+    bool accumulate;
+} Combine;
+
+typedef struct {
     const char *name;
+    int lanes; /* the floats in a vector */
     int panel; /* the columns that `multiply` keeps in registers */
     MapLoop *map[OP_COUNT];
     /* Rows of `source` are `stride` apart. May write a block past the end. */
@@ -58,10 +80,18 @@ typedef struct {
     /* random_uniform from element 4 * `quad` on. Writes whole quads. */
     void (*random)(float *out, uint64_t seed, uint32_t stream, uint64_t draw, uint32_t quad,
                    int count);
+    /* out[j * out_stride + i] = in[i * in_stride + j], for each i < rows and j < columns. */
+    void (*transpose)(float *out, int64_t out_stride, const float *in, int64_t in_stride,
+                      int64_t rows, int64_t columns);
     FoldLoop *sum, *largest;
     /* Stores the values that are finite, and says whether all were. */
     bool (*assign)(float *state, const float *values, int count);
     void (*multiply)(const Multiply *product);
+    /* Sets bit k of marks[i] if a[i * row_stride + k * term_stride] is not zero, for k < terms
+     * <= 32. One of the strides is 1. Writes whole vectors of rows. */
+    void (*mark)(uint32_t *marks, const float *a, int rows, int terms, int64_t row_stride,
+                 int64_t term_stride);
+    void (*combine)(const Combine *sum);
 } Simd;
 
 /* Each is NULL on a processor that cannot run it. */

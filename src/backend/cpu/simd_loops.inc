@@ -16,7 +16,7 @@ VECTORISED float expf(float), expm1f(float), logf(float), log1pf(float), sinf(fl
 #define INLINE TARGET __attribute__((always_inline)) static inline
 
 typedef float Vector __attribute__((vector_size(LANES * sizeof(float))));
-typedef int32_t Mask __attribute__((vector_size(LANES * sizeof(float))));
+typedef uint32_t Mask __attribute__((vector_size(LANES * sizeof(float))));
 
 INLINE Vector vector_at(const float *values)
 {
@@ -47,17 +47,16 @@ INLINE Vector blend(Mask mask, Vector yes, Vector no)
         Operand as = values[args[0]];                                                              \
         Operand bs = values[args[(arity) > 1 ? 1 : 0]];                                            \
         Operand cs = values[args[(arity) > 2 ? 2 : 0]];                                            \
-        for (float *end = out + count; out < end; out += SIMD_BLOCK) {                             \
+        for (int64_t block = 0; block * SIMD_BLOCK < count; block++, out += SIMD_BLOCK) {          \
+            const float *in[] = {as.at + as.blocks[block], bs.at + bs.blocks[block],               \
+                                 cs.at + cs.blocks[block]};                                        \
             EACH_LANE                                                                              \
             for (int i = 0; i < SIMD_BLOCK; i++) {                                                 \
-                float a = as.at[i];                                                                \
-                __attribute__((unused)) float b = bs.at[i];                                        \
-                __attribute__((unused)) float c = cs.at[i];                                        \
+                float a = in[0][i];                                                                \
+                __attribute__((unused)) float b = in[1][i];                                        \
+                __attribute__((unused)) float c = in[2][i];                                        \
                 out[i] = (formula);                                                                \
             }                                                                                      \
-            as.at += as.step;                                                                      \
-            bs.at += bs.step;                                                                      \
-            cs.at += cs.step;                                                                      \
         }                                                                                          \
     }
 #include "ir/scalar_ops.def"
@@ -119,6 +118,28 @@ TARGET static void draw_uniform(float *out, uint64_t seed, uint32_t stream, uint
     }
 }
 
+TARGET static void transpose(float *restrict out, int64_t out_stride, const float *restrict in,
+                             int64_t in_stride, int64_t rows, int64_t columns)
+{
+    typedef float Four __attribute__((vector_size(4 * sizeof(float))));
+    int64_t whole_rows = rows - rows % 4;
+    int64_t whole_columns = columns - columns % 4;
+    for (int64_t i = 0; i < whole_rows; i += 4) {
+        for (int64_t j = 0; j < whole_columns; j += 4) {
+            Four r[4];
+            for (int k = 0; k < 4; k++)
+                memcpy(&r[k], in + (i + k) * in_stride + j, sizeof(Four));
+            __builtin_prefetch(in + (i + 8 + j / 4 % 4) * in_stride + j);
+            for (int k = 0; k < 4; k++)
+                memcpy(out + (j + k) * out_stride + i, &(Four){r[0][k], r[1][k], r[2][k], r[3][k]},
+                       sizeof(Four));
+        }
+    }
+    for (int64_t i = 0; i < rows; i++)
+        for (int64_t j = i < whole_rows ? whole_columns : 0; j < columns; j++)
+            out[j * out_stride + i] = in[i * in_stride + j];
+}
+
 INLINE float fold_one(bool largest, float a, float b)
 {
     return !largest ? a + b : a > b || isnan(a) ? a : b;
@@ -126,8 +147,8 @@ INLINE float fold_one(bool largest, float a, float b)
 
 INLINE Vector fold_vector(bool largest, Vector a, Vector b)
 {
-    Mask is_number = a <= INFINITY;
-    return largest ? blend((a > b) | ~is_number, a, b) : a + b;
+    Mask is_number = (Mask)(a <= INFINITY);
+    return largest ? blend((Mask)(a > b) | ~is_number, a, b) : a + b;
 }
 
 /* Two chains, since each step waits for the one before. */
@@ -187,13 +208,13 @@ TARGET static void fold_largest(float *totals, const float *values, int64_t coun
 TARGET static bool assign(float *restrict state, const float *restrict values, int count)
 {
     int refused = 0;
-    for (int i = 0; i < count; i++)
-        refused |= !(fabs(values[i]) < INFINITY);
-    if (!refused)
-        memcpy(state, values, (size_t)count * sizeof(float));
-    for (int i = 0; refused && i < count; i++)
-        if (isfinite(values[i]))
-            state[i] = values[i];
+    for (int i = 0; i < count; i++) {
+        float value = values[i];
+        float old = state[i];
+        int finite = fabs(value) < INFINITY;
+        refused |= !finite;
+        state[i] = finite ? value : old;
+    }
     return !refused;
 }
 
@@ -259,8 +280,69 @@ TARGET static void multiply(const Multiply *product)
         multiply_rows(*product, 1, product->columns);
 }
 
+TARGET static void mark(uint32_t *marks, const float *a, int rows, int terms, int64_t row_stride,
+                        int64_t term_stride)
+{
+    Mask lane_bits;
+    for (int lane = 0; lane < LANES; lane++)
+        lane_bits[lane] = 1U << lane;
+    for (int64_t i = 0; i < rows; i += term_stride == 1 ? 1 : LANES) {
+        Mask found = {0};
+        if (term_stride == 1) {
+            for (int k = 0; k < terms; k += LANES)
+                found |= (Mask)(vector_at(a + i * row_stride + k) != 0) & (lane_bits << k);
+            uint32_t all = 0;
+            for (int lane = 0; lane < LANES; lane++)
+                all |= found[lane];
+            marks[i] = all & (UINT32_MAX >> (32 - terms));
+        } else {
+            for (int k = terms - 1; k >= 0; k--)
+                found = found + found - (Mask)(vector_at(a + i + k * term_stride) != 0);
+            memcpy(marks + i, &found, sizeof found);
+        }
+    }
+}
+
+/* A ragged last vector moves back to overlap the one before. */
+INLINE void combine_segment(const Term *term, const Term *end, const float *b, float *c,
+                            int vectors, int64_t last, bool accumulate)
+{
+    Vector sums[COMBINE_VECTORS];
+    for (int64_t v = 0; v < vectors; v++)
+        sums[v] = accumulate ? vector_at(c + (v + 1 < vectors ? v * LANES : last)) : splat(0);
+    for (; term < end; term++) {
+        const float *from = b + term->offset;
+        for (int64_t v = 0; v < vectors; v++)
+            sums[v] += term->value * vector_at(from + (v + 1 < vectors ? v * LANES : last));
+    }
+    for (int64_t v = 0; v < vectors; v++)
+        vector_put(c + (v + 1 < vectors ? v * LANES : last), sums[v]);
+}
+
+INLINE void combine_rows(Combine p, int vectors)
+{
+    const Term *first = p.terms;
+    for (int row = 0; row < p.rows; first = p.terms + p.ends[row++]) {
+        const Term *end = p.terms + p.ends[row];
+        for (int64_t s = 0; s < p.segments && (first < end || !p.accumulate); s++)
+            combine_segment(first, end, p.b + s * p.b_segment,
+                            p.c + p.c_rows[row] + s * p.c_segment, vectors, p.columns - LANES,
+                            p.accumulate);
+    }
+}
+
+/* Unrolled, the loop gives each count a copy of the code in which it is a constant. */
+TARGET static void combine(const Combine *sum)
+{
+#pragma GCC unroll 12
+    for (int vectors = 1; vectors <= COMBINE_VECTORS; vectors++)
+        if (vectors == ceil_div(sum->columns, LANES))
+            combine_rows(*sum, vectors);
+}
+
 static const Simd loops = {
     .name = SIMD_NAME,
+    .lanes = LANES,
     .panel = BLOCK_VECTORS * LANES,
 #define SCALAR_OP(id, name, arity, formula) .map[OP_##id] = map_##name,
 #include "ir/scalar_ops.def"
@@ -268,8 +350,11 @@ static const Simd loops = {
     .load = load,
     .widen = widen,
     .random = draw_uniform,
+    .transpose = transpose,
     .sum = fold_sum,
     .largest = fold_largest,
     .assign = assign,
     .multiply = multiply,
+    .mark = mark,
+    .combine = combine,
 };

@@ -6,20 +6,6 @@
 
 enum { TOTAL_PART_FLOATS = 4096 };
 
-float *frame_cell(const Frame *frame, int cell)
-{
-    const Cell *c = &frame->cells[cell];
-    if (c->local)
-        return frame->local + c->offset;
-    float *base = c->space == SPACE_SCRATCH ? frame->scratch
-                  : c->space == SPACE_STATE ? frame->state
-                                            : frame->literals;
-    int before = c->kind == CELL_PER_ROW     ? frame->row
-                 : c->kind == CELL_PER_SHARD ? frame->shard
-                                             : 0;
-    return base + c->offset + before * c->floats;
-}
-
 int tasks_cell(TaskList *list, int buffer)
 {
     const Buffer *b = &list->plan->buffers.items[buffer];
@@ -35,7 +21,8 @@ int tasks_cell(TaskList *list, int buffer)
                         .storage = b->storage,
                         .kind = b->shape.batched ? CELL_PER_ROW : CELL_WHOLE,
                         .floats = shape_count(b->shape),
-                        .offset = b->offset / unit});
+                        .offset = b->offset / unit,
+                        .density = 1});
     return cell;
 }
 

@@ -27,6 +27,7 @@ typedef struct {
     int64_t offset; /* in floats; a field's column; a meter's number */
     bool local;     /* only a chunk's rows exist, in the memory of the thread that has the chunk */
     int shard_rows; /* of its writer */
+    double density; /* a guess at the share of its elements that are not zero */
 } Cell;
 
 /* What one thread needs to run a task. */
@@ -54,7 +55,19 @@ typedef struct {
 } Frame;
 
 /* Where the chunk's rows, or the shard's sums, begin. Not for fields and meters. */
-float *frame_cell(const Frame *frame, int cell);
+static inline float *frame_cell(const Frame *frame, int cell)
+{
+    const Cell *c = &frame->cells[cell];
+    if (c->local)
+        return frame->local + c->offset;
+    float *base = c->space == SPACE_SCRATCH ? frame->scratch
+                  : c->space == SPACE_STATE ? frame->state
+                                            : frame->literals;
+    int before = c->kind == CELL_PER_ROW     ? frame->row
+                 : c->kind == CELL_PER_SHARD ? frame->shard
+                                             : 0;
+    return base + c->offset + before * c->floats;
+}
 
 typedef struct Task Task;
 
@@ -96,7 +109,7 @@ typedef struct {
 /* The cell for one of the plan's buffers. */
 int tasks_cell(TaskList *list, int buffer);
 int tasks_new_cell(TaskList *list, CellKind kind, int64_t floats);
-/* Adds an unbatched task from one cell to another. */
+/* Adds a task, which also reads `from` and writes `to`. */
 void tasks_add_simple(TaskList *list, Task task, int from, int to);
 
 /* Adds the later shards of a CELL_PER_SHARD into the first, over `count` floats from `first`, and
