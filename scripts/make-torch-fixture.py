@@ -4,8 +4,12 @@
 Each case has its config in the metadata, and the tensors CASE/x, CASE/y, CASE/before/NAME,
 CASE/after/NAME, CASE/rates and CASE/losses. Seven samples in batches of three end each epoch with
 a batch of one.
+
+Also writes tests/cli/torch_digits.safetensors: a state_dict as a PyTorch user would save it, with
+its loss and accuracy on the MNIST sample's test split in the metadata.
 """
 
+import gzip
 import math
 from collections import OrderedDict
 from collections.abc import Callable
@@ -19,6 +23,7 @@ from safetensors.torch import save_file
 from torch import Tensor, nn, optim
 from torch.optim import lr_scheduler as schedules
 
+ROOT = Path(__file__).resolve().parent.parent
 SAMPLES, BATCH, EPOCHS, CLASSES = 7, 3, 3, 3
 STEPS = EPOCHS * math.ceil(SAMPLES / BATCH)
 
@@ -255,6 +260,36 @@ def train(case: Case) -> dict[str, Tensor]:
     return tensors | weights_of(final, "after")
 
 
+def read_digits(split: str) -> tuple[Tensor, Tensor]:
+    def read(name: str, header: int) -> Tensor:
+        packed = (ROOT / "data" / "mnist-sample" / f"{split}-{name}-ubyte.gz").read_bytes()
+        return torch.frombuffer(bytearray(gzip.decompress(packed)[header:]), dtype=torch.uint8)
+
+    return read("images-idx3", 16).reshape(-1, 1, 28, 28) / 255, read("labels-idx1", 8).long()
+
+
+def save_digit_classifier(path: Path) -> None:
+    model = chain(
+        conv1=nn.Conv2d(1, 4, 5, stride=4),
+        batch_norm1=nn.BatchNorm2d(4),
+        rest=nn.Sequential(nn.ReLU(), nn.Flatten()),
+        dense1=nn.Linear(4 * 6 * 6, 10),
+    )
+    optimizer = optim.Adam(model.parameters(), 0.02)
+    x, y = read_digits("train")
+    for images, labels in zip(x.split(64), y.split(64), strict=True):
+        optimizer.zero_grad()
+        F.cross_entropy(model(images), labels).backward()
+        optimizer.step()
+    x, y = read_digits("t10k")
+    logits = model.eval()(x)
+    scores = {
+        "loss": F.cross_entropy(logits, y),
+        "accuracy": (logits.argmax(1) == y).double().mean(),
+    }
+    save_file(model.state_dict(), path, {name: str(s.item()) for name, s in scores.items()})
+
+
 def main() -> None:
     torch.manual_seed(1)
     tensors, configs = {}, {}
@@ -264,8 +299,8 @@ def main() -> None:
             f"{case.config}train: {{epochs: {EPOCHS}, batch_size: {BATCH}, shuffle: false,"
             f" accumulate: {case.accumulate}, ema: {case.ema}}}\n"
         )
-    root = Path(__file__).resolve().parent.parent
-    save_file(tensors, root / "tests" / "program" / "torch.safetensors", configs)
+    save_file(tensors, ROOT / "tests" / "program" / "torch.safetensors", configs)
+    save_digit_classifier(ROOT / "tests" / "cli" / "torch_digits.safetensors")
 
 
 if __name__ == "__main__":
