@@ -66,14 +66,14 @@ test_a_flow_resumes_exactly_gpu() {
     test_a_flow_resumes_exactly
 }
 
+# Untrained, a classifier's loss is 2.3 and the autoencoder's 543.
 test_the_mnist_configs_learn() {
-    local name
+    local row name
     tiny_config
-    for name in mnist_conv mnist_conv_plateau mnist_mlp mnist_vae; do
-        shipped "$name" data.path=digits data.holdout=0.1 train.batch_size=16 train.steps=30 \
-            'callbacks.evaluate.every=[1 step, 1 epoch]' callbacks.evaluate.samples=32 \
-            callbacks.early_stop=null callbacks.reduce_lr=null --out "$name"
-        expect_json "$name/metrics.jsonl" 'map(select(.event == "eval").loss) | last < 0.8 * first'
+    for row in mnist_conv:1.2 mnist_conv_plateau:1.2 mnist_mlp:1.2 mnist_vae:230; do
+        name=${row%:*}
+        shipped "$name" data.path=digits data.holdout=0.1 train.batch_size=10 train.epochs=1 --out "$name"
+        expect_json "$name/metrics.jsonl" "last.metrics.val.loss | . > 0 and . < ${row#*:}"
     done
 }
 
