@@ -292,7 +292,8 @@ def save_digit_classifier(path: Path) -> None:
 
 def main() -> None:
     torch.manual_seed(1)
-    tensors, configs = {}, {}
+    tensors: dict[str, Tensor] = {}
+    configs = {}
     for name, case in (optimizer_cases() | layer_cases()).items():
         tensors |= {f"{name}/{key}": t.contiguous() for key, t in train(case).items()}
         configs[name] = (

@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     Arena *arena;
-    const Tree *networks;
+    const Tree **networks;
     Table network_names;
     Uses *network_uses;
     int depth;
@@ -54,7 +54,7 @@ static const Uses *scan_network(Scan *scan, int index)
 {
     Uses *uses = &scan->network_uses[index];
     if (!uses->scanned) {
-        const Tree *network = scan->networks->items[index];
+        const Tree *network = scan->networks[index];
         const Tree *layers = network->kind == TREE_MAP ? tree_get(network, "layers") : network;
         *uses = (Uses){.known = {.arena = scan->arena}, .scanned = true};
         scan_layers(scan, uses, layers, input_name(network, 0));
@@ -65,11 +65,11 @@ static const Uses *scan_network(Scan *scan, int index)
 static bool takes_labels(Scan *scan, const char *callee, int argument)
 {
     int index = table_get(&scan->network_names, callee, strlen(callee));
-    if (index == TABLE_ABSENT) {
+    if (!scan->networks || index == TABLE_ABSENT) {
         const Function *function = function_find(callee);
         return function && function->labels == argument + 1;
     }
-    const char *input = input_name(scan->networks->items[index], argument);
+    const char *input = input_name(scan->networks[index], argument);
     return input &&
            table_get(&scan_network(scan, index)->known, input, strlen(input)) != TABLE_ABSENT;
 }
@@ -145,7 +145,7 @@ static void scan_layers(Scan *scan, Uses *uses, const Tree *layers, const char *
 /* What a network uses as labels without having it as an input is a field. */
 static void add_free_names(Scan *scan, Uses *fields, int index)
 {
-    const Tree *network = scan->networks->items[index];
+    const Tree *network = scan->networks[index];
     const Tree *inputs = tree_get(network, "inputs");
     Uses bound = {.known = {.arena = scan->arena}};
     for (int i = 0; i == 0 || item_at(inputs, i); i++)
@@ -163,8 +163,10 @@ Names labels_find(Config *config)
     const Tree *root = config->root;
     const Tree *networks = tree_get(root, "networks");
     int count = networks && networks->kind == TREE_MAP ? networks->count : 0;
-    Scan scan = {
-        arena, networks, {.arena = arena}, .network_uses = ARENA_ARRAY(arena, Uses, count)};
+    Scan scan = {arena,
+                 count ? networks->items : NULL,
+                 {.arena = arena},
+                 .network_uses = ARENA_ARRAY(arena, Uses, count)};
     for (int i = 0; i < count; i++)
         table_intern(&scan.network_names, networks->items[i]->key, strlen(networks->items[i]->key),
                      i);

@@ -1,5 +1,6 @@
 #include "model/optimizer.h"
 
+#include "config/resolved.h"
 #include "ir/gradient.h"
 #include "model/optimizers/rule.h"
 #include "model/tensor.h"
@@ -62,6 +63,7 @@ bool optimizer_read(Config *config, const Tree *tree, Variant *optimizer, Error 
         Tree *empty = ARENA_NEW(config->arena, Tree);
         *empty = (Tree){TREE_MAP, config->root->position, .origin = config->root->origin};
         tree = empty;
+        config_note_default(config, config->root, "optimizer", optimizer_variants.fallback);
     }
     if (!options_read_variant(config, &optimizer_variants, tree, optimizer, error))
         return false;
