@@ -7,6 +7,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* With more rows than this, a column whose words all differ is taken for an identifier. */
@@ -119,25 +120,48 @@ static bool too_many_words(Loader *loader, const Field *field, TableParts parts,
                        field->name);
 }
 
+/* One hash table serves every column, since there may be a million of them. */
+static bool gather_words(Loader *loader, const Field *field, TableParts parts, const Tally *tallies,
+                         Names *words)
+{
+    Table seen = {.arena = loader->scratch};
+    Text key = {.arena = loader->scratch};
+    VEC_EACH (part, parts) {
+        for (Row row = row_before_first(loader, part); row_next(&row);) {
+            for (int i = 0; i < field->column_count; i++) {
+                if (!holds_words(tallies[i]) || cell_is_missing(row_cell(&row, i)))
+                    continue;
+                key.length = 0;
+                text_append(&key, &i, sizeof i);
+                text_puts(&key, row_cell(&row, i));
+                if (table_intern(&seen, key.bytes, key.length, words[i].count) == words[i].count)
+                    VEC_PUSH(loader->scratch, words[i], row_cell(&row, i));
+                if (words[i].count > MOST_WORDS)
+                    return too_many_words(loader, field, parts, i);
+            }
+        }
+    }
+    return true;
+}
+
 static bool learn_words(Loader *loader, Field *field, TableParts parts, const Tally *tallies)
 {
-    WordSet *sets = ARENA_ARRAY(loader->scratch, WordSet, (size_t)field->column_count);
-    VEC_EACH (part, parts)
-        for (Row row = row_before_first(loader, part); row_next(&row);)
-            for (int i = 0; i < field->column_count; i++)
-                if (holds_words(tallies[i]) && !cell_is_missing(row_cell(&row, i)) &&
-                    word_set_add(loader->scratch, &sets[i], row_cell(&row, i)) >= MOST_WORDS)
-                    return too_many_words(loader, field, parts, i);
+    Names *words = ARENA_ARRAY(loader->scratch, Names, (size_t)field->column_count);
+    bool any = false;
+    for (int i = 0; i < field->column_count; i++)
+        any |= holds_words(tallies[i]);
+    if (any && !gather_words(loader, field, parts, tallies, words))
+        return false;
     FieldColumn *columns = (FieldColumn *)field->columns;
     const Csv *table = parts.items[0].source->table;
     for (int i = 0; i < field->column_count; i++) {
-        int count = sets[i].words.count;
+        int count = words[i].count;
         if (!count)
             continue;
         const char *name = csv_column_text(loader->scratch, table, columns[i].index);
         if (count > IDENTIFIER_ROWS && count >= tallies[i].words)
             return too_many_words(loader, field, parts, i);
-        columns[i].words = classes_sorted(loader->arena, sets[i].words);
+        columns[i].words = classes_sorted(loader->arena, words[i]);
         if (loader->dataset->notes.count >= MOST_NOTES)
             continue;
         loader_note(loader, "column %s becomes one-hot: %s", name,
@@ -152,8 +176,13 @@ static int64_t column_width(const FieldColumn *column)
     return max64(column->words.count, 1);
 }
 
-static bool encode_cell(const Row *row, int column, const Classes *words, const Table *index,
-                        float *out)
+static int compare_word(const void *word, const void *name)
+{
+    return strcmp(word, *(const char *const *)name);
+}
+
+/* The words are in strcmp's order. */
+static bool encode_cell(const Row *row, int column, const Classes *words, float *out)
 {
     const char *cell = row_cell(row, column);
     double value = 0;
@@ -170,29 +199,27 @@ static bool encode_cell(const Row *row, int column, const Classes *words, const 
     }
     if (!words->count)
         return not_a_number(row, column);
-    int hot = table_get(index, cell, strlen(cell));
-    if (hot == TABLE_ABSENT)
+    const char *const *hot = (const char *const *)bsearch(
+        cell, (const void *)words->names, (size_t)words->count, sizeof *hot, compare_word);
+    if (!hot)
         return loader_fail(row->loader, "%s holds '%.60s', but in training it held only %s%s",
                            row_where(row, column), cell, classes_text(row->loader->scratch, words),
                            suggest(row->loader->scratch, cell, words->names, words->count));
-    out[hot] = 1;
+    out[hot - words->names] = 1;
     return true;
 }
 
 static bool to_inputs(Loader *loader, const Field *field, const TablePart *part)
 {
-    Table *indexes = ARENA_ARRAY(loader->scratch, Table, (size_t)field->column_count);
     Array next = {.type = ELEMENT_F32, .rank = 2, .dim = {part->source->table->row_count}};
-    for (int i = 0; i < field->column_count; i++) {
-        indexes[i] = classes_index(loader->scratch, &field->columns[i].words);
+    for (int i = 0; i < field->column_count; i++)
         next.dim[1] += column_width(&field->columns[i]);
-    }
     Arena fresh = {0};
     float *out = source_allocate(loader, part->source, &fresh, &next);
     bool ok = out != NULL;
     for (Row row = row_before_first(loader, part); ok && row_next(&row);) {
         for (int i = 0; ok && i < field->column_count; i++) {
-            ok = encode_cell(&row, i, &field->columns[i].words, &indexes[i], out);
+            ok = encode_cell(&row, i, &field->columns[i].words, out);
             out += column_width(&field->columns[i]);
         }
     }

@@ -12,15 +12,6 @@
 /* Roughly, with its name and its entries in two hash tables that have doubled. */
 enum { BYTES_PER_LABEL = 400, MEMORY_CHECK_EVERY = 1 << 16 };
 
-int word_set_add(Arena *arena, WordSet *set, const char *word)
-{
-    set->index.arena = arena;
-    int place = table_intern(&set->index, word, strlen(word), set->words.count);
-    if (place == set->words.count)
-        VEC_PUSH(arena, set->words, word);
-    return place;
-}
-
 const char *label_of_number(Arena *arena, double value, bool single)
 {
     value += 0.0; /* -0 becomes 0 */
@@ -79,7 +70,7 @@ void classes_note_lookalikes(Loader *loader, const Classes *classes)
     }
 }
 
-Table classes_index(Arena *arena, const Classes *classes)
+static Table classes_index(Arena *arena, const Classes *classes)
 {
     Table index = {.arena = arena};
     for (int i = 0; classes->names && i < classes->count; i++)
@@ -96,16 +87,18 @@ typedef struct {
 typedef struct {
     Loader *loader;
     FieldLoad *load;
-    WordSet labels;
+    Names labels;
+    Table codes; /* from each label to its place in `labels` */
     VEC(Sighting) sightings;
 } Census;
 
 static bool census_add(Census *census, const char *label, Sighting sighting, int *code)
 {
     Loader *loader = census->loader;
-    *code = word_set_add(loader->scratch, &census->labels, label);
+    *code = table_intern(&census->codes, label, strlen(label), census->labels.count);
     if (*code < census->sightings.count)
         return true;
+    VEC_PUSH(loader->scratch, census->labels, label);
     VEC_PUSH(loader->scratch, census->sightings, sighting);
     bool check = *code && *code % MEMORY_CHECK_EVERY == 0;
     if (*code == FIELD_MAX_CLASSES || (check && memory_available() / BYTES_PER_LABEL < *code))
@@ -177,7 +170,7 @@ static bool settle_classes(Census *census)
     Loader *loader = census->loader;
     Field *field = census->load->field;
     Classes stated = census->load->options->classes;
-    Classes found = classes_sorted(loader->arena, census->labels.words);
+    Classes found = classes_sorted(loader->arena, census->labels);
     bool indices = found.numeric && label_as_index(found.names[0]) == 0;
     bool whole = found.numeric;
     for (int i = 0; whole && i < found.count; i++)
@@ -227,7 +220,7 @@ static bool out_of_range(Census *census, int code)
     Loader *loader = census->loader;
     const Field *field = census->load->field;
     const Classes *classes = &field->classes;
-    const char *label = census->labels.words.items[code];
+    const char *label = census->labels.items[code];
     Sighting sighting = census->sightings.items[code];
     const char *advice = "";
     if (classes->names && !classes->numeric)
@@ -261,7 +254,7 @@ static bool write_indices(Loader *loader, const Field *field, Source *source, co
 
 bool labels_number(Loader *loader, FieldLoad *load)
 {
-    Census census = {.loader = loader, .load = load};
+    Census census = {.loader = loader, .load = load, .codes.arena = loader->scratch};
     VEC_EACH (source, load->sources)
         if (!census_take(&census, *source))
             return false;
@@ -269,10 +262,10 @@ bool labels_number(Loader *loader, FieldLoad *load)
         return false;
     const Classes *classes = &load->field->classes;
     Table index = classes_index(loader->scratch, classes);
-    int *class_of_code = ARENA_ARRAY(loader->scratch, int, (size_t)census.labels.words.count);
-    for (int code = 0; code < census.labels.words.count; code++) {
+    int *class_of_code = ARENA_ARRAY(loader->scratch, int, (size_t)census.labels.count);
+    for (int code = 0; code < census.labels.count; code++) {
         class_of_code[code] =
-            find_class(loader->scratch, classes, &index, census.labels.words.items[code]);
+            find_class(loader->scratch, classes, &index, census.labels.items[code]);
         if (class_of_code[code] < 0)
             return out_of_range(&census, code);
     }

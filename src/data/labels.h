@@ -3,21 +3,10 @@
 
 #include "data/loader.h"
 
-/* Distinct words in the order of their first appearance. It starts as {0}. */
-typedef struct {
-    Names words;
-    Table index;
-} WordSet;
-
-/* The word's place in the set. */
-int word_set_add(Arena *arena, WordSet *set, const char *word);
-
 /* Copies the words, and sorts them: by value if each is a number in its shortest spelling. */
 Classes classes_sorted(Arena *arena, Names words);
 /* Points out two names that differ only in case, spaces or punctuation, as a slip would. */
 void classes_note_lookalikes(Loader *loader, const Classes *classes);
-/* From each name to its index. */
-Table classes_index(Arena *arena, const Classes *classes);
 /* `single` spells it as the float that it came from: 1.8, not 1.7999999523162842. */
 const char *label_of_number(Arena *arena, double value, bool single);
 

@@ -52,6 +52,8 @@ static bool keep_as_split(Loader *loader, int from, SplitId wanted, const char *
         if (source->split == chosen) {
             source->split = wanted;
             sources->items[kept++] = source;
+        } else {
+            arena_free(&source->arena);
         }
     }
     sources->count = kept;
@@ -118,15 +120,16 @@ static bool recognise_table(Loader *loader, const char *path, Bytes bytes)
 static bool recognise_file(Loader *loader, const char *path)
 {
     Arena content = {0};
-    Bytes bytes;
+    Bytes bytes = {0};
     bool ok = format_read(&content, path, &bytes, loader->error);
     Format format = ok ? format_of(bytes) : FORMAT_OTHER;
     if (format == FORMAT_ZIP || format == FORMAT_TEXT) {
         arena_adopt(loader->scratch, &content);
         return (format == FORMAT_ZIP ? recognise_npz : recognise_table)(loader, path, bytes);
     }
-    arena_free(&content);
-    source_add(loader, SPLIT_TRAIN, "x", path);
+    Source *source = source_add(loader, SPLIT_TRAIN, "x", path);
+    source->arena = content;
+    source->content = bytes;
     if (format == FORMAT_CIFAR)
         source_add(loader, SPLIT_TRAIN, "y", path);
     return ok;
@@ -368,7 +371,9 @@ static void discard_replaced(Loader *loader)
         VEC_EACH (named, loader->spec->named)
             replaced |= named->split == (*source)->split &&
                         (!named->field || strcmp(named->field, (*source)->field) == 0);
-        if (!replaced)
+        if (replaced)
+            arena_free(&(*source)->arena);
+        else
             loader->sources.items[kept++] = *source;
     }
     loader->sources.count = kept;

@@ -25,6 +25,7 @@ typedef struct {
     const char *field;
     const char *name;        /* the path, unless there is a `member` */
     const NpzMember *member; /* or NULL */
+    Bytes content;           /* in `arena`, if the file had to be read to recognise it */
 
     SourceKind kind;
     Array array; /* of every kind, its first axis counts the samples */

@@ -156,9 +156,9 @@ static void invert(const Field *field, Source *source)
 {
     int64_t count = array_span(&source->array, 0);
     uint8_t *bytes = (uint8_t *)source->array.data;
-    float *floats = field->bytes ? NULL : (float *)source->array.data;
+    float *floats = (float *)source->array.data;
     for (int64_t i = 0; i < count; i++) {
-        if (floats)
+        if (!field->bytes)
             floats[i] = field->black + field->white - floats[i];
         else
             bytes[i] = (uint8_t)((int)field->white - bytes[i]);

@@ -101,9 +101,9 @@ static bool read_table(Reading *r, Bytes bytes)
 static bool read_file(Reading *r)
 {
     Source *source = r->source;
-    Bytes bytes;
+    Bytes bytes = source->content;
     Names paths = {0};
-    if (!format_read(&source->arena, source->name, &bytes, &r->error))
+    if (!bytes.data && !format_read(&source->arena, source->name, &bytes, &r->error))
         return false;
     Format format = format_of(bytes);
     if (format == FORMAT_TEXT && strstr(path_name(&r->scratch, source->name), "ubyte"))
