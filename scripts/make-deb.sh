@@ -21,6 +21,7 @@ source=$(mktemp -d)
 trap 'rm -rf "$source"' EXIT
 mkdir "$source/debian" "$tree/DEBIAN"
 touch "$source/debian/control"
+# OpenBLAS is opened at run time, so this does not see it.
 depends=$(cd "$source" && dpkg-shlibdeps -O --warnings=0 "$program")
 
 cat >"$tree/DEBIAN/control" <<EOF
@@ -29,7 +30,7 @@ Version: $version
 Architecture: $(dpkg --print-architecture)
 Maintainer: ${DEBFULLNAME:-nntrain}${DEBEMAIL:+ <$DEBEMAIL>}
 Installed-Size: $(du -sk "$tree/usr" | cut -f1)
-Depends: ${depends#*=}
+Depends: ${depends#*=}, libopenblas0
 Recommends: ca-certificates, curl
 Section: science
 Priority: optional

@@ -1,8 +1,12 @@
+#include "cli/trials.h"
 #include "config/resolved.h"
 #include "fuzz/targets.h"
 #include "train/experiment.h"
 
+#include <limits.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 /* Everything from a config's text to its graphs, for small labelled images. It opens no files. */
 static const char *build(Arena *arena, const char *text, Error *error)
@@ -30,5 +34,55 @@ bool fuzz_program(Arena *arena, Bytes input, Error *error)
     const char *again = build(arena, resolved, error);
     if (!again || strcmp(again, resolved) != 0)
         BUG("the resolved config\n%sgave\n%s", resolved, again ? again : error->message);
+    return true;
+}
+
+/* A whole data set from one file, a table or an NPZ. A table could name image files, but none that
+ * exist: they would be relative to /proc/self/fd. */
+bool fuzz_dataset(Arena *arena, Bytes input, Error *error)
+{
+    int file = memfd_create("input", 0);
+    PROMISE(file >= 0 && descriptor_write(file, input.data, input.size));
+    static const char *const policies[] = {"error", "drop", "mean"};
+    const char *text = arena_format(arena,
+                                    "data: {path: /proc/self/fd/%d, missing: %s, fields: "
+                                    "{x: {standardize: true}, y: {column: -1}}}",
+                                    file, policies[input.size % COUNT_OF(policies)]);
+    Config config;
+    DataSpec spec;
+    Dataset dataset;
+    PROMISE(config_parse(&config, arena, "config", text, (Overrides){0}, error) &&
+            data_spec_read(&config, tree_get(config.root, "data"), &spec, error));
+    DataRequest request = {.threads = 1};
+    if (input.size % 2)
+        VEC_PUSH(arena, request.labels, "y");
+    bool loaded = dataset_load(arena, &spec, &request, &dataset, error);
+    close(file);
+    if (!loaded)
+        return false;
+    dataset_checksum(&dataset); /* It reads every row. */
+    Fields saved;
+    if (!fields_from_json(arena, fields_to_json(arena, dataset.fields), &saved, error))
+        BUG("%s", error->message);
+    return true;
+}
+
+/* Each line is an argument of `sweep`. */
+bool fuzz_sweep(Arena *arena, Bytes input, Error *error)
+{
+    Names arguments = {0};
+    char *rest = arena_string(arena, (const char *)input.data);
+    for (char *line = strsep(&rest, "\n"); line; line = strsep(&rest, "\n"))
+        if (strchr(line, '='))
+            VEC_PUSH(arena, arguments, line);
+    Trials trials;
+    if (!trials_parse(arena, arguments, &trials, error))
+        return false;
+    const char *name = trials_name(arena, &trials, trials.count - 1);
+    PROMISE(!strchr(name, '/') && strlen(name) <= NAME_MAX);
+    Text text = {.arena = arena};
+    const Json *json = NULL;
+    trials_put(&(JsonWriter){.text = &text}, NULL, &trials, trials.count - 1);
+    PROMISE(json_parse(arena, text.bytes, text.length, &json, error));
     return true;
 }

@@ -7,6 +7,7 @@ const FuzzTarget fuzz_targets[] = {
     {"cifar", fuzz_cifar},
     {"config", fuzz_config},
     {"csv", fuzz_csv},
+    {"dataset", fuzz_dataset},
     {"expression", fuzz_expression},
     {"fields", fuzz_fields},
     {"gzip", fuzz_gzip},
@@ -17,6 +18,7 @@ const FuzzTarget fuzz_targets[] = {
     {"npz", fuzz_npz},
     {"program", fuzz_program},
     {"safetensors", fuzz_safetensors},
+    {"sweep", fuzz_sweep},
     {0},
 };
 
