@@ -37,8 +37,7 @@ bool fuzz_program(Arena *arena, Bytes input, Error *error)
     return true;
 }
 
-/* A whole data set from one file, a table or an NPZ. A table could name image files, but none that
- * exist: they would be relative to /proc/self/fd. */
+/* From the bytes of one file to fields and rows, with a mix of options that its size picks. */
 bool fuzz_dataset(Arena *arena, Bytes input, Error *error)
 {
     int file = memfd_create("input", 0);
