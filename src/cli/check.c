@@ -1,5 +1,6 @@
 #include "cli/describe.h"
 #include "cli/load.h"
+#include "cli/preview.h"
 #include "train/session.h"
 #include "train/weights.h"
 
@@ -162,6 +163,9 @@ static bool run(Invocation *invocation, Error *error)
          !weights_start(experiment, display_sink(&invocation->display), &weights, error)) ||
         !plan(arena, experiment, &outlook, error))
         return false;
+    const char *preview = arguments_value(&invocation->arguments, "--preview");
+    if (preview && !preview_write(arena, &experiment->dataset, preview, error))
+        return false;
     bool with_plan = arguments_has(&invocation->arguments, "--plan");
     if (invocation->json) {
         print_json(arena, &outlook, with_plan);
@@ -176,12 +180,15 @@ static bool run(Invocation *invocation, Error *error)
 
 static const Flag flags[] = {
     {.name = "--plan", .help = "Also show the compiled training step."},
+    {.name = "--preview",
+     .value = "FILE.png",
+     .help = "Draw training images as the network gets them."},
     {0},
 };
 
 const Command check_command = {
     .name = "check",
-    .usage = "CONFIG [KEY=VALUE ...] [--plan]",
+    .usage = "CONFIG [KEY=VALUE ...] [--plan] [--preview FILE.png]",
     .summary = "Check a config and its data, and show shapes, parameters, FLOPs and memory.",
     .details = "It needs no GPU: it plans for an H100, or with device=cpu for the CPU.\n",
     .syntax = {.flags = flags, .operand = "a config", .most_operands = 1, .takes_overrides = true},

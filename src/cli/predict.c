@@ -116,6 +116,7 @@ static bool prepare(Invocation *invocation, Predictions *results, Inference *inf
                   (long long)results->draws);
     results->inputs = samples.split.count;
     results->sources = samples.sources;
+    results->positions = samples.positions;
     *inference = (Inference){experiment, prediction, weights.values, samples.split, results->draws};
     return true;
 }

@@ -31,6 +31,8 @@ static Row row_at(const Predictions *predictions, int64_t number)
                .draw = number % predictions->draws,
                .size = shape_count(prediction->shape)};
     row.source = predictions->sources ? predictions->sources[row.index] : NULL;
+    if (predictions->positions)
+        row.index = predictions->positions[row.index];
     row.values = predictions->values + number * row.size;
     if (!prediction->classes_of || row.size != prediction->classes_of->classes.count)
         return row;

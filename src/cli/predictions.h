@@ -7,6 +7,7 @@ typedef struct {
     Prediction prediction;
     int64_t inputs, draws;      /* row r is draw r % draws of input r / draws */
     const char *const *sources; /* each input's file; or NULL */
+    const int64_t *positions;   /* each input's place in its file, if some were dropped; or NULL */
     const float *values;        /* in the user's units */
 } Predictions;
 

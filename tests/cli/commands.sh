@@ -59,6 +59,9 @@ test_check_needs_no_gpu() {
     expect_status 0 "$NNTRAIN" check tiny.yaml
     grep -qE '^dense1 +dense +\[10\] +1,970$' stdout
     [[ ! -e runs ]]
+    expect_status 0 "$NNTRAIN" check tiny.yaml --preview grid.png
+    expect_status 0 "$NNTRAIN" info grid.png --json
+    expect_json stdout '.[0] | .format == "png" and .shape[0] > 28'
 }
 
 evaluates_and_benches() {

@@ -80,6 +80,9 @@ test_a_target_gets_its_units_back() {
     printf '%s\n' size 5 >new.csv
     expect_status 0 "$NNTRAIN" predict run new.csv --json
     expect_json stdout '.[0].value[0] - 1500 | fabs < 1'
+    printf '%s\n' size 5 NA 6 >gaps.csv
+    expect_status 0 "$NNTRAIN" predict run gaps.csv data.missing=drop --json
+    expect_json stdout 'map(.index) == [0, 2]'
 }
 
 test_draws_and_data_dependent_init() {
