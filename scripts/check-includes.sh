@@ -16,7 +16,9 @@ declare -A arrows=(
     [backend]="compile ir"
     [backend/cpu]="backend"
     [train]="program backend"
-    [cli]="train backend/cpu cuda"
+    [export]="program"
+    [report]="train"
+    [cli]="train export report backend/cpu cuda"
     [cuda]="backend"
     [cuda/kernels]=""
 )

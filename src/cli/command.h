@@ -27,12 +27,14 @@ typedef struct {
 } Command;
 
 extern const Command train_command, check_command, eval_command, bench_command, predict_command,
-    sweep_command, init_command, info_command, reference_command;
+    export_command, sweep_command, init_command, info_command, reference_command;
 
 /* NULL past the last. */
 const Command *command_at(int index);
 /* NULL if there is none of that name. */
 const Command *command_find(const char *name);
+/* The result of a command that makes one file: its path, or with --json an event that has it. */
+void command_tell_written(const Invocation *invocation, const char *event, const char *path);
 /* "--out DIR" */
 const char *flag_spelling(Arena *arena, const Flag *flag);
 /* The help of a command, or for NULL of the program. */

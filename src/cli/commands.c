@@ -3,8 +3,8 @@
 #include <string.h>
 
 static const Command *const commands[] = {
-    &train_command, &check_command, &eval_command, &bench_command,     &predict_command,
-    &sweep_command, &init_command,  &info_command, &reference_command,
+    &train_command,  &check_command, &eval_command, &bench_command, &predict_command,
+    &export_command, &sweep_command, &init_command, &info_command,  &reference_command,
 };
 
 const Command *command_at(int index)
@@ -18,6 +18,21 @@ const Command *command_find(const char *name)
         if (strcmp(commands[i]->name, name) == 0)
             return commands[i];
     return NULL;
+}
+
+void command_tell_written(const Invocation *invocation, const char *event, const char *path)
+{
+    if (!invocation->json) {
+        terminal_print(stdout, STYLE_PLAIN, "%s\n", path);
+        return;
+    }
+    Text text = {.arena = invocation->arena};
+    JsonWriter json = {.text = &text};
+    json_begin_object(&json, NULL);
+    json_put_string(&json, "event", event);
+    json_put_string(&json, "path", path);
+    json_end_object(&json);
+    terminal_print_json(text_string(&text));
 }
 
 const char *flag_spelling(Arena *arena, const Flag *flag)

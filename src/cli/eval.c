@@ -1,6 +1,11 @@
-#include "cli/load.h"
-#include "train/session.h"
-#include "train/weights.h"
+#include "cli/scoring.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+/* A matrix of more would not fit a terminal. */
+enum { MOST_PRINTED_CLASSES = 30 };
 
 /* -1 where the user names none. */
 static bool asked_split(const Arguments *arguments, int *split, Error *error)
@@ -11,68 +16,105 @@ static bool asked_split(const Arguments *arguments, int *split, Error *error)
            error_set(error, STATUS_INPUT, "--split takes train, val or test, not '%s'", name);
 }
 
-static bool choose_split(const Experiment *experiment, int *split, Error *error)
+static void put_confusion(JsonWriter *json, const Confusion *confusion)
 {
-    if (*split >= 0)
-        return experiment_samples(experiment, *split) ||
-               error_set(error, STATUS_INPUT, "the data has no %s split", split_name(*split));
-    *split = experiment_samples(experiment, SPLIT_TEST) ? SPLIT_TEST : SPLIT_VAL;
-    return experiment_samples(experiment, *split) ||
-           error_set(error, STATUS_INPUT,
-                     "the data has no test or val split; name one with data.test=PATH, or add "
-                     "--split train");
+    int classes = confusion->classes->count;
+    json_begin_array(json, "classes");
+    for (int i = 0; i < classes; i++) {
+        json_begin_object(json, NULL);
+        classes_put(json, "label", confusion->classes, i);
+        json_put_integer(json, "samples", confusion->counts[i].actual);
+        json_put_float(json, "precision", (float)class_precision(confusion->counts[i]));
+        json_put_float(json, "recall", (float)class_recall(confusion->counts[i]));
+        json_end_object(json);
+    }
+    json_end_array(json);
+    if (!confusion->matrix)
+        return;
+    json_begin_array(json, "confusion");
+    for (int actual = 0; actual < classes; actual++) {
+        json_begin_array(json, NULL);
+        for (int predicted = 0; predicted < classes; predicted++)
+            json_put_integer(json, NULL, confusion->matrix[actual * classes + predicted]);
+        json_end_array(json);
+    }
+    json_end_array(json);
 }
 
-/* `checkpoint` keeps a NULL path if the operand is a config. */
-static bool prepare(Invocation *invocation, int split, Experiment **experiment,
-                    Checkpoint *checkpoint, Weights *weights, Error *error)
+/* The eval event, with a classifier's members added at its end. */
+static void print_json(Arena *arena, const Scoring *scoring)
 {
-    EventSink sink = display_sink(&invocation->display);
-    DataRequest request = {0};
-    if (is_checkpoint_path(invocation->arguments.operands.items[0])
-            ? !load_checkpoint(invocation, experiment, checkpoint, &request.trained, error)
-            : !load_config(invocation, experiment, error))
-        return false;
-    device_start(&invocation->device, &(*experiment)->spec);
-    for (int other = 0; checkpoint->path && other < SPLIT_COUNT; other++)
-        request.skip[other] = split < 0 ? other == SPLIT_TRAIN : other != split;
-    if (!load_data_and_build(invocation, *experiment, request, error))
-        return false;
-    if (checkpoint->path)
-        return weights_trained(*experiment, checkpoint, sink, weights, error);
-    if (!(*experiment)->spec.weights)
-        sink_warn(sink, "the model is untrained; give a checkpoint, or weights=FILE");
-    return weights_start(*experiment, sink, weights, error);
+    const char *event = event_json(arena, &scoring->event);
+    Text text = {.arena = arena};
+    text_append(&text, event, strlen(event) - 1);
+    JsonWriter json = {.text = &text, .after_value = true};
+    if (scoring->confusion)
+        put_confusion(&json, scoring->confusion);
+    json_end_object(&json);
+    terminal_print_json(text_string(&text));
+}
+
+static const char *format_share(Arena *arena, double share)
+{
+    return isnan(share) ? "-" : arena_format(arena, "%.4f", share);
+}
+
+static void print_classes(Arena *arena, const Confusion *confusion)
+{
+    Listing listing = {.arena = arena, .layout = "lrrr"};
+    static const char *const heading[] = {"class", "samples", "precision", "recall"};
+    for (int i = 0; i < COUNT_OF(heading); i++)
+        listing_add(&listing, "%s", heading[i]);
+    for (int i = 0; i < confusion->classes->count; i++) {
+        ClassCounts counts = confusion->counts[i];
+        listing_add(&listing, "%s", classes_name(arena, confusion->classes, i));
+        listing_add(&listing, "%s", format_count(arena, counts.actual));
+        listing_add(&listing, "%s", format_share(arena, class_precision(counts)));
+        listing_add(&listing, "%s", format_share(arena, class_recall(counts)));
+    }
+    terminal_print(stdout, STYLE_PLAIN, "\n");
+    listing_print(&listing, stdout);
+}
+
+static void print_matrix(Arena *arena, const Confusion *confusion)
+{
+    int classes = confusion->classes->count;
+    char layout[MOST_PRINTED_CLASSES + 2] = "l";
+    memset(layout + 1, 'r', (size_t)classes);
+    Listing listing = {.arena = arena, .layout = layout};
+    listing_add(&listing, "actual \\ predicted");
+    for (int i = 0; i < classes; i++)
+        listing_add(&listing, "%s", classes_name(arena, confusion->classes, i));
+    for (int actual = 0; actual < classes; actual++) {
+        listing_add(&listing, "%s", classes_name(arena, confusion->classes, actual));
+        for (int predicted = 0; predicted < classes; predicted++) {
+            int64_t count = confusion->matrix[actual * classes + predicted];
+            listing_add(&listing, "%s", count ? arena_format(arena, "%" PRId64, count) : ".");
+        }
+    }
+    terminal_print(stdout, STYLE_PLAIN, "\n");
+    listing_print(&listing, stdout);
 }
 
 static bool run(Invocation *invocation, Error *error)
 {
     Arena *arena = invocation->arena;
     int split = -1;
-    Experiment *experiment = NULL;
-    Checkpoint checkpoint = {0};
-    Weights weights = {0};
-    Backend *backend = NULL;
+    Scoring scoring;
     if (!asked_split(&invocation->arguments, &split, error) ||
-        !prepare(invocation, split, &experiment, &checkpoint, &weights, error) ||
-        !choose_split(experiment, &split, error) ||
-        !device_finish(&invocation->device, display_sink(&invocation->display), &backend, error))
+        !scoring_run(invocation, split, &scoring, error))
         return false;
-
-    Session *session = ARENA_NEW(arena, Session);
-    SessionNeeds needs = {0};
-    needs.score[split] = true;
-    Event event = {
-        .kind = EVENT_EVAL, .step = checkpoint.progress.step, .epoch = checkpoint.progress.epoch};
-    Score *score = &event.eval.score;
-    if (!session_open(session, experiment, backend, needs, weights.values, error) ||
-        !session_score(session, arena, split, experiment_samples(experiment, split), score, error))
-        return false;
-    if (invocation->json)
-        terminal_print_json(event_json(arena, &event));
-    else
-        terminal_print(stdout, STYLE_PLAIN, "%s  %s samples  %s\n", score->split,
-                       format_count(arena, score->samples), format_score(arena, score));
+    if (invocation->json) {
+        print_json(arena, &scoring);
+        return true;
+    }
+    const Score *score = &scoring.event.eval.score;
+    terminal_print(stdout, STYLE_PLAIN, "%s  %s samples  %s\n", score->split,
+                   format_count(arena, score->samples), format_score(arena, score));
+    if (scoring.confusion)
+        print_classes(arena, scoring.confusion);
+    if (scoring.confusion && scoring.confusion->classes->count <= MOST_PRINTED_CLASSES)
+        print_matrix(arena, scoring.confusion);
     return true;
 }
 
@@ -86,7 +128,8 @@ const Command eval_command = {
     .usage = "CHECKPOINT|CONFIG [KEY=VALUE ...] [--split NAME]",
     .summary = "Score a model on a split of the data.",
     .details = "A run directory stands for its last.safetensors. With a config, weights=FILE\n"
-               "gives the weights. data.test=PATH scores other data.\n",
+               "gives the weights. data.test=PATH scores other data. A classifier also gets\n"
+               "its precision and recall for each class, and a confusion matrix.\n",
     .syntax = {.flags = flags,
                .operand = "a checkpoint or a config",
                .most_operands = 1,

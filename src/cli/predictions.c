@@ -2,11 +2,10 @@
 
 #include "cli/cells.h"
 #include "cli/terminal.h"
-#include "formats/grid.h"
 #include "formats/npy.h"
+#include "train/pictures.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 typedef struct {
@@ -34,17 +33,11 @@ static Row row_at(const Predictions *predictions, int64_t number)
     if (predictions->positions)
         row.index = predictions->positions[row.index];
     row.values = predictions->values + number * row.size;
-    if (!prediction->classes_of || row.size != prediction->classes_of->classes.count)
-        return row;
-
-    row.classes = &prediction->classes_of->classes;
-    for (int i = 1; i < row.size; i++)
-        if (row.values[i] > row.values[row.likeliest])
-            row.likeliest = i;
-    double sum = 0;
-    for (int i = 0; i < row.size; i++)
-        sum += exp((double)row.values[i] - row.values[row.likeliest]);
-    row.probability = prediction->probabilities ? row.values[row.likeliest] : (float)(1 / sum);
+    if (prediction_picks_class(prediction)) {
+        row.classes = &prediction->classes_of->classes;
+        row.likeliest = prediction_class(prediction, row.values);
+        row.probability = (float)prediction_probability(prediction, row.values, row.likeliest);
+    }
     return row;
 }
 
@@ -165,17 +158,11 @@ static bool write_npy(Arena *arena, const Predictions *predictions, const char *
 /* With several draws of several inputs, each input has a row. */
 static bool write_png(Arena *arena, const Predictions *predictions, const char *path, Error *error)
 {
-    Shape shape = predictions->prediction.shape;
-    Grid grid = {
-        .count = count_rows(predictions),
-        .height = (int)shape.dim[0],
-        .width = (int)shape.dim[1],
-        .channels = (int)shape.dim[2],
-        .values = predictions->values,
-        .columns = predictions->inputs > 1 && predictions->draws > 1 ? (int)predictions->draws : 0,
-    };
+    int columns = predictions->inputs > 1 && predictions->draws > 1 ? (int)predictions->draws : 0;
     Image image;
-    return grid_draw(arena, &grid, &image, error) && png_save(path, image, error);
+    return prediction_draw(arena, &predictions->prediction, predictions->values,
+                           count_rows(predictions), columns, &image, error) &&
+           png_save(path, image, error);
 }
 
 typedef struct {
@@ -202,7 +189,7 @@ bool predictions_check_path(const Prediction *prediction, const char *path, Erro
                          "-o takes a name that ends in .csv, .npy or .png, not '%s'; --json prints "
                          "JSON",
                          path);
-    return !writer->only_images || prediction->shape.rank == 3 ||
+    return !writer->only_images || prediction_is_picture(prediction) ||
            error_set(error, STATUS_INPUT, "%s is not an image, so write it as .csv or .npy",
                      prediction->name);
 }

@@ -35,9 +35,9 @@ typedef struct {
 /* Meters become the fields of events, beside the events' own. */
 static bool add_meter(Reader *reader, const char *name, Position position)
 {
-    static const char *const reserved[] = {"event", "step",  "epoch",   "seconds",
-                                           "lr",    "split", "samples", "samples_per_second",
-                                           "best"};
+    static const char *const reserved[] = {"event", "step",    "epoch",    "seconds",
+                                           "lr",    "split",   "samples",  "samples_per_second",
+                                           "best",  "classes", "confusion"};
     Names *meters = &reader->objective->meters;
     bool taken = table_intern(&reader->names, name, strlen(name), meters->count) < meters->count;
     for (int i = 0; i < COUNT_OF(reserved); i++)

@@ -3,6 +3,7 @@
 #include "model/scope.h"
 #include "program/source.h"
 
+#include <math.h>
 #include <string.h>
 
 static bool check_name(const Program *program, const char *name, Error *error)
@@ -44,6 +45,9 @@ static void interpret(const Program *program, Prediction *prediction)
     } else if (prediction->shape.rank == 1 && prediction->shape.dim[0] >= field->classes.count) {
         prediction->classes_of = field;
         prediction->probabilities = facts.probabilities;
+    } else if (field->classes.count == 2 && shape_count(prediction->shape) == 1) {
+        prediction->classes_of = field;
+        prediction->probabilities = graph_node(survey->graph, value)->op == OP_SIGMOID;
     }
 }
 
@@ -86,4 +90,41 @@ bool program_predict(const Program *program, const char *name, bool generate,
     find_sources(program, prediction);
     interpret(program, prediction);
     return true;
+}
+
+static bool is_binary(const Prediction *prediction)
+{
+    return shape_count(prediction->shape) == 1 && prediction->classes_of->classes.count == 2;
+}
+
+bool prediction_picks_class(const Prediction *prediction)
+{
+    const Field *field = prediction->classes_of;
+    return field &&
+           (shape_count(prediction->shape) == field->classes.count || is_binary(prediction));
+}
+
+int prediction_class(const Prediction *prediction, const float *scores)
+{
+    if (is_binary(prediction))
+        return *scores > (prediction->probabilities ? 0.5 : 0);
+    int likeliest = 0;
+    for (int i = 1; i < prediction->classes_of->classes.count; i++)
+        if (scores[i] > scores[likeliest])
+            likeliest = i;
+    return likeliest;
+}
+
+double prediction_probability(const Prediction *prediction, const float *scores, int class)
+{
+    if (is_binary(prediction) && prediction->probabilities)
+        return class ? *scores : 1.0 - *scores;
+    if (is_binary(prediction))
+        return 1 / (1 + exp((class ? -1.0 : 1.0) * *scores));
+    if (prediction->probabilities)
+        return scores[class];
+    double sum = 0;
+    for (int i = 0; i < prediction->classes_of->classes.count; i++)
+        sum += exp((double)scores[i] - scores[class]);
+    return 1 / sum;
 }

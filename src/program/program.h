@@ -84,3 +84,10 @@ typedef struct {
  * table does not grow. */
 bool program_predict(const Program *program, const char *name, bool generate,
                      Prediction *prediction, Error *error);
+
+/* Whether the output has one score for each class, or of two classes one for the second. */
+bool prediction_picks_class(const Prediction *prediction);
+/* For one sample's scores from such an output: the likeliest class (of tied ones the first, as in
+ * `accuracy`), and the probability of any class. */
+int prediction_class(const Prediction *prediction, const float *scores);
+double prediction_probability(const Prediction *prediction, const float *scores, int class);

@@ -64,6 +64,19 @@ static const Schema reduce_lr_schema =
     SCHEMA("reduce_lr", ReduceLrOptions, reduce_lr_options,
            .help = "Cuts the learning rate when the monitored value stops improving.");
 
+static const Option sample_options[] = {
+    OPTION_SOURCE(SampleOptions, tree),
+    OPTION(SampleOptions, output, STRING,
+           "A key of outputs, or a layer, that is an image. The default is the first output."),
+    OPTION(SampleOptions, every, INTERVALS, "When to draw it. It is also drawn at the end.",
+           .fallback = "1 epoch", .range = "(0, inf)"),
+    OPTION(SampleOptions, count, INT, "Pictures in the grid.", .fallback = "64",
+           .range = "[1, 1024]"),
+};
+static const Schema sample_schema =
+    SCHEMA("sample", SampleOptions, sample_options,
+           .help = "Draws a grid of an output as sample-STEP.png, and for TensorBoard.");
+
 static const Option callbacks_options[] = {
     OPTION(Callbacks, evaluate, STRUCT, "Score a split.", .schema = &evaluate_schema),
     OPTION(Callbacks, checkpoint, STRUCT, "Save the run.", .schema = &checkpoint_schema),
@@ -71,6 +84,7 @@ static const Option callbacks_options[] = {
     OPTION(Callbacks, early_stop, POINTER, "End the run early.", .schema = &early_stop_schema),
     OPTION(Callbacks, reduce_lr, POINTER, "Cut the rate on a plateau.",
            .schema = &reduce_lr_schema),
+    OPTION(Callbacks, sample, POINTER, "Draw pictures of an output.", .schema = &sample_schema),
 };
 const Schema callbacks_schema =
     SCHEMA("callbacks", Callbacks, callbacks_options, .help = "What happens between steps.");

@@ -34,11 +34,19 @@ typedef struct {
 } ReduceLrOptions;
 
 typedef struct {
+    const Tree *tree;
+    const char *output; /* NULL for the first */
+    IntervalList every;
+    int count;
+} SampleOptions;
+
+typedef struct {
     EvaluateOptions evaluate;
     CheckpointOptions checkpoint;
     LogOptions log;
     const EarlyStopOptions *early_stop; /* or NULL */
     const ReduceLrOptions *reduce_lr;   /* or NULL */
+    const SampleOptions *sample;        /* or NULL */
 } Callbacks;
 
 extern const Schema callbacks_schema;

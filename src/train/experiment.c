@@ -1,5 +1,7 @@
 #include "train/experiment.h"
 
+#include "train/pictures.h"
+
 enum { GENERATED_VAL_SAMPLES = 10000 };
 
 bool experiment_read(Experiment *experiment, Error *error)
@@ -18,10 +20,29 @@ bool experiment_load_data(Experiment *experiment, DataRequest request, Error *er
                         error);
 }
 
+static bool build_sampled(Experiment *experiment, Error *error)
+{
+    const SampleOptions *sample = experiment->callbacks.sample;
+    if (!sample || !sample->every.count)
+        return true;
+    Arena *arena = experiment->config.arena;
+    const Program *program = &experiment->program;
+    Position position = tree_position(sample->tree, "output");
+    Prediction *prediction = ARENA_NEW(arena, Prediction);
+    if (!program_predict(program, sample->output, program->generated, prediction, error))
+        return error_at(error, position, "%s", arena_string(arena, error->message));
+    experiment->sampled = prediction;
+    return prediction_is_picture(prediction) ||
+           error_at(error, position,
+                    "the sample callback draws images, but %s is %s; name another in 'output'",
+                    prediction->name, shape_text(arena, prediction->shape));
+}
+
 bool experiment_build(Experiment *experiment, Error *error)
 {
     return program_build(&experiment->spec, &experiment->data, &experiment->dataset,
-                         &experiment->program, error);
+                         &experiment->program, error) &&
+           build_sampled(experiment, error);
 }
 
 int64_t experiment_samples(const Experiment *experiment, SplitId split)

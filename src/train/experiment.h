@@ -20,6 +20,7 @@ typedef struct {
     Dataset dataset;
     Program program;
     Callbacks callbacks;
+    const Prediction *sampled; /* what the sample callback draws, or NULL */
 } Experiment;
 
 bool experiment_read(Experiment *experiment, Error *error);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "train/run_dir.h"
+#include "train/sampling.h"
 #include "train/signals.h"
 #include "train/steering.h"
 
@@ -17,13 +18,15 @@ typedef struct {
     Session *session;
     EventSink sink;
     RunLog *log;
+    Board *board;
     Saver *saver;
 
     Progress progress;
     bool unsaved;
     double clock_at_zero; /* the clock's reading when the run had trained for no time */
     int64_t chunk;        /* steps */
-    Timetable logging, evaluating, saving;
+    Timetable logging, evaluating, saving, sampling;
+    int64_t sampled_step;
     int watched; /* the SplitId that evaluation scores, or -1 */
 
     Arena scratch;             /* freed whenever the step changes */
@@ -61,7 +64,8 @@ static Event event_now(const Loop *loop, EventKind kind)
 static bool emit(Loop *loop, const Event *event, Error *error)
 {
     const char *line = loop->log ? event_json(&loop->scratch, event) : NULL;
-    if (line && !run_log_append(loop->log, line, error))
+    if (line &&
+        (!run_log_append(loop->log, line, error) || !board_add_event(loop->board, event, error)))
         return false;
     loop->sink.report(loop->sink.context, event);
     return true;
@@ -209,6 +213,20 @@ static bool evaluate(Loop *loop, Error *error)
     return verdict != VERDICT_BEST || save(loop, SAVE_BEST, error);
 }
 
+/* It comes before a step's last.safetensors, so a resumed run never has it left to do. */
+static bool sample_if_due(Loop *loop, Error *error)
+{
+    int64_t step = loop->progress.step;
+    if (!loop->experiment->sampled || !loop->board || loop->sampled_step == step ||
+        (!timetable_is_due(&loop->sampling, step) &&
+         loop_stop_reason(loop->experiment, &loop->progress) == STOP_NONE))
+        return true;
+    loop->sampled_step = step;
+    bool ok = sampling_draw(loop->session, loop->board, step, error);
+    loop->sampling.last_run = clock_seconds();
+    return ok;
+}
+
 /* Never goes past a step that is on a timetable. */
 static bool train_chunk(Loop *loop, Error *error)
 {
@@ -217,6 +235,7 @@ static bool train_chunk(Loop *loop, Error *error)
     stop = min64(stop, timetable_next(&loop->logging, progress->step));
     stop = min64(stop, timetable_next(&loop->evaluating, progress->step));
     stop = min64(stop, timetable_next(&loop->saving, progress->step));
+    stop = min64(stop, timetable_next(&loop->sampling, progress->step));
     Steps steps = {.first = progress->step,
                    .count = stop - progress->step,
                    .lr_scale = progress->lr_scale,
@@ -249,7 +268,7 @@ static bool train(Loop *loop, StopReason *reason, Error *error)
     for (;;) {
         int64_t step = loop->progress.step;
         if ((timetable_is_due(&loop->logging, step) && !log_stretch(loop, error)) ||
-            (evaluation_is_due(loop) && !evaluate(loop, error)))
+            (evaluation_is_due(loop) && !evaluate(loop, error)) || !sample_if_due(loop, error))
             return false;
         *reason =
             signals_caught() ? STOP_SIGNAL : loop_stop_reason(loop->experiment, &loop->progress);
@@ -310,6 +329,7 @@ bool loop_run(const LoopStart *start, StopReason *reason, Error *error)
         .session = start->session,
         .sink = start->sink,
         .log = start->log,
+        .board = start->board,
         .saver = start->saver,
         .progress = start->progress,
         .unsaved = start->unsaved,
@@ -318,6 +338,9 @@ bool loop_run(const LoopStart *start, StopReason *reason, Error *error)
         .logging = timetable_new(arena, callbacks->log.every, epoch),
         .evaluating = timetable_new(arena, callbacks->evaluate.every, epoch),
         .saving = timetable_new(arena, callbacks->checkpoint.every, epoch),
+        .sampling = timetable_new(
+            arena, callbacks->sample ? callbacks->sample->every : (IntervalList){0}, epoch),
+        .sampled_step = start->progress.step,
         .watched = experiment_watched_split(experiment),
     };
     loop.saver->saved = emit_checkpoint;

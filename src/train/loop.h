@@ -1,6 +1,7 @@
 /* The training loop: steps in chunks, and between them the callbacks. */
 #pragma once
 
+#include "train/board.h"
 #include "train/run_log.h"
 #include "train/saver.h"
 #include "train/session.h"
@@ -8,7 +9,8 @@
 typedef struct {
     Session *session;
     EventSink sink;
-    RunLog *log; /* NULL if events are only to be shown */
+    RunLog *log;  /* NULL if events are only to be shown */
+    Board *board; /* NULL if the log is */
     Saver *saver;
     Progress progress;
     const char *resumed_from; /* or NULL */

@@ -37,13 +37,18 @@ static int64_t step_of(const char *name)
     return number_between(name, "step-", ".safetensors");
 }
 
+static int64_t sample_of(const char *name)
+{
+    return number_between(name, "sample-", ".png");
+}
+
 static bool is_own(const char *name)
 {
-    static const char *const names[] = {RUN_CONFIG, RUN_METRICS, RUN_LAST, RUN_BEST};
+    static const char *const names[] = {RUN_CONFIG, RUN_METRICS, RUN_LAST, RUN_BEST, RUN_BOARD};
     for (int i = 0; i < COUNT_OF(names); i++)
         if (strcmp(name, names[i]) == 0)
             return true;
-    return step_of(name) >= 0;
+    return step_of(name) >= 0 || sample_of(name) >= 0;
 }
 
 static bool is_own_temporary(Arena *arena, const char *name)
@@ -270,6 +275,11 @@ const char *run_dir_step_path(Arena *arena, const char *path, int64_t step)
     return path_join(arena, path, arena_format(arena, "step-%" PRId64 ".safetensors", step));
 }
 
+const char *run_dir_sample_path(Arena *arena, const char *path, int64_t step)
+{
+    return path_join(arena, path, arena_format(arena, "sample-%" PRId64 ".png", step));
+}
+
 static int newest_first(const void *a, const void *b)
 {
     int64_t first = *(const int64_t *)a;
@@ -277,16 +287,27 @@ static int newest_first(const void *a, const void *b)
     return (first < second) - (first > second);
 }
 
-bool run_dir_steps(Arena *arena, const char *path, StepList *steps, Error *error)
+static bool list_steps(Arena *arena, const char *path, int64_t (*number_of)(const char *name),
+                       StepList *steps, Error *error)
 {
     *steps = (StepList){0};
     Names names = {0};
     if (!folder_list(arena, path, &names, error))
         return false;
     VEC_EACH (name, names)
-        if (step_of(*name) >= 0)
-            VEC_PUSH(arena, *steps, step_of(*name));
+        if (number_of(*name) >= 0)
+            VEC_PUSH(arena, *steps, number_of(*name));
     if (steps->count)
         qsort(steps->items, (size_t)steps->count, sizeof *steps->items, newest_first);
     return true;
+}
+
+bool run_dir_steps(Arena *arena, const char *path, StepList *steps, Error *error)
+{
+    return list_steps(arena, path, step_of, steps, error);
+}
+
+bool run_dir_samples(Arena *arena, const char *path, StepList *steps, Error *error)
+{
+    return list_steps(arena, path, sample_of, steps, error);
 }

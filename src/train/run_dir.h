@@ -7,6 +7,7 @@
 #define RUN_METRICS "metrics.jsonl"
 #define RUN_LAST "last.safetensors"
 #define RUN_BEST "best.safetensors"
+#define RUN_BOARD "events.out.tfevents.nntrain"
 
 /* Starts as {0}, and is locked from the call that gives it a path until run_dir_close. */
 typedef struct {
@@ -48,5 +49,8 @@ typedef VEC(int64_t) StepList;
 const char *run_dir_step_path(Arena *arena, const char *path, int64_t step);
 /* The N of every step-N.safetensors, newest first. */
 bool run_dir_steps(Arena *arena, const char *path, StepList *steps, Error *error);
+/* The same for sample-N.png. */
+const char *run_dir_sample_path(Arena *arena, const char *path, int64_t step);
+bool run_dir_samples(Arena *arena, const char *path, StepList *steps, Error *error);
 /* Removes a name from its folder. That it was absent is no failure. */
 bool run_file_remove(const char *path, Error *error);

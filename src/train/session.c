@@ -77,6 +77,11 @@ static void describe_job(Session *session, SessionNeeds needs)
         add_routine(session, ROUTINE_EVAL, program->eval,
                     inference_batch_size(program->eval, session->backend->target,
                                          experiment->spec.train.batch_size, most_scored));
+    if (needs.prediction)
+        add_routine(session, ROUTINE_PREDICT, needs.prediction->graph,
+                    needs.prediction_rows
+                        ? needs.prediction_rows
+                        : session->routines[session->routine_index[ROUTINE_EVAL]].batch_size);
 }
 
 static Run training_run(const Session *session, int routine)
@@ -90,7 +95,8 @@ static Run training_run(const Session *session, int routine)
 bool session_open(Session *session, const Experiment *experiment, Backend *backend,
                   SessionNeeds needs, const float *values, Error *error)
 {
-    *session = (Session){.experiment = experiment, .backend = backend};
+    *session =
+        (Session){.experiment = experiment, .backend = backend, .prediction = needs.prediction};
     needs.init = needs.init && experiment->program.init;
     describe_job(session, needs);
     if (!backend->ops->load(backend, &session->job, error) ||
@@ -180,4 +186,23 @@ bool session_score(Session *session, Arena *arena, SplitId split, int64_t sample
     }
     *score = score_from_sums(arena, routine->graph, split, run.meters, samples);
     return true;
+}
+
+Cursor session_prediction_cursor(const Session *session, int64_t samples)
+{
+    const Routine *routine = &session->routines[session->routine_index[ROUTINE_PREDICT]];
+    return inference_cursor(&session->experiment->program, routine->batch_size, samples);
+}
+
+bool session_predict(Session *session, SplitId split, Cursor cursor, uint64_t batch, float *values,
+                     Error *error)
+{
+    float *outputs[] = {values};
+    Run run = {.routine = session->routine_index[ROUTINE_PREDICT],
+               .set = session->set_index[split],
+               .cursor = cursor,
+               .first = batch,
+               .count = 1,
+               .outputs = outputs};
+    return session->backend->ops->run(session->backend, &run, error);
 }

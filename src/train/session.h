@@ -5,19 +5,23 @@
 #include "train/event.h"
 #include "train/experiment.h"
 
-enum { ROUTINE_TRAIN, ROUTINE_EVAL, ROUTINE_INIT, ROUTINE_COUNT };
+enum { ROUTINE_TRAIN, ROUTINE_EVAL, ROUTINE_INIT, ROUTINE_PREDICT, ROUTINE_COUNT };
 
 /* What will be asked of a session. Only that is compiled and copied to the device. */
 typedef struct {
     bool train, init;
     bool score[SPLIT_COUNT];
     const char *tuning; /* of the run that this one continues, or NULL */
+    /* For session_predict, or NULL; and the rows of its batches, or 0 for as many as in scoring. */
+    const Prediction *prediction;
+    int prediction_rows;
 } SessionNeeds;
 
 /* Must not move once it is open. */
 typedef struct {
     const Experiment *experiment;
     Backend *backend;
+    const Prediction *prediction;
     Job job;
     Routine routines[ROUTINE_COUNT];
     SampleSet sets[SPLIT_COUNT];
@@ -48,6 +52,12 @@ bool session_train(Session *session, Steps *steps, Error *error);
  * samples. */
 bool session_score(Session *session, Arena *arena, SplitId split, int64_t samples, Score *score,
                    Error *error);
+
+/* For one pass of the session's prediction over `samples`. */
+Cursor session_prediction_cursor(const Session *session, int64_t samples);
+/* Fills `values` with the live rows of one batch, from a split that is trained on or scored. */
+bool session_predict(Session *session, SplitId split, Cursor cursor, uint64_t batch, float *values,
+                     Error *error);
 
 /* The means of a graph's meters, from their sums. */
 Score score_from_sums(Arena *arena, const Graph *graph, SplitId split, const double *sums,

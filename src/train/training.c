@@ -162,6 +162,8 @@ static bool open_session(Training *training, Backend *backend, Error *error)
         .train = true,
         .init = !resumed->path,
         .tuning = resumed->path && *resumed->info.tuning ? resumed->info.tuning : NULL,
+        .prediction = experiment->sampled,
+        .prediction_rows = experiment->sampled ? experiment->callbacks.sample->count : 0,
     };
     for (SplitId split = 0; split < SPLIT_COUNT; split++)
         needs.score[split] = experiment_scores(experiment, split);
@@ -227,9 +229,11 @@ static bool run_in_directory(Training *training, RunLog *log, StopReason *reason
     bool finished = from_last && loop_stop_reason(experiment, &training->progress) != STOP_NONE;
     if ((!finished &&
          !run_dir_mark(&training->dir, training->identity, training->info.config, error)) ||
-        !run_log_open(log, path_join(arena, folder, RUN_METRICS), training->progress.step, error))
+        !run_log_open(log, path_join(arena, folder, RUN_METRICS), training->progress.step, error) ||
+        !board_open(&training->board, arena, folder, training->progress.step, error))
         return false;
 
+    bool is_logged = !finished || !log->ended;
     Saver saver = {
         .folder = folder,
         .keep = experiment->callbacks.checkpoint.keep,
@@ -241,7 +245,8 @@ static bool run_in_directory(Training *training, RunLog *log, StopReason *reason
     LoopStart start = {
         .session = &training->session,
         .sink = training->options.sink,
-        .log = finished && log->ended ? NULL : log,
+        .log = is_logged ? log : NULL,
+        .board = is_logged ? &training->board : NULL,
         .saver = &saver,
         .progress = training->progress,
         .resumed_from = resumed,
@@ -260,6 +265,7 @@ bool training_run(Training *training, Backend *backend, StopReason *reason, Erro
     bool ok = open_directory(training, training->experiment->config.arena, error) &&
               run_in_directory(training, &log, reason, error);
     Error later;
+    ok = board_close(&training->board, ok ? error : &later) && ok;
     return run_log_close(&log, ok ? error : &later) && ok;
 }
 

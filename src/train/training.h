@@ -8,6 +8,7 @@
  * Nothing is made or deleted before training_run has loaded the back end. */
 #pragma once
 
+#include "train/board.h"
 #include "train/run_dir.h"
 #include "train/session.h"
 #include "train/weights.h"
@@ -32,6 +33,7 @@ typedef struct {
     Weights weights;
     Progress progress;
     Session session;
+    Board board;
 } Training;
 
 bool training_claim(Training *training, Arena *arena, Error *error);

@@ -109,7 +109,7 @@ test_a_run_is_replaced_only_on_request() {
     diff -r before run
 
     tiny 0 --out run --overwrite seed=2 train.epochs=1
-    expect_files run best.safetensors config.yaml last.safetensors metrics.jsonl notes.txt \
+    expect_files run best.safetensors config.yaml events.out.tfevents.nntrain last.safetensors metrics.jsonl notes.txt \
         step-by-step.safetensors
     expect_json run/metrics.jsonl 'map(.step) | max == 7'
     expect_text elsewhere mine

@@ -5,7 +5,7 @@ source "$ROOT/tests/support/runs.sh"
 test_a_run_tells_its_story() {
     tiny 0 --json data.test=digits
     cmp stdout runs/tiny/metrics.jsonl
-    expect_files runs/tiny best.safetensors config.yaml last.safetensors metrics.jsonl
+    expect_files runs/tiny best.safetensors config.yaml events.out.tfevents.nntrain last.safetensors metrics.jsonl
     expect_json stdout 'map("\(.event) \(.step)") == ["start 0", "eval 1", "train 7", "eval 7",
         "train 14", "eval 14", "train 21", "eval 21", "eval 21", "checkpoint 21", "end 21"]'
     expect_json stdout '.[0] | .parameters == 2038 and .out == "runs/tiny" and .device == "cpu"'
@@ -147,7 +147,7 @@ test_means_count_every_sample_once() {
 
 test_older_checkpoints_rotate() {
     tiny 0 --out run 'callbacks.checkpoint={every: 5 steps, keep: 2}' 'callbacks.evaluate.every=[]'
-    expect_files run config.yaml last.safetensors metrics.jsonl step-15.safetensors step-20.safetensors
+    expect_files run config.yaml events.out.tfevents.nntrain last.safetensors metrics.jsonl step-15.safetensors step-20.safetensors
     tiny 0 --out short 'train={steps: 15, batch_size: 16}'
     expect_same_tensors run/step-15.safetensors short
 }

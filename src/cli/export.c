@@ -1,0 +1,98 @@
+#include "export/export.h"
+#include "cli/load.h"
+#include "train/weights.h"
+
+static bool check_request(const Arguments *arguments, const char *path, Error *error)
+{
+    if (!path)
+        return error_set(error, STATUS_INPUT, "export needs -o FILE.onnx or -o FILE.safetensors");
+    if (path_ends_with(path, ".onnx"))
+        return true;
+    if (!path_ends_with(path, ".safetensors"))
+        return error_set(error, STATUS_INPUT,
+                         "-o takes a name that ends in .onnx or .safetensors, not '%s'", path);
+    return !arguments_has(arguments, "--output") ||
+           error_set(error, STATUS_INPUT, "--output is for ONNX; %s gets every weight", path);
+}
+
+/* A checkpoint holds what an export does not, so none is ever replaced by one. */
+static bool check_destination(const char *path, const Checkpoint *source, const Weights *weights,
+                              Error *error)
+{
+    if (file_same(path, source->path) || (weights->source && file_same(path, weights->source)))
+        return error_set(error, STATUS_INPUT, "-o %s would replace an input; choose another name",
+                         path);
+    Arena arena = {0};
+    FileKind kind = FILE_ABSENT;
+    Safetensors file = {0};
+    Error ignored;
+    bool is_checkpoint = file_kind(path, &kind, &ignored) && kind == FILE_REGULAR &&
+                         safetensors_read(&arena, path, &file, &ignored) &&
+                         checkpoint_recognize(&file);
+    arena_free(&arena);
+    return !is_checkpoint ||
+           error_set(error, STATUS_INPUT, "-o %s would replace a checkpoint; choose another name",
+                     path);
+}
+
+static bool write_onnx(Invocation *invocation, const Export *export, const char *path, Error *error)
+{
+    Prediction prediction;
+    if (!program_predict(export->program, arguments_value(&invocation->arguments, "--output"),
+                         false, &prediction, error) ||
+        !export_onnx(invocation->arena, export, &prediction, path, error))
+        return false;
+    if (prediction.random)
+        sink_note(display_sink(&invocation->display),
+                  "%s draws noise, so an ONNX runtime will give other samples than predict does",
+                  prediction.name);
+    return true;
+}
+
+static bool run(Invocation *invocation, Error *error)
+{
+    const char *path = arguments_value(&invocation->arguments, "-o");
+    Experiment *experiment = NULL;
+    Checkpoint checkpoint;
+    Fields fields;
+    Weights weights;
+    if (!check_request(&invocation->arguments, path, error) ||
+        !load_checkpoint(invocation, &experiment, &checkpoint, &fields, error))
+        return false;
+    experiment->dataset.fields = fields;
+    if (!experiment_build(experiment, error) ||
+        !weights_trained(experiment, &checkpoint, display_sink(&invocation->display), &weights,
+                         error) ||
+        !check_destination(path, &checkpoint, &weights, error))
+        return false;
+    Export export = {experiment->spec.name, NNTRAIN_VERSION, &experiment->program,
+                     &experiment->data, weights.values};
+    if (path_ends_with(path, ".onnx")
+            ? !write_onnx(invocation, &export, path, error)
+            : !export_safetensors(invocation->arena, &export, path, error))
+        return false;
+    command_tell_written(invocation, "export", path);
+    return true;
+}
+
+static const Flag flags[] = {
+    {.name = "-o", .value = "FILE", .help = "The .onnx or .safetensors file to write."},
+    {.name = "--output",
+     .value = "NAME",
+     .help = "For ONNX: a key of `outputs`, or a layer (the first output)."},
+    {0},
+};
+
+const Command export_command = {
+    .name = "export",
+    .usage = "CHECKPOINT [KEY=VALUE ...] -o FILE.onnx|FILE.safetensors [--output NAME]",
+    .summary = "Write a trained model as ONNX, or its weights for PyTorch.",
+    .details =
+        "The ONNX model takes a batch of any size, prepares it as training did, and has the\n"
+        "class labels in its metadata. None of the training data is needed.\n",
+    .syntax = {.flags = flags,
+               .operand = "a checkpoint",
+               .most_operands = 1,
+               .takes_overrides = true},
+    .run = run,
+};

@@ -1,0 +1,327 @@
+/* The IR has channels last and spells out every broadcast. ONNX convolves with channels first, and
+ * its arithmetic broadcasts by itself. So a value is kept in the form that it was made in, and is
+ * converted only when an op needs another: a stack of convolutions is transposed once at each end.
+ */
+#include "export/translate.h"
+
+#include "base/memory.h"
+#include "base/numbers.h"
+
+#include <string.h>
+
+/* With CHANNELS_FIRST the last axis comes before the two that precede it. That is also the order of
+ * a filter in files. A shape of fewer than three axes is always CHANNELS_LAST. */
+typedef enum { CHANNELS_LAST, CHANNELS_FIRST, ORDERS } Order;
+
+typedef struct {
+    Order order; /* that it was made in */
+    /* What `compact` holds, channels last. It is a scalar, or it has the node's rank; and it
+     * broadcasts to the node's shape. */
+    Shape held;
+    const char *compact[ORDERS], *whole[ORDERS]; /* NULL until they are made */
+} Forms;
+
+typedef struct {
+    OnnxModel *model;
+    OnnxSources sources;
+    Forms *forms; /* for each node */
+} Translation;
+
+static Shape shape_of(const Translation *t, Value x)
+{
+    return graph_node(t->sources.graph, x)->shape;
+}
+
+static Forms made(const char *name, Order order, Shape held)
+{
+    Forms forms = {.order = order, .held = held};
+    forms.compact[order] = name;
+    return forms;
+}
+
+/* `order` is of a sample's axes. */
+static const char *transpose(Translation *t, const char *x, Shape shape, const int *order)
+{
+    OnnxAttribute perm = {"perm", .count = shape.batched};
+    for (int axis = 0; axis < shape.rank; axis++)
+        perm.list[perm.count++] = order[axis] + shape.batched;
+    return onnx_node(t->model, (OnnxNode){"Transpose", {x}, .attributes = {perm}});
+}
+
+/* The axis, of the other order, that becomes axis `axis` of the order `to`. */
+static int source_axis(int axis, int rank, Order to)
+{
+    int first = rank - 3;
+    return axis < first ? axis : first + (axis - first + (to == CHANNELS_FIRST ? 2 : 1)) % 3;
+}
+
+/* The value, perhaps with some of its broadcasting left undone. */
+static const char *compact(Translation *t, Value x, Order order)
+{
+    Forms *forms = &t->forms[x];
+    if (forms->held.rank < 3)
+        return forms->compact[CHANNELS_LAST];
+    if (!forms->compact[order]) {
+        int axes[MAX_RANK] = {0};
+        for (int axis = 0; axis < forms->held.rank; axis++)
+            axes[axis] = source_axis(axis, forms->held.rank, order);
+        forms->compact[order] = transpose(t, forms->compact[forms->order], forms->held, axes);
+    }
+    return forms->compact[order];
+}
+
+static const char *expand(Translation *t, const char *x, Shape shape, Order order)
+{
+    int64_t dim[MAX_RANK] = {0};
+    for (int axis = 0; axis < shape.rank; axis++)
+        dim[axis] =
+            shape.dim[order == CHANNELS_FIRST ? source_axis(axis, shape.rank, order) : axis];
+    const char *sizes = onnx_integers(t->model, dim, shape.rank);
+    if (shape.batched)
+        sizes = onnx_node(t->model, (OnnxNode){"Concat",
+                                               {t->sources.batch_size, sizes},
+                                               .attributes = {{"axis", .integer = 0}}});
+    return ONNX_OP(t->model, "Expand", x, sizes);
+}
+
+/* The value with every one of its elements. */
+static const char *whole(Translation *t, Value x, Order order)
+{
+    Forms *forms = &t->forms[x];
+    if (shape_equal(forms->held, shape_of(t, x)))
+        return compact(t, x, order);
+    if (!forms->whole[order])
+        forms->whole[order] = expand(t, compact(t, x, order), shape_of(t, x), order);
+    return forms->whole[order];
+}
+
+static bool translate_tensor(Translation *t, const Node *node, Forms *forms, Error *error)
+{
+    OnnxModel *model = t->model;
+    const Slot *slot =
+        node->op == OP_STATE ? &t->sources.graph->state->slots.items[node->as.slot] : NULL;
+    int64_t count = shape_count(node->shape);
+    float *values = memory_take(model->arena, count, sizeof(float), "the weights", error);
+    if (!values)
+        return false;
+    if (slot)
+        slot_to_file_order(slot, t->sources.state, values);
+    for (int64_t i = 0; !slot && i < count; i++)
+        values[i] = node->op == OP_IOTA ? (float)i : node->as.values[i];
+    Shape held = node->shape;
+    held.batched = false;
+    Shape stored = slot ? slot_file_shape(slot) : held;
+    *forms = made(onnx_tensor(model, slot ? slot->name : NULL, stored.dim, stored.rank, values),
+                  slot && slot->filter ? CHANNELS_FIRST : CHANNELS_LAST, held);
+    return true;
+}
+
+/* The runtime draws its own numbers. Like ours they exclude 0, whose logarithm would be taken. */
+static const char *translate_random(Translation *t, const Node *node)
+{
+    const char *like = expand(t, onnx_scalar(t->model, 0), node->shape, CHANNELS_LAST);
+    OnnxAttribute low = {"low", .is_real = true, .real = 0x1p-24F};
+    return onnx_node(t->model, (OnnxNode){"RandomUniformLike", {like}, .attributes = {low}});
+}
+
+static const char *reshape(Translation *t, const char *x, Shape shape)
+{
+    int64_t dim[1 + MAX_RANK] = {0}; /* A size of 0 keeps the input's, which is the batch. */
+    memcpy(dim + shape.batched, shape.dim, sizeof shape.dim);
+    return ONNX_OP(t->model, "Reshape", x,
+                   onnx_integers(t->model, dim, shape.batched + shape.rank));
+}
+
+static const char *translate_span(Translation *t, const Node *node, const char *x)
+{
+    OnnxModel *model = t->model;
+    int axis = node->as.span.axis;
+    int64_t start = node->as.span.start;
+    int place = node->shape.batched + axis;
+    int rank = node->shape.batched + node->shape.rank;
+    if (node->op == OP_CONCAT)
+        return onnx_node(model, (OnnxNode){"Concat",
+                                           {x, whole(t, node->in[1], CHANNELS_LAST)},
+                                           .attributes = {{"axis", .integer = place}}});
+    if (node->op == OP_PAD) {
+        int64_t pads[2 * (1 + MAX_RANK)] = {0};
+        pads[place] = start;
+        pads[rank + place] = node->shape.dim[axis] - start - shape_of(t, node->in[0]).dim[axis];
+        return ONNX_OP(model, "Pad", x, onnx_integers(model, pads, 2 * rank));
+    }
+    const char *starts = onnx_integers(model, &start, 1);
+    const char *ends = onnx_integers(model, &(int64_t){start + node->shape.dim[axis]}, 1);
+    return ONNX_OP(model, "Slice", x, starts, ends, onnx_integers(model, &(int64_t){place}, 1));
+}
+
+static const char *translate_reduction(Translation *t, const Node *node, const char *x)
+{
+    int64_t axes[MAX_RANK] = {0};
+    for (int i = 0; i < node->as.axes.count; i++)
+        axes[i] = node->shape.batched + node->as.axes.first + i;
+    return ONNX_OP(t->model, node->op == OP_SUM ? "ReduceSum" : "ReduceMax", x,
+                   onnx_integers(t->model, axes, node->as.axes.count));
+}
+
+/* Gather refuses a row that is out of range, so such rows are sent to an added one of zeros. */
+static const char *translate_lookup(Translation *t, const Node *node, const char *table)
+{
+    OnnxModel *model = t->model;
+    Shape shape = shape_of(t, node->in[0]);
+    int64_t pads[2 * MAX_RANK] = {0};
+    pads[shape.rank] = 1;
+    table = ONNX_OP(model, "Pad", table, onnx_integers(model, pads, 2 * shape.rank));
+    const char *rows = whole(t, node->in[1], CHANNELS_LAST);
+    const char *last = onnx_scalar(model, -1);
+    rows = ONNX_OP(model, "Clip", rows, last, onnx_scalar(model, (double)shape.dim[0]));
+    return ONNX_OP(model, "Gather", table, onnx_cast(model, rows, ONNX_INT64));
+}
+
+static const char *translate_matmul(Translation *t, const Node *node, const char *x)
+{
+    const char *w = whole(t, node->in[1], CHANNELS_LAST);
+    if (node->shape.rank == 1)
+        return onnx_node(t->model,
+                         (OnnxNode){"Gemm", {x, w}, .attributes = {{"transB", .integer = 1}}});
+    return ONNX_OP(t->model, "MatMul", x, ONNX_OP(t->model, "Transpose", w));
+}
+
+/* The ops that work with channels last. NULL for one that only training uses. */
+static const char *translate_plain(Translation *t, const Node *node)
+{
+    const char *x = node->in[0] ? whole(t, node->in[0], CHANNELS_LAST) : NULL;
+    switch (node->op) {
+    case OP_FIELD:
+        return t->sources.columns[node->as.field.column];
+    case OP_RANDOM:
+        return translate_random(t, node);
+    case OP_RESHAPE:
+        return reshape(t, x, node->shape);
+    case OP_TRANSPOSE:
+        return transpose(t, x, node->shape, node->as.order);
+    case OP_SLICE:
+    case OP_PAD:
+    case OP_CONCAT:
+        return translate_span(t, node, x);
+    case OP_LOOKUP:
+        return shape_of(t, node->in[0]).batched ? NULL : translate_lookup(t, node, x);
+    case OP_SUM:
+    case OP_LARGEST:
+        return translate_reduction(t, node, x);
+    case OP_MATMUL:
+        return translate_matmul(t, node, x);
+    default:
+        return NULL;
+    }
+}
+
+static const char *translate_window(Translation *t, const Node *node, const char *op)
+{
+    const Window *w = &node->as.window;
+    OnnxNode result = {
+        op,
+        {whole(t, node->in[0], CHANNELS_FIRST)},
+        .attributes = {
+            {"kernel_shape", .list = {w->size[0], w->size[1]}, .count = 2},
+            {"strides", .list = {w->stride[0], w->stride[1]}, .count = 2},
+            {"pads", .list = {w->padding[0], w->padding[1], w->padding[0], w->padding[1]},
+             .count = 4},
+        }};
+    if (node->in[1]) {
+        result.inputs[1] = whole(t, node->in[1], CHANNELS_FIRST);
+        result.attributes[3] =
+            (OnnxAttribute){"dilations", .list = {w->dilation[0], w->dilation[1]}, .count = 2};
+        result.attributes[4] = (OnnxAttribute){"group", .integer = w->groups};
+    }
+    if (node->op != OP_SUM_POOL)
+        return onnx_node(t->model, result);
+    result.attributes[3] = (OnnxAttribute){"count_include_pad", .integer = 1};
+    const char *mean = onnx_node(t->model, result);
+    return ONNX_OP(t->model, "Mul", mean, onnx_scalar(t->model, w->size[0] * w->size[1]));
+}
+
+/* The ONNX operator that each of these ops is, or is made from. */
+static const char *const operators[OP_COUNT] = {
+    [OP_MAX_POOL] = "MaxPool", [OP_SUM_POOL] = "AveragePool",
+    [OP_CONV] = "Conv",        [OP_CONV_GRAD_INPUT] = "ConvTranspose",
+    [OP_NEG] = "Neg",          [OP_ABS] = "Abs",
+    [OP_FLOOR] = "Floor",      [OP_SQRT] = "Sqrt",
+    [OP_EXP] = "Exp",          [OP_EXPM1] = "Exp",
+    [OP_LOG] = "Log",          [OP_LOG1P] = "Log",
+    [OP_SIN] = "Sin",          [OP_COS] = "Cos",
+    [OP_TANH] = "Tanh",        [OP_ERF] = "Erf",
+    [OP_SIGMOID] = "Sigmoid",  [OP_RELU] = "Relu",
+    [OP_ADD] = "Add",          [OP_SUB] = "Sub",
+    [OP_MUL] = "Mul",          [OP_DIV] = "Div",
+    [OP_POW] = "Pow",          [OP_MAX] = "Max",
+    [OP_MIN] = "Min",          [OP_LESS] = "Less",
+    [OP_EQUAL] = "Equal",      [OP_SELECT] = "Where",
+};
+
+/* Truth is a type of its own in ONNX, and a number in the IR. */
+static const char *apply_scalar(OnnxModel *model, Op op, const char **in)
+{
+    if (op == OP_LOG1P)
+        in[0] = ONNX_OP(model, "Add", in[0], onnx_scalar(model, 1));
+    if (op == OP_SELECT)
+        in[0] = onnx_cast(model, in[0], ONNX_BOOL);
+    const char *result = ONNX_OP(model, operators[op], in[0], in[1], in[2]);
+    if (op == OP_EXPM1)
+        return ONNX_OP(model, "Sub", result, onnx_scalar(model, 1));
+    return op == OP_LESS || op == OP_EQUAL ? onnx_cast(model, result, ONNX_FLOAT) : result;
+}
+
+static Forms translate_scalar(Translation *t, const Node *node)
+{
+    Order order = CHANNELS_LAST;
+    Shape held = {0};
+    for (int i = 0; i < op_arity(node->op); i++) {
+        const Forms *input = &t->forms[node->in[i]];
+        if (input->order == CHANNELS_FIRST)
+            order = CHANNELS_FIRST;
+        held.batched |= input->held.batched;
+        held.rank = (int)max64(held.rank, input->held.rank);
+        for (int axis = 0; axis < input->held.rank; axis++)
+            held.dim[axis] = max64(held.dim[axis], input->held.dim[axis]);
+    }
+    const char *in[3] = {0};
+    for (int i = 0; i < op_arity(node->op); i++)
+        in[i] = compact(t, node->in[i], order);
+    return made(apply_scalar(t->model, node->op, in), order, held);
+}
+
+static bool translate_node(Translation *t, const Node *node, Forms *forms, Error *error)
+{
+    if (node->op == OP_STATE || node->op == OP_LITERAL || node->op == OP_IOTA)
+        return translate_tensor(t, node, forms, error);
+    if (node->op == OP_CONST) {
+        *forms = made(onnx_scalar(t->model, node->as.number), CHANNELS_LAST, (Shape){0});
+    } else if (node->op == OP_BROADCAST || node->op == OP_STOP_GRAD) {
+        *forms = t->forms[node->in[0]];
+        forms->whole[CHANNELS_LAST] = forms->whole[CHANNELS_FIRST] = NULL;
+    } else if (!operators[node->op]) {
+        *forms = made(translate_plain(t, node), CHANNELS_LAST, node->shape);
+    } else if (op_kind(node->op) == OP_KIND_SCALAR) {
+        *forms = translate_scalar(t, node);
+    } else {
+        *forms = made(translate_window(t, node, operators[node->op]), CHANNELS_FIRST, node->shape);
+    }
+    return forms->compact[forms->order] ||
+           error_at(error, node->position, "this cannot be exported: ONNX has nothing for its %s",
+                    op_name(node->op));
+}
+
+bool translate_to_onnx(OnnxModel *model, OnnxSources sources, const char **output, Error *error)
+{
+    const Graph *g = sources.graph;
+    Translation t = {model, sources, ARENA_ARRAY(model->arena, Forms, g->nodes.count)};
+    const bool *needed = graph_needed(g, model->arena);
+    for (Value value = 1; value < g->nodes.count; value++) {
+        const Node *node = graph_node(g, value);
+        model->scope = node->label ? node->label : "";
+        if (needed[value] && !translate_node(&t, node, &t.forms[value], error))
+            return false;
+    }
+    *output = whole(&t, g->outputs.items[0].value, CHANNELS_LAST);
+    return true;
+}
