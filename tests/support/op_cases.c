@@ -89,6 +89,8 @@ const OpCase op_cases[] = {
     {"a convolution in groups", OP_CONV, DIMS(5, 4, 6), DIMS(9, 3, 3, 2), .window = {{3, 3}, {1, 2}, {1, 1}, {1, 1}, 3}},
     {"a depthwise convolution", OP_CONV, DIMS(5, 5, 8), DIMS(8, 3, 3, 1), .window = {{3, 3}, {1, 1}, {1, 1}, {1, 1}, 8}},
     {"a convolution of many channels", OP_CONV, DIMS(3, 4, 72), DIMS(130, 3, 3, 72), .window = SQUARE(3, 1, 1), .large = true},
+    {"channels in powers of two", OP_CONV, DIMS(3, 2, 64), DIMS(64, 2, 1, 64), .window = {{2, 1}, {1, 1}, {0, 0}, {1, 1}, 1},
+     .large = true},
     {"a transposed convolution that doubles", OP_CONV_GRAD_INPUT, DIMS(3, 4, 5), DIMS(5, 4, 4, 18), .window = SQUARE(4, 2, 1)},
     {"a transposed convolution in groups, dilated", OP_CONV_GRAD_INPUT, DIMS(3, 3, 4), DIMS(4, 2, 3, 3),
      .window = {{2, 3}, {3, 1}, {0, 1}, {2, 2}, 2}},

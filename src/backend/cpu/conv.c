@@ -6,6 +6,7 @@ enum {
     BLOCK_TERMS = 288, /* so that a block of one panel stays in the first-level cache */
     SOLO_PIXELS = 192, /* enough rows to pay for fetching a large weight */
     PART_COLUMNS = 64,
+    CROWDED_CHANNELS = 64, /* pixels a multiple of this apart compete for a few of a cache's sets */
 };
 
 /* Some columns of one group. */
@@ -80,6 +81,23 @@ static void run_conv(const Task *task, const Frame *frame)
     }
 }
 
+static bool copies_dy(const Conv *conv)
+{
+    return conv->target.channels % CROWDED_CHANNELS == 0;
+}
+
+/* Moves the product's `b` to the workspace, after the bordered image, with no gaps. */
+static void copy_dy(const Conv *conv, const Frame *frame, Multiply *product)
+{
+    float *copy = frame->workspace;
+    copy += conv_has_border(conv) ? frame->rows * image_floats(conv->bordered) : 0;
+    const IndexTable run = {(int32_t)conv->panel_width, 1, &(int32_t){0}};
+    frame->simd->load(copy, product->b, product->b_stride, &run,
+                      (Tile){.rows = (int)product->terms, .width = product->columns});
+    product->b = copy;
+    product->b_stride = product->columns;
+}
+
 static void run_weight_gradient(const Task *task, const Frame *frame)
 {
     const Conv *conv = task->detail;
@@ -104,6 +122,8 @@ static void run_weight_gradient(const Task *task, const Frame *frame)
             .columns = columns,
             .accumulate = !frame->opens_shard,
         };
+        if (copies_dy(conv))
+            copy_dy(conv, frame, &product);
         multiply_in_blocks(frame->simd, product);
     }
 }
@@ -156,8 +176,12 @@ void conv_add_tasks(TaskList *list, const Convolution *convolution)
                  .batched = true,
                  .parts = 1,
                  .cycles = (double)pixels * (double)floats / (double)conv->panel_width};
+    if (conv->source.channels % CROWDED_CHANNELS == 0 && for_weights)
+        conv->bordered.channels += SIMD_BLOCK;
     if (conv_has_border(conv))
         task.workspace_bytes_per_row = image_floats(conv->bordered) * (int64_t)sizeof(float);
+    if (for_weights && copies_dy(conv))
+        task.workspace_bytes_per_row += pixels * conv->panel_width * (int64_t)sizeof(float);
     if (floats > SMALL_WEIGHT_FLOATS) {
         task.solo_rows = (int)ceil_div(SOLO_PIXELS, pixels);
         task.parts = (int)clamp64(conv->panels * conv->panel_width / PART_COLUMNS, 1, MAX_PIECES);

@@ -28,12 +28,14 @@ const float *conv_bordered_source(const Conv *conv, const Frame *frame, int cell
     float *copy = frame->workspace;
     int64_t line = conv->source.width * conv->source.channels;
     int64_t filled = 0;
+    int64_t run = conv->bordered.channels == conv->source.channels ? line : conv->source.channels;
     for (int64_t row = 0; row < frame->rows; row++) {
         for (int64_t y = 0; y < conv->source.height; y++, source += line) {
             int64_t start = conv_bordered_line(conv, row, y);
             memset(copy + filled, 0, (size_t)(start - filled) * sizeof(float));
-            memcpy(copy + start, source, (size_t)line * sizeof(float));
-            filled = start + line;
+            for (int64_t at = 0, to = start; at < line; at += run, to += conv->bordered.channels)
+                memcpy(copy + to, source + at, (size_t)run * sizeof(float));
+            filled = start + conv->source.width * conv->bordered.channels;
         }
     }
     memset(copy + filled, 0,

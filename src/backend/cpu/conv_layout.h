@@ -42,7 +42,8 @@ typedef struct {
 typedef struct {
     Convolution is;
     bool backward; /* dy is the source */
-    Image source, bordered, target;
+    Image source, target;
+    Image bordered;         /* which may have unused channels too */
     int64_t top, left;      /* of the source within its border */
     int64_t depth, columns; /* one group's channels, in the source and in the target */
     int64_t taps;
