@@ -83,13 +83,18 @@ static void emit_call(Emitter *e, const Call *call)
     text_puts(e->text, ");");
 }
 
-static void open_kernel(Emitter *e, int threads, const char *row)
+/* Threads are held to 64 registers, so that the next launch's preamble has room. */
+static void open_kernel(Emitter *e)
 {
-    text_printf(
-        e->text,
-        "extern \"C\" __global__ void __launch_bounds__(%d) launch_%d(char *memory, int frame)\n"
-        "{\n    Context c = begin_launch(memory, frame, %s);\n",
-        threads, e->number, row);
+    bool resident = e->launch->kind == LAUNCH_RESIDENT;
+    text_printf(e->text,
+                "extern \"C\" __global__ void __launch_bounds__(%d, %d) launch_%d(char *memory, "
+                "int frame)\n{\n",
+                resident ? RESIDENT_THREADS : GRID_THREADS, resident ? 2 : 4, e->number);
+    if (step_has_effect(step_at(e, 0)))
+        text_puts(e->text, "    release_successor();\n");
+    text_printf(e->text, "    Context c = begin_launch(memory, frame, %s);\n",
+                resident ? "blockIdx.x" : "0");
 }
 
 /* A function's calls take consecutive blocks, and find their offsets in a table. */
@@ -103,7 +108,7 @@ static void emit_grid_case(Emitter *e, int number, int64_t first_block)
                 "        unsigned thread = block %% %" PRId64 " * %d + threadIdx.x;\n",
                 first_block + blocks * function->calls.count, first_block, blocks, GRID_THREADS);
     if (function->calls.count == 1) {
-        text_puts(e->text, "        wait_for_predecessor();\n        return ");
+        text_puts(e->text, "        return ");
         emit_call(e, function->calls.items[0]);
         text_puts(e->text, "\n    }\n");
         return;
@@ -117,7 +122,7 @@ static void emit_grid_case(Emitter *e, int number, int64_t first_block)
     }
     text_printf(e->text,
                 "};\n        auto at = table[block / %" PRId64 "];\n"
-                "        wait_for_predecessor();\n        return step_%d_%d(c, thread",
+                "        return step_%d_%d(c, thread",
                 blocks, e->number, number);
     for (int i = 0; i < function->offset_count; i++)
         text_printf(e->text, ", at.item[%d]", i);
@@ -126,7 +131,7 @@ static void emit_grid_case(Emitter *e, int number, int64_t first_block)
 
 static void emit_grid(Emitter *e)
 {
-    open_kernel(e, GRID_THREADS, "0");
+    open_kernel(e);
     int64_t block = 0;
     for (int i = 0; i < e->functions.count; i++) {
         emit_grid_case(e, i, block);
@@ -183,7 +188,7 @@ static void emit_dead_row(Emitter *e)
             e->text, "        clear_row((%s *)(memory + %" PRId64 "), c.row, %" PRId64 ");\n",
             storage_type(buffer->storage), offset_of(e, buffer), shape_count(buffer->shape));
     }
-    text_puts(e->text, "        return;\n    }\n    clear_zero_row();\n");
+    text_puts(e->text, "        return;\n    }\n    clear_zero_line();\n");
 }
 
 /* Fetches that one phase needs form one group. */
@@ -203,14 +208,14 @@ static void emit_barrier(Emitter *e, int phase, int *awaited, int started)
     for (int i = *awaited; i < started; i++)
         pending += ends_group(e->launch, i);
     if (*awaited > before)
-        text_printf(e->text, "    await_fetches<%d>();\n", pending);
+        text_printf(e->text, "    await_copies<%d>();\n", pending);
     text_puts(e->text, "    __syncthreads();\n");
 }
 
 static void emit_resident(Emitter *e)
 {
     const Launch *launch = e->launch;
-    open_kernel(e, RESIDENT_THREADS, "blockIdx.x");
+    open_kernel(e);
     emit_dead_row(e);
     for (int i = 0; i < launch->steps.count; i++)
         if (is_preamble(e, step_at(e, i)))
@@ -226,7 +231,7 @@ static void emit_resident(Emitter *e)
              started++) {
             emit_fetch(e, &launch->fetches.items[started]);
             if (ends_group(launch, started))
-                text_puts(e->text, "    close_fetches();\n");
+                text_puts(e->text, "    close_copies();\n");
         }
         for (; i < launch->steps.count && step_at(e, i)->mapping.phase == phase; i++)
             if (!is_preamble(e, step_at(e, i)))

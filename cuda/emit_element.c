@@ -11,7 +11,9 @@ typedef struct {
     const Kernel *kernel;
     const IndexPool *pool;
     int lanes;
-    Text head, loop;
+    bool holds; /* loads of the state go to `hold` */
+    int held;
+    Text hold, head, loop;
     Table defined; /* names that one of the two texts declares */
 } ElementWriter;
 
@@ -97,6 +99,11 @@ static const char *load_text(ElementWriter *e, const Instr *instr)
     const Buffer *buffer = &e->w->plan->buffers.items[instr->buffer];
     if (buffer->space == SPACE_REGISTER)
         return "(*io)[l]";
+    if (e->holds && buffer->space == SPACE_STATE &&
+        instr_loads_in_place(e->w->plan, e->kernel, instr)) {
+        text_printf(&e->hold, "load<%d>(%s), ", e->lanes, address(e, instr->buffer, "i"));
+        return arena_format(arena, "held.at[%d][l]", e->held++);
+    }
     bool rows_align = !buffer->shape.batched || shape_count(buffer->shape) % e->lanes == 0;
     if (instr->kind == INSTR_LOAD && rows_align && is_packed(e, instr->index)) {
         const char *first = address(e, instr->buffer, index_text(e, instr->index, false));
@@ -197,19 +204,27 @@ static void emit_results(StepWriter *w, Text *text)
 void emit_element(StepWriter *w, int lanes)
 {
     const Kernel *kernel = &w->step->kernel;
+    const Text empty = {.arena = w->arena};
     ElementWriter e = {w,
                        kernel,
                        &w->plan->indices,
                        lanes,
-                       {.arena = w->arena},
-                       {.arena = w->arena},
+                       !w->resident && w->step->kind == STEP_PRODUCT,
+                       0,
+                       empty,
+                       empty,
+                       empty,
                        {.arena = w->arena}};
     for (int at = 0; at < kernel->instrs.count; at++) {
         const char *value = instr_text(&e, &kernel->instrs.items[at]);
         text_printf(&e.loop, "                float v%d = %s;\n", at, value);
     }
     Text *body = &w->body;
-    text_printf(body, "    auto element = [&](int row, int i, Lanes<%d> *io) {\n", lanes);
+    if (e.holds)
+        text_printf(body, "    auto hold = [&](int i) { return Held<%d, %d>{{%s}}; };\n", e.held,
+                    lanes, text_string(&e.hold));
+    text_printf(body, "    auto element = [&](int row, int i, Lanes<%d> *io%s) {\n", lanes,
+                e.holds ? ", auto held" : "");
     for (int r = 0; r < kernel->results.count; r++) {
         text_printf(body, "        Lanes<%d> r%d = {};\n", lanes, r);
         text_printf(&e.loop, "                r%d[l] = v%d;\n", r, kernel->results.items[r].instr);
@@ -218,8 +233,10 @@ void emit_element(StepWriter *w, int lanes)
     text_printf(body,
                 "        %s{\n%s#pragma unroll\n            for (int l = 0; l < %d; l++) {\n%s"
                 "            }\n        }\n",
-                kernel->batched && !w->resident ? "if (row < c.live) " : "", text_string(&e.head),
-                lanes, text_string(&e.loop));
+                kernel->batched && !w->resident && !visits_live_rows_only(kernel)
+                    ? "if (row < c.live) "
+                    : "",
+                text_string(&e.head), lanes, text_string(&e.loop));
     emit_results(w, body);
     text_puts(body, "    };\n");
 }

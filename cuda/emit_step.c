@@ -87,12 +87,20 @@ static const char *reduction_type(const StepWriter *w, int results, uint64_t lar
                         results, largest);
 }
 
+bool visits_live_rows_only(const Kernel *kernel)
+{
+    bool only = kernel->reduction.over_batch;
+    VEC_EACH (result, kernel->results)
+        only &= result_reduces(result);
+    return only;
+}
+
 static void emit_reduction(StepWriter *w)
 {
     const Mapping *mapping = &w->step->mapping;
     int results = 0;
     uint64_t largest = 0;
-    text_puts(&w->body, "    auto finish = [&](int row, int i, Lanes<1> *totals) {\n");
+    text_puts(&w->body, "    auto finish = [&](int row, int i, auto *totals) {\n");
     VEC_EACH (result, w->step->kernel.results) {
         if (!result_reduces(result))
             continue;
@@ -100,8 +108,12 @@ static void emit_reduction(StepWriter *w)
             largest |= (uint64_t)1 << results;
         emit_store(w, &w->body, result->buffer, arena_format(w->arena, "totals[%d]", results++));
     }
-    text_printf(&w->body, "    };\n    reduce<%s>(thread, element, finish",
-                reduction_type(w, results, largest));
+    const char *rows =
+        visits_live_rows_only(&w->step->kernel)
+            ? "c.live"
+            : arena_format(w->arena, "%d", mapping->reduction.over_batch ? w->plan->batch_size : 1);
+    text_printf(&w->body, "    };\n    reduce<%s>(thread, %s, element, finish",
+                reduction_type(w, results, largest), rows);
     if (mapping->splits > 1) {
         const char *partials = emit_pointer(w, mapping->partials);
         int64_t tickets = w->map->tickets + mapping->ticket * (int64_t)sizeof(unsigned);
@@ -181,8 +193,10 @@ static void emit_product(StepWriter *w)
 {
     const Product *product = &w->step->product;
     const Mapping *mapping = &w->step->mapping;
-    /* A product that is a reduction hands over its results one by one. */
-    emit_element(w, mapping->reduction.extent ? 1 : mapping->lanes);
+    /* Where several threads share a sum, they hand over its results one by one. */
+    const Reduction *reduction = &mapping->reduction;
+    emit_element(
+        w, reduction->extent && (mapping->down > 1 || reduction->inner == 1) ? 1 : mapping->lanes);
     if (product->op == OP_BATCH_SUM)
         text_printf(&w->body, "    sum_rows<%s>(thread, c.live", reduction_type(w, 1, 0));
     else if (op_is_conv(product->op))
@@ -191,7 +205,7 @@ static void emit_product(StepWriter *w)
         text_printf(&w->body, "    %s", dense_call(w));
     for (int i = 0; i < op_arity(product->op); i++)
         text_printf(&w->body, ", %s", emit_pointer(w, product->in[i]));
-    text_puts(&w->body, ", element);\n");
+    text_printf(&w->body, "%s, element);\n", w->resident ? "" : ", hold");
 }
 
 void emit_step(StepWriter *w)
@@ -199,6 +213,9 @@ void emit_step(StepWriter *w)
     const Step *step = w->step;
     w->parameters = w->pointers = w->body = (Text){.arena = w->arena};
     w->names = (Table){.arena = w->arena};
+    /* A product in a grid waits by itself, once it has loaded what it can. */
+    if (!w->resident && !product_is_generated(w->plan, step))
+        text_puts(&w->body, "    wait_for_predecessor();\n");
     if (step_has_effect(step) && w->plan->graph->assignments.count)
         text_puts(&w->body, "    bool halted = has_halted(c);\n");
 

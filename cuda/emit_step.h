@@ -33,6 +33,9 @@ const char *emit_pointer(StepWriter *w, int buffer);
 const char *emit_address(StepWriter *w, int buffer, const char *index);
 /* A statement that stores `values` from element `i` on. */
 void emit_store(StepWriter *w, Text *text, int buffer, const char *values);
+/* Whether it sums over the batch, and has no zeros to store in the other rows. */
+bool visits_live_rows_only(const Kernel *kernel);
 /* Defines `element(row, i, io)`, which runs the kernel for `lanes` elements from i. `io` brings a
- * product's values in, or takes a reduction's terms out. */
+ * product's values in, or takes a reduction's terms out. For a product in a grid, it also takes
+ * what `hold(i)`, defined here too, loaded of the state. */
 void emit_element(StepWriter *w, int lanes);

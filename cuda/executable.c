@@ -10,7 +10,7 @@
  */
 static const int graph_sizes[GRAPH_SIZES] = {MAX_FRAMES, 8, 1};
 
-enum { FIRST_OVERLAPPING_ARCHITECTURE = 90 };
+enum { FIRST_OVERLAPPING_ARCHITECTURE = 90, MOST_OVERLAPPED_LAUNCHES = 8 };
 
 static void compile_kernels(void *context)
 {
@@ -102,7 +102,12 @@ static bool load_kernel(Executable *e, int launch, Error *error)
                    arena_format(&gpu->arena, "launch_%d", launch)) &&
            GPU_TRY(gpu, error, cuFuncSetAttribute, *function,
                    CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                   e->plan->launches.items[launch].shared_bytes);
+                   e->plan->launches.items[launch].shared_bytes) &&
+           /* Kernels can overlap only if they split shared memory and cache alike. */
+           (e->plan->launches.count > MOST_OVERLAPPED_LAUNCHES ||
+            GPU_TRY(gpu, error, cuFuncSetAttribute, *function,
+                    CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+                    CU_SHAREDMEM_CARVEOUT_MAX_SHARED));
 }
 
 bool executable_load(Executable *e, Error *error)
@@ -157,9 +162,9 @@ static bool follow(Gpu *gpu, int to, int from, Error *error)
            GPU_TRY(gpu, error, cuStreamWaitEvent, gpu->streams[to], gpu->events[from], 0);
 }
 
-/* `after_ours` says whether the wave before was a single kernel of ours, and is updated. Only such
- * a kernel is known to wait for its own predecessor before it ends, which makes an overlap safe. */
-static bool enqueue_wave(Executable *e, int first, int stop, int frame, bool *after_ours,
+/* `after_one` says whether the wave before was a single launch, which a kernel may then overlap,
+ * and is updated. */
+static bool enqueue_wave(Executable *e, int first, int stop, int frame, bool *after_one,
                          Error *error)
 {
     int streams = (int)min64(stop - first, GPU_STREAMS);
@@ -167,10 +172,10 @@ static bool enqueue_wave(Executable *e, int first, int stop, int frame, bool *af
     for (int stream = 1; ok && stream < streams; stream++)
         ok = follow(e->gpu, stream, 0, error);
     for (int i = first; ok && i < stop; i++)
-        ok = enqueue_launch(e, i, frame, *after_ours && streams == 1, error);
+        ok = enqueue_launch(e, i, frame, *after_one && streams == 1, error);
     for (int stream = 1; ok && stream < streams; stream++)
         ok = follow(e->gpu, 0, stream, error);
-    *after_ours = streams == 1 && e->plan->launches.items[first].kind != LAUNCH_LIBRARY;
+    *after_one = streams == 1;
     return ok;
 }
 
@@ -182,12 +187,12 @@ static bool capture(Executable *e, int batches, CUgraphExec *graph, Error *error
         .gridDimX = 1, .blockDimX = (unsigned)batches, .hStream = e->gpu->streams[0]};
     bool ok = launch_kernel(e, e->describe_frames, config, batches, false, error);
     const Launch *launches = e->plan->launches.items;
-    bool after_ours = false;
+    bool after_one = false;
     for (int frame = 0; ok && frame < batches; frame++) {
         for (int first = 0, stop = 0; ok && first < e->plan->launches.count; first = stop) {
             while (stop < e->plan->launches.count && launches[stop].wave == launches[first].wave)
                 stop++;
-            ok = enqueue_wave(e, first, stop, frame, &after_ours, error);
+            ok = enqueue_wave(e, first, stop, frame, &after_one, error);
         }
     }
     return gpu_end_capture(e->gpu, ok, graph, error);

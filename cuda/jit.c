@@ -17,6 +17,7 @@
     H(conv_scalar, "cuda", "kernels/conv_scalar.cuh")                                              \
     H(conv_shape, "cuda", "kernels/conv_shape.cuh")                                                \
     H(conv_tiles, "cuda", "kernels/conv_tiles.cuh")                                                \
+    H(copy, "cuda", "kernels/copy.cuh")                                                            \
     H(dense, "cuda", "kernels/dense.cuh")                                                          \
     H(lanes, "cuda", "kernels/lanes.cuh")                                                          \
     H(lookup, "cuda", "kernels/lookup.cuh")                                                        \
@@ -39,7 +40,7 @@ static const char *const header_texts[] = {HEADERS(TEXT_OF)};
 static const char *const header_names[] = {HEADERS(NAME_OF)};
 
 typedef struct {
-    const char *items[3];
+    const char *items[4];
 } Options;
 
 static bool report_failure(Arena *arena, const Nvrtc *nvrtc, nvrtcProgram program,
@@ -77,7 +78,7 @@ bool jit_compile(Arena *arena, const Nvrtc *nvrtc, const char *source, int archi
                  Bytes *cubin, Error *error)
 {
     const Options options = {
-        {arena_format(arena, "-arch=sm_%d", architecture), "-std=c++17", "-w"}};
+        {arena_format(arena, "-arch=sm_%d", architecture), "-std=c++17", "-default-device", "-w"}};
     Text text = {.arena = arena};
     text_puts(&text, nvrtc->version);
     for (int i = 0; i < COUNT_OF(options.items); i++)

@@ -23,21 +23,28 @@ struct Context {
     }
 };
 
-/* Lets the next kernel start its own preamble. Until wait_for_predecessor, a kernel may read only
- * what no step writes (frames, data, literals), and may write only shared memory. */
-DEVICE Context begin_launch(char *memory, int frame_index, int row)
+/* Kernels overlap: each lets the next one start its preamble. Until wait_for_predecessor, a kernel
+ * may write only shared memory, and read only what no step writes (frames, data, literals). */
+DEVICE void release_successor()
 {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.launch_dependents;");
 #endif
-    return {memory, frame_index, (int)((RunState *)memory)->frames[frame_index].batch.live, row};
 }
 
+/* A launch that commits releases its successor at once. Any other does so here, after its own wait,
+ * so a preamble that does not come straight after a commit may read the state too. */
 DEVICE void wait_for_predecessor()
 {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
+    release_successor();
+}
+
+DEVICE Context begin_launch(char *memory, int frame_index, int row)
+{
+    return {memory, frame_index, (int)((RunState *)memory)->frames[frame_index].batch.live, row};
 }
 
 /* The first kernel of every graph: frames[i] describes the graph's batch i. One thread a frame. */
@@ -85,6 +92,11 @@ template <int N> DEVICE Lanes<N> random_lanes(Context c, uint32_t stream, int ro
     return values;
 }
 
+/* Some lanes of COUNT state tensors, loaded in a preamble. */
+template <int COUNT, int N> struct Held {
+    Lanes<N> at[COUNT + 1];
+};
+
 /* Whether an earlier batch diverged. The answer is the same for all of this batch's threads,
  * whatever they find themselves. */
 DEVICE bool has_halted(Context c)
@@ -106,9 +118,23 @@ template <int N> DEVICE bool admit(Context c, bool halted, Lanes<N> values)
 }
 
 #define SCALAR_OP(id, name, arity, formula)                                                        \
-    DEVICE float op_##name(float a, float b = 0, float c = 0)                                      \
+    template <class = void> DEVICE float op_##name(float a, float b = 0, float c = 0)              \
     {                                                                                              \
         return formula;                                                                            \
     }
 #include "ir/scalar_ops.def"
 #undef SCALAR_OP
+
+/* The same results in one instruction. Being no templates, these win the overload. */
+#if __CUDA_ARCH__ >= 800
+DEVICE float op_max(float a, float b)
+{
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+
+DEVICE float op_relu(float a)
+{
+    return op_max(a, 0);
+}
+#endif

@@ -6,18 +6,24 @@
 /* One spatial axis. */
 template <int IN_, int OUT_, int SIZE_, int STRIDE, int PADDING, int DILATION> struct Axis {
     static constexpr unsigned IN = IN_, OUT = OUT_, SIZE = SIZE_;
+    static constexpr bool KEEPS_SIZE = IN == OUT && STRIDE == 1;
+
+    static DEVICE int shift(int tap)
+    {
+        return tap * DILATION - PADDING;
+    }
 
     /* Where a tap of output `at` reads; or, BACKWARD, which output reads input `at` with that tap.
      */
     template <bool BACKWARD> static DEVICE bool reach(int at, int tap, int *other)
     {
         if constexpr (BACKWARD) {
-            unsigned spread = at + PADDING - tap * DILATION;
+            unsigned spread = at - shift(tap);
             *other = spread / STRIDE;
             return spread < OUT * STRIDE && spread % STRIDE == 0;
         } else {
             constexpr bool ALWAYS = PADDING == 0;
-            *other = at * STRIDE + tap * DILATION - PADDING;
+            *other = at * STRIDE + shift(tap);
             return ALWAYS || (unsigned)*other < IN;
         }
     }
@@ -40,6 +46,9 @@ struct Conv {
         bool inside = Y::template reach<BACKWARD>(pixel / FROM, tap / X::SIZE, &y);
         inside &= X::template reach<BACKWARD>(pixel % FROM, tap % X::SIZE, &x);
         *other = y * TO + x;
+        if constexpr (X::KEEPS_SIZE && Y::KEEPS_SIZE) /* The same, with no division in it. */
+            *other = pixel + (BACKWARD ? -1 : 1) *
+                                 (Y::shift(tap / X::SIZE) * (int)TO + X::shift(tap % X::SIZE));
         return inside;
     }
 };

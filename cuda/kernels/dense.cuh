@@ -1,6 +1,7 @@
 /* The products of a dense layer that need no library. */
 #pragma once
 
+#include "kernels/copy.cuh"
 #include "kernels/reduce.cuh"
 #include "kernels/tile.cuh"
 
@@ -15,7 +16,7 @@ DEVICE void dense_forward(unsigned thread, const T *x, const T *w, Element eleme
         for (int l = 0; l < R::LANES; l++)
             (*products)[l] = inputs[l] * weights[l];
     };
-    reduce<R>(thread, terms, element);
+    reduce<R>(thread, 1, terms, element);
 }
 
 /* One sample's dx = dy w, where R reduces [positions, OUT, IN]. With an IN of 1, R has one lane. */
@@ -29,18 +30,24 @@ DEVICE void dense_backward(unsigned thread, const T *dy, const T *w, Element ele
         for (int l = 0; l < R::LANES; l++)
             (*products)[l] = gradient * weights[l];
     };
-    reduce<R>(thread, terms, element);
+    reduce<R>(thread, 1, terms, element);
 }
 
-/* The sum of a buffer's live rows, where R reduces [1, 1, COUNT] over the batch. */
-template <class R, class T, class Element>
-DEVICE void sum_rows(unsigned thread, int live, const T *rows, Element element)
+/* The sum of a buffer's live rows, where R reduces [1, 1, COUNT] over the batch.
+ *
+ * Here and in dense_gradient `element` is most often the optimizer. `hold(i)` loads its state,
+ * which it does before the wait for the launch that makes the operands. */
+template <class R, class T, class Hold, class Element>
+DEVICE void sum_rows(unsigned thread, int live, const T *rows, Hold hold, Element element)
 {
-    auto terms = [&](unsigned row, unsigned i, Lanes<R::LANES> *values) {
-        if (row < live)
+    auto held = hold(min(thread / R::TEAM * R::WIDTH + threadIdx.x % R::WIDTH, R::INNER - 1));
+    wait_for_predecessor();
+    reduce<R>(
+        thread, live,
+        [&](unsigned row, unsigned i, Lanes<R::LANES> *values) {
             *values = load<R::LANES>(rows + row * R::INNER + i);
-    };
-    reduce<R>(thread, terms, element);
+        },
+        [&](unsigned, unsigned i, Lanes<1> *sum) { element(0, i, sum, held); });
 }
 
 /* A block of 256 threads makes this much of a weight gradient, from 256 bytes of each column at a
@@ -52,22 +59,18 @@ template <class T, int WIDTH> struct Panel {
     static constexpr int DEPTH = 256 / sizeof(T), PITCH = WIDTH + 16 / sizeof(T);
     T at[DEPTH][PITCH];
 
+    /* Starts the copies. */
     template <int COLUMNS> DEVICE void fill(const T *matrix, int rows, unsigned left)
     {
         constexpr int LANES = widest(COLUMNS, 16 / sizeof(T)), PIECES = WIDTH / LANES;
-        constexpr int ROUNDS = DEPTH * PIECES / 256;
-        Packed<T, LANES> pieces[ROUNDS] = {};
-        unsigned column = threadIdx.x % PIECES * LANES, first = threadIdx.x / PIECES;
-        /* All the loads come first, so that their latencies overlap. */
+        unsigned column = threadIdx.x % PIECES * LANES;
 #pragma unroll
-        for (int round = 0; round < ROUNDS; round++) {
-            int row = first + round * (256 / PIECES);
-            if (row < rows && left + column < COLUMNS)
-                pieces[round] = *(const Packed<T, LANES> *)(matrix + row * COLUMNS + left + column);
+        for (int round = 0; round < DEPTH * PIECES / 256; round++) {
+            int row = threadIdx.x / PIECES + round * (256 / PIECES);
+            bool inside = row < rows && left + column < COLUMNS;
+            start_copy<LANES * sizeof(T)>(
+                &at[row][column], matrix + (inside ? row * COLUMNS + left + column : 0), inside);
         }
-#pragma unroll
-        for (int round = 0; round < ROUNDS; round++)
-            *(Packed<T, LANES> *)&at[first + round * (256 / PIECES)][column] = pieces[round];
     }
 };
 
@@ -129,19 +132,30 @@ struct ScalarSums {
     }
 };
 
-/* dw = dy^T x over `rows` rows. The sums pass through shared memory, so that `element`, which is
- * most often the optimizer, gets whole lines of the weights. */
-template <class Sums, int IN, int OUT, int LANES, class T, class Element>
-DEVICE void dense_gradient(unsigned thread, int rows, const T *x, const T *dy, Element element)
+/* dw = dy^T x over `rows` rows. The sums pass through shared memory, so that `element` gets whole
+ * lines of the weights. */
+template <class Sums, int IN, int OUT, int LANES, class T, class Hold, class Element>
+DEVICE void dense_gradient(unsigned thread, int rows, const T *x, const T *dy, Hold hold,
+                           Element element)
 {
     constexpr unsigned COLUMNS = ceil_div(IN, GRADIENT_WIDTH), PIECES = GRADIENT_WIDTH / LANES;
-    unsigned top = thread / 256 / COLUMNS * GRADIENT_HEIGHT;
-    unsigned left = thread / 256 % COLUMNS * GRADIENT_WIDTH;
+    constexpr unsigned APART = 256 / PIECES,
+                       ROUNDS = ceil_div(OUT < GRADIENT_HEIGHT ? OUT : GRADIENT_HEIGHT, APART);
+    unsigned top = thread / 256 / COLUMNS * GRADIENT_HEIGHT, m = threadIdx.x / PIECES;
+    unsigned left = thread / 256 % COLUMNS * GRADIENT_WIDTH, n = threadIdx.x % PIECES * LANES;
+    decltype(hold(0)) held[ROUNDS];
+#pragma unroll
+    for (int round = 0; round < ROUNDS; round++)
+        held[round] = hold(min(top + m + round * APART, OUT - 1) * IN + min(left + n, IN - LANES));
+    wait_for_predecessor();
+
     GradientPanels<T> &panels = *(GradientPanels<T> *)shared_memory;
     Sums sums;
+#pragma unroll 1
     for (int first = 0; first < rows; first += panels.x.DEPTH) {
         panels.dy.template fill<OUT>(dy + first * OUT, rows - first, top);
         panels.x.template fill<IN>(x + first * IN, rows - first, left);
+        await_all_copies();
         __syncthreads();
         sums.add(panels, rows - first);
         __syncthreads();
@@ -149,11 +163,10 @@ DEVICE void dense_gradient(unsigned thread, int rows, const T *x, const T *dy, E
     GradientTile &result = *(GradientTile *)shared_memory;
     sums.put(result);
     __syncthreads();
-#pragma unroll 2
-    for (unsigned piece = threadIdx.x; piece < GRADIENT_HEIGHT * PIECES; piece += 256) {
-        unsigned m = piece / PIECES, n = piece % PIECES * LANES;
+#pragma unroll
+    for (int round = 0; round < ROUNDS; round++, m += APART) {
         Lanes<LANES> values = load<LANES>(&result[m][n]);
         if (top + m < OUT && left + n < IN)
-            element(0, (top + m) * IN + left + n, &values);
+            element(0, (top + m) * IN + left + n, &values, held[round]);
     }
 }

@@ -36,29 +36,36 @@ struct Reduction {
     }
 };
 
-/* One thread's terms, from `first` on. */
+/* One thread's terms, from `term` up to `stop`. */
 template <class R, class Element>
-DEVICE void reduce_terms(unsigned group, unsigned column, unsigned first, Element element,
-                         Lanes<R::LANES> *totals)
+DEVICE void reduce_terms(unsigned group, unsigned column, unsigned term, unsigned stop,
+                         Element element, Lanes<R::LANES> *totals)
 {
-    constexpr unsigned STRIDE = R::SPLITS * R::DOWN;
-    constexpr int ROUNDS = ceil_div(R::TERMS, STRIDE);
-#pragma unroll(ROUNDS <= 8 ? ROUNDS : 4)
-    for (int round = 0; round < ROUNDS; round++) {
-        unsigned term = first + round * STRIDE;
-        if (R::TERMS % STRIDE != 0 && term >= R::TERMS)
-            break;
-        bool one_row = R::TERMS == R::STEPS;
-        unsigned step = group % R::OUTER * R::STEPS + (one_row ? term : term % R::STEPS);
+    auto add = [&](unsigned at) {
+        constexpr bool ONE_ROW = R::TERMS == R::STEPS;
+        unsigned step = group % R::OUTER * R::STEPS + (ONE_ROW ? at : at % R::STEPS);
         Lanes<R::LANES> terms[R::RESULTS] = {};
-        element(one_row ? group / R::OUTER : term / R::STEPS, step * R::INNER * R::FOLD + column,
+        element(ONE_ROW ? group / R::OUTER : at / R::STEPS, step * R::INNER * R::FOLD + column,
                 terms);
 #pragma unroll
         for (int r = 0; r < R::RESULTS; r++)
 #pragma unroll
             for (int i = 0; i < R::LANES; i++)
                 totals[r][i] = R::combine(r, totals[r][i], terms[r][i]);
+    };
+    /* A burst has no test between its terms, so all its loads are in flight together. */
+    constexpr unsigned STRIDE = R::SPLITS * R::DOWN, ROUNDS = R::TERMS / STRIDE;
+    constexpr unsigned BURST = ROUNDS * R::LANES <= 64 && ROUNDS <= 16 ? ROUNDS : 4;
+    if constexpr (BURST > 1) {
+#pragma unroll 1
+        for (; term + (BURST - 1) * STRIDE < stop; term += BURST * STRIDE)
+#pragma unroll
+            for (unsigned k = 0; k < BURST; k++)
+                add(term + k * STRIDE);
     }
+#pragma unroll 1
+    for (; term < stop; term += STRIDE)
+        add(term);
 }
 
 /* Leaves the first KEPT lanes of every thread with the totals of its warp's part of the team. */
@@ -130,22 +137,23 @@ DEVICE bool reduce_splits(unsigned split, float *partials, unsigned *ticket, Lan
     for (unsigned from = threadIdx.x / R::ACROSS; from < R::SPLITS; from += R::DOWN)
 #pragma unroll
         for (int r = 0; r < R::RESULTS; r++) {
-            const float *theirs = partials + (r * R::SPLITS + from) * R::WIDTH;
+            Lanes<R::KEPT> theirs = load<R::KEPT>(partials + (r * R::SPLITS + from) * R::WIDTH +
+                                                  threadIdx.x % R::ACROSS * R::KEPT);
 #pragma unroll
             for (int i = 0; i < R::KEPT; i++)
-                totals[r][i] = R::combine(r, totals[r][i],
-                                          __ldcg(theirs + threadIdx.x % R::ACROSS * R::KEPT + i));
+                totals[r][i] = R::combine(r, totals[r][i], theirs[i]);
         }
     reduce_block<R>(totals, column);
     return true;
 }
 
 /* `element(row, i, terms)` fills in the terms, and `finish(row, i, totals)` takes one output of
- * each result. The threads must come in whole warps, or for a team that is a block in whole blocks.
+ * each result, or with a DOWN of 1 all of a thread's. Only the first `summed_rows` of SUMMED_ROWS
+ * are visited. The threads must come in whole warps, or for a team that is a block in whole blocks.
  */
 template <class R, class Element, class Finish>
-DEVICE void reduce(unsigned thread, Element element, Finish finish, float *partials = nullptr,
-                   unsigned *tickets = nullptr)
+DEVICE void reduce(unsigned thread, unsigned summed_rows, Element element, Finish finish,
+                   float *partials = nullptr, unsigned *tickets = nullptr)
 {
     unsigned y = thread / R::ACROSS % R::DOWN;
     unsigned split = thread / R::TEAM % R::SPLITS;
@@ -158,12 +166,12 @@ DEVICE void reduce(unsigned thread, Element element, Finish finish, float *parti
     Lanes<R::LANES> totals[R::RESULTS];
     reduce_start<R>(totals);
     if (real && mine < R::INNER)
-        reduce_terms<R>(group, mine, split * R::DOWN + y, element, totals);
+        reduce_terms<R>(group, mine, split * R::DOWN + y, summed_rows * R::STEPS, element, totals);
 
     Lanes<1> column[R::RESULTS];
-    auto deliver = [&](unsigned at) {
+    auto deliver = [&](unsigned at, auto *values) {
         if (real && at < R::INNER)
-            finish(group / R::OUTER, group % R::OUTER * R::INNER + at, column);
+            finish(group / R::OUTER, group % R::OUTER * R::INNER + at, values);
     };
     if constexpr (R::TEAM > 32) {
         reduce_block<R>(totals, column);
@@ -172,7 +180,9 @@ DEVICE void reduce(unsigned thread, Element element, Finish finish, float *parti
                                   tickets + tile, column))
                 return;
         if (threadIdx.x < R::WIDTH)
-            deliver(left + threadIdx.x);
+            deliver(left + threadIdx.x, column);
+    } else if constexpr (R::DOWN == 1 && R::FOLD == 1) {
+        deliver(mine, totals);
     } else {
         /* Every thread of a column has all its lanes' totals, so they share out the finishing. */
         reduce_warp<R>(totals);
@@ -185,7 +195,7 @@ DEVICE void reduce(unsigned thread, Element element, Finish finish, float *parti
                     if (i == base || i == base + y)
                         column[r][0] = totals[r][i];
             if (base + y < R::KEPT)
-                deliver(mine + base + y);
+                deliver(mine + base + y, column);
         }
     }
 }

@@ -1,7 +1,8 @@
 /* The frame of a resident launch: one block, one sample. */
 #pragma once
 
-#include "kernels/tile.cuh"
+#include "kernels/context.cuh"
+#include "kernels/copy.cuh"
 
 constexpr int RESIDENT_THREADS = 512;
 
@@ -18,9 +19,9 @@ template <int THREADS, int FIRST_WARP, class Step> DEVICE void share(Step step)
 }
 
 /* What conv_tiles.cuh reads in place of padding. */
-DEVICE void clear_zero_row()
+DEVICE void clear_zero_line()
 {
-    if (threadIdx.x < 4)
+    if (threadIdx.x < 32)
         ((float *)shared_memory)[threadIdx.x] = 0;
 }
 
@@ -30,29 +31,9 @@ template <int PIECES, int SIZE, int LINE, int FIRST_WARP>
 DEVICE void fetch(const char *from, unsigned offset)
 {
     share<PIECES, FIRST_WARP>([&](unsigned piece) {
-        const char *source = from + piece * SIZE;
-        char *target = shared_memory + offset + spread < LINE ? LINE : PIECES,
-             LINE ? 1 : 0 > (piece)*SIZE;
-        if constexpr (SIZE == 16)
-            asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(target)),
-                         "l"(source)
-                         : "memory");
-        else
-            *(Packed<char, SIZE> *)target = *(const Packed<char, SIZE> *)source;
+        unsigned place = spread<(LINE ? LINE : PIECES), (LINE ? 1 : 0)>(piece);
+        start_copy<SIZE>(shared_memory + offset + place * SIZE, from + piece * SIZE);
     });
-}
-
-/* Closes the group of fetches that this thread has started since the last. */
-DEVICE void close_fetches()
-{
-    asm volatile("cp.async.commit_group;" ::: "memory");
-}
-
-/* Waits for all but the newest PENDING groups. A barrier must follow before another thread reads.
- */
-template <int PENDING> DEVICE void await_fetches()
-{
-    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
 }
 
 /* A library reads a batch whole, so a block that has no sample leaves zeros in its row. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/context.cuh"
+#include "kernels/copy.cuh"
 
 /* Four 8x8 blocks. Each lane gives the address of one row of 8 elements: row lane % 8 of block
  * lane / 8. The rows may lie anywhere, which is what lets a convolution do without im2col. */
@@ -23,11 +24,6 @@ template <bool TRANSPOSED> DEVICE Fragment load_fragment(uint32_t address)
                      : "r"(address)
                      : "memory");
     return f;
-}
-
-DEVICE uint32_t shared_address(const void *pointer)
-{
-    return (uint32_t)__cvta_generic_to_shared(pointer);
 }
 
 /* Where a lane's row lies in a 16x16 square of an operand: the line, and which half of the line. */
@@ -85,6 +81,32 @@ template <int DOWN, int ACROSS> struct Tile {
                 Lanes<2> pair = {{sum[i / 2][j][i % 2 * 2], sum[i / 2][j][i % 2 * 2 + 1]}};
                 if ((M % (16 * DOWN) == 0 || m < M) && (N % (16 * ACROSS) == 0 || n < N))
                     take(m, n, pair);
+            }
+    }
+
+    /* The same in fours, for which neighbouring lanes trade pairs. A warp then writes whole
+     * sectors. */
+    template <int M, int N, class Take>
+    DEVICE void each_quad(unsigned top, unsigned left, Take take)
+    {
+        bool odd = threadIdx.x % 2;
+#pragma unroll
+        for (int i = 0; i < 2 * DOWN; i++)
+#pragma unroll
+            for (int j = 0; j < ACROSS; j++) {
+                Lanes<4> quad;
+#pragma unroll
+                for (int k = 0; k < 2; k++) {
+                    float low = sum[i / 2][2 * j][i % 2 * 2 + k],
+                          high = sum[i / 2][2 * j + 1][i % 2 * 2 + k];
+                    float traded = __shfl_xor_sync(~0U, odd ? low : high, 1);
+                    quad[k] = odd ? traded : low;
+                    quad[k + 2] = odd ? high : traded;
+                }
+                unsigned m = top + 8 * i + threadIdx.x % 32 / 4;
+                unsigned n = left + 16 * j + 8 * odd + threadIdx.x % 4 / 2 * 4;
+                if ((M % (16 * DOWN) == 0 || m < M) && (N % (16 * ACROSS) == 0 || n < N))
+                    take(m, n, quad);
             }
     }
 };

@@ -106,16 +106,40 @@ static Shape widened(Shape shape, int multiple)
     return shape;
 }
 
+static Value padded(Lowerer *l, Value x, Shape wide)
+{
+    for (int axis = 0; axis < wide.rank; axis++)
+        x = ir_pad(l->g, x, axis, 0, wide.dim[axis] - ir_shape(l->g, x).dim[axis]);
+    return in_memory(l, x, operand_storage(l->c));
+}
+
 static Value conv_operand(Lowerer *l, Value source, int multiple)
 {
     Shape shape = ir_shape(l->source, source);
     Shape wide = widened(shape, multiple);
-    if (shape_equal(shape, wide))
-        return operand(l, source, operand_storage(l->c));
-    Value x = l->image[source];
-    for (int axis = 0; axis < shape.rank; axis++)
-        x = ir_pad(l->g, x, axis, 0, wide.dim[axis] - shape.dim[axis]);
-    return in_memory(l, x, operand_storage(l->c));
+    return shape_equal(shape, wide) ? operand(l, source, operand_storage(l->c))
+                                    : padded(l, l->image[source], wide);
+}
+
+/* Makes the node, a convolution or its filter gradient, the 1x1 one of the image's patches. Returns
+ * the shape that it has before padding. */
+static Shape unfold(Lowerer *l, Node *node, ProductShapes shapes)
+{
+    Shape filter = SHAPE(shapes.w.dim[0], 1, 1, shape_span(shapes.w, 1, 3));
+    Node patches = {OP_PATCHES, {l->image[node->in[0]]}, shapes.y, .as = node->as};
+    patches.shape.dim[2] = filter.dim[3];
+    Shape wide = widened(filter, 8);
+    wide.dim[3] = wide.dim[3] > 8 ? round_up(wide.dim[3], 16) : 8;
+    Shape wide_patches = patches.shape;
+    wide_patches.dim[2] = wide.dim[3];
+
+    bool forward = node->op == OP_CONV;
+    node->in[0] = padded(l, graph_add(l->g, patches), wide_patches);
+    node->in[1] = forward ? padded(l, ir_reshape(l->g, l->image[node->in[1]], filter), wide)
+                          : conv_operand(l, node->in[1], 8);
+    node->as.window = window_square(1, 1);
+    node->shape = forward ? widened(shapes.y, 8) : wide;
+    return forward ? shapes.y : filter;
 }
 
 /* Cuts the last axes of x back to `shape`. */
@@ -126,23 +150,33 @@ static Value narrowed(Graph *g, Value x, Shape shape)
     return x;
 }
 
+/* The node's operands are the source's. */
 static Value lower_conv(Lowerer *l, Node node, bool own)
 {
     Graph *g = l->g;
-    Shape shape = node.shape;
-    int multiple = channel_multiple(l, &node.as.window, own);
-    for (int i = 0; i < 2; i++)
-        node.in[i] = conv_operand(l, node.in[i], multiple);
-    node.shape = widened(shape, multiple);
+    const Target *target = &l->c->plan->target;
+    Shape result = node.shape;
+    Shape narrow = result;
+    ProductShapes shapes = product_shapes(node.op, ir_shape(l->source, node.in[0]),
+                                          ir_shape(l->source, node.in[1]), result);
+    if (own && node.op != OP_CONV_GRAD_INPUT &&
+        resident_conv_unfolds(target, &node.as.window, shapes)) {
+        narrow = unfold(l, &node, shapes);
+    } else {
+        int multiple = channel_multiple(l, &node.as.window, own);
+        for (int i = 0; i < 2; i++)
+            node.in[i] = conv_operand(l, node.in[i], multiple);
+        node.shape = widened(result, multiple);
+    }
     if (!own || node.op != OP_CONV_GRAD_WEIGHT)
-        return narrowed(g, add_product(l, node, own), shape);
+        return narrowed(g, add_product(l, node, own), narrow);
 
-    ProductShapes shapes = {ir_shape(g, node.in[0]), node.shape, ir_shape(g, node.in[1])};
+    shapes = (ProductShapes){ir_shape(g, node.in[0]), node.shape, ir_shape(g, node.in[1])};
     const int64_t *dim = shapes.w.dim;
-    int splits = resident_filter_splits(&l->c->plan->target, &node.as.window, shapes);
+    int splits = resident_filter_splits(target, &node.as.window, shapes);
     node.shape = shape_batched(SHAPE(splits, dim[0], dim[1], dim[2], dim[3]));
-    Value shares = narrowed(g, add_product(l, node, true), shape);
-    return ir_reshape(g, sum_rows(l, shares, 1, operand_storage(l->c)), shape);
+    Value gradient = narrowed(g, ir_sum(g, add_product(l, node, true), 0, 1), narrow);
+    return ir_reshape(g, sum_rows(l, gradient, 0, operand_storage(l->c)), result);
 }
 
 static bool choose_own(Lowerer *l, const Node *node)

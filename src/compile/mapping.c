@@ -8,6 +8,7 @@
 enum {
     ACCESS_BYTES = 16,
     MAX_UNROLLED_INSTRS = 1024,
+    FEW_TERMS = 16,
     GRADIENT_HEIGHT = 32, /* a dense gradient's tile and panels, as in cuda/kernels/dense.cuh */
     GRADIENT_WIDTH = 64,
     GRADIENT_SHARED_BYTES = 28 << 10,
@@ -39,6 +40,20 @@ static int kernel_lanes(const Plan *plan, const Kernel *kernel, int64_t line, in
     return lanes;
 }
 
+/* For a kernel that only gathers pixels of 16 or 32 channels from the data, a whole pixel; else 0.
+ * Each lane's channel is then a constant, and what depends on it folds away. */
+static int pixel_lanes(const Plan *plan, const Kernel *kernel)
+{
+    int64_t channels = shape_channels(plan->buffers.items[kernel->results.items[0].buffer].shape);
+    bool gathers = kernel->results.count == 1 && (channels == 16 || channels == 32) &&
+                   kernel->count > channels &&
+                   channels * kernel->instrs.count <= MAX_UNROLLED_INSTRS;
+    VEC_EACH (instr, kernel->instrs)
+        gathers &=
+            !instr_reads_buffer(instr) || plan->buffers.items[instr->buffer].space == SPACE_FIELD;
+    return gathers ? (int)channels : 0;
+}
+
 static int64_t team_count(const Mapping *mapping, int64_t rows)
 {
     const Reduction *reduction = &mapping->reduction;
@@ -57,9 +72,12 @@ static void map_warp_teams(Mapping *mapping, int64_t rows, int64_t threads)
 {
     int64_t groups = rows * mapping->reduction.outer;
     int64_t columns = ceil_div(mapping->reduction.inner, mapping->lanes);
-    int64_t across = max64(groups * columns * WARP_THREADS / threads, mapping->lanes < 4 ? 4 : 2);
-    mapping->across = power_of_two(min64(across, columns), WARP_THREADS);
-    mapping->down = power_of_two(term_steps(mapping), WARP_THREADS / mapping->across);
+    int64_t across =
+        max64(ceil_div(groups * columns * WARP_THREADS, threads), mapping->lanes < 4 ? 4 : 2);
+    /* A few terms are summed sooner by one thread than traded among several. */
+    bool alone = term_steps(mapping) <= FEW_TERMS && columns > 1;
+    mapping->across = power_of_two(alone ? columns : min64(across, columns), WARP_THREADS);
+    mapping->down = alone ? 1 : power_of_two(term_steps(mapping), WARP_THREADS / mapping->across);
     /* Eight threads along a line still read whole 128-byte lines. */
     while (columns == 1 && mapping->down > 8 && groups * mapping->down > threads)
         mapping->down /= 2;
@@ -110,7 +128,9 @@ static int map_kernel(Compiler *c, Step *step, bool resident)
     int64_t busy =
         resident ? RESIDENT_THREADS / 2 : (int64_t)plan->target.processors * GRID_THREADS / 2;
     if (!kernel_reduces(kernel)) {
-        mapping->lanes = kernel_lanes(plan, kernel, kernel->count, elements, busy);
+        mapping->lanes = resident ? pixel_lanes(plan, kernel) : 0;
+        if (!mapping->lanes)
+            mapping->lanes = kernel_lanes(plan, kernel, kernel->count, elements, busy);
         mapping->threads = (int)(elements / mapping->lanes);
         return 0;
     }
@@ -130,18 +150,19 @@ static void map_conv_tiles(Mapping *mapping, Op op, ProductShapes shapes)
 {
     if (op == OP_CONV_GRAD_WEIGHT) {
         mapping->down = shapes.w.dim[0] > 16 ? 2 : 1;
-        mapping->across = 1;
+        mapping->across = shape_span(shapes.w, 1, 3) > 16 ? 2 : 1;
+        mapping->lanes = 4;
         mapping->threads = (int)(WARP_THREADS * mapping->splits * resident_filter_tiles(shapes));
         return;
     }
     Shape result = op == OP_CONV ? shapes.y : shapes.x;
     int64_t rows = ceil_div(shape_span(result, 0, 2), 16);
     int64_t columns = ceil_div(result.dim[2], 16);
-    /* Larger tiles read shared memory less often, so they grow until only just every warp has one.
-     */
-    mapping->across = columns > 1 && rows * ceil_div(columns, 2) >= RESIDENT_WARPS / 2 ? 2 : 1;
+    /* Larger tiles read shared memory less often, which pays until only a few warps have one. */
+    mapping->lanes = 2;
+    mapping->across = columns > 1 && rows * ceil_div(columns, 2) >= 4 ? 2 : 1;
     columns = ceil_div(columns, mapping->across);
-    mapping->down = (int)clamp64(ceil_div(rows * columns, RESIDENT_WARPS), 1, 4 / mapping->across);
+    mapping->down = (int)clamp64(rows * columns / 6, 1, 4 / mapping->across);
     mapping->threads = (int)(WARP_THREADS * columns * ceil_div(rows, mapping->down));
 }
 
@@ -168,12 +189,10 @@ static void map_conv(const Plan *plan, Step *step)
     ProductShapes shapes = product_buffer_shapes(plan, &step->product);
     if (step->product.op == OP_CONV_GRAD_WEIGHT)
         mapping->splits = (int)plan->buffers.items[step->product.out].shape.dim[0];
-    if (resident_conv_uses_tiles(&plan->target, &step->product.window)) {
-        mapping->lanes = 2;
+    if (resident_conv_uses_tiles(&plan->target, &step->product.window))
         map_conv_tiles(mapping, step->product.op, shapes);
-    } else {
+    else
         map_conv_scalar(mapping, &step->product, shapes);
-    }
 }
 
 static int map_dense(const Plan *plan, Step *step)
@@ -191,6 +210,9 @@ static int map_dense(const Plan *plan, Step *step)
     }
     Storage storage = plan->buffers.items[step->product.in[1]].storage;
     mapping->lanes = (int)gcd64(in, ACCESS_BYTES / storage_size(storage));
+    while (step->product.op != OP_MATMUL && out <= FEW_TERMS && mapping->lanes > 1 &&
+           positions * in / mapping->lanes < RESIDENT_THREADS / 4)
+        mapping->lanes /= 2;
     mapping->reduction = step->product.op == OP_MATMUL ? (Reduction){positions * out, in, 1, false}
                                                        : (Reduction){positions, out, in, false};
     map_warp_teams(mapping, 1, RESIDENT_THREADS);

@@ -6,7 +6,8 @@
 
 enum {
     MAX_UNROLLED_TERMS = 4,
-    CHEAP_WORK = 12,
+    CHEAP_WORK = 16,
+    CHEAP_BYTES = 4,
     UNIFORM_WORK = 4,   /* for one number that a whole tensor repeats */
     TINY_ELEMENTS = 64, /* kernels this small cost their launch or barrier, not their work */
     TINY_WORK = 32,
@@ -15,14 +16,15 @@ enum {
 
 /* Of computing one element from what is in memory. */
 typedef struct {
-    int64_t work;  /* instructions, roughly */
-    int64_t loads; /* from buffers as large as the node itself */
-    bool is_view;  /* no arithmetic at all */
+    int64_t work;                 /* instructions, roughly */
+    double bytes;                 /* loaded, not counting what a broadcast repeats */
+    bool reads_bf16, reads_wider; /* among those */
+    bool is_view;                 /* no arithmetic at all */
 } Cost;
 
 typedef struct {
     int count;        /* of readers; one that reads each element several times counts double */
-    int64_t repeated; /* the most elements that a broadcast repeats it to */
+    int64_t repeated; /* the most elements that a broadcast or a pool's gradient spreads it over */
 } Uses;
 
 static int64_t reduction_terms(const Graph *g, const Node *node)
@@ -47,7 +49,7 @@ static int64_t fan_in(const Graph *g, const Node *node)
     if (is_pool_gradient(node->op))
         return ceil_div(window->size[0], window->stride[0]) *
                ceil_div(window->size[1], window->stride[1]);
-    if (op_kind(node->op) == OP_KIND_POOL)
+    if (op_kind(node->op) == OP_KIND_POOL && node->op != OP_PATCHES)
         return (int64_t)window->size[0] * window->size[1];
     return op_kind(node->op) == OP_KIND_REDUCTION ? reduction_terms(g, node) : 1;
 }
@@ -60,7 +62,7 @@ static int reads_of_input(const Node *node)
     if (op_kind(node->op) != OP_KIND_POOL)
         return node->op == OP_LOOKUP ? 2 : 1;
     bool overlaps = window->size[0] > window->stride[0] || window->size[1] > window->stride[1];
-    return overlaps || is_pool_gradient(node->op) ? 2 : 1;
+    return overlaps ? 2 : 1;
 }
 
 static Uses *count_uses(const Graph *g, const bool *needed, Arena *arena)
@@ -76,7 +78,7 @@ static Uses *count_uses(const Graph *g, const bool *needed, Arena *arena)
             Uses *input = &uses[node->in[i]];
             if (i == 0 || node->in[i] != node->in[0])
                 input->count += reads_of_input(node);
-            if (node->op == OP_BROADCAST)
+            if (node->op == OP_BROADCAST || is_pool_gradient(node->op))
                 input->repeated = max64(input->repeated, shape_count(node->shape));
         }
     }
@@ -110,12 +112,19 @@ static int own_work(Op op)
 
 static Cost inline_cost(const Graph *g, const Node *node, const Cost *costs)
 {
-    Cost cost = {own_work(node->op), 0, op_kind(node->op) == OP_KIND_VIEW || node->op == OP_CONST};
+    Cost cost = {own_work(node->op),
+                 .is_view = op_kind(node->op) == OP_KIND_VIEW || node->op == OP_CONST};
     for (int i = 0; i < op_arity(node->op); i++) {
         const Cost *input = &costs[node->in[i]];
         cost.work += fan_in(g, node) * input->work;
-        cost.loads += node->op == OP_BROADCAST ? 0 : fan_in(g, node) * input->loads;
         cost.is_view &= input->is_view;
+        if (node->op == OP_BROADCAST)
+            continue;
+        double share =
+            (double)shape_count(ir_shape(g, node->in[i])) / (double)shape_count(node->shape);
+        cost.bytes += input->bytes * (op_kind(node->op) == OP_KIND_VIEW && share > 1 ? 1 : share);
+        cost.reads_bf16 |= input->reads_bf16;
+        cost.reads_wider |= input->reads_wider;
     }
     return cost;
 }
@@ -131,7 +140,7 @@ static bool is_worth_storing(const Node *node, Cost cost, Uses uses)
         return cost.work > TINY_WORK;
     if (uses.repeated)
         return count > 1 || cost.work > UNIFORM_WORK;
-    return cost.work > CHEAP_WORK || cost.loads > 1;
+    return cost.work > CHEAP_WORK || cost.bytes > CHEAP_BYTES;
 }
 
 Buffer compiler_state_buffer(const Compiler *c, int slot, Storage storage)
@@ -203,10 +212,16 @@ void pass_materialize(Compiler *c)
         const Node *node = graph_node(g, value);
         Buffer buffer = {SPACE_SCRATCH, STORAGE_F32, .shape = node->shape};
         costs[value] = inline_cost(g, node, costs);
-        if (required_buffer(c, value, &buffer) ||
-            is_worth_storing(node, costs[value], uses[value])) {
-            c->buffer_of[value] = compiler_add_buffer(c, buffer);
-            costs[value] = (Cost){.work = 1, .loads = 1, .is_view = true};
+        if (!required_buffer(c, value, &buffer)) {
+            if (!is_worth_storing(node, costs[value], uses[value]))
+                continue;
+            /* An image made of bf16 images has no more precision than they had. */
+            if (costs[value].reads_bf16 && !costs[value].reads_wider && node->shape.rank == 3)
+                buffer.storage = STORAGE_BF16;
         }
+        c->buffer_of[value] = compiler_add_buffer(c, buffer);
+        bool narrow = buffer.storage == STORAGE_BF16;
+        costs[value] = (Cost){1, storage_size(buffer.storage), narrow,
+                              !narrow && node->op != OP_POOL_WINNER, true};
     }
 }

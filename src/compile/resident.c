@@ -60,7 +60,10 @@ bool resident_takes_elements(const Plan *plan, int64_t count, bool batched)
 {
     if (!batched)
         return count <= MAX_UNBATCHED_ELEMENTS;
-    return count * (plan->target.engine == ENGINE_RESIDENT ? 1 : rounds(plan)) <= MAX_ROW_ELEMENTS;
+    /* The more rows there are, the less a launch costs beside the work, which a grid shares better.
+     */
+    int64_t turns = plan->target.engine == ENGINE_RESIDENT ? 1 : rounds(plan);
+    return count <= MAX_ROW_ELEMENTS / turns / turns;
 }
 
 bool resident_conv_uses_tiles(const Target *target, const Window *window)
@@ -119,17 +122,26 @@ const char *resident_product_refusal(const Plan *plan, const Node *node)
     return refusal(plan, node->op, shapes, tiles);
 }
 
+bool resident_conv_unfolds(const Target *target, const Window *window, ProductShapes shapes)
+{
+    int64_t patch = shape_span(shapes.w, 1, 3);
+    return resident_conv_uses_tiles(target, window) && shapes.x.dim[2] < 8 &&
+           patch > shapes.x.dim[2] && patch <= 32 &&
+           shape_span(shapes.y, 0, 2) * round_up(patch, 16) <= MAX_ROW_ELEMENTS &&
+           shape_span(shapes.y, 0, 2) * 2 * (round_up(patch, 16) + 8) <= 0.4 * target->shared_bytes;
+}
+
 int64_t resident_filter_tiles(ProductShapes shapes)
 {
-    return ceil_div(shapes.w.dim[0], 32) * ceil_div(shape_span(shapes.w, 1, 3), 16);
+    return ceil_div(shapes.w.dim[0], 32) * ceil_div(shape_span(shapes.w, 1, 3), 32);
 }
 
 int resident_filter_splits(const Target *target, const Window *window, ProductShapes shapes)
 {
     int64_t pixels = shape_span(shapes.y, 0, 2);
+    int64_t tiles = resident_filter_tiles(shapes);
     if (resident_conv_uses_tiles(target, window))
-        return (int)clamp64(RESIDENT_WARPS / resident_filter_tiles(shapes), 1,
-                            ceil_div(pixels, 64));
+        return tiles >= 4 ? 1 : (int)min64(RESIDENT_WARPS / tiles, ceil_div(pixels, 64));
     int64_t each = gcd64(shapes.w.dim[3], 4) * gcd64(shapes.w.dim[0] / window->groups, 4);
     return (int)clamp64(RESIDENT_THREADS * each / shape_count(shapes.w), 1, ceil_div(pixels, 16));
 }

@@ -31,6 +31,9 @@ const char *resident_product_refusal(const Plan *plan, const Node *node);
 
 /* Whether a resident convolution runs on tensor cores, which want channels in eights. */
 bool resident_conv_uses_tiles(const Target *target, const Window *window);
+/* Whether it has so few channels that it does better as a 1x1 convolution of each window's patch.
+ */
+bool resident_conv_unfolds(const Target *target, const Window *window, ProductShapes shapes);
 /* The warps' tiles in a filter gradient on tensor cores. */
 int64_t resident_filter_tiles(ProductShapes shapes);
 /* Into how many shares to cut one sample's filter gradient, so that every warp has work. */

@@ -11,7 +11,7 @@ enum {
     FETCH_LEAD = 4,       /* phases from a fetch's start to its first reader */
     REFETCH_BYTES = 1024, /* anything smaller is not worth fetching twice */
     ALIGN = 16,
-    ZERO_ROW_BYTES = 16, /* at offset 0 */
+    ZERO_LINE_BYTES = 128, /* at offset 0 */
 };
 
 /* A place in a step that names a buffer to read. */
@@ -35,6 +35,7 @@ typedef struct {
     Plan *plan;
     Launch *launch;
     Table made; /* from each buffer that the launch writes to its phase */
+    Table made_by_conv;
     VEC(Use) uses;
     VEC(Tenant) tenants;
 } Layout;
@@ -63,8 +64,10 @@ static void find_uses(Layout *l)
             if (space != SPACE_FIELD && space != SPACE_REGISTER && !sparse)
                 VEC_PUSH(l->c->scratch, l->uses, (Use){&instr->buffer, .phase = phase});
         }
-        VEC_EACH (result, step->kernel.results)
+        VEC_EACH (result, step->kernel.results) {
             table_intern(&l->made, &result->buffer, sizeof(int), phase);
+            table_intern(&l->made_by_conv, &result->buffer, sizeof(int), conv);
+        }
     }
 }
 
@@ -98,17 +101,19 @@ static void find_tenants(Layout *l, bool refetch)
     }
 }
 
-/* A convolution reads the same piece of many lines at once. Lines an odd number of 16-byte pieces
- * apart put those in different banks. */
+/* A convolution reads or writes the same piece of many lines at once. Lines an odd number of
+ * 16-byte pieces apart put those in different banks. */
 static Buffer shared_form(const Layout *l, const Tenant *tenant)
 {
     const Buffer *buffer = &l->plan->buffers.items[tenant->buffer];
     Buffer shared = {SPACE_SHARED, buffer->storage, .shape = buffer->shape};
     Shape shape = buffer->shape;
     int size = storage_size(buffer->storage);
-    shared.line = (int)(shape.rank == 4 ? shape_span(shape, 1, 3) : shape_channels(shape));
-    if (tenant->required && !tenant->by_dense && shape.rank >= 3 &&
-        shared.line * size % (2 * ALIGN) == 0)
+    shared.line =
+        (int)(shape.rank >= 4 ? shape_span(shape, shape.rank - 3, 3) : shape_channels(shape));
+    bool of_conv =
+        tenant->required || table_get(&l->made_by_conv, &tenant->buffer, sizeof(int)) == 1;
+    if (of_conv && !tenant->by_dense && shape.rank >= 3 && shared.line * size % (2 * ALIGN) == 0)
         shared.gap = ALIGN / size;
     return shared;
 }
@@ -131,9 +136,9 @@ static bool try_placing(Layout *l, int64_t limit)
             (Lifetime){start_phase(tenant), tenant->last, .bytes = tenant->evicted ? 0 : bytes};
     }
     int64_t total =
-        ZERO_ROW_BYTES + lifetimes_place(lifetimes, l->tenants.count, ALIGN, l->c->scratch);
+        ZERO_LINE_BYTES + lifetimes_place(lifetimes, l->tenants.count, ALIGN, l->c->scratch);
     for (int i = 0; i < l->tenants.count; i++)
-        l->tenants.items[i].shared.offset = ZERO_ROW_BYTES + lifetimes[i].offset;
+        l->tenants.items[i].shared.offset = ZERO_LINE_BYTES + lifetimes[i].offset;
     l->launch->shared_bytes = (int)min64(total, INT32_MAX);
     return total <= l->plan->target.shared_bytes;
 }
@@ -221,10 +226,16 @@ static void redirect(Layout *l)
 
 bool launch_lay_out(Compiler *c, Launch *launch)
 {
-    Layout l = {c, c->plan, launch, .made = {.arena = c->scratch}};
+    Layout l = {c, c->plan, launch, .made = {.arena = c->scratch},
+                .made_by_conv = {.arena = c->scratch}};
     find_uses(&l);
     if (!place_tenants(&l))
         return false;
     redirect(&l);
+    /* A launch that starts early finds most multiprocessors busy, and its blocks would crowd on to
+     * the few that are not. Asking for over half of the shared memory keeps them one to each. */
+    const Target *target = &c->plan->target;
+    if (launch->blocks > 1 && launch->blocks <= target->processors)
+        launch->shared_bytes = (int)max64(launch->shared_bytes, target->shared_bytes / 2 + 1024);
     return true;
 }

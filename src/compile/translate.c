@@ -206,6 +206,26 @@ static int pool_at(Translator *t, const Node *node, Index at)
     return node->op == OP_POOL_WINNER ? winner : total;
 }
 
+static int patches_at(Translator *t, const Node *node, Index at)
+{
+    const Window *window = &node->as.window;
+    Shape from = ir_shape(t->g, node->in[0]);
+    const Shape patch = SHAPE(window->size[0], window->size[1], from.dim[2]);
+    Index within = coordinate(t, at, node->shape, 2, 1);
+    Index index = index_const(t->pool, 0);
+    int inside = ALWAYS;
+    for (int axis = 0; axis < 2; axis++) {
+        Index corner = index_affine(t->pool, coordinate(t, at, node->shape, axis, 1),
+                                    window->stride[axis], -window->padding[axis]);
+        Index along = index_add(t->pool, corner, window->dilation[axis],
+                                coordinate(t, within, patch, axis, 1));
+        index =
+            index_add(t->pool, confine(t, along, from.dim[axis], &inside), from.dim[axis], index);
+    }
+    index = index_add(t->pool, coordinate(t, within, patch, 2, 1), from.dim[2], index);
+    return where(t, inside, value_at(t, node->in[0], index), 0);
+}
+
 /* Gathers from each window that covers the pixel, the latest first, so nothing is scattered. */
 static int pool_gradient_at(Translator *t, const Node *node, Index at)
 {
@@ -267,9 +287,9 @@ static int compute_at(Translator *t, const Node *node, Index at)
     case OP_KIND_REDUCTION:
         return unrolled_reduction_at(t, node, at);
     case OP_KIND_POOL:
-        return op_arity(node->op) == 2 || node->op == OP_SUM_POOL_GRAD
-                   ? pool_gradient_at(t, node, at)
-                   : pool_at(t, node, at);
+        if (node->op == OP_MAX_POOL_GRAD || node->op == OP_SUM_POOL_GRAD)
+            return pool_gradient_at(t, node, at);
+        return node->op == OP_PATCHES ? patches_at(t, node, at) : pool_at(t, node, at);
     default:
         for (int i = 0; i < op_arity(node->op); i++)
             arg[i] = value_at(t, node->in[i], at);

@@ -55,6 +55,17 @@ static Value slope(Graph *g, Op op, Value a, Value y)
     }
 }
 
+/* Whether the value is x * a + b, with a repeated: a normalisation. The gradient by a reads x
+ * anyway, so a relu's gradient finds the sign from x for nothing, where reading its output would
+ * cost a pass. */
+static bool is_rescaled(const Graph *g, Value value)
+{
+    const Node *sum = graph_node(g, value);
+    const Node *product = graph_node(g, sum->in[0]);
+    return sum->op == OP_ADD && graph_node(g, sum->in[1])->op == OP_BROADCAST &&
+           product->op == OP_MUL && graph_node(g, product->in[1])->op == OP_BROADCAST;
+}
+
 static Value scalar_gradient(const Link *link, int input)
 {
     Graph *g = link->g;
@@ -68,7 +79,7 @@ static Value scalar_gradient(const Link *link, int input)
     case OP_LOG1P:
         return ir_div(g, dy, ir_shift(g, in[0], 1));
     case OP_RELU:
-        return gate(link, ir_less(g, ir_const(g, 0), link->y));
+        return gate(link, ir_less(g, ir_const(g, 0), is_rescaled(g, in[0]) ? in[0] : link->y));
     case OP_ADD:
         return dy;
     case OP_SUB:

@@ -36,6 +36,7 @@ static const OpInfo ops[OP_COUNT] = {
     [OP_MAX_POOL_GRAD] = {"max_pool_grad", 2, OP_KIND_POOL},
     [OP_SUM_POOL] = {"sum_pool", 1, OP_KIND_POOL},
     [OP_SUM_POOL_GRAD] = {"sum_pool_grad", 1, OP_KIND_POOL},
+    [OP_PATCHES] = {"patches", 1, OP_KIND_POOL},
     [OP_MATMUL] = {"matmul", 2, OP_KIND_PRODUCT},
     [OP_MATMUL_GRAD_INPUT] = {"matmul_grad_input", 2, OP_KIND_PRODUCT},
     [OP_MATMUL_GRAD_WEIGHT] = {"matmul_grad_weight", 2, OP_KIND_PRODUCT},

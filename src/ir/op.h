@@ -37,6 +37,7 @@ typedef enum {
     OP_MAX_POOL_GRAD, /* (dy, winner) */
     OP_SUM_POOL,
     OP_SUM_POOL_GRAD, /* (dy) */
+    OP_PATCHES,       /* each window's taps in turn, as channels; only the compiler makes these */
 
     /* Products. x, dy and rows are batched, and weights are not. */
     OP_MATMUL,             /* (x [..., in], w [out, in]) gives [..., out] */

@@ -28,9 +28,11 @@ static void add_case(Sketch *s, const OpCase *row)
 /* Two full batches, and then one of a single row. */
 static void check_kind(Arena *arena, Backend *backend, OpKind kind, int batch_size)
 {
+    /* The resident engine refuses a convolution that outgrows shared memory. */
+    bool resident = backend->target.engine == ENGINE_RESIDENT;
     Sketch s = sketch_new(arena);
     for (const OpCase *row = op_cases; row < op_cases + op_case_count; row++)
-        if (op_kind(row->op) == kind)
+        if (op_kind(row->op) == kind && !(row->large && row->op == OP_CONV && resident))
             add_case(&s, row);
     Trial trial = trial_new(arena, s.g, 2 * batch_size + 1, batch_size, 256);
     trial.cursor.lr_scale = 0.25F;

@@ -20,6 +20,36 @@ static Value bessel_correction(Graph *g, Shape shape)
     return ir_div(g, n, ir_max(g, ir_shift(g, n, -1), ir_const(g, 1)));
 }
 
+/* Whether x is the many pixels of a convolution, whose means are of the order of their spread. The
+ * mean square then gives the variance without harm from cancellation, and the whole layer is x * a
+ * + b: one pass over x for the statistics, and one for both sums of the gradient. */
+static bool takes_one_pass(const Graph *g, Value x)
+{
+    const Node *node = graph_node(g, x);
+    if (node->op == OP_ADD) /* a bias */
+        node = graph_node(g, node->in[0]);
+    return (node->op == OP_CONV || node->op == OP_CONV_GRAD_INPUT) &&
+           shape_span(node->shape, 0, 2) >= 16;
+}
+
+static Value batch_variance(Graph *g, Value x, Value mean)
+{
+    if (!takes_one_pass(g, x))
+        return tensor_channel_mean(g, tensor_square(g, ir_sub(g, x, mean)));
+    return ir_relu(g,
+                   ir_sub(g, tensor_channel_mean(g, tensor_square(g, x)), tensor_square(g, mean)));
+}
+
+static Value normalize(Lowering *lw, Value x, Value mean, Value inverse_deviation)
+{
+    Graph *g = lw->graph;
+    if (!takes_one_pass(g, x))
+        return weights_affine(lw, ir_mul(g, ir_sub(g, x, mean), inverse_deviation));
+    Affine affine = weights_make_affine(lw, x);
+    Value scale = ir_mul(g, affine.weight, inverse_deviation);
+    return ir_add(g, ir_mul(g, x, scale), ir_sub(g, affine.bias, ir_mul(g, mean, scale)));
+}
+
 static Value batch_norm_lower(Lowering *lw, const void *options, Value x)
 {
     const BatchNormOptions *opt = options;
@@ -33,9 +63,7 @@ static Value batch_norm_lower(Lowering *lw, const void *options, Value x)
 
     bool trains = lowering_trains(lw, "running_mean");
     Value mean = trains ? tensor_channel_mean(g, x) : lowering_read(lw, means);
-    Value centred = ir_sub(g, x, mean);
-    Value variance =
-        trains ? tensor_channel_mean(g, tensor_square(g, centred)) : lowering_read(lw, variances);
+    Value variance = trains ? batch_variance(g, x, mean) : lowering_read(lw, variances);
     if (trains && lw->mode == MODE_TRAIN) {
         Value unbiased = ir_mul(g, variance, bessel_correction(g, ir_shape(g, x)));
         lowering_write(lw, means, tensor_lerp(g, lowering_read(lw, means), mean, opt->momentum));
@@ -43,7 +71,7 @@ static Value batch_norm_lower(Lowering *lw, const void *options, Value x)
             lowering_write(lw, variances,
                            tensor_lerp(g, lowering_read(lw, variances), unbiased, opt->momentum));
     }
-    return weights_affine(lw, ir_mul(g, centred, tensor_inverse_deviation(g, variance, opt->eps)));
+    return normalize(lw, x, mean, tensor_inverse_deviation(g, variance, opt->eps));
 }
 
 const LayerKind batch_norm_layer = {

@@ -66,11 +66,15 @@ Value weights_add_bias(Lowering *lw, const WeightOptions *options, Value weight,
                   lowering_parameter(lw, "bias", SHAPE(shape_channels(ir_shape(g, y))), init));
 }
 
+Affine weights_make_affine(Lowering *lw, Value x)
+{
+    Shape shape = SHAPE(shape_channels(ir_shape(lw->graph, x)));
+    Value weight = lowering_parameter(lw, "weight", shape, (Init){.mean = 1});
+    return (Affine){weight, lowering_parameter(lw, "bias", shape, (Init){0})};
+}
+
 Value weights_affine(Lowering *lw, Value x)
 {
-    Graph *g = lw->graph;
-    Shape shape = SHAPE(shape_channels(ir_shape(g, x)));
-    Value weight = lowering_parameter(lw, "weight", shape, (Init){.mean = 1});
-    Value bias = lowering_parameter(lw, "bias", shape, (Init){0});
-    return ir_add(g, ir_mul(g, x, weight), bias);
+    Affine affine = weights_make_affine(lw, x);
+    return ir_add(lw->graph, ir_mul(lw->graph, x, affine.weight), affine.bias);
 }

@@ -26,6 +26,12 @@ extern const Schema weight_schema;
 Value weights_make(Lowering *lw, const char *name, Shape shape, InitScheme scheme);
 /* y plus the layer's bias, if it has one. `weight` is the layer's weight. */
 Value weights_add_bias(Lowering *lw, const WeightOptions *options, Value weight, Value y);
-/* x * weight + bias, with a weight for each channel that starts at 1 and a bias that starts at 0.
- */
+
+typedef struct {
+    Value weight, bias;
+} Affine;
+
+/* A weight for each of x's channels that starts at 1, and a bias that starts at 0. */
+Affine weights_make_affine(Lowering *lw, Value x);
+/* x * weight + bias, with those. */
 Value weights_affine(Lowering *lw, Value x);

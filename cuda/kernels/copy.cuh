@@ -1,0 +1,43 @@
+/* Copies from device memory to shared memory that go on while the thread does other things. A
+ * barrier must follow the wait for them, before another thread reads what they wrote. */
+#pragma once
+
+#include "kernels/lanes.cuh"
+
+DEVICE uint32_t shared_address(const void *pointer)
+{
+    return (uint32_t)__cvta_generic_to_shared(pointer);
+}
+
+/* Copies SIZE bytes, or without `real` writes that many zeros. Under 4 bytes it is done at once. */
+template <int SIZE> DEVICE void start_copy(void *to, const void *from, bool real = true)
+{
+    if constexpr (SIZE == 16)
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
+                     "l"(from), "r"(real ? 16 : 0)
+                     : "memory");
+    else if constexpr (SIZE >= 4)
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(shared_address(to)),
+                     "l"(from), "n"(SIZE), "r"(real ? SIZE : 0)
+                     : "memory");
+    else
+        *(Packed<char, SIZE> *)to = real ? *(const Packed<char, SIZE> *)from : Packed<char, SIZE>{};
+}
+
+/* Closes the group of copies that this thread has started since the last. */
+DEVICE void close_copies()
+{
+    asm volatile("cp.async.commit_group;" ::: "memory");
+}
+
+/* Waits for all but the newest PENDING groups. */
+template <int PENDING> DEVICE void await_copies()
+{
+    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
+}
+
+DEVICE void await_all_copies()
+{
+    close_copies();
+    await_copies<0>();
+}
