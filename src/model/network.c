@@ -14,7 +14,8 @@ static void layer_enter(Lowering *lw, const Variant *layer, const char *path, in
         path = arena_format(g->arena, "%s.%d", path, copy);
     lowering_point(lw, layer->tree->position, path);
     if (++lw->pass.layers > MODEL_MAX_LAYERS)
-        graph_fail(g, "the model has more than 100,000 layers, counting repeats and calls");
+        graph_fail(g, "the model has more than %d layers, counting repeats and calls",
+                   MODEL_MAX_LAYERS);
 
     int depth = lw->site.depth;
     int row = table_intern(&model->row_names, path, strlen(path), model->rows.count);

@@ -120,5 +120,5 @@ static const char *chain_of_networks(Arena *arena, int count, int calls)
 TEST(limits_are_named)
 {
     CHECK_CONTAINS(refusal(arena, chain_of_networks(arena, 2000, 1)), "more than 128 deep");
-    CHECK_CONTAINS(refusal(arena, chain_of_networks(arena, 2, 100000)), "more than 100,000 layers");
+    CHECK_CONTAINS(refusal(arena, chain_of_networks(arena, 2, 100000)), "more than 100000 layers");
 }
