@@ -111,6 +111,7 @@ static bool allocate(CudaBackend *b, const int64_t *workspace_bytes, Error *erro
             b->executables[i].workspaces[stream] = at(b, workspaces[stream]);
     }
     b->base.memory_bytes = b->map.end;
+    b->base.data_bytes = b->map.end - data;
     return true;
 }
 

@@ -70,6 +70,7 @@ struct Backend {
     const Plan *plans;    /* one for each routine */
     const int *launches;  /* for each routine, the kernels (on the CPU, steps) that a batch takes */
     int64_t memory_bytes; /* state, scratch, workspaces and data */
+    int64_t data_bytes;   /* the part of that which holds data */
     const char *fingerprint; /* device and library versions: equal ones give equal bits */
     const char *tuning;      /* one line of choices made by timing, to be saved with the run */
 };

@@ -74,6 +74,7 @@ static void print_json(Arena *arena, const Bench *bench, const double rounds[ROU
     json_put_float(&json, "min_step_us", (float)(rounds[0] * to_step_us));
     json_put_float(&json, "max_step_us", (float)(rounds[ROUNDS - 1] * to_step_us));
     json_put_integer(&json, "memory_bytes", session->backend->memory_bytes);
+    json_put_integer(&json, "data_bytes", session->backend->data_bytes);
     json_end_object(&json);
     terminal_print_json(text_string(&text));
 }

@@ -138,7 +138,8 @@ static bool cpu_load(Backend *backend, const Job *job, Error *error)
     }
     if (!allocate(cpu, error))
         return false;
-    backend->memory_bytes += data_bytes(job);
+    backend->data_bytes = data_bytes(job);
+    backend->memory_bytes += backend->data_bytes;
     backend->fingerprint =
         arena_format(arena, "cpu, %s%s%s", cpu->simd->name, cpu->blas.version ? ", " : "",
                      cpu->blas.version ? cpu->blas.version : "");
