@@ -3,6 +3,7 @@
 # make install    installs under PREFIX; see scripts/install.mk, also for make deb and make docs
 # make fuzz       fuzzes the parsers; see tests/fuzz/fuzz.mk
 # make CUDA=no    builds for the CPU alone
+# make MPI=no     builds without data-parallel training
 # make SANITIZE=1 builds under build/sanitize, with AddressSanitizer and UBSan
 
 CFLAGS ?= -O2 -g
@@ -24,7 +25,7 @@ sources_in = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 SOURCES := $(filter-out src/cli/main.c,$(call sources_in,src))
 TEST_SOURCES := $(filter-out tests/preload/%,$(call sources_in,tests))
 
-include cuda/cuda.mk
+include cuda/cuda.mk src/world/world.mk
 
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
 TEST_OBJECTS = $(TEST_SOURCES:%.c=$(BUILD)/%.o)

@@ -17,6 +17,7 @@ typedef struct {
     Backend base;
     Gpu gpu;
     Job job;
+    World *world;
     Executable *executables;
     int executable_count;
     MemoryMap map;
@@ -252,15 +253,34 @@ static bool cuda_run(Backend *backend, Run *run, Error *error)
     for (int i = 0; i < b->column_count; i++)
         columns[i] = at(b, b->columns[run->set * b->column_count + i]);
 
-    if (!gpu_enter(&b->gpu, error) || !gpu_write(&b->gpu, at(b, start), progress, bytes, error) ||
-        !(run->outputs ? run_with_outputs(b, run, error)
-                       : executable_enqueue(e, run->count, error)) ||
-        !gpu_read(&b->gpu, progress, at(b, start), bytes, error))
+    World *awaited = e->plan->buckets.count ? b->world : NULL;
+    world_begin_wait(awaited);
+    bool ok = gpu_enter(&b->gpu, error) &&
+              gpu_write(&b->gpu, at(b, start), progress, bytes, error) &&
+              (run->outputs ? run_with_outputs(b, run, error)
+                            : executable_enqueue(e, run->count, error)) &&
+              gpu_read(&b->gpu, progress, at(b, start), bytes, error);
+    world_end_wait(awaited);
+    if (!ok)
         return false;
     run->diverged = progress->diverged == NOT_DIVERGED ? -1 : (int64_t)progress->diverged;
     for (int i = 0; run->meters && i < e->plan->graph->meters.count; i++)
         run->meters[i] += meters[i];
     return true;
+}
+
+static bool cuda_connect(Backend *backend, World *world, Error *error)
+{
+    CudaBackend *b = (CudaBackend *)backend;
+    GpuRanks *ranks = NULL;
+    b->world = world;
+    bool ok = gpu_enter(&b->gpu, error) && gpu_ranks_open(&b->gpu, world, &ranks, error);
+    world_begin_wait(world);
+    for (int i = 0; ok && i < b->executable_count; i++)
+        ok = executable_connect(&b->executables[i], ranks, error);
+    ok = ok && GPU_TRY(&b->gpu, error, cuStreamSynchronize, b->gpu.streams[0]);
+    world_end_wait(world);
+    return ok;
 }
 
 static void cuda_close(Backend *backend)
@@ -279,8 +299,8 @@ static void cuda_close(Backend *backend)
 bool cuda_backend_open(int ordinal, Precision precision, Engine engine, Backend **backend,
                        Error *error)
 {
-    static const BackendOps ops = {cuda_load, cuda_write_state, cuda_read_state, cuda_run,
-                                   cuda_close};
+    static const BackendOps ops = {cuda_load, cuda_write_state, cuda_read_state,
+                                   cuda_run,  cuda_close,       cuda_connect};
     Arena arena = {0};
     CudaBackend *b = ARENA_NEW(&arena, CudaBackend);
     b->gpu.arena = arena;

@@ -1,8 +1,8 @@
 # Adds the GPU back end to the build, if the headers of the CUDA toolkit and cuDNN are found. Nothing
 # of NVIDIA's is linked: cuda/libraries.c opens the libraries at run time. CUDNN_HOME may name a cuDNN
-# that lies apart from the toolkit.
+# that lies apart from the toolkit, and NCCL_HOME an NCCL, which only training on several GPUs needs.
 
-CUDA_ROOTS = $(CUDNN_HOME) $(CUDA_HOME)
+CUDA_ROOTS = $(CUDNN_HOME) $(NCCL_HOME) $(CUDA_HOME)
 CUDA_INCLUDES := $(addprefix -isystem ,$(filter-out /usr/include,$(wildcard $(addsuffix /include,$(CUDA_ROOTS)))))
 CUDA_FOLDERS := $(wildcard $(addsuffix /lib64/,$(CUDA_ROOTS)) $(addsuffix /lib/,$(CUDA_ROOTS)))
 
@@ -12,6 +12,10 @@ endif
 
 ifeq ($(CUDA),yes)
 SOURCES := $(filter-out src/backend/no_cuda.c,$(SOURCES)) $(call sources_in,cuda)
+ifndef NCCL
+NCCL := $(if $(shell $(CC) $(CUDA_INCLUDES) $(CPPFLAGS) -M -include nccl.h - </dev/null 2>/dev/null),yes,no)
+endif
+SOURCES := $(filter-out cuda/$(if $(filter yes,$(NCCL)),no_nccl,ranks).c,$(SOURCES))
 comma = ,
 INCLUDES += -Icuda $(CUDA_INCLUDES) -DCUDA_LIBRARY_FOLDERS=$(subst $(empty) ,,$(CUDA_FOLDERS:%=\"%\"$(comma)))
 $(BUILD)/cuda/jit.o: $(wildcard cuda/kernels/*) src/base/portable.h src/base/random.h src/ir/cursor.h \

@@ -118,7 +118,7 @@ static const char *load_text(ElementWriter *e, const Instr *instr)
 static const char *random_text(ElementWriter *e, const Instr *instr)
 {
     Arena *arena = e->w->arena;
-    const char *row = instr->per_row ? "c.row + row" : "0";
+    const char *row = instr->per_row ? "c.frame().batch.first_row + c.row + row" : "0";
     if (e->lanes % 4 == 0 && is_packed(e, instr->index))
         return hoisted(e, instr,
                        arena_format(arena, "random_lanes<%d>(c, %" PRIu32 "U, %s, %s)", e->lanes,
@@ -153,6 +153,7 @@ static const char *instr_text(ElementWriter *e, const Instr *instr)
         [CONTROL_LIVE] = "c.live",
         [CONTROL_LR_SCALE] = "c.run()->progress.cursor.lr_scale",
         [CONTROL_CLOSES_STEP] = "c.frame().batch.closes_step",
+        [CONTROL_SHARE] = "c.frame().batch.share",
     };
     switch (instr->kind) {
     case INSTR_CONST:

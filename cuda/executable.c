@@ -179,6 +179,49 @@ static bool enqueue_wave(Executable *e, int first, int stop, int frame, bool *af
     return ok;
 }
 
+static bool enqueue_bucket(Executable *e, const Bucket *bucket, Error *error)
+{
+    if (!e->ranks)
+        BUG("a plan with all-reduces is run before its back end is connected");
+    Arena scratch = {0};
+    RankSum *sums = ARENA_ARRAY(&scratch, RankSum, bucket->steps.count);
+    for (int i = 0; i < bucket->steps.count; i++) {
+        const Product *product = &e->plan->steps.items[bucket->steps.items[i]].product;
+        sums[i] = (RankSum){address_of(e, product->in[0]), address_of(e, product->out),
+                            shape_count(e->plan->buffers.items[product->out].shape)};
+    }
+    bool ok = gpu_ranks_sum(e->ranks, sums, bucket->steps.count, error);
+    arena_free(&scratch);
+    return ok;
+}
+
+/* Before the wave that starts with launch `first`: sends the buckets that the launches so far have
+ * filled, and waits for those that are now needed. */
+static bool enqueue_buckets(Executable *e, int first, bool *after_one, Error *error)
+{
+    int wave = e->plan->launches.items[first].wave;
+    int before = first > 0 ? e->plan->launches.items[first - 1].wave : -1;
+    bool waits = false;
+    VEC_EACH (bucket, e->plan->buckets) {
+        if (before < bucket->wave && bucket->wave <= wave && !enqueue_bucket(e, bucket, error))
+            return false;
+        waits |= before < bucket->needed && bucket->needed <= wave;
+    }
+    *after_one &= !waits;
+    return !waits || gpu_ranks_join(e->ranks, error);
+}
+
+/* NCCL makes its connections at a collective's first run, which is best not in a capture. Buckets
+ * write only scratch memory. */
+bool executable_connect(Executable *e, GpuRanks *ranks, Error *error)
+{
+    e->ranks = ranks;
+    VEC_EACH (bucket, e->plan->buckets)
+        if (!enqueue_bucket(e, bucket, error) || !gpu_ranks_join(ranks, error))
+            return false;
+    return true;
+}
+
 static bool capture(Executable *e, int batches, CUgraphExec *graph, Error *error)
 {
     if (!gpu_begin_capture(e->gpu, error))
@@ -192,7 +235,8 @@ static bool capture(Executable *e, int batches, CUgraphExec *graph, Error *error
         for (int first = 0, stop = 0; ok && first < e->plan->launches.count; first = stop) {
             while (stop < e->plan->launches.count && launches[stop].wave == launches[first].wave)
                 stop++;
-            ok = enqueue_wave(e, first, stop, frame, &after_one, error);
+            ok = enqueue_buckets(e, first, &after_one, error) &&
+                 enqueue_wave(e, first, stop, frame, &after_one, error);
         }
     }
     return gpu_end_capture(e->gpu, ok, graph, error);

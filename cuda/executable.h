@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/threads.h"
 #include "memory_map.h"
+#include "ranks.h"
 #include "tune.h"
 
 enum { GRAPH_SIZES = 3 };
@@ -35,6 +36,7 @@ typedef struct {
     CUmodule module;
     CUfunction describe_frames;
     BoundLaunch *launches;
+    GpuRanks *ranks;
     CUgraphExec graphs[GRAPH_SIZES];
 } Executable;
 
@@ -44,6 +46,8 @@ void executable_start_compiling(Executable *e);
 bool executable_plan_libraries(Executable *e, Tuner *tuner, int64_t *workspace_bytes, Error *error);
 /* Waits for the kernels and loads them. `memory` and `workspaces` must be set. */
 bool executable_load(Executable *e, Error *error);
+/* Lets a plan that has buckets run. All ranks call it together. */
+bool executable_connect(Executable *e, GpuRanks *ranks, Error *error);
 /* Enqueues that many batches on the main stream, from RunState.progress.next on. */
 bool executable_enqueue(Executable *e, int64_t batches, Error *error);
 void executable_free(Executable *e);

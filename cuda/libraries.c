@@ -12,11 +12,6 @@
 
 enum { CUDA_MAJOR = CUDA_VERSION / 1000 };
 
-typedef struct {
-    const char *name;
-    size_t offset;
-} Symbol;
-
 /* The folders that the build found the toolkit in come first, since its headers describe them. */
 static void *open_file(const char *name)
 {
@@ -43,8 +38,8 @@ static bool find_symbols(void *library, const char *file, const Symbol *symbols,
     return true;
 }
 
-static bool open_library(const char *file, const char *package, const Symbol *symbols, int count,
-                         void *table, Error *error)
+bool library_open(const char *file, const char *package, const Symbol *symbols, int count,
+                  void *table, Error *error)
 {
     void *library = open_file(file);
     if (!library)
@@ -98,7 +93,7 @@ bool nvrtc_open(Arena *arena, Nvrtc *nvrtc, Error *error)
 #undef SYMBOL
     if (nvrtc->version)
         return true;
-    if (!open_library(arena_format(arena, "libnvrtc.so.%d", CUDA_MAJOR), "the CUDA toolkit",
+    if (!library_open(arena_format(arena, "libnvrtc.so.%d", CUDA_MAJOR), "the CUDA toolkit",
                       symbols, COUNT_OF(symbols), nvrtc, error))
         return false;
     int major = 0;
@@ -122,7 +117,7 @@ bool cublas_open(Arena *arena, Cublas *cublas, Error *error)
 #undef SYMBOL
     if (cublas->version)
         return true;
-    if (!open_library("libcublasLt.so." EXPANDED(CUBLAS_VER_MAJOR), "the CUDA toolkit", symbols,
+    if (!library_open("libcublasLt.so." EXPANDED(CUBLAS_VER_MAJOR), "the CUDA toolkit", symbols,
                       COUNT_OF(symbols), cublas, error))
         return false;
     cublas->version = dotted(arena, cublas->cublasLtGetVersion());
@@ -139,8 +134,8 @@ bool cudnn_open(Arena *arena, Cudnn *cudnn, Error *error)
     /* cuDNN aborts the process if it cannot find either of these by itself. */
     Cublas cublas = {0};
     if (!cublas_open(arena, &cublas, error) ||
-        !open_library("libcudnn_graph.so.9", "cuDNN 9", NULL, 0, NULL, error) ||
-        !open_library("libcudnn.so.9", "cuDNN 9", symbols, COUNT_OF(symbols), cudnn, error))
+        !library_open("libcudnn_graph.so.9", "cuDNN 9", NULL, 0, NULL, error) ||
+        !library_open("libcudnn.so.9", "cuDNN 9", symbols, COUNT_OF(symbols), cudnn, error))
         return false;
     size_t built_for = cudnn->cudnnGetCudartVersion() / 1000;
     if (built_for != CUDA_MAJOR)

@@ -11,37 +11,45 @@
 
 #define DRIVER_FUNCTIONS(F)                                                                        \
     F(cuInit)                                                                                      \
-    F(cuDriverGetVersion) F(cuGetErrorString) F(cuDeviceGetCount) F(cuDeviceGet)                   \
-        F(cuDeviceGetName) F(cuDeviceGetAttribute) F(cuDeviceTotalMem) F(cuDevicePrimaryCtxRetain) \
-            F(cuCtxSetCurrent) F(cuMemGetInfo) F(cuMemAlloc) F(cuMemFree) F(cuMemsetD8Async)       \
-                F(cuMemcpyHtoDAsync) F(cuMemcpyDtoHAsync) F(cuStreamCreate) F(cuStreamDestroy)     \
-                    F(cuStreamSynchronize) F(cuStreamWaitEvent) F(cuStreamBeginCapture)            \
-                        F(cuStreamEndCapture) F(cuEventCreate) F(cuEventDestroy) F(cuEventRecord)  \
-                            F(cuEventElapsedTime) F(cuModuleLoadData) F(cuModuleUnload)            \
-                                F(cuModuleGetFunction) F(cuFuncSetAttribute) F(cuLaunchKernelEx)   \
-                                    F(cuGraphInstantiateWithFlags) F(cuGraphLaunch)                \
-                                        F(cuGraphDestroy) F(cuGraphExecDestroy)
+    F(cuDriverGetVersion)                                                                          \
+    F(cuGetErrorString)                                                                            \
+    F(cuDeviceGetCount) F(cuDeviceGet) F(cuDeviceGetName) F(cuDeviceGetAttribute)                  \
+        F(cuDeviceTotalMem) F(cuDevicePrimaryCtxRetain) F(cuCtxSetCurrent) F(cuMemGetInfo)         \
+            F(cuMemAlloc) F(cuMemFree) F(cuMemsetD8Async) F(cuMemcpyHtoDAsync)                     \
+                F(cuMemcpyDtoHAsync) F(cuStreamCreate) F(cuStreamCreateWithPriority)               \
+                    F(cuStreamDestroy) F(cuStreamSynchronize) F(cuStreamWaitEvent)                 \
+                        F(cuStreamBeginCapture) F(cuStreamEndCapture) F(cuEventCreate)             \
+                            F(cuEventDestroy) F(cuEventRecord) F(cuEventElapsedTime)               \
+                                F(cuModuleLoadData) F(cuModuleUnload) F(cuModuleGetFunction)       \
+                                    F(cuFuncSetAttribute) F(cuLaunchKernelEx)                      \
+                                        F(cuGraphInstantiateWithFlags) F(cuGraphLaunch)            \
+                                            F(cuGraphDestroy) F(cuGraphExecDestroy)
 
 #define NVRTC_FUNCTIONS(F)                                                                         \
     F(nvrtcVersion)                                                                                \
-    F(nvrtcGetErrorString) F(nvrtcCreateProgram) F(nvrtcCompileProgram) F(nvrtcGetProgramLogSize)  \
-        F(nvrtcGetProgramLog) F(nvrtcGetCUBINSize) F(nvrtcGetCUBIN) F(nvrtcDestroyProgram)
+    F(nvrtcGetErrorString)                                                                         \
+    F(nvrtcCreateProgram)                                                                          \
+    F(nvrtcCompileProgram) F(nvrtcGetProgramLogSize) F(nvrtcGetProgramLog) F(nvrtcGetCUBINSize)    \
+        F(nvrtcGetCUBIN) F(nvrtcDestroyProgram)
 
 #define CUBLAS_FUNCTIONS(F)                                                                        \
     F(cublasLtGetVersion)                                                                          \
-    F(cublasLtGetStatusString) F(cublasLtCreate) F(cublasLtDestroy) F(cublasLtMatmulDescCreate)    \
-        F(cublasLtMatmulDescSetAttribute) F(cublasLtMatmulDescDestroy)                             \
-            F(cublasLtMatrixLayoutCreate) F(cublasLtMatrixLayoutDestroy)                           \
-                F(cublasLtMatmulPreferenceCreate) F(cublasLtMatmulPreferenceSetAttribute)          \
-                    F(cublasLtMatmulPreferenceDestroy) F(cublasLtMatmulAlgoGetHeuristic)           \
-                        F(cublasLtMatmul)
+    F(cublasLtGetStatusString)                                                                     \
+    F(cublasLtCreate)                                                                              \
+    F(cublasLtDestroy) F(cublasLtMatmulDescCreate) F(cublasLtMatmulDescSetAttribute)               \
+        F(cublasLtMatmulDescDestroy) F(cublasLtMatrixLayoutCreate) F(cublasLtMatrixLayoutDestroy)  \
+            F(cublasLtMatmulPreferenceCreate) F(cublasLtMatmulPreferenceSetAttribute)              \
+                F(cublasLtMatmulPreferenceDestroy) F(cublasLtMatmulAlgoGetHeuristic)               \
+                    F(cublasLtMatmul)
 
 #define CUDNN_FUNCTIONS(F)                                                                         \
     F(cudnnGetVersion)                                                                             \
-    F(cudnnGetCudartVersion) F(cudnnGetErrorString) F(cudnnGetLastErrorString) F(cudnnCreate)      \
-        F(cudnnDestroy) F(cudnnSetStream) F(cudnnBackendCreateDescriptor)                          \
-            F(cudnnBackendDestroyDescriptor) F(cudnnBackendSetAttribute)                           \
-                F(cudnnBackendGetAttribute) F(cudnnBackendFinalize) F(cudnnBackendExecute)
+    F(cudnnGetCudartVersion)                                                                       \
+    F(cudnnGetErrorString)                                                                         \
+    F(cudnnGetLastErrorString) F(cudnnCreate) F(cudnnDestroy) F(cudnnSetStream)                    \
+        F(cudnnBackendCreateDescriptor) F(cudnnBackendDestroyDescriptor)                           \
+            F(cudnnBackendSetAttribute) F(cudnnBackendGetAttribute) F(cudnnBackendFinalize)        \
+                F(cudnnBackendExecute)
 
 /* Many of the names are macros for a versioned one, which is then the member's name too. */
 #define LIBRARY_MEMBER(name) __typeof__(name) *name;
@@ -67,6 +75,15 @@ typedef struct {
     CUDNN_FUNCTIONS(LIBRARY_MEMBER)
 } Cudnn;
 
+/* A function, and where in a table its address goes. */
+typedef struct {
+    const char *name;
+    size_t offset;
+} Symbol;
+
+/* Fills `table`, or fails by asking for `package`. */
+bool library_open(const char *file, const char *package, const Symbol *symbols, int count,
+                  void *table, Error *error);
 /* Each does nothing to a library that is open, and fails with what was found and what is needed. */
 bool driver_open(Arena *arena, Driver *driver, Error *error);
 bool nvrtc_open(Arena *arena, Nvrtc *nvrtc, Error *error);

@@ -4,6 +4,7 @@
 
 #include "compile/plan.h"
 #include "ir/cursor.h"
+#include "world/world.h"
 
 typedef struct {
     const Graph *graph;
@@ -36,7 +37,7 @@ typedef struct {
 /* Batches `first` to `first + count - 1` of one routine over one set. */
 typedef struct {
     int routine, set;
-    Cursor cursor; /* with the routine's batch size */
+    Cursor cursor; /* whose cursor_rows() is the routine's batch size */
     uint64_t first;
     int64_t count;
     double *meters;        /* one for each of the graph's meters, added to; or NULL */
@@ -58,6 +59,8 @@ typedef struct {
     bool (*read_state)(Backend *backend, float *values, Error *error);
     bool (*run)(Backend *backend, Run *run, Error *error);
     void (*close)(Backend *backend);
+    /* Every rank calls it, after `load` and before running a graph that has all-reduces. */
+    bool (*connect)(Backend *backend, World *world, Error *error);
 } BackendOps;
 
 struct Backend {

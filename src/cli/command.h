@@ -14,7 +14,8 @@ typedef struct {
     bool json;
     Display display;
     Device device;
-    int signal; /* set by a command that a signal stopped in good order */
+    World *world; /* of a data-parallel job, which main leaves */
+    int signal;   /* set by a command that a signal stopped in good order */
 } Invocation;
 
 typedef struct {

@@ -1,9 +1,25 @@
 #include "cli/device.h"
 
+#include "base/numbers.h"
+
+#include <unistd.h>
+
+/* A scheduler may show each rank only its own GPU, and so fewer than there are ranks. */
+static int choose_ordinal(const Device *device)
+{
+    int local_rank = world_local_rank(device->world);
+    if (device->wanted.ordinal >= 0 || local_rank == 0)
+        return (int)max64(0, device->wanted.ordinal) + local_rank;
+    Arena arena = {0};
+    int visible = cuda_describe(&arena, false).devices.count;
+    arena_free(&arena);
+    return visible > 0 ? local_rank % visible : 0;
+}
+
 static void open_gpu(void *context)
 {
     Device *device = context;
-    int ordinal = device->wanted.ordinal < 0 ? 0 : device->wanted.ordinal;
+    int ordinal = choose_ordinal(device);
     if (!cuda_backend_open(ordinal, device->precision, device->engine, &device->backend,
                            &device->problem))
         device->backend = NULL;
@@ -11,11 +27,20 @@ static void open_gpu(void *context)
 
 void device_start(Device *device, const Spec *spec)
 {
+    device_start_rank(device, spec, NULL);
+}
+
+void device_start_rank(Device *device, const Spec *spec, const World *world)
+{
     *device = (Device){.wanted = spec->device,
                        .position = tree_position(spec->config->root, "device"),
                        .precision = spec->precision,
                        .engine = spec->engine,
-                       .threads = spec->threads};
+                       .threads = spec->threads,
+                       .world = world};
+    if (world && !device->threads)
+        device->threads = (int)clamp64(sysconf(_SC_NPROCESSORS_ONLN) / world_local_size(world), 1,
+                                       threads_available());
     if (device->wanted.kind != DEVICE_CPU)
         background_start(&device->opening, open_gpu, device);
 }

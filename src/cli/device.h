@@ -14,6 +14,7 @@ typedef struct {
     Precision precision;
     Engine engine;
     int threads;
+    const World *world;
 
     Background opening;
     Backend *backend;
@@ -21,6 +22,8 @@ typedef struct {
 } Device;
 
 void device_start(Device *device, const Spec *spec);
+/* The same for one rank, which takes its own GPU or its share of the cores. */
+void device_start_rank(Device *device, const Spec *spec, const World *world);
 /* Waits for the back end, and notes where it is not what the config asked for. */
 bool device_finish(Device *device, EventSink sink, Backend **backend, Error *error);
 void device_close(Device *device);

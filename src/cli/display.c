@@ -166,7 +166,8 @@ static void show(Arena *arena, Display *display, const Event *event)
 static void report(void *context, const Event *event)
 {
     Arena arena = {0};
-    show(&arena, context, event);
+    if (!((Display *)context)->mute)
+        show(&arena, context, event);
     arena_free(&arena);
 }
 

@@ -8,6 +8,7 @@
 
 typedef struct {
     bool json, quiet;
+    bool mute; /* on every rank but the first */
     bool live; /* stderr can show a bar */
 
     bool bar_is_shown;

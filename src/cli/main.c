@@ -88,8 +88,10 @@ int main(int argc, char **argv)
     errno = EIO;
     if ((fflush(stdout) != 0 || ferror(stdout)) && ok && !invocation.signal)
         ok = error_errno(&error, STATUS_SYSTEM, "cannot write to standard output");
-    if (!ok)
+    ok = world_leave(invocation.world, ok, &error);
+    if (!ok && world_leads(invocation.world))
         terminal_print_error(&error);
+    world_close(invocation.world);
     int status = !ok ? (int)error.status : invocation.signal ? 128 + invocation.signal : 0;
 
 #ifdef __SANITIZE_ADDRESS__

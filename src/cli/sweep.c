@@ -248,6 +248,10 @@ static bool run(Invocation *invocation, Error *error)
                    .warnings = {.arena = arena}};
     if (!sweep.out)
         return error_set(error, STATUS_INPUT, "a sweep needs --out DIR, the folder for its runs");
+    if (world_launched() > 1)
+        return error_set(
+            error, STATUS_INPUT,
+            "a sweep starts its own processes; run it without mpirun or srun, and with --jobs N");
     int64_t jobs = 1;
     if (!arguments_count(arguments, "--jobs", MOST_JOBS, &jobs, error) ||
         !trials_parse(arena, arguments->overrides, &sweep.trials, error) ||

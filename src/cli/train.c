@@ -2,14 +2,34 @@
 #include "train/signals.h"
 #include "train/training.h"
 
+#include <unistd.h>
+
+/* Checkpoints are written atomically, so leaving in the middle of one harms none. */
+static void abandon(const Error *error)
+{
+    terminal_print_error(error);
+    _exit((int)error->status);
+}
+
+static bool join_world(Invocation *invocation, Error *error)
+{
+    if (!world_join(invocation->arena, (WorldOptions){abandon}, &invocation->world, error))
+        return false;
+    if (!world_leads(invocation->world))
+        invocation->display = (Display){.mute = true};
+    return true;
+}
+
 static bool train(Invocation *invocation, Training *training, Error *error)
 {
     EventSink sink = training->options.sink;
     Experiment *experiment = NULL;
-    if (!load_config(invocation, &experiment, error) ||
-        !training_claim(training, invocation->arena, error))
+    if (!join_world(invocation, error) || !load_config(invocation, &experiment, error) ||
+        (world_leads(invocation->world) && !training_claim(training, invocation->arena, error)) ||
+        !world_agree(invocation->world, NULL, 0, error))
         return false;
-    device_start(&invocation->device, &experiment->spec);
+    experiment->world = invocation->world;
+    device_start_rank(&invocation->device, &experiment->spec, invocation->world);
 
     Backend *backend = NULL;
     StopReason reason = STOP_NONE;

@@ -28,39 +28,56 @@ static bool is_local(const Compiler *c, const Step *step)
     return resident_takes_elements(c->plan, kernel->count, kernel->batched);
 }
 
-/* Numbers the waves again, now that a local step can follow another within a wave, a phase later.
- */
+/* Gives the step its earliest wave from `floor` on. A local step can follow another within a wave,
+ * a phase later. */
+static void schedule_step(Compiler *c, Step *step, const int *writers, int floor)
+{
+    Plan *plan = c->plan;
+    /* Phase 0 is for fetching a convolution's operands. */
+    int earliest = product_is_resident_conv(plan, step);
+    int phase = earliest;
+    step->wave = floor;
+    Accesses reads = step_reads(plan, step, c->scratch);
+    VEC_EACH (read, reads) {
+        if (writers[read->buffer] < 0)
+            continue;
+        const Step *writer = &plan->steps.items[writers[read->buffer]];
+        bool follows = is_local(c, step) && is_local(c, writer);
+        if (writer->wave + !follows > step->wave) {
+            step->wave = writer->wave + !follows;
+            phase = earliest;
+        }
+        if (follows && writer->wave == step->wave)
+            phase = (int)max64(phase, writer->mapping.phase + 1);
+    }
+    step->mapping.phase = phase;
+}
+
+/* Numbers the waves again. A round starts after the last all-reduce of the round before, so that
+ * none of those holds up the backward pass. */
 static void schedule(Compiler *c)
 {
     Plan *plan = c->plan;
     const int *writers = plan_writers(plan, c->scratch);
+    int round_count = 0;
+    const int *rounds = buckets_find_rounds(c, writers, &round_count);
     int last = -1;
-    VEC_EACH (step, plan->steps) {
-        /* Phase 0 is for fetching a convolution's operands. */
-        int earliest = product_is_resident_conv(plan, step);
-        int phase = earliest;
-        step->wave = 0;
-        Accesses reads = step_reads(plan, step, c->scratch);
-        VEC_EACH (read, reads) {
-            if (writers[read->buffer] < 0)
+    for (int round = 0, floor = 0; round < round_count; round++) {
+        for (int i = 0; i < plan->steps.count; i++) {
+            Step *step = &plan->steps.items[i];
+            if (rounds[i] != round)
                 continue;
-            const Step *writer = &plan->steps.items[writers[read->buffer]];
-            bool follows = is_local(c, step) && is_local(c, writer);
-            if (writer->wave + !follows > step->wave) {
-                step->wave = writer->wave + !follows;
-                phase = earliest;
-            }
-            if (follows && writer->wave == step->wave)
-                phase = (int)max64(phase, writer->mapping.phase + 1);
+            schedule_step(c, step, writers, floor);
+            if (!step_has_effect(step))
+                last = (int)max64(last, step->wave);
         }
-        step->mapping.phase = phase;
-        if (!step_has_effect(step))
-            last = (int)max64(last, step->wave);
+        floor = buckets_add_round(c, rounds, round);
     }
     VEC_EACH (step, plan->steps)
         if (step_has_effect(step))
             step->wave = last + 1;
     plan_sort_steps(c);
+    buckets_list_steps(c);
 }
 
 static bool is_library_product(const Plan *plan, const Step *step)
@@ -120,6 +137,8 @@ static bool add_wave(Compiler *c, int first, int stop)
     Launch grid = {LAUNCH_GRID, .wave = plan->steps.items[first].wave};
     for (int i = first; i < stop; i++) {
         Step *step = &plan->steps.items[i];
+        if (step_is_all_reduce(step))
+            continue;
         if (is_library_product(plan, step)) {
             Launch launch = {LAUNCH_LIBRARY, .wave = step->wave};
             VEC_PUSH(c->arena, launch.steps, i);

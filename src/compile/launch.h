@@ -36,6 +36,19 @@ struct Launch {
     VEC(int) cleared; /* buffers that a library reads, whose rows past the live ones must be zero */
 };
 
+/* All-reduces that go as one collective. It runs beside the launches of the waves from `wave` to
+ * the one before `needed`. Buckets are listed by wave. */
+struct Bucket {
+    int wave, needed;
+    int64_t bytes;
+    VEC(int) steps;
+};
+
+/* A bucket is sent once it holds this much: enough to take far longer than a collective's latency.
+ */
+enum { BUCKET_BYTES = 4 << 20 };
+
+bool step_is_all_reduce(const Step *step);
 /* Whether a product takes its operands from the shared memory of a resident block. */
 bool product_is_resident_conv(const Plan *plan, const Step *step);
 /* Whether generated code computes the product and hands it to the step's kernel. */

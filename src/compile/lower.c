@@ -25,7 +25,8 @@ bool compiler_owns(const Compiler *c, Value product)
 
 bool compiler_is_product(const Compiler *c, Value value)
 {
-    return op_kind(graph_node(c->graph, value)->op) == OP_KIND_PRODUCT || compiler_owns(c, value);
+    OpKind kind = op_kind(graph_node(c->graph, value)->op);
+    return kind == OP_KIND_PRODUCT || kind == OP_KIND_COLLECTIVE || compiler_owns(c, value);
 }
 
 /* cuDNN has no precompiled engine that takes bf16 and gives fp32, not even for a filter's gradient.
@@ -227,6 +228,8 @@ static Value lower_node(Lowerer *l, Node node)
     /* A resident block reads its labels at the start, while it is waiting for memory anyway. */
     if (node.op == OP_FIELD && l->c->resident && shape_count(node.shape) <= WARP_THREADS)
         return in_memory(l, graph_add(l->g, node), STORAGE_F32);
+    if (node.op == OP_ALL_REDUCE)
+        node.in[0] = in_memory(l, node.in[0], STORAGE_F32);
     if (node.op == OP_LOOKUP)
         node.in[0] = lookup_table(l, node.in[0]);
     if (node.op == OP_BATCH_SUM && l->c->resident &&

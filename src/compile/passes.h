@@ -39,6 +39,14 @@ int step_map(Compiler *c, Step *step, bool resident);
  * fit. */
 bool launch_lay_out(Compiler *c, Launch *launch);
 
+/* For each step, its round: the most all-reduces on any path that leads to it. */
+int *buckets_find_rounds(Compiler *c, const int *writers, int *round_count);
+/* Makes buckets of a round's all-reduces, which are put off to their bucket's wave. Returns the
+ * first wave that may read them. */
+int buckets_add_round(Compiler *c, const int *rounds, int round);
+/* Tells each bucket its steps, once those are sorted. */
+void buckets_list_steps(Compiler *c);
+
 int compiler_add_buffer(Compiler *c, Buffer buffer);
 /* A slot, or with STORAGE_BF16 its shadow. */
 Buffer compiler_state_buffer(const Compiler *c, int slot, Storage storage);

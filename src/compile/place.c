@@ -119,6 +119,12 @@ void pass_place(Compiler *c)
     VEC_EACH (launch, plan->launches)
         VEC_EACH (fetch, launch->fetches)
             lifetimes[fetch->from].last = (int)max64(lifetimes[fetch->from].last, launch->wave);
+    VEC_EACH (bucket, plan->buckets) {
+        VEC_EACH (index, bucket->steps) {
+            Lifetime *input = &lifetimes[plan->steps.items[*index].product.in[0]];
+            input->last = (int)max64(input->last, bucket->needed - 1);
+        }
+    }
     for (int i = 0; i < plan->graph->outputs.count; i++)
         lifetimes[plan->outputs[i]].last = INT_MAX;
 

@@ -89,8 +89,8 @@ typedef struct {
     VEC(Result) results;
 } Kernel;
 
-/* An op of OP_KIND_PRODUCT, whose buffers have the shapes that ir/op.h gives. The resident engine
- * adds two forms: see compile/resident.h. */
+/* An all-reduce, or an op of OP_KIND_PRODUCT, whose buffers have the shapes that ir/op.h gives. The
+ * resident engine adds two forms: see compile/resident.h. */
 typedef struct {
     Op op;
     int in[2], out;
@@ -124,6 +124,7 @@ typedef struct {
 } Step;
 
 typedef struct Launch Launch;
+typedef struct Bucket Bucket;
 
 typedef struct {
     const Graph *graph;
@@ -141,6 +142,7 @@ typedef struct {
 
     Engine engine;           /* the one chosen; never ENGINE_AUTO */
     VEC(Launch) launches;    /* how a GPU runs the steps (compile/launch.h); none for the CPU */
+    VEC(Bucket) buckets;     /* and its all-reduces, which are in no launch */
     int tickets;             /* counters, zero between launches, that split reductions need */
     VEC(const char *) notes; /* why the resident engine left something to the library engine */
 } Plan;

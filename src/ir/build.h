@@ -71,6 +71,15 @@ Value ir_batch_sum(Graph *g, Value x, int count);
 /* The same, divided by the number of terms. */
 Value ir_batch_mean(Graph *g, Value x, int count);
 
+/* Over the ranks of a data-parallel job, of an unbatched x. None has a gradient. */
+
+/* x, or 0 on a rank that has no share of the batch. */
+Value ir_rank_part(Graph *g, Value x);
+/* The sum of those parts. */
+Value ir_ranks_sum(Graph *g, Value x);
+/* The mean, in which each rank weighs as its share of the batch. */
+Value ir_ranks_mean(Graph *g, Value x);
+
 /* Pools and products */
 
 /* A window of that size and stride, with no padding, no dilation and one group. */

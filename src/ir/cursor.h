@@ -13,16 +13,42 @@ typedef struct {
     uint32_t accumulate;        /* batches to an optimizer step; an epoch's last may have fewer */
     uint32_t shuffle;           /* 0 or 1 */
     float lr_scale;
+    uint32_t rank, ranks; /* which of the processes that share each batch this is; 0, 0 for one */
 } Cursor;
 
+/* One rank's rows of a batch. A rank that is left with none takes the batch's first row with a
+ * share of 0, so that no kernel and no batch statistic ever meets an empty batch. */
 typedef struct {
-    uint64_t step;     /* optimizer steps finished before this batch */
-    uint64_t draw;     /* row r takes draw + r from each random stream; an unbatched value, draw */
-    uint32_t epoch;    /* from 0 */
+    uint64_t step;  /* optimizer steps finished before this batch */
+    uint64_t draw;  /* in random streams: an unbatched value's, and the whole batch's first row's */
+    uint32_t epoch; /* from 0 */
     uint32_t position; /* of its first row in the epoch */
     uint32_t live;     /* rows that hold a sample */
     uint32_t closes_step;
+    uint32_t first_row; /* within the whole batch: row r takes draw + first_row + r */
+    float share;        /* of the whole batch's samples */
 } Batch;
+
+/* The most rows that a rank's batch has. */
+PORTABLE uint32_t cursor_rows(const Cursor *cursor)
+{
+    return cursor->ranks > 1 ? (cursor->batch_size - 1) / cursor->ranks + 1 : cursor->batch_size;
+}
+
+/* Ranks take consecutive rows, as evenly as can be. */
+PORTABLE Batch cursor_divide(const Cursor *cursor, Batch whole)
+{
+    uint32_t each = whole.live / cursor->ranks;
+    uint32_t spare = whole.live % cursor->ranks;
+    uint32_t rows = each + (cursor->rank < spare);
+    Batch batch = whole;
+    if (rows > 0)
+        batch.first_row = cursor->rank * each + (cursor->rank < spare ? cursor->rank : spare);
+    batch.position += batch.first_row;
+    batch.live = rows > 0 ? rows : 1;
+    batch.share = (float)rows / (float)whole.live;
+    return batch;
+}
 
 PORTABLE uint32_t cursor_steps_per_epoch(const Cursor *cursor)
 {
@@ -43,7 +69,9 @@ PORTABLE Batch cursor_batch(const Cursor *cursor, uint64_t number)
     batch.live = left < cursor->batch_size ? left : cursor->batch_size;
     batch.closes_step =
         (within + 1) % cursor->accumulate == 0 || within + 1 == cursor->batches_per_epoch;
-    return batch;
+    batch.first_row = 0;
+    batch.share = 1;
+    return cursor->ranks > 1 ? cursor_divide(cursor, batch) : batch;
 }
 
 /* The number of the first batch of an optimizer step. */

@@ -15,6 +15,7 @@ typedef enum {
     CONTROL_LIVE,        /* rows of the batch that hold a sample */
     CONTROL_LR_SCALE,    /* the factor that callbacks have put on the learning rate */
     CONTROL_CLOSES_STEP, /* 1 if this is the last batch of its optimizer step, else 0 */
+    CONTROL_SHARE,       /* this rank's share of the batch's samples, which may be 0 */
 } Control;
 
 /* Pairs are {vertical, horizontal}. `padding` is added on both sides. Pools have a dilation of 1

@@ -44,6 +44,7 @@ static const OpInfo ops[OP_COUNT] = {
     [OP_CONV_GRAD_INPUT] = {"conv_grad_input", 2, OP_KIND_PRODUCT},
     [OP_CONV_GRAD_WEIGHT] = {"conv_grad_weight", 2, OP_KIND_PRODUCT},
     [OP_LOOKUP_GRAD] = {"lookup_grad", 2, OP_KIND_PRODUCT},
+    [OP_ALL_REDUCE] = {"all_reduce", 1, OP_KIND_COLLECTIVE},
 #define SCALAR_OP(id, name, arity, formula) [OP_##id] = {#name, arity, OP_KIND_SCALAR},
 #include "ir/scalar_ops.def"
 #undef SCALAR_OP

@@ -48,6 +48,8 @@ typedef enum {
     OP_CONV_GRAD_WEIGHT,   /* (x, dy), summed over the live rows */
     OP_LOOKUP_GRAD,        /* (rows, dy): an unbatched table's gradient, over the live rows */
 
+    OP_ALL_REDUCE, /* an unbatched value's sum over the ranks of a data-parallel job */
+
 /* Scalar ops, whose inputs have the shape of the result */
 #define SCALAR_OP(id, name, arity, formula) OP_##id,
 #include "ir/scalar_ops.def"
@@ -63,6 +65,7 @@ typedef enum {
     OP_KIND_POOL,
     OP_KIND_PRODUCT,
     OP_KIND_SCALAR,
+    OP_KIND_COLLECTIVE,
 } OpKind;
 
 const char *op_name(Op op);

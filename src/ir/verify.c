@@ -118,6 +118,8 @@ static bool is_valid(const Graph *g, Value value)
                shape_equal(node->shape, g->state->slots.items[node->as.slot].shape);
     case OP_KIND_SCALAR:
         return alike;
+    case OP_KIND_COLLECTIVE:
+        return alike && !node->shape.batched;
     case OP_KIND_VIEW:
         return is_valid_view(node, a, b);
     case OP_KIND_REDUCTION:

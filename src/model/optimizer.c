@@ -155,13 +155,19 @@ static Value *find_gradients(Lowering *lw, const Descent *descent, Value loss)
     Value samples = 0;
     if (accumulates) {
         Slot slot = {path_within(g->arena, descent->prefix, "samples"), .role = SLOT_TRANSIENT};
-        samples = accumulate(lw, descent, lowering_slot(lw, slot), ir_control(g, CONTROL_LIVE));
+        Value live = ir_control(g, CONTROL_LIVE);
+        live = descent->has_ranks ? ir_ranks_sum(g, live) : live;
+        samples = accumulate(lw, descent, lowering_slot(lw, slot), live);
     }
     for (int i = 0; i < descent->count; i++) {
         double number;
         if (ir_is_const(g, gradients[i], &number) && number == 0) {
             gradients[i] = 0;
-        } else if (accumulates) {
+            continue;
+        }
+        if (descent->has_ranks)
+            gradients[i] = (accumulates ? ir_ranks_sum : ir_ranks_mean)(g, gradients[i]);
+        if (accumulates) {
             int slot =
                 optimizer_slot(lw, descent->prefix, "gradient", descent->slots[i], SLOT_TRANSIENT);
             gradients[i] = ir_div(g, accumulate(lw, descent, slot, gradients[i]), samples);

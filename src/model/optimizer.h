@@ -21,6 +21,7 @@ typedef struct {
     int turn, turns;    /* this is update `turn`, from 0, of the `turns` that it makes in a step */
     const int *slots;   /* the parameters that it may change */
     int count;
+    bool has_ranks; /* several processes share each batch */
 } Descent;
 
 /* Writes the parameters that lower the batch's mean of `loss`, which is one number a sample. Those

@@ -58,6 +58,7 @@ typedef struct {
     const Tree *model, *networks, *loss, *metrics, *outputs, *phases, *optimizer;
 
     Names labels; /* the names that are used as labels, for DataRequest.labels */
+    int ranks;    /* not from the config: set above 1 to build for a data-parallel job */
 } Spec;
 
 /* Every top-level key. */

@@ -42,7 +42,8 @@ static Descent plan_descent(Lowering *lw, const ProgramSource *source, const Pha
                          phase->name ? path_within(arena, "optimizer", phase->name) : "optimizer",
                      .turns = phase->repeat,
                      .slots = slots,
-                     .count = count};
+                     .count = count,
+                     .has_ranks = source->spec->ranks > 1};
 }
 
 static void lower_phase(Lowering *lw, const ProgramSource *source, const Phase *phase,
@@ -91,6 +92,25 @@ static void write_average(Lowering *lw, const ProgramSource *source, int slot)
     lowering_write(lw, slot, ir_select(g, optimizer_applies(g, &source->pace), after, before));
 }
 
+/* Each rank has moved the running statistics by its own rows. Averaging the moves, and not the
+ * results, leaves exact what has not moved. The host sums the meters. */
+static void reconcile_ranks(Lowering *lw, const ProgramSource *source)
+{
+    Graph *g = lw->graph;
+    for (int slot = 0; slot < source->model_slots; slot++) {
+        if (lw->model->state->slots.items[slot].role != SLOT_STATISTIC || !lowering_wrote(lw, slot))
+            continue;
+        lowering_point(lw, g->position, lw->model->state->slots.items[slot].name);
+        Value before = ir_state(g, slot);
+        Value move = ir_ranks_mean(g, ir_sub(g, lowering_read(lw, slot), before));
+        lowering_write(lw, slot, ir_add(g, before, move));
+    }
+    VEC_EACH (meter, g->meters) {
+        lowering_point(lw, g->position, meter->name);
+        meter->value = ir_rank_part(g, meter->value);
+    }
+}
+
 Graph *training_step(ProgramSource *source, int64_t *trainable)
 {
     Lowering *lw = lowering_new(&source->model, MODE_TRAIN);
@@ -117,6 +137,8 @@ Graph *training_step(ProgramSource *source, int64_t *trainable)
             write_average(lw, source, slot);
     }
     meters_commit(lw, objective, meters);
+    if (source->spec->ranks > 1)
+        reconcile_ranks(lw, source);
     lowering_commit(lw);
     return g;
 }

@@ -40,6 +40,7 @@ static bool build_sampled(Experiment *experiment, Error *error)
 
 bool experiment_build(Experiment *experiment, Error *error)
 {
+    experiment->spec.ranks = world_size(experiment->world);
     return program_build(&experiment->spec, &experiment->data, &experiment->dataset,
                          &experiment->program, error) &&
            build_sampled(experiment, error);

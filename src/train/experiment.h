@@ -12,6 +12,7 @@
 #include "data/spec.h"
 #include "program/program.h"
 #include "train/callbacks.h"
+#include "world/world.h"
 
 typedef struct {
     Config config;
@@ -21,6 +22,7 @@ typedef struct {
     Program program;
     Callbacks callbacks;
     const Prediction *sampled; /* what the sample callback draws, or NULL */
+    World *world; /* NULL, unless it is set before experiment_build for a data-parallel run */
 } Experiment;
 
 bool experiment_read(Experiment *experiment, Error *error);

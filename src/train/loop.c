@@ -1,9 +1,9 @@
 #include "train/loop.h"
 
 #include "base/clock.h"
+#include "train/ranks.h"
 #include "train/run_dir.h"
 #include "train/sampling.h"
-#include "train/signals.h"
 #include "train/steering.h"
 
 #include <math.h>
@@ -153,7 +153,7 @@ static bool log_stretch(Loop *loop, Error *error)
 
 static bool save(Loop *loop, SaveKind kind, Error *error)
 {
-    if (kind == SAVE_LAST && !loop->unsaved)
+    if ((kind == SAVE_LAST && !loop->unsaved) || !world_leads(loop->experiment->world))
         return true;
     if (!saver_save(loop->saver, kind, loop->session->backend, &loop->progress, error))
         return false;
@@ -250,12 +250,16 @@ static bool train_chunk(Loop *loop, Error *error)
         progress->step = max64(progress->step, steps.diverged - 1);
         return false;
     }
+    /* The ranks' clocks differ, and these two decide what they all do next. */
+    double times[] = {seconds, clock_seconds() - loop->clock_at_zero};
+    if (!world_agree(loop->experiment->world, times, COUNT_OF(times), error))
+        return false;
     /* A short chunk overstates a step's time, so this approaches the right size from below. */
-    loop->chunk = max64(1, (int64_t)(chunk_seconds / seconds * (double)steps.count));
+    loop->chunk = max64(1, (int64_t)(chunk_seconds / times[0] * (double)steps.count));
     loop->unsaved = true;
     progress->step = stop;
     progress->epoch = ceil_div(stop, loop->program->steps_per_epoch);
-    progress->seconds = clock_seconds() - loop->clock_at_zero;
+    progress->seconds = times[1];
     progress->stretch.samples += steps.samples;
     progress->stretch.seconds += seconds;
     return emit_training(loop, EVENT_PROGRESS, error);
@@ -267,11 +271,15 @@ static bool train(Loop *loop, StopReason *reason, Error *error)
 {
     for (;;) {
         int64_t step = loop->progress.step;
+        World *world = loop->experiment->world;
+        double evaluates = evaluation_is_due(loop);
+        bool caught = false;
         if ((timetable_is_due(&loop->logging, step) && !log_stretch(loop, error)) ||
-            (evaluation_is_due(loop) && !evaluate(loop, error)) || !sample_if_due(loop, error))
+            !world_agree(world, &evaluates, 1, error) ||
+            (evaluates > 0 && !evaluate(loop, error)) || !sample_if_due(loop, error) ||
+            !ranks_agree_on_signal(world, &caught, error))
             return false;
-        *reason =
-            signals_caught() ? STOP_SIGNAL : loop_stop_reason(loop->experiment, &loop->progress);
+        *reason = caught ? STOP_SIGNAL : loop_stop_reason(loop->experiment, &loop->progress);
         if (*reason != STOP_NONE)
             return true;
         if ((step > 0 && timetable_is_due(&loop->saving, step) && !save(loop, SAVE_LAST, error)) ||

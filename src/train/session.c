@@ -1,6 +1,6 @@
 #include "train/session.h"
 
-#include "train/signals.h"
+#include "train/ranks.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -69,14 +69,16 @@ static void describe_job(Session *session, SessionNeeds needs)
     }
 
     int batch_size = (int)program->cursor.batch_size;
+    int ranks = world_size(experiment->world);
     if (needs.train)
-        add_routine(session, ROUTINE_TRAIN, program->train, batch_size);
+        add_routine(session, ROUTINE_TRAIN, program->train, (int)ceil_div(batch_size, ranks));
     if (needs.init)
         add_routine(session, ROUTINE_INIT, program->init, batch_size);
     if (most_scored)
         add_routine(session, ROUTINE_EVAL, program->eval,
                     inference_batch_size(program->eval, session->backend->target,
-                                         experiment->spec.train.batch_size, most_scored));
+                                         (int)ceil_div(experiment->spec.train.batch_size, ranks),
+                                         ceil_div(most_scored, ranks)));
     if (needs.prediction)
         add_routine(session, ROUTINE_PREDICT, needs.prediction->graph,
                     needs.prediction_rows
@@ -99,10 +101,10 @@ bool session_open(Session *session, const Experiment *experiment, Backend *backe
         (Session){.experiment = experiment, .backend = backend, .prediction = needs.prediction};
     needs.init = needs.init && experiment->program.init;
     describe_job(session, needs);
-    if (!backend->ops->load(backend, &session->job, error) ||
+    if (!ranks_load(experiment->world, experiment->config.arena, backend, &session->job, error) ||
         !backend->ops->write_state(backend, values, error))
         return false;
-    if (!needs.init)
+    if (!needs.init || !world_leads(experiment->world))
         return true;
     Run run = training_run(session, ROUTINE_INIT);
     return backend->ops->run(backend, &run, error) &&
@@ -139,7 +141,9 @@ bool session_train(Session *session, Steps *steps, Error *error)
     run.meters = steps->sums;
     steps->samples = samples_before(&run.cursor, end) - samples_before(&run.cursor, run.first);
     steps->diverged = 0;
-    if (!session->backend->ops->run(session->backend, &run, error))
+    const Experiment *experiment = session->experiment;
+    if (!ranks_train(experiment->world, session->backend, &run,
+                     experiment->program.train->meters.count, error))
         return false;
     if (run.diverged < 0)
         return true;
@@ -177,13 +181,24 @@ bool session_score(Session *session, Arena *arena, SplitId split, int64_t sample
     int64_t group =
         max64(1, (int64_t)(work / fmax(graph_flops(routine->graph), 1e3) / routine->batch_size));
     *score = (Score){0};
-    for (; run.first < run.cursor.batches_per_epoch; run.first += (uint64_t)run.count) {
-        if (signals_caught())
+    World *world = session->experiment->world;
+    int ranks = world_size(world);
+    for (int64_t first = 0; first < run.cursor.batches_per_epoch; first += group * ranks) {
+        bool caught = false;
+        if (!ranks_agree_on_signal(world, &caught, error))
+            return false;
+        if (caught)
             return true;
-        run.count = min64(group, (int64_t)(run.cursor.batches_per_epoch - run.first));
-        if (!backend->ops->run(backend, &run, error))
+        /* Ranks take whole batches. */
+        int64_t count = min64(group * ranks, run.cursor.batches_per_epoch - first);
+        int64_t before = count * world_rank(world) / ranks;
+        run.first = (uint64_t)(first + before);
+        run.count = count * (world_rank(world) + 1) / ranks - before;
+        if (run.count > 0 && !backend->ops->run(backend, &run, error))
             return false;
     }
+    if (!world_sum(world, run.meters, routine->graph->meters.count, error))
+        return false;
     *score = score_from_sums(arena, routine->graph, split, run.meters, samples);
     return true;
 }

@@ -28,7 +28,8 @@ typedef struct {
     int routine_index[ROUTINE_COUNT], set_index[SPLIT_COUNT]; /* in the job */
 } Session;
 
-/* Loads the back end, gives it the state, and runs the init graph if that is asked for. */
+/* Loads the back end, gives it the state, and runs the init graph if that is asked for. Of
+ * several ranks the leader alone runs it, on the whole batch. */
 bool session_open(Session *session, const Experiment *experiment, Backend *backend,
                   SessionNeeds needs, const float *values, Error *error);
 /* The engine that runs the training step, and the launches that a batch takes. */

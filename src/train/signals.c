@@ -16,10 +16,15 @@ static struct {
     _Atomic double interrupted_at;
 } caught;
 
-static void note_signal(int number)
+void signals_adopt(int number)
 {
     int none = 0;
     atomic_compare_exchange_strong(&caught.first, &none, number);
+}
+
+static void note_signal(int number)
+{
+    signals_adopt(number);
     if (number != SIGINT)
         return;
     double now = clock_seconds();

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "config/resolved.h"
 #include "train/loop.h"
+#include "train/ranks.h"
 #include "train/resume.h"
 #include "train/signals.h"
 
@@ -126,6 +127,7 @@ bool training_prepare(Training *training, const Experiment *experiment, Error *e
 {
     Arena *arena = experiment->config.arena;
     EventSink sink = training->options.sink;
+    bool leads = world_leads(experiment->world);
     training->experiment = experiment;
     training->info = (CheckpointInfo){
         .config = config_resolved(&experiment->config),
@@ -134,8 +136,10 @@ bool training_prepare(Training *training, const Experiment *experiment, Error *e
     };
     if (!experiment_check_trainable(experiment, error) ||
         !resume_identity(experiment, &training->info, &training->identity, error) ||
-        (training->options.resume && !find_checkpoint(training, arena, error)))
+        (leads && training->options.resume && !find_checkpoint(training, arena, error)))
         return false;
+    if (!leads)
+        return weights_blank(experiment, &training->weights, error);
     note_steering(training);
     if (training->resumed.path)
         return resume_reconcile(experiment, &training->info, &training->resumed, sink,
@@ -158,17 +162,22 @@ static bool open_session(Training *training, Backend *backend, Error *error)
 {
     const Experiment *experiment = training->experiment;
     const Checkpoint *resumed = &training->resumed;
+    double resumes = resumed->path != NULL; /* which only the leader knows */
+    if (!world_agree(experiment->world, &resumes, 1, error))
+        return false;
     SessionNeeds needs = {
         .train = true,
-        .init = !resumed->path,
+        .init = resumes == 0,
         .tuning = resumed->path && *resumed->info.tuning ? resumed->info.tuning : NULL,
         .prediction = experiment->sampled,
         .prediction_rows = experiment->sampled ? experiment->callbacks.sample->count : 0,
     };
     for (SplitId split = 0; split < SPLIT_COUNT; split++)
         needs.score[split] = experiment_scores(experiment, split);
-    if (!session_open(&training->session, experiment, backend, needs, training->weights.values,
-                      error))
+    if (!ranks_share_start(experiment, &training->info, &training->progress, error) ||
+        !session_open(&training->session, experiment, backend, needs, training->weights.values,
+                      error) ||
+        !ranks_share_state(experiment->world, backend, experiment->program.state, error))
         return false;
 
     CheckpointInfo *info = &training->info;
@@ -177,6 +186,9 @@ static bool open_session(Training *training, Backend *backend, Error *error)
         arena_format(experiment->config.arena, "nntrain %s, %s, %s engine, %s",
                      training->options.version, precision_name(backend->target.precision),
                      session_engine(&training->session), backend->fingerprint);
+    if (experiment->world)
+        info->fingerprint = arena_format(experiment->config.arena, "%s, %d ranks",
+                                         info->fingerprint, world_size(experiment->world));
     if (resumed->path && strcmp(info->fingerprint, resumed->info.fingerprint) != 0)
         sink_warn(training->options.sink,
                   "this resume is not exact: the run was on %s, and is now on %s",
@@ -255,12 +267,24 @@ static bool run_in_directory(Training *training, RunLog *log, StopReason *reason
     return loop_run(&start, reason, error);
 }
 
+/* The part of a rank that has no directory, log or checkpoints. */
+static bool follow_leader(Training *training, StopReason *reason, Error *error)
+{
+    LoopStart start = {.session = &training->session,
+                       .sink = training->options.sink,
+                       .saver = &(Saver){.folder = ""},
+                       .progress = training->progress};
+    return loop_run(&start, reason, error);
+}
+
 bool training_run(Training *training, Backend *backend, StopReason *reason, Error *error)
 {
     if (!open_session(training, backend, error) ||
         !check_room_to_save(training->experiment->program.state, error))
         return false;
     signals_catch();
+    if (!world_leads(training->experiment->world))
+        return follow_leader(training, reason, error);
     RunLog log = {0};
     bool ok = open_directory(training, training->experiment->config.arena, error) &&
               run_in_directory(training, &log, reason, error);

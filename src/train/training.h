@@ -1,6 +1,6 @@
 /* A run from start to end: its directory, where it starts from, and the loop.
  *
- *     training_claim      at once, so that a refusal need not wait for the data
+ *     training_claim      at once, so that a refusal need not wait for the data; by rank 0 alone
  *     training_prepare    once the experiment is built; needs no device
  *     training_run
  *     training_close      always

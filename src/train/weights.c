@@ -61,7 +61,7 @@ static bool load(const char *path, const Slot *slot, const Array *array, float *
     return ok;
 }
 
-static bool initialize(const Experiment *experiment, Weights *weights, Error *error)
+bool weights_blank(const Experiment *experiment, Weights *weights, Error *error)
 {
     Arena *arena = experiment->config.arena;
     const StateTable *state = experiment->program.state;
@@ -182,7 +182,7 @@ static bool load_configured(const Experiment *experiment, EventSink sink, Weight
 
 bool weights_start(const Experiment *experiment, EventSink sink, Weights *weights, Error *error)
 {
-    if (!initialize(experiment, weights, error) ||
+    if (!weights_blank(experiment, weights, error) ||
         !load_configured(experiment, sink, weights, error))
         return false;
     program_start_state(&experiment->program, weights->values);
@@ -192,7 +192,7 @@ bool weights_start(const Experiment *experiment, EventSink sink, Weights *weight
 static bool load_model(const Experiment *experiment, const Checkpoint *checkpoint, Weights *weights,
                        Error *error)
 {
-    if (!initialize(experiment, weights, error))
+    if (!weights_blank(experiment, weights, error))
         return false;
     VEC_EACH (slot, experiment->program.state->slots) {
         if (!is_of_model(slot))

@@ -10,6 +10,8 @@ typedef struct {
     const char *source; /* the file that `weights` named, or NULL */
 } Weights;
 
+/* Initial values alone, for a rank that will be sent the real ones. */
+bool weights_blank(const Experiment *experiment, Weights *weights, Error *error);
 /* The state of step 0: initial values, and over them the config's `weights`. */
 bool weights_start(const Experiment *experiment, EventSink sink, Weights *weights, Error *error);
 /* The model's tensors from a checkpoint, and over them the config's `weights`. */

@@ -90,6 +90,13 @@ TEST(every_template_compiles_for_every_target)
     }
 }
 
+TEST(a_data_parallel_step_compiles_under_both_engines)
+{
+    Program program = test_program_for_ranks(arena, every_template, FIELDS_OF(fields), 1000);
+    for (int i = 0; i < 2; i++)
+        compiled(arena, source_of(arena, program.train, targets[i], 50), targets[i].architecture);
+}
+
 static const char tiny_source[] = "extern \"C\" __global__ void nothing() {}\n";
 
 TEST(a_damaged_cache_entry_is_compiled_again)

@@ -37,10 +37,9 @@ static double field_element(const Row *r, int64_t i)
 static double control_value(const Row *r)
 {
     const double values[] = {
-        [CONTROL_STEP] = (double)r->batch.step,
-        [CONTROL_LIVE] = r->batch.live,
-        [CONTROL_LR_SCALE] = r->cursor->lr_scale,
-        [CONTROL_CLOSES_STEP] = r->batch.closes_step,
+        [CONTROL_STEP] = (double)r->batch.step,   [CONTROL_LIVE] = r->batch.live,
+        [CONTROL_LR_SCALE] = r->cursor->lr_scale, [CONTROL_CLOSES_STEP] = r->batch.closes_step,
+        [CONTROL_SHARE] = r->batch.share,
     };
     return values[r->node->as.control];
 }
@@ -58,7 +57,9 @@ static double source_element(const Row *r, int64_t i)
     case OP_FIELD:
         return field_element(r, i);
     case OP_RANDOM:
-        return random_uniform(r->cursor->seed, node->as.stream, r->batch.draw + (uint64_t)r->row,
+        return random_uniform(r->cursor->seed, node->as.stream,
+                              r->batch.draw +
+                                  (node->shape.batched ? r->batch.first_row + (uint64_t)r->row : 0),
                               (uint32_t)i);
     case OP_IOTA:
         return (double)i;
@@ -114,6 +115,7 @@ static double view_element(const Row *r, int64_t i)
     case OP_RESHAPE:
     case OP_STOP_GRAD:
     case OP_COPY:
+    case OP_ALL_REDUCE: /* in a world of one */
         return x.at[i];
     case OP_TRANSPOSE:
         for (int k = 0; k < x.shape.rank; k++)
@@ -289,6 +291,7 @@ static void evaluate_row(const Row *r)
         each_element(r, source_element);
         break;
     case OP_KIND_VIEW:
+    case OP_KIND_COLLECTIVE:
         each_element(r, view_element);
         break;
     case OP_KIND_REDUCTION:

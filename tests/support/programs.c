@@ -2,16 +2,32 @@
 
 #include "data/spec.h"
 
-bool try_program(Arena *arena, const char *yaml, Fields fields, int samples, Program *program,
-                 Error *error)
+static bool build(Arena *arena, const char *yaml, Fields fields, int samples, int ranks,
+                  Program *program, Error *error)
 {
     Config *config = ARENA_NEW(arena, Config);
     Spec *spec = ARENA_NEW(arena, Spec);
     DataSpec *data = ARENA_NEW(arena, DataSpec);
     Dataset dataset = {.fields = fields, .splits[SPLIT_TRAIN].count = samples};
-    return config_parse(config, arena, "test.yaml", yaml, (Overrides){0}, error) &&
-           spec_read(config, spec, error) && data_spec_read(config, spec->data, data, error) &&
-           program_build(spec, data, &dataset, program, error);
+    if (!config_parse(config, arena, "test.yaml", yaml, (Overrides){0}, error) ||
+        !spec_read(config, spec, error) || !data_spec_read(config, spec->data, data, error))
+        return false;
+    spec->ranks = ranks;
+    return program_build(spec, data, &dataset, program, error);
+}
+
+bool try_program(Arena *arena, const char *yaml, Fields fields, int samples, Program *program,
+                 Error *error)
+{
+    return build(arena, yaml, fields, samples, 1, program, error);
+}
+
+Program test_program_for_ranks(Arena *arena, const char *yaml, Fields fields, int samples)
+{
+    Program program;
+    Error error;
+    CHECK_OK(build(arena, yaml, fields, samples, 2, &program, &error), error);
+    return program;
 }
 
 Program test_program(Arena *arena, const char *yaml, Fields fields, int samples)

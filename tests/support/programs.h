@@ -21,6 +21,8 @@ bool try_program(Arena *arena, const char *yaml, Fields fields, int samples, Pro
                  Error *error);
 /* The same, but a failure ends the test. Every graph is verified. */
 Program test_program(Arena *arena, const char *yaml, Fields fields, int samples);
+/* With the train graph of a data-parallel job. */
+Program test_program_for_ranks(Arena *arena, const char *yaml, Fields fields, int samples);
 Prediction test_prediction(const Program *program, const char *name);
 
 /* One epoch of one of the program's graphs, from its initial state, on random data in every field.

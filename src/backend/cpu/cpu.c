@@ -14,6 +14,7 @@ typedef struct {
     const Simd *simd;
     Blas blas;
     Job job;
+    World *world;
     Schedule *schedules; /* one for each routine, as are the literals */
     float **literals;
     float *state, *scratch;
@@ -169,7 +170,7 @@ static bool cpu_run(Backend *backend, Run *run, Error *error)
     Cpu *cpu = (Cpu *)backend;
     const Schedule *schedule = &cpu->schedules[run->routine];
     const SampleSet *set = run->set < cpu->job.set_count ? &cpu->job.sets[run->set] : NULL;
-    if (run->cursor.batch_size > (uint32_t)schedule->list.batch_size)
+    if (cursor_rows(&run->cursor) > (uint32_t)schedule->list.batch_size)
         BUG("the cursor's batch is larger than the routine's");
     VEC_EACH (cell, schedule->list.cells)
         if (cell->space == SPACE_FIELD &&
@@ -180,8 +181,15 @@ static bool cpu_run(Backend *backend, Run *run, Error *error)
                    .scratch = cpu->scratch,
                    .state = cpu->state,
                    .literals = cpu->literals[run->routine],
+                   .world = cpu->world,
                    .set = set};
     execute_run(schedule, cpu->pool, cpu->threads, frame, cpu->samples, run);
+    return true;
+}
+
+static bool cpu_connect(Backend *backend, World *world, __attribute__((unused)) Error *error)
+{
+    ((Cpu *)backend)->world = world;
     return true;
 }
 
@@ -194,7 +202,8 @@ static void cpu_close(Backend *backend)
 
 Backend *cpu_backend_new(int threads, const Simd *simd)
 {
-    static const BackendOps ops = {cpu_load, cpu_write_state, cpu_read_state, cpu_run, cpu_close};
+    static const BackendOps ops = {cpu_load, cpu_write_state, cpu_read_state,
+                                   cpu_run,  cpu_close,       cpu_connect};
     Arena arena = {0};
     Cpu *cpu = ARENA_NEW(&arena, Cpu);
     cpu->arena = arena;

@@ -70,6 +70,9 @@ static void run_stages(Execution *execution, ThreadPool *pool)
         else
             for (int item = 0; item < stage->pieces.count; item++)
                 run_piece(execution, item, 0);
+        const Frame *frame = &execution->frame;
+        VEC_EACH (cell, stage->all_reduced)
+            world_sum_floats(frame->world, frame_cell(frame, *cell), frame->cells[*cell].floats);
     }
 }
 

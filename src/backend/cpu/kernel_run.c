@@ -144,7 +144,9 @@ static void draw_row(const Machine *m, const TileOp *op, uint64_t draw, float *o
 static void draw(const Machine *m, const TileOp *op, float *out)
 {
     for (int row = 0; row < m->tile.rows; row++, out += m->tile.width) {
-        int in_batch = op->instr->per_row ? m->frame->row + m->tile.row + row : 0;
+        int in_batch = op->instr->per_row
+                           ? (int)m->frame->batch.first_row + m->frame->row + m->tile.row + row
+                           : 0;
         draw_row(m, op, m->frame->batch.draw + (uint64_t)in_batch, out);
     }
 }
@@ -160,6 +162,8 @@ static float control_value(const Frame *frame, Control control)
         return frame->cursor->lr_scale;
     case CONTROL_CLOSES_STEP:
         return (float)frame->batch.closes_step;
+    case CONTROL_SHARE:
+        return frame->batch.share;
     }
     BUG("unknown control %d", control);
 }

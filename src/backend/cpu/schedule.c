@@ -105,6 +105,8 @@ static void add_group(Schedule *schedule, Stage *stage, Group group)
     for (int shard = 0; shard < ceil_div(rows, group.shard_rows); shard++)
         for (int part = 0; part < group.tasks->parts; part++)
             VEC_PUSH(list->arena, stage->pieces, (Piece){schedule->groups.count, shard, part});
+    if (group.tasks->all_reduces)
+        VEC_PUSH(list->arena, stage->all_reduced, group.tasks->writes.items[0]);
     stage->cycles += rows * group_cycles(&group);
     VEC_PUSH(list->arena, schedule->groups, group);
 }
@@ -120,6 +122,8 @@ Schedule schedule_plan(Arena *arena, const Plan *plan, const Simd *simd, int bat
     VEC_EACH (step, plan->steps) {
         if (step->kind == STEP_KERNEL)
             kernel_add_tasks(list, &step->kernel);
+        else if (step->product.op == OP_ALL_REDUCE)
+            all_reduce_add_task(list, &step->product);
         else
             product_add_tasks(list, &step->product);
     }

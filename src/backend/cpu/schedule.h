@@ -22,6 +22,7 @@ typedef struct {
 /* Pieces that may run at once. */
 typedef struct {
     VEC(Piece) pieces;
+    VEC(int) all_reduced; /* cells */
     double cycles;
 } Stage;
 

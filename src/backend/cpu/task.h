@@ -39,6 +39,7 @@ typedef struct {
     float *local;
     void *workspace; /* holds nothing from one task to the next */
 
+    World *world;
     const SampleSet *set;
     const uint32_t *samples; /* for each live row */
     const Cursor *cursor;
@@ -86,6 +87,7 @@ struct Task {
     void *detail;
     VEC(int) reads, writes; /* cells */
 
+    bool all_reduces; /* when its stage ends, what it wrote is summed over the ranks */
     bool batched;
     /* 0 for a batched task that can take any chunk, and so can run straight after another on the
      * same rows. Otherwise it runs by itself, and wants so many rows at a time. */
@@ -122,4 +124,5 @@ void tasks_add_total(TaskList *list, int partial, int total);
 
 /* Each adds the tasks of one step. */
 void kernel_add_tasks(TaskList *list, const Kernel *kernel);
+void all_reduce_add_task(TaskList *list, const Product *product);
 void product_add_tasks(TaskList *list, const Product *product);
