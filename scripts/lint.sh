@@ -48,10 +48,15 @@ check '\.py$' ruff format --quiet --diff
 check '^scripts/.*\.py$' mypy --no-error-summary
 scripts/check-includes.sh || failed+=(check-includes.sh)
 # shellcheck disable=SC2016 # for make to expand
-if ! make -s --eval 'lint-sources: ; @echo " $(SOURCES)"' lint-sources | grep -qF ' cuda/'; then
+sources=$(make -s --eval 'lint-sources: ; @echo " $(SOURCES)"' lint-sources)
+if [[ $sources != *' cuda/'* ]]; then
     echo "lint: this build has no CUDA toolkit, so clang-tidy leaves out cuda/ and tests/cuda/" >&2
     mapfile -t files < <(printf '%s\n' "${files[@]}" | grep -vE '^(tests/)?cuda/')
 fi
+# These need a header that the build may have done without.
+for optional in cuda/ranks.c src/world/mpi.c; do
+    [[ $sources == *" $optional"* ]] || mapfile -t files < <(printf '%s\n' "${files[@]}" | grep -vxF "$optional")
+done
 check '\.c$' tidy
 
 if ((${#failed[@]})); then

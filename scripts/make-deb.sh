@@ -32,6 +32,7 @@ Maintainer: ${DEBFULLNAME:-nntrain}${DEBEMAIL:+ <$DEBEMAIL>}
 Installed-Size: $(du -sk "$tree/usr" | cut -f1)
 Depends: ${depends#*=}, libopenblas0
 Recommends: ca-certificates, curl
+Suggests: openmpi-bin
 Section: science
 Priority: optional
 Description: trains a neural network from a YAML config
