@@ -11,8 +11,8 @@
 #define MPI_FUNCTIONS(F)                                                                           \
     F(MPI_Init_thread)                                                                             \
     F(MPI_Finalize)                                                                                \
-    F(MPI_Comm_size) F(MPI_Comm_rank) F(MPI_Comm_dup) F(MPI_Comm_split_type) F(MPI_Allreduce)      \
-        F(MPI_Bcast)
+    F(MPI_Comm_size)                                                                               \
+    F(MPI_Comm_rank) F(MPI_Comm_dup) F(MPI_Comm_split_type) F(MPI_Allreduce) F(MPI_Bcast)
 
 #define MEMBER(name) __typeof__(name) *name;
 
