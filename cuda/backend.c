@@ -4,6 +4,7 @@
 #include "compile/launch.h"
 #include "executable.h"
 #include "kernels/run_state.h"
+#include "profile.h"
 
 #include <inttypes.h>
 #include <stddef.h>
@@ -269,6 +270,14 @@ static bool cuda_run(Backend *backend, Run *run, Error *error)
     return true;
 }
 
+static bool cuda_profile(Backend *backend, Run *run, double *seconds, Error *error)
+{
+    Run one = *run;
+    one.count = 1;
+    return cuda_run(backend, &one, error) &&
+           profile_launches(&((CudaBackend *)backend)->executables[run->routine], seconds, error);
+}
+
 static bool cuda_connect(Backend *backend, World *world, Error *error)
 {
     CudaBackend *b = (CudaBackend *)backend;
@@ -299,8 +308,8 @@ static void cuda_close(Backend *backend)
 bool cuda_backend_open(int ordinal, Precision precision, Engine engine, Backend **backend,
                        Error *error)
 {
-    static const BackendOps ops = {cuda_load, cuda_write_state, cuda_read_state,
-                                   cuda_run,  cuda_close,       cuda_connect};
+    static const BackendOps ops = {cuda_load,  cuda_write_state, cuda_read_state, cuda_run,
+                                   cuda_close, cuda_connect,     cuda_profile};
     Arena arena = {0};
     CudaBackend *b = ARENA_NEW(&arena, CudaBackend);
     b->gpu.arena = arena;

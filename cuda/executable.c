@@ -141,10 +141,10 @@ static bool launch_kernel(Executable *e, CUfunction function, CUlaunchConfig con
     return GPU_TRY(e->gpu, error, cuLaunchKernelEx, &config, function, arguments, NULL);
 }
 
-static bool enqueue_launch(Executable *e, int index, int frame, bool overlap, Error *error)
+static bool enqueue_launch(Executable *e, int index, CUstream stream, int frame, bool overlap,
+                           Error *error)
 {
     const Launch *launch = &e->plan->launches.items[index];
-    CUstream stream = e->gpu->streams[e->launches[index].stream];
     if (launch->kind == LAUNCH_LIBRARY)
         return run_library(e, index, stream, error);
     CUlaunchConfig config = {.gridDimX = (unsigned)launch->blocks,
@@ -153,6 +153,11 @@ static bool enqueue_launch(Executable *e, int index, int frame, bool overlap, Er
                              .sharedMemBytes = (unsigned)launch->shared_bytes,
                              .hStream = stream};
     return launch_kernel(e, e->launches[index].function, config, frame, overlap, error);
+}
+
+bool executable_enqueue_launch(Executable *e, int launch, Error *error)
+{
+    return enqueue_launch(e, launch, e->gpu->streams[0], 0, false, error);
 }
 
 /* Makes stream `to` wait for all that is on stream `from`. */
@@ -172,7 +177,8 @@ static bool enqueue_wave(Executable *e, int first, int stop, int frame, bool *af
     for (int stream = 1; ok && stream < streams; stream++)
         ok = follow(e->gpu, stream, 0, error);
     for (int i = first; ok && i < stop; i++)
-        ok = enqueue_launch(e, i, frame, *after_one && streams == 1, error);
+        ok = enqueue_launch(e, i, e->gpu->streams[e->launches[i].stream], frame,
+                            *after_one && streams == 1, error);
     for (int stream = 1; ok && stream < streams; stream++)
         ok = follow(e->gpu, 0, stream, error);
     *after_one = streams == 1;

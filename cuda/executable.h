@@ -50,4 +50,6 @@ bool executable_load(Executable *e, Error *error);
 bool executable_connect(Executable *e, GpuRanks *ranks, Error *error);
 /* Enqueues that many batches on the main stream, from RunState.progress.next on. */
 bool executable_enqueue(Executable *e, int64_t batches, Error *error);
+/* Enqueues one launch on the main stream, for the first batch of the graph that ran last. */
+bool executable_enqueue_launch(Executable *e, int launch, Error *error);
 void executable_free(Executable *e);

@@ -13,31 +13,35 @@
     F(cuInit)                                                                                      \
     F(cuDriverGetVersion)                                                                          \
     F(cuGetErrorString)                                                                            \
-    F(cuDeviceGetCount) F(cuDeviceGet) F(cuDeviceGetName) F(cuDeviceGetAttribute)                  \
-        F(cuDeviceTotalMem) F(cuDevicePrimaryCtxRetain) F(cuCtxSetCurrent) F(cuMemGetInfo)         \
-            F(cuMemAlloc) F(cuMemFree) F(cuMemsetD8Async) F(cuMemcpyHtoDAsync)                     \
-                F(cuMemcpyDtoHAsync) F(cuStreamCreate) F(cuStreamCreateWithPriority)               \
-                    F(cuStreamDestroy) F(cuStreamSynchronize) F(cuStreamWaitEvent)                 \
-                        F(cuStreamBeginCapture) F(cuStreamEndCapture) F(cuEventCreate)             \
-                            F(cuEventDestroy) F(cuEventRecord) F(cuEventElapsedTime)               \
-                                F(cuModuleLoadData) F(cuModuleUnload) F(cuModuleGetFunction)       \
-                                    F(cuFuncSetAttribute) F(cuLaunchKernelEx)                      \
-                                        F(cuGraphInstantiateWithFlags) F(cuGraphLaunch)            \
-                                            F(cuGraphDestroy) F(cuGraphExecDestroy)
+    F(cuDeviceGetCount)                                                                            \
+    F(cuDeviceGet) F(cuDeviceGetName) F(cuDeviceGetAttribute) F(cuDeviceTotalMem)                  \
+        F(cuDevicePrimaryCtxRetain) F(cuCtxSetCurrent) F(cuMemGetInfo) F(cuMemAlloc) F(cuMemFree)  \
+            F(cuMemsetD8Async) F(cuMemcpyHtoDAsync) F(cuMemcpyDtoHAsync) F(cuStreamCreate)         \
+                F(cuStreamCreateWithPriority) F(cuStreamDestroy) F(cuStreamSynchronize)            \
+                    F(cuStreamWaitEvent) F(cuStreamBeginCapture) F(cuStreamEndCapture)             \
+                        F(cuEventCreate) F(cuEventDestroy) F(cuEventRecord) F(cuEventElapsedTime)  \
+                            F(cuModuleLoadData) F(cuModuleUnload) F(cuModuleGetFunction)           \
+                                F(cuFuncSetAttribute) F(cuLaunchKernelEx)                          \
+                                    F(cuGraphInstantiateWithFlags) F(cuGraphLaunch)                \
+                                        F(cuGraphDestroy) F(cuEventRecordWithFlags)                \
+                                            F(cuEventSynchronize) F(cuMemHostAlloc)                \
+                                                F(cuMemFreeHost) F(cuGraphExecDestroy)
 
 #define NVRTC_FUNCTIONS(F)                                                                         \
     F(nvrtcVersion)                                                                                \
     F(nvrtcGetErrorString)                                                                         \
     F(nvrtcCreateProgram)                                                                          \
-    F(nvrtcCompileProgram) F(nvrtcGetProgramLogSize) F(nvrtcGetProgramLog) F(nvrtcGetCUBINSize)    \
-        F(nvrtcGetCUBIN) F(nvrtcDestroyProgram)
+    F(nvrtcCompileProgram)                                                                         \
+    F(nvrtcGetProgramLogSize) F(nvrtcGetProgramLog) F(nvrtcGetCUBINSize) F(nvrtcGetCUBIN)          \
+        F(nvrtcDestroyProgram)
 
 #define CUBLAS_FUNCTIONS(F)                                                                        \
     F(cublasLtGetVersion)                                                                          \
     F(cublasLtGetStatusString)                                                                     \
     F(cublasLtCreate)                                                                              \
-    F(cublasLtDestroy) F(cublasLtMatmulDescCreate) F(cublasLtMatmulDescSetAttribute)               \
-        F(cublasLtMatmulDescDestroy) F(cublasLtMatrixLayoutCreate) F(cublasLtMatrixLayoutDestroy)  \
+    F(cublasLtDestroy)                                                                             \
+    F(cublasLtMatmulDescCreate) F(cublasLtMatmulDescSetAttribute) F(cublasLtMatmulDescDestroy)     \
+        F(cublasLtMatrixLayoutCreate) F(cublasLtMatrixLayoutDestroy)                               \
             F(cublasLtMatmulPreferenceCreate) F(cublasLtMatmulPreferenceSetAttribute)              \
                 F(cublasLtMatmulPreferenceDestroy) F(cublasLtMatmulAlgoGetHeuristic)               \
                     F(cublasLtMatmul)
@@ -46,10 +50,10 @@
     F(cudnnGetVersion)                                                                             \
     F(cudnnGetCudartVersion)                                                                       \
     F(cudnnGetErrorString)                                                                         \
-    F(cudnnGetLastErrorString) F(cudnnCreate) F(cudnnDestroy) F(cudnnSetStream)                    \
-        F(cudnnBackendCreateDescriptor) F(cudnnBackendDestroyDescriptor)                           \
-            F(cudnnBackendSetAttribute) F(cudnnBackendGetAttribute) F(cudnnBackendFinalize)        \
-                F(cudnnBackendExecute)
+    F(cudnnGetLastErrorString)                                                                     \
+    F(cudnnCreate) F(cudnnDestroy) F(cudnnSetStream) F(cudnnBackendCreateDescriptor)               \
+        F(cudnnBackendDestroyDescriptor) F(cudnnBackendSetAttribute) F(cudnnBackendGetAttribute)   \
+            F(cudnnBackendFinalize) F(cudnnBackendExecute)
 
 /* Many of the names are macros for a versioned one, which is then the member's name too. */
 #define LIBRARY_MEMBER(name) __typeof__(name) *name;

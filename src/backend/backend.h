@@ -61,6 +61,9 @@ typedef struct {
     void (*close)(Backend *backend);
     /* Every rank calls it, after `load` and before running a graph that has all-reduces. */
     bool (*connect)(Backend *backend, World *world, Error *error);
+    /* Gives the seconds that a batch of the run spends in each of the routine's `launches`. The
+     * state is of no use afterwards. */
+    bool (*profile)(Backend *backend, Run *run, double *seconds, Error *error);
 } BackendOps;
 
 struct Backend {

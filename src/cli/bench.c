@@ -1,10 +1,11 @@
 #include "base/clock.h"
+#include "base/median.h"
 #include "cli/load.h"
+#include "cli/profile.h"
 #include "train/session.h"
 #include "train/weights.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { ROUNDS = 7 };
 static const double round_seconds = 0.1, warm_up_seconds = 0.2;
@@ -13,6 +14,7 @@ typedef struct {
     Session *session;
     const float *start; /* the state that every round begins from */
     Steps steps;
+    Profile profile; /* empty unless it is asked for */
 } Bench;
 
 /* Times `count` steps. Each round trains afresh, so that none can diverge where a run would not. */
@@ -26,13 +28,6 @@ static bool time_steps(Bench *bench, int64_t count, double *seconds, Error *erro
     bool ok = session_train(bench->session, &bench->steps, error);
     *seconds = fmax(clock_seconds() - began, 1e-7);
     return ok;
-}
-
-static int ascending(const void *a, const void *b)
-{
-    double first = *(const double *)a;
-    double second = *(const double *)b;
-    return (first > second) - (first < second);
 }
 
 /* Gives each round's seconds, sorted. The warm-up also finds how many steps make a round. */
@@ -50,7 +45,20 @@ static bool measure(Bench *bench, double rounds[ROUNDS], Error *error)
     for (int round = 0; round < ROUNDS; round++)
         if (!time_steps(bench, count, &rounds[round], error))
             return false;
-    qsort(rounds, ROUNDS, sizeof *rounds, ascending);
+    sort_for_median(rounds, ROUNDS);
+    return true;
+}
+
+static bool take_profile(Arena *arena, Bench *bench, Error *error)
+{
+    Session *session = bench->session;
+    Backend *backend = session->backend;
+    double *seconds = ARENA_ARRAY(arena, double, session_launches(session));
+    if (!backend->ops->write_state(backend, bench->start, error) ||
+        !session_profile(session, bench->steps.count, seconds, error))
+        return false;
+    const Plan *plan = &backend->plans[session->routine_index[ROUTINE_TRAIN]];
+    bench->profile = profile_describe(arena, plan, seconds);
     return true;
 }
 
@@ -75,6 +83,8 @@ static void print_json(Arena *arena, const Bench *bench, const double rounds[ROU
     json_put_float(&json, "max_step_us", (float)(rounds[ROUNDS - 1] * to_step_us));
     json_put_integer(&json, "memory_bytes", session->backend->memory_bytes);
     json_put_integer(&json, "data_bytes", session->backend->data_bytes);
+    if (bench->profile.launches.count)
+        profile_put_json(&json, &bench->profile);
     json_end_object(&json);
     terminal_print_json(text_string(&text));
 }
@@ -84,6 +94,8 @@ static void print_text(Arena *arena, const Bench *bench, const double rounds[ROU
     const Session *session = bench->session;
     const Backend *backend = session->backend;
     double steps = (double)bench->steps.count;
+    if (bench->profile.launches.count)
+        profile_print(arena, &bench->profile);
     terminal_print(stdout, STYLE_BOLD, "%s a step, %s samples/s\n",
                    format_duration(arena, rounds[ROUNDS / 2] / steps),
                    format_rough(arena, (double)bench->steps.samples / rounds[ROUNDS / 2]));
@@ -119,20 +131,26 @@ static bool run(Invocation *invocation, Error *error)
         return false;
 
     double *sums = ARENA_ARRAY(arena, double, experiment->program.train->meters.count);
-    Bench bench = {session, weights.values, {.lr_scale = 1, .sums = sums}};
+    Bench bench = {session, weights.values, .steps = {.lr_scale = 1, .sums = sums}};
     double rounds[ROUNDS];
-    if (!measure(&bench, rounds, error))
+    if (!measure(&bench, rounds, error) ||
+        (arguments_has(&invocation->arguments, "--profile") && !take_profile(arena, &bench, error)))
         return false;
     (invocation->json ? print_json : print_text)(arena, &bench, rounds);
     return true;
 }
 
+static const Flag flags[] = {
+    {.name = "--profile", .help = "Also time each launch and each layer."},
+    {0},
+};
+
 const Command bench_command = {
     .name = "bench",
-    .usage = "CONFIG [KEY=VALUE ...]",
+    .usage = "CONFIG [KEY=VALUE ...] [--profile]",
     .summary = "Time the training step.",
     .details =
         "The step is the real one, with its data, metrics and optimizer. Nothing is saved.\n",
-    .syntax = {.operand = "a config", .most_operands = 1, .takes_overrides = true},
+    .syntax = {.flags = flags, .operand = "a config", .most_operands = 1, .takes_overrides = true},
     .run = run,
 };

@@ -156,3 +156,5 @@ bool plan_compile(Arena *arena, const Graph *graph, Target target, int batch_siz
 
 /* What `check --plan` shows. */
 const char *plan_text(const Plan *plan, Arena *arena);
+/* What a step does, and the shape that it writes. */
+const char *plan_step_text(const Plan *plan, const Step *step, Arena *arena);

@@ -13,14 +13,22 @@ static const char *step_work(const Step *step)
     return step->kernel.reduction.over_batch ? "reduce over the batch" : "reduce";
 }
 
+static const char *written_shape(const Plan *plan, const Step *step, Arena *arena)
+{
+    Accesses writes = step_writes(step, arena);
+    return shape_text(arena, writes.count ? plan->buffers.items[writes.items[0].buffer].shape
+                                          : (Shape){0});
+}
+
+const char *plan_step_text(const Plan *plan, const Step *step, Arena *arena)
+{
+    return arena_format(arena, "%s to %s", step_work(step), written_shape(plan, step, arena));
+}
+
 static void print_step(Text *text, const Plan *plan, const Step *step, int number)
 {
-    Shape shape = {0};
-    Accesses writes = step_writes(step, text->arena);
-    if (writes.count)
-        shape = plan->buffers.items[writes.items[0].buffer].shape;
     text_printf(text, "  %4d  %-20s %-22s %s%s\n", number, step->label, step_work(step),
-                shape_text(text->arena, shape), step_has_effect(step) ? ", committed" : "");
+                written_shape(plan, step, text->arena), step_has_effect(step) ? ", committed" : "");
 }
 
 static void print_launch(Text *text, const Plan *plan, const Launch *launch)

@@ -154,6 +154,13 @@ bool session_train(Session *session, Steps *steps, Error *error)
                      steps->diverged);
 }
 
+bool session_profile(Session *session, int64_t batches, double *seconds, Error *error)
+{
+    Run run = training_run(session, ROUTINE_TRAIN);
+    run.count = batches;
+    return session->backend->ops->profile(session->backend, &run, seconds, error);
+}
+
 Score score_from_sums(Arena *arena, const Graph *graph, SplitId split, const double *sums,
                       int64_t samples)
 {

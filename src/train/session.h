@@ -49,6 +49,9 @@ typedef struct {
 
 /* Fails with STATUS_DIVERGED at a step that is not finite. The state is then of no more use. */
 bool session_train(Session *session, Steps *steps, Error *error);
+/* Trains that many batches, and gives a batch's seconds in each of session_launches. The state is
+ * then of no more use. */
+bool session_profile(Session *session, int64_t batches, double *seconds, Error *error);
 /* Scores the first `samples` of a split. If a signal is caught it gives up, and the score has no
  * samples. */
 bool session_score(Session *session, Arena *arena, SplitId split, int64_t samples, Score *score,

@@ -77,6 +77,11 @@ evaluates_and_benches() {
     expect_json stdout '.[0] | .split == "train" and .samples == 100 and .step == 21'
     expect_status 0 "$NNTRAIN" bench tiny.yaml --json
     expect_json stdout '.[0] | .event == "bench" and .min_step_us <= .step_us and .launches > 0'
+    expect_status 0 "$NNTRAIN" bench tiny.yaml --json --profile engine=library
+    expect_json stdout '.[0] | .launches == (.profile.launches | length)'
+    expect_json stdout '.[0].profile | all(.launches[]; .us > 0) and
+        ((.layers | map(.us) | add) / .us | . > 0.999 and . < 1.001) and
+        (.layers | map(-.us) | . == sort) and any(.layers[]; .layer | contains("dense1"))'
 }
 
 test_eval_and_bench() {

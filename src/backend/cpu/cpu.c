@@ -1,10 +1,12 @@
 #include "backend/cpu/cpu.h"
 
 #include "backend/cpu/execute.h"
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/text.h"
 
+#include <float.h>
 #include <string.h>
 
 typedef struct {
@@ -89,8 +91,8 @@ static bool allocate(Cpu *cpu, Error *error)
     if (!cpu->state)
         return fail_for_memory(cpu, needs, error);
     cpu->scratch = cpu->state + needs.state;
-    cpu->threads =
-        (ThreadMemory){cpu->scratch + needs.scratch, needs.local, needs.local + needs.workspace};
+    cpu->threads = (ThreadMemory){cpu->scratch + needs.scratch, needs.local,
+                                  needs.local + needs.workspace, NULL};
     cpu->samples = (uint32_t *)(cpu->threads.memory + pool_size(cpu->pool) * cpu->threads.floats);
     /* Takes the pages now and not during step 1. The bytes are NaN, so a stray read will show. */
     memset(cpu->scratch, 0xFF, (size_t)bytes - (size_t)needs.state * sizeof(float));
@@ -187,6 +189,28 @@ static bool cpu_run(Backend *backend, Run *run, Error *error)
     return true;
 }
 
+/* The steps of a group take turns on each chunk, so the threads time every turn. The run's time is
+ * then shared out in proportion. */
+static bool cpu_profile(Backend *backend, Run *run, double *seconds, Error *error)
+{
+    Cpu *cpu = (Cpu *)backend;
+    int steps = backend->launches[run->routine];
+    int count = pool_size(cpu->pool) * steps;
+    double *busy = cpu->threads.step_seconds = ARENA_ARRAY(&cpu->arena, double, count);
+    double began = clock_seconds();
+    bool ok = cpu_run(backend, run, error);
+    double each_batch = (clock_seconds() - began) / (double)run->count;
+    cpu->threads.step_seconds = NULL;
+
+    double total = DBL_MIN;
+    for (int i = 0; i < count; i++)
+        total += busy[i];
+    memset(seconds, 0, (size_t)steps * sizeof *seconds);
+    for (int i = 0; i < count; i++)
+        seconds[i % steps] += busy[i] / total * each_batch;
+    return ok;
+}
+
 static bool cpu_connect(Backend *backend, World *world, __attribute__((unused)) Error *error)
 {
     ((Cpu *)backend)->world = world;
@@ -202,8 +226,8 @@ static void cpu_close(Backend *backend)
 
 Backend *cpu_backend_new(int threads, const Simd *simd)
 {
-    static const BackendOps ops = {cpu_load, cpu_write_state, cpu_read_state,
-                                   cpu_run,  cpu_close,       cpu_connect};
+    static const BackendOps ops = {cpu_load,  cpu_write_state, cpu_read_state, cpu_run,
+                                   cpu_close, cpu_connect,     cpu_profile};
     Arena arena = {0};
     Cpu *cpu = ARENA_NEW(&arena, Cpu);
     cpu->arena = arena;

@@ -1,5 +1,6 @@
 #include "backend/cpu/execute.h"
 
+#include "base/clock.h"
 #include "base/numbers.h"
 
 #include <string.h>
@@ -37,6 +38,16 @@ static void denormals_restore(__attribute__((unused)) unsigned mode)
 #endif
 }
 
+static void run_task(const Execution *execution, const Task *task, const Frame *frame, int worker)
+{
+    double *seconds = execution->threads.step_seconds;
+    double began = seconds ? clock_seconds() : 0;
+    task->run(task, frame);
+    if (seconds)
+        seconds[worker * execution->schedule->list.plan->steps.count + task->step] +=
+            clock_seconds() - began;
+}
+
 static void run_piece(void *context, int64_t item, int worker)
 {
     const Execution *execution = context;
@@ -56,7 +67,7 @@ static void run_piece(void *context, int64_t item, int worker)
         frame.rows = (int)min64(group->chunk_rows, end - row);
         frame.opens_shard = row == first;
         for (const Task *task = group->tasks; task < group->tasks + group->task_count; task++)
-            task->run(task, &frame);
+            run_task(execution, task, &frame, worker);
     }
     denormals_restore(mode);
 }

@@ -8,6 +8,7 @@
 typedef struct {
     float *memory;
     int64_t local_floats, floats;
+    double *step_seconds; /* NULL; or for each thread, the time it spends in each step */
 } ThreadMemory;
 
 /* `frame` comes with the loops, the memory that threads share and the sample set. `samples` has

@@ -120,12 +120,15 @@ Schedule schedule_plan(Arena *arena, const Plan *plan, const Simd *simd, int bat
                                   .known = {.arena = arena}}};
     TaskList *list = &schedule.list;
     VEC_EACH (step, plan->steps) {
+        int first = list->tasks.count;
         if (step->kind == STEP_KERNEL)
             kernel_add_tasks(list, &step->kernel);
         else if (step->product.op == OP_ALL_REDUCE)
             all_reduce_add_task(list, &step->product);
         else
             product_add_tasks(list, &step->product);
+        for (int i = first; i < list->tasks.count; i++)
+            list->tasks.items[i].step = (int)(step - plan->steps.items);
     }
     schedule.outputs = ARENA_ARRAY(arena, int, plan->graph->outputs.count);
     for (int i = 0; i < plan->graph->outputs.count; i++)

@@ -86,6 +86,7 @@ struct Task {
     void (*run)(const Task *task, const Frame *frame);
     void *detail;
     VEC(int) reads, writes; /* cells */
+    int step;               /* of the plan */
 
     bool all_reduces; /* when its stage ends, what it wrote is summed over the ranks */
     bool batched;
