@@ -42,7 +42,11 @@ DEVICE void reduce_terms(unsigned group, unsigned column, unsigned term, unsigne
                          Element element, Lanes<R::LANES> *totals)
 {
     auto add = [&](unsigned at) {
+        /* A batch is summed from its end, which its writer has just left in the cache. That leaves
+         * its start there for the next reader. */
         constexpr bool ONE_ROW = R::TERMS == R::STEPS;
+        if (!ONE_ROW)
+            at = stop - 1 - at;
         unsigned step = group % R::OUTER * R::STEPS + (ONE_ROW ? at : at % R::STEPS);
         Lanes<R::LANES> terms[R::RESULTS] = {};
         element(ONE_ROW ? group / R::OUTER : at / R::STEPS, step * R::INNER * R::FOLD + column,

@@ -7,16 +7,22 @@
  *  3. Two steps of a wave read the same large buffer: together they read it once. */
 #include "base/numbers.h"
 #include "compile/kernel.h"
+#include "compile/launch.h"
 #include "compile/passes.h"
 
-enum { MAX_GROUP_INSTRS = 1024 };
+enum {
+    MAX_GROUP_INSTRS = 1024,
+    /* A few threads run a long chain slowly, while in a resident block its links could have run
+     * beside other work. */
+    MAX_NARROW_INSTRS = 128,
+};
 
 /* What a kernel would have to be. */
 typedef struct {
     int64_t count; /* 0 for a library's product, which joins nothing */
     bool batched, has_product, has_effect;
     Reduction reduction;
-    int instrs;
+    int instrs, most_instrs;
 } Form;
 
 /* A step, and the group of which it may be the root. */
@@ -63,7 +69,7 @@ static bool form_join(Form *form, Form other)
     Reduction reduction = form->reduction.extent ? form->reduction : other.reduction;
     int products = form->has_product + other.has_product;
     if (!form->count || form->count != other.count || form->batched != other.batched ||
-        form->instrs + other.instrs > MAX_GROUP_INSTRS || products + (reduction.extent > 0) > 1 ||
+        form->instrs + other.instrs > form->most_instrs || products + (reduction.extent > 0) > 1 ||
         (other.reduction.extent && !same_reduction(reduction, other.reduction)))
         return false;
     form->reduction = reduction;
@@ -102,8 +108,14 @@ static void find_tasks(Fuser *f)
     for (int i = 0; i < f->count; i++) {
         const Step *step = &f->plan->steps.items[i];
         const Kernel *kernel = &step->kernel;
-        Form form = {kernel->count,         kernel->batched,   step->kind == STEP_PRODUCT,
-                     step_has_effect(step), kernel->reduction, kernel->instrs.count};
+        bool narrow = f->c->resident && kernel->batched && kernel->count < WARP_THREADS;
+        Form form = {kernel->count,
+                     kernel->batched,
+                     step->kind == STEP_PRODUCT,
+                     step_has_effect(step),
+                     kernel->reduction,
+                     kernel->instrs.count,
+                     narrow ? MAX_NARROW_INSTRS : MAX_GROUP_INSTRS};
         f->tasks[i] = (Task){step_reads(f->plan, step, f->c->scratch), .forwards = true,
                              .parent = i, .form = form};
         VEC_EACH (read, f->tasks[i].reads) {

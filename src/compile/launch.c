@@ -112,10 +112,13 @@ static bool add_resident(Compiler *c, int first, int stop, int phases)
             VEC_PUSH(c->scratch, by_phase[plan->steps.items[i].mapping.phase], i);
 
     for (int phase = 0; phase < phases; phase++) {
+        int products = 0;
+        VEC_EACH (index, by_phase[phase])
+            products += plan->steps.items[*index].kind == STEP_PRODUCT;
         int64_t warps = 0;
         VEC_EACH (index, by_phase[phase]) {
             Step *step = &plan->steps.items[*index];
-            step_map(c, step, true);
+            step_map(c, step, RESIDENT_THREADS / (int)clamp64(products, 1, RESIDENT_WARPS));
             step->mapping.first_warp = (int)(warps % RESIDENT_WARPS);
             warps += ceil_div(step->mapping.threads, WARP_THREADS);
             if (step->kernel.batched)
@@ -144,7 +147,7 @@ static bool add_wave(Compiler *c, int first, int stop)
             VEC_PUSH(c->arena, launch.steps, i);
             VEC_PUSH(c->arena, plan->launches, launch);
         } else if (!phases || !is_local(c, step)) {
-            grid.shared_bytes = (int)max64(grid.shared_bytes, step_map(c, step, false));
+            grid.shared_bytes = (int)max64(grid.shared_bytes, step_map(c, step, 0));
             grid.blocks += (int)ceil_div(step->mapping.threads, GRID_THREADS);
             VEC_PUSH(c->arena, grid.steps, i);
         }

@@ -72,14 +72,13 @@ static void map_warp_teams(Mapping *mapping, int64_t rows, int64_t threads)
 {
     int64_t groups = rows * mapping->reduction.outer;
     int64_t columns = ceil_div(mapping->reduction.inner, mapping->lanes);
-    int64_t across =
-        max64(ceil_div(groups * columns * WARP_THREADS, threads), mapping->lanes < 4 ? 4 : 2);
+    int64_t across = max64(ceil_div(groups * columns * WARP_THREADS, threads), 4);
     /* A few terms are summed sooner by one thread than traded among several. */
     bool alone = term_steps(mapping) <= FEW_TERMS && columns > 1;
     mapping->across = power_of_two(alone ? columns : min64(across, columns), WARP_THREADS);
     mapping->down = alone ? 1 : power_of_two(term_steps(mapping), WARP_THREADS / mapping->across);
-    /* Eight threads along a line still read whole 128-byte lines. */
-    while (columns == 1 && mapping->down > 8 && groups * mapping->down > threads)
+    /* Four threads along a line still read whole sectors. */
+    while (columns == 1 && mapping->down > 4 && groups * mapping->down > threads)
         mapping->down /= 2;
     mapping->splits = 1;
     mapping->threads =
@@ -150,7 +149,7 @@ static void map_conv_tiles(Mapping *mapping, Op op, ProductShapes shapes)
 {
     if (op == OP_CONV_GRAD_WEIGHT) {
         mapping->down = shapes.w.dim[0] > 16 ? 2 : 1;
-        mapping->across = shape_span(shapes.w, 1, 3) > 16 ? 2 : 1;
+        mapping->across = resident_filter_tile_width(shapes);
         mapping->lanes = 4;
         mapping->threads = (int)(WARP_THREADS * mapping->splits * resident_filter_tiles(shapes));
         return;
@@ -195,7 +194,7 @@ static void map_conv(const Plan *plan, Step *step)
         map_conv_scalar(mapping, &step->product, shapes);
 }
 
-static int map_dense(const Plan *plan, Step *step)
+static int map_dense(const Plan *plan, Step *step, int threads)
 {
     Mapping *mapping = &step->mapping;
     ProductShapes shapes = product_buffer_shapes(plan, &step->product);
@@ -215,16 +214,16 @@ static int map_dense(const Plan *plan, Step *step)
         mapping->lanes /= 2;
     mapping->reduction = step->product.op == OP_MATMUL ? (Reduction){positions * out, in, 1, false}
                                                        : (Reduction){positions, out, in, false};
-    map_warp_teams(mapping, 1, RESIDENT_THREADS);
+    map_warp_teams(mapping, 1, threads);
     return 0;
 }
 
-int step_map(Compiler *c, Step *step, bool resident)
+int step_map(Compiler *c, Step *step, int resident_threads)
 {
     const Plan *plan = c->plan;
     Mapping *mapping = &step->mapping;
     if (step->kind == STEP_KERNEL)
-        return map_kernel(c, step, resident);
+        return map_kernel(c, step, resident_threads > 0);
     const Buffer *rows = &plan->buffers.items[step->product.in[0]];
     Shape result = plan->buffers.items[step->product.out].shape;
     switch (step->product.op) {
@@ -239,7 +238,7 @@ int step_map(Compiler *c, Step *step, bool resident)
         return map_grid_reduction(c, mapping, true, 1, false);
     default:
         if (!op_is_conv(step->product.op))
-            return map_dense(plan, step);
+            return map_dense(plan, step, resident_threads);
         map_conv(plan, step);
         return 0;
     }

@@ -32,9 +32,9 @@ void pass_place(Compiler *c);
 
 /* Shared by the passes. */
 
-/* Sets the step's mapping, for a resident block or else for a grid. Returns the shared memory that
- * each block of a grid needs for it. */
-int step_map(Compiler *c, Step *step, bool resident);
+/* Sets the step's mapping, for its share of a resident block's threads, or with 0 of those for a
+ * grid. Returns the shared memory that each block of a grid needs for it. */
+int step_map(Compiler *c, Step *step, int resident_threads);
 /* Moves a resident launch's values into shared memory. False if those that must be there do not
  * fit. */
 bool launch_lay_out(Compiler *c, Launch *launch);

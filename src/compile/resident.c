@@ -131,9 +131,18 @@ bool resident_conv_unfolds(const Target *target, const Window *window, ProductSh
            shape_span(shapes.y, 0, 2) * 2 * (round_up(patch, 16) + 8) <= 0.4 * target->shared_bytes;
 }
 
+int resident_filter_tile_width(ProductShapes shapes)
+{
+    return ceil_div(shapes.w.dim[0], 32) * ceil_div(shape_span(shapes.w, 1, 3), 32) >=
+                   RESIDENT_WARPS / 2
+               ? 2
+               : 1;
+}
+
 int64_t resident_filter_tiles(ProductShapes shapes)
 {
-    return ceil_div(shapes.w.dim[0], 32) * ceil_div(shape_span(shapes.w, 1, 3), 32);
+    return ceil_div(shapes.w.dim[0], 32) *
+           ceil_div(shape_span(shapes.w, 1, 3), 16 * resident_filter_tile_width(shapes));
 }
 
 int resident_filter_splits(const Target *target, const Window *window, ProductShapes shapes)
@@ -141,7 +150,7 @@ int resident_filter_splits(const Target *target, const Window *window, ProductSh
     int64_t pixels = shape_span(shapes.y, 0, 2);
     int64_t tiles = resident_filter_tiles(shapes);
     if (resident_conv_uses_tiles(target, window))
-        return tiles >= 4 ? 1 : (int)min64(RESIDENT_WARPS / tiles, ceil_div(pixels, 64));
+        return tiles >= 6 ? 1 : (int)min64(RESIDENT_WARPS / tiles, ceil_div(pixels, 64));
     int64_t each = gcd64(shapes.w.dim[3], 4) * gcd64(shapes.w.dim[0] / window->groups, 4);
     return (int)clamp64(RESIDENT_THREADS * each / shape_count(shapes.w), 1, ceil_div(pixels, 16));
 }

@@ -34,7 +34,9 @@ bool resident_conv_uses_tiles(const Target *target, const Window *window);
 /* Whether it has so few channels that it does better as a 1x1 convolution of each window's patch.
  */
 bool resident_conv_unfolds(const Target *target, const Window *window, ProductShapes shapes);
-/* The warps' tiles in a filter gradient on tensor cores. */
+/* The warps' tiles in a filter gradient on tensor cores: their width in squares of 16, and their
+ * number. */
+int resident_filter_tile_width(ProductShapes shapes);
 int64_t resident_filter_tiles(ProductShapes shapes);
 /* Into how many shares to cut one sample's filter gradient, so that every warp has work. */
 int resident_filter_splits(const Target *target, const Window *window, ProductShapes shapes);

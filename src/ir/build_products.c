@@ -75,9 +75,8 @@ static Value channel_vector(const Graph *g, Value x)
     return repeats ? node->in[0] : 0;
 }
 
-/* A bias and a relu keep the order of a channel's values, so they can follow the pool. They and
- * their gradients then touch a fraction of the elements, and the large image is not needed again.
- */
+/* A bias, a relu and the magnitude of a scale keep the order of a channel's values, so they can
+ * follow the pool. They and their gradients then touch a fraction of the elements. */
 Value ir_max_pool(Graph *g, Value x, Window window)
 {
     if (!check_image(g, x))
@@ -88,7 +87,12 @@ Value ir_max_pool(Graph *g, Value x, Window window)
     Value bias = input.op == OP_ADD ? channel_vector(g, input.in[1]) : 0;
     if (bias)
         return ir_add(g, ir_max_pool(g, input.in[0], window), bias);
-    return pool(g, OP_MAX_POOL, x, window);
+    Value scale = input.op == OP_MUL ? channel_vector(g, input.in[1]) : 0;
+    if (!scale)
+        return pool(g, OP_MAX_POOL, x, window);
+    Value sign = ir_select(g, ir_less(g, scale, ir_const(g, 0)), ir_const(g, -1), ir_const(g, 1));
+    return ir_mul(g, pool(g, OP_MAX_POOL, ir_mul(g, input.in[0], sign), window),
+                  ir_mul(g, scale, sign));
 }
 
 Value ir_sum_pool(Graph *g, Value x, Window window)
