@@ -91,6 +91,8 @@ const OpCase op_cases[] = {
     {"a convolution of many channels", OP_CONV, DIMS(3, 4, 72), DIMS(130, 3, 3, 72), .window = SQUARE(3, 1, 1), .large = true},
     {"channels in powers of two", OP_CONV, DIMS(3, 2, 64), DIMS(64, 2, 1, 64), .window = {{2, 1}, {1, 1}, {0, 0}, {1, 1}, 1},
      .large = true},
+    {"many channels to two", OP_CONV, DIMS(4, 5, 32), DIMS(2, 3, 3, 32), .window = SQUARE(3, 1, 1), .large = true},
+    {"a transposed convolution to one channel", OP_CONV_GRAD_INPUT, DIMS(3, 3, 16), DIMS(16, 3, 3, 1), .window = SQUARE(3, 2, 1)},
     {"a transposed convolution that doubles", OP_CONV_GRAD_INPUT, DIMS(3, 4, 5), DIMS(5, 4, 4, 18), .window = SQUARE(4, 2, 1)},
     {"a transposed convolution in groups, dilated", OP_CONV_GRAD_INPUT, DIMS(3, 3, 4), DIMS(4, 2, 3, 3),
      .window = {{2, 3}, {3, 1}, {0, 1}, {2, 2}, 2}},

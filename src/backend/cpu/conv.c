@@ -76,7 +76,10 @@ static void run_conv(const Task *task, const Frame *frame)
                 .terms = pass->terms,
                 .columns = panel.columns,
             };
-            multiply_in_blocks(frame->simd, product);
+            if (conv->panel_width == 1)
+                frame->simd->dot(&product);
+            else
+                multiply_in_blocks(frame->simd, product);
         }
     }
 }
@@ -158,10 +161,21 @@ static void run_unpack(const Task *task, const Frame *frame)
     }
 }
 
+/* Where columns would leave most of a vector idle, each is a panel, and the terms fill vectors. */
+static int choose_panel_width(const Simd *simd, const Convolution *c)
+{
+    bool backward = c->op == OP_CONV_GRAD_INPUT;
+    int64_t depth = (backward ? c->y : c->x).channels / c->window.groups;
+    int64_t columns = (backward ? c->x : c->y).channels / c->window.groups;
+    bool thin =
+        c->op != OP_CONV_GRAD_WEIGHT && columns < simd->lanes / 2 && depth % simd->lanes == 0;
+    return thin ? 1 : simd->panel;
+}
+
 void conv_add_tasks(TaskList *list, const Convolution *convolution)
 {
     Conv *conv = conv_new(list->arena, convolution, convolution->op == OP_CONV_GRAD_INPUT,
-                          list->simd->panel);
+                          choose_panel_width(list->simd, convolution));
     bool for_weights = convolution->op == OP_CONV_GRAD_WEIGHT;
     int64_t floats = conv->panels * conv->panel_floats;
     int64_t pixels = convolution->y.height * convolution->y.width;
@@ -175,7 +189,7 @@ void conv_add_tasks(TaskList *list, const Convolution *convolution)
                  .detail = conv,
                  .batched = true,
                  .parts = 1,
-                 .cycles = (double)pixels * (double)floats / (double)conv->panel_width};
+                 .cycles = (double)pixels * (double)floats / list->simd->panel};
     if (conv->source.channels % CROWDED_CHANNELS == 0 && for_weights)
         conv->bordered.channels += SIMD_BLOCK;
     if (conv_has_border(conv))

@@ -7,5 +7,6 @@
 enum { SMALL_WEIGHT_FLOATS = 64 << 10 };
 
 void conv_add_tasks(TaskList *list, const Convolution *convolution);
-/* The same for a gradient whose dy will be mostly zeros. For anything else, false. */
+/* The same for a gradient whose dy will be mostly zeros, or has very few channels. For anything
+ * else, false. */
 bool conv_add_sparse_tasks(TaskList *list, const Convolution *convolution);

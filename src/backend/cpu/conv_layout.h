@@ -38,7 +38,7 @@ typedef struct {
     int64_t *source_terms, *weight_terms, *packed_terms;
 } Pass;
 
-/* Packed weights, and a shard's sums of their gradient, are [panel][term][Simd.panel]. */
+/* Packed weights, and a shard's sums of their gradient, are [panel][term][panel_width]. */
 typedef struct {
     Convolution is;
     bool backward; /* dy is the source */

@@ -87,6 +87,8 @@ typedef struct {
     /* Stores the values that are finite, and says whether all were. */
     bool (*assign)(float *state, const float *values, int count);
     void (*multiply)(const Multiply *product);
+    /* `multiply` for one column with no gaps, whose terms come in contiguous whole vectors. */
+    void (*dot)(const Multiply *product);
     /* Sets bit k of marks[i] if a[i * row_stride + k * term_stride] is not zero, for k < terms
      * <= 32. One of the strides is 1. Writes whole vectors of rows. */
     void (*mark)(uint32_t *marks, const float *a, int rows, int terms, int64_t row_stride,

@@ -280,6 +280,28 @@ TARGET static void multiply(const Multiply *product)
         multiply_rows(*product, 1, product->columns);
 }
 
+TARGET static void dot(const Multiply *p)
+{
+    for (int64_t first = 0; first < p->rows; first += BLOCK_ROWS) {
+        const float *a[BLOCK_ROWS];
+        Vector sums[BLOCK_ROWS];
+        for (int i = 0; i < BLOCK_ROWS; i++) {
+            a[i] = p->a + p->a_rows[min64(first + i, p->rows - 1)];
+            sums[i] = splat(0);
+        }
+        for (int64_t k = 0; k < p->terms; k += LANES)
+            for (int i = 0; i < BLOCK_ROWS; i++)
+                sums[i] += vector_at(a[i] + p->a_terms[k]) * vector_at(p->b + k);
+        float lanes[BLOCK_ROWS][LANES];
+        for (int i = 0; i < BLOCK_ROWS; i++)
+            vector_put(lanes[i], sums[i]);
+        for (int i = 0; i < min64(BLOCK_ROWS, p->rows - first); i++) {
+            float *c = p->c + p->c_rows[first + i];
+            *c = (p->accumulate ? *c : 0) + fold_column(false, lanes[i], LANES, 1);
+        }
+    }
+}
+
 TARGET static void mark(uint32_t *marks, const float *a, int rows, int terms, int64_t row_stride,
                         int64_t term_stride)
 {
@@ -355,6 +377,7 @@ static const Simd loops = {
     .largest = fold_largest,
     .assign = assign,
     .multiply = multiply,
+    .dot = dot,
     .mark = mark,
     .combine = combine,
 };
