@@ -2,6 +2,7 @@
 #include "train/signals.h"
 #include "train/training.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 /* Checkpoints are written atomically, so leaving in the middle of one harms none. */
@@ -13,6 +14,9 @@ static void abandon(const Error *error)
 
 static bool join_world(Invocation *invocation, Error *error)
 {
+    /* mpirun makes stdout look like a terminal, wherever its own goes. */
+    if (world_launched() > 1)
+        setenv("NO_COLOR", "1", 0);
     if (!world_join(invocation->arena, (WorldOptions){abandon}, &invocation->world, error))
         return false;
     if (!world_leads(invocation->world))

@@ -116,6 +116,7 @@ test_ranks_repeat_and_resume_exactly_and_under_any_world_size() {
     expect_same_tensors whole parts
     expect_status 0 ranks 2 conv.yaml --out fewer --resume
     expect_text stderr 'this resume is not exact'
+    ! grep -q $'\e' stdout || fail "a file got a terminal's styles"
     expect_close_runs parts fewer
     expect_status 0 "$NNTRAIN" conv.yaml --out alone --resume
     expect_close_runs parts alone
