@@ -202,7 +202,7 @@ bool gpu_end_capture(Gpu *gpu, bool ok, CUgraphExec *graph, Error *error)
     CUgraph recording = NULL;
     CUresult ended = gpu->cu.cuStreamEndCapture(gpu->streams[0], &recording);
     ok = ok && driver_check(&gpu->cu, ended, "cuStreamEndCapture", error) &&
-         GPU_TRY(gpu, error, cuGraphInstantiateWithFlags, graph, recording, 0);
+         GPU_TRY(gpu, error, cuGraphInstantiateWithFlags, graph, recording, gpu->graph_flags);
     if (recording)
         gpu->cu.cuGraphDestroy(recording);
     return ok;

@@ -18,6 +18,7 @@ typedef struct {
     CUcontext context;
     CUstream streams[GPU_STREAMS]; /* the first is the main one */
     CUevent events[GPU_STREAMS];
+    unsigned graph_flags; /* for instantiating captures */
     cublasLtHandle_t cublas_handle;
     cudnnHandle_t cudnn_handle;
 

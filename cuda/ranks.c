@@ -34,6 +34,7 @@ bool gpu_ranks_open(Gpu *gpu, World *world, GpuRanks **ranks, Error *error)
     r->gpu = gpu;
     ncclUniqueId id = {0};
     const int urgent = -1; /* or a large kernel would keep the collective's blocks waiting */
+    gpu->graph_flags = CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY;
     if (!library_open("libnccl.so.2", "NCCL", symbols, COUNT_OF(symbols), r, error) ||
         !GPU_TRY(gpu, error, cuStreamCreateWithPriority, &r->stream, CU_STREAM_NON_BLOCKING,
                  urgent) ||
