@@ -14,15 +14,22 @@ if ((!$#)); then
 fi
 PATH=$PATH:$root/build/venv/bin
 
-# Uses the flags that make would compile the file with.
+# Uses the flags that make would compile the file with. A pass is remembered in build/lint, under a
+# hash of all that decided it, since the analyser takes seconds over a file.
 tidy_file() {
-    local command flags output
-    command=$(make --dry-run --always-make CC=compiler "build/${1%.c}.o" | grep -F -- " -c -o build/${1%.c}.o")
-    command=${command#*compiler }
+    local object=build/${1%.c}.o command flags stamp output
+    command=$(make --dry-run --always-make "$object" | grep -F -- " -c -o $object")
+    command=" -std=${command#* -std=}"
     eval "flags=(${command%% -MMD*})"
-    output=$(clang-tidy --quiet "$1" -- "${flags[@]}" 2>&1) && return
-    grep -v ' generated\.$' <<<"$output"
-    return 1
+    stamp=build/lint/$({ clang-tidy --version && cat .clang-tidy scripts/lint.sh &&
+        cc -E -C -dD "${flags[@]}" "$1"; } 2>&1 | sha256sum | cut -c 1-64)
+    [[ ! -e $stamp ]] || return 0
+    if ! output=$(clang-tidy --quiet "$1" -- "${flags[@]}" \
+        -Xclang -analyzer-config -Xclang max-nodes=40000 2>&1); then
+        grep -v ' generated\.$' <<<"$output"
+        return 1
+    fi
+    mkdir -p build/lint && touch "$stamp"
 }
 export -f tidy_file
 

@@ -1,5 +1,7 @@
 #include "config/encoding.h"
 
+#include "base/json.h"
+
 #include <string.h>
 
 enum { BYTE_ORDER_MARK = 0xFEFF, UNKNOWN = 0xFFFD, DOS_END_OF_FILE = 0x1A };
@@ -17,22 +19,13 @@ static bool is_character(unsigned code)
 
 int utf8_read(const unsigned char *bytes, size_t size, unsigned *character)
 {
-    static const unsigned smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    *character = bytes[0];
-    if (bytes[0] < 0x80)
-        return 1;
-    int length = 0;
-    while (bytes[0] << length & 0x80)
-        length++;
-    if (length < 2 || length > 4 || (size_t)length > size)
-        return 0;
-    *character &= 0xFFU >> (length + 1);
-    for (int i = 1; i < length; i++) {
-        if ((bytes[i] & 0xC0) != 0x80)
-            return 0;
+    char ended[5] = {0};
+    memcpy(ended, bytes, size < 4 ? size : 4);
+    int length = utf8_length(ended);
+    *character = length > 1 ? bytes[0] & 0x7FU >> length : bytes[0];
+    for (int i = 1; i < length; i++)
         *character = *character << 6 | (bytes[i] & 0x3FU);
-    }
-    return *character >= smallest[length] && is_character(*character) ? length : 0;
+    return length;
 }
 
 static void utf8_append(Text *text, unsigned character)
