@@ -1,18 +1,18 @@
 #include "backend/backend.h"
 
 #include "base/numbers.h"
+#include "budget.h"
 #include "compile/launch.h"
 #include "executable.h"
 #include "kernels/run_state.h"
 #include "profile.h"
 
-#include <inttypes.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* Left free for what the driver and the libraries allocate by themselves: graphs, and kernels. */
-enum { RESERVED_BYTES = 128 << 20 };
+enum { RESERVED_BYTES = 128 << 20, SPARE_BYTES = 512 << 20 };
 
 typedef struct {
     Backend base;
@@ -23,14 +23,25 @@ typedef struct {
     int executable_count;
     MemoryMap map;
     CUdeviceptr memory;
-    int column_count;
-    int64_t *columns; /* the offset of each set's each column */
-    char *exchange;   /* the host's copy of the memory from RunState.progress to the meters' end */
+    Feed feed;
+    char *exchange; /* the host's copy of the memory from RunState.progress to the meters' end */
 } CudaBackend;
 
 static CUdeviceptr at(const CudaBackend *b, int64_t offset)
 {
     return b->memory + (CUdeviceptr)offset;
+}
+
+/* Whether the map so far leaves enough for the data, and how much it leaves. */
+static bool check_room(CudaBackend *b, int64_t *room, Error *error)
+{
+    size_t free = 0;
+    size_t total = 0;
+    if (!GPU_TRY(&b->gpu, error, cuMemGetInfo, &free, &total))
+        return false;
+    int64_t usable = (int64_t)free - RESERVED_BYTES;
+    *room = usable - b->map.end;
+    return budget_check(&b->feed, b->map.end, usable, error);
 }
 
 static bool compile_plans(CudaBackend *b, Error *error)
@@ -48,9 +59,11 @@ static bool compile_plans(CudaBackend *b, Error *error)
     }
     b->base.plans = plans;
     b->base.launches = launches;
-    for (int i = 0; i < b->job.set_count; i++)
-        b->column_count = (int)max64(b->column_count, b->job.sets[i].column_count);
-    b->map = memory_map(arena, plans, count, b->column_count);
+    b->map = memory_map(arena, plans, count, b->feed.column_count);
+    /* A job that is far too large need not wait for its kernels to be told so. */
+    int64_t room = 0;
+    if (!check_room(b, &room, error))
+        return false;
 
     b->executables = ARENA_ARRAY(arena, Executable, count);
     b->executable_count = count;
@@ -61,50 +74,21 @@ static bool compile_plans(CudaBackend *b, Error *error)
     return true;
 }
 
-/* Scratch memory is what grows with the batch. */
-static bool report_no_room(CudaBackend *b, int64_t room, int64_t data_bytes, Error *error)
-{
-    Arena *arena = &b->gpu.arena;
-    int64_t scratch = 1;
-    for (int i = 0; i < b->job.routine_count; i++)
-        scratch = max64(scratch, b->base.plans[i].scratch_bytes);
-    double share = (double)(room - (b->map.end - scratch)) / (double)scratch;
-    int64_t batch = (int64_t)(share * b->job.routines[0].batch_size);
-    return error_set(error, STATUS_INPUT,
-                     "this run needs %s of GPU memory, %s of it for the data, and %s is free; %s",
-                     text_byte_size(arena, (double)b->map.end),
-                     text_byte_size(arena, (double)data_bytes),
-                     text_byte_size(arena, (double)max64(room, 0)),
-                     batch > 0 ? arena_format(arena, "a batch size of %" PRId64 " fits", batch)
-                               : "no batch size fits, so use less data or a smaller model");
-}
-
-static int64_t column_bytes(const SampleSet *set, int column)
-{
-    return column < set->column_count && set->columns[column].rows
-               ? set->count * set->columns[column].row_bytes
-               : 0;
-}
-
 static bool allocate(CudaBackend *b, const int64_t *workspace_bytes, Error *error)
 {
     Gpu *gpu = &b->gpu;
     int64_t workspaces[GPU_STREAMS];
     for (int i = 0; i < GPU_STREAMS; i++)
         workspaces[i] = memory_map_add(&b->map, workspace_bytes[i]);
-    int64_t data = b->map.end;
-    b->columns = ARENA_ARRAY(&gpu->arena, int64_t, (size_t)b->job.set_count * b->column_count);
-    for (int i = 0; i < b->job.set_count * b->column_count; i++)
-        b->columns[i] = memory_map_add(
-            &b->map, column_bytes(&b->job.sets[i / b->column_count], i % b->column_count));
-
-    size_t free = 0;
-    size_t total = 0;
-    if (!GPU_TRY(gpu, error, cuMemGetInfo, &free, &total))
+    int64_t room = 0;
+    if (!check_room(b, &room, error))
         return false;
-    int64_t room = (int64_t)free - RESERVED_BYTES;
-    if (b->map.end > room)
-        return report_no_room(b, room, b->map.end - data, error);
+    /* Data that would take nearly all of the rest streams, since the libraries have yet to load
+     * their kernels, and graphs to be made. */
+    int rows = budget_rows(&b->job);
+    int64_t budget = max64(room - SPARE_BYTES, feed_least_bytes(&b->feed, rows));
+    feed_lay_out(&b->feed, rows, b->job.data_limit ? min64(budget, b->job.data_limit) : budget);
+    int64_t data = memory_map_add(&b->map, b->feed.bytes);
     if (!GPU_TRY(gpu, error, cuMemAlloc, &b->memory, (size_t)b->map.end))
         return false;
     for (int i = 0; i < b->executable_count; i++) {
@@ -113,8 +97,9 @@ static bool allocate(CudaBackend *b, const int64_t *workspace_bytes, Error *erro
             b->executables[i].workspaces[stream] = at(b, workspaces[stream]);
     }
     b->base.memory_bytes = b->map.end;
-    b->base.data_bytes = b->map.end - data;
-    return true;
+    b->base.data_bytes = b->feed.bytes;
+    b->base.streams = b->feed.slot_rows > 0;
+    return feed_open(&b->feed, at(b, data), error);
 }
 
 /* Scratch memory starts as NaN, so that a read of anything unwritten cannot go unnoticed. */
@@ -129,12 +114,6 @@ static bool fill_memory(CudaBackend *b, Error *error)
     for (int i = 0; ok && i < b->job.routine_count; i++)
         ok = gpu_write(gpu, at(b, b->map.literals[i]), b->base.plans[i].literals.items,
                        b->base.plans[i].literals.count * (int64_t)sizeof(float), error);
-    for (int i = 0; ok && i < b->job.set_count * b->column_count; i++) {
-        const SampleSet *set = &b->job.sets[i / b->column_count];
-        int64_t bytes = column_bytes(set, i % b->column_count);
-        ok = !bytes || gpu_write(gpu, at(b, b->columns[i]), set->columns[i % b->column_count].rows,
-                                 bytes, error);
-    }
     return ok;
 }
 
@@ -157,6 +136,7 @@ static bool cuda_load(Backend *backend, const Job *job, Error *error)
 {
     CudaBackend *b = (CudaBackend *)backend;
     b->job = *job;
+    b->feed = feed_new(&b->gpu, &b->job);
     Tuner tuner = {&b->gpu, job->tuning, {.arena = &b->gpu.arena}};
     int64_t workspace_bytes[GPU_STREAMS] = {0};
     bool ok = gpu_enter(&b->gpu, error) && compile_plans(b, error);
@@ -218,26 +198,37 @@ static bool cuda_read_state(Backend *backend, float *values, Error *error)
            gpu_read(&b->gpu, values, at(b, b->map.state), state_bytes(b), error);
 }
 
-/* Runs the batches one at a time, and copies out each one's live rows. */
-static bool run_with_outputs(CudaBackend *b, const Run *run, Error *error)
+/* Copies out the live rows of the batch that was enqueued last, and adds them to `done`. */
+static bool read_outputs(CudaBackend *b, const Run *run, uint64_t batch, int64_t *done,
+                         Error *error)
 {
-    Executable *e = &b->executables[run->routine];
-    const Plan *plan = e->plan;
-    int64_t done = 0;
-    bool ok = true;
-    for (int64_t i = 0; ok && i < run->count; i++) {
-        int64_t live = cursor_batch(&run->cursor, run->first + (uint64_t)i).live;
-        ok = executable_enqueue(e, 1, error);
-        for (int output = 0; ok && output < plan->graph->outputs.count; output++) {
-            const Buffer *buffer = &plan->buffers.items[plan->outputs[output]];
-            int64_t count = shape_count(buffer->shape);
-            ok = gpu_read(&b->gpu, run->outputs[output] + done * count,
-                          at(b, b->map.scratch + buffer->offset),
-                          live * count * (int64_t)sizeof(float), error);
-        }
-        done += live;
+    const Plan *plan = b->executables[run->routine].plan;
+    int64_t live = cursor_batch(&run->cursor, batch).live;
+    for (int output = 0; output < plan->graph->outputs.count; output++) {
+        const Buffer *buffer = &plan->buffers.items[plan->outputs[output]];
+        int64_t count = shape_count(buffer->shape);
+        if (!gpu_read(&b->gpu, run->outputs[output] + *done * count,
+                      at(b, b->map.scratch + buffer->offset), live * count * (int64_t)sizeof(float),
+                      error))
+            return false;
     }
-    return ok;
+    *done += live;
+    return true;
+}
+
+static bool enqueue_batches(CudaBackend *b, const Run *run, Error *error)
+{
+    int64_t rows = 0;
+    for (int64_t done = 0, count = 0; done < run->count; done += count) {
+        uint64_t first = run->first + (uint64_t)done;
+        count = run->outputs ? 1 : run->count - done;
+        if (!feed_acquire(&b->feed, run, first, &count, error) ||
+            !executable_enqueue(&b->executables[run->routine], count, error) ||
+            !feed_release(&b->feed, run, first, error) ||
+            (run->outputs && !read_outputs(b, run, first, &rows, error)))
+            return false;
+    }
+    return true;
 }
 
 static bool cuda_run(Backend *backend, Run *run, Error *error)
@@ -250,17 +241,14 @@ static bool cuda_run(Backend *backend, Run *run, Error *error)
     CUdeviceptr *columns = (CUdeviceptr *)(b->exchange + b->map.columns);
     const double *meters = (double *)(b->exchange + b->map.meters);
     memset(progress, 0, (size_t)bytes);
-    *progress = (Progress){run->cursor, run->first, NOT_DIVERGED};
-    for (int i = 0; i < b->column_count; i++)
-        columns[i] = at(b, b->columns[run->set * b->column_count + i]);
+    *progress = (Progress){run->cursor, run->first, .diverged = NOT_DIVERGED};
+    feed_describe(&b->feed, run, progress, columns);
 
     World *awaited = e->plan->buckets.count ? b->world : NULL;
     world_begin_wait(awaited);
-    bool ok = gpu_enter(&b->gpu, error) &&
-              gpu_write(&b->gpu, at(b, start), progress, bytes, error) &&
-              (run->outputs ? run_with_outputs(b, run, error)
-                            : executable_enqueue(e, run->count, error)) &&
-              gpu_read(&b->gpu, progress, at(b, start), bytes, error);
+    bool ok =
+        gpu_enter(&b->gpu, error) && gpu_write(&b->gpu, at(b, start), progress, bytes, error) &&
+        enqueue_batches(b, run, error) && gpu_read(&b->gpu, progress, at(b, start), bytes, error);
     world_end_wait(awaited);
     if (!ok)
         return false;
@@ -300,6 +288,7 @@ static void cuda_close(Backend *backend)
         gpu_enter(&b->gpu, &ignored);
     for (int i = 0; i < b->executable_count; i++)
         executable_free(&b->executables[i]);
+    feed_close(&b->feed);
     if (b->memory)
         b->gpu.cu.cuMemFree(b->memory);
     gpu_close(&b->gpu);

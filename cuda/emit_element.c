@@ -79,9 +79,10 @@ static const char *address(ElementWriter *e, int buffer, const char *index)
     if (source->space != SPACE_FIELD)
         return emit_address(e->w, buffer, index);
     if (first_mention(e, 'f', buffer))
-        text_printf(
-            &e->head, "            auto *f%d = sample_of<%s>(c, %" PRId64 ", row, %" PRId64 ");\n",
-            buffer, storage_type(source->storage), source->offset, shape_count(source->shape));
+        text_printf(&e->head,
+                    "            auto *f%d = sample_of<%s>(c, %" PRId64 ", %s, %" PRId64 ");\n",
+                    buffer, storage_type(source->storage), source->offset,
+                    source->partner ? "partner_of(c, row)" : "row", shape_count(source->shape));
     return arena_format(e->w->arena, "f%d + %s", buffer, index);
 }
 

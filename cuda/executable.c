@@ -8,7 +8,7 @@
 
 /* Batches in each graph. Any number is a sum of a few of these, and each is captured on first need.
  */
-static const int graph_sizes[GRAPH_SIZES] = {MAX_FRAMES, 8, 1};
+static const int graph_sizes[GRAPH_SIZES] = {MAX_FRAMES, FEW_FRAMES, 1};
 
 enum { FIRST_OVERLAPPING_ARCHITECTURE = 90, MOST_OVERLAPPED_LAUNCHES = 8 };
 

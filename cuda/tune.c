@@ -13,7 +13,6 @@
 enum {
     MOST_TIMED = 10,
     TIMED_RUNS = 8,
-    MAX_WORKSPACE_BYTES = 128 << 20,
     LEAST_TIMED_FLOPS = 100000000, /* anything smaller takes one launch's time with any engine */
 };
 

@@ -6,6 +6,9 @@
 #include "base/text.h"
 #include "conv.h"
 
+/* An engine that needs more is taken only if there is no other. */
+enum { MAX_WORKSPACE_BYTES = 128 << 20 };
+
 typedef struct {
     Gpu *gpu;
     const char *earlier; /* Job.tuning */

@@ -50,11 +50,15 @@ DEVICE Context begin_launch(char *memory, int frame_index, int row)
 /* The first kernel of every graph: frames[i] describes the graph's batch i. One thread a frame. */
 extern "C" __global__ void describe_frames(RunState *run, int count)
 {
-    uint64_t number = run->progress.next + threadIdx.x;
-    run->frames[threadIdx.x] = {cursor_batch(&run->progress.cursor, number), number};
+    run->frames[threadIdx.x] = progress_frame(&run->progress, run->progress.next + threadIdx.x);
     __syncthreads();
     if (threadIdx.x == 0)
         run->progress.next += count;
+}
+
+DEVICE int partner_of(Context c, int row)
+{
+    return (int)cursor_partner(&c.frame().batch, c.row + row) - c.row;
 }
 
 /* The sample, of `count` elements, that a live row holds. */

@@ -4,8 +4,15 @@
 
 #include "ir/cursor.h"
 
-/* The most batches in one CUDA graph. */
-enum { MAX_FRAMES = 64 };
+/* The batches in the largest CUDA graph, and in the next. */
+enum { MAX_FRAMES = 64, FEW_FRAMES = 8 };
+
+enum { RING_SLOTS = 2 };
+
+/* Where streamed rows lie: see feed.h. All zero if the data is on the device. */
+typedef struct {
+    uint32_t batches, rows; /* of each slot */
+} Ring;
 
 typedef struct {
     Batch batch;
@@ -19,7 +26,23 @@ typedef struct {
     Cursor cursor;
     uint64_t next;     /* the first batch of the next graph */
     uint64_t diverged; /* the batch that gave a non-finite value, or NOT_DIVERGED */
+    Ring ring;
 } Progress;
+
+/* The row of the ring at which a batch begins. */
+PORTABLE uint32_t ring_position(Ring ring, const Cursor *cursor, uint64_t number)
+{
+    return (uint32_t)(number / ring.batches % RING_SLOTS) * ring.rows +
+           (uint32_t)(number % ring.batches) * cursor_rows(cursor);
+}
+
+PORTABLE Frame progress_frame(const Progress *progress, uint64_t number)
+{
+    Frame frame = {cursor_batch(&progress->cursor, number), number};
+    if (progress->ring.batches)
+        frame.batch.position = ring_position(progress->ring, &progress->cursor, number);
+    return frame;
+}
 
 /* The addresses of the sample set's columns follow it. */
 typedef struct {

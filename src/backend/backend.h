@@ -9,6 +9,7 @@
 typedef struct {
     const Graph *graph;
     int batch_size;
+    int least_batch_size; /* what a smaller training batch would bring it down to, if not 1 */
 } Routine;
 
 /* `rows` is NULL where the set lacks the field. */
@@ -32,6 +33,7 @@ typedef struct {
     const SampleSet *sets;
     int set_count;
     const char *tuning; /* Backend.tuning of the run that this one continues, or NULL */
+    int64_t data_limit; /* the most bytes of a GPU that data may take; 0 for all that is free */
 } Job;
 
 /* Batches `first` to `first + count - 1` of one routine over one set. */
@@ -77,6 +79,7 @@ struct Backend {
     const int *launches;  /* for each routine, the kernels (on the CPU, steps) that a batch takes */
     int64_t memory_bytes; /* state, scratch, workspaces and data */
     int64_t data_bytes;   /* the part of that which holds data */
+    bool streams;         /* the data passes through that memory, being too large for it */
     const char *fingerprint; /* device and library versions: equal ones give equal bits */
     const char *tuning;      /* one line of choices made by timing, to be saved with the run */
 };

@@ -130,6 +130,7 @@ static bool run(Invocation *invocation, Error *error)
         !backend->ops->read_state(backend, weights.values, error))
         return false;
 
+    note_streaming(backend, sink);
     double *sums = ARENA_ARRAY(arena, double, experiment->program.train->meters.count);
     Bench bench = {session, weights.values, .steps = {.lr_scale = 1, .sums = sums}};
     double rounds[ROUNDS];

@@ -1,6 +1,7 @@
 #include "cli/load.h"
 #include "cli/predictions.h"
 #include "train/inference.h"
+#include "train/session.h"
 #include "train/weights.h"
 
 #include <string.h>
@@ -131,6 +132,7 @@ static bool run(Invocation *invocation, Error *error)
         !device_finish(&invocation->device, display_sink(&invocation->display), &backend, error) ||
         !inference_run(&inference, backend, &values, error))
         return false;
+    note_streaming(backend, display_sink(&invocation->display));
     results.values = values;
     const char *path = arguments_value(&invocation->arguments, "-o");
     if (!path || invocation->json)

@@ -56,6 +56,7 @@ static void put_plain_value(Writer *writer, const Option *option)
         [OPTION_PATH] = "\"string\"",
         [OPTION_INTERVAL] = "\"string\"",
         [OPTION_INTERVALS] = "\"string\",\"array\"",
+        [OPTION_SIZE] = "\"string\"",
         [OPTION_PATTERNS] = "\"string\",\"array\"",
         [OPTION_EXPR] = "\"string\",\"number\",\"array\"",
     };

@@ -34,7 +34,7 @@ static const char *type_name(const Option *option)
         [OPTION_STRING] = "text",         [OPTION_STRINGS] = "names",
         [OPTION_PATH] = "path",           [OPTION_INTERVAL] = "interval",
         [OPTION_INTERVALS] = "intervals", [OPTION_PATTERNS] = "pattern list",
-        [OPTION_EXPR] = "expression",
+        [OPTION_EXPR] = "expression",     [OPTION_SIZE] = "size",
     };
     if (option->only_seconds || option->no_seconds)
         return option->only_seconds ? "time" : "steps or epochs";

@@ -55,8 +55,10 @@ bool scoring_run(Invocation *invocation, int split, Scoring *scoring, Error *err
     Event event = {
         .kind = EVENT_EVAL, .step = checkpoint.progress.step, .epoch = checkpoint.progress.epoch};
     *scoring = (Scoring){experiment, split, event, confusion};
-    return session_open(session, experiment, backend, needs, weights.values, error) &&
-           session_score(session, arena, split, experiment_samples(experiment, split),
+    if (!session_open(session, experiment, backend, needs, weights.values, error))
+        return false;
+    note_streaming(backend, display_sink(&invocation->display));
+    return session_score(session, arena, split, experiment_samples(experiment, split),
                          &scoring->event.eval.score, error) &&
            (!confusion || confusion_measure(session, arena, split, confusion, error));
 }

@@ -175,7 +175,7 @@ static bool required_buffer(Compiler *c, Value value, Buffer *buffer)
         return true;
     case OP_FIELD:
         *buffer = (Buffer){SPACE_FIELD, node->as.field.storage, node->shape,
-                           .offset = node->as.field.column};
+                           .offset = node->as.field.column, .partner = node->as.field.partner};
         return true;
     case OP_COPY:
         buffer->storage = node->as.storage;

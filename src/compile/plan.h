@@ -32,6 +32,7 @@ typedef struct {
     int64_t offset; /* bytes into the space; for SPACE_FIELD, the column */
     int slot;       /* in SPACE_STATE and SPACE_SHADOW */
     int line, gap;  /* in SPACE_SHARED, `gap` unused elements follow every `line` elements */
+    bool partner;   /* in SPACE_FIELD, a row reads the sample of its cursor_partner() */
 } Buffer;
 
 typedef enum {

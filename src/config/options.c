@@ -324,6 +324,7 @@ static const TypeInfo types[] = {
     [OPTION_PATH] = {value_read_path, .size = sizeof(char *)},
     [OPTION_INTERVAL] = {value_read_interval, .size = sizeof(Interval)},
     [OPTION_INTERVALS] = {value_read_interval, .size = sizeof(Interval), .is_list = true},
+    [OPTION_SIZE] = {value_read_size, .size = sizeof(int64_t)},
     [OPTION_PATTERNS] = {value_read_string, .size = sizeof(char *), .is_list = true},
     [OPTION_EXPR] = {read_expr, .size = sizeof(Expr *)},
     [OPTION_TREE] = {read_tree, .size = sizeof(Tree *)},

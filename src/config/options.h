@@ -32,6 +32,7 @@ typedef enum {
     OPTION_PATH,      /* const char *, through config_path */
     OPTION_INTERVAL,  /* Interval */
     OPTION_INTERVALS, /* IntervalList */
+    OPTION_SIZE,      /* int64_t: bytes, from "512MiB" or "2GB" */
     OPTION_PATTERNS,  /* PatternList */
     OPTION_EXPR,      /* const Expr * */
     OPTION_TREE,      /* const Tree *, for the owner to read later or in a way of its own */

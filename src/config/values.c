@@ -150,12 +150,29 @@ static const UnitName units[] = {
     {CHOICES("d", "day", "days"), INTERVAL_SECONDS, 24 * 60 * 60},
 };
 
+/* The length of a text without the letters that it ends with. */
+static size_t amount_length(const char *text)
+{
+    size_t length = strlen(text);
+    while (length && isalpha((unsigned char)text[length - 1]))
+        length--;
+    return length;
+}
+
+static bool read_amount(Config *config, const Tree *tree, size_t length, double *amount,
+                        Error *error)
+{
+    Tree before_unit = *tree;
+    before_unit.text = arena_substring(config->arena, tree->text, length);
+    const Expr *expr = NULL;
+    return expr_parse(config->arena, &before_unit, &expr, error) &&
+           config_number(config, expr, amount, error);
+}
+
 /* The unit that a text ends with, or NULL; and the length of what comes before it. */
 static const UnitName *split_unit(const char *text, size_t *length)
 {
-    *length = strlen(text);
-    while (*length && isalpha((unsigned char)text[*length - 1]))
-        --*length;
+    *length = amount_length(text);
     for (int i = 0; *length && i < COUNT_OF(units); i++)
         if (find_word(units[i].spellings, &(Tree){.text = text + *length}) >= 0)
             return &units[i];
@@ -177,12 +194,8 @@ bool value_read_interval(Config *config, const Option *option, const Tree *tree,
     const UnitName *unit = tree->text ? split_unit(tree->text, &length) : NULL;
     if (!unit || (unit->unit == INTERVAL_SECONDS ? option->no_seconds : option->only_seconds))
         return value_mismatch(config, option, tree, interval_wanted(option), error);
-    Tree before_unit = *tree;
-    before_unit.text = arena_substring(config->arena, tree->text, length);
-    const Expr *expr = NULL;
     double amount = 0;
-    if (!expr_parse(config->arena, &before_unit, &expr, error) ||
-        !config_number(config, expr, &amount, error))
+    if (!read_amount(config, tree, length, &amount, error))
         return false;
     if (amount < 0 || amount > 1e15)
         return value_mismatch(config, option, tree, "between 0 and 1e15", error);
@@ -194,6 +207,26 @@ bool value_read_interval(Config *config, const Option *option, const Tree *tree,
     amount = whole ? round(amount) : amount * unit->scale;
     *(Interval *)out = (Interval){unit->unit, amount};
     return check_range(config, option, tree->position, amount, error);
+}
+
+bool value_read_size(Config *config, const Option *option, const Tree *tree, void *out,
+                     Error *error)
+{
+    static const char *const names[] = {"B",  "KiB", "MiB", "GiB", "TiB",
+                                        "kB", "MB",  "GB",  "TB",  NULL};
+    static const double scales[] = {1, 0x1p10, 0x1p20, 0x1p30, 0x1p40, 1e3, 1e6, 1e9, 1e12};
+    size_t length = tree->text ? amount_length(tree->text) : 0;
+    int unit = length ? find_word(names, &(Tree){.text = tree->text + length}) : -1;
+    if (unit < 0)
+        return value_mismatch(config, option, tree, "a size, such as 512MiB or 2GB", error);
+    double amount = 0;
+    if (!read_amount(config, tree, length, &amount, error))
+        return false;
+    double bytes = amount * scales[unit];
+    if (bytes < 1 || bytes > 0x1p50)
+        return value_mismatch(config, option, tree, "between 1B and 1024TiB", error);
+    *(int64_t *)out = (int64_t)bytes;
+    return true;
 }
 
 bool option_is_wide(const Option *option)

@@ -13,6 +13,8 @@ bool value_read_choice(Config *config, const Option *option, const Tree *tree, v
                        Error *error);
 bool value_read_interval(Config *config, const Option *option, const Tree *tree, void *out,
                          Error *error);
+bool value_read_size(Config *config, const Option *option, const Tree *tree, void *out,
+                     Error *error);
 /* An INT, NUMBER, PAIR, INTS or NUMBERS: one scalar may give several numbers, through a var. */
 bool value_read_numbers(Config *config, const Option *option, const Tree *tree, void *out,
                         Error *error);

@@ -52,6 +52,9 @@ static const Option data_options[] = {
            .range = "[0, 1)"),
     OPTION(DataSpec, limit, INT, "Use only this many training samples, the first after `holdout`.",
            .range = "[1, inf)"),
+    OPTION(DataSpec, device_memory, SIZE,
+           "The most GPU memory that the samples may take. More than that streams from the host, "
+           "with the same results. By default it is what the model leaves free."),
     OPTION(DataSpec, missing, CHOICE,
            "What to do about a missing value: `error` (the default), `drop` the sample, or put in "
            "the training split's `mean`.",

@@ -34,6 +34,7 @@ struct DataSpec {
     const Tree *splits[SPLIT_COUNT];
     double holdout;
     int64_t limit;
+    int64_t device_memory; /* 0 if it is not given */
     MissingPolicy missing;
     CsvHeader header;
     const Tree *field_tree;

@@ -22,6 +22,8 @@ Value ir_literal(Graph *g, Shape shape, const float *values);
 Value ir_state(Graph *g, int slot);
 /* Batched. `storage` is STORAGE_U8 or STORAGE_F32. */
 Value ir_field(Graph *g, int column, Shape shape, Storage storage);
+/* What a value from ir_field is in each row's partner. */
+Value ir_partner(Graph *g, Value field);
 /* In (0, 1), fresh for each batch, and for each row if the shape is batched. Equal streams give
  * equal numbers. */
 Value ir_uniform(Graph *g, Shape shape, uint32_t stream);

@@ -53,6 +53,17 @@ Value ir_field(Graph *g, int column, Shape shape, Storage storage)
     return graph_add(g, node);
 }
 
+Value ir_partner(Graph *g, Value field)
+{
+    if (g->failed)
+        return 0;
+    Node node = *graph_node(g, field);
+    if (node.op != OP_FIELD)
+        BUG("only a field has a partner");
+    node.as.field.partner = 1;
+    return graph_add(g, node);
+}
+
 Value ir_uniform(Graph *g, Shape shape, uint32_t stream)
 {
     Node node = {.op = OP_RANDOM, .shape = shape};

@@ -81,6 +81,12 @@ PORTABLE uint64_t cursor_first_batch(const Cursor *cursor, uint64_t step)
     return step / steps * cursor->batches_per_epoch + step % steps * cursor->accumulate;
 }
 
+/* The row that a live row is mixed with. It is always of the same rank. */
+PORTABLE uint32_t cursor_partner(const Batch *batch, uint32_t row)
+{
+    return batch->live - 1 - row;
+}
+
 /* The sample in a live row. */
 PORTABLE uint32_t cursor_sample(const Cursor *cursor, const Batch *batch, uint32_t row)
 {

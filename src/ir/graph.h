@@ -37,6 +37,7 @@ typedef struct {
         struct {
             int column;
             Storage storage;
+            int partner; /* 1 if each row has its partner's sample: see cursor_partner */
         } field;
         uint32_t stream;
         Control control;

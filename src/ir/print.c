@@ -8,7 +8,8 @@ static void print_detail(Text *text, const Graph *g, const Node *node)
     else if (node->op == OP_STATE)
         text_printf(text, " %s", g->state->slots.items[node->as.slot].name);
     else if (node->op == OP_FIELD)
-        text_printf(text, " %d", node->as.field.column);
+        text_printf(text, " %d%s", node->as.field.column,
+                    node->as.field.partner ? " of the partner" : "");
     else if (node->op == OP_SLICE || node->op == OP_PAD)
         text_printf(text, " at %d", node->as.span.start);
     else if (node->op == OP_COPY)

@@ -3,6 +3,7 @@
 #include "base/suggest.h"
 #include "model/network.h"
 #include "model/scope.h"
+#include "model/tensor.h"
 
 #include <float.h>
 #include <math.h>
@@ -119,13 +120,31 @@ static Value lower_arithmetic(Lowering *lw, const Expr *expr)
     }
 }
 
+/* Labels cannot be blended as images are, so mixup blends the losses and one-hot vectors that are
+ * made from them. A score such as accuracy goes by the label that has the larger share. */
+static Value lower_mixed(Lowering *lw, const Call *call)
+{
+    const Function *function = call->function;
+    Value own = function->lower(lw, call);
+    int index = function->compares ? 1 : function->labels - 1;
+    if (index < 0 || function->maximize || function->lazy)
+        return own;
+    Facts labels = *lowering_facts(lw, call->args[index]);
+    if (!labels.partner || lw->graph->failed)
+        return own;
+    Value *args = arena_copy(lw->graph->arena, call->args, (size_t)call->count * sizeof *args);
+    args[index] = labels.partner;
+    Value other = function->lower(lw, &(Call){function, args, call->exprs, call->count});
+    return tensor_blend(lw->graph, own, other, labels.mix);
+}
+
 static Value apply(Lowering *lw, const Call *call)
 {
     if (lw->graph->failed)
         return 0;
     if (call->function->compares && !lowering_facts(lw, call->args[0])->target)
         lowering_facts(lw, call->args[0])->target = call->args[1];
-    return call->function->lower(lw, call);
+    return lower_mixed(lw, call);
 }
 
 Value expression_compare_output(Lowering *lw, const Function *function)

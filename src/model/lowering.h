@@ -19,9 +19,10 @@ typedef enum {
 
 /* What is known of a value besides its shape. Zero means nothing. */
 typedef struct {
-    const char *field; /* it is that field */
-    int classes;       /* it holds indices of that many classes */
-    Value logits;      /* it is their softmax, or the logarithm of that */
+    const char *field;  /* it is that field */
+    int classes;        /* it holds indices of that many classes */
+    Value partner, mix; /* under mixup, those other labels count for that share of these */
+    Value logits;       /* it is their softmax, or the logarithm of that */
     bool probabilities;
     Value target;       /* a loss or metric compares it with that */
     Value logdet;       /* it came out of invertible layers, and this is their log-determinant */

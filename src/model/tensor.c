@@ -10,6 +10,11 @@ Value tensor_lerp(Graph *g, Value from, Value to, double weight)
     return ir_add(g, from, ir_scale(g, ir_sub(g, to, from), weight));
 }
 
+Value tensor_blend(Graph *g, Value from, Value to, Value weight)
+{
+    return ir_add(g, from, ir_mul(g, ir_sub(g, to, from), weight));
+}
+
 /* Selects, and not relu and abs, whose gradients would add up to 0 at x = 0 in place of 1/2. */
 Value tensor_softplus(Graph *g, Value x)
 {

@@ -6,6 +6,8 @@
 Value tensor_square(Graph *g, Value x);
 /* from + weight * (to - from) */
 Value tensor_lerp(Graph *g, Value from, Value to, double weight);
+/* The same with a weight that is computed. */
+Value tensor_blend(Graph *g, Value from, Value to, Value weight);
 /* log(1 + exp(x)), without overflow. */
 Value tensor_softplus(Graph *g, Value x);
 /* The mean over `count` axes from `first`, which stay with size 1. */

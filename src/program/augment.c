@@ -3,6 +3,7 @@
 #include "model/layer.h"
 #include "model/tensor.h"
 
+#include <math.h>
 #include <string.h>
 
 /* For each pixel of the result, the row ([height, 1]) and column ([width]) that it is taken from.
@@ -12,11 +13,12 @@ typedef struct {
     int64_t extent[2];
 } Grid;
 
-/* Has one of the two functions. */
+/* Has one of the functions. */
 typedef struct {
     Schema schema;
     void (*move)(Lowering *lw, const void *options, Grid *grid);
     Value (*alter)(Lowering *lw, const void *options, Value x);
+    Value (*mix)(Lowering *lw, const void *options);
 } AugmentationKind;
 
 static Grid grid_of(Graph *g, Value image)
@@ -90,6 +92,30 @@ static Value noise_alter(Lowering *lw, const void *options, Value x)
     return ir_add(g, x, ir_scale(g, noise, ((const NoiseOptions *)options)->std));
 }
 
+typedef struct {
+    double alpha;
+} MixupOptions;
+
+/* The smaller of b and 1 - b, for b from Beta(alpha, alpha). There is no rejection loop: b is a
+ * function of Student's t with 2 alpha degrees of freedom, and Bailey's polar formula gives that
+ * from two uniform numbers. */
+static Value mixup_mix(Lowering *lw, const void *options)
+{
+    Graph *g = lw->graph;
+    Value radius = lowering_uniform(lw, (Shape){0}, "radius");
+    Value angle = lowering_uniform(lw, (Shape){0}, "angle");
+    Value exponent = ir_scale(g, ir_log(g, radius), 1 / ((const MixupOptions *)options)->alpha);
+    Value cosine = ir_cos(g, ir_scale(g, angle, M_PI));
+    Value spread = ir_mul(g, ir_neg(g, ir_expm1(g, exponent)), ir_mul(g, cosine, cosine));
+    Value total = ir_max(g, ir_add(g, spread, ir_exp(g, exponent)), ir_const(g, 1e-30));
+    return ir_shift(g, ir_scale(g, ir_sqrt(g, ir_div(g, spread, total)), -0.5), 0.5);
+}
+
+static const Option mixup_options[] = {
+    OPTION(MixupOptions, alpha, NUMBER, "The shares are drawn from Beta(alpha, alpha).",
+           .fallback = "0.2", .range = "[0.001, 1000]"),
+};
+
 static const Option translate_options[] = {
     OPTION(TranslateOptions, pixels, PAIR, "The largest shift, vertically and horizontally.",
            .required = true, .range = "[0, 32768]"),
@@ -115,6 +141,9 @@ static const AugmentationKind kinds[] = {
      .alter = cutout_alter},
     {SCHEMA("noise", NoiseOptions, noise_options, .help = "Adds normal noise to each element."),
      .alter = noise_alter},
+    {SCHEMA("mixup", MixupOptions, mixup_options,
+            .help = "Blends each sample, in all of its fields, with another of its batch."),
+     .mix = mixup_mix},
 };
 
 static const Schema *schema_at(int index)
@@ -171,6 +200,21 @@ Value augment_stored(Lowering *lw, VariantList list, const char *field, Value x)
         kind->move(lw, list.items[i].options, &grid);
     }
     return grid.at[0] ? resample(g, x, &grid) : x;
+}
+
+bool augment_mixes(const Variant *item)
+{
+    return kinds[item->index].mix != NULL;
+}
+
+Value augment_mix(Lowering *lw, VariantList list)
+{
+    for (int i = 0; i < list.count; i++) {
+        const AugmentationKind *kind = visit(lw, list, i, "x");
+        if (kind && kind->mix)
+            return kind->mix(lw, list.items[i].options);
+    }
+    return 0;
 }
 
 Value augment_scaled(Lowering *lw, VariantList list, const char *field, Value x)

@@ -13,5 +13,8 @@ typedef struct {
 /* Applies those of the list that move the field's pixels, all in one look-up. They act on the
  * values as stored, so that what moves in from outside is black. */
 Value augment_stored(Lowering *lw, VariantList list, const char *field, Value x);
+bool augment_mixes(const Variant *item);
+/* For each sample, the share that its partner has in it, at most a half; 0 if there is no mixup. */
+Value augment_mix(Lowering *lw, VariantList list);
 /* Applies the others, in order, to the values that the network sees. */
 Value augment_scaled(Lowering *lw, VariantList list, const char *field, Value x);

@@ -1,7 +1,10 @@
 #include "program/inputs.h"
 
 #include "model/scope.h"
+#include "model/tensor.h"
 #include "program/augment.h"
+
+#include <string.h>
 
 bool inputs_read(Config *config, const DataSpec *data, Fields fields, Inputs *inputs, Error *error)
 {
@@ -40,16 +43,34 @@ static Value normalize(Graph *g, const Field *field, Value stored)
     return ir_div(g, ir_sub(g, x, mean), statistic(g, field, field->std));
 }
 
-static void lower_columns(Lowering *lw, Fields fields, VariantList augmentations)
+/* A row and its partner are moved alike, which is the same as moving their blend. */
+static Value lower_column(Lowering *lw, const Field *field, Value column, VariantList augmentations,
+                          Value mix)
 {
     Graph *g = lw->graph;
+    Value partner = mix ? ir_partner(g, column) : 0;
+    Value x = augment_stored(lw, augmentations, field->name, column);
+    if (mix && !field->classes.count)
+        x = tensor_blend(g, x, augment_stored(lw, augmentations, field->name, partner), mix);
+    x = augment_scaled(lw, augmentations, field->name, normalize(g, field, x));
+    lowering_facts(lw, x)->classes = field->classes.count;
+    if (mix && field->classes.count) {
+        partner = normalize(g, field, partner);
+        lowering_facts(lw, partner)->classes = field->classes.count;
+        lowering_facts(lw, x)->partner = partner;
+        lowering_facts(lw, x)->mix = mix;
+    }
+    return x;
+}
+
+static void lower_columns(Lowering *lw, Fields fields, VariantList augmentations)
+{
+    Value mix = augment_mix(lw, augmentations);
     for (int i = 0; i < fields.count; i++) {
         const Field *field = &fields.items[i];
         lowering_point(lw, tree_position(lw->model->config->root, "data"), "data");
-        Value x = augment_stored(lw, augmentations, field->name, read_column(g, field, i));
-        x = augment_scaled(lw, augmentations, field->name, normalize(g, field, x));
-        scope_add_field(lw, field->name, x);
-        lowering_facts(lw, x)->classes = field->classes.count;
+        Value column = read_column(lw->graph, field, i);
+        scope_add_field(lw, field->name, lower_column(lw, field, column, augmentations, mix));
     }
 }
 
@@ -91,6 +112,22 @@ static Fields describe_generated(const Lowering *lw)
     return (Fields){fields, lw->fields.count};
 }
 
+static bool check_mixup(const Inputs *inputs, const Variant *item, const char *field, Error *error)
+{
+    const char *problem = "needs a field that does not hold class labels";
+    for (int i = 0; i < inputs->fields.count; i++)
+        if (!inputs->fields.items[i].classes.count)
+            problem = NULL;
+    if (inputs->generated.count)
+        problem = "needs data from files; blend generated fields in their expressions";
+    if (strcmp(field, "x") != 0)
+        problem = "blends all of the fields; remove 'field'";
+    for (const Variant *before = inputs->augmentations.items; before < item; before++)
+        if (augment_mixes(before))
+            problem = "is listed twice; remove one";
+    return !problem || error_at(error, item->tree->position, "mixup %s", problem);
+}
+
 bool inputs_describe(Inputs *inputs, const Lowering *lw, Error *error)
 {
     if (inputs->generated.count)
@@ -98,6 +135,11 @@ bool inputs_describe(Inputs *inputs, const Lowering *lw, Error *error)
     for (int i = 0; i < inputs->augmentations.count; i++) {
         const Variant *item = &inputs->augmentations.items[i];
         const char *name = ((const AugmentationCommon *)item->common)->field;
+        if (augment_mixes(item)) {
+            if (!check_mixup(inputs, item, name, error))
+                return false;
+            continue;
+        }
         int index = fields_find(inputs->fields, name);
         if (index < 0 || inputs->fields.items[index].classes.count)
             return error_at(error, tree_position(item->tree, "field"),

@@ -48,15 +48,15 @@ bool inference_run(const Inference *inference, Backend *backend, float **values,
     if (!*values)
         return false;
 
-    Routine routine = {prediction->graph,
-                       inference_batch_size(prediction->graph, backend->target,
-                                            experiment->spec.train.batch_size, split.count)};
+    Routine routine = inference_routine(prediction->graph, backend->target,
+                                        experiment->spec.train.batch_size, split.count);
     SampleSet set = sample_set(arena, program->fields, split);
     Job job = {.state = program->state,
                .routines = arena_copy(arena, &routine, sizeof routine),
                .routine_count = 1,
                .sets = arena_copy(arena, &set, sizeof set),
-               .set_count = 1};
+               .set_count = 1,
+               .data_limit = experiment->data.device_memory};
     Run run = {.cursor = inference_cursor(program, routine.batch_size, split.count),
                .outputs = values};
     run.count = run.cursor.batches_per_epoch;

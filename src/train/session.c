@@ -20,6 +20,21 @@ int inference_batch_size(const Graph *graph, Target target, int training_batch, 
     return (int)clamp64(samples, 1, max64(rows, training_batch));
 }
 
+Routine inference_routine(const Graph *graph, Target target, int training_batch, int64_t samples)
+{
+    return (Routine){graph, inference_batch_size(graph, target, training_batch, samples),
+                     inference_batch_size(graph, target, 1, samples)};
+}
+
+void note_streaming(const Backend *backend, EventSink sink)
+{
+    Arena arena = {0};
+    if (backend->streams)
+        sink_note(sink, "the data does not fit on the GPU, so it streams through %s there",
+                  text_byte_size(&arena, (double)backend->data_bytes));
+    arena_free(&arena);
+}
+
 Cursor inference_cursor(const Program *program, int batch_size, int64_t samples)
 {
     return (Cursor){
@@ -41,10 +56,10 @@ SampleSet sample_set(Arena *arena, Fields fields, Split split)
     return (SampleSet){.count = split.count, .columns = columns, .column_count = count};
 }
 
-static void add_routine(Session *session, int routine, const Graph *graph, int batch_size)
+static void add_routine(Session *session, int routine, Routine added)
 {
     session->routine_index[routine] = session->job.routine_count;
-    session->routines[session->job.routine_count++] = (Routine){graph, batch_size};
+    session->routines[session->job.routine_count++] = added;
 }
 
 static void describe_job(Session *session, SessionNeeds needs)
@@ -54,7 +69,8 @@ static void describe_job(Session *session, SessionNeeds needs)
     session->job = (Job){.state = program->state,
                          .routines = session->routines,
                          .sets = session->sets,
-                         .tuning = needs.tuning};
+                         .tuning = needs.tuning,
+                         .data_limit = experiment->data.device_memory};
     int64_t most_scored = 0;
     for (SplitId id = 0; id < SPLIT_COUNT; id++) {
         Split split = program->generated ? (Split){0} : experiment->dataset.splits[id];
@@ -71,19 +87,22 @@ static void describe_job(Session *session, SessionNeeds needs)
     int batch_size = (int)program->cursor.batch_size;
     int ranks = world_size(experiment->world);
     if (needs.train)
-        add_routine(session, ROUTINE_TRAIN, program->train, (int)ceil_div(batch_size, ranks));
+        add_routine(session, ROUTINE_TRAIN,
+                    (Routine){program->train, .batch_size = (int)ceil_div(batch_size, ranks)});
     if (needs.init)
-        add_routine(session, ROUTINE_INIT, program->init, batch_size);
+        add_routine(session, ROUTINE_INIT, (Routine){program->init, .batch_size = batch_size});
     if (most_scored)
-        add_routine(session, ROUTINE_EVAL, program->eval,
-                    inference_batch_size(program->eval, session->backend->target,
-                                         (int)ceil_div(experiment->spec.train.batch_size, ranks),
-                                         ceil_div(most_scored, ranks)));
-    if (needs.prediction)
-        add_routine(session, ROUTINE_PREDICT, needs.prediction->graph,
-                    needs.prediction_rows
-                        ? needs.prediction_rows
-                        : session->routines[session->routine_index[ROUTINE_EVAL]].batch_size);
+        add_routine(session, ROUTINE_EVAL,
+                    inference_routine(program->eval, session->backend->target,
+                                      (int)ceil_div(experiment->spec.train.batch_size, ranks),
+                                      ceil_div(most_scored, ranks)));
+    if (needs.prediction) {
+        Routine routine = session->routines[session->routine_index[ROUTINE_EVAL]];
+        routine.graph = needs.prediction->graph;
+        if (needs.prediction_rows)
+            routine.batch_size = routine.least_batch_size = needs.prediction_rows;
+        add_routine(session, ROUTINE_PREDICT, routine);
+    }
 }
 
 static Run training_run(const Session *session, int routine)

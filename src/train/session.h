@@ -69,6 +69,9 @@ Score score_from_sums(Arena *arena, const Graph *graph, SplitId split, const dou
 /* The rows of a batch for a graph that only infers, over at most `samples`. It depends only on the
  * model and the kind of device, so that results can be repeated. */
 int inference_batch_size(const Graph *graph, Target target, int training_batch, int64_t samples);
+Routine inference_routine(const Graph *graph, Target target, int training_batch, int64_t samples);
+/* Says so, if the data of a back end that has been loaded streams. */
+void note_streaming(const Backend *backend, EventSink sink);
 /* For one pass, in order, over `samples`. */
 Cursor inference_cursor(const Program *program, int batch_size, int64_t samples);
 SampleSet sample_set(Arena *arena, Fields fields, Split split);

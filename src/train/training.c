@@ -180,6 +180,7 @@ static bool open_session(Training *training, Backend *backend, Error *error)
         !ranks_share_state(experiment->world, backend, experiment->program.state, error))
         return false;
 
+    note_streaming(backend, training->options.sink);
     CheckpointInfo *info = &training->info;
     info->tuning = backend->tuning ? backend->tuning : "";
     info->fingerprint =

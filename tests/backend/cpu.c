@@ -98,7 +98,7 @@ TEST(too_little_memory_names_a_batch_size_that_fits)
     Sketch s = sketch_new(arena);
     Value x = ir_uniform(s.g, shape_batched(SHAPE(1 << 20)), 1);
     graph_output(s.g, "y", x);
-    Routine routine = {s.g, 1 << 24};
+    Routine routine = {s.g, .batch_size = 1 << 24};
     Backend *backend = open_cpu(1);
     Error error;
     CHECK(!backend->ops->load(backend, &(Job){s.state, &routine, .routine_count = 1}, &error));

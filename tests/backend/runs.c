@@ -186,9 +186,9 @@ BACKEND_TEST(routines_share_only_the_state)
     Value x = ir_field(other, 0, shape_batched(SHAPE(3)), STORAGE_F32);
     graph_output(other, "y", ir_add(other, x, ir_state(other, 0)));
     Trial evaluation = trial_new(arena, other, 7, 9, 0);
-    const Routine routines[] = {{other, 9}, {trial.graph, 4}};
+    const Routine routines[] = {{other, .batch_size = 9}, {trial.graph, .batch_size = 4}};
     const SampleSet sets[] = {trial.set, evaluation.set};
-    const Job job = {trial.graph->state, routines, 2, sets, 2, NULL};
+    const Job job = {trial.graph->state, routines, 2, sets, .set_count = 2};
     Backend *backend = test_backend(device);
     Error error;
     CHECK_OK(backend->ops->load(backend, &job, &error), error);

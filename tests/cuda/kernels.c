@@ -64,6 +64,7 @@ static Field fields[] = {REAL_FIELD("x", 12, 12, 3), LABEL_FIELD("y", 5)};
 
 /* Between them these layers reach every template. */
 static const char every_template[] =
+    "data: {augment: [mixup]}\n"
     "model:\n"
     "  - {type: conv, filters: 8, kernel: 3, padding: same, name: secret_name}\n"
     "  - batch_norm\n"

@@ -83,6 +83,8 @@ static const struct {
     {HEAD "phases: [{name: a, update: [model], loss: cross_entropy}]" LOSS, "3:1",
      "'phases' replaces 'loss'"},
     {HEAD "data: {augment: [{type: noise, std: 1, field: y}]}" LOSS, "2:47", "holds class labels"},
+    {HEAD "data: {augment: [{type: mixup, field: y}]}" LOSS, "2:18", "remove 'field'"},
+    {HEAD "data: {augment: [mixup, mixup]}" LOSS, "2:25", "listed twice"},
     {HEAD "device: gpu" LOSS, "2:9", "use auto, cpu, cuda or cuda:N"},
     {HEAD "name: ../up" LOSS, "2:7", "becomes a folder's"},
 };

@@ -127,3 +127,77 @@ TEST(generated_fields_are_fresh_and_may_use_earlier_ones)
     CHECK(sizes[0] != sizes[1] && sizes[0] != sizes[2]);
     CHECK(test_prediction(&program, NULL).reads[0]);
 }
+
+enum { MIXED = 2000 };
+
+/* Sample i is the number i, with the label i % 3, in one batch that is not full. */
+static const double *mixed(Arena *arena, double alpha, const char *value)
+{
+    static const Field fields[] = {REAL_FIELD("x", 1), LABEL_FIELD("y", 3)};
+    Program program =
+        test_program(arena,
+                     arena_format(arena,
+                                  "data: {augment: [{type: mixup, alpha: %g}]}\n"
+                                  "model: [{type: dense, units: 3}]\nloss: cross_entropy\n"
+                                  "metrics: {probe: '%s'}\n"
+                                  "train: {epochs: 1, batch_size: %d, shuffle: false}\n",
+                                  alpha, value, MIXED + 1),
+                     FIELDS_OF(fields), MIXED);
+    const Graph *g = program.train;
+    Trial trial = program_trial(arena, &program, g);
+    for (int i = 0; i < MIXED; i++) {
+        ((float *)trial.set.columns[0].rows)[i] = (float)i;
+        ((uint8_t *)trial.set.columns[1].rows)[i] = (uint8_t)(i % 3);
+    }
+    return trial_advance(arena, &trial).values[graph_node(g, g->meters.items[1].value)->in[0]];
+}
+
+static double partners_share(const double *x, int i)
+{
+    return (x[i] - i) / (MIXED - 1 - 2 * i);
+}
+
+TEST(mixup_draws_from_the_beta_distribution)
+{
+    static const double alphas[] = {0.001, 0.2, 1, 8};
+    for (int k = 0; k < COUNT_OF(alphas); k++) {
+        test_context("alpha %g", alphas[k]);
+        const double *x = mixed(arena, alphas[k], "x");
+        double variance = 0;
+        for (int i = 0; i < MIXED; i++) {
+            double share = partners_share(x, i);
+            CHECK(share > -1e-3 && share < 0.501);
+            variance += pow(share - 0.5, 2) / MIXED;
+        }
+        CHECK_CLOSE(variance * 4 * (2 * alphas[k] + 1), 1, 0.08);
+    }
+}
+
+TEST(mixup_gives_labels_the_shares_of_the_inputs)
+{
+    const double *x = mixed(arena, 1, "x");
+    const double *first = mixed(arena, 1, "one_hot(y)[0]");
+    const double *loss = mixed(arena, 1, "cross_entropy(log([0.5, 0.25, 0.25]), y)");
+    const double *hit = mixed(arena, 1, "accuracy([1, 0, 0], y)");
+    for (int i = 0; i < MIXED; i++) {
+        double share = partners_share(x, i);
+        double wanted = (1 - share) * (i % 3 == 0) + share * ((MIXED - 1 - i) % 3 == 0);
+        CHECK_CLOSE(first[i], wanted, 1e-3);
+        CHECK_CLOSE(loss[i], log(2) * (2 - wanted), 1e-3);
+        CHECK(hit[i] == (i % 3 == 0));
+    }
+}
+
+BACKEND_TEST(mixup_agrees_with_the_oracle)
+{
+    static const Field fields[] = {REAL_FIELD("x", 6, 6, 2), LABEL_FIELD("y", 3)};
+    Program program = test_program(
+        arena,
+        "data: {augment: [flip, {type: mixup, alpha: 1}, {type: cutout, size: 2}]}\n"
+        "model: [{type: conv, filters: 4, kernel: 3}, flatten, {type: dense, units: 3}]\n"
+        "loss: cross_entropy(output, y, 0.1)\noptimizer: {type: sgd, lr: 0.1}\n"
+        "train: {epochs: 1, batch_size: 5}\n",
+        FIELDS_OF(fields), 12);
+    Trial trial = program_trial(arena, &program, program.train);
+    trial_check(arena, &trial, test_backend(device));
+}

@@ -109,8 +109,9 @@ static void check_case(const Case *c, const char *yaml, TestDevice device)
                         {floats_of(arena, y), field_row_bytes(&fields[1])}};
     SampleSet set = {x->dim[0], columns, 2};
     int batch_size = (int)program.cursor.batch_size;
-    Routine routines[] = {{program.train, batch_size}, {program.eval, batch_size}};
-    Job job = {program.state, routines, 2, &set, 1, NULL};
+    Routine routines[] = {{program.train, .batch_size = batch_size},
+                          {program.eval, .batch_size = batch_size}};
+    Job job = {program.state, routines, 2, &set, .set_count = 1};
     float *state = load_state(c, &program);
     Backend *backend = test_backend(device);
     Error error;

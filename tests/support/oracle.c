@@ -27,7 +27,9 @@ static double field_element(const Row *r, int64_t i)
     if (!r->set || number >= r->set->column_count || !r->set->columns[number].rows)
         return NAN;
     const Column *column = &r->set->columns[number];
-    int64_t sample = cursor_sample(r->cursor, &r->batch, (uint32_t)r->row);
+    uint32_t own = (uint32_t)r->row;
+    int64_t sample = cursor_sample(
+        r->cursor, &r->batch, r->node->as.field.partner ? cursor_partner(&r->batch, own) : own);
     const void *row = (const char *)column->rows + sample * column->row_bytes;
     if (r->node->as.field.storage == STORAGE_U8)
         return ((const uint8_t *)row)[i];

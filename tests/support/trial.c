@@ -77,8 +77,8 @@ Outcome trial_run(Arena *arena, const Trial *trial, Backend *backend)
     for (int i = 0; i < graph->outputs.count; i++)
         outcome.outputs[i] = poisoned(arena, outcome.rows * output_width(graph, i));
 
-    Routine routine = {graph, (int)trial->cursor.batch_size};
-    Job job = {graph->state, &routine, 1, &trial->set, 1, NULL};
+    Routine routine = {graph, .batch_size = (int)trial->cursor.batch_size};
+    Job job = {graph->state, &routine, 1, &trial->set, .set_count = 1};
     Run run = {.cursor = trial->cursor,
                .first = trial->first,
                .count = trial->count,

@@ -58,7 +58,8 @@ static const void *source_row(const Machine *m, int cell, int row)
     if (c->space != SPACE_FIELD)
         return tile_row(m, cell) + row * row_stride(c);
     const Column *column = &frame->set->columns[c->offset];
-    int64_t sample = frame->samples[frame->row + m->tile.row + row];
+    uint32_t own = (uint32_t)(frame->row + m->tile.row + row);
+    int64_t sample = frame->samples[c->partner ? cursor_partner(&frame->batch, own) : own];
     return (const char *)column->rows + sample * column->row_bytes;
 }
 

@@ -22,6 +22,7 @@ int tasks_cell(TaskList *list, int buffer)
                         .kind = b->shape.batched ? CELL_PER_ROW : CELL_WHOLE,
                         .floats = shape_count(b->shape),
                         .offset = b->offset / unit,
+                        .partner = b->partner,
                         .density = 1});
     return cell;
 }

@@ -26,6 +26,7 @@ typedef struct {
     int64_t floats;
     int64_t offset; /* in floats; a field's column; a meter's number */
     bool local;     /* only a chunk's rows exist, in the memory of the thread that has the chunk */
+    bool partner;   /* as in Buffer */
     int shard_rows; /* of its writer */
     double density; /* a guess at the share of its elements that are not zero */
 } Cell;
