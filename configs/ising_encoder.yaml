@@ -37,3 +37,6 @@ monitor: mse
 
 optimizer: {lr: 1e-4, betas: [0.9, 0.8]}
 train: {epochs: 20, batch_size: 100}
+
+callbacks:
+  sample: {output: reconstruction}

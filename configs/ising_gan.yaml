@@ -46,3 +46,6 @@ phases:
 
 optimizer: {type: adam, lr: 2e-4, betas: [0.5, 0.99]}
 train: {epochs: 100, batch_size: 128}
+
+callbacks:
+  sample: {output: fake, every: 10 epochs}

@@ -31,3 +31,6 @@ loss:
 
 optimizer: {type: adam, lr: 1e-3}
 train: {epochs: 10, batch_size: 128}
+
+callbacks:
+  sample: {output: sample}

@@ -18,8 +18,7 @@ declare -A arrows=(
     [backend/cpu]="backend"
     [train]="program backend"
     [export]="program"
-    [report]="train"
-    [cli]="train export report backend/cpu cuda"
+    [cli]="train export backend/cpu cuda"
     [cuda]="backend"
     [cuda/kernels]=""
 )

@@ -7,11 +7,10 @@
 /* A matrix of more would not fit a terminal. */
 enum { MOST_PRINTED_CLASSES = 30 };
 
-/* -1 where the user names none. */
 static bool asked_split(const Arguments *arguments, int *split, Error *error)
 {
     const char *name = arguments_value(arguments, "--split");
-    *split = name ? split_find(name) : -1;
+    *split = name ? split_find(name) : SCORE_HELD_OUT;
     return !name || *split >= 0 ||
            error_set(error, STATUS_INPUT, "--split takes train, val or test, not '%s'", name);
 }
@@ -99,7 +98,7 @@ static void print_matrix(Arena *arena, const Confusion *confusion)
 static bool run(Invocation *invocation, Error *error)
 {
     Arena *arena = invocation->arena;
-    int split = -1;
+    int split = SCORE_HELD_OUT;
     Scoring scoring;
     if (!asked_split(&invocation->arguments, &split, error) ||
         !scoring_run(invocation, split, &scoring, error))

@@ -11,6 +11,14 @@ typedef struct {
     const Confusion *confusion; /* NULL unless the model is a classifier */
 } Scoring;
 
-/* Scores the checkpoint or config that is the first operand. A `split` of -1 means test, or else
- * val. Call it only once, since it takes the invocation's device. */
+/* In place of a SplitId. */
+enum {
+    SCORE_HELD_OUT = -1, /* test, or else val */
+    /* The same, or else train. A model that is no classifier is left unscored, and if its
+     * checkpoint has no classes its data is not needed. */
+    SCORE_CLASSIFIER = -2,
+};
+
+/* Scores the checkpoint or config that is the first operand. Call it only once, since it takes the
+ * invocation's device. */
 bool scoring_run(Invocation *invocation, int split, Scoring *scoring, Error *error);

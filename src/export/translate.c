@@ -24,7 +24,9 @@ typedef struct {
 typedef struct {
     OnnxModel *model;
     OnnxSources sources;
-    Forms *forms; /* for each node */
+    Forms *forms;      /* for each node */
+    const char *noise; /* all that a sample draws, [batch, n] */
+    int64_t noise_used;
 } Translation;
 
 static Shape shape_of(const Translation *t, Value x)
@@ -116,20 +118,44 @@ static bool translate_tensor(Translation *t, const Node *node, Forms *forms, Err
     return true;
 }
 
-/* The runtime draws its own numbers. Like ours they exclude 0, whose logarithm would be taken. */
-static const char *translate_random(Translation *t, const Node *node)
-{
-    const char *like = expand(t, onnx_scalar(t->model, 0), node->shape, CHANNELS_LAST);
-    OnnxAttribute low = {"low", .is_real = true, .real = 0x1p-24F};
-    return onnx_node(t->model, (OnnxNode){"RandomUniformLike", {like}, .attributes = {low}});
-}
-
 static const char *reshape(Translation *t, const char *x, Shape shape)
 {
     int64_t dim[1 + MAX_RANK] = {0}; /* A size of 0 keeps the input's, which is the batch. */
     memcpy(dim + shape.batched, shape.dim, sizeof shape.dim);
     return ONNX_OP(t->model, "Reshape", x,
                    onnx_integers(t->model, dim, shape.batched + shape.rank));
+}
+
+static const char *slice(OnnxModel *model, const char *x, int64_t axis, int64_t start, int64_t size)
+{
+    const char *starts = onnx_integers(model, &start, 1);
+    const char *ends = onnx_integers(model, &(int64_t){start + size}, 1);
+    return ONNX_OP(model, "Slice", x, starts, ends, onnx_integers(model, &axis, 1));
+}
+
+/* One node draws for every stream, since onnxruntime gives separate nodes seeds so alike that their
+ * numbers are correlated. Like ours they exclude 0, whose logarithm would be taken. */
+static void draw_noise(Translation *t, const bool *needed)
+{
+    const Graph *g = t->sources.graph;
+    int64_t count = 0;
+    for (Value value = 1; value < g->nodes.count; value++)
+        if (needed[value] && graph_node(g, value)->op == OP_RANDOM)
+            count += shape_count(shape_of(t, value));
+    if (!count)
+        return;
+    t->model->scope = "noise";
+    const char *zero = onnx_scalar(t->model, 0);
+    const char *like = expand(t, zero, shape_batched(SHAPE(count)), CHANNELS_LAST);
+    OnnxAttribute low = {"low", .is_real = true, .real = 0x1p-24F};
+    t->noise = onnx_node(t->model, (OnnxNode){"RandomUniformLike", {like}, .attributes = {low}});
+}
+
+static const char *translate_random(Translation *t, Shape shape)
+{
+    const char *part = slice(t->model, t->noise, 1, t->noise_used, shape_count(shape));
+    t->noise_used += shape_count(shape);
+    return reshape(t, shape.batched ? part : slice(t->model, part, 0, 0, 1), shape);
 }
 
 static const char *translate_span(Translation *t, const Node *node, const char *x)
@@ -149,9 +175,7 @@ static const char *translate_span(Translation *t, const Node *node, const char *
         pads[rank + place] = node->shape.dim[axis] - start - shape_of(t, node->in[0]).dim[axis];
         return ONNX_OP(model, "Pad", x, onnx_integers(model, pads, 2 * rank));
     }
-    const char *starts = onnx_integers(model, &start, 1);
-    const char *ends = onnx_integers(model, &(int64_t){start + node->shape.dim[axis]}, 1);
-    return ONNX_OP(model, "Slice", x, starts, ends, onnx_integers(model, &(int64_t){place}, 1));
+    return slice(model, x, place, start, node->shape.dim[axis]);
 }
 
 static const char *translate_reduction(Translation *t, const Node *node, const char *x)
@@ -194,7 +218,7 @@ static const char *translate_plain(Translation *t, const Node *node)
     case OP_FIELD:
         return t->sources.columns[node->as.field.column];
     case OP_RANDOM:
-        return translate_random(t, node);
+        return translate_random(t, node->shape);
     case OP_RESHAPE:
         return reshape(t, x, node->shape);
     case OP_TRANSPOSE:
@@ -314,8 +338,9 @@ static bool translate_node(Translation *t, const Node *node, Forms *forms, Error
 bool translate_to_onnx(OnnxModel *model, OnnxSources sources, const char **output, Error *error)
 {
     const Graph *g = sources.graph;
-    Translation t = {model, sources, ARENA_ARRAY(model->arena, Forms, g->nodes.count)};
+    Translation t = {model, sources, .forms = ARENA_ARRAY(model->arena, Forms, g->nodes.count)};
     const bool *needed = graph_needed(g, model->arena);
+    draw_noise(&t, needed);
     for (Value value = 1; value < g->nodes.count; value++) {
         const Node *node = graph_node(g, value);
         model->scope = node->label ? node->label : "";

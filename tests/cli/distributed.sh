@@ -220,3 +220,10 @@ test_gpu_ranks_overlap_buckets_with_the_backward_pass() {
     expect_ranks_match 2 conv.yaml train.epochs=2 optimizer.lr=0.01 \
         "model=[flatten, {type: dense, units: 32, activation: tanh}, $wide, $wide, {type: dense, units: classes}]"
 }
+
+test_the_leader_alone_draws_samples() {
+    need_mpi
+    conv_config
+    expect_status 0 ranks 2 conv.yaml --out run 'callbacks.sample={output: conv1, every: 2 epochs}'
+    [[ $(cd run && echo *.png) == "sample-14.png sample-21.png" ]]
+}

@@ -10,6 +10,7 @@
 #include "formats/npy.h"
 #include "formats/npz.h"
 #include "formats/safetensors.h"
+#include "formats/tfevents.h"
 #include "fuzz/targets.h"
 
 #include <string.h>
@@ -153,5 +154,15 @@ bool fuzz_image(Arena *arena, Bytes input, Error *error)
             image.channels == size.channels);
     uint8_t pixels[5 * 7 * 3];
     image_convert(image, (Image){5, 7, input.size % 2 ? 1 : 3, pixels});
+    return true;
+}
+
+/* Any bytes will do, since a resume cuts off whatever it cannot read. */
+bool fuzz_tfevents(Arena *arena, Bytes input, Error *error)
+{
+    (void)arena;
+    (void)error;
+    size_t kept = tfevents_length_at(input, 200);
+    PROMISE(kept <= input.size && tfevents_length_at((Bytes){input.data, kept}, 200) == kept);
     return true;
 }

@@ -19,6 +19,7 @@ const FuzzTarget fuzz_targets[] = {
     {"program", fuzz_program},
     {"safetensors", fuzz_safetensors},
     {"sweep", fuzz_sweep},
+    {"tfevents", fuzz_tfevents},
     {0},
 };
 

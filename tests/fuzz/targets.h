@@ -22,4 +22,4 @@ bool fuzz_run(const FuzzTarget *target, const void *bytes, size_t size);
 
 FuzzFunction fuzz_config, fuzz_expression, fuzz_program, fuzz_dataset, fuzz_sweep;
 FuzzFunction fuzz_cifar, fuzz_csv, fuzz_fields, fuzz_gzip, fuzz_idx, fuzz_image, fuzz_json,
-    fuzz_npy, fuzz_npz, fuzz_safetensors;
+    fuzz_npy, fuzz_npz, fuzz_safetensors, fuzz_tfevents;

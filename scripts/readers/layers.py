@@ -1,0 +1,144 @@
+"""Every layer, function and kind of preprocessing, exported by itself."""
+
+import re
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import yaml
+
+from readers.common import ROOT, Check, Exported, Json, compare, train
+
+ACTIVATIONS = "relu leaky_relu elu gelu silu tanh sigmoid softplus softmax log_softmax".split()
+
+# Each follows a layer named `a`, of four channels: first an image, then a vector.
+ON_BOTH = [
+    *(f"{{type: {name}}}" for name in ACTIVATIONS),
+    "{type: dense, units: 3}",
+    "{type: embedding, size: 3, from: y}",
+    "{type: flatten}",
+    "{type: reshape, shape: [2, -1, 2]}",
+    "{type: dense, units: 2, name: b}, {type: concat, from: [a, b, a]}",
+    "{type: dense, units: 4, name: b}, {type: add, from: [a, b]}",
+    "{type: batch_norm}",
+    "{type: layer_norm}",
+    "{type: group_norm, groups: 2}",
+    "{type: dropout, rate: 0.3}",
+    "{type: sequence, layers: [{type: dense, units: 4}, tanh], repeat: 2}",
+    "{type: residual, layers: [{type: dense, units: 2}], shortcut: [{type: dense, units: 2}]}",
+    "{type: act_norm}",
+    "{type: householder}",
+    "{type: coupling, hidden: 5}",
+    "{type: dense, units: 8}, {type: hint, hidden: 3}",
+    "{type: conditional_hint, split: 2, hidden: 3}",
+]
+ON_IMAGES = [
+    "{type: conv, filters: 2, kernel: 2, padding: same, bias: false}",
+    "{type: conv, filters: 6, kernel: [2, 3], stride: [2, 1], padding: [0, 2], dilation: [1, 2], "
+    "groups: 2}",
+    "{type: conv_transpose, filters: 3, kernel: 4, stride: 2, padding: 1}",
+    "{type: conv_transpose, filters: 2, kernel: [3, 1], stride: 2, padding: same, groups: 2}",
+    "{type: conv_transpose, filters: 2, kernel: 2, padding: [1, 0], dilation: [2, 3]}",
+    "{type: upsample, size: [2, 3]}",
+    "{type: max_pool, size: 2}",
+    "{type: max_pool, size: 2, padding: same}",
+    "{type: max_pool, size: 3, stride: 2, padding: 1}",
+    "{type: avg_pool, size: 3, stride: 2, padding: 1}",
+    "{type: avg_pool, size: 2, padding: same}",
+    "{type: global_avg_pool}",
+    "{type: global_max_pool}",
+    "{type: global_avg_pool, name: b}, {type: concat, from: [a, b]}",
+    "{type: coupling, hidden: 3, kernel: 3}",
+    "{type: expr, value: 'cross_entropy(a, softmax(a^2)) + a'}",
+]
+EXPRESSIONS = [
+    "exp(a) + log(abs(a) + 0.5) + sqrt(a^2 + 1) + cos(a) * sin(a)",
+    "a * floor(a + 0.5) - (abs(a) + 9)^1.5 / 9 + 2^a - a^3 / (3 + a^4)",
+    "min(a, 0.1) + max(a, -a, 0.3) + clamp(a, -0.2, 0.4) + max(a) * min(a)",
+    "sum(a) / 9 + mean(a) * stop_grad(a) + a",
+    "concat(a[2:], 1, a[:1], mean(a))",
+    "matmul(a, [[1, 2], [0, -1], [0.5, 0], [1, 1]])",
+    "a * one_hot(y)",
+    "mse(a, a^2) + mae(a, 0.1) + huber(a, 0, 0.3) + bce(a, sigmoid(-a))",
+    "(kl_normal(a[:2], a[2:]) + normal_nll(a)) / 50",
+    "logdet(flow(a)) / 20 + inverse(flow, a)",
+]
+ON_BOTH += [f"{{type: expr, value: '{value}'}}" for value in EXPRESSIONS]
+ON_VECTORS = [
+    "{type: expr, value: 'cross_entropy(a, y, 0.1) + a * accuracy(a, y) + top_k(a, y, 2)'}",
+    "{type: expr, value: 'matmul([[1, 2, 0, -1], [0.5, 0, 1, 1]], a) + matmul(a, a)'}",
+]
+NOISE = "concat(randn(1), randn(1), rand(1))"
+
+
+def small_config(folder: Path, x: np.ndarray, layers: str) -> Json:
+    """A few large steps, which take every weight and statistic away from where it starts."""
+    np.save(folder / "x.npy", x)
+    np.save(folder / "y.npy", np.arange(len(x)) % 4)
+    config = {
+        "data": {"train": {"x": "x.npy", "y": "y.npy"}, "fields": {"y": {"classes": 4}}},
+        "model": yaml.safe_load(f"[{layers}]"),
+        "loss": "mse(output, 0.3)",
+        "optimizer": {"type": "adam", "lr": 0.05},
+        "train": {"steps": 3, "batch_size": 4},
+    }
+    if "flow" in layers:
+        config["networks"] = {"flow": {"layers": ["act_norm", {"type": "coupling", "hidden": 3}]}}
+    return config
+
+
+def check_layers(layers: str, shape: tuple[int, ...], folder: Path) -> None:
+    first = "type: conv, filters: 4, kernel: 1" if len(shape) == 3 else "type: dense, units: 4"
+    x = np.random.default_rng(0).standard_normal((8, *shape), dtype=np.float32)
+    config = small_config(folder, x, f"{{{first}, name: a}}, {layers}")
+    assert compare(train(folder, config), "output")
+
+
+def check_coverage(_: Path) -> None:
+    cases = " ".join([*ON_BOTH, *ON_IMAGES, *ON_VECTORS, NOISE])
+    for folder, pattern in {"layers": r"type: {}\b", "functions": r"\b{}\("}.items():
+        listing = (ROOT / "src" / "model" / folder / "list.def").read_text()
+        names = re.findall(r"^[A-Z]+\((\w+)\)", listing, re.MULTILINE)
+        absent = [name for name in names if not re.search(pattern.format(name), cases)]
+        assert names and not absent, f"these {folder} have no case: {absent}"
+
+
+def check_image_preprocessing(folder: Path) -> None:
+    x = np.random.default_rng(0).integers(256, size=(8, 5, 7, 3), dtype=np.uint8)
+    config = small_config(folder, x, "flatten, {type: dense, units: 2}")
+    config["data"]["fields"]["x"] = {"transpose": True, "invert": True, "standardize": True}
+    assert compare(train(folder, config), "output")
+
+
+def check_gaps_and_units(folder: Path) -> None:
+    rng = np.random.default_rng(0)
+    x = rng.normal(1, 2, (8, 4))
+    x[1, 2] = np.nan
+    config = small_config(folder, x, "{type: dense, units: 2}")
+    np.save(folder / "y.npy", rng.normal([100, -5], [20, 0.5], (8, 2)))
+    config["data"]["fields"] = {"x": {"standardize": True}, "y": {"standardize": True}}
+    config["data"]["missing"] = "mean"
+    config["loss"] = "mse"
+    assert compare(train(folder, config), "output")
+
+
+def check_noise(folder: Path) -> None:
+    config = small_config(folder, np.eye(4), "{type: dense, units: 2}")
+    config["outputs"] = {"noise": NOISE}
+    draws = Exported(train(folder, config), "noise")({"count": np.array([100_000])})
+    np.testing.assert_allclose(draws.mean(axis=0), [0, 0, 0.5], atol=0.03)
+    np.testing.assert_allclose(np.cov(draws.T), np.diag([1, 1, 1 / 12]), atol=0.03)
+
+
+def checks() -> list[Check]:
+    found: list[Check] = [
+        ("layer coverage", check_coverage),
+        ("image preprocessing", check_image_preprocessing),
+        ("gaps and units", check_gaps_and_units),
+        ("noise", check_noise),
+    ]
+    for shape, cases in [((5, 7, 3), ON_BOTH + ON_IMAGES), ((3,), ON_BOTH + ON_VECTORS)]:
+        found += [
+            (f"layer {case} on {shape}", partial(check_layers, case, shape)) for case in cases
+        ]
+    return found

@@ -1,0 +1,161 @@
+#include "cli/report/chart.h"
+
+#include "cli/report/html.h"
+
+#include <float.h>
+#include <math.h>
+
+enum { WIDTH = 480, HEIGHT = 250, LEFT = 58, RIGHT = 16, TOP = 8, BOTTOM = 26 };
+enum { PLOT_WIDTH = WIDTH - LEFT - RIGHT, PLOT_HEIGHT = HEIGHT - TOP - BOTTOM };
+enum { MOST_DOTS = 30, MOST_TICKS = 12 };
+
+/* Scores that span a greater ratio get a logarithmic axis. */
+static const double logarithmic_ratio = 30;
+
+typedef struct {
+    double low, high; /* logarithms, on such an axis */
+    bool is_logarithmic;
+} Scale;
+
+typedef struct {
+    Scale time, values;
+    bool by_epoch; /* else time is in steps */
+} Axes;
+
+/* From 0 at the low end to 1 at the high. */
+static double scale_place(Scale scale, double value)
+{
+    double along = scale.is_logarithmic ? log10(fmax(value, DBL_MIN)) : value;
+    return fmin(fmax((along - scale.low) / (scale.high - scale.low), -100), 100);
+}
+
+/* Round values within the scale. Returns how many. */
+static int scale_ticks(Scale scale, double least_gap, double ticks[MOST_TICKS])
+{
+    double rough = (scale.high - scale.low) / 4;
+    double unit = pow(10, floor(log10(rough)));
+    double gap = unit * (rough > 7 * unit ? 10 : rough > 3 * unit ? 5 : rough > 1.4 * unit ? 2 : 1);
+    gap = fmax(gap, least_gap);
+    int count = 0;
+    for (; count < MOST_TICKS; count++) {
+        double along = (ceil(scale.low / gap) + count) * gap;
+        if (along > scale.high)
+            break;
+        /* Half-way between powers of ten, 3 is near enough. */
+        ticks[count] =
+            !scale.is_logarithmic ? along : pow(10, floor(along)) * (along > floor(along) ? 3 : 1);
+    }
+    return count;
+}
+
+static bool epochs_differ(Lines lines)
+{
+    bool differ = false;
+    VEC_EACH (line, lines) {
+        if (line->steps_per_epoch < 1)
+            return false;
+        differ |= line->steps_per_epoch != lines.items->steps_per_epoch;
+    }
+    return differ;
+}
+
+static double time_of(Axes axes, const Line *line, const Point *point)
+{
+    return axes.by_epoch ? point->step / (double)line->steps_per_epoch : point->step;
+}
+
+/* The evaluation after the first step is of a model that has learned nothing yet, and would flatten
+ * the rest of the curve. So it is drawn, but may be out of view. */
+static Axes fit_axes(Lines lines)
+{
+    Axes axes = {.by_epoch = epochs_differ(lines)};
+    double low = INFINITY;
+    double high = -INFINITY;
+    VEC_EACH (line, lines) {
+        const Series *series = line->series;
+        VEC_EACH (point, series->points) {
+            axes.time.high = fmax(axes.time.high, time_of(axes, line, point));
+            if (series->is_evaluation && point->step == 1 && series->points.count > 2 &&
+                point == series->points.items)
+                continue;
+            low = fmin(low, point->value);
+            high = fmax(high, point->value);
+        }
+    }
+    bool is_logarithmic =
+        series_is_score(lines.items->series) && low > 0 && high > logarithmic_ratio * low;
+    if (is_logarithmic) {
+        low = log10(low);
+        high = log10(high);
+    }
+    double margin = high > low ? 0.06 * (high - low) : fmax(0.1 * fabs(high), 1e-6);
+    axes.time.high = axes.time.high > 0 ? axes.time.high : 1;
+    axes.values = (Scale){low - margin, high + margin, is_logarithmic};
+    return axes;
+}
+
+static void put_axes(Text *page, Axes axes)
+{
+    Scale time = axes.time;
+    Scale values = axes.values;
+    double ticks[MOST_TICKS];
+    for (int i = 0, count = scale_ticks(values, 0, ticks); i < count; i++) {
+        double y = TOP + PLOT_HEIGHT * (1 - scale_place(values, ticks[i]));
+        text_printf(page,
+                    "<path class='rule' d='M%d %.1fh%d'/><text class='y' x='%d' y='%.1f'>%g</text>",
+                    LEFT, y, PLOT_WIDTH, LEFT - 8, y + 4, ticks[i]);
+    }
+    text_printf(page, "<path class='axis' d='M%d %dh%d'/>", LEFT, TOP + PLOT_HEIGHT, PLOT_WIDTH);
+    for (int i = 0, count = scale_ticks(time, !axes.by_epoch, ticks); i < count; i++) {
+        double unit = time.high >= 2e6 ? 1e6 : time.high >= 1e4 ? 1e3 : 1;
+        const char *suffix = unit == 1e6 ? "M" : unit == 1e3 ? "k" : "";
+        text_printf(page, "<text class='x' x='%.1f' y='%d'>%s</text>",
+                    LEFT + PLOT_WIDTH * scale_place(time, ticks[i]), HEIGHT - 8,
+                    i               ? arena_format(page->arena, "%g%s", ticks[i] / unit, suffix)
+                    : axes.by_epoch ? "epoch 0"
+                                    : "step 0");
+    }
+}
+
+static void put_line(Text *page, const Line *line, Axes axes)
+{
+    const Series *series = line->series;
+    const char *name = html_text(page, line->name);
+    Text dots = {.arena = page->arena};
+    text_printf(page, "<g class='c%d'><title>%s</title><polyline points='", line->colour, name);
+    VEC_EACH (point, series->points) {
+        double x = PLOT_WIDTH * scale_place(axes.time, time_of(axes, line, point));
+        double y = PLOT_HEIGHT * (1 - scale_place(axes.values, point->value));
+        text_printf(page, "%.1f,%.1f ", x, y);
+        if (series->points.count <= MOST_DOTS)
+            text_printf(&dots,
+                        "<circle cx='%.1f' cy='%.1f' r='2.5'><title>%s, step %.0f: %s</title>"
+                        "</circle>",
+                        x, y, name, point->step, html_metric(page, point->value));
+    }
+    text_printf(page, "'/>%s</g>", text_string(&dots));
+}
+
+void chart_put(Text *page, const char *title, Lines lines, bool has_legend)
+{
+    int points = 0;
+    VEC_EACH (line, lines)
+        points += line->series->points.count;
+    if (!points)
+        return;
+    Axes axes = fit_axes(lines);
+    text_printf(page, "<figure class='card chart'><figcaption><b>%s</b>", html_text(page, title));
+    VEC_EACH (line, lines)
+        if (has_legend)
+            text_printf(page, "<span><i class='swatch c%d'></i>%s</span>", line->colour,
+                        html_text(page, line->name));
+    text_printf(page, "</figcaption><svg viewBox='0 0 %d %d' role='img' aria-label='%s'>", WIDTH,
+                HEIGHT, html_text(page, title));
+    put_axes(page, axes);
+    /* An inner svg clips what it holds. The first line is drawn last, and so on top. */
+    text_printf(page, "<svg x='%d' y='%d' width='%d' height='%d'>", LEFT, TOP, PLOT_WIDTH + RIGHT,
+                PLOT_HEIGHT);
+    for (int i = lines.count - 1; i >= 0; i--)
+        put_line(page, &lines.items[i], axes);
+    text_puts(page, "</svg></svg></figure>\n");
+}

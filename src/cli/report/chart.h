@@ -1,0 +1,21 @@
+/* Line charts over steps or epochs, as inline SVG. */
+#pragma once
+
+#include "base/text.h"
+#include "cli/report/records.h"
+
+/* style.css has the classes c0 to c7. */
+enum { CHART_COLOURS = 8 };
+
+typedef struct {
+    const char *name;
+    int colour;
+    const Series *series;
+    int64_t steps_per_epoch; /* 0 if not known */
+} Line;
+
+typedef VEC(Line) Lines;
+
+/* A figure, with a legend if asked. Nothing if the lines have no points. Lines whose epochs differ
+ * in length are drawn by epoch. */
+void chart_put(Text *page, const char *title, Lines lines, bool has_legend);

@@ -1,0 +1,182 @@
+/* The sections on a classifier. */
+#include "cli/report/sections.h"
+
+#include "formats/image.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_MATRIX_CLASSES = 40, MOST_LISTED_CLASSES = 20, LONG_NAME = 4, LARGEST_SIDE = 128 };
+
+static const char *class_text(const Text *page, const Confusion *confusion, int class)
+{
+    return html_text(page, classes_name(page->arena, confusion->classes, class));
+}
+
+/* Mistakes are shaded against the commonest one, or they would all be faint beside the diagonal. */
+static void put_matrix_row(Text *page, const Confusion *confusion, int actual, int64_t commonest)
+{
+    int classes = confusion->classes->count;
+    text_printf(page, "<tr><th>%s</th>", class_text(page, confusion, actual));
+    for (int predicted = 0; predicted < classes; predicted++) {
+        int64_t count = confusion->matrix[actual * classes + predicted];
+        int64_t most = predicted == actual ? confusion->counts[actual].actual : commonest;
+        if (count)
+            text_printf(page, "<td class='%s' style='--share:%.2f'>%" PRId64 "</td>",
+                        predicted == actual ? "right" : "wrong", (double)count / (double)most,
+                        count);
+        else
+            text_puts(page, "<td></td>");
+    }
+    text_puts(page, "</tr>\n");
+}
+
+static void put_matrix(Text *page, const Confusion *confusion)
+{
+    int classes = confusion->classes->count;
+    int64_t commonest = 1;
+    for (int i = 0; i < classes * classes; i++)
+        if (i / classes != i % classes)
+            commonest = max64(commonest, confusion->matrix[i]);
+    bool has_long_name = false;
+    for (int i = 0; i < classes; i++)
+        has_long_name |= strlen(classes_name(page->arena, confusion->classes, i)) > LONG_NAME;
+
+    text_printf(page,
+                "<div class='card'><table class='matrix%s'><caption>Rows are actual classes, and "
+                "columns predicted ones.</caption><thead><tr><th></th>",
+                has_long_name ? " upright" : "");
+    for (int i = 0; i < classes; i++)
+        text_printf(page, "<th><span>%s</span></th>", class_text(page, confusion, i));
+    text_puts(page, "</tr></thead>\n");
+    for (int i = 0; i < classes; i++)
+        put_matrix_row(page, confusion, i, commonest);
+    text_puts(page, "</table></div>\n");
+}
+
+typedef struct {
+    int class;
+    double recall;
+} Listed;
+
+static int worst_first(const void *a, const void *b)
+{
+    const Listed *first = a;
+    const Listed *second = b;
+    int order = (first->recall > second->recall) - (first->recall < second->recall);
+    return order ? order : first->class - second->class;
+}
+
+static void put_share(Text *page, double share)
+{
+    text_printf(page, "<td class='share' style='--share:%.3f'>%s</td>", isnan(share) ? 0 : share,
+                html_percent(page, share));
+}
+
+static void put_class_list(Text *page, const Confusion *confusion)
+{
+    int classes = confusion->classes->count;
+    Listed *order = ARENA_ARRAY(page->arena, Listed, classes);
+    for (int i = 0; i < classes; i++) {
+        double recall = class_recall(confusion->counts[i]);
+        order[i] = (Listed){i, isnan(recall) ? INFINITY : recall};
+    }
+    text_puts(page, "<div class='card'><table class='per-class'>");
+    if (classes > MOST_LISTED_CLASSES) {
+        qsort(order, (size_t)classes, sizeof *order, worst_first);
+        text_printf(page, "<caption>The %d classes, of %s, with the least recall.</caption>",
+                    MOST_LISTED_CLASSES, format_count(page->arena, classes));
+    }
+    text_puts(page, "<thead><tr><th class='left'>class</th><th>samples</th><th>precision</th>"
+                    "<th>recall</th></tr></thead>\n");
+    for (int i = 0; i < min64(classes, MOST_LISTED_CLASSES); i++) {
+        ClassCounts counts = confusion->counts[order[i].class];
+        text_printf(page, "<tr><th class='left'>%s</th><td>%s</td>",
+                    class_text(page, confusion, order[i].class),
+                    format_count(page->arena, counts.actual));
+        put_share(page, class_precision(counts));
+        put_share(page, class_recall(counts));
+        text_puts(page, "</tr>\n");
+    }
+    text_puts(page, "</table></div>\n");
+}
+
+void section_confusion(Text *page, const Scoring *scoring, const char *subject)
+{
+    text_printf(page,
+                "<section><h2>Confusion <small>of %s on %s %s samples</small></h2>"
+                "<div class='pair'>",
+                html_text(page, subject),
+                format_count(page->arena, scoring->event.eval.score.samples),
+                split_name(scoring->split));
+    if (scoring->confusion->classes->count <= MOST_MATRIX_CLASSES)
+        put_matrix(page, scoring->confusion);
+    put_class_list(page, scoring->confusion);
+    text_puts(page, "</div></section>\n");
+}
+
+static int find_images(Fields fields)
+{
+    for (int i = 0; i < fields.count; i++)
+        if (!fields.items[i].classes.count && field_is_image(&fields.items[i]))
+            return i;
+    return -1;
+}
+
+static bool put_picture(Text *page, const Field *field, const void *rows, int64_t sample,
+                        Error *error)
+{
+    Image image = {(int)field->dim[0], (int)field->dim[1],
+                   .channels = field->rank == 3 ? (int)field->dim[2] : 1};
+    if (!image_allocate(page->arena, field->name, &image, error))
+        return false;
+    int64_t size = field_size(field);
+    double gain = field->white == field->black ? 0 : 255.0 / (field->white - field->black);
+    for (int64_t i = 0; i < size; i++) {
+        double level = (field_stored(field, rows, sample * size + i) - field->black) * gain;
+        image.pixels[i] = (uint8_t)lrint(fmin(fmax(level, 0), 255));
+    }
+    int64_t side = max64(image.height, image.width);
+    if (side > LARGEST_SIDE) {
+        Image large = image;
+        image.height = (int)ceil_div((int64_t)image.height * LARGEST_SIDE, side);
+        image.width = (int)ceil_div((int64_t)image.width * LARGEST_SIDE, side);
+        if (!image_allocate(page->arena, field->name, &image, error))
+            return false;
+        image_convert(large, image);
+    }
+    Bytes png = {0};
+    if (!png_encode(page->arena, image, &png, error))
+        return false;
+    html_put_png(page, png, arena_format(page->arena, "sample %" PRId64, sample));
+    return true;
+}
+
+bool section_mistakes(Text *page, const Scoring *scoring, Error *error)
+{
+    const Confusion *confusion = scoring->confusion;
+    const Dataset *dataset = &scoring->experiment->dataset;
+    int images = find_images(dataset->fields);
+    if (!confusion->mistake_count)
+        return true;
+    text_puts(page, "<section><h2>Worst mistakes <small>actual &rarr; predicted, with the "
+                    "prediction's probability</small></h2><div class='mistakes'>\n");
+    for (int i = 0; i < confusion->mistake_count; i++) {
+        const Mistake *mistake = &confusion->mistakes[i];
+        text_puts(page, "<figure class='card'>");
+        if (images >= 0 &&
+            !put_picture(page, &dataset->fields.items[images],
+                         dataset->splits[scoring->split].rows[images], mistake->sample, error))
+            return false;
+        text_printf(page,
+                    "<figcaption><b>%s</b> &rarr; <b class='wrong'>%s</b>"
+                    "<small>%s &middot; #%" PRId64 "</small></figcaption></figure>\n",
+                    class_text(page, confusion, mistake->actual),
+                    class_text(page, confusion, mistake->predicted),
+                    html_percent(page, mistake->predicted_probability), mistake->sample);
+    }
+    text_puts(page, "</div></section>\n");
+    return true;
+}

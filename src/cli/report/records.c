@@ -1,0 +1,249 @@
+#include "cli/report/records.h"
+
+#include "base/numbers.h"
+#include "config/tree.h"
+#include "train/checkpoint.h"
+#include "train/run_dir.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_POINTS = 400 };
+
+const Series *record_find(const Record *record, const Series *like)
+{
+    VEC_EACH (series, record->series)
+        if (series->is_evaluation == like->is_evaluation && !strcmp(series->split, like->split) &&
+            !strcmp(series->metric, like->metric))
+            return series;
+    return NULL;
+}
+
+bool series_is_score(const Series *series)
+{
+    return strcmp(series->metric, "lr") != 0;
+}
+
+bool record_is_result(const Record *record, const Series *series)
+{
+    bool was_evaluated = false;
+    VEC_EACH (other, record->series)
+        was_evaluated |= other->is_evaluation;
+    return series_is_score(series) && series->is_evaluation == was_evaluated;
+}
+
+bool records_rank_by(const Records *records, const Series *series)
+{
+    return !strcmp(series->split, records->split) && !strcmp(series->metric, records->metric);
+}
+
+const char *series_source(const Series *series)
+{
+    return series->is_evaluation && !strcmp(series->split, "train") ? "train, evaluated"
+                                                                    : series->split;
+}
+
+static bool is_curve(const Json *member)
+{
+    static const char *const others[] = {"step", "epoch", "seconds", "samples",
+                                         "samples_per_second"};
+    for (int i = 0; i < COUNT_OF(others); i++)
+        if (strcmp(member->key, others[i]) == 0)
+            return false;
+    return member->kind == JSON_NUMBER || member->kind == JSON_NULL;
+}
+
+static void add_points(Arena *arena, Record *record, const Json *event, bool is_evaluation)
+{
+    for (int i = 0; i < event->count; i++) {
+        const Json *member = &event->items[i];
+        if (!is_curve(member))
+            continue;
+        Series like = {member->key, json_string(json_get(event, "split"), "train"),
+                       .is_evaluation = is_evaluation};
+        if (!record_find(record, &like)) {
+            like.metric = arena_string(arena, like.metric);
+            like.split = arena_string(arena, like.split);
+            VEC_PUSH(arena, record->series, like);
+        }
+        Series *series = (Series *)record_find(record, &like);
+        series->last = json_number(member, NAN);
+        if (isfinite(series->last))
+            VEC_PUSH(arena, series->points, (Point){(double)record->step, series->last});
+    }
+}
+
+static const char *keep_string(Arena *arena, const Json *event, const char *key)
+{
+    return arena_string(arena, json_string(json_get(event, key), "unknown"));
+}
+
+static void add_event(Arena *arena, Record *record, const Json *event)
+{
+    const char *kind = json_string(json_get(event, "event"), "checkpoint");
+    if (strcmp(kind, "checkpoint") == 0)
+        return;
+    record->step = max64(0, json_integer(json_get(event, "step"), record->step));
+    record->epoch = json_integer(json_get(event, "epoch"), record->epoch);
+    record->seconds = json_number(json_get(event, "seconds"), record->seconds);
+    record->samples_per_second =
+        json_number(json_get(event, "samples_per_second"), record->samples_per_second);
+    record->reason = strcmp(kind, "end") == 0 ? keep_string(arena, event, "reason") : NULL;
+    if (strcmp(kind, "start") == 0) {
+        record->device = keep_string(arena, event, "device");
+        record->engine = keep_string(arena, event, "engine");
+        record->precision = keep_string(arena, event, "precision");
+        record->parameters = json_integer(json_get(event, "parameters"), 0);
+        record->steps_per_epoch = json_integer(json_get(event, "steps_per_epoch"), 0);
+    } else if (!record->reason) {
+        add_points(arena, record, event, strcmp(kind, "eval") == 0);
+    }
+}
+
+static void thin(Series *series)
+{
+    int group = (int)ceil_div(series->points.count, MOST_POINTS);
+    int kept = 0;
+    for (int first = 0; first < series->points.count; first += group) {
+        int count = (int)min64(group, series->points.count - first);
+        Point mean = {0};
+        for (int i = first; i < first + count; i++) {
+            mean.step += series->points.items[i].step / count;
+            mean.value += series->points.items[i].value / count;
+        }
+        series->points.items[kept++] = mean;
+    }
+    series->points.count = kept;
+}
+
+/* A line that is not JSON was torn by a kill, or is being written. */
+static bool read_log(Arena *arena, Record *record, Error *error)
+{
+    Arena file = {0};
+    Bytes log = {0};
+    bool ok =
+        file_read(&file, path_join(arena, record->path, RUN_METRICS), FILE_NO_LIMIT, &log, error);
+    for (size_t at = 0, length = 0; ok && at < log.size; at += length + 1) {
+        const char *line = (const char *)log.data + at;
+        length = strcspn(line, "\n");
+        Arena scratch = {0};
+        const Json *event = NULL;
+        Error torn;
+        if (json_parse(&scratch, line, length, &event, &torn))
+            add_event(arena, record, event);
+        arena_free(&scratch);
+    }
+    arena_free(&file);
+    VEC_EACH (series, record->series)
+        thin(series);
+    return ok;
+}
+
+static bool add_run(Arena *arena, Records *records, const char *path, Error *error)
+{
+    Record record = {.path = path, .name = path_name(arena, path_absolute(arena, path))};
+    record.device = record.engine = record.precision = "unknown";
+    Bytes config = {0};
+    if (!file_read(arena, path_join(arena, path, RUN_CONFIG), TREE_MAX_BYTES, &config, error) ||
+        !read_log(arena, &record, error))
+        return false;
+    record.config = (const char *)config.data;
+    VEC_PUSH(arena, records->runs, record);
+    return true;
+}
+
+static bool is_run(Arena *arena, const char *path)
+{
+    FileKind kind = FILE_ABSENT;
+    Error ignored;
+    return file_kind(path_join(arena, path, RUN_METRICS), &kind, &ignored) && kind == FILE_REGULAR;
+}
+
+static bool add_runs(Arena *arena, Records *records, const char *path, Error *error)
+{
+    if (is_run(arena, path))
+        return add_run(arena, records, path, error);
+    FileKind kind = FILE_ABSENT;
+    Names names = {0};
+    if (!file_kind(path, &kind, error) ||
+        (kind == FILE_FOLDER && !folder_list(arena, path, &names, error)))
+        return false;
+    int before = records->runs.count;
+    VEC_EACH (name, names) {
+        const char *inner = path_join(arena, path, *name);
+        if (is_run(arena, inner) && !add_run(arena, records, inner, error))
+            return false;
+    }
+    return records->runs.count > before ||
+           error_set(error, STATUS_INPUT, "%s %s; give a run directory, or a sweep's", path,
+                     kind == FILE_ABSENT ? "does not exist" : "holds no run");
+}
+
+/* Runs in different folders may share a name, and their paths then tell them apart. */
+static void make_names_differ(Arena *arena, Records *records)
+{
+    Table names = {.arena = arena};
+    VEC_EACH (run, records->runs)
+        table_intern(&names, run->name, strlen(run->name), 0);
+    VEC_EACH (run, records->runs)
+        if (names.count < (size_t)records->runs.count)
+            run->name = run->path;
+}
+
+/* As in "max test accuracy", from the first checkpoint that can be read. */
+static const char *find_monitor(Arena *arena, const Records *records)
+{
+    const char *monitor = NULL;
+    for (int i = 0; !monitor && i < records->runs.count; i++) {
+        Arena scratch = {0};
+        Checkpoint checkpoint;
+        Error ignored;
+        if (checkpoint_read(&scratch, path_join(&scratch, records->runs.items[i].path, RUN_LAST),
+                            &checkpoint, NULL, &ignored))
+            monitor = arena_string(arena, checkpoint.progress.standing.monitor);
+        arena_free(&scratch);
+    }
+    return monitor ? monitor : "";
+}
+
+static int best_first(const void *a, const void *b)
+{
+    const Record *first = a;
+    const Record *second = b;
+    int order = (first->merit < second->merit) - (first->merit > second->merit);
+    return order ? order : strcmp(first->name, second->name);
+}
+
+static void rank(Arena *arena, Records *records)
+{
+    const char *monitor = find_monitor(arena, records);
+    const char *split = strchr(monitor, ' ');
+    const char *metric = split ? strchr(split + 1, ' ') : NULL;
+    Series like = {.metric = metric ? metric + 1 : "loss", .split = "train"};
+    like.is_evaluation = metric && strncmp(split, " no ", strlen(" no ")) != 0;
+    if (like.is_evaluation)
+        like.split = arena_substring(arena, split + 1, (size_t)(metric - split - 1));
+    double sign = strncmp(monitor, "max", strlen("max")) == 0 ? 1 : -1;
+    VEC_EACH (run, records->runs) {
+        const Series *series = record_find(run, &like);
+        bool diverged = run->reason && strcmp(run->reason, "diverged") == 0;
+        run->merit = series && !isnan(series->last) && !diverged ? sign * series->last : -INFINITY;
+    }
+    qsort(records->runs.items, (size_t)records->runs.count, sizeof(Record), best_first);
+    records->split = like.split;
+    records->metric = like.metric;
+}
+
+bool records_read(Arena *arena, Names paths, Records *records, Error *error)
+{
+    *records = (Records){0};
+    VEC_EACH (path, paths)
+        if (!add_runs(arena, records, *path, error))
+            return false;
+    if (!records->runs.count)
+        BUG("a report of no runs");
+    make_names_differ(arena, records);
+    rank(arena, records);
+    return true;
+}

@@ -1,0 +1,45 @@
+/* What run directories say of their runs. They may be unfinished, or still training. */
+#pragma once
+
+#include "base/file.h"
+
+typedef struct {
+    double step, value;
+} Point;
+
+/* One number through a run. A long one is thinned by taking means. */
+typedef struct {
+    const char *metric, *split;
+    bool is_evaluation; /* else it is from train events */
+    VEC(Point) points;  /* only the finite */
+    double last;        /* as it was logged; NaN if that was not finite */
+} Series;
+
+typedef struct {
+    const char *path, *name;
+    const char *config;
+    const char *device, *engine, *precision;
+    const char *reason; /* why it ended; NULL if it has not */
+    int64_t parameters, step, epoch, steps_per_epoch;
+    double seconds, samples_per_second;
+    VEC(Series) series;
+    double merit; /* what it is ranked by: more is better */
+} Record;
+
+typedef struct {
+    VEC(Record) runs;           /* best first */
+    const char *split, *metric; /* what they are ranked by */
+} Records;
+
+/* Each path is a run directory, or a folder of them, as a sweep's is. */
+bool records_read(Arena *arena, Names paths, Records *records, Error *error);
+/* The run's series of the same numbers as `like`, or NULL. */
+const Series *record_find(const Record *record, const Series *like);
+/* Whether it is a loss or a metric, and not the learning rate. */
+bool series_is_score(const Series *series);
+/* Whether the series is among a run's results: its evaluations, or with none its training scores.
+ */
+bool record_is_result(const Record *record, const Series *series);
+bool records_rank_by(const Records *records, const Series *series);
+/* "test", "train", or for evaluations of that split "train, evaluated". */
+const char *series_source(const Series *series);

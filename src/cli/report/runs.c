@@ -1,0 +1,153 @@
+/* The sections that come from run directories alone. */
+#include "cli/report/chart.h"
+#include "cli/report/sections.h"
+#include "train/run_dir.h"
+
+#include <string.h>
+
+const char *record_outcome(const Record *run)
+{
+    static const char *const outcomes[][2] = {
+        {"time_limit", "out of time"},    {"early_stop", "stopped early"},
+        {"target", "reached its target"}, {"signal", "interrupted"},
+        {"diverged", "diverged"},
+    };
+    for (int i = 0; run->reason && i < COUNT_OF(outcomes); i++)
+        if (strcmp(run->reason, outcomes[i][0]) == 0)
+            return outcomes[i][1];
+    return run->reason ? "finished" : "unfinished";
+}
+
+static void put_figure(Text *page, const char *class, const char *name, const char *value)
+{
+    text_printf(page, "<div class='card %s'><dt>%s</dt><dd>%s</dd></div>", class,
+                html_text(page, name), value);
+}
+
+void section_figures(Text *page, const Records *records)
+{
+    Arena *arena = page->arena;
+    const Record *run = records->runs.items;
+    text_puts(page, "<dl class='figures'>");
+    VEC_EACH (series, run->series) {
+        if (record_is_result(run, series))
+            put_figure(page, records_rank_by(records, series) ? "lead" : "",
+                       arena_format(arena, "%s %s", series->split, series->metric),
+                       html_metric(page, series->last));
+    }
+    put_figure(page, "", "parameters", format_count(arena, run->parameters));
+    put_figure(page, "", "training time", format_duration(arena, run->seconds));
+    if (run->samples_per_second > 0)
+        put_figure(page, "", "samples a second", format_rough(arena, run->samples_per_second));
+    text_puts(page, "</dl>\n");
+}
+
+/* Scores that were taken once, and a learning rate that never changes, make no curve. */
+static bool is_worth_drawing(Lines lines)
+{
+    VEC_EACH (line, lines) {
+        const Point *first = line->series->points.items;
+        VEC_EACH (point, line->series->points)
+            if (point != first && (series_is_score(line->series) || point->value != first->value))
+                return true;
+    }
+    return false;
+}
+
+static const char *metric_title(const Series *series)
+{
+    return series_is_score(series) ? series->metric : "learning rate";
+}
+
+/* A chart for each metric, with a line for each split. */
+static void put_charts_of_run(Text *page, const Record *run)
+{
+    Table drawn = {.arena = page->arena};
+    for (int i = 0; i < run->series.count; i++) {
+        const Series *first = &run->series.items[i];
+        if (table_intern(&drawn, first->metric, strlen(first->metric), i) != i)
+            continue;
+        Lines lines = {0};
+        VEC_EACH (series, run->series) {
+            int colour = !series->is_evaluation ? 1 : strcmp(series->split, "val") ? 0 : 2;
+            if (strcmp(series->metric, first->metric) == 0)
+                VEC_PUSH(page->arena, lines,
+                         (Line){series_source(series), colour, series, run->steps_per_epoch});
+        }
+        if (is_worth_drawing(lines))
+            chart_put(page, metric_title(first), lines, series_is_score(first));
+    }
+}
+
+/* A chart for each metric and split, with a line for each of the best runs. */
+static void put_charts_of_runs(Text *page, const Record *runs, int count)
+{
+    Table drawn = {.arena = page->arena};
+    for (int i = 0; i < count; i++) {
+        VEC_EACH (like, runs[i].series) {
+            const char *title =
+                arena_format(page->arena, "%s (%s)", metric_title(like), series_source(like));
+            if (table_intern(&drawn, title, strlen(title), i) != i)
+                continue;
+            Lines lines = {0};
+            for (int k = i; k < count; k++)
+                if (record_find(&runs[k], like))
+                    VEC_PUSH(page->arena, lines,
+                             (Line){runs[k].name, k, record_find(&runs[k], like),
+                                    runs[k].steps_per_epoch});
+            if (is_worth_drawing(lines))
+                chart_put(page, title, lines, false);
+        }
+    }
+}
+
+void section_curves(Text *page, const Records *records)
+{
+    const Record *runs = records->runs.items;
+    int count = (int)min64(records->runs.count, CHART_COLOURS);
+    Text charts = {.arena = page->arena};
+    if (count == 1)
+        put_charts_of_run(&charts, runs);
+    else
+        put_charts_of_runs(&charts, runs, count);
+    if (!charts.length)
+        return;
+    text_puts(page, "<section><h2>Curves");
+    if (count < records->runs.count)
+        text_printf(page, " <small>of the best %d runs</small>", count);
+    text_puts(page, "</h2><p class='legend'>");
+    for (int i = 0; count > 1 && i < count; i++)
+        text_printf(page, "<span><i class='swatch c%d'></i>%s</span>", i,
+                    html_text(page, runs[i].name));
+    text_printf(page, "</p><div class='charts'>%s</div></section>\n", text_string(&charts));
+}
+
+bool section_sample(Text *page, const Record *run, Error *error)
+{
+    StepList steps = {0};
+    Bytes png = {0};
+    if (!run_dir_samples(page->arena, run->path, &steps, error))
+        return false;
+    if (!steps.count)
+        return true;
+    if (!file_read(page->arena, run_dir_sample_path(page->arena, run->path, steps.items[0]),
+                   FILE_NO_LIMIT, &png, error))
+        return false;
+    text_printf(page,
+                "<section><h2>Samples <small>of %s at step %s</small></h2>"
+                "<div class='card sample'>",
+                html_text(page, run->name), format_count(page->arena, steps.items[0]));
+    html_put_png(page, png, "a grid of samples");
+    text_puts(page, "</div></section>\n");
+    return true;
+}
+
+void section_config(Text *page, const Record *run)
+{
+    const char *after_mark = *run->config == '#' ? strchr(run->config, '\n') : NULL;
+    text_printf(page,
+                "<section><h2>Config <small>of %s</small></h2><pre class='card'>%s</pre>"
+                "</section>\n",
+                html_text(page, run->name),
+                html_text(page, after_mark ? after_mark + 1 : run->config));
+}
