@@ -2,5 +2,5 @@
 # of a high learning rate.
 extends: mnist_conv.yaml
 
-optimizer: {type: adamw, lr: 1e-2, weight_decay: 0.05, schedule: one_cycle}
-train: {epochs: 3}
+optimizer: {type: adamw, lr: 3e-2, weight_decay: 0.05, schedule: one_cycle}
+train: {epochs: 2}

@@ -137,10 +137,21 @@ static const char *number_text(Arena *arena, float number)
     return arena_format(arena, "%#.9gF", number);
 }
 
-static const char *scalar_text(Arena *arena, const Instr *instr)
+/* Whether the kernel is an optimizer's update of a tensor, where the last bit of a quotient decides
+ * nothing, and the many zero gradients would each take the slow path of an exact one. */
+static bool is_update(const ElementWriter *e)
 {
-    Text text = {.arena = arena};
-    text_printf(&text, "op_%s(", op_name(instr->op));
+    bool update = step_has_effect(e->w->step) && e->kernel->count > 1;
+    VEC_EACH (instr, e->kernel->instrs)
+        update &= instr->op != OP_FLOOR;
+    return update;
+}
+
+static const char *scalar_text(const ElementWriter *e, const Instr *instr)
+{
+    Text text = {.arena = e->w->arena};
+    bool quick = (instr->op == OP_DIV || instr->op == OP_SQRT) && is_update(e);
+    text_printf(&text, "%s_%s(", quick ? "quick" : "op", op_name(instr->op));
     for (int i = 0; i < op_arity(instr->op); i++)
         text_printf(&text, "%sv%d", i ? ", " : "", instr->arg[i]);
     text_puts(&text, ")");
@@ -166,7 +177,9 @@ static const char *instr_text(ElementWriter *e, const Instr *instr)
     case INSTR_CONTROL:
         return controls[instr->control];
     case INSTR_SCALAR:
-        return scalar_text(e->w->arena, instr);
+        return scalar_text(e, instr);
+    case INSTR_NARROW:
+        return arena_format(e->w->arena, "narrow(v%d)", instr->arg[0]);
     default:
         return load_text(e, instr);
     }

@@ -25,6 +25,7 @@
     H(reduce, "cuda", "kernels/reduce.cuh")                                                        \
     H(resident, "cuda", "kernels/resident.cuh")                                                    \
     H(run_state, "cuda", "kernels/run_state.h")                                                    \
+    H(scalar, "cuda", "kernels/scalar.cuh")                                                        \
     H(tile, "cuda", "kernels/tile.cuh")
 
 #define EMBED(symbol, folder, name)                                                                \

@@ -1,4 +1,4 @@
-/* What generated scalar code calls: its place in the run, its buffers, and the scalar ops. */
+/* What generated scalar code calls: its place in the run, the data, and the state. */
 #pragma once
 
 #include "kernels/lanes.cuh"
@@ -120,25 +120,3 @@ template <int N> DEVICE bool admit(Context c, bool halted, Lanes<N> values)
         c.run()->progress.diverged = c.frame().number;
     return finite && !halted;
 }
-
-#define SCALAR_OP(id, name, arity, formula)                                                        \
-    template <class = void> DEVICE float op_##name(float a, float b = 0, float c = 0)              \
-    {                                                                                              \
-        return formula;                                                                            \
-    }
-#include "ir/scalar_ops.def"
-#undef SCALAR_OP
-
-/* The same results in one instruction. Being no templates, these win the overload. */
-#if __CUDA_ARCH__ >= 800
-DEVICE float op_max(float a, float b)
-{
-    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
-    return a;
-}
-
-DEVICE float op_relu(float a)
-{
-    return op_max(a, 0);
-}
-#endif

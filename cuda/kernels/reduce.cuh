@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/context.cuh"
+#include "kernels/scalar.cuh"
 
 /* Each of ROWS rows, seen as [OUTER, EXTENT, INNER], reduces to [OUTER, INNER]; or, with ROWS of 1,
  * SUMMED_ROWS rows reduce together. There are RESULTS such reductions at once, and those whose bit

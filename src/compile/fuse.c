@@ -260,8 +260,14 @@ static void append_kernel(Fuser *f, KernelWriter *writer, Table *stored, const K
         moved[at] = held != TABLE_ABSENT ? held : kernel_emit(writer, instr);
     }
     VEC_EACH (result, kernel->results) {
+        /* Readers inside and outside the kernel must agree: one may compare with what another
+         * found. */
+        int held = moved[result->instr];
+        if (f->kept[result->buffer] &&
+            f->plan->buffers.items[result->buffer].storage == STORAGE_BF16)
+            held = kernel_emit(writer, (Instr){INSTR_NARROW, .arg = {held}});
         if (result->kind == RESULT_STORE)
-            table_intern(stored, &result->buffer, sizeof(int), moved[result->instr]);
+            table_intern(stored, &result->buffer, sizeof(int), held);
         if (result->kind != RESULT_STORE || f->kept[result->buffer])
             VEC_PUSH(f->c->arena, writer->kernel->results,
                      (Result){result->kind, moved[result->instr], result->buffer});

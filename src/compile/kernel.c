@@ -36,7 +36,8 @@ void kernel_prune(Kernel *kernel, Arena *scratch)
 
 int instr_arity(const Instr *instr)
 {
-    return instr->kind == INSTR_SCALAR ? op_arity(instr->op) : instr->kind == INSTR_LOOKUP;
+    return instr->kind == INSTR_SCALAR ? op_arity(instr->op)
+                                       : instr->kind == INSTR_LOOKUP || instr->kind == INSTR_NARROW;
 }
 
 bool instr_reads_buffer(const Instr *instr)

@@ -9,7 +9,9 @@ typedef struct {
     Compiler *c;
     Graph *g;
     const Graph *source;
-    Value *image; /* of each source node */
+    Value *image;   /* of each source node */
+    bool *pinned;   /* source nodes whose maximum has been taken, which must stay as they were */
+    Value *pool_of; /* for each source node, a max pool that reads every element of it once; or 0 */
     Table noted;
 } Lowerer;
 
@@ -64,7 +66,7 @@ static Value operand(Lowerer *l, Value source, Storage storage)
 {
     Value copy = in_memory(l, l->image[source], storage);
     Shape shape = ir_shape(l->g, copy);
-    if (storage == STORAGE_F32 || (shape.batched && shape.rank == 3))
+    if (storage == STORAGE_F32 || (shape.batched && shape.rank == 3 && !l->pinned[source]))
         l->image[source] = copy;
     return copy;
 }
@@ -217,12 +219,48 @@ static Value lookup_table(Lowerer *l, Value table)
     return there ? table : in_memory(l, table, STORAGE_F32);
 }
 
+/* The image of which x is a multiple or the square, or else x. */
+static Value first_factor(const Graph *g, Value x)
+{
+    const Node *node = graph_node(g, x);
+    bool derived = node->op == OP_MUL &&
+                   (node->in[1] == node->in[0] || graph_node(g, node->in[1])->op == OP_BROADCAST);
+    return derived ? node->in[0] : x;
+}
+
+static Value *find_pools(const Graph *g, Arena *arena)
+{
+    Value *pool_of = ARENA_ARRAY(arena, Value, g->nodes.count);
+    for (Value value = 1; value < g->nodes.count; value++) {
+        const Node *node = graph_node(g, value);
+        const Window *window = &node->as.window;
+        bool tiles = node->op == OP_MAX_POOL;
+        for (int axis = 0; tiles && axis < 2; axis++)
+            tiles = window->size[axis] == window->stride[axis] && window->padding[axis] == 0 &&
+                    ir_shape(g, node->in[0]).dim[axis] % window->size[axis] == 0;
+        if (tiles)
+            pool_of[first_factor(g, node->in[0])] = value;
+    }
+    return pool_of;
+}
+
+/* The terms of a sum over the batch. The statistics of an image that is also pooled are summed
+ * window by window, so that they join the pool's kernel, and the image is read once. */
+static Value batch_terms(Lowerer *l, const Node *sum)
+{
+    Value pool = l->pool_of[first_factor(l->source, sum->in[0])];
+    if (!pool || sum->as.axes.count < 2 || !l->c->plan->target.architecture)
+        return l->image[sum->in[0]];
+    return ir_sum_pool(l->g, l->image[sum->in[0]], graph_node(l->source, pool)->as.window);
+}
+
 static Value lower_node(Lowerer *l, Node node)
 {
     if (op_kind(node.op) == OP_KIND_PRODUCT)
         return lower_product(l, node);
+    l->pinned[node.in[0]] |= node.op == OP_LARGEST;
     for (int i = 0; i < op_arity(node.op); i++)
-        node.in[i] = l->image[node.in[i]];
+        node.in[i] = node.op == OP_BATCH_SUM ? batch_terms(l, &node) : l->image[node.in[i]];
     if (node.op == OP_STOP_GRAD)
         return node.in[0];
     /* A resident block reads its labels at the start, while it is waiting for memory anyway. */
@@ -242,7 +280,12 @@ bool pass_lower(Compiler *c, Error *error)
 {
     const Graph *source = c->plan->graph;
     Graph *g = c->graph = graph_new(c->scratch, source->state);
-    Lowerer l = {c, g, source, ARENA_ARRAY(c->scratch, Value, source->nodes.count),
+    Lowerer l = {c,
+                 g,
+                 source,
+                 ARENA_ARRAY(c->scratch, Value, source->nodes.count),
+                 ARENA_ARRAY(c->scratch, bool, source->nodes.count),
+                 find_pools(source, c->scratch),
                  .noted = {.arena = c->scratch}};
     const bool *needed = graph_needed(source, c->scratch);
     for (Value value = 1; value < source->nodes.count; value++) {

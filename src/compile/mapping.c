@@ -95,8 +95,8 @@ static int map_grid_reduction(Compiler *c, Mapping *mapping, bool batched, int r
     int64_t terms = term_steps(mapping) * (over_batch ? plan->batch_size : 1);
     int64_t enough_blocks = 4 * (int64_t)plan->target.processors;
     map_warp_teams(mapping, rows, enough_blocks * GRID_THREADS);
-    if (!over_batch &&
-        (terms <= 8 * (int64_t)mapping->down || mapping->threads >= enough_blocks * GRID_THREADS))
+    if (!over_batch && (terms <= max64(FEW_TERMS, 8 * (int64_t)mapping->down) ||
+                        mapping->threads >= enough_blocks * GRID_THREADS))
         return 0;
 
     int64_t columns = ceil_div(mapping->reduction.inner, mapping->lanes);

@@ -25,6 +25,7 @@ typedef struct {
 typedef struct {
     int count;        /* of readers; one that reads each element several times counts double */
     int64_t repeated; /* the most elements that a broadcast or a pool's gradient spreads it over */
+    bool exact;       /* its maximum is taken, and will be looked for among its elements */
 } Uses;
 
 static int64_t reduction_terms(const Graph *g, const Node *node)
@@ -78,6 +79,7 @@ static Uses *count_uses(const Graph *g, const bool *needed, Arena *arena)
             Uses *input = &uses[node->in[i]];
             if (i == 0 || node->in[i] != node->in[0])
                 input->count += reads_of_input(node);
+            input->exact |= node->op == OP_LARGEST;
             if (node->op == OP_BROADCAST || is_pool_gradient(node->op))
                 input->repeated = max64(input->repeated, shape_count(node->shape));
         }
@@ -132,7 +134,9 @@ static Cost inline_cost(const Graph *g, const Node *node, const Cost *costs)
 static bool is_worth_storing(const Node *node, Cost cost, Uses uses)
 {
     int64_t count = shape_count(node->shape);
-    if (cost.work > MAX_WORK)
+    /* Computed twice, it might be rounded differently: a compiler fuses multiplications as it
+     * likes. */
+    if (cost.work > MAX_WORK || (uses.exact && !cost.is_view))
         return true;
     if (cost.is_view || (uses.count <= 1 && !uses.repeated))
         return false;

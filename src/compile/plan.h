@@ -43,6 +43,7 @@ typedef enum {
     INSTR_RANDOM,  /* element `index` of `stream`: this row's draw if `per_row`, else the batch's */
     INSTR_CONTROL, /* `control` */
     INSTR_SCALAR,  /* `op` of the args */
+    INSTR_NARROW,  /* arg[0] as it would come back from a bf16 buffer */
 } InstrKind;
 
 /* One fp32 value for each element. Args are earlier instructions. Unused members are zero. */

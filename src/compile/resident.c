@@ -5,7 +5,7 @@
 
 /* Rough figures for one multiprocessor of an H100. They need only rank the two engines. */
 static const double LIBRARY_MATMUL_US = 5; /* a small cuBLASLt product, and the kernel after it */
-static const double LIBRARY_CONV_US = 14;  /* the same for cuDNN */
+static const double LIBRARY_CONV_US = 22;  /* the same for cuDNN */
 static const double TILE_FLOPS_PER_US = 1.5e6;
 static const double SCALAR_FLOPS_PER_US = 1e5;
 static const double L2_BYTES_PER_US = 45e3; /* while all the others read too */
@@ -93,8 +93,10 @@ static const char *refusal(const Plan *plan, Op op, ProductShapes shapes, bool t
     double resident_us = turns * (flops / (tiles ? TILE_FLOPS_PER_US : SCALAR_FLOPS_PER_US) +
                                   weight_bytes / L2_BYTES_PER_US);
     /* A library also pays for the trip through memory, and has better arithmetic. */
+    double library_rate =
+        2 * (target->precision == PRECISION_FP32 ? SCALAR_FLOPS_PER_US : TILE_FLOPS_PER_US);
     double library_us = (op_is_conv(op) ? LIBRARY_CONV_US : LIBRARY_MATMUL_US) +
-                        turns * (2 * row_bytes / L2_BYTES_PER_US + flops / TILE_FLOPS_PER_US / 2);
+                        turns * (2 * row_bytes / L2_BYTES_PER_US + flops / library_rate);
     return target->engine == ENGINE_AUTO && resident_us > library_us
                ? "it is large enough for a library to be faster"
                : NULL;

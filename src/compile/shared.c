@@ -8,7 +8,7 @@
 #include "compile/place.h"
 
 enum {
-    FETCH_LEAD = 4,       /* phases from a fetch's start to its first reader */
+    FETCH_LEAD = 8,       /* phases from a fetch's start to its first reader */
     REFETCH_BYTES = 1024, /* anything smaller is not worth fetching twice */
     ALIGN = 16,
     ZERO_LINE_BYTES = 128, /* at offset 0 */

@@ -75,6 +75,21 @@ static Value channel_vector(const Graph *g, Value x)
     return repeats ? node->in[0] : 0;
 }
 
+/* x without a factor that is plainly positive, as the inverse of a deviation is. A pool that wants
+ * only the sign of a batch norm's scale then need not wait for the statistics. */
+static Value without_positive_factor(const Graph *g, Value x)
+{
+    while (graph_node(g, x)->op == OP_RESHAPE)
+        x = graph_node(g, x)->in[0];
+    const Node *product = graph_node(g, x);
+    const Node *factor = graph_node(g, product->in[1]);
+    double numerator = 0;
+    bool positive = product->op == OP_MUL && factor->op == OP_DIV &&
+                    graph_node(g, factor->in[1])->op == OP_SQRT &&
+                    ir_is_const(g, factor->in[0], &numerator) && numerator > 0;
+    return positive ? product->in[0] : x;
+}
+
 /* A bias, a relu and the magnitude of a scale keep the order of a channel's values, so they can
  * follow the pool. They and their gradients then touch a fraction of the elements. */
 Value ir_max_pool(Graph *g, Value x, Window window)
@@ -90,7 +105,9 @@ Value ir_max_pool(Graph *g, Value x, Window window)
     Value scale = input.op == OP_MUL ? channel_vector(g, input.in[1]) : 0;
     if (!scale)
         return pool(g, OP_MAX_POOL, x, window);
-    Value sign = ir_select(g, ir_less(g, scale, ir_const(g, 0)), ir_const(g, -1), ir_const(g, 1));
+    Value signed_part = ir_reshape(g, without_positive_factor(g, scale), ir_shape(g, scale));
+    Value sign =
+        ir_select(g, ir_less(g, signed_part, ir_const(g, 0)), ir_const(g, -1), ir_const(g, 1));
     return ir_mul(g, pool(g, OP_MAX_POOL, ir_mul(g, input.in[0], sign), window),
                   ir_mul(g, scale, sign));
 }

@@ -175,6 +175,8 @@ static const float *evaluate(const Machine *m, const TileOp *op)
     const Instr *instr = op->instr;
     float *out = m->registers + op->place;
     switch (instr->kind) {
+    case INSTR_NARROW:
+        BUG("a plan for the CPU has no bf16");
     case INSTR_SCALAR:
         if (op->store >= 0 && m->size % SIMD_BLOCK == 0)
             out = tile_row(m, op->store) + m->tile.first;

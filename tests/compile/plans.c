@@ -1,0 +1,123 @@
+/* What the compiler makes of whole models: how many launches, on which engine, in how much memory.
+ */
+#include "base/numbers.h"
+#include "compile/launch.h"
+#include "support/programs.h"
+
+static Field digits[] = {REAL_FIELD("x", 28, 28, 1), LABEL_FIELD("y", 10)};
+
+#define STAGE(filters)                                                                             \
+    "{type: conv, filters: " #filters                                                              \
+    ", kernel: 3, padding: same, activation: relu}, {type: max_pool, size: 2}, "
+#define HEAD "flatten, {type: dense, units: 10}"
+#define NORMALIZED                                                                                 \
+    "{type: conv, filters: 8, kernel: 3, bias: false}, {type: batch_norm, activation: relu}, "
+
+static Program classifier(Arena *arena, const char *layers, int batch_size)
+{
+    const char *yaml = arena_format(arena,
+                                    "model: [%s]\nloss: cross_entropy\nmetrics: [accuracy]\n"
+                                    "optimizer: adam\ntrain: {epochs: 1, batch_size: %d}\n",
+                                    layers, batch_size);
+    return test_program(arena, yaml, FIELDS_OF(digits), 2 * batch_size + 1);
+}
+
+typedef struct {
+    const char *why, *layers;
+    Engine engine;
+    int launches, libraries;
+} LaunchCase;
+
+static const LaunchCase launch_cases[] = {
+    {"a small conv net is a sample launch and an update", STAGE(16) STAGE(32) STAGE(32) HEAD,
+     ENGINE_AUTO, 2, 0},
+    {"so is one of any kernel, stride and channels",
+     "{type: conv, filters: 6, kernel: 5, stride: 2, activation: tanh}, {type: avg_pool, size: 2}, "
+     "{type: dropout, rate: 0.1}, " HEAD,
+     ENGINE_AUTO, 2, 0},
+    {"a wide layer goes to the library, and the rest stays resident",
+     "flatten, {type: dense, units: 1568, activation: relu}, {type: dense, units: 10}", ENGINE_AUTO,
+     4, 1},
+    {"batch norm ends a region in each direction", NORMALIZED HEAD, ENGINE_AUTO, 6, 0},
+    {"the library engine fuses all that lies between products", STAGE(16) STAGE(32) STAGE(32) HEAD,
+     ENGINE_LIBRARY, 26, 11},
+    {"a chain of maps adds no launch", "flatten, relu, tanh, sigmoid, {type: dense, units: 10}",
+     ENGINE_LIBRARY, 7, 2},
+    {"a lone dense layer takes as many", HEAD, ENGINE_LIBRARY, 7, 2},
+};
+
+TEST(launch_counts)
+{
+    for (int i = 0; i < COUNT_OF(launch_cases); i++) {
+        const LaunchCase *row = &launch_cases[i];
+        Program program = classifier(arena, row->layers, 128);
+        Plan plan;
+        Error error;
+        CHECK_OK(plan_compile(arena, program.train, target_typical_gpu(PRECISION_BF16, row->engine),
+                              128, &plan, &error),
+                 error);
+        int libraries = 0;
+        VEC_EACH (launch, plan.launches) {
+            libraries += launch->kind == LAUNCH_LIBRARY;
+            CHECK(launch->shared_bytes <= plan.target.shared_bytes);
+        }
+        test_context("%s", row->why);
+        CHECK_INT(plan.launches.count, row->launches);
+        CHECK_INT(libraries, row->libraries);
+        CHECK_INT(plan.engine, row->engine == ENGINE_AUTO ? ENGINE_RESIDENT : ENGINE_LIBRARY);
+    }
+}
+
+TEST(what_does_not_qualify_is_explained)
+{
+    Program program = classifier(arena, STAGE(256) HEAD, 128);
+    Plan plan;
+    Error error;
+    CHECK_OK(plan_compile(arena, program.train, target_typical_gpu(PRECISION_BF16, ENGINE_AUTO),
+                          128, &plan, &error),
+             error);
+    CHECK_CONTAINS(plan_text(&plan, arena),
+                   "not resident: conv1: one sample's operands do not fit");
+
+    CHECK(!plan_compile(arena, program.train, target_typical_gpu(PRECISION_BF16, ENGINE_RESIDENT),
+                        128, &plan, &error));
+    CHECK_CONTAINS(error.message, "test.yaml:1:9: the resident engine cannot run this layer");
+
+    const Target turing = {PRECISION_FP32, ENGINE_AUTO, 75, 40, 64 << 10};
+    CHECK_OK(plan_compile(arena, classifier(arena, HEAD, 8).train, turing, 8, &plan, &error),
+             error);
+    CHECK_INT(plan.engine, ENGINE_LIBRARY);
+    CHECK_CONTAINS(plan_text(&plan, arena), "compute capability 8.0");
+}
+
+TEST(evaluation_opens_no_library_that_training_does_not)
+{
+    Program program = classifier(
+        arena, STAGE(16) "flatten, {type: dense, units: 24}, {type: dense, units: 10}", 128);
+    Plan plan;
+    Error error;
+    CHECK_OK(plan_compile(arena, program.eval, target_typical_gpu(PRECISION_BF16, ENGINE_AUTO),
+                          4096, &plan, &error),
+             error);
+    CHECK_INT(plan.launches.count, 2);
+}
+
+/* The gradient of a maximum looks for it among the elements, so they must read the same in every
+ * kernel, whatever type they are stored in. */
+BACKEND_TEST(a_global_maximum_is_found_again)
+{
+    Program program = classifier(
+        arena,
+        "{type: avg_pool, size: 2}, " NORMALIZED
+        "{type: max_pool, size: 2}, {type: residual, layers: [{type: conv, filters: 8, kernel: 1}, "
+        "{type: batch_norm, activation: relu}]}, global_max_pool, {type: dense, units: 10}",
+        8);
+    Trial trial = program_trial(arena, &program, program.train);
+    Outcome outcome = trial_run(arena, &trial, test_backend(device));
+    CHECK_INT(outcome.diverged, -1);
+    CHECK(outcome.meters[0] > 0);
+}
+BACKEND_VARIANT(a_global_maximum_is_found_again, gpu_library_bf16, true, PRECISION_BF16,
+                ENGINE_LIBRARY)
+BACKEND_VARIANT(a_global_maximum_is_found_again, gpu_resident_bf16, true, PRECISION_BF16,
+                ENGINE_RESIDENT)
