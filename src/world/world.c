@@ -147,18 +147,18 @@ int world_local_rank(const World *world)
 
 static void combine(World *world, Combine how, void *values, int count)
 {
-    world_begin_wait(world);
+    world->waits++;
     transport_combine(world->transport, how, values, count);
-    world_end_wait(world);
+    world->waits++;
 }
 
 static void broadcast(World *world, char *bytes, int64_t size, int from)
 {
     for (int64_t at = 0; at < size; at += MOST_BROADCAST_BYTES) {
-        world_begin_wait(world);
+        world->waits++;
         transport_broadcast(world->transport, bytes + at,
                             (int)min64(size - at, MOST_BROADCAST_BYTES), from);
-        world_end_wait(world);
+        world->waits++;
     }
 }
 
