@@ -28,5 +28,10 @@ fuzzer:
 	    build/fuzz/fuzzer
 
 $(BUILD)/fuzzer: private LDFLAGS += -fsanitize=fuzzer
-$(BUILD)/fuzzer: $(FUZZ_OBJECTS) $(BUILD)/libnntrain.a
+$(BUILD)/fuzzer: $(FUZZ_OBJECTS) $(BUILD)/libparsers.a
 	$(LINK)
+
+# No target runs a back end, whose kernels take minutes to instrument.
+$(BUILD)/libparsers.a: $(filter-out $(BUILD)/src/backend/%,$(OBJECTS))
+	@rm -f $@
+	@$(AR) rcs $@ $^
