@@ -157,7 +157,10 @@ check() {
         "gate_$1"
     ) >"$work/$1.out" 2>"$work/$1.log"
     # shellcheck disable=SC2181 # as a condition, the subshell would ignore `set -e`
-    (($? == 0)) || echo "FAIL $(grep -v '^jq: ' "$work/$1.log" | tail -n 1)" >"$work/$1.out"
+    if (($? != 0)); then
+        text=$(grep -m 1 '^nntrain: ' "$work/$1.log" || tail -n 1 "$work/$1.log")
+        echo "FAIL $text" >"$work/$1.out"
+    fi
     read -r verdict text <"$work/$1.out"
     printf '%-8s %-19s %s\n' "$verdict" "$1" "$text"
     [[ $verdict == pass || $verdict == skipped ]] || touch "$work/failed"

@@ -39,7 +39,7 @@ class Peer:
             arguments = [str(FOLDER / "jax_peer.py")]
             self.environment["XLA_FLAGS"] = GRAPH_FLAGS if name == "jax-graph" else ""
             self.environment["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
-            self.environment.setdefault("JAX_PLATFORMS", "cuda")
+            self.environment.setdefault("JAX_PLATFORMS", "cuda,cpu")
         else:
             arguments = [str(FOLDER / "torch_peer.py"), "--mode", name.removeprefix("torch-")]
         self.command = [sys.executable, *arguments, workload, "--turns", *options]

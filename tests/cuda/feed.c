@@ -31,7 +31,8 @@ static CUresult fake_host_free(void *memory)
 /* A stream is a count of the copies on it. */
 static CUresult fake_stream_create(CUstream *stream, __attribute__((unused)) unsigned flags)
 {
-    *stream = calloc(1, sizeof(int));
+    int *copies = calloc(1, sizeof *copies);
+    *stream = (CUstream)copies;
     return CUDA_SUCCESS;
 }
 
