@@ -64,9 +64,11 @@ bool executable_plan_libraries(Executable *e, Tuner *tuner, int64_t *workspace_b
 {
     const Launch *launches = e->plan->launches.items;
     e->launches = ARENA_ARRAY(&e->gpu->arena, BoundLaunch, e->plan->launches.count);
-    for (int i = 0; i < e->plan->launches.count; i++) {
-        if (i > 0 && launches[i].wave == launches[i - 1].wave)
-            e->launches[i].stream = (e->launches[i - 1].stream + 1) % GPU_STREAMS;
+    for (int i = 0, in_wave = 0; i < e->plan->launches.count; i++) {
+        if (i > 0 && launches[i].wave != launches[i - 1].wave)
+            in_wave = 0;
+        e->launches[i].stream =
+            launches[i].trails_until ? TRAILING_STREAM : in_wave++ % WAVE_STREAMS;
         if (launches[i].kind == LAUNCH_LIBRARY &&
             !plan_library(e, i, tuner, workspace_bytes, error))
             return false;
@@ -167,22 +169,53 @@ static bool follow(Gpu *gpu, int to, int from, Error *error)
            GPU_TRY(gpu, error, cuStreamWaitEvent, gpu->streams[to], gpu->events[from], 0);
 }
 
-/* `after_one` says whether the wave before was a single launch, which a kernel may then overlap,
- * and is updated. */
-static bool enqueue_wave(Executable *e, int first, int stop, int frame, bool *after_one,
-                         Error *error)
+/* What a capture has left on the streams. */
+typedef struct {
+    int frame;
+    bool after_one;   /* the main stream ends in a single launch, which a kernel may overlap */
+    int trails_until; /* of the launch on the trailing stream, or 0 */
+} Capture;
+
+/* Joins the launch that trails if the next wave needs that, and starts this wave's if it has one.
+ */
+static bool enqueue_trailing(Executable *e, int first, int stop, Capture *capture, Error *error)
 {
-    int streams = (int)min64(stop - first, GPU_STREAMS);
+    const Launch *launches = e->plan->launches.items;
+    bool ok = true;
+    if (capture->trails_until && launches[stop].wave >= capture->trails_until) {
+        ok = follow(e->gpu, 0, TRAILING_STREAM, error);
+        *capture = (Capture){.frame = capture->frame};
+    }
+    for (int i = first; ok && i < stop; i++) {
+        if (!launches[i].trails_until)
+            continue;
+        ok = follow(e->gpu, TRAILING_STREAM, 0, error) &&
+             run_library(e, i, e->gpu->streams[TRAILING_STREAM], error);
+        capture->trails_until = launches[i].trails_until;
+        /* The waves that it was to run beside may have no launches. */
+        if (ok && launches[stop].wave >= capture->trails_until)
+            return enqueue_trailing(e, stop, stop, capture, error);
+    }
+    return ok;
+}
+
+static bool enqueue_wave(Executable *e, int first, int stop, Capture *capture, Error *error)
+{
+    int streams = 0;
+    for (int i = first; i < stop; i++)
+        streams += streams < WAVE_STREAMS && e->launches[i].stream != TRAILING_STREAM;
     bool ok = true;
     for (int stream = 1; ok && stream < streams; stream++)
         ok = follow(e->gpu, stream, 0, error);
     for (int i = first; ok && i < stop; i++)
-        ok = enqueue_launch(e, i, e->gpu->streams[e->launches[i].stream], frame,
-                            *after_one && streams == 1, error);
+        ok = e->launches[i].stream == TRAILING_STREAM ||
+             enqueue_launch(e, i, e->gpu->streams[e->launches[i].stream], capture->frame,
+                            capture->after_one && streams == 1, error);
     for (int stream = 1; ok && stream < streams; stream++)
         ok = follow(e->gpu, 0, stream, error);
-    *after_one = streams == 1;
-    return ok;
+    capture->after_one = streams == 1;
+    return ok &&
+           (stop == e->plan->launches.count || enqueue_trailing(e, first, stop, capture, error));
 }
 
 static bool enqueue_bucket(Executable *e, const Bucket *bucket, Error *error)
@@ -236,13 +269,12 @@ static bool capture(Executable *e, int batches, CUgraphExec *graph, Error *error
         .gridDimX = 1, .blockDimX = (unsigned)batches, .hStream = e->gpu->streams[0]};
     bool ok = launch_kernel(e, e->describe_frames, config, batches, false, error);
     const Launch *launches = e->plan->launches.items;
-    bool after_one = false;
-    for (int frame = 0; ok && frame < batches; frame++) {
+    for (Capture state = {0}; ok && state.frame < batches; state.frame++) {
         for (int first = 0, stop = 0; ok && first < e->plan->launches.count; first = stop) {
             while (stop < e->plan->launches.count && launches[stop].wave == launches[first].wave)
                 stop++;
-            ok = enqueue_buckets(e, first, &after_one, error) &&
-                 enqueue_wave(e, first, stop, frame, &after_one, error);
+            ok = enqueue_buckets(e, first, &state.after_one, error) &&
+                 enqueue_wave(e, first, stop, &state, error);
         }
     }
     return gpu_end_capture(e->gpu, ok, graph, error);

@@ -4,8 +4,8 @@
 #include "compile/target.h"
 #include "libraries.h"
 
-/* Launches of one wave spread over this many streams. */
-enum { GPU_STREAMS = 3 };
+/* Launches of one wave spread over the first few streams, and the last is for one that trails. */
+enum { WAVE_STREAMS = 3, TRAILING_STREAM = WAVE_STREAMS, GPU_STREAMS };
 
 typedef struct {
     Arena arena;

@@ -157,6 +157,37 @@ static bool add_wave(Compiler *c, int first, int stop)
     return !phases || add_resident(c, first, stop, phases);
 }
 
+/* Nothing in the backward pass waits for a weight's gradient, so it trails behind: it fills the
+ * multiprocessors that the short kernels between two products leave idle. The next one ends it,
+ * which bounds how long its operands are kept. */
+static void let_gradients_trail(Compiler *c)
+{
+    Plan *plan = c->plan;
+    int *first_read = ARENA_ARRAY(c->scratch, int, plan->buffers.count);
+    for (int i = plan->steps.count - 1; i >= 0; i--) {
+        Accesses reads = step_reads(plan, &plan->steps.items[i], c->scratch);
+        VEC_EACH (read, reads)
+            first_read[read->buffer] = plan->steps.items[i].wave;
+    }
+    VEC_EACH (launch, plan->launches)
+        VEC_EACH (fetch, launch->fetches)
+            if (!first_read[fetch->from] || launch->wave < first_read[fetch->from])
+                first_read[fetch->from] = launch->wave;
+
+    Launch *trailing = NULL;
+    VEC_EACH (launch, plan->launches) {
+        const Product *product = &plan->steps.items[launch->steps.items[0]].product;
+        if (launch->kind != LAUNCH_LIBRARY || !op_contracts_batch(product->op) ||
+            first_read[product->out] <= launch->wave + 1 ||
+            (trailing && trailing->wave == launch->wave))
+            continue;
+        if (trailing)
+            trailing->trails_until = (int)min64(trailing->trails_until, launch->wave + 1);
+        trailing = launch;
+        trailing->trails_until = first_read[product->out];
+    }
+}
+
 bool pass_launch(Compiler *c)
 {
     const Plan *plan = c->plan;
@@ -168,5 +199,6 @@ bool pass_launch(Compiler *c)
         if (!add_wave(c, first, stop))
             return false;
     }
+    let_gradients_trail(c);
     return true;
 }

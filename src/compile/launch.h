@@ -30,6 +30,9 @@ struct Launch {
     int wave;
     VEC(int) steps; /* by phase */
     int blocks, shared_bytes;
+    /* If not 0, it starts after the rest of its wave, and runs beside the waves before this one. At
+     * most one launch trails at a time. */
+    int trails_until;
 
     /* Of a resident launch. */
     VEC(Fetch) fetches; /* by `needed` */

@@ -98,6 +98,11 @@ int64_t lifetimes_place(Lifetime *lifetimes, int count, int64_t align, Arena *sc
     return peak;
 }
 
+static void keep_until(Lifetime *lifetime, int wave)
+{
+    lifetime->last = (int)max64(lifetime->last, wave);
+}
+
 void pass_place(Compiler *c)
 {
     Plan *plan = c->plan;
@@ -116,15 +121,16 @@ void pass_place(Compiler *c)
         VEC_EACH (read, reads)
             lifetimes[read->buffer].last = step->wave;
     }
-    VEC_EACH (launch, plan->launches)
+    VEC_EACH (launch, plan->launches) {
         VEC_EACH (fetch, launch->fetches)
-            lifetimes[fetch->from].last = (int)max64(lifetimes[fetch->from].last, launch->wave);
-    VEC_EACH (bucket, plan->buckets) {
-        VEC_EACH (index, bucket->steps) {
-            Lifetime *input = &lifetimes[plan->steps.items[*index].product.in[0]];
-            input->last = (int)max64(input->last, bucket->needed - 1);
-        }
+            keep_until(&lifetimes[fetch->from], launch->wave);
+        for (int i = 0; launch->trails_until && i < 2; i++)
+            keep_until(&lifetimes[plan->steps.items[launch->steps.items[0]].product.in[i]],
+                       launch->trails_until - 1);
     }
+    VEC_EACH (bucket, plan->buckets)
+        VEC_EACH (index, bucket->steps)
+            keep_until(&lifetimes[plan->steps.items[*index].product.in[0]], bucket->needed - 1);
     for (int i = 0; i < plan->graph->outputs.count; i++)
         lifetimes[plan->outputs[i]].last = INT_MAX;
 
