@@ -180,4 +180,7 @@ test_a_report_makes_do_with_what_is_left() {
     expect_text run/report.html "<polyline"
     expect_status 0 "$NNTRAIN" report run data.path=moved
     expect_text run/report.html "Worst mistakes"
+    sed -i '2s/}$//' run/metrics.jsonl
+    expect_status 2 "$NNTRAIN" report run
+    expect_text stderr "run/metrics.jsonl:2:1: this is not an event"
 }

@@ -84,7 +84,7 @@ static void add_event(Arena *arena, Record *record, const Json *event)
     const char *kind = json_string(json_get(event, "event"), "checkpoint");
     if (strcmp(kind, "checkpoint") == 0)
         return;
-    record->step = max64(0, json_integer(json_get(event, "step"), record->step));
+    record->step = json_integer(json_get(event, "step"), 0);
     record->epoch = json_integer(json_get(event, "epoch"), record->epoch);
     record->seconds = json_number(json_get(event, "seconds"), record->seconds);
     record->samples_per_second =
@@ -117,22 +117,34 @@ static void thin(Series *series)
     series->points.count = kept;
 }
 
-/* A line that is not JSON was torn by a kill, or is being written. */
+static bool add_line(Arena *arena, Record *record, Position position, const char *line,
+                     size_t length, Error *error)
+{
+    Arena scratch = {0};
+    const Json *event = NULL;
+    Error cause;
+    bool is_event = json_parse(&scratch, line, length, &event, &cause) &&
+                    json_integer(json_get(event, "step"), -1) >= 0;
+    if (is_event)
+        add_event(arena, record, event);
+    arena_free(&scratch);
+    /* A last line with no newline was torn by a kill, or is being written. */
+    return is_event || !line[length] || strspn(line, " \t\r") == length ||
+           error_at(error, position,
+                    "this is not an event as nntrain writes them; delete the line");
+}
+
 static bool read_log(Arena *arena, Record *record, Error *error)
 {
     Arena file = {0};
     Bytes log = {0};
-    bool ok =
-        file_read(&file, path_join(arena, record->path, RUN_METRICS), FILE_NO_LIMIT, &log, error);
-    for (size_t at = 0, length = 0; ok && at < log.size; at += length + 1) {
+    Position position = {path_join(arena, record->path, RUN_METRICS), .line = 1, .column = 1};
+    bool ok = file_read(&file, position.file, FILE_NO_LIMIT, &log, error);
+    for (size_t at = 0; ok && at < log.size; position.line++) {
         const char *line = (const char *)log.data + at;
-        length = strcspn(line, "\n");
-        Arena scratch = {0};
-        const Json *event = NULL;
-        Error torn;
-        if (json_parse(&scratch, line, length, &event, &torn))
-            add_event(arena, record, event);
-        arena_free(&scratch);
+        size_t length = strcspn(line, "\n");
+        ok = add_line(arena, record, position, line, length, error);
+        at += length + 1;
     }
     arena_free(&file);
     VEC_EACH (series, record->series)
