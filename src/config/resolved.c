@@ -29,14 +29,15 @@ const char *config_resolved(const Config *config)
     return tree_write(config->arena, resolve(config, config->root));
 }
 
-void config_note_default(Config *config, const Tree *map, const char *key, const char *text)
+const Tree *config_note_default(Config *config, const Tree *map, const char *key, const char *text)
 {
     if (!map || map->kind != TREE_MAP || tree_get(map, key))
-        return;
+        return NULL;
     Tree *entry = tree_new_like(config->arena, TREE_SCALAR, map);
     entry->key = arena_string(config->arena, key);
     entry->text = arena_string(config->arena, text);
     note_default(config, map, entry);
+    return entry;
 }
 
 /* A long double holds any seed exactly. */

@@ -7,8 +7,9 @@
 /* As YAML. Call it once every part has been read: a part that has not is copied as it stands. */
 const char *config_resolved(const Config *config);
 
-/* Records a default that code worked out, such as the run's name, for a key that `map` lacks. */
-void config_note_default(Config *config, const Tree *map, const char *key, const char *text);
+/* Records a default that code worked out, such as the run's name, for a key that `map` lacks.
+ * Returns it as a scalar, to be read if it has defaults of its own; NULL if the key is there. */
+const Tree *config_note_default(Config *config, const Tree *map, const char *key, const char *text);
 
 typedef struct {
     const char *path;           /* as an override names it: "optimizer.lr", "model.conv1.filters" */

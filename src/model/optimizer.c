@@ -59,12 +59,8 @@ const Variants optimizer_variants = {
 
 bool optimizer_read(Config *config, const Tree *tree, Variant *optimizer, Error *error)
 {
-    if (!tree) {
-        Tree *empty = ARENA_NEW(config->arena, Tree);
-        *empty = (Tree){TREE_MAP, config->root->position, .origin = config->root->origin};
-        tree = empty;
-        config_note_default(config, config->root, "optimizer", optimizer_variants.fallback);
-    }
+    if (!tree)
+        tree = config_note_default(config, config->root, "optimizer", optimizer_variants.fallback);
     if (!options_read_variant(config, &optimizer_variants, tree, optimizer, error))
         return false;
     const OptimizerKind *kind = kinds[optimizer->index];
