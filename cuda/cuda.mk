@@ -13,7 +13,7 @@ endif
 ifeq ($(CUDA),yes)
 SOURCES := $(filter-out src/backend/no_cuda.c,$(SOURCES)) $(call sources_in,cuda)
 ifndef NCCL
-NCCL := $(if $(shell $(CC) $(CUDA_INCLUDES) $(CPPFLAGS) -M -include nccl.h - </dev/null 2>/dev/null),yes,no)
+NCCL := $(if $(shell $(CC) $(CUDA_INCLUDES) $(CPPFLAGS) -M -include nccl.h -x c /dev/null 2>/dev/null),yes,no)
 endif
 SOURCES := $(filter-out cuda/$(if $(filter yes,$(NCCL)),no_nccl,ranks).c,$(SOURCES))
 comma = ,
