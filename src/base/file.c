@@ -256,6 +256,16 @@ const char *path_join(Arena *arena, const char *folder, const char *path)
     return arena_format(arena, "%s%s%s", folder, path_ends_with(folder, "/") ? "" : "/", path);
 }
 
+const char *path_follow(Arena *arena, const char *folder, const char *path)
+{
+    while (folder && strncmp(path, "../", 3) == 0 && path[3] && path[3] != '/' &&
+           file_same(path_join(arena, folder, ".."), path_folder(arena, folder))) {
+        folder = path_folder(arena, folder);
+        path += 3;
+    }
+    return path_join(arena, folder, path);
+}
+
 /* The length of the first `length` bytes less their final slashes, though the root stays. */
 static size_t without_slashes(const char *path, size_t length)
 {

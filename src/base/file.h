@@ -54,6 +54,8 @@ bool folder_list(Arena *arena, const char *path, Names *names, Error *error);
 
 /* `path` itself if it is absolute, or if `folder` is NULL, "" or ".". */
 const char *path_join(Arena *arena, const char *folder, const char *path);
+/* The same, but "configs" and "../data" give "data", unless a link makes that another place. */
+const char *path_follow(Arena *arena, const char *folder, const char *path);
 /* "a/b.c" gives "a", and "b.c" gives ".". */
 const char *path_folder(Arena *arena, const char *path);
 /* "a/b.c" and "a/b.c/" give "b.c". */

@@ -24,7 +24,7 @@ static const char *scalar_path(Arena *arena, const Tree *scalar, const char *fol
         return path_join(arena, home, scalar->text + 2);
     if (scalar->origin->command_line)
         return scalar->text;
-    return path_join(arena, folder ? folder : scalar->origin->folder, scalar->text);
+    return path_follow(arena, folder ? folder : scalar->origin->folder, scalar->text);
 }
 
 const char *config_path(Config *config, const Tree *scalar, const char *folder)

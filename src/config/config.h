@@ -18,6 +18,7 @@ typedef struct {
 
 typedef struct ConfigVars ConfigVars;
 typedef struct ConfigNotes ConfigNotes;
+typedef struct Schema Schema;
 
 typedef struct {
     Arena *arena;     /* holds the config and all that is read from it */
@@ -26,6 +27,7 @@ typedef struct {
     int classes;      /* the built-in `classes`: set it once the data is known. 0 until then. */
     const char *const *files; /* every file that was read, this one first */
     int file_count;
+    const Schema *top; /* if set, an error says where in it a misplaced key belongs */
 
     ConfigVars *vars;
     ConfigNotes *notes;

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { MAX_LISTED_VARIANTS = 100000 };
+enum { MAX_LISTED_VARIANTS = 100000, MAX_SECTION_DEPTH = 2 };
 
 static const Option config_options[] = {
     OPTION(ConfigOptions, extends, TREE,
@@ -61,6 +61,43 @@ static const char *advice(Arena *arena, const char *word, Keys known)
     return arena_format(arena, "; expected %s", words_describe(arena, known.items));
 }
 
+/* The dotted path of `key` in the schema or its sections, down to `depth` of them; or NULL. */
+static const char *find_home(Arena *arena, const Schema *schema, const char *key, int depth)
+{
+    if (has_key(schema, key))
+        return key;
+    for (int i = 0; schema && depth > 0 && i < schema->count; i++) {
+        const Option *option = &schema->options[i];
+        const Variants *family = option->variants;
+        if (!option->name || option->holds != HOLDS_ONE || option->type == OPTION_STRUCTS)
+            continue;
+        const char *rest =
+            find_home(arena, family ? family->common : option->schema, key, depth - 1);
+        for (int k = 0; !rest && family && family->at(k); k++)
+            rest = find_home(arena, family->at(k), key, depth - 1);
+        if (rest)
+            return arena_format(arena, "%s.%s", option->name, rest);
+    }
+    return NULL;
+}
+
+/* The end of a message about a key of the top level or of a section that belongs in another of
+ * them, as `epochs` does in `train`; or NULL. */
+static const char *advice_if_misplaced(const Config *config, const Tree *map, const char *key)
+{
+    const char *section = map == config->root ? "" : map->key;
+    if (!section || (*section && !has_key(config->top, section)))
+        return NULL;
+    const char *home = NULL;
+    for (int depth = 0; !home && depth <= MAX_SECTION_DEPTH; depth++)
+        home = find_home(config->arena, config->top, key, depth);
+    /* An option of another type of optimizer is where it belongs. */
+    if (!home || strcmp(home, arena_format(config->arena, "%s.%s", section, key)) == 0)
+        return NULL;
+    return arena_format(config->arena, "; did you mean %s'%s'?",
+                        strchr(home, '.') ? "" : "the top level's ", home);
+}
+
 /* `variants` is the family that the schema is one of, or NULL. */
 static bool check_keys(Config *config, const Schema *schema, const Variants *variants,
                        const Tree *map, Error *error)
@@ -73,8 +110,9 @@ static bool check_keys(Config *config, const Schema *schema, const Variants *var
         Keys keys = {0};
         list_keys(config->arena, schema, &keys);
         list_keys(config->arena, common, &keys);
+        const char *misplaced = advice_if_misplaced(config, map, key);
         return error_at(error, map->items[i]->key_position, "unknown option '%s' for %s%s", key,
-                        schema->name, advice(config->arena, key, keys));
+                        schema->name, misplaced ? misplaced : advice(config->arena, key, keys));
     }
     return true;
 }

@@ -66,7 +66,6 @@ typedef struct {
 
 typedef LIST_OF(Interval) IntervalList;
 
-typedef struct Schema Schema;
 typedef struct Variants Variants;
 
 /* What an OPTION_TREE holds, for the reference and the JSON Schema. Its items are as `schema` or

@@ -162,6 +162,11 @@ Value schedule_rate(Graph *g, const Variant *schedule, const Pace *pace, Value s
             g, "a %s schedule must know when the run ends; set train.epochs or train.steps",
             kind->schema.name);
     }
+    if (kind->rate == constant_rate && common->min_lr > 0) {
+        g->position = tree_position(schedule->tree, "min_lr");
+        return graph_fail(g, "a constant rate never falls to 'min_lr'; give the schedule another "
+                             "'type', or set callbacks.reduce_lr.min_lr");
+    }
     /* A group's rate may lie below min_lr, and is not raised to it. */
     Value lowest = ir_const(g, common->min_lr);
     if (common->min_lr > 0)

@@ -61,3 +61,30 @@ test_config_limits_are_refused_in_little_memory() {
     { printf 'data: {generate: {x: randn(2), y: x}}\nloss: mse\nmodel:\n' && copies 900000 '- relu\n'; } >a.yaml
     capped "100,000" check a.yaml
 }
+
+test_a_misplaced_key_is_shown_its_place() {
+    local override advice
+    while read -r override advice; do
+        expect_status 2 "$NNTRAIN" check "$ROOT/configs/mnist_conv.yaml" "$override"
+        expect_text stderr "$advice"
+    done <<END
+epochs=3 did you mean 'train.epochs'?
+lr=0.1 did you mean 'optimizer.lr'?
+train.lr=0.1 did you mean 'optimizer.lr'?
+train.seed=2 did you mean the top level's 'seed'?
+optimizer.warmup=5 did you mean 'optimizer.schedule.warmup'?
+optimizer.momentum=0.9 for adam; expected lr
+model.conv1.eps=1 for conv; expected
+END
+}
+
+test_paths_are_shown_short_but_follow_links() {
+    mkdir -p configs real/configs
+    cp "$ROOT/configs/tabular.yaml" configs
+    cp "$ROOT/configs/tabular.yaml" real/configs
+    expect_status 2 "$NNTRAIN" check configs/tabular.yaml
+    expect_text stderr "the data data/auto-mpg.csv does not exist"
+    ln -s "$ROOT/data" real/data
+    ln -s real/configs linked
+    expect_status 0 "$NNTRAIN" check linked/tabular.yaml
+}

@@ -44,6 +44,9 @@ static const struct {
     {"networks: {mse: [relu]}" LOSS, "1:12", "already has a meaning"},
     {HEAD "networks: {head: [relu]}" LOSS, "1:54", "rename this layer"},
 
+    /* An option that would do nothing */
+    {HEAD "optimizer: {schedule: {min_lr: 1e-5}}" LOSS, "2:32", "a constant rate never falls"},
+
     /* Expressions */
     {HEAD "loss: sum(haed)", "2:11", "did you mean 'head'?"},
     {HEAD "loss: cross_entropi", "2:7", "did you mean 'cross_entropy'?"},
