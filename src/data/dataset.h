@@ -30,7 +30,8 @@ typedef struct {
 
 /* What the caller knows and the `data` section does not. {0} is a valid request. */
 typedef struct {
-    Names labels; /* the fields that the model uses as labels, which makes them categorical */
+    Names labels;  /* the fields that the model uses as labels, which makes them categorical */
+    Names chances; /* the targets of bce: labels if each is one whole number, else probabilities */
     /* For eval and resume: the descriptions from training. The data is then made to fit them, and
      * nothing is measured afresh. */
     Fields trained;

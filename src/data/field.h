@@ -20,6 +20,9 @@ typedef struct {
     Classes words;
 } FieldColumn;
 
+/* What nearly all of the training images have at their edges. */
+typedef enum { BACKDROP_MIXED, BACKDROP_DARK, BACKDROP_LIGHT } Backdrop;
+
 typedef struct {
     const char *name;
     /* One sample, channels last. One label has rank 0; any other single number has the shape [1].
@@ -40,6 +43,7 @@ typedef struct {
 
     /* The stored values that are black and white, if the field is an image. */
     float black, white;
+    Backdrop backdrop;
     const float *fills;         /* for each element, what `missing: mean` puts in a gap; or NULL */
     const FieldColumn *columns; /* none unless it was read from a table */
     int column_count;

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+static const char *const backdrops[] = {[BACKDROP_DARK] = "dark", [BACKDROP_LIGHT] = "light"};
+
 static void put_classes(JsonWriter *writer, const char *key, const Classes *classes)
 {
     if (!classes->count)
@@ -63,6 +65,8 @@ const char *fields_to_json(Arena *arena, Fields fields)
         put_floats(&writer, "std", field->std, field->statistic_count);
         json_put_number(&writer, "black", field->black);
         json_put_number(&writer, "white", field->white);
+        if (field->backdrop != BACKDROP_MIXED)
+            json_put_string(&writer, "backdrop", backdrops[field->backdrop]);
         put_floats(&writer, "fills", field->fills, field_size(field));
         put_columns(&writer, field);
         json_end_object(&writer);
@@ -164,6 +168,9 @@ static bool read_field(Arena *arena, const Json *json, Field *field)
 {
     field->name = json_string(json_get(json, "name"), NULL);
     field->bytes = json_bool(json_get(json, "bytes"), false);
+    for (Backdrop backdrop = BACKDROP_DARK; backdrop <= BACKDROP_LIGHT; backdrop++)
+        if (strcmp(json_string(json_get(json, "backdrop"), ""), backdrops[backdrop]) == 0)
+            field->backdrop = backdrop;
     return field->name && read_shape(json_get(json, "shape"), field) &&
            read_classes(arena, json_get(json, "classes"), &field->classes) &&
            !(field->bytes && field->classes.count > UINT8_MAX + 1) &&

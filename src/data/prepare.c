@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
+#include "data/backdrop.h"
 #include "data/missing.h"
 #include "data/shapes.h"
 #include "data/source.h"
@@ -169,8 +170,11 @@ bool prepare_splits(Loader *loader)
     if (!missing_fill(loader))
         return false;
     VEC_EACH (load, loader->fields) {
-        if (load->trained)
+        if (load->trained) {
+            backdrop_check(loader, load, SPLIT_TEST);
             continue;
+        }
+        backdrop_measure(loader, load);
         if (load->categorical)
             note_untrained_classes(loader, load);
         else if (!settle_statistics(loader, load))

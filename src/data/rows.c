@@ -29,15 +29,39 @@ static bool words_to_numbers(Loader *loader, FieldLoad *load, Source *source)
                                          source->name, source->strings[parsed], source->field);
 }
 
+/* The first option given that is only for quantities, or NULL. */
+static const char *quantity_option(const FieldSpec *options)
+{
+    return options->scale != 0    ? "scale"
+           : options->mean.count  ? "mean"
+           : options->std.count   ? "std"
+           : options->standardize ? "standardize"
+           : options->invert      ? "invert"
+                                  : NULL;
+}
+
+/* Whether every sample is one whole number, and they are not all the same. */
+static bool looks_like_labels(const FieldLoad *load)
+{
+    bool varies = false;
+    VEC_EACH (source, load->sources) {
+        const Array *array = &(*source)->array;
+        if ((*source)->kind != SOURCE_ARRAY || array_span(array, 1) != 1)
+            return false;
+        for (int64_t i = 0; i < array->dim[0]; i++) {
+            double value = array_get(array, i);
+            if (!isfinite(value) || value != floor(value))
+                return false;
+            varies |= value != array_get(array, 0);
+        }
+    }
+    return varies && !quantity_option(load->options);
+}
+
 static bool check_label_options(Loader *loader, const FieldLoad *load)
 {
     const FieldSpec *options = load->options;
-    const char *key = options->scale != 0    ? "scale"
-                      : options->mean.count  ? "mean"
-                      : options->std.count   ? "std"
-                      : options->standardize ? "standardize"
-                      : options->invert      ? "invert"
-                                             : NULL;
+    const char *key = quantity_option(options);
     return !key || error_at(loader->error, tree_position(options->tree, key),
                             "'%s' does not apply to %s, which holds labels; remove it", key,
                             load->field->name);
@@ -222,6 +246,9 @@ bool rows_make(Loader *loader, FieldLoad *load)
         if ((*source)->kind == SOURCE_WORDS && !load->categorical &&
             !words_to_numbers(loader, load, *source))
             return false;
+    if (!load->trained && !load->categorical &&
+        names_contain(loader->request->chances, load->field->name))
+        load->categorical = looks_like_labels(load);
     if (!load->trained && !shape_settle(loader, load))
         return false;
     if (!(load->categorical ? make_labels : make_values)(loader, load))

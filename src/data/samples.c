@@ -2,6 +2,7 @@
 #include "data/dataset.h"
 
 #include "base/suggest.h"
+#include "data/backdrop.h"
 #include "data/missing.h"
 #include "data/source.h"
 #include "formats/image.h"
@@ -71,6 +72,9 @@ bool samples_load(Arena *arena, const DataSpec *spec, const DataRequest *request
     Loader loader = loader_open(arena, spec, request, &dataset, error);
     bool ok =
         add_sources(&loader, inputs, input_count) && loader_run(&loader) && missing_fill(&loader);
+    VEC_EACH (load, loader.fields)
+        if (ok)
+            backdrop_check(&loader, load, SPLIT_TEST);
     *samples = (Samples){.split = dataset.splits[SPLIT_TEST], .notes = dataset.notes};
     VEC_EACH (load, loader.fields)
         if (ok && load->sources.count && !samples->sources)

@@ -25,6 +25,7 @@ struct Function {
     bool compares; /* it starts with a prediction and a target; bare, those are `output` and y */
     bool maximize; /* as a metric, more is better */
     int labels;    /* the argument, counted from 1, that holds class indices; or 0 */
+    int chance;    /* likewise the one that holds a probability, or a label of two classes */
 };
 
 #define FUNCTION(name) extern const Function name##_function;

@@ -18,6 +18,7 @@ typedef struct {
     const Tree **networks;
     Table network_names;
     Uses *network_uses;
+    LabelUse use;
     int depth;
 } Scan;
 
@@ -62,12 +63,17 @@ static const Uses *scan_network(Scan *scan, int index)
     return uses;
 }
 
+static int wanted_argument(const Scan *scan, const Function *function)
+{
+    return scan->use == AS_LABELS ? function->labels : function->chance;
+}
+
 static bool takes_labels(Scan *scan, const char *callee, int argument)
 {
     int index = table_get(&scan->network_names, callee, strlen(callee));
     if (!scan->networks || index == TABLE_ABSENT) {
         const Function *function = function_find(callee);
-        return function && function->labels == argument + 1;
+        return function && wanted_argument(scan, function) == argument + 1;
     }
     const char *input = input_name(scan->networks[index], argument);
     return input &&
@@ -89,7 +95,7 @@ static void scan_expr(Scan *scan, Uses *uses, const Expr *expr, const char *inpu
     if (!expr || scan->depth > LOWERING_MAX_NESTING)
         return;
     const Function *bare = expr->kind == EXPR_NAME ? function_find(expr->name) : NULL;
-    if (bare && bare->compares && bare->labels)
+    if (bare && bare->compares && wanted_argument(scan, bare))
         uses_add(uses, "y");
     scan->depth++;
     for (int i = 0; i < expr->count; i++) {
@@ -129,7 +135,7 @@ static void scan_layers(Scan *scan, Uses *uses, const Tree *layers, const char *
         const LayerKind *kind = kind_of(layer);
         if (tree_get(layer, "from"))
             input = text_at(tree_get(layer, "from"), 0);
-        if (kind && kind->takes_labels)
+        if (kind && kind->takes_labels && scan->use == AS_LABELS)
             uses_add(uses, input);
         for (int k = 0; kind && k < kind->schema.count; k++) {
             const Option *option = &kind->schema.options[k];
@@ -157,7 +163,7 @@ static void add_free_names(Scan *scan, Uses *fields, int index)
             uses_add(fields, uses->names.items[i]);
 }
 
-Names labels_find(Config *config)
+Names labels_find(Config *config, LabelUse use)
 {
     Arena *arena = config->arena;
     const Tree *root = config->root;
@@ -166,7 +172,8 @@ Names labels_find(Config *config)
     Scan scan = {arena,
                  count ? networks->items : NULL,
                  {.arena = arena},
-                 .network_uses = ARENA_ARRAY(arena, Uses, count)};
+                 .network_uses = ARENA_ARRAY(arena, Uses, count),
+                 .use = use};
     for (int i = 0; i < count; i++)
         table_intern(&scan.network_names, networks->items[i]->key, strlen(networks->items[i]->key),
                      i);

@@ -5,6 +5,8 @@
 #include "base/file.h"
 #include "config/config.h"
 
-/* The names that reach a function or layer that takes labels, directly or as a network's input.
+typedef enum { AS_LABELS, AS_CHANCES } LabelUse;
+
+/* The names that reach a function or layer that takes them so, directly or as a network's input.
  * Mistakes in the config are passed over, for whatever reads it in earnest to report. */
-Names labels_find(Config *config);
+Names labels_find(Config *config, LabelUse use);

@@ -140,12 +140,14 @@ static bool read_name(Spec *spec, Error *error)
 
 bool spec_read(Config *config, Spec *spec, Error *error)
 {
+    config->top = &spec_schema;
     if (!options_read(config, &spec_schema, config->root, spec, error))
         return false;
     spec->config = config;
     TrainSpec *train = &spec->train;
     if (!train->epochs && !train->steps && train->time_limit.unit == INTERVAL_NONE)
         train->epochs = 1;
-    spec->labels = labels_find(config);
+    spec->labels = labels_find(config, AS_LABELS);
+    spec->chances = labels_find(config, AS_CHANCES);
     return read_name(spec, error) && read_device(spec, error);
 }

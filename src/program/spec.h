@@ -57,8 +57,9 @@ typedef struct {
     const Tree *data, *callbacks;
     const Tree *model, *networks, *loss, *metrics, *outputs, *phases, *optimizer;
 
-    Names labels; /* the names that are used as labels, for DataRequest.labels */
-    int ranks;    /* not from the config: set above 1 to build for a data-parallel job */
+    Names labels;  /* the names that are used as labels, for DataRequest.labels */
+    Names chances; /* likewise for DataRequest.chances */
+    int ranks;     /* not from the config: set above 1 to build for a data-parallel job */
 } Spec;
 
 /* Every top-level key. */

@@ -15,6 +15,7 @@ bool experiment_read(Experiment *experiment, Error *error)
 bool experiment_load_data(Experiment *experiment, DataRequest request, Error *error)
 {
     request.labels = experiment->spec.labels;
+    request.chances = experiment->spec.chances;
     request.threads = experiment->spec.threads;
     return dataset_load(experiment->config.arena, &experiment->data, &request, &experiment->dataset,
                         error);

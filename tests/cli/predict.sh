@@ -105,3 +105,40 @@ END
     expect_json stdout 'map([.index, .draw, .value[0] > 500]) ==
         [[0, 0, false], [0, 1, false], [1, 0, true], [1, 1, true]] and .[0].value != .[1].value'
 }
+
+test_one_logit_gives_labels_whatever_they_are() {
+    local no yes
+    table_config "" 1 bce
+    while read -r no yes; do
+        printf '%s\n' size,kind "1,$no" "2,$no" "8,$yes" "9,$yes" >table.csv
+        expect_status 0 "$NNTRAIN" table.yaml --out "run$no"
+        expect_status 0 "$NNTRAIN" predict "run$no" table.csv --json
+        expect_json stdout "map(.label) == [$no, $no, $yes, $yes] and all(.probability > 0.9)"
+    done <<END
+0 1
+1 2
+-1 1
+END
+    # Fractions are soft targets, and three labels are a mistake.
+    printf '%s\n' size,kind 1,0.1 2,0 8,0.9 9,1 >table.csv
+    expect_status 0 "$NNTRAIN" check table.yaml --json
+    expect_json stdout '.[0].fields.y == {shape: [1]}'
+    printf '%s\n' size,kind 1,0 2,1 8,2 >table.csv
+    expect_status 2 "$NNTRAIN" check table.yaml
+    expect_text stderr "bce is for two classes"
+}
+
+test_images_on_the_wrong_backdrop_are_pointed_out() {
+    local images=digits/train-images-idx3-ubyte
+    tiny 0 --out run
+    expect_status 0 "$NNTRAIN" predict run "$images"
+    grep -q invert stderr && fail "the training images are thought to be inverted"
+    { head -c 16 "$images" && tail -c +17 "$images" | LC_ALL=C tr '\0' '\377'; } >paper.idx
+    expect_status 0 "$NNTRAIN" predict run paper.idx
+    expect_text stderr "trained on dark backgrounds, but these images' are light"
+    expect_text stderr "data.fields.x.invert=true"
+    expect_status 0 "$NNTRAIN" predict run paper.idx data.fields.x.invert=true
+    grep -q invert stderr && fail "the advice is given again"
+    expect_status 0 "$NNTRAIN" eval run "data.test={x: paper.idx, y: digits/train-labels-idx1-ubyte}"
+    expect_text stderr "data.fields.x.invert=true"
+}

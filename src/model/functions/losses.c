@@ -88,6 +88,7 @@ const Function mse_function = {"mse", "prediction, target", 2, 2, mse_lower, .co
 const Function mae_function = {"mae", "prediction, target", 2, 2, mae_lower, .compares = true};
 const Function huber_function = {"huber",         "prediction, target[, delta]", 2, 3, huber_lower,
                                  .compares = true};
-const Function bce_function = {"bce", "logits, target", 2, 2, bce_lower, .compares = true};
+const Function bce_function = {"bce",     "logits, target", 2,          2,
+                               bce_lower, .compares = true, .chance = 2};
 const Function kl_normal_function = {"kl_normal", "mu, log_sigma", 2, 2, .lower = kl_normal_lower};
 const Function normal_nll_function = {"normal_nll", "z", 1, 1, .lower = normal_nll_lower};
