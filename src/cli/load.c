@@ -1,6 +1,9 @@
 #include "cli/load.h"
 
+#include "train/run_dir.h"
+
 #include <string.h>
+#include <unistd.h>
 
 /* By content too, where reading does no harm: a header's length never fills its eight bytes. */
 bool is_checkpoint_path(const char *path)
@@ -20,13 +23,52 @@ bool is_checkpoint_path(const char *path)
     return is_safetensors;
 }
 
+static bool fail_not_config(const Invocation *invocation, const char *path, Error *error)
+{
+    Arena *arena = invocation->arena;
+    const char *folder = path_ends_with(path, ".safetensors") ? path_folder(arena, path) : path;
+    const char *config = path_join(arena, folder, RUN_CONFIG);
+    if (access(config, F_OK) != 0)
+        return error_set(error, STATUS_INPUT, "%s is not a config file", path);
+    if (!arguments_has(&invocation->arguments, "--resume"))
+        return error_set(error, STATUS_INPUT, "%s is not a config file; that run's is %s", path,
+                         config);
+    return error_set(error, STATUS_INPUT,
+                     "%s is not a config file; to continue that run: nntrain %s --resume=%s", path,
+                     config, path);
+}
+
+/* Completes the error of a checkpoint that could not be read, if it is something else altogether.
+ */
+static bool explain_operand(Arena *arena, const char *operand, const char *file, Error *error)
+{
+    Names names = {0};
+    Error ignored;
+    if (error->status != STATUS_INPUT || access(operand, F_OK) != 0)
+        return false;
+    if (!is_checkpoint_path(operand))
+        return error_set(error, STATUS_INPUT,
+                         "%s; the first argument is a checkpoint or a run directory",
+                         arena_string(arena, error->message));
+    if (access(file, F_OK) == 0 || !folder_list(arena, operand, &names, &ignored))
+        return false;
+    VEC_EACH (name, names) {
+        const char *inner = path_join(arena, operand, *name);
+        if (access(path_join(arena, inner, RUN_LAST), F_OK) == 0)
+            return error_set(error, STATUS_INPUT,
+                             "%s is not a run directory; name one of the runs in it, such as %s",
+                             operand, inner);
+    }
+    return error_set(error, STATUS_INPUT,
+                     "%s is not a run directory with a checkpoint: it has no " RUN_LAST, operand);
+}
+
 bool load_config(Invocation *invocation, Experiment **experiment, Error *error)
 {
     const Arguments *arguments = &invocation->arguments;
     const char *path = arguments->operands.items[0];
     if (is_checkpoint_path(path))
-        return error_set(error, STATUS_INPUT,
-                         "%s is not a config file; a run keeps its own as config.yaml", path);
+        return fail_not_config(invocation, path, error);
     *experiment = ARENA_NEW(invocation->arena, Experiment);
     return config_load(&(*experiment)->config, invocation->arena, path,
                        arguments_overrides(arguments), error) &&
@@ -47,9 +89,10 @@ bool load_checkpoint(Invocation *invocation, Experiment **experiment, Checkpoint
     Arena *arena = invocation->arena;
     const Arguments *arguments = &invocation->arguments;
     const char *path = NULL;
-    if (!checkpoint_locate(arena, arguments->operands.items[0], &path, error) ||
-        !checkpoint_read(arena, path, checkpoint, NULL, error))
+    if (!checkpoint_locate(arena, arguments->operands.items[0], &path, error))
         return false;
+    if (!checkpoint_read(arena, path, checkpoint, NULL, error))
+        return explain_operand(arena, arguments->operands.items[0], path, error);
     if (!fields_from_json(arena, checkpoint->info.fields, fields, error))
         return error_prefix(error, "%s", path);
     *experiment = ARENA_NEW(arena, Experiment);

@@ -47,8 +47,10 @@ static bool check_inputs(Arena *arena, const Program *program, const Prediction 
         const char *name = program->fields.items[i].name;
         if (prediction->reads[i] && !given[i])
             return error_set(
-                error, STATUS_INPUT, "%s needs the field %s; add %s", prediction->name, name,
-                strcmp(name, "x") ? arena_format(arena, "--input %s=FILE", name) : "a file");
+                error, STATUS_INPUT, "'%s' needs the field %s; add %s", prediction->name, name,
+                strcmp(name, "x")
+                    ? arena_format(arena, "--input %s=FILE", name)
+                    : "a file of inputs: an image, a folder of them, a table or an array");
         if (given[i] && !prediction->reads[i])
             sink_note(sink, "%s does not depend on %s", prediction->name, name);
     }
@@ -137,7 +139,11 @@ static bool run(Invocation *invocation, Error *error)
     const char *path = arguments_value(&invocation->arguments, "-o");
     if (!path || invocation->json)
         predictions_print(&results, invocation->json);
-    return !path || predictions_write(invocation->arena, &results, path, error);
+    if (path && !predictions_write(invocation->arena, &results, path, error))
+        return false;
+    if (path && !invocation->json)
+        command_tell_written(invocation, "predict", path);
+    return true;
 }
 
 static const Flag flags[] = {
@@ -146,7 +152,9 @@ static const Flag flags[] = {
     {.name = "--output",
      .value = "NAME",
      .help = "A key of `outputs`, or a layer (the first output)."},
-    {.name = "-o", .value = "FILE", .help = "Write .csv, .npy or a .png grid, and do not print."},
+    {.name = "-o",
+     .value = "FILE",
+     .help = "Write .csv, .npy or a .png grid, in place of printing."},
     {0},
 };
 

@@ -15,7 +15,9 @@ static bool choose_split(const Experiment *experiment, int asked, SplitId *split
     if (asked >= 0) {
         *split = asked;
         return experiment_samples(experiment, *split) ||
-               error_set(error, STATUS_INPUT, "the data has no %s split", split_name(*split));
+               error_set(error, STATUS_INPUT,
+                         "the data has no %s split; name one with data.%s=PATH", split_name(*split),
+                         split_name(*split));
     }
     *split = experiment_samples(experiment, SPLIT_TEST) ? SPLIT_TEST : SPLIT_VAL;
     if (asked == SCORE_CLASSIFIER && !experiment_samples(experiment, *split))

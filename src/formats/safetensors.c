@@ -136,6 +136,11 @@ static bool parse_contents(Arena *arena, Bytes bytes, Safetensors *file, Error *
 bool safetensors_parse(Arena *arena, const char *name, Bytes bytes, Safetensors *file, Error *error)
 {
     *file = (Safetensors){.index = {.arena = arena}};
+    if (format_of(bytes) == FORMAT_ZIP)
+        return error_set(error, STATUS_INPUT,
+                         "%s: the file is a zip archive, not a safetensors file; if torch.save "
+                         "wrote it, use safetensors.torch.save_file(model.state_dict(), PATH)",
+                         name);
     if (bytes.size <= LENGTH_BYTES || bytes.data[LENGTH_BYTES] != '{')
         return format_refuse(name, bytes, "a safetensors file", error);
     return parse_contents(arena, bytes, file, error) || error_prefix(error, "%s", name);

@@ -41,7 +41,7 @@ typedef enum {
 
 typedef struct {
     const char *device, *description, *engine, *precision;
-    int64_t parameters;
+    int64_t parameters, trainable;
     int64_t total_steps; /* 0 if only the clock or a callback ends the run */
     int64_t steps_per_epoch;
     const char *out;

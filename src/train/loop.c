@@ -82,6 +82,7 @@ static bool emit_start(Loop *loop, const char *resumed_from, Error *error)
         .engine = session_engine(loop->session),
         .precision = precision_name(backend->target.precision),
         .parameters = program->parameters,
+        .trainable = program->trainable,
         .total_steps = program->total_steps == INT64_MAX ? 0 : program->total_steps,
         .steps_per_epoch = program->steps_per_epoch,
         .out = loop->saver->folder,

@@ -121,6 +121,9 @@ static void note_steering(const Training *training)
                   "the %s split steers training, so its scores will flatter the model; "
                   "data.holdout makes a val split",
                   split_name(split));
+    if (split < 0 && callbacks->evaluate.every.count)
+        sink_note(training->options.sink,
+                  "with no val or test split nothing is evaluated; data.holdout=0.2 makes one");
 }
 
 bool training_prepare(Training *training, const Experiment *experiment, Error *error)
@@ -246,6 +249,8 @@ static bool run_in_directory(Training *training, RunLog *log, StopReason *reason
         !board_open(&training->board, arena, folder, training->progress.step, error))
         return false;
 
+    if (finished)
+        sink_note(training->options.sink, "this run is already finished, so it is only scored");
     bool is_logged = !finished || !log->ended;
     Saver saver = {
         .folder = folder,

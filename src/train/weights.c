@@ -31,12 +31,18 @@ static const char *list_names(Arena *arena, Names names)
     return text_string(&text);
 }
 
+static bool fits(const Slot *slot, const Array *array)
+{
+    Shape shape = slot_file_shape(slot);
+    return array->rank == shape.rank &&
+           memcmp(array->dim, shape.dim, (size_t)shape.rank * sizeof *shape.dim) == 0;
+}
+
 static bool load_with(Arena *scratch, const char *path, const Slot *slot, const Array *array,
                       float *values, Error *error)
 {
     Shape shape = slot_file_shape(slot);
-    if (array->rank != shape.rank ||
-        memcmp(array->dim, shape.dim, (size_t)shape.rank * sizeof *shape.dim) != 0)
+    if (!fits(slot, array))
         return error_set(error, STATUS_INPUT, "%s is %s in %s, but the model needs %s", slot->name,
                          dims_text(scratch, array->dim, array->rank), path,
                          shape_text(scratch, shape));
@@ -77,6 +83,7 @@ bool weights_blank(const Experiment *experiment, Weights *weights, Error *error)
 typedef struct {
     Arena *arena;
     const WeightsSpec *spec;
+    Fields fields;     /* of the model that it is loaded into */
     Checkpoint source; /* or only its path and file, for plain weights */
     Table names;       /* to the index of the tensor */
 } WeightsFile;
@@ -121,6 +128,32 @@ static bool fail_missing(const WeightsFile *file, const char *name, Error *error
                      nearest, advice);
 }
 
+/* Completes the error of a tensor that does not fit. In fine-tuning the cause is images of another
+ * size, or else a head for other classes. */
+static bool advise_on_misfit(const WeightsFile *file, const char *name, Error *error)
+{
+    Arena *arena = file->arena;
+    const char *misfit = arena_string(arena, error->message);
+    Fields trained = {0};
+    Error ignored;
+    if (file->source.info.fields)
+        fields_from_json(arena, file->source.info.fields, &trained, &ignored);
+    for (int i = 0; i < trained.count; i++) {
+        const Field *then = &trained.items[i];
+        int index = fields_find(file->fields, then->name);
+        const Field *now = index < 0 ? then : &file->fields.items[index];
+        if (field_is_image(then) && field_is_image(now) && field_size(then) != field_size(now))
+            return error_set(error, STATUS_INPUT,
+                             "%s; to convert the images to what it was trained on, add "
+                             "'data.fields.%s.shape=%s'",
+                             misfit, then->name, dims_text(arena, then->dim, then->rank));
+    }
+    const char *dot = strrchr(name, '.');
+    return error_set(error, STATUS_INPUT,
+                     "%s; to start that layer afresh, leave it out with 'weights.match=!%.*s'",
+                     misfit, (int)(dot ? (size_t)(dot - name) : strlen(name)), name);
+}
+
 static bool check_patterns(const WeightsFile *file, const StateTable *state, Error *error)
 {
     Names names = {0};
@@ -145,8 +178,9 @@ static bool load_selected(const WeightsFile *file, const StateTable *state, Even
         int index = table_get(&file->names, slot->name, strlen(slot->name));
         if (index == TABLE_ABSENT)
             return fail_missing(file, slot->name, error);
-        if (!load(file->source.path, slot, &tensors->tensors.items[index].array, values, error))
-            return false;
+        const Array *array = &tensors->tensors.items[index].array;
+        if (!load(file->source.path, slot, array, values, error))
+            return !fits(slot, array) && advise_on_misfit(file, slot->name, error);
         used[index] = true;
     }
     Names unused = {0};
@@ -167,7 +201,10 @@ static bool load_configured(const Experiment *experiment, EventSink sink, Weight
     if (!spec)
         return true;
     Arena scratch = {0};
-    WeightsFile file = {.arena = &scratch, .spec = spec, .names = {.arena = &scratch}};
+    WeightsFile file = {.arena = &scratch,
+                        .spec = spec,
+                        .fields = experiment->program.fields,
+                        .names = {.arena = &scratch}};
     const StateTable *state = experiment->program.state;
     bool ok = check_patterns(&file, state, error) && open_weights(&file, error) &&
               load_selected(&file, state, sink, weights->values, error);

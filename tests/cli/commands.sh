@@ -40,7 +40,7 @@ tiny.yaml --json=yes|takes no value
 tiny.yaml --overwrite|needs --out
 tiny.yaml --out a --overwrite --resume|not both
 eval tiny.yaml --split dev|train, val or test
-eval digits|digits/last.safetensors: No such file
+eval digits|it has no last.safetensors
 predict digits --count 0|from 1 to
 sweep tiny.yaml seed=1,2|needs --out
 END
@@ -146,4 +146,37 @@ test_weights_lose_a_prefix() {
     expect_status 0 "$NNTRAIN" eval tiny.yaml "$flat" 'weights={file: nested, strip: body.}' --json
     cat nested/metrics.jsonl stdout >both
     expect_json both '.[-1].loss == .[-2].metrics.val.loss'
+}
+
+test_fine_tuning_by_following_the_advice() {
+    tiny 0 --out base
+    local words=(weights=base data.path="$ROOT/data/scores/scores.csv" data.holdout=0 freeze=conv1)
+    tiny 2 "${words[@]}"
+    expect_text stderr "'data.fields.x.shape=[28, 28, 1]'"
+    words+=('data.fields.x.shape=[28, 28, 1]')
+    tiny 2 "${words[@]}"
+    expect_text stderr "'weights.match=!dense1'"
+    tiny 0 "${words[@]}" 'weights.match=!dense1'
+    grep -qE '^training [0-9,]+ of [0-9,]+ parameters' stderr
+    expect_text stderr "nothing is evaluated; data.holdout=0.2"
+}
+
+test_a_wrong_operand_is_told_what_to_type() {
+    tiny 0 --out runs/first
+    printf 'PK\3\4 as torch.save writes' >model.pt
+    local words advice
+    while IFS='|' read -r words advice; do
+        # shellcheck disable=SC2086 # several words
+        expect_status 2 "$NNTRAIN" $words
+        expect_text stderr "$advice"
+    done <<END
+eval runs|name one of the runs in it, such as runs/first
+export digits -o a.onnx|digits is not a run directory with a checkpoint
+predict tiny.yaml digits|the first argument is a checkpoint or a run directory
+eval tiny.yaml weights=model.pt|safetensors.torch.save_file
+runs/first --resume|nntrain runs/first/config.yaml --resume=runs/first
+eval runs/first --split test|data.test=PATH
+END
+    expect_status 0 "$NNTRAIN" runs/first/config.yaml --resume=runs/first
+    expect_text stderr "already finished"
 }
