@@ -7,7 +7,8 @@ source "$ROOT/tests/support/runs.sh"
 ranks() {
     # shellcheck disable=SC2016 # for each rank to expand
     OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 HWLOC_COMPONENTS=-gl,-opencl \
-        NCCL_SOCKET_IFNAME=lo NCCL_IB_DISABLE=1 NCCL_RAS_ENABLE=0 \
+        NCCL_NET=Socket NCCL_SOCKET_IFNAME=lo NCCL_IB_DISABLE=1 NCCL_RAS_ENABLE=0 \
+        NCCL_DEBUG=${NCCL_DEBUG:-WARN} NCCL_DEBUG_FILE=/dev/stderr \
         NNTRAIN_RANK_TIMEOUT=${NNTRAIN_RANK_TIMEOUT:-60} ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 \
         timeout --kill-after=5 100 mpirun --host "localhost:$1" -n "$1" --bind-to none --stdin none \
         --mca pml ob1 --mca btl self,vader --mca btl_vader_single_copy_mechanism none \
