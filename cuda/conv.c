@@ -60,6 +60,21 @@ static void set_part(Builder *b, Descriptor descriptor, cudnnBackendAttributeNam
     set(b, descriptor, name, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &part);
 }
 
+/* A description stands in for a device only in tests, so the cuDNN before 9.8, which has none, will
+ * do for everything else. */
+static void set_described_device(Builder *b, Descriptor descriptor, bool of_plan)
+{
+#if CUDNN_VERSION >= 90800
+    set_part(b, descriptor,
+             of_plan ? CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP : CUDNN_ATTR_ENGINEHEUR_DEVICEPROP,
+             b->conv->device);
+#else
+    (void)descriptor;
+    (void)of_plan;
+    b->status = CUDNN_STATUS_NOT_SUPPORTED;
+#endif
+}
+
 /* Returns how many values there are. */
 static int64_t get(Builder *b, Descriptor descriptor, cudnnBackendAttributeName_t name,
                    cudnnBackendAttributeType_t type, int64_t room, void *values)
@@ -185,7 +200,7 @@ static void add_configs(Builder *b, Descriptor graph, cudnnBackendHeurMode_t mod
     set_part(b, heuristic, CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph);
     set(b, heuristic, CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, 1, &mode);
     if (b->conv->device)
-        set_part(b, heuristic, CUDNN_ATTR_ENGINEHEUR_DEVICEPROP, b->conv->device);
+        set_described_device(b, heuristic, false);
     finish(b, heuristic);
     Descriptor configs[MAX_CONFIGS];
     for (int i = 0; i < MAX_CONFIGS; i++)
@@ -218,7 +233,7 @@ bool conv_build(Conv *conv, int config, ConvEngine *engine, Error *error)
     if (conv->handle)
         set(&b, plan, CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, 1, &conv->handle);
     else
-        set_part(&b, plan, CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP, conv->device);
+        set_described_device(&b, plan, true);
     get(&b, finish(&b, plan), CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1,
         &engine->workspace_bytes);
     return builder_check(&b, error);

@@ -31,7 +31,8 @@ typedef struct {
     /* Of the launch in hand. */
     const Launch *launch;
     int number;
-    VEC(Function) functions;
+    Function *functions;
+    int function_count;
     Call *calls; /* one for each of its steps */
 } Emitter;
 
@@ -44,7 +45,8 @@ static void emit_functions(Emitter *e)
 {
     bool resident = e->launch->kind == LAUNCH_RESIDENT;
     Table known = {.arena = e->arena};
-    e->functions.count = 0;
+    e->functions = ARENA_ARRAY(e->arena, Function, e->launch->steps.count);
+    e->function_count = 0;
     e->calls = ARENA_ARRAY(e->arena, Call, e->launch->steps.count);
     for (int i = 0; i < e->launch->steps.count; i++) {
         StepWriter w = e->context;
@@ -54,15 +56,15 @@ static void emit_functions(Emitter *e)
         Text code = {.arena = e->arena};
         text_printf(&code, "(Context c, unsigned thread%s)\n{\n%s%s}\n\n",
                     text_string(&w.parameters), text_string(&w.pointers), text_string(&w.body));
-        int function = table_intern(&known, code.bytes, code.length, e->functions.count);
-        if (function == e->functions.count)
-            VEC_PUSH(e->arena, e->functions,
-                     (Function){code.bytes, w.offsets.count, .threads = w.step->mapping.threads});
+        int function = table_intern(&known, code.bytes, code.length, e->function_count);
+        if (function == e->function_count)
+            e->functions[e->function_count++] =
+                (Function){code.bytes, w.offsets.count, .threads = w.step->mapping.threads};
         e->calls[i] = (Call){function, w.offsets.items};
-        VEC_PUSH(e->arena, e->functions.items[function].calls, &e->calls[i]);
+        VEC_PUSH(e->arena, e->functions[function].calls, &e->calls[i]);
     }
-    for (int i = 0; i < e->functions.count; i++) {
-        const Function *function = &e->functions.items[i];
+    for (int i = 0; i < e->function_count; i++) {
+        const Function *function = &e->functions[i];
         bool called =
             resident && e->launch->steps.count > MOST_INLINED_STEPS && function->calls.count > 1;
         text_printf(e->text, "static %s void step_%d_%d%s",
@@ -72,7 +74,7 @@ static void emit_functions(Emitter *e)
 
 static void emit_offsets(Emitter *e, const Call *call)
 {
-    for (int i = 0; i < e->functions.items[call->function].offset_count; i++)
+    for (int i = 0; i < e->functions[call->function].offset_count; i++)
         text_printf(e->text, "%s%" PRId64, i ? ", " : "", call->offsets[i]);
 }
 
@@ -100,7 +102,7 @@ static void open_kernel(Emitter *e)
 /* A function's calls take consecutive blocks, and find their offsets in a table. */
 static void emit_grid_case(Emitter *e, int number, int64_t first_block)
 {
-    const Function *function = &e->functions.items[number];
+    const Function *function = &e->functions[number];
     int64_t blocks = ceil_div(function->threads, GRID_THREADS);
     text_printf(e->text,
                 "    if (blockIdx.x < %" PRId64 ") {\n"
@@ -133,10 +135,9 @@ static void emit_grid(Emitter *e)
 {
     open_kernel(e);
     int64_t block = 0;
-    for (int i = 0; i < e->functions.count; i++) {
+    for (int i = 0; i < e->function_count; i++) {
         emit_grid_case(e, i, block);
-        block += ceil_div(e->functions.items[i].threads, GRID_THREADS) *
-                 e->functions.items[i].calls.count;
+        block += ceil_div(e->functions[i].threads, GRID_THREADS) * e->functions[i].calls.count;
     }
     text_puts(e->text, "}\n\n");
 }

@@ -27,6 +27,13 @@ DEVICE void conv_scalar(unsigned thread, const T *image, const T *w, Element ele
             continue;
         const T *source = image + from * (BACKWARD ? C::Y_PITCH : C::X_PITCH) + base;
         const T *taps = w + tap * C::GROUP_IN;
+        /* Of term k + d in result i. The compiler merges the repeats of each wide load. */
+        auto weight = [&](unsigned k, int d, int i) {
+            if constexpr (BACKWARD)
+                return load<LANES>(taps + (base + k + d) * C::W_PITCH + to % GROUP_TO)[i];
+            else
+                return load<DEPTH>(taps + (to + i) * C::W_PITCH + k)[d];
+        };
 #pragma unroll 4
         for (unsigned k = 0; k < GROUP_FROM; k += DEPTH) {
             Lanes<DEPTH> terms = load<DEPTH>(source + k);
@@ -34,14 +41,7 @@ DEVICE void conv_scalar(unsigned thread, const T *image, const T *w, Element ele
             for (int i = 0; i < LANES; i++)
 #pragma unroll
                 for (int d = 0; d < DEPTH; d++)
-                    sums[i] +=
-                        terms[d] *
-                        (BACKWARD
-                             ? load < BACKWARD
-                                   ? LANES
-                                   : 1 > (taps + (base + k + d) * C::W_PITCH + to % GROUP_TO)[i]
-                         : load < BACKWARD ? 1
-                                           : DEPTH > (taps + (to + i) * C::W_PITCH + k)[d]);
+                    sums[i] += terms[d] * weight(k, d, i);
         }
     }
     element(0, pixel * TO + to, &sums);

@@ -70,8 +70,8 @@ DEVICE void conv_tiles(unsigned thread, const bf16 *image, const bf16 *w, Elemen
         };
         auto weights = [&](int j) {
             Chunk k = chunk_at<C::TAPS, FROM>(step, BACKWARD ? b.line / 8 : b.half);
-            if constexpr (FROM % 16 ==
-                          0) /* Both chunks are of one tap, and the anchor knows which is whose. */
+            /* Both chunks are of one tap, and the anchor knows which is whose. */
+            if constexpr (FROM % 16 == 0)
                 k = chunk_at<C::TAPS, FROM>(step, 0);
             unsigned offset =
                 BACKWARD ? k.channel * C::W_PITCH + k.tap * TO : k.tap * FROM + k.channel;

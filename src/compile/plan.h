@@ -137,8 +137,7 @@ typedef struct {
     VEC(Step) steps;
     IndexPool indices;
     VEC(float) literals;
-    int *
-        outputs; /* for each of the graph's outputs, an fp32 scratch buffer that lasts to the end */
+    int *outputs;   /* for each of the graph's, an fp32 scratch buffer that lasts to the end */
     bool *shadowed; /* for each state slot, whether a step reads its shadow */
     int64_t scratch_bytes;
 
