@@ -1,6 +1,7 @@
 /* A kernel's scalar code. What is the same for all lanes, or can be loaded for them at once, goes
  * before the loop over lanes. */
 #include "compile/kernel.h"
+#include "compile/launch.h"
 #include "emit_step.h"
 
 #include <inttypes.h>
@@ -216,20 +217,20 @@ static void emit_results(StepWriter *w, Text *text)
     }
 }
 
-void emit_element(StepWriter *w, int lanes)
+void emit_element(StepWriter *w)
 {
+    int lanes = step_kernel_lanes(w->step);
     const Kernel *kernel = &w->step->kernel;
     const Text empty = {.arena = w->arena};
-    ElementWriter e = {w,
-                       kernel,
-                       &w->plan->indices,
-                       lanes,
-                       !w->resident && w->step->kind == STEP_PRODUCT,
-                       0,
-                       empty,
-                       empty,
-                       empty,
-                       {.arena = w->arena}};
+    ElementWriter e = {.w = w,
+                       .kernel = kernel,
+                       .pool = &w->plan->indices,
+                       .lanes = lanes,
+                       .holds = !w->resident && w->step->kind == STEP_PRODUCT,
+                       .hold = empty,
+                       .head = empty,
+                       .loop = empty,
+                       .defined.arena = w->arena};
     for (int at = 0; at < kernel->instrs.count; at++) {
         const char *value = instr_text(&e, &kernel->instrs.items[at]);
         text_printf(&e.loop, "                float v%d = %s;\n", at, value);

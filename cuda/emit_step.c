@@ -192,11 +192,7 @@ static void emit_lookup_gradient(StepWriter *w)
 static void emit_product(StepWriter *w)
 {
     const Product *product = &w->step->product;
-    const Mapping *mapping = &w->step->mapping;
-    /* Where several threads share a sum, they hand over its results one by one. */
-    const Reduction *reduction = &mapping->reduction;
-    emit_element(
-        w, reduction->extent && (mapping->down > 1 || reduction->inner == 1) ? 1 : mapping->lanes);
+    emit_element(w);
     if (product->op == OP_BATCH_SUM)
         text_printf(&w->body, "    sum_rows<%s>(thread, c.live", reduction_type(w, 1, 0));
     else if (op_is_conv(product->op))
@@ -224,7 +220,7 @@ void emit_step(StepWriter *w)
     } else if (step->kind == STEP_PRODUCT) {
         emit_lookup_gradient(w);
     } else {
-        emit_element(w, step->mapping.lanes);
+        emit_element(w);
         if (kernel_reduces(&step->kernel))
             emit_reduction(w);
         else

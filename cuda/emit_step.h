@@ -35,7 +35,7 @@ const char *emit_address(StepWriter *w, int buffer, const char *index);
 void emit_store(StepWriter *w, Text *text, int buffer, const char *values);
 /* Whether it sums over the batch, and has no zeros to store in the other rows. */
 bool visits_live_rows_only(const Kernel *kernel);
-/* Defines `element(row, i, io)`, which runs the kernel for `lanes` elements from i. `io` brings a
+/* Defines `element(row, i, io)`, which runs the kernel for some lanes from i. `io` brings a
  * product's values in, or takes a reduction's terms out. For a product in a grid, it also takes
  * what `hold(i)`, defined here too, loaded of the state. */
-void emit_element(StepWriter *w, int lanes);
+void emit_element(StepWriter *w);

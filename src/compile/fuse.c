@@ -15,6 +15,7 @@ enum {
     /* A few threads run a long chain slowly, while in a resident block its links could have run
      * beside other work. */
     MAX_NARROW_INSTRS = 128,
+    MAX_GROUP_REDUCTIONS = 16, /* each takes registers, and up to 2 KiB of shared memory */
 };
 
 /* What a kernel would have to be. */
@@ -22,7 +23,7 @@ typedef struct {
     int64_t count; /* 0 for a library's product, which joins nothing */
     bool batched, has_product, has_effect;
     Reduction reduction;
-    int instrs, most_instrs;
+    int reductions, instrs, most_instrs;
 } Form;
 
 /* A step, and the group of which it may be the root. */
@@ -70,11 +71,13 @@ static bool form_join(Form *form, Form other)
     int products = form->has_product + other.has_product;
     if (!form->count || form->count != other.count || form->batched != other.batched ||
         form->instrs + other.instrs > form->most_instrs || products + (reduction.extent > 0) > 1 ||
+        form->reductions + other.reductions > MAX_GROUP_REDUCTIONS ||
         (other.reduction.extent && !same_reduction(reduction, other.reduction)))
         return false;
     form->reduction = reduction;
     form->has_product = products;
     form->has_effect |= other.has_effect;
+    form->reductions += other.reductions;
     form->instrs += other.instrs;
     return true;
 }
@@ -114,6 +117,7 @@ static void find_tasks(Fuser *f)
                      step->kind == STEP_PRODUCT,
                      step_has_effect(step),
                      kernel->reduction,
+                     kernel_reduces(kernel),
                      kernel->instrs.count,
                      narrow ? MAX_NARROW_INSTRS : MAX_GROUP_INSTRS};
         f->tasks[i] = (Task){step_reads(f->plan, step, f->c->scratch), .forwards = true,

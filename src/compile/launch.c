@@ -5,6 +5,8 @@
 #include "compile/passes.h"
 #include "compile/resident.h"
 
+#include <limits.h>
+
 bool product_is_generated(const Plan *plan, const Step *step)
 {
     return step->kind == STEP_PRODUCT &&
@@ -86,6 +88,24 @@ static bool is_library_product(const Plan *plan, const Step *step)
            step->product.op != OP_LOOKUP_GRAD;
 }
 
+static void find_readers(Compiler *c)
+{
+    const Plan *plan = c->plan;
+    c->readers = ARENA_ARRAY(c->scratch, Readers, plan->buffers.count);
+    for (int i = plan->steps.count - 1; i >= 0; i--) {
+        const Step *step = &plan->steps.items[i];
+        Accesses reads = step_reads(plan, step, c->scratch);
+        VEC_EACH (read, reads) {
+            Readers *readers = &c->readers[read->buffer];
+            readers->first_wave = step->wave;
+            readers->last_wave = (int)max64(readers->last_wave, step->wave);
+            readers->whole |= is_library_product(plan, step);
+        }
+    }
+    for (int i = 0; i < plan->graph->outputs.count; i++)
+        c->readers[plan->outputs[i]].last_wave = INT_MAX;
+}
+
 /* How many phases the local steps among these would take. 0 if a grid would do as well: for one
  * phase of plain kernels, which then spread over the whole GPU. */
 static int resident_phases(const Compiler *c, int first, int stop)
@@ -163,28 +183,18 @@ static bool add_wave(Compiler *c, int first, int stop)
 static void let_gradients_trail(Compiler *c)
 {
     Plan *plan = c->plan;
-    int *first_read = ARENA_ARRAY(c->scratch, int, plan->buffers.count);
-    for (int i = plan->steps.count - 1; i >= 0; i--) {
-        Accesses reads = step_reads(plan, &plan->steps.items[i], c->scratch);
-        VEC_EACH (read, reads)
-            first_read[read->buffer] = plan->steps.items[i].wave;
-    }
-    VEC_EACH (launch, plan->launches)
-        VEC_EACH (fetch, launch->fetches)
-            if (!first_read[fetch->from] || launch->wave < first_read[fetch->from])
-                first_read[fetch->from] = launch->wave;
-
     Launch *trailing = NULL;
     VEC_EACH (launch, plan->launches) {
         const Product *product = &plan->steps.items[launch->steps.items[0]].product;
-        if (launch->kind != LAUNCH_LIBRARY || !op_contracts_batch(product->op) ||
-            first_read[product->out] <= launch->wave + 1 ||
-            (trailing && trailing->wave == launch->wave))
+        if (launch->kind != LAUNCH_LIBRARY || !op_contracts_batch(product->op))
+            continue;
+        int needed = c->readers[product->out].first_wave;
+        if (needed <= launch->wave + 1 || (trailing && trailing->wave == launch->wave))
             continue;
         if (trailing)
             trailing->trails_until = (int)min64(trailing->trails_until, launch->wave + 1);
         trailing = launch;
-        trailing->trails_until = first_read[product->out];
+        trailing->trails_until = needed;
     }
 }
 
@@ -192,6 +202,7 @@ bool pass_launch(Compiler *c)
 {
     const Plan *plan = c->plan;
     schedule(c);
+    find_readers(c);
     for (int first = 0, stop = 0; first < plan->steps.count; first = stop) {
         while (stop < plan->steps.count &&
                plan->steps.items[stop].wave == plan->steps.items[first].wave)

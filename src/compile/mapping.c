@@ -218,6 +218,15 @@ static int map_dense(const Plan *plan, Step *step, int threads)
     return 0;
 }
 
+int step_kernel_lanes(const Step *step)
+{
+    /* Where several threads or lanes share a product's sum, they hand over results one by one. */
+    const Mapping *mapping = &step->mapping;
+    bool shares = step->kind == STEP_PRODUCT && mapping->reduction.extent &&
+                  (mapping->down > 1 || mapping->reduction.inner == 1);
+    return shares ? 1 : mapping->lanes;
+}
+
 int step_map(Compiler *c, Step *step, int resident_threads)
 {
     const Plan *plan = c->plan;

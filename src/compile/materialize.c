@@ -79,7 +79,9 @@ static Uses *count_uses(const Graph *g, const bool *needed, Arena *arena)
             Uses *input = &uses[node->in[i]];
             if (i == 0 || node->in[i] != node->in[0])
                 input->count += reads_of_input(node);
-            input->exact |= node->op == OP_LARGEST;
+            /* A comparison with a repeated value is made with the value itself. */
+            input->exact |=
+                node->op == OP_LARGEST || (node->op == OP_BROADCAST && uses[value].exact);
             if (node->op == OP_BROADCAST || is_pool_gradient(node->op))
                 input->repeated = max64(input->repeated, shape_count(node->shape));
         }

@@ -3,6 +3,12 @@
 
 #include "compile/plan.h"
 
+/* Who reads a buffer, once the waves are final. */
+typedef struct {
+    int first_wave, last_wave; /* 0 if nothing does */
+    bool whole;                /* by a product that takes the rows past the live ones too */
+} Readers;
+
 typedef struct {
     Arena *arena;   /* the plan's */
     Arena *scratch; /* freed when the plan is done */
@@ -12,6 +18,7 @@ typedef struct {
     Graph *graph;   /* the lowered graph */
     Table own;      /* the products in it that generated code computes, and not a library */
     int *buffer_of; /* for each of its nodes, a buffer, or -1 if it is computed where it is used */
+    Readers *readers; /* for each buffer that there was when pass_launch began */
 } Compiler;
 
 /* Copies the needed nodes to c->graph, in the forms that the target runs. Every operand of a
@@ -19,7 +26,7 @@ typedef struct {
 bool pass_lower(Compiler *c, Error *error);
 /* Decides which nodes are kept in memory, and gives them buffers. */
 void pass_materialize(Compiler *c);
-/* Makes a step of each computed buffer and each effect. */
+/* Makes a step of each effect, and of each computed buffer that a step reads. */
 void pass_translate(Compiler *c);
 /* Merges steps, and puts them in waves with the effects last. */
 void pass_fuse(Compiler *c);

@@ -45,8 +45,16 @@ static bool check_sizes(const Compiler *c, Error *error)
     return true;
 }
 
+static const char OUTGROWN[] = "the values that it keeps for each sample are too large together";
+
+static bool refuse_resident(const char *why, Error *error)
+{
+    return error_set(error, STATUS_INPUT,
+                     "the resident engine cannot run this model: %s; use engine: auto", why);
+}
+
 /* Runs the passes on a plan that so far names only its graph, target and batch size. */
-static bool run_passes(Arena *arena, Plan *plan, bool resident, bool *fits, Error *error)
+static bool run_passes(Arena *arena, Plan *plan, bool resident, Error *error)
 {
     Arena scratch = {0};
     Compiler c = {arena, &scratch, plan, resident, .own = {.arena = &scratch}};
@@ -60,9 +68,10 @@ static bool run_passes(Arena *arena, Plan *plan, bool resident, bool *fits, Erro
         pass_translate(&c);
         pass_fuse(&c);
         pass_protect_state(&c);
-        *fits = !plan->target.architecture || pass_launch(&c);
-        pass_place(&c);
+        ok = !plan->target.architecture || pass_launch(&c) || refuse_resident(OUTGROWN, error);
     }
+    if (ok)
+        pass_place(&c);
     arena_free(&scratch);
     return ok;
 }
@@ -73,24 +82,17 @@ bool plan_compile(Arena *arena, const Graph *graph, Target target, int batch_siz
     if (!graph_verify(graph, error))
         return false;
     const Plan empty = {.graph = graph, .target = target, .batch_size = batch_size};
-    const char *refusal = NULL;
-    bool fits = false;
-    if (target.engine != ENGINE_LIBRARY) {
-        refusal = resident_target_refusal(&target);
-        *plan = empty;
-        if (!refusal && !run_passes(arena, plan, true, &fits, error))
-            return false;
-        if (fits)
-            return true;
-        if (!refusal)
-            refusal = "one sample's convolutions do not fit in shared memory together";
-        if (target.engine == ENGINE_RESIDENT)
-            return error_set(error, STATUS_INPUT,
-                             "the resident engine cannot run this model: %s; use engine: auto",
-                             refusal);
-    }
     *plan = empty;
-    if (refusal)
-        VEC_PUSH(arena, plan->notes, refusal);
-    return run_passes(arena, plan, false, &fits, error);
+    if (target.engine == ENGINE_LIBRARY)
+        return run_passes(arena, plan, false, error);
+    const char *refusal = resident_target_refusal(&target);
+    if (target.engine == ENGINE_RESIDENT)
+        return refusal ? refuse_resident(refusal, error) : run_passes(arena, plan, true, error);
+    if (!refusal && run_passes(arena, plan, true, error))
+        return true;
+    /* The resident engine has larger values of its own, so whatever stopped it may spare the other.
+     */
+    *plan = empty;
+    VEC_PUSH(arena, plan->notes, refusal ? refusal : OUTGROWN);
+    return run_passes(arena, plan, false, error);
 }

@@ -14,21 +14,22 @@ enum {
     ZERO_LINE_BYTES = 128, /* at offset 0 */
 };
 
-/* A place in a step that names a buffer to read. */
-typedef struct {
-    int *buffer;
-    int phase;
-    bool by_conv, by_dense;
-    int tenant; /* -1 to stay in device memory */
-} Use;
-
 typedef struct {
     int buffer;
     bool fetched, required, by_dense;
     int first, last; /* phases: its writer's or its first reader's, and its last reader's */
     Buffer shared;
+    int twin; /* the number that `shared` gets in the plan */
     bool evicted;
 } Tenant;
+
+/* A place in a step that names a buffer to read. */
+typedef struct {
+    int *buffer;
+    int phase;
+    bool by_conv, by_dense;
+    Tenant *tenant; /* NULL to stay in device memory */
+} Use;
 
 typedef struct {
     Compiler *c;
@@ -37,7 +38,7 @@ typedef struct {
     Table made; /* from each buffer that the launch writes to its phase */
     Table made_by_conv;
     VEC(Use) uses;
-    VEC(Tenant) tenants;
+    VEC(Tenant) tenants; /* with room for one for each use, so they never move */
 } Layout;
 
 static int phase_made(const Layout *l, int buffer)
@@ -75,26 +76,28 @@ static void find_uses(Layout *l)
  */
 static void find_tenants(Layout *l, bool refetch)
 {
-    int *current = ARENA_ARRAY(l->c->scratch, int, l->plan->buffers.count); /* tenant + 1 */
+    Table numbers = {.arena = l->c->scratch}; /* from a buffer to the first of its uses */
+    Tenant **latest = ARENA_ARRAY(l->c->scratch, Tenant *, l->uses.count);
+    l->tenants.items = ARENA_ARRAY(l->c->scratch, Tenant, l->uses.count);
+    l->tenants.capacity = l->uses.count;
     l->tenants.count = 0;
     VEC_EACH (use, l->uses) {
         const Buffer *buffer = &l->plan->buffers.items[*use->buffer];
         int made = phase_made(l, *use->buffer);
         bool fetched = made == TABLE_ABSENT;
-        use->tenant = -1;
         if (fetched && use->phase == 0)
             continue;
-        int *known = &current[*use->buffer];
+        Tenant **known =
+            &latest[table_intern(&numbers, use->buffer, sizeof(int), (int)(use - l->uses.items))];
         if (!*known || (fetched && refetch && buffer_bytes(l->plan, buffer) >= REFETCH_BYTES &&
-                        use->phase - l->tenants.items[*known - 1].last > FETCH_LEAD + 1)) {
+                        use->phase - (*known)->last > FETCH_LEAD + 1)) {
             /* Every block makes an unbatched value for itself, so none can read another's. */
             Tenant fresh = {*use->buffer, fetched, .required = !fetched && !buffer->shape.batched,
                             .first = fetched ? use->phase : made};
             VEC_PUSH(l->c->scratch, l->tenants, fresh);
-            *known = l->tenants.count;
+            *known = &l->tenants.items[l->tenants.count - 1];
         }
-        use->tenant = *known - 1;
-        Tenant *tenant = &l->tenants.items[use->tenant];
+        Tenant *tenant = use->tenant = *known;
         tenant->last = use->phase;
         tenant->required |= use->by_conv;
         tenant->by_dense |= use->by_dense;
@@ -156,72 +159,58 @@ static bool place_tenants(Layout *l)
     return false;
 }
 
-static void add_fetch(Layout *l, const Tenant *tenant, int to)
+static void add_fetch(Layout *l, const Tenant *tenant)
 {
     int size = storage_size(tenant->shared.storage);
     int64_t bytes = shape_count(tenant->shared.shape) * size;
     /* Buffers are aligned and padded, but their rows are not. */
     int piece = tenant->shared.shape.batched ? (int)gcd64(bytes, ALIGN) : ALIGN;
-    Fetch fetch = {
-        tenant->buffer,      to, start_phase(tenant), tenant->first, (int)ceil_div(bytes, piece),
-        .piece_bytes = piece};
+    Fetch fetch = {.from = tenant->buffer,
+                   .to = tenant->twin,
+                   .phase = start_phase(tenant),
+                   .needed = tenant->first,
+                   .pieces = (int)ceil_div(bytes, piece),
+                   .piece_bytes = piece};
     /* From the last warp down, away from the steps, which are dealt out from the first. */
     fetch.first_warp = RESIDENT_WARPS - 1 - l->launch->fetches.count % (RESIDENT_WARPS / 2);
     VEC_PUSH(l->c->arena, l->launch->fetches, fetch);
 }
 
-/* Marks the buffers that something after the launch reads, and lists those that it reads whole. */
-static bool *find_exports(Layout *l)
+/* Makes the kernel write its results to their twins in shared memory, and to device memory only
+ * those that outlast the launch. */
+static void redirect_results(Layout *l, Kernel *kernel, const Table *twins)
 {
-    const Plan *plan = l->plan;
-    bool *exported = ARENA_ARRAY(l->c->scratch, bool, plan->buffers.count);
-    for (int i = 0; i < plan->graph->outputs.count; i++)
-        exported[plan->outputs[i]] = true;
-    Table cleared = {.arena = l->c->scratch};
-    VEC_EACH (step, plan->steps) {
-        if (step->wave <= l->launch->wave)
+    for (int i = 0, count = kernel->results.count; i < count; i++) {
+        Result result = kernel->results.items[i];
+        const Readers *readers = &l->c->readers[result.buffer];
+        if (readers->whole && l->plan->buffers.items[result.buffer].shape.batched)
+            VEC_PUSH(l->c->arena, l->launch->cleared, result.buffer);
+        int twin = table_get(twins, &result.buffer, sizeof(int));
+        if (twin == TABLE_ABSENT)
             continue;
-        Accesses reads = step_reads(plan, step, l->c->scratch);
-        VEC_EACH (read, reads) {
-            exported[read->buffer] = true;
-            bool whole = step->kind == STEP_PRODUCT && !product_is_generated(plan, step) &&
-                         phase_made(l, read->buffer) != TABLE_ABSENT &&
-                         plan->buffers.items[read->buffer].shape.batched;
-            int next = l->launch->cleared.count;
-            if (whole && table_intern(&cleared, &read->buffer, sizeof(int), next) == next)
-                VEC_PUSH(l->c->arena, l->launch->cleared, read->buffer);
-        }
+        kernel->results.items[i].buffer = twin;
+        if (readers->last_wave > l->launch->wave)
+            VEC_PUSH(l->c->arena, kernel->results, result);
     }
-    return exported;
 }
 
 static void redirect(Layout *l)
 {
-    const bool *exported = find_exports(l);
-    int *twin_of = ARENA_ARRAY(l->c->scratch, int, l->plan->buffers.count);
-    int *twins = ARENA_ARRAY(l->c->scratch, int, l->tenants.count);
-    for (int i = 0; i < l->tenants.count; i++) {
-        const Tenant *tenant = &l->tenants.items[i];
+    Table twins = {.arena = l->c->scratch}; /* of the buffers that the launch writes */
+    VEC_EACH (tenant, l->tenants) {
         if (tenant->evicted)
             continue;
-        twin_of[tenant->buffer] = twins[i] = compiler_add_buffer(l->c, tenant->shared);
+        tenant->twin = compiler_add_buffer(l->c, tenant->shared);
         if (tenant->fetched)
-            add_fetch(l, tenant, twins[i]);
+            add_fetch(l, tenant);
+        else
+            table_intern(&twins, &tenant->buffer, sizeof(int), tenant->twin);
     }
     VEC_EACH (use, l->uses)
-        if (use->tenant >= 0 && twins[use->tenant])
-            *use->buffer = twins[use->tenant];
-    VEC_EACH (index, l->launch->steps) {
-        Kernel *kernel = &l->plan->steps.items[*index].kernel;
-        for (int i = 0, count = kernel->results.count; i < count; i++) {
-            Result result = kernel->results.items[i];
-            if (!twin_of[result.buffer])
-                continue;
-            kernel->results.items[i].buffer = twin_of[result.buffer];
-            if (exported[result.buffer])
-                VEC_PUSH(l->c->arena, kernel->results, result);
-        }
-    }
+        if (use->tenant && !use->tenant->evicted)
+            *use->buffer = use->tenant->twin;
+    VEC_EACH (index, l->launch->steps)
+        redirect_results(l, &l->plan->steps.items[*index].kernel, &twins);
 }
 
 bool launch_lay_out(Compiler *c, Launch *launch)

@@ -378,6 +378,30 @@ static void add_effect(Compiler *c, ResultKind kind, Value value, Buffer destina
     VEC_PUSH(c->scratch, c->plan->steps, step);
 }
 
+/* A value that the graph needs may still never be loaded, as when a slice leaves out one part of a
+ * concatenation. */
+static void drop_unread_steps(Compiler *c)
+{
+    Plan *plan = c->plan;
+    bool *is_read = ARENA_ARRAY(c->scratch, bool, plan->buffers.count);
+    for (int i = 0; i < plan->graph->outputs.count; i++)
+        is_read[plan->outputs[i]] = true;
+    int first = plan->steps.count;
+    for (int i = plan->steps.count - 1; i >= 0; i--) {
+        Step *step = &plan->steps.items[i];
+        if (!step_has_effect(step) && !is_read[step_writes(step, c->scratch).items[0].buffer])
+            continue;
+        Accesses reads = step_reads(plan, step, c->scratch);
+        VEC_EACH (read, reads)
+            is_read[read->buffer] = true;
+        plan->steps.items[--first] = *step;
+    }
+    if (first > 0) {
+        plan->steps.items += first;
+        plan->steps.capacity = plan->steps.count -= first;
+    }
+}
+
 void pass_translate(Compiler *c)
 {
     const Graph *g = c->graph;
@@ -397,4 +421,5 @@ void pass_translate(Compiler *c)
                    (Buffer){SPACE_METER, .offset = i * (int64_t)sizeof(double)});
     for (int i = 0; i < g->outputs.count; i++)
         c->plan->outputs[i] = c->buffer_of[g->outputs.items[i].value];
+    drop_unread_steps(c);
 }

@@ -82,3 +82,36 @@ TEST(gradients_at_kinks_and_ties)
             CHECK_CLOSE(oracle.values[gradient][k], cases[i].wanted[k], 0);
     }
 }
+
+/* The builder moves a pool ahead of a scale, a bias and a relu. A minimum that changes nothing
+ * stands in its way, and so gives what the layers mean. */
+TEST(a_pool_moved_ahead_of_a_scale_changes_nothing)
+{
+    enum { CHANNELS = 3, PIXELS = 16, POOLED = 4 };
+    Sketch s = sketch_new(arena);
+    Graph *g = s.g;
+    const Value wrt[] = {sketch_input(&s, SHAPE(CHANNELS)),
+                         sketch_input(&s, shape_batched(SHAPE(4, 4, CHANNELS)))};
+    Value deviation = ir_sqrt(g, ir_shift(g, ir_iota(g, CHANNELS), 2));
+    Value scale = ir_mul(g, wrt[0], ir_div(g, ir_const(g, 1), deviation));
+    Value image = ir_relu(g, ir_add(g, ir_mul(g, wrt[1], scale), ir_sin(g, deviation)));
+    const Value pools[] = {pooled(g, image), pooled(g, ir_min(g, image, ir_const(g, 1e9)))};
+    CHECK(graph_node(g, pools[0])->op == OP_RELU && graph_node(g, pools[1])->op == OP_MAX_POOL);
+    Value gradients[2][2];
+    for (int i = 0; i < 2; i++)
+        ir_gradients(g, ir_batch_sum(g, ir_sum_per_sample(g, pools[i]), 0), wrt, 2, gradients[i]);
+
+    Trial trial = trial_new(arena, g, 1, 1, 0);
+    double *state = ARENA_ARRAY(arena, double, g->state->floats);
+    state[0] = -0.7;
+    state[1] = 0.4;
+    state[2] = 0;
+    Oracle oracle = oracle_evaluate(arena, g, state, &trial.set, &trial.cursor, 0);
+    for (int k = 0; k < POOLED * CHANNELS; k++)
+        CHECK_CLOSE(oracle.values[pools[0]][k], oracle.values[pools[1]][k], 1e-12);
+    for (int k = 0; k < PIXELS * CHANNELS; k++)
+        CHECK_CLOSE(oracle.values[gradients[0][1]][k], oracle.values[gradients[1][1]][k], 1e-12);
+    /* At a scale of zero all of a window ties, and any of its pixels gives a true slope. */
+    for (int k = 0; k < CHANNELS - 1; k++)
+        CHECK_CLOSE(oracle.values[gradients[0][0]][k], oracle.values[gradients[1][0]][k], 1e-12);
+}
