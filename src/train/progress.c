@@ -76,5 +76,5 @@ bool progress_from_json(Arena *arena, const char *text, Progress *progress)
         .stretch = read_stretch(arena, json_get(json, "stretch")),
         .standing = read_standing(json_get(json, "standing")),
     };
-    return progress->step >= 0;
+    return progress->step >= 0 && isfinite(progress->lr_scale);
 }

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 /* Whether a line is a whole event of no later than `step`. */
-static bool is_kept(RunLog *log, const char *line, size_t length, int64_t step)
+static bool is_kept(const char *line, size_t length, int64_t step, bool *ended)
 {
     Arena arena = {0};
     const Json *event = NULL;
@@ -17,7 +17,7 @@ static bool is_kept(RunLog *log, const char *line, size_t length, int64_t step)
                 json_integer(json_get(event, "step"), INT64_MAX) <= step;
     if (kept) {
         const char *reason = json_string(json_get(event, "reason"), "signal");
-        log->ended = strcmp(reason, "signal") != 0;
+        *ended = strcmp(reason, "signal") != 0;
     }
     arena_free(&arena);
     return kept;
@@ -25,6 +25,24 @@ static bool is_kept(RunLog *log, const char *line, size_t length, int64_t step)
 
 /* Lines are picked one by one because a checkpoint's own event comes when its write is done, by
  * which time later steps may have been logged. */
+size_t run_log_cut(char *text, size_t size, int64_t step, bool *ended)
+{
+    size_t kept = 0;
+    *ended = false;
+    for (size_t at = 0; step > 0 && at < size;) {
+        const char *newline = memchr(text + at, '\n', size - at);
+        if (!newline)
+            break;
+        size_t length = (size_t)(newline - text) + 1 - at;
+        if (is_kept(text + at, length, step, ended)) {
+            memmove(text + kept, text + at, length);
+            kept += length;
+        }
+        at += length;
+    }
+    return kept;
+}
+
 static bool cut_back(Arena *arena, RunLog *log, const char *path, int64_t step, Error *error)
 {
     FileKind kind = FILE_ABSENT;
@@ -32,20 +50,8 @@ static bool cut_back(Arena *arena, RunLog *log, const char *path, int64_t step, 
     if (!file_kind(path, &kind, error) ||
         (kind == FILE_REGULAR && !file_read(arena, path, FILE_NO_LIMIT, &bytes, error)))
         return false;
-    char *text = (char *)bytes.data;
-    size_t kept = 0;
-    for (size_t at = 0; step > 0 && at < bytes.size;) {
-        const char *newline = memchr(text + at, '\n', bytes.size - at);
-        if (!newline)
-            break;
-        size_t length = (size_t)(newline - text) + 1 - at;
-        if (is_kept(log, text + at, length, step)) {
-            memmove(text + kept, text + at, length);
-            kept += length;
-        }
-        at += length;
-    }
-    return kept == bytes.size || file_write(path, text, kept, error);
+    size_t kept = run_log_cut((char *)bytes.data, bytes.size, step, &log->ended);
+    return kept == bytes.size || file_write(path, bytes.data, kept, error);
 }
 
 bool run_log_open(RunLog *log, const char *path, int64_t step, Error *error)

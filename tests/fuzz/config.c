@@ -1,3 +1,4 @@
+#include "config/options.h"
 #include "config/resolved.h"
 #include "config/write.h"
 #include "fuzz/targets.h"
@@ -63,5 +64,25 @@ bool fuzz_expression(Arena *arena, Bytes input, Error *error)
                          (Overrides){0}, error));
     if (config_constant(&config, expr, &value, error))
         PROMISE(value.rank <= 2 && value.rows > 0 && value.columns > 0);
+    return true;
+}
+
+/* A number with a unit: a size, or else an interval. */
+bool fuzz_quantity(Arena *arena, Bytes input, Error *error)
+{
+    static const Origin origin = {.name = "input"};
+    static const Option size = {.name = "size", .type = OPTION_SIZE};
+    static const Option every = {.name = "every", .type = OPTION_INTERVAL};
+    Config config;
+    PROMISE(config_parse(&config, arena, "vars", "vars: {n: 3}", (Overrides){0}, error));
+    Tree tree = {TREE_SCALAR, .origin = &origin, .text = (const char *)input.data};
+    int64_t bytes = 0;
+    Interval interval = {0};
+    if (options_read_value(&config, &size, &tree, &bytes, error))
+        PROMISE(bytes >= 1 && bytes <= INT64_C(1) << 50);
+    else if (options_read_value(&config, &every, &tree, &interval, error))
+        PROMISE(interval.unit != INTERVAL_NONE && interval.amount >= 0 && interval.amount < 1e20);
+    else
+        return false;
     return true;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 const FuzzTarget fuzz_targets[] = {
+    {"arguments", fuzz_arguments},
     {"cifar", fuzz_cifar},
     {"config", fuzz_config},
     {"csv", fuzz_csv},
@@ -14,10 +15,16 @@ const FuzzTarget fuzz_targets[] = {
     {"idx", fuzz_idx},
     {"image", fuzz_image},
     {"json", fuzz_json},
+    {"launcher", fuzz_launcher},
     {"npy", fuzz_npy},
     {"npz", fuzz_npz},
     {"program", fuzz_program},
+    {"progress", fuzz_progress},
+    {"quantity", fuzz_quantity},
+    {"report", fuzz_report},
+    {"run_log", fuzz_run_log},
     {"safetensors", fuzz_safetensors},
+    {"summary", fuzz_summary},
     {"sweep", fuzz_sweep},
     {"tfevents", fuzz_tfevents},
     {0},

@@ -134,28 +134,36 @@ static bool add_line(Arena *arena, Record *record, Position position, const char
                     "this is not an event as nntrain writes them; delete the line");
 }
 
+bool record_parse_log(Arena *arena, Record *record, const char *name, Bytes log, Error *error)
+{
+    record->device = record->engine = record->precision = "unknown";
+    Position position = {name, .line = 1, .column = 1};
+    for (size_t at = 0; at < log.size; position.line++) {
+        const char *line = (const char *)log.data + at;
+        size_t length = strcspn(line, "\n");
+        if (!add_line(arena, record, position, line, length, error))
+            return false;
+        at += length + 1;
+    }
+    VEC_EACH (series, record->series)
+        thin(series);
+    return true;
+}
+
 static bool read_log(Arena *arena, Record *record, Error *error)
 {
     Arena file = {0};
     Bytes log = {0};
-    Position position = {path_join(arena, record->path, RUN_METRICS), .line = 1, .column = 1};
-    bool ok = file_read(&file, position.file, FILE_NO_LIMIT, &log, error);
-    for (size_t at = 0; ok && at < log.size; position.line++) {
-        const char *line = (const char *)log.data + at;
-        size_t length = strcspn(line, "\n");
-        ok = add_line(arena, record, position, line, length, error);
-        at += length + 1;
-    }
+    const char *path = path_join(&file, record->path, RUN_METRICS);
+    bool ok = file_read(&file, path, FILE_NO_LIMIT, &log, error) &&
+              record_parse_log(arena, record, path, log, error);
     arena_free(&file);
-    VEC_EACH (series, record->series)
-        thin(series);
     return ok;
 }
 
 static bool add_run(Arena *arena, Records *records, const char *path, Error *error)
 {
     Record record = {.path = path, .name = path_name(arena, path_absolute(arena, path))};
-    record.device = record.engine = record.precision = "unknown";
     Bytes config = {0};
     if (!file_read(arena, path_join(arena, path, RUN_CONFIG), TREE_MAX_BYTES, &config, error) ||
         !read_log(arena, &record, error))

@@ -33,6 +33,8 @@ typedef struct {
 
 /* Each path is a run directory, or a folder of them, as a sweep's is. */
 bool records_read(Arena *arena, Names paths, Records *records, Error *error);
+/* Fills in what the text of a metrics.jsonl tells. `name` is for messages. */
+bool record_parse_log(Arena *arena, Record *record, const char *name, Bytes log, Error *error);
 /* The run's series of the same numbers as `like`, or NULL. */
 const Series *record_find(const Record *record, const Series *like);
 /* Whether it is a loss or a metric, and not the learning rate. */
