@@ -53,13 +53,14 @@ void backdrop_check(Loader *loader, const FieldLoad *load, SplitId split)
     Census census = take_census(loader, load, split);
     bool dark = field->backdrop == BACKDROP_DARK;
     int64_t opposite = dark ? census.light : census.dark;
-    if (opposite > census.images / 10)
-        loader_note(loader,
-                    "%s is trained on %s backgrounds, but %s %s; data.fields.%s.invert=%s swaps "
-                    "dark and light",
-                    field->name, dark ? "dark" : "light",
-                    census.images == 1          ? "this image's is"
-                    : opposite == census.images ? "these images' are"
-                                                : "some of these images' are",
-                    dark ? "light" : "dark", field->name, load->options->invert ? "false" : "true");
+    if (opposite <= census.images / 10)
+        return;
+    const char *which = census.images == 1          ? "this image is"
+                        : opposite == census.images ? "these images are"
+                                                    : "some of these images are";
+    loader_note(
+        loader,
+        "the training images were %s, but %s %s; data.fields.%s.invert=%s converts such images",
+        dark ? "light on dark" : "dark on light", which, dark ? "dark on light" : "light on dark",
+        field->name, load->options->invert ? "false" : "true");
 }

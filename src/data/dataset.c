@@ -20,7 +20,7 @@ int split_find(const char *name)
     return -1;
 }
 
-/* "; scripts/get-data.sh mnist fetches it" for a path that the script fills, else "". */
+/* "; scripts/get-data.sh mnist fetches it" for a path that a script fills, else "". */
 static const char *how_to_fetch(Arena *arena, const char *path)
 {
     static const char *const known[] = {"mnist", "fashion-mnist", "cifar10"};
@@ -28,7 +28,7 @@ static const char *how_to_fetch(Arena *arena, const char *path)
     for (int i = 0; i < COUNT_OF(known); i++)
         if (strcmp(name, known[i]) == 0)
             return arena_format(arena, "; 'scripts/get-data.sh %s' fetches it", name);
-    return "";
+    return strcmp(name, "ising") == 0 ? "; 'scripts/ising.py make' makes it" : "";
 }
 
 /* Sets `root` to `path` or its fallback, and `absent` to what does not exist, if anything. */

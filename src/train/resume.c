@@ -211,14 +211,24 @@ static bool reconcile(Arena *arena, const Experiment *now, const char *resolved,
     return true;
 }
 
+/* A first run is often on the fallback, and the real data is fetched before it is resumed. */
+static const char *fallback_advice(const Experiment *experiment)
+{
+    const char *fallback = experiment->data.fallback;
+    if (!fallback || experiment->dataset.fallback_note)
+        return "";
+    return arena_format(experiment->config.arena, "; if that was the fallback, add data.path=%s",
+                        fallback);
+}
+
 bool resume_reconcile(const Experiment *experiment, const CheckpointInfo *now,
                       const Checkpoint *checkpoint, EventSink sink, Progress *progress,
                       Error *error)
 {
     if (strcmp(now->data, checkpoint->info.data) != 0)
         return error_set(error, STATUS_INPUT,
-                         "cannot resume %s: it was trained on other data" START_ANOTHER,
-                         checkpoint->path, checkpoint->path);
+                         "cannot resume %s: it was trained on other data%s" START_ANOTHER,
+                         checkpoint->path, fallback_advice(experiment), checkpoint->path);
     Arena arena = {0};
     bool ok = reconcile(&arena, experiment, now->config, checkpoint, sink, progress, error);
     arena_free(&arena);

@@ -99,3 +99,10 @@ test_get_data_leaves_nothing_when_it_fails() {
     [[ -z $(ls -A data) ]]
     expect_status 2 scripts/get-data.sh imagenet
 }
+
+test_labels_in_several_columns_need_one_picked() {
+    printf '\0\0\10\2\0\0\0\2\0\0\0\3\0\5\7\1\6\7' >pairs.idx
+    check_data 2 'data.train={x: pairs.idx, y: pairs.idx}'
+    expect_text stderr "pick a column with data.fields.y.column"
+    check_data 0 'data.train={x: pairs.idx, y: pairs.idx}' data.fields.y.column=0
+}

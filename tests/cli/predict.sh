@@ -135,7 +135,7 @@ test_images_on_the_wrong_backdrop_are_pointed_out() {
     grep -q invert stderr && fail "the training images are thought to be inverted"
     { head -c 16 "$images" && tail -c +17 "$images" | LC_ALL=C tr '\0' '\377'; } >paper.idx
     expect_status 0 "$NNTRAIN" predict run paper.idx
-    expect_text stderr "trained on dark backgrounds, but these images' are light"
+    expect_text stderr "were light on dark, but these images are dark on light"
     expect_text stderr "data.fields.x.invert=true"
     expect_status 0 "$NNTRAIN" predict run paper.idx data.fields.x.invert=true
     grep -q invert stderr && fail "the advice is given again"

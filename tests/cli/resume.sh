@@ -228,3 +228,13 @@ test_a_format_1_checkpoint_resumes() {
     expect_json stdout '.[0].step == 9 and (.[-1].metrics.val.loss - 1.2343514 | fabs) < 1e-3'
     if grep afresh stderr; then fail "some of its state was lost"; fi
 }
+
+test_a_run_on_the_fallback_can_go_on_after_the_data_has_come() {
+    tiny_config
+    sed -i 's/path: digits/path: real, fallback: digits/' tiny.yaml
+    tiny 0 --out run
+    ln -s "$ROOT/data/mnist-sample" real
+    tiny 2 --out run --resume train.epochs=4
+    expect_text stderr "if that was the fallback, add data.path=digits"
+    tiny 0 --out run --resume train.epochs=4 data.path=digits
+}

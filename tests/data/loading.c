@@ -50,6 +50,7 @@ TEST(layouts)
              "npz x=int8 1: 3"),
         CASE("the fallback", "path: full, fallback: small, train: {x: a}", "x[1] train 1 0",
              "small/a", "idx " LABELS),
+        CASE("data that is made", "path: data/ising", "!'scripts/ising.py make'", NULL),
         CASE("no data", "path: data/mnist", "!does not exist; 'scripts/get-data.sh mnist'", NULL),
         CASE("no file", "path: ., train: {x: a}", "!cannot read a: No such file", NULL),
         CASE("nothing known", "path: .", "!no data set is recognised among a.txt", "a.txt", ""),

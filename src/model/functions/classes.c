@@ -40,6 +40,13 @@ static Value labels_of(Lowering *lw, const Call *call, int64_t scored)
         return 0;
     Shape shape = ir_shape(g, call->args[0]);
     shape.dim[shape.rank - 1] = 1;
+    const char *field = lowering_facts(lw, labels)->field;
+    if (field && shape.rank == 1 && ir_shape(g, labels).rank == 1 &&
+        shape_count(ir_shape(g, labels)) > 1)
+        return graph_fail(g,
+                          "%s needs one label a sample, but %s has the shape %s; pick a column "
+                          "with data.fields.%s.column, or if it is one-hot, save its argmax",
+                          name, field, lowering_shape_text(lw, labels), field);
     if (!shapes_alike(shape, ir_shape(g, labels)))
         return graph_fail(
             g,
