@@ -58,11 +58,17 @@ static void follow(Arena *arena, const char *prefix, const Schema *schema, Catal
         [HOLDS_ONE] = "", [HOLDS_LIST] = ".N", [HOLDS_MAP] = ".NAME"};
     OptionVec options = catalog_options(arena, schema);
     VEC_EACH (option, options) {
-        if ((!option->schema && !option->variants) || catalog_find(catalog, option))
+        if (!option->schema && !option->variants)
             continue;
         const char *path =
             arena_format(arena, "%s%s%s", prefix, option->name, item[option_holds(option)]);
-        VEC_PUSH(arena, *catalog, (Topic){path, option->schema, option->variants});
+        const Topic *known = catalog_find(catalog, option);
+        if (!known)
+            VEC_PUSH(arena, *catalog, (Topic){path, option->schema, option->variants});
+        else if (strlen(path) < strlen(known->path))
+            catalog->items[known - catalog->items].path = path;
+        else
+            continue;
         const char *below = arena_format(arena, "%s.", path);
         const Variants *variants = option->variants;
         follow(arena, below, variants ? variants->common : option->schema, catalog);

@@ -7,7 +7,7 @@ typedef VEC(Option) OptionVec;
 
 /* Either a map of options or a family of types. */
 typedef struct {
-    const char *path; /* of its first use: "data.fields.NAME"; "" for the top level */
+    const char *path; /* its shortest: "data.fields.NAME"; "" for the top level */
     const Schema *schema;
     const Variants *variants;
 } Topic;

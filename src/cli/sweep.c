@@ -279,7 +279,7 @@ static const Flag flags[] = {
 
 const Command sweep_command = {
     .name = "sweep",
-    .usage = "CONFIG KEY=A,B,C ... --out DIR [--jobs N] [--resume]",
+    .usage = "CONFIG KEY=A,B,C ... --out DIR [--jobs N] [--resume] [--quiet]",
     .summary = "Train every combination of some values, and rank them.",
     .details =
         "Values are split at commas outside brackets. With seed=1,2,3 the ranking gives the\n"
