@@ -9,46 +9,29 @@ import yaml
 
 from readers.common import ROOT, Check, Exported, Json, compare, train
 
-ACTIVATIONS = "relu leaky_relu elu gelu silu tanh sigmoid softplus softmax log_softmax".split()
+# A row of the table in tests/model/layers.c: its type, why, options, inputs and the layers before.
+ROW = r'\{"(\w+)",\s*"[^"]*",\s*"([^"]*)",\s*(?:\.inputs = )?ON_(\w+)(?:,\s*"([^"]*)")?\}'
+
+
+def table_rows(*inputs: str) -> list[str]:
+    """The layers that the C tests run on those inputs, so that a new layer needs no case here."""
+    text = (ROOT / "tests" / "model" / "layers.c").read_text()
+    for name, value in re.findall(r'^#define (\w+) (".*")$', text, re.MULTILINE):
+        text = text.replace(name, value)
+    return [
+        f"{before or '{type: expr, value: a}'}, {{type: {kind}, {options}}}"
+        for kind, options, takes, before in re.findall(ROW, text)
+        if takes in inputs
+    ]
+
 
 # Each follows a layer named `a`, of four channels: first an image, then a vector.
-ON_BOTH = [
-    *(f"{{type: {name}}}" for name in ACTIVATIONS),
-    "{type: dense, units: 3}",
-    "{type: embedding, size: 3, from: y}",
-    "{type: flatten}",
-    "{type: reshape, shape: [2, -1, 2]}",
-    "{type: dense, units: 2, name: b}, {type: concat, from: [a, b, a]}",
-    "{type: dense, units: 4, name: b}, {type: add, from: [a, b]}",
-    "{type: batch_norm}",
-    "{type: layer_norm}",
-    "{type: group_norm, groups: 2}",
-    "{type: dropout, rate: 0.3}",
-    "{type: sequence, layers: [{type: dense, units: 4}, tanh], repeat: 2}",
-    "{type: residual, layers: [{type: dense, units: 2}], shortcut: [{type: dense, units: 2}]}",
-    "{type: act_norm}",
-    "{type: householder}",
-    "{type: coupling, hidden: 5}",
-    "{type: dense, units: 8}, {type: hint, hidden: 3}",
-    "{type: conditional_hint, split: 2, hidden: 3}",
-]
+ON_BOTH = table_rows("ANY")
 ON_IMAGES = [
-    "{type: conv, filters: 2, kernel: 2, padding: same, bias: false}",
-    "{type: conv, filters: 6, kernel: [2, 3], stride: [2, 1], padding: [0, 2], dilation: [1, 2], "
-    "groups: 2}",
-    "{type: conv_transpose, filters: 3, kernel: 4, stride: 2, padding: 1}",
-    "{type: conv_transpose, filters: 2, kernel: [3, 1], stride: 2, padding: same, groups: 2}",
+    *table_rows("IMAGE", "IMAGES"),
     "{type: conv_transpose, filters: 2, kernel: 2, padding: [1, 0], dilation: [2, 3]}",
-    "{type: upsample, size: [2, 3]}",
-    "{type: max_pool, size: 2}",
-    "{type: max_pool, size: 2, padding: same}",
     "{type: max_pool, size: 3, stride: 2, padding: 1}",
-    "{type: avg_pool, size: 3, stride: 2, padding: 1}",
     "{type: avg_pool, size: 2, padding: same}",
-    "{type: global_avg_pool}",
-    "{type: global_max_pool}",
-    "{type: global_avg_pool, name: b}, {type: concat, from: [a, b]}",
-    "{type: coupling, hidden: 3, kernel: 3}",
     "{type: expr, value: 'cross_entropy(a, softmax(a^2)) + a'}",
 ]
 EXPRESSIONS = [
@@ -65,6 +48,7 @@ EXPRESSIONS = [
 ]
 ON_BOTH += [f"{{type: expr, value: '{value}'}}" for value in EXPRESSIONS]
 ON_VECTORS = [
+    *table_rows("VECTOR"),
     "{type: expr, value: 'cross_entropy(a, y, 0.1) + a * accuracy(a, y) + top_k(a, y, 2)'}",
     "{type: expr, value: 'matmul([[1, 2, 0, -1], [0.5, 0, 1, 1]], a) + matmul(a, a)'}",
 ]
@@ -75,7 +59,7 @@ def small_config(folder: Path, x: np.ndarray, layers: str) -> Json:
     """A few large steps, which take every weight and statistic away from where it starts."""
     np.save(folder / "x.npy", x)
     np.save(folder / "y.npy", np.arange(len(x)) % 4)
-    config = {
+    config: Json = {
         "data": {"train": {"x": "x.npy", "y": "y.npy"}, "fields": {"y": {"classes": 4}}},
         "model": yaml.safe_load(f"[{layers}]"),
         "loss": "mse(output, 0.3)",
@@ -84,6 +68,9 @@ def small_config(folder: Path, x: np.ndarray, layers: str) -> Json:
     }
     if "flow" in layers:
         config["networks"] = {"flow": {"layers": ["act_norm", {"type": "coupling", "hidden": 3}]}}
+    if "vector" in layers:
+        np.save(folder / "vector.npy", x.reshape(len(x), -1)[:, :3])
+        config["data"]["train"]["vector"] = "vector.npy"
     return config
 
 
