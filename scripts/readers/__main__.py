@@ -5,13 +5,13 @@ import tempfile
 import traceback
 from pathlib import Path
 
-from readers import configs, layers, runs
+from readers import configs, layers, manual, runs
 
 
 def main() -> int:
     words = sys.argv[1:]
     passed = failed = 0
-    for name, check in [*configs.checks(), *layers.checks(), *runs.checks()]:
+    for name, check in [*configs.checks(), *layers.checks(), *manual.checks(), *runs.checks()]:
         if words and not any(word in name for word in words):
             continue
         with tempfile.TemporaryDirectory() as folder:

@@ -31,10 +31,11 @@ test_every_editor_gives_the_same_run() {
     [[ $(cd configs && train_briefly <(cat clean.yaml)) == "$wanted" ]]
 }
 
-test_the_manuals_example_is_valid() {
-    awk '/^```yaml/ {on = 1; next} on && /^```/ {exit} on' "$ROOT/docs/config.md" >a.yaml
+test_the_manuals_example_takes_overrides() {
+    mkdir configs
+    awk '/^```yaml/ {on = 1; next} on && /^```/ {exit} on' "$ROOT/docs/config.md" >configs/a.yaml
     ln -s "$ROOT/data" data
-    expect_status 0 "$NNTRAIN" check a.yaml vars.width=4 model.conv2.kernel=5 model.-1.bias=no
+    expect_status 0 "$NNTRAIN" check configs/a.yaml vars.width=4 model.conv2.kernel=5 model.-1.bias=no
 }
 
 # copies COUNT TEXT
