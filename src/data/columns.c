@@ -182,15 +182,26 @@ static bool remaining_columns(Loader *loader, const FieldLoad *load, const Sourc
            loader_fail(loader, "%s: no columns are left for %s", table->name, source->field);
 }
 
+/* Whether a table holds a field's columns and no others, in the field's order. If their places in
+ * training all fit it, the field only reorders the table, and must do so here too. */
+static bool table_is_picked(const Loader *loader, const Field *field, const Source *source)
+{
+    int count = source->table->column_count;
+    bool places_fit = true;
+    for (int i = 0; i < field->column_count; i++)
+        places_fit &= field->columns[i].index < count;
+    return count == field->column_count && !places_fit && !is_shared(loader, source);
+}
+
 /* Finds a field's known columns in another table: by name if both have names, else by place. */
 static bool match_columns(Loader *loader, const Field *field, const Source *source,
                           Columns *columns)
 {
     const Csv *table = source->table;
-    bool alone = table->column_count == field->column_count && !is_shared(loader, source);
+    bool is_picked = table_is_picked(loader, field, source);
     for (int i = 0; i < field->column_count; i++) {
         const FieldColumn *known = &field->columns[i];
-        int column = alone ? i : known->index;
+        int column = is_picked ? i : known->index;
         if (known->name && table->header) {
             if (column >= table->column_count || strcmp(table->header[column], known->name) != 0)
                 column = column_named(table, known->name);
@@ -227,6 +238,14 @@ static void note_reading(Loader *loader, const Csv *table)
                     table->name);
 }
 
+static bool covers_all(Arena *arena, Columns columns, int64_t width)
+{
+    bool *taken = ARENA_ARRAY(arena, bool, (size_t)width);
+    VEC_EACH (column, columns)
+        taken[*column] = true;
+    return !memchr(taken, false, (size_t)width);
+}
+
 static bool select_from_array(Loader *loader, const FieldLoad *load, Source *source)
 {
     const Tree *first = load->options->selection.items[0];
@@ -234,10 +253,12 @@ static bool select_from_array(Loader *loader, const FieldLoad *load, Source *sou
         return error_at(loader->error, first->position,
                         "%s is neither a table nor a matrix, so it has no columns", source->name);
     int64_t width = array_span(&source->array, 1);
-    if (load->trained && width == load->options->selection.count)
-        return true; /* Its columns were picked already. */
     Columns columns = {0};
-    if (!resolve_stated(loader, source, load->options, &columns))
+    bool resolved = resolve_stated(loader, source, load->options, &columns);
+    if (load->trained && width == load->options->selection.count &&
+        !covers_all(loader->scratch, columns, width))
+        return true; /* Its columns were picked already, since they are not merely reordered. */
+    if (!resolved)
         return false;
     Arena fresh = {0};
     Array next = source->array;

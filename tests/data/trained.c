@@ -55,6 +55,33 @@ TEST(tables_are_prepared_as_in_training)
     check_predictions(arena, &table, cases, COUNT_OF(cases));
 }
 
+TEST(columns_that_are_only_reordered_are_so_in_every_file)
+{
+    static const DataCase cases[] = {
+        CASE("tables with no header",
+             "train: {x: a}, test: {x: b}, fields: {x: {columns: [2, 0, 1]}}",
+             "x[3] train 3 1 2 6 4 5 test 9 7 8; note...", "a", "1,2,3\n4,5,6\n", "b", "7,8,9\n"),
+        CASE("matrices", "train: {x: a}, test: {x: b}, fields: {x: {columns: [-1, 0, 1]}}",
+             "x[3] train 3 1 2 test 9 7 8", "a", "npy float32 1x3: 1 2 3", "b",
+             "npy float32 1x3: 7 8 9"),
+    };
+    cases_check(arena, cases, COUNT_OF(cases));
+}
+
+TEST(a_matrix_may_hold_only_the_columns_that_were_picked)
+{
+    static const DataCase training =
+        CASE("a matrix", "train: {x: a}, fields: {x: {columns: [2, 0]}}", "", "a",
+             "npy float32 1x3: 1 2 3");
+    static const DataCase cases[] = {
+        CASE("all of them", "fields: {x: {columns: [2, 0]}}", "x[2] test 6 4", "b",
+             "npy float32 1x3: 4 5 6"),
+        CASE("those picked", "fields: {x: {columns: [2, 0]}}", "x[2] test 6 4", "b",
+             "npy float32 1x2: 6 4"),
+    };
+    check_predictions(arena, &training, cases, COUNT_OF(cases));
+}
+
 TEST(dropped_inputs_keep_their_places)
 {
     DataCase gaps = CASE("gaps", "missing: drop", "", "a", "n,c\n,p\n1,p\n", "b", "n,c\n1,p\n");
