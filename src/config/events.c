@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { MAX_DIRECTIVES = 100, EXAMINED_BYTES = 1024 };
+enum { MAX_DIRECTIVES = 100, MAX_BRACKETED = 16000000, EXAMINED_BYTES = 1024 };
 
 /* libyaml compares every %TAG with every other. */
 static bool check_directives(const Events *events, Error *error)
@@ -110,12 +110,26 @@ static bool syntax_error(const Events *events, Error *error)
                     parser->problem, parser->context, parser->context_mark.line + 1);
 }
 
+/* At every token, libyaml looks through all the brackets that are open. */
+static bool count_bracketed(Events *events, Error *error)
+{
+    yaml_event_type_t type = events->event.type;
+    if (type != YAML_SEQUENCE_END_EVENT && type != YAML_MAPPING_END_EVENT)
+        events->bracketed += events->bracket_depth;
+    return events->bracketed <= MAX_BRACKETED ||
+           error_at(error, events_position(events),
+                    "the config's nodes, counted once for each bracket round them, are past the "
+                    "limit of 16,000,000; nest by indenting instead");
+}
+
 bool events_next(Events *events, Error *error)
 {
     yaml_event_t *event = &events->event;
     yaml_event_delete(event);
     if (!yaml_parser_parse(&events->parser, event))
         return syntax_error(events, error);
+    if (!count_bracketed(events, error))
+        return false;
     if (event->type == YAML_SEQUENCE_START_EVENT)
         events->bracket_depth += event->data.sequence_start.style == YAML_FLOW_SEQUENCE_STYLE;
     else if (event->type == YAML_MAPPING_START_EVENT)

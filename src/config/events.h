@@ -11,6 +11,7 @@ typedef struct {
     yaml_parser_t parser;
     yaml_event_t event; /* the current one */
     int bracket_depth;  /* of the {} and [] round the current event */
+    int bracketed;      /* the sum of that over the nodes so far */
 
     const char *cursor; /* into `text`; only moves forward */
     Position cursor_position;

@@ -140,6 +140,11 @@ TEST(limits_depth_and_keys)
     CHECK_CONTAINS(parse(arena, repeat(arena, "%TAG !a! b\n", 101)), "limit of 100");
 }
 
+TEST(limits_many_nodes_deep_in_brackets)
+{
+    CHECK_CONTAINS(parse(arena, nest(arena, 126, repeat(arena, "1,", 130000))), "16,000,000");
+}
+
 TEST(limits_text_that_aliases_repeat)
 {
     const char *text =
