@@ -6,27 +6,61 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A copy of a tree with every note applied. */
-static const Tree *resolve(const Config *config, const Tree *tree)
+/* How far a part of a config is spelt out. */
+typedef enum {
+    DETAIL_FULL,
+    DETAIL_OUTSIDE_LISTS,
+    DETAIL_NONE, /* no defaults, and a bare type stays bare */
+} Detail;
+
+/* A copy of a tree with the notes applied. */
+static const Tree *resolve(Arena *arena, const Config *config, const Tree *written, Detail detail)
 {
-    const char *key = tree->key;
+    const Tree *tree = written;
     const Note *note = notes_find(config, tree);
     for (; note && note->meaning; note = notes_find(config, tree))
         tree = note->meaning;
+    if (detail == DETAIL_OUTSIDE_LISTS && tree->kind == TREE_LIST)
+        detail = DETAIL_NONE;
+
     Trees items = {0};
     for (int i = 0; i < tree->count; i++)
-        VEC_PUSH(config->arena, items, resolve(config, tree->items[i]));
-    for (int i = 0; note && i < note->defaults.count; i++)
-        VEC_PUSH(config->arena, items, resolve(config, note->defaults.items[i]));
-    Tree *copy = ARENA_NEW(config->arena, Tree);
+        VEC_PUSH(arena, items, resolve(arena, config, tree->items[i], detail));
+    for (int i = 0; note && detail != DETAIL_NONE && i < note->defaults.count; i++)
+        VEC_PUSH(arena, items, resolve(arena, config, note->defaults.items[i], detail));
+    bool was_bare = written->kind != TREE_MAP && tree->kind == TREE_MAP && items.count == 1;
+    if (detail == DETAIL_NONE && was_bare)
+        return tree_with_key(arena, items.items[0], written->key, (Position){0});
+    Tree *copy = ARENA_NEW(arena, Tree);
     *copy = (Tree){tree->kind,           .text = tree->text,   .quoted = tree->quoted,
-                   .items = items.items, .count = items.count, .key = key};
+                   .items = items.items, .count = items.count, .key = written->key};
     return copy;
+}
+
+static const char *write_resolved(const Config *config, Detail detail)
+{
+    Arena scratch = {0};
+    const char *text = tree_write(&scratch, resolve(&scratch, config, config->root, detail));
+    text = arena_string(config->arena, text);
+    arena_free(&scratch);
+    return text;
+}
+
+static bool is_within_limits(const char *text)
+{
+    static const Origin origin = {0};
+    Arena scratch = {0};
+    const Tree *tree = NULL;
+    Error ignored;
+    bool parsed = tree_parse(&scratch, &origin, text, strlen(text), &tree, &ignored);
+    arena_free(&scratch);
+    return parsed;
 }
 
 const char *config_resolved(const Config *config)
 {
-    return tree_write(config->arena, resolve(config, config->root));
+    const char *full = write_resolved(config, DETAIL_FULL);
+    return is_within_limits(full) ? full : write_resolved(config, DETAIL_OUTSIDE_LISTS);
 }
 
 const Tree *config_note_default(Config *config, const Tree *map, const char *key, const char *text)

@@ -4,7 +4,8 @@
 
 #include "config/config.h"
 
-/* As YAML. Call it once every part has been read: a part that has not is copied as it stands. */
+/* As YAML. Call it once every part has been read: a part that has not is copied as it stands.
+ * If defaults would take it past a config's limits, the items of lists go without theirs. */
 const char *config_resolved(const Config *config);
 
 /* Records a default that code worked out, such as the run's name, for a key that `map` lacks.

@@ -36,7 +36,7 @@ bool resume_identity(const Experiment *experiment, const CheckpointInfo *now, ui
     const Tree *resolved = NULL;
     if (!tree_parse(experiment->config.arena, &origin, now->config, strlen(now->config), &resolved,
                     error))
-        return false;
+        return error_prefix(error, "once written out, the config could not be read back");
     uint64_t hash = hash_string((uint64_t)experiment->spec.seed, experiment->spec.name);
     hash = hash_string(hash, now->data);
     hash = hash_tree(hash_tree(hash, tree_get(resolved, "model")), tree_get(resolved, "networks"));

@@ -1,6 +1,9 @@
 #include "config/options.h"
+#include "base/text.h"
 #include "config/resolved.h"
 #include "support/test.h"
+
+#include <string.h>
 
 typedef struct {
     double lr;
@@ -137,6 +140,22 @@ TEST(the_resolved_config_resolves_to_itself)
     CHECK_CONTAINS(resolved, "  - {type: conv, filters: 2 * w, kernel: [1, 2], lr: 1e-3}\n"
                              "  - {type: leaky_relu, lr: 1e-3}\n");
     CHECK_STRING(read_sample(arena, resolved, NULL, &sample), resolved);
+}
+
+/* Else a config within the limits would give checkpoints that cannot be loaded. */
+TEST(defaults_never_take_a_config_past_the_limits)
+{
+    Text yaml = {.arena = arena};
+    text_puts(&yaml, "part: weights/x\nmodel: [leaky_relu, {type: conv, filters: 2}]\ngroups:\n");
+    for (int i = 0; i < TREE_MAX_NODES / 3; i++)
+        text_puts(&yaml, "- {}\n");
+    text_puts(&yaml, "- weights/y\n");
+    Sample sample;
+    const char *resolved = read_sample(arena, text_string(&yaml), NULL, &sample);
+    CHECK_CONTAINS(resolved, "part:\n  file: /absent/weights/x\n  lr: 1e-3\n");
+    CHECK(strstr(resolved, "  - leaky_relu\n  - {type: conv, filters: 2}\n"));
+    CHECK(strstr(resolved, "  - {}\n  - /absent/weights/y\n"));
+    CHECK(strcmp(read_sample(arena, resolved, NULL, &sample), resolved) == 0);
 }
 
 TEST(short_forms_are_spelt_out_and_mistakes_named)
