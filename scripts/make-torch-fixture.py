@@ -7,19 +7,28 @@ a batch of one.
 
 Also writes tests/cli/torch_digits.safetensors: a state_dict as a PyTorch user would save it, with
 its loss and accuracy on the MNIST sample's test split in the metadata.
+
+And tests/cli/exported: a checkpoint that ./nntrain trains, some images, and what PyTorch makes of
+those with the checkpoint's export.
 """
 
 import gzip
+import hashlib
+import json
 import math
+import shutil
+import subprocess
+import tempfile
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn, optim
 from torch.optim import lr_scheduler as schedules
 
@@ -290,6 +299,56 @@ def save_digit_classifier(path: Path) -> None:
     save_file(model.state_dict(), path, {name: str(s.item()) for name, s in scores.items()})
 
 
+EXPORTED = """
+device: cpu
+data: {train: {x: x.npy, y: y.npy}}
+model:
+  - {type: conv, filters: 4, kernel: [3, 2], stride: 2}
+  - {type: batch_norm, activation: relu}
+  - {type: conv_transpose, filters: 6, kernel: [2, 3], groups: 2, activation: tanh}
+  - flatten
+  - {type: dense, units: 5}
+  - layer_norm
+  - {type: dense, units: 3}
+loss: mse
+optimizer: {type: sgd, lr: 0.1}
+train: {epochs: 5, batch_size: 2, ema: 0.5}
+"""
+
+
+def record_export(folder: Path, work: Path) -> None:
+    x = torch.randn(4, 7, 6, 3)
+    np.save(work / "x.npy", x.numpy())
+    np.save(work / "y.npy", torch.randn(4, 3).numpy())
+    (work / "net.yaml").write_text(EXPORTED)
+    for words in (["net.yaml", "--out", "run"], ["export", "run", "-o", "weights.safetensors"]):
+        subprocess.run([ROOT / "nntrain", *words], cwd=work, check=True)
+    model = chain(
+        conv1=nn.Conv2d(3, 4, (3, 2), stride=2),
+        batch_norm1=nn.BatchNorm2d(4),
+        relu=nn.ReLU(),
+        conv_transpose1=nn.ConvTranspose2d(4, 6, (2, 3), groups=2),
+        rest=nn.Sequential(nn.Tanh(), nn.Flatten()),
+        dense1=nn.Linear(6 * 4 * 5, 5),
+        layer_norm1=nn.LayerNorm(5),
+        dense2=nn.Linear(5, 3),
+    )
+    model.load_state_dict(load_file(work / "weights.safetensors"))
+    export = (work / "weights.safetensors").read_bytes()
+    start = 8 + int.from_bytes(export[:8], "little")
+    tensors = json.loads(export[8:start])
+    del tensors["__metadata__"]
+    record = {
+        "tensors": tensors,
+        "sha256": hashlib.sha256(export[start:]).hexdigest(),
+        "outputs": model.eval()(x.permute(0, 3, 1, 2)).tolist(),
+    }
+    folder.mkdir(exist_ok=True)
+    (folder / "torch.json").write_text(json.dumps(record) + "\n")
+    shutil.copy(work / "x.npy", folder)
+    shutil.copy(work / "run" / "last.safetensors", folder)
+
+
 def main() -> None:
     torch.manual_seed(1)
     tensors: dict[str, Tensor] = {}
@@ -302,6 +361,8 @@ def main() -> None:
         )
     save_file(tensors, ROOT / "tests" / "program" / "torch.safetensors", configs)
     save_digit_classifier(ROOT / "tests" / "cli" / "torch_digits.safetensors")
+    with tempfile.TemporaryDirectory() as work:
+        record_export(ROOT / "tests" / "cli" / "exported", Path(work))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-# The shipped configs, and weights from PyTorch.
+# The shipped configs, and weights from and for PyTorch.
 # shellcheck source=tests/support/runs.sh
 source "$ROOT/tests/support/runs.sh"
 
@@ -101,6 +101,19 @@ END
     expect_status 0 "$NNTRAIN" eval net.yaml "data.path=$SAMPLE" "weights=$file" --json
     header "$file" | jq '.__metadata__ | map_values(tonumber)' >>stdout
     expect_json stdout '(.[0].loss - last.loss | fabs) < 1e-5 and (.[0].accuracy - last.accuracy | fabs) < 1e-6'
+}
+
+# torch.json tells of the export that PyTorch loaded, and of the outputs that it then gave.
+test_our_weights_give_our_outputs_in_pytorch() {
+    local folder=$ROOT/tests/cli/exported
+    expect_status 0 "$NNTRAIN" export "$folder" -o weights.safetensors
+    header weights.safetensors | cat - "$folder/torch.json" >both.json
+    expect_json both.json '(.[0] | del(.__metadata__)) == last.tensors'
+    expect_json both.json "last.sha256 == \"$(tensors weights.safetensors | sha256sum | cut -c-64)\""
+    expect_status 0 "$NNTRAIN" predict "$folder" "$folder/x.npy" --json
+    cat "$folder/torch.json" >>stdout
+    expect_json stdout 'length == 5 and ([[.[:-1][].value[]], [last.outputs[][]]] | transpose |
+        all(.[0] - .[1] | fabs < 1e-5))'
 }
 
 test_pytorch_weights_give_pytorch_scores_gpu() {
