@@ -51,7 +51,11 @@ def measure_nntrain(name: str, args: argparse.Namespace) -> Record:
 def choose_peers(args: argparse.Namespace) -> list[Peer]:
     if args.cpu:
         options = ["--device", "cpu", "--precision", "tf32"]  # which on a CPU is fp32
-        return [Peer(name, "torch-eager", options, args.patience) for name in args.workloads]
+        return [
+            Peer(name, peer, options, args.patience)
+            for name in args.workloads
+            for peer in ("torch-plain", "torch-eager")
+        ]
     options = ["--precision", args.precision] if args.precision else []
     return [Peer("peak", "torch-eager", [], args.patience)] + [
         Peer(name, peer, options, args.patience)

@@ -3,6 +3,7 @@
 
 The data is on the device and the optimizer is fused. `eager` is the usual loop, `graph` replays the
 whole step as one CUDA graph, and `compile` is that graph round a loss from torch.compile.
+`plain` is `eager` with PyTorch's default optimizer, which on a CPU is not fused.
 The workload `peak` times a large bf16 matrix product instead.
 """
 
@@ -72,12 +73,13 @@ def compiled(function: Callable[[Tensor], Tensor], turns: Turns) -> Callable[[Te
     return torch.compile(function, backend=backend)
 
 
-def make_optimizer(workload: Workload, model: nn.Module, capturable: bool) -> Any:
+def make_optimizer(workload: Workload, model: nn.Module, mode: str) -> Any:
     weights = model.parameters()
+    fused, capturable = mode != "plain", mode in ("graph", "compile")
     if workload.optimizer == "adam":
-        return torch.optim.Adam(weights, workload.lr, capturable=capturable, fused=True)
+        return torch.optim.Adam(weights, workload.lr, capturable=capturable, fused=fused)
     return torch.optim.SGD(
-        weights, workload.lr, MOMENTUM, nesterov=True, weight_decay=WEIGHT_DECAY, fused=True
+        weights, workload.lr, MOMENTUM, nesterov=True, weight_decay=WEIGHT_DECAY, fused=fused
     )
 
 
@@ -92,7 +94,7 @@ def measure(name: str, mode: str, precision: str, device: str, turns: Turns) -> 
     order = torch.randperm(count, device=device).view(-1, workload.batch)
     cursor = torch.zeros(1, dtype=torch.long, device=device)
     model = MODELS[name]().to(device, memory_format=torch.channels_last)
-    optimizer = make_optimizer(workload, model, capturable=mode != "eager")
+    optimizer = make_optimizer(workload, model, mode)
 
     def loss_at(position: Tensor) -> Tensor:
         rows = order[position % len(order)].flatten()
@@ -115,7 +117,7 @@ def measure(name: str, mode: str, precision: str, device: str, turns: Turns) -> 
     if device == "cpu":
         return result | {"step_us": time_us(step, SLOW_STEPS, device)}
     warm_up(step)
-    if mode == "eager":
+    if mode in ("plain", "eager"):
         steps = SLOW_STEPS if name == "banana_hint" else workload.steps
         result["step_us"] = time_us(step, steps, device)
     else:
@@ -134,7 +136,7 @@ def measure_peak(device: str, turns: Turns) -> Record:
 
 def main() -> None:
     parser = peer_parser(__doc__, "peak")
-    parser.add_argument("--mode", choices=["eager", "graph", "compile"], default="eager")
+    parser.add_argument("--mode", choices=["plain", "eager", "graph", "compile"], default="eager")
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
     args = parser.parse_args()
     turns = Turns(args.turns)

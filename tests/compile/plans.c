@@ -121,3 +121,17 @@ BACKEND_VARIANT(a_global_maximum_is_found_again, gpu_library_bf16, true, PRECISI
                 ENGINE_LIBRARY)
 BACKEND_VARIANT(a_global_maximum_is_found_again, gpu_resident_bf16, true, PRECISION_BF16,
                 ENGINE_RESIDENT)
+
+/* The CPU makes such a gradient in bands inside the optimizer's kernel, and the last band is short.
+ */
+BACKEND_TEST(a_wide_layer_trains_as_the_oracle_does)
+{
+    Program program = test_program(
+        arena,
+        "model: [flatten, {type: dense, units: 150, activation: tanh}, {type: dense, units: 10}]\n"
+        "loss: cross_entropy\noptimizer: {type: sgd, lr: 0.1, momentum: 0.9}\ntrain: {epochs: 1, "
+        "batch_size: 4}\n",
+        FIELDS_OF(digits), 9);
+    Trial trial = program_trial(arena, &program, program.train);
+    trial_check(arena, &trial, test_backend(device));
+}
