@@ -26,9 +26,9 @@ static bool keep_as(Arena *arena, const char *last, const char *older, Error *er
         return false;
     if (link(last, older) == 0 || errno == ENOENT)
         return true;
-    if (errno != EPERM && errno != ENOTSUP && errno != ENOSYS)
+    if (errno == ENOSPC || errno == EDQUOT)
         return error_errno(error, STATUS_SYSTEM, "cannot write %s", older);
-    /* A file system without hard links. */
+    /* File systems without hard links say so in many ways. If it was a fault, the copy meets it. */
     Bytes bytes = {0};
     return file_read(arena, last, FILE_NO_LIMIT, &bytes, error) &&
            file_write(older, bytes.data, bytes.size, error);

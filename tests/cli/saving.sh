@@ -59,8 +59,11 @@ test_a_file_size_limit_is_a_failed_write() {
 
 test_a_file_system_without_links() {
     tiny 0 --out linked "${SAVING[@]}"
-    expect_status 0 faulty "link * 0 $EPERM" "$NNTRAIN" tiny.yaml --out copied "${SAVING[@]}"
-    expect_same_tensors linked/step-14.safetensors copied/step-14.safetensors
+    local cause
+    for cause in "$EPERM" "$EACCES" "$EIO"; do
+        expect_status 0 faulty "link * 0 $cause" "$NNTRAIN" tiny.yaml --out "$cause" "${SAVING[@]}"
+        expect_same_tensors linked/step-14.safetensors "$cause/step-14.safetensors"
+    done
 }
 
 test_an_unwritable_directory_is_found_before_step_1() {
