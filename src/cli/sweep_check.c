@@ -21,7 +21,9 @@ static const char *data_key(Arena *arena, const Experiment *experiment, Names ov
             strncmp(*override, "extends", 7) == 0)
             text_printf(&key, "%s\n", *override);
     VEC_EACH (label, experiment->spec.labels)
-        text_printf(&key, "%s\n", *label);
+        text_printf(&key, "label %s\n", *label);
+    VEC_EACH (chance, experiment->spec.chances)
+        text_printf(&key, "chance %s\n", *chance);
     return text_string(&key);
 }
 

@@ -51,6 +51,15 @@ test_every_trial_is_checked_first() {
     [[ ! -e grid ]]
 }
 
+# The loss decides whether y holds labels, so these two trials cannot share their data.
+test_trials_are_checked_with_their_own_labels() {
+    printf 'a,y\n1,0\n2,1\n3,2\n' >table.csv
+    echo '{device: cpu, data: {path: table.csv}, model: [{type: dense, units: 1}]}' >net.yaml
+    expect_status 2 "$NNTRAIN" sweep net.yaml loss=mse,bce --out grid
+    expect_text stderr "in the trial loss=bce"
+    [[ ! -e grid ]]
+}
+
 test_a_failed_trial_stops_no_other() {
     sweep 3 optimizer.type=sgd optimizer.lr=1e30,0.1 --out grid
     expect_text stderr "diverged at step"
