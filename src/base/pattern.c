@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool pattern_matches(const char *glob, const char *name)
+/* Whether a glob (`*`, `?`, `[a-z]`; `*` crosses dots) matches the whole name, or the part of it
+ * before some dot: "conv1" matches "conv1.weight". The glob has no leading '!'. */
+static bool pattern_matches(const char *glob, const char *name)
 {
     char *prefix = strdup(name);
     if (!prefix)

@@ -8,9 +8,6 @@ typedef struct {
     int count;
 } PatternList;
 
-/* Whether a glob (`*`, `?`, `[a-z]`; `*` crosses dots) matches the whole name, or the part of it
- * before some dot: "conv1" matches "conv1.weight". The glob has no leading '!'. */
-bool pattern_matches(const char *glob, const char *name);
 /* The last pattern that matches decides, and one that starts with '!' excludes. If none matches,
  * the name is selected only by a list that starts with an exclusion. An empty list selects none. */
 bool patterns_select(const PatternList *patterns, const char *name);

@@ -212,13 +212,6 @@ static bool read_fields(Config *config, const Schema *schema, const Tree *map, v
     return true;
 }
 
-bool options_check_keys(Config *config, const Schema *schema, const Tree *map, Error *error)
-{
-    return open_map(config, schema, &map, error) &&
-           (schema->shorthand || check_nothing_lost(config, map, error)) &&
-           check_keys(config, schema, NULL, map, error);
-}
-
 bool options_read_part(Config *config, const Schema *schema, const Tree *map, void *out,
                        Error *error)
 {
@@ -227,8 +220,10 @@ bool options_read_part(Config *config, const Schema *schema, const Tree *map, vo
 
 bool options_read(Config *config, const Schema *schema, const Tree *map, void *out, Error *error)
 {
-    return options_check_keys(config, schema, map, error) &&
-           options_read_part(config, schema, map, out, error);
+    return open_map(config, schema, &map, error) &&
+           (schema->shorthand || check_nothing_lost(config, map, error)) &&
+           check_keys(config, schema, NULL, map, error) &&
+           read_fields(config, schema, map, out, error);
 }
 
 /* Variants */

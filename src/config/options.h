@@ -164,8 +164,6 @@ bool options_read_variant(Config *config, const Variants *variants, const Tree *
 bool options_read_value(Config *config, const Option *option, const Tree *value, void *out,
                         Error *error);
 
-/* The two halves of options_read, for a map whose parts are read at different times: the first
- * refuses unknown keys and reads nothing, and the second passes over keys that it does not know. */
-bool options_check_keys(Config *config, const Schema *schema, const Tree *map, Error *error);
+/* options_read for one part of a map: it passes over the keys that the schema does not have. */
 bool options_read_part(Config *config, const Schema *schema, const Tree *map, void *out,
                        Error *error);

@@ -105,7 +105,7 @@ static void describe_job(Session *session, SessionNeeds needs)
     }
 }
 
-static Run training_run(const Session *session, int routine)
+static Run first_training_batch(const Session *session, int routine)
 {
     return (Run){.routine = session->routine_index[routine],
                  .set = session->set_index[SPLIT_TRAIN],
@@ -125,7 +125,7 @@ bool session_open(Session *session, const Experiment *experiment, Backend *backe
         return false;
     if (!needs.init || !world_leads(experiment->world))
         return true;
-    Run run = training_run(session, ROUTINE_INIT);
+    Run run = first_training_batch(session, ROUTINE_INIT);
     return backend->ops->run(backend, &run, error) &&
            (run.diverged < 0 ||
             error_set(error, STATUS_DIVERGED,
@@ -152,7 +152,7 @@ static int64_t samples_before(const Cursor *cursor, uint64_t number)
 
 bool session_train(Session *session, Steps *steps, Error *error)
 {
-    Run run = training_run(session, ROUTINE_TRAIN);
+    Run run = first_training_batch(session, ROUTINE_TRAIN);
     uint64_t end = cursor_first_batch(&run.cursor, (uint64_t)(steps->first + steps->count));
     run.cursor.lr_scale = steps->lr_scale;
     run.first = cursor_first_batch(&run.cursor, (uint64_t)steps->first);
@@ -175,7 +175,7 @@ bool session_train(Session *session, Steps *steps, Error *error)
 
 bool session_profile(Session *session, int64_t batches, double *seconds, Error *error)
 {
-    Run run = training_run(session, ROUTINE_TRAIN);
+    Run run = first_training_batch(session, ROUTINE_TRAIN);
     run.count = batches;
     return session->backend->ops->profile(session->backend, &run, seconds, error);
 }
