@@ -3,9 +3,9 @@
 #include "base/numbers.h"
 #include "budget.h"
 #include "compile/launch.h"
-#include "executable.h"
 #include "kernels/run_state.h"
 #include "profile.h"
+#include "replay.h"
 
 #include <stddef.h>
 #include <stdlib.h>
@@ -223,7 +223,7 @@ static bool enqueue_batches(CudaBackend *b, const Run *run, Error *error)
         uint64_t first = run->first + (uint64_t)done;
         count = run->outputs ? 1 : run->count - done;
         if (!feed_acquire(&b->feed, run, first, &count, error) ||
-            !executable_enqueue(&b->executables[run->routine], count, error) ||
+            !replay_batches(&b->executables[run->routine], count, error) ||
             !feed_release(&b->feed, run, first, error) ||
             (run->outputs && !read_outputs(b, run, first, &rows, error)))
             return false;
@@ -274,7 +274,7 @@ static bool cuda_connect(Backend *backend, World *world, Error *error)
     bool ok = gpu_enter(&b->gpu, error) && gpu_ranks_open(&b->gpu, world, &ranks, error);
     world_begin_wait(world);
     for (int i = 0; ok && i < b->executable_count; i++)
-        ok = executable_connect(&b->executables[i], ranks, error);
+        ok = replay_connect(&b->executables[i], ranks, error);
     ok = ok && GPU_TRY(&b->gpu, error, cuStreamSynchronize, b->gpu.streams[0]);
     world_end_wait(world);
     return ok;

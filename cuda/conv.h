@@ -23,8 +23,7 @@ typedef struct {
     ConvEngine engine;       /* the chosen one */
 } Conv;
 
-/* Finds the engines that are precompiled, give the same bits every time, and keep to the precision.
- */
+/* Finds the engines that are precompiled, repeat bit for bit, and keep to the precision. */
 bool conv_describe(Conv *conv, const Plan *plan, const Product *product, Error *error);
 /* Builds one of the configs. It may fail where others work. */
 bool conv_build(Conv *conv, int config, ConvEngine *engine, Error *error);

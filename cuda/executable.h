@@ -1,5 +1,4 @@
-/* A plan made ready for one GPU: its kernels loaded, its library calls planned, its batches
- * captured. */
+/* A plan made ready for one GPU: its kernels loaded, and its library calls planned. */
 #pragma once
 
 #include "base/file.h"
@@ -46,10 +45,11 @@ void executable_start_compiling(Executable *e);
 bool executable_plan_libraries(Executable *e, Tuner *tuner, int64_t *workspace_bytes, Error *error);
 /* Waits for the kernels and loads them. `memory` and `workspaces` must be set. */
 bool executable_load(Executable *e, Error *error);
-/* Lets a plan that has buckets run. All ranks call it together. */
-bool executable_connect(Executable *e, GpuRanks *ranks, Error *error);
-/* Enqueues that many batches on the main stream, from RunState.progress.next on. */
-bool executable_enqueue(Executable *e, int64_t batches, Error *error);
-/* Enqueues one launch on the main stream, for the first batch of the graph that ran last. */
-bool executable_enqueue_launch(Executable *e, int launch, Error *error);
+CUdeviceptr executable_address(const Executable *e, int buffer);
+/* Enqueues, on the main stream, the kernel that says what the next `batches` frames hold. */
+bool executable_describe_frames(Executable *e, int batches, Error *error);
+/* Enqueues one launch, for the batch in that frame. With `overlap`, a kernel may start its preamble
+ * before the one before it has finished. */
+bool executable_launch(Executable *e, int launch, CUstream stream, int frame, bool overlap,
+                       Error *error);
 void executable_free(Executable *e);

@@ -143,8 +143,7 @@ void gpu_close(Gpu *gpu)
         if (gpu->streams[i])
             gpu->cu.cuStreamDestroy(gpu->streams[i]);
     }
-    /* The context stays for the life of the process: a second back end would only start it again.
-     */
+    /* The context stays until the process ends: a second back end would only start it again. */
     arena_free(&gpu->arena);
 }
 

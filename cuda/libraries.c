@@ -9,6 +9,8 @@
 
 #define QUOTE(text) #text
 #define EXPANDED(text) QUOTE(text)
+/* For the table whose type is called Functions where this is used. */
+#define SYMBOL(name) {EXPANDED(name), offsetof(Functions, name)},
 
 enum { CUDA_MAJOR = CUDA_VERSION / 1000 };
 
@@ -62,9 +64,8 @@ bool driver_check(const Driver *driver, CUresult result, const char *function, E
 
 bool driver_open(Arena *arena, Driver *driver, Error *error)
 {
-#define SYMBOL(name) {EXPANDED(name), offsetof(Driver, name)},
+    typedef Driver Functions;
     static const Symbol symbols[] = {DRIVER_FUNCTIONS(SYMBOL)};
-#undef SYMBOL
     if (driver->version)
         return true;
     static const char file[] = "libcuda.so.1";
@@ -88,9 +89,8 @@ bool driver_open(Arena *arena, Driver *driver, Error *error)
 
 bool nvrtc_open(Arena *arena, Nvrtc *nvrtc, Error *error)
 {
-#define SYMBOL(name) {EXPANDED(name), offsetof(Nvrtc, name)},
+    typedef Nvrtc Functions;
     static const Symbol symbols[] = {NVRTC_FUNCTIONS(SYMBOL)};
-#undef SYMBOL
     if (nvrtc->version)
         return true;
     if (!library_open(arena_format(arena, "libnvrtc.so.%d", CUDA_MAJOR), "the CUDA toolkit",
@@ -112,9 +112,8 @@ static const char *dotted(Arena *arena, size_t version)
 
 bool cublas_open(Arena *arena, Cublas *cublas, Error *error)
 {
-#define SYMBOL(name) {EXPANDED(name), offsetof(Cublas, name)},
+    typedef Cublas Functions;
     static const Symbol symbols[] = {CUBLAS_FUNCTIONS(SYMBOL)};
-#undef SYMBOL
     if (cublas->version)
         return true;
     if (!library_open("libcublasLt.so." EXPANDED(CUBLAS_VER_MAJOR), "the CUDA toolkit", symbols,
@@ -126,9 +125,8 @@ bool cublas_open(Arena *arena, Cublas *cublas, Error *error)
 
 bool cudnn_open(Arena *arena, Cudnn *cudnn, Error *error)
 {
-#define SYMBOL(name) {EXPANDED(name), offsetof(Cudnn, name)},
+    typedef Cudnn Functions;
     static const Symbol symbols[] = {CUDNN_FUNCTIONS(SYMBOL)};
-#undef SYMBOL
     if (cudnn->version)
         return true;
     /* cuDNN aborts the process if it cannot find either of these by itself. */

@@ -1,5 +1,4 @@
-/* cuBLASLt is column-major, so it sees each of our matrices transposed: y = x w^T is y^T = w x^T.
- */
+/* cuBLASLt is column-major, so it sees our matrices transposed: y = x w^T is y^T = w x^T. */
 #include "matmul.h"
 
 #define TRY(function, ...) check(gpu, gpu->cublas.function(__VA_ARGS__), error)

@@ -20,7 +20,8 @@ static bool capture(Executable *e, const CUevent *events, CUgraphExec *graph, Er
         return false;
     bool ok = record(e->gpu, events[0], error);
     for (int i = 0; ok && i < e->plan->launches.count; i++)
-        ok = executable_enqueue_launch(e, i, error) && record(e->gpu, events[i + 1], error);
+        ok = executable_launch(e, i, e->gpu->streams[0], 0, false, error) &&
+             record(e->gpu, events[i + 1], error);
     return gpu_end_capture(e->gpu, ok, graph, error);
 }
 

@@ -68,8 +68,7 @@ static double time_engine(Gpu *gpu, Conv *conv, const ConvEngine *engine, const 
     return ok ? best : INFINITY;
 }
 
-/* The fastest of the first few configs, on memory borrowed for the purpose; -1 if none was timed.
- */
+/* The fastest of the first few configs, on borrowed memory; -1 if none was timed. */
 static int fastest(Gpu *gpu, Conv *conv, const Plan *plan, const Product *product)
 {
     const int buffers[] = {product->in[0], product->in[1], product->out};

@@ -13,8 +13,7 @@ template <int IN_, int OUT_, int SIZE_, int STRIDE, int PADDING, int DILATION> s
         return tap * DILATION - PADDING;
     }
 
-    /* Where a tap of output `at` reads; or, BACKWARD, which output reads input `at` with that tap.
-     */
+    /* Where a tap of output `at` reads; or, BACKWARD, which output's tap reads input `at`. */
     template <bool BACKWARD> static DEVICE bool reach(int at, int tap, int *other)
     {
         if constexpr (BACKWARD) {

@@ -15,8 +15,7 @@ DEVICE uint32_t anchor(const bf16 *base, int offset)
     return address;
 }
 
-/* The zeros are taken from the banks that the row would have used, so that they cause no conflict.
- */
+/* The zeros come from the banks that the row would have used, so that they cause no conflict. */
 DEVICE uint32_t row_or_zeros(bool inside, uint32_t address)
 {
     return inside ? address : shared_address(shared_memory) | (address & 0x70);

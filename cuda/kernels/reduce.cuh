@@ -16,8 +16,7 @@ struct Reduction {
     static constexpr unsigned ROWS = ROWS_, OUTER = OUTER_, INNER = INNER_, LANES = LANES_,
                               ACROSS = ACROSS_, DOWN = DOWN_, SPLITS = SPLITS_, RESULTS = RESULTS_;
 
-    /* Where there is one column the lanes run along the terms, and are folded together at the end.
-     */
+    /* With one column the lanes run along the terms, and are folded together at the end. */
     static constexpr unsigned FOLD = INNER == 1 ? LANES : 1;
     static constexpr unsigned KEPT = LANES / FOLD;
     static constexpr unsigned STEPS = EXTENT / FOLD;
@@ -154,8 +153,7 @@ DEVICE bool reduce_splits(unsigned split, float *partials, unsigned *ticket, Lan
 
 /* `element(row, i, terms)` fills in the terms, and `finish(row, i, totals)` takes one output of
  * each result, or with a DOWN of 1 all of a thread's. Only the first `summed_rows` of SUMMED_ROWS
- * are visited. The threads must come in whole warps, or for a team that is a block in whole blocks.
- */
+ * are visited. The threads must come in whole warps, and in whole blocks if a team is one. */
 template <class R, class Element, class Finish>
 DEVICE void reduce(unsigned thread, unsigned summed_rows, Element element, Finish finish,
                    float *partials = nullptr, unsigned *tickets = nullptr)

@@ -67,8 +67,7 @@ template <int DOWN, int ACROSS> struct Tile {
         }
     }
 
-    /* Calls `take(m, n, pair)` for the pairs of sums that this lane holds within an M by N result.
-     */
+    /* Calls `take(m, n, pair)` for each pair of sums that this lane holds of an M by N result. */
     template <int M, int N, class Take>
     DEVICE void each_pair(unsigned top, unsigned left, Take take)
     {

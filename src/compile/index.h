@@ -55,6 +55,5 @@ typedef struct {
     int64_t length, step, align;
 } IndexRun;
 
-/* The longest run that can be proved for a loop over `count` elements; its length divides `count`.
- */
+/* The longest run that can be proved for a loop over `count` elements. Its length divides that. */
 IndexRun index_run(const IndexPool *pool, Index x, int64_t count);

@@ -16,8 +16,7 @@ typedef enum {
     LAUNCH_LIBRARY,  /* one product, by cuBLASLt or cuDNN */
 } LaunchKind;
 
-/* A copy into shared memory that starts some phases before its first reader, to hide its latency.
- */
+/* A copy into shared memory that starts some phases before its first reader, to hide latency. */
 typedef struct {
     int from, to;            /* buffers */
     int phase, needed;       /* the phase in which it starts, and the one that first reads it */
@@ -47,8 +46,7 @@ struct Bucket {
     VEC(int) steps;
 };
 
-/* A bucket is sent once it holds this much: enough to take far longer than a collective's latency.
- */
+/* A bucket is sent once it holds this much, which takes far longer than a collective's latency. */
 enum { BUCKET_BYTES = 4 << 20 };
 
 /* The consecutive elements that each run of the step's kernel takes. */

@@ -1,3 +1,5 @@
+/* The source graph says what to compute, and the lowered one in which form: padded, unfolded, and
+ * with a copy wherever a product wants its operand in memory. */
 #include "base/numbers.h"
 #include "compile/passes.h"
 #include "compile/resident.h"
@@ -14,38 +16,6 @@ typedef struct {
     Value *pool_of; /* for each source node, a max pool that reads every element of it once; or 0 */
     Table noted;
 } Lowerer;
-
-static Storage operand_storage(const Compiler *c)
-{
-    return c->plan->target.precision == PRECISION_BF16 ? STORAGE_BF16 : STORAGE_F32;
-}
-
-bool compiler_owns(const Compiler *c, Value product)
-{
-    return table_get(&c->own, &product, sizeof product) != TABLE_ABSENT;
-}
-
-bool compiler_is_product(const Compiler *c, Value value)
-{
-    OpKind kind = op_kind(graph_node(c->graph, value)->op);
-    return kind == OP_KIND_PRODUCT || kind == OP_KIND_COLLECTIVE || compiler_owns(c, value);
-}
-
-/* cuDNN has no precompiled engine that takes bf16 and gives fp32, not even for a filter's gradient.
- */
-Storage compiler_product_storage(const Compiler *c, Value product)
-{
-    Op op = graph_node(c->graph, product)->op;
-    bool narrow = op_is_conv(op) && !(op == OP_CONV_GRAD_WEIGHT && compiler_owns(c, product));
-    return narrow ? operand_storage(c) : STORAGE_F32;
-}
-
-Value skip_reshapes(const Graph *g, Value value)
-{
-    while (graph_node(g, value)->op == OP_RESHAPE)
-        value = graph_node(g, value)->in[0];
-    return value;
-}
 
 /* x, in memory as `storage`. */
 static Value in_memory(Lowerer *l, Value x, Storage storage)
@@ -113,14 +83,14 @@ static Value padded(Lowerer *l, Value x, Shape wide)
 {
     for (int axis = 0; axis < wide.rank; axis++)
         x = ir_pad(l->g, x, axis, 0, wide.dim[axis] - ir_shape(l->g, x).dim[axis]);
-    return in_memory(l, x, operand_storage(l->c));
+    return in_memory(l, x, compiler_operand_storage(l->c));
 }
 
 static Value conv_operand(Lowerer *l, Value source, int multiple)
 {
     Shape shape = ir_shape(l->source, source);
     Shape wide = widened(shape, multiple);
-    return shape_equal(shape, wide) ? operand(l, source, operand_storage(l->c))
+    return shape_equal(shape, wide) ? operand(l, source, compiler_operand_storage(l->c))
                                     : padded(l, l->image[source], wide);
 }
 
@@ -179,7 +149,7 @@ static Value lower_conv(Lowerer *l, Node node, bool own)
     int splits = resident_filter_splits(target, &node.as.window, shapes);
     node.shape = shape_batched(SHAPE(splits, dim[0], dim[1], dim[2], dim[3]));
     Value gradient = narrowed(g, ir_sum(g, add_product(l, node, true), 0, 1), narrow);
-    return ir_reshape(g, sum_rows(l, gradient, 0, operand_storage(l->c)), result);
+    return ir_reshape(g, sum_rows(l, gradient, 0, compiler_operand_storage(l->c)), result);
 }
 
 static bool choose_own(Lowerer *l, const Node *node)
@@ -205,7 +175,7 @@ static Value lower_product(Lowerer *l, Node node)
     bool own = choose_own(l, &node);
     if (op_is_conv(node.op))
         return lower_conv(l, node, own);
-    Storage storage = node.op == OP_LOOKUP_GRAD ? STORAGE_F32 : operand_storage(l->c);
+    Storage storage = node.op == OP_LOOKUP_GRAD ? STORAGE_F32 : compiler_operand_storage(l->c);
     for (int i = 0; i < 2; i++)
         node.in[i] = operand(l, node.in[i], storage);
     return add_product(l, node, own);

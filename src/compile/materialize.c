@@ -149,13 +149,6 @@ static bool is_worth_storing(const Node *node, Cost cost, Uses uses)
     return cost.work > CHEAP_WORK || cost.bytes > CHEAP_BYTES;
 }
 
-Buffer compiler_state_buffer(const Compiler *c, int slot, Storage storage)
-{
-    const Slot *entry = &c->graph->state->slots.items[slot];
-    return (Buffer){storage == STORAGE_BF16 ? SPACE_SHADOW : SPACE_STATE, storage, entry->shape,
-                    entry->offset * storage_size(storage), .slot = slot};
-}
-
 static Buffer literal_buffer(Compiler *c, const Node *node)
 {
     Plan *plan = c->plan;

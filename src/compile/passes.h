@@ -27,7 +27,7 @@ bool pass_lower(Compiler *c, Error *error);
 /* Decides which nodes are kept in memory, and gives them buffers. */
 void pass_materialize(Compiler *c);
 /* Makes a step of each effect, and of each computed buffer that a step reads. */
-void pass_translate(Compiler *c);
+void pass_make_steps(Compiler *c);
 /* Merges steps, and puts them in waves with the effects last. */
 void pass_fuse(Compiler *c);
 /* Copies aside any state that the last wave would read while another thread assigns it. */
@@ -39,6 +39,9 @@ void pass_place(Compiler *c);
 
 /* Shared by the passes. */
 
+/* Fills an empty kernel with code for its own element of the value, and returns the instruction
+ * that holds it. With `afresh`, the value is computed from its inputs even if it has a buffer. */
+int translate_element(Compiler *c, Kernel *kernel, Value value, bool afresh);
 /* Sets the step's mapping, for its share of a resident block's threads, or with 0 of those for a
  * grid. Returns the shared memory that each block of a grid needs for it. */
 int step_map(Compiler *c, Step *step, int resident_threads);
@@ -60,7 +63,8 @@ Buffer compiler_state_buffer(const Compiler *c, int slot, Storage storage);
 bool compiler_owns(const Compiler *c, Value product);
 /* Whether a node of the lowered graph is a step of kind STEP_PRODUCT. */
 bool compiler_is_product(const Compiler *c, Value value);
-/* How a product's result is stored. */
+/* How a product's operands are stored, and how its result is. */
+Storage compiler_operand_storage(const Compiler *c);
 Storage compiler_product_storage(const Compiler *c, Value product);
 /* Whether a reduction is short enough to be written out term by term where it is used. */
 bool reduction_is_unrolled(const Graph *g, const Node *node);

@@ -11,6 +11,5 @@ typedef struct {
     int64_t offset;  /* the result */
 } Lifetime;
 
-/* Gives each an offset that is a multiple of `align`, and returns the bytes that they need in all.
- */
+/* Gives each an offset that is a multiple of `align`, and returns the bytes needed in all. */
 int64_t lifetimes_place(Lifetime *lifetimes, int count, int64_t align, Arena *scratch);

@@ -1,32 +1,7 @@
 #include "compile/passes.h"
 #include "compile/resident.h"
 
-#include "base/numbers.h"
-
 #include <inttypes.h>
-
-int compiler_add_buffer(Compiler *c, Buffer buffer)
-{
-    VEC_PUSH(c->arena, c->plan->buffers, buffer);
-    return c->plan->buffers.count - 1;
-}
-
-void plan_sort_steps(Compiler *c)
-{
-    Plan *plan = c->plan;
-    int64_t waves = 0;
-    VEC_EACH (step, plan->steps)
-        waves = max64(waves, step->wave + 1);
-    int *next = ARENA_ARRAY(c->scratch, int, waves + 1);
-    VEC_EACH (step, plan->steps)
-        next[step->wave + 1]++;
-    for (int wave = 1; wave < waves; wave++)
-        next[wave] += next[wave - 1];
-    const Step *unsorted =
-        arena_copy(c->scratch, plan->steps.items, (size_t)plan->steps.count * sizeof(Step));
-    for (int i = 0; i < plan->steps.count; i++)
-        plan->steps.items[next[unsorted[i].wave]++] = unsorted[i];
-}
 
 /* A GPU kernel numbers the elements of a whole batch with 32 bits. */
 static bool check_sizes(const Compiler *c, Error *error)
@@ -65,7 +40,7 @@ static bool run_passes(Arena *arena, Plan *plan, bool resident, Error *error)
     bool ok = pass_lower(&c, error) && check_sizes(&c, error);
     if (ok) {
         pass_materialize(&c);
-        pass_translate(&c);
+        pass_make_steps(&c);
         pass_fuse(&c);
         pass_protect_state(&c);
         ok = !plan->target.architecture || pass_launch(&c) || refuse_resident(OUTGROWN, error);
@@ -90,8 +65,7 @@ bool plan_compile(Arena *arena, const Graph *graph, Target target, int batch_siz
         return refusal ? refuse_resident(refusal, error) : run_passes(arena, plan, true, error);
     if (!refusal && run_passes(arena, plan, true, error))
         return true;
-    /* The resident engine has larger values of its own, so whatever stopped it may spare the other.
-     */
+    /* That engine has large values of its own, so what stopped it may spare the other. */
     *plan = empty;
     VEC_PUSH(arena, plan->notes, refusal ? refusal : OUTGROWN);
     return run_passes(arena, plan, false, error);

@@ -99,8 +99,7 @@ typedef struct {
     Window window;
 } Product;
 
-/* How a GPU's threads share a step. The templates in cuda/kernels give the numbers their meaning.
- */
+/* How a GPU's threads share a step. The templates in cuda/kernels say what the numbers mean. */
 typedef struct {
     int threads;
     int lanes;           /* consecutive elements that a thread takes at once */

@@ -60,8 +60,7 @@ bool resident_takes_elements(const Plan *plan, int64_t count, bool batched)
 {
     if (!batched)
         return count <= MAX_UNBATCHED_ELEMENTS;
-    /* The more rows there are, the less a launch costs beside the work, which a grid shares better.
-     */
+    /* With more rows a launch costs less beside the work, which a grid shares better. */
     int64_t turns = plan->target.engine == ENGINE_RESIDENT ? 1 : rounds(plan);
     return count <= MAX_ROW_ELEMENTS / turns / turns;
 }

@@ -25,14 +25,12 @@ bool op_is_conv(Op op);
 const char *resident_target_refusal(const Target *target);
 /* Whether one block should take a row of this shape, or the whole of an unbatched one. */
 bool resident_takes_elements(const Plan *plan, int64_t count, bool batched);
-/* NULL if generated code should compute this node of the source graph; else why a library should.
- */
+/* NULL if generated code should compute this source node; else why a library should. */
 const char *resident_product_refusal(const Plan *plan, const Node *node);
 
 /* Whether a resident convolution runs on tensor cores, which want channels in eights. */
 bool resident_conv_uses_tiles(const Target *target, const Window *window);
-/* Whether it has so few channels that it does better as a 1x1 convolution of each window's patch.
- */
+/* Whether it has so few channels that it does better as a 1x1 convolution of its patches. */
 bool resident_conv_unfolds(const Target *target, const Window *window, ProductShapes shapes);
 /* The warps' tiles in a filter gradient on tensor cores: their width in squares of 16, and their
  * number. */

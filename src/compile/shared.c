@@ -72,8 +72,7 @@ static void find_uses(Layout *l)
     }
 }
 
-/* With `refetch`, a weight that the forward and the backward pass both read is let go in between.
- */
+/* With `refetch`, a weight that both the forward and backward pass read is let go in between. */
 static void find_tenants(Layout *l, bool refetch)
 {
     Table numbers = {.arena = l->c->scratch}; /* from a buffer to the first of its uses */

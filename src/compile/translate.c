@@ -75,8 +75,7 @@ static Index moved(Translator *t, Index at, Shape from, Shape to, int first, int
     return index_add(t->pool, inner, shape_span(to, after, to.rank - after), line);
 }
 
-/* For a transpose or a broadcast. Axes that stay together are taken as one, to keep indices short.
- */
+/* For a transpose or a broadcast. Axes that stay together count as one, to keep indices short. */
 static Index permuted(Translator *t, const Node *node, Index at)
 {
     Shape from = ir_shape(t->g, node->in[0]);
@@ -313,113 +312,13 @@ static int value_at(Translator *t, Value value, Index at)
     return table_intern(&t->done, key, sizeof key, compute_at(t, graph_node(t->g, value), at));
 }
 
-/* Starts the step's kernel as a loop over `shape`, and returns the loop's variable. */
-static Index begin(Translator *t, Compiler *c, Step *step, Shape shape)
+int translate_element(Compiler *c, Kernel *kernel, Value value, bool afresh)
 {
-    step->kernel = (Kernel){.count = shape_count(shape), .batched = shape.batched};
-    *t = (Translator){c,
-                      c->graph,
-                      &c->plan->indices,
-                      {&step->kernel, {.arena = c->scratch}},
-                      .done = {.arena = c->scratch}};
-    return index_element(t->pool, step->kernel.count);
-}
-
-static void translate_product(Compiler *c, Step *step, Value value)
-{
-    const Node *node = graph_node(c->graph, value);
-    step->kind = STEP_PRODUCT;
-    step->product = (Product){node->op,
-                              {c->buffer_of[node->in[0]], c->buffer_of[node->in[1]]},
-                              c->buffer_of[value],
-                              node->as.window};
-    if (!compiler_owns(c, value))
-        return;
-    step->product.out = compiler_add_buffer(c, (Buffer){SPACE_REGISTER, .shape = node->shape});
-    Translator t;
-    Index element = begin(&t, c, step, node->shape);
-    Result store = {RESULT_STORE, load(&t, step->product.out, element), c->buffer_of[value]};
-    VEC_PUSH(c->scratch, step->kernel.results, store);
-}
-
-static void translate_kernel(Compiler *c, Step *step, Value value)
-{
-    const Node *node = graph_node(c->graph, value);
-    bool reduces = op_kind(node->op) == OP_KIND_REDUCTION && !reduction_is_unrolled(c->graph, node);
-    Shape shape = ir_shape(c->graph, reduces ? node->in[0] : value);
-    Translator t;
-    Index element = begin(&t, c, step, shape);
-    Result result = {RESULT_STORE, .buffer = c->buffer_of[value]};
-    result.instr = reduces ? value_at(&t, node->in[0], element) : compute_at(&t, node, element);
-    if (reduces) {
-        int first = node->as.axes.first;
-        int after = first + node->as.axes.count;
-        result.kind = node->op == OP_LARGEST ? RESULT_LARGEST : RESULT_SUM;
-        step->kernel.reduction =
-            (Reduction){shape_span(shape, 0, first), shape_span(shape, first, after - first),
-                        shape_span(shape, after, shape.rank - after), node->op == OP_BATCH_SUM};
-    }
-    VEC_PUSH(c->scratch, step->kernel.results, result);
-}
-
-static Step step_for(const Compiler *c, Value value)
-{
-    const Node *node = graph_node(c->graph, value);
-    return (Step){.position = node->position, .label = node->label ? node->label : ""};
-}
-
-static void add_effect(Compiler *c, ResultKind kind, Value value, Buffer destination)
-{
-    Step step = step_for(c, value);
-    Translator t;
-    Index element = begin(&t, c, &step, destination.shape);
-    Result result = {kind, value_at(&t, value, element), compiler_add_buffer(c, destination)};
-    VEC_PUSH(c->scratch, step.kernel.results, result);
-    VEC_PUSH(c->scratch, c->plan->steps, step);
-}
-
-/* A value that the graph needs may still never be loaded, as when a slice leaves out one part of a
- * concatenation. */
-static void drop_unread_steps(Compiler *c)
-{
-    Plan *plan = c->plan;
-    bool *is_read = ARENA_ARRAY(c->scratch, bool, plan->buffers.count);
-    for (int i = 0; i < plan->graph->outputs.count; i++)
-        is_read[plan->outputs[i]] = true;
-    int first = plan->steps.count;
-    for (int i = plan->steps.count - 1; i >= 0; i--) {
-        Step *step = &plan->steps.items[i];
-        if (!step_has_effect(step) && !is_read[step_writes(step, c->scratch).items[0].buffer])
-            continue;
-        Accesses reads = step_reads(plan, step, c->scratch);
-        VEC_EACH (read, reads)
-            is_read[read->buffer] = true;
-        plan->steps.items[--first] = *step;
-    }
-    if (first > 0) {
-        plan->steps.items += first;
-        plan->steps.capacity = plan->steps.count -= first;
-    }
-}
-
-void pass_translate(Compiler *c)
-{
-    const Graph *g = c->graph;
-    for (Value value = 1; value < g->nodes.count; value++) {
-        int buffer = c->buffer_of[value];
-        if (buffer < 0 || c->plan->buffers.items[buffer].space != SPACE_SCRATCH)
-            continue;
-        Step step = step_for(c, value);
-        (compiler_is_product(c, value) ? translate_product : translate_kernel)(c, &step, value);
-        VEC_PUSH(c->scratch, c->plan->steps, step);
-    }
-    VEC_EACH (assignment, g->assignments)
-        add_effect(c, RESULT_ASSIGN, assignment->value,
-                   compiler_state_buffer(c, assignment->slot, STORAGE_F32));
-    for (int i = 0; i < g->meters.count; i++)
-        add_effect(c, RESULT_METER, g->meters.items[i].value,
-                   (Buffer){SPACE_METER, .offset = i * (int64_t)sizeof(double)});
-    for (int i = 0; i < g->outputs.count; i++)
-        c->plan->outputs[i] = c->buffer_of[g->outputs.items[i].value];
-    drop_unread_steps(c);
+    Translator t = {c,
+                    c->graph,
+                    &c->plan->indices,
+                    {kernel, {.arena = c->scratch}},
+                    .done = {.arena = c->scratch}};
+    Index element = index_element(t.pool, kernel->count);
+    return afresh ? compute_at(&t, graph_node(t.g, value), element) : value_at(&t, value, element);
 }

@@ -95,6 +95,5 @@ Value ir_sum_pool(Graph *g, Value x, Window window);
 Value ir_matmul(Graph *g, Value x, Value w);
 /* x [h, w, in] with w [out, kh, kw, in / groups]. Uneven padding is an ir_pad first. */
 Value ir_conv(Graph *g, Value x, Value w, Window window);
-/* x [h, w, in] with w [in, kh, kw, out / groups]: the smallest image that ir_conv takes to h by w.
- */
+/* x [h, w, in] with w [in, kh, kw, out / groups]: the least image that ir_conv takes to h by w. */
 Value ir_conv_transpose(Graph *g, Value x, Value w, Window window);

@@ -94,8 +94,7 @@ static Node span_node(const Graph *g, Op op, Value x, int axis, int64_t start, i
     return node;
 }
 
-/* A slice of a slice, pad or concat along the same axis, taken from what those were made of; or 0.
- */
+/* A slice of a slice, pad or concat along the same axis, taken from their parts; or 0. */
 static Value slice_of_parts(Graph *g, Node whole, int axis, int64_t start, int64_t stop)
 {
     if ((whole.op != OP_SLICE && whole.op != OP_PAD && whole.op != OP_CONCAT) ||

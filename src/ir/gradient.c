@@ -25,8 +25,7 @@ static Value contest(const Link *link, Value wins, Value loses)
                      gate(link, ir_less(g, loses, wins)));
 }
 
-/* dy/da of a function of one operand. In terms of y where that can be, so that a need not be kept.
- */
+/* dy/da of a function of one operand; in terms of y where it can be, so a need not be kept. */
 static Value slope(Graph *g, Op op, Value a, Value y)
 {
     Value zero = ir_const(g, 0);

@@ -87,8 +87,7 @@ typedef struct {
 
 /* The state table may go on growing while the graph is built. */
 Graph *graph_new(Arena *arena, const StateTable *state);
-/* Fails the graph with bad input at its current position, unless it has failed already. Returns 0.
- */
+/* Fails the graph with bad input at its current position, unless it has failed. Returns 0. */
 PRINTF_LIKE(2, 3) Value graph_fail(Graph *g, const char *format, ...);
 /* True if the graph has not failed; otherwise copies out its error. */
 bool graph_check(const Graph *g, Error *error);
@@ -111,5 +110,3 @@ double graph_flops(const Graph *g);
 
 /* Checks every node's inputs and shape against its op. A failure is a bug in whatever built it. */
 bool graph_verify(const Graph *g, Error *error);
-/* One line for each needed node and each effect. */
-const char *graph_text(const Graph *g, Arena *arena);

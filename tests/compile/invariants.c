@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "compile/launch.h"
 #include "ir/build.h"
+#include "ir/gradient.h"
 #include "support/op_cases.h"
 #include "support/plan_checks.h"
 #include "support/random_graphs.h"
@@ -80,6 +81,19 @@ static Graph *many_maxima_of_one_value(Arena *arena)
     return s.g;
 }
 
+static Graph *maximum_of_a_repeat(Arena *arena)
+{
+    Sketch s = sketch_new(arena);
+    Graph *g = s.g;
+    Value x = sketch_input(&s, shape_batched(SHAPE(7, 1)));
+    Value rounded = ir_add(g, ir_mul(g, x, x), ir_scale(g, x, 0.3));
+    Value y = ir_largest(g, ir_broadcast(g, rounded, shape_batched(SHAPE(7, 3))), 0, 2);
+    Value gradient = 0;
+    ir_gradients(g, sketch_loss(&s, y), &x, 1, &gradient);
+    graph_output(g, "gradient", gradient);
+    return g;
+}
+
 static const struct {
     const char *why;
     Graph *(*make)(Arena *arena);
@@ -88,6 +102,7 @@ static const struct {
     {"a value that is needed but never loaded leaves no kernel without results", sliced_away},
     {"sums that could share a kernel do not outgrow its shared memory", many_sums_of_one_value},
     {"nor do maxima outnumber the bits that mark them", many_maxima_of_one_value},
+    {"a gradient finds the maximum in the value that was repeated", maximum_of_a_repeat},
 };
 
 TEST(of_awkward_graphs)

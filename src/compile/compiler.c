@@ -1,0 +1,65 @@
+/* What the passes share. */
+#include "base/numbers.h"
+#include "compile/passes.h"
+#include "compile/resident.h"
+
+int compiler_add_buffer(Compiler *c, Buffer buffer)
+{
+    VEC_PUSH(c->arena, c->plan->buffers, buffer);
+    return c->plan->buffers.count - 1;
+}
+
+Buffer compiler_state_buffer(const Compiler *c, int slot, Storage storage)
+{
+    const Slot *entry = &c->graph->state->slots.items[slot];
+    return (Buffer){storage == STORAGE_BF16 ? SPACE_SHADOW : SPACE_STATE, storage, entry->shape,
+                    entry->offset * storage_size(storage), .slot = slot};
+}
+
+Storage compiler_operand_storage(const Compiler *c)
+{
+    return c->plan->target.precision == PRECISION_BF16 ? STORAGE_BF16 : STORAGE_F32;
+}
+
+bool compiler_owns(const Compiler *c, Value product)
+{
+    return table_get(&c->own, &product, sizeof product) != TABLE_ABSENT;
+}
+
+bool compiler_is_product(const Compiler *c, Value value)
+{
+    OpKind kind = op_kind(graph_node(c->graph, value)->op);
+    return kind == OP_KIND_PRODUCT || kind == OP_KIND_COLLECTIVE || compiler_owns(c, value);
+}
+
+/* cuDNN has no precompiled engine from bf16 to fp32, not even for a filter's gradient. */
+Storage compiler_product_storage(const Compiler *c, Value product)
+{
+    Op op = graph_node(c->graph, product)->op;
+    bool narrow = op_is_conv(op) && !(op == OP_CONV_GRAD_WEIGHT && compiler_owns(c, product));
+    return narrow ? compiler_operand_storage(c) : STORAGE_F32;
+}
+
+Value skip_reshapes(const Graph *g, Value value)
+{
+    while (graph_node(g, value)->op == OP_RESHAPE)
+        value = graph_node(g, value)->in[0];
+    return value;
+}
+
+void plan_sort_steps(Compiler *c)
+{
+    Plan *plan = c->plan;
+    int64_t waves = 0;
+    VEC_EACH (step, plan->steps)
+        waves = max64(waves, step->wave + 1);
+    int *next = ARENA_ARRAY(c->scratch, int, waves + 1);
+    VEC_EACH (step, plan->steps)
+        next[step->wave + 1]++;
+    for (int wave = 1; wave < waves; wave++)
+        next[wave] += next[wave - 1];
+    const Step *unsorted =
+        arena_copy(c->scratch, plan->steps.items, (size_t)plan->steps.count * sizeof(Step));
+    for (int i = 0; i < plan->steps.count; i++)
+        plan->steps.items[next[unsorted[i].wave]++] = unsorted[i];
+}

@@ -1,0 +1,108 @@
+/* One step for each result. Each has a kernel of its own, until pass_fuse merges them. */
+#include "compile/kernel.h"
+#include "compile/passes.h"
+#include "ir/build.h"
+
+static Kernel loop_over(Shape shape)
+{
+    return (Kernel){.count = shape_count(shape), .batched = shape.batched};
+}
+
+static void make_product(Compiler *c, Step *step, Value value)
+{
+    const Node *node = graph_node(c->graph, value);
+    step->kind = STEP_PRODUCT;
+    step->product = (Product){node->op,
+                              {c->buffer_of[node->in[0]], c->buffer_of[node->in[1]]},
+                              c->buffer_of[value],
+                              node->as.window};
+    if (!compiler_owns(c, value))
+        return;
+    step->product.out = compiler_add_buffer(c, (Buffer){SPACE_REGISTER, .shape = node->shape});
+    step->kernel = loop_over(node->shape);
+    Instr load = {INSTR_LOAD, .buffer = step->product.out,
+                  .index = index_element(&c->plan->indices, step->kernel.count)};
+    VEC_PUSH(c->scratch, step->kernel.instrs, load);
+    VEC_PUSH(c->scratch, step->kernel.results, (Result){RESULT_STORE, 0, c->buffer_of[value]});
+}
+
+static void make_kernel(Compiler *c, Step *step, Value value)
+{
+    const Node *node = graph_node(c->graph, value);
+    bool reduces = op_kind(node->op) == OP_KIND_REDUCTION && !reduction_is_unrolled(c->graph, node);
+    Shape shape = ir_shape(c->graph, reduces ? node->in[0] : value);
+    step->kernel = loop_over(shape);
+    Result result = {RESULT_STORE, .buffer = c->buffer_of[value]};
+    result.instr = translate_element(c, &step->kernel, reduces ? node->in[0] : value, !reduces);
+    if (reduces) {
+        int first = node->as.axes.first;
+        int after = first + node->as.axes.count;
+        result.kind = node->op == OP_LARGEST ? RESULT_LARGEST : RESULT_SUM;
+        step->kernel.reduction =
+            (Reduction){shape_span(shape, 0, first), shape_span(shape, first, after - first),
+                        shape_span(shape, after, shape.rank - after), node->op == OP_BATCH_SUM};
+    }
+    VEC_PUSH(c->scratch, step->kernel.results, result);
+}
+
+static Step step_for(const Compiler *c, Value value)
+{
+    const Node *node = graph_node(c->graph, value);
+    return (Step){.position = node->position, .label = node->label ? node->label : ""};
+}
+
+static void add_effect(Compiler *c, ResultKind kind, Value value, Buffer destination)
+{
+    Step step = step_for(c, value);
+    step.kernel = loop_over(destination.shape);
+    Result result = {kind, translate_element(c, &step.kernel, value, false),
+                     compiler_add_buffer(c, destination)};
+    VEC_PUSH(c->scratch, step.kernel.results, result);
+    VEC_PUSH(c->scratch, c->plan->steps, step);
+}
+
+/* A value that the graph needs may still never be loaded, as when a slice leaves out one part of a
+ * concatenation. */
+static void drop_unread_steps(Compiler *c)
+{
+    Plan *plan = c->plan;
+    bool *is_read = ARENA_ARRAY(c->scratch, bool, plan->buffers.count);
+    for (int i = 0; i < plan->graph->outputs.count; i++)
+        is_read[plan->outputs[i]] = true;
+    int first = plan->steps.count;
+    for (int i = plan->steps.count - 1; i >= 0; i--) {
+        Step *step = &plan->steps.items[i];
+        if (!step_has_effect(step) && !is_read[step_writes(step, c->scratch).items[0].buffer])
+            continue;
+        Accesses reads = step_reads(plan, step, c->scratch);
+        VEC_EACH (read, reads)
+            is_read[read->buffer] = true;
+        plan->steps.items[--first] = *step;
+    }
+    if (first > 0) {
+        plan->steps.items += first;
+        plan->steps.capacity = plan->steps.count -= first;
+    }
+}
+
+void pass_make_steps(Compiler *c)
+{
+    const Graph *g = c->graph;
+    for (Value value = 1; value < g->nodes.count; value++) {
+        int buffer = c->buffer_of[value];
+        if (buffer < 0 || c->plan->buffers.items[buffer].space != SPACE_SCRATCH)
+            continue;
+        Step step = step_for(c, value);
+        (compiler_is_product(c, value) ? make_product : make_kernel)(c, &step, value);
+        VEC_PUSH(c->scratch, c->plan->steps, step);
+    }
+    VEC_EACH (assignment, g->assignments)
+        add_effect(c, RESULT_ASSIGN, assignment->value,
+                   compiler_state_buffer(c, assignment->slot, STORAGE_F32));
+    for (int i = 0; i < g->meters.count; i++)
+        add_effect(c, RESULT_METER, g->meters.items[i].value,
+                   (Buffer){SPACE_METER, .offset = i * (int64_t)sizeof(double)});
+    for (int i = 0; i < g->outputs.count; i++)
+        c->plan->outputs[i] = c->buffer_of[g->outputs.items[i].value];
+    drop_unread_steps(c);
+}
