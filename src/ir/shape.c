@@ -54,10 +54,3 @@ int storage_size(Storage storage)
     static const int sizes[] = {[STORAGE_F32] = 4, [STORAGE_BF16] = 2, [STORAGE_U8] = 1};
     return sizes[storage];
 }
-
-const char *storage_name(Storage storage)
-{
-    static const char *const names[] = {
-        [STORAGE_F32] = "f32", [STORAGE_BF16] = "bf16", [STORAGE_U8] = "u8"};
-    return names[storage];
-}

@@ -37,4 +37,3 @@ const char *shape_text(Arena *arena, Shape shape);
 typedef enum { STORAGE_F32, STORAGE_BF16, STORAGE_U8 } Storage;
 
 int storage_size(Storage storage);
-const char *storage_name(Storage storage);
