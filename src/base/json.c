@@ -1,5 +1,7 @@
 #include "base/json.h"
 
+#include "base/utf8.h"
+
 #include <ctype.h>
 #include <limits.h>
 #include <math.h>
@@ -82,16 +84,6 @@ static bool accept_code_unit(Parser *p, uint32_t *unit)
     return true;
 }
 
-static char *put_utf8(char *out, uint32_t code)
-{
-    static const uint8_t lead[] = {0x00, 0xC0, 0xE0, 0xF0};
-    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    *out++ = (char)(lead[more] | code >> (6 * more));
-    while (more--)
-        *out++ = (char)(0x80 | (code >> (6 * more) & 0x3F));
-    return out;
-}
-
 static bool parse_escape(Parser *p, char **out)
 {
     static const char letters[] = "\"\\/bfnrt";
@@ -111,7 +103,7 @@ static bool parse_escape(Parser *p, char **out)
             return fail(p, "a bad escape");
         code = 0x10000 + ((code & 0x3FF) << 10 | (low & 0x3FF));
     }
-    *out = put_utf8(*out, code);
+    *out += utf8_write(*out, code);
     return true;
 }
 

@@ -67,6 +67,3 @@ typedef struct {
 
 NumberText number_text(double value);
 NumberText float_text(float value);
-
-/* The length of the UTF-8 character that starts a NUL-terminated text, or 0 if it is malformed. */
-int utf8_length(const char *text);

@@ -1,6 +1,7 @@
 #include "config/encoding.h"
 
-#include "base/json.h"
+#include "base/numbers.h"
+#include "base/utf8.h"
 
 #include <string.h>
 
@@ -15,28 +16,6 @@ typedef struct {
 static bool is_character(unsigned code)
 {
     return code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF);
-}
-
-int utf8_read(const unsigned char *bytes, size_t size, unsigned *character)
-{
-    char ended[5] = {0};
-    memcpy(ended, bytes, size < 4 ? size : 4);
-    int length = utf8_length(ended);
-    *character = length > 1 ? bytes[0] & 0x7FU >> length : bytes[0];
-    for (int i = 1; i < length; i++)
-        *character = *character << 6 | (bytes[i] & 0x3FU);
-    return length;
-}
-
-static void utf8_append(Text *text, unsigned character)
-{
-    static const unsigned char lead[] = {0, 0, 0xC0, 0xE0, 0xF0};
-    int length = 1 + (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-    unsigned char bytes[4] = {0};
-    for (int i = length - 1; i > 0; i--, character >>= 6)
-        bytes[i] = 0x80 | (character & 0x3F);
-    bytes[0] = (unsigned char)(lead[length] | character);
-    text_append(text, bytes, (size_t)length);
 }
 
 void position_advance(Position *position, char byte)
@@ -81,7 +60,9 @@ static unsigned next_character(Decoder *decoder)
 {
     unsigned code = 0;
     if (decoder->width == 1) {
-        int length = utf8_read(decoder->next, (size_t)(decoder->end - decoder->next), &code);
+        char ended[UTF8_MOST_BYTES + 1] = {0};
+        memcpy(ended, decoder->next, (size_t)min64(decoder->end - decoder->next, UTF8_MOST_BYTES));
+        int length = utf8_read(ended, &code);
         decoder->next += length ? length : 1;
         return length ? code : UNKNOWN;
     }
@@ -127,7 +108,8 @@ bool encoding_decode(const char *name, const void *bytes, size_t size, Text *tex
         bool unprintable = (code >= 0x80 && code < 0xA0) || code == 0xFFFE || code == 0xFFFF;
         if (unprintable)
             code = UNKNOWN;
-        utf8_append(text, line_end ? '\n' : code);
+        char encoded[UTF8_MOST_BYTES];
+        text_append(text, encoded, (size_t)utf8_write(encoded, line_end ? '\n' : code));
     }
     return true;
 }

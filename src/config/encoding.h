@@ -9,7 +9,5 @@
 /* Appends to `text`. Fails if the bytes hold control characters, and so are not text at all. */
 bool encoding_decode(const char *name, const void *bytes, size_t size, Text *text, Error *error);
 
-/* Reads one UTF-8 character of the `size` > 0 bytes, and returns its length; 0 if it is invalid. */
-int utf8_read(const unsigned char *bytes, size_t size, unsigned *character);
 /* Moves a position past one byte of UTF-8. */
 void position_advance(Position *position, char byte);

@@ -1,7 +1,8 @@
 #include "config/write.h"
 
+#include "base/text.h"
+#include "base/utf8.h"
 #include "config/build.h"
-#include "config/encoding.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -25,14 +26,12 @@ static bool is_plain(const char *text)
 
 static void write_quoted(Text *text, const char *string)
 {
-    const unsigned char *at = (const unsigned char *)string;
-    const unsigned char *end = at + strlen(string);
     text_puts(text, "\"");
-    while (at < end) {
-        unsigned code = 0;
-        int length = utf8_read(at, (size_t)(end - at), &code);
+    for (const char *at = string; *at;) {
+        uint32_t code = 0;
+        int length = utf8_read(at, &code);
         if (!length || code < ' ' || (code >= 0x7F && code < 0xA0))
-            text_printf(text, "\\x%02x", length ? code : *at);
+            text_printf(text, "\\x%02x", length ? code : (uint8_t)*at);
         else if (code == 0x2028 || code == 0x2029 || code == 0xFEFF || code >> 1 == 0xFFFE >> 1)
             text_printf(text, "\\u%04x", code);
         else

@@ -1,9 +1,9 @@
 #include "formats/csv.h"
 
-#include "base/json.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/suggest.h"
+#include "base/utf8.h"
 #include "formats/image.h"
 
 #include <iconv.h>

@@ -1,6 +1,6 @@
 #include "cli/report/html.h"
 
-#include "base/json.h"
+#include "base/utf8.h"
 #include "cli/terminal.h"
 
 #include <math.h>
