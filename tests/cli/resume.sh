@@ -238,3 +238,11 @@ test_a_run_on_the_fallback_can_go_on_after_the_data_has_come() {
     expect_text stderr "if that was the fallback, add data.path=digits"
     tiny 0 --out run --resume train.epochs=4 data.path=digits
 }
+
+test_a_best_that_stays_behind_is_noted() {
+    tiny 0 --out first
+    tiny 0 --out second --resume=first train.epochs=4
+    expect_text stderr "second/best.safetensors only if this run beats the best so far"
+    tiny 0 --out first --resume train.epochs=4
+    if grep -q "best so far" stderr; then fail "first has its best"; fi
+}
