@@ -18,6 +18,13 @@ static const char h100[] =
     "\"memClockRateKHz\":2619000,\"supportCoopLaunch\":1,\"pciDeviceId\":0,\"isTccDriver\":0,"
     "\"cudaDeviceId\":0,\"driverVer\":13000,\"deviceName\":\"H100\"}";
 
+/* With no driver, cublasLtCreate fails inside cuDNN and leaks. LeakSanitizer looks for this. */
+const char *leak_suppressions(void) __asm__("__lsan_default_suppressions");
+const char *leak_suppressions(void)
+{
+    return "leak:cublasLtCreate";
+}
+
 static Descriptor describe_h100(const Cudnn *cudnn)
 {
     Descriptor device = NULL;
@@ -43,8 +50,10 @@ static void check_builds(Conv conv, const Plan *plan, const Product *product)
 TEST(random_convolutions_have_deterministic_engines)
 {
     Cudnn cudnn = {0};
+    Nvrtc nvrtc = {0};
     Error error;
-    if (!cudnn_open(arena, &cudnn, &error))
+    /* cuDNN would load and unload NVRTC, which leaks each time, unless it is held open. */
+    if (!nvrtc_open(arena, &nvrtc, &error) || !cudnn_open(arena, &cudnn, &error))
         test_skip("%s", error.message);
     Descriptor device = describe_h100(&cudnn);
     int checked = 0;
