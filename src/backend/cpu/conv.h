@@ -10,7 +10,3 @@ void conv_add_tasks(TaskList *list, const Convolution *convolution);
 /* The same for a gradient whose dy will be mostly zeros, or has very few channels. For anything
  * else, false. */
 bool conv_add_sparse_tasks(TaskList *list, const Convolution *convolution);
-/* For a matrix product with a large weight. */
-void matmul_add_task(TaskList *list, Op op, const Convolution *c);
-/* Adds a batched task that reads the product's operands and writes its result. */
-void product_add_task(TaskList *list, Task task, const Convolution *cells);

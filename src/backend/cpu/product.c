@@ -1,17 +1,132 @@
 /* Chooses how each product runs. A matrix product with a large weight goes to OpenBLAS. One with a
  * small weight is a 1x1 convolution, which can take a few rows at a time without repacking it. */
 #include "backend/cpu/conv.h"
+#include "backend/cpu/sparse.h"
 
 #include "base/numbers.h"
 #include "ir/build.h"
 
 #include <string.h>
 
-void product_add_task(TaskList *list, Task task, const Convolution *cells)
+/* Each call to OpenBLAS repacks its operands, which smaller pieces would not pay for. */
+enum { BLAS_ROWS = 128, BLAS_COLUMNS = 192 };
+
+/* The shares of non-zeros up to which skipping the zeros beats OpenBLAS. */
+static const double MOST_DENSITY = 0.6, MOST_DENSITY_TO_TRANSPOSE = 0.45;
+
+/* x [positions, ins] and w [outs, ins] give y [positions, outs]. */
+typedef struct {
+    Op op;
+    int64_t positions, ins, outs;
+} Matmul;
+
+static int64_t part_start(const Task *task, int part, int64_t count)
+{
+    return min64(count, round_up(count * part / task->parts, SIMD_BLOCK));
+}
+
+/* One part's product, out [rows, columns] = a [rows, terms] times b [terms, columns]. */
+typedef struct {
+    int64_t rows, columns, terms;
+    Matrix a, b;
+    float *out;
+    int64_t out_stride;
+} MatmulPart;
+
+static MatmulPart matmul_part(const Task *task, const Frame *frame)
+{
+    const Matmul *m = task->detail;
+    const float *left = frame_cell(frame, task->reads.items[0]);
+    const float *right = frame_cell(frame, task->reads.items[1]);
+    float *out = frame_cell(frame, task->writes.items[0]);
+    int64_t rows = frame->rows * m->positions;
+    int64_t all = m->op == OP_MATMUL_GRAD_INPUT ? m->ins : m->outs;
+    int64_t first = part_start(task, frame->part, all);
+    int64_t count = part_start(task, frame->part + 1, all) - first;
+    if (m->op == OP_MATMUL)
+        return (MatmulPart){rows,
+                            count,
+                            m->ins,
+                            {left, m->ins, false},
+                            {right + first * m->ins, m->ins, true},
+                            out + first,
+                            m->outs};
+    if (m->op == OP_MATMUL_GRAD_INPUT)
+        return (MatmulPart){
+            rows,        count, m->outs, {left, m->outs, false}, {right + first, m->ins, false},
+            out + first, m->ins};
+    return (MatmulPart){count,
+                        m->ins,
+                        rows,
+                        {right + first, m->outs, true},
+                        {left, m->ins, false},
+                        out + first * m->ins,
+                        m->ins};
+}
+
+static void multiply_sparsely(const Frame *frame, const MatmulPart *p)
+{
+    for (int64_t first = 0; first < p->terms; first += SPARSE_TERMS) {
+        SparseProduct block = {
+            .rows = p->rows,
+            .terms = min64(SPARSE_TERMS, p->terms - first),
+            .segments = 1,
+            .columns = p->columns,
+            .a_row_stride = p->a.transposed ? 1 : p->a.stride,
+            .a_term_stride = p->a.transposed ? p->a.stride : 1,
+            .b_terms.stride = p->b.transposed ? p->columns : p->b.stride,
+
+            .c = p->out,
+            .c_rows.stride = p->out_stride,
+
+            .accumulate = first > 0,
+        };
+        block.a = p->a.at + first * block.a_term_stride;
+        block.b = p->b.transposed ? frame->workspace : p->b.at + first * p->b.stride;
+        if (p->b.transposed)
+            frame->simd->transpose(frame->workspace, p->columns, p->b.at + first, p->b.stride,
+                                   p->columns, block.terms);
+        sparse_multiply(frame->simd, &block);
+    }
+}
+
+static void run_matmul(const Task *task, const Frame *frame)
+{
+    const Matmul *m = task->detail;
+    MatmulPart p = matmul_part(task, frame);
+    int a = task->reads.items[m->op == OP_MATMUL_GRAD_WEIGHT];
+    double density = sparse_density(frame_cell(frame, a), frame->rows * frame->cells[a].floats);
+    if (density < (p.b.transposed ? MOST_DENSITY_TO_TRANSPOSE : MOST_DENSITY) &&
+        p.columns >= SIMD_BLOCK && max64(m->ins, m->outs) < INT32_MAX / SPARSE_TERMS)
+        multiply_sparsely(frame, &p);
+    else
+        blas_multiply(frame->blas, p.rows, p.columns, p.terms, p.a, p.b, p.out, p.out_stride);
+}
+
+static void add_task(TaskList *list, Task task, const Convolution *cells)
 {
     task.batched = true;
     VEC_PUSH(list->arena, task.reads, cells->in[0]);
     tasks_add_simple(list, task, cells->in[1], cells->out);
+}
+
+static void add_large_matmul(TaskList *list, Op op, const Convolution *c)
+{
+    Matmul m = {op, c->x.height, c->x.channels, c->y.channels};
+    int64_t columns = op == OP_MATMUL_GRAD_INPUT ? m.ins : m.outs;
+    Task task = {
+        .run = run_matmul,
+        .detail = arena_copy(list->arena, &m, sizeof m),
+        .solo_rows =
+            op == OP_MATMUL_GRAD_WEIGHT ? list->batch_size : (int)ceil_div(BLAS_ROWS, m.positions),
+        .parts = (int)clamp64(columns / BLAS_COLUMNS / 2 * 2, 2, MAX_PIECES),
+        .cycles = (double)m.positions * (double)m.ins * (double)m.outs / 16,
+    };
+    if (op == OP_MATMUL)
+        task.workspace_bytes =
+            (columns / task.parts + 2 * SIMD_BLOCK) * SPARSE_TERMS * (int64_t)sizeof(float);
+    add_task(list, task, c);
+    list->needs_blas = true;
 }
 
 /* Each part owns some of the table's rows, and looks through the whole batch for them. */
@@ -41,7 +156,7 @@ static void add_lookup_gradient(TaskList *list, const Convolution *c)
         .parts = (int)clamp64(floats / SMALL_WEIGHT_FLOATS, 1, MAX_PIECES),
         .cycles = (double)list->cells.items[c->in[1]].floats + (double)floats / list->batch_size,
     };
-    product_add_task(list, task, c);
+    add_task(list, task, c);
 }
 
 static Image image_of(const Plan *plan, int buffer, bool flat)
@@ -79,7 +194,7 @@ void product_add_tasks(TaskList *list, const Product *product)
     if (matmul)
         c.window = window_square(1, 1);
     if (matmul && c.x.channels * c.y.channels > SMALL_WEIGHT_FLOATS)
-        matmul_add_task(list, op, &c);
+        add_large_matmul(list, op, &c);
     else if (!conv_add_sparse_tasks(list, &c))
         conv_add_tasks(list, &c);
 }

@@ -130,7 +130,6 @@ Schedule schedule_plan(Arena *arena, const Plan *plan, const Simd *simd, int bat
         for (int i = first; i < list->tasks.count; i++)
             list->tasks.items[i].step = (int)(step - plan->steps.items);
     }
-    matmul_fuse_updates(list);
     schedule.outputs = ARENA_ARRAY(arena, int, plan->graph->outputs.count);
     for (int i = 0; i < plan->graph->outputs.count; i++)
         schedule.outputs[i] = tasks_cell(list, plan->outputs[i]);

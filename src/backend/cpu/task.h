@@ -128,5 +128,3 @@ void tasks_add_total(TaskList *list, int partial, int total);
 void kernel_add_tasks(TaskList *list, const Kernel *kernel);
 void all_reduce_add_task(TaskList *list, const Product *product);
 void product_add_tasks(TaskList *list, const Product *product);
-/* Once all are added: merges each large weight gradient into the one kernel that reads it. */
-void matmul_fuse_updates(TaskList *list);
