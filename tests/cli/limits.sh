@@ -5,9 +5,12 @@ source "$ROOT/tests/support/runs.sh"
 # capped TEXT ARGUMENT... runs nntrain with 1 GiB of memory and a few seconds of CPU time.
 capped() {
     (
-        ulimit -t 5
-        # AddressSanitizer's shadow memory does not fit under any cap.
-        grep -q __asan_init "$NNTRAIN" || ulimit -v $((1 << 20))
+        # AddressSanitizer is several times slower, and its shadow memory fits under no cap.
+        if grep -q __asan_init "$NNTRAIN"; then
+            ulimit -t 60
+        else
+            ulimit -t 5 -v $((1 << 20))
+        fi
         expect_status 2 "$NNTRAIN" "${@:2}"
     )
     expect_text stderr "$1"

@@ -63,6 +63,7 @@ _Noreturn static void run_in_child(const Test *test)
     CHECK(freopen("/dev/null", "r", stdin) && mkdir(work, 0700) == 0);
     setenv("TEST_FOLDER", work, 1);
     setpgid(0, 0);
+    signal(SIGHUP, SIG_DFL); /* which nohup would leave ignored in every program under test */
     alarm(TIME_LIMIT_SECONDS);
     if (!test->body) {
         execlp("bash", "bash", "tests/support/shell.sh", test->file, test->function, NULL);
