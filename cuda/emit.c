@@ -11,6 +11,10 @@
  * code to arrive. From this many steps on, those that repeat are called and not inlined. */
 enum { MOST_INLINED_STEPS = 96 };
 
+/* So is a step of this many elements: it does not feel the call, and the compiler's time grows
+ * faster than a function's length. */
+enum { LARGE_ELEMENTS = 1024 };
+
 typedef struct {
     int function;
     const int64_t *offsets;
@@ -19,6 +23,7 @@ typedef struct {
 typedef struct {
     const char *code; /* from the parameter list on */
     int offset_count, threads;
+    bool is_large;
     VEC(const Call *) calls;
 } Function;
 
@@ -59,14 +64,16 @@ static void emit_functions(Emitter *e)
         int function = table_intern(&known, code.bytes, code.length, e->function_count);
         if (function == e->function_count)
             e->functions[e->function_count++] =
-                (Function){code.bytes, w.offsets.count, .threads = w.step->mapping.threads};
+                (Function){code.bytes, w.offsets.count, w.step->mapping.threads,
+                           .is_large = w.step->kernel.count >= LARGE_ELEMENTS};
         e->calls[i] = (Call){function, w.offsets.items};
         VEC_PUSH(e->arena, e->functions[function].calls, &e->calls[i]);
     }
     for (int i = 0; i < e->function_count; i++) {
         const Function *function = &e->functions[i];
-        bool called =
-            resident && e->launch->steps.count > MOST_INLINED_STEPS && function->calls.count > 1;
+        bool called = resident &&
+                      (function->is_large ||
+                       (e->launch->steps.count > MOST_INLINED_STEPS && function->calls.count > 1));
         text_printf(e->text, "static %s void step_%d_%d%s",
                     called ? "__device__ __noinline__" : "DEVICE", e->number, i, function->code);
     }
@@ -241,13 +248,22 @@ static void emit_resident(Emitter *e)
     text_puts(e->text, "}\n\n");
 }
 
-const char *emit_program(Arena *arena, const Plan *plan, int plan_number, const MemoryMap *map)
+int emit_program_count(const Plan *plan)
+{
+    return (int)clamp64(plan->launches.count, 1, MAX_PROGRAMS);
+}
+
+const char *emit_program(Arena *arena, const Plan *plan, int plan_number, const MemoryMap *map,
+                         int program)
 {
     Arena scratch = {0};
     Text text = {.arena = arena};
     Emitter e = {{&scratch, plan, plan_number, .map = map}, &scratch, plan, .text = &text};
     text_puts(&text, "#include \"kernels/all.cuh\"\n\n");
-    for (e.number = 0; e.number < plan->launches.count; e.number++) {
+    int programs = emit_program_count(plan);
+    if (program == programs - 1)
+        text_puts(&text, "#include \"kernels/frames.cuh\"\n\n");
+    for (e.number = program; e.number < plan->launches.count; e.number += programs) {
         e.launch = &plan->launches.items[e.number];
         if (e.launch->kind == LAUNCH_LIBRARY)
             continue;

@@ -5,6 +5,12 @@
 
 #include "memory_map.h"
 
-/* Defines `launch_N(char *memory, int frame)` for each of the plan's launches that is not a
- * library's, N being its index. */
-const char *emit_program(Arena *arena, const Plan *plan, int plan_number, const MemoryMap *map);
+/* A plan's kernels are dealt out among a few programs, which compile side by side. */
+enum { MAX_PROGRAMS = 4 };
+
+int emit_program_count(const Plan *plan);
+
+/* Defines `launch_N(char *memory, int frame)` for each launch N that is not a library's, and for
+ * which N % emit_program_count() is `program`. The last program also defines `describe_frames`. */
+const char *emit_program(Arena *arena, const Plan *plan, int plan_number, const MemoryMap *map,
+                         int program);

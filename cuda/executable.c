@@ -2,22 +2,25 @@
 
 #include "base/numbers.h"
 #include "compile/resident.h"
-#include "emit.h"
 #include "jit.h"
 
 enum { FIRST_OVERLAPPING_ARCHITECTURE = 90, MOST_OVERLAPPED_LAUNCHES = 8 };
 
-static void compile_kernels(void *context)
+static void compile_module(void *context)
 {
-    Executable *e = context;
-    const char *source = emit_program(&e->jit.arena, e->plan, e->number, e->map);
-    e->jit.ok = jit_compile(&e->jit.arena, &e->gpu->nvrtc, source, e->plan->target.architecture,
-                            &e->jit.cubin, &e->jit.error);
+    Module *m = context;
+    const Executable *e = m->owner;
+    const char *source = emit_program(&m->arena, e->plan, e->number, e->map, (int)(m - e->modules));
+    m->ok = jit_compile(&m->arena, &e->gpu->nvrtc, source, e->plan->target.architecture, &m->cubin,
+                        &m->error);
 }
 
 void executable_start_compiling(Executable *e)
 {
-    background_start(&e->jit.task, compile_kernels, e);
+    for (Module *m = e->modules; m < e->modules + emit_program_count(e->plan); m++) {
+        m->owner = e;
+        background_start(&m->task, compile_module, m);
+    }
 }
 
 static const Step *library_step(const Executable *e, int launch)
@@ -96,7 +99,8 @@ static bool load_kernel(Executable *e, int launch, Error *error)
 {
     Gpu *gpu = e->gpu;
     CUfunction *function = &e->launches[launch].function;
-    return GPU_TRY(gpu, error, cuModuleGetFunction, function, e->module,
+    return GPU_TRY(gpu, error, cuModuleGetFunction, function,
+                   e->modules[launch % emit_program_count(e->plan)].module,
                    arena_format(&gpu->arena, "launch_%d", launch)) &&
            GPU_TRY(gpu, error, cuFuncSetAttribute, *function,
                    CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
@@ -108,15 +112,23 @@ static bool load_kernel(Executable *e, int launch, Error *error)
                     CU_SHAREDMEM_CARVEOUT_MAX_SHARED));
 }
 
+static bool load_module(Gpu *gpu, Module *m, Error *error)
+{
+    background_wait(&m->task);
+    if (!m->ok)
+        *error = m->error;
+    return m->ok && GPU_TRY(gpu, error, cuModuleLoadData, &m->module, m->cubin.data);
+}
+
 bool executable_load(Executable *e, Error *error)
 {
     Gpu *gpu = e->gpu;
-    background_wait(&e->jit.task);
-    if (!e->jit.ok)
-        *error = e->jit.error;
-    bool ok =
-        e->jit.ok && GPU_TRY(gpu, error, cuModuleLoadData, &e->module, e->jit.cubin.data) &&
-        GPU_TRY(gpu, error, cuModuleGetFunction, &e->describe_frames, e->module, "describe_frames");
+    int modules = emit_program_count(e->plan);
+    bool ok = true;
+    for (int i = 0; ok && i < modules; i++)
+        ok = load_module(gpu, &e->modules[i], error);
+    ok = ok && GPU_TRY(gpu, error, cuModuleGetFunction, &e->describe_frames,
+                       e->modules[modules - 1].module, "describe_frames");
     /* A library loads its kernel and may allocate at the first call, which must not be in a
      * capture. Products write only scratch memory, so the call does no harm. */
     for (int i = 0; ok && i < e->plan->launches.count; i++)
@@ -161,8 +173,7 @@ bool executable_describe_frames(Executable *e, int batches, Error *error)
 
 void executable_free(Executable *e)
 {
-    background_wait(&e->jit.task);
-    arena_free(&e->jit.arena);
+
     for (int size = 0; size < GRAPH_SIZES; size++)
         if (e->graphs[size])
             e->gpu->cu.cuGraphExecDestroy(e->graphs[size]);
@@ -170,6 +181,10 @@ void executable_free(Executable *e)
         matmul_free(e->gpu, &e->launches[i].matmul);
         conv_free(&e->launches[i].conv);
     }
-    if (e->module)
-        e->gpu->cu.cuModuleUnload(e->module);
+    for (Module *m = e->modules; m < e->modules + MAX_PROGRAMS; m++) {
+        background_wait(&m->task);
+        arena_free(&m->arena);
+        if (m->module)
+            e->gpu->cu.cuModuleUnload(m->module);
+    }
 }

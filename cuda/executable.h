@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "base/threads.h"
-#include "memory_map.h"
+#include "emit.h"
 #include "ranks.h"
 #include "tune.h"
 
@@ -17,29 +17,35 @@ typedef struct {
     int stream;
 } BoundLaunch;
 
-/* Starts as {gpu, plan, number, map}. */
+typedef struct Executable Executable;
+
+/* One of the plan's generated programs. */
 typedef struct {
+    const Executable *owner;
+    Background task;
+    Arena arena;
+    Bytes cubin;
+    bool ok;
+    Error error;
+    CUmodule module;
+} Module;
+
+/* Starts as {gpu, plan, number, map}. */
+struct Executable {
     Gpu *gpu;
     const Plan *plan;
     int number;
     const MemoryMap *map;
     CUdeviceptr memory, workspaces[GPU_STREAMS];
 
-    struct {
-        Background task;
-        Arena arena;
-        Bytes cubin;
-        bool ok;
-        Error error;
-    } jit;
-    CUmodule module;
+    Module modules[MAX_PROGRAMS];
     CUfunction describe_frames;
     BoundLaunch *launches;
     GpuRanks *ranks;
     CUgraphExec graphs[GRAPH_SIZES];
-} Executable;
+};
 
-/* Starts to generate and compile the kernels, on another thread. */
+/* Starts to generate and compile the kernels, on other threads. */
 void executable_start_compiling(Executable *e);
 /* Raises each stream's entry of `workspace_bytes` to what the plan needs. */
 bool executable_plan_libraries(Executable *e, Tuner *tuner, int64_t *workspace_bytes, Error *error);

@@ -19,6 +19,7 @@
     H(conv_tiles, "cuda", "kernels/conv_tiles.cuh")                                                \
     H(copy, "cuda", "kernels/copy.cuh")                                                            \
     H(dense, "cuda", "kernels/dense.cuh")                                                          \
+    H(frames, "cuda", "kernels/frames.cuh")                                                        \
     H(lanes, "cuda", "kernels/lanes.cuh")                                                          \
     H(lookup, "cuda", "kernels/lookup.cuh")                                                        \
     H(map, "cuda", "kernels/map.cuh")                                                              \
@@ -78,6 +79,7 @@ static bool compile(Arena *arena, const Nvrtc *nvrtc, const char *source, const 
 bool jit_compile(Arena *arena, const Nvrtc *nvrtc, const char *source, int architecture,
                  Bytes *cubin, Error *error)
 {
+
     const Options options = {
         {arena_format(arena, "-arch=sm_%d", architecture), "-std=c++17", "-default-device", "-w"}};
     Text text = {.arena = arena};

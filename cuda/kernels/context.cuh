@@ -47,26 +47,17 @@ DEVICE Context begin_launch(char *memory, int frame_index, int row)
     return {memory, frame_index, (int)((RunState *)memory)->frames[frame_index].batch.live, row};
 }
 
-/* The first kernel of every graph: frames[i] describes the graph's batch i. One thread a frame. */
-extern "C" __global__ void describe_frames(RunState *run, int count)
+/* One copy of the shuffle serves every field. */
+inline __device__ __noinline__ uint32_t sample_number(Context c, int row)
 {
-    run->frames[threadIdx.x] = progress_frame(&run->progress, run->progress.next + threadIdx.x);
-    __syncthreads();
-    if (threadIdx.x == 0)
-        run->progress.next += count;
-}
-
-DEVICE int partner_of(Context c, int row)
-{
-    return (int)cursor_partner(&c.frame().batch, c.row + row) - c.row;
+    return cursor_sample(&c.run()->progress.cursor, &c.frame().batch, c.row + row);
 }
 
 /* The sample, of `count` elements, that a live row holds. */
 template <class T> DEVICE const T *sample_of(Context c, int column, int row, size_t count)
 {
     const T *const *columns = (const T *const *)(c.run() + 1);
-    return columns[column] +
-           count * cursor_sample(&c.run()->progress.cursor, &c.frame().batch, c.row + row);
+    return columns[column] + count * sample_number(c, row);
 }
 
 /* Where element i lies in a buffer that leaves GAP elements unused after every LINE. */

@@ -102,7 +102,7 @@ DEVICE void conv_filter_tiles(unsigned thread, const bf16 *x, const bf16 *dy, El
             anchor(dy, (start + a.line) * C::Y_PITCH + min(top + 16 * i + 8 * a.half, C::OUT - 8));
 
     Tile<DOWN, ACROSS> tile;
-#pragma unroll(STEPS <= 20 ? STEPS : 4)
+#pragma unroll(STEPS <= 4 ? STEPS : 2)
     for (int step = 0; step < STEPS; step++) {
         unsigned first = start + 16 * step;
         auto gradients = [&](int i) {

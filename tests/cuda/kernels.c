@@ -1,5 +1,6 @@
 /* Generated code compiles. This needs NVRTC, but no GPU. */
 #include "base/numbers.h"
+#include "base/text.h"
 #include "emit.h"
 #include "jit.h"
 #include "support/programs.h"
@@ -14,7 +15,10 @@ static const char *source_of(Arena *arena, const Graph *graph, Target target, in
     Error error;
     CHECK_OK(plan_compile(arena, graph, target, batch_size, plan, &error), error);
     MemoryMap map = memory_map(arena, plan, 1, 4);
-    return emit_program(arena, plan, 0, &map);
+    Text source = {.arena = arena};
+    for (int program = 0; program < emit_program_count(plan); program++)
+        text_puts(&source, emit_program(arena, plan, 0, &map, program));
+    return text_string(&source);
 }
 
 static Bytes compiled(Arena *arena, const char *source, int architecture)
