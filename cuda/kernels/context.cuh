@@ -47,17 +47,17 @@ DEVICE Context begin_launch(char *memory, int frame_index, int row)
     return {memory, frame_index, (int)((RunState *)memory)->frames[frame_index].batch.live, row};
 }
 
-/* One copy of the shuffle serves every field. */
-inline __device__ __noinline__ uint32_t sample_number(Context c, int row)
+DEVICE int partner_of(Context c, int row)
 {
-    return cursor_sample(&c.run()->progress.cursor, &c.frame().batch, c.row + row);
+    return (int)cursor_partner(&c.frame().batch, c.row + row) - c.row;
 }
 
 /* The sample, of `count` elements, that a live row holds. */
 template <class T> DEVICE const T *sample_of(Context c, int column, int row, size_t count)
 {
     const T *const *columns = (const T *const *)(c.run() + 1);
-    return columns[column] + count * sample_number(c, row);
+    return columns[column] +
+           count * cursor_sample(&c.run()->progress.cursor, &c.frame().batch, c.row + row);
 }
 
 /* Where element i lies in a buffer that leaves GAP elements unused after every LINE. */

@@ -10,8 +10,3 @@ extern "C" __global__ void describe_frames(RunState *run, int count)
     if (threadIdx.x == 0)
         run->progress.next += count;
 }
-
-DEVICE int partner_of(Context c, int row)
-{
-    return (int)cursor_partner(&c.frame().batch, c.row + row) - c.row;
-}
