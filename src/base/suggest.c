@@ -64,11 +64,18 @@ const char *suggest(Arena *arena, const char *word, const char *const *candidate
     return suggestion_text(arena, &suggestion);
 }
 
+static const char *skip_separators(const char *text)
+{
+    while (*text == '_' || *text == '-')
+        text++;
+    return text;
+}
+
 bool words_alike(const char *a, const char *b)
 {
     for (;; a++, b++) {
-        a += strspn(a, "_-");
-        b += strspn(b, "_-");
+        a = skip_separators(a);
+        b = skip_separators(b);
         if (!same_letter(*a, *b))
             return false;
         if (!*a)
