@@ -73,8 +73,22 @@ accuracy_gate() {
 gate_mnist_conv() { accuracy_gate mnist_conv mnist test .metrics.test.accuracy 0.986; }
 gate_mnist_mlp() { accuracy_gate mnist_mlp mnist val .metrics.val.accuracy 0.955; }
 gate_mnist_conv_plateau() { accuracy_gate mnist_conv_plateau mnist best .best.value 0.99; }
+
+checksum() { "$nntrain" info "$work/$1" --json | jq -r .tensor_checksum; }
+
+# A second run, stopped part way and resumed, must end in the same tensors.
 gate_fashion_resnet9() {
-    accuracy_gate fashion_resnet9 fashion-mnist test .metrics.test.accuracy 0.943
+    needs fashion-mnist "scripts/get-data.sh fashion-mnist"
+    local path=data.path=$data/fashion-mnist events same=false
+    events=$(
+        train fashion_resnet9 fashion "$path"
+        train fashion_resnet9 fashion-again "$path" train.time_limit=1s
+        train fashion_resnet9 fashion-again "$path" --resume
+    )
+    [[ $(checksum fashion) != "$(checksum fashion-again)" ]] || same=true
+    judge "(.[1].reason == \"time_limit\" and $same) as \$exact | .[0].metrics.test.accuracy |
+        [. >= 0.943 and \$exact,
+         \"test accuracy \(percent), gate 94.3%; repeats and resumes exactly: \(\$exact)\"]" <<<"$events"
 }
 
 gate_mnist_fast() {

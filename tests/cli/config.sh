@@ -31,6 +31,40 @@ test_every_editor_gives_the_same_run() {
     [[ $(cd configs && train_briefly <(cat clean.yaml)) == "$wanted" ]]
 }
 
+# Prints what a config trains to, or for a ResNet, which would take too long, its plan. The sample stands
+# in for data that is not shipped.
+run_shipped() {
+    local data=() files=$ROOT/data/mnist-sample/t10k
+    case $1 in
+    */fashion* | */cifar* | */ising*)
+        data=("data={train: {x: $files-images-idx3-ubyte.gz, y: $files-labels-idx1-ubyte.gz}}"
+            callbacks=null weights=null)
+        ;;
+    esac
+    if [[ $1 == *resnet* ]]; then
+        "$NNTRAIN" check "$1" "${data[@]}" --plan
+    else
+        train_briefly "$1" "${data[@]}" 2>/dev/null
+    fi
+}
+
+test_every_shipped_config_survives_windows() {
+    mkdir clean notepad powershell data
+    ln -s "$ROOT"/data/{mnist-sample,scores,*.csv} data/
+    local config editor wanted
+    for config in "$ROOT"/configs/*.yaml; do
+        cp "$config" clean/
+        as_notepad <"$config" >"notepad/${config##*/}"
+        as_powershell <"$config" >"powershell/${config##*/}"
+    done
+    for config in clean/*.yaml; do
+        wanted=$(run_shipped "$config")
+        for editor in notepad powershell; do
+            [[ $(run_shipped "$editor/${config#clean/}") == "$wanted" ]] || fail "$editor changes $config"
+        done
+    done
+}
+
 test_the_manuals_example_takes_overrides() {
     mkdir configs
     awk '/^```yaml/ {on = 1; next} on && /^```/ {exit} on' "$ROOT/docs/config.md" >configs/a.yaml
