@@ -3,6 +3,7 @@
 #include "base/suggest.h"
 #include "model/function.h"
 #include "model/layer.h"
+#include "model/model.h"
 
 #include <string.h>
 
@@ -20,6 +21,7 @@ typedef struct {
     Uses *network_uses;
     LabelUse use;
     int depth;
+    int layers; /* seen so far; past the limit the config is refused, so the rest do not matter */
 } Scan;
 
 static void scan_layers(Scan *scan, Uses *uses, const Tree *layers, const char *input);
@@ -130,7 +132,7 @@ static const LayerKind *kind_of(const Tree *layer)
 static void scan_layers(Scan *scan, Uses *uses, const Tree *layers, const char *input)
 {
     scan->depth++;
-    for (int i = 0; item_at(layers, i); i++, input = NULL) {
+    for (int i = 0; item_at(layers, i) && scan->layers++ < MODEL_MAX_LAYERS; i++, input = NULL) {
         const Tree *layer = item_at(layers, i);
         const LayerKind *kind = kind_of(layer);
         if (tree_get(layer, "from"))
