@@ -132,7 +132,6 @@ test_every_link_leads_somewhere() {
         while read -r link; do
             file=${page%/*}/${link%%#*}
             [[ $link != \#* ]] || file=$page
-            [[ $link != docs/speed.svg ]] || continue
             [[ -e $file && ($link != *#* || " $(anchors "$file") " == *" ${link#*#} "*) ]] ||
                 broken+=("${page#"$ROOT/"}: $link")
         done < <(links "$page")
