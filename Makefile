@@ -55,7 +55,7 @@ $(BUILD)/libnntrain.a: $(OBJECTS) $(BUILD)/objects
 	@$(AR) rcs $@ $(OBJECTS)
 
 $(BUILD)/tests/%.o: private INCLUDES += -Itests
-$(BUILD)/src/cli/report.o: src/cli/report/head.html src/cli/report/style.css
+$(BUILD)/src/report/report.o: src/report/head.html src/report/style.css
 # The CPU's inner loops vectorise only with these. Unlike -ffast-math, they keep NaN and infinity.
 $(BUILD)/src/backend/cpu/simd_%.o: private ALL_CFLAGS += \
 	-O3 -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast

@@ -18,7 +18,9 @@ declare -A arrows=(
     [backend/cpu]="backend"
     [train]="program backend"
     [export]="program"
-    [cli]="train export backend/cpu cuda"
+    [report]="train"
+    [reference]="train"
+    [cli]="report reference export backend/cpu cuda"
     [cuda]="backend"
     [cuda/kernels]=""
 )

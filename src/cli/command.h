@@ -1,11 +1,10 @@
 /* The commands. A new one is a file that defines a Command, and a line here and in commands.c. */
 #pragma once
 
+#include "base/version.h"
 #include "cli/arguments.h"
 #include "cli/device.h"
 #include "cli/display.h"
-
-#define NNTRAIN_VERSION "0.1.0"
 
 /* What a command works with. It lasts until the process ends. */
 typedef struct {

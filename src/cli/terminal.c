@@ -3,7 +3,6 @@
 #include "base/numbers.h"
 
 #include <errno.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -134,42 +133,4 @@ void listing_print(const Listing *listing, FILE *stream)
         terminal_print(stream, first ? STYLE_PLAIN : STYLE_BOLD, "%.*s\n", (int)row.length,
                        row.bytes);
     }
-}
-
-const char *format_count(Arena *arena, int64_t count)
-{
-    if (count < 1000)
-        return arena_format(arena, "%d", (int)count);
-    return arena_format(arena, "%s,%03d", format_count(arena, count / 1000), (int)(count % 1000));
-}
-
-const char *format_rough(Arena *arena, double number)
-{
-    static const char *const prefixes[] = {"", "k", "M", "G", "T", "P"};
-    int prefix = 0;
-    for (; number >= 999.5 && prefix < COUNT_OF(prefixes) - 1; prefix++)
-        number /= 1000;
-    return arena_format(arena, "%.3g%s", number, prefixes[prefix]);
-}
-
-const char *format_duration(Arena *arena, double seconds)
-{
-    if (seconds < 1e-3)
-        return arena_format(arena, "%.1f us", seconds * 1e6);
-    if (seconds < 0.1)
-        return arena_format(arena, "%.2f ms", seconds * 1e3);
-    if (seconds < 60)
-        return arena_format(arena, "%.*f s", seconds < 10 ? 2 : 1, seconds);
-    double large = floor(seconds / (seconds < 3600 ? 60 : 3600));
-    if (seconds < 3600)
-        return arena_format(arena, "%.0fm %02.0fs", large, floor(fmod(seconds, 60)));
-    return arena_format(arena, "%.0fh %02.0fm", large, floor(fmod(seconds / 60, 60)));
-}
-
-const char *format_metric(Arena *arena, double value)
-{
-    if (isnan(value))
-        return "nan";
-    bool is_ordinary = value == 0 || (fabs(value) >= 1e-3 && fabs(value) < 1e5);
-    return arena_format(arena, is_ordinary ? "%.4f" : "%.3e", value);
 }

@@ -2,6 +2,7 @@
  * are shown as escapes, and can never drive the terminal. */
 #pragma once
 
+#include "base/humanize.h"
 #include "base/text.h"
 
 #include <stdint.h>
@@ -33,12 +34,3 @@ PRINTF_LIKE(2, 3) void listing_add(Listing *listing, const char *format, ...);
 /* A cell for each of the words, which end with NULL. */
 void listing_add_words(Listing *listing, const char *const *words);
 void listing_print(const Listing *listing, FILE *stream);
-
-/* "16,938" */
-const char *format_count(Arena *arena, int64_t count);
-/* "812", "6.52M" */
-const char *format_rough(Arena *arena, double number);
-/* "19.5 us", "0.31 s", "4m 05s", "2h 10m" */
-const char *format_duration(Arena *arena, double seconds);
-/* "0.9901", "1.234e-05" */
-const char *format_metric(Arena *arena, double value);

@@ -1,8 +1,8 @@
 /* What starts a run, and what reads a run's own output back. */
 #include "cli/arguments.h"
-#include "cli/report/sections.h"
 #include "cli/summary.h"
 #include "fuzz/targets.h"
+#include "report/sections.h"
 #include "train/progress.h"
 #include "train/run_log.h"
 #include "world/world.h"

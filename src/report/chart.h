@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "cli/report/records.h"
+#include "report/records.h"
 
 /* style.css has the classes c0 to c7. */
 enum { CHART_COLOURS = 8 };

@@ -2,9 +2,9 @@
  */
 #pragma once
 
-#include "cli/report/html.h"
-#include "cli/report/records.h"
-#include "cli/scoring.h"
+#include "report/findings.h"
+#include "report/html.h"
+#include "report/records.h"
 
 /* One run's main figures. */
 void section_figures(Text *page, const Records *records);
@@ -12,9 +12,9 @@ void section_figures(Text *page, const Records *records);
 bool section_ranking(Text *page, const Records *records, Error *error);
 void section_curves(Text *page, const Records *records);
 
-/* These two are of a scoring that has a confusion. `subject` says what was scored. */
-void section_confusion(Text *page, const Scoring *scoring, const char *subject);
-bool section_mistakes(Text *page, const Scoring *scoring, Error *error);
+/* These two are of findings that have a confusion. `subject` says what was scored. */
+void section_confusion(Text *page, const Findings *findings, const char *subject);
+bool section_mistakes(Text *page, const Findings *findings, Error *error);
 
 /* The last picture of the sample callback. */
 bool section_sample(Text *page, const Record *run, Error *error);

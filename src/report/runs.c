@@ -1,6 +1,6 @@
 /* The sections that come from run directories alone. */
-#include "cli/report/chart.h"
-#include "cli/report/sections.h"
+#include "report/chart.h"
+#include "report/sections.h"
 #include "train/run_dir.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The sections that compare runs. */
-#include "cli/report/chart.h"
-#include "cli/report/sections.h"
 #include "config/resolved.h"
+#include "report/chart.h"
+#include "report/sections.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "cli/catalog.h"
+#include "reference/catalog.h"
 
 #include "data/spec.h"
 #include "program/augment.h"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/file.h"
+#include "base/humanize.h"
 #include "base/text.h"
 
 /* Safe in an element and in a quoted attribute. A byte that is not UTF-8 becomes U+FFFD. */

@@ -1,8 +1,8 @@
 #include "base/text.h"
-#include "cli/catalog.h"
-#include "cli/reference.h"
 #include "config/values.h"
 #include "model/function.h"
+#include "reference/catalog.h"
+#include "reference/reference.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,8 +1,9 @@
 /* The manual page and the completion script. */
-#include "cli/catalog.h"
-#include "cli/command.h"
-#include "cli/reference.h"
+#include "base/text.h"
+#include "base/version.h"
 #include "program/spec.h"
+#include "reference/catalog.h"
+#include "reference/reference.h"
 
 static const char man_head[] =
     ".TH NNTRAIN 1 \"\" \"nntrain " NNTRAIN_VERSION "\"\n"
@@ -49,37 +50,36 @@ static void put_roff(Text *text, const char *prose)
         text_puts(text, "\n");
 }
 
-static void put_man_flags(Text *text, const Flag *flags)
+static void put_man_flags(Text *text, FlagsHelp flags)
 {
-    for (const Flag *flag = flags; flag && flag->name; flag++) {
+    VEC_EACH (flag, flags) {
         text_puts(text, ".TP\n.B ");
-        put_roff(text, flag_spelling(text->arena, flag));
+        put_roff(text, flag->spelling);
         put_roff(text, flag->help);
     }
 }
 
-const char *reference_man_page(Arena *arena)
+const char *reference_man_page(Arena *arena, const Help *help)
 {
     Text text = {.arena = arena};
     text_puts(&text, man_head);
-    for (int i = 0; command_at(i); i++) {
-        const Command *command = command_at(i);
+    VEC_EACH (command, help->commands) {
         text_printf(&text, ".SS %s\n.B nntrain %s\n", command->name, command->name);
         put_roff(&text, command->usage);
         text_puts(&text, ".PP\n");
         put_roff(&text, command->summary);
         put_roff(&text, command->details);
-        put_man_flags(&text, command->syntax.flags);
+        put_man_flags(&text, command->flags);
     }
     text_puts(&text, ".SH OPTIONS OF EVERY COMMAND\n");
-    put_man_flags(&text, common_flags);
+    put_man_flags(&text, help->common_flags);
     text_puts(&text, man_tail);
     return text_string(&text);
 }
 
-static void put_flag_names(Text *text, const Flag *flags)
+static void put_flag_names(Text *text, FlagsHelp flags)
 {
-    for (const Flag *flag = flags; flag && flag->name; flag++)
+    VEC_EACH (flag, flags)
         text_printf(text, " %s", flag->name);
 }
 
@@ -119,29 +119,30 @@ static const char completion_tail[] =
     "}\n"
     "complete -o default -F _nntrain nntrain\n";
 
-static void put_case(Text *text, const char *pattern, const Command *command)
+static void put_case(Text *text, const char *pattern, const CommandHelp *command,
+                     FlagsHelp common_flags)
 {
     text_printf(text, "    %s) overrides=%s flags='", pattern,
-                command->syntax.takes_overrides ? "yes" : "''");
-    put_flag_names(text, command->syntax.flags);
+                command->takes_overrides ? "yes" : "''");
+    put_flag_names(text, command->flags);
     put_flag_names(text, common_flags);
     text_puts(text, "' ;;\n");
 }
 
-const char *reference_bash_completion(Arena *arena)
+const char *reference_bash_completion(Arena *arena, const Help *help)
 {
     Text text = {.arena = arena};
     text_puts(&text, "# Completion for nntrain, from `nntrain reference --bash`.\n"
                      "_nntrain() {\n"
                      "    local word=$2 flags overrides commands='");
-    for (int i = 0; command_at(i); i++)
-        text_printf(&text, " %s", command_at(i)->name);
+    VEC_EACH (command, help->commands)
+        text_printf(&text, " %s", command->name);
     text_puts(&text, "'\n    local keys='\n");
     put_keys(&text, "", &spec_schema);
     text_puts(&text, "    '\n    COMPREPLY=()\n    case ${COMP_WORDS[1]} in\n");
-    for (int i = 0; command_at(i); i++)
-        put_case(&text, command_at(i)->name, command_at(i));
-    put_case(&text, "*", &train_command);
+    VEC_EACH (command, help->commands)
+        put_case(&text, command->name, command, help->common_flags);
+    put_case(&text, "*", help->commands.items, help->common_flags);
     text_puts(&text, "    esac\n");
     text_puts(&text, completion_tail);
     return text_string(&text);

@@ -1,7 +1,6 @@
-#include "cli/report/html.h"
+#include "report/html.h"
 
 #include "base/utf8.h"
-#include "cli/terminal.h"
 
 #include <math.h>
 #include <string.h>

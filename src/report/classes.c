@@ -1,5 +1,5 @@
 /* The sections on a classifier. */
-#include "cli/report/sections.h"
+#include "report/sections.h"
 
 #include "formats/image.h"
 
@@ -103,17 +103,17 @@ static void put_class_list(Text *page, const Confusion *confusion)
     text_puts(page, "</table></div>\n");
 }
 
-void section_confusion(Text *page, const Scoring *scoring, const char *subject)
+void section_confusion(Text *page, const Findings *findings, const char *subject)
 {
     text_printf(page,
                 "<section><h2>Confusion <small>of %s on %s %s samples</small></h2>"
                 "<div class='pair'>",
                 html_text(page, subject),
-                format_count(page->arena, scoring->event.eval.score.samples),
-                split_name(scoring->split));
-    if (scoring->confusion->classes->count <= MOST_MATRIX_CLASSES)
-        put_matrix(page, scoring->confusion);
-    put_class_list(page, scoring->confusion);
+                format_count(page->arena, findings->dataset->splits[findings->split].count),
+                split_name(findings->split));
+    if (findings->confusion->classes->count <= MOST_MATRIX_CLASSES)
+        put_matrix(page, findings->confusion);
+    put_class_list(page, findings->confusion);
     text_puts(page, "</div></section>\n");
 }
 
@@ -154,10 +154,10 @@ static bool put_picture(Text *page, const Field *field, const void *rows, int64_
     return true;
 }
 
-bool section_mistakes(Text *page, const Scoring *scoring, Error *error)
+bool section_mistakes(Text *page, const Findings *findings, Error *error)
 {
-    const Confusion *confusion = scoring->confusion;
-    const Dataset *dataset = &scoring->experiment->dataset;
+    const Confusion *confusion = findings->confusion;
+    const Dataset *dataset = findings->dataset;
     int images = find_images(dataset->fields);
     if (!confusion->mistake_count)
         return true;
@@ -168,7 +168,7 @@ bool section_mistakes(Text *page, const Scoring *scoring, Error *error)
         text_puts(page, "<figure class='card'>");
         if (images >= 0 &&
             !put_picture(page, &dataset->fields.items[images],
-                         dataset->splits[scoring->split].rows[images], mistake->sample, error))
+                         dataset->splits[findings->split].rows[images], mistake->sample, error))
             return false;
         text_printf(page,
                     "<figcaption><b>%s</b> &rarr; <b class='wrong'>%s</b>"

@@ -1,4 +1,4 @@
-#include "cli/report/records.h"
+#include "report/records.h"
 
 #include "base/numbers.h"
 #include "config/tree.h"

@@ -1,9 +1,9 @@
 /* The JSON Schema, in draft 7, which editors know best. It cannot follow `extends`, so any key may
  * be absent or null; and since any number may be arithmetic, a string will do for one. */
 #include "base/json.h"
-#include "cli/catalog.h"
-#include "cli/reference.h"
 #include "config/values.h"
+#include "reference/catalog.h"
+#include "reference/reference.h"
 
 #include <math.h>
 #include <string.h>

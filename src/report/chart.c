@@ -1,6 +1,6 @@
-#include "cli/report/chart.h"
+#include "report/chart.h"
 
-#include "cli/report/html.h"
+#include "report/html.h"
 
 #include <float.h>
 #include <math.h>

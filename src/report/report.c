@@ -1,0 +1,62 @@
+#include "report/report.h"
+
+#include "base/version.h"
+#include "report/sections.h"
+
+/* Defines `name` as the text of a file. The Makefile knows that this object depends on them. */
+#define EMBED(name, path)                                                                          \
+    __asm__(".pushsection .rodata\n.global " #name "\n.hidden " #name "\n" #name ":\n"             \
+            ".incbin \"" path "\"\n.byte 0\n.popsection\n");                                       \
+    extern const char name[] /* NOLINT(bugprone-macro-parentheses): a declarator */
+
+EMBED(report_head, "src/report/head.html");
+EMBED(report_style, "src/report/style.css");
+
+static void put_header(Text *page, const Records *records, const char *title)
+{
+    Arena *arena = page->arena;
+    const Record *run = records->runs.items;
+    title = html_text(page, title);
+    text_printf(page, "%s<title>%s</title>\n<style>\n%s</style>\n<header><h1>%s</h1><p>",
+                report_head, title, report_style, title);
+    if (records->runs.count > 1)
+        text_printf(page, "%s runs, ranked by their last %s %s",
+                    format_count(arena, records->runs.count), html_text(page, records->split),
+                    html_text(page, records->metric));
+    else
+        text_printf(page, "%s at step %s, epoch %s &middot; %s, %s, %s engine", record_outcome(run),
+                    format_count(arena, run->step), format_count(arena, run->epoch),
+                    html_text(page, run->device), html_text(page, run->precision),
+                    html_text(page, run->engine));
+    text_puts(page, "</p></header>\n");
+}
+
+static bool put_findings(Text *page, const Findings *findings, const char *subject, Error *error)
+{
+    if (findings->failure)
+        text_printf(
+            page,
+            "<section><h2>Confusion</h2><p class='card faint'>Not measured: %s</p></section>\n",
+            html_text(page, findings->failure));
+    if (!findings->confusion)
+        return true;
+    section_confusion(page, findings, subject);
+    return section_mistakes(page, findings, error);
+}
+
+bool report_write(Text *page, const char *title, const Records *records, const Findings *findings,
+                  Error *error)
+{
+    const Record *best = records->runs.items;
+    put_header(page, records, title);
+    if (records->runs.count == 1)
+        section_figures(page, records);
+    else if (!section_ranking(page, records, error))
+        return false;
+    section_curves(page, records);
+    if (!put_findings(page, findings, best->name, error) || !section_sample(page, best, error))
+        return false;
+    section_config(page, best);
+    text_puts(page, "<footer>Made by nntrain " NNTRAIN_VERSION "</footer>\n</html>\n");
+    return true;
+}
