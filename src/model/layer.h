@@ -16,6 +16,8 @@ typedef struct {
     /* Undoes `lower`, which then also reports to lowering_add_logdet. */
     LayerLowering *invert;
     bool takes_labels; /* its input holds class indices */
+    bool takes_images; /* its input is [height, width, channels] */
+    bool changes_axes; /* its result may be an image even if its input is not */
 } LayerKind;
 
 #define LAYER(name) extern const LayerKind name##_layer;

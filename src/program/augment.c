@@ -1,5 +1,6 @@
 #include "program/augment.h"
 
+#include "base/suggest.h"
 #include "model/layer.h"
 #include "model/tensor.h"
 
@@ -19,6 +20,7 @@ typedef struct {
     void (*move)(Lowering *lw, const void *options, Grid *grid);
     Value (*alter)(Lowering *lw, const void *options, Value x);
     Value (*mix)(Lowering *lw, const void *options);
+    bool takes_images;
 } AugmentationKind;
 
 static Grid grid_of(Graph *g, Value image)
@@ -132,13 +134,15 @@ static const Option noise_options[] = {
 };
 
 static const AugmentationKind kinds[] = {
-    {{.name = "flip", .help = "Mirrors half of the images from left to right."}, .move = flip_move},
+    {{.name = "flip", .help = "Mirrors half of the images from left to right."},
+     .move = flip_move,
+     .takes_images = true},
     {SCHEMA("translate", TranslateOptions, translate_options,
             .help = "Shifts each image, and fills the gap with black."),
-     .move = translate_move},
+     .move = translate_move, .takes_images = true},
     {SCHEMA("cutout", CutoutOptions, cutout_options,
             .help = "Zeroes a rectangle round a random pixel."),
-     .alter = cutout_alter},
+     .alter = cutout_alter, .takes_images = true},
     {SCHEMA("noise", NoiseOptions, noise_options, .help = "Adds normal noise to each element."),
      .alter = noise_alter},
     {SCHEMA("mixup", MixupOptions, mixup_options,
@@ -160,6 +164,19 @@ static const Schema common_schema = SCHEMA("augmentation", AugmentationCommon, c
 
 const Variants augmentation_variants = {
     .name = "augmentation", .at = schema_at, .common = &common_schema};
+
+void augment_add_images(Config *config, Names *images)
+{
+    const Tree *list = tree_get(tree_get(config->root, "data"), "augment");
+    for (int i = 0; list && i < (list->kind == TREE_LIST ? list->count : 1); i++) {
+        const Tree *item = list->kind == TREE_LIST ? list->items[i] : list;
+        const Tree *type = item->kind == TREE_MAP ? tree_get(item, "type") : item;
+        const Tree *field = tree_get(item, "field");
+        for (int k = 0; type && type->text && k < COUNT_OF(kinds); k++)
+            if (kinds[k].takes_images && words_alike(type->text, kinds[k].schema.name))
+                VEC_PUSH(config->arena, *images, field && field->text ? field->text : "x");
+    }
+}
 
 /* The kind of item `index` if it is for that field, and it is then the site of errors and streams.
  */

@@ -1,6 +1,7 @@
 /* Random changes to the training samples, drawn in the graph. */
 #pragma once
 
+#include "base/file.h"
 #include "model/lowering.h"
 
 extern const Variants augmentation_variants;
@@ -9,6 +10,10 @@ extern const Variants augmentation_variants;
 typedef struct {
     const char *field;
 } AugmentationCommon;
+
+/* Adds the fields that the config's augmentations need to be images. Like fields_used_as, it works
+ * on the config's text, before the data is loaded. */
+void augment_add_images(Config *config, Names *images);
 
 /* Applies those of the list that move the field's pixels, all in one look-up. They act on the
  * values as stored, so that what moves in from outside is black. */

@@ -3,9 +3,10 @@
 #include "base/suggest.h"
 #include "config/resolved.h"
 #include "data/spec.h"
-#include "model/labels.h"
+#include "model/field_uses.h"
 #include "model/layer.h"
 #include "model/optimizer.h"
+#include "program/augment.h"
 #include "program/objective.h"
 
 #include <stdlib.h>
@@ -147,7 +148,9 @@ bool spec_read(Config *config, Spec *spec, Error *error)
     TrainSpec *train = &spec->train;
     if (!train->epochs && !train->steps && train->time_limit.unit == INTERVAL_NONE)
         train->epochs = 1;
-    spec->labels = labels_find(config, AS_LABELS);
-    spec->chances = labels_find(config, AS_CHANCES);
+    spec->labels = fields_used_as(config, AS_LABELS);
+    spec->chances = fields_used_as(config, AS_CHANCES);
+    spec->images = fields_used_as(config, AS_IMAGES);
+    augment_add_images(config, &spec->images);
     return read_name(spec, error) && read_device(spec, error);
 }

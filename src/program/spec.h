@@ -59,6 +59,7 @@ typedef struct {
 
     Names labels;  /* the names that are used as labels, for DataRequest.labels */
     Names chances; /* likewise for DataRequest.chances */
+    Names images;  /* and for DataRequest.images */
     int ranks;     /* not from the config: set above 1 to build for a data-parallel job */
 } Spec;
 

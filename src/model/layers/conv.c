@@ -83,10 +83,12 @@ static Value conv_transpose_lower(Lowering *lw, const void *options, Value x)
 const LayerKind conv_layer = {
     SCHEMA("conv", ConvOptions, conv_options, .help = "A two-dimensional convolution."),
     .lower = conv_lower,
+    .takes_images = true,
 };
 
 const LayerKind conv_transpose_layer = {
     SCHEMA("conv_transpose", ConvOptions, conv_options,
            .help = "The transpose of a convolution, whose stride enlarges the image."),
     .lower = conv_transpose_lower,
+    .takes_images = true,
 };

@@ -33,5 +33,6 @@ const LayerKind embedding_layer = {
     SCHEMA("embedding", EmbeddingOptions, embedding_options,
            .help = "A learned vector for each class."),
     .lower = embedding_lower,
+    .changes_axes = true,
     .takes_labels = true,
 };

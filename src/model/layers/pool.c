@@ -70,20 +70,24 @@ static Value global_max_pool_lower(Lowering *lw, NO_OPTIONS, Value x)
 const LayerKind max_pool_layer = {
     SCHEMA("max_pool", PoolOptions, pool_options, .help = "The largest value in each window."),
     .lower = max_pool_lower,
+    .takes_images = true,
 };
 
 const LayerKind avg_pool_layer = {
     SCHEMA("avg_pool", PoolOptions, pool_options,
            .help = "The mean of each window, with padding counted as zeros."),
     .lower = avg_pool_lower,
+    .takes_images = true,
 };
 
 const LayerKind global_avg_pool_layer = {
     {.name = "global_avg_pool", .help = "The mean of each channel, as a vector."},
     .lower = global_avg_pool_lower,
+    .changes_axes = true,
 };
 
 const LayerKind global_max_pool_layer = {
     {.name = "global_max_pool", .help = "The largest value of each channel, as a vector."},
     .lower = global_max_pool_lower,
+    .changes_axes = true,
 };

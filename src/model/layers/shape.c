@@ -95,6 +95,7 @@ const LayerKind flatten_layer = {
     {.name = "flatten",
      .help = "All of a sample's elements as one vector, an image's channel by channel."},
     .lower = flatten_lower,
+    .changes_axes = true,
     .invert = rearrange_invert,
 };
 
@@ -102,6 +103,7 @@ const LayerKind reshape_layer = {
     SCHEMA("reshape", ReshapeOptions, reshape_options,
            .help = "The same elements in another shape, an image's channel by channel."),
     .lower = reshape_lower,
+    .changes_axes = true,
     .invert = rearrange_invert,
 };
 
@@ -109,4 +111,5 @@ const LayerKind upsample_layer = {
     SCHEMA("upsample", UpsampleOptions, upsample_options,
            .help = "Enlarges an image by repeating its pixels."),
     .lower = upsample_lower,
+    .takes_images = true,
 };
