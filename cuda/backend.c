@@ -2,7 +2,7 @@
 
 #include "base/numbers.h"
 #include "budget.h"
-#include "compile/launch.h"
+#include "compile/gpu/launch.h"
 #include "kernels/run_state.h"
 #include "profile.h"
 #include "replay.h"

@@ -2,9 +2,9 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "compile/launch.h"
+#include "compile/gpu/launch.h"
+#include "library/tune.h"
 #include "memory_map.h"
-#include "tune.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 # Adds the GPU back end to the build, if the headers of the CUDA toolkit and cuDNN are found. Nothing
-# of NVIDIA's is linked: cuda/libraries.c opens the libraries at run time. CUDNN_HOME may name a cuDNN
+# of NVIDIA's is linked: cuda/runtime/libraries.c opens the libraries at run time. CUDNN_HOME may name a cuDNN
 # that lies apart from the toolkit, and NCCL_HOME an NCCL, which only training on several GPUs needs.
 
 CUDA_ROOTS = $(CUDNN_HOME) $(NCCL_HOME) $(CUDA_HOME)
@@ -7,7 +7,7 @@ CUDA_INCLUDES := $(addprefix -isystem ,$(filter-out /usr/include,$(wildcard $(ad
 CUDA_FOLDERS := $(wildcard $(addsuffix /lib64/,$(CUDA_ROOTS)) $(addsuffix /lib/,$(CUDA_ROOTS)))
 
 ifndef CUDA
-CUDA := $(if $(shell $(CC) $(CUDA_INCLUDES) $(CPPFLAGS) -M cuda/libraries.h -Isrc 2>/dev/null),yes,no)
+CUDA := $(if $(shell $(CC) $(CUDA_INCLUDES) $(CPPFLAGS) -M cuda/runtime/libraries.h -Isrc 2>/dev/null),yes,no)
 endif
 
 ifeq ($(CUDA),yes)
@@ -15,10 +15,10 @@ SOURCES := $(filter-out src/backend/no_cuda.c,$(SOURCES)) $(call sources_in,cuda
 ifndef NCCL
 NCCL := $(if $(shell $(CC) $(CUDA_INCLUDES) $(CPPFLAGS) -M -include nccl.h -x c /dev/null 2>/dev/null),yes,no)
 endif
-SOURCES := $(filter-out cuda/$(if $(filter yes,$(NCCL)),no_nccl,ranks).c,$(SOURCES))
+SOURCES := $(filter-out cuda/runtime/$(if $(filter yes,$(NCCL)),no_nccl,ranks).c,$(SOURCES))
 comma = ,
 INCLUDES += -Icuda $(CUDA_INCLUDES) -DCUDA_LIBRARY_FOLDERS=$(subst $(empty) ,,$(CUDA_FOLDERS:%=\"%\"$(comma)))
-$(BUILD)/cuda/jit.o: $(wildcard cuda/kernels/*) src/base/portable.h src/base/random.h src/ir/cursor.h \
+$(BUILD)/cuda/runtime/jit.o: $(wildcard cuda/kernels/*) src/base/portable.h src/base/random.h src/ir/cursor.h \
 	src/ir/scalar_ops.def
 else
 TEST_SOURCES := $(filter-out tests/cuda/%,$(TEST_SOURCES))

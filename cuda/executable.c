@@ -1,7 +1,7 @@
 #include "executable.h"
 
 #include "base/numbers.h"
-#include "compile/resident.h"
+#include "compile/gpu/resident.h"
 
 /* An older driver's graphs have no edges that let kernels overlap. */
 enum { FIRST_OVERLAPPING_ARCHITECTURE = 90, FIRST_OVERLAPPING_DRIVER = 12030 };

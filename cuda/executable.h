@@ -3,9 +3,9 @@
 
 #include "base/file.h"
 #include "base/threads.h"
-#include "emit.h"
-#include "ranks.h"
-#include "tune.h"
+#include "emit/emit.h"
+#include "library/tune.h"
+#include "runtime/ranks.h"
 
 enum { GRAPH_SIZES = 3 };
 

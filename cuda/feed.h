@@ -9,8 +9,8 @@
 
 #include "backend/backend.h"
 #include "base/threads.h"
-#include "gpu.h"
 #include "kernels/run_state.h"
+#include "runtime/gpu.h"
 
 /* Batches `number * Ring.batches` and on, of one pass over one set. */
 typedef struct {

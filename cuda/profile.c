@@ -3,7 +3,7 @@
 #include "profile.h"
 
 #include "base/median.h"
-#include "compile/launch.h"
+#include "compile/gpu/launch.h"
 
 enum { REPLAYS = 21 };
 

@@ -1,6 +1,6 @@
 #include "replay.h"
 
-#include "compile/launch.h"
+#include "compile/gpu/launch.h"
 #include "kernels/run_state.h"
 
 /* Batches in each graph. Any number is a sum of a few of these. */

@@ -61,7 +61,7 @@ if [[ $sources != *' cuda/'* ]]; then
     mapfile -t files < <(printf '%s\n' "${files[@]}" | grep -vE '^(tests/)?cuda/')
 fi
 # These need a header that the build may have done without.
-for optional in cuda/ranks.c src/world/mpi.c; do
+for optional in cuda/runtime/ranks.c src/world/mpi.c; do
     [[ $sources == *" $optional"* ]] || mapfile -t files < <(printf '%s\n' "${files[@]}" | grep -vxF "$optional")
 done
 check '\.c$' tidy

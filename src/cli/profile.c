@@ -2,7 +2,7 @@
 
 #include "base/table.h"
 #include "cli/terminal.h"
-#include "compile/launch.h"
+#include "compile/gpu/launch.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -6,8 +6,8 @@
  *  2. A step waits only for steps that it could join: it rises into them, and saves a wave.
  *  3. Two steps of a wave read the same large buffer: together they read it once. */
 #include "base/numbers.h"
+#include "compile/gpu/launch.h"
 #include "compile/kernel.h"
-#include "compile/launch.h"
 #include "compile/passes.h"
 
 enum {

@@ -1,8 +1,8 @@
 /* The source graph says what to compute, and the lowered one in which form: padded, unfolded, and
  * with a copy wherever a product wants its operand in memory. */
 #include "base/numbers.h"
+#include "compile/gpu/resident.h"
 #include "compile/passes.h"
-#include "compile/resident.h"
 #include "ir/build.h"
 
 #include <string.h>

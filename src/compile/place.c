@@ -1,8 +1,8 @@
 #include "compile/place.h"
 
 #include "base/numbers.h"
+#include "compile/gpu/launch.h"
 #include "compile/kernel.h"
-#include "compile/launch.h"
 #include "compile/passes.h"
 
 #include <limits.h>

@@ -1,5 +1,5 @@
+#include "compile/gpu/resident.h"
 #include "compile/passes.h"
-#include "compile/resident.h"
 
 #include <inttypes.h>
 

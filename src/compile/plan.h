@@ -92,7 +92,7 @@ typedef struct {
 } Kernel;
 
 /* An all-reduce, or an op of OP_KIND_PRODUCT, whose buffers have the shapes that ir/op.h gives. The
- * resident engine adds two forms: see compile/resident.h. */
+ * resident engine adds two forms: see compile/gpu/resident.h. */
 typedef struct {
     Op op;
     int in[2], out;
@@ -141,7 +141,7 @@ typedef struct {
     int64_t scratch_bytes;
 
     Engine engine;           /* the one chosen; never ENGINE_AUTO */
-    VEC(Launch) launches;    /* how a GPU runs the steps (compile/launch.h); none for the CPU */
+    VEC(Launch) launches;    /* how a GPU runs the steps (compile/gpu/launch.h); none for the CPU */
     VEC(Bucket) buckets;     /* and its all-reduces, which are in no launch */
     int tickets;             /* counters, zero between launches, that split reductions need */
     VEC(const char *) notes; /* why the resident engine left something to the library engine */

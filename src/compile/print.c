@@ -1,6 +1,6 @@
 #include "base/text.h"
+#include "compile/gpu/launch.h"
 #include "compile/kernel.h"
-#include "compile/launch.h"
 
 #include <inttypes.h>
 

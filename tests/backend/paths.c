@@ -1,8 +1,8 @@
 /* Models that each take a rare path through the compiler, against the oracle. The plan is checked
  * first, so that no row can quietly stop covering what it is for. */
 #include "base/numbers.h"
+#include "compile/gpu/launch.h"
 #include "compile/kernel.h"
-#include "compile/launch.h"
 #include "support/plan_checks.h"
 #include "support/programs.h"
 

@@ -1,7 +1,7 @@
 /* How a GPU's plan sends gradients to the other ranks. None of this needs a GPU. */
 #include "base/numbers.h"
+#include "compile/gpu/launch.h"
 #include "compile/kernel.h"
-#include "compile/launch.h"
 #include "support/programs.h"
 
 static Field fields[] = {REAL_FIELD("x", 8, 8, 3), LABEL_FIELD("y", 5)};

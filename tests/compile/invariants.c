@@ -1,7 +1,7 @@
 /* Plans of random and of awkward graphs, on many GPUs, keep what the kernels rely on.
  * NNTRAIN_TEST_SEEDS sets how many random ones to try. */
 #include "base/numbers.h"
-#include "compile/launch.h"
+#include "compile/gpu/launch.h"
 #include "ir/build.h"
 #include "ir/gradient.h"
 #include "support/op_cases.h"

@@ -1,8 +1,8 @@
 /* What the compiler makes of whole models: how many launches, on which engine, in how much memory.
  */
 #include "base/numbers.h"
+#include "compile/gpu/launch.h"
 #include "compile/kernel.h"
-#include "compile/launch.h"
 #include "support/programs.h"
 
 static Field digits[] = {REAL_FIELD("x", 28, 28, 1), LABEL_FIELD("y", 10)};

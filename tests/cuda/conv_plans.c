@@ -1,6 +1,6 @@
 /* cuDNN accepts our descriptors, and has an engine for them. It can say so with no GPU, given a
  * description of one. */
-#include "conv.h"
+#include "library/conv.h"
 #include "support/random_graphs.h"
 
 #include <string.h>

@@ -1,8 +1,8 @@
 /* Generated code compiles. This needs NVRTC, but no GPU. */
 #include "base/numbers.h"
 #include "base/text.h"
-#include "emit.h"
-#include "jit.h"
+#include "emit/emit.h"
+#include "runtime/jit.h"
 #include "support/programs.h"
 #include "support/random_graphs.h"
 

@@ -1,9 +1,9 @@
 #include "support/plan_checks.h"
 
 #include "base/numbers.h"
+#include "compile/gpu/launch.h"
+#include "compile/gpu/resident.h"
 #include "compile/kernel.h"
-#include "compile/launch.h"
-#include "compile/resident.h"
 #include "support/test.h"
 
 #include <limits.h>

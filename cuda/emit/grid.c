@@ -1,0 +1,64 @@
+/* The body of a fused launch, in which each block finds its own step. */
+#include "base/numbers.h"
+#include "emit/launch.h"
+
+#include <inttypes.h>
+
+/* A function that has several calls finds the offsets of each in a table. */
+static void emit_table_call(LaunchWriter *w, int number, int64_t blocks)
+{
+    const Function *function = &w->functions.items[number];
+    text_printf(&w->text, "static const Packed<size_t, %d> table[] = {",
+                (int)round_up(function->offset_count, 2));
+    VEC_EACH (call, function->calls) {
+        text_puts(&w->text, "\n            {{");
+        emit_offsets(w, *call);
+        text_puts(&w->text, "}},");
+    }
+    text_printf(&w->text, "};\n        auto at = table[block / %" PRId64 "];\n        ", blocks);
+    emit_name(w, number);
+    text_puts(&w->text, "(c, thread");
+    for (int i = 0; i < function->offset_count; i++)
+        text_printf(&w->text, ", at.item[%d]", i);
+    text_puts(&w->text, ");");
+}
+
+/* A function's calls take consecutive blocks, from `first` to the one returned. */
+static int64_t emit_grid_case(LaunchWriter *w, int number, int64_t first)
+{
+    const Function *function = &w->functions.items[number];
+    int64_t blocks = ceil_div(function->step->mapping.threads, GRID_THREADS);
+    int64_t end = first + blocks * function->calls.count;
+    text_printf(&w->text,
+                "    if (blockIdx.x < %" PRId64 ") {\n"
+                "        unsigned block = blockIdx.x - %" PRId64 ";\n"
+                "        unsigned thread = block %% %" PRId64 " * %d + threadIdx.x;\n",
+                end, first, blocks, GRID_THREADS);
+    text_puts(&w->text, "        ");
+    if (function->calls.count == 1)
+        emit_call(w, function->calls.items[0]);
+    else
+        emit_table_call(w, number, blocks);
+    text_printf(&w->text, "\n        %s;\n    }\n", emit_leave(w));
+    return end;
+}
+
+void emit_grid(LaunchWriter *w)
+{
+    int64_t block = 0;
+    /* A later piece gives up a few registers to its arguments, and a dense gradient needs them
+     * all. So these go first, and may fill the first piece twice over. */
+    for (int i = 0; i < w->functions.count && w->spent < 2 * w->share; i++) {
+        const Step *step = w->functions.items[i].step;
+        if (step->kind == STEP_PRODUCT && step->product.op == OP_MATMUL_GRAD_WEIGHT) {
+            w->spent += emit_step_cost(w->plan, step);
+            block = emit_grid_case(w, i, block);
+        }
+    }
+    for (int i = 0; i < w->functions.count; i++) {
+        if (!w->functions.items[i].defined_in) {
+            emit_make_room(w, emit_step_cost(w->plan, w->functions.items[i].step));
+            block = emit_grid_case(w, i, block);
+        }
+    }
+}

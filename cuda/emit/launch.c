@@ -1,0 +1,159 @@
+#include "emit/launch.h"
+
+#include "base/numbers.h"
+#include "compile/kernel.h"
+
+#include <inttypes.h>
+
+/* A resident launch runs each instruction once, so past some length it waits mostly for its own
+ * code to arrive. From this many steps on, if most of them are repeats, those are called and not
+ * inlined, and the launch stays in one piece so that they have one copy. */
+enum { MOST_INLINED_STEPS = 96 };
+
+/* A cut adds up to 0.3 microseconds to a launch on an H200, so pieces are large. */
+enum { PIECE_COST = 40 };
+
+int emit_step_cost(const Plan *plan, const Step *step)
+{
+    int frame = kernel_reduces(&step->kernel) ? 2 : 1;
+    if (product_is_generated(plan, step))
+        frame = op_is_conv(step->product.op) ? 10 : step_has_effect(step) ? 8 : 4;
+    return frame + step->kernel.instrs.count * step_kernel_lanes(step) / 64;
+}
+
+int emit_launch_cost(const Plan *plan, const Launch *launch)
+{
+    int cost = 0;
+    if (launch->kind != LAUNCH_LIBRARY)
+        VEC_EACH (step, launch->steps)
+            cost += emit_step_cost(plan, &plan->steps.items[*step]);
+    return cost;
+}
+
+const Step *launch_step(const LaunchWriter *w, int position)
+{
+    return &w->plan->steps.items[w->launch->steps.items[position]];
+}
+
+static bool is_resident(const LaunchWriter *w)
+{
+    return w->launch->kind == LAUNCH_RESIDENT;
+}
+
+static bool calls_repeats(const LaunchWriter *w)
+{
+    return is_resident(w) && w->launch->steps.count > MOST_INLINED_STEPS &&
+           2 * w->functions.count < w->launch->steps.count;
+}
+
+static void find_functions(LaunchWriter *w)
+{
+    Table known = {.arena = w->arena};
+    w->functions.items = ARENA_ARRAY(w->arena, Function, w->launch->steps.count);
+    w->functions.capacity = w->launch->steps.count;
+    w->calls = ARENA_ARRAY(w->arena, Call, w->launch->steps.count);
+    for (int i = 0; i < w->launch->steps.count; i++) {
+        StepWriter s = w->context;
+        s.step = launch_step(w, i);
+        s.resident = is_resident(w);
+        emit_step(&s);
+        Text code = {.arena = w->arena};
+        text_printf(&code, "(Context c, unsigned thread%s)\n{\n%s%s}\n\n",
+                    text_string(&s.parameters), text_string(&s.pointers), text_string(&s.body));
+        int function = table_intern(&known, code.bytes, code.length, w->functions.count);
+        if (function == w->functions.count)
+            VEC_PUSH(w->arena, w->functions,
+                     (Function){code.bytes, s.offsets.count, .step = s.step});
+        w->calls[i] = (Call){function, s.offsets.items};
+        VEC_PUSH(w->arena, w->functions.items[function].calls, &w->calls[i]);
+    }
+}
+
+static const char *piece_head(const LaunchWriter *w, int piece)
+{
+    if (piece > 0)
+        return arena_format(w->arena, "PIECE void launch_%d_%d(char *memory, int frame)", w->number,
+                            piece);
+    /* Threads are held to 64 registers, so that the next launch's preamble has room. */
+    return arena_format(
+        w->arena,
+        "extern \"C\" __global__ void __launch_bounds__(%d, %d) launch_%d(char *memory, int frame)",
+        is_resident(w) ? RESIDENT_THREADS : GRID_THREADS, is_resident(w) ? 2 : 4, w->number);
+}
+
+static void open_piece(LaunchWriter *w)
+{
+    w->definitions = w->text = (Text){.arena = w->arena};
+    text_printf(&w->text, "%s\n{\n", piece_head(w, w->pieces.count));
+    if (w->pieces.count == 0 && step_has_effect(launch_step(w, 0)))
+        text_puts(&w->text, "    release_successor();\n");
+    text_printf(&w->text, "    Context c = begin_launch(memory, frame, %s);\n",
+                is_resident(w) ? "blockIdx.x" : "0");
+}
+
+static void close_piece(LaunchWriter *w, const char *ending)
+{
+    text_printf(&w->definitions, "%s    %s;\n}\n\n", text_string(&w->text), ending);
+    VEC_PUSH(w->arena, w->pieces, text_string(&w->definitions));
+}
+
+void emit_make_room(LaunchWriter *w, int64_t cost)
+{
+    int next = w->pieces.count + 1;
+    if (next < w->wanted_pieces && w->spent > 0 && w->spent + cost / 2 > w->share) {
+        text_printf(&w->definitions, "%s;\n\n", piece_head(w, next));
+        close_piece(w, arena_format(w->arena, "launch_%d_%d(memory, frame)", w->number, next));
+        open_piece(w);
+        w->spent = 0;
+    }
+    w->spent += cost;
+}
+
+const char *emit_leave(const LaunchWriter *w)
+{
+    return w->pieces.count ? "end_thread()" : "return";
+}
+
+void emit_name(LaunchWriter *w, int number)
+{
+    Function *function = &w->functions.items[number];
+    bool called = calls_repeats(w) && function->calls.count > 1;
+    if (function->defined_in <= w->pieces.count)
+        text_printf(&w->definitions, "static %s void step_%d_%d%s",
+                    called ? "__device__ __noinline__" : "DEVICE", w->number, number,
+                    function->code);
+    function->defined_in = w->pieces.count + 1;
+    text_printf(&w->text, "step_%d_%d", w->number, number);
+}
+
+void emit_offsets(LaunchWriter *w, const Call *call)
+{
+    for (int i = 0; i < w->functions.items[call->function].offset_count; i++)
+        text_printf(&w->text, "%s%" PRId64, i ? ", " : "", call->offsets[i]);
+}
+
+void emit_call(LaunchWriter *w, const Call *call)
+{
+    emit_name(w, call->function);
+    text_puts(&w->text, "(c, thread, ");
+    emit_offsets(w, call);
+    text_puts(&w->text, ");");
+}
+
+Sources emit_launch(StepWriter context, int number)
+{
+    const Plan *plan = context.plan;
+    LaunchWriter w = {context, context.arena, plan, &plan->launches.items[number],
+                      .number = number};
+    find_functions(&w);
+    int64_t cost = 0;
+    VEC_EACH (function, w.functions)
+        cost += (int64_t)emit_step_cost(plan, function->step) *
+                (is_resident(&w) ? function->calls.count : 1);
+    w.wanted_pieces = calls_repeats(&w) ? 1 : (int)max64(1, (cost + PIECE_COST / 2) / PIECE_COST);
+    w.share = cost / w.wanted_pieces;
+    open_piece(&w);
+    (is_resident(&w) ? emit_resident : emit_grid)(&w);
+    close_piece(&w, emit_leave(&w));
+    return w.pieces;
+}

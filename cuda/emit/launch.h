@@ -1,0 +1,61 @@
+/* One launch as the kernel `launch_N(char *memory, int frame)`.
+ *
+ * NVRTC takes one core for a function, and seconds for a long one. So a long kernel is cut into
+ * pieces, which compile side by side and are then linked. Each piece ends by calling the next and
+ * never returns, which leaves it no registers to save. */
+#pragma once
+
+#include "compile/gpu/launch.h"
+#include "emit/step.h"
+#include "runtime/jit.h"
+
+/* Roughly the time that the launch takes to compile, in units of about 20 ms. */
+int emit_launch_cost(const Plan *plan, const Launch *launch);
+/* The text of each piece, less its #include. `context` has an arena, the plan and the map. */
+Sources emit_launch(StepWriter context, int number);
+
+/* For the emitters of each kind of launch. */
+
+typedef struct {
+    int function;
+    const int64_t *offsets;
+} Call;
+
+typedef struct {
+    const char *code; /* from the parameter list on */
+    int offset_count;
+    const Step *step; /* the first that calls it */
+    int defined_in;   /* the last piece that has it, counting from 1 */
+    VEC(const Call *) calls;
+} Function;
+
+typedef struct {
+    StepWriter context;
+    Arena *arena;
+    const Plan *plan;
+    const Launch *launch;
+    int number;
+
+    VEC(Function) functions;
+    Call *calls; /* one for each step */
+
+    int wanted_pieces;
+    int64_t share, spent; /* the cost of each piece, and of the one in hand so far */
+    Sources pieces;
+    Text definitions, text; /* of the piece in hand */
+} LaunchWriter;
+
+void emit_grid(LaunchWriter *w);
+void emit_resident(LaunchWriter *w);
+
+const Step *launch_step(const LaunchWriter *w, int position);
+int emit_step_cost(const Plan *plan, const Step *step);
+/* Comes before code of that cost, and cuts here if most of it lies past this piece's share. */
+void emit_make_room(LaunchWriter *w, int64_t cost);
+/* The statement that ends a thread. Only the first piece has a caller to return to. */
+const char *emit_leave(const LaunchWriter *w);
+/* Writes a function's name, and defines it if this piece has not yet done so. */
+void emit_name(LaunchWriter *w, int number);
+void emit_offsets(LaunchWriter *w, const Call *call);
+/* A whole statement, in code where `thread` is defined. */
+void emit_call(LaunchWriter *w, const Call *call);

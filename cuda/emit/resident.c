@@ -1,0 +1,128 @@
+/* The body of a resident launch: its steps in phases, with barriers and fetches between. */
+#include "compile/kernel.h"
+#include "emit/launch.h"
+
+#include <inttypes.h>
+
+enum { SHORT_STEP_INSTRS = 64 };
+
+static int64_t offset_of(const LaunchWriter *w, const Buffer *buffer)
+{
+    return memory_map_offset(w->context.map, w->context.plan_number, buffer);
+}
+
+static void emit_shared_call(LaunchWriter *w, int position)
+{
+    const Step *step = launch_step(w, position);
+    bool is_short = step->kind == STEP_KERNEL && !kernel_reduces(&step->kernel) &&
+                    step->kernel.instrs.count * step->mapping.lanes <= SHORT_STEP_INSTRS;
+    text_printf(&w->text, "    share<%d, %d, %s>([&](unsigned thread) { ", step->mapping.threads,
+                step->mapping.first_warp, is_short ? "true" : "false");
+    emit_call(w, &w->calls[position]);
+    text_puts(&w->text, " });\n");
+}
+
+static void emit_fetch(LaunchWriter *w, const Fetch *fetch)
+{
+    const Buffer *from = &w->plan->buffers.items[fetch->from];
+    const Buffer *to = &w->plan->buffers.items[fetch->to];
+    int line = to->gap ? to->line * storage_size(to->storage) / fetch->piece_bytes : 0;
+    text_printf(&w->text, "    fetch<%d, %d, %d, %d>(memory + %" PRId64, fetch->pieces,
+                fetch->piece_bytes, line, fetch->first_warp, offset_of(w, from));
+    if (from->shape.batched)
+        text_printf(&w->text, " + c.row * %dULL", fetch->pieces * fetch->piece_bytes);
+    text_printf(&w->text, ", %" PRId64 ");\n", to->offset);
+}
+
+/* Whether a resident step can run while the launch before is still finishing. */
+static bool is_preamble(const LaunchWriter *w, const Step *step)
+{
+    bool early = step->mapping.phase == 0;
+    Accesses reads = step_reads(w->plan, step, w->arena);
+    VEC_EACH (read, reads)
+        early &= w->plan->buffers.items[read->buffer].space == SPACE_FIELD;
+    VEC_EACH (result, step->kernel.results)
+        early &= w->plan->buffers.items[result->buffer].space == SPACE_SHARED;
+    return early;
+}
+
+static void emit_dead_row(LaunchWriter *w)
+{
+    text_puts(&w->text, "    if (c.row >= c.live) {\n        wait_for_predecessor();\n");
+    VEC_EACH (index, w->launch->cleared) {
+        const Buffer *buffer = &w->plan->buffers.items[*index];
+        text_printf(
+            &w->text, "        clear_row((%s *)(memory + %" PRId64 "), c.row, %" PRId64 ");\n",
+            storage_type(buffer->storage), offset_of(w, buffer), shape_count(buffer->shape));
+    }
+    text_puts(&w->text, "        return;\n    }\n    clear_zero_line();\n");
+}
+
+/* Fetches that one phase needs form one group. */
+static bool ends_group(const Launch *launch, int fetch)
+{
+    return fetch + 1 == launch->fetches.count ||
+           launch->fetches.items[fetch + 1].needed != launch->fetches.items[fetch].needed;
+}
+
+static void emit_fetches(LaunchWriter *w, int phase, int *started)
+{
+    const Launch *launch = w->launch;
+    for (; *started < launch->fetches.count && launch->fetches.items[*started].phase == phase;
+         ++*started) {
+        emit_fetch(w, &launch->fetches.items[*started]);
+        if (ends_group(launch, *started))
+            text_puts(&w->text, "    close_copies();\n");
+    }
+}
+
+/* Ends the phase before this one. Fetches from `*awaited` to `started` are under way. */
+static void emit_barrier(LaunchWriter *w, int phase, int *awaited, int started)
+{
+    int before = *awaited;
+    while (*awaited < started && w->launch->fetches.items[*awaited].needed <= phase)
+        ++*awaited;
+    int pending = 0;
+    for (int i = *awaited; i < started; i++)
+        pending += ends_group(w->launch, i);
+    if (*awaited > before)
+        text_printf(&w->text, "    await_copies<%d>();\n", pending);
+    text_puts(&w->text, "    __syncthreads();\n");
+}
+
+/* Of the steps from `first` to the end of the phase. */
+static int64_t phase_cost(const LaunchWriter *w, int first, int phase)
+{
+    int64_t cost = 0;
+    for (int i = first; i < w->launch->steps.count && launch_step(w, i)->mapping.phase == phase;
+         i++)
+        cost += emit_step_cost(w->plan, launch_step(w, i));
+    return cost;
+}
+
+void emit_resident(LaunchWriter *w)
+{
+    const Launch *launch = w->launch;
+    emit_dead_row(w);
+    for (int i = 0; i < launch->steps.count; i++)
+        if (is_preamble(w, launch_step(w, i)))
+            emit_shared_call(w, i);
+    text_puts(&w->text, "    wait_for_predecessor();\n");
+
+    int started = 0;
+    int awaited = 0;
+    for (int phase = 0, i = 0; i < launch->steps.count; phase++) {
+        /* A cut goes before the barrier, so that the first warp there fetches the next piece. */
+        emit_make_room(w, phase_cost(w, i, phase));
+        if (phase > 0)
+            emit_barrier(w, phase, &awaited, started);
+        /* Phase 0 reads device memory itself, and its loads should not queue behind the fetches. */
+        if (phase > 0)
+            emit_fetches(w, phase, &started);
+        for (; i < launch->steps.count && launch_step(w, i)->mapping.phase == phase; i++)
+            if (!is_preamble(w, launch_step(w, i)))
+                emit_shared_call(w, i);
+        if (phase == 0)
+            emit_fetches(w, phase, &started);
+    }
+}

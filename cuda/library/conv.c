@@ -1,0 +1,266 @@
+#include "library/conv.h"
+
+#include "base/numbers.h"
+
+#include <string.h>
+
+/* A tensor's id is 1 more than its place among the product's operands and result. */
+enum { TENSORS = 3, MAX_CONFIGS = 64 };
+
+/* Like the graph builder, it keeps its first failure and ignores later calls. */
+typedef struct {
+    Conv *conv;
+    cudnnStatus_t status;
+} Builder;
+
+static bool builder_check(const Builder *b, Error *error)
+{
+    if (b->status == CUDNN_STATUS_SUCCESS)
+        return true;
+    const Cudnn *cudnn = b->conv->cudnn;
+    char detail[512] = "";
+    cudnn->cudnnGetLastErrorString(detail, sizeof detail);
+    detail[strcspn(detail, "\n")] = '\0';
+    return error_set(error, STATUS_SYSTEM, "cuDNN %s failed: %s %s", cudnn->version,
+                     cudnn->cudnnGetErrorString(b->status), detail);
+}
+
+static Descriptor create(Builder *b, cudnnBackendDescriptorType_t type)
+{
+    Descriptor descriptor = NULL;
+    if (!b->status)
+        b->status = b->conv->cudnn->cudnnBackendCreateDescriptor(type, &descriptor);
+    if (descriptor)
+        VEC_PUSH(b->conv->arena, b->conv->owned, descriptor);
+    return descriptor;
+}
+
+static void set(Builder *b, Descriptor descriptor, cudnnBackendAttributeName_t name,
+                cudnnBackendAttributeType_t type, int64_t count, const void *values)
+{
+    if (!b->status)
+        b->status = b->conv->cudnn->cudnnBackendSetAttribute(descriptor, name, type, count, values);
+}
+
+static void set_number(Builder *b, Descriptor descriptor, cudnnBackendAttributeName_t name,
+                       int64_t value)
+{
+    set(b, descriptor, name, CUDNN_TYPE_INT64, 1, &value);
+}
+
+static void set_pair(Builder *b, Descriptor descriptor, cudnnBackendAttributeName_t name,
+                     const int *pair)
+{
+    set(b, descriptor, name, CUDNN_TYPE_INT64, 2, (int64_t[]){pair[0], pair[1]});
+}
+
+static void set_part(Builder *b, Descriptor descriptor, cudnnBackendAttributeName_t name,
+                     Descriptor part)
+{
+    set(b, descriptor, name, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &part);
+}
+
+/* A description stands in for a device only in tests, so the cuDNN before 9.8, which has none, will
+ * do for everything else. */
+static void set_described_device(Builder *b, Descriptor descriptor, bool of_plan)
+{
+#if CUDNN_VERSION >= 90800
+    set_part(b, descriptor,
+             of_plan ? CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP : CUDNN_ATTR_ENGINEHEUR_DEVICEPROP,
+             b->conv->device);
+#else
+    (void)descriptor;
+    (void)of_plan;
+    b->status = CUDNN_STATUS_NOT_SUPPORTED;
+#endif
+}
+
+/* Returns how many values there are. */
+static int64_t get(Builder *b, Descriptor descriptor, cudnnBackendAttributeName_t name,
+                   cudnnBackendAttributeType_t type, int64_t room, void *values)
+{
+    int64_t count = 0;
+    if (!b->status)
+        b->status =
+            b->conv->cudnn->cudnnBackendGetAttribute(descriptor, name, type, room, &count, values);
+    return b->status ? 0 : min64(count, room);
+}
+
+static Descriptor finish(Builder *b, Descriptor descriptor)
+{
+    if (!b->status)
+        b->status = b->conv->cudnn->cudnnBackendFinalize(descriptor);
+    return descriptor;
+}
+
+/* cuDNN always lists the axes as N, C, H, W. It is the strides that say channels last. */
+static Descriptor describe_tensor(Builder *b, const Plan *plan, int index, int id)
+{
+    const Buffer *buffer = &plan->buffers.items[index];
+    const int64_t *dim = buffer->shape.dim + !buffer->shape.batched;
+    const int64_t sizes[] = {buffer->shape.batched ? plan->batch_size : dim[-1], dim[2], dim[0],
+                             dim[1]};
+    const int64_t strides[] = {dim[0] * dim[1] * dim[2], 1, dim[1] * dim[2], dim[2]};
+    cudnnDataType_t type = buffer->storage == STORAGE_BF16 ? CUDNN_DATA_BFLOAT16 : CUDNN_DATA_FLOAT;
+    Descriptor tensor = create(b, CUDNN_BACKEND_TENSOR_DESCRIPTOR);
+    set(b, tensor, CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE, 1, &type);
+    set(b, tensor, CUDNN_ATTR_TENSOR_DIMENSIONS, CUDNN_TYPE_INT64, 4, sizes);
+    set(b, tensor, CUDNN_ATTR_TENSOR_STRIDES, CUDNN_TYPE_INT64, 4, strides);
+    set_number(b, tensor, CUDNN_ATTR_TENSOR_UNIQUE_ID, id);
+    set_number(b, tensor, CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, 32);
+    return finish(b, tensor);
+}
+
+/* cuDNN works out the groups from the channels of x and w. */
+static Descriptor describe_window(Builder *b, const Window *window)
+{
+    const cudnnDataType_t arithmetic = CUDNN_DATA_FLOAT;
+    const cudnnConvolutionMode_t mode = CUDNN_CROSS_CORRELATION;
+    Descriptor conv = create(b, CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR);
+    set_number(b, conv, CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, 2);
+    set(b, conv, CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_TYPE_DATA_TYPE, 1, &arithmetic);
+    set(b, conv, CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_TYPE_CONVOLUTION_MODE, 1, &mode);
+    set_pair(b, conv, CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, window->stride);
+    set_pair(b, conv, CUDNN_ATTR_CONVOLUTION_DILATIONS, window->dilation);
+    set_pair(b, conv, CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, window->padding);
+    set_pair(b, conv, CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, window->padding);
+    return finish(b, conv);
+}
+
+/* The names under which one form of convolution takes its parts. */
+typedef struct {
+    cudnnBackendDescriptorType_t type;
+    cudnnBackendAttributeName_t window, alpha, beta, tensors[TENSORS];
+} Form;
+
+#define ATTRIBUTE(form, name) CUDNN_ATTR_OPERATION_CONVOLUTION_##form##_##name
+#define FORM(type, form, first, second, result)                                                    \
+    {                                                                                              \
+        CUDNN_BACKEND_OPERATION_CONVOLUTION_##type##_DESCRIPTOR, ATTRIBUTE(form, CONV_DESC),       \
+            ATTRIBUTE(form, ALPHA), ATTRIBUTE(form, BETA),                                         \
+            {ATTRIBUTE(form, first), ATTRIBUTE(form, second), ATTRIBUTE(form, result)},            \
+    }
+
+static const Form forms[] = {
+    FORM(FORWARD, FORWARD, X, W, Y),
+    FORM(BACKWARD_DATA, BWD_DATA, DY, W, DX),
+    FORM(BACKWARD_FILTER, BWD_FILTER, X, DY, DW),
+};
+
+static Descriptor describe_graph(Builder *b, const Plan *plan, const Product *product)
+{
+    const Form *form = &forms[product->op - OP_CONV];
+    const int buffers[TENSORS] = {product->in[0], product->in[1], product->out};
+    Descriptor operation = create(b, form->type);
+    for (int i = 0; i < TENSORS; i++)
+        set_part(b, operation, form->tensors[i], describe_tensor(b, plan, buffers[i], i + 1));
+    set_part(b, operation, form->window, describe_window(b, &product->window));
+    set(b, operation, form->alpha, CUDNN_TYPE_FLOAT, 1, &(float){1});
+    set(b, operation, form->beta, CUDNN_TYPE_FLOAT, 1, &(float){0});
+
+    Descriptor graph = create(b, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR);
+    set_part(b, graph, CUDNN_ATTR_OPERATIONGRAPH_OPS, finish(b, operation));
+    if (b->conv->handle)
+        set(b, graph, CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, 1, &b->conv->handle);
+    return finish(b, graph);
+}
+
+static bool is_acceptable(cudnnBackendNumericalNote_t note, Precision precision)
+{
+    /* With fp32 operands, tensor cores mean tf32. */
+    if (note == CUDNN_NUMERICAL_NOTE_TENSOR_CORE)
+        return precision != PRECISION_FP32;
+    return note != CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC &&
+           note != CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS &&
+           note != CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION;
+}
+
+static bool qualifies(Builder *b, Descriptor config, Precision precision)
+{
+    Descriptor engine = create(b, CUDNN_BACKEND_ENGINE_DESCRIPTOR);
+    get(b, config, CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &engine);
+    cudnnBackendNumericalNote_t notes[CUDNN_NUMERICAL_NOTE_TYPE_COUNT];
+    cudnnBackendBehaviorNote_t habits[CUDNN_BEHAVIOR_NOTE_TYPE_COUNT];
+    bool good = true;
+    int64_t count = get(b, engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE,
+                        COUNT_OF(notes), notes);
+    for (int i = 0; i < count; i++)
+        good &= is_acceptable(notes[i], precision);
+    count = get(b, engine, CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE,
+                COUNT_OF(habits), habits);
+    for (int i = 0; i < count; i++)
+        good &= habits[i] != CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION; /* It takes seconds. */
+    return good;
+}
+
+static void add_configs(Builder *b, Descriptor graph, cudnnBackendHeurMode_t mode,
+                        Precision precision)
+{
+    Descriptor heuristic = create(b, CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);
+    set_part(b, heuristic, CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph);
+    set(b, heuristic, CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, 1, &mode);
+    if (b->conv->device)
+        set_described_device(b, heuristic, false);
+    finish(b, heuristic);
+    Descriptor configs[MAX_CONFIGS];
+    for (int i = 0; i < MAX_CONFIGS; i++)
+        configs[i] = create(b, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR);
+    int64_t count = get(b, heuristic, CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR,
+                        MAX_CONFIGS, configs);
+    for (int i = 0; i < count; i++)
+        if (qualifies(b, configs[i], precision))
+            VEC_PUSH(b->conv->arena, b->conv->configs, configs[i]);
+}
+
+bool conv_describe(Conv *conv, const Plan *plan, const Product *product, Error *error)
+{
+    Builder b = {.conv = conv};
+    Descriptor graph = describe_graph(&b, plan, product);
+    add_configs(&b, graph, CUDNN_HEUR_MODE_A, plan->target.precision);
+    if (conv->configs.count == 0)
+        add_configs(&b, graph, CUDNN_HEUR_MODE_FALLBACK, plan->target.precision);
+    return builder_check(&b, error) &&
+           (conv->configs.count ||
+            error_set(error, STATUS_SYSTEM, "cuDNN %s has no deterministic engine for it",
+                      conv->cudnn->version));
+}
+
+bool conv_build(Conv *conv, int config, ConvEngine *engine, Error *error)
+{
+    Builder b = {.conv = conv};
+    Descriptor plan = engine->plan = create(&b, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
+    set_part(&b, plan, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, conv->configs.items[config]);
+    if (conv->handle)
+        set(&b, plan, CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, 1, &conv->handle);
+    else
+        set_described_device(&b, plan, true);
+    get(&b, finish(&b, plan), CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1,
+        &engine->workspace_bytes);
+    return builder_check(&b, error);
+}
+
+bool conv_run(Conv *conv, const ConvEngine *engine, const Operands *operands, CUstream stream,
+              Error *error)
+{
+    void *pointers[TENSORS] = {device_pointer(operands->in[0]), device_pointer(operands->in[1]),
+                               device_pointer(operands->out)};
+    void *workspace = device_pointer(operands->workspace);
+    Builder b = {conv, conv->cudnn->cudnnSetStream(conv->handle, stream)};
+    Descriptor pack = create(&b, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);
+    set(&b, pack, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, TENSORS,
+        (int64_t[]){1, 2, 3});
+    set(&b, pack, CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, TENSORS, pointers);
+    set(&b, pack, CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, 1, &workspace);
+    finish(&b, pack);
+    if (!b.status)
+        b.status = conv->cudnn->cudnnBackendExecute(conv->handle, engine->plan, pack);
+    if (pack)
+        conv->cudnn->cudnnBackendDestroyDescriptor(conv->owned.items[--conv->owned.count]);
+    return builder_check(&b, error);
+}
+
+void conv_free(Conv *conv)
+{
+    while (conv->owned.count)
+        conv->cudnn->cudnnBackendDestroyDescriptor(conv->owned.items[--conv->owned.count]);
+}
