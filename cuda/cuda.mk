@@ -18,8 +18,16 @@ endif
 SOURCES := $(filter-out cuda/runtime/$(if $(filter yes,$(NCCL)),no_nccl,ranks).c,$(SOURCES))
 comma = ,
 INCLUDES += -Icuda $(CUDA_INCLUDES) -DCUDA_LIBRARY_FOLDERS=$(subst $(empty) ,,$(CUDA_FOLDERS:%=\"%\"$(comma)))
-$(BUILD)/cuda/runtime/jit.o: $(wildcard cuda/kernels/*) src/base/portable.h src/base/random.h src/ir/cursor.h \
-	src/ir/scalar_ops.def
+
+# What generated code may include. cuda/runtime/headers.c builds them into the binary.
+DEVICE_HEADERS := $(sort $(shell find cuda/kernels -name '*.cuh' -o -name '*.h') src/base/portable.h \
+	src/ir/scalar_ops.def $(shell grep -rl --include='*.h' '"base/portable.h"' src))
+embed_header = HEADER("$(1)","$(patsubst src/%,%,$(1:cuda/%=%))")
+$(BUILD)/cuda/runtime/headers.o: $(DEVICE_HEADERS) $(BUILD)/device-headers
+$(BUILD)/cuda/runtime/headers.o: private INCLUDES += \
+	-DDEVICE_HEADERS='$(foreach path,$(DEVICE_HEADERS),$(call embed_header,$(path)))'
+$(BUILD)/device-headers: FORCE
+	$(call remember,$(DEVICE_HEADERS))
 else
 TEST_SOURCES := $(filter-out tests/cuda/%,$(TEST_SOURCES))
 endif

@@ -120,7 +120,7 @@ static bool load_modules(Executable *e, Error *error)
     }
     VEC_EACH (compiled, c->code.modules) {
         CUmodule module = NULL;
-        if (!GPU_TRY(e->gpu, error, cuModuleLoadData, &module, compiled->cubin.data))
+        if (!jit_load(&e->gpu->cu, compiled, &module, error))
             return false;
         VEC_PUSH(&c->arena, e->modules, module);
     }

@@ -105,7 +105,7 @@ static int fastest(Gpu *gpu, Conv *conv, const Plan *plan, const Product *produc
 static int cached_or_timed(Gpu *gpu, Conv *conv, const Plan *plan, const Product *product,
                            const char *problem)
 {
-    Bytes key = {(const uint8_t *)problem, strlen(problem)};
+    CacheKey key = cache_key_add(0, problem);
     Bytes value;
     int lock = cache_lock("conv");
     int config = -1;

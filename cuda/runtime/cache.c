@@ -22,18 +22,22 @@ static const char *cache_folder(Arena *arena)
     return home && home[0] ? path_join(arena, home, ".cache/nntrain") : NULL;
 }
 
-static const char *entry_path(Arena *arena, const char *folder, const char *kind, Bytes key)
+static const char *entry_path(Arena *arena, const char *folder, const char *kind, CacheKey key)
 {
-    return arena_format(arena, "%s/%016" PRIx64 ".%s", folder, hash_bytes(0, key.data, key.size),
-                        kind);
+    return arena_format(arena, "%s/%016" PRIx64 ".%s", folder, key, kind);
 }
 
-static uint64_t checksum(Bytes key, Bytes value)
+static uint64_t checksum(CacheKey key, Bytes value)
 {
-    return hash_bytes(hash_bytes(1, key.data, key.size), value.data, value.size);
+    return hash_bytes(key, value.data, value.size);
 }
 
-bool cache_get(Arena *arena, const char *kind, Bytes key, Bytes *value)
+CacheKey cache_key_add(CacheKey key, const char *text)
+{
+    return hash_bytes(key, text, strlen(text));
+}
+
+bool cache_get(Arena *arena, const char *kind, CacheKey key, Bytes *value)
 {
     const char *folder = cache_folder(arena);
     Error ignored;
@@ -47,7 +51,7 @@ bool cache_get(Arena *arena, const char *kind, Bytes key, Bytes *value)
     return stored == checksum(key, *value);
 }
 
-bool cache_put(const char *kind, Bytes key, Bytes value)
+bool cache_put(const char *kind, CacheKey key, Bytes value)
 {
     Arena scratch = {0};
     const char *folder = cache_folder(&scratch);

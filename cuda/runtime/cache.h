@@ -1,13 +1,18 @@
-/* Compiled kernels and tuning choices, kept under $XDG_CACHE_HOME/nntrain. An entry is named by a
- * hash of its key, and is checked against a second hash of key and contents. A failure of any kind
- * is only a miss. */
+/* Compiled kernels and what is known of the libraries' kernels, kept under $XDG_CACHE_HOME/nntrain.
+ * An entry is a file that is named by its key and ends in a checksum. A failure of any kind is only
+ * a miss. */
 #pragma once
 
 #include "base/file.h"
 
-bool cache_get(Arena *arena, const char *kind, Bytes key, Bytes *value);
+/* A hash of all that an entry depends on. It starts as 0. */
+typedef uint64_t CacheKey;
+
+CacheKey cache_key_add(CacheKey key, const char *text);
+
+bool cache_get(Arena *arena, const char *kind, CacheKey key, Bytes *value);
 /* Replaces any entry that is there. False if the cache cannot be written. */
-bool cache_put(const char *kind, Bytes key, Bytes value);
+bool cache_put(const char *kind, CacheKey key, Bytes value);
 
 /* Makes other processes that ask for this kind wait. Returns what cache_unlock takes, or -1 if the
  * cache cannot be written. */

@@ -4,43 +4,12 @@
 #include "base/text.h"
 #include "base/threads.h"
 #include "runtime/cache.h"
+#include "runtime/headers.h"
 
 #include <string.h>
 
-/* What generated code may include, built into the binary: symbol, folder, name. */
-#define HEADERS(H)                                                                                 \
-    H(portable, "src", "base/portable.h")                                                          \
-    H(random, "src", "base/random.h")                                                              \
-    H(cursor, "src", "ir/cursor.h")                                                                \
-    H(scalar_ops, "src", "ir/scalar_ops.def")                                                      \
-    H(all, "cuda", "kernels/all.cuh")                                                              \
-    H(context, "cuda", "kernels/context.cuh")                                                      \
-    H(conv_scalar, "cuda", "kernels/conv_scalar.cuh")                                              \
-    H(conv_shape, "cuda", "kernels/conv_shape.cuh")                                                \
-    H(conv_tiles, "cuda", "kernels/conv_tiles.cuh")                                                \
-    H(copy, "cuda", "kernels/copy.cuh")                                                            \
-    H(dense, "cuda", "kernels/dense.cuh")                                                          \
-    H(frames, "cuda", "kernels/frames.cuh")                                                        \
-    H(lanes, "cuda", "kernels/lanes.cuh")                                                          \
-    H(lookup, "cuda", "kernels/lookup.cuh")                                                        \
-    H(map, "cuda", "kernels/map.cuh")                                                              \
-    H(reduce, "cuda", "kernels/reduce.cuh")                                                        \
-    H(resident, "cuda", "kernels/resident.cuh")                                                    \
-    H(run_state, "cuda", "kernels/run_state.h")                                                    \
-    H(scalar, "cuda", "kernels/scalar.cuh")                                                        \
-    H(tile, "cuda", "kernels/tile.cuh")
-
-#define EMBED(symbol, folder, name)                                                                \
-    __asm__(".pushsection .rodata\n.globl header_" #symbol "\nheader_" #symbol ":\n"               \
-            ".incbin \"" folder "/" name "\"\n.byte 0\n.popsection");                              \
-    extern const char header_##symbol[];
-#define TEXT_OF(symbol, folder, name) header_##symbol,
-#define NAME_OF(symbol, folder, name) name,
-
-HEADERS(EMBED)
-
-static const char *const header_texts[] = {HEADERS(TEXT_OF)};
-static const char *const header_names[] = {HEADERS(NAME_OF)};
+/* What a thread may use in a linked module, so that a block of 1,024 threads can run it. */
+enum { LINKED_REGISTERS = 64 };
 
 /* The last two are only for a source that is to be linked, whose functions have no launch bounds.
  */
@@ -49,9 +18,10 @@ enum { OPTION_COUNT = 6, LINKING_OPTIONS = 2 };
 /* One source to compile. */
 typedef struct {
     JitModule *module;
+    CacheKey key; /* the module's */
     const char *source;
     Arena arena;
-    Bytes cubin;
+    Bytes image;
     bool ok;
     Error error;
 } Unit;
@@ -61,6 +31,7 @@ typedef struct {
     const Nvrtc *nvrtc;
     Linker linker;
     const char *options[OPTION_COUNT];
+    DeviceHeaders headers;
     VEC(Unit) units;
 } Build;
 
@@ -79,6 +50,18 @@ static bool compile_failed(const Nvrtc *nvrtc, Unit *unit, nvrtcProgram program,
                      nvrtc->version, nvrtc->nvrtcGetErrorString(result), log);
 }
 
+static nvrtcResult take_image(const Nvrtc *nvrtc, nvrtcProgram program, Unit *unit)
+{
+    bool is_ptx = unit->module->is_ptx;
+    nvrtcResult result =
+        (is_ptx ? nvrtc->nvrtcGetPTXSize : nvrtc->nvrtcGetCUBINSize)(program, &unit->image.size);
+    if (result != NVRTC_SUCCESS)
+        return result;
+    char *code = arena_alloc(&unit->arena, 1, unit->image.size);
+    unit->image.data = (const uint8_t *)code;
+    return (is_ptx ? nvrtc->nvrtcGetPTX : nvrtc->nvrtcGetCUBIN)(program, code);
+}
+
 static void compile_unit(void *context, int64_t item, int worker)
 {
     (void)worker;
@@ -86,19 +69,15 @@ static void compile_unit(void *context, int64_t item, int worker)
     const Nvrtc *nvrtc = build->nvrtc;
     Unit *unit = &build->units.items[item];
     nvrtcProgram program = NULL;
-    nvrtcResult result = nvrtc->nvrtcCreateProgram(
-        &program, unit->source, "plan.cu", COUNT_OF(header_texts), header_texts, header_names);
+    nvrtcResult result =
+        nvrtc->nvrtcCreateProgram(&program, unit->source, "plan.cu", build->headers.texts.count,
+                                  build->headers.texts.items, build->headers.names.items);
     if (result == NVRTC_SUCCESS)
         result = nvrtc->nvrtcCompileProgram(
             program, OPTION_COUNT - (is_linked(unit->module) ? 0 : LINKING_OPTIONS),
             build->options);
     if (result == NVRTC_SUCCESS)
-        result = nvrtc->nvrtcGetCUBINSize(program, &unit->cubin.size);
-    if (result == NVRTC_SUCCESS) {
-        char *code = arena_alloc(&unit->arena, 1, unit->cubin.size);
-        unit->cubin.data = (const uint8_t *)code;
-        result = nvrtc->nvrtcGetCUBIN(program, code);
-    }
+        result = take_image(nvrtc, program, unit);
     unit->ok = result == NVRTC_SUCCESS || compile_failed(nvrtc, unit, program, result);
     nvrtc->nvrtcDestroyProgram(&program);
 }
@@ -141,8 +120,8 @@ static bool link_units(Build *build, const Unit *units, int count, Bytes *cubin,
     nvJitLinkHandle link = NULL;
     nvJitLinkResult result = linker->nvJitLinkCreate(&link, 1, build->options);
     for (int i = 0; i < count && result == NVJITLINK_SUCCESS; i++)
-        result = linker->nvJitLinkAddData(link, NVJITLINK_INPUT_CUBIN, units[i].cubin.data,
-                                          units[i].cubin.size, "piece");
+        result = linker->nvJitLinkAddData(link, NVJITLINK_INPUT_CUBIN, units[i].image.data,
+                                          units[i].image.size, "piece");
     if (result == NVJITLINK_SUCCESS)
         result = linker->nvJitLinkComplete(link);
     if (result == NVJITLINK_SUCCESS)
@@ -158,42 +137,102 @@ static bool link_units(Build *build, const Unit *units, int count, Bytes *cubin,
     return ok;
 }
 
-static Bytes cache_key(const Build *build, const JitModule *module)
+static Bytes joined_ptx(Arena *arena, const Unit *units, int count)
 {
-    Text text = {.arena = build->arena};
-    text_puts(&text, build->nvrtc->version);
-    for (int i = 0; i < OPTION_COUNT; i++)
-        text_puts(&text, build->options[i]);
-    for (int i = 0; i < COUNT_OF(header_texts); i++)
-        text_puts(&text, header_texts[i]);
-    VEC_EACH (source, module->sources)
-        text_puts(&text, *source);
+    Text text = {.arena = arena};
+    for (int i = 0; i < count; i++) {
+        const char *ptx = (const char *)units[i].image.data;
+        text_append(&text, ptx, strlen(ptx) + 1);
+    }
     return (Bytes){(const uint8_t *)text.bytes, text.length};
+}
+
+/* Makes a module's image from its units, which start at `first`. */
+static bool finish_module(Build *build, const Unit *first, Error *error)
+{
+    JitModule *module = first->module;
+    if (module->is_ptx)
+        module->image = joined_ptx(build->arena, first, module->sources.count);
+    else if (!is_linked(module))
+        module->image = first->image;
+    else if (!link_units(build, first, module->sources.count, &module->image, error))
+        return false;
+    cache_put("kernels", first->key, module->image);
+    return true;
+}
+
+/* Of all that a module's image depends on, except its sources. */
+static CacheKey build_key(const Build *build)
+{
+    CacheKey key = cache_key_add(0, build->nvrtc->version);
+    for (int i = 0; i < OPTION_COUNT; i++)
+        key = cache_key_add(key, build->options[i]);
+    VEC_EACH (text, build->headers.texts)
+        key = cache_key_add(key, *text);
+    return key;
+}
+
+int jit_nearest_architecture(const Nvrtc *nvrtc, int architecture)
+{
+    for (int i = nvrtc->architecture_count - 1; i >= 0; i--)
+        if (nvrtc->architectures[i] <= architecture)
+            return nvrtc->architectures[i];
+    return architecture;
 }
 
 bool jit_build(Arena *arena, const Nvrtc *nvrtc, int architecture, JitModule *modules, int count,
                Error *error)
 {
-    Build build = {arena, nvrtc,
-                   .options = {arena_format(arena, "-arch=sm_%d", architecture), "-std=c++17",
-                               "-default-device", "-w", "-rdc=true", "-maxrregcount=64"}};
-    for (JitModule *module = modules; module < modules + count; module++)
-        if (!cache_get(arena, "cubin", cache_key(&build, module), &module->cubin))
+    int nearest = jit_nearest_architecture(nvrtc, architecture);
+    bool is_ptx = nearest != architecture;
+    Build build = {
+        arena, nvrtc,
+        .options = {arena_format(arena, "-arch=%s_%d", is_ptx ? "compute" : "sm", nearest),
+                    "-std=c++17", "-default-device", "-w", "-rdc=true",
+                    arena_format(arena, "-maxrregcount=%d", LINKED_REGISTERS)},
+        .headers = device_headers(arena)};
+    const CacheKey common = build_key(&build);
+    for (JitModule *module = modules; module < modules + count; module++) {
+        module->is_ptx = is_ptx;
+        CacheKey key = common;
+        VEC_EACH (source, module->sources)
+            key = cache_key_add(key, *source);
+        if (!cache_get(arena, "kernels", key, &module->image))
             VEC_EACH (source, module->sources)
-                VEC_PUSH(arena, build.units, (Unit){module, .source = *source});
-    VEC_EACH (unit, build.units)
-        if (is_linked(unit->module) && !linker_open(arena, &build.linker, error))
-            return false;
-    if (!compile_units(&build, error))
-        return false;
-    for (int i = 0; i < build.units.count; i += build.units.items[i].module->sources.count) {
-        const Unit *first = &build.units.items[i];
-        JitModule *module = first->module;
-        module->cubin = first->cubin;
-        if (is_linked(module) &&
-            !link_units(&build, first, module->sources.count, &module->cubin, error))
-            return false;
-        cache_put("cubin", cache_key(&build, module), module->cubin);
+                VEC_PUSH(arena, build.units, (Unit){module, key, .source = *source});
     }
-    return true;
+    VEC_EACH (unit, build.units)
+        if (!is_ptx && is_linked(unit->module) && !linker_open(arena, &build.linker, error))
+            return false;
+    bool ok = compile_units(&build, error);
+    for (int i = 0; ok && i < build.units.count; i += build.units.items[i].module->sources.count)
+        ok = finish_module(&build, &build.units.items[i], error);
+    return ok;
+}
+
+/* nvJitLink is as old as NVRTC, so only the driver can link for a card that NVRTC does not know. */
+static bool link_ptx(const Driver *cu, const JitModule *module, CUmodule *loaded, Error *error)
+{
+    CUjit_option option = CU_JIT_MAX_REGISTERS;
+    void *value = (void *)LINKED_REGISTERS;
+    CUlinkState link = NULL;
+    bool ok = DRIVER_TRY(cu, error, cuLinkCreate, 1, &option, &value, &link);
+    const char *ptx = (const char *)module->image.data;
+    for (int i = 0; ok && i < module->sources.count; i++, ptx += strlen(ptx) + 1)
+        ok = DRIVER_TRY(cu, error, cuLinkAddData, link, CU_JIT_INPUT_PTX, (void *)ptx,
+                        strlen(ptx) + 1, "piece", 1, &option, &value);
+    void *cubin = NULL;
+    size_t size = 0;
+    ok = ok && DRIVER_TRY(cu, error, cuLinkComplete, link, &cubin, &size) &&
+         DRIVER_TRY(cu, error, cuModuleLoadData, loaded, cubin);
+    if (link)
+        cu->cuLinkDestroy(link);
+    return ok;
+}
+
+bool jit_load(const Driver *cu, const JitModule *module, CUmodule *loaded, Error *error)
+{
+    if (module->is_ptx && is_linked(module))
+        return link_ptx(cu, module, loaded, error);
+    return DRIVER_TRY(cu, error, cuModuleLoadData, loaded, module->image.data);
 }

@@ -101,6 +101,9 @@ bool nvrtc_open(Arena *arena, Nvrtc *nvrtc, Error *error)
     int minor = 0;
     nvrtc->nvrtcVersion(&major, &minor);
     nvrtc->version = arena_format(arena, "%d.%d", major, minor);
+    nvrtc->nvrtcGetNumSupportedArchs(&nvrtc->architecture_count);
+    nvrtc->architectures = ARENA_ARRAY(arena, int, nvrtc->architecture_count);
+    nvrtc->nvrtcGetSupportedArchs(nvrtc->architectures);
     /* NVRTC asks for this by its bare name, and does not look beside itself. */
     open_file(arena_format(arena, "libnvrtc-builtins.so.%s", nvrtc->version));
     return true;

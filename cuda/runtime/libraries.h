@@ -25,12 +25,14 @@
     F(cuEventElapsedTime) F(cuModuleLoadData) F(cuModuleUnload) F(cuModuleGetFunction)             \
     F(cuFuncSetAttribute) F(cuLaunchKernelEx) F(cuGraphInstantiateWithFlags) F(cuGraphLaunch)      \
     F(cuGraphDestroy) F(cuEventRecordWithFlags) F(cuEventSynchronize) F(cuMemHostAlloc)            \
-    F(cuMemFreeHost) F(cuGraphExecDestroy)
+    F(cuMemFreeHost) F(cuGraphExecDestroy) F(cuLinkCreate) F(cuLinkAddData) F(cuLinkComplete)      \
+    F(cuLinkDestroy)
 
 #define NVRTC_FUNCTIONS(F)                                                                         \
     F(nvrtcVersion) F(nvrtcGetErrorString) F(nvrtcCreateProgram) F(nvrtcCompileProgram)            \
     F(nvrtcGetProgramLogSize) F(nvrtcGetProgramLog) F(nvrtcGetCUBINSize) F(nvrtcGetCUBIN)          \
-    F(nvrtcDestroyProgram)
+    F(nvrtcDestroyProgram) F(nvrtcGetPTXSize) F(nvrtcGetPTX) F(nvrtcGetNumSupportedArchs)          \
+    F(nvrtcGetSupportedArchs)
 
 #define LINKER_FUNCTIONS(F)                                                                        \
     F(nvJitLinkCreate) F(nvJitLinkAddData) F(nvJitLinkComplete) F(nvJitLinkGetLinkedCubinSize)     \
@@ -63,6 +65,8 @@ typedef struct {
 
 typedef struct {
     const char *version;
+    int *architectures; /* that it compiles for, oldest first */
+    int architecture_count;
     NVRTC_FUNCTIONS(LIBRARY_MEMBER)
 } Nvrtc;
 

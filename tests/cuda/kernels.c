@@ -37,7 +37,7 @@ static PlanCode check_compiles(Arena *arena, const Graph *graph, Target target, 
     CHECK_OK(build(arena, code.modules.items, code.modules.count, target.architecture, &error),
              error);
     VEC_EACH (module, code.modules)
-        CHECK(module->cubin.size > 4 && memcmp(module->cubin.data, "\177ELF", 4) == 0);
+        CHECK(module->image.size > 4 && memcmp(module->image.data, "\177ELF", 4) == 0);
     return code;
 }
 
@@ -47,7 +47,7 @@ static Bytes compiled(Arena *arena, const char *source, int architecture)
     VEC_PUSH(arena, module.sources, source);
     Error error;
     CHECK_OK(build(arena, &module, 1, architecture, &error), error);
-    return module.cubin;
+    return module.image;
 }
 
 static const Target targets[] = {
