@@ -65,7 +65,7 @@ static void choose_ranking(Arena *arena, const Experiment *experiment, SweepResu
         split = experiment_samples(experiment, SPLIT_VAL) ? SPLIT_VAL : SPLIT_TEST;
     results->split = split_name(split);
     results->unscored = !experiment_samples(experiment, split);
-    results->metric = arena_string(arena, program->eval->meters.items[program->monitor.meter].name);
+    results->metric = arena_string(arena, program->monitor.name);
     results->maximize = program->monitor.maximize;
 }
 

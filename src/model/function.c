@@ -51,3 +51,8 @@ int64_t call_count(Lowering *lw, const Call *call, int index, int64_t absent, in
     return index < call->count ? (int64_t)read_number(lw, call, index, 1, (double)high, true)
                                : absent;
 }
+
+int64_t call_index(Lowering *lw, const Call *call, int index, int64_t count)
+{
+    return (int64_t)read_number(lw, call, index, 0, (double)(count - 1), true);
+}

@@ -20,12 +20,13 @@ struct Function {
     const char *usage; /* its arguments: "logits, labels[, smoothing]" */
     int least, most;   /* how many */
     Value (*lower)(Lowering *lw, const Call *call);
-    Op op;         /* for a lowering that several functions share */
-    bool lazy;     /* it lowers its own arguments */
-    bool compares; /* it starts with a prediction and a target; bare, those are `output` and y */
-    bool maximize; /* as a metric, more is better */
-    int labels;    /* the argument, counted from 1, that holds class indices; or 0 */
-    int chance;    /* likewise the one that holds a probability, or a label of two classes */
+    Op op;            /* for a lowering that several functions share */
+    bool lazy;        /* it lowers its own arguments */
+    bool compares;    /* it starts with a prediction and a target; bare, those are `output` and y */
+    bool maximize;    /* as a metric, more is better */
+    bool whole_split; /* it is a metric that model/comparison.h describes */
+    int labels;       /* the argument, counted from 1, that holds class indices; or 0 */
+    int chance;       /* likewise the one that holds a probability, or a label of two classes */
 };
 
 #define FUNCTION(name) extern const Function name##_function;
@@ -43,3 +44,5 @@ double call_number(Lowering *lw, const Call *call, int index, double absent, dou
                    double high);
 /* The same for a whole number from 1 to `high`. */
 int64_t call_count(Lowering *lw, const Call *call, int index, int64_t absent, int64_t high);
+/* An argument that is there and must be a whole number from 0 to `count` - 1. */
+int64_t call_index(Lowering *lw, const Call *call, int index, int64_t count);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "ir/build.h"
+#include "model/comparison.h"
 #include "model/model.h"
 
 enum { LOWERING_MAX_NESTING = 1024 };
@@ -72,6 +73,9 @@ typedef struct {
     Frame *frame;
     Site site;
     int nesting;
+
+    bool in_metric;          /* the expression in hand is one of `metrics` */
+    Comparisons comparisons; /* left by those of them that are measured over a whole split */
 } Lowering;
 
 /* Starts a new graph, in the config's arena. */

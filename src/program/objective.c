@@ -215,18 +215,49 @@ Value objective_loss(Lowering *lw, const Phase *phase, double share, Value *mete
 
 void objective_metrics(Lowering *lw, const Objective *objective, Value *meters)
 {
-    for (int i = 0; i < objective->metrics.count; i++)
-        meters[objective->first_metric + i] =
-            one_number(lw, "metrics", &objective->metrics.items[i]);
+    lw->in_metric = true;
+    for (int i = 0; i < objective->metrics.count; i++) {
+        int place = objective->first_metric + i;
+        int before = lw->comparisons.count;
+        Value value = one_number(lw, "metrics", &objective->metrics.items[i]);
+        if (lw->comparisons.count == before) {
+            meters[place] = value;
+        } else {
+            lw->comparisons.items[before].name = objective->meters.items[place];
+            lw->comparisons.items[before].place = place;
+        }
+    }
+    lw->in_metric = false;
 }
 
 void meters_commit(Lowering *lw, const Objective *objective, const Value *meters)
 {
     Graph *g = lw->graph;
     for (int i = 0; i < objective->meters.count; i++) {
+        if (!meters[i])
+            continue;
         lowering_point(lw, graph_node(g, meters[i])->position, objective->meters.items[i]);
         graph_meter(g, objective->meters.items[i], ir_batch_sum(g, meters[i], 0));
     }
+}
+
+/* Metrics share outputs, since a mask's are large. */
+static int output_of(Graph *g, const char *name, Value value)
+{
+    for (int i = 0; i < g->outputs.count; i++)
+        if (g->outputs.items[i].value == value)
+            return i;
+    graph_output(g, name, value);
+    return g->outputs.count - 1;
+}
+
+Comparisons comparisons_commit(Lowering *lw)
+{
+    VEC_EACH (item, lw->comparisons) {
+        item->predicted_output = output_of(lw->graph, item->name, item->predicted);
+        item->actual_output = output_of(lw->graph, item->name, item->actual);
+    }
+    return lw->comparisons;
 }
 
 Value *objective_measure(Lowering *lw, const Objective *objective, const char *purpose)

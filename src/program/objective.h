@@ -31,9 +31,12 @@ bool objective_read(const Spec *spec, Objective *objective, Error *error);
 Value *meters_new(const Objective *objective, Arena *arena);
 /* The phase's loss, as one number a sample. Adds `share` of it and of its terms to the meters. */
 Value objective_loss(Lowering *lw, const Phase *phase, double share, Value *meters);
+/* A metric of a whole split gets no meter, and leaves a comparison with the lowering instead. */
 void objective_metrics(Lowering *lw, const Objective *objective, Value *meters);
 /* Gives the graph each meter's sum over the batch. */
 void meters_commit(Lowering *lw, const Objective *objective, const Value *meters);
+/* Gives the graph the outputs that those comparisons need. */
+Comparisons comparisons_commit(Lowering *lw);
 
 /* Every loss and metric at the weights as they are, each phase in a pass named after `purpose`. */
 Value *objective_measure(Lowering *lw, const Objective *objective, const char *purpose);

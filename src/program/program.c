@@ -113,22 +113,24 @@ static bool choose_monitor(const ProgramSource *source, Program *program, Error 
         function =
             expression_function(objective->metrics.items[meter - objective->first_metric].expr);
     program->monitor.meter = meter;
+    program->monitor.name = meters->items[meter];
     program->monitor.maximize = monitor->mode == MONITOR_AUTO ? function && function->maximize
                                                               : monitor->mode == MONITOR_MAX;
     return true;
 }
 
-static Graph *evaluation(ProgramSource *source)
+static Graph *evaluation(ProgramSource *source, Comparisons *comparisons)
 {
     Lowering *lw = lowering_new(&source->model, MODE_INFER);
     inputs_lower(lw, &source->inputs, FEED_EVALUATION);
     meters_commit(lw, &source->objective, objective_measure(lw, &source->objective, "eval"));
+    *comparisons = comparisons_commit(lw);
     return lw->graph;
 }
 
 static bool build_graphs(ProgramSource *source, Program *program, Error *error)
 {
-    program->eval = evaluation(source);
+    program->eval = evaluation(source, &program->comparisons);
     program->train = training_step(source, &program->trainable);
     if (!graph_check(program->eval, error) || !graph_check(program->train, error))
         return false;
@@ -144,7 +146,6 @@ static void summarize(const ProgramSource *source, Program *program)
     const Model *model = &source->model;
     Arena *arena = model->config->arena;
     program->state = model->state;
-    program->first_metric = source->objective.first_metric;
     program->fields = source->inputs.fields;
     program->layers = model->rows;
     for (int i = 0; i < model->rows.count; i++)

@@ -4,6 +4,7 @@
 #include "data/dataset.h"
 #include "ir/cursor.h"
 #include "ir/graph.h"
+#include "model/comparison.h"
 #include "model/summary.h"
 #include "program/spec.h"
 
@@ -18,7 +19,9 @@ typedef struct {
     /* Both have the same meters, in the same order: "loss", then its named terms or phases, then
      * the metrics. Each is a sum over the batch's live rows, so divide by the samples seen. */
     const Graph *train, *eval;
-    int first_metric; /* the index of the first meter that is a metric */
+    /* The metrics of a whole split, which have no meters. The eval graph's outputs are for these. A
+     * split's score has both kinds of value, with the metrics in the config's order. */
+    Comparisons comparisons;
     /* Data-dependent initialisation, or NULL. Run it on training batch 0 before the first step of a
      * new run. It leaves alone what came initialised from `weights`. */
     const Graph *init;
@@ -35,7 +38,8 @@ typedef struct {
     bool ends_by_steps;  /* train.steps, and not train.epochs, set that total */
 
     struct {
-        int meter;
+        const char *name;
+        int meter; /* its place in a split's score */
         bool maximize;
     } monitor;
 

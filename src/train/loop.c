@@ -130,7 +130,7 @@ static bool emit_end(Loop *loop, StopReason reason, Error *error)
     event.end = (EndEvent){
         .reason = reason,
         .out = loop->saver->folder,
-        .monitor = loop->program->eval->meters.items[loop->program->monitor.meter].name,
+        .monitor = loop->program->monitor.name,
         .best = loop->progress.standing.best,
         .best_step = loop->progress.standing.best_step,
     };

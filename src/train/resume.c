@@ -99,8 +99,7 @@ Progress resume_fresh_progress(const Experiment *experiment)
         .stretch = {.sums = ARENA_ARRAY(arena, double, meters), .count = meters},
         .standing.monitor =
             arena_format(arena, "%s %s %s", program->monitor.maximize ? "max" : "min",
-                         split < 0 ? "no" : split_name(split),
-                         program->eval->meters.items[program->monitor.meter].name),
+                         split < 0 ? "no" : split_name(split), program->monitor.name),
     };
 }
 

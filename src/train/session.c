@@ -1,9 +1,11 @@
 #include "train/session.h"
 
+#include "metrics/metrics.h"
 #include "train/ranks.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 int inference_batch_size(const Graph *graph, Target target, int training_batch, int64_t samples)
 {
@@ -190,6 +192,23 @@ Score score_from_sums(Arena *arena, const Graph *graph, SplitId split, const dou
     return score;
 }
 
+/* Puts the metrics of the whole split among the means that the score has. */
+static bool add_metrics(Metrics *metrics, Arena *arena, World *world, Score *score, Error *error)
+{
+    const Comparisons *comparisons = &metrics->program->comparisons;
+    double *values = ARENA_ARRAY(arena, double, comparisons->count);
+    if (!metrics_finish(metrics, arena, world, values, error))
+        return false;
+    for (int i = 0; i < comparisons->count; i++) {
+        int place = comparisons->items[i].place;
+        VEC_PUSH(arena, score->metrics, (Metric){0});
+        Metric *at = score->metrics.items + place;
+        memmove(at + 1, at, (size_t)(score->metrics.count - 1 - place) * sizeof *at);
+        *at = (Metric){comparisons->items[i].name, values[i]};
+    }
+    return true;
+}
+
 bool session_score(Session *session, Arena *arena, SplitId split, int64_t samples, Score *score,
                    Error *error)
 {
@@ -209,6 +228,9 @@ bool session_score(Session *session, Arena *arena, SplitId split, int64_t sample
     *score = (Score){0};
     World *world = session->experiment->world;
     int ranks = world_size(world);
+    Metrics metrics;
+    if (!metrics_start(&metrics, arena, &session->experiment->program, &run.cursor, error))
+        return false;
     for (int64_t first = 0; first < run.cursor.batches_per_epoch; first += group * ranks) {
         bool caught = false;
         if (!ranks_agree_on_signal(world, &caught, error))
@@ -220,13 +242,13 @@ bool session_score(Session *session, Arena *arena, SplitId split, int64_t sample
         int64_t before = count * world_rank(world) / ranks;
         run.first = (uint64_t)(first + before);
         run.count = count * (world_rank(world) + 1) / ranks - before;
-        if (run.count > 0 && !backend->ops->run(backend, &run, error))
+        if (run.count > 0 && !metrics_run(&metrics, backend, run, error))
             return false;
     }
     if (!world_sum(world, run.meters, routine->graph->meters.count, error))
         return false;
     *score = score_from_sums(arena, routine->graph, split, run.meters, samples);
-    return true;
+    return add_metrics(&metrics, arena, world, score, error);
 }
 
 Cursor session_prediction_cursor(const Session *session, int64_t samples)

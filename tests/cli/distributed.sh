@@ -226,3 +226,10 @@ test_the_leader_alone_draws_samples() {
     expect_status 0 ranks 2 conv.yaml --out run 'callbacks.sample={output: conv1, every: 2 epochs}'
     [[ $(cd run && echo *.png) == "sample-14.png sample-21.png" ]]
 }
+
+test_ranks_agree_on_metrics_of_a_whole_split() {
+    need_mpi
+    conv_config
+    expect_ranks_match 3 conv.yaml train.epochs=1 monitor=auc \
+        'metrics={auc: auc, f1: f1, rmse: "rmse(softmax(output), one_hot(y))", r2: "r2(output[0], y)"}'
+}

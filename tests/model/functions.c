@@ -33,7 +33,7 @@ static Branch branch_of(Arena *arena, Branch use)
 TEST(every_function_has_a_row)
 {
     for (int i = 0; function_at(i); i++) {
-        bool found = false;
+        bool found = function_at(i)->whole_split; /* tests/metrics has those */
         for (int k = 0; k < COUNT_OF(uses); k++)
             found |=
                 strstr(uses[k].layers, arena_format(arena, "%s(", function_at(i)->name)) != NULL;
