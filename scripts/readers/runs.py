@@ -66,7 +66,7 @@ def check_safetensors(folder: Path) -> None:
     assert len(checkpoints) == 4
     for path in checkpoints:
         with safe_open(path, "numpy") as file:
-            assert file.metadata()["nntrain.format"] == "1"
+            assert file.metadata()["nntrain.format"] == "2"
             assert file.get_tensor("conv1.weight").shape == (3, 1, 4, 4)
     nntrain("export", run, "-o", folder / "plain.safetensors")
     plain = load_file(folder / "plain.safetensors")

@@ -96,13 +96,11 @@ bool load_checkpoint(Invocation *invocation, Experiment **experiment, Checkpoint
         return false;
     if (!checkpoint_read(arena, path, checkpoint, NULL, error))
         return explain_operand(arena, arguments->operands.items[0], path, error);
-    if (!fields_from_json(arena, checkpoint->info.fields, fields, error))
-        return error_prefix(error, "%s", path);
     *experiment = ARENA_NEW(arena, Experiment);
-    if (!config_parse_embedded(&(*experiment)->config, arena, path, checkpoint->info.config,
-                               arguments_overrides(arguments), error) ||
-        !experiment_read(*experiment, error))
+    if (!experiment_read_stored(*experiment, arena, checkpoint, arguments_overrides(arguments),
+                                error))
         return false;
+    *fields = (*experiment)->dataset.fields;
     forget_gpu(&(*experiment)->spec);
     return true;
 }
@@ -111,14 +109,8 @@ bool load_data_and_build(Invocation *invocation, Experiment *experiment, DataReq
                          Error *error)
 {
     request.progress = display_data_progress(&invocation->display);
-    if (!experiment_load_data(experiment, request, error) || !experiment_build(experiment, error))
-        return false;
-    EventSink sink = display_sink(&invocation->display);
-    if (experiment->dataset.fallback_note)
-        sink_warn(sink, "%s", experiment->dataset.fallback_note);
-    VEC_EACH (note, experiment->dataset.notes)
-        sink_note(sink, "%s", *note);
-    VEC_EACH (note, experiment->program.notes)
-        sink_note(sink, "%s", *note);
-    return true;
+    bool ok =
+        experiment_load_data(experiment, request, error) && experiment_build(experiment, error);
+    experiment_tell_notes(experiment, display_sink(&invocation->display));
+    return ok;
 }

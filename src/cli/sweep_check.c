@@ -27,11 +27,6 @@ static const char *data_key(Arena *arena, const Experiment *experiment, Names ov
     return text_string(&key);
 }
 
-static void ignore_event(__attribute__((unused)) void *context,
-                         __attribute__((unused)) const Event *event)
-{
-}
-
 /* Uses `data` if its key is the trial's, and otherwise empties it and loads afresh. */
 static bool build_trial(Arena *arena, const char *config, Names overrides, LoadedData *data,
                         Experiment *experiment, const char **key, Error *error)
@@ -53,8 +48,7 @@ static bool build_trial(Arena *arena, const char *config, Names overrides, Loade
     }
     Weights weights;
     return experiment_build(experiment, error) && experiment_check_trainable(experiment, error) &&
-           (!experiment->spec.weights ||
-            weights_start(experiment, (EventSink){.report = ignore_event}, &weights, error));
+           (!experiment->spec.weights || weights_start(experiment, sink_silent(), &weights, error));
 }
 
 static void choose_ranking(Arena *arena, const Experiment *experiment, SweepResults *results)

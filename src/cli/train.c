@@ -37,13 +37,15 @@ static bool train(Invocation *invocation, Training *training, Error *error)
 
     Backend *backend = NULL;
     StopReason reason = STOP_NONE;
-    if (!load_data_and_build(invocation, experiment, (DataRequest){0}, error) ||
-        !training_prepare(training, experiment, error) ||
+    DataRequest request = {.progress = display_data_progress(&invocation->display)};
+    if (!training_load(training, experiment, request, error) ||
+        !training_prepare(training, error) ||
         !device_finish(&invocation->device, sink, &backend, error) ||
         !training_run(training, backend, &reason, error))
         return false;
-    if (experiment->dataset.fallback_note)
-        sink_warn(sink, "%s", experiment->dataset.fallback_note);
+    const char *fallback_note = training->experiment->dataset.fallback_note;
+    if (fallback_note)
+        sink_warn(sink, "%s", fallback_note);
     if (reason == STOP_SIGNAL || ferror(stdout))
         invocation->signal = signals_caught();
     return true;

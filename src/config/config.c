@@ -188,3 +188,19 @@ bool config_parse_embedded(Config *config, Arena *arena, const char *name, const
     root = without_key(arena, without_key(arena, root, "extends"), "weights");
     return finish(config, &loader, name, root, overrides);
 }
+
+bool config_copy(Config *copy, Arena *arena, const Config *original, Error *error)
+{
+    *copy = (Config){.arena = arena,
+                     .root = original->root,
+                     .stem = original->stem,
+                     .files = original->files,
+                     .file_count = original->file_count,
+                     .notes = notes_new(arena)};
+    return vars_load(copy, error);
+}
+
+bool config_amend(Config *config, const char *setting, Error *error)
+{
+    return override_apply(config->arena, setting, &(TreeUsage){0}, &config->root, error);
+}

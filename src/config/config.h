@@ -43,6 +43,11 @@ bool config_parse(Config *config, Arena *arena, const char *name, const char *te
 bool config_parse_embedded(Config *config, Arena *arena, const char *name, const char *text,
                            Overrides overrides, Error *error);
 
+/* A copy of which nothing has been read yet. The original must outlive it. */
+bool config_copy(Config *copy, Arena *arena, const Config *original, Error *error);
+/* Applies one more KEY=VALUE, outside `vars`, to a config of which nothing has been read yet. */
+bool config_amend(Config *config, const char *setting, Error *error);
+
 /* The path that a scalar names. From the command line it is taken as it is. Otherwise it is
  * relative to `folder`, or if that is NULL to the file that wrote it. A leading ~/ is $HOME. */
 const char *config_path(Config *config, const Tree *scalar, const char *folder);

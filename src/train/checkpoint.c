@@ -21,7 +21,15 @@ static const struct {
     {"nntrain.fingerprint", offsetof(CheckpointInfo, fingerprint)},
     {"nntrain.tuning", offsetof(CheckpointInfo, tuning)},
     {"nntrain.progress", offsetof(CheckpointInfo, progress)},
+    {"nntrain.began", offsetof(CheckpointInfo, began)},
+    {"nntrain.splits", offsetof(CheckpointInfo, splits)},
+    {"nntrain.sources", offsetof(CheckpointInfo, sources)},
 };
+
+int checkpoint_began(const CheckpointInfo *info)
+{
+    return (int)strtol(info->began, NULL, 10);
+}
 
 static const char **info_member(CheckpointInfo *info, int index)
 {
@@ -128,9 +136,23 @@ bool checkpoint_recognize(const Safetensors *file)
     return safetensors_metadata(file, FORMAT_KEY) || safetensors_metadata(file, CHECKSUM_KEY);
 }
 
+/* The file may be written out again, so it gets the current format's number and a new checksum. */
+static bool bring_up_to_date(Arena *arena, Safetensors *file, int format, Error *error)
+{
+    if (!migrate_checkpoint(arena, file, format, error))
+        return false;
+    VEC_EACH (entry, file->metadata)
+        if (strcmp(entry->key, FORMAT_KEY) == 0)
+            entry->value = arena_format(arena, "%d", CHECKPOINT_FORMAT);
+    VEC_EACH (entry, file->metadata)
+        if (strcmp(entry->key, CHECKSUM_KEY) == 0)
+            entry->value = checksum(arena, file);
+    return true;
+}
+
 bool checkpoint_open(Arena *arena, Checkpoint *checkpoint, bool *damaged, Error *error)
 {
-    const Safetensors *file = &checkpoint->file;
+    Safetensors *file = &checkpoint->file;
     Position where = {.file = checkpoint->path};
     if (damaged)
         *damaged = true;
@@ -142,13 +164,16 @@ bool checkpoint_open(Arena *arena, Checkpoint *checkpoint, bool *damaged, Error 
     const char *sum = safetensors_metadata(file, CHECKSUM_KEY);
     if (!format || !sum || strcmp(sum, checksum(arena, file)) != 0)
         return error_at(error, where, "the checkpoint is damaged: its checksum does not match");
-    if (strtol(format, NULL, 10) != CHECKPOINT_FORMAT) {
+    long number = strtol(format, NULL, 10);
+    if (number < 1 || number > CHECKPOINT_FORMAT) {
         if (damaged)
             *damaged = false;
         return error_at(error, where,
                         "the checkpoint has format %s and this nntrain reads %d; use a newer one",
                         format, CHECKPOINT_FORMAT);
     }
+    if (number < CHECKPOINT_FORMAT && !bring_up_to_date(arena, file, (int)number, error))
+        return error_prefix(error, "%s", checkpoint->path);
     for (int i = 0; i < COUNT_OF(info_keys); i++) {
         const char *value = safetensors_metadata(file, info_keys[i].key);
         if (!value)

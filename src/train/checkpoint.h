@@ -4,9 +4,8 @@
 
 #include "formats/safetensors.h"
 #include "ir/state.h"
+#include "train/migrate.h"
 #include "train/progress.h"
-
-enum { CHECKPOINT_FORMAT = 1 };
 
 /* The metadata. */
 typedef struct {
@@ -16,7 +15,12 @@ typedef struct {
     const char *fingerprint; /* of the build and the back end: equal ones give equal bits */
     const char *tuning;      /* the back end's */
     const char *progress;    /* from progress_to_json */
+    const char *began;       /* the format of the release that trained the run's first step */
+    const char *splits;      /* a JSON object with a hash of each split's samples */
+    const char *sources;     /* a JSON array of the files that the run was made from */
 } CheckpointInfo;
+
+int checkpoint_began(const CheckpointInfo *info);
 
 typedef struct {
     const char *path;
@@ -38,7 +42,7 @@ bool checkpoint_read(Arena *arena, const char *path, Checkpoint *checkpoint, boo
 
 /* Whether a safetensors file claims to be a checkpoint. */
 bool checkpoint_recognize(const Safetensors *file);
-/* Verifies the `path` and `file` of a checkpoint, and fills in the rest. */
+/* Verifies the `path` and `file` of a checkpoint, migrates it, and fills in the rest. */
 bool checkpoint_open(Arena *arena, Checkpoint *checkpoint, bool *damaged, Error *error);
 /* Equal for files whose tensors are, whatever their metadata. */
 const char *checkpoint_tensor_checksum(Arena *arena, const Safetensors *file);

@@ -25,6 +25,16 @@ void sink_say(EventSink sink, EventKind kind, const char *format, ...)
     arena_free(&arena);
 }
 
+static void drop_event(void *context, const Event *event)
+{
+    (void)context, (void)event;
+}
+
+EventSink sink_silent(void)
+{
+    return (EventSink){.report = drop_event};
+}
+
 /* Metrics are computed in fp32, so a double's further digits would be noise. */
 static void put_metrics(JsonWriter *json, const Score *score)
 {

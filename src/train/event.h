@@ -94,5 +94,8 @@ PRINTF_LIKE(3, 4) void sink_say(EventSink sink, EventKind kind, const char *form
 #define sink_note(sink, ...) sink_say(sink, EVENT_NOTE, __VA_ARGS__)
 #define sink_warn(sink, ...) sink_say(sink, EVENT_WARNING, __VA_ARGS__)
 
+/* Drops every event. */
+EventSink sink_silent(void);
+
 /* One line, without its newline; NULL for an event that has no JSON form. */
 const char *event_json(Arena *arena, const Event *event);

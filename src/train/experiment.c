@@ -1,6 +1,9 @@
 #include "train/experiment.h"
 
+#include "train/migrate_config.h"
 #include "train/pictures.h"
+
+#include <inttypes.h>
 
 enum { GENERATED_VAL_SAMPLES = 10000 };
 
@@ -12,8 +15,31 @@ bool experiment_read(Experiment *experiment, Error *error)
            callbacks_read(config, config->root, &experiment->callbacks, error);
 }
 
+static bool read_as_trained(Experiment *experiment, const CheckpointInfo *run, Error *error)
+{
+    return fields_from_json(experiment->config.arena, run->fields, &experiment->dataset.fields,
+                            error) &&
+           migrate_config(&experiment->config, run, error) && experiment_read(experiment, error);
+}
+
+bool experiment_read_stored(Experiment *experiment, Arena *arena, const Checkpoint *checkpoint,
+                            Overrides overrides, Error *error)
+{
+    return config_parse_embedded(&experiment->config, arena, checkpoint->path,
+                                 checkpoint->info.config, overrides, error) &&
+           read_as_trained(experiment, &checkpoint->info, error);
+}
+
+bool experiment_read_continued(Experiment *experiment, Arena *arena, const Config *given,
+                               const CheckpointInfo *run, Error *error)
+{
+    return config_copy(&experiment->config, arena, given, error) &&
+           read_as_trained(experiment, run, error);
+}
+
 bool experiment_load_data(Experiment *experiment, DataRequest request, Error *error)
 {
+    request.trained = experiment->dataset.fields;
     request.labels = experiment->spec.labels;
     request.chances = experiment->spec.chances;
     request.threads = experiment->spec.threads;
@@ -45,6 +71,22 @@ bool experiment_build(Experiment *experiment, Error *error)
     return program_build(&experiment->spec, &experiment->data, &experiment->dataset,
                          &experiment->program, error) &&
            build_sampled(experiment, error);
+}
+
+void experiment_tell_notes(const Experiment *experiment, EventSink sink)
+{
+    if (experiment->dataset.fallback_note)
+        sink_warn(sink, "%s", experiment->dataset.fallback_note);
+    VEC_EACH (note, experiment->dataset.notes)
+        sink_note(sink, "%s", *note);
+    VEC_EACH (note, experiment->program.notes)
+        sink_note(sink, "%s", *note);
+}
+
+const char *experiment_data_hash(const Experiment *experiment)
+{
+    return arena_format(experiment->config.arena, "%016" PRIx64,
+                        dataset_checksum(&experiment->dataset));
 }
 
 int64_t experiment_samples(const Experiment *experiment, SplitId split)

@@ -12,6 +12,8 @@
 #include "data/spec.h"
 #include "program/program.h"
 #include "train/callbacks.h"
+#include "train/checkpoint.h"
+#include "train/event.h"
 #include "world/world.h"
 
 typedef struct {
@@ -26,10 +28,23 @@ typedef struct {
 } Experiment;
 
 bool experiment_read(Experiment *experiment, Error *error);
-/* Completes the request with what the config says. */
+/* In place of config_load and experiment_read: the config that a checkpoint holds, with the
+ * overrides. The dataset gets the fields that the run was trained on, and no samples. */
+bool experiment_read_stored(Experiment *experiment, Arena *arena, const Checkpoint *checkpoint,
+                            Overrides overrides, Error *error);
+/* The same for a config that is given to continue the run that `run` describes. */
+bool experiment_read_continued(Experiment *experiment, Arena *arena, const Config *given,
+                               const CheckpointInfo *run, Error *error);
+/* Fits the data to the dataset's fields, if it has any already. Completes the request with what the
+ * config says. */
 bool experiment_load_data(Experiment *experiment, DataRequest request, Error *error);
 bool experiment_build(Experiment *experiment, Error *error);
+/* Passes on what loading the data and building the program had to say. After a failure of
+ * either, the notes often explain it. */
+void experiment_tell_notes(const Experiment *experiment, EventSink sink);
 
+/* A hash of every sample, in hexadecimal. */
+const char *experiment_data_hash(const Experiment *experiment);
 /* 0 if there is no such split. */
 int64_t experiment_samples(const Experiment *experiment, SplitId split);
 /* The SplitId that the evaluate callback scores, or -1 if it has nothing to do. */

@@ -3,6 +3,25 @@
 #include <math.h>
 #include <string.h>
 
+const char *watch_text(Arena *arena, Watch watch)
+{
+    return arena_format(arena, "%s %s %s", watch.maximize ? "max" : "min",
+                        watch.split ? watch.split : "no", watch.metric);
+}
+
+bool watch_parse(Arena *arena, const char *text, Watch *watch)
+{
+    const char *first = strchr(text, ' ');
+    const char *second = first ? strchr(first + 1, ' ') : NULL;
+    if (!second)
+        return false;
+    const char *split = arena_substring(arena, first + 1, (size_t)(second - first - 1));
+    *watch = (Watch){.maximize = strncmp(text, "max", strlen("max")) == 0,
+                     .split = strcmp(split, "no") == 0 ? NULL : split,
+                     .metric = second + 1};
+    return true;
+}
+
 const char *progress_to_json(Arena *arena, const Progress *progress)
 {
     Text text = {.arena = arena};

@@ -21,6 +21,16 @@ typedef struct {
     int64_t since_decision; /* evaluations since the best, or a later cut in the rate */
 } Standing;
 
+/* What a run's evaluations are judged by: Standing.monitor, taken apart. */
+typedef struct {
+    bool maximize;
+    const char *split; /* NULL if the run evaluates nothing as it trains */
+    const char *metric;
+} Watch;
+
+const char *watch_text(Arena *arena, Watch watch);
+bool watch_parse(Arena *arena, const char *text, Watch *watch);
+
 typedef struct {
     int64_t step, epoch; /* as events count them */
     double seconds;

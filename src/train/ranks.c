@@ -16,6 +16,16 @@ static bool check_same(World *world, Arena *arena, const char *what, const char 
                       "its %s is not the same as rank 0's; every rank needs the same", what));
 }
 
+bool ranks_share_origin(World *world, Arena *arena, CheckpointInfo *run, Error *error)
+{
+    double resumes = run->began != NULL;
+    return world_agree(world, &resumes, 1, error) &&
+           (resumes == 0 || (world_broadcast_text(world, arena, &run->began, error) &&
+                             world_broadcast_text(world, arena, &run->config, error) &&
+                             world_broadcast_text(world, arena, &run->fields, error) &&
+                             world_broadcast_text(world, arena, &run->progress, error)));
+}
+
 bool ranks_share_start(const Experiment *experiment, const CheckpointInfo *info, Progress *progress,
                        Error *error)
 {

@@ -6,6 +6,9 @@
 #include "train/checkpoint.h"
 #include "train/experiment.h"
 
+/* Gives each rank what it needs of the leader's checkpoint to read its config and data as the
+ * leader does. `run->began` is NULL if there is no checkpoint. */
+bool ranks_share_origin(World *world, Arena *arena, CheckpointInfo *run, Error *error);
 /* Refuses ranks that see different configs or data. Then gives each the leader's progress. */
 bool ranks_share_start(const Experiment *experiment, const CheckpointInfo *info, Progress *progress,
                        Error *error);

@@ -3,48 +3,7 @@
 #include "config/resolved.h"
 #include "train/run_dir.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
-
-static uint64_t hash_string(uint64_t seed, const char *text)
-{
-    return hash_bytes(seed, text, strlen(text));
-}
-
-/* Neither the order of a map's keys nor the spelling of a number counts. */
-static uint64_t hash_tree(uint64_t seed, const Tree *tree)
-{
-    if (!tree)
-        return seed;
-    if (tree->kind == TREE_SCALAR) {
-        char *end = NULL;
-        double number = strtod(tree->text, &end);
-        return *end ? hash_string(seed, tree->text) : hash_bytes(seed, &number, sizeof number);
-    }
-    uint64_t sum = 0;
-    for (int i = 0; i < tree->count; i++) {
-        const Tree *item = tree->items[i];
-        sum += hash_tree(tree->kind == TREE_MAP ? hash_string(0, item->key) : (uint64_t)i, item);
-    }
-    return hash_bytes(seed, &sum, sizeof sum);
-}
-
-bool resume_identity(const Experiment *experiment, const CheckpointInfo *now, uint64_t *identity,
-                     Error *error)
-{
-    static const Origin origin = {.name = RUN_CONFIG};
-    const Tree *resolved = NULL;
-    if (!tree_parse(experiment->config.arena, &origin, now->config, strlen(now->config), &resolved,
-                    error))
-        return error_prefix(error, "once written out, the config could not be read back");
-    uint64_t hash = hash_string((uint64_t)experiment->spec.seed, experiment->spec.name);
-    hash = hash_string(hash, now->data);
-    hash = hash_tree(hash_tree(hash, tree_get(resolved, "model")), tree_get(resolved, "networks"));
-    /* The same text gives another model under other vars. */
-    *identity = hash_bytes(hash, &experiment->program.parameters, sizeof(int64_t));
-    return true;
-}
 
 /* best.safetensors comes last: after a resume from an older checkpoint, it may be of a history that
  * was left behind. */
@@ -97,9 +56,10 @@ Progress resume_fresh_progress(const Experiment *experiment)
     return (Progress){
         .lr_scale = 1,
         .stretch = {.sums = ARENA_ARRAY(arena, double, meters), .count = meters},
-        .standing.monitor =
-            arena_format(arena, "%s %s %s", program->monitor.maximize ? "max" : "min",
-                         split < 0 ? "no" : split_name(split), program->monitor.name),
+        .standing.monitor = watch_text(
+            arena, (Watch){.maximize = program->monitor.maximize,
+                           .split = split < 0 ? NULL : split_name(split),
+                           .metric = program->monitor.name}),
     };
 }
 
@@ -195,11 +155,12 @@ static bool reconcile(Arena *arena, const Experiment *now, const char *resolved,
                       const Checkpoint *checkpoint, EventSink sink, Progress *progress,
                       Error *error)
 {
-    Experiment before = {.dataset = now->dataset};
+    Experiment before = {0};
     ConfigChanges changes = {0};
-    if (!config_parse_embedded(&before.config, arena, checkpoint->path, checkpoint->info.config,
-                               (Overrides){0}, error) ||
-        !experiment_read(&before, error) || !experiment_build(&before, error) ||
+    if (!experiment_read_stored(&before, arena, checkpoint, (Overrides){0}, error))
+        return false;
+    before.dataset = now->dataset;
+    if (!experiment_build(&before, error) ||
         !config_diff(arena, config_resolved(&before.config), resolved, &changes, error) ||
         !check_same_run(&before, now, changes, checkpoint, error))
         return false;
@@ -231,96 +192,6 @@ bool resume_reconcile(const Experiment *experiment, const CheckpointInfo *now,
                          checkpoint->path, fallback_advice(experiment), checkpoint->path);
     Arena arena = {0};
     bool ok = reconcile(&arena, experiment, now->config, checkpoint, sink, progress, error);
-    arena_free(&arena);
-    return ok;
-}
-
-static bool is_the_best(const Checkpoint *checkpoint, const Standing *standing)
-{
-    return checkpoint->progress.step == standing->best_step &&
-           checkpoint->progress.standing.best == standing->best;
-}
-
-/* The checkpoint's path is NULL if the file is absent or damaged. */
-static bool read_if_sound(Arena *arena, const char *path, Checkpoint *checkpoint, Error *error)
-{
-    FileKind kind = FILE_ABSENT;
-    bool damaged = false;
-    if (!file_kind(path, &kind, error))
-        return false;
-    if (kind == FILE_REGULAR && checkpoint_read(arena, path, checkpoint, &damaged, error))
-        return true;
-    *checkpoint = (Checkpoint){0};
-    return kind != FILE_REGULAR || damaged;
-}
-
-/* The files beside a checkpoint may be of a later step, or of another run. Without the one that
- * `standing` tells of, the path of `best` is NULL. */
-static bool find_best(Arena *arena, const Checkpoint *resumed, const Standing *standing,
-                      Checkpoint *best, Error *error)
-{
-    const char *folder = path_folder(arena, resumed->path);
-    const char *beside[] = {path_join(arena, folder, RUN_BEST),
-                            run_dir_step_path(arena, folder, standing->best_step)};
-    *best = *resumed;
-    for (int i = 0; i < COUNT_OF(beside) && !is_the_best(best, standing); i++)
-        if (!read_if_sound(arena, beside[i], best, error))
-            return false;
-    if (!is_the_best(best, standing))
-        best->path = NULL;
-    return true;
-}
-
-static bool bring_best(Arena *arena, const Checkpoint *resumed, const Standing *standing,
-                       const char *path, EventSink sink, Error *error)
-{
-    FileKind kind = FILE_ABSENT;
-    if (!file_kind(path, &kind, error))
-        return false;
-    if (kind != FILE_ABSENT)
-        return true;
-    Checkpoint best = {0};
-    if (!find_best(arena, resumed, standing, &best, error))
-        return false;
-    if (best.path)
-        return safetensors_write(path, &best.file, error);
-    sink_note(sink,
-              "the best weights so far, of step %" PRId64 ", are not beside %s, so there will be "
-              "a %s only if this run beats them",
-              standing->best_step, resumed->path, path);
-    return true;
-}
-
-bool resume_bring_best(const Checkpoint *resumed, const Standing *standing, const char *folder,
-                       EventSink sink, Error *error)
-{
-    Arena arena = {0};
-    bool ok = !standing->best_step || bring_best(&arena, resumed, standing,
-                                                 path_join(&arena, folder, RUN_BEST), sink, error);
-    arena_free(&arena);
-    return ok;
-}
-
-static bool retire_best(Arena *arena, const Checkpoint *resumed, const char *folder, EventSink sink,
-                        Error *error)
-{
-    Checkpoint best = {0};
-    if (!read_if_sound(arena, path_join(arena, folder, RUN_BEST), &best, error))
-        return false;
-    if (!best.path || is_the_best(&best, &resumed->progress.standing))
-        return true;
-    const char *renamed = NULL;
-    if (!run_dir_retire_best(arena, folder, &renamed, error))
-        return false;
-    sink_note(sink, "the best weights of the history left behind, of step %" PRId64 ", are now %s",
-              best.progress.step, renamed);
-    return true;
-}
-
-bool resume_retire_best(const Checkpoint *resumed, const char *folder, EventSink sink, Error *error)
-{
-    Arena arena = {0};
-    bool ok = retire_best(&arena, resumed, folder, sink, error);
     arena_free(&arena);
     return ok;
 }

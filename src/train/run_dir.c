@@ -14,11 +14,12 @@
 
 #define RUNS "runs"
 #define MARK "# nntrain run "
+#define MARK_FORMAT ", format "
 
 /* A file and not the folder itself, since NFS locks only what is open for writing. */
 #define LOCK ".lock"
 
-enum { MARK_LENGTH = sizeof MARK - 1 + 16 };
+enum { MARK_MOST_BYTES = 64 };
 
 /* The N of PREFIX N SUFFIX, or -1. */
 static int64_t number_between(const char *name, const char *prefix, const char *suffix)
@@ -62,16 +63,21 @@ static bool is_own_temporary(Arena *arena, const char *name)
     return is_own(arena_substring(arena, name, file_temporary_stem(name)));
 }
 
-static const char *mark_line(Arena *arena, uint64_t identity)
+/* A mark that names no format is of the first. */
+static void parse_mark(const char *line, RunMark *mark)
 {
-    return arena_format(arena, MARK "%016" PRIx64, identity);
+    if (strncmp(line, MARK, strlen(MARK)) != 0)
+        return;
+    char *rest = NULL;
+    mark->identity = strtoull(line + strlen(MARK), &rest, 16);
+    bool has_format = strncmp(rest, MARK_FORMAT, strlen(MARK_FORMAT)) == 0;
+    mark->began = has_format ? (int)strtol(rest + strlen(MARK_FORMAT), NULL, 10) : 1;
 }
 
-/* How config.yaml begins, and when it was written; "" if there is none. */
-static bool read_mark(Arena *arena, const char *folder, char mark[MARK_LENGTH + 1], double *written,
-                      Error *error)
+/* `began` is 0 if the folder has no marked config.yaml. */
+static bool read_mark(Arena *arena, const char *folder, RunMark *mark, Error *error)
 {
-    memset(mark, 0, MARK_LENGTH + 1);
+    *mark = (RunMark){.folder = folder};
     const char *path = path_join(arena, folder, RUN_CONFIG);
     FileKind kind = FILE_ABSENT;
     if (!file_kind(path, &kind, error))
@@ -79,14 +85,16 @@ static bool read_mark(Arena *arena, const char *folder, char mark[MARK_LENGTH + 
     if (kind != FILE_REGULAR)
         return true;
     struct stat info;
+    char line[MARK_MOST_BYTES + 1] = {0};
     int file = open(path, O_RDONLY | O_CLOEXEC);
-    bool ok = file >= 0 && fstat(file, &info) == 0 && read(file, mark, MARK_LENGTH) >= 0;
+    bool ok = file >= 0 && fstat(file, &info) == 0 && read(file, line, MARK_MOST_BYTES) >= 0;
     if (ok)
-        *written = (double)info.st_mtim.tv_sec + 1e-9 * (double)info.st_mtim.tv_nsec;
+        mark->written = (double)info.st_mtim.tv_sec + 1e-9 * (double)info.st_mtim.tv_nsec;
     else
         error_fill_errno(error, STATUS_SYSTEM, "cannot read %s", path);
     if (file >= 0)
         close(file);
+    parse_mark(line, mark);
     return ok;
 }
 
@@ -101,9 +109,8 @@ static bool classify(Arena *arena, const char *path, RunDirKind *kind, Error *er
     if (file != FILE_FOLDER)
         return error_set(error, STATUS_INPUT, "%s is a file; --out takes a directory", path);
     Names names = {0};
-    char mark[MARK_LENGTH + 1];
-    double written = 0;
-    if (!folder_list(arena, path, &names, error) || !read_mark(arena, path, mark, &written, error))
+    RunMark mark;
+    if (!folder_list(arena, path, &names, error) || !read_mark(arena, path, &mark, error))
         return false;
     bool was_locked = false;
     VEC_EACH (name, names) {
@@ -115,7 +122,7 @@ static bool classify(Arena *arena, const char *path, RunDirKind *kind, Error *er
             *kind = RUN_DIR_SHARED;
     }
     /* Either sign will do: people edit config.yaml, and `cp *` leaves the lock behind. */
-    if (*kind == RUN_DIR_FOREIGN && (was_locked || strncmp(mark, MARK, strlen(MARK)) == 0))
+    if (*kind == RUN_DIR_FOREIGN && (was_locked || mark.began))
         *kind = RUN_DIR_RUN;
     return true;
 }
@@ -189,40 +196,44 @@ bool run_dir_is_locked(const char *path)
     return is_locked;
 }
 
-bool run_dir_mark(const RunDir *dir, uint64_t identity, const char *config, Error *error)
+bool run_dir_mark(const RunDir *dir, RunMark mark, const char *config, Error *error)
 {
     Arena arena = {0};
-    const char *text = arena_format(&arena, "%s\n%s", mark_line(&arena, identity), config);
+    const char *text = arena_format(&arena, MARK "%016" PRIx64 MARK_FORMAT "%d\n%s", mark.identity,
+                                    mark.began, config);
     bool ok = file_write(path_join(&arena, dir->path, RUN_CONFIG), text, strlen(text), error);
     arena_free(&arena);
     return ok;
 }
 
-bool run_dir_find(Arena *arena, const char *name, uint64_t identity, const char **path,
-                  Error *error)
+static int last_written_first(const void *a, const void *b)
 {
-    *path = NULL;
+    const RunMark *first = a;
+    const RunMark *second = b;
+    int order = (first->written < second->written) - (first->written > second->written);
+    return order ? order : strverscmp(second->folder, first->folder);
+}
+
+bool run_dir_list_marks(Arena *arena, const char *name, RunMarks *marks, Error *error)
+{
+    *marks = (RunMarks){0};
     FileKind kind = FILE_ABSENT;
     Names entries = {0};
     if (!file_kind(RUNS, &kind, error) ||
         (kind == FILE_FOLDER && !folder_list(arena, RUNS, &entries, error)))
         return false;
     const char *prefix = arena_format(arena, "%s-", name);
-    const char *wanted = mark_line(arena, identity);
-    double newest = 0;
     VEC_EACH (entry, entries) {
         if (strcmp(*entry, name) != 0 && number_between(*entry, prefix, "") < 0)
             continue;
-        const char *folder = path_join(arena, RUNS, *entry);
-        char mark[MARK_LENGTH + 1];
-        double written = 0;
-        if (!read_mark(arena, folder, mark, &written, error))
+        RunMark mark;
+        if (!read_mark(arena, path_join(arena, RUNS, *entry), &mark, error))
             return false;
-        if (strcmp(mark, wanted) == 0 && written >= newest) {
-            newest = written;
-            *path = folder;
-        }
+        if (mark.began)
+            VEC_PUSH(arena, *marks, mark);
     }
+    if (marks->count)
+        qsort(marks->items, (size_t)marks->count, sizeof *marks->items, last_written_first);
     return true;
 }
 

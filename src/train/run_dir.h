@@ -33,11 +33,21 @@ bool run_dir_open_new(Arena *arena, RunDir *dir, const char *name, Error *error)
 void run_dir_close(RunDir *dir);
 bool run_dir_is_locked(const char *path);
 
-/* Writes config.yaml, which marks the folder as the run of that identity. */
-bool run_dir_mark(const RunDir *dir, uint64_t identity, const char *config, Error *error);
-/* The folder among runs/NAME, runs/NAME-2 and so on that was last marked so; NULL if none was. */
-bool run_dir_find(Arena *arena, const char *name, uint64_t identity, const char **path,
-                  Error *error);
+/* The first line of a run's config.yaml, by which --resume finds it. */
+typedef struct {
+    uint64_t identity;
+    int began; /* the format of the release that the run began under */
+    /* Set by reading. */
+    const char *folder;
+    double written;
+} RunMark;
+
+typedef VEC(RunMark) RunMarks;
+
+/* Writes config.yaml, with the mark. */
+bool run_dir_mark(const RunDir *dir, RunMark mark, const char *config, Error *error);
+/* The marks of runs/NAME, runs/NAME-2 and so on, the one last written first. */
+bool run_dir_list_marks(Arena *arena, const char *name, RunMarks *marks, Error *error);
 
 /* Deletes the run's own files, unless one of them is among `inputs`. Follows no links. */
 bool run_dir_clear(const RunDir *dir, Names inputs, Error *error);

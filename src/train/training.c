@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 #include "config/resolved.h"
+#include "train/best.h"
+#include "train/identity.h"
 #include "train/loop.h"
 #include "train/ranks.h"
 #include "train/resume.h"
@@ -83,8 +85,10 @@ bool training_claim(Training *training, Arena *arena, Error *error)
     return !training->out || claim_out(training, arena, error);
 }
 
-static bool find_checkpoint(Training *training, Arena *arena, Error *error)
+static bool find_checkpoint(Training *training, Experiment *given, DataRequest request,
+                            bool *is_built, Error *error)
 {
+    Arena *arena = given->config.arena;
     const TrainingOptions *options = &training->options;
     const char *from = options->resume_from;
     if (from) {
@@ -97,18 +101,56 @@ static bool find_checkpoint(Training *training, Arena *arena, Error *error)
                (training->resumed.path ||
                 error_set(error, STATUS_INPUT, "%s has no checkpoint to resume", from));
     }
-    if (!training->out) {
-        const char *name = training->experiment->spec.name;
-        if (!run_dir_find(arena, name, training->identity, &training->out, error) ||
-            (training->out && !claim_out(training, arena, error)))
-            return false;
-    }
+    if (!training->out && (!identity_search(given, request, is_built, &training->out, error) ||
+                           (training->out && !claim_out(training, arena, error))))
+        return false;
     if (training->dir.locked &&
         !resume_find(arena, training->out, options->sink, &training->resumed, error))
         return false;
     if (!training->resumed.path)
         sink_note(options->sink, "there is no checkpoint to resume, so this run starts afresh");
     return true;
+}
+
+/* What was fitted to the data when the run began is the authority from then on. */
+static bool load_continued(Training *training, const Experiment *given, DataRequest request,
+                           Error *error)
+{
+    Arena *arena = given->config.arena;
+    Experiment *continued = ARENA_NEW(arena, Experiment);
+    continued->world = given->world;
+    training->experiment = continued;
+    if (!experiment_read_continued(continued, arena, &given->config, &training->resumed.info,
+                                   error))
+        return false;
+    if (!experiment_load_data(continued, request, error))
+        return training->resumed.path &&
+               error_prefix(error, "cannot resume %s", training->resumed.path);
+    return experiment_build(continued, error);
+}
+
+static bool find_and_load(Training *training, Experiment *given, DataRequest request, Error *error)
+{
+    CheckpointInfo *run = &training->resumed.info;
+    bool is_built = false;
+    if (training->options.resume &&
+        ((world_leads(given->world) &&
+          !find_checkpoint(training, given, request, &is_built, error)) ||
+         !ranks_share_origin(given->world, given->config.arena, run, error)))
+        return false;
+    bool is_older = run->began && checkpoint_began(run) < CHECKPOINT_FORMAT;
+    if (is_older || (run->began && !is_built))
+        return load_continued(training, given, request, error);
+    return is_built ||
+           (experiment_load_data(given, request, error) && experiment_build(given, error));
+}
+
+bool training_load(Training *training, Experiment *given, DataRequest request, Error *error)
+{
+    training->experiment = given;
+    bool ok = find_and_load(training, given, request, error);
+    experiment_tell_notes(training->experiment, training->options.sink);
+    return ok;
 }
 
 static void note_steering(const Training *training)
@@ -145,20 +187,24 @@ static void note_unreached_total(const Training *training)
                   first, program->total_steps, later, first);
 }
 
-bool training_prepare(Training *training, const Experiment *experiment, Error *error)
+bool training_prepare(Training *training, Error *error)
 {
+    const Experiment *experiment = training->experiment;
     Arena *arena = experiment->config.arena;
     EventSink sink = training->options.sink;
     bool leads = world_leads(experiment->world);
-    training->experiment = experiment;
+    const char *began = training->resumed.info.began;
     training->info = (CheckpointInfo){
         .config = config_resolved(&experiment->config),
         .fields = fields_to_json(arena, experiment->dataset.fields),
-        .data = arena_format(arena, "%016" PRIx64, dataset_checksum(&experiment->dataset)),
+        .data = experiment_data_hash(experiment),
+        .began = began ? began : arena_format(arena, "%d", CHECKPOINT_FORMAT),
+        .splits = "{}",
+        .sources = "[]",
     };
+    training->mark.began = checkpoint_began(&training->info);
     if (!experiment_check_trainable(experiment, error) ||
-        !resume_identity(experiment, &training->info, &training->identity, error) ||
-        (leads && training->options.resume && !find_checkpoint(training, arena, error)))
+        !identity_of(experiment, training->info.data, &training->mark.identity, error))
         return false;
     if (!leads)
         return weights_blank(experiment, &training->weights, error);
@@ -185,12 +231,9 @@ static bool open_session(Training *training, Backend *backend, Error *error)
 {
     const Experiment *experiment = training->experiment;
     const Checkpoint *resumed = &training->resumed;
-    double resumes = resumed->path != NULL; /* which only the leader knows */
-    if (!world_agree(experiment->world, &resumes, 1, error))
-        return false;
     SessionNeeds needs = {
         .train = true,
-        .init = resumes == 0,
+        .init = !resumed->info.began,
         .tuning = resumed->path && *resumed->info.tuning ? resumed->info.tuning : NULL,
         .prediction = experiment->sampled,
         .prediction_rows = experiment->sampled ? experiment->callbacks.sample->count : 0,
@@ -267,11 +310,10 @@ static bool run_in_directory(Training *training, RunLog *log, StopReason *reason
     const char *named = training->options.resume_from;
     bool rewinds = named && !from_last && file_same(named, resumed);
     if ((!finished &&
-         !run_dir_mark(&training->dir, training->identity, training->info.config, error)) ||
-        (rewinds &&
-         !resume_retire_best(&training->resumed, folder, training->options.sink, error)) ||
-        !resume_bring_best(&training->resumed, &training->progress.standing, folder,
-                           training->options.sink, error) ||
+         !run_dir_mark(&training->dir, training->mark, training->info.config, error)) ||
+        (rewinds && !best_retire(&training->resumed, folder, training->options.sink, error)) ||
+        !best_bring(&training->resumed, &training->progress.standing, folder,
+                    training->options.sink, error) ||
         !run_log_open(log, path_join(arena, folder, RUN_METRICS), training->progress.step, error) ||
         !board_open(&training->board, arena, folder, training->progress.step, error))
         return false;

@@ -1,7 +1,8 @@
 /* A run from start to end: its directory, where it starts from, and the loop.
  *
  *     training_claim      at once, so that a refusal need not wait for the data; by rank 0 alone
- *     training_prepare    once the experiment is built; needs no device
+ *     training_load       finds what to resume, and loads the data as that run had it
+ *     training_prepare    needs no device
  *     training_run
  *     training_close      always
  *
@@ -27,9 +28,10 @@ typedef struct {
     const Experiment *experiment;
     const char *out; /* NULL until it is known */
     RunDir dir;
-    uint64_t identity;
+    RunMark mark;
     CheckpointInfo info;
-    Checkpoint resumed; /* with a NULL path, for a run that starts at step 0 */
+    /* All zero for a run that starts at step 0. Ranks other than the leader have only its info. */
+    Checkpoint resumed;
     Weights weights;
     Progress progress;
     Session session;
@@ -37,6 +39,8 @@ typedef struct {
 } Training;
 
 bool training_claim(Training *training, Arena *arena, Error *error);
-bool training_prepare(Training *training, const Experiment *experiment, Error *error);
+/* `given` has been read. Sets `experiment`, which is another one if a run is continued. */
+bool training_load(Training *training, Experiment *given, DataRequest request, Error *error);
+bool training_prepare(Training *training, Error *error);
 bool training_run(Training *training, Backend *backend, StopReason *reason, Error *error);
 void training_close(Training *training);

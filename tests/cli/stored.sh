@@ -81,6 +81,15 @@ test_a_flow() {
     expect_stored flow points-new.npy '' train.steps=8
 }
 
+test_a_bare_resume_finds_the_run_and_goes_on_twice() {
+    fetch_stored
+    expect_status 0 "$NNTRAIN" configs/stated.yaml --resume seed=2
+    expect_status 0 "$NNTRAIN" configs/stated.yaml --resume train.epochs=3
+    expect_text stderr "resuming at step 6 from runs/stated/"
+    expect_status 0 "$NNTRAIN" configs/stated.yaml --resume train.epochs=4
+    expect_answers stated.resumed runs/stated sensors-new.npy sensors.npz
+}
+
 test_a_run_that_stopped_early() {
     fetch_stored
     expect_answers stopped runs/stopped orders-new.csv orders.csv

@@ -1,0 +1,78 @@
+#include "train/migrate_config.h"
+
+#include "base/numbers.h"
+
+#include <string.h>
+
+typedef struct {
+    Config *config;
+    const CheckpointInfo *run;
+    Error *error;
+} Migration;
+
+static const Tree *find_key(const Migration *migration, const char *key)
+{
+    const Tree *tree = migration->config->root;
+    for (size_t length = 0; tree && *key; key += length + (key[length] != '\0')) {
+        length = strcspn(key, ".");
+        tree = tree_get(tree, arena_substring(migration->config->arena, key, length));
+    }
+    return tree;
+}
+
+static bool set_key(Migration *migration, const char *key, const char *value)
+{
+    const char *setting = arena_format(migration->config->arena, "%s=%s", key, value);
+    return config_amend(migration->config, setting, migration->error);
+}
+
+/* `key` is a dotted path through maps, and `value` is spelt as on the command line. */
+static bool keep_default(Migration *migration, const char *key, const char *value)
+{
+    return find_key(migration, key) || set_key(migration, key, value);
+}
+
+/* The name of the first metric, in a list of names or a map of them; or NULL. */
+static const char *first_metric(const Migration *migration)
+{
+    const Tree *metrics = find_key(migration, "metrics");
+    const Tree *first = metrics && metrics->count ? metrics->items[0] : metrics;
+    return !first ? NULL : metrics->kind == TREE_MAP ? first->key : first->text;
+}
+
+/* Format 1 watched the first metric, and minimised all but the accuracies. The run's best
+ * checkpoint, its cuts in the rate and its early stop were all decided that way. */
+static bool keep_monitor(Migration *migration)
+{
+    Progress progress;
+    Watch watch;
+    if (!progress_from_json(migration->config->arena, migration->run->progress, &progress) ||
+        !watch_parse(migration->config->arena, progress.standing.monitor, &watch))
+        return true;
+    const Tree *monitor = find_key(migration, "monitor");
+    const Tree *named = monitor && monitor->text ? monitor : tree_get(monitor, "metric");
+    const char *metric = named ? named->text : first_metric(migration);
+    const Tree *mode = tree_get(monitor, "mode");
+    if (!metric || strcmp(metric, watch.metric) != 0)
+        return true;
+    bool is_stated = mode && !(mode->text && strcmp(mode->text, "auto") == 0);
+    return (named || keep_default(migration, "monitor.metric", metric)) &&
+           (is_stated || set_key(migration, "monitor.mode", watch.maximize ? "max" : "min"));
+}
+
+/* In the order in which they apply. Each is for runs that began in its format or an earlier one. */
+static const struct {
+    int format;
+    bool (*apply)(Migration *migration);
+} steps[] = {
+    {1, keep_monitor},
+};
+
+bool migrate_config(Config *config, const CheckpointInfo *run, Error *error)
+{
+    Migration migration = {config, run, error};
+    for (int i = 0; i < COUNT_OF(steps); i++)
+        if (checkpoint_began(run) <= steps[i].format && !steps[i].apply(&migration))
+            return false;
+    return true;
+}
