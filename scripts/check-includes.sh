@@ -21,7 +21,8 @@ declare -A arrows=(
     [export]="program"
     [report]="train"
     [reference]="train"
-    [cli]="report reference export backend/cpu cuda"
+    [sweep]="train"
+    [cli]="sweep report reference export backend/cpu cuda"
     [cuda]="backend"
     [cuda/kernels]=""
 )

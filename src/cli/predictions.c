@@ -1,7 +1,7 @@
 #include "cli/predictions.h"
 
-#include "cli/cells.h"
 #include "cli/terminal.h"
+#include "formats/csv_write.h"
 #include "formats/npy.h"
 #include "train/pictures.h"
 
@@ -106,19 +106,18 @@ static void put_heading(Text *csv, const Predictions *predictions)
 {
     const char *name = predictions->prediction.name;
     Row row = row_at(predictions, 0);
-    cells_put_text(csv, "index");
+    csv_put_text(csv, "index");
     if (predictions->draws > 1)
-        cells_put_text(csv, "draw");
+        csv_put_text(csv, "draw");
     if (row.source)
-        cells_put_text(csv, "file");
+        csv_put_text(csv, "file");
     if (row.classes) {
-        cells_put_text(csv, "label");
-        cells_put_text(csv, "probability");
+        csv_put_text(csv, "label");
+        csv_put_text(csv, "probability");
     }
     for (int64_t i = 0; !row.classes && i < row.size; i++)
-        cells_put_text(csv,
-                       row.size == 1 ? name : arena_format(csv->arena, "%s_%" PRId64, name, i));
-    cells_end_row(csv);
+        csv_put_text(csv, row.size == 1 ? name : arena_format(csv->arena, "%s_%" PRId64, name, i));
+    csv_end_row(csv);
 }
 
 static bool write_csv(Arena *arena, const Predictions *predictions, const char *path, Error *error)
@@ -131,14 +130,14 @@ static bool write_csv(Arena *arena, const Predictions *predictions, const char *
         if (predictions->draws > 1)
             text_printf(&csv, ",%" PRId64, row.draw);
         if (row.source)
-            cells_put_text(&csv, row.source);
+            csv_put_text(&csv, row.source);
         if (row.classes) {
-            cells_put_text(&csv, classes_name(arena, row.classes, row.likeliest));
-            cells_put_float(&csv, row.probability);
+            csv_put_text(&csv, classes_name(arena, row.classes, row.likeliest));
+            csv_put_float(&csv, row.probability);
         }
         for (int64_t i = 0; !row.classes && i < row.size; i++)
-            cells_put_float(&csv, row.values[i]);
-        cells_end_row(&csv);
+            csv_put_float(&csv, row.values[i]);
+        csv_end_row(&csv);
     }
     return file_write(path, csv.bytes, csv.length, error);
 }

@@ -1,276 +1,127 @@
-/* Each trial is a `train` process of its own, so that nothing one does can end the others. */
-#include "cli/child.h"
+#include "sweep/sweep.h"
+#include "base/table.h"
 #include "cli/command.h"
-#include "cli/sweep_check.h"
-#include "train/run_dir.h"
-#include "train/signals.h"
 
+#include <math.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-enum { MOST_JOBS = 256, POLL_MICROSECONDS = 5000 };
 
 typedef struct {
-    Child child;
-    int trial;
-} Worker;
-
-typedef struct {
-    Invocation *invocation;
-    const char *config, *out;
-    Trials trials;
-    Freedom *freedoms;
-    const Json **ends;
-    SweepResults results;
-
-    Worker workers[MOST_JOBS];
-    int jobs, gpus;
-    int started, ended, failed;
-    bool is_waiting;
-    Status first_failure;
+    const Invocation *invocation;
     Table warnings; /* those shown so far */
-} Sweep;
+} SweepDisplay;
 
-/* A pipe can be read only once, so its text is kept as a standard input that can be rewound. */
-static bool keep_config(Sweep *sweep, Error *error)
-{
-    Arena *arena = sweep->invocation->arena;
-    bool is_stdin = strcmp(sweep->config, "-") == 0;
-    FileKind kind = FILE_SPECIAL;
-    if (!is_stdin && !file_kind(sweep->config, &kind, error))
-        return false;
-    if (kind != FILE_SPECIAL)
-        return true;
-    Bytes text;
-    if (is_stdin ? !file_read_descriptor(arena, STDIN_FILENO, "stdin", TREE_MAX_BYTES, &text, error)
-                 : !file_read(arena, sweep->config, TREE_MAX_BYTES, &text, error))
-        return false;
-    sweep->config = "-";
-    int copy = memfd_create("config", MFD_CLOEXEC);
-    return (copy >= 0 && descriptor_write(copy, text.data, text.size) &&
-            dup2(copy, STDIN_FILENO) >= 0) ||
-           error_errno(error, STATUS_SYSTEM, "cannot keep the config");
-}
-
-static const char *trial_folder(Arena *arena, const Sweep *sweep, int trial)
-{
-    return path_join(arena, sweep->out, trials_name(arena, &sweep->trials, trial));
-}
-
-static bool check_out(const Sweep *sweep, Error *error)
-{
-    RunDirKind kind = RUN_DIR_EMPTY;
-    if (!run_dir_kind(sweep->out, &kind, error))
-        return false;
-    if (kind == RUN_DIR_RUN)
-        return error_set(error, STATUS_INPUT, "%s holds a single run; choose another --out",
-                         sweep->out);
-    if (arguments_has(&sweep->invocation->arguments, "--resume") || kind == RUN_DIR_EMPTY)
-        return true;
-    Arena *arena = sweep->invocation->arena;
-    Names names = {0};
-    if (!folder_list(arena, sweep->out, &names, error))
-        return false;
-    VEC_EACH (name, names) {
-        Error not_a_folder;
-        if (strcmp(*name, "summary.csv") == 0 ||
-            (run_dir_kind(path_join(arena, sweep->out, *name), &kind, &not_a_folder) &&
-             kind == RUN_DIR_RUN))
-            return error_set(error, STATUS_INPUT,
-                             "%s already holds a sweep; add --resume to continue it, or choose "
-                             "another --out",
-                             sweep->out);
-    }
-    return true;
-}
-
-/* A trial of a sweep that was just killed may still be saving. */
-static bool must_wait(Sweep *sweep)
-{
-    Arena arena = {0};
-    const char *folder = trial_folder(&arena, sweep, sweep->started);
-    bool is_locked = run_dir_is_locked(folder);
-    if (is_locked && !sweep->is_waiting)
-        sink_note(display_sink(&sweep->invocation->display), "waiting for the lock on %s", folder);
-    sweep->is_waiting = is_locked;
-    arena_free(&arena);
-    return is_locked;
-}
-
-static bool start_trial(Sweep *sweep, int place, Error *error)
-{
-    Arena arena = {0};
-    int trial = sweep->started++;
-    const char *folder = trial_folder(&arena, sweep, trial);
-    const char *fixed[] = {"train",  sweep->config, arena_format(&arena, "--out=%s", folder),
-                           "--json", "--quiet",     "--resume"};
-    Names arguments = {0};
-    for (int i = 0; i < COUNT_OF(fixed); i++)
-        VEC_PUSH(&arena, arguments, fixed[i]);
-    Names overrides = trials_overrides(&arena, &sweep->trials, trial);
-    VEC_EACH (override, overrides)
-        VEC_PUSH(&arena, arguments, *override);
-    if (sweep->freedoms[trial].any_gpu && sweep->gpus > 1)
-        VEC_PUSH(&arena, arguments, arena_format(&arena, "device=cuda:%d", place % sweep->gpus));
-    if (sweep->freedoms[trial].any_threads && sweep->jobs > 1)
-        VEC_PUSH(
-            &arena, arguments,
-            arena_format(&arena, "threads=%d", (int)max64(1, threads_available() / sweep->jobs)));
-
-    Worker *worker = &sweep->workers[place];
-    worker->trial = trial;
-    bool ok = child_start(&worker->child, arguments, strcmp(sweep->config, "-") == 0, error);
-    arena_free(&arena);
-    return ok;
-}
-
-/* The last line of a trial's output, if that is an end event. */
-static const Json *end_event(Arena *arena, const char *out)
-{
-    size_t length = strlen(out);
-    const char *newline = length ? memrchr(out, '\n', length - 1) : NULL;
-    const char *line = newline ? newline + 1 : out;
-    const Json *event = NULL;
-    Error ignored;
-    return json_parse(arena, line, strlen(line), &event, &ignored) && json_get(event, "reason")
-               ? event
-               : NULL;
-}
-
-static void print_end(Arena *arena, const Sweep *sweep, int trial, const Json *end)
+static void print_end(Arena *arena, const TrialOutcome *outcome)
 {
     Text text = {.arena = arena};
     JsonWriter json = {.text = &text};
     json_begin_object(&json, NULL);
-    for (int i = 0; i < end->count; i++)
-        json_put_value(&json, end->items[i].key, &end->items[i]);
-    trials_put(&json, "overrides", &sweep->trials, trial);
+    for (int i = 0; i < outcome->end->count; i++)
+        json_put_value(&json, outcome->end->items[i].key, &outcome->end->items[i]);
+    trials_put(&json, "overrides", outcome->results->trials, outcome->trial);
     json_end_object(&json);
     terminal_print_json(text_string(&text));
 }
 
 /* Trials tend to give the same warnings, so each is shown once. */
-static void pass_on_warnings(Sweep *sweep, const char *lines)
+static void pass_on_warnings(SweepDisplay *display, const char *lines)
 {
     while (*lines) {
         size_t length = strcspn(lines, "\n");
-        int fresh = (int)sweep->warnings.count;
-        if (table_intern(&sweep->warnings, lines, length, fresh) == fresh)
+        int fresh = (int)display->warnings.count;
+        if (table_intern(&display->warnings, lines, length, fresh) == fresh)
             terminal_print(stderr, STYLE_WARNING, "%.*s\n", (int)length, lines);
         lines += length + (lines[length] != '\0');
     }
 }
 
-static void finish_trial(Arena *scratch, Sweep *sweep, int trial, const ChildResult *result)
+static void print_score(Arena *arena, const char *label, const TrialOutcome *outcome)
 {
-    const Json *end = end_event(sweep->invocation->arena, result->out);
-    const char *label = arena_format(scratch, "[%d/%d] %s", ++sweep->ended, sweep->trials.count,
-                                     trials_name(scratch, &sweep->trials, trial));
-    if (result->status > 128 && signals_caught())
-        return;
-    if (end && sweep->invocation->json)
-        print_end(scratch, sweep, trial, end);
-    if (result->status != 0) {
-        if (!sweep->failed++)
-            sweep->first_failure =
-                result->status <= STATUS_DIVERGED ? result->status : STATUS_SYSTEM;
-        terminal_print(stderr, STYLE_ERROR, "%s  failed with status %d\n%s", label, result->status,
-                       result->err);
-        return;
-    }
-    sweep->ends[trial] = end;
-    pass_on_warnings(sweep, result->err);
-    const SweepResults *by = &sweep->results;
-    const Json *value = json_get(json_get(json_get(end, "metrics"), by->split), by->metric);
+    ScoreName by = outcome->results->ranked_by;
+    const Json *value = json_get(json_get(json_get(outcome->end, "metrics"), by.split), by.metric);
     if (value && value->kind == JSON_NUMBER)
-        label = arena_format(scratch, "%s  %s %s %s", label, by->split, by->metric,
-                             format_metric(scratch, value->number));
-    if (!sweep->invocation->display.quiet)
-        terminal_print(stderr, STYLE_PLAIN, "%s\n", label);
+        label = arena_format(arena, "%s  %s %s %s", label, by.split, by.metric,
+                             format_metric(arena, value->number));
+    terminal_print(stderr, STYLE_PLAIN, "%s\n", label);
 }
 
-/* After a signal, or a failure to start a trial, it waits for those that are running to save. */
-static bool run_trials(Sweep *sweep, Error *error)
+static void show_trial(void *context, const TrialOutcome *outcome)
 {
-    bool ok = true;
-    for (bool is_busy = true; is_busy; usleep(POLL_MICROSECONDS)) {
-        is_busy = false;
-        for (int place = 0; place < sweep->jobs; place++) {
-            Worker *worker = &sweep->workers[place];
-            Arena scratch = {0};
-            ChildResult result;
-            if (child_collect(&worker->child, &scratch, &result))
-                finish_trial(&scratch, sweep, worker->trial, &result);
-            arena_free(&scratch);
-            bool is_stopping = !ok || signals_caught();
-            bool has_more = !is_stopping && sweep->started < sweep->trials.count;
-            if (is_stopping)
-                child_stop(&worker->child);
-            if (has_more && !worker->child.process && !must_wait(sweep))
-                ok = start_trial(sweep, place, error);
-            is_busy = is_busy || has_more || worker->child.process;
+    SweepDisplay *display = context;
+    Arena arena = {0};
+    const Trials *trials = outcome->results->trials;
+    const char *label = arena_format(&arena, "[%d/%d] %s", outcome->ended, trials->count,
+                                     trials_name(&arena, trials, outcome->trial));
+    if (outcome->end && display->invocation->json)
+        print_end(&arena, outcome);
+    if (outcome->status != 0) {
+        terminal_print(stderr, STYLE_ERROR, "%s  failed with status %d\n%s", label, outcome->status,
+                       outcome->messages);
+    } else {
+        pass_on_warnings(display, outcome->messages);
+        if (!display->invocation->display.quiet)
+            print_score(&arena, label, outcome);
+    }
+    arena_free(&arena);
+}
+
+static void print_table(Arena *arena, const Summary *summary)
+{
+    size_t columns = 2 + (size_t)summary->axes.count + (size_t)summary->measures.count;
+    Listing listing = {.arena = arena,
+                       .layout = memset(arena_alloc(arena, columns + 1, 1), 'l', columns)};
+    listing_add(&listing, "rank");
+    VEC_EACH (axis, summary->axes)
+        listing_add(&listing, "%s", axis->key);
+    listing_add(&listing, "runs");
+    VEC_EACH (measure, summary->measures)
+        listing_add(&listing, "%s %s", measure->split, measure->metric);
+    VEC_EACH (group, summary->groups) {
+        listing_add(&listing, "%d", (int)(group - summary->groups.items) + 1);
+        VEC_EACH (axis, summary->axes)
+            listing_add(&listing, "%s", trials_value(axis, group->trial));
+        listing_add(&listing, "%d/%d", group->runs, summary->seeds.values.count);
+        VEC_EACH (measure, summary->measures) {
+            Spread spread = summary_spread(summary, group, *measure);
+            const char *mean = isnan(spread.mean) ? "-" : format_metric(arena, spread.mean);
+            if (isnan(spread.sd))
+                listing_add(&listing, "%s", mean);
+            else
+                listing_add(&listing, "%s \u00B1 %.2g", mean, spread.sd);
         }
     }
-    return ok;
+    listing_print(&listing, stdout);
 }
 
-static bool run_locked(Sweep *sweep, Error *error)
+static void show_ranking(void *context, const Summary *summary)
 {
-    Invocation *invocation = sweep->invocation;
-    Arena *arena = invocation->arena;
-    bool spreads = false;
-    for (int trial = 0; trial < sweep->trials.count; trial++)
-        spreads = spreads || (sweep->jobs > 1 && sweep->freedoms[trial].any_gpu);
-    sweep->gpus = spreads ? cuda_describe(arena, false).devices.count : 0;
-    if (sweep->results.unscored)
-        sink_warn(display_sink(&invocation->display),
-                  "with no val or test split the trials have no scores to be ranked by; "
-                  "data.holdout=0.2 makes one, and callbacks.evaluate.split=train needs none");
-
-    signals_catch();
-    if (!run_trials(sweep, error))
-        return false;
-    invocation->signal = signals_caught();
-    if (invocation->signal) {
-        sink_warn(display_sink(&invocation->display), "interrupted; add --resume to continue");
-        return true;
-    }
-    return summary_report(arena, &sweep->results, path_join(arena, sweep->out, "summary.csv"),
-                          !invocation->json, error) &&
-           (!sweep->failed || error_set(error, sweep->first_failure, "%d of %d trials failed",
-                                        sweep->failed, sweep->trials.count));
+    const Invocation *invocation = ((SweepDisplay *)context)->invocation;
+    if (!invocation->json)
+        print_table(invocation->arena, summary);
 }
 
 static bool run(Invocation *invocation, Error *error)
 {
-    Arena *arena = invocation->arena;
     const Arguments *arguments = &invocation->arguments;
-    Sweep sweep = {.invocation = invocation,
-                   .config = arguments->operands.items[0],
-                   .out = arguments_value(arguments, "--out"),
-                   .warnings = {.arena = arena}};
-    if (!sweep.out)
+    SweepDisplay display = {invocation, .warnings = {.arena = invocation->arena}};
+    SweepOptions options = {.config = arguments->operands.items[0],
+                            .out = arguments_value(arguments, "--out"),
+                            .axes = arguments->overrides,
+                            .resume = arguments_has(arguments, "--resume"),
+                            .sink = display_sink(&invocation->display),
+                            .trial_ended = show_trial,
+                            .ranked = show_ranking,
+                            .context = &display};
+    if (!options.out)
         return error_set(error, STATUS_INPUT, "a sweep needs --out DIR, the folder for its runs");
     if (world_launched() > 1)
         return error_set(
             error, STATUS_INPUT,
             "a sweep starts its own processes; run it without mpirun or srun, and with --jobs N");
     int64_t jobs = 1;
-    if (!arguments_count(arguments, "--jobs", MOST_JOBS, &jobs, error) ||
-        !trials_parse(arena, arguments->overrides, &sweep.trials, error) ||
-        !keep_config(&sweep, error) || !check_out(&sweep, error))
+    if (!arguments_count(arguments, "--jobs", SWEEP_MOST_JOBS, &jobs, error))
         return false;
-    sweep.jobs = (int)min64(jobs, sweep.trials.count);
-    sweep.freedoms = ARENA_ARRAY(arena, Freedom, sweep.trials.count);
-    sweep.ends = ARENA_ARRAY(arena, const Json *, sweep.trials.count);
-    sweep.results = (SweepResults){.trials = &sweep.trials, .ends = sweep.ends};
-
-    RunDir lock = {0};
-    bool ok = sweep_check(arena, sweep.config, &sweep.results, sweep.freedoms, error) &&
-              run_dir_open(&lock, sweep.out, error) && run_locked(&sweep, error);
-    run_dir_close(&lock);
-    return ok;
+    options.jobs = (int)jobs;
+    return sweep_run(invocation->arena, &options, &invocation->signal, error);
 }
 
 static const Flag flags[] = {

@@ -1,6 +1,6 @@
-#include "cli/trials.h"
 #include "config/resolved.h"
 #include "fuzz/targets.h"
+#include "sweep/trials.h"
 #include "train/experiment.h"
 
 #include <limits.h>

@@ -1,8 +1,8 @@
 /* What starts a run, and what reads a run's own output back. */
 #include "cli/arguments.h"
-#include "cli/summary.h"
 #include "fuzz/targets.h"
 #include "report/sections.h"
+#include "sweep/summary.h"
 #include "train/progress.h"
 #include "train/run_log.h"
 #include "world/world.h"
@@ -115,6 +115,7 @@ bool fuzz_summary(Arena *arena, Bytes input, Error *error)
     const Json **ends = ARENA_ARRAY(arena, const Json *, (size_t)trials.count);
     for (int i = 0; i < trials.count && i < lines.count; i++)
         json_parse(arena, lines.items[i], strlen(lines.items[i]), &ends[i], error);
-    SweepResults results = {&trials, ends, "val", "loss", .maximize = input.size % 2};
-    return summary_report(arena, &results, "/dev/null", false, error);
+    SweepResults results = {&trials, ends, {"val", "loss"}, .maximize = input.size % 2};
+    Summary summary = summary_make(arena, &results);
+    return summary_write(arena, &summary, "/dev/null", error);
 }

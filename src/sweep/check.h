@@ -1,7 +1,7 @@
 /* Checking every trial of a sweep before any is run. */
 #pragma once
 
-#include "cli/summary.h"
+#include "sweep/summary.h"
 
 /* What a trial's config leaves to the sweep. */
 typedef struct {

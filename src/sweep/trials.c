@@ -1,4 +1,4 @@
-#include "cli/trials.h"
+#include "sweep/trials.h"
 
 #include "base/table.h"
 #include "formats/csv.h"

@@ -1,4 +1,4 @@
-#include "cli/cells.h"
+#include "formats/csv_write.h"
 
 #include "base/json.h"
 #include "formats/csv.h"
@@ -12,7 +12,7 @@ static void begin_cell(Text *csv)
         text_puts(csv, ",");
 }
 
-void cells_put_text(Text *csv, const char *text)
+void csv_put_text(Text *csv, const char *text)
 {
     begin_cell(csv);
     double number = 0;
@@ -26,14 +26,14 @@ void cells_put_text(Text *csv, const char *text)
     text_puts(csv, "\"");
 }
 
-void cells_put_float(Text *csv, float value)
+void csv_put_float(Text *csv, float value)
 {
     begin_cell(csv);
     if (isfinite(value))
         json_put_float(&(JsonWriter){.text = csv}, NULL, value);
 }
 
-void cells_end_row(Text *csv)
+void csv_end_row(Text *csv)
 {
     text_puts(csv, "\n");
 }

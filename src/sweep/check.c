@@ -1,4 +1,4 @@
-#include "cli/sweep_check.h"
+#include "sweep/check.h"
 
 #include "train/weights.h"
 
@@ -57,9 +57,9 @@ static void choose_ranking(Arena *arena, const Experiment *experiment, SweepResu
     int split = experiment_watched_split(experiment);
     if (split < 0)
         split = experiment_samples(experiment, SPLIT_VAL) ? SPLIT_VAL : SPLIT_TEST;
-    results->split = split_name(split);
+    results->ranked_by.split = split_name(split);
     results->unscored = !experiment_samples(experiment, split);
-    results->metric = arena_string(arena, program->monitor.name);
+    results->ranked_by.metric = arena_string(arena, program->monitor.name);
     results->maximize = program->monitor.maximize;
 }
 

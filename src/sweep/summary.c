@@ -1,0 +1,114 @@
+#include "sweep/summary.h"
+
+#include "base/table.h"
+#include "formats/csv_write.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const Json *end_of(const Summary *summary, int trial, int seed)
+{
+    return summary->results->ends[trial + seed * summary->seeds.stride];
+}
+
+Spread summary_spread(const Summary *summary, const Group *group, ScoreName measure)
+{
+    int count = 0;
+    double mean = 0;
+    double squares = 0;
+    for (int seed = 0; seed < summary->seeds.values.count; seed++) {
+        const Json *metrics = json_get(end_of(summary, group->trial, seed), "metrics");
+        const Json *found = json_get(json_get(metrics, measure.split), measure.metric);
+        if (!found)
+            continue;
+        double value = json_number(found, NAN);
+        double before = value - mean;
+        mean += before / ++count;
+        squares += before * (value - mean);
+    }
+    return (Spread){count ? mean : NAN, count > 1 ? sqrt(squares / (count - 1)) : NAN};
+}
+
+static void add_measure(Summary *summary, Table *known, ScoreName measure)
+{
+    const char *key = arena_format(known->arena, "%s.%s", measure.split, measure.metric);
+    if (table_intern(known, key, strlen(key), summary->measures.count) == summary->measures.count)
+        VEC_PUSH(known->arena, summary->measures, measure);
+}
+
+static void find_measures(Arena *arena, Summary *summary)
+{
+    const SweepResults *results = summary->results;
+    Table known = {.arena = arena};
+    add_measure(summary, &known, results->ranked_by);
+    for (int trial = 0; trial < results->trials->count; trial++) {
+        const Json *splits = json_get(results->ends[trial], "metrics");
+        for (int i = 0; i < json_count(splits); i++) {
+            const Json *split = &splits->items[i];
+            for (int k = 0; k < json_count(split); k++)
+                add_measure(summary, &known, (ScoreName){split->key, split->items[k].key});
+        }
+    }
+}
+
+static int best_first(const void *a, const void *b)
+{
+    const Group *first = a;
+    const Group *second = b;
+    int order = (first->merit < second->merit) - (first->merit > second->merit);
+    return order ? order : first->trial - second->trial;
+}
+
+Summary summary_make(Arena *arena, const SweepResults *results)
+{
+    Summary summary = {.results = results, .seeds = {.values.count = 1, .stride = 1}};
+    VEC_EACH (axis, results->trials->axes) {
+        if (strcmp(axis->key, "seed") == 0)
+            summary.seeds = *axis;
+        else if (axis->values.count > 1)
+            VEC_PUSH(arena, summary.axes, *axis);
+    }
+    find_measures(arena, &summary);
+    for (int trial = 0; trial < results->trials->count; trial++) {
+        if (trial / summary.seeds.stride % summary.seeds.values.count)
+            continue;
+        Group group = {.trial = trial};
+        double mean = summary_spread(&summary, &group, results->ranked_by).mean;
+        group.merit = isnan(mean) ? -INFINITY : results->maximize ? mean : -mean;
+        for (int seed = 0; seed < summary.seeds.values.count; seed++)
+            group.runs += end_of(&summary, trial, seed) != NULL;
+        VEC_PUSH(arena, summary.groups, group);
+    }
+    if (summary.groups.count)
+        qsort(summary.groups.items, (size_t)summary.groups.count, sizeof(Group), best_first);
+    return summary;
+}
+
+bool summary_write(Arena *arena, const Summary *summary, const char *path, Error *error)
+{
+    Text csv = {.arena = arena};
+    csv_put_text(&csv, "rank");
+    VEC_EACH (axis, summary->axes)
+        csv_put_text(&csv, axis->key);
+    csv_put_text(&csv, "runs");
+    csv_put_text(&csv, "failed");
+    VEC_EACH (measure, summary->measures) {
+        csv_put_text(&csv, arena_format(arena, "%s.%s.mean", measure->split, measure->metric));
+        csv_put_text(&csv, arena_format(arena, "%s.%s.sd", measure->split, measure->metric));
+    }
+    csv_end_row(&csv);
+    VEC_EACH (group, summary->groups) {
+        text_printf(&csv, "%d", (int)(group - summary->groups.items) + 1);
+        VEC_EACH (axis, summary->axes)
+            csv_put_text(&csv, trials_value(axis, group->trial));
+        text_printf(&csv, ",%d,%d", group->runs, summary->seeds.values.count - group->runs);
+        VEC_EACH (measure, summary->measures) {
+            Spread spread = summary_spread(summary, group, *measure);
+            csv_put_float(&csv, (float)spread.mean);
+            csv_put_float(&csv, (float)spread.sd);
+        }
+        csv_end_row(&csv);
+    }
+    return file_write(path, csv.bytes, csv.length, error);
+}
