@@ -19,13 +19,13 @@ PROGRAM = $(if $(filter build,$(BUILD)),nntrain,$(BUILD)/nntrain)
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
 INCLUDES = -Isrc -D_GNU_SOURCE
 ALL_CFLAGS = -std=c11 -pthread $(WARNINGS) $(INCLUDES) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS)
-LIBRARIES = -lyaml -lpng -ljpeg -lz -ldl -lm
+LIBRARIES = -lyaml -ljansson -lutf8proc -lpng -ljpeg -lgif -lwebpdemux -lwebp -lexif -lz -ldl -lm
 
 sources_in = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 SOURCES := $(filter-out src/cli/main.c,$(call sources_in,src))
 TEST_SOURCES := $(filter-out tests/preload/%,$(call sources_in,tests))
 
-include cuda/cuda.mk src/world/world.mk
+include cuda/cuda.mk src/formats/formats.mk src/world/world.mk
 
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
 TEST_OBJECTS = $(TEST_SOURCES:%.c=$(BUILD)/%.o)

@@ -21,8 +21,14 @@ source=$(mktemp -d)
 trap 'rm -rf "$source"' EXIT
 mkdir "$source/debian" "$tree/DEBIAN"
 touch "$source/debian/control"
-# OpenBLAS is opened at run time, so this does not see it.
 depends=$(cd "$source" && dpkg-shlibdeps -O --warnings=0 "$program")
+
+# That misses the libraries that are opened at run time: OpenBLAS, and these two, whose packages
+# change their names from release to release.
+for library in libzip.so libtiff.so; do
+    owner=$(dpkg-query --search "$(realpath "$("${CC:-cc}" -print-file-name=$library)")")
+    depends+=", ${owner%%:*}"
+done
 
 cat >"$tree/DEBIAN/control" <<EOF
 Package: nntrain
