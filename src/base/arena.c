@@ -19,7 +19,13 @@ enum { SHARED_BELOW = BLOCK_BYTES / 4 };
 
 struct ArenaBlock {
     ArenaBlock *previous;
+    void (*release)(void *record);
 };
+
+static char *block_memory(ArenaBlock *block)
+{
+    return (char *)block + (LARGE_ALIGN - (uintptr_t)block % LARGE_ALIGN);
+}
 
 _Noreturn static void out_of_memory(void)
 {
@@ -37,7 +43,7 @@ void *arena_try_alloc(Arena *arena, size_t count, size_t size)
         return NULL;
     block->previous = arena->blocks;
     arena->blocks = block;
-    return (char *)block + (LARGE_ALIGN - (uintptr_t)block % LARGE_ALIGN);
+    return block_memory(block);
 }
 
 static char *own_block(Arena *arena, size_t count, size_t size)
@@ -63,12 +69,21 @@ void *arena_alloc(Arena *arena, size_t count, size_t size)
     return arena->next - bytes;
 }
 
+void *arena_alloc_owner(Arena *arena, size_t size, void (*release)(void *record))
+{
+    void *record = own_block(arena, 1, size);
+    arena->blocks->release = release;
+    return record;
+}
+
 void arena_free(Arena *arena)
 {
     ArenaBlock *block = arena->blocks;
     *arena = (Arena){0}; /* First, since an arena may live in its own memory. */
     while (block) {
         ArenaBlock *previous = block->previous;
+        if (block->release)
+            block->release(block_memory(block));
         free(block);
         block = previous;
     }

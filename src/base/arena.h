@@ -17,6 +17,10 @@ typedef struct {
 __attribute__((returns_nonnull)) void *arena_alloc(Arena *arena, size_t count, size_t size);
 /* The same for sizes that a user's input decides, aligned to 64 bytes: NULL if there is no room. */
 void *arena_try_alloc(Arena *arena, size_t count, size_t size);
+/* arena_alloc for a record of something else that the arena owns, such as a library's handle or a
+ * mapped file. arena_free calls `release` with the record. */
+__attribute__((returns_nonnull)) void *arena_alloc_owner(Arena *arena, size_t size,
+                                                         void (*release)(void *record));
 void arena_free(Arena *arena);
 /* Moves all of `other`'s memory into `arena`, and leaves `other` empty. */
 void arena_adopt(Arena *arena, Arena *other);

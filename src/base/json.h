@@ -1,28 +1,29 @@
-/* JSON (RFC 8259): a strict parser, and a writer whose output is always valid. */
+/* JSON (RFC 8259), through jansson: values that live in an arena, and a writer of one line. */
 #pragma once
 
 #include "base/text.h"
 
+#include <jansson.h>
 #include <stdint.h>
 
-typedef enum { JSON_NULL, JSON_BOOL, JSON_NUMBER, JSON_STRING, JSON_ARRAY, JSON_OBJECT } JsonKind;
+/* The kind of every number, whole or not. */
+#define JSON_NUMBER JSON_REAL
 
 typedef struct Json Json;
 
 struct Json {
-    JsonKind kind;
+    json_type kind;
     int count;       /* of `items` */
     const char *key; /* in the object that holds this value, or NULL */
     union {
-        bool boolean;
         double number; /* exact up to 2^53, so write hashes and seeds as strings */
         const char *string;
         const Json *items; /* of an array or an object, in the text's order */
     };
 };
 
-/* Parses one value, with only white space round it. Refuses NUL in strings, and nesting deeper than
- * 128. The message gives a byte offset; the caller adds the file's name. */
+/* Parses one value, with only white space round it. Refuses NUL in strings. Of members with the
+ * same key, the last counts. The message gives a byte offset; the caller adds the file's name. */
 bool json_parse(Arena *arena, const char *text, size_t size, const Json **value, Error *error);
 
 /* All of these take NULL and values of any kind, so that they chain:
@@ -33,9 +34,12 @@ const Json *json_at(const Json *array, int index);
 int json_count(const Json *value);
 double json_number(const Json *value, double otherwise);
 /* `otherwise` also for a number that is not whole, or is beyond 2^53. */
-int64_t json_integer(const Json *value, int64_t otherwise);
-const char *json_string(const Json *value, const char *otherwise);
+int64_t json_whole(const Json *value, int64_t otherwise);
+const char *json_chars(const Json *value, const char *otherwise);
 bool json_bool(const Json *value, bool otherwise);
+
+#define json_integer(value, otherwise) json_whole(value, otherwise)
+#define json_string(value, otherwise) json_chars(value, otherwise)
 
 /* Appends one value to a Text, on one line with no spaces. It starts as {.text = &text}. In every
  * call `key` names the member inside an object, and is NULL elsewhere. */

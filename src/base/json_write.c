@@ -1,3 +1,5 @@
+/* jansson quotes the strings. Numbers are spelled here, since it would write 0.1 with 17 digits and
+ * refuses NaN. */
 #include "base/json.h"
 
 #include "base/utf8.h"
@@ -32,24 +34,21 @@ NumberText float_text(float value)
     return number_text(strtod(number.text, NULL)); /* so that a million is not "1e+06" */
 }
 
+static int append_piece(const char *piece, size_t size, void *text)
+{
+    text_append(text, piece, size);
+    return 0;
+}
+
 static void append_quoted(Text *text, const char *string)
 {
-    text_puts(text, "\"");
-    for (const char *at = string; *at;) {
-        int length = utf8_length(at);
-        if (*at == '"' || *at == '\\')
-            text_printf(text, "\\%c", *at);
-        else if (*at == '\n')
-            text_puts(text, "\\n");
-        else if ((uint8_t)*at < ' ' || *at == 0x7F)
-            text_printf(text, "\\u%04x", *at);
-        else if (length)
-            text_append(text, at, (size_t)length);
-        else
-            text_puts(text, "\\ufffd");
-        at += length ? length : 1;
+    json_t *value = json_stringn(string, strlen(string));
+    if (!value) {
+        const char *repaired = utf8_repair(text->arena, string);
+        value = json_stringn(repaired, strlen(repaired));
     }
-    text_puts(text, "\"");
+    json_dump_callback(value, append_piece, text, JSON_ENCODE_ANY);
+    json_decref(value);
 }
 
 void json_put_raw(JsonWriter *writer, const char *key, const char *json)
@@ -124,10 +123,12 @@ void json_put_value(JsonWriter *writer, const char *key, const Json *value)
     case JSON_NULL:
         json_put_raw(writer, key, "null");
         break;
-    case JSON_BOOL:
-        json_put_bool(writer, key, value->boolean);
+    case JSON_TRUE:
+    case JSON_FALSE:
+        json_put_bool(writer, key, value->kind == JSON_TRUE);
         break;
-    case JSON_NUMBER:
+    case JSON_INTEGER:
+    case JSON_REAL:
         json_put_number(writer, key, value->number);
         break;
     case JSON_STRING:

@@ -1,13 +1,13 @@
-/* Single characters of UTF-8. */
+/* NUL-terminated UTF-8. For case, categories and normal forms, include
+ * <utf8proc.h>. */
 #pragma once
+
+#include "base/arena.h"
 
 #include <stdint.h>
 
-enum { UTF8_MOST_BYTES = 4 };
-
-/* Reads the character that starts a NUL-terminated text. Returns its length, or 0 if it is
- * malformed. */
+/* Reads the character that starts a text. Returns its length, or 0 if it is malformed. */
 int utf8_read(const char *text, uint32_t *character);
 int utf8_length(const char *text);
-/* Writes at most UTF8_MOST_BYTES, with no NUL after them, and returns how many. */
-int utf8_write(char *out, uint32_t character);
+/* A copy with U+FFFD for each byte that is not UTF-8, as in a file's name from an older system. */
+const char *utf8_repair(Arena *arena, const char *text);

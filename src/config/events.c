@@ -1,35 +1,34 @@
 #include "config/events.h"
 
-#include "config/encoding.h"
 #include "config/slips.h"
 
 #include <string.h>
 
 enum { MAX_DIRECTIVES = 100, MAX_BRACKETED = 16000000, EXAMINED_BYTES = 1024 };
 
-/* libyaml compares every %TAG with every other. */
-static bool check_directives(const Events *events, Error *error)
+static int count_bytes(const char *text, size_t size, const char *wanted, size_t length)
 {
     int count = 0;
-    for (const char *at = events->text; *at; at++)
-        if (*at == '%' && strncmp(at, "%TAG", 4) == 0 && ++count > MAX_DIRECTIVES)
-            return error_at(error, ((Position){.file = events->origin->name}),
-                            "more %%TAG directives than the limit of %d", MAX_DIRECTIVES);
-    return true;
+    for (const char *at = text; (at = memmem(at, size - (size_t)(at - text), wanted, length)); at++)
+        count++;
+    return count;
 }
 
 bool events_open(Events *events, Arena *arena, const Origin *origin, const void *bytes, size_t size,
                  Error *error)
 {
-    *events = (Events){.origin = origin, .cursor_position = {origin->name, 1, 1}};
-    Text text = {.arena = arena};
-    if (!encoding_decode(origin->name, bytes, size, &text, error))
-        return false;
-    events->cursor = events->text = text_string(&text);
+    const char *text = arena_substring(arena, bytes, size);
+    *events = (Events){
+        .origin = origin, .text = text, .cursor = text, .cursor_position = {origin->name, 1, 1}};
     if (!yaml_parser_initialize(&events->parser))
         return error_set(error, STATUS_SYSTEM, "out of memory");
-    yaml_parser_set_input_string(&events->parser, (const unsigned char *)events->text, text.length);
-    return check_directives(events, error);
+    yaml_parser_set_input_string(&events->parser, (const unsigned char *)text, size);
+    /* libyaml compares every %TAG with every other. The second spelling is UTF-16's. */
+    if (count_bytes(text, size, "%TAG", 4) + count_bytes(text, size, "%\0T\0A\0G", 7) >
+        MAX_DIRECTIVES)
+        return error_at(error, ((Position){.file = origin->name}),
+                        "more %%TAG directives than the limit of %d", MAX_DIRECTIVES);
+    return true;
 }
 
 void events_close(Events *events)
@@ -67,7 +66,7 @@ static const char *slip_at(const Events *events, size_t line)
     for (; line && *start; start++)
         line -= *start == '\n';
     char copy[EXAMINED_BYTES] = {0};
-    for (size_t i = 0; i < sizeof copy - 1 && start[i] && !strchr("\n#", start[i]); i++)
+    for (size_t i = 0; i < sizeof copy - 1 && start[i] && !strchr("\r\n#", start[i]); i++)
         copy[i] = start[i];
     return slip_in_line(copy, events->bracket_depth > 0);
 }
@@ -77,7 +76,7 @@ static yaml_mark_t line_before(const Events *events, yaml_mark_t mark)
 {
     const char *start = events->text;
     for (size_t line = 0, end = mark.line; line < end && *start; line++) {
-        if (!strchr("\n#", start[strspn(start, " ")]))
+        if (!strchr("\r\n#", start[strspn(start, " ")]))
             mark = (yaml_mark_t){.line = line};
         start += strcspn(start, "\n");
         start += *start != '\0';
@@ -90,6 +89,12 @@ static bool syntax_error(const Events *events, Error *error)
     const yaml_parser_t *parser = &events->parser;
     if (parser->error == YAML_MEMORY_ERROR)
         return error_set(error, STATUS_SYSTEM, "out of memory");
+    if (parser->error == YAML_READER_ERROR) {
+        int line = 1 + count_bytes(events->text, parser->problem_offset, "\n", 1);
+        return error_at(error, ((Position){.file = events->origin->name}),
+                        "line %d is not text in UTF-8 (%s); if this is a config, save it as UTF-8",
+                        line, parser->problem);
+    }
 
     /* The parser may only notice a line late, or once it has read on from where a value began. */
     yaml_mark_t began = parser->error == YAML_SCANNER_ERROR && parser->context

@@ -7,7 +7,9 @@
 
 typedef struct {
     const Origin *origin;
-    const char *text; /* the whole document, as UTF-8 */
+    /* The whole document, for hints and for the columns within an expression. libyaml decodes it
+     * itself, and in UTF-16 it ends here at the first zero byte, so those are done without. */
+    const char *text;
     yaml_parser_t parser;
     yaml_event_t event; /* the current one */
     int bracket_depth;  /* of the {} and [] round the current event */

@@ -11,7 +11,6 @@
 #include "config/expr.h"
 
 #include "base/numbers.h"
-#include "config/encoding.h"
 #include "config/slips.h"
 
 #include <ctype.h>

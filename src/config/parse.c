@@ -1,9 +1,10 @@
 /* From events to a tree. libyaml's own loader has no limits, keeps repeated keys, and knows nothing
  * of `<<`. */
 #include "base/text.h"
+#include "base/utf8.h"
 #include "config/build.h"
-#include "config/encoding.h"
 #include "config/events.h"
+#include "config/raw_bytes.h"
 #include "config/slips.h"
 
 #include <ctype.h>
@@ -97,6 +98,18 @@ static bool is_cut_short(const char *text)
     return open > 0;
 }
 
+static void restore_raw_bytes(char *text)
+{
+    for (const char *at = text; *at; text++) {
+        uint32_t code = 0;
+        int length = utf8_read(at, &code);
+        bool raw = length && is_raw_byte(code);
+        *text = raw ? (char)(code - RAW_BYTE_BASE) : *at;
+        at += raw ? length : 1;
+    }
+    *text = '\0';
+}
+
 static bool parse_scalar(Parser *parser, Tree *tree)
 {
     const yaml_event_t *event = &parser->events.event;
@@ -104,11 +117,6 @@ static bool parse_scalar(Parser *parser, Tree *tree)
     const char *tag = (const char *)event->data.scalar.tag;
     if (strlen(text) != event->data.scalar.length)
         return error_at(parser->error, tree->position, "a value may not hold a NUL character");
-    if (strstr(text, ENCODING_UNKNOWN))
-        return error_at(
-            parser->error, tree->position,
-            "this text is not valid Unicode, or holds an invisible separator or control "
-            "character; save the file as UTF-8, or type the text again");
     tree->quoted = event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE ||
                    (tag && strcmp(tag, YAML_STR_TAG) == 0);
     if (!tree->quoted && tree_text_is_null(text))
@@ -117,7 +125,7 @@ static bool parse_scalar(Parser *parser, Tree *tree)
         return error_at(parser->error, tree->position, SLIP_QUOTES);
     char *copy = arena_string(parser->arena, text);
     if (event->data.scalar.style == YAML_DOUBLE_QUOTED_SCALAR_STYLE)
-        encoding_restore_bytes(copy);
+        restore_raw_bytes(copy);
     tree->kind = TREE_SCALAR;
     tree->text = copy;
     tree->source = events_source(&parser->events);

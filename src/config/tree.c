@@ -154,3 +154,13 @@ const char **tree_item_names(Arena *arena, const Tree *list)
     }
     return names;
 }
+
+void position_advance(Position *position, char byte)
+{
+    if (byte == '\n') {
+        position->line++;
+        position->column = 1;
+    } else if ((byte & 0xC0) != 0x80) {
+        position->column++;
+    }
+}

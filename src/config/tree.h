@@ -42,7 +42,8 @@ struct Tree {
     Position key_position;
 };
 
-/* Parses one document, in UTF-8, UTF-16 or UTF-32. An empty one gives a TREE_NULL. */
+/* Parses one document, in UTF-8, or in UTF-16 with a byte order mark. An empty one gives a
+ * TREE_NULL. */
 bool tree_parse(Arena *arena, const Origin *origin, const void *bytes, size_t size,
                 const Tree **tree, Error *error);
 
@@ -52,3 +53,6 @@ const Tree *tree_get(const Tree *map, const char *key);
 Position tree_position(const Tree *map, const char *key);
 /* For messages: "a list", "a map", "nothing", or a scalar's text in quotes, cut short. */
 const char *tree_describe(Arena *arena, const Tree *tree);
+
+/* Moves a position past one byte of UTF-8. */
+void position_advance(Position *position, char byte);

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "config/build.h"
-#include "config/encoding.h"
+#include "config/raw_bytes.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -31,9 +31,9 @@ static void write_quoted(Text *text, const char *string)
     for (const char *at = string; *at;) {
         uint32_t code = 0;
         int length = utf8_read(at, &code);
-        bool raw = !length || encoding_is_reserved(code);
+        bool raw = !length || is_raw_byte(code);
         if (raw)
-            text_printf(text, "\\u%04x", ENCODING_RAW + (uint8_t)*at);
+            text_printf(text, "\\u%04x", RAW_BYTE_BASE + (uint8_t)*at);
         else if (code < ' ' || (code >= 0x7F && code < 0xA0))
             text_printf(text, "\\x%02x", code);
         else if (code == 0x2028 || code == 0x2029 || code == 0xFEFF || code >> 1 == 0xFFFE >> 1)

@@ -7,8 +7,11 @@
 #include "formats/idx.h"
 
 #include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 enum { TEXT_PROBE_BYTES = 4096 };
 
@@ -129,15 +132,16 @@ bool format_refuse(const char *name, Bytes bytes, const char *wanted, Error *err
 
 bool format_read(Arena *arena, const char *path, Bytes *bytes, Error *error)
 {
-    Arena stored = {0};
-    bool ok = file_read(&stored, path, FILE_NO_LIMIT, bytes, error);
-    /* Twice, because some servers gzip a .gz again on the way. */
-    for (int layer = 0; ok && layer < 2 && format_of(*bytes) == FORMAT_GZIP; layer++) {
-        Arena inflated = {0};
-        ok = gzip_inflate(&inflated, path, *bytes, bytes, error);
-        arena_free(&stored);
-        stored = inflated;
-    }
-    arena_adopt(arena, &stored);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return error_errno(error, errno == EIO ? STATUS_SYSTEM : STATUS_INPUT, "cannot read %s",
+                           path);
+    /* A plain file's size is known, so it is read in one piece. A pipe cannot be peeked at. */
+    uint8_t start[3];
+    ssize_t got = pread(descriptor, start, sizeof start, 0);
+    if (got < 0 ? errno == ESPIPE : format_of((Bytes){start, (size_t)got}) == FORMAT_GZIP)
+        return gzip_read(arena, descriptor, path, bytes, error);
+    bool ok = file_read_descriptor(arena, descriptor, path, FILE_NO_LIMIT, bytes, error);
+    close(descriptor);
     return ok;
 }

@@ -22,5 +22,5 @@ Format format_of(Bytes bytes);
  * the file is instead (empty, an HTML page, a Git LFS pointer, a pickle) and what to do. */
 bool format_refuse(const char *name, Bytes bytes, const char *wanted, Error *error);
 
-/* file_read, and then inflates the content if it is gzipped. */
+/* Reads a whole file or pipe, inflated if it is gzipped. A NUL follows the bytes. */
 bool format_read(Arena *arena, const char *path, Bytes *bytes, Error *error);

@@ -2,113 +2,81 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "formats/array.h"
 
-#define ZLIB_CONST
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 #include <zlib.h>
 
-enum {
-    GZIP_WINDOW = MAX_WBITS + 16,
-    RAW_WINDOW = -MAX_WBITS,
-    BEST_RATIO = 1032, /* of any deflate stream */
-    /* zlib checksums what each call wrote, which at this size is still in the cache. */
-    CHUNK_BYTES = 256 << 10,
-};
+/* zlib checksums what each call wrote, which at this size is still in the cache. */
+enum { CHUNK_BYTES = 256 << 10, CHECKED_FROM = 64 << 20 };
 
+/* The content's size is not known beforehand, and realloc moves a large block without copying. */
 typedef struct {
-    const char *name;
-    Bytes packed;
-    int window;
-    uint8_t *out; /* what does not fit here is only counted */
-    int64_t capacity;
-    int64_t size;
-} Inflation;
+    uint8_t *data;
+    size_t size, capacity;
+} Content;
 
-static bool another_member(const Inflation *job, const uint8_t *next)
+static void release_content(void *content)
 {
-    const uint8_t *end = job->packed.data + job->packed.size;
-    return job->window == GZIP_WINDOW && end - next >= 2 && next[0] == 0x1f && next[1] == 0x8b;
+    free(((Content *)content)->data);
 }
 
-/* zlib's last status; Z_MEM_ERROR also once the content could not be held. */
-static int inflate_members(Inflation *job, z_stream *stream)
+/* Makes room for another chunk, and the final NUL. */
+static bool make_room(Content *content)
 {
-    uint8_t spill[32 << 10];
-    const uint8_t *end = job->packed.data + job->packed.size;
-    int64_t limit = -1;
-    int status = Z_OK;
-    job->size = 0;
-    while (status == Z_OK) {
-        bool fits = job->size < job->capacity;
-        if (!fits && limit < 0)
-            limit = job->capacity + memory_available();
-        if (!fits && job->size > limit)
-            return Z_MEM_ERROR;
-        uInt room = fits ? (uInt)min64(job->capacity - job->size, CHUNK_BYTES) : sizeof spill;
-        stream->next_out = fits ? job->out + job->size : spill;
-        stream->avail_out = room;
-        stream->avail_in = (uInt)min64(end - stream->next_in, 1 << 30);
-        status = inflate(stream, Z_NO_FLUSH);
-        job->size += room - stream->avail_out;
-        if (status == Z_STREAM_END && another_member(job, stream->next_in))
-            status = inflateReset(stream);
-    }
-    return status;
-}
-
-static bool inflate_once(Inflation *job, Error *error)
-{
-    z_stream stream = {.next_in = job->packed.data};
-    int status = inflateInit2(&stream, job->window);
-    if (status == Z_OK)
-        status = inflate_members(job, &stream);
-    const char *cause = stream.msg ? stream.msg : "bad data";
-    inflateEnd(&stream);
-    if (status == Z_STREAM_END)
+    if (content->capacity - content->size > CHUNK_BYTES)
         return true;
-    if (status == Z_MEM_ERROR)
-        return error_set(error, STATUS_INPUT, "%s: inflates to more than the memory available",
-                         job->name);
+    size_t more = content->size / 4 + 2 * (size_t)CHUNK_BYTES;
+    if (content->size >= CHECKED_FROM && (int64_t)more > memory_available())
+        return false;
+    uint8_t *grown = realloc(content->data, content->capacity + more);
+    if (grown)
+        *content = (Content){grown, content->size, content->capacity + more};
+    return grown;
+}
+
+/* To gzread, a truncated file simply ends: only gzerror tells. */
+static bool check_end(gzFile file, const char *name, Error *error)
+{
+    int status = Z_OK;
+    const char *message = gzerror(file, &status);
+    if (status == Z_OK)
+        return true;
+    if (status == Z_ERRNO)
+        return error_errno(error, STATUS_SYSTEM, "cannot read %s", name);
     if (status == Z_BUF_ERROR)
         return error_set(error, STATUS_INPUT,
-                         "%s: the file is truncated: its gzip data breaks off after %zu bytes; "
+                         "%s: the file is truncated: its gzip data breaks off after %lld bytes; "
                          "download or copy it again",
-                         job->name, job->packed.size);
+                         name, (long long)gzoffset(file));
+    const char *cause = strstr(message, ": "); /* which follows the descriptor's number */
     return error_set(error, STATUS_INPUT,
-                     "%s: the compressed data is damaged (%s); download or copy it again",
-                     job->name, cause);
+                     "%s: the compressed data is damaged (%s); download or copy it again", name,
+                     cause ? cause + 2 : message);
 }
 
-/* The stated size is only a guess: gzip keeps it modulo 2^32 for each member, and in a truncated
- * file it is noise. If it proves too small, the first pass has counted the true size. */
-static bool inflate_all(Arena *arena, Inflation job, uint64_t guess, Bytes *bytes, Error *error)
+bool gzip_read(Arena *arena, int descriptor, const char *name, Bytes *bytes, Error *error)
 {
-    Arena first = {0};
-    if (guess / BEST_RATIO <= job.packed.size)
-        job.out = memory_take(&first, 1, (int64_t)guess + 1, job.name, error);
-    job.capacity = job.out ? (int64_t)guess + 1 : 0;
-    bool ok = inflate_once(&job, error);
-    if (ok && job.size >= job.capacity) {
-        arena_free(&first);
-        job.capacity = job.size + 1;
-        job.out = memory_take(&first, 1, job.capacity, job.name, error);
-        ok = job.out && inflate_once(&job, error);
+    gzFile file = gzdopen(descriptor, "r");
+    if (!file) {
+        close(descriptor);
+        return error_set(error, STATUS_SYSTEM, "out of memory");
     }
-    arena_adopt(arena, &first);
-    *bytes = (Bytes){job.out, (size_t)job.size};
+    gzbuffer(file, CHUNK_BYTES / 2);
+    Content *content = arena_alloc_owner(arena, sizeof(Content), release_content);
+    int got = 1;
+    while (got > 0 && make_room(content)) {
+        got = gzread(file, content->data + content->size, CHUNK_BYTES);
+        content->size += (size_t)max64(got, 0);
+    }
+    bool ok = got > 0 ? error_set(error, STATUS_INPUT,
+                                  "%s: its content is larger than the memory available", name)
+                      : check_end(file, name, error);
+    gzclose(file);
+    if (ok) {
+        content->data[content->size] = '\0';
+        *bytes = (Bytes){content->data, content->size};
+    }
     return ok;
-}
-
-bool gzip_inflate(Arena *arena, const char *name, Bytes packed, Bytes *bytes, Error *error)
-{
-    uint64_t stated = packed.size < 4 ? 0 : load_unsigned(packed.data + packed.size - 4, 4, false);
-    Inflation job = {.name = name, .packed = packed, .window = GZIP_WINDOW};
-    return inflate_all(arena, job, stated, bytes, error);
-}
-
-bool deflate_inflate(Arena *arena, const char *name, Bytes packed, uint64_t size, Bytes *bytes,
-                     Error *error)
-{
-    Inflation job = {.name = name, .packed = packed, .window = RAW_WINDOW};
-    return inflate_all(arena, job, size, bytes, error);
 }

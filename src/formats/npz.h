@@ -3,18 +3,18 @@
 
 #include "formats/array.h"
 
+typedef struct NpzArchive NpzArchive;
+
 typedef struct {
     const char *key;  /* "x_train" */
     const char *name; /* for messages: "mnist.npz[x_train]" */
-    Bytes packed;
-    bool deflated;
-    uint64_t size;
-    uint32_t crc;
+    NpzArchive *archive;
+    uint64_t index, size;
 } NpzMember;
 
 typedef VEC(NpzMember) Npz;
 
-/* Lists the arrays, of which there is at least one. They point into `bytes`. */
+/* Lists the arrays, of which there is at least one. They are read from `bytes`. */
 bool npz_parse(Arena *arena, const char *name, Bytes bytes, Npz *npz, Error *error);
-/* Unpacks one into the arena, and checks its checksum. */
+/* Unpacks one into the arena, and checks its checksum. Any thread may call this. */
 bool npz_extract(Arena *arena, const NpzMember *member, Array *array, Error *error);

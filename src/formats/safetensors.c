@@ -123,9 +123,7 @@ static bool parse_contents(Arena *arena, Bytes bytes, Safetensors *file, Error *
             continue;
         }
         NamedArray tensor = {.name = entry->key};
-        int index = file->tensors.count;
-        if (table_intern(&file->index, tensor.name, strlen(tensor.name), index) != index)
-            return damaged(error, "two tensors are named '%s'", tensor.name);
+        table_intern(&file->index, tensor.name, strlen(tensor.name), file->tensors.count);
         if (!parse_tensor(entry, data, &tensor.array, error))
             return false;
         VEC_PUSH(arena, file->tensors, tensor);

@@ -12,7 +12,7 @@ train_briefly() {
 as_notepad() { printf '\xef\xbb\xbf' && sed 's/$/\r/'; }
 as_powershell() { printf '\xff\xfe' && sed 's/$/\r/' | iconv -f UTF-8 -t UTF-16LE; }
 as_old_mac() { tr '\n' '\r'; }
-as_careless() { printf -- '---\n# caf\xe9\n' && sed 's/$/  /; s/^\( *\)/\1\1/' && printf '\n\n...'; }
+as_careless() { printf -- '---\n# caf\xc3\xa9\n' && sed 's/$/  /; s/^\( *\)/\1\1/' && printf '\n\n...'; }
 as_pytorch_user() { sed 's/\badam\b/Adam/; s/\brelu\b/ReLU/; s/\bmax_pool\b/MaxPool/; s/1e-3/0.001/'; }
 
 test_every_editor_gives_the_same_run() {

@@ -42,10 +42,7 @@ TEST(reads_yaml)
         {"PyYAML's tuples", "a: !!python/tuple [1, 2]", "{a: [1, 2]}"},
         {"Windows line ends", "a: 1\r\nb: |\r\n  x\r\n", "{a: 1, b: \"x\\x0a\"}"},
         {"a byte order mark", "\xEF\xBB\xBFz: 1", "{z: 1}"},
-        {"Latin-1 in a comment", "a: 1 # 28\xD7 28", "{a: 1}"},
-        {"Unicode's line ends do not end a comment",
-         "a: 1 #\u2028 b: 2\n#\u2029c: 3\n#\xC2\x85z: 4", "{a: 1}"},
-        {"they may be escaped", "a: \"\\u2028\"", "{a: \"\\u2028\"}"},
+        {"an escaped line separator", "a: \"\\u2028\"", "{a: \"\\u2028\"}"},
         {"a tab after a colon", "a:\t1", "{a: 1}"},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
@@ -54,23 +51,12 @@ TEST(reads_yaml)
     }
 }
 
-TEST(reads_utf16_and_utf32)
+TEST(reads_utf16)
 {
-    static const unsigned utf16[] = {0xFEFF, 'a', ':', ' ', 0xE9, 0xD83D, 0xDE00, '\r', '\n'};
-    static const unsigned utf32[] = {0xFEFF, 'a', ':', ' ', 0xE9, 0x1F600, ' ', '\r', '\n'};
-    for (int form = 0; form < 8; form++) {
-        int width = form & 1 ? 4 : 2;
-        bool big_endian = form & 2;
-        bool marked = form & 4;
-        test_context("width %d, big-endian %d, marked %d", width, big_endian, marked);
-        unsigned char bytes[sizeof utf32];
-        size_t size = 0;
-        for (int i = !marked; i < COUNT_OF(utf16); i++)
-            for (int at = 0; at < width; at++)
-                bytes[size++] =
-                    (width == 2 ? utf16 : utf32)[i] >> 8 * (big_endian ? width - 1 - at : at);
-        CHECK_STRING(parse_bytes(arena, bytes, size), "{a: \"\u00e9\U0001F600\"}");
-    }
+    static const char little[] = "\xFF\xFEz\0:\0 \0\xE9\0\x3D\xD8\0\xDE\r\0\n\0";
+    static const char big[] = "\xFE\xFF\0z\0:\0 \0\xE9\xD8\x3D\xDE\0\0\r\0\n";
+    CHECK_STRING(parse_bytes(arena, little, sizeof little - 1), "{z: \"\u00e9\U0001F600\"}");
+    CHECK_STRING(parse_bytes(arena, big, sizeof big - 1), "{z: \"\u00e9\U0001F600\"}");
 }
 
 TEST(names_the_cause_of_bad_yaml)
@@ -108,10 +94,10 @@ TEST(names_the_cause_of_bad_yaml)
         {"a broken second document", "a: 1\n---\n[", "invalid YAML"},
         {"an unclosed bracket", "a: [1,\nb: 2", "that starts on line 1"},
         {"an escaped NUL", "a: \"b\\0c\"", "may not hold a NUL"},
-        {"Latin-1 in a value", "a: caf\xE9", "1:4: this text is not valid Unicode"},
-        {"a line separator in a value, after one in a comment", "#\u2028\u2029\na: b\u2028",
-         "a.yaml:2:4: this text is not valid Unicode, or holds an invisible separator"},
-        {"a binary file", "\x1F\x8B\x08", "a.yaml: not a YAML config"},
+        {"Latin-1", "a: 1\nb: caf\xE9\nc: 2", "a.yaml: line 2 is not text in UTF-8"},
+        {"a binary file", "\x1F\x8B\x08", "a.yaml: line 1 is not text in UTF-8"},
+        {"a slip, with Windows line ends", "a: 1\r\nlr:0.1\r\n\r\nb: 2",
+         "2:1: a key needs a space after its colon"},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
         test_context("%s", cases[i].why);

@@ -2,7 +2,6 @@
 #include "base/text.h"
 #include "formats/cifar.h"
 #include "formats/format.h"
-#include "formats/gzip.h"
 #include "formats/idx.h"
 #include "formats/npy.h"
 #include "formats/npz.h"
@@ -112,6 +111,11 @@ TEST(what_is_not_data_is_named)
     }
 }
 
+static bool read_back(Arena *arena, Bytes file, Bytes *content, Error *error)
+{
+    return format_read(arena, test_file(arena, "f", file.data, file.size), content, error);
+}
+
 TEST(gzip_members_are_joined_and_checked)
 {
     Array large = test_array(arena, "uint8 100000", false);
@@ -123,12 +127,12 @@ TEST(gzip_members_are_joined_and_checked)
     Bytes packed = {(uint8_t *)both.bytes, both.length};
     Bytes content;
     Error error;
-    CHECK_OK(gzip_inflate(arena, "f", packed, &content, &error), error);
+    CHECK_OK(read_back(arena, packed, &content, &error), error);
     CHECK(content.size == 100003 && memcmp(content.data, large.data, 100000) == 0);
     CHECK_STRING((const char *)content.data + 100000, "end");
 
     both.bytes[first.size - 5] ^= 1;
-    CHECK(!gzip_inflate(arena, "f", packed, &content, &error));
+    CHECK(!read_back(arena, packed, &content, &error));
     CHECK_CONTAINS(error.message, "damaged");
 }
 
@@ -155,7 +159,7 @@ TEST(a_file_cut_anywhere_is_called_truncated)
             Error error;
             CHECK(kind != 0 || !idx_parse(arena, "f", cut, &array, &error));
             CHECK(kind != 1 || !npy_parse(arena, "f", cut, &array, &error));
-            CHECK(kind != 2 || !gzip_inflate(arena, "f", cut, &cut, &error));
+            CHECK(kind != 2 || !read_back(arena, cut, &cut, &error));
             CHECK(kind != 3 || !parse_npz(arena, cut, &array, &error));
             CHECK_CONTAINS(error.message, "truncated");
         }

@@ -14,6 +14,8 @@
 #include "fuzz/targets.h"
 
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum { MAX_DECODED_PIXELS = 1 << 18 }; /* larger images only slow the search */
 
@@ -66,7 +68,9 @@ bool fuzz_cifar(Arena *arena, Bytes input, Error *error)
 bool fuzz_gzip(Arena *arena, Bytes input, Error *error)
 {
     Bytes bytes;
-    if (!gzip_inflate(arena, "input", input, &bytes, error))
+    int descriptor = memfd_create("input", MFD_CLOEXEC);
+    PROMISE(pwrite(descriptor, input.data, input.size, 0) == (ssize_t)input.size);
+    if (!gzip_read(arena, descriptor, "input", &bytes, error))
         return false;
     PROMISE(bytes.data[bytes.size] == '\0');
     return true;
