@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <string.h>
 #include <utf8proc.h>
 
 int utf8_read(const char *text, uint32_t *character)
@@ -16,6 +17,19 @@ int utf8_length(const char *text)
 {
     uint32_t ignored = 0;
     return utf8_read(text, &ignored);
+}
+
+size_t utf8_valid_length(const char *text, size_t size)
+{
+    size_t at = 0;
+    for (int length = 1; length && at < size; at += (size_t)length) {
+        uint64_t eight = UINT64_MAX;
+        if (size - at >= sizeof eight)
+            memcpy(&eight, text + at, sizeof eight);
+        bool ascii = !(eight & 0x8080808080808080);
+        length = ascii ? (int)sizeof eight : utf8_length(text + at);
+    }
+    return at;
 }
 
 const char *utf8_repair(Arena *arena, const char *text)

@@ -9,5 +9,7 @@
 /* Reads the character that starts a text. Returns its length, or 0 if it is malformed. */
 int utf8_read(const char *text, uint32_t *character);
 int utf8_length(const char *text);
+/* How many of the first `size` bytes are whole characters. */
+size_t utf8_valid_length(const char *text, size_t size);
 /* A copy with U+FFFD for each byte that is not UTF-8, as in a file's name from an older system. */
 const char *utf8_repair(Arena *arena, const char *text);

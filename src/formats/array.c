@@ -18,7 +18,7 @@ static const struct {
     [ELEMENT_U64] = {"uint64", 8},    [ELEMENT_I64] = {"int64", 8},
     [ELEMENT_BOOL] = {"bool", 1},     [ELEMENT_F16] = {"float16", 2},
     [ELEMENT_BF16] = {"bfloat16", 2}, [ELEMENT_F32] = {"float32", 4},
-    [ELEMENT_F64] = {"float64", 8},
+    [ELEMENT_F64] = {"float64", 8},   [ELEMENT_STRING] = {"str", sizeof(char *)},
 };
 
 int element_size(ElementType type)
@@ -96,6 +96,8 @@ double array_get(const Array *array, int64_t index)
         return from_single(bits);
     case ELEMENT_F64:
         return from_double(bits);
+    case ELEMENT_STRING:
+        return NAN;
     default:
         return (double)bits;
     }

@@ -17,6 +17,7 @@ typedef enum {
     ELEMENT_BF16,
     ELEMENT_F32,
     ELEMENT_F64,
+    ELEMENT_STRING, /* a `const char *` to UTF-8, whose value as a number is NaN */
 } ElementType;
 
 /* The axes of a sample, and one that counts samples. */

@@ -3,23 +3,15 @@
 #pragma once
 
 #include "base/file.h"
-
-enum { CSV_MAX_COLUMNS = 1000000 };
+#include "formats/csv_scan.h"
 
 typedef enum { CSV_HEADER_AUTO, CSV_HEADER_PRESENT, CSV_HEADER_ABSENT } CsvHeader;
 
 typedef struct {
     CsvHeader header;
-    Names expected; /* column names: a first row that holds one of them is a header */
+    Names expected;       /* column names: a first row that holds one of them is a header */
+    const char *encoding; /* as iconv names it; NULL for UTF-8 */
 } CsvOptions;
-
-typedef struct {
-    const char *cells; /* one after another, each with its NUL */
-    int64_t line;
-    int count;  /* of cells */
-    int filled; /* of cells that are not empty */
-    int width;  /* up to the last such cell */
-} CsvRow;
 
 typedef struct {
     const char *name;
@@ -28,21 +20,25 @@ typedef struct {
     int title_rows; /* that were passed over */
     int column_count;
     const char **header; /* NULL if there is none */
-    const CsvRow *rows;  /* at least one, and no empty ones */
+    CsvRow *rows;        /* at least one, and no empty ones */
     int64_t row_count;
 } Csv;
 
-/* Parses UTF-8, UTF-16 or Windows-1252. It works in place, so `bytes` must be as file_read gives
- * them, and outlive the table. */
+/* Works in place, so `bytes` must be as format_read gives them, and outlive the table. */
 bool csv_parse(Arena *arena, const char *name, Bytes bytes, const CsvOptions *options, Csv *table,
                Error *error);
+
+/* Steps of csv_parse, in csv_header.c. The last makes the first row the header. */
+void csv_skip_titles(Csv *table);
+bool csv_find_header(Arena *arena, const CsvOptions *options, Csv *table, Error *error);
+void csv_take_header(Arena *arena, Csv *table);
 
 /* Fills `cells` with a row's column_count cells, unquoted and trimmed. */
 void csv_cells(const Csv *table, int64_t row, const char **cells);
 /* For messages: "'age'", or "3" where there is no name. */
 const char *csv_column_text(Arena *arena, const Csv *table, int column);
 
-/* Whether the cell is a finite decimal number, and which. */
+/* Whether the cell is a finite decimal number, and which: the double that strtod would give. */
 bool cell_number(const char *cell, bool decimal_comma, double *value);
 /* Empty, NA, NaN, null, ? and their like. */
 bool cell_is_missing(const char *cell);

@@ -3,26 +3,90 @@
 #include "base/numbers.h"
 
 #include <ctype.h>
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-enum { EXACT_DIGITS = 15, LONGEST_NUMBER = 400 };
+enum {
+    MOST_DIGITS = 19,      /* that always fit in 64 bits */
+    EXACT_POWER = 22,      /* the last power of ten that a double holds exactly */
+    WIDE_EXACT_POWER = 27, /* and a long double of 64 bits or more */
+    LONGEST_NUMBER = 400,
+};
 
 static const char minus_sign[] = "\xe2\x88\x92"; /* U+2212, which some locales write */
 
+/* digits * 10^power, where one multiplication or division rounds it correctly. */
+static bool scale_exactly(uint64_t digits, int power, double *value)
+{
+    static const long double tens[WIDE_EXACT_POWER + 1] = {
+        1e0L,  1e1L,  1e2L,  1e3L,  1e4L,  1e5L,  1e6L,  1e7L,  1e8L,  1e9L,
+        1e10L, 1e11L, 1e12L, 1e13L, 1e14L, 1e15L, 1e16L, 1e17L, 1e18L, 1e19L,
+        1e20L, 1e21L, 1e22L, 1e23L, 1e24L, 1e25L, 1e26L, 1e27L};
+    if (digits >> DBL_MANT_DIG == 0 && abs(power) <= EXACT_POWER) {
+        double ten = (double)tens[abs(power)];
+        *value = power < 0 ? (double)digits / ten : (double)digits * ten;
+        return true;
+    }
+    if (LDBL_MANT_DIG < 64 || abs(power) > WIDE_EXACT_POWER)
+        return false;
+    /* Rounding twice goes wrong only next to a point halfway between two doubles. */
+    long double wide = power < 0 ? digits / tens[-power] : digits * tens[power];
+    *value = (double)(wide * (1 + LDBL_EPSILON));
+    return *value == (double)(wide * (1 - LDBL_EPSILON));
+}
+
+/* Appends decimal digits to a number, and returns how many there were. */
+static int take_digits(const char **text, uint64_t *number)
+{
+    const char *at = *text;
+    uint64_t sum = *number;
+    for (; *at >= '0' && *at <= '9'; at++)
+        sum = 10 * sum + (uint64_t)(*at - '0');
+    int count = (int)min64(at - *text, LONGEST_NUMBER);
+    *text = at;
+    *number = sum;
+    return count;
+}
+
+/* The usual numbers, several times faster than strtod. False for any other cell. */
+static bool read_short_number(const char *at, char mark, double *value)
+{
+    bool negative = *at == '-';
+    at += negative;
+    uint64_t digits = 0;
+    int count = take_digits(&at, &digits);
+    int power = 0;
+    if (*at == mark) {
+        const char *point = at++;
+        while (!digits && *at == '0')
+            at++;
+        int zeros = (int)min64(at - point - 1, LONGEST_NUMBER);
+        int places = take_digits(&at, &digits);
+        power = -zeros - places;
+        count += places;
+    }
+    if (*at == 'e' || *at == 'E') {
+        bool small = at[1] == '-';
+        at += 1 + (small || at[1] == '+');
+        uint64_t exponent = 0;
+        int length = take_digits(&at, &exponent);
+        if (length < 1 || length > 3)
+            return false;
+        power += small ? -(int)exponent : (int)exponent;
+    }
+    if (*at || count < 1 || count > MOST_DIGITS || !scale_exactly(digits, power, value))
+        return false;
+    *value = negative ? -*value : *value;
+    return true;
+}
+
 bool cell_number(const char *cell, bool decimal_comma, double *value)
 {
-    /* Most cells of a large table are short whole numbers, for which strtod is slow. */
-    int64_t whole = 0;
-    int digits = 0;
-    while (digits < EXACT_DIGITS && cell[digits] >= '0' && cell[digits] <= '9')
-        whole = 10 * whole + (cell[digits++] - '0');
-    *value = (double)whole;
-    if (!cell[digits])
-        return digits > 0;
-
+    if (read_short_number(cell, decimal_comma ? ',' : '.', value))
+        return true;
     char plain[LONGEST_NUMBER + 2];
     size_t length = 0;
     if (strncmp(cell, minus_sign, strlen(minus_sign)) == 0) {

@@ -113,8 +113,9 @@ static Signature identify(Bytes bytes)
         return (Signature){.format = FORMAT_IDX, .what = "an IDX array"};
     if (is_safetensors(bytes))
         return (Signature){.format = FORMAT_SAFETENSORS, .what = "a safetensors file"};
-    if (is_text(bytes, true) && isprint(bytes.data[0]) && memchr(bytes.data, '\n', bytes.size))
-        return (Signature){.what = "text with NUL bytes in it", .advice = "save it as UTF-8"};
+    if (is_text(bytes, true) && memchr(bytes.data, '\n', bytes.size) &&
+        isprint(bytes.data[bytes.size > 1 && !bytes.data[0]]))
+        return (Signature){.format = FORMAT_TEXT, .what = "text"}; /* in UTF-16, most likely */
     return (Signature){.what = "in an unknown format", .advice = "it may be truncated or damaged"};
 }
 

@@ -3,13 +3,16 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "formats/format.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
 enum { VERSION_AT = 6, LENGTH_AT = 8, MAX_HEADER_BYTES = 1 << 20, DATA_ALIGN = 64 };
 
@@ -47,12 +50,11 @@ static bool parse_type(const char *name, const char *text, Array *array, Error *
     if (*code == 'O')
         return error_set(error, STATUS_INPUT,
                          "%s: the array holds pickled Python objects, which are never loaded; save "
-                         "it with a numeric dtype",
+                         "it as array.astype(float), or array.astype(str) if it holds words",
                          name);
-    if (*code == 'U' || *code == 'S' || *code == '[')
+    if (*code == '[')
         return error_set(error, STATUS_INPUT,
-                         "%s: the array holds %s, not plain numbers; save it as CSV", name,
-                         *code == '[' ? "records" : "strings");
+                         "%s: the array holds records, not plain numbers; save it as CSV", name);
     return error_set(error, STATUS_INPUT,
                      "%s: the dtype '%.*s' cannot be read; save the array as float32", name, length,
                      code);
@@ -105,6 +107,43 @@ static bool from_fortran_order(Arena *arena, const char *name, Array *array, Err
     return true;
 }
 
+/* A string of `width` characters, padded with zeros: code points of 4 bytes, or else bytes. */
+static const char *read_string(Arena *arena, const Array *characters, int64_t first, int64_t width)
+{
+    char *string = arena_alloc(arena, (size_t)width * element_size(characters->type) + 1, 1);
+    uint8_t *out = (uint8_t *)string;
+    for (int64_t i = first; i < first + width; i++) {
+        utf8proc_int32_t code = (utf8proc_int32_t)fmin(array_get(characters, i), INT32_MAX);
+        if (characters->type == ELEMENT_U8)
+            *out++ = (uint8_t)code;
+        else
+            out += utf8proc_encode_char(utf8proc_codepoint_valid(code) ? code : 0xFFFD, out);
+    }
+    return characters->type == ELEMENT_U8 ? utf8_repair(arena, string) : string;
+}
+
+/* For a type such as "<U5" or "|S5", and an array whose axes are set. */
+static bool attach_strings(Arena *arena, const char *name, const char *type, Bytes data,
+                           Array *array, Error *error)
+{
+    int64_t width = strtoll(type + 2, NULL, 10);
+    if (width < 1 || array->rank == ARRAY_MAX_RANK)
+        return damaged(name, error);
+    Array characters = *array;
+    characters.type = type[1] == 'U' ? ELEMENT_U32 : ELEMENT_U8;
+    characters.big_endian = type[0] == '>';
+    characters.dim[characters.rank++] = width;
+    if (!array_attach(arena, &characters, name, data, error))
+        return false;
+    int64_t count = array_span(array, 0);
+    const char **strings = memory_take(arena, count, sizeof *strings, name, error);
+    for (int64_t i = 0; strings && i < count; i++)
+        strings[i] = read_string(arena, &characters, i * width, width);
+    array->type = ELEMENT_STRING;
+    array->data = strings;
+    return strings;
+}
+
 bool npy_parse(Arena *arena, const char *name, Bytes bytes, Array *array, Error *error)
 {
     *array = (Array){0};
@@ -126,15 +165,19 @@ bool npy_parse(Arena *arena, const char *name, Bytes bytes, Array *array, Error 
     if (order != 'T' && order != 'F')
         return damaged(name, error);
     Bytes data = {bytes.data + start + length, bytes.size - start - length};
-    return parse_type(name, value_of(header, "descr"), array, error) &&
-           parse_shape(name, value_of(header, "shape"), array, error) &&
-           array_attach(arena, array, name, data, error) &&
-           (order == 'F' || from_fortran_order(arena, name, array, error));
+    const char *type = value_of(header, "descr");
+    if (!parse_shape(name, value_of(header, "shape"), array, error))
+        return false;
+    bool ok =
+        *type && (type[1] == 'U' || type[1] == 'S')
+            ? attach_strings(arena, name, type, data, array, error)
+            : parse_type(name, type, array, error) && array_attach(arena, array, name, data, error);
+    return ok && (order == 'F' || from_fortran_order(arena, name, array, error));
 }
 
 bool npy_write(const char *path, const Array *array, Error *error)
 {
-    if (!type_codes[array->type])
+    if (array->type == ELEMENT_STRING || !type_codes[array->type])
         BUG("NPY has no %s", element_name(array->type));
     uint8_t start[] = {0x93, 'N', 'U', 'M', 'P', 'Y', 1, 0, 0, 0};
     Arena arena = {0};

@@ -67,7 +67,7 @@ TEST(npy_as_numpy_writes_it)
         {"halves: normal, subnormal, infinite", "'<f2'", "False, 'shape': (3,)",
          LITERAL_BYTES("\0\xbe\0\2\0\x7c"), "float16 3: -1.5 3.051757812e-05 inf"},
         {"a pickle", "'|O'", "False, 'shape': (1,)", LITERAL_BYTES(""), "pickled"},
-        {"strings", "'<U3'", "False, 'shape': (1,)", LITERAL_BYTES(""), "strings"},
+        {"strings cut short", "'<U3'", "False, 'shape': (1,)", LITERAL_BYTES("abc"), "truncated"},
         {"records", "[('a', '<f4')]", "False, 'shape': (1,)", LITERAL_BYTES(""), "records"},
         {"complex", "'<c8'", "False, 'shape': (1,)", LITERAL_BYTES(""), "'c8'"},
         {"a size that wraps to 0", "'<f4'", "False, 'shape': (4294967296, 4294967296)",
@@ -88,6 +88,28 @@ TEST(npy_as_numpy_writes_it)
     }
 }
 
+TEST(npy_strings_become_utf8)
+{
+    static const struct {
+        const char *descr;
+        Bytes data;
+    } cases[] = {
+        {"'<U2'", LITERAL_BYTES("o\0\0\0x\0\0\0\xe9\0\0\0\0\0\0\0")},
+        {"'>U2'", LITERAL_BYTES("\0\0\0o\0\0\0x\0\0\0\xe9\0\0\0\0")},
+        {"'|S3'", LITERAL_BYTES("ox\0\xc3\xa9\0")},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        test_context("%s", cases[i].descr);
+        Array array;
+        Error error;
+        Bytes file = npy_file(arena, cases[i].descr, "False, 'shape': (2,)", cases[i].data);
+        CHECK_OK(npy_parse(arena, "f", file, &array, &error), error);
+        CHECK(array.type == ELEMENT_STRING && array.rank == 1 && array.dim[0] == 2);
+        CHECK_STRING(((const char *const *)array.data)[0], "ox");
+        CHECK_STRING(((const char *const *)array.data)[1], "\u00e9");
+    }
+}
+
 TEST(what_is_not_data_is_named)
 {
     static const struct {
@@ -100,7 +122,6 @@ TEST(what_is_not_data_is_named)
         {LITERAL_BYTES("\x80\x02}q\x01"), "pickle"},
         {LITERAL_BYTES("\3757zXZ\0"), "xz"},
         {LITERAL_BYTES("RIFF\0\0\0\0WEBPVP8 "), "WebP"},
-        {LITERAL_BYTES("a\0,\0b\0\n\0"), "NUL bytes"},
         {LITERAL_BYTES("\1\2\3"), "unknown format"},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {

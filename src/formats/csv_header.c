@@ -1,0 +1,133 @@
+/* Telling a table's title and header from its data. */
+#include "formats/csv.h"
+
+#include "base/numbers.h"
+#include "base/suggest.h"
+#include "formats/image.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { PROBE_ROWS = 100 };
+
+static bool is_number(const char *cell)
+{
+    double value = 0;
+    return cell_number(cell, false, &value) || cell_number(cell, true, &value);
+}
+
+static bool is_title(const Csv *table, const CsvRow *row)
+{
+    bool sparse = row->filled == 1 ||
+                  (row->count < table->column_count && 2 * row->filled <= table->column_count);
+    bool remark = row->cells[0] == '#' && row->count != table->column_count;
+    return remark || (table->column_count > 1 && sparse && row->cells[0] && !is_number(row->cells));
+}
+
+/* numpy.savetxt puts "# " before the header, which between spaces makes a cell of its own. */
+static void drop_header_mark(const Csv *table, CsvRow *row)
+{
+    if (table->delimiter == ' ' && row->count == table->column_count + 1 &&
+        strcmp(row->cells, "#") == 0)
+        *row = (CsvRow){row->cells + sizeof "#", row->line, row->count - 1, row->filled - 1,
+                        row->width - 1};
+}
+
+void csv_skip_titles(Csv *table)
+{
+    for (; table->row_count > 1; table->row_count--) {
+        if (table->rows[1].cells[0] != '#')
+            drop_header_mark(table, table->rows);
+        if (!is_title(table, table->rows))
+            return;
+        table->rows++;
+        table->title_rows++;
+    }
+}
+
+/* What the rows below the first say of one column. */
+typedef struct {
+    int numbers, words;
+    bool repeats_first;
+} Evidence;
+
+static Evidence *gather_evidence(Arena *arena, const Csv *table, const char **first)
+{
+    Evidence *evidence = ARENA_ARRAY(arena, Evidence, (size_t)table->column_count);
+    const char **cells = ARENA_ARRAY(arena, const char *, (size_t)table->column_count);
+    for (int64_t row = 1; row < min64(table->row_count, PROBE_ROWS); row++) {
+        csv_cells(table, row, cells);
+        for (int i = 0; i < table->column_count; i++) {
+            bool number = is_number(cells[i]) || cell_resembles_number(cells[i]);
+            evidence[i].numbers += number;
+            evidence[i].words += !number && !cell_is_missing(cells[i]);
+            evidence[i].repeats_first |= !number && strcmp(cells[i], first[i]) == 0;
+        }
+    }
+    return evidence;
+}
+
+static bool holds_expected_name(const Csv *table, const char **first, Names expected)
+{
+    for (int k = 0; k < expected.count && k < PROBE_ROWS; k++)
+        for (int i = 0; i < table->column_count; i++)
+            if (*first[i] && words_alike(first[i], expected.items[k]))
+                return true;
+    return false;
+}
+
+/* A word above numbers is a name, unless it is a slip in a row that is otherwise numbers. Numbers
+ * are names only if they count up, as years do, and the columns that pandas numbers from 0. */
+static bool looks_like_header(Arena *arena, const Csv *table, const char **first)
+{
+    const Evidence *evidence = gather_evidence(arena, table, first);
+    int names = 0;
+    int numbers = 0;
+    double start = 0;
+    bool counting = true;
+    bool like_data = false;
+    for (int i = 0; i < table->column_count; i++) {
+        double value = 0;
+        if (is_number(first[i]) || cell_resembles_number(first[i])) {
+            counting &= cell_number(first[i], false, &value) && !strchr(first[i], '.');
+            start = numbers ? start : value;
+            counting &= value == start + numbers++;
+        } else if (!cell_is_missing(first[i])) {
+            names += evidence[i].numbers > evidence[i].words;
+            like_data |= evidence[i].repeats_first || image_name(first[i]);
+        }
+    }
+    if (names)
+        return names > numbers || (counting && (numbers > 1 || start == 0));
+    return !like_data &&
+           (!numbers || (counting && numbers >= 3 && start == 0 && table->row_count > 1));
+}
+
+void csv_take_header(Arena *arena, Csv *table)
+{
+    table->header = ARENA_ARRAY(arena, const char *, (size_t)table->column_count);
+    csv_cells(table, 0, table->header);
+    if (strncmp(table->header[0], "# ", 2) == 0) /* as numpy.savetxt writes a header */
+        table->header[0] += 2;
+    table->rows++;
+    table->row_count--;
+}
+
+bool csv_find_header(Arena *arena, const CsvOptions *options, Csv *table, Error *error)
+{
+    const char **first = ARENA_ARRAY(arena, const char *, (size_t)table->column_count);
+    csv_cells(table, 0, first);
+    bool guess = options->header == CSV_HEADER_AUTO;
+    if (guess ? holds_expected_name(table, first, options->expected) ||
+                    looks_like_header(arena, table, first)
+              : options->header == CSV_HEADER_PRESENT) {
+        csv_take_header(arena, table);
+    } else if (guess && table->title_rows && table->delimiter == ',' && table->column_count == 2 &&
+               is_number(first[0]) && is_number(first[1])) {
+        return error_set(error, STATUS_INPUT,
+                         "%s:%" PRId64 ": this may be two columns, or one with decimal commas; "
+                         "name both columns, or use decimal points",
+                         table->name, table->rows[0].line);
+    }
+    return true;
+}
