@@ -10,15 +10,13 @@ static bool examine(Invocation *invocation, const Record *run, Findings *finding
     VEC_PUSH(invocation->arena, operands, run->path);
     invocation->arguments.operands = operands;
     Scoring scoring;
-    if (scoring_run(invocation, SCORE_CLASSIFIER, &scoring, error)) {
-        *findings = (Findings){.dataset = &scoring.experiment->dataset,
-                               .split = scoring.split,
-                               .confusion = scoring.confusion};
+    if (scoring_run(invocation, SCORE_FOR_REPORT, &scoring, error)) {
+        *findings = scoring.findings;
         return true;
     }
     if (invocation->arguments.overrides.count)
         return false;
-    sink_warn(display_sink(&invocation->display), "the report has no confusion matrix: %s",
+    sink_warn(display_sink(&invocation->display), "the report shows no predictions: %s",
               error->message);
     *findings = (Findings){.failure = arena_string(invocation->arena, error->message)};
     return true;
@@ -57,8 +55,8 @@ const Command report_command = {
     .name = "report",
     .usage = "RUN_DIR ... [KEY=VALUE ...] [-o FILE.html]",
     .summary = "Write one HTML page on a run, several runs or a sweep.",
-    .details = "It has the curves, what differs between the configs, and for the best run the\n"
-               "confusion matrix and the worst mistakes.\n"
+    .details = "It has the curves, what differs between the configs, and the best run's\n"
+               "predictions: confusion, ROC and mistakes, predicted against actual, or masks.\n"
                "data.path=PATH finds data that has moved.\n",
     .syntax = {.flags = flags,
                .operand = "a run directory",

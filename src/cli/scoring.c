@@ -2,10 +2,11 @@
 
 #include "train/weights.h"
 
-static bool has_classes(Fields fields)
+/* Classes, or a vector beside some other field. */
+static bool may_have_target(Fields fields)
 {
     for (int i = 0; i < fields.count; i++)
-        if (fields.items[i].classes.count)
+        if (fields.items[i].classes.count || (fields.items[i].rank <= 1 && fields.count > 1))
             return true;
     return false;
 }
@@ -20,7 +21,7 @@ static bool choose_split(const Experiment *experiment, int asked, SplitId *split
                          split_name(*split));
     }
     *split = experiment_samples(experiment, SPLIT_TEST) ? SPLIT_TEST : SPLIT_VAL;
-    if (asked == SCORE_CLASSIFIER && !experiment_samples(experiment, *split))
+    if (asked == SCORE_FOR_REPORT && !experiment_samples(experiment, *split))
         *split = SPLIT_TRAIN;
     return experiment_samples(experiment, *split) ||
            error_set(error, STATUS_INPUT,
@@ -39,22 +40,26 @@ static bool load_weights(const Experiment *experiment, const Checkpoint *checkpo
     return weights_start(experiment, sink, weights, error);
 }
 
-static bool measure(Invocation *invocation, const Prediction *classifier, const float *state,
-                    Scoring *scoring, Error *error)
+static bool open_session(Invocation *invocation, const Scoring *scoring,
+                         const Prediction *prediction, const float *state, Session *session,
+                         Error *error)
 {
-    Arena *arena = invocation->arena;
     EventSink sink = display_sink(&invocation->display);
-    SplitId split = scoring->split;
     Backend *backend = NULL;
-    Session *session = ARENA_NEW(arena, Session);
-    SessionNeeds needs = {.prediction = classifier};
-    needs.score[split] = true;
-    Confusion *confusion = classifier ? ARENA_NEW(arena, Confusion) : NULL;
-    scoring->confusion = confusion;
+    SessionNeeds needs = {.prediction = prediction};
+    needs.score[scoring->split] = true;
     if (!device_finish(&invocation->device, sink, &backend, error) ||
         !session_open(session, scoring->experiment, backend, needs, state, error))
         return false;
     note_streaming(backend, sink);
+    return true;
+}
+
+static bool measure(Session *session, Arena *arena, Scoring *scoring, Error *error)
+{
+    SplitId split = scoring->split;
+    Confusion *confusion = session->prediction ? ARENA_NEW(arena, Confusion) : NULL;
+    scoring->confusion = confusion;
     return session_score(session, arena, split, experiment_samples(scoring->experiment, split),
                          &scoring->event.eval.score, error) &&
            (!confusion || confusion_measure(session, arena, split, confusion, error));
@@ -70,25 +75,32 @@ bool scoring_run(Invocation *invocation, int split, Scoring *scoring, Error *err
                                error)
             : !load_config(invocation, &scoring->experiment, error))
         return false;
-    if (split == SCORE_CLASSIFIER && checkpoint.path && !has_classes(request.trained))
+    if (split == SCORE_FOR_REPORT && checkpoint.path && !may_have_target(request.trained))
         return true;
 
     Experiment *experiment = scoring->experiment;
     device_start(&invocation->device, &experiment->spec);
-    for (int other = 0; checkpoint.path && split != SCORE_CLASSIFIER && other < SPLIT_COUNT;
+    for (int other = 0; checkpoint.path && split != SCORE_FOR_REPORT && other < SPLIT_COUNT;
          other++)
         request.skip[other] = split == SCORE_HELD_OUT ? other == SPLIT_TRAIN : other != split;
     if (!load_data_and_build(invocation, experiment, request, error))
         return false;
-    const Prediction *classifier = confusion_find_classifier(experiment);
-    if (split == SCORE_CLASSIFIER && !classifier)
+    const Prediction *prediction = split == SCORE_FOR_REPORT
+                                       ? findings_subject(experiment)
+                                       : confusion_find_classifier(experiment);
+    if (split == SCORE_FOR_REPORT && !prediction)
         return true;
 
+    Arena *arena = invocation->arena;
+    Session *session = ARENA_NEW(arena, Session);
     Weights weights = {0};
     scoring->event = (Event){
         .kind = EVENT_EVAL, .step = checkpoint.progress.step, .epoch = checkpoint.progress.epoch};
     return load_weights(experiment, &checkpoint, display_sink(&invocation->display), &weights,
                         error) &&
            choose_split(experiment, split, &scoring->split, error) &&
-           measure(invocation, classifier, weights.values, scoring, error);
+           open_session(invocation, scoring, prediction, weights.values, session, error) &&
+           (split == SCORE_FOR_REPORT
+                ? findings_gather(session, arena, scoring->split, &scoring->findings, error)
+                : measure(session, arena, scoring, error));
 }

@@ -40,14 +40,16 @@ static void interpret(const Program *program, Prediction *prediction)
         field = field_compared_with(program, facts.logits);
     if (!field)
         return;
+    prediction->target = field;
+    prediction->probabilities =
+        facts.probabilities || (shape_channels(prediction->shape) == 1 &&
+                                graph_node(survey->graph, value)->op == OP_SIGMOID);
     if (field->classes.count == 0) {
         prediction->units_of = field;
     } else if (prediction->shape.rank == 1 && prediction->shape.dim[0] >= field->classes.count) {
         prediction->classes_of = field;
-        prediction->probabilities = facts.probabilities;
     } else if (field->classes.count == 2 && shape_count(prediction->shape) == 1) {
         prediction->classes_of = field;
-        prediction->probabilities = graph_node(survey->graph, value)->op == OP_SIGMOID;
     }
 }
 

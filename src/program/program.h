@@ -75,6 +75,7 @@ typedef struct {
     const bool *reads; /* for each of the program's fields, whether the graph reads its column */
     bool random;       /* it draws noise, so that another draw gives another result */
 
+    const Field *target; /* that a loss or metric compares it with, or NULL */
     /* The categorical field whose classes the last axis scores, or NULL. The graph gives what the
      * network gives: probabilities if this flag is set, else logits or log-probabilities. */
     const Field *classes_of;

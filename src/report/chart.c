@@ -1,52 +1,21 @@
 #include "report/chart.h"
 
 #include "report/html.h"
+#include "report/scale.h"
 
-#include <float.h>
 #include <math.h>
 
 enum { WIDTH = 480, HEIGHT = 250, LEFT = 58, RIGHT = 16, TOP = 8, BOTTOM = 26 };
 enum { PLOT_WIDTH = WIDTH - LEFT - RIGHT, PLOT_HEIGHT = HEIGHT - TOP - BOTTOM };
-enum { MOST_DOTS = 30, MOST_TICKS = 12 };
+enum { MOST_DOTS = 30 };
 
 /* Scores that span a greater ratio get a logarithmic axis. */
 static const double logarithmic_ratio = 30;
 
 typedef struct {
-    double low, high; /* logarithms, on such an axis */
-    bool is_logarithmic;
-} Scale;
-
-typedef struct {
     Scale time, values;
     bool by_epoch; /* else time is in steps */
 } Axes;
-
-/* From 0 at the low end to 1 at the high. */
-static double scale_place(Scale scale, double value)
-{
-    double along = scale.is_logarithmic ? log10(fmax(value, DBL_MIN)) : value;
-    return fmin(fmax((along - scale.low) / (scale.high - scale.low), -100), 100);
-}
-
-/* Round values within the scale. Returns how many. */
-static int scale_ticks(Scale scale, double least_gap, double ticks[MOST_TICKS])
-{
-    double rough = (scale.high - scale.low) / 4;
-    double unit = pow(10, floor(log10(rough)));
-    double gap = unit * (rough > 7 * unit ? 10 : rough > 3 * unit ? 5 : rough > 1.4 * unit ? 2 : 1);
-    gap = fmax(gap, least_gap);
-    int count = 0;
-    for (; count < MOST_TICKS; count++) {
-        double along = (ceil(scale.low / gap) + count) * gap;
-        if (along > scale.high)
-            break;
-        /* Half-way between powers of ten, 3 is near enough. */
-        ticks[count] =
-            !scale.is_logarithmic ? along : pow(10, floor(along)) * (along > floor(along) ? 3 : 1);
-    }
-    return count;
-}
 
 static bool epochs_differ(Lines lines)
 {
@@ -88,9 +57,9 @@ static Axes fit_axes(Lines lines)
         low = log10(low);
         high = log10(high);
     }
-    double margin = high > low ? 0.06 * (high - low) : fmax(0.1 * fabs(high), 1e-6);
     axes.time.high = axes.time.high > 0 ? axes.time.high : 1;
-    axes.values = (Scale){low - margin, high + margin, is_logarithmic};
+    axes.values = scale_around(low, high);
+    axes.values.is_logarithmic = is_logarithmic;
     return axes;
 }
 
@@ -98,7 +67,7 @@ static void put_axes(Text *page, Axes axes)
 {
     Scale time = axes.time;
     Scale values = axes.values;
-    double ticks[MOST_TICKS];
+    double ticks[SCALE_MOST_TICKS];
     for (int i = 0, count = scale_ticks(values, 0, ticks); i < count; i++) {
         double y = TOP + PLOT_HEIGHT * (1 - scale_place(values, ticks[i]));
         text_printf(page,

@@ -1,7 +1,6 @@
 /* The sections on a classifier. */
+#include "report/pictures.h"
 #include "report/sections.h"
-
-#include "formats/image.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -69,12 +68,6 @@ static int worst_first(const void *a, const void *b)
     return order ? order : first->class - second->class;
 }
 
-static void put_share(Text *page, double share)
-{
-    text_printf(page, "<td class='share' style='--share:%.3f'>%s</td>", isnan(share) ? 0 : share,
-                html_percent(page, share));
-}
-
 static void put_class_list(Text *page, const Confusion *confusion)
 {
     int classes = confusion->classes->count;
@@ -96,8 +89,8 @@ static void put_class_list(Text *page, const Confusion *confusion)
         text_printf(page, "<tr><th class='left'>%s</th><td>%s</td>",
                     class_text(page, confusion, order[i].class),
                     format_count(page->arena, counts.actual));
-        put_share(page, class_precision(counts));
-        put_share(page, class_recall(counts));
+        html_put_share(page, class_precision(counts));
+        html_put_share(page, class_recall(counts));
         text_puts(page, "</tr>\n");
     }
     text_puts(page, "</table></div>\n");
@@ -105,70 +98,29 @@ static void put_class_list(Text *page, const Confusion *confusion)
 
 void section_confusion(Text *page, const Findings *findings, const char *subject)
 {
+    if (!findings->confusion)
+        return;
     text_printf(page,
-                "<section><h2>Confusion <small>of %s on %s %s samples</small></h2>"
+                "<section><h2>Confusion <small>of %s on %s</small></h2>"
                 "<div class='pair'>",
-                html_text(page, subject),
-                format_count(page->arena, findings->dataset->splits[findings->split].count),
-                split_name(findings->split));
+                html_text(page, subject), findings_scope(page, findings));
     if (findings->confusion->classes->count <= MOST_MATRIX_CLASSES)
         put_matrix(page, findings->confusion);
     put_class_list(page, findings->confusion);
     text_puts(page, "</div></section>\n");
 }
 
-static int find_images(Fields fields)
-{
-    for (int i = 0; i < fields.count; i++)
-        if (!fields.items[i].classes.count && field_is_image(&fields.items[i]))
-            return i;
-    return -1;
-}
-
-static bool put_picture(Text *page, const Field *field, const void *rows, int64_t sample,
-                        Error *error)
-{
-    Image image = {(int)field->dim[0], (int)field->dim[1],
-                   .channels = field->rank == 3 ? (int)field->dim[2] : 1};
-    if (!image_allocate(page->arena, field->name, &image, error))
-        return false;
-    int64_t size = field_size(field);
-    double gain = field->white == field->black ? 0 : 255.0 / (field->white - field->black);
-    for (int64_t i = 0; i < size; i++) {
-        double level = (field_stored(field, rows, sample * size + i) - field->black) * gain;
-        image.pixels[i] = (uint8_t)lrint(fmin(fmax(level, 0), 255));
-    }
-    int64_t side = max64(image.height, image.width);
-    if (side > LARGEST_SIDE) {
-        Image large = image;
-        image.height = (int)ceil_div((int64_t)image.height * LARGEST_SIDE, side);
-        image.width = (int)ceil_div((int64_t)image.width * LARGEST_SIDE, side);
-        if (!image_allocate(page->arena, field->name, &image, error))
-            return false;
-        image_convert(large, image);
-    }
-    Bytes png = {0};
-    if (!png_encode(page->arena, image, &png, error))
-        return false;
-    html_put_png(page, png, arena_format(page->arena, "sample %" PRId64, sample));
-    return true;
-}
-
 bool section_mistakes(Text *page, const Findings *findings, Error *error)
 {
     const Confusion *confusion = findings->confusion;
-    const Dataset *dataset = findings->dataset;
-    int images = find_images(dataset->fields);
-    if (!confusion->mistake_count)
+    if (!confusion || !confusion->mistake_count)
         return true;
     text_puts(page, "<section><h2>Worst mistakes <small>actual &rarr; predicted, with the "
                     "prediction's probability</small></h2><div class='mistakes'>\n");
     for (int i = 0; i < confusion->mistake_count; i++) {
         const Mistake *mistake = &confusion->mistakes[i];
         text_puts(page, "<figure class='card'>");
-        if (images >= 0 &&
-            !put_picture(page, &dataset->fields.items[images],
-                         dataset->splits[findings->split].rows[images], mistake->sample, error))
+        if (!picture_put_sample(page, findings, mistake->sample, LARGEST_SIDE, error))
             return false;
         text_printf(page,
                     "<figcaption><b>%s</b> &rarr; <b class='wrong'>%s</b>"

@@ -44,3 +44,9 @@ const char *html_metric(const Text *page, double value)
 {
     return isnan(value) ? "&ndash;" : format_metric(page->arena, value);
 }
+
+void html_put_share(Text *page, double share)
+{
+    text_printf(page, "<td class='share' style='--share:%.3f'>%s</td>", isnan(share) ? 0 : share,
+                html_percent(page, share));
+}

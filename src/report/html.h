@@ -13,3 +13,5 @@ void html_put_png(Text *page, Bytes png, const char *description);
 const char *html_percent(const Text *page, double share);
 /* As the terminal shows it, or a dash for NaN. */
 const char *html_metric(const Text *page, double value);
+/* A table's cell with a bar and a percentage. */
+void html_put_share(Text *page, double share);

@@ -36,12 +36,12 @@ static bool put_findings(Text *page, const Findings *findings, const char *subje
     if (findings->failure)
         text_printf(
             page,
-            "<section><h2>Confusion</h2><p class='card faint'>Not measured: %s</p></section>\n",
+            "<section><h2>Predictions</h2><p class='card faint'>Not measured: %s</p></section>\n",
             html_text(page, findings->failure));
-    if (!findings->confusion)
-        return true;
     section_confusion(page, findings, subject);
-    return section_mistakes(page, findings, error);
+    section_roc(page, findings);
+    section_scatters(page, findings);
+    return section_mistakes(page, findings, error) && section_masks(page, findings, error);
 }
 
 bool report_write(Text *page, const char *title, const Records *records, const Findings *findings,

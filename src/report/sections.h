@@ -12,9 +12,12 @@ void section_figures(Text *page, const Records *records);
 bool section_ranking(Text *page, const Records *records, Error *error);
 void section_curves(Text *page, const Records *records);
 
-/* These two are of findings that have a confusion. `subject` says what was scored. */
+/* `subject` says what was scored. */
 void section_confusion(Text *page, const Findings *findings, const char *subject);
 bool section_mistakes(Text *page, const Findings *findings, Error *error);
+void section_roc(Text *page, const Findings *findings);
+void section_scatters(Text *page, const Findings *findings);
+bool section_masks(Text *page, const Findings *findings, Error *error);
 
 /* The last picture of the sample callback. */
 bool section_sample(Text *page, const Record *run, Error *error);
@@ -22,3 +25,11 @@ void section_config(Text *page, const Record *run);
 
 /* "finished", "stopped early" */
 const char *record_outcome(const Record *run);
+
+/* "1,000 test samples" */
+static inline const char *findings_scope(const Text *page, const Findings *findings)
+{
+    return arena_format(page->arena, "%s %s samples",
+                        format_count(page->arena, findings->dataset->splits[findings->split].count),
+                        split_name(findings->split));
+}

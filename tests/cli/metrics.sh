@@ -1,4 +1,5 @@
 # Metrics of a whole split, in runs. tests/metrics checks their values.
+# shellcheck disable=SC2016 # the variables in single quotes are for jq
 source "$ROOT/tests/support/runs.sh"
 
 test_a_metric_of_a_whole_split_steers_a_run() {

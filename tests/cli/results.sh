@@ -192,7 +192,7 @@ test_a_report_makes_do_with_what_is_left() {
     head -c -20 run/metrics.jsonl >torn && mv torn run/metrics.jsonl
     mv digits moved
     expect_status 0 "$NNTRAIN" report run
-    expect_text stderr "no confusion matrix"
+    expect_text stderr "shows no predictions"
     expect_text run/report.html "unfinished at step 21"
     expect_text run/report.html "<polyline"
     expect_status 0 "$NNTRAIN" report run data.path=moved

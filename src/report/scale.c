@@ -1,0 +1,34 @@
+#include "report/scale.h"
+
+#include <float.h>
+#include <math.h>
+
+Scale scale_around(double low, double high)
+{
+    double margin = high > low ? 0.06 * (high - low) : fmax(0.1 * fabs(high), 1e-6);
+    return (Scale){.low = low - margin, .high = high + margin};
+}
+
+double scale_place(Scale scale, double value)
+{
+    double along = scale.is_logarithmic ? log10(fmax(value, DBL_MIN)) : value;
+    return fmin(fmax((along - scale.low) / (scale.high - scale.low), -100), 100);
+}
+
+int scale_ticks(Scale scale, double least_gap, double ticks[SCALE_MOST_TICKS])
+{
+    double rough = (scale.high - scale.low) / 4;
+    double unit = pow(10, floor(log10(rough)));
+    double gap = unit * (rough > 7 * unit ? 10 : rough > 3 * unit ? 5 : rough > 1.4 * unit ? 2 : 1);
+    gap = fmax(gap, least_gap);
+    int count = 0;
+    for (; count < SCALE_MOST_TICKS; count++) {
+        double along = (ceil(scale.low / gap) + count) * gap;
+        if (along > scale.high)
+            break;
+        /* Half-way between powers of ten, 3 is near enough. */
+        ticks[count] =
+            !scale.is_logarithmic ? along : pow(10, floor(along)) * (along > floor(along) ? 3 : 1);
+    }
+    return count;
+}

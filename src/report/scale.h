@@ -1,0 +1,18 @@
+/* The axes of charts. */
+#pragma once
+
+#include <stdbool.h>
+
+enum { SCALE_MOST_TICKS = 12 };
+
+typedef struct {
+    double low, high; /* logarithms, on such an axis */
+    bool is_logarithmic;
+} Scale;
+
+/* A linear one that shows both values with a margin, even if they are equal. */
+Scale scale_around(double low, double high);
+/* From 0 at the low end to 1 at the high. */
+double scale_place(Scale scale, double value);
+/* Round values within the scale. Returns how many. */
+int scale_ticks(Scale scale, double least_gap, double ticks[SCALE_MOST_TICKS]);
