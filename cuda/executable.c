@@ -1,7 +1,8 @@
 #include "executable.h"
 
 #include "base/numbers.h"
-#include "compile/gpu/resident.h"
+#include "compile/gpu/launch.h"
+#include "compile/implementation.h"
 
 /* An older driver's graphs have no edges that let kernels overlap. */
 enum { FIRST_OVERLAPPING_ARCHITECTURE = 90, FIRST_OVERLAPPING_DRIVER = 12030 };
@@ -30,9 +31,10 @@ static const Step *library_step(const Executable *e, int launch)
 static bool blame(Executable *e, const Step *step, Error *error)
 {
     Arena *arena = &e->gpu->arena;
-    ProductShapes shapes = product_buffer_shapes(e->plan, &step->product);
+    ProductShapes shapes = step->product.shapes;
     return error_prefix(error, "%s: %s of %d by %s with %s in %s", step->label,
-                        op_name(step->product.op), e->plan->batch_size, shape_text(arena, shapes.x),
+                        contraction_name(step->product.op, step->product.gives),
+                        e->plan->batch_size, shape_text(arena, shapes.x),
                         shape_text(arena, shapes.w), precision_name(e->plan->target.precision));
 }
 
@@ -43,7 +45,7 @@ static bool plan_library(Executable *e, int launch, Tuner *tuner, int64_t *works
     BoundLaunch *bound = &e->launches[launch];
     const Step *step = library_step(e, launch);
     bool ok = false;
-    if (!op_is_conv(step->product.op)) {
+    if (step->product.implementation == &cublaslt_implementation) {
         ok = matmul_plan(gpu, e->plan, &step->product, &bound->matmul, error);
     } else if (gpu_need_cudnn(gpu, error)) {
         bound->conv = (Conv){&gpu->cudnn, &gpu->arena, .handle = gpu->cudnn_handle};
@@ -87,7 +89,7 @@ static bool run_library(Executable *e, int launch, CUstream stream, Error *error
         {executable_address(e, product->in[0]), executable_address(e, product->in[1])},
         executable_address(e, product->out),
         e->workspaces[bound->stream]};
-    bool ok = op_is_conv(product->op)
+    bool ok = product->implementation == &cudnn_implementation
                   ? conv_run(&bound->conv, &bound->conv.engine, &operands, stream, error)
                   : matmul_run(e->gpu, &bound->matmul, &operands, stream, error);
     return ok || blame(e, step, error);

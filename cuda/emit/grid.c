@@ -1,5 +1,6 @@
 /* The body of a fused launch, in which each block finds its own step. */
 #include "base/numbers.h"
+#include "compile/implementation.h"
 #include "emit/launch.h"
 
 #include <inttypes.h>
@@ -46,18 +47,18 @@ static int64_t emit_grid_case(LaunchWriter *w, int number, int64_t first)
 void emit_grid(LaunchWriter *w)
 {
     int64_t block = 0;
-    /* A later piece gives up a few registers to its arguments, and a dense gradient needs them
-     * all. So these go first, and may fill the first piece twice over. */
+    /* Dense weight gradients need every register. Only the first compiled function has them all, so
+     * they go there, even past its share of the code. */
     for (int i = 0; i < w->functions.count && w->spent < 2 * w->share; i++) {
         const Step *step = w->functions.items[i].step;
-        if (step->kind == STEP_PRODUCT && step->product.op == OP_MATMUL_GRAD_WEIGHT) {
-            w->spent += emit_step_cost(w->plan, step);
+        if (step->kind == STEP_PRODUCT && step->product.implementation->needs_all_registers) {
+            w->spent += emit_step_cost(step);
             block = emit_grid_case(w, i, block);
         }
     }
     for (int i = 0; i < w->functions.count; i++) {
         if (!w->functions.items[i].defined_in) {
-            emit_make_room(w, emit_step_cost(w->plan, w->functions.items[i].step));
+            emit_make_room(w, emit_step_cost(w->functions.items[i].step));
             block = emit_grid_case(w, i, block);
         }
     }

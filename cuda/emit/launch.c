@@ -1,6 +1,7 @@
 #include "emit/launch.h"
 
 #include "base/numbers.h"
+#include "compile/implementation.h"
 #include "compile/kernel.h"
 
 #include <inttypes.h>
@@ -13,11 +14,11 @@ enum { MOST_INLINED_STEPS = 96 };
 /* A cut adds up to 0.3 microseconds to a launch on an H200, so pieces are large. */
 enum { PIECE_COST = 40 };
 
-int emit_step_cost(const Plan *plan, const Step *step)
+int emit_step_cost(const Step *step)
 {
     int frame = kernel_reduces(&step->kernel) ? 2 : 1;
-    if (product_is_generated(plan, step))
-        frame = op_is_conv(step->product.op) ? 10 : step_has_effect(step) ? 8 : 4;
+    if (step->kind == STEP_PRODUCT)
+        frame = (int)max64(step->product.implementation->code_size, step_has_effect(step) ? 8 : 0);
     return frame + step->kernel.instrs.count * step_kernel_lanes(step) / 64;
 }
 
@@ -26,7 +27,7 @@ int emit_launch_cost(const Plan *plan, const Launch *launch)
     int cost = 0;
     if (launch->kind != LAUNCH_LIBRARY)
         VEC_EACH (step, launch->steps)
-            cost += emit_step_cost(plan, &plan->steps.items[*step]);
+            cost += emit_step_cost(&plan->steps.items[*step]);
     return cost;
 }
 
@@ -148,8 +149,8 @@ Sources emit_launch(StepWriter context, int number)
     find_functions(&w);
     int64_t cost = 0;
     VEC_EACH (function, w.functions)
-        cost += (int64_t)emit_step_cost(plan, function->step) *
-                (is_resident(&w) ? function->calls.count : 1);
+        cost +=
+            (int64_t)emit_step_cost(function->step) * (is_resident(&w) ? function->calls.count : 1);
     w.wanted_pieces = calls_repeats(&w) ? 1 : (int)max64(1, (cost + PIECE_COST / 2) / PIECE_COST);
     w.share = cost / w.wanted_pieces;
     open_piece(&w);

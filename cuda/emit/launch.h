@@ -49,7 +49,7 @@ void emit_grid(LaunchWriter *w);
 void emit_resident(LaunchWriter *w);
 
 const Step *launch_step(const LaunchWriter *w, int position);
-int emit_step_cost(const Plan *plan, const Step *step);
+int emit_step_cost(const Step *step);
 /* Comes before code of that cost, and cuts here if most of it lies past this piece's share. */
 void emit_make_room(LaunchWriter *w, int64_t cost);
 /* The statement that ends a thread. Only the first piece has a caller to return to. */

@@ -96,7 +96,7 @@ static int64_t phase_cost(const LaunchWriter *w, int first, int phase)
     int64_t cost = 0;
     for (int i = first; i < w->launch->steps.count && launch_step(w, i)->mapping.phase == phase;
          i++)
-        cost += emit_step_cost(w->plan, launch_step(w, i));
+        cost += emit_step_cost(launch_step(w, i));
     return cost;
 }
 

@@ -1,6 +1,6 @@
 #include "emit/step.h"
 
-#include "compile/gpu/resident.h"
+#include "compile/gpu/mapping.h"
 #include "compile/kernel.h"
 
 #include <inttypes.h>
@@ -75,18 +75,6 @@ static int rows_of(const StepWriter *w)
     return w->step->kernel.batched && !w->resident ? w->plan->batch_size : 1;
 }
 
-static const char *reduction_type(const StepWriter *w, int results, uint64_t largest)
-{
-    const Mapping *m = &w->step->mapping;
-    const Reduction *r = &m->reduction;
-    return arena_format(w->arena,
-                        "Reduction<%d, %d, %" PRId64 ", %" PRId64 ", %" PRId64
-                        ", %d, %d, %d, %d, %d, %" PRIu64 "U>",
-                        r->over_batch ? 1 : rows_of(w), r->over_batch ? w->plan->batch_size : 1,
-                        r->outer, r->extent, r->inner, m->lanes, m->across, m->down, m->splits,
-                        results, largest);
-}
-
 static bool maps_several_rows(const Step *step)
 {
     return step->kind == STEP_KERNEL && !kernel_reduces(&step->kernel) && step->mapping.down > 1;
@@ -147,7 +135,8 @@ static void emit_reduction(StepWriter *w)
             ? "c.live"
             : arena_format(w->arena, "%d", mapping->reduction.over_batch ? w->plan->batch_size : 1);
     text_printf(&w->body, "    reduce<%s>(thread, %s, element, finish",
-                reduction_type(w, results, largest), rows);
+                mapping_reduction_type(w->arena, w->plan, mapping, rows_of(w), results, largest),
+                rows);
     if (mapping->splits > 1) {
         const char *partials = emit_pointer(w, mapping->partials);
         int64_t tickets = w->map->tickets + mapping->ticket * (int64_t)sizeof(unsigned);
@@ -156,86 +145,19 @@ static void emit_reduction(StepWriter *w)
     text_puts(&w->body, ");\n");
 }
 
-static const char *conv_type(const StepWriter *w, ProductShapes shapes)
-{
-    const Product *product = &w->step->product;
-    const Window *window = &product->window;
-    Text text = {.arena = w->arena};
-    text_puts(&text, "Conv<");
-    for (int axis = 0; axis < 2; axis++)
-        text_printf(&text, "Axis<%" PRId64 ", %" PRId64 ", %d, %d, %d, %d>, ", shapes.x.dim[axis],
-                    shapes.y.dim[axis], window->size[axis], window->stride[axis],
-                    window->padding[axis], window->dilation[axis]);
-    int first = buffer_of(w, product->in[0])->line + buffer_of(w, product->in[0])->gap;
-    int second = buffer_of(w, product->in[1])->line + buffer_of(w, product->in[1])->gap;
-    /* The pitch of whichever of x, w and y is the result is not used. */
-    text_printf(&text, "%" PRId64 ", %" PRId64 ", %d, %d, %d, %d>", shapes.x.dim[2],
-                shapes.y.dim[2], window->groups, first, second,
-                product->op == OP_CONV_GRAD_INPUT ? first : second);
-    return text_string(&text);
-}
-
-static const char *conv_template(const StepWriter *w)
-{
-    const Product *product = &w->step->product;
-    const Mapping *m = &w->step->mapping;
-    const char *conv = conv_type(w, product_buffer_shapes(w->plan, product));
-    bool tiles = resident_conv_uses_tiles(&w->plan->target, &product->window);
-    if (product->op == OP_CONV_GRAD_WEIGHT)
-        return arena_format(w->arena, "conv_filter_%s<%s, %d, %d, %d>", tiles ? "tiles" : "scalar",
-                            conv, m->splits, tiles ? m->down : m->lanes,
-                            tiles ? m->across : m->down);
-    const char *backward = product->op == OP_CONV ? "false" : "true";
-    if (tiles)
-        return arena_format(w->arena, "conv_tiles<%s, %s, %d, %d>", conv, backward, m->down,
-                            m->across);
-    return arena_format(w->arena, "conv_scalar<%s, %s, %d>", conv, backward, m->lanes);
-}
-
-/* The start of a call, up to its operands. */
-static const char *dense_call(const StepWriter *w)
-{
-    const Product *product = &w->step->product;
-    ProductShapes shapes = product_buffer_shapes(w->plan, product);
-    int64_t out = shapes.w.dim[0];
-    int64_t in = shapes.w.dim[1];
-    if (product->op == OP_MATMUL_GRAD_WEIGHT)
-        return arena_format(
-            w->arena, "dense_gradient<%s, %" PRId64 ", %" PRId64 ", %d>(thread, c.live * %" PRId64,
-            buffer_of(w, product->in[0])->storage == STORAGE_BF16 ? "TileSums" : "ScalarSums", in,
-            out, w->step->mapping.lanes, shape_count(shapes.x) / in);
-    return arena_format(w->arena, "dense_%s<%s, %" PRId64 ", %" PRId64 ">(thread",
-                        product->op == OP_MATMUL ? "forward" : "backward", reduction_type(w, 1, 0),
-                        in, out);
-}
-
-static void emit_lookup_gradient(StepWriter *w)
-{
-    const Product *product = &w->step->product;
-    Shape table = buffer_of(w, product->out)->shape;
-    const char *rows = emit_pointer(w, product->in[0]);
-    const char *dy = emit_pointer(w, product->in[1]);
-    text_printf(&w->body,
-                "    lookup_gradient<%" PRId64 ", %" PRId64 ">(thread, c.live * %" PRId64
-                ", %s, %s, %s);\n",
-                table.dim[0], shape_count(table) / table.dim[0],
-                shape_count(buffer_of(w, product->in[0])->shape), rows, dy,
-                emit_pointer(w, product->out));
-}
-
 static void emit_product(StepWriter *w)
 {
     const Product *product = &w->step->product;
-    emit_element(w);
-    if (product->op == OP_BATCH_SUM)
-        text_printf(&w->body, "    sum_rows<%s>(thread, c.live", reduction_type(w, 1, 0));
-    else if (op_is_conv(product->op))
-        text_printf(&w->body, "    %s(thread", conv_template(w));
-    else
-        text_printf(&w->body, "    %s", dense_call(w));
+    if (step_has_epilogue(w->step))
+        emit_element(w);
+    text_puts(&w->body, "    ");
+    product->implementation->call(&w->body, w->plan, w->step);
     for (int i = 0; i < op_arity(product->op); i++)
         text_printf(&w->body, ", %s", emit_pointer(w, product->in[i]));
-    text_printf(&w->body, "%s, element);\n", w->resident ? "" : ", hold, wait");
+    if (step_has_epilogue(w->step))
+        text_printf(&w->body, "%s, element);\n", w->resident ? "" : ", hold, wait");
+    else
+        text_printf(&w->body, ", %s);\n", emit_pointer(w, product->out));
 }
 
 void emit_step(StepWriter *w)
@@ -244,15 +166,13 @@ void emit_step(StepWriter *w)
     w->parameters = w->pointers = w->body = (Text){.arena = w->arena};
     w->names = (Table){.arena = w->arena};
     /* A product in a grid waits by itself, once it has loaded what it can. */
-    if (!w->resident && !product_is_generated(w->plan, step))
+    if (!w->resident && !step_has_epilogue(step))
         text_puts(&w->body, "    wait_for_predecessor();\n");
     if (step_has_effect(step) && w->plan->graph->assignments.count)
         text_puts(&w->body, "    bool halted = has_halted(c);\n");
 
-    if (product_is_generated(w->plan, step)) {
+    if (step->kind == STEP_PRODUCT) {
         emit_product(w);
-    } else if (step->kind == STEP_PRODUCT) {
-        emit_lookup_gradient(w);
     } else {
         emit_element(w);
         (kernel_reduces(&step->kernel) ? emit_reduction : emit_map)(w);

@@ -149,7 +149,7 @@ static const Form forms[] = {
 
 static Descriptor describe_graph(Builder *b, const Plan *plan, const Product *product)
 {
-    const Form *form = &forms[product->op - OP_CONV];
+    const Form *form = &forms[product->gives];
     const int buffers[TENSORS] = {product->in[0], product->in[1], product->out};
     Descriptor operation = create(b, form->type);
     for (int i = 0; i < TENSORS; i++)

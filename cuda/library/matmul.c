@@ -46,9 +46,9 @@ static bool choose(Gpu *gpu, Matmul *matmul, Error *error)
 
 bool matmul_plan(Gpu *gpu, const Plan *plan, const Product *product, Matmul *matmul, Error *error)
 {
-    const cublasOperation_t of_a = product->op == OP_MATMUL ? CUBLAS_OP_T : CUBLAS_OP_N;
-    const cublasOperation_t of_b = product->op == OP_MATMUL_GRAD_WEIGHT ? CUBLAS_OP_T : CUBLAS_OP_N;
-    matmul->swapped = product->op != OP_MATMUL_GRAD_WEIGHT;
+    const cublasOperation_t of_a = product->gives == GIVES_Y ? CUBLAS_OP_T : CUBLAS_OP_N;
+    const cublasOperation_t of_b = product->gives == GIVES_W ? CUBLAS_OP_T : CUBLAS_OP_N;
+    matmul->swapped = product->gives != GIVES_W;
     cublasComputeType_t arithmetic = plan->target.precision == PRECISION_TF32
                                          ? CUBLAS_COMPUTE_32F_FAST_TF32
                                          : CUBLAS_COMPUTE_32F;

@@ -1,7 +1,6 @@
 #include "library/tune.h"
 
 #include "base/numbers.h"
-#include "compile/gpu/resident.h"
 #include "compile/kernel.h"
 #include "runtime/cache.h"
 
@@ -23,13 +22,13 @@ static const double MARGIN = 0.97;
 static const char *problem_text(Arena *arena, const Gpu *gpu, const Plan *plan,
                                 const Product *product)
 {
-    ProductShapes shapes = product_buffer_shapes(plan, product);
+    ProductShapes shapes = product->shapes;
     const Window *w = &product->window;
     return arena_format(arena, "%s %s %s %s %d %s %s %d %d %d %d %d %d", gpu->name,
                         gpu->cudnn.version, precision_name(plan->target.precision),
-                        op_name(product->op), plan->batch_size, shape_text(arena, shapes.x),
-                        shape_text(arena, shapes.w), w->stride[0], w->stride[1], w->padding[0],
-                        w->padding[1], w->dilation[0], w->dilation[1]);
+                        contraction_name(product->op, product->gives), plan->batch_size,
+                        shape_text(arena, shapes.x), shape_text(arena, shapes.w), w->stride[0],
+                        w->stride[1], w->padding[0], w->padding[1], w->dilation[0], w->dilation[1]);
 }
 
 /* The config that a list of choices gives for the key; -1 if none. */
@@ -123,7 +122,7 @@ static int cached_or_timed(Gpu *gpu, Conv *conv, const Plan *plan, const Product
 
 static bool is_worth_timing(const Plan *plan, const Product *product)
 {
-    ProductShapes shapes = product_buffer_shapes(plan, product);
+    ProductShapes shapes = product->shapes;
     double flops =
         2.0 * plan->batch_size * (double)shape_span(shapes.y, 0, 2) * (double)shape_count(shapes.w);
     return plan->graph->assignments.count && flops >= LEAST_TIMED_FLOPS;

@@ -3,6 +3,7 @@
 #include "base/table.h"
 #include "cli/terminal.h"
 #include "compile/gpu/launch.h"
+#include "compile/implementation.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -38,7 +39,7 @@ static ProfileRow describe_launch(Arena *arena, const Plan *plan, const Launch *
                       .engine = launch->kind == LAUNCH_RESIDENT ? "resident" : "fused",
                       .work = plan_step_text(plan, first, arena)};
     if (launch->kind == LAUNCH_LIBRARY)
-        row.engine = op_is_conv(first->product.op) ? "cuDNN" : "cuBLASLt";
+        row.engine = first->product.implementation->name;
     if (launch->steps.count > 1)
         row.work = arena_format(arena, "%s and %d more", row.work, launch->steps.count - 1);
     return row;

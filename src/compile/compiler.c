@@ -15,28 +15,10 @@ Buffer compiler_state_buffer(const Compiler *c, int slot, Storage storage)
                     entry->offset * storage_size(storage), .slot = slot};
 }
 
-Storage compiler_operand_storage(const Compiler *c)
+const Product *compiler_product(const Compiler *c, Value value)
 {
-    return c->plan->target.precision == PRECISION_BF16 ? STORAGE_BF16 : STORAGE_F32;
-}
-
-bool compiler_owns(const Compiler *c, Value product)
-{
-    return table_get(&c->own, &product, sizeof product) != TABLE_ABSENT;
-}
-
-bool compiler_is_product(const Compiler *c, Value value)
-{
-    OpKind kind = op_kind(graph_node(c->graph, value)->op);
-    return kind == OP_KIND_PRODUCT || kind == OP_KIND_COLLECTIVE || compiler_owns(c, value);
-}
-
-/* cuDNN has no precompiled engine from bf16 to fp32, not even for a filter's gradient. */
-Storage compiler_product_storage(const Compiler *c, Value product)
-{
-    Op op = graph_node(c->graph, product)->op;
-    bool narrow = op_is_conv(op) && !(op == OP_CONV_GRAD_WEIGHT && compiler_owns(c, product));
-    return narrow ? compiler_operand_storage(c) : STORAGE_F32;
+    int place = table_get(&c->product_of, &value, sizeof value);
+    return place == TABLE_ABSENT ? NULL : &c->products.items[place];
 }
 
 Value skip_reshapes(const Graph *g, Value value)

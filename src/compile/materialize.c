@@ -173,12 +173,12 @@ static bool required_buffer(Compiler *c, Value value, Buffer *buffer)
         *buffer = literal_buffer(c, node);
         return true;
     case OP_FIELD:
-        *buffer = (Buffer){SPACE_FIELD, node->as.field.storage, node->shape,
-                           .offset = node->as.field.column, .partner = node->as.field.partner};
+        *buffer = (Buffer){SPACE_FIELD, node->storage, node->shape, .offset = node->as.field.column,
+                           .partner = node->as.field.partner};
         return true;
     case OP_COPY:
-        buffer->storage = node->as.storage;
-        if (input->op == OP_STATE && node->as.storage == STORAGE_BF16) {
+        buffer->storage = node->storage;
+        if (input->op == OP_STATE && node->storage == STORAGE_BF16) {
             *buffer = compiler_state_buffer(c, input->as.slot, STORAGE_BF16);
             c->plan->shadowed[input->as.slot] = true;
         }
@@ -190,8 +190,8 @@ static bool required_buffer(Compiler *c, Value value, Buffer *buffer)
     default:
         break;
     }
-    if (compiler_is_product(c, value)) {
-        buffer->storage = compiler_product_storage(c, value);
+    if (compiler_product(c, value)) {
+        buffer->storage = node->storage;
         return true;
     }
     return op_kind(node->op) == OP_KIND_REDUCTION && !reduction_is_unrolled(c->graph, node);

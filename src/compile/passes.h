@@ -9,14 +9,16 @@ typedef struct {
     bool whole;                /* by a product that takes the rows past the live ones too */
 } Readers;
 
-typedef struct {
+typedef struct Compiler {
     Arena *arena;   /* the plan's */
     Arena *scratch; /* freed when the plan is done */
     Plan *plan;
     bool resident; /* whether to use the resident engine wherever it pays */
 
-    Graph *graph;   /* the lowered graph */
-    Table own;      /* the products in it that generated code computes, and not a library */
+    Graph *graph;          /* the lowered graph */
+    Table product_of;      /* from each of its products to a place in `products` */
+    VEC(Product) products; /* without their buffers */
+    Table noted;           /* the plan's notes so far */
     int *buffer_of; /* for each of its nodes, a buffer, or -1 if it is computed where it is used */
     Readers *readers; /* for each buffer that there was when pass_launch began */
 } Compiler;
@@ -60,12 +62,8 @@ void buckets_list_steps(Compiler *c);
 int compiler_add_buffer(Compiler *c, Buffer buffer);
 /* A slot, or with STORAGE_BF16 its shadow. */
 Buffer compiler_state_buffer(const Compiler *c, int slot, Storage storage);
-bool compiler_owns(const Compiler *c, Value product);
-/* Whether a node of the lowered graph is a step of kind STEP_PRODUCT. */
-bool compiler_is_product(const Compiler *c, Value value);
-/* How a product's operands are stored, and how its result is. */
-Storage compiler_operand_storage(const Compiler *c);
-Storage compiler_product_storage(const Compiler *c, Value product);
+/* How a node of the lowered graph is computed; NULL if it is no product. */
+const Product *compiler_product(const Compiler *c, Value value);
 /* Whether a reduction is short enough to be written out term by term where it is used. */
 bool reduction_is_unrolled(const Graph *g, const Node *node);
 /* The node beneath any reshapes. */

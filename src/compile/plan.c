@@ -32,7 +32,8 @@ static bool refuse_resident(const char *why, Error *error)
 static bool run_passes(Arena *arena, Plan *plan, bool resident, Error *error)
 {
     Arena scratch = {0};
-    Compiler c = {arena, &scratch, plan, resident, .own = {.arena = &scratch}};
+    Compiler c = {
+        arena, &scratch, plan, resident, .product_of.arena = &scratch, .noted.arena = &scratch};
     plan->indices = index_pool(arena);
     plan->outputs = ARENA_ARRAY(arena, int, plan->graph->outputs.count);
     plan->shadowed = ARENA_ARRAY(arena, bool, plan->graph->state->slots.count);

@@ -20,7 +20,7 @@ typedef enum {
     SPACE_FIELD,   /* a column of the sample set; a row's place there is cursor_sample() */
     SPACE_METER,   /* an array of doubles, one for each of the graph's meters */
 
-    /* Only in plans for the resident engine. */
+    /* Only in plans for a GPU. */
     SPACE_SHARED,   /* one block's shared memory, which holds one row */
     SPACE_REGISTER, /* a product's result, on its way to the step's kernel */
 } Space;
@@ -91,12 +91,16 @@ typedef struct {
     VEC(Result) results;
 } Kernel;
 
-/* An all-reduce, or an op of OP_KIND_PRODUCT, whose buffers have the shapes that ir/op.h gives. The
- * resident engine adds two forms: see compile/gpu/resident.h. */
+typedef struct Implementation Implementation;
+
+/* A step that scalar code cannot express. See compile/implementation.h. */
 typedef struct {
+    const Implementation *implementation;
     Op op;
-    int in[2], out;
-    Window window;
+    Gives gives;          /* of a contraction; GIVES_Y for the rest */
+    Window window;        /* of a convolution */
+    ProductShapes shapes; /* of a contraction, as its implementation has padded them */
+    int in[2], out;       /* buffers; `out` is in SPACE_REGISTER if there is an epilogue */
 } Product;
 
 /* How a GPU's threads share a step. The templates in cuda/kernels say what the numbers mean. */
@@ -117,7 +121,7 @@ typedef enum { STEP_KERNEL, STEP_PRODUCT } StepKind;
 typedef struct {
     StepKind kind;
     int wave;
-    Kernel kernel; /* for a product, empty unless its result is in SPACE_REGISTER */
+    Kernel kernel; /* for a product, its epilogue; empty if it takes none */
     Product product;
     Mapping mapping;
     Position position;

@@ -7,7 +7,7 @@
 static const char *step_work(const Step *step)
 {
     if (step->kind == STEP_PRODUCT)
-        return op_name(step->product.op);
+        return contraction_name(step->product.op, step->product.gives);
     if (!kernel_reduces(&step->kernel))
         return "map";
     return step->kernel.reduction.over_batch ? "reduce over the batch" : "reduce";

@@ -1,4 +1,5 @@
 /* One step for each result. Each has a kernel of its own, until pass_fuse merges them. */
+#include "compile/implementation.h"
 #include "compile/kernel.h"
 #include "compile/passes.h"
 #include "ir/build.h"
@@ -12,11 +13,11 @@ static void make_product(Compiler *c, Step *step, Value value)
 {
     const Node *node = graph_node(c->graph, value);
     step->kind = STEP_PRODUCT;
-    step->product = (Product){node->op,
-                              {c->buffer_of[node->in[0]], c->buffer_of[node->in[1]]},
-                              c->buffer_of[value],
-                              node->as.window};
-    if (!compiler_owns(c, value))
+    step->product = *compiler_product(c, value);
+    for (int i = 0; i < 2; i++)
+        step->product.in[i] = c->buffer_of[node->in[i]];
+    step->product.out = c->buffer_of[value];
+    if (!step_has_epilogue(step))
         return;
     step->product.out = compiler_add_buffer(c, (Buffer){SPACE_REGISTER, .shape = node->shape});
     step->kernel = loop_over(node->shape);
@@ -93,7 +94,7 @@ void pass_make_steps(Compiler *c)
         if (buffer < 0 || c->plan->buffers.items[buffer].space != SPACE_SCRATCH)
             continue;
         Step step = step_for(c, value);
-        (compiler_is_product(c, value) ? make_product : make_kernel)(c, &step, value);
+        (compiler_product(c, value) ? make_product : make_kernel)(c, &step, value);
         VEC_PUSH(c->scratch, c->plan->steps, step);
     }
     VEC_EACH (assignment, g->assignments)

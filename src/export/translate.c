@@ -241,9 +241,10 @@ static const char *translate_plain(Translation *t, const Node *node)
 
 static const char *translate_window(Translation *t, const Node *node, const char *op)
 {
-    const Window *w = &node->as.window;
+    bool convolves = node->op == OP_CONV;
+    const Window *w = convolves ? &node->as.contraction.window : &node->as.window;
     OnnxNode result = {
-        op,
+        convolves && node->as.contraction.gives == GIVES_X ? "ConvTranspose" : op,
         {whole(t, node->in[0], CHANNELS_FIRST)},
         .attributes = {
             {"kernel_shape", .list = {w->size[0], w->size[1]}, .count = 2},
@@ -251,7 +252,7 @@ static const char *translate_window(Translation *t, const Node *node, const char
             {"pads", .list = {w->padding[0], w->padding[1], w->padding[0], w->padding[1]},
              .count = 4},
         }};
-    if (node->in[1]) {
+    if (convolves) {
         result.inputs[1] = whole(t, node->in[1], CHANNELS_FIRST);
         result.attributes[3] =
             (OnnxAttribute){"dilations", .list = {w->dilation[0], w->dilation[1]}, .count = 2};
@@ -267,19 +268,19 @@ static const char *translate_window(Translation *t, const Node *node, const char
 /* The ONNX operator that each of these ops is, or is made from. */
 static const char *const operators[OP_COUNT] = {
     [OP_MAX_POOL] = "MaxPool", [OP_SUM_POOL] = "AveragePool",
-    [OP_CONV] = "Conv",        [OP_CONV_GRAD_INPUT] = "ConvTranspose",
-    [OP_NEG] = "Neg",          [OP_ABS] = "Abs",
-    [OP_FLOOR] = "Floor",      [OP_SQRT] = "Sqrt",
-    [OP_EXP] = "Exp",          [OP_EXPM1] = "Exp",
-    [OP_LOG] = "Log",          [OP_LOG1P] = "Log",
-    [OP_SIN] = "Sin",          [OP_COS] = "Cos",
-    [OP_TANH] = "Tanh",        [OP_ERF] = "Erf",
-    [OP_SIGMOID] = "Sigmoid",  [OP_RELU] = "Relu",
-    [OP_ADD] = "Add",          [OP_SUB] = "Sub",
-    [OP_MUL] = "Mul",          [OP_DIV] = "Div",
-    [OP_POW] = "Pow",          [OP_MAX] = "Max",
-    [OP_MIN] = "Min",          [OP_LESS] = "Less",
-    [OP_EQUAL] = "Equal",      [OP_SELECT] = "Where",
+    [OP_CONV] = "Conv",        [OP_NEG] = "Neg",
+    [OP_ABS] = "Abs",          [OP_FLOOR] = "Floor",
+    [OP_SQRT] = "Sqrt",        [OP_EXP] = "Exp",
+    [OP_EXPM1] = "Exp",        [OP_LOG] = "Log",
+    [OP_LOG1P] = "Log",        [OP_SIN] = "Sin",
+    [OP_COS] = "Cos",          [OP_TANH] = "Tanh",
+    [OP_ERF] = "Erf",          [OP_SIGMOID] = "Sigmoid",
+    [OP_RELU] = "Relu",        [OP_ADD] = "Add",
+    [OP_SUB] = "Sub",          [OP_MUL] = "Mul",
+    [OP_DIV] = "Div",          [OP_POW] = "Pow",
+    [OP_MAX] = "Max",          [OP_MIN] = "Min",
+    [OP_LESS] = "Less",        [OP_EQUAL] = "Equal",
+    [OP_SELECT] = "Where",
 };
 
 /* Truth is a type of its own in ONNX, and a number in the IR. */

@@ -84,11 +84,6 @@ Value ir_ranks_mean(Graph *g, Value x);
 
 /* Pools and products */
 
-/* A window of that size and stride, with no padding, no dilation and one group. */
-Window window_square(int size, int stride);
-/* Output positions along an axis (0 or 1) of `extent` inputs; 0 if the window does not fit. */
-int64_t window_output(const Window *window, int axis, int64_t extent);
-
 Value ir_max_pool(Graph *g, Value x, Window window);
 Value ir_sum_pool(Graph *g, Value x, Window window);
 /* x [..., in] times the transpose of w [out, in]. w is unbatched. */

@@ -8,24 +8,6 @@
 /* Pools are unrolled into their kernels, tap by tap. */
 enum { MAX_POOL_TAPS = 4096 };
 
-Window window_square(int size, int stride)
-{
-    return (Window){
-        .size = {size, size}, .stride = {stride, stride}, .dilation = {1, 1}, .groups = 1};
-}
-
-/* The input positions from the first tap to the last. */
-static int64_t window_reach(const Window *window, int axis)
-{
-    return (int64_t)window->dilation[axis] * (window->size[axis] - 1) + 1;
-}
-
-int64_t window_output(const Window *window, int axis, int64_t extent)
-{
-    int64_t room = extent + 2 * (int64_t)window->padding[axis] - window_reach(window, axis);
-    return room < 0 ? 0 : room / window->stride[axis] + 1;
-}
-
 static bool check_image(Graph *g, Value x)
 {
     if (ir_shape(g, x).rank != 3)
@@ -43,7 +25,10 @@ static Value batched(Graph *g, Value x)
 static Node slide(Graph *g, Op op, Value x, Window window)
 {
     Node node = {.op = op, .in = {batched(g, x)}, .shape = shape_batched(ir_shape(g, x))};
-    node.as.window = window;
+    if (op == OP_CONV)
+        node.as.contraction.window = window;
+    else
+        node.as.window = window;
     for (int axis = 0; axis < 2; axis++)
         node.shape.dim[axis] = window_output(&window, axis, node.shape.dim[axis]);
     if (node.shape.dim[0] < 1 || node.shape.dim[1] < 1)
@@ -158,9 +143,9 @@ Value ir_conv_transpose(Graph *g, Value x, Value w, Window window)
 {
     if (!check_filter(g, x, w, &window, true))
         return 0;
-    Node node = {.op = OP_CONV_GRAD_INPUT, .in = {batched(g, x), w}};
+    Node node = {.op = OP_CONV, .in = {batched(g, x), w}};
     node.shape = shape_batched(ir_shape(g, x));
-    node.as.window = window;
+    node.as.contraction = (Contraction){GIVES_X, window};
     for (int axis = 0; axis < 2; axis++)
         node.shape.dim[axis] = (node.shape.dim[axis] - 1) * window.stride[axis] +
                                window_reach(&window, axis) - 2 * (int64_t)window.padding[axis];

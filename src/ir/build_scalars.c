@@ -49,7 +49,7 @@ Value ir_field(Graph *g, int column, Shape shape, Storage storage)
 {
     Node node = {.op = OP_FIELD, .shape = shape_batched(shape)};
     node.as.field.column = column;
-    node.as.field.storage = storage;
+    node.storage = storage;
     return graph_add(g, node);
 }
 

@@ -166,29 +166,29 @@ static Value sibling(const Link *link, Op op, Value a, Value b, Shape shape)
     return graph_add(link->g, (Node){.op = op, .in = {a, b}, .shape = shape, .as = link->node.as});
 }
 
-static Value structured_gradient(const Link *link, int input, Shape from)
+static Value pool_gradient(const Link *link, Shape from)
 {
-    Value x = link->node.in[0];
-    Value w = link->node.in[1];
-    Value dy = link->dy;
-    switch (link->node.op) {
-    case OP_MAX_POOL:
-        return sibling(link, OP_MAX_POOL_GRAD, dy,
-                       sibling(link, OP_POOL_WINNER, x, 0, link->node.shape), from);
-    case OP_SUM_POOL:
-        return sibling(link, OP_SUM_POOL_GRAD, dy, 0, from);
-    case OP_MATMUL:
-        return input == 0 ? sibling(link, OP_MATMUL_GRAD_INPUT, dy, w, from)
-                          : sibling(link, OP_MATMUL_GRAD_WEIGHT, x, dy, from);
-    case OP_CONV:
-        return input == 0 ? sibling(link, OP_CONV_GRAD_INPUT, dy, w, from)
-                          : sibling(link, OP_CONV_GRAD_WEIGHT, x, dy, from);
-    case OP_CONV_GRAD_INPUT:
-        return input == 0 ? sibling(link, OP_CONV, dy, w, from)
-                          : sibling(link, OP_CONV_GRAD_WEIGHT, dy, x, from);
-    default:
+    if (link->node.op == OP_SUM_POOL)
+        return sibling(link, OP_SUM_POOL_GRAD, link->dy, 0, from);
+    if (link->node.op != OP_MAX_POOL)
         BUG("%s has no gradient rule", op_name(link->node.op));
-    }
+    Value winner = sibling(link, OP_POOL_WINNER, link->node.in[0], 0, link->node.shape);
+    return sibling(link, OP_MAX_POOL_GRAD, link->dy, winner, from);
+}
+
+/* The same contraction, which now gives that operand, with dy in the place of the result. */
+static Value contraction_gradient(const Link *link, int input, Shape from)
+{
+    Gives gives = link->node.as.contraction.gives;
+    Value tensors[3];
+    tensors[gives] = link->dy;
+    for (int i = 0; i < 2; i++)
+        tensors[contraction_operand(gives, i)] = link->node.in[i];
+    Node node = {link->node.op, .shape = from, .as = link->node.as};
+    gives = node.as.contraction.gives = contraction_operand(gives, input);
+    for (int i = 0; i < 2; i++)
+        node.in[i] = tensors[contraction_operand(gives, i)];
+    return graph_add(link->g, node);
 }
 
 static Value input_gradient(const Link *link, int input)
@@ -201,8 +201,12 @@ static Value input_gradient(const Link *link, int input)
         return view_gradient(link, input, from);
     case OP_KIND_REDUCTION:
         return reduction_gradient(link, from);
+    case OP_KIND_POOL:
+        return pool_gradient(link, from);
     default:
-        return structured_gradient(link, input, from);
+        if (!op_is_contraction(link->node.op))
+            BUG("%s has no gradient rule", op_name(link->node.op));
+        return contraction_gradient(link, input, from);
     }
 }
 

@@ -43,10 +43,11 @@ const Node *graph_node(const Graph *g, Value value)
 
 static Value intern(Graph *g, const Node *node)
 {
-    int32_t key[6 + COUNT_OF(node->as.words) + MAX_RANK] = {
-        node->op, node->in[0], node->in[1], node->in[2], node->shape.batched, node->shape.rank};
-    memcpy(key + 6, node->as.words, sizeof node->as.words);
-    int length = 6 + COUNT_OF(node->as.words);
+    int32_t key[7 + COUNT_OF(node->as.words) + MAX_RANK] = {
+        node->op,         node->in[0],  node->in[1], node->in[2], node->shape.batched,
+        node->shape.rank, node->storage};
+    memcpy(key + 7, node->as.words, sizeof node->as.words);
+    int length = 7 + COUNT_OF(node->as.words);
     for (int axis = 0; axis < node->shape.rank; axis++)
         key[length++] = (int32_t)node->shape.dim[axis];
     return table_intern(&g->known, key, (size_t)length * sizeof *key, g->nodes.count);
@@ -118,15 +119,10 @@ bool *graph_needed(const Graph *g, Arena *arena)
     return needed;
 }
 
-/* Each form of a product does the work of the forward one: every output position meets every
- * weight. */
-static double product_flops(const Graph *g, const Node *node)
+ProductShapes graph_product_shapes(const Graph *g, const Node *contraction)
 {
-    bool forward = node->op == OP_MATMUL || node->op == OP_CONV;
-    bool of_weight = op_contracts_batch(node->op);
-    Shape y = forward ? node->shape : ir_shape(g, node->in[of_weight ? 1 : 0]);
-    Shape w = of_weight ? node->shape : ir_shape(g, node->in[1]);
-    return 2 * (double)shape_span(y, 0, y.rank - 1) * (double)shape_count(w);
+    return contraction_shapes(contraction->as.contraction.gives, ir_shape(g, contraction->in[0]),
+                              ir_shape(g, contraction->in[1]), contraction->shape);
 }
 
 double graph_flops(const Graph *g)
@@ -136,8 +132,8 @@ double graph_flops(const Graph *g)
     double flops = 0;
     for (Value value = 1; value < g->nodes.count; value++) {
         const Node *node = graph_node(g, value);
-        if (needed[value] && op_kind(node->op) == OP_KIND_PRODUCT && node->op != OP_LOOKUP_GRAD)
-            flops += product_flops(g, node);
+        if (needed[value] && op_is_contraction(node->op))
+            flops += contraction_flops(node->op, graph_product_shapes(g, node));
     }
     arena_free(&scratch);
     return flops;

@@ -3,7 +3,7 @@
  * ir/build.h makes the nodes. */
 #pragma once
 
-#include "ir/op.h"
+#include "ir/contraction.h"
 #include "ir/state.h"
 
 /* A node's index. 0 is no value, and is what every builder returns once the graph has failed. */
@@ -18,25 +18,17 @@ typedef enum {
     CONTROL_SHARE,       /* this rank's share of the batch's samples, which may be 0 */
 } Control;
 
-/* Pairs are {vertical, horizontal}. `padding` is added on both sides. Pools have a dilation of 1
- * and one group. */
-typedef struct {
-    int size[2], stride[2], padding[2], dilation[2];
-    int groups;
-} Window;
-
 typedef struct {
     Op op;
     Value in[3];
     Shape shape;
     union {
-        int32_t words[9]; /* first, so that an initializer zeroes the whole union */
+        int32_t words[10]; /* first, so that an initializer zeroes the whole union */
         double number;
         const float *values;
         int slot;
         struct {
             int column;
-            Storage storage;
             int partner; /* 1 if each row has its partner's sample: see cursor_partner */
         } field;
         uint32_t stream;
@@ -48,9 +40,10 @@ typedef struct {
         struct {
             int first, count;
         } axes;
-        Storage storage;
-        Window window;
+        Window window; /* of a pool */
+        Contraction contraction;
     } as;
+    Storage storage;   /* of a field, a copy, or a product that the compiler has lowered */
     Position position; /* of the config text that asked for it */
     const char *label; /* the layer or key that asked for it, for messages and profiles */
 } Node;
@@ -94,6 +87,7 @@ bool graph_check(const Graph *g, Error *error);
 
 /* Valid until the next node is added. Node 0 is an unbatched scalar OP_NONE. */
 const Node *graph_node(const Graph *g, Value value);
+ProductShapes graph_product_shapes(const Graph *g, const Node *contraction);
 /* Adds a node whose shape the caller has checked, or finds its equal. For builders and passes. */
 Value graph_add(Graph *g, Node node);
 

@@ -38,11 +38,7 @@ static const OpInfo ops[OP_COUNT] = {
     [OP_SUM_POOL_GRAD] = {"sum_pool_grad", 1, OP_KIND_POOL},
     [OP_PATCHES] = {"patches", 1, OP_KIND_POOL},
     [OP_MATMUL] = {"matmul", 2, OP_KIND_PRODUCT},
-    [OP_MATMUL_GRAD_INPUT] = {"matmul_grad_input", 2, OP_KIND_PRODUCT},
-    [OP_MATMUL_GRAD_WEIGHT] = {"matmul_grad_weight", 2, OP_KIND_PRODUCT},
     [OP_CONV] = {"conv", 2, OP_KIND_PRODUCT},
-    [OP_CONV_GRAD_INPUT] = {"conv_grad_input", 2, OP_KIND_PRODUCT},
-    [OP_CONV_GRAD_WEIGHT] = {"conv_grad_weight", 2, OP_KIND_PRODUCT},
     [OP_LOOKUP_GRAD] = {"lookup_grad", 2, OP_KIND_PRODUCT},
     [OP_ALL_REDUCE] = {"all_reduce", 1, OP_KIND_COLLECTIVE},
 #define SCALAR_OP(id, name, arity, formula) [OP_##id] = {#name, arity, OP_KIND_SCALAR},
@@ -65,15 +61,9 @@ OpKind op_kind(Op op)
     return ops[op].kind;
 }
 
-bool op_is_conv(Op op)
+bool op_is_contraction(Op op)
 {
-    return op == OP_CONV || op == OP_CONV_GRAD_INPUT || op == OP_CONV_GRAD_WEIGHT;
-}
-
-bool op_contracts_batch(Op op)
-{
-    return op == OP_BATCH_SUM || op == OP_MATMUL_GRAD_WEIGHT || op == OP_CONV_GRAD_WEIGHT ||
-           op == OP_LOOKUP_GRAD;
+    return op == OP_MATMUL || op == OP_CONV;
 }
 
 double op_apply(Op op, double a, double b, double c)

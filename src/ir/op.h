@@ -23,7 +23,7 @@ typedef enum {
     OP_PAD,       /* zeros, with the input at `span.start` along `span.axis` */
     OP_CONCAT,    /* two inputs along `span.axis` */
     OP_STOP_GRAD,
-    OP_COPY,   /* the input, kept in memory as `storage`; only the compiler makes these */
+    OP_COPY, /* the input, kept in memory as the node's `storage`; only the compiler makes these */
     OP_LOOKUP, /* (table, rows): the table's rows along axis 0; zeros for a row out of range */
 
     /* Reductions */
@@ -39,14 +39,10 @@ typedef enum {
     OP_SUM_POOL_GRAD, /* (dy) */
     OP_PATCHES,       /* each window's taps in turn, as channels; only the compiler makes these */
 
-    /* Products. x, dy and rows are batched, and weights are not. */
-    OP_MATMUL,             /* (x [..., in], w [out, in]) gives [..., out] */
-    OP_MATMUL_GRAD_INPUT,  /* (dy, w) */
-    OP_MATMUL_GRAD_WEIGHT, /* (x, dy), summed over the live rows */
-    OP_CONV,               /* (x [h, w, in], w [out, kh, kw, in / groups]) over `window` */
-    OP_CONV_GRAD_INPUT,    /* (dy, w); also the transposed convolution */
-    OP_CONV_GRAD_WEIGHT,   /* (x, dy), summed over the live rows */
-    OP_LOOKUP_GRAD,        /* (rows, dy): an unbatched table's gradient, over the live rows */
+    /* Products. The first two are the contractions of ir/contraction.h. */
+    OP_MATMUL,
+    OP_CONV,
+    OP_LOOKUP_GRAD, /* (rows, dy): an unbatched table's gradient, over the live rows */
 
     OP_ALL_REDUCE, /* an unbatched value's sum over the ranks of a data-parallel job */
 
@@ -71,9 +67,6 @@ typedef enum {
 const char *op_name(Op op);
 int op_arity(Op op);
 OpKind op_kind(Op op);
-/* Whether it is a convolution or one of its gradients. */
-bool op_is_conv(Op op);
-/* Whether the op sums over the batch. No other op mixes samples. */
-bool op_contracts_batch(Op op);
+bool op_is_contraction(Op op);
 /* A scalar op's formula in double precision. Operands past its arity are ignored. */
 double op_apply(Op op, double a, double b, double c);

@@ -60,16 +60,24 @@ static bool pools(const Window *window, Shape x, Shape y)
     return slides(window, x, y) && x.dim[2] == y.dim[2];
 }
 
-static bool convolves(const Window *window, Shape x, Shape w, Shape y)
+static bool convolves(const Window *window, ProductShapes s)
 {
-    return slides(window, x, y) && shape_equal(w, SHAPE(y.dim[2], window->size[0], window->size[1],
-                                                        x.dim[2] / window->groups));
+    return slides(window, s.x, s.y) &&
+           shape_equal(s.w, SHAPE(s.y.dim[2], window->size[0], window->size[1],
+                                  s.x.dim[2] / window->groups));
 }
 
-static bool multiplies(Shape x, Shape w, Shape y)
+static bool multiplies(ProductShapes s)
 {
-    return x.batched && x.rank > 0 && equal_but_for_axis(x, y, x.rank - 1) &&
-           shape_equal(w, SHAPE(shape_channels(y), shape_channels(x)));
+    int batch_axes = s.w.rank - 2;
+    if (!s.x.batched || batch_axes < 0 || s.x.rank <= batch_axes || (batch_axes && !s.w.batched))
+        return false;
+    Shape w = {s.w.batched, .rank = s.w.rank};
+    for (int axis = 0; axis < batch_axes; axis++)
+        w.dim[axis] = s.x.dim[axis];
+    w.dim[batch_axes] = shape_channels(s.y);
+    w.dim[batch_axes + 1] = shape_channels(s.x);
+    return equal_but_for_axis(s.x, s.y, s.x.rank - 1) && shape_equal(s.w, w);
 }
 
 static bool is_valid_structured(const Node *node, Shape a, Shape b)
@@ -82,17 +90,10 @@ static bool is_valid_structured(const Node *node, Shape a, Shape b)
     case OP_SUM_POOL_GRAD:
         return pools(window, out, a);
     case OP_MATMUL:
-        return multiplies(a, b, out);
-    case OP_MATMUL_GRAD_INPUT:
-        return multiplies(out, b, a);
-    case OP_MATMUL_GRAD_WEIGHT:
-        return multiplies(a, out, b);
+        return multiplies(contraction_shapes(node->as.contraction.gives, a, b, out));
     case OP_CONV:
-        return convolves(window, a, b, out);
-    case OP_CONV_GRAD_INPUT:
-        return convolves(window, out, b, a);
-    case OP_CONV_GRAD_WEIGHT:
-        return convolves(window, a, out, b);
+        return convolves(&node->as.contraction.window,
+                         contraction_shapes(node->as.contraction.gives, a, b, out));
     case OP_LOOKUP_GRAD:
         return a.batched && b.batched && !out.batched &&
                shape_count(b) == shape_count(a) * shape_span(out, 1, out.rank - 1);

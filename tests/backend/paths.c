@@ -12,7 +12,8 @@ static bool unfolds(const Plan *plan)
 {
     bool any = false;
     VEC_EACH (step, plan->steps) {
-        if (step->kind == STEP_PRODUCT && step->product.op == OP_CONV) {
+        if (step->kind == STEP_PRODUCT && step->product.op == OP_CONV &&
+            step->product.gives == GIVES_Y) {
             if (step->product.window.size[0] > 1)
                 return false;
             any = true;

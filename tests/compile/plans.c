@@ -89,7 +89,7 @@ TEST(each_dense_gradient_runs_its_own_update)
                  error);
         int updates = 0;
         VEC_EACH (step, plan.steps)
-            updates += step->product.op == OP_MATMUL_GRAD_WEIGHT && step_has_effect(step);
+            updates += step->product.gives == GIVES_W && step_has_effect(step);
         CHECK_INT(updates, 5);
     }
 }

@@ -72,10 +72,10 @@ TEST(random_convolutions_have_deterministic_engines)
             plan_compile(arena, trial.graph, target, (int)trial.cursor.batch_size, &plan, &error),
             error);
         VEC_EACH (step, plan.steps) {
-            if (step->kind != STEP_PRODUCT || !op_is_conv(step->product.op))
+            if (step->kind != STEP_PRODUCT || step->product.op != OP_CONV)
                 continue;
-            test_context("%s of %s in %s", op_name(step->product.op), trial.label,
-                         precision_name(target.precision));
+            test_context("%s of %s in %s", contraction_name(OP_CONV, step->product.gives),
+                         trial.label, precision_name(target.precision));
             check_builds((Conv){&cudnn, arena, .device = device}, &plan, &step->product);
             checked++;
         }

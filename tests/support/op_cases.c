@@ -92,9 +92,9 @@ const OpCase op_cases[] = {
     {"channels in powers of two", OP_CONV, DIMS(3, 2, 64), DIMS(64, 2, 1, 64), .window = {{2, 1}, {1, 1}, {0, 0}, {1, 1}, 1},
      .large = true},
     {"many channels to two", OP_CONV, DIMS(4, 5, 32), DIMS(2, 3, 3, 32), .window = SQUARE(3, 1, 1), .large = true},
-    {"a transposed convolution to one channel", OP_CONV_GRAD_INPUT, DIMS(3, 3, 16), DIMS(16, 3, 3, 1), .window = SQUARE(3, 2, 1)},
-    {"a transposed convolution that doubles", OP_CONV_GRAD_INPUT, DIMS(3, 4, 5), DIMS(5, 4, 4, 18), .window = SQUARE(4, 2, 1)},
-    {"a transposed convolution in groups, dilated", OP_CONV_GRAD_INPUT, DIMS(3, 3, 4), DIMS(4, 2, 3, 3),
+    {"a transposed convolution to one channel", OP_CONV, DIMS(3, 3, 16), DIMS(16, 3, 3, 1), .transposed = true, .window = SQUARE(3, 2, 1)},
+    {"a transposed convolution that doubles", OP_CONV, DIMS(3, 4, 5), DIMS(5, 4, 4, 18), .transposed = true, .window = SQUARE(4, 2, 1)},
+    {"a transposed convolution in groups, dilated", OP_CONV, DIMS(3, 3, 4), DIMS(4, 2, 3, 3), .transposed = true,
      .window = {{2, 3}, {3, 1}, {0, 1}, {2, 2}, 2}},
     {"a small dense layer, mostly of zeros", OP_MATMUL, DIMS(70), DIMS(9, 70), .sparse = true},
     {"a large dense layer, mostly of zeros", OP_MATMUL, DIMS(2, 301), DIMS(250, 301), .sparse = true, .large = true},
@@ -246,9 +246,8 @@ static Value build_op(Sketch *s, const OpCase *row, Value x)
     case OP_MATMUL:
         return ir_matmul(g, x, sketch_input(s, row->other));
     case OP_CONV:
-        return ir_conv(g, x, sketch_input(s, row->other), row->window);
-    case OP_CONV_GRAD_INPUT:
-        return ir_conv_transpose(g, x, sketch_input(s, row->other), row->window);
+        return (row->transposed ? ir_conv_transpose : ir_conv)(g, x, sketch_input(s, row->other),
+                                                               row->window);
     default:
         break;
     }

@@ -11,8 +11,9 @@ typedef struct {
     int args[MAX_RANK];
     Window window;
     bool unbatched;
-    bool sparse; /* the first input and the result's gradient are mostly zeros */
-    bool large;  /* too slow for finite differences */
+    bool transposed; /* of a convolution */
+    bool sparse;     /* the first input and the result's gradient are mostly zeros */
+    bool large;      /* too slow for finite differences */
 } OpCase;
 
 extern const OpCase op_cases[];

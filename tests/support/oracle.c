@@ -31,7 +31,7 @@ static double field_element(const Row *r, int64_t i)
     int64_t sample = cursor_sample(
         r->cursor, &r->batch, r->node->as.field.partner ? cursor_partner(&r->batch, own) : own);
     const void *row = (const char *)column->rows + sample * column->row_bytes;
-    if (r->node->as.field.storage == STORAGE_U8)
+    if (r->node->storage == STORAGE_U8)
         return ((const uint8_t *)row)[i];
     return ((const float *)row)[i];
 }
@@ -203,28 +203,28 @@ static void pool(const Row *r)
     }
 }
 
-/* A product and its two gradients are one set of terms y += x * w, solved for a different array. */
+/* A contraction is a set of terms y += x * w, solved for one of the three arrays. */
 typedef struct {
     Array x, w, y;
-    enum { FOR_Y, FOR_X, FOR_W } solve;
+    Gives gives;
 } Terms;
 
 static Terms terms_of(const Row *r)
 {
-    Op op = r->node->op;
-    if (op == OP_MATMUL || op == OP_CONV)
-        return (Terms){.x = r->in[0], .w = r->in[1], .y = r->out, .solve = FOR_Y};
-    if (op == OP_MATMUL_GRAD_INPUT || op == OP_CONV_GRAD_INPUT)
-        return (Terms){.x = r->out, .w = r->in[1], .y = r->in[0], .solve = FOR_X};
-    return (Terms){.x = r->in[0], .w = r->out, .y = r->in[1], .solve = FOR_W};
+    Gives gives = r->node->as.contraction.gives;
+    if (gives == GIVES_Y)
+        return (Terms){.x = r->in[0], .w = r->in[1], .y = r->out, gives};
+    if (gives == GIVES_X)
+        return (Terms){.x = r->out, .w = r->in[1], .y = r->in[0], gives};
+    return (Terms){.x = r->in[0], .w = r->out, .y = r->in[1], gives};
 }
 
 static void add_terms(const Terms *t, int64_t x, int64_t w, int64_t y, int64_t count)
 {
     for (int64_t k = 0; k < count; k++) {
-        if (t->solve == FOR_Y)
+        if (t->gives == GIVES_Y)
             t->y.at[y] += t->x.at[x + k] * t->w.at[w + k];
-        else if (t->solve == FOR_X)
+        else if (t->gives == GIVES_X)
             t->x.at[x + k] += t->y.at[y] * t->w.at[w + k];
         else
             t->w.at[w + k] += t->x.at[x + k] * t->y.at[y];
@@ -233,10 +233,12 @@ static void add_terms(const Terms *t, int64_t x, int64_t w, int64_t y, int64_t c
 
 static void matmul(Terms t)
 {
-    int64_t outs = t.w.shape.dim[0];
-    int64_t ins = t.w.shape.dim[1];
-    for (int64_t y = 0, count = shape_count(t.y.shape); y < count; y++)
-        add_terms(&t, y / outs * ins, y % outs * ins, y, ins);
+    int64_t outs = shape_channels(t.y.shape);
+    int64_t ins = shape_channels(t.x.shape);
+    int64_t count = shape_count(t.y.shape);
+    int64_t per_matrix = count / (shape_count(t.w.shape) / (outs * ins));
+    for (int64_t y = 0; y < count; y++)
+        add_terms(&t, y / outs * ins, (y / per_matrix * outs + y % outs) * ins, y, ins);
 }
 
 static void conv(Terms t, const Window *window)
@@ -265,8 +267,8 @@ static void product(const Row *r)
             if (element >= 0)
                 r->out.at[element] += r->in[1].at[i];
         }
-    } else if (op == OP_CONV || op == OP_CONV_GRAD_INPUT || op == OP_CONV_GRAD_WEIGHT) {
-        conv(terms_of(r), &r->node->as.window);
+    } else if (op == OP_CONV) {
+        conv(terms_of(r), &r->node->as.contraction.window);
     } else {
         matmul(terms_of(r));
     }
@@ -328,7 +330,7 @@ Oracle oracle_evaluate(Arena *arena, const Graph *graph, const double *state, co
         const Node *node = r.node = graph_node(graph, value);
         int rows = node->shape.batched ? oracle.live : 1;
         oracle.values[value] = ARENA_ARRAY(arena, double, shape_count(node->shape) * rows);
-        if (op_contracts_batch(node->op))
+        if (graph_node(graph, node->in[0])->shape.batched)
             rows = oracle.live;
         for (r.row = 0; r.row < rows; r.row++) {
             for (int k = 0; k < 3; k++)

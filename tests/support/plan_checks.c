@@ -2,7 +2,7 @@
 
 #include "base/numbers.h"
 #include "compile/gpu/launch.h"
-#include "compile/gpu/resident.h"
+#include "compile/implementation.h"
 #include "compile/kernel.h"
 #include "support/test.h"
 
@@ -96,7 +96,7 @@ static void check_reads(Checker *k, const Launch *launch, const Step *step)
         const Step *assigner = of_state ? k->assigners[buffer->slot] : NULL;
         CHECK(!assigner || step->wave < assigner->wave || (step == assigner && read->in_place));
     }
-    for (int i = 0; product_is_resident_conv(k->plan, step) && i < 2; i++)
+    for (int i = 0; step_needs_shared_operands(step) && i < 2; i++)
         CHECK(buffer_at(k, step->product.in[i])->space == SPACE_SHARED);
 }
 

@@ -10,7 +10,7 @@ enum { SEED = 2718, PROBED_ELEMENTS = 6 };
 
 static Column random_column(Arena *arena, const Node *field, int samples, int classes)
 {
-    Storage storage = field->as.field.storage;
+    Storage storage = field->storage;
     int64_t count = samples * shape_count(field->shape);
     void *rows = arena_alloc(arena, (size_t)count, (size_t)storage_size(storage));
     for (int64_t i = 0; i < count; i++) {

@@ -164,19 +164,18 @@ static void run_unpack(const Task *task, const Frame *frame)
 /* Where columns would leave most of a vector idle, each is a panel, and the terms fill vectors. */
 static int choose_panel_width(const Simd *simd, const Convolution *c)
 {
-    bool backward = c->op == OP_CONV_GRAD_INPUT;
+    bool backward = c->gives == GIVES_X;
     int64_t depth = (backward ? c->y : c->x).channels / c->window.groups;
     int64_t columns = (backward ? c->x : c->y).channels / c->window.groups;
-    bool thin =
-        c->op != OP_CONV_GRAD_WEIGHT && columns < simd->lanes / 2 && depth % simd->lanes == 0;
+    bool thin = c->gives != GIVES_W && columns < simd->lanes / 2 && depth % simd->lanes == 0;
     return thin ? 1 : simd->panel;
 }
 
 void conv_add_tasks(TaskList *list, const Convolution *convolution)
 {
-    Conv *conv = conv_new(list->arena, convolution, convolution->op == OP_CONV_GRAD_INPUT,
+    Conv *conv = conv_new(list->arena, convolution, convolution->gives == GIVES_X,
                           choose_panel_width(list->simd, convolution));
-    bool for_weights = convolution->op == OP_CONV_GRAD_WEIGHT;
+    bool for_weights = convolution->gives == GIVES_W;
     int64_t floats = conv->panels * conv->panel_floats;
     int64_t pixels = convolution->y.height * convolution->y.width;
     int packed = tasks_new_cell(list, for_weights ? CELL_PER_SHARD : CELL_WHOLE, floats);

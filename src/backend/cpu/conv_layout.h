@@ -14,9 +14,9 @@ typedef struct {
     int64_t height, width, channels;
 } Image;
 
-/* y is the convolution of x, whichever of the three `op` asks for. */
+/* y is the convolution of x, whichever of the three it gives. */
 typedef struct {
-    Op op; /* OP_CONV, OP_CONV_GRAD_INPUT or OP_CONV_GRAD_WEIGHT */
+    Gives gives;
     Image x, y;
     Window window;
     int in[2], out; /* cells */

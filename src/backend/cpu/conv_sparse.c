@@ -77,11 +77,11 @@ static void run_input_gradient(const Task *task, const Frame *frame)
 
 bool conv_add_sparse_tasks(TaskList *list, const Convolution *convolution)
 {
-    bool for_weights = convolution->op == OP_CONV_GRAD_WEIGHT;
+    bool for_weights = convolution->gives == GIVES_W;
     double density = list->cells.items[convolution->in[for_weights]].density;
     /* Vectors run along the patch here, so few filters waste no lanes. */
     bool thin = for_weights && convolution->y.channels < list->simd->lanes / 2;
-    if (convolution->op == OP_CONV || (density > MOST_DENSITY && !thin) ||
+    if (convolution->gives == GIVES_Y || (density > MOST_DENSITY && !thin) ||
         convolution->window.groups > 1 || convolution->window.dilation[1] > 1)
         return false;
     Conv *conv = conv_new(list->arena, convolution, false, list->simd->panel);

@@ -4,7 +4,6 @@
 #include "backend/cpu/sparse.h"
 
 #include "base/numbers.h"
-#include "ir/build.h"
 
 #include <string.h>
 
@@ -16,7 +15,7 @@ static const double MOST_DENSITY = 0.6, MOST_DENSITY_TO_TRANSPOSE = 0.45;
 
 /* x [positions, ins] and w [outs, ins] give y [positions, outs]. */
 typedef struct {
-    Op op;
+    Gives gives;
     int64_t positions, ins, outs;
 } Matmul;
 
@@ -40,10 +39,10 @@ static MatmulPart matmul_part(const Task *task, const Frame *frame)
     const float *right = frame_cell(frame, task->reads.items[1]);
     float *out = frame_cell(frame, task->writes.items[0]);
     int64_t rows = frame->rows * m->positions;
-    int64_t all = m->op == OP_MATMUL_GRAD_INPUT ? m->ins : m->outs;
+    int64_t all = m->gives == GIVES_X ? m->ins : m->outs;
     int64_t first = part_start(task, frame->part, all);
     int64_t count = part_start(task, frame->part + 1, all) - first;
-    if (m->op == OP_MATMUL)
+    if (m->gives == GIVES_Y)
         return (MatmulPart){
             .rows = rows,
             .columns = count,
@@ -53,7 +52,7 @@ static MatmulPart matmul_part(const Task *task, const Frame *frame)
             .out = out + first,
             .out_stride = m->outs,
         };
-    if (m->op == OP_MATMUL_GRAD_INPUT)
+    if (m->gives == GIVES_X)
         return (MatmulPart){
             .rows = rows,
             .columns = count,
@@ -102,7 +101,7 @@ static void run_matmul(const Task *task, const Frame *frame)
 {
     const Matmul *m = task->detail;
     MatmulPart p = matmul_part(task, frame);
-    int a = task->reads.items[m->op == OP_MATMUL_GRAD_WEIGHT];
+    int a = task->reads.items[m->gives == GIVES_W];
     double density = sparse_density(frame_cell(frame, a), frame->rows * frame->cells[a].floats);
     if (density < (p.b.transposed ? MOST_DENSITY_TO_TRANSPOSE : MOST_DENSITY) &&
         p.columns >= SIMD_BLOCK && max64(m->ins, m->outs) < INT32_MAX / SPARSE_TERMS)
@@ -118,19 +117,18 @@ static void add_task(TaskList *list, Task task, const Convolution *cells)
     tasks_add_simple(list, task, cells->in[1], cells->out);
 }
 
-static void add_large_matmul(TaskList *list, Op op, const Convolution *c)
+static void add_large_matmul(TaskList *list, const Convolution *c)
 {
-    Matmul m = {op, c->x.height, c->x.channels, c->y.channels};
-    int64_t columns = op == OP_MATMUL_GRAD_INPUT ? m.ins : m.outs;
+    Matmul m = {c->gives, c->x.height, c->x.channels, c->y.channels};
+    int64_t columns = m.gives == GIVES_X ? m.ins : m.outs;
     Task task = {
         .run = run_matmul,
         .detail = arena_copy(list->arena, &m, sizeof m),
-        .solo_rows =
-            op == OP_MATMUL_GRAD_WEIGHT ? list->batch_size : (int)ceil_div(BLAS_ROWS, m.positions),
+        .solo_rows = m.gives == GIVES_W ? list->batch_size : (int)ceil_div(BLAS_ROWS, m.positions),
         .parts = (int)clamp64(columns / BLAS_COLUMNS / 2 * 2, 2, MAX_PIECES),
         .cycles = (double)m.positions * (double)m.ins * (double)m.outs / 16,
     };
-    if (op == OP_MATMUL)
+    if (m.gives == GIVES_Y)
         task.workspace_bytes =
             (columns / task.parts + 2 * SIMD_BLOCK) * SPARSE_TERMS * (int64_t)sizeof(float);
     add_task(list, task, c);
@@ -167,9 +165,9 @@ static void add_lookup_gradient(TaskList *list, const Convolution *c)
     add_task(list, task, c);
 }
 
-static Image image_of(const Plan *plan, int buffer, bool flat)
+/* With `flat`, a column of pixels. */
+static Image image_of(Shape shape, bool flat)
 {
-    Shape shape = plan->buffers.items[buffer].shape;
     int64_t channels = shape_channels(shape);
     return flat ? (Image){shape_count(shape) / channels, 1, channels}
                 : (Image){shape.dim[0], shape.dim[1], channels};
@@ -177,32 +175,20 @@ static Image image_of(const Plan *plan, int buffer, bool flat)
 
 void product_add_tasks(TaskList *list, const Product *product)
 {
-    Op op = product->op;
-    Convolution c = {.op = OP_CONV, .window = product->window};
+    Convolution c = {.gives = product->gives};
     c.in[0] = tasks_cell(list, product->in[0]);
     c.in[1] = tasks_cell(list, product->in[1]);
     c.out = tasks_cell(list, product->out);
-    if (op == OP_LOOKUP_GRAD) {
+    if (product->op == OP_LOOKUP_GRAD) {
         add_lookup_gradient(list, &c);
         return;
     }
-    int x = product->in[0];
-    int y = product->out;
-    if (op == OP_MATMUL_GRAD_INPUT || op == OP_CONV_GRAD_INPUT) {
-        c.op = OP_CONV_GRAD_INPUT;
-        x = product->out;
-        y = product->in[0];
-    } else if (op == OP_MATMUL_GRAD_WEIGHT || op == OP_CONV_GRAD_WEIGHT) {
-        c.op = OP_CONV_GRAD_WEIGHT;
-        y = product->in[1];
-    }
-    bool matmul = c.op != op;
-    c.x = image_of(list->plan, x, matmul);
-    c.y = image_of(list->plan, y, matmul);
-    if (matmul)
-        c.window = window_square(1, 1);
+    bool matmul = product->op == OP_MATMUL;
+    c.x = image_of(product->shapes.x, matmul);
+    c.y = image_of(product->shapes.y, matmul);
+    c.window = matmul ? window_square(1, 1) : product->window;
     if (matmul && c.x.channels * c.y.channels > SMALL_WEIGHT_FLOATS)
-        add_large_matmul(list, op, &c);
+        add_large_matmul(list, &c);
     else if (!conv_add_sparse_tasks(list, &c))
         conv_add_tasks(list, &c);
 }

@@ -2,21 +2,11 @@
 
 #include "base/numbers.h"
 #include "compile/gpu/resident.h"
+#include "compile/implementation.h"
 #include "compile/kernel.h"
 #include "compile/passes.h"
 
 #include <limits.h>
-
-bool product_is_generated(const Plan *plan, const Step *step)
-{
-    return step->kind == STEP_PRODUCT &&
-           plan->buffers.items[step->product.out].space == SPACE_REGISTER;
-}
-
-bool product_is_resident_conv(const Plan *plan, const Step *step)
-{
-    return product_is_generated(plan, step) && op_is_conv(step->product.op);
-}
 
 /* Whether one block can do its own row's part of the step, with no word from the others. Every
  * block repeats the work of a small unbatched step. */
@@ -26,7 +16,7 @@ static bool is_local(const Compiler *c, const Step *step)
     if (!c->resident || step_has_effect(step) || kernel->reduction.over_batch)
         return false;
     if (step->kind == STEP_PRODUCT)
-        return product_is_generated(c->plan, step) && kernel->batched;
+        return step_runs(step, RUNS_IN_BLOCK);
     return resident_takes_elements(c->plan, kernel->count, kernel->batched);
 }
 
@@ -36,7 +26,7 @@ static void schedule_step(Compiler *c, Step *step, const int *writers, int floor
 {
     Plan *plan = c->plan;
     /* Phase 0 is for fetching a convolution's operands. */
-    int earliest = product_is_resident_conv(plan, step);
+    int earliest = step_needs_shared_operands(step);
     int phase = earliest;
     step->wave = floor;
     Accesses reads = step_reads(plan, step, c->scratch);
@@ -82,12 +72,6 @@ static void schedule(Compiler *c)
     buckets_list_steps(c);
 }
 
-static bool is_library_product(const Plan *plan, const Step *step)
-{
-    return step->kind == STEP_PRODUCT && !product_is_generated(plan, step) &&
-           step->product.op != OP_LOOKUP_GRAD;
-}
-
 static void find_readers(Compiler *c)
 {
     const Plan *plan = c->plan;
@@ -99,7 +83,7 @@ static void find_readers(Compiler *c)
             Readers *readers = &c->readers[read->buffer];
             readers->first_wave = step->wave;
             readers->last_wave = (int)max64(readers->last_wave, step->wave);
-            readers->whole |= is_library_product(plan, step);
+            readers->whole |= step_runs(step, RUNS_IN_LIBRARY);
         }
     }
     for (int i = 0; i < plan->graph->outputs.count; i++)
@@ -162,7 +146,7 @@ static bool add_wave(Compiler *c, int first, int stop)
         Step *step = &plan->steps.items[i];
         if (step_is_all_reduce(step))
             continue;
-        if (is_library_product(plan, step)) {
+        if (step_runs(step, RUNS_IN_LIBRARY)) {
             Launch launch = {LAUNCH_LIBRARY, .wave = step->wave};
             VEC_PUSH(c->arena, launch.steps, i);
             VEC_PUSH(c->arena, plan->launches, launch);
@@ -186,7 +170,7 @@ static void let_gradients_trail(Compiler *c)
     Launch *trailing = NULL;
     VEC_EACH (launch, plan->launches) {
         const Product *product = &plan->steps.items[launch->steps.items[0]].product;
-        if (launch->kind != LAUNCH_LIBRARY || !op_contracts_batch(product->op))
+        if (launch->kind != LAUNCH_LIBRARY || plan->buffers.items[product->out].shape.batched)
             continue;
         int needed = c->readers[product->out].first_wave;
         if (needed <= launch->wave + 1 || (trailing && trailing->wave == launch->wave))

@@ -52,7 +52,3 @@ enum { BUCKET_BYTES = 4 << 20 };
 /* The consecutive elements that each run of the step's kernel takes. */
 int step_kernel_lanes(const Step *step);
 bool step_is_all_reduce(const Step *step);
-/* Whether a product takes its operands from the shared memory of a resident block. */
-bool product_is_resident_conv(const Plan *plan, const Step *step);
-/* Whether generated code computes the product and hands it to the step's kernel. */
-bool product_is_generated(const Plan *plan, const Step *step);

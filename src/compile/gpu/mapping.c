@@ -1,19 +1,15 @@
 /* Choosing how many threads a step gets, and what each takes. */
+#include "compile/gpu/mapping.h"
+
 #include "base/numbers.h"
-#include "compile/gpu/launch.h"
-#include "compile/gpu/resident.h"
 #include "compile/kernel.h"
-#include "compile/passes.h"
+
+#include <inttypes.h>
 
 enum {
-    ACCESS_BYTES = 16,
     MAX_UNROLLED_INSTRS = 1024,
-    FEW_TERMS = 16,
     FEW_THREADS = 3 * WARP_THREADS,
     MOST_THREAD_ROWS = 2,
-    GRADIENT_HEIGHT = 32, /* a dense gradient's tile and panels, as in cuda/kernels/dense.cuh */
-    GRADIENT_WIDTH = 64,
-    GRADIENT_SHARED_BYTES = 28 << 10,
 };
 
 /* The least power of two that is at least `value`, but no more than `most`. */
@@ -88,8 +84,7 @@ static int64_t term_steps(const Mapping *mapping)
     return reduction->inner == 1 ? reduction->extent / mapping->lanes : reduction->extent;
 }
 
-/* Teams within a warp, which need no barrier, for about `threads` threads in all. */
-static void map_warp_teams(Mapping *mapping, int64_t rows, int64_t threads)
+void map_warp_teams(Mapping *mapping, int64_t rows, int64_t threads)
 {
     int64_t groups = rows * mapping->reduction.outer;
     int64_t columns = ceil_div(mapping->reduction.inner, mapping->lanes);
@@ -108,9 +103,7 @@ static void map_warp_teams(Mapping *mapping, int64_t rows, int64_t threads)
         (int)round_up(team_count(mapping, rows) * mapping->across * mapping->down, WARP_THREADS);
 }
 
-/* Returns the shared memory that it needs. */
-static int map_grid_reduction(Compiler *c, Mapping *mapping, bool batched, int results,
-                              bool may_split)
+int map_grid_reduction(Compiler *c, Mapping *mapping, bool batched, int results, bool may_split)
 {
     Plan *plan = c->plan;
     bool over_batch = mapping->reduction.over_batch;
@@ -174,79 +167,6 @@ static int map_kernel(Compiler *c, Step *step, bool resident)
     return map_grid_reduction(c, mapping, kernel->batched, results, true);
 }
 
-static void map_conv_tiles(Mapping *mapping, Op op, ProductShapes shapes)
-{
-    if (op == OP_CONV_GRAD_WEIGHT) {
-        mapping->down = shapes.w.dim[0] > 16 ? 2 : 1;
-        mapping->across = resident_filter_tile_width(shapes);
-        mapping->lanes = 4;
-        mapping->threads = (int)(WARP_THREADS * mapping->splits * resident_filter_tiles(shapes));
-        return;
-    }
-    Shape result = op == OP_CONV ? shapes.y : shapes.x;
-    int64_t rows = ceil_div(shape_span(result, 0, 2), 16);
-    int64_t columns = ceil_div(result.dim[2], 16);
-    /* Larger tiles read shared memory less often, which pays until only a few warps have one. */
-    mapping->lanes = 2;
-    mapping->across = columns > 1 && rows * ceil_div(columns, 2) >= 4 ? 2 : 1;
-    columns = ceil_div(columns, mapping->across);
-    mapping->down = (int)clamp64(rows * columns / 6, 1, 4 / mapping->across);
-    mapping->threads = (int)(WARP_THREADS * columns * ceil_div(rows, mapping->down));
-}
-
-static void map_conv_scalar(Mapping *mapping, const Product *product, ProductShapes shapes)
-{
-    int groups = product->window.groups;
-    if (product->op == OP_CONV_GRAD_WEIGHT) {
-        mapping->lanes = (int)gcd64(shapes.w.dim[3], 4);
-        mapping->down = (int)gcd64(shapes.w.dim[0] / groups, 4);
-        mapping->threads =
-            (int)(mapping->splits * shape_count(shapes.w) / mapping->lanes / mapping->down);
-        return;
-    }
-    Shape result = product->op == OP_CONV ? shapes.y : shapes.x;
-    mapping->lanes = (int)gcd64(result.dim[2] / groups, 8);
-    while (mapping->lanes > 2 && shape_count(result) / mapping->lanes < RESIDENT_THREADS / 2)
-        mapping->lanes /= 2;
-    mapping->threads = (int)(shape_count(result) / mapping->lanes);
-}
-
-static void map_conv(const Plan *plan, Step *step)
-{
-    Mapping *mapping = &step->mapping;
-    ProductShapes shapes = product_buffer_shapes(plan, &step->product);
-    if (step->product.op == OP_CONV_GRAD_WEIGHT)
-        mapping->splits = (int)plan->buffers.items[step->product.out].shape.dim[0];
-    if (resident_conv_uses_tiles(&plan->target, &step->product.window))
-        map_conv_tiles(mapping, step->product.op, shapes);
-    else
-        map_conv_scalar(mapping, &step->product, shapes);
-}
-
-static int map_dense(const Plan *plan, Step *step, int threads)
-{
-    Mapping *mapping = &step->mapping;
-    ProductShapes shapes = product_buffer_shapes(plan, &step->product);
-    int64_t out = shapes.w.dim[0];
-    int64_t in = shapes.w.dim[1];
-    int64_t positions = shape_count(shapes.x) / in;
-    if (step->product.op == OP_MATMUL_GRAD_WEIGHT) {
-        mapping->lanes = (int)gcd64(in, 4);
-        mapping->threads =
-            (int)(GRID_THREADS * ceil_div(out, GRADIENT_HEIGHT) * ceil_div(in, GRADIENT_WIDTH));
-        return GRADIENT_SHARED_BYTES;
-    }
-    Storage storage = plan->buffers.items[step->product.in[1]].storage;
-    mapping->lanes = (int)gcd64(in, ACCESS_BYTES / storage_size(storage));
-    while (step->product.op != OP_MATMUL && out <= FEW_TERMS && mapping->lanes > 1 &&
-           positions * in / mapping->lanes < RESIDENT_THREADS / 4)
-        mapping->lanes /= 2;
-    mapping->reduction = step->product.op == OP_MATMUL ? (Reduction){positions * out, in, 1, false}
-                                                       : (Reduction){positions, out, in, false};
-    map_warp_teams(mapping, 1, threads);
-    return 0;
-}
-
 int step_kernel_lanes(const Step *step)
 {
     /* Where several threads or lanes share a product's sum, they hand over results one by one. */
@@ -258,26 +178,19 @@ int step_kernel_lanes(const Step *step)
 
 int step_map(Compiler *c, Step *step, int resident_threads)
 {
-    const Plan *plan = c->plan;
-    Mapping *mapping = &step->mapping;
     if (step->kind == STEP_KERNEL)
         return map_kernel(c, step, resident_threads > 0);
-    const Buffer *rows = &plan->buffers.items[step->product.in[0]];
-    Shape result = plan->buffers.items[step->product.out].shape;
-    switch (step->product.op) {
-    case OP_LOOKUP_GRAD:
-        mapping->threads =
-            (int)(result.dim[0] * round_up(shape_count(result) / result.dim[0], WARP_THREADS));
-        return 0;
-    case OP_BATCH_SUM:
-        mapping->reduction = (Reduction){1, 1, shape_count(result), true};
-        mapping->lanes =
-            (int)gcd64(shape_count(result), ACCESS_BYTES / storage_size(rows->storage));
-        return map_grid_reduction(c, mapping, true, 1, false);
-    default:
-        if (!op_is_conv(step->product.op))
-            return map_dense(plan, step, resident_threads);
-        map_conv(plan, step);
-        return 0;
-    }
+    return step->product.implementation->map(c, step, resident_threads);
+}
+
+const char *mapping_reduction_type(Arena *arena, const Plan *plan, const Mapping *mapping, int rows,
+                                   int results, uint64_t largest)
+{
+    const Reduction *r = &mapping->reduction;
+    return arena_format(arena,
+                        "Reduction<%d, %d, %" PRId64 ", %" PRId64 ", %" PRId64
+                        ", %d, %d, %d, %d, %d, %" PRIu64 "U>",
+                        r->over_batch ? 1 : rows, r->over_batch ? plan->batch_size : 1, r->outer,
+                        r->extent, r->inner, mapping->lanes, mapping->across, mapping->down,
+                        mapping->splits, results, largest);
 }

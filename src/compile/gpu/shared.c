@@ -3,6 +3,7 @@
  * there; the rest are evicted, largest first, until all fits. */
 #include "base/numbers.h"
 #include "compile/gpu/launch.h"
+#include "compile/implementation.h"
 #include "compile/kernel.h"
 #include "compile/passes.h"
 #include "compile/place.h"
@@ -51,7 +52,7 @@ static void find_uses(Layout *l)
     VEC_EACH (index, l->launch->steps) {
         Step *step = &l->plan->steps.items[*index];
         int phase = step->mapping.phase;
-        bool conv = product_is_resident_conv(l->plan, step);
+        bool conv = step_needs_shared_operands(step);
         for (int i = 0; step->kind == STEP_PRODUCT && i < 2; i++)
             VEC_PUSH(l->c->scratch, l->uses,
                      (Use){&step->product.in[i], phase, conv, .by_dense = !conv});

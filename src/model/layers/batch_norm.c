@@ -28,8 +28,7 @@ static bool takes_one_pass(const Graph *g, Value x)
     const Node *node = graph_node(g, x);
     if (node->op == OP_ADD) /* a bias */
         node = graph_node(g, node->in[0]);
-    return (node->op == OP_CONV || node->op == OP_CONV_GRAD_INPUT) &&
-           shape_span(node->shape, 0, 2) >= 16;
+    return node->op == OP_CONV && shape_span(node->shape, 0, 2) >= 16;
 }
 
 static Value batch_variance(Graph *g, Value x, Value mean)

@@ -66,7 +66,7 @@ static Value conv_transpose_lower(Lowering *lw, const void *options, Value x)
     if (!tensor_need_image(g, x, "conv_transpose"))
         return 0;
     for (int axis = 0; axis < 2; axis++) {
-        int overlap = window_reach(&window, axis) - opt->stride[axis];
+        int overlap = (int)window_reach(&window, axis) - opt->stride[axis];
         window.padding[axis] =
             (int)max64(opt->padding[axis] == PADDING_SAME ? overlap / 2 : opt->padding[axis], 0);
     }

@@ -2,11 +2,6 @@
 
 #include "model/tensor.h"
 
-int window_reach(const Window *window, int axis)
-{
-    return window->dilation[axis] * (window->size[axis] - 1) + 1;
-}
-
 static Value extend(Graph *g, Value x, int axis, double fill)
 {
     Shape edge = ir_shape(g, x);
@@ -23,7 +18,7 @@ Value window_fit(Lowering *lw, Window *window, const int padding[2], Value x, do
     for (int axis = 0; axis < 2; axis++) {
         bool same = padding[axis] == PADDING_SAME;
         window->padding[axis] =
-            same ? (window_reach(window, axis) - 1) / 2 : (int)max64(padding[axis], 0);
+            (int)(same ? (window_reach(window, axis) - 1) / 2 : max64(padding[axis], 0));
         int64_t outputs = window_output(window, axis, shape.dim[axis]);
         if (same && outputs < ceil_div(shape.dim[axis], window->stride[axis]))
             x = extend(g, x, axis, fill);
@@ -31,7 +26,7 @@ Value window_fit(Lowering *lw, Window *window, const int padding[2], Value x, do
             return graph_fail(g,
                               "a window of %dx%d does not fit an input of the shape %s; use a "
                               "smaller one, 'padding: same' or fewer strides and pools before it",
-                              window_reach(window, 0), window_reach(window, 1),
+                              (int)window_reach(window, 0), (int)window_reach(window, 1),
                               shape_text(g->arena, shape));
     }
     return x;

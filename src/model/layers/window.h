@@ -10,8 +10,6 @@ enum { PADDING_VALID = OPTION_WORD(0), PADDING_SAME = OPTION_WORD(1) };
     OPTION(Struct, padding, PAIR, help, .fallback = "valid", .range = "[0, 32768]",                \
            .choices = CHOICES("valid", "same"))
 
-/* The inputs that a window spans along an axis. */
-int window_reach(const Window *window, int axis);
 /* Sets the window's padding from the option. `same` gives ceil(size / stride) outputs, and where
  * that takes one more row or column at the end than at the start, the result is x with that much
  * `fill` added. Fails the graph unless x is an image that the window fits. */

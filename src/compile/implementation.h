@@ -1,0 +1,76 @@
+/* The ways to compute a product.
+ *
+ * A product is a step that a fused scalar kernel cannot express: a contraction, an embedding's
+ * gradient, a sum of rows or an all-reduce. Each way to compute one is an Implementation, which is
+ * one file in compile/products and one line in compile/products/list.def. pass_lower gives each
+ * product to the cheapest implementation that fits it. The later passes and the back ends know an
+ * implementation only by the members below. */
+#pragma once
+
+#include "base/text.h"
+#include "compile/plan.h"
+
+typedef struct Compiler Compiler;
+typedef struct Lowerer Lowerer;
+
+typedef enum {
+    RUNS_ON_CPU,     /* backend/cpu/product.c picks the loops */
+    RUNS_IN_BLOCK,   /* in a resident launch, by the block that has the row */
+    RUNS_IN_GRID,    /* in a fused launch, with blocks of its own */
+    RUNS_IN_LIBRARY, /* as a launch of its own, which also computes the rows past the live ones */
+    RUNS_ON_RANKS,   /* as a collective, on any target */
+    RUNS_AS_KERNELS, /* it lowers to other ops and leaves no product, on any target */
+} Runs;
+
+struct Implementation {
+    const char *name;
+    Runs runs;
+    bool resident; /* it belongs to the resident engine, and is tried only where that is */
+
+    /* The choice. `product` has its op, shapes and window, and no buffers yet. */
+
+    /* Whether it is written for products of this kind. */
+    bool (*handles)(const Target *target, const Product *product);
+    /* NULL if this product fits; else why not, for a user. The member is NULL if all fit. */
+    const char *(*refusal)(const Plan *plan, const Product *product);
+    /* Microseconds for a batch. The member is NULL if it never has a rival. */
+    double (*cost)(const Plan *plan, const Product *product);
+
+    /* Adds the product to the lowered graph, with the tools of compile/lowerer.h, and returns the
+     * value that stands for `node`, whose inputs are the source graph's. This is where operands are
+     * padded, and where their storage and the result's are decided. */
+    Value (*lower)(Lowerer *l, Node node, Product product);
+
+    /* The rest is for generated code, which runs in a block or a grid. */
+
+    /* It hands each result to the step's kernel in a register, so what follows it can fuse. */
+    bool takes_epilogue;
+    bool needs_shared_operands; /* both must be in the block's shared memory */
+    bool needs_all_registers;   /* so it goes in the first piece of its launch's code */
+    int code_size;              /* what compiling it costs, where a small map costs 1 */
+    /* Fills in step->mapping. `threads` is its share of a resident block, or 0 in a grid. Returns
+     * the shared memory that each block of a grid needs. */
+    int (*map)(Compiler *c, Step *step, int threads);
+    /* Writes the call of its template in cuda/kernels, up to the operands: "name<...>(thread". The
+     * emitter adds those, and then the epilogue or the result. */
+    void (*call)(Text *text, const Plan *plan, const Step *step);
+};
+
+#define IMPLEMENTATION(name) extern const Implementation name##_implementation;
+#include "compile/products/list.def"
+#undef IMPLEMENTATION
+
+typedef struct {
+    const Implementation *implementation;
+    /* Why an implementation of the resident engine was passed over for one that is not; or NULL. */
+    const char *not_resident;
+} Choice;
+
+/* `resident` says whether the resident engine may be used. Where the target asks for that engine,
+ * whatever runs in a block wins at any cost. Of equal costs, the first in the list wins. */
+Choice implementation_choose(const Plan *plan, const Product *product, bool resident);
+
+/* Whether the step is a product whose implementation runs so. */
+bool step_runs(const Step *step, Runs runs);
+bool step_has_epilogue(const Step *step);
+bool step_needs_shared_operands(const Step *step);
