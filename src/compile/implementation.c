@@ -12,7 +12,7 @@ static const Implementation *const implementations[] = {
 
 static bool is_available(const Implementation *implementation, const Target *target, bool resident)
 {
-    if (implementation->runs == RUNS_ON_RANKS || implementation->runs == RUNS_AS_KERNELS)
+    if (implementation->runs == RUNS_ON_RANKS)
         return true;
     return (implementation->runs == RUNS_ON_CPU) == (target->architecture == 0) &&
            (resident || !implementation->resident);

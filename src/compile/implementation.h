@@ -19,7 +19,7 @@ typedef enum {
     RUNS_IN_GRID,    /* in a fused launch, with blocks of its own */
     RUNS_IN_LIBRARY, /* as a launch of its own, which also computes the rows past the live ones */
     RUNS_ON_RANKS,   /* as a collective, on any target */
-    RUNS_AS_KERNELS, /* it lowers to other ops and leaves no product, on any target */
+    RUNS_AS_KERNELS, /* it lowers to other ops for a GPU, and leaves no product */
 } Runs;
 
 struct Implementation {

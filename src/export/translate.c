@@ -201,13 +201,31 @@ static const char *translate_lookup(Translation *t, const Node *node, const char
     return ONNX_OP(model, "Gather", table, onnx_cast(model, rows, ONNX_INT64));
 }
 
-static const char *translate_matmul(Translation *t, const Node *node, const char *x)
+/* Each matrix of the value transposed. */
+static const char *swapped(Translation *t, Value x)
 {
+    Shape shape = shape_of(t, x);
+    int order[MAX_RANK] = {0};
+    for (int axis = 0; axis < shape.rank; axis++)
+        order[axis] = axis < shape.rank - 2 ? axis : 2 * shape.rank - 3 - axis;
+    return transpose(t, whole(t, x, CHANNELS_LAST), shape, order);
+}
+
+/* NULL for the gradient of a shared weight. */
+static const char *translate_matmul(Translation *t, const Node *node, const char *first)
+{
+    Gives gives = node->as.contraction.gives;
+    if (gives == GIVES_W)
+        return matmul_shares_weights(graph_product_shapes(t->sources.graph, node))
+                   ? NULL
+                   : ONNX_OP(t->model, "MatMul", swapped(t, node->in[1]), first);
     const char *w = whole(t, node->in[1], CHANNELS_LAST);
+    if (gives == GIVES_X)
+        return ONNX_OP(t->model, "MatMul", first, w);
     if (node->shape.rank == 1)
         return onnx_node(t->model,
-                         (OnnxNode){"Gemm", {x, w}, .attributes = {{"transB", .integer = 1}}});
-    return ONNX_OP(t->model, "MatMul", x, ONNX_OP(t->model, "Transpose", w));
+                         (OnnxNode){"Gemm", {first, w}, .attributes = {{"transB", .integer = 1}}});
+    return ONNX_OP(t->model, "MatMul", first, swapped(t, node->in[1]));
 }
 
 /* The ops that work with channels last. NULL for one that only training uses. */

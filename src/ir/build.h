@@ -53,6 +53,8 @@ Value ir_shift(Graph *g, Value x, double amount);
 /* In memory order, channels last. `shape.batched` is ignored. */
 Value ir_reshape(Graph *g, Value x, Shape shape);
 Value ir_transpose(Graph *g, Value x, const int *order);
+/* Exchanges the last two axes, which x must have. */
+Value ir_transpose_matrices(Graph *g, Value x);
 Value ir_broadcast(Graph *g, Value x, Shape shape);
 Value ir_slice(Graph *g, Value x, int axis, int64_t start, int64_t stop);
 Value ir_pad(Graph *g, Value x, int axis, int64_t before, int64_t after);
@@ -88,6 +90,9 @@ Value ir_max_pool(Graph *g, Value x, Window window);
 Value ir_sum_pool(Graph *g, Value x, Window window);
 /* x [..., in] times the transpose of w [out, in]. w is unbatched. */
 Value ir_matmul(Graph *g, Value x, Value w);
+/* a [..., m, k] times b [..., k, n], as NumPy's matmul: the leading axes broadcast, and either
+ * operand may be batched. A transposed operand is read in place. */
+Value ir_batched_matmul(Graph *g, Value a, Value b);
 /* x [h, w, in] with w [out, kh, kw, in / groups]. Uneven padding is an ir_pad first. */
 Value ir_conv(Graph *g, Value x, Value w, Window window);
 /* x [h, w, in] with w [in, kh, kw, out / groups]: the least image that ir_conv takes to h by w. */

@@ -1,4 +1,4 @@
-/* Pools and products. */
+/* Pools and convolutions. */
 #include "ir/build.h"
 
 #include "base/numbers.h"
@@ -100,18 +100,6 @@ Value ir_max_pool(Graph *g, Value x, Window window)
 Value ir_sum_pool(Graph *g, Value x, Window window)
 {
     return pool(g, OP_SUM_POOL, x, window);
-}
-
-Value ir_matmul(Graph *g, Value x, Value w)
-{
-    Shape shape = shape_batched(ir_shape(g, x));
-    Shape weights = ir_shape(g, w);
-    if (shape.rank < 1 || weights.rank != 2 || weights.batched ||
-        weights.dim[1] != shape_channels(shape))
-        return graph_fail(g, "cannot multiply %s by the weights %s", shape_text(g->arena, shape),
-                          shape_text(g->arena, weights));
-    shape.dim[shape.rank - 1] = weights.dim[0];
-    return graph_add(g, (Node){.op = OP_MATMUL, .in = {batched(g, x), w}, .shape = shape});
 }
 
 static bool check_filter(Graph *g, Value x, Value w, const Window *window, bool transposed)

@@ -37,6 +37,11 @@ Shape contraction_shape(ProductShapes shapes, Gives which)
     return which == GIVES_Y ? shapes.y : which == GIVES_X ? shapes.x : shapes.w;
 }
 
+bool matmul_shares_weights(ProductShapes shapes)
+{
+    return shapes.x.batched && !shapes.w.batched;
+}
+
 MatmulSizes matmul_sizes(ProductShapes shapes)
 {
     int batch_axes = shapes.w.rank - 2;

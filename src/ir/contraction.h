@@ -8,8 +8,9 @@
  * the gradient of a contraction by either operand is the contraction that gives that operand, and
  * a transposed convolution is the OP_CONV that gives x.
  *
- * x and y are batched. If w is not, all samples share it, a node that gives it sums over the live
- * rows, and there are no batch axes b. Only a matmul may have a w for each sample. */
+ * Usually x and y are batched and all samples share w. A node that gives w then sums over the live
+ * rows, and there are no batch axes b. A matmul may instead have all three batched, as attention's
+ * do, or none. It is then a stack of matrix products, with one axis m. */
 #pragma once
 
 #include "ir/op.h"
@@ -53,6 +54,8 @@ typedef struct {
 Gives contraction_operand(Gives gives, int input);
 ProductShapes contraction_shapes(Gives gives, Shape first, Shape second, Shape result);
 Shape contraction_shape(ProductShapes shapes, Gives which);
+/* False for a stack of matrix products. */
+bool matmul_shares_weights(ProductShapes shapes);
 MatmulSizes matmul_sizes(ProductShapes shapes);
 /* Multiplications and additions for one sample, which are the same whichever tensor is given. */
 double contraction_flops(Op op, ProductShapes shapes);

@@ -70,7 +70,10 @@ static bool convolves(const Window *window, ProductShapes s)
 static bool multiplies(ProductShapes s)
 {
     int batch_axes = s.w.rank - 2;
-    if (!s.x.batched || batch_axes < 0 || s.x.rank <= batch_axes || (batch_axes && !s.w.batched))
+    bool fits = matmul_shares_weights(s)
+                    ? batch_axes == 0 && s.x.rank > 0
+                    : batch_axes >= 0 && s.x.rank == s.w.rank && s.x.batched == s.w.batched;
+    if (!fits)
         return false;
     Shape w = {s.w.batched, .rank = s.w.rank};
     for (int axis = 0; axis < batch_axes; axis++)

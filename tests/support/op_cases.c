@@ -4,6 +4,9 @@
 #include "ir/build.h"
 
 /* As SHAPE, for a static initializer. */
+/* A matmul's first argument. The next two say whether each operand is transposed first. */
+enum { LINEAR, SHARED_RIGHT, STACKED };
+
 /* clang-format off */
 #define DIMS(...) {.rank = sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), .dim = {__VA_ARGS__}}
 #define SQUARE(size, stride, padding) {{size, size}, {stride, stride}, {padding, padding}, {1, 1}, 1}
@@ -78,6 +81,16 @@ const OpCase op_cases[] = {
     {"a dense layer of many inputs", OP_MATMUL, DIMS(700), DIMS(10, 700), .large = true},
     {"a large dense layer", OP_MATMUL, DIMS(203), DIMS(811, 203), .large = true},
     {"a large dense layer at each position", OP_MATMUL, DIMS(2, 801), DIMS(90, 801), .large = true},
+    {"weights that need no transposing", OP_MATMUL, DIMS(2, 3, 5), DIMS(5, 4), .args = {SHARED_RIGHT}},
+    {"weights on the left", OP_MATMUL, DIMS(3, 5), DIMS(2, 5, 4), .args = {STACKED}, .unbatched = true},
+    {"attention's scores", OP_MATMUL, DIMS(2, 5, 3), DIMS(2, 7, 3), .args = {STACKED, false, true}},
+    {"attention's mix of values", OP_MATMUL, DIMS(2, 5, 7), DIMS(2, 7, 3), .args = {STACKED}},
+    {"a Gram matrix", OP_MATMUL, DIMS(6, 3), DIMS(6, 4), .args = {STACKED, true}},
+    {"two transposed stacks that broadcast", OP_MATMUL, DIMS(2, 1, 3, 4), DIMS(3, 2, 3), .args = {STACKED, true, true}},
+    {"a weight for each head", OP_MATMUL, DIMS(3, 2, 4), DIMS(3, 4, 5), .args = {SHARED_RIGHT}},
+    {"a product of two weights", OP_MATMUL, DIMS(5, 2), DIMS(2, 6), .args = {SHARED_RIGHT}, .unbatched = true},
+    {"scores too many to decompose", OP_MATMUL, DIMS(3, 37, 19), DIMS(3, 45, 19), .args = {STACKED, false, true}, .large = true},
+    {"a product of two large weights", OP_MATMUL, DIMS(200, 300), DIMS(300, 9), .args = {SHARED_RIGHT}, .unbatched = true, .large = true},
     {"a convolution of a grey image", OP_CONV, DIMS(7, 6, 1), DIMS(16, 3, 3, 1), .window = SQUARE(3, 1, 1)},
     {"an unpadded convolution", OP_CONV, DIMS(6, 7, 3), DIMS(5, 5, 5, 3), .window = SQUARE(5, 1, 0)},
     {"a stride that leaves pixels over", OP_CONV, DIMS(8, 9, 4), DIMS(35, 3, 3, 4), .window = SQUARE(3, 2, 0)},
@@ -229,6 +242,17 @@ static Value build_view(Sketch *s, const OpCase *row, Value x)
     }
 }
 
+static Value build_matmul(Sketch *s, const OpCase *row, Value x)
+{
+    Value in[] = {
+        x, sketch_input(s, row->args[0] == STACKED ? shape_batched(row->other) : row->other)};
+    if (row->args[0] == LINEAR)
+        return ir_matmul(s->g, x, in[1]);
+    for (int i = 0; i < 2; i++)
+        in[i] = row->args[1 + i] ? ir_transpose_matrices(s->g, in[i]) : in[i];
+    return ir_batched_matmul(s->g, in[0], in[1]);
+}
+
 static Value build_op(Sketch *s, const OpCase *row, Value x)
 {
     Graph *g = s->g;
@@ -244,7 +268,7 @@ static Value build_op(Sketch *s, const OpCase *row, Value x)
     case OP_SUM_POOL:
         return ir_sum_pool(g, x, row->window);
     case OP_MATMUL:
-        return ir_matmul(g, x, sketch_input(s, row->other));
+        return build_matmul(s, row, x);
     case OP_CONV:
         return (row->transposed ? ir_conv_transpose : ir_conv)(g, x, sketch_input(s, row->other),
                                                                row->window);

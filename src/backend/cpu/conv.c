@@ -3,7 +3,6 @@
 #include "base/numbers.h"
 
 enum {
-    BLOCK_TERMS = 288, /* so that a block of one panel stays in the first-level cache */
     SOLO_PIXELS = 192, /* enough rows to pay for fetching a large weight */
     PART_COLUMNS = 64,
     CROWDED_CHANNELS = 64, /* pixels a multiple of this apart compete for a few of a cache's sets */
@@ -39,20 +38,6 @@ static int64_t first_panel(const Task *task, int part)
 {
     const Conv *conv = task->detail;
     return conv->panels * part / task->parts;
-}
-
-static void multiply_in_blocks(const Simd *simd, Multiply whole)
-{
-    int64_t blocks = max64(1, ceil_div(whole.terms, BLOCK_TERMS));
-    for (int64_t i = 0; i < blocks; i++) {
-        int64_t first = whole.terms * i / blocks;
-        Multiply block = whole;
-        block.terms = whole.terms * (i + 1) / blocks - first;
-        block.a_terms += first;
-        block.b += first * whole.b_stride;
-        block.accumulate |= i > 0;
-        simd->multiply(&block);
-    }
 }
 
 static void run_conv(const Task *task, const Frame *frame)

@@ -1,6 +1,7 @@
 /* Chooses how each product runs. A matrix product with a large weight goes to OpenBLAS. One with a
  * small weight is a 1x1 convolution, which can take a few rows at a time without repacking it. */
 #include "backend/cpu/conv.h"
+#include "backend/cpu/matrices.h"
 #include "backend/cpu/sparse.h"
 
 #include "base/numbers.h"
@@ -175,6 +176,11 @@ static Image image_of(Shape shape, bool flat)
 
 void product_add_tasks(TaskList *list, const Product *product)
 {
+    bool matmul = product->op == OP_MATMUL;
+    if (matmul && !matmul_shares_weights(product->shapes)) {
+        matrices_add_task(list, product);
+        return;
+    }
     Convolution c = {.gives = product->gives};
     c.in[0] = tasks_cell(list, product->in[0]);
     c.in[1] = tasks_cell(list, product->in[1]);
@@ -183,7 +189,6 @@ void product_add_tasks(TaskList *list, const Product *product)
         add_lookup_gradient(list, &c);
         return;
     }
-    bool matmul = product->op == OP_MATMUL;
     c.x = image_of(product->shapes.x, matmul);
     c.y = image_of(product->shapes.y, matmul);
     c.window = matmul ? window_square(1, 1) : product->window;

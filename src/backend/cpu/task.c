@@ -4,7 +4,10 @@
 
 #include <string.h>
 
-enum { TOTAL_PART_FLOATS = 4096 };
+enum {
+    TOTAL_PART_FLOATS = 4096,
+    BLOCK_TERMS = 288, /* so that a block of one panel stays in the first-level cache */
+};
 
 int tasks_cell(TaskList *list, int buffer)
 {
@@ -39,6 +42,20 @@ void tasks_add_simple(TaskList *list, Task task, int from, int to)
     VEC_PUSH(list->arena, task.reads, from);
     VEC_PUSH(list->arena, task.writes, to);
     VEC_PUSH(list->arena, list->tasks, task);
+}
+
+void multiply_in_blocks(const Simd *simd, Multiply whole)
+{
+    int64_t blocks = max64(1, ceil_div(whole.terms, BLOCK_TERMS));
+    for (int64_t i = 0; i < blocks; i++) {
+        int64_t first = whole.terms * i / blocks;
+        Multiply block = whole;
+        block.terms = whole.terms * (i + 1) / blocks - first;
+        block.a_terms += first;
+        block.b += first * whole.b_stride;
+        block.accumulate |= i > 0;
+        simd->multiply(&block);
+    }
 }
 
 const float *frame_sum_shards(const Frame *frame, int cell, int64_t first, int64_t count)

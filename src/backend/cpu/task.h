@@ -116,6 +116,9 @@ int tasks_new_cell(TaskList *list, CellKind kind, int64_t floats);
 /* Adds a task, which also reads `from` and writes `to`. */
 void tasks_add_simple(TaskList *list, Task task, int from, int to);
 
+/* Simd.multiply, for any number of terms. */
+void multiply_in_blocks(const Simd *simd, Multiply whole);
+
 /* Adds the later shards of a CELL_PER_SHARD into the first, over `count` floats from `first`, and
  * returns where those are. */
 const float *frame_sum_shards(const Frame *frame, int cell, int64_t first, int64_t count);

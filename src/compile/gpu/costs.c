@@ -9,6 +9,11 @@ int64_t cost_turns(const Plan *plan)
     return plan->graph->assignments.count ? ceil_div(plan->batch_size, plan->target.processors) : 1;
 }
 
+double cost_share(const Plan *plan, ProductShapes shapes)
+{
+    return shapes.x.batched ? (double)cost_turns(plan) : 1.0 / plan->target.processors;
+}
+
 double cost_operand_bytes(const Target *target, Shape shape)
 {
     return (target->precision == PRECISION_BF16 ? 2 : 4) * (double)shape_count(shape);
@@ -28,6 +33,6 @@ double cost_in_library(const Plan *plan, Op op, ProductShapes shapes)
     double bytes = cost_operand_bytes(target, shapes.x) + cost_operand_bytes(target, shapes.y);
     double rate =
         2 * (target->precision == PRECISION_FP32 ? SCALAR_FLOPS_PER_US : TILE_FLOPS_PER_US);
-    return (double)cost_turns(plan) *
+    return cost_share(plan, shapes) *
            (2 * bytes / L2_BYTES_PER_US + contraction_flops(op, shapes) / rate);
 }

@@ -13,6 +13,8 @@ static const double L2_BYTES_PER_US = 45e3; /* while all the others read too */
 
 /* How many rows each multiprocessor takes in turn. */
 int64_t cost_turns(const Plan *plan);
+/* How many times each multiprocessor does a contraction of these shapes. */
+double cost_share(const Plan *plan, ProductShapes shapes);
 /* The bytes of an operand of that shape in the target's precision. */
 double cost_operand_bytes(const Target *target, Shape shape);
 /* A contraction in resident blocks, each of which reads the weights. */

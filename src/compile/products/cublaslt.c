@@ -11,7 +11,7 @@ static bool handles(const Target *target, const Product *product)
 static double cost(const Plan *plan, const Product *product)
 {
     /* A weight's gradient also leaves the optimizer to a launch of its own. */
-    bool of_weight = product->gives == GIVES_W && !product->shapes.w.batched;
+    bool of_weight = product->gives == GIVES_W && matmul_shares_weights(product->shapes);
     return (of_weight ? 2 : 1) * LIBRARY_MATMUL_US +
            cost_in_library(plan, OP_MATMUL, product->shapes);
 }

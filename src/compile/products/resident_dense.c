@@ -11,7 +11,8 @@
 static bool handles(const Target *target, const Product *product)
 {
     (void)target;
-    return product->op == OP_MATMUL && product->gives != GIVES_W && !product->shapes.w.batched;
+    return product->op == OP_MATMUL && product->gives != GIVES_W &&
+           matmul_shares_weights(product->shapes);
 }
 
 static const char *refusal(const Plan *plan, const Product *product)
