@@ -35,6 +35,13 @@ static const Signature signatures[] = {
     {MAGIC("PK\x05\x06"), 0, FORMAT_ZIP, "an empty zip archive", NULL},
     {MAGIC("\x89PNG\r\n\x1a\n"), 0, FORMAT_PNG, "a PNG image", NULL},
     {MAGIC("\xff\xd8\xff"), 0, FORMAT_JPEG, "a JPEG image", NULL},
+    {MAGIC("GIF87a"), 0, FORMAT_GIF, "a GIF image", NULL},
+    {MAGIC("GIF89a"), 0, FORMAT_GIF, "a GIF image", NULL},
+    {MAGIC("WEBPVP8"), 8, FORMAT_WEBP, "a WebP image", NULL},
+    {MAGIC("II*\0"), 0, FORMAT_TIFF, "a TIFF image", NULL},
+    {MAGIC("MM\0*"), 0, FORMAT_TIFF, "a TIFF image", NULL},
+    {MAGIC("II+\0\x08\0"), 0, FORMAT_TIFF, "a TIFF image", NULL},
+    {MAGIC("MM\0+\0\x08"), 0, FORMAT_TIFF, "a TIFF image", NULL},
     {MAGIC("version https://git-lfs"), 0, FORMAT_OTHER, "a Git LFS pointer",
      "fetch the real file with 'git lfs pull'"},
     {MAGIC("/annex/objects/"), 0, FORMAT_OTHER, "a git-annex pointer",
@@ -52,12 +59,9 @@ static const Signature signatures[] = {
     {MAGIC("\x80\x04\x95"), 0, FORMAT_OTHER, "a Python pickle", convert_arrays},
     {MAGIC("\x80\x05\x95"), 0, FORMAT_OTHER, "a Python pickle", convert_arrays},
     {MAGIC("\xd0\xcf\x11\xe0"), 0, FORMAT_OTHER, "an Excel workbook", "save it as CSV"},
-    {MAGIC("GIF87a"), 0, FORMAT_OTHER, "a GIF image", convert_image},
-    {MAGIC("GIF89a"), 0, FORMAT_OTHER, "a GIF image", convert_image},
-    {MAGIC("WEBPVP8"), 8, FORMAT_OTHER, "a WebP image", convert_image},
     {MAGIC("ftypheic"), 4, FORMAT_OTHER, "a HEIC image", convert_image},
-    {MAGIC("II*\0"), 0, FORMAT_OTHER, "a TIFF image", convert_image},
-    {MAGIC("MM\0*"), 0, FORMAT_OTHER, "a TIFF image", convert_image},
+    {MAGIC("ftypavif"), 4, FORMAT_OTHER, "an AVIF image", convert_image},
+    {MAGIC("DICM\2\0"), 128, FORMAT_OTHER, "a DICOM image", convert_image},
 };
 
 static bool is_web_page(Bytes bytes)
@@ -89,6 +93,13 @@ static bool is_safetensors(Bytes bytes)
     return bytes.size > 9 && bytes.data[8] == '{' && load_unsigned(bytes.data + 4, 4, false) == 0;
 }
 
+/* "BM" alone could start a table, as in "BMI". The size of the second header follows the first. */
+static bool is_bmp(Bytes bytes)
+{
+    return bytes.size >= 18 && memcmp(bytes.data, "BM", 2) == 0 &&
+           load_unsigned(bytes.data + 14, 4, false) <= 124;
+}
+
 static Signature identify(Bytes bytes)
 {
     if (!bytes.size)
@@ -99,6 +110,8 @@ static Signature identify(Bytes bytes)
             memcmp(bytes.data + known->offset, known->magic, known->size) == 0)
             return *known;
     }
+    if (is_bmp(bytes))
+        return (Signature){.format = FORMAT_BMP, .what = "a BMP image"};
     if (is_web_page(bytes))
         return (Signature){.what = "an HTML page",
                            .advice = "the download failed, so fetch the file itself again"};

@@ -10,13 +10,22 @@ typedef enum {
     FORMAT_NPY,
     FORMAT_ZIP,
     FORMAT_CIFAR,
-    FORMAT_PNG,
-    FORMAT_JPEG,
     FORMAT_SAFETENSORS,
     FORMAT_TEXT,
+    FORMAT_PNG, /* the first of the pictures */
+    FORMAT_JPEG,
+    FORMAT_BMP,
+    FORMAT_GIF,
+    FORMAT_TIFF,
+    FORMAT_WEBP,
 } Format;
 
 Format format_of(Bytes bytes);
+
+static inline bool format_is_picture(Format format)
+{
+    return format >= FORMAT_PNG;
+}
 
 /* Fills `error` for a file that is not `wanted` ("an image"), and is false. The message says what
  * the file is instead (empty, an HTML page, a Git LFS pointer, a pickle) and what to do. */

@@ -6,4 +6,4 @@ soname = $(shell objdump -p $$($(CC) -print-file-name=lib$(1).so) 2>/dev/null | 
 library_file = -DLIBRARY_FILE='"$(or $(call soname,$(1)),lib$(1).so)"'
 
 $(BUILD)/src/formats/npz.o: private INCLUDES += $(call library_file,zip)
-$(BUILD)/src/formats/tiff.o: private INCLUDES += $(call library_file,tiff)
+$(BUILD)/src/formats/codecs/tiff.o: private INCLUDES += $(call library_file,tiff)

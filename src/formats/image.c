@@ -1,12 +1,52 @@
 #include "formats/image.h"
 
 #include "base/memory.h"
-#include "base/numbers.h"
-#include "formats/format.h"
-#include "formats/image_codec.h"
+#include "formats/picture.h"
 
-#include <math.h>
-#include <string.h>
+#include <png.h>
+
+static Raster raster_of(Image image)
+{
+    return (Raster){image.height, image.width, image.channels, .pixels = image.pixels};
+}
+
+bool image_allocate(Arena *arena, const char *name, Image *image, Error *error)
+{
+    Raster raster = raster_of(*image);
+    bool ok = raster_allocate(arena, name, &raster, error);
+    image->pixels = raster.pixels;
+    return ok;
+}
+
+bool png_encode(Arena *arena, Image image, Bytes *bytes, Error *error)
+{
+    static const png_uint_32 formats[] = {PNG_FORMAT_GRAY, PNG_FORMAT_GA, PNG_FORMAT_RGB,
+                                          PNG_FORMAT_RGBA};
+    png_image png = {.version = PNG_IMAGE_VERSION,
+                     .width = (png_uint_32)image.width,
+                     .height = (png_uint_32)image.height,
+                     .format = formats[image.channels - 1]};
+    /* More than incompressible rows take, with their filter bytes and the chunks round them. */
+    int64_t most = (image_bytes(image) + image.height) * 5 / 4 + 1024;
+    png_alloc_size_t size = (png_alloc_size_t)most;
+    uint8_t *data = memory_take(arena, 1, most, "a PNG", error);
+    if (!data)
+        return false;
+    if (!png_image_write_to_memory(&png, data, &size, false, image.pixels, 0, NULL))
+        return error_set(error, STATUS_SYSTEM, "cannot make a PNG: %s", png.message);
+    *bytes = (Bytes){data, size};
+    return true;
+}
+
+bool png_save(const char *path, Image image, Error *error)
+{
+    Arena arena = {0};
+    Bytes bytes;
+    bool ok =
+        png_encode(&arena, image, &bytes, error) && file_write(path, bytes.data, bytes.size, error);
+    arena_free(&arena);
+    return ok;
+}
 
 bool image_name(const char *path)
 {
@@ -14,100 +54,35 @@ bool image_name(const char *path)
            path_ends_with(path, ".jpeg");
 }
 
+bool image_measure(const char *name, Bytes bytes, Image *image, Error *error)
+{
+    Raster raster;
+    bool ok = picture_measure(name, bytes, &raster, error);
+    *image = (Image){raster.height, raster.width, raster.channels, NULL};
+    return ok;
+}
+
 bool image_decode(Arena *arena, const char *name, Bytes bytes, int least_side, Image *image,
                   Error *error)
 {
-    *image = (Image){0};
-    Format format = format_of(bytes);
-    if (format == FORMAT_PNG)
-        return png_decode(arena, name, bytes, image, error);
-    if (format == FORMAT_JPEG)
-        return jpeg_decode(arena, name, bytes, least_side, image, error);
-    return format_refuse(name, bytes, "a PNG or JPEG image", error);
-}
-
-bool image_measure(const char *name, Bytes bytes, Image *image, Error *error)
-{
-    return image_decode(NULL, name, bytes, 0, image, error);
-}
-
-bool image_allocate(Arena *arena, const char *name, Image *image, Error *error)
-{
-    if ((int64_t)image->height * image->width > IMAGE_MAX_PIXELS)
-        return error_set(error, STATUS_INPUT,
-                         "%s: an image of %d by %d is past the limit of 2^28 pixels", name,
-                         image->width, image->height);
-    if (arena)
-        image->pixels = memory_take(arena, 1, image_bytes(*image), name, error);
-    return !arena || image->pixels;
+    Raster raster;
+    if (!picture_read(arena, name, bytes, (PictureOptions){least_side, .bytes = true}, &raster,
+                      error))
+        return false;
+    *image = (Image){raster.height, raster.width, raster.channels, raster.pixels};
+    return (raster.type == ELEMENT_U8 && (raster.channels == 1 || raster.channels == 3)) ||
+           error_set(error, STATUS_INPUT, "%s: the image is not grey or RGB", name);
 }
 
 void image_flatten(Image *image)
 {
-    if (image->channels % 2)
-        return;
-    int colours = image->channels - 1;
-    const uint8_t *end = image->pixels + image_bytes(*image);
-    uint8_t *out = image->pixels;
-    for (const uint8_t *in = image->pixels; in < end; in += image->channels) {
-        int alpha = in[colours];
-        for (int c = 0; c < colours; c++)
-            *out++ = (uint8_t)((in[c] * alpha + 255 * (255 - alpha) + 127) / 255);
-    }
-    image->channels = colours;
-}
-
-/* The input positions that one output position draws on: a triangle, widened when shrinking. */
-typedef struct {
-    int64_t first, end;
-    float centre, slope;
-} Window;
-
-static Window window_at(int position, int from_size, int to_size)
-{
-    double step = (double)from_size / to_size;
-    double radius = fmax(step, 1);
-    double centre = (position + 0.5) * step - 0.5;
-    int64_t first = max64((int64_t)floor(centre - radius) + 1, 0);
-    return (Window){first, min64((int64_t)ceil(centre + radius), from_size),
-                    (float)(centre - (double)first), (float)(1 / radius)};
-}
-
-static float window_weight(Window window, int64_t position)
-{
-    return 1 - fabsf((float)(position - window.first) - window.centre) * window.slope;
-}
-
-static void convert_pixel(Image from, Window rows, Window columns, uint8_t *out, int channels)
-{
-    float sum[3] = {0};
-    float total = 0;
-    for (int64_t y = rows.first; y < rows.end; y++) {
-        float row_weight = window_weight(rows, y);
-        const uint8_t *in = from.pixels + (y * from.width + columns.first) * from.channels;
-        for (int64_t x = columns.first; x < columns.end; x++) {
-            float weight = row_weight * window_weight(columns, x);
-            total += weight;
-            for (int c = 0; c < from.channels; c++)
-                sum[c] += weight * (float)*in++;
-        }
-    }
-    if (from.channels > channels)
-        sum[0] = 0.299F * sum[0] + 0.587F * sum[1] + 0.114F * sum[2];
-    for (int c = 0; c < channels; c++)
-        out[c] = (uint8_t)lrintf(fminf(sum[from.channels == 1 ? 0 : c] / total, 255));
+    Raster raster = raster_of(*image);
+    if (image->channels % 2 == 0)
+        raster_flatten(&raster);
+    image->channels = raster.channels;
 }
 
 void image_convert(Image from, Image to)
 {
-    if (from.height == to.height && from.width == to.width && from.channels == to.channels) {
-        memcpy(to.pixels, from.pixels, (size_t)image_bytes(to));
-        return;
-    }
-    uint8_t *out = to.pixels;
-    for (int y = 0; y < to.height; y++) {
-        Window rows = window_at(y, from.height, to.height);
-        for (int x = 0; x < to.width; x++, out += to.channels)
-            convert_pixel(from, rows, window_at(x, from.width, to.width), out, to.channels);
-    }
+    raster_convert(raster_of(from), raster_of(to));
 }

@@ -121,7 +121,9 @@ TEST(what_is_not_data_is_named)
         {LITERAL_BYTES("version https://git-lfs.github.com/spec/v1\n"), "git lfs pull"},
         {LITERAL_BYTES("\x80\x02}q\x01"), "pickle"},
         {LITERAL_BYTES("\3757zXZ\0"), "xz"},
-        {LITERAL_BYTES("RIFF\0\0\0\0WEBPVP8 "), "WebP"},
+        {LITERAL_BYTES("\0\0\0\x1c"
+                       "ftypavif"),
+         "AVIF"},
         {LITERAL_BYTES("\1\2\3"), "unknown format"},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {

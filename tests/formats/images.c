@@ -1,30 +1,45 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "formats/grid.h"
+#include "formats/picture.h"
 #include "support/data_files.h"
 #include "support/test.h"
 
-#include <stdlib.h>
+#include <math.h>
 #include <string.h>
 #include <zlib.h>
 
-static void check_image(Arena *arena, Image found, const char *description, int tolerance)
+static Raster test_raster(Arena *arena, const char *description)
 {
-    Image wanted = test_image(arena, description);
-    CHECK_INT(found.height, wanted.height);
-    CHECK_INT(found.width, wanted.width);
-    CHECK_INT(found.channels, wanted.channels);
-    for (int64_t i = 0; i < image_bytes(wanted); i++)
-        if (abs(found.pixels[i] - wanted.pixels[i]) > tolerance)
-            FAIL("byte %d is %d, not %d", (int)i, found.pixels[i], wanted.pixels[i]);
+    Array array = test_array(arena, description, false);
+    return (Raster){(int)array.dim[0], (int)array.dim[1], (int)array.dim[2], array.type,
+                    .pixels = (void *)array.data};
 }
 
-static Image decode(Arena *arena, Bytes bytes, int least_side)
+static void check_image(Arena *arena, Raster found, const char *description, int tolerance)
 {
-    Image image;
+    Array wanted = test_array(arena, description, false);
+    CHECK_INT(found.height, wanted.dim[0]);
+    CHECK_INT(found.width, wanted.dim[1]);
+    CHECK_INT(found.channels, wanted.dim[2]);
+    CHECK_INT(found.type, wanted.type);
+    Array values = {.type = found.type, .data = found.pixels};
+    for (int64_t i = 0; i < raster_values(found); i++)
+        if (fabs(array_get(&values, i) - array_get(&wanted, i)) > tolerance)
+            FAIL("value %d is %g, not %g", (int)i, array_get(&values, i), array_get(&wanted, i));
+}
+
+static Raster decode_with(Arena *arena, Bytes bytes, PictureOptions options)
+{
+    Raster raster;
     Error error;
-    CHECK_OK(image_decode(arena, "f", bytes, least_side, &image, &error), error);
-    return image;
+    CHECK_OK(picture_read(arena, "f", bytes, options, &raster, &error), error);
+    return raster;
+}
+
+static Raster decode(Arena *arena, Bytes bytes, int least_side)
+{
+    return decode_with(arena, bytes, (PictureOptions){.least_side = least_side});
 }
 
 static void put_chunk(Text *png, const char *type, const void *data, size_t size)
@@ -66,8 +81,8 @@ TEST(every_kind_of_png_becomes_grey_or_rgb)
 {
     static const PngCase cases[] = {
         {"one bit", TWO_PIXELS "\1\0", LITERAL_BYTES("\0\x80"), "uint8 1x2x1: 255 0"},
-        {"16 bits, with no gamma", TWO_PIXELS "\20\0", LITERAL_BYTES("\0\x40\x40\xff\xff"),
-         "uint8 1x2x1: 64 255"},
+        {"16 bits, with no gamma", TWO_PIXELS "\20\0", LITERAL_BYTES("\0\x40\x41\xff\xff"),
+         "uint16 1x2x1: 16449 65535"},
         {"a palette with a clear entry", TWO_PIXELS "\10\3", LITERAL_BYTES("\0\0\1"),
          "uint8 1x2x3: 255 255 255 4 5 6"},
         {"alpha lies over white", TWO_PIXELS "\10\4", LITERAL_BYTES("\0\0\x80\7\xff"),
@@ -83,9 +98,9 @@ TEST(every_kind_of_png_becomes_grey_or_rgb)
 TEST(a_huge_png_is_refused_from_its_header)
 {
     PngCase huge = {.header = "\0\0\x40\1\0\0\x40\0\10\0", .rows = LITERAL_BYTES("")};
-    Image image;
+    Raster raster;
     Error error;
-    CHECK(!image_decode(arena, "f", png_file(arena, &huge), 0, &image, &error));
+    CHECK(!picture_read(arena, "f", png_file(arena, &huge), (PictureOptions){0}, &raster, &error));
     CHECK_CONTAINS(error.message, "16385 by 16384 is past the limit of 2^28 pixels");
 }
 
@@ -123,8 +138,85 @@ TEST(a_truncated_image_is_refused)
     CHECK_OK(png_encode(arena, image, &files[1], &error), error);
     for (int i = 0; i < COUNT_OF(files); i++) {
         files[i].size = files[i].size * 3 / 4;
-        CHECK(!image_decode(arena, "f", files[i], 0, &image, &error));
+        CHECK(!picture_read(arena, "f", files[i], (PictureOptions){0}, &(Raster){0}, &error));
         CHECK_CONTAINS(error.message, "truncated");
+    }
+}
+
+static Bytes sample_file(Arena *arena, const char *name)
+{
+    Bytes bytes;
+    Error error;
+    const char *path = path_join(arena, "tests/fuzz/corpus/image", name);
+    CHECK_OK(file_read(arena, path, FILE_NO_LIMIT, &bytes, &error), error);
+    return bytes;
+}
+
+#define RGB "uint8 2x3x3: 0 10 20 30 40 50 60 70 80 90 100 110 120 130 140 150 160 170"
+#define GREY "uint8 2x3x1: 0 50 100 150 200 250"
+#define TURNED "uint8 3x2x1: 150 0 200 50 250 100"
+#define BLACK_AND_WHITE "uint8 2x3x1: 0 0 0 255 255 255"
+#define COLOURS "uint8 2x3x3: 0 0 0 128 0 0 0 128 0 0 128 0 128 0 0 0 0 0"
+#define INDICES "uint8 2x3x1: 0 1 2 2 1 0"
+
+/* Pillow and tifffile wrote these files from the values here. */
+static const struct {
+    const char *name, *wanted;
+    PictureOptions options;
+} samples[] = {
+    {"rgb.bmp", RGB, {0}},
+    {"grey.bmp", GREY, {0}},
+    {"one-bit.bmp", BLACK_AND_WHITE, {0}},
+    {"palette.gif", COLOURS, {0}},
+    {"palette.gif", INDICES, {.labels = true}},
+    {"clear.gif", "uint8 2x3x3: 0 0 0 255 255 255 0 128 0 0 128 0 255 255 255 0 0 0", {0}},
+    {"frames.gif", GREY, {0}},
+    {"rgb.webp", RGB, {0}},
+    {"frames.webp", RGB, {0}},
+    {"rotated.webp",
+     "uint8 3x2x3: 150 150 150 0 0 0 200 200 200 50 50 50 250 250 250 100 100 100",
+     {0}},
+    {"rotated.png", TURNED, {0}},
+    {"rotated.png", GREY, {.png_as_stored = true}},
+    {"rotated.tif", TURNED, {0}},
+    {"lzw.tif", RGB, {0}},
+    {"planes.tif", RGB, {0}},
+    {"cmyk.tif", RGB, {0}},
+    {"fax.tif", BLACK_AND_WHITE, {0}},
+    {"palette.tif", COLOURS, {0}},
+    {"palette.tif", INDICES, {.labels = true}},
+    {"alpha.tif", "uint8 2x3x1: 255 50 100 150 200 250", {0}},
+    {"alpha.tif", GREY, {.labels = true}},
+    {"16-bit-tiled.tif", "uint16 2x3x1: 0 10000 20000 30000 40000 50000", {0}},
+    {"16-bit-tiled.tif", "uint8 2x3x1: 0 39 78 117 156 195", {.bytes = true}},
+    {"bands.tif", "float32 1x2x5: -3 -2 -1 0 1 2 3 4 5 6", {0}},
+};
+
+TEST(every_format_gives_the_values_that_were_saved)
+{
+    for (int i = 0; i < COUNT_OF(samples); i++) {
+        test_context("%s", samples[i].name);
+        Raster raster = decode_with(arena, sample_file(arena, samples[i].name), samples[i].options);
+        check_image(arena, raster, samples[i].wanted, 0);
+    }
+    test_context("the rows of an interlaced GIF");
+    const uint8_t *rows = decode(arena, sample_file(arena, "interlaced.gif"), 0).pixels;
+    for (int i = 0; i < 16 * 16; i++)
+        CHECK_INT(rows[i], i / 16);
+}
+
+TEST(a_file_cut_short_never_gives_other_values)
+{
+    for (int i = 0; i < COUNT_OF(samples); i++) {
+        Bytes whole = sample_file(arena, samples[i].name);
+        for (size_t size = 0; size < whole.size; size += 3) {
+            test_context("%s at %zu bytes", samples[i].name, size);
+            Raster raster;
+            Error error;
+            Bytes cut = {arena_copy(arena, whole.data, size), size};
+            if (picture_read(arena, "f", cut, samples[i].options, &raster, &error))
+                check_image(arena, raster, samples[i].wanted, 0);
+        }
     }
 }
 
@@ -135,12 +227,14 @@ TEST(conversion)
         {"growing interpolates", "uint8 2x1x1: 0 100", "uint8 4x1x1: 0 25 75 100"},
         {"colour to grey", "uint8 1x2x3: 255 0 0 0 255 0", "uint8 1x2x1: 76 150"},
         {"grey to colour", "uint8 1x1x1: 9", "uint8 1x1x3: 9 9 9"},
+        {"16 bits are not rounded to 8", "uint16 1x2x1: 1000 1002", "float32 1x1x1: 1001"},
+        {"bands stay apart", "float32 1x2x2: 1 -2 3 -4", "float32 1x1x2: 2 -3"},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
         test_context("%s", cases[i][0]);
-        Image to = test_image(arena, cases[i][2]);
-        memset(to.pixels, 1, (size_t)image_bytes(to));
-        image_convert(test_image(arena, cases[i][1]), to);
+        Raster to = test_raster(arena, cases[i][2]);
+        memset(to.pixels, 1, (size_t)raster_bytes(to));
+        raster_convert(test_raster(arena, cases[i][1]), to);
         check_image(arena, to, cases[i][2], 0);
     }
 }

@@ -6,9 +6,9 @@
 #include "formats/format.h"
 #include "formats/gzip.h"
 #include "formats/idx.h"
-#include "formats/image.h"
 #include "formats/npy.h"
 #include "formats/npz.h"
+#include "formats/picture.h"
 #include "formats/safetensors.h"
 #include "formats/tfevents.h"
 #include "fuzz/targets.h"
@@ -17,7 +17,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { MAX_DECODED_PIXELS = 1 << 18 }; /* larger images only slow the search */
+enum { MAX_DECODED_VALUES = 1 << 18 }; /* larger images only slow the search */
 
 /* Touches every element, so that the sanitizer sees an array that is not all there. */
 static bool read_whole(Arena *arena, const Array *array)
@@ -146,18 +146,22 @@ bool fuzz_csv(Arena *arena, Bytes input, Error *error)
 
 bool fuzz_image(Arena *arena, Bytes input, Error *error)
 {
-    Image size;
-    Image image;
-    if (!image_measure("input", input, &size, error))
+    Raster size;
+    Raster raster;
+    if (!picture_measure("input", input, &size, error))
         return false;
-    if ((int64_t)size.height * size.width > MAX_DECODED_PIXELS)
+    if (raster_values(size) > MAX_DECODED_VALUES)
         return true;
-    if (!image_decode(arena, "input", input, 0, &image, error))
+    if (!picture_read(arena, "input", input, (PictureOptions){0}, &raster, error))
         return false;
-    PROMISE(image.height == size.height && image.width == size.width &&
-            image.channels == size.channels);
-    uint8_t pixels[5 * 7 * 3];
-    image_convert(image, (Image){5, 7, input.size % 2 ? 1 : 3, pixels});
+    PROMISE(raster.height == size.height && raster.width == size.width &&
+            raster.channels == size.channels && raster.type == size.type);
+    Raster small = {5, 7, raster.channels == 3 && input.size % 2 ? 1 : raster.channels,
+                    .type = raster.type == ELEMENT_U8 ? ELEMENT_U8 : ELEMENT_F32};
+    PROMISE(raster_allocate(arena, "input", &small, error));
+    raster_convert(raster, small);
+    PROMISE(picture_read(arena, "input", input, (PictureOptions){.labels = true}, &raster, error));
+    PROMISE(!raster.palette || (raster.channels == 1 && raster.type == ELEMENT_U8));
     return true;
 }
 

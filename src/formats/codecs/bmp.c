@@ -1,0 +1,120 @@
+/* stb_image is a header, of which only the BMP decoder is compiled in. */
+#include "formats/codecs/codec.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define STB_IMAGE_IMPLEMENTATION
+#define STBI_ONLY_BMP
+#define STBI_NO_STDIO
+#define STBI_NO_LINEAR
+#define STBI_ASSERT(condition) ((void)0) /* which a damaged file can make false */
+#include <stb/stb_image.h>
+
+enum {
+    PIXELS_OFFSET_AT = 10,
+    HEADER_AT = 14,
+    BITS_AT = 28,
+    MOST_PALETTE_BITS = 8,
+    OS2_HEADER_BYTES = 12
+};
+
+/* Past the end of a file, stb_image reads zeros and says nothing. */
+typedef struct {
+    Bytes left;
+    bool overran;
+} Reader;
+
+static int on_read(void *context, char *out, int size)
+{
+    Reader *reader = context;
+    reader->overran |= !reader->left.size;
+    return (int)bytes_take(&reader->left, out, (size_t)size);
+}
+
+static void on_skip(void *context, int count)
+{
+    Bytes *left = &((Reader *)context)->left;
+    size_t size = (size_t)count < left->size ? (size_t)count : left->size;
+    *left = (Bytes){left->data + size, left->size - size};
+}
+
+static int on_end(void *context)
+{
+    return !((Reader *)context)->left.size;
+}
+
+static const stbi_io_callbacks callbacks = {on_read, on_skip, on_end};
+
+static bool has_palette(Bytes file)
+{
+    return file.size > BITS_AT && file.data[BITS_AT] <= MOST_PALETTE_BITS;
+}
+
+/* stb_image gives an index beyond the palette whatever colour its stack holds. So that a file
+ * always gives the same picture, the palette, which ends where the pixels start, is filled up with
+ * black. */
+static Bytes fill_palette(Arena *arena, Bytes file)
+{
+    uint64_t pixels = load_unsigned(file.data + PIXELS_OFFSET_AT, 4, false);
+    uint32_t end = HEADER_AT + file.data[HEADER_AT] + PALETTE_SIZE * sizeof(Colour);
+    if (!has_palette(file) || pixels < BITS_AT || pixels >= end || pixels > file.size)
+        return file;
+    size_t size = end + file.size - pixels;
+    uint8_t *filled = memcpy(arena_alloc(arena, size, 1), file.data, pixels);
+    memcpy(filled + end, file.data + pixels, file.size - pixels);
+    memcpy(filled + PIXELS_OFFSET_AT, &end, sizeof end);
+    return (Bytes){filled, size};
+}
+
+/* A grey BMP is one with a palette of greys, which stb_image has turned into RGB. */
+static bool is_grey(Bytes file, const uint8_t *pixels, Raster raster)
+{
+    if (raster.channels != 3 || !has_palette(file))
+        return false;
+    for (const uint8_t *at = pixels; at < pixels + raster_bytes(raster); at += 3)
+        if (at[0] != at[1] || at[1] != at[2])
+            return false;
+    return true;
+}
+
+static bool keep_pixels(Decoding *decoding, const uint8_t *pixels)
+{
+    Raster *raster = &decoding->raster;
+    int64_t step = is_grey(decoding->bytes, pixels, *raster) ? 3 : 1;
+    raster->channels /= (int)step;
+    decoding->alpha = raster->channels == 4;
+    if (!decoding_allocate(decoding))
+        return false;
+    int64_t count = decoding->measures ? 0 : raster_bytes(*raster);
+    for (int64_t i = 0; i < count; i++)
+        ((uint8_t *)raster->pixels)[i] = pixels[i * step];
+    return true;
+}
+
+bool bmp_decode(Decoding *decoding)
+{
+    Raster *raster = &decoding->raster;
+    if (decoding->bytes.data[HEADER_AT] ==
+        OS2_HEADER_BYTES) /* whose palette stb_image cuts short */
+        return decoding_refuse(decoding, "BMP", "it has OS/2's header; convert it to PNG");
+    Reader reader = {.left = decoding->bytes};
+    int width = 0;
+    int height = 0; /* negative if the top row comes first */
+    if (!stbi_info_from_callbacks(&callbacks, &reader, &width, &height, NULL))
+        return decoding_refuse(decoding, "BMP", "it is compressed or damaged");
+    if (llabs((int64_t)width * height) / 8 > (int64_t)decoding->bytes.size || height == INT32_MIN)
+        return decoding_refuse(decoding, "BMP", "it is truncated");
+    if (!raster_check_size(decoding->name, (Raster){.height = abs(height), .width = width},
+                           decoding->error))
+        return false;
+    reader = (Reader){.left = fill_palette(decoding->arena, decoding->bytes)};
+    uint8_t *pixels = stbi_load_from_callbacks(&callbacks, &reader, &raster->width, &raster->height,
+                                               &raster->channels, 0);
+    bool ok =
+        pixels && !reader.overran
+            ? keep_pixels(decoding, pixels)
+            : decoding_refuse(decoding, "BMP", pixels ? "it is truncated" : stbi_failure_reason());
+    stbi_image_free(pixels);
+    return ok;
+}
