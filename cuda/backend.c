@@ -19,6 +19,7 @@ typedef struct {
     Gpu gpu;
     Job job;
     World *world;
+    LibraryCalls calls;
     Executable *executables;
     int executable_count;
     MemoryMap map;
@@ -121,9 +122,9 @@ static const char *fingerprint(CudaBackend *b)
 {
     const Gpu *gpu = &b->gpu;
     Text text = {.arena = &b->gpu.arena};
-    text_printf(&text, "%s, %s, %s engine, NVRTC %s", gpu->name,
-                precision_name(gpu->target.precision), engine_name(b->base.plans[0].engine),
-                gpu->nvrtc.version);
+    text_printf(&text, "%s, %d multiprocessors, %s, %s engine, NVRTC %s", gpu->name,
+                gpu->target.processors, precision_name(gpu->target.precision),
+                engine_name(b->base.plans[0].engine), gpu->nvrtc.version);
     if (gpu->cublas.version)
         text_printf(&text, ", cuBLASLt %s", gpu->cublas.version);
     if (gpu->cudnn.version)
@@ -137,18 +138,19 @@ static bool cuda_load(Backend *backend, const Job *job, Error *error)
     CudaBackend *b = (CudaBackend *)backend;
     b->job = *job;
     b->feed = feed_new(&b->gpu, &b->job);
-    Tuner tuner = {&b->gpu, job->tuning, {.arena = &b->gpu.arena}};
+    b->calls = library_calls_new(&b->gpu, job->tuning);
     int64_t workspace_bytes[GPU_STREAMS] = {0};
     bool ok = gpu_enter(&b->gpu, error) && compile_plans(b, error);
     for (int i = 0; ok && i < job->routine_count; i++)
-        ok = executable_plan_libraries(&b->executables[i], &tuner, workspace_bytes, error);
+        ok = executable_plan_libraries(&b->executables[i], &b->calls, workspace_bytes, error);
+    tuner_finish(&b->calls.tuner);
     ok = ok && allocate(b, workspace_bytes, error) && fill_memory(b, error);
     for (int i = 0; ok && i < job->routine_count; i++)
         ok = executable_load(&b->executables[i], error);
     if (!ok)
         return false;
     b->exchange = arena_alloc(&b->gpu.arena, 1, (size_t)b->map.tickets);
-    backend->tuning = text_string(&tuner.choices);
+    backend->tuning = text_string(&b->calls.tuner.choices);
     backend->fingerprint = fingerprint(b);
     return GPU_TRY(&b->gpu, error, cuStreamSynchronize, b->gpu.streams[0]);
 }
@@ -289,6 +291,7 @@ static void cuda_close(Backend *backend)
         gpu_enter(&b->gpu, &ignored);
     for (int i = 0; i < b->executable_count; i++)
         executable_free(&b->executables[i]);
+    library_calls_free(&b->calls);
     feed_close(&b->feed);
     if (b->memory)
         b->gpu.cu.cuMemFree(b->memory);

@@ -2,7 +2,6 @@
 
 #include "base/numbers.h"
 #include "compile/gpu/launch.h"
-#include "compile/implementation.h"
 
 /* An older driver's graphs have no edges that let kernels overlap. */
 enum { FIRST_OVERLAPPING_ARCHITECTURE = 90, FIRST_OVERLAPPING_DRIVER = 12030 };
@@ -38,37 +37,33 @@ static bool blame(Executable *e, const Step *step, Error *error)
                         shape_text(arena, shapes.w), precision_name(e->plan->target.precision));
 }
 
-static bool plan_library(Executable *e, int launch, Tuner *tuner, int64_t *workspace_bytes,
+static bool plan_library(Executable *e, int launch, LibraryCalls *calls, int64_t *workspace_bytes,
                          Error *error)
 {
-    Gpu *gpu = e->gpu;
     BoundLaunch *bound = &e->launches[launch];
     const Step *step = library_step(e, launch);
-    bool ok = false;
-    if (step->product.implementation == &cublaslt_implementation) {
-        ok = matmul_plan(gpu, e->plan, &step->product, &bound->matmul, error);
-    } else if (gpu_need_cudnn(gpu, error)) {
-        bound->conv = (Conv){&gpu->cudnn, &gpu->arena, .handle = gpu->cudnn_handle};
-        ok = conv_describe(&bound->conv, e->plan, &step->product, error) &&
-             tune_conv(tuner, &bound->conv, e->plan, &step->product, error);
-    }
-    int64_t bytes =
-        max64(bound->conv.engine.workspace_bytes, (int64_t)bound->matmul.choice.workspaceSize);
-    workspace_bytes[bound->stream] = max64(workspace_bytes[bound->stream], bytes);
-    return ok || blame(e, step, error);
+    if (!library_product(calls, e->plan, &step->product, &bound->product, error))
+        return blame(e, step, error);
+    workspace_bytes[bound->stream] =
+        max64(workspace_bytes[bound->stream], bound->product.call->kernel.workspace_bytes);
+    return true;
 }
 
-bool executable_plan_libraries(Executable *e, Tuner *tuner, int64_t *workspace_bytes, Error *error)
+bool executable_plan_libraries(Executable *e, LibraryCalls *calls, int64_t *workspace_bytes,
+                               Error *error)
 {
     const Launch *launches = e->plan->launches.items;
     e->launches = ARENA_ARRAY(&e->gpu->arena, BoundLaunch, e->plan->launches.count);
     for (int i = 0, in_wave = 0; i < e->plan->launches.count; i++) {
         if (i > 0 && launches[i].wave != launches[i - 1].wave)
             in_wave = 0;
-        e->launches[i].stream =
-            launches[i].trails_until ? TRAILING_STREAM : in_wave++ % WAVE_STREAMS;
-        if (launches[i].kind == LAUNCH_LIBRARY &&
-            !plan_library(e, i, tuner, workspace_bytes, error))
+        bool is_library = launches[i].kind == LAUNCH_LIBRARY;
+        if (is_library && library_calls_are_serial(e->gpu))
+            e->launches[i].stream = 0;
+        else
+            e->launches[i].stream =
+                launches[i].trails_until ? TRAILING_STREAM : in_wave++ % WAVE_STREAMS;
+        if (is_library && !plan_library(e, i, calls, workspace_bytes, error))
             return false;
     }
     return true;
@@ -82,17 +77,13 @@ CUdeviceptr executable_address(const Executable *e, int buffer)
 
 static bool run_library(Executable *e, int launch, CUstream stream, Error *error)
 {
-    BoundLaunch *bound = &e->launches[launch];
-    const Step *step = library_step(e, launch);
-    const Product *product = &step->product;
+    const LibraryProduct *product = &e->launches[launch].product;
     Operands operands = {
         {executable_address(e, product->in[0]), executable_address(e, product->in[1])},
         executable_address(e, product->out),
-        e->workspaces[bound->stream]};
-    bool ok = product->implementation == &cudnn_implementation
-                  ? conv_run(&bound->conv, &bound->conv.engine, &operands, stream, error)
-                  : matmul_run(e->gpu, &bound->matmul, &operands, stream, error);
-    return ok || blame(e, step, error);
+        e->workspaces[e->launches[launch].stream]};
+    return product->call->ops->run(product->call, &operands, stream, error) ||
+           blame(e, library_step(e, launch), error);
 }
 
 static bool load_kernel(Executable *e, int launch, Error *error)
@@ -183,10 +174,6 @@ void executable_free(Executable *e)
     for (int size = 0; size < GRAPH_SIZES; size++)
         if (e->graphs[size])
             e->gpu->cu.cuGraphExecDestroy(e->graphs[size]);
-    for (int i = 0; e->launches && i < e->plan->launches.count; i++) {
-        matmul_free(e->gpu, &e->launches[i].matmul);
-        conv_free(&e->launches[i].conv);
-    }
     background_wait(&e->compilation.task);
     VEC_EACH (module, e->modules)
         e->gpu->cu.cuModuleUnload(*module);

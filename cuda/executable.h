@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/threads.h"
 #include "emit/emit.h"
-#include "library/tune.h"
+#include "library/product.h"
 #include "runtime/ranks.h"
 
 enum { GRAPH_SIZES = 3 };
@@ -12,8 +12,7 @@ enum { GRAPH_SIZES = 3 };
 /* One of the plan's launches. */
 typedef struct {
     CUfunction function;
-    Matmul matmul;
-    Conv conv;
+    LibraryProduct product;
     int stream;
 } BoundLaunch;
 
@@ -45,7 +44,8 @@ typedef struct {
 /* Starts to generate and compile the kernels, on other threads. */
 void executable_start_compiling(Executable *e);
 /* Raises each stream's entry of `workspace_bytes` to what the plan needs. */
-bool executable_plan_libraries(Executable *e, Tuner *tuner, int64_t *workspace_bytes, Error *error);
+bool executable_plan_libraries(Executable *e, LibraryCalls *calls, int64_t *workspace_bytes,
+                               Error *error);
 /* Waits for the kernels and loads them. `memory` and `workspaces` must be set. */
 bool executable_load(Executable *e, Error *error);
 CUdeviceptr executable_address(const Executable *e, int buffer);

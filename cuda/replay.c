@@ -30,7 +30,7 @@ static bool enqueue_trailing(Executable *e, int first, int stop, Capture *captur
         *capture = (Capture){.frame = capture->frame};
     }
     for (int i = first; ok && i < stop; i++) {
-        if (!launches[i].trails_until)
+        if (e->launches[i].stream != TRAILING_STREAM)
             continue;
         ok =
             follow(e->gpu, TRAILING_STREAM, 0, error) &&

@@ -1,7 +1,27 @@
-/* cuBLASLt is column-major, so it sees our matrices transposed: y = x w^T is y^T = w x^T. */
+/* cuBLASLt is column-major, so it sees every matrix transposed, and computes right^T x left^T. */
 #include "library/matmul.h"
 
-#define TRY(function, ...) check(gpu, gpu->cublas.function(__VA_ARGS__), error)
+#include "ir/state.h"
+#include "library/faults.h"
+#include "library/own.h"
+
+enum { MOST_CHOICES = 8, WORKSPACE_BYTES = 32 << 20 };
+
+typedef struct {
+    LibraryCall call;
+    Gpu *gpu;
+    cublasLtMatmulDesc_t operation;
+    cublasLtMatrixLayout_t left, right, result;
+
+    cublasLtMatmulHeuristicResult_t choices[MOST_CHOICES];
+    int choice_count; /* the one reserve, our own kernel, comes after these */
+    int selected;
+    CUfunction own;
+} Matmul;
+
+#define TRY(function, ...) check(m->gpu, m->gpu->cublas.function(__VA_ARGS__), error)
+#define SET(function, object, attribute, value)                                                    \
+    TRY(function, object, attribute, &(value), sizeof(value))
 
 static bool check(const Gpu *gpu, cublasStatus_t status, Error *error)
 {
@@ -10,78 +30,173 @@ static bool check(const Gpu *gpu, cublasStatus_t status, Error *error)
                      gpu->cublas.cublasLtGetStatusString(status));
 }
 
-static bool describe(Gpu *gpu, const Plan *plan, int index, cublasLtMatrixLayout_t *layout,
-                     Error *error)
+static bool describe_matrix(Matmul *m, const Matrix *matrix, int64_t rows, int64_t columns,
+                            cublasLtMatrixLayout_t *layout, Error *error)
 {
-    const Buffer *buffer = &plan->buffers.items[index];
-    int64_t line = shape_channels(buffer->shape);
-    int64_t lines =
-        shape_count(buffer->shape) / line * (buffer->shape.batched ? plan->batch_size : 1);
-    return TRY(cublasLtMatrixLayoutCreate, layout,
-               buffer->storage == STORAGE_BF16 ? CUDA_R_16BF : CUDA_R_32F, (uint64_t)line,
-               (uint64_t)lines, line);
+    const int32_t batches = (int32_t)m->call.problem.matmul.batches;
+    if (!TRY(cublasLtMatrixLayoutCreate, layout, matrix->is_bf16 ? CUDA_R_16BF : CUDA_R_32F,
+             (uint64_t)(matrix->transposed ? rows : columns),
+             (uint64_t)(matrix->transposed ? columns : rows), matrix->pitch))
+        return false;
+    return batches == 1 || (SET(cublasLtMatrixLayoutSetAttribute, *layout,
+                                CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, batches) &&
+                            SET(cublasLtMatrixLayoutSetAttribute, *layout,
+                                CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, matrix->batch_stride));
 }
 
-static bool choose(Gpu *gpu, Matmul *matmul, Error *error)
+static bool describe(Matmul *m, Error *error)
 {
-    const uint64_t workspace = 32 << 20;
+    const MatmulProblem *p = &m->call.problem.matmul;
+    const cublasOperation_t of_a = p->right.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
+    const cublasOperation_t of_b = p->left.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
+    cublasComputeType_t arithmetic = m->gpu->target.precision == PRECISION_TF32
+                                         ? CUBLAS_COMPUTE_32F_FAST_TF32
+                                         : CUBLAS_COMPUTE_32F;
+    return TRY(cublasLtMatmulDescCreate, &m->operation, arithmetic, CUDA_R_32F) &&
+           SET(cublasLtMatmulDescSetAttribute, m->operation, CUBLASLT_MATMUL_DESC_TRANSA, of_a) &&
+           SET(cublasLtMatmulDescSetAttribute, m->operation, CUBLASLT_MATMUL_DESC_TRANSB, of_b) &&
+           describe_matrix(m, &p->left, p->rows, p->terms, &m->left, error) &&
+           describe_matrix(m, &p->right, p->terms, p->columns, &m->right, error) &&
+           describe_matrix(m, &p->result, p->rows, p->columns, &m->result, error);
+}
+
+static bool list_choices(Matmul *m, Error *error)
+{
+    const uint64_t workspace = WORKSPACE_BYTES;
     const uint32_t alignment = STATE_ALIGN * 2;                         /* of a slot's shadow */
     const uint32_t reductions = CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE; /* split sums stay fp32 */
+    const Cublas *cublas = &m->gpu->cublas;
     cublasLtMatmulPreference_t wish = NULL;
     if (!TRY(cublasLtMatmulPreferenceCreate, &wish))
         return false;
-    int found = 0;
 #define PREFER(attribute, value)                                                                   \
-    TRY(cublasLtMatmulPreferenceSetAttribute, wish, CUBLASLT_MATMUL_PREF_##attribute, &(value),    \
-        sizeof(value))
+    SET(cublasLtMatmulPreferenceSetAttribute, wish, CUBLASLT_MATMUL_PREF_##attribute, value)
     bool ok = PREFER(MAX_WORKSPACE_BYTES, workspace) && PREFER(REDUCTION_SCHEME_MASK, reductions) &&
-              PREFER(MIN_ALIGNMENT_A_BYTES, alignment) &&
-              PREFER(MIN_ALIGNMENT_B_BYTES, alignment) &&
-              TRY(cublasLtMatmulAlgoGetHeuristic, gpu->cublas_handle, matmul->operation, matmul->a,
-                  matmul->b, matmul->d, matmul->d, wish, 1, &matmul->choice, &found);
+              PREFER(MIN_ALIGNMENT_A_BYTES, alignment) && PREFER(MIN_ALIGNMENT_B_BYTES, alignment);
 #undef PREFER
-    gpu->cublas.cublasLtMatmulPreferenceDestroy(wish);
-    return ok && (found || check(gpu, CUBLAS_STATUS_NOT_SUPPORTED, error));
+    if (ok) {
+        cublasStatus_t status = cublas->cublasLtMatmulAlgoGetHeuristic(
+            m->gpu->cublas_handle, m->operation, m->right, m->left, m->result, m->result, wish,
+            MOST_CHOICES, m->choices, &m->choice_count);
+        if (status == CUBLAS_STATUS_NOT_SUPPORTED)
+            m->choice_count = 0;
+        else
+            ok = check(m->gpu, status, error);
+    }
+    cublas->cublasLtMatmulPreferenceDestroy(wish);
+    m->call.count = m->choice_count;
+    return ok;
 }
 
-bool matmul_plan(Gpu *gpu, const Plan *plan, const Product *product, Matmul *matmul, Error *error)
+/* For the attributes that take 32 bits. */
+static int setting(const Matmul *m, const cublasLtMatmulAlgo_t *algo,
+                   cublasLtMatmulAlgoConfigAttributes_t attribute)
 {
-    const cublasOperation_t of_a = product->gives == GIVES_Y ? CUBLAS_OP_T : CUBLAS_OP_N;
-    const cublasOperation_t of_b = product->gives == GIVES_W ? CUBLAS_OP_T : CUBLAS_OP_N;
-    matmul->swapped = product->gives != GIVES_W;
-    cublasComputeType_t arithmetic = plan->target.precision == PRECISION_TF32
-                                         ? CUBLAS_COMPUTE_32F_FAST_TF32
-                                         : CUBLAS_COMPUTE_32F;
-    return gpu_need_cublas(gpu, error) &&
-           TRY(cublasLtMatmulDescCreate, &matmul->operation, arithmetic, CUDA_R_32F) &&
-           TRY(cublasLtMatmulDescSetAttribute, matmul->operation, CUBLASLT_MATMUL_DESC_TRANSA,
-               &of_a, sizeof of_a) &&
-           TRY(cublasLtMatmulDescSetAttribute, matmul->operation, CUBLASLT_MATMUL_DESC_TRANSB,
-               &of_b, sizeof of_b) &&
-           describe(gpu, plan, product->in[matmul->swapped], &matmul->a, error) &&
-           describe(gpu, plan, product->in[!matmul->swapped], &matmul->b, error) &&
-           describe(gpu, plan, product->out, &matmul->d, error) && choose(gpu, matmul, error);
+    int32_t value = 0;
+    size_t written = 0;
+    m->gpu->cublas.cublasLtMatmulAlgoConfigGetAttribute(algo, attribute, &value, sizeof value,
+                                                        &written);
+    return value;
 }
 
-bool matmul_run(Gpu *gpu, const Matmul *matmul, const Operands *operands, CUstream stream,
-                Error *error)
+/* Lowers the number of splits until it is clear of the fault that drops terms. */
+static bool mend_splits(Matmul *m, cublasLtMatmulHeuristicResult_t *choice, Error *error)
 {
+    const Gpu *gpu = m->gpu;
+    const int algorithm = setting(m, &choice->algo, CUBLASLT_ALGO_CONFIG_ID);
+    const int32_t offered = setting(m, &choice->algo, CUBLASLT_ALGO_CONFIG_SPLITK_NUM);
+    int32_t splits = offered;
+    while (fault_drops_terms(gpu->target.architecture, gpu->cublas.number, algorithm, splits,
+                             m->call.problem.matmul.terms))
+        splits--;
+    if (splits == offered)
+        return true;
+    const uint32_t reduction =
+        splits > 1 ? CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE : CUBLASLT_REDUCTION_SCHEME_NONE;
+    cublasLtMatmulAlgo_t algo = choice->algo;
+    cublasLtMatmulHeuristicResult_t mended = {0};
+    if (!SET(cublasLtMatmulAlgoConfigSetAttribute, &algo, CUBLASLT_ALGO_CONFIG_SPLITK_NUM,
+             splits) ||
+        !SET(cublasLtMatmulAlgoConfigSetAttribute, &algo, CUBLASLT_ALGO_CONFIG_REDUCTION_SCHEME,
+             reduction) ||
+        !TRY(cublasLtMatmulAlgoCheck, gpu->cublas_handle, m->operation, m->right, m->left,
+             m->result, m->result, &algo, &mended))
+        return false;
+    choice->algo = algo;
+    choice->workspaceSize = mended.workspaceSize;
+    return true;
+}
+
+static bool matmul_select(LibraryCall *call, int index, Error *error)
+{
+    Matmul *m = (Matmul *)call;
+    m->selected = index;
+    if (index == m->choice_count) {
+        call->kernel = (LibraryKernel){.name = "nntrain's own kernel"};
+        return own_kernel_find(m->gpu, "matrix_vector", &m->own, error);
+    }
+    cublasLtMatmulHeuristicResult_t *choice = &m->choices[index];
+    if (!check(m->gpu, choice->state, error) || !mend_splits(m, choice, error))
+        return false;
+    const cublasLtMatmulAlgo_t *algo = &choice->algo;
+    call->kernel = (LibraryKernel){
+        arena_format(&m->gpu->arena, "algorithm %d (tile %d, stages %d, option %d, splits %d)",
+                     setting(m, algo, CUBLASLT_ALGO_CONFIG_ID),
+                     setting(m, algo, CUBLASLT_ALGO_CONFIG_TILE_ID),
+                     setting(m, algo, CUBLASLT_ALGO_CONFIG_STAGES_ID),
+                     setting(m, algo, CUBLASLT_ALGO_CONFIG_CUSTOM_OPTION),
+                     setting(m, algo, CUBLASLT_ALGO_CONFIG_SPLITK_NUM)),
+        .workspace_bytes = (int64_t)choice->workspaceSize};
+    return true;
+}
+
+static bool matmul_run(LibraryCall *call, const Operands *operands, CUstream stream, Error *error)
+{
+    Matmul *m = (Matmul *)call;
+    void *left = device_pointer(operands->in[0]);
+    void *right = device_pointer(operands->in[1]);
+    void *out = device_pointer(operands->out);
+    if (m->selected == m->choice_count) {
+        MatmulProblem *p = &call->problem.matmul;
+        return own_kernel_launch(m->gpu, m->own,
+                                 p->batches * p->rows * p->columns * LIBRARY_THREADS,
+                                 (void *[]){p, &left, &right, &out}, stream, error);
+    }
     const float one = 1;
     const float zero = 0;
-    void *out = device_pointer(operands->out);
-    return TRY(cublasLtMatmul, gpu->cublas_handle, matmul->operation, &one,
-               device_pointer(operands->in[matmul->swapped]), matmul->a,
-               device_pointer(operands->in[!matmul->swapped]), matmul->b, &zero, out, matmul->d,
-               out, matmul->d, &matmul->choice.algo, device_pointer(operands->workspace),
-               matmul->choice.workspaceSize, stream);
+    const cublasLtMatmulHeuristicResult_t *choice = &m->choices[m->selected];
+    return TRY(cublasLtMatmul, m->gpu->cublas_handle, m->operation, &one, right, m->right, left,
+               m->left, &zero, out, m->result, out, m->result, &choice->algo,
+               device_pointer(operands->workspace), choice->workspaceSize, stream);
 }
 
-void matmul_free(Gpu *gpu, Matmul *matmul)
+/* The cuBLASLt of CUDA 13.3 may refuse a result of one row or one column. */
+static void matmul_add_reserves(LibraryCall *call)
 {
-    const cublasLtMatrixLayout_t layouts[] = {matmul->a, matmul->b, matmul->d};
+    call->count += call->problem.matmul.rows == 1 || call->problem.matmul.columns == 1;
+}
+
+static void matmul_free(LibraryCall *call)
+{
+    Matmul *m = (Matmul *)call;
+    const cublasLtMatrixLayout_t layouts[] = {m->left, m->right, m->result};
     for (int i = 0; i < 3; i++)
         if (layouts[i])
-            gpu->cublas.cublasLtMatrixLayoutDestroy(layouts[i]);
-    if (matmul->operation)
-        gpu->cublas.cublasLtMatmulDescDestroy(matmul->operation);
+            m->gpu->cublas.cublasLtMatrixLayoutDestroy(layouts[i]);
+    if (m->operation)
+        m->gpu->cublas.cublasLtMatmulDescDestroy(m->operation);
+}
+
+bool matmul_open(Gpu *gpu, const Problem *problem, LibraryCall **call, Error *error)
+{
+    static const LibraryOps ops = {matmul_select, matmul_run, matmul_add_reserves, matmul_free};
+    *call = NULL;
+    if (!gpu_need_cublas(gpu, error))
+        return false;
+    Matmul *m = ARENA_NEW(&gpu->arena, Matmul);
+    m->call = (LibraryCall){&ops, arena_format(&gpu->arena, "cuBLASLt %s", gpu->cublas.version),
+                            .problem = *problem};
+    m->gpu = gpu;
+    *call = &m->call;
+    return describe(m, error) && list_choices(m, error);
 }

@@ -1,7 +1,6 @@
 #include "library/tune.h"
 
 #include "base/numbers.h"
-#include "compile/kernel.h"
 #include "runtime/cache.h"
 
 #include <inttypes.h>
@@ -9,151 +8,201 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    MOST_TIMED = 10,
-    TIMED_RUNS = 8,
-    LEAST_TIMED_FLOPS = 100000000, /* anything smaller takes one launch's time with any engine */
-};
+enum { MOST_TIMED = 10 };
 
-/* A later engine must win by this much, so that noise seldom decides. */
+/* A later kernel must win by this much, so that noise seldom decides. */
 static const double MARGIN = 0.97;
 
-/* Everything that the list of configs depends on. */
-static const char *problem_text(Arena *arena, const Gpu *gpu, const Plan *plan,
-                                const Product *product)
+/* What is asked of a kernel, from the most to the least. */
+typedef enum {
+    STANDARD_FRUGAL, /* right, within MAX_WORKSPACE_BYTES */
+    STANDARD_RIGHT,
+    STANDARD_ROUNDED, /* right, but for rounding the partial sums of a bf16 result */
+} Standard;
+
+/* The search for one problem's kernel. Once the GPU has failed, it accepts nothing more. */
+typedef struct {
+    Tuner *tuner;
+    LibraryCall *call;
+    CacheKey key;
+    bool is_prepared, has_reserves, gpu_failed;
+    Error *error; /* the GPU's failure, or else why the last kernel was passed over */
+} Search;
+
+/* Of all that the list of kernels and their speeds depend on. */
+static CacheKey problem_key(Gpu *gpu, const LibraryCall *call)
 {
-    ProductShapes shapes = product->shapes;
-    const Window *w = &product->window;
-    return arena_format(arena, "%s %s %s %s %d %s %s %d %d %d %d %d %d", gpu->name,
-                        gpu->cudnn.version, precision_name(plan->target.precision),
-                        contraction_name(product->op, product->gives), plan->batch_size,
-                        shape_text(arena, shapes.x), shape_text(arena, shapes.w), w->stride[0],
-                        w->stride[1], w->padding[0], w->padding[1], w->dilation[0], w->dilation[1]);
+    return cache_key_add(0, arena_format(&gpu->arena, "%s, %d, %s, %s, %s", gpu->name,
+                                         gpu->target.processors, call->library,
+                                         precision_name(gpu->target.precision),
+                                         problem_text(&gpu->arena, &call->problem)));
 }
 
-/* The config that a list of choices gives for the key; -1 if none. */
-static int find_choice(const char *choices, const char *key, const Conv *conv)
+static bool prepare(Search *s)
 {
-    const char *found = choices ? strstr(choices, key) : NULL;
-    long config = found ? strtol(found + strlen(key), NULL, 10) : -1;
-    return config >= 0 && config < conv->configs.count ? (int)config : -1;
+    if (!s->is_prepared && !s->gpu_failed)
+        s->gpu_failed = !bench_prepare(&s->tuner->bench, &s->call->problem, s->error);
+    s->is_prepared = true;
+    return !s->gpu_failed;
 }
 
-/* In milliseconds, replayed from a graph as in training; infinite if the engine fails. */
-static double time_engine(Gpu *gpu, Conv *conv, const ConvEngine *engine, const Operands *operands)
+static void add_reserves(Search *s)
 {
-    CUstream stream = gpu->streams[0];
-    Error error;
-    CUgraphExec graph = NULL;
-    bool ok = conv_run(conv, engine, operands, stream, &error) && gpu_begin_capture(gpu, &error);
-    if (!ok)
-        return INFINITY;
-    for (int i = 0; ok && i < TIMED_RUNS; i++)
-        ok = conv_run(conv, engine, operands, stream, &error);
-    ok = gpu_end_capture(gpu, ok, &graph, &error);
-    double best = INFINITY;
-    for (int round = 0; ok && round < 3; round++) {
-        float milliseconds = 0;
-        ok =
-            GPU_TRY(gpu, &error, cuEventRecord, gpu->events[0], stream) &&
-            GPU_TRY(gpu, &error, cuGraphLaunch, graph, stream) &&
-            GPU_TRY(gpu, &error, cuEventRecord, gpu->events[1], stream) &&
-            GPU_TRY(gpu, &error, cuStreamSynchronize, stream) &&
-            GPU_TRY(gpu, &error, cuEventElapsedTime, &milliseconds, gpu->events[0], gpu->events[1]);
-        best = fmin(best, milliseconds);
+    if (!s->has_reserves)
+        s->call->ops->add_reserves(s->call);
+    s->has_reserves = true;
+}
+
+static bool select_kernel(Search *s, int index, Standard standard)
+{
+    LibraryCall *call = s->call;
+    if (index >= call->count)
+        add_reserves(s);
+    return !s->gpu_failed && index >= 0 && index < call->count &&
+           call->ops->select(call, index, s->error) &&
+           (standard != STANDARD_FRUGAL || call->kernel.workspace_bytes <= MAX_WORKSPACE_BYTES);
+}
+
+/* The selected kernel's largest error on the probe: from the cache, or else measured. */
+static bool find_verdict(Search *s, int index, float *worst)
+{
+    Gpu *gpu = s->tuner->gpu;
+    CacheKey key = cache_key_add(s->key, arena_format(&gpu->arena, "%d, %s, driver %s", index,
+                                                      s->call->kernel.name, gpu->cu.version));
+    Bytes cached;
+    if (cache_get(&gpu->arena, "verdict", key, &cached) && cached.size == sizeof *worst) {
+        memcpy(worst, cached.data, sizeof *worst);
+        return true;
     }
-    if (graph)
-        gpu->cu.cuGraphExecDestroy(graph);
-    return ok ? best : INFINITY;
+    if (!prepare(s) || !bench_run(&s->tuner->bench, s->call, s->error))
+        return false;
+    s->gpu_failed = !bench_compare(&s->tuner->bench, worst, s->error);
+    if (!s->gpu_failed)
+        cache_put("verdict", key, (Bytes){(const uint8_t *)worst, sizeof *worst});
+    return !s->gpu_failed;
 }
 
-/* The fastest of the first few configs, on borrowed memory; -1 if none was timed. */
-static int fastest(Gpu *gpu, Conv *conv, const Plan *plan, const Product *product)
+/* For a kernel that may round, a few times its precision's rounding error in the probe's largest
+ * sums. A typical sum is the square root of the number of terms. For any other kernel, nothing. */
+static double tolerance(const Search *s, Standard standard)
 {
-    const int buffers[] = {product->in[0], product->in[1], product->out};
-    int64_t offsets[4] = {0};
-    for (int i = 0; i < 3; i++)
-        offsets[i + 1] =
-            offsets[i] + round_up(buffer_bytes(plan, &plan->buffers.items[buffers[i]]), PLAN_ALIGN);
-    CUdeviceptr memory = 0;
-    if (gpu->cu.cuMemAlloc(&memory, (size_t)offsets[3] + MAX_WORKSPACE_BYTES) != CUDA_SUCCESS)
-        return -1;
-    /* These bytes are a small number as fp32 and as bf16. */
-    gpu->cu.cuMemsetD8Async(memory, 0x3b, (size_t)offsets[3], gpu->streams[0]);
-    Operands operands = {{memory, memory + offsets[1]}, memory + offsets[2], memory + offsets[3]};
+    static const double shares[] = {
+        [PRECISION_FP32] = 1.0 / 1024, [PRECISION_TF32] = 1.0 / 64, [PRECISION_BF16] = 1.0 / 16};
+    const Problem *problem = &s->call->problem;
+    bool may_round = s->call->kernel.transforms ||
+                     (standard == STANDARD_ROUNDED && problem_probe(problem).is_bf16);
+    return may_round ? shares[s->tuner->gpu->target.precision] * sqrt(problem_terms(problem)) : 0;
+}
 
+/* Selects the kernel, and says whether it meets the standard. */
+static bool accepts(Search *s, int index, Standard standard)
+{
+    float worst = 0;
+    return select_kernel(s, index, standard) && find_verdict(s, index, &worst) &&
+           (worst <= tolerance(s, standard) ||
+            error_set(s->error, STATUS_SYSTEM, "%s is off by %g in a sum of whole numbers",
+                      s->call->kernel.name, worst));
+}
+
+/* -1 if every time is infinite. */
+static int shortest(const double *times, int count)
+{
     int winner = -1;
-    double best = INFINITY;
-    for (int config = 0; config < conv->configs.count && config < MOST_TIMED; config++) {
-        ConvEngine engine;
-        Error ignored;
-        if (!conv_build(conv, config, &engine, &ignored) ||
-            engine.workspace_bytes > MAX_WORKSPACE_BYTES)
-            continue;
-        double time = time_engine(gpu, conv, &engine, &operands);
-        if (time < MARGIN * best) {
-            best = time;
-            winner = config;
-        }
-    }
-    gpu->cu.cuMemFree(memory);
+    for (int i = 0; i < count; i++)
+        if (times[i] < (winner < 0 ? INFINITY : MARGIN * times[winner]))
+            winner = i;
     return winner;
 }
 
-/* One process times at once, so that they neither disturb each other nor choose differently. */
-static int cached_or_timed(Gpu *gpu, Conv *conv, const Plan *plan, const Product *product,
-                           const char *problem)
+/* The fastest of the first few kernels that is right; -1 if none is. */
+static int fastest(Search *s)
 {
-    CacheKey key = cache_key_add(0, problem);
-    Bytes value;
-    int lock = cache_lock("conv");
-    int config = -1;
-    if (cache_get(conv->arena, "conv", key, &value) && value.size == 1) {
-        config = value.data[0] < conv->configs.count ? value.data[0] : -1;
-    } else if (lock >= 0) {
-        config = fastest(gpu, conv, plan, product);
-        uint8_t byte = (uint8_t)config;
-        if (config >= 0 && !cache_put("conv", key, (Bytes){&byte, 1}))
-            config = -1;
+    int count = (int)min64(s->call->count, MOST_TIMED);
+    double times[MOST_TIMED];
+    double best = INFINITY;
+    for (int i = 0; i < count; i++) {
+        times[i] = select_kernel(s, i, STANDARD_FRUGAL) && prepare(s)
+                       ? bench_time(&s->tuner->bench, s->call, best)
+                       : INFINITY;
+        best = fmin(best, times[i]);
+    }
+    int winner = -1;
+    while ((winner = shortest(times, count)) >= 0 && !accepts(s, winner, STANDARD_FRUGAL))
+        times[winner] = INFINITY;
+    return winner;
+}
+
+static bool find_cached_choice(Search *s, int *index)
+{
+    Bytes cached;
+    if (!cache_get(&s->tuner->gpu->arena, "choice", s->key, &cached) ||
+        cached.size != sizeof *index)
+        return false;
+    memcpy(index, cached.data, sizeof *index);
+    return true;
+}
+
+/* One process times at once, so that they neither disturb each other nor choose differently. */
+static int cached_or_timed(Search *s)
+{
+    int index = -1;
+    if (find_cached_choice(s, &index))
+        return index;
+    int lock = cache_lock("choice");
+    if (lock >= 0 && !find_cached_choice(s, &index)) {
+        index = fastest(s);
+        if (s->gpu_failed ||
+            !cache_put("choice", s->key, (Bytes){(const uint8_t *)&index, sizeof index}))
+            index = -1;
     }
     cache_unlock(lock);
-    return config;
+    return index;
 }
 
-static bool is_worth_timing(const Plan *plan, const Product *product)
+/* The first kernel that meets the highest standard that any does; -1 if none does. */
+static int first_accepted(Search *s)
 {
-    ProductShapes shapes = product->shapes;
-    double flops =
-        2.0 * plan->batch_size * (double)shape_span(shapes.y, 0, 2) * (double)shape_count(shapes.w);
-    return plan->graph->assignments.count && flops >= LEAST_TIMED_FLOPS;
-}
-
-/* Builds the first config that works, from `preferred` on if that is not -1. Returns it, or -1. */
-static int build_first(Conv *conv, int preferred, Error *error)
-{
-    if (preferred >= 0 && conv_build(conv, preferred, &conv->engine, error))
-        return preferred;
-    for (int frugal = 1; frugal >= 0; frugal--)
-        for (int config = 0; config < conv->configs.count; config++)
-            if (conv_build(conv, config, &conv->engine, error) &&
-                (!frugal || conv->engine.workspace_bytes <= MAX_WORKSPACE_BYTES))
-                return config;
+    for (Standard standard = STANDARD_FRUGAL; standard <= STANDARD_ROUNDED; standard++)
+        /* The index after the last brings in the reserves. */
+        for (int i = 0; i < s->call->count + (standard > STANDARD_FRUGAL); i++)
+            if (accepts(s, i, standard))
+                return i;
     return -1;
 }
 
-bool tune_conv(Tuner *tuner, Conv *conv, const Plan *plan, const Product *product, Error *error)
+/* The index that a list of choices gives after that label; -1 if none. */
+static int find_choice(const char *choices, const char *label)
 {
-    const char *problem = problem_text(conv->arena, tuner->gpu, plan, product);
-    const char *key =
-        arena_format(conv->arena, "%016" PRIx64 "=", hash_bytes(0, problem, strlen(problem)));
-    int config = find_choice(text_string(&tuner->choices), key, conv);
-    bool listed = config >= 0;
-    if (config < 0)
-        config = find_choice(tuner->earlier, key, conv);
-    if (config < 0 && is_worth_timing(plan, product))
-        config = cached_or_timed(tuner->gpu, conv, plan, product, problem);
-    config = build_first(conv, config, error);
-    if (config >= 0 && !listed)
-        text_printf(&tuner->choices, "%s%d ", key, config);
-    return config >= 0;
+    const char *found = choices ? strstr(choices, label) : NULL;
+    return found ? (int)clamp64(strtol(found + strlen(label), NULL, 10), -1, INT16_MAX) : -1;
+}
+
+Tuner tuner_new(Gpu *gpu, const char *earlier)
+{
+    return (Tuner){gpu, earlier, {.arena = &gpu->arena}, {.gpu = gpu}};
+}
+
+bool tuner_choose(Tuner *tuner, LibraryCall *call, bool may_time, Error *error)
+{
+    Search s = {tuner, call, problem_key(tuner->gpu, call), .error = error};
+    error_fill(error, STATUS_SYSTEM, "it offers none that repeats bit for bit");
+    const char *label = arena_format(&tuner->gpu->arena, "%016" PRIx64 "=", s.key);
+    int index = find_choice(tuner->earlier, label);
+    if (index < 0 && may_time && call->count > 1)
+        index = cached_or_timed(&s);
+    if (!accepts(&s, index, STANDARD_RIGHT))
+        index = first_accepted(&s);
+    if (index < 0)
+        return !s.gpu_failed &&
+               error_prefix(error,
+                            "%s has no kernel that gets it right; try another version, batch size "
+                            "or precision",
+                            call->library);
+    text_printf(&tuner->choices, "%s%d ", label, index);
+    return true;
+}
+
+void tuner_finish(Tuner *tuner)
+{
+    bench_free(&tuner->bench);
 }

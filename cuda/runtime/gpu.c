@@ -133,6 +133,8 @@ bool gpu_open(Gpu *gpu, int ordinal, Precision precision, Engine engine, Error *
 
 void gpu_close(Gpu *gpu)
 {
+    if (gpu->library_module)
+        gpu->cu.cuModuleUnload(gpu->library_module);
     if (gpu->cudnn_handle)
         gpu->cudnn.cudnnDestroy(gpu->cudnn_handle);
     if (gpu->cublas_handle)

@@ -21,6 +21,7 @@ typedef struct {
     unsigned graph_flags; /* for instantiating captures */
     cublasLtHandle_t cublas_handle;
     cudnnHandle_t cudnn_handle;
+    CUmodule library_module; /* see library/own.h */
 
     const char *name;
     Target target;

@@ -137,7 +137,8 @@ bool cublas_open(Arena *arena, Cublas *cublas, Error *error)
     if (!library_open("libcublasLt.so." EXPANDED(CUBLAS_VER_MAJOR), "the CUDA toolkit", symbols,
                       COUNT_OF(symbols), cublas, error))
         return false;
-    cublas->version = dotted(arena, cublas->cublasLtGetVersion());
+    cublas->number = (int)cublas->cublasLtGetVersion();
+    cublas->version = dotted(arena, (size_t)cublas->number);
     return true;
 }
 

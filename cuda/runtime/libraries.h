@@ -44,7 +44,9 @@
     F(cublasLtMatmulDescCreate) F(cublasLtMatmulDescSetAttribute) F(cublasLtMatmulDescDestroy)     \
     F(cublasLtMatrixLayoutCreate) F(cublasLtMatrixLayoutDestroy)                                   \
     F(cublasLtMatmulPreferenceCreate) F(cublasLtMatmulPreferenceSetAttribute)                      \
-    F(cublasLtMatmulPreferenceDestroy) F(cublasLtMatmulAlgoGetHeuristic) F(cublasLtMatmul)
+    F(cublasLtMatmulPreferenceDestroy) F(cublasLtMatmulAlgoGetHeuristic) F(cublasLtMatmul)        \
+    F(cublasLtMatrixLayoutSetAttribute) F(cublasLtMatmulAlgoConfigGetAttribute)                    \
+    F(cublasLtMatmulAlgoConfigSetAttribute) F(cublasLtMatmulAlgoCheck)
 
 #define CUDNN_FUNCTIONS(F)                                                                         \
     F(cudnnGetVersion) F(cudnnGetCudartVersion) F(cudnnGetErrorString) F(cudnnGetLastErrorString)  \
@@ -76,6 +78,7 @@ typedef struct {
 
 typedef struct {
     const char *version;
+    int number; /* 130100 for 13.1.0 */
     CUBLAS_FUNCTIONS(LIBRARY_MEMBER)
 } Cublas;
 

@@ -1,6 +1,7 @@
 /* cuDNN accepts our descriptors, and has an engine for them. It can say so with no GPU, given a
  * description of one. */
 #include "library/conv.h"
+#include "library/product.h"
 #include "support/random_graphs.h"
 
 #include <string.h>
@@ -22,6 +23,7 @@ static const char h100[] =
     "\"maxThreadsPerSM\":2048,\"maxBlockSize\":[1024,1024,64],\"maxGridSize\":[2147483647,65535,"
     "65535],"
     "\"totalGlobalMem\":85017624576,\"l2CacheSize\":52428800,\"smClockRateKHz\":1980000,"
+    "\"memoryBusWidth\":5120,\"smCountOrigin\":132,\"oversizedSharedMemoryPerBlock\":0,"
     "\"memClockRateKHz\":2619000,\"supportCoopLaunch\":1,\"pciDeviceId\":0,\"isTccDriver\":0,"
     "\"cudaDeviceId\":0,\"driverVer\":13000,\"deviceName\":\"H100\"}";
 
@@ -43,15 +45,20 @@ static Descriptor describe_h100(const Cudnn *cudnn)
 }
 #endif
 
-static void check_builds(Conv conv, const Plan *plan, const Product *product)
+static void check_builds(ConvContext context, const Problem *problem)
 {
     Error error;
-    CHECK_OK(conv_describe(&conv, plan, product, &error), error);
+    LibraryCall *call = NULL;
+    CHECK_OK(conv_open(context, problem, &call, &error), error);
+    int first = call->count;
+    call->ops->add_reserves(call);
+    CHECK(call->count > first);
     bool built = false;
-    for (int config = 0; !built && config < conv.configs.count; config++)
-        built = conv_build(&conv, config, &conv.engine, &error);
+    for (int index = 0; !built && index < call->count; index++)
+        built = call->ops->select(call, index, &error);
     CHECK_OK(built, error);
-    conv_free(&conv);
+    CHECK_CONTAINS(call->kernel.name, "engine ");
+    call->ops->free(call);
 }
 
 TEST(random_convolutions_have_deterministic_engines)
@@ -76,7 +83,9 @@ TEST(random_convolutions_have_deterministic_engines)
                 continue;
             test_context("%s of %s in %s", contraction_name(OP_CONV, step->product.gives),
                          trial.label, precision_name(target.precision));
-            check_builds((Conv){&cudnn, arena, .device = device}, &plan, &step->product);
+            Problem problem = product_problem(&plan, &step->product, &(LibraryProduct){0});
+            check_builds((ConvContext){&cudnn, arena, target.precision, .device = device},
+                         &problem);
             checked++;
         }
     }

@@ -10,8 +10,10 @@ typedef struct {
     Engine engine;
 } TestDevice;
 
-/* Opens a back end. Skips the test if that needs a GPU and there is none, unless the environment
- * sets NNTRAIN_REQUIRE_GPU, which makes that a failure. */
+/* Skips the test, unless the environment sets NNTRAIN_REQUIRE_GPU, which makes it fail. */
+_Noreturn void test_lacks_gpu(const Error *why);
+
+/* Opens a back end, or if that needs a GPU and there is none, ends as above. */
 Backend *test_backend(TestDevice device);
 
 #define BACKEND_VARIANT(name, suffix, ...)                                                         \

@@ -1,0 +1,10 @@
+/* Launching the kernels of cuda/kernels/library.cuh. Their module is built and loaded on first
+ * need, which a start that finds all its verdicts in the cache never has. */
+#pragma once
+
+#include "runtime/gpu.h"
+
+bool own_kernel_find(Gpu *gpu, const char *name, CUfunction *function, Error *error);
+/* Starts that many threads, or enough to fill the GPU if that is fewer. */
+bool own_kernel_launch(Gpu *gpu, CUfunction function, int64_t threads, void **arguments,
+                       CUstream stream, Error *error);
