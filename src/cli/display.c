@@ -145,11 +145,18 @@ static void show_result(Arena *arena, const Event *event)
     terminal_print(stdout, STYLE_BOLD, "%s at step %" PRId64 " (epoch %" PRId64 ") after %s\n",
                    endings[end->reason], event->step, event->epoch,
                    format_duration(arena, event->seconds));
-    VEC_EACH (score, end->scores)
+    bool is_best = end->best_scores.count > 0;
+    if (is_best)
+        terminal_print(stdout, STYLE_PLAIN,
+                       "the run stands for its best weights, of step %" PRId64 "\n",
+                       end->best_step);
+    Scores scores = is_best ? end->best_scores : end->scores;
+    VEC_EACH (score, scores)
         terminal_print(stdout, STYLE_PLAIN, "%-5s  %s\n", score->split, format_score(arena, score));
     if (end->best_step)
-        terminal_print(stdout, STYLE_PLAIN, "best   %s %s at step %" PRId64 "\n", end->monitor,
-                       format_metric(arena, end->best), end->best_step);
+        terminal_print(stdout, STYLE_PLAIN, "best   %s %s at step %" PRId64 "%s\n", end->monitor,
+                       format_metric(arena, end->best), end->best_step,
+                       strcmp(end->monitored_split, "test") ? "" : ", chosen by the test split");
     terminal_print(stdout, STYLE_PLAIN, "saved  %s%s\n", end->out,
                    end->reason == STOP_SIGNAL ? "; add --resume to continue" : "");
     terminal_flush();

@@ -1,5 +1,6 @@
 #include "cli/load.h"
 
+#include "train/best.h"
 #include "train/run_dir.h"
 
 #include <string.h>
@@ -96,6 +97,9 @@ bool load_checkpoint(Invocation *invocation, Experiment **experiment, Checkpoint
         return false;
     if (!checkpoint_read(arena, path, checkpoint, NULL, error))
         return explain_operand(arena, arguments->operands.items[0], path, error);
+    if (!best_choose(arena, arguments->operands.items[0], display_sink(&invocation->display),
+                     checkpoint, error))
+        return false;
     *experiment = ARENA_NEW(arena, Experiment);
     if (!experiment_read_stored(*experiment, arena, checkpoint, arguments_overrides(arguments),
                                 error))

@@ -37,11 +37,12 @@ static void pass_on_warnings(SweepDisplay *display, const char *lines)
 static void print_score(Arena *arena, const char *label, const TrialOutcome *outcome)
 {
     ScoreName by = outcome->results->ranked_by;
-    const Json *value = json_get(json_get(json_get(outcome->end, "metrics"), by.split), by.metric);
+    const Json *value = json_get(json_get(end_event_scores(outcome->end), by.split), by.metric);
     if (value && value->kind == JSON_NUMBER)
         label = arena_format(arena, "%s  %s %s %s", label, by.split, by.metric,
                              format_metric(arena, value->number));
-    terminal_print(stderr, STYLE_PLAIN, "%s\n", label);
+    terminal_print(stderr, STYLE_PLAIN, "%s%s\n", label,
+                   end_event_best_step(outcome->end) ? "  (best weights)" : "");
 }
 
 static void show_trial(void *context, const TrialOutcome *outcome)
@@ -66,7 +67,8 @@ static void show_trial(void *context, const TrialOutcome *outcome)
 
 static void print_table(Arena *arena, const Summary *summary)
 {
-    size_t columns = 2 + (size_t)summary->axes.count + (size_t)summary->measures.count;
+    size_t columns = 2 + (size_t)summary->axes.count + (size_t)summary->measures.count +
+                     summary->any_stopped_early;
     Listing listing = {.arena = arena,
                        .layout = memset(arena_alloc(arena, columns + 1, 1), 'l', columns)};
     listing_add(&listing, "rank");
@@ -75,6 +77,8 @@ static void print_table(Arena *arena, const Summary *summary)
     listing_add(&listing, "runs");
     VEC_EACH (measure, summary->measures)
         listing_add(&listing, "%s %s", measure->split, measure->metric);
+    if (summary->any_stopped_early)
+        listing_add(&listing, "weights");
     VEC_EACH (group, summary->groups) {
         listing_add(&listing, "%d", (int)(group - summary->groups.items) + 1);
         VEC_EACH (axis, summary->axes)
@@ -88,6 +92,8 @@ static void print_table(Arena *arena, const Summary *summary)
             else
                 listing_add(&listing, "%s \u00B1 %.2g", mean, spread.sd);
         }
+        if (summary->any_stopped_early)
+            listing_add(&listing, "%s", summary_weights(group));
     }
     listing_print(&listing, stdout);
 }

@@ -9,6 +9,7 @@ typedef struct {
 } Freedom;
 
 /* Fills `freedoms`, one for each trial, and what `results` ranks by. A config of "-" is read from
- * the start of standard input each time. */
-bool sweep_check(Arena *arena, const char *config, SweepResults *results, Freedom *freedoms,
-                 Error *error);
+ * the start of standard input each time. Refuses a trial that `out` holds already, if it was
+ * trained with other settings or data. */
+bool sweep_check(Arena *arena, const char *config, const char *out, SweepResults *results,
+                 Freedom *freedoms, Error *error);

@@ -2,6 +2,7 @@
 
 #include "base/table.h"
 #include "formats/csv_write.h"
+#include "train/event.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -18,7 +19,7 @@ Spread summary_spread(const Summary *summary, const Group *group, ScoreName meas
     double mean = 0;
     double squares = 0;
     for (int seed = 0; seed < summary->seeds.values.count; seed++) {
-        const Json *metrics = json_get(end_of(summary, group->trial, seed), "metrics");
+        const Json *metrics = end_event_scores(end_of(summary, group->trial, seed));
         const Json *found = json_get(json_get(metrics, measure.split), measure.metric);
         if (!found)
             continue;
@@ -43,7 +44,7 @@ static void find_measures(Arena *arena, Summary *summary)
     Table known = {.arena = arena};
     add_measure(summary, &known, results->ranked_by);
     for (int trial = 0; trial < results->trials->count; trial++) {
-        const Json *splits = json_get(results->ends[trial], "metrics");
+        const Json *splits = end_event_scores(results->ends[trial]);
         for (int i = 0; i < json_count(splits); i++) {
             const Json *split = &splits->items[i];
             for (int k = 0; k < json_count(split); k++)
@@ -76,13 +77,40 @@ Summary summary_make(Arena *arena, const SweepResults *results)
         Group group = {.trial = trial};
         double mean = summary_spread(&summary, &group, results->ranked_by).mean;
         group.merit = isnan(mean) ? -INFINITY : results->maximize ? mean : -mean;
-        for (int seed = 0; seed < summary.seeds.values.count; seed++)
-            group.runs += end_of(&summary, trial, seed) != NULL;
+        for (int seed = 0; seed < summary.seeds.values.count; seed++) {
+            const Json *end = end_of(&summary, trial, seed);
+            group.runs += end != NULL;
+            group.stopped_early += end_event_best_step(end) > 0;
+        }
+        summary.any_stopped_early |= group.stopped_early > 0;
         VEC_PUSH(arena, summary.groups, group);
     }
     if (summary.groups.count)
         qsort(summary.groups.items, (size_t)summary.groups.count, sizeof(Group), best_first);
     return summary;
+}
+
+const char *summary_weights(const Group *group)
+{
+    if (!group->runs)
+        return "-";
+    return !group->stopped_early ? "last" : group->stopped_early == group->runs ? "best" : "mixed";
+}
+
+bool summary_is_own(const char *path)
+{
+    Arena arena = {0};
+    Bytes bytes = {0};
+    Error ignored;
+    const char *text =
+        file_read(&arena, path, FILE_NO_LIMIT, &bytes, &ignored) ? (const char *)bytes.data : "";
+    const char *heading = arena_substring(&arena, text, strcspn(text, "\n"));
+    bool is_own =
+        strncmp(heading, "\"rank\",", strlen("\"rank\",")) == 0 &&
+        strstr(heading, ",\"runs\",\"failed\",") &&
+        (path_ends_with(heading, ".sd\"") || path_ends_with(heading, ".sd\",\"weights\""));
+    arena_free(&arena);
+    return is_own;
 }
 
 bool summary_write(Arena *arena, const Summary *summary, const char *path, Error *error)
@@ -97,6 +125,8 @@ bool summary_write(Arena *arena, const Summary *summary, const char *path, Error
         csv_put_text(&csv, arena_format(arena, "%s.%s.mean", measure->split, measure->metric));
         csv_put_text(&csv, arena_format(arena, "%s.%s.sd", measure->split, measure->metric));
     }
+    if (summary->any_stopped_early)
+        csv_put_text(&csv, "weights");
     csv_end_row(&csv);
     VEC_EACH (group, summary->groups) {
         text_printf(&csv, "%d", (int)(group - summary->groups.items) + 1);
@@ -108,6 +138,8 @@ bool summary_write(Arena *arena, const Summary *summary, const char *path, Error
             csv_put_float(&csv, (float)spread.mean);
             csv_put_float(&csv, (float)spread.sd);
         }
+        if (summary->any_stopped_early)
+            csv_put_text(&csv, summary_weights(group));
         csv_end_row(&csv);
     }
     return file_write(path, csv.bytes, csv.length, error);

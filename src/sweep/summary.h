@@ -18,8 +18,9 @@ typedef struct {
 
 /* The trials that differ only in their seeds. */
 typedef struct {
-    int trial; /* the first of them */
-    int runs;  /* that finished */
+    int trial;         /* the first of them */
+    int runs;          /* that finished */
+    int stopped_early; /* of those, the runs that are scored by their best weights */
     double merit;
 } Group;
 
@@ -29,6 +30,7 @@ typedef struct {
     VEC(Axis) axes;          /* the others that vary */
     VEC(ScoreName) measures; /* the first is ranked by */
     VEC(Group) groups;       /* best first */
+    bool any_stopped_early;
 } Summary;
 
 typedef struct {
@@ -37,4 +39,8 @@ typedef struct {
 
 Summary summary_make(Arena *arena, const SweepResults *results);
 Spread summary_spread(const Summary *summary, const Group *group, ScoreName measure);
+/* Which weights a group's scores are of: "last", "best" or "mixed". */
+const char *summary_weights(const Group *group);
+/* Whether a file begins as summary_write begins one. */
+bool summary_is_own(const char *path);
 bool summary_write(Arena *arena, const Summary *summary, const char *path, Error *error);

@@ -7,11 +7,14 @@
 #include "sweep/check.h"
 #include "sweep/child.h"
 #include "train/run_dir.h"
+#include "train/settings.h"
 #include "train/signals.h"
 
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+#define SUMMARY "summary.csv"
 
 enum { POLL_MICROSECONDS = 5000 };
 
@@ -70,15 +73,21 @@ static bool check_out(const Sweep *sweep, Error *error)
     if (kind == RUN_DIR_RUN)
         return error_set(error, STATUS_INPUT, "%s holds a single run; choose another --out",
                          sweep->out);
+    Arena *arena = sweep->arena;
+    const char *summary = path_join(arena, sweep->out, SUMMARY);
+    if (access(summary, F_OK) == 0 && !summary_is_own(summary))
+        return error_set(error, STATUS_INPUT,
+                         "%s is not as a sweep wrote it, and this one would replace it; move it, "
+                         "or choose another --out",
+                         summary);
     if (sweep->options->resume || kind == RUN_DIR_EMPTY)
         return true;
-    Arena *arena = sweep->arena;
     Names names = {0};
     if (!folder_list(arena, sweep->out, &names, error))
         return false;
     VEC_EACH (name, names) {
         Error not_a_folder;
-        if (strcmp(*name, "summary.csv") == 0 ||
+        if (strcmp(*name, SUMMARY) == 0 ||
             (run_dir_kind(path_join(arena, sweep->out, *name), &kind, &not_a_folder) &&
              kind == RUN_DIR_RUN))
             return error_set(error, STATUS_INPUT,
@@ -129,26 +138,13 @@ static bool start_trial(Sweep *sweep, int place, Error *error)
     return ok;
 }
 
-/* The last line of a trial's output, if that is an end event. */
-static const Json *end_event(Arena *arena, const char *out)
-{
-    size_t length = strlen(out);
-    const char *newline = length ? memrchr(out, '\n', length - 1) : NULL;
-    const char *line = newline ? newline + 1 : out;
-    const Json *event = NULL;
-    Error ignored;
-    return json_parse(arena, line, strlen(line), &event, &ignored) && json_get(event, "reason")
-               ? event
-               : NULL;
-}
-
 static void finish_trial(Sweep *sweep, int trial, const ChildResult *result)
 {
     TrialOutcome outcome = {.results = &sweep->results,
                             .trial = trial,
                             .ended = ++sweep->ended,
                             .status = result->status,
-                            .end = end_event(sweep->arena, result->out),
+                            .end = end_event_find(sweep->arena, result->out),
                             .messages = result->err};
     if (result->status > 128 && signals_caught())
         return;
@@ -184,6 +180,25 @@ static bool run_trials(Sweep *sweep, Error *error)
     return ok;
 }
 
+static void warn_of_ranking(const Sweep *sweep)
+{
+    EventSink sink = sweep->options->sink;
+    if (sweep->results.unscored)
+        sink_warn(sink,
+                  "with no val or test split the trials have no scores to be ranked by; "
+                  "data.holdout=0.2 makes one, and callbacks.evaluate.split=train needs none");
+    else if (sweep->trials.count > 1 && strcmp(sweep->results.ranked_by.split, "test") == 0)
+        sink_warn(sink, "the test split chooses the best trial, so that trial's test scores will "
+                        "flatter it; data.holdout makes a val split");
+    VEC_EACH (axis, sweep->trials.axes)
+        if (axis->values.count > 1 && setting_is_under(axis->key, "loss") &&
+            strcmp(sweep->results.ranked_by.metric, "loss") == 0)
+            sink_warn(sink,
+                      "the trials are ranked by a loss that %s changes; to compare them fairly, "
+                      "add a metric, as in 'metrics=[mae]'",
+                      axis->key);
+}
+
 static bool run_locked(Sweep *sweep, int *signal, Error *error)
 {
     const SweepOptions *options = sweep->options;
@@ -192,10 +207,7 @@ static bool run_locked(Sweep *sweep, int *signal, Error *error)
     for (int trial = 0; trial < sweep->trials.count; trial++)
         spreads = spreads || (sweep->jobs > 1 && sweep->freedoms[trial].any_gpu);
     sweep->gpus = spreads ? cuda_describe(arena, false).devices.count : 0;
-    if (sweep->results.unscored)
-        sink_warn(options->sink,
-                  "with no val or test split the trials have no scores to be ranked by; "
-                  "data.holdout=0.2 makes one, and callbacks.evaluate.split=train needs none");
+    warn_of_ranking(sweep);
 
     signals_catch();
     if (!run_trials(sweep, error))
@@ -207,7 +219,7 @@ static bool run_locked(Sweep *sweep, int *signal, Error *error)
     }
     Summary summary = summary_make(arena, &sweep->results);
     options->ranked(options->context, &summary);
-    return summary_write(arena, &summary, path_join(arena, sweep->out, "summary.csv"), error) &&
+    return summary_write(arena, &summary, path_join(arena, sweep->out, SUMMARY), error) &&
            (!sweep->failed || error_set(error, sweep->first_failure, "%d of %d trials failed",
                                         sweep->failed, sweep->trials.count));
 }
@@ -225,7 +237,7 @@ bool sweep_run(Arena *arena, const SweepOptions *options, int *signal, Error *er
     sweep.results = (SweepResults){.trials = &sweep.trials, .ends = sweep.ends};
 
     RunDir lock = {0};
-    bool ok = sweep_check(arena, sweep.config, &sweep.results, sweep.freedoms, error) &&
+    bool ok = sweep_check(arena, sweep.config, sweep.out, &sweep.results, sweep.freedoms, error) &&
               run_dir_open(&lock, sweep.out, error) && run_locked(&sweep, signal, error);
     run_dir_close(&lock);
     return ok;

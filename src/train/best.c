@@ -4,6 +4,7 @@
 #include "train/run_dir.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static bool is_the_best(const Checkpoint *checkpoint, const Standing *standing)
 {
@@ -24,15 +25,12 @@ static bool read_if_sound(Arena *arena, const char *path, Checkpoint *checkpoint
     return kind != FILE_REGULAR || damaged;
 }
 
-/* The files beside a checkpoint may be of a later step, or of another run. Without the one that
- * `standing` tells of, the path of `best` is NULL. */
-static bool find_best(Arena *arena, const Checkpoint *resumed, const Standing *standing,
-                      Checkpoint *best, Error *error)
+bool best_find(Arena *arena, const char *folder, const Standing *standing, Checkpoint *best,
+               Error *error)
 {
-    const char *folder = path_folder(arena, resumed->path);
     const char *beside[] = {path_join(arena, folder, RUN_BEST),
                             run_dir_step_path(arena, folder, standing->best_step)};
-    *best = *resumed;
+    *best = (Checkpoint){0};
     for (int i = 0; i < COUNT_OF(beside) && !is_the_best(best, standing); i++)
         if (!read_if_sound(arena, beside[i], best, error))
             return false;
@@ -49,8 +47,9 @@ static bool bring_best(Arena *arena, const Checkpoint *resumed, const Standing *
         return false;
     if (kind != FILE_ABSENT)
         return true;
-    Checkpoint best = {0};
-    if (!find_best(arena, resumed, standing, &best, error))
+    Checkpoint best = *resumed;
+    if (!is_the_best(resumed, standing) &&
+        !best_find(arena, path_folder(arena, resumed->path), standing, &best, error))
         return false;
     if (best.path)
         return safetensors_write(path, &best.file, error);
@@ -71,26 +70,58 @@ bool best_bring(const Checkpoint *resumed, const Standing *standing, const char 
     return ok;
 }
 
-static bool retire_best(Arena *arena, const Checkpoint *resumed, const char *folder, EventSink sink,
+static bool retire_best(Arena *arena, const Standing *standing, const char *folder, EventSink sink,
                         Error *error)
 {
     Checkpoint best = {0};
     if (!read_if_sound(arena, path_join(arena, folder, RUN_BEST), &best, error))
         return false;
-    if (!best.path || is_the_best(&best, &resumed->progress.standing))
+    if (!best.path || is_the_best(&best, standing))
         return true;
     const char *renamed = NULL;
-    if (!run_dir_retire_best(arena, folder, &renamed, error))
+    if (!run_dir_set_aside(arena, folder, RUN_BEST, &renamed, error))
         return false;
-    sink_note(sink, "the best weights of the history left behind, of step %" PRId64 ", are now %s",
+    sink_note(sink, "the best weights until now, of step %" PRId64 ", are now %s",
               best.progress.step, renamed);
     return true;
 }
 
-bool best_retire(const Checkpoint *resumed, const char *folder, EventSink sink, Error *error)
+bool best_retire(const Standing *standing, const char *folder, EventSink sink, Error *error)
 {
     Arena arena = {0};
-    bool ok = retire_best(&arena, resumed, folder, sink, error);
+    bool ok = retire_best(&arena, standing, folder, sink, error);
     arena_free(&arena);
     return ok;
+}
+
+static bool take_best(Arena *arena, EventSink sink, Checkpoint *checkpoint, Error *error)
+{
+    const Checkpoint last = *checkpoint;
+    const Progress *progress = &last.progress;
+    if (!progress->stopped_early && !(progress->diverged && progress->standing.best_step))
+        return true;
+    const char *folder = path_folder(arena, last.path);
+    const char *ending = progress->diverged ? "diverged" : "stopped early";
+    if (!best_find(arena, folder, &progress->standing, checkpoint, error))
+        return false;
+    if (!checkpoint->path)
+        return error_set(error, STATUS_INPUT,
+                         "%s %s, so it stands for its best weights, of step %" PRId64
+                         ", but its " RUN_BEST " is absent, damaged or another one; restore it, "
+                         "or name %s",
+                         folder, ending, progress->standing.best_step, last.path);
+    sink_note(sink, "%s %s, so its best weights are used: %s, of step %" PRId64, folder, ending,
+              checkpoint->path, checkpoint->progress.step);
+    return true;
+}
+
+bool best_choose(Arena *arena, const char *named, EventSink sink, Checkpoint *checkpoint,
+                 Error *error)
+{
+    if (strcmp(named, checkpoint->path) != 0 && !take_best(arena, sink, checkpoint, error))
+        return false;
+    if (checkpoint->progress.diverged)
+        sink_warn(sink, "%s was saved as training diverged, so its weights are of little use",
+                  checkpoint->path);
+    return true;
 }

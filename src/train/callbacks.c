@@ -90,7 +90,7 @@ static const Option callbacks_options[] = {
 const Schema callbacks_schema =
     SCHEMA("callbacks", Callbacks, callbacks_options, .help = "What happens between steps.");
 
-static bool counts_steps(IntervalList every)
+bool intervals_count_steps(IntervalList every)
 {
     for (int i = 0; i < every.count; i++)
         if (every.items[i].unit != INTERVAL_SECONDS)
@@ -129,7 +129,7 @@ bool callbacks_read(Config *config, const Tree *root, Callbacks *callbacks, Erro
     if (stop && !stop->patience && !tree_get(stop->tree, "target"))
         return error_at(error, tree_position(tree, "early_stop"),
                         "early_stop needs a patience or a target");
-    if ((stop || callbacks->reduce_lr) && !counts_steps(callbacks->evaluate.every))
+    if ((stop || callbacks->reduce_lr) && !intervals_count_steps(callbacks->evaluate.every))
         return error_at(error, tree_position(callbacks->evaluate.tree, "every"),
                         "%s acts only on evaluations at step or epoch intervals; add one, as in "
                         "[1 epoch, 10s]",

@@ -54,6 +54,9 @@ extern const Schema callbacks_schema;
 /* Reads the section from the top level of a config. */
 bool callbacks_read(Config *config, const Tree *root, Callbacks *callbacks, Error *error);
 
+/* Whether any of them is of steps or epochs, and not of time. */
+bool intervals_count_steps(IntervalList every);
+
 /* When a callback runs: at every multiple of some steps, and whenever a time has passed. */
 typedef struct {
     VEC(int64_t) periods;

@@ -1,6 +1,7 @@
 #include "train/event.h"
 
 #include <math.h>
+#include <string.h>
 
 static const char *const kind_names[] = {
     [EVENT_START] = "start",           [EVENT_TRAIN] = "train", [EVENT_EVAL] = "eval",
@@ -80,26 +81,45 @@ static void put_eval(JsonWriter *json, const Event *event)
         json_put_bool(json, "best", true);
 }
 
+static void put_scores(JsonWriter *json, Scores scores)
+{
+    json_begin_object(json, "metrics");
+    VEC_EACH (score, scores) {
+        json_begin_object(json, score->split);
+        put_metrics(json, score);
+        json_end_object(json);
+    }
+    json_end_object(json);
+}
+
 static void put_end(JsonWriter *json, const Event *event)
 {
     const EndEvent *end = &event->end;
     json_put_string(json, "reason", reason_names[end->reason]);
     json_put_string(json, "out", end->out);
     put_seconds(json, event);
-    json_begin_object(json, "metrics");
-    VEC_EACH (score, end->scores) {
-        json_begin_object(json, score->split);
-        put_metrics(json, score);
-        json_end_object(json);
-    }
+    put_scores(json, end->scores);
+    if (!end->best_step)
+        return;
+    json_begin_object(json, "best");
+    json_put_integer(json, "step", end->best_step);
+    json_put_string(json, "metric", end->monitor);
+    json_put_float(json, "value", (float)end->best);
+    json_put_string(json, "split", end->monitored_split);
+    if (end->best_scores.count)
+        put_scores(json, end->best_scores);
     json_end_object(json);
-    if (end->best_step) {
-        json_begin_object(json, "best");
-        json_put_integer(json, "step", end->best_step);
-        json_put_string(json, "metric", end->monitor);
-        json_put_float(json, "value", (float)end->best);
-        json_end_object(json);
-    }
+}
+
+int64_t end_event_best_step(const Json *end)
+{
+    const Json *best = json_get(end, "best");
+    return json_get(best, "metrics") ? json_integer(json_get(best, "step"), 0) : 0;
+}
+
+const Json *end_event_scores(const Json *end)
+{
+    return json_get(end_event_best_step(end) ? json_get(end, "best") : end, "metrics");
 }
 
 const char *event_json(Arena *arena, const Event *event)
@@ -123,4 +143,16 @@ const char *event_json(Arena *arena, const Event *event)
         put_end(&json, event);
     json_end_object(&json);
     return text_string(&text);
+}
+
+const Json *end_event_find(Arena *arena, const char *lines)
+{
+    size_t length = strlen(lines);
+    const char *newline = length ? memrchr(lines, '\n', length - 1) : NULL;
+    const char *line = newline ? newline + 1 : lines;
+    const Json *event = NULL;
+    Error ignored;
+    return json_parse(arena, line, strlen(line), &event, &ignored) && json_get(event, "reason")
+               ? event
+               : NULL;
 }

@@ -60,13 +60,17 @@ typedef struct {
     bool best;
 } EvalEvent;
 
+typedef VEC(Score) Scores;
+
 typedef struct {
     StopReason reason;
     const char *out;
-    VEC(Score) scores;
-    const char *monitor;
+    Scores scores; /* of the last weights */
+    const char *monitor, *monitored_split;
     double best;
     int64_t best_step; /* 0 if no evaluation was ever the best */
+    /* Of the best weights, if the run stands for them; else empty. */
+    Scores best_scores;
 } EndEvent;
 
 typedef struct {
@@ -99,3 +103,9 @@ EventSink sink_silent(void);
 
 /* One line, without its newline; NULL for an event that has no JSON form. */
 const char *event_json(Arena *arena, const Event *event);
+/* The last of some lines of JSON, if that is an end event; else NULL. */
+const Json *end_event_find(Arena *arena, const char *lines);
+/* Of an end event that was read back: the step of the best weights if the run stands for them, and
+ * otherwise 0; and the scores, by split, of the weights that it stands for. */
+int64_t end_event_best_step(const Json *end);
+const Json *end_event_scores(const Json *end);

@@ -115,8 +115,14 @@ int experiment_watched_split(const Experiment *experiment)
 
 bool experiment_scores(const Experiment *experiment, SplitId split)
 {
-    return experiment_samples(experiment, split) &&
-           (split != SPLIT_TRAIN || experiment_watched_split(experiment) == SPLIT_TRAIN);
+    if (!experiment_samples(experiment, split))
+        return false;
+    /* The means over training leave out the metrics of a whole split. */
+    bool has_no_other_way = experiment->program.comparisons.count &&
+                            !experiment_samples(experiment, SPLIT_VAL) &&
+                            !experiment_samples(experiment, SPLIT_TEST);
+    return split != SPLIT_TRAIN || has_no_other_way ||
+           experiment_watched_split(experiment) == SPLIT_TRAIN;
 }
 
 /* Only the accuracies are maximised unasked. */

@@ -1,9 +1,11 @@
 #include "train/loop.h"
 
 #include "base/clock.h"
+#include "train/final_scores.h"
 #include "train/ranks.h"
 #include "train/run_dir.h"
 #include "train/sampling.h"
+#include "train/signals.h"
 #include "train/steering.h"
 
 #include <math.h>
@@ -31,27 +33,8 @@ typedef struct {
 
     Arena scratch;             /* freed whenever the step changes */
     Score scores[SPLIT_COUNT]; /* those that were taken at this step */
+    Scores best_scores;
 } Loop;
-
-static Steering steering_of(const Experiment *experiment)
-{
-    return (Steering){.maximize = experiment->program.monitor.maximize,
-                      .early_stop = experiment->callbacks.early_stop,
-                      .reduce_lr = experiment->callbacks.reduce_lr};
-}
-
-StopReason loop_stop_reason(const Experiment *experiment, const Progress *progress)
-{
-    Steering steering = steering_of(experiment);
-    StopReason reason = steering_stop(&steering, &progress->standing);
-    if (reason != STOP_NONE)
-        return reason;
-    if (progress->step >= experiment->program.total_steps)
-        return experiment->program.ends_by_steps ? STOP_STEPS : STOP_EPOCHS;
-    Interval limit = experiment->spec.train.time_limit;
-    bool is_late = limit.unit == INTERVAL_SECONDS && progress->seconds >= limit.amount;
-    return is_late ? STOP_TIME_LIMIT : STOP_NONE;
-}
 
 static Event event_now(const Loop *loop, EventKind kind)
 {
@@ -71,7 +54,7 @@ static bool emit(Loop *loop, const Event *event, Error *error)
     return true;
 }
 
-static bool emit_start(Loop *loop, const char *resumed_from, Error *error)
+static bool emit_start(Loop *loop, const LoopStart *start, Error *error)
 {
     const Backend *backend = loop->session->backend;
     const Program *program = loop->program;
@@ -87,9 +70,8 @@ static bool emit_start(Loop *loop, const char *resumed_from, Error *error)
         .steps_per_epoch = program->steps_per_epoch,
         .time_limit = loop->experiment->spec.train.time_limit.amount,
         .out = loop->saver->folder,
-        .resumed_from = resumed_from,
-        .finished =
-            resumed_from && loop_stop_reason(loop->experiment, &loop->progress) != STOP_NONE,
+        .resumed_from = start->resumed_from,
+        .finished = start->finished,
     };
     return emit(loop, &event, error);
 }
@@ -127,10 +109,14 @@ static bool emit_checkpoint(void *context, int64_t step, Error *error)
 static bool emit_end(Loop *loop, StopReason reason, Error *error)
 {
     Event event = event_now(loop, EVENT_END);
+    Watch watch = {.metric = loop->program->monitor.name};
+    watch_parse(&loop->scratch, loop->progress.standing.monitor, &watch);
     event.end = (EndEvent){
         .reason = reason,
         .out = loop->saver->folder,
-        .monitor = loop->program->monitor.name,
+        .monitor = watch.metric,
+        .monitored_split = watch.split ? watch.split : "",
+        .best_scores = loop->best_scores,
         .best = loop->progress.standing.best,
         .best_step = loop->progress.standing.best_step,
     };
@@ -209,6 +195,7 @@ static bool evaluate(Loop *loop, Error *error)
     double value = result->metrics.items[loop->program->monitor.meter].value;
     double rate = program_learning_rate(loop->program, progress->step);
     Verdict verdict = steering_judge(&steering, progress, value, rate);
+    progress->stopped_early = steering_stopped_early(loop->experiment, progress);
     if (!emit_score(loop, loop->watched, verdict == VERDICT_BEST, error))
         return false;
     if (verdict == VERDICT_RATE_CUT)
@@ -223,7 +210,7 @@ static bool sample_if_due(Loop *loop, Error *error)
     int64_t step = loop->progress.step;
     if (!loop->experiment->sampled || !loop->board || loop->sampled_step == step ||
         (!timetable_is_due(&loop->sampling, step) &&
-         loop_stop_reason(loop->experiment, &loop->progress) == STOP_NONE))
+         steering_end(loop->experiment, &loop->progress) == STOP_NONE))
         return true;
     loop->sampled_step = step;
     bool ok = sampling_draw(loop->session, loop->board, step, error);
@@ -283,7 +270,7 @@ static bool train(Loop *loop, StopReason *reason, Error *error)
             (evaluates > 0 && !evaluate(loop, error)) || !sample_if_due(loop, error) ||
             !ranks_agree_on_signal(world, &caught, error))
             return false;
-        *reason = caught ? STOP_SIGNAL : loop_stop_reason(loop->experiment, &loop->progress);
+        *reason = caught ? STOP_SIGNAL : steering_end(loop->experiment, &loop->progress);
         if (*reason != STOP_NONE)
             return true;
         if ((step > 0 && timetable_is_due(&loop->saving, step) && !save(loop, SAVE_LAST, error)) ||
@@ -319,13 +306,34 @@ static bool score_finally(Loop *loop, StopReason *reason, Error *error)
     return true;
 }
 
-/* After a failure, what was queued before it is still worth having on the disk. */
+/* The last thing that a run does, since it leaves other weights on the back end. */
+static bool score_best(Loop *loop, StopReason *reason, Error *error)
+{
+    if (*reason == STOP_SIGNAL || !loop->progress.stopped_early)
+        return true;
+    if (!final_scores_of_best(loop->session, &loop->scratch, loop->saver->folder,
+                              &loop->progress.standing, &loop->best_scores, error))
+        return false;
+    if (!loop->best_scores.count && signals_caught())
+        *reason = STOP_SIGNAL;
+    return true;
+}
+
+/* After a failure, what was queued before it is still worth having on the disk. A run that diverges
+ * before its first checkpoint saves the last finite value of each weight, which the device kept. */
 static void wind_up(Loop *loop, const Error *cause)
 {
     Error later;
-    if (!saver_finish(loop->saver, &later) && strcmp(later.message, cause->message) != 0)
+    bool diverged = cause->status == STATUS_DIVERGED;
+    bool ok = saver_finish(loop->saver, &later);
+    if (ok && diverged && loop->saver->last_step < 0) {
+        loop->progress.diverged = loop->unsaved = true;
+        loop->progress.epoch = ceil_div(loop->progress.step, loop->program->steps_per_epoch);
+        ok = save(loop, SAVE_LAST, &later) && saver_finish(loop->saver, &later);
+    }
+    if (!ok && strcmp(later.message, cause->message) != 0)
         sink_warn(loop->sink, "%s", later.message);
-    if (cause->status == STATUS_DIVERGED)
+    if (diverged)
         emit_end(loop, STOP_DIVERGED, &later);
 }
 
@@ -360,12 +368,12 @@ bool loop_run(const LoopStart *start, StopReason *reason, Error *error)
 
     /* A run that goes on from any other checkpoint makes that its last at once, to match its log.
      */
-    bool ok = emit_start(&loop, start->resumed_from, error) &&
+    bool ok = emit_start(&loop, start, error) &&
               (!start->resumed_from || save(&loop, SAVE_LAST, error)) &&
               train(&loop, reason, error) &&
               (*reason == STOP_SIGNAL || score_finally(&loop, reason, error)) &&
               save(&loop, SAVE_LAST, error) && saver_finish(loop.saver, error) &&
-              emit_end(&loop, *reason, error);
+              score_best(&loop, reason, error) && emit_end(&loop, *reason, error);
     if (!ok)
         wind_up(&loop, error);
     loop.saver->context = NULL;

@@ -14,10 +14,9 @@ typedef struct {
     Saver *saver;
     Progress progress;
     const char *resumed_from; /* or NULL */
+    bool finished;            /* no step is left */
     bool unsaved;             /* last.safetensors is not of this progress */
 } LoopStart;
 
-/* Why a run that has got this far goes no further; STOP_NONE if it does. */
-StopReason loop_stop_reason(const Experiment *experiment, const Progress *progress);
 /* Trains until the run ends, scores it, and saves it. Being stopped by a signal is no failure. */
 bool loop_run(const LoopStart *start, StopReason *reason, Error *error);

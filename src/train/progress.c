@@ -33,6 +33,8 @@ const char *progress_to_json(Arena *arena, const Progress *progress)
     json_put_number(&json, "lr_scale", progress->lr_scale);
     json_put_integer(&json, "evaluated_step", progress->evaluated_step);
     json_put_integer(&json, "scored_step", progress->scored_step);
+    json_put_bool(&json, "stopped_early", progress->stopped_early);
+    json_put_bool(&json, "diverged", progress->diverged);
 
     json_begin_object(&json, "stretch");
     json_put_integer(&json, "samples", progress->stretch.samples);
@@ -92,6 +94,8 @@ bool progress_from_json(Arena *arena, const char *text, Progress *progress)
         .lr_scale = (float)json_number(json_get(json, "lr_scale"), 1),
         .evaluated_step = json_integer(json_get(json, "evaluated_step"), 0),
         .scored_step = json_integer(json_get(json, "scored_step"), 0),
+        .stopped_early = json_bool(json_get(json, "stopped_early"), false),
+        .diverged = json_bool(json_get(json, "diverged"), false),
         .stretch = read_stretch(arena, json_get(json, "stretch")),
         .standing = read_standing(json_get(json, "standing")),
     };

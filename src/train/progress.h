@@ -37,6 +37,10 @@ typedef struct {
     float lr_scale;
     /* The last steps at which the evaluate callback, and the final scoring, were completed. */
     int64_t evaluated_step, scored_step;
+    /* early_stop has ended the run after its best step, so the run stands for those weights. */
+    bool stopped_early;
+    /* The weights were saved as training diverged, in the middle of the next step. */
+    bool diverged;
     Stretch stretch;
     Standing standing;
 } Progress;

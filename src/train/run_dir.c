@@ -1,10 +1,12 @@
 #include "train/run_dir.h"
 
 #include "base/numbers.h"
+#include "base/table.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +17,7 @@
 #define RUNS "runs"
 #define MARK "# nntrain run "
 #define MARK_FORMAT ", format "
+#define MARK_TEXT ", text "
 
 /* A file and not the folder itself, since NFS locks only what is open for writing. */
 #define LOCK ".lock"
@@ -44,9 +47,13 @@ static int64_t sample_of(const char *name)
     return number_between(name, "sample-", ".png");
 }
 
-static int64_t old_best_of(const char *name)
+/* The N of a name that run_dir_set_aside gave to `file`, or -1. */
+static int64_t aside_number(const char *name, const char *file)
 {
-    return number_between(name, "old-best-", ".safetensors");
+    const char *ending = strrchr(file, '.');
+    char prefix[NAME_MAX];
+    snprintf(prefix, sizeof prefix, "old-%.*s-", (int)(ending - file), file);
+    return number_between(name, prefix, ending);
 }
 
 static bool is_own(const char *name)
@@ -55,7 +62,9 @@ static bool is_own(const char *name)
     for (int i = 0; i < COUNT_OF(names); i++)
         if (strcmp(name, names[i]) == 0)
             return true;
-    return step_of(name) >= 0 || sample_of(name) >= 0 || old_best_of(name) >= 0;
+    /* An old-config-N.yaml is not among these, since it holds what a user wrote. */
+    return step_of(name) >= 0 || sample_of(name) >= 0 || aside_number(name, RUN_BEST) >= 0 ||
+           aside_number(name, RUN_METRICS) >= 0;
 }
 
 static bool is_own_temporary(Arena *arena, const char *name)
@@ -113,7 +122,9 @@ static bool classify(Arena *arena, const char *path, RunDirKind *kind, Error *er
     if (!folder_list(arena, path, &names, error) || !read_mark(arena, path, &mark, error))
         return false;
     bool was_locked = false;
+    bool has_results = false;
     VEC_EACH (name, names) {
+        has_results |= is_own(*name) && strcmp(*name, RUN_CONFIG) != 0;
         if (strcmp(*name, LOCK) == 0)
             was_locked = true;
         else if (is_own(*name))
@@ -121,8 +132,9 @@ static bool classify(Arena *arena, const char *path, RunDirKind *kind, Error *er
         else if (*kind == RUN_DIR_EMPTY && !is_own_temporary(arena, *name))
             *kind = RUN_DIR_SHARED;
     }
-    /* Either sign will do: people edit config.yaml, and `cp *` leaves the lock behind. */
-    if (*kind == RUN_DIR_FOREIGN && (was_locked || mark.began))
+    /* No one sign is enough: a sweep leaves a lock in any folder, and people copy a marked config.
+     * Nor is any needed: they also edit config.yaml, and `cp *` leaves the lock behind. */
+    if (was_locked + (mark.began > 0) + has_results >= 2)
         *kind = RUN_DIR_RUN;
     return true;
 }
@@ -196,11 +208,32 @@ bool run_dir_is_locked(const char *path)
     return is_locked;
 }
 
+/* The end of the mark's line: a hash of the text below it, which shows if that has been edited. */
+static const char *seal(Arena *arena, const char *config)
+{
+    return arena_format(arena, MARK_TEXT "%08" PRIx32 "\n",
+                        (uint32_t)hash_bytes(0, config, strlen(config)));
+}
+
+bool run_dir_config_is_untouched(const char *text, const char *saved)
+{
+    const char *newline = strchr(text, '\n');
+    if (!newline || strncmp(text, MARK, strlen(MARK)) != 0)
+        return false;
+    Arena arena = {0};
+    const char *body = newline + 1;
+    bool is_untouched =
+        (saved && strcmp(body, saved) == 0) ||
+        path_ends_with(arena_substring(&arena, text, (size_t)(body - text)), seal(&arena, body));
+    arena_free(&arena);
+    return is_untouched;
+}
+
 bool run_dir_mark(const RunDir *dir, RunMark mark, const char *config, Error *error)
 {
     Arena arena = {0};
-    const char *text = arena_format(&arena, MARK "%016" PRIx64 MARK_FORMAT "%d\n%s", mark.identity,
-                                    mark.began, config);
+    const char *text = arena_format(&arena, MARK "%016" PRIx64 MARK_FORMAT "%d%s%s", mark.identity,
+                                    mark.began, seal(&arena, config), config);
     bool ok = file_write(path_join(&arena, dir->path, RUN_CONFIG), text, strlen(text), error);
     arena_free(&arena);
     return ok;
@@ -243,6 +276,28 @@ bool run_file_remove(const char *path, Error *error)
            error_errno(error, STATUS_SYSTEM, "cannot delete %s", path);
 }
 
+bool run_dir_is_report(const char *path)
+{
+    Arena arena = {0};
+    Bytes page = {0};
+    FileKind kind = FILE_ABSENT;
+    Error ignored;
+    bool is_report = file_kind(path, &kind, &ignored) && kind == FILE_REGULAR &&
+                     file_read(&arena, path, FILE_NO_LIMIT, &page, &ignored) &&
+                     strstr((const char *)page.data, "<footer>Made by nntrain ");
+    arena_free(&arena);
+    return is_report;
+}
+
+/* If the old run's weights were kept from other users, so is all that takes their place. */
+static void inherit_privacy(const char *last)
+{
+    const mode_t others = S_IRWXG | S_IRWXO;
+    struct stat info;
+    if (stat(last, &info) == 0)
+        umask(umask(others) | (~info.st_mode & others & ~(mode_t)(S_IXGRP | S_IXOTH)));
+}
+
 static bool clear(Arena *arena, const char *folder, Names inputs, Error *error)
 {
     Names names = {0};
@@ -250,9 +305,9 @@ static bool clear(Arena *arena, const char *folder, Names inputs, Error *error)
         return false;
     Names doomed = {0};
     VEC_EACH (name, names) {
-        if (!is_own(*name))
-            continue;
         const char *path = path_join(arena, folder, *name);
+        if (!is_own(*name) && !(strcmp(*name, RUN_REPORT) == 0 && run_dir_is_report(path)))
+            continue;
         VEC_EACH (input, inputs)
             if (file_same(path, *input))
                 return error_set(error, STATUS_INPUT,
@@ -261,6 +316,7 @@ static bool clear(Arena *arena, const char *folder, Names inputs, Error *error)
                                  path);
         VEC_PUSH(arena, doomed, path);
     }
+    inherit_privacy(path_join(arena, folder, RUN_LAST));
     VEC_EACH (path, doomed)
         if (!run_file_remove(*path, error))
             return false;
@@ -329,15 +385,19 @@ bool run_dir_samples(Arena *arena, const char *path, StepList *steps, Error *err
     return list_steps(arena, path, sample_of, steps, error);
 }
 
-bool run_dir_retire_best(Arena *arena, const char *path, const char **renamed, Error *error)
+bool run_dir_set_aside(Arena *arena, const char *path, const char *file, const char **renamed,
+                       Error *error)
 {
-    StepList taken = {0};
-    if (!list_steps(arena, path, old_best_of, &taken, error))
+    Names names = {0};
+    if (!folder_list(arena, path, &names, error))
         return false;
-    int64_t number = taken.count ? taken.items[0] + 1 : 1;
-    *renamed =
-        path_join(arena, path, arena_format(arena, "old-best-%" PRId64 ".safetensors", number));
-    if (rename(path_join(arena, path, RUN_BEST), *renamed) != 0)
+    int64_t number = 1;
+    VEC_EACH (name, names)
+        number = max64(number, aside_number(*name, file) + 1);
+    *renamed = path_join(arena, path,
+                         arena_format(arena, "old-%s-%" PRId64 "%s", path_stem(arena, file), number,
+                                      strrchr(file, '.')));
+    if (rename(path_join(arena, path, file), *renamed) != 0)
         return error_errno(error, STATUS_SYSTEM, "cannot write %s", *renamed);
     return folder_sync(path, error);
 }

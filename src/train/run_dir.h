@@ -7,6 +7,7 @@
 #define RUN_METRICS "metrics.jsonl"
 #define RUN_LAST "last.safetensors"
 #define RUN_BEST "best.safetensors"
+#define RUN_REPORT "report.html"
 #define RUN_BOARD "events.out.tfevents.nntrain"
 
 /* Starts as {0}, and is locked from the call that gives it a path until run_dir_close. */
@@ -46,6 +47,9 @@ typedef VEC(RunMark) RunMarks;
 
 /* Writes config.yaml, with the mark. */
 bool run_dir_mark(const RunDir *dir, RunMark mark, const char *config, Error *error);
+/* Whether the text of a config.yaml is as a run wrote it. `saved` is a checkpoint's config, or
+ * NULL. */
+bool run_dir_config_is_untouched(const char *text, const char *saved);
 /* The marks of runs/NAME, runs/NAME-2 and so on, the one last written first. */
 bool run_dir_list_marks(Arena *arena, const char *name, RunMarks *marks, Error *error);
 
@@ -62,7 +66,11 @@ bool run_dir_steps(Arena *arena, const char *path, StepList *steps, Error *error
 /* The same for sample-N.png. */
 const char *run_dir_sample_path(Arena *arena, const char *path, int64_t step);
 bool run_dir_samples(Arena *arena, const char *path, StepList *steps, Error *error);
-/* Renames best.safetensors to old-best-N.safetensors, with an N above any that is there. */
-bool run_dir_retire_best(Arena *arena, const char *path, const char **renamed, Error *error);
+/* Renames one of the run's files, as best.safetensors to old-best-N.safetensors, with an N above
+ * any that is there. */
+bool run_dir_set_aside(Arena *arena, const char *path, const char *file, const char **renamed,
+                       Error *error);
+/* Whether a file is a page that `report` wrote. */
+bool run_dir_is_report(const char *path);
 /* Removes a name from its folder. That it was absent is no failure. */
 bool run_file_remove(const char *path, Error *error);

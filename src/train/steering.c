@@ -39,3 +39,31 @@ StopReason steering_stop(const Steering *steering, const Standing *standing)
         return STOP_TARGET;
     return stop->patience && standing->since_best >= stop->patience ? STOP_EARLY : STOP_NONE;
 }
+
+Steering steering_of(const Experiment *experiment)
+{
+    return (Steering){.maximize = experiment->program.monitor.maximize,
+                      .early_stop = experiment->callbacks.early_stop,
+                      .reduce_lr = experiment->callbacks.reduce_lr};
+}
+
+StopReason steering_end(const Experiment *experiment, const Progress *progress)
+{
+    Steering steering = steering_of(experiment);
+    StopReason reason = steering_stop(&steering, &progress->standing);
+    if (reason != STOP_NONE)
+        return reason;
+    if (progress->step >= experiment->program.total_steps)
+        return experiment->program.ends_by_steps ? STOP_STEPS : STOP_EPOCHS;
+    Interval limit = experiment->spec.train.time_limit;
+    bool is_late = limit.unit == INTERVAL_SECONDS && progress->seconds >= limit.amount;
+    return is_late ? STOP_TIME_LIMIT : STOP_NONE;
+}
+
+bool steering_stopped_early(const Experiment *experiment, const Progress *progress)
+{
+    Steering steering = steering_of(experiment);
+    const Standing *standing = &progress->standing;
+    return steering_stop(&steering, standing) != STOP_NONE && standing->best_step &&
+           standing->best_step != progress->step;
+}

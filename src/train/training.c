@@ -2,14 +2,15 @@
 
 #include "base/memory.h"
 #include "config/resolved.h"
+#include "train/advice.h"
 #include "train/best.h"
+#include "train/history.h"
 #include "train/identity.h"
 #include "train/loop.h"
 #include "train/ranks.h"
 #include "train/resume.h"
 #include "train/signals.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 /* Whether `path` is the folder, or a file in it. */
@@ -90,25 +91,19 @@ static bool find_checkpoint(Training *training, Experiment *given, DataRequest r
 {
     Arena *arena = given->config.arena;
     const TrainingOptions *options = &training->options;
-    const char *from = options->resume_from;
-    if (from) {
-        FileKind kind = FILE_ABSENT;
-        if (!file_kind(from, &kind, error))
-            return false;
-        if (kind != FILE_FOLDER)
-            return checkpoint_read(arena, from, &training->resumed, NULL, error);
-        return resume_find(arena, from, options->sink, &training->resumed, error) &&
-               (training->resumed.path ||
-                error_set(error, STATUS_INPUT, "%s has no checkpoint to resume", from));
-    }
+    if (options->resume_from)
+        return resume_open(arena, options->resume_from, options->sink, &training->resumed, error);
     if (!training->out && (!identity_search(given, request, is_built, &training->out, error) ||
                            (training->out && !claim_out(training, arena, error))))
         return false;
     if (training->dir.locked &&
         !resume_find(arena, training->out, options->sink, &training->resumed, error))
         return false;
-    if (!training->resumed.path)
-        sink_note(options->sink, "there is no checkpoint to resume, so this run starts afresh");
+    if (training->resumed.path)
+        return true;
+    if (training->dir.locked && !history_check_unfinished(training->out, error))
+        return false;
+    sink_note(options->sink, "there is no checkpoint to resume, so this run starts afresh");
     return true;
 }
 
@@ -153,40 +148,6 @@ bool training_load(Training *training, Experiment *given, DataRequest request, E
     return ok;
 }
 
-static void note_steering(const Training *training)
-{
-    const Callbacks *callbacks = &training->experiment->callbacks;
-    int split = experiment_watched_split(training->experiment);
-    if ((callbacks->early_stop || callbacks->reduce_lr) && split != SPLIT_VAL &&
-        callbacks->evaluate.split == EVALUATE_AUTO)
-        sink_note(training->options.sink,
-                  "the %s split steers training, so its scores will flatter the model; "
-                  "data.holdout makes a val split",
-                  split_name(split));
-    if (split < 0 && callbacks->evaluate.every.count)
-        sink_note(training->options.sink,
-                  "with no val or test split nothing is evaluated; data.holdout=0.2 makes one");
-}
-
-/* train.steps=N on the command line is easily taken to replace the config's epochs. */
-static void note_unreached_total(const Training *training)
-{
-    const Program *program = &training->experiment->program;
-    const TrainSpec *train = &training->experiment->spec.train;
-    if (!train->epochs || !train->steps ||
-        (train->steps % program->steps_per_epoch == 0 &&
-         train->steps / program->steps_per_epoch == train->epochs))
-        return;
-    const char *first = program->ends_by_steps ? "steps" : "epochs";
-    const char *later = program->ends_by_steps ? "epochs" : "steps";
-    if (tree_get(train->tree, later)->origin->command_line &&
-        !tree_get(train->tree, first)->origin->command_line)
-        sink_note(training->options.sink,
-                  "train.%s ends the run at step %" PRId64
-                  ", short of train.%s; train.%s=null lifts that limit",
-                  first, program->total_steps, later, first);
-}
-
 bool training_prepare(Training *training, Error *error)
 {
     const Experiment *experiment = training->experiment;
@@ -208,13 +169,12 @@ bool training_prepare(Training *training, Error *error)
         return false;
     if (!leads)
         return weights_blank(experiment, &training->weights, error);
-    note_steering(training);
-    note_unreached_total(training);
+    advice_give(experiment, sink);
     if (training->resumed.path)
-        return resume_reconcile(experiment, &training->info, &training->resumed, sink,
-                                &training->progress, error) &&
+        return changes_reconcile(experiment, training->info.data, &training->resumed, sink,
+                                 &training->continuation, error) &&
                weights_resume(experiment, &training->resumed, sink, &training->weights, error);
-    training->progress = resume_fresh_progress(experiment);
+    training->continuation = changes_fresh_start(experiment);
     return weights_start(experiment, sink, &training->weights, error);
 }
 
@@ -240,7 +200,7 @@ static bool open_session(Training *training, Backend *backend, Error *error)
     };
     for (SplitId split = 0; split < SPLIT_COUNT; split++)
         needs.score[split] = experiment_scores(experiment, split);
-    if (!ranks_share_start(experiment, &training->info, &training->progress, error) ||
+    if (!ranks_share_start(experiment, &training->info, &training->continuation.progress, error) ||
         !session_open(&training->session, experiment, backend, needs, training->weights.values,
                       error) ||
         !ranks_share_state(experiment->world, backend, experiment->program.state, error))
@@ -297,37 +257,51 @@ static bool open_directory(Training *training, Arena *arena, Error *error)
     return run_dir_tidy(dir, error);
 }
 
+/* Sets aside what the run is about to replace and could not make again, and writes config.yaml. */
+static bool ready_directory(Training *training, bool from_last, Error *error)
+{
+    const Continuation *next = &training->continuation;
+    const Checkpoint *resumed = &training->resumed;
+    const char *folder = training->dir.path;
+    EventSink sink = training->options.sink;
+    /* Such a run is only scored, and its files still say how it was trained. */
+    bool is_left_alone = from_last && next->finished && !next->rejudged;
+    if (!is_left_alone &&
+        (!history_keep(folder, resumed, sink, error) ||
+         !run_dir_mark(&training->dir, training->mark, training->info.config, error)))
+        return false;
+    /* After a crash the best may be ahead of the last, but the same config reaches it again. */
+    const char *named = training->options.resume_from;
+    bool rewinds = named && !from_last && file_same(named, resumed->path);
+    bool takes_another_way = rewinds || next->changed || next->rejudged;
+    return (is_left_alone || !takes_another_way ||
+            best_retire(&next->progress.standing, folder, sink, error)) &&
+           best_bring(resumed, &next->progress.standing, folder, sink, error);
+}
+
 static bool run_in_directory(Training *training, RunLog *log, StopReason *reason, Error *error)
 {
     const Experiment *experiment = training->experiment;
+    const Continuation *next = &training->continuation;
     Arena *arena = experiment->config.arena;
     const char *folder = training->dir.path;
     const char *resumed = training->resumed.path;
     bool from_last = resumed && file_same(resumed, path_join(arena, folder, RUN_LAST));
-    /* Such a run is only scored, and its files still say how it was trained. */
-    bool finished = from_last && loop_stop_reason(experiment, &training->progress) != STOP_NONE;
-    /* After a crash the best may be ahead of the last too, but that run goes the same way again. */
-    const char *named = training->options.resume_from;
-    bool rewinds = named && !from_last && file_same(named, resumed);
-    if ((!finished &&
-         !run_dir_mark(&training->dir, training->mark, training->info.config, error)) ||
-        (rewinds && !best_retire(&training->resumed, folder, training->options.sink, error)) ||
-        !best_bring(&training->resumed, &training->progress.standing, folder,
-                    training->options.sink, error) ||
-        !run_log_open(log, path_join(arena, folder, RUN_METRICS), training->progress.step, error) ||
-        !board_open(&training->board, arena, folder, training->progress.step, error))
+    if (!ready_directory(training, from_last, error) ||
+        !run_log_open(log, path_join(arena, folder, RUN_METRICS), next->progress.step, error) ||
+        !board_open(&training->board, arena, folder, next->progress.step, error))
         return false;
 
-    if (finished)
+    if (next->finished)
         sink_note(training->options.sink, "this run is already finished, so it is only scored");
-    bool is_logged = !finished || !log->ended;
+    bool is_logged = !from_last || !next->finished || !log->ended;
     Saver saver = {
         .folder = folder,
         .keep = experiment->callbacks.checkpoint.keep,
         .state = experiment->program.state,
         .info = training->info,
         .log = log,
-        .last_step = from_last ? training->progress.step : -1,
+        .last_step = from_last ? next->progress.step : -1,
     };
     LoopStart start = {
         .session = &training->session,
@@ -335,9 +309,10 @@ static bool run_in_directory(Training *training, RunLog *log, StopReason *reason
         .log = is_logged ? log : NULL,
         .board = is_logged ? &training->board : NULL,
         .saver = &saver,
-        .progress = training->progress,
+        .progress = next->progress,
+        .finished = next->finished,
         .resumed_from = resumed,
-        .unsaved = !from_last,
+        .unsaved = !from_last || next->rejudged,
     };
     return loop_run(&start, reason, error);
 }
@@ -348,7 +323,7 @@ static bool follow_leader(Training *training, StopReason *reason, Error *error)
     LoopStart start = {.session = &training->session,
                        .sink = training->options.sink,
                        .saver = &(Saver){.folder = ""},
-                       .progress = training->progress};
+                       .progress = training->continuation.progress};
     return loop_run(&start, reason, error);
 }
 

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "train/board.h"
+#include "train/changes.h"
 #include "train/run_dir.h"
 #include "train/session.h"
 #include "train/weights.h"
@@ -33,7 +34,7 @@ typedef struct {
     /* All zero for a run that starts at step 0. Ranks other than the leader have only its info. */
     Checkpoint resumed;
     Weights weights;
-    Progress progress;
+    Continuation continuation;
     Session session;
     Board board;
 } Training;

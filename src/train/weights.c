@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/suggest.h"
+#include "train/best.h"
 
 #include <math.h>
 #include <string.h>
@@ -88,12 +89,14 @@ typedef struct {
     Table names;       /* to the index of the tensor */
 } WeightsFile;
 
-static bool open_weights(WeightsFile *file, Error *error)
+static bool open_weights(WeightsFile *file, EventSink sink, Error *error)
 {
     Checkpoint *source = &file->source;
     if (!checkpoint_locate(file->arena, file->spec->file, &source->path, error) ||
         !safetensors_read(file->arena, source->path, &source->file, error) ||
-        (checkpoint_recognize(&source->file) && !checkpoint_open(file->arena, source, NULL, error)))
+        (checkpoint_recognize(&source->file) &&
+         (!checkpoint_open(file->arena, source, NULL, error) ||
+          !best_choose(file->arena, file->spec->file, sink, source, error))))
         return false;
     /* A name that had the prefix wins over one that is the same without it. */
     for (int pass = 0; pass < 2; pass++) {
@@ -234,7 +237,7 @@ static bool load_configured(const Experiment *experiment, EventSink sink, Weight
                         .fields = experiment->program.fields,
                         .names = {.arena = &scratch}};
     const StateTable *state = experiment->program.state;
-    bool ok = check_patterns(&file, state, error) && open_weights(&file, error) &&
+    bool ok = check_patterns(&file, state, error) && open_weights(&file, sink, error) &&
               load_selected(&file, state, sink, weights->values, error);
     if (ok)
         weights->source = arena_string(experiment->config.arena, file.source.path);

@@ -89,7 +89,7 @@ test_every_example_runs() {
 resolve() {
     cp "$1" configs/mnist_conv.yaml
     "$NNTRAIN" configs/mnist_conv.yaml device=cpu train.steps=1 --out run --overwrite >&2
-    sed -z 's/\n / /g' run/config.yaml | sort
+    sed -z 's/\n / /g; s/, text [0-9a-f]*//' run/config.yaml | sort
 }
 
 test_the_readme_shows_mnist_conv() {
