@@ -24,10 +24,10 @@ static Matrix matrix_of(const Plan *plan, int buffer, bool transposed, int64_t r
 static Problem matmul_problem(const Plan *plan, const Product *product, LibraryProduct *bound)
 {
     MatmulSizes sizes = matmul_sizes(product->shapes);
-    if (matmul_shares_weights(product->shapes))
-        sizes.rows *= plan->batch_size;
-    else
+    if (product->shapes.w.batched)
         sizes.matrices *= plan->batch_size;
+    else if (product->shapes.x.batched)
+        sizes.rows *= plan->batch_size;
     /* y = x w', x = y w and w = y' x. */
     MatmulProblem p = {sizes.matrices, sizes.rows, sizes.out, .terms = sizes.in};
     if (product->gives == GIVES_X)
