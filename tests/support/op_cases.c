@@ -101,6 +101,8 @@ const OpCase op_cases[] = {
      .window = {{3, 2}, {2, 3}, {2, 1}, {2, 2}, 1}},
     {"a convolution in groups", OP_CONV, DIMS(5, 4, 6), DIMS(9, 3, 3, 2), .window = {{3, 3}, {1, 2}, {1, 1}, {1, 1}, 3}},
     {"a depthwise convolution", OP_CONV, DIMS(5, 5, 8), DIMS(8, 3, 3, 1), .window = {{3, 3}, {1, 1}, {1, 1}, {1, 1}, 8}},
+    {"a depthwise one with a stride, and channels left over", OP_CONV, DIMS(7, 6, 19), DIMS(19, 5, 3, 1), .window = {{5, 3}, {2, 3}, {2, 0}, {1, 2}, 19},
+     .large = true},
     {"a convolution of many channels", OP_CONV, DIMS(3, 4, 72), DIMS(130, 3, 3, 72), .window = SQUARE(3, 1, 1), .large = true},
     {"channels in powers of two", OP_CONV, DIMS(3, 2, 64), DIMS(64, 2, 1, 64), .window = {{2, 1}, {1, 1}, {0, 0}, {1, 1}, 1},
      .large = true},

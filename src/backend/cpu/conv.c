@@ -17,7 +17,7 @@ typedef struct {
 /* Weights are [y's channels, taps, x's channels in a group]. */
 static int64_t weight_column_stride(const Conv *conv)
 {
-    return conv->backward ? 1 : conv->taps * conv->depth;
+    return conv->backward && !conv->depthwise ? 1 : conv->taps * conv->depth;
 }
 
 static Panel panel_at(const Conv *conv, int64_t number)
@@ -38,6 +38,11 @@ static int64_t first_panel(const Task *task, int part)
 {
     const Conv *conv = task->detail;
     return conv->panels * part / task->parts;
+}
+
+static MultiplyLoop *multiply_loop(const Conv *conv, const Frame *frame)
+{
+    return conv->depthwise ? frame->simd->multiply_lanes : frame->simd->multiply;
 }
 
 static void run_conv(const Task *task, const Frame *frame)
@@ -64,14 +69,14 @@ static void run_conv(const Task *task, const Frame *frame)
             if (conv->panel_width == 1)
                 frame->simd->dot(&product);
             else
-                multiply_in_blocks(frame->simd, product);
+                multiply_in_blocks(multiply_loop(conv, frame), product);
         }
     }
 }
 
 static bool copies_dy(const Conv *conv)
 {
-    return conv->target.channels % CROWDED_CHANNELS == 0;
+    return conv->target.channels % CROWDED_CHANNELS == 0 && !conv->depthwise;
 }
 
 /* Moves the product's `b` to the workspace, after the bordered image, with no gaps. */
@@ -96,7 +101,7 @@ static void run_weight_gradient(const Task *task, const Frame *frame)
     for (int64_t i = first_panel(task, frame->part); i < first_panel(task, frame->part + 1); i++) {
         Panel panel = panel_at(conv, i);
         /* Whole vectors are quicker to store. The columns too many are never unpacked. */
-        int columns = (int)round_up(panel.columns, conv->panel_width / 2);
+        int columns = (int)round_up(panel.columns, frame->simd->lanes);
         Multiply product = {
             .a = x + panel.source,
             .a_rows = pass->source_terms,
@@ -112,7 +117,7 @@ static void run_weight_gradient(const Task *task, const Frame *frame)
         };
         if (copies_dy(conv))
             copy_dy(conv, frame, &product);
-        multiply_in_blocks(frame->simd, product);
+        multiply_in_blocks(multiply_loop(conv, frame), product);
     }
 }
 
@@ -149,6 +154,8 @@ static void run_unpack(const Task *task, const Frame *frame)
 /* Where columns would leave most of a vector idle, each is a panel, and the terms fill vectors. */
 static int choose_panel_width(const Simd *simd, const Convolution *c)
 {
+    if (convolution_is_depthwise(c))
+        return (int)round_up(c->y.channels, SIMD_BLOCK);
     bool backward = c->gives == GIVES_X;
     int64_t depth = (backward ? c->y : c->x).channels / c->window.groups;
     int64_t columns = (backward ? c->x : c->y).channels / c->window.groups;
@@ -180,7 +187,7 @@ void conv_add_tasks(TaskList *list, const Convolution *convolution)
         task.workspace_bytes_per_row = image_floats(conv->bordered) * (int64_t)sizeof(float);
     if (for_weights && copies_dy(conv))
         task.workspace_bytes_per_row += pixels * conv->panel_width * (int64_t)sizeof(float);
-    if (floats > SMALL_WEIGHT_FLOATS) {
+    if (floats > SMALL_WEIGHT_FLOATS && !conv->depthwise) {
         task.solo_rows = (int)ceil_div(SOLO_PIXELS, pixels);
         task.parts = (int)clamp64(conv->panels * conv->panel_width / PART_COLUMNS, 1, MAX_PIECES);
     }

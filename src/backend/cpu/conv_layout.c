@@ -73,8 +73,9 @@ static void tabulate_terms(const Conv *conv, Pass *pass)
         int64_t tap = (down->first_tap + y * down->tap_step) * conv->is.window.size[1] +
                       across->first_tap + x * across->tap_step;
         pass->source_terms[k] = from * conv->bordered.channels + channel;
-        pass->weight_terms[k] = conv->backward ? (channel * conv->taps + tap) * conv->columns
-                                               : tap * conv->depth + channel;
+        pass->weight_terms[k] = conv->backward && !conv->depthwise
+                                    ? (channel * conv->taps + tap) * conv->columns
+                                    : tap * conv->depth + channel;
         pass->packed_terms[k] = k * conv->panel_width;
     }
 }
@@ -173,6 +174,12 @@ static void add_passes(Arena *arena, Conv *conv)
     conv->bordered = (Image){bottom - top, right - left, conv->source.channels};
 }
 
+bool convolution_is_depthwise(const Convolution *is)
+{
+    int groups = is->window.groups;
+    return groups > 1 && is->x.channels == groups && is->y.channels == groups;
+}
+
 Conv *conv_new(Arena *arena, const Convolution *is, bool backward, int panel_width)
 {
     Conv *conv = ARENA_NEW(arena, Conv);
@@ -181,11 +188,13 @@ Conv *conv_new(Arena *arena, const Convolution *is, bool backward, int panel_wid
     conv->source = conv->backward ? is->y : is->x;
     conv->target = conv->backward ? is->x : is->y;
     conv->depth = conv->source.channels / is->window.groups;
-    conv->columns = conv->target.channels / is->window.groups;
+    conv->depthwise = convolution_is_depthwise(is);
+    int groups = conv->depthwise ? 1 : is->window.groups;
+    conv->columns = conv->target.channels / groups;
     conv->taps = (int64_t)is->window.size[0] * is->window.size[1];
     conv->panel_width = panel_width;
     conv->panels_per_group = ceil_div(conv->columns, panel_width);
-    conv->panels = conv->panels_per_group * is->window.groups;
+    conv->panels = conv->panels_per_group * groups;
     conv->panel_floats = conv->taps * conv->depth * panel_width;
     add_passes(arena, conv);
     return conv;

@@ -5,7 +5,10 @@
  *
  * The gradient by the weights is the same with rows and terms exchanged. The gradient by the input
  * is a convolution of dy, or under a stride several: one pass for each class of input pixels that
- * the same taps reach. */
+ * the same taps reach.
+ *
+ * A depthwise convolution is one panel of all its channels, in which each column reads its own
+ * channel of the image. */
 #pragma once
 
 #include "backend/cpu/task.h"
@@ -42,6 +45,7 @@ typedef struct {
 typedef struct {
     Convolution is;
     bool backward; /* dy is the source */
+    bool depthwise;
     Image source, target;
     Image bordered;         /* which may have unused channels too */
     int64_t top, left;      /* of the source within its border */
@@ -51,6 +55,8 @@ typedef struct {
     VEC(Pass) passes;
 } Conv;
 
+/* Whether there are several groups, and each has one channel in and one out. */
+bool convolution_is_depthwise(const Convolution *is);
 /* With `backward`, the passes go from dy to dx; otherwise there is one, from x to y. */
 Conv *conv_new(Arena *arena, const Convolution *is, bool backward, int panel_width);
 /* A Task.prepare, for a task whose detail is a Conv. */

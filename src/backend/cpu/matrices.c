@@ -65,7 +65,7 @@ static void run(const Task *task, const Frame *frame)
                 .terms = s->terms,
                 .columns = columns,
             };
-            multiply_in_blocks(frame->simd, product);
+            multiply_in_blocks(frame->simd->multiply, product);
         }
     }
 }

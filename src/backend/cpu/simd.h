@@ -47,6 +47,8 @@ typedef struct {
     bool accumulate;
 } Multiply;
 
+typedef void MultiplyLoop(const Multiply *product);
+
 typedef struct {
     float value;
     int32_t offset;
@@ -86,9 +88,12 @@ typedef struct {
     FoldLoop *sum, *largest;
     /* Stores the values that are finite, and says whether all were. */
     bool (*assign)(float *state, const float *values, int count);
-    void (*multiply)(const Multiply *product);
+    MultiplyLoop *multiply;
     /* `multiply` for one column with no gaps, whose terms come in contiguous whole vectors. */
-    void (*dot)(const Multiply *product);
+    MultiplyLoop *dot;
+    /* `multiply` for any number of columns, each of which reads `a` as many floats further on: a
+     * depthwise convolution. */
+    MultiplyLoop *multiply_lanes;
     /* Sets bit k of marks[i] if a[i * row_stride + k * term_stride] is not zero, for k < terms
      * <= 32. One of the strides is 1. Writes whole vectors of rows. */
     void (*mark)(uint32_t *marks, const float *a, int rows, int terms, int64_t row_stride,

@@ -280,6 +280,41 @@ TARGET static void multiply(const Multiply *product)
         multiply_rows(*product, 1, product->columns);
 }
 
+/* The taps of a 3x3 window, which are the rows of its filter's gradient. */
+enum { LANE_ROWS = 9 };
+
+/* One vector of columns, from `column` on. Rows past the last repeat it, and are not stored. */
+INLINE void multiply_lanes_block(const Multiply *p, int64_t first, int column)
+{
+    const float *a[LANE_ROWS];
+    Vector sums[LANE_ROWS];
+#pragma GCC unroll 9
+    for (int i = 0; i < LANE_ROWS; i++) {
+        a[i] = p->a + p->a_rows[min64(first + i, p->rows - 1)] + column;
+        sums[i] = splat(0);
+    }
+    const float *b = p->b + column;
+    for (int64_t k = 0; k < p->terms; k++, b += p->b_stride) {
+        int64_t term = p->a_terms[k];
+#pragma GCC unroll 9
+        for (int i = 0; i < LANE_ROWS; i++)
+            sums[i] += vector_at(a[i] + term) * vector_at(b);
+    }
+#pragma GCC unroll 9
+    for (int i = 0; i < LANE_ROWS; i++)
+        if (first + i < p->rows)
+            store_sums(p->c + p->c_rows[first + i] + column, sums[i], p->columns - column,
+                       p->accumulate);
+}
+
+TARGET static void multiply_lanes(const Multiply *product)
+{
+    const Multiply p = *product;
+    for (int64_t row = 0; row < p.rows; row += LANE_ROWS)
+        for (int column = 0; column < p.columns; column += LANES)
+            multiply_lanes_block(&p, row, column);
+}
+
 TARGET static void dot(const Multiply *p)
 {
     for (int64_t first = 0; first < p->rows; first += BLOCK_ROWS) {
@@ -377,6 +412,7 @@ static const Simd loops = {
     .largest = fold_largest,
     .assign = assign,
     .multiply = multiply,
+    .multiply_lanes = multiply_lanes,
     .dot = dot,
     .mark = mark,
     .combine = combine,

@@ -44,7 +44,7 @@ void tasks_add_simple(TaskList *list, Task task, int from, int to)
     VEC_PUSH(list->arena, list->tasks, task);
 }
 
-void multiply_in_blocks(const Simd *simd, Multiply whole)
+void multiply_in_blocks(MultiplyLoop *multiply, Multiply whole)
 {
     int64_t blocks = max64(1, ceil_div(whole.terms, BLOCK_TERMS));
     for (int64_t i = 0; i < blocks; i++) {
@@ -54,7 +54,7 @@ void multiply_in_blocks(const Simd *simd, Multiply whole)
         block.a_terms += first;
         block.b += first * whole.b_stride;
         block.accumulate |= i > 0;
-        simd->multiply(&block);
+        multiply(&block);
     }
 }
 

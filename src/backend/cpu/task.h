@@ -116,8 +116,8 @@ int tasks_new_cell(TaskList *list, CellKind kind, int64_t floats);
 /* Adds a task, which also reads `from` and writes `to`. */
 void tasks_add_simple(TaskList *list, Task task, int from, int to);
 
-/* Simd.multiply, for any number of terms. */
-void multiply_in_blocks(const Simd *simd, Multiply whole);
+/* Runs the loop on a few hundred terms at a time. */
+void multiply_in_blocks(MultiplyLoop *multiply, Multiply whole);
 
 /* Adds the later shards of a CELL_PER_SHARD into the first, over `count` floats from `first`, and
  * returns where those are. */
