@@ -1,6 +1,7 @@
 /* RMSE and R squared, from the squared errors and the targets' spread in each column. */
 #include "base/memory.h"
 #include "metrics/tally.h"
+#include "program/inputs.h"
 
 #include <math.h>
 
@@ -63,7 +64,10 @@ static bool merge_ranks(Tally *tally, Arena *arena, World *world, Error *error)
 /* What one unit of a standardised target is in the target's own. */
 static double unit_of(const Field *field, int64_t column)
 {
-    return field && field->statistic_count ? field->std[column % field->statistic_count] : 1;
+    if (!field)
+        return 1;
+    double deviation = field->statistic_count ? field->std[column % field->statistic_count] : 1;
+    return deviation / inputs_own_scale(field);
 }
 
 /* A constant target is explained wholly or not at all, as in scikit-learn. */

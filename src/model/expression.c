@@ -4,6 +4,7 @@
 #include "config/values.h"
 #include "model/network.h"
 #include "model/scope.h"
+#include "model/targets.h"
 #include "model/tensor.h"
 
 #include <float.h>
@@ -87,13 +88,17 @@ static Value lower_subscript(Lowering *lw, const Expr *expr)
         part = ir_reshape(g, part, shape);
     int classes = lowering_facts(lw, x)->classes;
     lowering_facts(lw, part)->classes = classes;
+    target_pass_counted(lw, x, part);
     return part;
 }
 
 /* Small whole powers are products, which are quick and are defined for a negative base. */
-static Value lower_power(Graph *g, Value base, Value exponent)
+static Value lower_power(Lowering *lw, Value base, Value exponent)
 {
+    Graph *g = lw->graph;
     double power;
+    if (ir_is_const(g, exponent, &power) && power == 0.5)
+        function_check_root(lw, base);
     if (!ir_is_const(g, exponent, &power) || ir_shape(g, exponent).rank > 0 ||
         (power != 2 && power != 3 && power != 4))
         return ir_pow(g, base, exponent);
@@ -101,11 +106,10 @@ static Value lower_power(Graph *g, Value base, Value exponent)
     return power == 2 ? square : ir_mul(g, square, power == 3 ? base : square);
 }
 
-static Value lower_arithmetic(Lowering *lw, const Expr *expr)
+static Value apply_operator(Lowering *lw, ExprKind kind, const Value *args)
 {
     Graph *g = lw->graph;
-    Value *args = lower_arguments(lw, expr);
-    switch (expr->kind) {
+    switch (kind) {
     case EXPR_NEGATE:
         return ir_neg(g, args[0]);
     case EXPR_ADD:
@@ -117,8 +121,34 @@ static Value lower_arithmetic(Lowering *lw, const Expr *expr)
     case EXPR_DIVIDE:
         return ir_div(g, args[0], args[1]);
     default:
-        return lower_power(g, args[0], args[1]);
+        return lower_power(lw, args[0], args[1]);
     }
+}
+
+/* A field of [height, width], such as a mask, meets an image pixel by pixel. Broadcasting would
+ * line its width up with the channels. */
+static Value as_image_beside(Lowering *lw, Value x, Value other)
+{
+    Graph *g = lw->graph;
+    Shape shape = ir_shape(g, x);
+    Shape image = ir_shape(g, other);
+    if (!lowering_facts(lw, x)->field || shape.rank != 2 || image.rank != 3 || image.dim[2] != 1 ||
+        shape.dim[0] != image.dim[0] || shape.dim[1] != image.dim[1])
+        return x;
+    Value pixels = ir_reshape(g, x, image);
+    target_pass_counted(lw, x, pixels);
+    return pixels;
+}
+
+static Value lower_arithmetic(Lowering *lw, const Expr *expr)
+{
+    Value *args = lower_arguments(lw, expr);
+    for (int i = 0; i < expr->count; i++)
+        args[i] = as_image_beside(lw, args[i], args[expr->count - 1 - i]);
+    Value result = apply_operator(lw, expr->kind, args);
+    for (int i = 0; i < expr->count; i++)
+        target_pass_counted(lw, args[i], result);
+    return result;
 }
 
 /* Labels cannot be blended as images are, so mixup blends the losses and one-hot vectors that are
@@ -143,9 +173,20 @@ static Value apply(Lowering *lw, const Call *call)
 {
     if (lw->graph->failed)
         return 0;
-    if (call->function->compares && !lowering_facts(lw, call->args[0])->target)
+    const Function *function = call->function;
+    if (function->compares && !lowering_facts(lw, call->args[0])->target)
         lowering_facts(lw, call->args[0])->target = call->args[1];
-    return lower_mixed(lw, call);
+    if (function->compares)
+        lowering_facts(lw, call->args[1])->is_target = true;
+    Value result = lower_mixed(lw, call);
+    if ((function->compares || function->minimize) && !function->whole_split) {
+        Facts *facts = lowering_lasting_facts(lw, result);
+        facts->better = function->maximize ? BETTER_HIGHER : BETTER_LOWER;
+        facts->never_negative = true;
+    }
+    for (int i = 0; (function->elementwise || function->op) && i < call->count; i++)
+        target_pass_counted(lw, call->args[i], result);
+    return result;
 }
 
 Value expression_compare_output(Lowering *lw, const Function *function)
@@ -190,7 +231,10 @@ static Value call_activation(Lowering *lw, const LayerKind *kind, const Expr *ex
             return lowering_fail(lw, &error);
         memcpy(options + option->offset, &number, sizeof number);
     }
-    return kind->lower(lw, options, expression_lower(lw, expr->args[0]));
+    Value x = expression_lower(lw, expr->args[0]);
+    Value result = kind->lower(lw, options, x);
+    target_pass_counted(lw, x, result);
+    return result;
 }
 
 static Value lower_call(Lowering *lw, const Expr *expr)

@@ -23,6 +23,17 @@ const Function *function_find(const char *name)
     return NULL;
 }
 
+void function_check_root(Lowering *lw, Value x)
+{
+    const Node *node = graph_node(lw->graph, x);
+    if (node->op == OP_ADD && ir_is_const(lw->graph, node->in[1], NULL)) /* an epsilon */
+        x = node->in[0];
+    if (lowering_facts(lw, x)->one_square)
+        lowering_object(lw, "an expression describes one sample, and the root of one squared error "
+                            "is only the absolute error; write rmse among the metrics, and train "
+                            "on mse or mae");
+}
+
 static double read_number(Lowering *lw, const Call *call, int index, double low, double high,
                           bool whole)
 {

@@ -24,6 +24,8 @@ struct Function {
     bool lazy;        /* it lowers its own arguments */
     bool compares;    /* it starts with a prediction and a target; bare, those are `output` and y */
     bool maximize;    /* as a metric, more is better */
+    bool minimize;    /* less is; as it is of any other that `compares` */
+    bool elementwise; /* each element of its result comes from the same one of its arguments */
     bool whole_split; /* it is a metric that model/comparison.h describes */
     int labels;       /* the argument, counted from 1, that holds class indices; or 0 */
     int chance;       /* likewise the one that holds a probability, or a label of two classes */
@@ -37,6 +39,9 @@ struct Function {
 const Function *function_at(int index);
 /* NULL if there is none of that name. */
 const Function *function_find(const char *name);
+
+/* Objects to the root of x if that is a mean square of one number, and so no root mean square. */
+void function_check_root(Lowering *lw, Value x);
 
 /* An argument that must be a constant number within [low, high], or `absent` if it was left out.
  * Otherwise fails the graph and gives `low`. */

@@ -50,6 +50,18 @@ Value lowering_fail(Lowering *lw, const Error *error)
     return 0;
 }
 
+void lowering_object(Lowering *lw, const char *format, ...)
+{
+    if (lw->model->objection || lw->graph->failed)
+        return;
+    Error *objection = ARENA_NEW(lw->graph->arena, Error);
+    va_list args;
+    va_start(args, format);
+    error_vfill_at(objection, lw->graph->position, format, args);
+    va_end(args);
+    lw->model->objection = objection;
+}
+
 const char *lowering_shape_text(const Lowering *lw, Value x)
 {
     return shape_text(lw->graph->arena, ir_shape(lw->graph, x));
@@ -143,6 +155,12 @@ Facts *lowering_facts(Lowering *lw, Value value)
     while (lw->facts.count <= value)
         VEC_PUSH(lw->graph->arena, lw->facts, (Facts){0});
     return &lw->facts.items[value];
+}
+
+Facts *lowering_lasting_facts(Lowering *lw, Value value)
+{
+    const Node *node = graph_node(lw->graph, value);
+    return lowering_facts(lw, node->op == OP_RESHAPE ? node->in[0] : value);
 }
 
 uint64_t lowering_stream(Lowering *lw, const char *purpose)

@@ -18,16 +18,34 @@ typedef enum {
     MODE_INITIALIZE, /* as MODE_OBSERVE, and layers that start from the first batch do so */
 } Mode;
 
+/* Which way a number goes as a model improves. */
+typedef enum { BETTER_UNKNOWN, BETTER_LOWER, BETTER_HIGHER } Better;
+
 /* What is known of a value besides its shape. Zero means nothing. */
 typedef struct {
-    const char *field;  /* it is that field */
-    int classes;        /* it holds indices of that many classes */
-    Value partner, mix; /* under mixup, those other labels count for that share of these */
-    Value logits;       /* it is their softmax, or the logarithm of that */
+    /* Of data */
+    const char *field;   /* it is that field */
+    int classes;         /* it holds indices of that many classes */
+    Value partner, mix;  /* under mixup, those other labels count for that share of these */
+    Value unit, origin;  /* times the one plus the other, it is in its field's own units */
+    Value counted;       /* which of its pixels count: see model/targets.h */
+    Value class_weights; /* [classes], or [2, labels] for the 0s and the 1s of several labels */
+    bool is_target;      /* a loss or metric compares something with it */
+    bool distribution;   /* it is a target whose last axis holds each class's probability */
+
+    /* Of what a network gives */
+    Value logits; /* it is their softmax, or the logarithm of that */
     bool probabilities;
     Value target;       /* a loss or metric compares it with that */
     Value logdet;       /* it came out of invertible layers, and this is their log-determinant */
     const char *opaque; /* it came out of a network where that layer was not invertible */
+
+    /* Of a loss or a metric */
+    Better better;
+    bool never_negative;
+    Value share;     /* it is a mean over only that share of the sample's pixels */
+    bool one_square; /* it is a mean square of a single number */
+    bool restored;   /* it has been put in its target's own units */
 } Facts;
 
 /* A call of a network, or the evaluation of a named expression. */
@@ -57,6 +75,7 @@ typedef struct {
     Graph *graph;
     Model *model;
     Mode mode;
+    bool has_ranks; /* the graph is a step of a data-parallel job */
     VEC(NamedValue) fields;
     Table field_names;
     VEC(Value) state; /* by slot: what this graph has made of it so far, or 0 */
@@ -89,6 +108,9 @@ void lowering_point(Lowering *lw, Position position, const char *label);
 bool lowering_descend(Lowering *lw);
 /* Fails the graph with an error that is already filled. Returns 0. */
 Value lowering_fail(Lowering *lw, const Error *error);
+/* Notes that the config has a meaning, but not one that anybody would train: see Model.objection.
+ */
+PRINTF_LIKE(2, 3) void lowering_object(Lowering *lw, const char *format, ...);
 /* x's shape, for a message. */
 const char *lowering_shape_text(const Lowering *lw, Value x);
 
@@ -116,6 +138,8 @@ bool lowering_trains(const Lowering *lw, const char *tensor);
 
 /* Valid until the next call. */
 Facts *lowering_facts(Lowering *lw, Value value);
+/* Those of the value beneath a reshape, which the next reshape would skip. */
+Facts *lowering_lasting_facts(Lowering *lw, Value value);
 /* A new random stream. It depends on the pass, the chain of calls, the layer and `purpose`. */
 uint64_t lowering_stream(Lowering *lw, const char *purpose);
 Value lowering_uniform(Lowering *lw, Shape shape, const char *purpose);

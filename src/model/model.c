@@ -1,6 +1,5 @@
 #include "model/model.h"
 
-#include "model/function.h"
 #include "model/layer.h"
 
 #include <string.h>
@@ -81,8 +80,7 @@ static bool read_network(Model *model, const Tree *tree, Error *error)
     const char *name = tree->key;
     if (!name_check(name, tree->key_position, error))
         return false;
-    if (!strcmp(name, "model") || !strcmp(name, "optimizer") || function_find(name) ||
-        activation_find(name))
+    if (!strcmp(name, "model") || !strcmp(name, "optimizer"))
         return error_at(error, tree->key_position,
                         "'%s' already has a meaning; give this network another name", name);
     Network network;

@@ -32,11 +32,16 @@ typedef struct {
     Definitions outputs;
     Table network_names, output_names, main_layer_names;
 
+    int batch_rows; /* of a full training batch, on the rank that has the fewest */
+
     /* These grow when a layer is first lowered. */
     StateTable *state;
     LayerRows rows;
     Table row_names;
     bool wants_first_batch; /* some layer initialises itself from data */
+    /* The first reason why training would be pointless, such as a softmax that is always 1; or
+     * NULL. It stops a new run, but a stored one still opens. */
+    const Error *objection;
 } Model;
 
 /* An entry of `networks`. */

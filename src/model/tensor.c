@@ -1,5 +1,7 @@
 #include "model/tensor.h"
 
+#include "base/numbers.h"
+
 Value tensor_square(Graph *g, Value x)
 {
     return ir_mul(g, x, x);
@@ -103,6 +105,50 @@ static Shape squeezed(Shape shape)
 bool shapes_alike(Shape a, Shape b)
 {
     return shape_equal(squeezed(a), squeezed(b));
+}
+
+Shape tensor_new_shape(Graph *g, Value x, const int64_t *sizes, int count)
+{
+    if (count > MAX_RANK)
+        graph_fail(g, "this shape has %d axes; the limit is %d", count, MAX_RANK);
+    Shape shape = {.rank = (int)min64(count, MAX_RANK)};
+    int open = -1;
+    for (int axis = 0; axis < shape.rank; axis++) {
+        if (sizes[axis] == 0 || sizes[axis] < (open < 0 ? -1 : 0))
+            graph_fail(g, "the sizes of a shape must be positive, except that one may be -1");
+        open = sizes[axis] < 0 ? axis : open;
+        shape.dim[axis] = max64(sizes[axis], 1);
+    }
+    int64_t elements = shape_count(ir_shape(g, x));
+    if (open >= 0)
+        shape.dim[open] = max64(elements / shape_count(shape), 1);
+    if (shape_count(shape) != elements)
+        graph_fail(g, "cannot reshape %s, which has %lld elements, to %s",
+                   shape_text(g->arena, ir_shape(g, x)), (long long)elements,
+                   shape_text(g->arena, shape));
+    return shape;
+}
+
+static bool keeps_an_axis(Shape from, Shape to)
+{
+    if (shapes_alike(from, to))
+        return true;
+    bool keeps_first = from.dim[0] == to.dim[0] && to.dim[0] > 1;
+    bool keeps_last = shape_channels(from) == shape_channels(to) && shape_channels(to) > 1;
+    return from.rank != to.rank && (keeps_first || keeps_last);
+}
+
+Value tensor_rearrange(Graph *g, Value x, Shape shape, ElementOrder order)
+{
+    Shape from = ir_shape(g, x);
+    if (order == ORDER_CHANNELS_LAST || (order == ORDER_AUTO && keeps_an_axis(from, shape)))
+        return ir_reshape(g, x, shape);
+    if (from.rank == 3)
+        x = ir_transpose(g, x, (const int[]){2, 0, 1});
+    if (shape.rank != 3)
+        return ir_reshape(g, x, shape);
+    Value planes = ir_reshape(g, x, SHAPE(shape.dim[2], shape.dim[0], shape.dim[1]));
+    return ir_transpose(g, planes, (const int[]){1, 2, 0});
 }
 
 Value tensor_inverse_deviation(Graph *g, Value variance, double eps)

@@ -26,6 +26,17 @@ Value tensor_log_sum_exp(Graph *g, Value x);
  * each pixel. */
 Value tensor_join(Graph *g, Value a, Value b);
 
+/* How the elements of a shape with three axes are counted when it changes. Channels first is how
+ * PyTorch counts an image's, so that the weights of the layers on each side mean the same in both.
+ * ORDER_AUTO is that, unless only axes of size 1 change, or the first or last axis stays while the
+ * others are split or merged. */
+typedef enum { ORDER_AUTO, ORDER_CHANNELS_FIRST, ORDER_CHANNELS_LAST } ElementOrder;
+
+/* The shape with these sizes, one of which may be -1, that holds x's elements. Fails the graph if
+ * there is none. */
+Shape tensor_new_shape(Graph *g, Value x, const int64_t *sizes, int count);
+Value tensor_rearrange(Graph *g, Value x, Shape shape, ElementOrder order);
+
 /* False, with the graph failed, unless x is [height, width, channels]. */
 bool tensor_need_image(Graph *g, Value x, const char *who);
 /* The same unless x has a channel axis. */

@@ -1,67 +1,20 @@
 #include "program/augment.h"
 
 #include "base/suggest.h"
-#include "model/layer.h"
 #include "model/tensor.h"
+#include "program/moves.h"
 
 #include <math.h>
 #include <string.h>
 
-/* For each pixel of the result, the row ([height, 1]) and column ([width]) that it is taken from.
- */
-typedef struct {
-    Value at[2];
-    int64_t extent[2];
-} Grid;
-
 /* Has one of the functions. */
 typedef struct {
     Schema schema;
-    void (*move)(Lowering *lw, const void *options, Grid *grid);
+    void (*move)(Lowering *lw, const MoveOptions *options, PixelSources *sources);
     Value (*alter)(Lowering *lw, const void *options, Value x);
     Value (*mix)(Lowering *lw, const void *options);
     bool takes_images;
 } AugmentationKind;
-
-static Grid grid_of(Graph *g, Value image)
-{
-    Shape shape = ir_shape(g, image);
-    Value rows = ir_reshape(g, ir_iota(g, shape.dim[0]), SHAPE(shape.dim[0], 1));
-    return (Grid){{rows, ir_iota(g, shape.dim[1])}, {shape.dim[0], shape.dim[1]}};
-}
-
-/* For each sample, a whole number from `low` up, one of `count`. */
-static Value draw_integer(Lowering *lw, int64_t low, int64_t count)
-{
-    Graph *g = lw->graph;
-    Value uniform = lowering_uniform(lw, (Shape){0}, "integer");
-    return ir_shift(g, ir_floor(g, ir_scale(g, uniform, (double)count)), (double)low);
-}
-
-/* Whether 0 <= x < count, for whole numbers. */
-static Value within(Graph *g, Value x, int64_t count)
-{
-    return ir_mul(g, ir_less(g, ir_const(g, -1), x), ir_less(g, x, ir_const(g, (double)count)));
-}
-
-static void flip_move(Lowering *lw, NO_OPTIONS, Grid *grid)
-{
-    Graph *g = lw->graph;
-    Value mirrored = ir_sub(g, ir_const(g, (double)grid->extent[1] - 1), grid->at[1]);
-    grid->at[1] = ir_select(g, draw_integer(lw, 0, 2), mirrored, grid->at[1]);
-}
-
-typedef struct {
-    int pixels[2];
-} TranslateOptions;
-
-static void translate_move(Lowering *lw, const void *options, Grid *grid)
-{
-    const int *pixels = ((const TranslateOptions *)options)->pixels;
-    for (int axis = 0; axis < 2; axis++)
-        grid->at[axis] = ir_add(lw->graph, grid->at[axis],
-                                draw_integer(lw, -pixels[axis], 2 * pixels[axis] + 1));
-}
 
 typedef struct {
     int size[2];
@@ -73,13 +26,14 @@ static Value cutout_alter(Lowering *lw, const void *options, Value x)
     Graph *g = lw->graph;
     if (!tensor_need_image(g, x, "cutout"))
         return 0;
-    Grid grid = grid_of(g, x);
+    PixelSources sources = moves_none(g, x);
     Value covered = ir_const(g, 1);
     for (int axis = 0; axis < 2; axis++) {
-        Value start = draw_integer(lw, -(size[axis] / 2), grid.extent[axis]);
-        covered = ir_mul(g, covered, within(g, ir_sub(g, grid.at[axis], start), size[axis]));
+        Value start = moves_draw(lw, -(size[axis] / 2), sources.extent[axis]);
+        covered =
+            ir_mul(g, covered, moves_within(g, ir_sub(g, sources.at[axis], start), size[axis]));
     }
-    return ir_select(g, ir_reshape(g, covered, SHAPE(grid.extent[0], grid.extent[1], 1)),
+    return ir_select(g, ir_reshape(g, covered, SHAPE(sources.extent[0], sources.extent[1], 1)),
                      ir_const(g, 0), x);
 }
 
@@ -118,9 +72,17 @@ static const Option mixup_options[] = {
            .fallback = "0.2", .range = "[0.001, 1000]"),
 };
 
+#define WITH_OPTION                                                                                \
+    OPTION(MoveOptions, with, STRINGS,                                                             \
+           "The other fields that move with it. The default is a per-pixel y, and every field of " \
+           "its height and width that no other flip or translate names.")
+
+static const Option flip_options[] = {WITH_OPTION};
+
 static const Option translate_options[] = {
-    OPTION(TranslateOptions, pixels, PAIR, "The largest shift, vertically and horizontally.",
+    OPTION(MoveOptions, pixels, PAIR, "The largest shift, vertically and horizontally.",
            .required = true, .range = "[0, 32768]"),
+    WITH_OPTION,
 };
 
 static const Option cutout_options[] = {
@@ -134,12 +96,12 @@ static const Option noise_options[] = {
 };
 
 static const AugmentationKind kinds[] = {
-    {{.name = "flip", .help = "Mirrors half of the images from left to right."},
-     .move = flip_move,
-     .takes_images = true},
-    {SCHEMA("translate", TranslateOptions, translate_options,
+    {SCHEMA("flip", MoveOptions, flip_options,
+            .help = "Mirrors half of the images from left to right."),
+     .move = moves_flip, .takes_images = true},
+    {SCHEMA("translate", MoveOptions, translate_options,
             .help = "Shifts each image, and fills the gap with black."),
-     .move = translate_move, .takes_images = true},
+     .move = moves_translate, .takes_images = true},
     {SCHEMA("cutout", CutoutOptions, cutout_options,
             .help = "Zeroes a rectangle round a random pixel."),
      .alter = cutout_alter, .takes_images = true},
@@ -178,45 +140,109 @@ void augment_add_images(Config *config, Names *images)
     }
 }
 
-/* The kind of item `index` if it is for that field, and it is then the site of errors and streams.
- */
-static const AugmentationKind *visit(Lowering *lw, VariantList list, int index, const char *field)
+static const char *field_of(const Variant *item)
 {
-    const Variant *item = &list.items[index];
-    if (strcmp(((const AugmentationCommon *)item->common)->field, field) != 0)
-        return NULL;
+    return ((const AugmentationCommon *)item->common)->field;
+}
+
+/* Makes item `index` the site of errors and of streams. Each visit draws the same numbers. */
+static void visit(Lowering *lw, VariantList list, int index)
+{
     lw->site = (Site){.path = arena_format(lw->graph->arena, "data.augment.%d", index), .row = -1};
-    lowering_point(lw, item->tree->position, lw->site.path);
-    return &kinds[item->index];
+    lowering_point(lw, list.items[index].tree->position, lw->site.path);
 }
 
-static Value resample(Graph *g, Value image, const Grid *grid)
+/* The kind of item `index`, which is then visited, if it is for that field; else NULL. */
+static const AugmentationKind *visit_for(Lowering *lw, VariantList list, int index,
+                                         const char *field)
 {
-    enum { EXACT_IN_FLOAT = 1 << 24 };
-    int64_t pixels = grid->extent[0] * grid->extent[1];
-    if (pixels > EXACT_IN_FLOAT)
-        return graph_fail(g, "images of more than %d pixels cannot be moved", EXACT_IN_FLOAT);
-    /* A row that is out of range gives an index that is; a column would not. */
-    Value index = ir_add(g, ir_scale(g, grid->at[0], (double)grid->extent[1]), grid->at[1]);
-    index = ir_select(g, within(g, grid->at[1], grid->extent[1]), index, ir_const(g, -1));
-    return ir_lookup(g, ir_reshape(g, image, SHAPE(pixels, shape_channels(ir_shape(g, image)))),
-                     index);
+    if (strcmp(field_of(&list.items[index]), field) != 0)
+        return NULL;
+    visit(lw, list, index);
+    return &kinds[list.items[index].index];
 }
 
-Value augment_stored(Lowering *lw, VariantList list, const char *field, Value x)
+static bool has_own_move(VariantList list, const char *field)
+{
+    bool found = false;
+    for (int i = 0; i < list.count; i++)
+        found |= kinds[list.items[i].index].move && strcmp(field_of(&list.items[i]), field) == 0;
+    return found;
+}
+
+static bool is_listed(Lowering *lw, const Variant *move, StoredFields fields, int field)
+{
+    StringList with = ((const MoveOptions *)move->options)->with;
+    bool listed = false;
+    for (int i = 0; i < with.count; i++) {
+        int index = stored_fields_find(fields, with.items[i]);
+        if (index < 0 || ir_shape(lw->graph, fields.items[index].value).rank < 2)
+            graph_fail(lw->graph, "'%s' cannot move with the image: it is %s", with.items[i],
+                       index < 0 ? "not a field" : "not made of pixels");
+        listed |= index == field;
+    }
+    return listed && !lw->graph->failed;
+}
+
+/* Whether a move of the image also takes that other field along. */
+static bool follows(Lowering *lw, VariantList list, const Variant *move, Shape image,
+                    StoredFields fields, int index)
+{
+    if (tree_get(move->tree, "with"))
+        return is_listed(lw, move, fields, index);
+    const StoredField *field = &fields.items[index];
+    Shape shape = ir_shape(lw->graph, field->value);
+    bool same_size =
+        shape.rank >= 2 && shape.dim[0] == image.dim[0] && shape.dim[1] == image.dim[1];
+    if (strcmp(field->name, "y") != 0)
+        return same_size && !has_own_move(list, field->name);
+    /* A small table of numbers is more likely to hold points or boxes than pixels. */
+    bool has_pixels = shape.rank == 3 ||
+                      (shape.rank == 2 && (field->holds_labels || shape.dim[0] > image.dim[0]));
+    if (!same_size && !(has_pixels && moves_covers(image, shape)))
+        return false;
+    if (has_own_move(list, field->name))
+        lowering_object(lw,
+                        "y moves with %s already, and a flip or translate of its own would "
+                        "part them; remove the one with 'field: y'",
+                        field_of(move));
+    return true;
+}
+
+int stored_fields_find(StoredFields fields, const char *name)
+{
+    for (int i = 0; i < fields.count; i++)
+        if (strcmp(fields.items[i].name, name) == 0)
+            return i;
+    return -1;
+}
+
+Moved augment_stored(Lowering *lw, VariantList list, StoredFields fields, int field, Value x)
 {
     Graph *g = lw->graph;
-    Grid grid = {0};
+    PixelSources sources = {0};
+    bool led = false;
     /* Going from a pixel of the result back to its source meets the last move first. */
     for (int i = list.count - 1; i >= 0; i--) {
-        const AugmentationKind *kind = visit(lw, list, i, field);
-        if (!kind || !kind->move || !tensor_need_image(g, x, kind->schema.name))
+        const Variant *item = &list.items[i];
+        int leader = kinds[item->index].move ? stored_fields_find(fields, field_of(item)) : -1;
+        if (leader < 0)
             continue;
-        if (!grid.at[0])
-            grid = grid_of(g, x);
-        kind->move(lw, list.items[i].options, &grid);
+        visit(lw, list, i);
+        Shape image = ir_shape(g, fields.items[leader].value);
+        if (!tensor_need_image(g, fields.items[leader].value, item->schema->name) ||
+            (leader != field && !follows(lw, list, item, image, fields, field)))
+            continue;
+        if (!sources.at[0])
+            sources = moves_none(g, x);
+        sources.zoom = moves_zoom(image, ir_shape(g, x));
+        kinds[item->index].move(lw, item->options, &sources);
+        led |= leader != field;
     }
-    return grid.at[0] ? resample(g, x, &grid) : x;
+    if (!sources.at[0])
+        return (Moved){.value = x};
+    return (Moved){moves_resample(g, &sources, x),
+                   led && sources.has_gap ? moves_inside(g, &sources) : 0};
 }
 
 bool augment_mixes(const Variant *item)
@@ -227,7 +253,7 @@ bool augment_mixes(const Variant *item)
 Value augment_mix(Lowering *lw, VariantList list)
 {
     for (int i = 0; i < list.count; i++) {
-        const AugmentationKind *kind = visit(lw, list, i, "x");
+        const AugmentationKind *kind = visit_for(lw, list, i, "x");
         if (kind && kind->mix)
             return kind->mix(lw, list.items[i].options);
     }
@@ -237,7 +263,7 @@ Value augment_mix(Lowering *lw, VariantList list)
 Value augment_scaled(Lowering *lw, VariantList list, const char *field, Value x)
 {
     for (int i = 0; i < list.count; i++) {
-        const AugmentationKind *kind = visit(lw, list, i, field);
+        const AugmentationKind *kind = visit_for(lw, list, i, field);
         if (kind && kind->alter)
             x = kind->alter(lw, list.items[i].options, x);
     }

@@ -15,9 +15,26 @@ typedef struct {
  * on the config's text, before the data is loaded. */
 void augment_add_images(Config *config, Names *images);
 
-/* Applies those of the list that move the field's pixels, all in one look-up. They act on the
- * values as stored, so that what moves in from outside is black. */
-Value augment_stored(Lowering *lw, VariantList list, const char *field, Value x);
+/* A field before it is augmented or scaled. */
+typedef struct {
+    const char *name;
+    Value value;
+    bool holds_labels;
+} StoredField;
+
+typedef VEC(StoredField) StoredFields;
+
+/* Its index, or -1. */
+int stored_fields_find(StoredFields fields, const char *name);
+
+typedef struct {
+    Value value;
+    Value inside; /* if it followed another field's shift, moves_inside (program/moves.h); else 0 */
+} Moved;
+
+/* Applies those of the list that move a field's pixels, all in one look-up, to x: that field, or
+ * its partner. They act on the values as stored, so that what moves in from outside is black. */
+Moved augment_stored(Lowering *lw, VariantList list, StoredFields fields, int field, Value x);
 bool augment_mixes(const Variant *item);
 /* For each sample, the share that its partner has in it, at most a half; 0 if there is no mixup. */
 Value augment_mix(Lowering *lw, VariantList list);

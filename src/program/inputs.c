@@ -43,34 +43,78 @@ static Value normalize(Graph *g, const Field *field, Value stored)
     return ir_div(g, ir_sub(g, x, mean), statistic(g, field, field->std));
 }
 
-/* A row and its partner are moved alike, which is the same as moving their blend. */
-static Value lower_column(Lowering *lw, const Field *field, Value column, VariantList augmentations,
-                          Value mix)
+double inputs_own_scale(const Field *field)
+{
+    return field->rank == 3 && field_is_image(field) ? 1 : field->scale;
+}
+
+static void note_units(Lowering *lw, const Field *field, Value x)
 {
     Graph *g = lw->graph;
-    Value partner = mix ? ir_partner(g, column) : 0;
-    Value x = augment_stored(lw, augmentations, field->name, column);
-    if (mix && !field->classes.count)
-        x = tensor_blend(g, x, augment_stored(lw, augmentations, field->name, partner), mix);
-    x = augment_scaled(lw, augmentations, field->name, normalize(g, field, x));
-    lowering_facts(lw, x)->classes = field->classes.count;
-    if (mix && field->classes.count) {
-        partner = normalize(g, field, partner);
-        lowering_facts(lw, partner)->classes = field->classes.count;
-        lowering_facts(lw, x)->partner = partner;
-        lowering_facts(lw, x)->mix = mix;
+    double scale = inputs_own_scale(field);
+    if (field->classes.count || (field->statistic_count == 0 && scale == 1))
+        return;
+    Value unit = field->statistic_count ? statistic(g, field, field->std) : ir_const(g, 1);
+    Value origin = field->statistic_count ? statistic(g, field, field->mean) : ir_const(g, 0);
+    lowering_facts(lw, x)->unit = ir_scale(g, unit, 1 / scale);
+    lowering_facts(lw, x)->origin = ir_scale(g, origin, 1 / scale);
+}
+
+/* Labels get a void in the gap, so that even their one_hot is zero there. */
+static Value lower_labels(Lowering *lw, const Field *field, Moved moved)
+{
+    Graph *g = lw->graph;
+    Value labels = moved.value;
+    Value counted = moved.inside;
+    Value no_class = ir_const(g, field->classes.count);
+    Shape shape = ir_shape(g, labels);
+    if (counted && shape_count(shape) == shape_count(ir_shape(g, counted)))
+        labels = ir_select(g, ir_reshape(g, counted, shape), labels, no_class);
+    lowering_facts(lw, labels)->classes = field->classes.count;
+    lowering_facts(lw, labels)->counted = counted;
+    return labels;
+}
+
+/* A row and its partner are moved alike, which is the same as moving their blend. */
+static Value lower_column(Lowering *lw, const Field *field, StoredFields stored, int index,
+                          VariantList augmentations, Value mix)
+{
+    Graph *g = lw->graph;
+    Value column = stored.items[index].value;
+    Moved own = augment_stored(lw, augmentations, stored, index, column);
+    Moved partner = {0};
+    if (mix)
+        partner = augment_stored(lw, augmentations, stored, index, ir_partner(g, column));
+    if (field->classes.count) {
+        Value labels = lower_labels(lw, field, own);
+        Value others = mix ? lower_labels(lw, field, partner) : 0;
+        lowering_facts(lw, labels)->partner = others;
+        lowering_facts(lw, labels)->mix = mix;
+        return labels;
     }
+    Value x = mix ? tensor_blend(g, own.value, partner.value, mix) : own.value;
+    x = augment_scaled(lw, augmentations, field->name, normalize(g, field, x));
+    lowering_facts(lw, x)->counted = own.inside;
+    note_units(lw, field, x);
     return x;
 }
 
 static void lower_columns(Lowering *lw, Fields fields, VariantList augmentations)
 {
+    Graph *g = lw->graph;
+    Position position = tree_position(lw->model->config->root, "data");
     Value mix = augment_mix(lw, augmentations);
+    StoredFields stored = {0};
+    lowering_point(lw, position, "data");
     for (int i = 0; i < fields.count; i++) {
         const Field *field = &fields.items[i];
-        lowering_point(lw, tree_position(lw->model->config->root, "data"), "data");
-        Value column = read_column(lw->graph, field, i);
-        scope_add_field(lw, field->name, lower_column(lw, field, column, augmentations, mix));
+        VEC_PUSH(g->arena, stored,
+                 (StoredField){field->name, read_column(g, field, i), field->classes.count > 0});
+    }
+    for (int i = 0; i < fields.count; i++) {
+        lowering_point(lw, position, "data");
+        scope_add_field(lw, fields.items[i].name,
+                        lower_column(lw, &fields.items[i], stored, i, augmentations, mix));
     }
 }
 
@@ -78,15 +122,19 @@ static void lower_columns(Lowering *lw, Fields fields, VariantList augmentations
 static void lower_generated(Lowering *lw, const Definitions *generated, VariantList augmentations)
 {
     Graph *g = lw->graph;
+    StoredFields drawn = {0};
     for (int i = 0; i < generated->count; i++) {
         Value x = scope_evaluate(lw, "data.generate", &generated->items[i]);
         Shape shape = ir_shape(g, x);
-        x = ir_broadcast(g, x, shape_batched(shape.rank ? shape : SHAPE(1)));
-        scope_add_field(lw, generated->items[i].name, ir_stop_grad(g, x));
+        x = ir_stop_grad(g, ir_broadcast(g, x, shape_batched(shape.rank ? shape : SHAPE(1))));
+        scope_add_field(lw, generated->items[i].name, x);
+        VEC_PUSH(g->arena, drawn, (StoredField){.name = generated->items[i].name, .value = x});
     }
-    VEC_EACH (field, lw->fields) {
-        Value moved = augment_stored(lw, augmentations, field->name, field->value);
-        field->value = augment_scaled(lw, augmentations, field->name, moved);
+    for (int i = 0; i < drawn.count; i++) {
+        NamedValue *field = &lw->fields.items[i];
+        Moved moved = augment_stored(lw, augmentations, drawn, i, field->value);
+        field->value = augment_scaled(lw, augmentations, field->name, moved.value);
+        lowering_facts(lw, field->value)->counted = moved.inside;
     }
 }
 

@@ -18,6 +18,9 @@ typedef enum {
 
 /* `fields` are those that were loaded. */
 bool inputs_read(Config *config, const DataSpec *data, Fields fields, Inputs *inputs, Error *error);
+/* The part of Field.scale that a metric undoes. An image's own units are 0 to 1, whatever the depth
+ * of its file. */
+double inputs_own_scale(const Field *field);
 /* Gives the lowering every field, by name. */
 void inputs_lower(Lowering *lw, const Inputs *inputs, Feed feed);
 /* Learns the shapes of generated fields from a lowering that has them, and checks that each

@@ -2,6 +2,8 @@
 
 #include "model/optimizer.h"
 #include "model/scope.h"
+#include "program/units.h"
+#include "program/weighing.h"
 
 #include <string.h>
 
@@ -203,6 +205,8 @@ Value objective_loss(Lowering *lw, const Phase *phase, double share, Value *mete
     for (int i = 0; i < phase->terms.count; i++) {
         const Definition *term = &phase->terms.items[i];
         Value value = one_number(lw, "loss", term);
+        lowering_lasting_facts(lw, value)->better = BETTER_LOWER;
+        value = weighing_apply(lw, value);
         add_to(g, &loss, value, 1);
         if (term->name)
             add_to(g, &term_meters[i], value, share);
@@ -228,17 +232,45 @@ void objective_metrics(Lowering *lw, const Objective *objective, Value *meters)
         }
     }
     lw->in_metric = false;
+    units_restore(lw, meters + objective->first_metric, objective->metrics.count);
 }
 
 void meters_commit(Lowering *lw, const Objective *objective, const Value *meters)
 {
     Graph *g = lw->graph;
+    VEC(NamedValue) weights = {0};
     for (int i = 0; i < objective->meters.count; i++) {
         if (!meters[i])
             continue;
-        lowering_point(lw, graph_node(g, meters[i])->position, objective->meters.items[i]);
-        graph_meter(g, objective->meters.items[i], ir_batch_sum(g, meters[i], 0));
+        const char *name = objective->meters.items[i];
+        lowering_point(lw, graph_node(g, meters[i])->position, name);
+        Value value = i < objective->first_metric ? meters[i] : weighing_apply(lw, meters[i]);
+        Value sum = ir_batch_sum(g, value, 0);
+        Value weight = weighing_of_batch(lw, value);
+        graph_meter(g, name, weight ? ir_mul(g, sum, weight) : sum);
+        if (weight)
+            VEC_PUSH(g->arena, weights,
+                     (NamedValue){name, ir_mul(g, weight, ir_control(g, CONTROL_LIVE))});
     }
+    VEC_EACH (weight, weights)
+        graph_meter(g, weight->name, weight->value);
+}
+
+int meters_average(const Graph *graph, const double *sums, int64_t samples, double *means)
+{
+    Arena scratch = {0};
+    Table places = {.arena = &scratch};
+    int count = 0;
+    for (int i = 0; i < graph->meters.count; i++) {
+        const char *name = graph->meters.items[i].name;
+        int place = table_intern(&places, name, strlen(name), i);
+        if (place == i)
+            means[count++] = sums[i] / (double)samples;
+        else
+            means[place] = sums[i] > 0 ? sums[place] / sums[i] : 0;
+    }
+    arena_free(&scratch);
+    return count;
 }
 
 /* Metrics share outputs, since a mask's are large. */

@@ -33,8 +33,12 @@ Value *meters_new(const Objective *objective, Arena *arena);
 Value objective_loss(Lowering *lw, const Phase *phase, double share, Value *meters);
 /* A metric of a whole split gets no meter, and leaves a comparison with the lowering instead. */
 void objective_metrics(Lowering *lw, const Objective *objective, Value *meters);
-/* Gives the graph each meter's sum over the batch. */
+/* Gives the graph each meter's sum over the batch. One that program/weighing.h weighs gets a second
+ * meter of the same name, after all the others, for the sum of its weights. */
 void meters_commit(Lowering *lw, const Objective *objective, const Value *meters);
+/* Turns the sums of a graph's meters into means. Returns how many there are: the first so many of
+ * the meters name them. */
+int meters_average(const Graph *graph, const double *sums, int64_t samples, double *means);
 /* Gives the graph the outputs that those comparisons need. */
 Comparisons comparisons_commit(Lowering *lw);
 

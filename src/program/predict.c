@@ -1,6 +1,7 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "model/scope.h"
+#include "model/targets.h"
 #include "program/source.h"
 
 #include <math.h>
@@ -43,7 +44,7 @@ static void interpret(const Program *program, Prediction *prediction)
     prediction->target = field;
     prediction->probabilities =
         facts.probabilities || (shape_channels(prediction->shape) == 1 &&
-                                graph_node(survey->graph, value)->op == OP_SIGMOID);
+                                scores_beneath_sigmoid(survey->graph, value));
     if (field->classes.count == 0) {
         prediction->units_of = field;
     } else if (prediction->shape.rank == 1 && prediction->shape.dim[0] >= field->classes.count) {

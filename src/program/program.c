@@ -1,9 +1,8 @@
 #include "program/program.h"
 
-#include "base/suggest.h"
-#include "model/expression.h"
 #include "model/optimizer.h"
 #include "model/scope.h"
+#include "program/monitor.h"
 #include "program/training.h"
 
 #include <string.h>
@@ -32,6 +31,8 @@ static bool plan_cursor(const Spec *spec, int64_t samples, Program *program, Err
                                .accumulate = (uint32_t)train->accumulate,
                                .shuffle = train->shuffle && !program->generated,
                                .lr_scale = 1};
+    program->source->model.batch_rows =
+        (int)(min64(train->batch_size, samples) / max64(spec->ranks, 1));
     program->steps_per_epoch = cursor_steps_per_epoch(&program->cursor);
     int64_t by_epochs = train->epochs ? train->epochs * program->steps_per_epoch : INT64_MAX;
     program->ends_by_steps = train->steps && train->steps <= by_epochs;
@@ -64,7 +65,7 @@ static bool survey(ProgramSource *source, Error *error)
     inputs_lower(lw, &source->inputs, FEED_EVALUATION);
     VEC_EACH (output, model->outputs)
         check_output_name(lw, output);
-    objective_measure(lw, &source->objective, "survey");
+    source->survey_meters = objective_measure(lw, &source->objective, "survey");
     if (model->main)
         scope_find(lw, "output");
     for (int i = 0; i < model->outputs.count; i++)
@@ -88,35 +89,6 @@ static bool check_patterns(const ProgramSource *source, Error *error)
         VEC_PUSH(config->arena, names, model->rows.items[i].name);
     return names_check_patterns(&model->freeze, names.items, names.count,
                                 tree_position(config->root, "freeze"), error);
-}
-
-static bool choose_monitor(const ProgramSource *source, Program *program, Error *error)
-{
-    const MonitorSpec *monitor = &source->spec->monitor;
-    const Objective *objective = &source->objective;
-    const Names *meters = &objective->meters;
-    int meter = objective->metrics.count ? objective->first_metric : 0;
-    if (monitor->metric) {
-        meter = 0;
-        while (meter < meters->count && strcmp(meters->items[meter], monitor->metric) != 0)
-            meter++;
-    }
-    if (meter == meters->count)
-        return error_at(
-            error, tree_position(monitor->tree, "metric"),
-            "cannot monitor '%s', which is not the loss, one of its terms or in 'metrics'%s",
-            monitor->metric,
-            suggest(source->spec->config->arena, monitor->metric, meters->items, meters->count));
-
-    const Function *function = NULL;
-    if (meter >= objective->first_metric)
-        function =
-            expression_function(objective->metrics.items[meter - objective->first_metric].expr);
-    program->monitor.meter = meter;
-    program->monitor.name = meters->items[meter];
-    program->monitor.maximize = monitor->mode == MONITOR_AUTO ? function && function->maximize
-                                                              : monitor->mode == MONITOR_MAX;
-    return true;
 }
 
 static Graph *evaluation(ProgramSource *source, Comparisons *comparisons)
@@ -146,6 +118,7 @@ static void summarize(const ProgramSource *source, Program *program)
     const Model *model = &source->model;
     Arena *arena = model->config->arena;
     program->state = model->state;
+    program->objection = model->objection;
     program->fields = source->inputs.fields;
     program->layers = model->rows;
     for (int i = 0; i < model->rows.count; i++)
@@ -187,7 +160,7 @@ bool program_build(const Spec *spec, const DataSpec *data, const Dataset *datase
 
     program->generated = source->inputs.generated.count > 0;
     if (!plan_cursor(spec, dataset->splits[SPLIT_TRAIN].count, program, error) ||
-        !choose_monitor(source, program, error) || !survey(source, error) ||
+        !survey(source, error) || !monitor_choose(source, program, error) ||
         !check_patterns(source, error) || !build_graphs(source, program, error))
         return false;
     summarize(source, program);

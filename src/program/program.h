@@ -16,8 +16,8 @@ typedef struct ProgramSource ProgramSource;
 typedef struct {
     StateTable *state;
 
-    /* Both have the same meters, in the same order: "loss", then its named terms or phases, then
-     * the metrics. Each is a sum over the batch's live rows, so divide by the samples seen. */
+    /* Their meters are "loss", then its named terms or phases, then the metrics. Each is a sum over
+     * the batch's live rows, which meters_average (program/objective.h) turns into a mean. */
     const Graph *train, *eval;
     /* The metrics of a whole split, which have no meters. The eval graph's outputs are for these. A
      * split's score has both kinds of value, with the metrics in the config's order. */
@@ -41,6 +41,8 @@ typedef struct {
         const char *name;
         int meter; /* its place in a split's score */
         bool maximize;
+        bool fraction; /* it is a built-in metric that cannot exceed 1 */
+        bool restored; /* it is in its target's own units, which are not those of the loss */
     } monitor;
 
     LayerRows layers;
@@ -48,6 +50,7 @@ typedef struct {
     /* What `predict` can give: the keys of `outputs`, then "output" if there is a `model`. The
      * first is the default. A layer of `model` may also be asked for by name. */
     Names outputs;
+    const Error *objection; /* why a new run should not start, or NULL */
     Names notes; /* for the user, on parts of the config that have no effect */
 
     ProgramSource *source;

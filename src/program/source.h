@@ -17,6 +17,7 @@ struct ProgramSource {
      * are the first `model_slots` of the state, and finds what the losses compare each value with.
      */
     Lowering *survey;
+    const Value *survey_meters;
     int model_slots;
     int *raw_slots; /* for each of those, the slot of its raw weights under `ema`; else 0 */
 };

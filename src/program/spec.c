@@ -28,9 +28,10 @@ static const Option monitor_options[] = {
     OPTION_SOURCE(MonitorSpec, tree),
     OPTION(
         MonitorSpec, metric, STRING,
-        "The loss, one of its terms or a metric. The default is the first metric, else the loss."),
+        "The loss, one of its terms or a metric. The default is the first metric, if it is plain "
+        "which way that is better, and else the loss."),
     OPTION(MonitorSpec, mode, CHOICE,
-           "Which way is better. auto is max for accuracy and top_k, else min.", .fallback = "auto",
+           "Which way is better. auto follows from the expression.", .fallback = "auto",
            .choices = CHOICES("auto", "min", "max")),
 };
 

@@ -43,7 +43,7 @@ static Descent plan_descent(Lowering *lw, const ProgramSource *source, const Pha
                      .turns = phase->repeat,
                      .slots = slots,
                      .count = count,
-                     .has_ranks = source->spec->ranks > 1};
+                     .has_ranks = lw->has_ranks};
 }
 
 static void lower_phase(Lowering *lw, const ProgramSource *source, const Phase *phase,
@@ -116,6 +116,7 @@ Graph *training_step(ProgramSource *source, int64_t *trainable)
     Lowering *lw = lowering_new(&source->model, MODE_TRAIN);
     Graph *g = lw->graph;
     const Objective *objective = &source->objective;
+    lw->has_ranks = source->spec->ranks > 1;
     source->raw_slots = ARENA_ARRAY(g->arena, int, source->model_slots);
     if (source->spec->train.ema > 0)
         read_raw_weights(lw, source);
@@ -137,7 +138,7 @@ Graph *training_step(ProgramSource *source, int64_t *trainable)
             write_average(lw, source, slot);
     }
     meters_commit(lw, objective, meters);
-    if (source->spec->ranks > 1)
+    if (lw->has_ranks)
         reconcile_ranks(lw, source);
     lowering_commit(lw);
     return g;

@@ -125,16 +125,15 @@ bool experiment_scores(const Experiment *experiment, SplitId split)
            experiment_watched_split(experiment) == SPLIT_TRAIN;
 }
 
-/* Only the accuracies are maximised unasked. */
 static bool check_target(const Experiment *experiment, Error *error)
 {
     const EarlyStopOptions *stop = experiment->callbacks.early_stop;
-    if (!stop || stop->target <= 1 || !experiment->program.monitor.maximize ||
-        experiment->spec.monitor.mode != MONITOR_AUTO)
+    if (!stop || stop->target <= 1 || !experiment->program.monitor.fraction)
         return true;
     return error_at(error, tree_position(stop->tree, "target"),
-                    "accuracy is a fraction, so it never reaches %g; for %g%%, write %g",
-                    stop->target, stop->target, stop->target / 100);
+                    "%s is a fraction, so it never reaches %g; for %g%%, write %g",
+                    experiment->program.monitor.name, stop->target, stop->target,
+                    stop->target / 100);
 }
 
 bool experiment_check_trainable(const Experiment *experiment, Error *error)
@@ -148,5 +147,9 @@ bool experiment_check_trainable(const Experiment *experiment, Error *error)
         return error_at(error, tree_position(experiment->callbacks.evaluate.tree, "split"),
                         "the data has no %s split to evaluate%s", split_name(split),
                         split == SPLIT_VAL ? "; data.holdout makes one" : "");
+    if (experiment->program.objection) {
+        *error = *experiment->program.objection;
+        return false;
+    }
     return check_target(experiment, error);
 }

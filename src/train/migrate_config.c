@@ -1,6 +1,7 @@
 #include "train/migrate_config.h"
 
 #include "base/numbers.h"
+#include "base/suggest.h"
 
 #include <string.h>
 
@@ -60,12 +61,54 @@ static bool keep_monitor(Migration *migration)
            (is_stated || set_key(migration, "monitor.mode", watch.maximize ? "max" : "min"));
 }
 
+/* Gives `key` a value in each layer or augmentation of one type that lacks it, at or below `path`. */
+static bool keep_option(Migration *migration, const Tree *tree, const char *path, const char *type,
+                        const char *key, const char *value)
+{
+    Arena *arena = migration->config->arena;
+    const Tree *name = tree && tree->kind == TREE_MAP ? tree_get(tree, "type") : tree;
+    const char *text = name ? name->text : NULL;
+    if (text && words_alike(text, type))
+            return tree_get(tree, key) ||
+                   set_key(migration, arena_format(arena, "%s.%s", path, key), value);
+    for (int i = 0; tree && i < tree->count; i++) {
+        const Tree *item = tree->items[i];
+        if (tree->kind == TREE_MAP && item->kind == TREE_SCALAR)
+            continue;
+        const char *part = tree->kind == TREE_MAP ? item->key : arena_format(arena, "%d", i);
+        if (!keep_option(migration, item, arena_format(arena, "%s.%s", path, part), type, key, value))
+            return false;
+    }
+    return true;
+}
+
+/* Format 1 counted the elements of any shape with three axes channel by channel. */
+static bool keep_reshapes(Migration *migration)
+{
+    static const char *const sections[] = {"model", "networks"};
+    for (int i = 0; i < COUNT_OF(sections); i++)
+        if (!keep_option(migration, find_key(migration, sections[i]), sections[i], "reshape",
+                         "order", "channels_first"))
+            return false;
+    return true;
+}
+
+/* In format 1, a flip or a shift moved only the field that it named. */
+static bool keep_moves(Migration *migration)
+{
+    const Tree *list = find_key(migration, "data.augment");
+    return keep_option(migration, list, "data.augment", "flip", "with", "[]") &&
+           keep_option(migration, list, "data.augment", "translate", "with", "[]");
+}
+
 /* In the order in which they apply. Each is for runs that began in its format or an earlier one. */
 static const struct {
     int format;
     bool (*apply)(Migration *migration);
 } steps[] = {
     {1, keep_monitor},
+    {1, keep_reshapes},
+    {1, keep_moves},
 };
 
 bool migrate_config(Config *config, const CheckpointInfo *run, Error *error)

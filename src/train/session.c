@@ -1,5 +1,6 @@
 #include "train/session.h"
 
+#include "program/objective.h"
 #include "metrics/metrics.h"
 #include "train/ranks.h"
 
@@ -186,9 +187,10 @@ Score score_from_sums(Arena *arena, const Graph *graph, SplitId split, const dou
                       int64_t samples)
 {
     Score score = {.split = split_name(split), .samples = samples};
-    for (int i = 0; i < graph->meters.count; i++)
-        VEC_PUSH(arena, score.metrics,
-                 (Metric){graph->meters.items[i].name, sums[i] / (double)samples});
+    double *means = ARENA_ARRAY(arena, double, graph->meters.count);
+    int count = meters_average(graph, sums, samples, means);
+    for (int i = 0; i < count; i++)
+        VEC_PUSH(arena, score.metrics, (Metric){graph->meters.items[i].name, means[i]});
     return score;
 }
 

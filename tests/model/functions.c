@@ -90,6 +90,14 @@ static const struct {
      "cross_entropy(softmax(1000 * x), y - 1)",
      1,
      {5000 + M_LN2}},
+    {"so is a sigmoid that has been sliced", "bce(sigmoid(1000 * x)[2], 1)", 1, {2000}},
+    {"bce takes a softmax as probabilities", "bce(softmax(x[:2] * 0)[1], 1)", 1, {M_LN2}},
+    {"one-hot targets",
+     "[accuracy(x - [0, 1, 0, 0], one_hot(y)), top_k(x, one_hot(y), 1), "
+     "cross_entropy(1000 * x, one_hot(y))]",
+     3,
+     {1, 0, M_LN2}},
+    {"each of several labels is right or wrong", "accuracy(sigmoid(x), [1, 0, 0, 1])", 1, {0.75}},
     {"a named value is one draw", "noise - noise", 2, {0, 0}},
     {"each written draw is its own", "min(abs(randn(2) - randn(2)) * 1e9, 1)", 2, {1, 1}},
 };

@@ -41,7 +41,7 @@ static const struct {
     {"networks: {f: [{type: expr, value: g(x)}], g: [{type: expr, value: f(x)}]}\nloss: f(x)",
      "1:68", "cycle f -> g -> f"},
     {HEAD "outputs: {x: head}" LOSS, "2:11", "already names a field"},
-    {"networks: {mse: [relu]}" LOSS, "1:12", "already has a meaning"},
+    {"networks: {model: [relu]}" LOSS, "1:12", "already has a meaning"},
     {HEAD "networks: {head: [relu]}" LOSS, "1:54", "rename this layer"},
 
     /* An option that would do nothing */

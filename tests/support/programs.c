@@ -1,6 +1,7 @@
 #include "support/programs.h"
 
 #include "data/spec.h"
+#include "program/objective.h"
 
 static bool build(Arena *arena, const char *yaml, Fields fields, int samples, int ranks,
                   Program *program, Error *error)
@@ -84,6 +85,24 @@ const double *trial_output(Arena *arena, Trial trial, const Program *program, co
     trial.graph = (Graph *)test_prediction(program, name).graph;
     trial.count = 1;
     return trial_advance(arena, &trial).values[trial.graph->outputs.items[0].value];
+}
+
+const double *trial_means(Arena *arena, Trial trial)
+{
+    const Graph *g = trial.graph;
+    double *sums = ARENA_ARRAY(arena, double, g->meters.count);
+    int64_t samples = 0;
+    int64_t batches = trial.count;
+    trial.count = 1;
+    for (int64_t batch = 0; batch < batches; batch++, trial.first++) {
+        Oracle oracle = trial_advance(arena, &trial);
+        samples += oracle.live;
+        for (int i = 0; i < g->meters.count; i++)
+            sums[i] += *oracle.values[g->meters.items[i].value];
+    }
+    double *means = ARENA_ARRAY(arena, double, g->meters.count);
+    meters_average(g, sums, samples, means);
+    return means;
 }
 
 float *trial_tensor(const Trial *trial, const char *name)

@@ -32,5 +32,7 @@ Trial program_trial(Arena *arena, const Program *program, const Graph *graph);
 Oracle trial_advance(Arena *arena, Trial *trial);
 /* The values of an output in the trial's first batch, row after row. */
 const double *trial_output(Arena *arena, Trial trial, const Program *program, const char *name);
+/* The means of the graph's meters over all of the trial's batches, in the oracle. */
+const double *trial_means(Arena *arena, Trial trial);
 /* A tensor's place in the trial's state. */
 float *trial_tensor(const Trial *trial, const char *name);

@@ -1,8 +1,11 @@
 #include "model/function.h"
+#include "model/targets.h"
 #include "model/tensor.h"
 
 static Value scalar_lower(Lowering *lw, const Call *call)
 {
+    if (call->function->op == OP_SQRT)
+        function_check_root(lw, call->args[0]);
     return ir_scalar(lw->graph, call->function->op, call->args[0], 0, 0);
 }
 
@@ -30,12 +33,17 @@ static Value clamp_lower(Lowering *lw, const Call *call)
 
 static Value sum_lower(Lowering *lw, const Call *call)
 {
-    return ir_sum_per_sample(lw->graph, call->args[0]);
+    return target_sum(lw, call->args[0], call->args[0]);
 }
 
 static Value mean_lower(Lowering *lw, const Call *call)
 {
-    return tensor_mean_per_sample(lw->graph, call->args[0]);
+    Value x = call->args[0];
+    Node terms = *graph_node(lw->graph, x);
+    Value mean = target_mean(lw, x, x);
+    if (terms.op == OP_MUL && terms.in[0] == terms.in[1] && shape_count(terms.shape) == 1)
+        lowering_facts(lw, mean)->one_square = true;
+    return mean;
 }
 
 static Value concat_lower(Lowering *lw, const Call *call)
@@ -96,9 +104,9 @@ const Function sin_function = {"sin", "x", 1, 1, scalar_lower, .op = OP_SIN};
 const Function cos_function = {"cos", "x", 1, 1, scalar_lower, .op = OP_COS};
 const Function min_function = {"min", "a[, b...]", 1, INT_MAX, extreme_lower, .op = OP_MIN};
 const Function max_function = {"max", "a[, b...]", 1, INT_MAX, extreme_lower, .op = OP_MAX};
-const Function clamp_function = {"clamp", "x, low, high", 3, 3, .lower = clamp_lower};
+const Function clamp_function = {"clamp", "x, low, high", 3, 3, clamp_lower, .elementwise = true};
 const Function sum_function = {"sum", "x", 1, 1, .lower = sum_lower};
 const Function mean_function = {"mean", "x", 1, 1, .lower = mean_lower};
 const Function concat_function = {"concat", "a, b...", 2, INT_MAX, .lower = concat_lower};
 const Function matmul_function = {"matmul", "a, b", 2, 2, .lower = matmul_lower};
-const Function stop_grad_function = {"stop_grad", "x", 1, 1, .lower = stop_grad_lower};
+const Function stop_grad_function = {"stop_grad", "x", 1, 1, stop_grad_lower, .elementwise = true};

@@ -1,6 +1,7 @@
 /* Functions of class labels. Logits are [..., classes] and labels [...]; with leading axes, as in
- * segmentation, the result is the mean over them. */
+ * segmentation, the result is the mean over those that count. */
 #include "model/function.h"
+#include "model/targets.h"
 #include "model/tensor.h"
 
 static Value one_hot_lower(Lowering *lw, const Call *call)
@@ -20,21 +21,22 @@ static Value one_hot_lower(Lowering *lw, const Call *call)
         return graph_fail(g, "one_hot would make more than %d axes", MAX_RANK);
     if (shape.rank == 0 || shape_channels(shape) > 1)
         shape.dim[shape.rank++] = 1;
-    return ir_equal(g, ir_reshape(g, labels, shape), ir_iota(g, classes));
+    Value hot = ir_equal(g, ir_reshape(g, labels, shape), ir_iota(g, classes));
+    lowering_facts(lw, hot)->distribution = true;
+    target_pass_counted(lw, labels, hot);
+    return hot;
 }
 
-/* The first argument, or the logits beneath it if it is a softmax or a sigmoid. */
+/* The first argument, or the logits beneath it if it is a softmax or a lone sigmoid. */
 static Value logits_of(Lowering *lw, const Call *call)
 {
     Value x = call->args[0];
-    const Node *node = graph_node(lw->graph, x);
-    if (node->op == OP_SIGMOID && shape_channels(node->shape) == 1)
-        return node->in[0];
-    Value beneath = lowering_facts(lw, x)->logits;
-    return beneath ? beneath : x;
+    bool beneath = lowering_facts(lw, x)->logits || shape_channels(ir_shape(lw->graph, x)) == 1;
+    return beneath ? scores_logits(lw, x) : x;
 }
 
-/* The second argument as [..., 1], once it is known to fit the logits. */
+/* The second argument as [..., 1], once it is known to fit the logits. Of one-hot rows or
+ * probabilities, the likeliest class. */
 static Value labels_of(Lowering *lw, const Call *call, int64_t scored)
 {
     Graph *g = lw->graph;
@@ -43,13 +45,15 @@ static Value labels_of(Lowering *lw, const Call *call, int64_t scored)
     if (!tensor_need_channels(g, call->args[0], name))
         return 0;
     Shape shape = ir_shape(g, call->args[0]);
+    if (target_is_per_score(lw, call->args[0], labels))
+        return scores_argmax(g, ir_reshape(g, labels, shape), -1);
     shape.dim[shape.rank - 1] = 1;
     const char *field = lowering_facts(lw, labels)->field;
     if (field && shape.rank == 1 && ir_shape(g, labels).rank == 1 &&
         shape_count(ir_shape(g, labels)) > 1)
         return graph_fail(g,
-                          "%s needs one label a sample, but %s has the shape %s; pick a column "
-                          "with data.fields.%s.column, or if it is one-hot, save its argmax",
+                          "%s needs one label a sample, or a probability for each score, but %s has "
+                          "the shape %s; pick a column with data.fields.%s.column",
                           name, field, lowering_shape_text(lw, labels), field);
     if (!shapes_alike(shape, ir_shape(g, labels)))
         return graph_fail(
@@ -74,6 +78,21 @@ static Value pick(Graph *g, Value x, Value labels)
     return ir_sum(g, ir_select(g, wanted, x, ir_const(g, 0)), -1, 1);
 }
 
+/* Each class's share of the target, times its weight. */
+static Value weighed_shares(Lowering *lw, Value target, Shape shape, Value weights)
+{
+    Graph *g = lw->graph;
+    Facts *facts = lowering_facts(lw, target);
+    facts->distribution = true;
+    if (facts->field && facts->classes && ir_shape(g, target).rank == 1)
+        lowering_object(lw,
+                        "cross_entropy needs one class a sample, but the rows of %s are not "
+                        "one-hot; for several labels a sample, use bce",
+                        facts->field);
+    Value shares = ir_reshape(g, target, shape);
+    return weights ? ir_mul(g, shares, weights) : shares;
+}
+
 /* A target of the logits' own shape holds probabilities, as in distillation. */
 static Value cross_entropy_lower(Lowering *lw, const Call *call)
 {
@@ -89,35 +108,43 @@ static Value cross_entropy_lower(Lowering *lw, const Call *call)
                           "the last layer 'units: classes', or use bce",
                           shape_text(g->arena, shape));
 
+    Value weights = lw->in_metric ? 0 : lowering_facts(lw, target)->class_weights;
     Value shifted = tensor_below_largest(g, logits);
     Value log_total = tensor_log_sum_exp(g, shifted);
     Value loss;
-    if (shapes_alike(shape, ir_shape(g, target)) && !lowering_facts(lw, target)->classes)
-        loss = ir_sum(g, ir_mul(g, ir_reshape(g, target, shape), ir_sub(g, log_total, shifted)), -1,
-                      1);
-    else
-        loss = ir_sub(g, log_total, pick(g, shifted, labels_of(lw, call, classes)));
-    if (smoothing > 0)
-        loss =
-            tensor_lerp(g, loss, ir_sub(g, log_total, tensor_mean(g, shifted, -1, 1)), smoothing);
-    return tensor_mean_per_sample(g, loss);
+    Value weight = ir_const(g, 1);
+    if (target_is_per_score(lw, logits, target)) {
+        Value shares = weighed_shares(lw, target, shape, weights);
+        loss = ir_sum(g, ir_mul(g, shares, ir_sub(g, log_total, shifted)), -1, 1);
+        weight = weights ? ir_sum(g, shares, -1, 1) : weight;
+    } else {
+        Value labels = labels_of(lw, call, classes);
+        weight = weights ? ir_lookup(g, weights, labels) : weight;
+        loss = ir_mul(g, ir_sub(g, log_total, pick(g, shifted, labels)), weight);
+    }
+    if (smoothing > 0) {
+        Value uniform = ir_sub(g, log_total, tensor_mean(g, shifted, -1, 1));
+        loss = tensor_lerp(g, loss, ir_mul(g, uniform, weight), smoothing);
+    }
+    return target_mean(lw, target, loss);
 }
 
-/* Of tied scores the first wins, as in argmax. One score alone is the logit of class 1. */
+/* One score alone is the logit of class 1, and so is each of several labels' scores. */
 static Value accuracy_lower(Lowering *lw, const Call *call)
 {
     Graph *g = lw->graph;
-    Value logits = logits_of(lw, call);
-    int64_t classes = shape_channels(ir_shape(g, logits));
-    Value labels = labels_of(lw, call, max64(classes, 2));
+    Value target = call->args[1];
+    Value logits = scores_logits(lw, call->args[0]);
     Value chosen = ir_less(g, ir_const(g, 0), logits);
-    if (classes > 1) {
-        Value best = ir_equal(g, logits, ir_largest(g, logits, -1, 1));
-        Value rank =
-            ir_select(g, best, ir_neg(g, ir_iota(g, classes)), ir_const(g, -(double)classes));
-        chosen = ir_neg(g, ir_largest(g, rank, -1, 1));
+    Value labels;
+    if (target_is_multi_label(lw, call->args[0], target)) {
+        labels = ir_less(g, ir_const(g, 0.5), ir_reshape(g, target, ir_shape(g, logits)));
+    } else {
+        int64_t classes = shape_channels(ir_shape(g, logits));
+        labels = labels_of(lw, call, max64(classes, 2));
+        chosen = classes > 1 ? scores_argmax(g, logits, -1) : chosen;
     }
-    return tensor_mean_per_sample(g, ir_equal(g, chosen, labels));
+    return target_mean(lw, target, ir_equal(g, chosen, labels));
 }
 
 /* Counts the classes that do not come after the label's; a NaN comes after nothing. */
@@ -127,12 +154,15 @@ static Value top_k_lower(Lowering *lw, const Call *call)
     Value logits = logits_of(lw, call);
     int64_t classes = shape_channels(ir_shape(g, logits));
     int64_t k = call_count(lw, call, 2, 5, MAX_ELEMENTS);
+    if (target_is_multi_label(lw, call->args[0], call->args[1]))
+        return graph_fail(g, "top_k needs one class a sample, but has several labels; use accuracy, "
+                             "f1 or auc");
     Value labels = labels_of(lw, call, classes);
     Value own = pick(g, logits, labels);
     Value later = ir_less(g, labels, ir_iota(g, classes));
     Value after = ir_select(g, ir_equal(g, logits, own), later, ir_less(g, logits, own));
     Value beaten = ir_sum(g, after, -1, 1);
-    return tensor_mean_per_sample(g, ir_less(g, ir_const(g, (double)(classes - k - 1)), beaten));
+    return target_mean(lw, call->args[1], ir_less(g, ir_const(g, (double)(classes - k - 1)), beaten));
 }
 
 const Function one_hot_function = {

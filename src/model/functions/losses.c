@@ -1,4 +1,5 @@
 #include "model/function.h"
+#include "model/targets.h"
 #include "model/tensor.h"
 
 #include <float.h>
@@ -29,16 +30,23 @@ static Value difference(Lowering *lw, const Call *call)
     return ir_sub(lw->graph, call->args[0], target_of(lw, call));
 }
 
+/* Over the pixels that count. A comparison means the same if it is written the other way round. */
+static Value mean_over_target(Lowering *lw, const Call *call, Value terms)
+{
+    return target_mean(lw, call->args[lowering_facts(lw, call->args[0])->counted ? 0 : 1], terms);
+}
+
 static Value mse_lower(Lowering *lw, const Call *call)
 {
     Graph *g = lw->graph;
-    return tensor_mean_per_sample(g, tensor_square(g, difference(lw, call)));
+    Value mean = mean_over_target(lw, call, tensor_square(g, difference(lw, call)));
+    lowering_facts(lw, mean)->one_square = shape_count(ir_shape(g, call->args[0])) == 1;
+    return mean;
 }
 
 static Value mae_lower(Lowering *lw, const Call *call)
 {
-    Graph *g = lw->graph;
-    return tensor_mean_per_sample(g, ir_abs(g, difference(lw, call)));
+    return mean_over_target(lw, call, ir_abs(lw->graph, difference(lw, call)));
 }
 
 static Value huber_lower(Lowering *lw, const Call *call)
@@ -49,21 +57,57 @@ static Value huber_lower(Lowering *lw, const Call *call)
     Value size = ir_abs(g, error);
     Value near = ir_scale(g, tensor_square(g, error), 0.5);
     Value far = ir_scale(g, ir_shift(g, size, -delta / 2), delta);
-    return tensor_mean_per_sample(g, ir_select(g, ir_less(g, size, ir_const(g, delta)), near, far));
+    return mean_over_target(lw, call, ir_select(g, ir_less(g, size, ir_const(g, delta)), near, far));
 }
 
-/* -t log s(x) - (1 - t) log(1 - s(x)) = softplus(x) - t x */
+/* Whether x is a softmax, or some of its channels. */
+static bool is_of_softmax(Lowering *lw, Value x)
+{
+    for (;; x = graph_node(lw->graph, x)->in[0]) {
+        Op op = graph_node(lw->graph, x)->op;
+        if (op != OP_RESHAPE && op != OP_SLICE)
+            return lowering_facts(lw, x)->probabilities;
+    }
+}
+
+/* The logits of scores that are known to be probabilities already, or else the scores. */
+static Value binary_logits(Lowering *lw, Value x)
+{
+    Graph *g = lw->graph;
+    if (is_of_softmax(lw, x)) {
+        Value least = ir_const(g, FLT_EPSILON);
+        Value against = ir_max(g, ir_sub(g, ir_const(g, 1), x), least);
+        return ir_log(g, ir_div(g, ir_max(g, x, least), against));
+    }
+    Value logits = scores_beneath_sigmoid(g, x);
+    return logits ? logits : x;
+}
+
+/* -t log s(x) - (1 - t) log(1 - s(x)) = softplus(x) - t x. With weights for the two classes, it is
+ * w1 t (softplus(x) - x) + w0 (1 - t) softplus(x). */
 static Value bce_lower(Lowering *lw, const Call *call)
 {
     Graph *g = lw->graph;
-    const Node *node = graph_node(g, call->args[0]);
-    Value logits = node->op == OP_SIGMOID ? node->in[0] : call->args[0];
-    int classes = lowering_facts(lw, call->args[1])->classes;
-    if (classes > 2)
+    Value logits = binary_logits(lw, call->args[0]);
+    Facts facts = *lowering_facts(lw, call->args[1]);
+    if (facts.classes > 2)
         return graph_fail(g, "bce is for two classes, but the labels have %d; use cross_entropy",
-                          classes);
-    Value agreement = ir_mul(g, target_of(lw, call), logits);
-    return tensor_mean_per_sample(g, ir_sub(g, tensor_softplus(g, logits), agreement));
+                          facts.classes);
+    Value ones = target_of(lw, call);
+    Value total = ir_const(g, 1);
+    if (facts.class_weights && !lw->in_metric) {
+        Shape each = ir_shape(g, facts.class_weights);
+        if (each.dim[0] != 2)
+            return graph_fail(g, "class_weights is for the classes of cross_entropy here, so bce "
+                                 "cannot use it");
+        each = each.rank == 1 ? (Shape){0} : SHAPE(each.dim[1]);
+        Value of_zeros = ir_reshape(g, ir_slice(g, facts.class_weights, 0, 0, 1), each);
+        Value of_ones = ir_reshape(g, ir_slice(g, facts.class_weights, 0, 1, 2), each);
+        total = tensor_blend(g, of_zeros, of_ones, ones);
+        ones = ir_mul(g, ones, of_ones);
+    }
+    Value terms = ir_sub(g, ir_mul(g, tensor_softplus(g, logits), total), ir_mul(g, ones, logits));
+    return mean_over_target(lw, call, terms);
 }
 
 /* From N(mu, sigma^2) to N(0, 1): (mu^2 + sigma^2 - 1) / 2 - log sigma */
@@ -86,8 +130,8 @@ static Value normal_nll_lower(Lowering *lw, const Call *call)
 
 const Function mse_function = {"mse", "prediction, target", 2, 2, mse_lower, .compares = true};
 const Function mae_function = {"mae", "prediction, target", 2, 2, mae_lower, .compares = true};
-const Function kl_normal_function = {"kl_normal", "mu, log_sigma", 2, 2, .lower = kl_normal_lower};
-const Function normal_nll_function = {"normal_nll", "z", 1, 1, .lower = normal_nll_lower};
+const Function kl_normal_function = {"kl_normal", "mu, log_sigma", 2, 2, kl_normal_lower, .minimize = true};
+const Function normal_nll_function = {"normal_nll", "z", 1, 1, normal_nll_lower, .minimize = true};
 
 const Function huber_function = {
     .name = "huber",

@@ -1,6 +1,7 @@
 /* The functions that are measured over a whole split. Each leaves a Comparison with the lowering
  * (model/comparison.h), and its own value means nothing. */
 #include "model/function.h"
+#include "model/targets.h"
 #include "model/tensor.h"
 
 static bool stands_alone(Lowering *lw, const Call *call, const char *loss)
@@ -38,30 +39,15 @@ static Value compare_quantities(Lowering *lw, const Call *call, Measure measure)
                               .only = EVERY_COLUMN, .field = lowering_facts(lw, actual)->field});
 }
 
-/* The logits beneath a softmax or a sigmoid, or else x. */
-static Value logits_beneath(Lowering *lw, Value x)
-{
-    const Node *node = graph_node(lw->graph, x);
-    if (node->op == OP_SIGMOID)
-        return node->in[0];
-    Value beneath = lowering_facts(lw, x)->logits;
-    return beneath ? beneath : x;
-}
-
 /* `chosen` where `score` is a number, and else NaN. */
 static Value unless_nan(Graph *g, Value score, Value chosen)
 {
     return ir_select(g, ir_equal(g, score, score), chosen, score);
 }
 
-/* Of tied scores the first wins, as in `accuracy`. */
 static Value likeliest(Graph *g, Value logits)
 {
-    int64_t classes = shape_channels(ir_shape(g, logits));
-    Value largest = ir_largest(g, logits, -1, 1);
-    Value order = ir_select(g, ir_equal(g, logits, largest), ir_neg(g, ir_iota(g, classes)),
-                            ir_const(g, -(double)classes));
-    return unless_nan(g, largest, ir_neg(g, ir_largest(g, order, -1, 1)));
+    return unless_nan(g, ir_largest(g, logits, -1, 1), scores_argmax(g, logits, -1));
 }
 
 static Value class_indices(Lowering *lw, const Call *call, Value logits)
@@ -71,7 +57,7 @@ static Value class_indices(Lowering *lw, const Call *call, Value logits)
     Shape shape = ir_shape(g, logits);
     int64_t scored = shape_channels(shape);
     int64_t classes = lowering_facts(lw, labels)->classes;
-    if (!classes && shapes_alike(shape, ir_shape(g, labels)))
+    if (target_is_per_score(lw, logits, labels))
         return likeliest(g, ir_reshape(g, labels, shape));
     shape.dim[shape.rank - 1] = 1;
     if (classes > scored || !shapes_alike(shape, ir_shape(g, labels)))
@@ -89,10 +75,10 @@ static bool has_own_targets(Lowering *lw, const Call *call)
 {
     Graph *g = lw->graph;
     Shape shape = ir_shape(g, call->args[0]);
-    int classes = lowering_facts(lw, call->args[1])->classes;
+    if (shape_channels(shape) > 1)
+        return target_is_multi_label(lw, call->args[0], call->args[1]);
     return shapes_alike(shape, ir_shape(g, call->args[1])) &&
-           !lowering_facts(lw, call->args[0])->logits &&
-           (shape_channels(shape) > 1 ? classes <= 2 : classes == 0);
+           !lowering_facts(lw, call->args[1])->classes;
 }
 
 static Value compare_classes(Lowering *lw, const Call *call, Measure measure)
@@ -101,7 +87,7 @@ static Value compare_classes(Lowering *lw, const Call *call, Measure measure)
     if (!stands_alone(lw, call, "cross_entropy or bce") ||
         !tensor_need_channels(g, call->args[0], call->function->name))
         return 0;
-    Value logits = logits_beneath(lw, call->args[0]);
+    Value logits = scores_logits(lw, call->args[0]);
     Comparison comparison = {measure, .exclusive = !has_own_targets(lw, call)};
     if (comparison.exclusive) {
         /* One score alone is the logit of class 1. */

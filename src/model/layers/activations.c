@@ -59,10 +59,20 @@ static Value softplus_lower(Lowering *lw, NO_OPTIONS, Value x)
     return tensor_softplus(lw->graph, x);
 }
 
+static bool has_choices(Lowering *lw, Value x, const char *who, int result)
+{
+    if (tensor_need_channels(lw->graph, x, who) && shape_channels(ir_shape(lw->graph, x)) == 1)
+        lowering_object(lw,
+                        "%s acts on the last axis of %s, which has one element, so it always gives "
+                        "%d; use sigmoid for a single score, or give each class a unit",
+                        who, lowering_shape_text(lw, x), result);
+    return !lw->graph->failed;
+}
+
 static Value softmax_lower(Lowering *lw, NO_OPTIONS, Value x)
 {
     Graph *g = lw->graph;
-    if (!tensor_need_channels(g, x, "softmax"))
+    if (!has_choices(lw, x, "softmax", 1))
         return 0;
     Value weights = ir_exp(g, tensor_below_largest(g, x));
     Value y = ir_div(g, weights, ir_sum(g, weights, -1, 1));
@@ -75,7 +85,7 @@ static Value softmax_lower(Lowering *lw, NO_OPTIONS, Value x)
 static Value log_softmax_lower(Lowering *lw, NO_OPTIONS, Value x)
 {
     Graph *g = lw->graph;
-    if (!tensor_need_channels(g, x, "log_softmax"))
+    if (!has_choices(lw, x, "log_softmax", 0))
         return 0;
     Value shifted = tensor_below_largest(g, x);
     Value y = ir_sub(g, shifted, tensor_log_sum_exp(g, shifted));

@@ -49,6 +49,24 @@ static Value normalize(Lowering *lw, Value x, Value mean, Value inverse_deviatio
     return ir_add(g, ir_mul(g, x, scale), ir_sub(g, affine.bias, ir_mul(g, mean, scale)));
 }
 
+/* One value has no variance. So a lone row, such as an epoch's last batch may be, is normalised by
+ * the running statistics, and leaves them as they are. */
+static Value unless_alone(Lowering *lw, Value x, Value statistic, int running)
+{
+    Graph *g = lw->graph;
+    Shape shape = ir_shape(g, x);
+    if (shape_span(shape, 0, shape.rank - 1) > 1)
+        return statistic;
+    if (lw->model->batch_rows < 2)
+        lowering_object(lw,
+                        "batch_norm would have a single value for the statistics of each channel "
+                        "of %s; raise train.batch_size so that each process has at least 2 "
+                        "samples, or use layer_norm",
+                        lowering_shape_text(lw, x));
+    Value several = ir_less(g, ir_const(g, 1), ir_control(g, CONTROL_LIVE));
+    return ir_select(g, several, statistic, lowering_read(lw, running));
+}
+
 static Value batch_norm_lower(Lowering *lw, const void *options, Value x)
 {
     const BatchNormOptions *opt = options;
@@ -63,6 +81,10 @@ static Value batch_norm_lower(Lowering *lw, const void *options, Value x)
     bool trains = lowering_trains(lw, "running_mean");
     Value mean = trains ? tensor_channel_mean(g, x) : lowering_read(lw, means);
     Value variance = trains ? batch_variance(g, x, mean) : lowering_read(lw, variances);
+    if (trains) {
+        mean = unless_alone(lw, x, mean, means);
+        variance = unless_alone(lw, x, variance, variances);
+    }
     if (trains && lw->mode == MODE_TRAIN) {
         Value unbiased = ir_mul(g, variance, bessel_correction(g, ir_shape(g, x)));
         lowering_write(lw, means, tensor_lerp(g, lowering_read(lw, means), mean, opt->momentum));

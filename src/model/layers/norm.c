@@ -41,6 +41,11 @@ static Value layer_norm_lower(Lowering *lw, const void *options, Value x)
     const NormOptions *opt = options;
     if (!tensor_need_channels(lw->graph, x, "layer_norm"))
         return 0;
+    if (shape_channels(ir_shape(lw->graph, x)) == 1)
+        lowering_object(lw,
+                        "layer_norm acts on the last axis of %s, which has one element, so it "
+                        "gives only its bias; flatten first, or use group_norm with 'groups: 1'",
+                        lowering_shape_text(lw, x));
     return weights_affine(lw, standardize(lw->graph, x, mean_of_channels, opt->eps));
 }
 
@@ -55,6 +60,11 @@ static Value group_norm_lower(Lowering *lw, const void *options, Value x)
     if (channels % opt->groups)
         return graph_fail(g, "%d groups must divide the %lld input channels", opt->groups,
                           (long long)channels);
+    if (shape_count(shape) == opt->groups)
+        lowering_object(lw,
+                        "each of %d groups of %s has one element, so group_norm gives only its "
+                        "bias; use fewer groups",
+                        opt->groups, lowering_shape_text(lw, x));
     Value grouped =
         ir_reshape(g, x, SHAPE(shape_count(shape) / channels, opt->groups, channels / opt->groups));
     return weights_affine(lw,

@@ -1,60 +1,39 @@
-/* Layers that only move elements. flatten and reshape count them as PyTorch does, an image's
- * channels first, so that the weights of the layers beside them mean the same in both. */
+/* Layers that only move elements. */
 #include "model/layer.h"
 #include "model/tensor.h"
 
-static Value rearrange(Graph *g, Value x, Shape shape)
-{
-    if (ir_shape(g, x).rank == 3)
-        x = ir_transpose(g, x, (const int[]){2, 0, 1});
-    if (shape.rank != 3)
-        return ir_reshape(g, x, shape);
-    Value planes = ir_reshape(g, x, SHAPE(shape.dim[2], shape.dim[0], shape.dim[1]));
-    return ir_transpose(g, planes, (const int[]){1, 2, 0});
-}
-
-static Value flatten_lower(Lowering *lw, NO_OPTIONS, Value x)
-{
-    return rearrange(lw->graph, x, SHAPE(shape_count(ir_shape(lw->graph, x))));
-}
-
 typedef struct {
     IntList shape;
+    ElementOrder order;
 } ReshapeOptions;
 
 static const Option reshape_options[] = {
     OPTION(ReshapeOptions, shape, INTS,
            "One sample's new shape, channels last. One size may be -1, for whatever is left.",
            .required = true, .range = "[-1, 1073741824]"),
+    OPTION(ReshapeOptions, order, CHOICE,
+           "How the elements of a shape with three axes are counted: channel by channel, as "
+           "PyTorch counts an image's, or as they lie. auto is the first, unless that would "
+           "scramble an axis that stays.",
+           .fallback = "auto", .choices = CHOICES("auto", "channels_first", "channels_last")),
 };
+
+static Value flatten_lower(Lowering *lw, NO_OPTIONS, Value x)
+{
+    Graph *g = lw->graph;
+    return tensor_rearrange(g, x, SHAPE(shape_count(ir_shape(g, x))), ORDER_CHANNELS_FIRST);
+}
 
 static Value reshape_lower(Lowering *lw, const void *options, Value x)
 {
-    IntList sizes = ((const ReshapeOptions *)options)->shape;
+    const ReshapeOptions *opt = options;
     Graph *g = lw->graph;
-    if (sizes.count > MAX_RANK)
-        return graph_fail(g, "this shape has %d axes; the limit is %d", sizes.count, MAX_RANK);
-    Shape shape = {.rank = sizes.count};
-    int open = -1;
-    for (int axis = 0; axis < sizes.count; axis++) {
-        if (sizes.items[axis] == 0 || (sizes.items[axis] < 0 && open >= 0))
-            return graph_fail(g,
-                              "the sizes of a shape must be positive, except that one may be -1");
-        open = sizes.items[axis] < 0 ? axis : open;
-        shape.dim[axis] = max64(sizes.items[axis], 1);
-    }
-    int64_t count = shape_count(ir_shape(g, x));
-    if (open >= 0)
-        shape.dim[open] = max64(count / shape_count(shape), 1);
-    if (shape_count(shape) != count)
-        return graph_fail(g, "cannot reshape %s, which has %lld elements, to %s",
-                          lowering_shape_text(lw, x), (long long)count,
-                          shape_text(g->arena, shape));
-    return rearrange(g, x, shape);
+    Shape shape = tensor_new_shape(g, x, opt->shape.items, opt->shape.count);
+    return tensor_rearrange(g, x, shape, opt->order);
 }
 
 /* Back to the shape that the layer read when it ran forwards. */
-static Value rearrange_invert(Lowering *lw, NO_OPTIONS, Value z)
+static Value rearrange_back(Lowering *lw, Value z, ElementOrder order)
 {
     const LayerRow *row = &lw->model->rows.items[lw->site.row];
     if (!row->input.batched)
@@ -66,7 +45,17 @@ static Value rearrange_invert(Lowering *lw, NO_OPTIONS, Value z)
         return graph_fail(lw->graph, "%s gives the shape %s, so it cannot be undone from %s",
                           row->type, shape_text(lw->graph->arena, row->shape),
                           lowering_shape_text(lw, z));
-    return rearrange(lw->graph, z, row->input);
+    return tensor_rearrange(lw->graph, z, row->input, order);
+}
+
+static Value flatten_invert(Lowering *lw, NO_OPTIONS, Value z)
+{
+    return rearrange_back(lw, z, ORDER_CHANNELS_FIRST);
+}
+
+static Value reshape_invert(Lowering *lw, const void *options, Value z)
+{
+    return rearrange_back(lw, z, ((const ReshapeOptions *)options)->order);
 }
 
 typedef struct {
@@ -96,15 +85,15 @@ const LayerKind flatten_layer = {
      .help = "All of a sample's elements as one vector, an image's channel by channel."},
     .lower = flatten_lower,
     .changes_axes = true,
-    .invert = rearrange_invert,
+    .invert = flatten_invert,
 };
 
 const LayerKind reshape_layer = {
     SCHEMA("reshape", ReshapeOptions, reshape_options,
-           .help = "The same elements in another shape, an image's channel by channel."),
+           .help = "The same elements in another shape."),
     .lower = reshape_lower,
     .changes_axes = true,
-    .invert = rearrange_invert,
+    .invert = reshape_invert,
 };
 
 const LayerKind upsample_layer = {

@@ -1,0 +1,29 @@
+/* What losses and metrics share: the forms that a target may have, and the pixels that count.
+ *
+ * A void label, or the gap that a shift leaves in a target, counts for nothing. Facts.counted then
+ * has a 1 or a 0 for each pixel, in the shape of the value's leading axes. A mean over such a value
+ * takes the counted pixels alone, and notes their share, by which program/weighing.h weighs it. */
+#pragma once
+
+#include "model/lowering.h"
+
+/* x's Facts.counted, with axes added so that it broadcasts to x; or 0 if all of x counts. */
+Value target_counted(Lowering *lw, Value x);
+/* For a result that has an element, or several, for each pixel of `from`: the same pixels count. */
+void target_pass_counted(Lowering *lw, Value from, Value result);
+/* `terms` has the pixels of `target` as its leading axes, but for axes of size 1. These give its sum
+ * and its mean over those that count. */
+Value target_sum(Lowering *lw, Value target, Value terms);
+Value target_mean(Lowering *lw, Value target, Value terms);
+
+/* The logits beneath a softmax, a log_softmax or a sigmoid, or else x. */
+Value scores_logits(Lowering *lw, Value x);
+/* The same for a sigmoid alone, even one that has been sliced or reshaped since; or 0. */
+Value scores_beneath_sigmoid(Graph *g, Value x);
+/* The index of the largest element along an axis, which stays with size 1. Of tied ones the first
+ * wins. Among NaNs it is the size of the axis. */
+Value scores_argmax(Graph *g, Value x, int axis);
+/* Whether the target has an element for each of several scores, and not a label for them all. */
+bool target_is_per_score(Lowering *lw, Value scores, Value target);
+/* Whether those are the answers to separate questions, and not the shares of exclusive classes. */
+bool target_is_multi_label(Lowering *lw, Value scores, Value target);

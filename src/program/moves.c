@@ -1,0 +1,95 @@
+#include "program/moves.h"
+
+#include "base/numbers.h"
+
+PixelSources moves_none(Graph *g, Value image)
+{
+    Shape shape = ir_shape(g, image);
+    Value rows = ir_reshape(g, ir_iota(g, shape.dim[0]), SHAPE(shape.dim[0], 1));
+    return (PixelSources){
+        {rows, ir_iota(g, shape.dim[1])}, {shape.dim[0], shape.dim[1]}, .zoom = 1};
+}
+
+Value moves_within(Graph *g, Value x, int64_t count)
+{
+    return ir_mul(g, ir_less(g, ir_const(g, -1), x), ir_less(g, x, ir_const(g, (double)count)));
+}
+
+Value moves_draw(Lowering *lw, int64_t low, int64_t count)
+{
+    Graph *g = lw->graph;
+    Value uniform = lowering_uniform(lw, (Shape){0}, "integer");
+    return ir_shift(g, ir_floor(g, ir_scale(g, uniform, (double)count)), (double)low);
+}
+
+void moves_flip(Lowering *lw, __attribute__((unused)) const MoveOptions *options,
+                PixelSources *sources)
+{
+    Graph *g = lw->graph;
+    Value mirrored = ir_sub(g, ir_const(g, (double)sources->extent[1] - 1), sources->at[1]);
+    sources->at[1] = ir_select(g, moves_draw(lw, 0, 2), mirrored, sources->at[1]);
+}
+
+void moves_translate(Lowering *lw, const MoveOptions *options, PixelSources *sources)
+{
+    Graph *g = lw->graph;
+    if (sources->zoom == 0)
+        graph_fail(g,
+                   "translate would shift a target of %lldx%lld by a part of one of its pixels; "
+                   "give it the image's size, or if it must stay in place, add 'with: []'",
+                   (long long)sources->extent[0], (long long)sources->extent[1]);
+    for (int axis = 0; axis < 2; axis++) {
+        int most = options->pixels[axis];
+        Value shift = moves_draw(lw, -most, 2 * most + 1);
+        sources->at[axis] = ir_add(g, sources->at[axis], ir_scale(g, shift, (double)sources->zoom));
+        sources->has_gap |= most > 0;
+    }
+}
+
+static bool is_scaled(Shape image, Shape field)
+{
+    return image.dim[0] * field.dim[1] == image.dim[1] * field.dim[0];
+}
+
+static bool is_cropped(Shape image, Shape field)
+{
+    int64_t margins = image.dim[0] - field.dim[0];
+    return margins >= 0 && margins % 2 == 0 && margins == image.dim[1] - field.dim[1];
+}
+
+bool moves_covers(Shape image, Shape target)
+{
+    return min64(target.dim[0], target.dim[1]) > 1 &&
+           (is_scaled(image, target) || is_cropped(image, target));
+}
+
+/* A square target of half the size could be either, and is far more often a coarse mask. */
+int64_t moves_zoom(Shape image, Shape field)
+{
+    if (is_scaled(image, field) && field.dim[0] % image.dim[0] == 0)
+        return field.dim[0] / image.dim[0];
+    bool is_coarser = is_scaled(image, field) && image.dim[0] % field.dim[0] == 0;
+    return !is_coarser && is_cropped(image, field);
+}
+
+Value moves_inside(Graph *g, const PixelSources *sources)
+{
+    return ir_mul(g, moves_within(g, sources->at[0], sources->extent[0]),
+                  moves_within(g, sources->at[1], sources->extent[1]));
+}
+
+Value moves_resample(Graph *g, const PixelSources *sources, Value x)
+{
+    enum { EXACT_IN_FLOAT = 1 << 24 };
+    int64_t pixels = sources->extent[0] * sources->extent[1];
+    if (pixels > EXACT_IN_FLOAT)
+        return graph_fail(g, "images of more than %d pixels cannot be moved", EXACT_IN_FLOAT);
+    /* A row that is out of range gives an index that is; a column would not. */
+    Value index =
+        ir_add(g, ir_scale(g, sources->at[0], (double)sources->extent[1]), sources->at[1]);
+    index =
+        ir_select(g, moves_within(g, sources->at[1], sources->extent[1]), index, ir_const(g, -1));
+    Shape shape = ir_shape(g, x);
+    Value table = ir_reshape(g, x, SHAPE(pixels, shape_count(shape) / pixels));
+    return ir_reshape(g, ir_lookup(g, table, index), shape);
+}

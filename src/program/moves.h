@@ -1,0 +1,42 @@
+/* The augmentations that move pixels. A list of them comes to one look-up for each field. Whatever
+ * belongs to the same pixels, such as a mask or a depth map, is moved with the same draws. */
+#pragma once
+
+#include "model/lowering.h"
+
+/* For each pixel of the result, the row ([height, 1]) and column ([width]) that it is taken from.
+ */
+typedef struct {
+    Value at[2];
+    int64_t extent[2];
+    int64_t
+        zoom; /* its pixels for each of the leading image's along an axis; 0 if no whole number */
+    bool has_gap; /* some may be taken from outside */
+} PixelSources;
+
+/* The options of a move. */
+typedef struct {
+    StringList with;
+    int pixels[2];
+} MoveOptions;
+
+/* Every pixel in its own place. */
+PixelSources moves_none(Graph *g, Value image);
+/* Whether 0 <= x < count, for whole numbers. */
+Value moves_within(Graph *g, Value x, int64_t count);
+/* For each sample, a whole number from `low` up, one of `count`. */
+Value moves_draw(Lowering *lw, int64_t low, int64_t count);
+
+void moves_flip(Lowering *lw, const MoveOptions *options, PixelSources *sources);
+void moves_translate(Lowering *lw, const MoveOptions *options, PixelSources *sources);
+
+/* Whether a target of another size still has an element for each part of the image: it is the image
+ * scaled, or cropped evenly. */
+bool moves_covers(Shape image, Shape target);
+/* PixelSources.zoom for a field that moves with the image. */
+int64_t moves_zoom(Shape image, Shape field);
+
+/* [height, width]: 1 where a pixel is taken from inside the image, and 0 in the gap. */
+Value moves_inside(Graph *g, const PixelSources *sources);
+/* x, whose leading axes are its pixels, with zeros in the gap. */
+Value moves_resample(Graph *g, const PixelSources *sources, Value x);

@@ -1,0 +1,67 @@
+#include "program/weighing.h"
+
+/* For each node up to `last`, the share that it depends on within its sample, or 0. NULL if there
+ * are none at all. */
+static const Value *find_shares(Lowering *lw, Arena *arena, Value last)
+{
+    bool any = false;
+    VEC_EACH (field, lw->fields)
+        any |= lowering_facts(lw, field->value)->counted != 0;
+    if (!any || lw->graph->failed)
+        return NULL;
+    Value *shares = ARENA_ARRAY(arena, Value, last + 1);
+    for (Value value = 1; value <= last; value++) {
+        const Node *node = graph_node(lw->graph, value);
+        shares[value] = lowering_facts(lw, value)->share;
+        for (int i = 0; node->shape.batched && !shares[value] && i < op_arity(node->op); i++)
+            shares[value] = shares[node->in[i]];
+    }
+    return shares;
+}
+
+static Value average_share(Lowering *lw, Value share)
+{
+    Value average = ir_batch_mean(lw->graph, share, 0);
+    return lw->has_ranks ? ir_ranks_mean(lw->graph, average) : average;
+}
+
+/* Goes down through sums and constant factors, so that a term that has nothing to do with the mask
+ * keeps its weight of 1. */
+static Value weigh(Lowering *lw, const Value *shares, Value value, int depth)
+{
+    Graph *g = lw->graph;
+    Node node = *graph_node(g, value);
+    if (!shares[value])
+        return value;
+    bool scales = (node.op == OP_MUL && ir_is_const(g, node.in[0], NULL)) ||
+                  ((node.op == OP_MUL || node.op == OP_DIV) && ir_is_const(g, node.in[1], NULL));
+    bool linear = node.op == OP_ADD || node.op == OP_SUB || node.op == OP_NEG ||
+                  node.op == OP_RESHAPE || scales;
+    enum { MAX_DEPTH = 16 }; /* the terms may double at each level */
+    if (linear && depth < MAX_DEPTH && !lowering_facts(lw, value)->share) {
+        for (int i = 0; i < op_arity(node.op); i++)
+            node.in[i] = weigh(lw, shares, node.in[i], depth + 1);
+        return graph_add(g, node);
+    }
+    Value share = shares[value];
+    Value weight = ir_div(g, share, ir_max(g, average_share(lw, share), ir_const(g, 1e-30)));
+    return ir_select(g, share, ir_mul(g, value, weight), ir_const(g, 0));
+}
+
+Value weighing_apply(Lowering *lw, Value value)
+{
+    Arena scratch = {0};
+    const Value *shares = find_shares(lw, &scratch, value);
+    Value weighed = shares ? weigh(lw, shares, value, 0) : value;
+    arena_free(&scratch);
+    return weighed;
+}
+
+Value weighing_of_batch(Lowering *lw, Value value)
+{
+    Arena scratch = {0};
+    const Value *shares = find_shares(lw, &scratch, value);
+    Value weight = shares && shares[value] ? average_share(lw, shares[value]) : 0;
+    arena_free(&scratch);
+    return weight;
+}
