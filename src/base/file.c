@@ -11,7 +11,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -119,52 +118,90 @@ static bool descriptor_sync(int descriptor)
 }
 
 /* Some file systems report a full disk only at the sync, or even the close. */
-static bool write_and_close(int descriptor, const char *path, const Bytes *parts, int count,
-                            Error *error)
+static bool sync_and_close(int descriptor, const char *path, Error *error)
 {
-    if (descriptor < 0)
-        return write_failure(path, error);
-    bool ok = true;
-    for (int i = 0; ok && i < count; i++)
-        ok = descriptor_write(descriptor, parts[i].data, parts[i].size);
-    ok = (ok && descriptor_sync(descriptor)) || write_failure(path, error);
+    bool ok = descriptor_sync(descriptor) || write_failure(path, error);
     if (close(descriptor) != 0 && ok)
         return write_failure(path, error);
     return ok;
 }
 
-static bool replace_file(Arena *arena, const char *path, const Bytes *parts, int count,
-                         Error *error)
+/* Permissions that were meant for one group are never given to another. A file system that has none
+ * refuses both calls, which is no reason not to write. */
+static void copy_permissions(int descriptor, const struct stat *old)
 {
-    const char *folder = path_folder(arena, path);
-    const char *temporary = NULL;
-    int descriptor = -1;
-    for (int attempt = 0; descriptor < 0; attempt++) {
-        temporary = arena_format(arena, "%s/%.*s%s%d-%d", folder, NAME_MAX - TEMPORARY_SUFFIX_ROOM,
-                                 path_name(arena, path), temporary_mark, (int)getpid(), attempt);
-        descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (descriptor < 0 && (errno != EEXIST || attempt == TEMPORARY_ATTEMPTS))
-            return write_failure(path, error);
+    mode_t mode = old->st_mode & (S_IRWXU | S_IRWXG | S_IRWXO);
+    if (fchown(descriptor, old->st_uid, old->st_gid) != 0 &&
+        fchown(descriptor, (uid_t)-1, old->st_gid) != 0)
+        mode &= ~(mode_t)S_IRWXG;
+    fchmod(descriptor, mode);
+}
+
+/* `old` is the file that will be replaced, or NULL. */
+static void open_temporary(FileWriter *writer, const struct stat *old)
+{
+    Arena *arena = &writer->arena;
+    int attempt = 0;
+    do {
+        writer->temporary =
+            arena_format(arena, "%s/%.*s%s%d-%d", path_folder(arena, writer->path),
+                         NAME_MAX - TEMPORARY_SUFFIX_ROOM, path_name(arena, writer->path),
+                         temporary_mark, (int)getpid(), attempt);
+        writer->descriptor =
+            open(writer->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, old ? 0600 : 0666);
+    } while (writer->descriptor < 0 && errno == EEXIST && attempt++ < TEMPORARY_ATTEMPTS);
+    if (writer->descriptor >= 0 && old)
+        copy_permissions(writer->descriptor, old);
+}
+
+bool file_begin(FileWriter *writer, const char *path, Error *error)
+{
+    *writer = (FileWriter){.path = path};
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    /* Even when it leads to a regular file, /dev/stdout is not a name to rename over. */
+    if ((exists && !S_ISREG(status.st_mode)) || strcmp(path, "/dev/stdout") == 0)
+        writer->descriptor = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    else
+        open_temporary(writer, exists ? &status : NULL);
+    if (writer->descriptor >= 0)
+        return true;
+    write_failure(path, error);
+    arena_free(&writer->arena);
+    return false;
+}
+
+bool file_append(FileWriter *writer, const void *bytes, size_t size, Error *error)
+{
+    return descriptor_write(writer->descriptor, bytes, size) || write_failure(writer->path, error);
+}
+
+bool file_end(FileWriter *writer, bool ok, Error *error)
+{
+    const char *path = writer->path;
+    if (ok)
+        ok = sync_and_close(writer->descriptor, path, error);
+    else
+        close(writer->descriptor);
+    if (writer->temporary) {
+        ok = ok && (rename(writer->temporary, path) == 0 || write_failure(path, error));
+        if (!ok)
+            unlink(writer->temporary);
+        ok = ok && folder_sync(path_folder(&writer->arena, path), error);
     }
-    bool ok = write_and_close(descriptor, path, parts, count, error) &&
-              (rename(temporary, path) == 0 || write_failure(path, error));
-    if (!ok)
-        unlink(temporary);
-    return ok && folder_sync(folder, error);
+    arena_free(&writer->arena);
+    return ok;
 }
 
 bool file_write_parts(const char *path, const Bytes *parts, int count, Error *error)
 {
-    struct stat status;
-    bool special = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
-    /* Even when it leads to a regular file, /dev/stdout is not a name to rename over. */
-    if (special || strcmp(path, "/dev/stdout") == 0)
-        return write_and_close(open(path, O_WRONLY | O_APPEND | O_CLOEXEC), path, parts, count,
-                               error);
-    Arena arena = {0};
-    bool ok = replace_file(&arena, path, parts, count, error);
-    arena_free(&arena);
-    return ok;
+    FileWriter writer;
+    if (!file_begin(&writer, path, error))
+        return false;
+    bool ok = true;
+    for (int i = 0; ok && i < count; i++)
+        ok = file_append(&writer, parts[i].data, parts[i].size, error);
+    return file_end(&writer, ok, error);
 }
 
 bool file_write(const char *path, const void *bytes, size_t size, Error *error)
@@ -215,7 +252,7 @@ bool folder_sync(const char *path, Error *error)
     int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (descriptor < 0 && errno == EACCES)
         return true; /* A drop box, which may be written to but not opened. */
-    return write_and_close(descriptor, path, NULL, 0, error);
+    return descriptor < 0 ? write_failure(path, error) : sync_and_close(descriptor, path, error);
 }
 
 static int compare_names(const void *a, const void *b)
@@ -247,76 +284,4 @@ bool folder_list(Arena *arena, const char *path, Names *names, Error *error)
     closedir(folder);
     names_sort(names);
     return ok;
-}
-
-const char *path_join(Arena *arena, const char *folder, const char *path)
-{
-    if (path[0] == '/' || !folder || !folder[0] || strcmp(folder, ".") == 0)
-        return path;
-    return arena_format(arena, "%s%s%s", folder, path_ends_with(folder, "/") ? "" : "/", path);
-}
-
-const char *path_follow(Arena *arena, const char *folder, const char *path)
-{
-    while (folder && strncmp(path, "../", 3) == 0 && path[3] && path[3] != '/' &&
-           file_same(path_join(arena, folder, ".."), path_folder(arena, folder))) {
-        folder = path_folder(arena, folder);
-        path += 3;
-    }
-    return path_join(arena, folder, path);
-}
-
-/* The length of the first `length` bytes less their final slashes, though the root stays. */
-static size_t without_slashes(const char *path, size_t length)
-{
-    while (length > 1 && path[length - 1] == '/')
-        length--;
-    return length;
-}
-
-const char *path_folder(Arena *arena, const char *path)
-{
-    const char *slash = memrchr(path, '/', without_slashes(path, strlen(path)));
-    if (!slash)
-        return ".";
-    return arena_substring(arena, path, without_slashes(path, (size_t)(slash - path) + 1));
-}
-
-const char *path_name(Arena *arena, const char *path)
-{
-    size_t length = without_slashes(path, strlen(path));
-    const char *slash = memrchr(path, '/', length);
-    const char *name = slash && length > 1 ? slash + 1 : path;
-    return arena_substring(arena, name, (size_t)(path + length - name));
-}
-
-const char *path_stem(Arena *arena, const char *path)
-{
-    const char *name = path_name(arena, path);
-    const char *dot = strrchr(name, '.');
-    return dot && dot != name ? arena_substring(arena, name, (size_t)(dot - name)) : name;
-}
-
-const char *path_absolute(Arena *arena, const char *path)
-{
-    char resolved[PATH_MAX];
-    if (strlen(path) >= PATH_MAX)
-        return path;
-    const char *existing = path;
-    const char *rest = NULL;
-    while (!realpath(existing, resolved)) {
-        const char *folder = path_folder(arena, existing);
-        if (strcmp(folder, existing) == 0)
-            return path; /* The working directory is gone. */
-        const char *name = path_name(arena, existing);
-        rest = rest ? path_join(arena, name, rest) : name;
-        existing = folder;
-    }
-    return rest ? path_join(arena, resolved, rest) : arena_string(arena, resolved);
-}
-
-bool path_ends_with(const char *path, const char *ending)
-{
-    size_t length = strlen(path);
-    return length >= strlen(ending) && strcasecmp(path + length - strlen(ending), ending) == 0;
 }

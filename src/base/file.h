@@ -29,9 +29,20 @@ bool file_read(Arena *arena, const char *path, size_t limit, Bytes *bytes, Error
 bool file_read_descriptor(Arena *arena, int descriptor, const char *name, size_t limit,
                           Bytes *bytes, Error *error);
 
-/* Makes `path` hold the parts, one after another, or else leaves it as it was, even if the power
- * fails: they go to the sibling "NAME.tmp-PID-N", which is synced and renamed. A path that is a
- * device or a pipe is simply written to. */
+/* Writes a file whole, or else leaves its path as it was, even if the power fails: the bytes go to
+ * the sibling "NAME.tmp-PID-N", which is synced and renamed. A file that is replaced keeps its
+ * permissions. A path that is a device or a pipe is simply written to. */
+typedef struct {
+    Arena arena;
+    const char *path, *temporary;
+    int descriptor;
+} FileWriter;
+
+bool file_begin(FileWriter *writer, const char *path, Error *error);
+bool file_append(FileWriter *writer, const void *bytes, size_t size, Error *error);
+/* Follows every file_begin that succeeded. Unless `ok`, it drops what was written and is false. */
+bool file_end(FileWriter *writer, bool ok, Error *error);
+/* The three at once. */
 bool file_write_parts(const char *path, const Bytes *parts, int count, Error *error);
 bool file_write(const char *path, const void *bytes, size_t size, Error *error);
 /* If `name` is one of those temporaries, which a killed process can leave behind, the length of the
@@ -66,3 +77,5 @@ const char *path_stem(Arena *arena, const char *path);
 const char *path_absolute(Arena *arena, const char *path);
 /* Ignores case: path_ends_with("A.PNG", ".png"). */
 bool path_ends_with(const char *path, const char *ending);
+/* Whether `path` is `folder`, or anywhere inside it. */
+bool path_is_under(const char *path, const char *folder);

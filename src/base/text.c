@@ -60,3 +60,13 @@ const char *text_byte_size(Arena *arena, double bytes)
         bytes /= 1024;
     return arena_format(arena, "%.*f %s", unit ? 1 : 0, bytes, units[unit]);
 }
+
+const char *text_at(Arena *arena, Position position, const char *format, ...)
+{
+    Error note;
+    va_list args;
+    va_start(args, format);
+    error_vfill_at(&note, position, format, args);
+    va_end(args);
+    return arena_string(arena, note.message);
+}

@@ -19,3 +19,5 @@ const char *text_string(const Text *text);
 
 /* "812 B", "66.2 KiB", "1.5 GiB". */
 const char *text_byte_size(Arena *arena, double bytes);
+/* "file:line:column: message", for a note that points at its cause as an error does. */
+PRINTF_LIKE(3, 4) const char *text_at(Arena *arena, Position position, const char *format, ...);

@@ -1,5 +1,6 @@
 #include "export/export.h"
 #include "cli/load.h"
+#include "train/sources.h"
 #include "train/weights.h"
 
 static bool check_request(const Arguments *arguments, const char *path, Error *error)
@@ -19,9 +20,10 @@ static bool check_request(const Arguments *arguments, const char *path, Error *e
 static bool check_destination(const char *path, const Checkpoint *source, const Weights *weights,
                               Error *error)
 {
-    if (file_same(path, source->path) || (weights->source && file_same(path, weights->source)))
-        return error_set(error, STATUS_INPUT, "-o %s would replace an input; choose another name",
-                         path);
+    const char *extra = weights->source.path;
+    if (!sources_check_output(path, (Names){.items = &extra, .count = extra != NULL}, source,
+                              error))
+        return false;
     Arena arena = {0};
     FileKind kind = FILE_ABSENT;
     Safetensors file = {0};
@@ -54,13 +56,10 @@ static bool run(Invocation *invocation, Error *error)
     const char *path = arguments_value(&invocation->arguments, "-o");
     Experiment *experiment = NULL;
     Checkpoint checkpoint;
-    Fields fields;
     Weights weights;
     if (!check_request(&invocation->arguments, path, error) ||
-        !load_checkpoint(invocation, &experiment, &checkpoint, &fields, error))
-        return false;
-    experiment->dataset.fields = fields;
-    if (!experiment_build(experiment, error) ||
+        !load_checkpoint(invocation, USE_PREDICT, &experiment, &checkpoint, error) ||
+        !experiment_build(experiment, error) ||
         !weights_trained(experiment, &checkpoint, display_sink(&invocation->display), &weights,
                          error) ||
         !check_destination(path, &checkpoint, &weights, error))

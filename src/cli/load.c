@@ -87,8 +87,8 @@ static void forget_gpu(Spec *spec)
         spec->device = (DeviceSpec){.kind = DEVICE_AUTO, .ordinal = -1};
 }
 
-bool load_checkpoint(Invocation *invocation, Experiment **experiment, Checkpoint *checkpoint,
-                     Fields *fields, Error *error)
+bool load_checkpoint(Invocation *invocation, ModelUse use, Experiment **experiment,
+                     Checkpoint *checkpoint, Error *error)
 {
     Arena *arena = invocation->arena;
     const Arguments *arguments = &invocation->arguments;
@@ -102,9 +102,9 @@ bool load_checkpoint(Invocation *invocation, Experiment **experiment, Checkpoint
         return false;
     *experiment = ARENA_NEW(arena, Experiment);
     if (!experiment_read_stored(*experiment, arena, checkpoint, arguments_overrides(arguments),
-                                error))
+                                error) ||
+        (arguments->overrides.count && !overrides_check(*experiment, checkpoint, use, error)))
         return false;
-    *fields = (*experiment)->dataset.fields;
     forget_gpu(&(*experiment)->spec);
     return true;
 }

@@ -3,17 +3,16 @@
 #pragma once
 
 #include "cli/command.h"
-#include "train/checkpoint.h"
-#include "train/experiment.h"
+#include "train/overrides.h"
 
 /* Whether a path is a run directory or a safetensors file, and so no config. */
 bool is_checkpoint_path(const char *path);
 
 /* Reads the config, with the overrides. */
 bool load_config(Invocation *invocation, Experiment **experiment, Error *error);
-/* The same for the config in a checkpoint. `fields` are those that it was trained on. */
-bool load_checkpoint(Invocation *invocation, Experiment **experiment, Checkpoint *checkpoint,
-                     Fields *fields, Error *error);
+/* The same for the config in a checkpoint. The dataset has the fields that it was trained on. */
+bool load_checkpoint(Invocation *invocation, ModelUse use, Experiment **experiment,
+                     Checkpoint *checkpoint, Error *error);
 /* Loads the data, shows what there is to say of it, and builds the program. */
 bool load_data_and_build(Invocation *invocation, Experiment *experiment, DataRequest request,
                          Error *error);

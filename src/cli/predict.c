@@ -2,6 +2,7 @@
 #include "cli/predictions.h"
 #include "train/inference.h"
 #include "train/session.h"
+#include "train/sources.h"
 #include "train/weights.h"
 
 #include <string.h>
@@ -57,16 +58,15 @@ static bool check_inputs(Arena *arena, const Program *program, const Prediction 
     return true;
 }
 
-static bool check_destination(const char *path, const Checkpoint *checkpoint, Inputs inputs,
-                              const Samples *samples, Error *error)
+static bool check_destination(Arena *arena, const char *path, const Checkpoint *checkpoint,
+                              Inputs inputs, const Samples *samples, Error *error)
 {
-    bool is_input = file_same(path, checkpoint->path);
+    Names files = {0};
     VEC_EACH (input, inputs)
-        is_input = is_input || file_same(path, input->path);
+        VEC_PUSH(arena, files, input->path);
     for (int64_t i = 0; samples->sources && i < samples->split.count; i++)
-        is_input = is_input || file_same(path, samples->sources[i]);
-    return !is_input || error_set(error, STATUS_INPUT,
-                                  "-o %s would replace an input; choose another name", path);
+        VEC_PUSH(arena, files, samples->sources[i]);
+    return sources_check_output(path, files, checkpoint, error);
 }
 
 static bool load_samples(Invocation *invocation, const Experiment *experiment, Inputs inputs,
@@ -92,13 +92,11 @@ static bool prepare(Invocation *invocation, Predictions *results, Inference *inf
     Inputs inputs = {0};
     Experiment *experiment = NULL;
     Checkpoint checkpoint;
-    Fields fields;
     if (!arguments_count(arguments, "--count", INT32_MAX, &results->draws, error) ||
         !list_inputs(invocation, &inputs, error) ||
-        !load_checkpoint(invocation, &experiment, &checkpoint, &fields, error))
+        !load_checkpoint(invocation, USE_PREDICT, &experiment, &checkpoint, error))
         return false;
     device_start(&invocation->device, &experiment->spec);
-    experiment->dataset.fields = fields;
 
     const Program *program = &experiment->program;
     Prediction *prediction = &results->prediction;
@@ -111,7 +109,8 @@ static bool prepare(Invocation *invocation, Predictions *results, Inference *inf
         !check_inputs(invocation->arena, program, prediction, inputs, sink, error) ||
         (path && !predictions_check_path(prediction, path, error)) ||
         !load_samples(invocation, experiment, inputs, &samples, error) ||
-        (path && !check_destination(path, &checkpoint, inputs, &samples, error)) ||
+        (path &&
+         !check_destination(invocation->arena, path, &checkpoint, inputs, &samples, error)) ||
         !weights_trained(experiment, &checkpoint, sink, &weights, error))
         return false;
     if (results->draws > 1 && !prediction->random)

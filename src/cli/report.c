@@ -1,6 +1,10 @@
 #include "report/report.h"
 
 #include "cli/scoring.h"
+#include "train/run_dir.h"
+#include "train/sources.h"
+
+#include <unistd.h>
 
 /* A run that was copied away from its data still has curves worth showing. But what overrides ask
  * for must work. */
@@ -22,6 +26,15 @@ static bool examine(Invocation *invocation, const Record *run, Findings *finding
     return true;
 }
 
+/* A name that the user did not choose replaces only an earlier report. */
+static bool default_path(Arena *arena, const char *folder, const char **path, Error *error)
+{
+    *path = path_join(arena, folder, RUN_REPORT);
+    return access(*path, F_OK) != 0 || run_dir_is_report(*path) ||
+           error_set(error, STATUS_INPUT,
+                     "%s is not one of nntrain's reports; name the page with -o", *path);
+}
+
 static bool run(Invocation *invocation, Error *error)
 {
     Arena *arena = invocation->arena;
@@ -30,14 +43,15 @@ static bool run(Invocation *invocation, Error *error)
     const char *path = arguments_value(&invocation->arguments, "-o");
     if (path && !path_ends_with(path, ".html"))
         return error_set(error, STATUS_INPUT, "-o takes a name that ends in .html, not '%s'", path);
-    if (!path)
-        path = path_join(arena, only, "report.html");
+    if (!path && !default_path(arena, only, &path, error))
+        return false;
 
     const char *title = only ? path_name(arena, path_absolute(arena, only)) : "Comparison";
     Records records;
     Findings findings;
     Text page = {.arena = arena};
-    if (!records_read(arena, operands, &records, error) ||
+    if (!sources_check_output(path, (Names){0}, NULL, error) ||
+        !records_read(arena, operands, &records, error) ||
         !examine(invocation, records.runs.items, &findings, error) ||
         !report_write(&page, title, &records, &findings, error) ||
         !file_write(path, page.bytes, page.length, error))

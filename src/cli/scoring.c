@@ -1,6 +1,10 @@
 #include "cli/scoring.h"
 
+#include "train/holdout.h"
+#include "train/sources.h"
 #include "train/weights.h"
+
+#include <string.h>
 
 /* Classes, or a vector beside some other field. */
 static bool may_have_target(Fields fields)
@@ -40,6 +44,50 @@ static bool load_weights(const Experiment *experiment, const Checkpoint *checkpo
     return weights_start(experiment, sink, weights, error);
 }
 
+static DataRequest request_for(const Experiment *experiment, const Checkpoint *checkpoint,
+                               int split)
+{
+    DataRequest request = {0};
+    if (!checkpoint->path || split == SCORE_FOR_REPORT)
+        return request;
+    bool may_be_val =
+        split == SPLIT_VAL || (split == SCORE_HELD_OUT && !experiment->data.splits[SPLIT_TEST]);
+    if (may_be_val && holdout_needs_all(experiment, &checkpoint->info))
+        return request;
+    for (int other = 0; other < SPLIT_COUNT; other++)
+        request.skip[other] = split == SCORE_HELD_OUT ? other == SPLIT_TRAIN : other != split;
+    return request;
+}
+
+/* The checkpoint that `weights` names, if its run read this data too; else NULL. */
+static const Checkpoint *trained_on_same_files(const Experiment *experiment, const Weights *weights)
+{
+    VEC_EACH (path, experiment->dataset.paths)
+        if (weights->source.info.sources && sources_include(&weights->source, *path))
+            return &weights->source;
+    return NULL;
+}
+
+/* A split must be as unseen as its name says. */
+static bool check_split(Invocation *invocation, const Scoring *scoring,
+                        const Checkpoint *checkpoint, const Weights *weights, Error *error)
+{
+    const Experiment *experiment = scoring->experiment;
+    const Progress *progress = &checkpoint->progress;
+    const Tree *test = experiment->data.splits[SPLIT_TEST];
+    Watch watch;
+    if (scoring->split == SPLIT_TEST && progress->step &&
+        progress->step == progress->standing.best_step && !(test && test->origin->command_line) &&
+        watch_parse(invocation->arena, progress->standing.monitor, &watch) && watch.split &&
+        strcmp(watch.split, "test") == 0)
+        sink_note(display_sink(&invocation->display),
+                  "the test split chose these weights as the best");
+    const Checkpoint *trained =
+        checkpoint->path ? checkpoint : trained_on_same_files(experiment, weights);
+    return scoring->split != SPLIT_VAL || !trained ||
+           holdout_check(experiment, &trained->info, error);
+}
+
 static bool open_session(Invocation *invocation, const Scoring *scoring,
                          const Prediction *prediction, const float *state, Session *session,
                          Error *error)
@@ -69,21 +117,18 @@ bool scoring_run(Invocation *invocation, int split, Scoring *scoring, Error *err
 {
     *scoring = (Scoring){0};
     Checkpoint checkpoint = {0};
-    DataRequest request = {0};
     if (is_checkpoint_path(invocation->arguments.operands.items[0])
-            ? !load_checkpoint(invocation, &scoring->experiment, &checkpoint, &request.trained,
-                               error)
+            ? !load_checkpoint(invocation, USE_SCORE, &scoring->experiment, &checkpoint, error)
             : !load_config(invocation, &scoring->experiment, error))
         return false;
-    if (split == SCORE_FOR_REPORT && checkpoint.path && !may_have_target(request.trained))
+    if (split == SCORE_FOR_REPORT && checkpoint.path &&
+        !may_have_target(scoring->experiment->dataset.fields))
         return true;
 
     Experiment *experiment = scoring->experiment;
     device_start(&invocation->device, &experiment->spec);
-    for (int other = 0; checkpoint.path && split != SCORE_FOR_REPORT && other < SPLIT_COUNT;
-         other++)
-        request.skip[other] = split == SCORE_HELD_OUT ? other == SPLIT_TRAIN : other != split;
-    if (!load_data_and_build(invocation, experiment, request, error))
+    if (!load_data_and_build(invocation, experiment, request_for(experiment, &checkpoint, split),
+                             error))
         return false;
     const Prediction *prediction = split == SCORE_FOR_REPORT
                                        ? findings_subject(experiment)
@@ -99,6 +144,7 @@ bool scoring_run(Invocation *invocation, int split, Scoring *scoring, Error *err
     return load_weights(experiment, &checkpoint, display_sink(&invocation->display), &weights,
                         error) &&
            choose_split(experiment, split, &scoring->split, error) &&
+           check_split(invocation, scoring, &checkpoint, &weights, error) &&
            open_session(invocation, scoring, prediction, weights.values, session, error) &&
            (split == SCORE_FOR_REPORT
                 ? findings_gather(session, arena, scoring->split, &scoring->findings, error)

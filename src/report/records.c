@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "config/tree.h"
 #include "train/checkpoint.h"
+#include "train/event.h"
 #include "train/run_dir.h"
 
 #include <math.h>
@@ -74,6 +75,17 @@ static void add_points(Arena *arena, Record *record, const Json *event, bool is_
     }
 }
 
+/* A run that stopped early stands for its best weights, so their scores are its results. */
+static void take_best_scores(Record *record, const Json *end)
+{
+    VEC_EACH (series, record->series) {
+        const Json *score =
+            json_get(json_get(end_event_scores(end), series->split), series->metric);
+        if (series->is_evaluation && score)
+            series->last = json_number(score, NAN);
+    }
+}
+
 static const char *keep_string(Arena *arena, const Json *event, const char *key)
 {
     return arena_string(arena, json_string(json_get(event, key), "unknown"));
@@ -90,6 +102,9 @@ static void add_event(Arena *arena, Record *record, const Json *event)
     record->samples_per_second =
         json_number(json_get(event, "samples_per_second"), record->samples_per_second);
     record->reason = strcmp(kind, "end") == 0 ? keep_string(arena, event, "reason") : NULL;
+    record->best_step = end_event_best_step(event);
+    if (record->best_step)
+        take_best_scores(record, event);
     if (strcmp(kind, "start") == 0) {
         record->device = keep_string(arena, event, "device");
         record->engine = keep_string(arena, event, "engine");
@@ -249,16 +264,13 @@ static const char *find_final_split(const Records *records, const char *metric)
 
 static void rank(Arena *arena, Records *records)
 {
-    const char *monitor = find_monitor(arena, records);
-    const char *split = strchr(monitor, ' ');
-    const char *metric = split ? strchr(split + 1, ' ') : NULL;
-    Series like = {.metric = metric ? metric + 1 : "loss"};
-    const char *scored = metric && strncmp(split, " no ", strlen(" no ")) != 0
-                             ? arena_substring(arena, split + 1, (size_t)(metric - split - 1))
-                             : find_final_split(records, like.metric);
+    Watch watch = {.metric = "loss"};
+    watch_parse(arena, find_monitor(arena, records), &watch);
+    Series like = {.metric = watch.metric};
+    const char *scored = watch.split ? watch.split : find_final_split(records, like.metric);
     like.is_evaluation = scored != NULL;
     like.split = scored ? scored : "train";
-    double sign = strncmp(monitor, "max", strlen("max")) == 0 ? 1 : -1;
+    double sign = watch.maximize ? 1 : -1;
     VEC_EACH (run, records->runs) {
         const Series *series = record_find(run, &like);
         bool diverged = run->reason && strcmp(run->reason, "diverged") == 0;

@@ -12,7 +12,7 @@ typedef struct {
     const char *metric, *split;
     bool is_evaluation; /* else it is from train events */
     VEC(Point) points;  /* only the finite */
-    double last;        /* as it was logged; NaN if that was not finite */
+    double last;        /* for the weights that the run stands for; NaN if it was not finite */
 } Series;
 
 typedef struct {
@@ -21,6 +21,7 @@ typedef struct {
     const char *device, *engine, *precision;
     const char *reason; /* why it ended; NULL if it has not */
     int64_t parameters, step, epoch, steps_per_epoch;
+    int64_t best_step; /* of the best weights, if the run stands for them; else 0 */
     double seconds, samples_per_second;
     VEC(Series) series;
     double merit; /* what it is ranked by: more is better */

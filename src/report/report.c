@@ -19,15 +19,23 @@ static void put_header(Text *page, const Records *records, const char *title)
     title = html_text(page, title);
     text_printf(page, "%s<title>%s</title>\n<style>\n%s</style>\n<header><h1>%s</h1><p>",
                 report_head, title, report_style, title);
+    bool any_stopped_early = false;
+    VEC_EACH (other, records->runs)
+        any_stopped_early |= other->best_step > 0;
     if (records->runs.count > 1)
-        text_printf(page, "%s runs, ranked by their last %s %s",
-                    format_count(arena, records->runs.count), html_text(page, records->split),
-                    html_text(page, records->metric));
+        text_printf(page, "%s runs, ranked by their %s%s %s",
+                    format_count(arena, records->runs.count), any_stopped_early ? "" : "last ",
+                    html_text(page, records->split), html_text(page, records->metric));
     else
         text_printf(page, "%s at step %s, epoch %s &middot; %s, %s, %s engine", record_outcome(run),
                     format_count(arena, run->step), format_count(arena, run->epoch),
                     html_text(page, run->device), html_text(page, run->precision),
                     html_text(page, run->engine));
+    if (any_stopped_early && records->runs.count > 1)
+        text_puts(page, " &middot; a run that stopped early is scored by its best weights");
+    else if (any_stopped_early)
+        text_printf(page, " &middot; scored by its best weights, of step %s",
+                    format_count(arena, run->best_step));
     text_puts(page, "</p></header>\n");
 }
 

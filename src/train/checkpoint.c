@@ -22,7 +22,7 @@ static const struct {
     {"nntrain.tuning", offsetof(CheckpointInfo, tuning)},
     {"nntrain.progress", offsetof(CheckpointInfo, progress)},
     {"nntrain.began", offsetof(CheckpointInfo, began)},
-    {"nntrain.splits", offsetof(CheckpointInfo, splits)},
+    {"nntrain.holdout", offsetof(CheckpointInfo, holdout)},
     {"nntrain.sources", offsetof(CheckpointInfo, sources)},
 };
 

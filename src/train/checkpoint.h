@@ -16,8 +16,8 @@ typedef struct {
     const char *tuning;      /* the back end's */
     const char *progress;    /* from progress_to_json */
     const char *began;       /* the format of the release that trained the run's first step */
-    const char *splits;      /* a JSON object with a hash of each split's samples */
-    const char *sources;     /* a JSON array of the files that the run was made from */
+    const char *holdout;     /* from holdout_hash; empty if the run did not record it */
+    const char *sources;     /* from sources_record */
 } CheckpointInfo;
 
 int checkpoint_began(const CheckpointInfo *info);

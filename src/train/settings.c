@@ -1,6 +1,7 @@
 #include "train/settings.h"
 
 #include "base/numbers.h"
+#include "config/write.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -111,6 +112,34 @@ static ConfigChange trace_var(Arena *arena, const Config *now, ConfigChange chan
     return change;
 }
 
+/* A field that only one config describes is told of key by key, since some of those may change and
+ * others may not. */
+static void push_keys(Arena *arena, const char *path, const Tree *tree, bool is_new,
+                      ConfigChanges *changes)
+{
+    for (int i = 0; tree->kind == TREE_MAP && i < tree->count; i++)
+        push_keys(arena, arena_format(arena, "%s.%s", path, tree->items[i]->key), tree->items[i],
+                  is_new, changes);
+    if (tree->kind == TREE_MAP)
+        return;
+    const char *value = tree_write_line(arena, tree);
+    VEC_PUSH(arena, *changes, (ConfigChange){path, is_new ? NULL : value, is_new ? value : NULL});
+}
+
+/* The map that a change adds or removes under data.fields, or NULL. */
+static const Tree *whole_field(Arena *arena, const ConfigChange *change)
+{
+    static const Origin origin = {.name = "data.fields"};
+    const char *text = change->before ? change->before : change->after;
+    const Tree *tree = NULL;
+    Error ignored;
+    return setting_is_under(change->path, "data.fields") && !(change->before && change->after) &&
+                   tree_parse(arena, &origin, text, strlen(text), &tree, &ignored) &&
+                   tree->kind == TREE_MAP
+               ? tree
+               : NULL;
+}
+
 /* `weights` only says how the run began, so it may be left out, and its folder may have moved. */
 static bool diff_weights(Arena *arena, const Checkpoint *checkpoint, const char *now,
                          ConfigChanges *changes, Error *error)
@@ -138,7 +167,10 @@ bool settings_diff(Arena *arena, const Checkpoint *checkpoint, const Config *bef
         return false;
     VEC_EACH (change, all) {
         ConfigChange traced = trace_var(arena, now, *change);
-        if (!setting_is_under(change->path, "weights"))
+        const Tree *field = whole_field(arena, change);
+        if (field)
+            push_keys(arena, change->path, field, change->after != NULL, changes);
+        else if (!setting_is_under(change->path, "weights"))
             VEC_PUSH(arena, *changes, traced);
     }
     return !tree_get(now->root, "weights") ||

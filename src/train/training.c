@@ -5,11 +5,13 @@
 #include "train/advice.h"
 #include "train/best.h"
 #include "train/history.h"
+#include "train/holdout.h"
 #include "train/identity.h"
 #include "train/loop.h"
 #include "train/ranks.h"
 #include "train/resume.h"
 #include "train/signals.h"
+#include "train/sources.h"
 
 #include <string.h>
 
@@ -160,8 +162,7 @@ bool training_prepare(Training *training, Error *error)
         .fields = fields_to_json(arena, experiment->dataset.fields),
         .data = experiment_data_hash(experiment),
         .began = began ? began : arena_format(arena, "%d", CHECKPOINT_FORMAT),
-        .splits = "{}",
-        .sources = "[]",
+        .holdout = holdout_hash(experiment),
     };
     training->mark.began = checkpoint_began(&training->info);
     if (!experiment_check_trainable(experiment, error) ||
@@ -223,16 +224,17 @@ static bool open_session(Training *training, Backend *backend, Error *error)
     return true;
 }
 
+static Names list_sources(const Training *training, Arena *arena)
+{
+    Names sources = sources_of(training->experiment);
+    if (training->weights.source.path)
+        VEC_PUSH(arena, sources, training->weights.source.path);
+    return sources;
+}
+
 static Names list_inputs(const Training *training, Arena *arena)
 {
-    const Experiment *experiment = training->experiment;
-    Names inputs = {0};
-    for (int i = 0; i < experiment->config.file_count; i++)
-        VEC_PUSH(arena, inputs, experiment->config.files[i]);
-    VEC_EACH (path, experiment->dataset.paths)
-        VEC_PUSH(arena, inputs, *path);
-    if (training->weights.source)
-        VEC_PUSH(arena, inputs, training->weights.source);
+    Names inputs = list_sources(training, arena);
     if (training->resumed.path)
         VEC_PUSH(arena, inputs, training->resumed.path);
     return inputs;
@@ -335,9 +337,12 @@ bool training_run(Training *training, Backend *backend, StopReason *reason, Erro
     signals_catch();
     if (!world_leads(training->experiment->world))
         return follow_leader(training, reason, error);
+    Arena *arena = training->experiment->config.arena;
+    training->info.sources = sources_record(training->experiment, list_sources(training, arena),
+                                            training->resumed.info.sources);
     RunLog log = {0};
-    bool ok = open_directory(training, training->experiment->config.arena, error) &&
-              run_in_directory(training, &log, reason, error);
+    bool ok =
+        open_directory(training, arena, error) && run_in_directory(training, &log, reason, error);
     Error later;
     ok = board_close(&training->board, ok ? error : &later) && ok;
     return run_log_close(&log, ok ? error : &later) && ok;

@@ -124,12 +124,12 @@ static void note_idle_strip(const WeightsFile *file, EventSink sink)
             return;
         VEC_PUSH(file->arena, names, tensor->name);
     }
-    Error note;
-    error_fill_at(&note, tree_position(file->spec->tree, "strip"),
-                  "weights.strip has no effect, since no name in %s starts with '%s' (it has %s); "
-                  "correct or remove it",
-                  file->source.path, prefix, list_names(file->arena, names));
-    sink_note(sink, "%s", note.message);
+    sink_note(
+        sink, "%s",
+        text_at(file->arena, tree_position(file->spec->tree, "strip"),
+                "weights.strip has no effect, since no name in %s starts with '%s' (it has %s); "
+                "correct or remove it",
+                file->source.path, prefix, list_names(file->arena, names)));
 }
 
 static bool fail_missing(const WeightsFile *file, const char *name, Error *error)
@@ -225,6 +225,16 @@ static bool load_selected(const WeightsFile *file, const StateTable *state, Even
     return true;
 }
 
+static Checkpoint describe_source(Arena *arena, const Checkpoint *source)
+{
+    Checkpoint copy = {.path = arena_string(arena, source->path)};
+    if (source->info.data)
+        copy.info = (CheckpointInfo){.data = arena_string(arena, source->info.data),
+                                     .holdout = arena_string(arena, source->info.holdout),
+                                     .sources = arena_string(arena, source->info.sources)};
+    return copy;
+}
+
 static bool load_configured(const Experiment *experiment, EventSink sink, Weights *weights,
                             Error *error)
 {
@@ -240,7 +250,7 @@ static bool load_configured(const Experiment *experiment, EventSink sink, Weight
     bool ok = check_patterns(&file, state, error) && open_weights(&file, sink, error) &&
               load_selected(&file, state, sink, weights->values, error);
     if (ok)
-        weights->source = arena_string(experiment->config.arena, file.source.path);
+        weights->source = describe_source(experiment->config.arena, &file.source);
     else if (error->status == STATUS_INPUT)
         error_fill_at(error, tree_position(experiment->config.root, "weights"), "%s",
                       error->message);

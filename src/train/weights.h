@@ -7,7 +7,9 @@
 
 typedef struct {
     float *values;
-    const char *source; /* the file that `weights` named, or NULL */
+    /* The file that `weights` named: its path, or NULL; and if it is a checkpoint, the `data`,
+     * `holdout` and `sources` of its info. */
+    Checkpoint source;
 } Weights;
 
 /* Initial values alone, for a rank that will be sent the real ones. */

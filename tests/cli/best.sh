@@ -87,6 +87,8 @@ test_it_is_said_when_test_chooses() {
     tiny 0 "${only_test[@]}" --quiet --out run
     expect_text stdout "at step 7, chosen by the test split"
     expect_json run/metrics.jsonl '.[-1].best.split == "test"'
+    expect_status 0 "$NNTRAIN" eval run/best.safetensors
+    expect_text stderr "the test split chose these weights"
     tiny 0 "${only_test[@]}" --json
     expect_text stderr "the test split chooses best.safetensors"
     tiny 0 "${only_test[@]}" --quiet callbacks.evaluate.split=test callbacks.reduce_lr.patience=1
@@ -138,4 +140,11 @@ test_a_run_that_diverged_stands_for_its_best() {
     tiny 3 --out run "${runaway[@]}"
     same_output eval run run/best.safetensors
     expect_text stderr "run diverged, so its best weights are used"
+}
+
+test_a_report_shows_the_best_weights_scores() {
+    tiny 0 --out run "${EARLY[@]}"
+    expect_status 0 "$NNTRAIN" report run
+    expect_text run/report.html "scored by its best weights, of step 7"
+    expect_text run/report.html "val loss</dt><dd>$(printf %.4f "$(jq -s '.[-1].best.value' run/metrics.jsonl)")<"
 }

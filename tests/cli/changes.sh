@@ -56,3 +56,45 @@ test_a_sweep_grows_longer_only_if_that_gives_the_same_trials() {
     sweep 2 --out curved optimizer.schedule=cosine --resume
     expect_text stderr "train.epochs was 2 and is now 3"
 }
+
+test_an_override_of_a_trained_model_has_its_effect_or_is_refused() {
+    local change images=digits/train-images-idx3-ubyte
+    tiny 0 --out run train.epochs=1 data.fields.x.std=0.5
+    for change in data.fields.x.{scale=1,mean=0.5,std=2,'shape=[14, 14, 1]'} data.fields.y.classes=12 \
+        optimizer.lr=1 train.ema=0.9; do
+        expect_status 2 "$NNTRAIN" predict run "$images" "$change"
+        expect_text stderr "${change%%=*} was"
+        expect_status 2 "$NNTRAIN" eval run "$change"
+        expect_status 2 "$NNTRAIN" export run -o model.onnx "$change"
+    done
+    expect_status 2 "$NNTRAIN" predict run "$images" data.limit=5
+    expect_status 0 "$NNTRAIN" predict run "$images"
+    mv stdout plain
+    expect_status 0 "$NNTRAIN" predict run "$images" data.fields.x.{std=0.5,'shape=[28, 28, 1]'} optimizer.lr=0.01
+    cmp plain stdout
+    expect_status 0 "$NNTRAIN" predict run "$images" data.fields.x.transpose=true
+    if cmp -s plain stdout; then fail "transpose changed nothing"; fi
+}
+
+test_eval_never_calls_training_rows_val() {
+    local row
+    { echo a,label && for row in {1..40}; do echo "$((row * 7 % 41)),$((row % 2))"; done; } >rows.csv
+    echo '{device: cpu, data: {path: rows.csv, holdout: 0.25}, model: [{type: dense, units: 2}],
+        loss: cross_entropy}' >net.yaml
+    expect_status 0 "$NNTRAIN" net.yaml --out run
+    expect_status 0 "$NNTRAIN" net.yaml --out whole data.holdout=null
+    cp rows.csv moved.csv
+    expect_status 0 "$NNTRAIN" eval net.yaml weights=run
+    expect_status 2 "$NNTRAIN" eval run data.holdout=0.5
+    expect_status 2 "$NNTRAIN" eval whole data.holdout=0.25
+
+    sed -i 2d rows.csv
+    expect_status 2 "$NNTRAIN" eval run
+    expect_text stderr "the data has changed since training"
+    expect_status 2 "$NNTRAIN" eval net.yaml weights=run
+    expect_status 0 "$NNTRAIN" report run
+    expect_text run/report.html "the data has changed since training"
+    expect_status 0 "$NNTRAIN" eval run data.test=rows.csv
+    expect_status 0 "$NNTRAIN" eval run data.path=moved.csv --json
+    expect_json stdout ".[0].loss == $(jq -s '.[-1].metrics.val.loss' run/metrics.jsonl)"
+}

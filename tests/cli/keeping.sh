@@ -57,3 +57,60 @@ test_overwrite_takes_the_old_report_and_no_other() {
     tiny 0 --out run train.steps=1 --overwrite
     expect_text run/report.html mine
 }
+
+test_a_report_replaces_no_page_of_ones_own_unasked() {
+    tiny 0 --out run train.steps=1
+    expect_status 0 "$NNTRAIN" report run
+    expect_status 0 "$NNTRAIN" report run
+    echo mine >run/report.html
+    expect_status 2 "$NNTRAIN" report run
+    expect_text run/report.html mine
+}
+
+table_run() {
+    mkdir -p sets
+    printf '%s\n' size,label 1,0 2,0 8,1 9,1 >sets/train.csv
+    printf '%s\n' size,label 3,0 7,1 >sets/test.csv
+    printf '%s\n' size 4 6 >new.csv
+    echo '{device: cpu, data: {path: sets}, model: [{type: dense, units: 2}], loss: cross_entropy}' >net.yaml
+    expect_status 0 "$NNTRAIN" net.yaml --out run
+}
+
+# kept FILE COMMAND...: nntrain refuses to write the file, and leaves it as it was.
+kept() {
+    cp "$1" original
+    expect_status 2 "$NNTRAIN" "${@:2}" -o "$1"
+    expect_text stderr "would replace"
+    cmp "$1" original
+}
+
+test_no_output_replaces_what_the_run_was_made_from() {
+    table_run
+    kept sets/train.csv predict run new.csv
+    kept sets/test.csv predict run new.csv
+    ln sets/train.csv alias.csv
+    kept alias.csv predict run new.csv
+    expect_status 0 "$NNTRAIN" predict run new.csv -o sets/answers.csv
+    expect_status 0 "$NNTRAIN" predict run new.csv -o sets/answers.csv
+    chmod a-w sets/answers.csv
+    kept sets/answers.csv predict run new.csv
+
+    expect_status 0 "$NNTRAIN" export run -o first.safetensors
+    expect_status 0 "$NNTRAIN" net.yaml weights=first.safetensors --out tuned
+    expect_status 0 "$NNTRAIN" net.yaml train.epochs=2 --out tuned --resume
+    kept first.safetensors export tuned
+    mv first.safetensors moved.safetensors
+    kept moved.safetensors export tuned
+}
+
+test_a_replaced_file_stays_private() {
+    umask 022
+    table_run
+    touch answers.csv
+    chmod 600 answers.csv run/{last.safetensors,config.yaml}
+    expect_status 0 "$NNTRAIN" predict run new.csv -o answers.csv
+    expect_status 0 "$NNTRAIN" net.yaml --out run --resume train.epochs=2
+    [[ $(stat -c %a answers.csv run/{last.safetensors,config.yaml} | xargs) == "600 600 600" ]]
+    expect_status 0 "$NNTRAIN" net.yaml --out run --overwrite
+    [[ $(stat -c %a run/* | sort -u) == 600 ]]
+}

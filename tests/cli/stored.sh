@@ -109,3 +109,10 @@ test_a_sweep() {
         expect_status 0 "$NNTRAIN" report "runs/$sweep" data.path=data/orders.csv
     done
 }
+
+test_its_data_is_guarded() {
+    fetch_stored
+    sed -i 2d data/orders.csv
+    expect_status 2 "$NNTRAIN" eval runs/table data.path=data/orders.csv
+    expect_text stderr "the data has changed since training"
+}

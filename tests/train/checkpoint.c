@@ -24,7 +24,7 @@ static Sample sample_new(Arena *arena)
     Progress progress = {
         .step = 12, .lr_scale = 0.1F, .standing = {"min val loss", 1.0 / 3, 7, 2, 1}};
     sample.info = (CheckpointInfo){
-        "seed: 1\n", "[]", "ab", "cpu", "", progress_to_json(arena, &progress), "2", "{}", "[]"};
+        "seed: 1\n", "[]", "ab", "cpu", "", progress_to_json(arena, &progress), "2", "", "[]"};
     return sample;
 }
 

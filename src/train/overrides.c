@@ -1,0 +1,80 @@
+#include "train/overrides.h"
+
+#include "base/numbers.h"
+#include "train/settings.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+static const char fitted[] = "data is prepared as it was in training";
+static const char trained[] = "it applies only to training";
+static const char whole[] = "every input is used";
+
+/* The first row that matches a key decides, and a key that matches none has its effect. */
+static const struct {
+    const char *pattern;
+    const char *why_idle; /* NULL if it has an effect */
+    bool only_in_predict;
+} keys[] = {
+    {.pattern = "data.fields.*.transpose"},
+    {.pattern = "data.fields.*.invert"},
+    {.pattern = "data.fields.*.column"},
+    {.pattern = "data.fields.*.columns"},
+    {"data.fields*", fitted, false},
+    {"data.types*", fitted, false},
+    {"data.augment*", trained, false},
+    {"data.holdout*", whole, true},
+    {"data.limit", whole, true},
+    {.pattern = "train.batch_size"},
+    {"train.*", trained, false},
+    {"optimizer*", trained, false},
+    {"monitor*", trained, false},
+    {.pattern = "callbacks.evaluate.samples"},
+    {"callbacks*", trained, false},
+};
+
+/* Training may have found the shape in the files, where the config did not state it. */
+static bool repeats_shape(Arena *arena, Fields fields, const ConfigChange *change)
+{
+    for (int i = 0; change->after && i < fields.count; i++) {
+        const Field *field = &fields.items[i];
+        if (!strcmp(change->path, arena_format(arena, "data.fields.%s.shape", field->name)))
+            return strcmp(change->after, dims_text(arena, field->dim, field->rank)) == 0;
+    }
+    return false;
+}
+
+static const char *why_idle(const char *path, ModelUse use)
+{
+    for (int i = 0; i < COUNT_OF(keys); i++)
+        if (fnmatch(keys[i].pattern, path, 0) == 0)
+            return !keys[i].only_in_predict || use == USE_PREDICT ? keys[i].why_idle : NULL;
+    return NULL;
+}
+
+static bool check(Arena *arena, const Experiment *now, const Checkpoint *checkpoint, ModelUse use,
+                  Error *error)
+{
+    Experiment before = {0};
+    ConfigChanges changes = {0};
+    if (!experiment_read_stored(&before, arena, checkpoint, (Overrides){0}, error) ||
+        !settings_diff(arena, checkpoint, &before.config, &now->config, &changes, error))
+        return false;
+    VEC_EACH (change, changes) {
+        const char *why = why_idle(change->path, use);
+        if (why && !repeats_shape(arena, now->dataset.fields, change))
+            return error_set(error, STATUS_INPUT,
+                             "%s, which would have no effect, since %s; leave it out",
+                             setting_change_text(arena, change), why);
+    }
+    return true;
+}
+
+bool overrides_check(const Experiment *now, const Checkpoint *checkpoint, ModelUse use,
+                     Error *error)
+{
+    Arena arena = {0};
+    bool ok = check(&arena, now, checkpoint, use, error);
+    arena_free(&arena);
+    return ok;
+}

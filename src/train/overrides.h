@@ -1,0 +1,11 @@
+/* KEY=VALUE arguments for a model that is trained already. Each has its effect, or is refused. */
+#pragma once
+
+#include "train/experiment.h"
+
+typedef enum { USE_SCORE, USE_PREDICT } ModelUse;
+
+/* `now` is the checkpoint's config as experiment_read_stored gave it, with the overrides. One that
+ * only repeats what the run was trained with is no change. */
+bool overrides_check(const Experiment *now, const Checkpoint *checkpoint, ModelUse use,
+                     Error *error);
