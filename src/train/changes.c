@@ -138,6 +138,9 @@ static bool monitor_is_redefined(Contrast *contrast)
     const Tree *metric = tree_get(spec->metrics, name);
     bool is_loss = !metric && !setting_mentions(spec->metrics, name);
     const Tree *definition = !is_loss ? metric : spec->loss ? spec->loss : spec->phases;
+    if (contrast->checkpoint->progress.standing.in_network_units &&
+        contrast->now->program.monitor.restored)
+        return true;
     if (has_change_under(contrast, "callbacks.evaluate.samples") ||
         has_change_under(contrast, "data.generate"))
         return true;

@@ -17,6 +17,7 @@ bool experiment_read(Experiment *experiment, Error *error)
 
 static bool read_as_trained(Experiment *experiment, const CheckpointInfo *run, Error *error)
 {
+    experiment->continues = true;
     return fields_from_json(experiment->config.arena, run->fields, &experiment->dataset.fields,
                             error) &&
            migrate_config(&experiment->config, run, error) && experiment_read(experiment, error);
@@ -147,7 +148,7 @@ bool experiment_check_trainable(const Experiment *experiment, Error *error)
         return error_at(error, tree_position(experiment->callbacks.evaluate.tree, "split"),
                         "the data has no %s split to evaluate%s", split_name(split),
                         split == SPLIT_VAL ? "; data.holdout makes one" : "");
-    if (experiment->program.objection) {
+    if (experiment->program.objection && !experiment->continues) {
         *error = *experiment->program.objection;
         return false;
     }

@@ -23,6 +23,7 @@ typedef struct {
     Dataset dataset;
     Program program;
     Callbacks callbacks;
+    bool continues;            /* a stored run, and not a new one */
     const Prediction *sampled; /* what the sample callback draws, or NULL */
     World *world; /* NULL, unless it is set before experiment_build for a data-parallel run */
 } Experiment;

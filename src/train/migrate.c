@@ -3,14 +3,22 @@
 #include "base/json.h"
 #include "base/numbers.h"
 #include "config/tree.h"
+#include "train/progress.h"
 
 #include <string.h>
 
 typedef struct {
     Arena *arena;
     Safetensors *file;
+    const Tree *config; /* as it was stored */
     Error *error;
 } Migration;
+
+static const char *metadata(const Migration *migration, const char *key)
+{
+    const char *value = safetensors_metadata(migration->file, key);
+    return value ? value : "";
+}
 
 static void set_metadata(Migration *migration, const char *key, const char *value)
 {
@@ -38,13 +46,8 @@ static void put_paths(JsonWriter *json, const Tree *tree, const char *folder)
 /* Format 1 did not list the files that a run read, but its config says where they are. */
 static bool add_provenance(Migration *migration)
 {
-    static const Origin origin = {.name = "its config"};
     static const char *const splits[] = {"train", "val", "test"};
-    const char *stored = safetensors_metadata(migration->file, "nntrain.config");
-    const Tree *config = NULL;
-    if (stored &&
-        !tree_parse(migration->arena, &origin, stored, strlen(stored), &config, migration->error))
-        return false;
+    const Tree *config = migration->config;
     const Tree *data = tree_get(config, "data");
     const Tree *path = tree_get(data, "path");
     Text sources = {.arena = migration->arena};
@@ -62,17 +65,62 @@ static bool add_provenance(Migration *migration)
     return true;
 }
 
+/* What the built-in `mae` or `mse` is multiplied by in the units of y; 0 if that is no one number.
+ */
+static double unit_of_metric(const Migration *migration, const char *metric)
+{
+    const char *text = metadata(migration, "nntrain.fields");
+    const Json *fields = NULL;
+    Error ignored;
+    bool is_squared = strcmp(metric, "mse") == 0;
+    const Tree *metrics = tree_get(migration->config, "metrics");
+    if (!metrics || metrics->kind == TREE_MAP || (!is_squared && strcmp(metric, "mae") != 0) ||
+        !json_parse(migration->arena, text, strlen(text), &fields, &ignored))
+        return 0;
+    for (int i = 0; i < json_count(fields); i++) {
+        const Json *field = json_at(fields, i);
+        const Json *std = json_get(field, "std");
+        double unit = json_number(json_at(std, 0), 0) / json_number(json_get(field, "scale"), 1);
+        if (!strcmp(json_string(json_get(field, "name"), ""), "y") && json_count(std) == 1 &&
+            json_count(json_get(field, "shape")) <= 1)
+            return is_squared ? unit * unit : unit;
+    }
+    return 0;
+}
+
+/* Format 1 measured metrics in the units that the network sees. Where the best value cannot be
+ * converted, a resume searches for the best again. */
+static bool convert_best(Migration *migration)
+{
+    Progress progress;
+    Watch watch;
+    if (!progress_from_json(migration->arena, metadata(migration, "nntrain.progress"), &progress) ||
+        !watch_parse(migration->arena, progress.standing.monitor, &watch) ||
+        !progress.standing.best_step)
+        return true;
+    double unit = unit_of_metric(migration, watch.metric);
+    progress.standing.best *= unit ? unit : 1;
+    progress.standing.in_network_units = !unit;
+    set_metadata(migration, "nntrain.progress", progress_to_json(migration->arena, &progress));
+    return true;
+}
+
 /* In the order in which they apply. Each is for checkpoints of its format or an earlier one. */
 static const struct {
     int format;
     bool (*apply)(Migration *migration);
 } steps[] = {
     {1, add_provenance},
+    {1, convert_best},
 };
 
 bool migrate_checkpoint(Arena *arena, Safetensors *file, int format, Error *error)
 {
-    Migration migration = {arena, file, error};
+    static const Origin origin = {.name = "its config"};
+    Migration migration = {arena, file, .error = error};
+    const char *stored = metadata(&migration, "nntrain.config");
+    if (!tree_parse(arena, &origin, stored, strlen(stored), &migration.config, error))
+        return false;
     for (int i = 0; i < COUNT_OF(steps); i++)
         if (format <= steps[i].format && !steps[i].apply(&migration))
             return false;

@@ -51,6 +51,8 @@ const char *progress_to_json(Arena *arena, const Progress *progress)
     json_put_integer(&json, "best_step", progress->standing.best_step);
     json_put_integer(&json, "since_best", progress->standing.since_best);
     json_put_integer(&json, "since_decision", progress->standing.since_decision);
+    if (progress->standing.in_network_units)
+        json_put_bool(&json, "in_network_units", true);
     json_end_object(&json);
     json_end_object(&json);
     return text_string(&text);
@@ -78,6 +80,7 @@ static Standing read_standing(const Json *json)
         .best_step = json_integer(json_get(json, "best_step"), 0),
         .since_best = json_integer(json_get(json, "since_best"), 0),
         .since_decision = json_integer(json_get(json, "since_decision"), 0),
+        .in_network_units = json_bool(json_get(json, "in_network_units"), false),
     };
 }
 

@@ -19,6 +19,7 @@ typedef struct {
     int64_t best_step;      /* 0 before the first */
     int64_t since_best;     /* evaluations */
     int64_t since_decision; /* evaluations since the best, or a later cut in the rate */
+    bool in_network_units; /* `best` dates from when metrics were not in their target's own units */
 } Standing;
 
 /* What a run's evaluations are judged by: Standing.monitor, taken apart. */

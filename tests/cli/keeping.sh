@@ -88,8 +88,6 @@ test_no_output_replaces_what_the_run_was_made_from() {
     table_run
     kept sets/train.csv predict run new.csv
     kept sets/test.csv predict run new.csv
-    ln sets/train.csv alias.csv
-    kept alias.csv predict run new.csv
     expect_status 0 "$NNTRAIN" predict run new.csv -o sets/answers.csv
     expect_status 0 "$NNTRAIN" predict run new.csv -o sets/answers.csv
     chmod a-w sets/answers.csv

@@ -63,6 +63,10 @@ test_a_table_with_an_id_and_words() {
 
 test_a_standardised_target() {
     expect_stored regression orders-new.csv orders.csv train.epochs=4
+    # Its best mae is in the target's units now, as are the values that it is compared with.
+    expect_status 0 "$NNTRAIN" configs/regression.yaml --out runs/regression --resume --json
+    expect_json stdout '.[-1] | .best.value > 100 and (.best.value / .metrics.val.mae - 1 | fabs) < 1e-5'
+    expect_json resumed/metrics.jsonl '.[-1].best.step == 12'
 }
 
 test_sensors_that_were_read_as_an_image() {

@@ -22,7 +22,7 @@ static Sample sample_new(Arena *arena)
     for (int i = 0; i < 6; i++)
         sample.values[i] = (float)i;
     Progress progress = {
-        .step = 12, .lr_scale = 0.1F, .standing = {"min val loss", 1.0 / 3, 7, 2, 1}};
+        .step = 12, .lr_scale = 0.1F, .standing = {"min val loss", 1.0 / 3, 7, 2, 1, false}};
     sample.info = (CheckpointInfo){
         "seed: 1\n", "[]", "ab", "cpu", "", progress_to_json(arena, &progress), "2", "", "[]"};
     return sample;
