@@ -50,50 +50,13 @@ static Value lookup_table(Lowerer *l, Value table)
     return there ? table : lower_in_memory(l, table, STORAGE_F32);
 }
 
-/* The image of which x is a multiple or the square, or else x. */
-static Value first_factor(const Graph *g, Value x)
-{
-    const Node *node = graph_node(g, x);
-    bool derived = node->op == OP_MUL &&
-                   (node->in[1] == node->in[0] || graph_node(g, node->in[1])->op == OP_BROADCAST);
-    return derived ? node->in[0] : x;
-}
-
-/* For each node, a max pool that reads every element of it once; or 0. */
-static Value *find_pools(const Graph *g, Arena *arena)
-{
-    Value *pool_of = ARENA_ARRAY(arena, Value, g->nodes.count);
-    for (Value value = 1; value < g->nodes.count; value++) {
-        const Node *node = graph_node(g, value);
-        const Window *window = &node->as.window;
-        bool tiles = node->op == OP_MAX_POOL;
-        for (int axis = 0; tiles && axis < 2; axis++)
-            tiles = window->size[axis] == window->stride[axis] && window->padding[axis] == 0 &&
-                    ir_shape(g, node->in[0]).dim[axis] % window->size[axis] == 0;
-        if (tiles)
-            pool_of[first_factor(g, node->in[0])] = value;
-    }
-    return pool_of;
-}
-
-/* The terms of a sum over the batch. The statistics of an image that is also pooled are summed
- * window by window, so that they join the pool's kernel, and the image is read once. */
-static Value batch_terms(Lowerer *l, const Value *pool_of, const Node *sum)
-{
-    Value pool = pool_of[first_factor(l->source, sum->in[0])];
-    if (!pool || sum->as.axes.count < 2 || !l->c->plan->target.architecture)
-        return l->lowered[sum->in[0]];
-    return ir_sum_pool(l->g, l->lowered[sum->in[0]], graph_node(l->source, pool)->as.window);
-}
-
-static Value lower_node(Lowerer *l, const Value *pool_of, Node node)
+static Value lower_node(Lowerer *l, Node node)
 {
     if (op_kind(node.op) == OP_KIND_PRODUCT || op_kind(node.op) == OP_KIND_COLLECTIVE)
         return lower_product(l, node);
     l->pinned[node.in[0]] |= node.op == OP_LARGEST;
     for (int i = 0; i < op_arity(node.op); i++)
-        node.in[i] =
-            node.op == OP_BATCH_SUM ? batch_terms(l, pool_of, &node) : l->lowered[node.in[i]];
+        node.in[i] = l->lowered[node.in[i]];
     if (node.op == OP_STOP_GRAD)
         return node.in[0];
     /* A resident block reads its labels at the start, while it is waiting for memory anyway. */
@@ -113,23 +76,18 @@ bool pass_lower(Compiler *c, Error *error)
     Graph *g = c->graph = graph_new(c->scratch, source->state);
     Lowerer l = {c, g, source, ARENA_ARRAY(c->scratch, Value, source->nodes.count),
                  ARENA_ARRAY(c->scratch, bool, source->nodes.count)};
-    const Value *pool_of = find_pools(source, c->scratch);
     const bool *needed = graph_needed(source, c->scratch);
     for (Value value = 1; value < source->nodes.count && !g->failed; value++) {
         const Node *node = graph_node(source, value);
         g->position = node->position;
         g->label = node->label;
         if (needed[value])
-            l.lowered[value] = lower_node(&l, pool_of, *node);
+            l.lowered[value] = lower_node(&l, *node);
     }
-    VEC_EACH (assignment, source->assignments)
-        graph_assign(g, assignment->slot, l.lowered[assignment->value]);
-    VEC_EACH (meter, source->meters)
-        graph_meter(g, meter->name, l.lowered[meter->value]);
-    VEC_EACH (output, source->outputs) {
-        Value x = l.lowered[output->value];
-        graph_output(g, output->name,
-                     graph_add(g, (Node){OP_COPY, {x}, ir_shape(g, x), .storage = STORAGE_F32}));
+    graph_copy_effects(g, source, l.lowered);
+    VEC_EACH (output, g->outputs) {
+        Value x = output->value;
+        output->value = graph_add(g, (Node){OP_COPY, {x}, ir_shape(g, x), .storage = STORAGE_F32});
     }
     return graph_check(g, error);
 }

@@ -1,5 +1,6 @@
 #include "compile/gpu/resident.h"
 #include "compile/passes.h"
+#include "compile/rewrite.h"
 
 #include <inttypes.h>
 
@@ -55,7 +56,8 @@ static bool run_passes(Arena *arena, Plan *plan, bool resident, Error *error)
 bool plan_compile(Arena *arena, const Graph *graph, Target target, int batch_size, Plan *plan,
                   Error *error)
 {
-    if (!graph_verify(graph, error))
+    graph = graph_verify(graph, error) ? pass_rewrite(arena, graph, &target, error) : NULL;
+    if (!graph)
         return false;
     const Plan empty = {.graph = graph, .target = target, .batch_size = batch_size};
     *plan = empty;

@@ -132,7 +132,7 @@ typedef struct Launch Launch;
 typedef struct Bucket Bucket;
 
 typedef struct {
-    const Graph *graph;
+    const Graph *graph; /* as pass_rewrite left it */
     Target target;
     int batch_size;
 

@@ -97,3 +97,33 @@ Value ir_batched_matmul(Graph *g, Value a, Value b);
 Value ir_conv(Graph *g, Value x, Value w, Window window);
 /* x [h, w, in] with w [in, kh, kw, out / groups]: the least image that ir_conv takes to h by w. */
 Value ir_conv_transpose(Graph *g, Value x, Value w, Window window);
+
+/* Composites: see ir/composite.h. */
+
+/* Over the last axis. */
+Value ir_softmax(Graph *g, Value x);
+Value ir_log_softmax(Graph *g, Value x);
+/* (x - mean) / sqrt(variance + eps), and x / sqrt(mean square + eps), within each sample. `axes`
+ * has a bit for each axis that those are taken over. */
+Value ir_standardize(Graph *g, Value x, unsigned axes, double eps);
+Value ir_rms_normalize(Graph *g, Value x, unsigned axes, double eps);
+/* x * (weight * positive) + offset. Each of the three is a number, or a vector with one for each
+ * channel, and `positive` must be above zero. */
+Value ir_rescale(Graph *g, Value x, Value weight, Value positive, Value offset);
+
+typedef struct {
+    Value mean, variance;
+} Moments;
+
+/* Of each channel, over the live rows and all other axes. The variance is the biased one. */
+Moments ir_batch_moments(Graph *g, Value x);
+
+/* Effects */
+
+/* `value` has the slot's shape, or broadcasts to it. A second assignment replaces the first. */
+void graph_assign(Graph *g, int slot, Value value);
+void graph_meter(Graph *g, const char *name, Value value);
+/* An unbatched value is repeated for each row. */
+void graph_output(Graph *g, const char *name, Value value);
+/* Gives g the effects of another graph, for each of whose values `copies` has one of g's. */
+void graph_copy_effects(Graph *g, const Graph *source, const Value *copies);

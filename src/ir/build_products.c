@@ -2,6 +2,7 @@
 #include "ir/build.h"
 
 #include "base/numbers.h"
+#include "ir/composites/rescale.h"
 
 #include <inttypes.h>
 
@@ -52,6 +53,11 @@ static Value pool(Graph *g, Op op, Value x, Window window)
     return graph_add(g, slide(g, op, x, window));
 }
 
+static Value plain_max_pool(Graph *g, Value x, Window window)
+{
+    return pool(g, OP_MAX_POOL, x, window);
+}
+
 /* The value that x repeats over every pixel, or 0. */
 static Value channel_vector(const Graph *g, Value x)
 {
@@ -60,41 +66,20 @@ static Value channel_vector(const Graph *g, Value x)
     return repeats ? node->in[0] : 0;
 }
 
-/* x without a factor that is plainly positive, as the inverse of a deviation is. A pool that wants
- * only the sign of a batch norm's scale then need not wait for the statistics. */
-static Value without_positive_factor(const Graph *g, Value x)
-{
-    while (graph_node(g, x)->op == OP_RESHAPE)
-        x = graph_node(g, x)->in[0];
-    const Node *product = graph_node(g, x);
-    const Node *factor = graph_node(g, product->in[1]);
-    double numerator = 0;
-    bool positive = product->op == OP_MUL && factor->op == OP_DIV &&
-                    graph_node(g, factor->in[1])->op == OP_SQRT &&
-                    ir_is_const(g, factor->in[0], &numerator) && numerator > 0;
-    return positive ? product->in[0] : x;
-}
-
-/* A bias, a relu and the magnitude of a scale keep the order of a channel's values, so they can
- * follow the pool. They and their gradients then touch a fraction of the elements. */
+/* A relu, a bias and a norm's rescaling can follow the pool and give the same result. They and
+ * their gradients then touch a fraction of the elements. */
 Value ir_max_pool(Graph *g, Value x, Window window)
 {
     if (!check_image(g, x))
         return 0;
+    if (is_rescaled(g, x))
+        return rescale_after_pool(g, x, window, plain_max_pool);
     Node input = *graph_node(g, x);
     if (input.op == OP_RELU)
         return ir_relu(g, ir_max_pool(g, input.in[0], window));
     Value bias = input.op == OP_ADD ? channel_vector(g, input.in[1]) : 0;
-    if (bias)
-        return ir_add(g, ir_max_pool(g, input.in[0], window), bias);
-    Value scale = input.op == OP_MUL ? channel_vector(g, input.in[1]) : 0;
-    if (!scale)
-        return pool(g, OP_MAX_POOL, x, window);
-    Value signed_part = ir_reshape(g, without_positive_factor(g, scale), ir_shape(g, scale));
-    Value sign =
-        ir_select(g, ir_less(g, signed_part, ir_const(g, 0)), ir_const(g, -1), ir_const(g, 1));
-    return ir_mul(g, pool(g, OP_MAX_POOL, ir_mul(g, input.in[0], sign), window),
-                  ir_mul(g, scale, sign));
+    return bias ? ir_add(g, ir_max_pool(g, input.in[0], window), bias)
+                : plain_max_pool(g, x, window);
 }
 
 Value ir_sum_pool(Graph *g, Value x, Window window)

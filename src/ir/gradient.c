@@ -1,6 +1,8 @@
 #include "ir/gradient.h"
 
 #include "ir/build.h"
+#include "ir/composite.h"
+#include "ir/composites/rescale.h"
 
 #include <math.h>
 
@@ -54,17 +56,6 @@ static Value slope(Graph *g, Op op, Value a, Value y)
     }
 }
 
-/* Whether the value is x * a + b, with a repeated: a normalisation. The gradient by a reads x
- * anyway, so a relu's gradient finds the sign from x for nothing, where reading its output would
- * cost a pass. */
-static bool is_rescaled(const Graph *g, Value value)
-{
-    const Node *sum = graph_node(g, value);
-    const Node *product = graph_node(g, sum->in[0]);
-    return sum->op == OP_ADD && graph_node(g, sum->in[1])->op == OP_BROADCAST &&
-           product->op == OP_MUL && graph_node(g, product->in[1])->op == OP_BROADCAST;
-}
-
 static Value scalar_gradient(const Link *link, int input)
 {
     Graph *g = link->g;
@@ -78,6 +69,8 @@ static Value scalar_gradient(const Link *link, int input)
     case OP_LOG1P:
         return ir_div(g, dy, ir_shift(g, in[0], 1));
     case OP_RELU:
+        /* The gradient of a norm's weight reads the norm's input anyway. The sign follows from that
+         * for nothing, where reading y would cost a pass. */
         return gate(link, ir_less(g, ir_const(g, 0), is_rescaled(g, in[0]) ? in[0] : link->y));
     case OP_ADD:
         return dy;
@@ -233,6 +226,42 @@ static bool *find_varying(const Graph *g, Arena *arena, Value last, const Value 
     return varies;
 }
 
+/* The backward pass so far. */
+typedef struct {
+    Graph *g;
+    const bool *varies;
+    Value *adjoints; /* for each node, the loss's gradient by it, or 0 */
+} Backward;
+
+static void accumulate(Backward *b, Value x, Value dx)
+{
+    b->adjoints[x] = b->adjoints[x] ? ir_add(b->g, b->adjoints[x], dx) : dx;
+}
+
+static void pass_through_node(Backward *b, Value y)
+{
+    Link link = {b->g, *graph_node(b->g, y), y, b->adjoints[y]};
+    for (int i = 0; link.dy && i < op_arity(link.node.op); i++)
+        if (b->varies[link.node.in[i]] && passes_gradient(link.node.op, i))
+            accumulate(b, link.node.in[i], input_gradient(&link, i));
+}
+
+/* Acts at the composite's earliest result, by when the gradients of all its results are known. */
+static void pass_through_composite(Backward *b, const Composite *composite, Value y)
+{
+    Value dy[COMPOSITE_RESULTS] = {0};
+    bool used = false;
+    for (int i = 0; i < COMPOSITE_RESULTS && composite->out[i]; i++) {
+        if (composite->out[i] < y)
+            return;
+        dy[i] = b->adjoints[composite->out[i]];
+        used |= dy[i] != 0;
+    }
+    for (int i = 0; used && i < COMPOSITE_OPERANDS; i++)
+        if (b->varies[composite->in[i]])
+            accumulate(b, composite->in[i], composite->kind->gradient(b->g, composite, dy, i));
+}
+
 void ir_gradients(Graph *g, Value loss, const Value *wrt, int count, Value *gradients)
 {
     Shape shape = ir_shape(g, loss);
@@ -241,25 +270,22 @@ void ir_gradients(Graph *g, Value loss, const Value *wrt, int count, Value *grad
     Position position = g->position;
     const char *label = g->label;
     Arena scratch = {0};
-    const bool *varies = find_varying(g, &scratch, loss, wrt, count);
-    Value *adjoint = ARENA_ARRAY(&scratch, Value, g->nodes.count);
-    adjoint[loss] = ir_full(g, shape, 1);
+    Backward b = {g, find_varying(g, &scratch, loss, wrt, count),
+                  ARENA_ARRAY(&scratch, Value, g->nodes.count)};
+    b.adjoints[loss] = ir_full(g, shape, 1);
 
     for (Value y = loss; y > 0 && !g->failed; y--) {
-        Link link = {g, *graph_node(g, y), y, adjoint[y]};
-        g->position = link.node.position;
-        g->label = link.node.label;
-        for (int i = 0; link.dy && i < op_arity(link.node.op); i++) {
-            Value x = link.node.in[i];
-            if (!varies[x] || !passes_gradient(link.node.op, i))
-                continue;
-            Value dx = input_gradient(&link, i);
-            adjoint[x] = adjoint[x] ? ir_add(g, adjoint[x], dx) : dx;
-        }
+        const Composite *composite = composite_of(g, y);
+        g->position = graph_node(g, y)->position;
+        g->label = graph_node(g, y)->label;
+        if (composite && composite->kind->gradient)
+            pass_through_composite(&b, composite, y);
+        else
+            pass_through_node(&b, y);
     }
     g->position = position;
     g->label = label;
     for (int i = 0; i < count; i++)
-        gradients[i] = adjoint[wrt[i]] ? adjoint[wrt[i]] : ir_full(g, ir_shape(g, wrt[i]), 0);
+        gradients[i] = b.adjoints[wrt[i]] ? b.adjoints[wrt[i]] : ir_full(g, ir_shape(g, wrt[i]), 0);
     arena_free(&scratch);
 }

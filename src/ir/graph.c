@@ -1,7 +1,6 @@
 #include "ir/graph.h"
 
 #include "base/numbers.h"
-#include "ir/build.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -13,6 +12,7 @@ Graph *graph_new(Arena *arena, const StateTable *state)
     g->state = state;
     g->known.arena = arena;
     g->assigned.arena = arena;
+    g->composite_of.arena = arena;
     VEC_PUSH(arena, g->nodes, (Node){.op = OP_NONE});
     return g;
 }
@@ -76,32 +76,6 @@ Value graph_add(Graph *g, Node node)
     return value;
 }
 
-void graph_assign(Graph *g, int slot, Value value)
-{
-    value = ir_broadcast(g, value, g->state->slots.items[slot].shape);
-    if (g->failed)
-        return;
-    int place = table_intern(&g->assigned, &slot, sizeof slot, g->assignments.count);
-    if (place == g->assignments.count)
-        VEC_PUSH(g->arena, g->assignments, (Assignment){.slot = slot});
-    g->assignments.items[place].value = value;
-}
-
-void graph_meter(Graph *g, const char *name, Value value)
-{
-    Shape shape = ir_shape(g, value);
-    if (shape.batched || shape_count(shape) != 1)
-        BUG("the meter %s is not an unbatched scalar", name);
-    value = ir_reshape(g, value, (Shape){0});
-    VEC_PUSH(g->arena, g->meters, (NamedValue){arena_string(g->arena, name), value});
-}
-
-void graph_output(Graph *g, const char *name, Value value)
-{
-    value = ir_broadcast(g, value, shape_batched(ir_shape(g, value)));
-    VEC_PUSH(g->arena, g->outputs, (NamedValue){arena_string(g->arena, name), value});
-}
-
 bool *graph_needed(const Graph *g, Arena *arena)
 {
     bool *needed = ARENA_ARRAY(arena, bool, g->nodes.count);
@@ -121,8 +95,9 @@ bool *graph_needed(const Graph *g, Arena *arena)
 
 ProductShapes graph_product_shapes(const Graph *g, const Node *contraction)
 {
-    return contraction_shapes(contraction->as.contraction.gives, ir_shape(g, contraction->in[0]),
-                              ir_shape(g, contraction->in[1]), contraction->shape);
+    return contraction_shapes(contraction->as.contraction.gives,
+                              graph_node(g, contraction->in[0])->shape,
+                              graph_node(g, contraction->in[1])->shape, contraction->shape);
 }
 
 double graph_flops(const Graph *g)

@@ -58,10 +58,13 @@ typedef struct {
     Value value;
 } NamedValue;
 
+typedef struct Composite Composite;
+
 typedef struct {
     Arena *arena;
     const StateTable *state;
     VEC(Node) nodes;
+    VEC(const Composite *) composites; /* see ir/composite.h */
     VEC(Assignment) assignments;
     VEC(NamedValue) meters; /* unbatched scalars, summed over a run's batches in double precision */
     VEC(NamedValue) outputs; /* batched values, handed to the host */
@@ -74,8 +77,9 @@ typedef struct {
     bool failed;
     Error error;
 
-    Table known;    /* equal nodes are one node */
-    Table assigned; /* from a slot to its assignment */
+    Table known;        /* equal nodes are one node */
+    Table assigned;     /* from a slot to its assignment */
+    Table composite_of; /* from each result to its place in `composites` */
 } Graph;
 
 /* The state table may go on growing while the graph is built. */
@@ -90,12 +94,6 @@ const Node *graph_node(const Graph *g, Value value);
 ProductShapes graph_product_shapes(const Graph *g, const Node *contraction);
 /* Adds a node whose shape the caller has checked, or finds its equal. For builders and passes. */
 Value graph_add(Graph *g, Node node);
-
-/* `value` has the slot's shape, or broadcasts to it. A second assignment replaces the first. */
-void graph_assign(Graph *g, int slot, Value value);
-void graph_meter(Graph *g, const char *name, Value value);
-/* An unbatched value is repeated for each row. */
-void graph_output(Graph *g, const char *name, Value value);
 
 /* One flag for each node: whether some effect depends on it. */
 bool *graph_needed(const Graph *g, Arena *arena);

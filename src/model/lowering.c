@@ -139,7 +139,7 @@ void lowering_commit(Lowering *lw)
 
 Value lowering_parameter(Lowering *lw, const char *name, Shape shape, Init init)
 {
-    Slot slot = {.name = name, .shape = shape, .init = init, .filter = shape.rank == 4};
+    Slot slot = {.name = name, .shape = shape, .init = init};
     return lowering_read(lw, lowering_layer_slot(lw, slot));
 }
 

@@ -93,8 +93,8 @@ TEST(a_pool_moved_ahead_of_a_scale_changes_nothing)
     const Value wrt[] = {sketch_input(&s, SHAPE(CHANNELS)),
                          sketch_input(&s, shape_batched(SHAPE(4, 4, CHANNELS)))};
     Value deviation = ir_sqrt(g, ir_shift(g, ir_iota(g, CHANNELS), 2));
-    Value scale = ir_mul(g, wrt[0], ir_div(g, ir_const(g, 1), deviation));
-    Value image = ir_relu(g, ir_add(g, ir_mul(g, wrt[1], scale), ir_sin(g, deviation)));
+    Value inverse = ir_div(g, ir_const(g, 1), deviation);
+    Value image = ir_relu(g, ir_rescale(g, wrt[1], wrt[0], inverse, ir_sin(g, deviation)));
     const Value pools[] = {pooled(g, image), pooled(g, ir_min(g, image, ir_const(g, 1e9)))};
     CHECK(graph_node(g, pools[0])->op == OP_RELU && graph_node(g, pools[1])->op == OP_MAX_POOL);
     Value gradients[2][2];

@@ -74,8 +74,7 @@ static Value softmax_lower(Lowering *lw, NO_OPTIONS, Value x)
     Graph *g = lw->graph;
     if (!has_choices(lw, x, "softmax", 1))
         return 0;
-    Value weights = ir_exp(g, tensor_below_largest(g, x));
-    Value y = ir_div(g, weights, ir_sum(g, weights, -1, 1));
+    Value y = ir_softmax(g, x);
     Facts *facts = lowering_facts(lw, y);
     facts->logits = x;
     facts->probabilities = true;
@@ -87,8 +86,7 @@ static Value log_softmax_lower(Lowering *lw, NO_OPTIONS, Value x)
     Graph *g = lw->graph;
     if (!has_choices(lw, x, "log_softmax", 0))
         return 0;
-    Value shifted = tensor_below_largest(g, x);
-    Value y = ir_sub(g, shifted, tensor_log_sum_exp(g, shifted));
+    Value y = ir_log_softmax(g, x);
     lowering_facts(lw, y)->logits = x;
     return y;
 }

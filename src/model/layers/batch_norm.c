@@ -20,33 +20,17 @@ static Value bessel_correction(Graph *g, Shape shape)
     return ir_div(g, n, ir_max(g, ir_shift(g, n, -1), ir_const(g, 1)));
 }
 
-/* Whether x is the many pixels of a convolution, whose means are of the order of their spread. The
- * mean square then gives the variance without harm from cancellation, and the whole layer is
- * x * a + b: one pass over x for the statistics, and one for both sums of the gradient. */
-static bool takes_one_pass(const Graph *g, Value x)
-{
-    const Node *node = graph_node(g, x);
-    if (node->op == OP_ADD) /* a bias */
-        node = graph_node(g, node->in[0]);
-    return node->op == OP_CONV && shape_span(node->shape, 0, 2) >= 16;
-}
-
-static Value batch_variance(Graph *g, Value x, Value mean)
-{
-    if (!takes_one_pass(g, x))
-        return tensor_channel_mean(g, tensor_square(g, ir_sub(g, x, mean)));
-    return ir_relu(g,
-                   ir_sub(g, tensor_channel_mean(g, tensor_square(g, x)), tensor_square(g, mean)));
-}
-
+/* Where a sample has many pixels, the mean is folded into the offset. The whole layer is then
+ * x * a + b, and one pass over x gives both sums of its gradient. */
 static Value normalize(Lowering *lw, Value x, Value mean, Value inverse_deviation)
 {
     Graph *g = lw->graph;
-    if (!takes_one_pass(g, x))
+    Shape shape = ir_shape(g, x);
+    if (shape_span(shape, 0, shape.rank - 1) < 16)
         return weights_affine(lw, ir_mul(g, ir_sub(g, x, mean), inverse_deviation));
     Affine affine = weights_make_affine(lw, x);
-    Value scale = ir_mul(g, affine.weight, inverse_deviation);
-    return ir_add(g, ir_mul(g, x, scale), ir_sub(g, affine.bias, ir_mul(g, mean, scale)));
+    Value scaled_mean = ir_mul(g, mean, ir_mul(g, affine.weight, inverse_deviation));
+    return ir_rescale(g, x, affine.weight, inverse_deviation, ir_sub(g, affine.bias, scaled_mean));
 }
 
 /* One value has no variance. So a lone row, such as an epoch's last batch may be, is normalised by
@@ -79,11 +63,12 @@ static Value batch_norm_lower(Lowering *lw, const void *options, Value x)
         lowering_layer_slot(lw, (Slot){"running_var", SLOT_STATISTIC, channels, .init.mean = 1});
 
     bool trains = lowering_trains(lw, "running_mean");
-    Value mean = trains ? tensor_channel_mean(g, x) : lowering_read(lw, means);
-    Value variance = trains ? batch_variance(g, x, mean) : lowering_read(lw, variances);
+    Value mean = lowering_read(lw, means);
+    Value variance = lowering_read(lw, variances);
     if (trains) {
-        mean = unless_alone(lw, x, mean, means);
-        variance = unless_alone(lw, x, variance, variances);
+        Moments moments = ir_batch_moments(g, x);
+        mean = unless_alone(lw, x, moments.mean, means);
+        variance = unless_alone(lw, x, moments.variance, variances);
     }
     if (trains && lw->mode == MODE_TRAIN) {
         Value unbiased = ir_mul(g, variance, bessel_correction(g, ir_shape(g, x)));

@@ -19,23 +19,6 @@ static const Option group_norm_options[] = {
     EPS_OPTION,
 };
 
-static Value standardize(Graph *g, Value x, Value (*mean)(Graph *g, Value x), double eps)
-{
-    Value centred = ir_sub(g, x, mean(g, x));
-    return ir_mul(g, centred, tensor_inverse_deviation(g, mean(g, tensor_square(g, centred)), eps));
-}
-
-static Value mean_of_channels(Graph *g, Value x)
-{
-    return tensor_mean(g, x, -1, 1);
-}
-
-/* Of [pixels, groups, channels in a group]. */
-static Value mean_of_groups(Graph *g, Value x)
-{
-    return mean_of_channels(g, tensor_mean(g, x, 0, 1));
-}
-
 static Value layer_norm_lower(Lowering *lw, const void *options, Value x)
 {
     const NormOptions *opt = options;
@@ -46,7 +29,8 @@ static Value layer_norm_lower(Lowering *lw, const void *options, Value x)
                         "layer_norm acts on the last axis of %s, which has one element, so it "
                         "gives only its bias; flatten first, or use group_norm with 'groups: 1'",
                         lowering_shape_text(lw, x));
-    return weights_affine(lw, standardize(lw->graph, x, mean_of_channels, opt->eps));
+    unsigned last_axis = 1U << (ir_shape(lw->graph, x).rank - 1);
+    return weights_affine(lw, ir_standardize(lw->graph, x, last_axis, opt->eps));
 }
 
 static Value group_norm_lower(Lowering *lw, const void *options, Value x)
@@ -67,8 +51,9 @@ static Value group_norm_lower(Lowering *lw, const void *options, Value x)
                         opt->groups, lowering_shape_text(lw, x));
     Value grouped =
         ir_reshape(g, x, SHAPE(shape_count(shape) / channels, opt->groups, channels / opt->groups));
-    return weights_affine(lw,
-                          ir_reshape(g, standardize(g, grouped, mean_of_groups, opt->eps), shape));
+    const unsigned all_but_groups = 1U << 0 | 1U << 2;
+    Value y = ir_standardize(g, grouped, all_but_groups, opt->eps);
+    return weights_affine(lw, ir_reshape(g, y, shape));
 }
 
 const LayerKind layer_norm_layer = {

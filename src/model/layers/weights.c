@@ -54,6 +54,12 @@ Value weights_make(Lowering *lw, const char *name, Shape shape, InitScheme schem
     return lowering_parameter(lw, name, shape, scheme_init(scheme, shape));
 }
 
+Value weights_make_filter(Lowering *lw, const char *name, Shape shape, InitScheme scheme)
+{
+    Slot slot = {.name = name, .shape = shape, .init = scheme_init(scheme, shape), .filter = true};
+    return lowering_read(lw, lowering_layer_slot(lw, slot));
+}
+
 Value weights_add_bias(Lowering *lw, const WeightOptions *options, Value weight, Value y)
 {
     Graph *g = lw->graph;
@@ -76,5 +82,5 @@ Affine weights_make_affine(Lowering *lw, Value x)
 Value weights_affine(Lowering *lw, Value x)
 {
     Affine affine = weights_make_affine(lw, x);
-    return ir_add(lw->graph, ir_mul(lw->graph, x, affine.weight), affine.bias);
+    return ir_rescale(lw->graph, x, affine.weight, ir_const(lw->graph, 1), affine.bias);
 }

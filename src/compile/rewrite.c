@@ -1,0 +1,49 @@
+/* Copies the graph, and on the way lets a rule replace the decomposition of each composite. What
+ * the rule's nodes no longer read is left behind by pass_lower. */
+#include "compile/rewrite.h"
+
+#include "base/numbers.h"
+#include "compile/rules.h"
+#include "ir/build.h"
+
+static const struct {
+    const CompositeKind *kind;
+    Rule *rule;
+} rules[] = {
+    {&batch_moments_composite, rewrite_batch_moments},
+};
+
+static void apply_rule(Rewriter *r, const Composite *composite)
+{
+    for (int i = 0; i < COUNT_OF(rules); i++)
+        if (rules[i].kind == composite->kind)
+            rules[i].rule(r, composite);
+}
+
+static Value copy_node(const Rewriter *r, Node node)
+{
+    for (int i = 0; i < op_arity(node.op); i++)
+        node.in[i] = r->copies[node.in[i]];
+    return graph_add(r->g, node);
+}
+
+Graph *pass_rewrite(Arena *arena, const Graph *source, const Target *target, Error *error)
+{
+    Arena scratch = {0};
+    Graph *g = graph_new(arena, source->state);
+    Rewriter r = {target, source, g, ARENA_ARRAY(&scratch, Value, source->nodes.count)};
+    const bool *needed = graph_needed(source, &scratch);
+    for (Value value = 1; value < source->nodes.count && !g->failed; value++) {
+        const Node *node = graph_node(source, value);
+        const Composite *composite = composite_of(source, value);
+        g->position = node->position;
+        g->label = node->label;
+        if (needed[value] && !r.copies[value] && composite)
+            apply_rule(&r, composite);
+        if (needed[value] && !r.copies[value])
+            r.copies[value] = copy_node(&r, *node);
+    }
+    graph_copy_effects(g, source, r.copies);
+    arena_free(&scratch);
+    return graph_check(g, error) ? g : NULL;
+}

@@ -1,0 +1,19 @@
+/* The rules of pass_rewrite. Each computes one kind of composite in a way that suits the target,
+ * and is one file and one line of the table in compile/rewrite.c. */
+#pragma once
+
+#include "compile/target.h"
+#include "ir/composite.h"
+
+typedef struct {
+    const Target *target;
+    const Graph *source;
+    Graph *g;
+    Value *copies; /* for each source node so far, the value in `g` that stands for it */
+} Rewriter;
+
+/* Sets the copies of the composite's results, from those of its operands. It may set none, and the
+ * decomposition then stands. */
+typedef void Rule(Rewriter *r, const Composite *composite);
+
+Rule rewrite_batch_moments;
