@@ -9,7 +9,7 @@
 
 #include <math.h>
 
-enum { GRAPH_MOVES = 24, MOST_ELEMENTS = 2000 };
+enum { GRAPH_MOVES = 28, MOST_ELEMENTS = 2000 };
 
 typedef struct {
     Sketch sketch;
@@ -119,7 +119,7 @@ static Value scalar_move(Dice *d, Value x)
 static Value reshape_move(Dice *d, Value x)
 {
     int64_t left = shape_count(ir_shape(d->g, x));
-    Shape shape = {.rank = roll(d, 1, 4)};
+    Shape shape = {.rank = roll(d, 1, 5)};
     for (int axis = 0; axis < shape.rank; axis++) {
         shape.dim[axis] = axis == shape.rank - 1 ? left : gcd64(left, roll(d, 2, 12));
         left /= shape.dim[axis];
@@ -181,10 +181,57 @@ static Value product_move(Dice *d, Value x)
     return conv(d, x, window, outs);
 }
 
+/* x times itself, as in attention, or times a new stack whose leading axes broadcast. */
+static Value stack_move(Dice *d, Value x)
+{
+    Graph *g = d->g;
+    if (ir_shape(g, x).rank < 2)
+        return reshape_move(d, x);
+    if (roll(d, 0, 2) == 0)
+        x = ir_transpose_matrices(g, x);
+    Shape shape = ir_shape(g, x);
+    int64_t terms = shape_channels(shape);
+    Value other = ir_tanh(g, x);
+    if (roll(d, 0, 2) > 0 || shape.dim[shape.rank - 2] > 24) {
+        for (int axis = 0; axis < shape.rank - 2; axis++)
+            shape.dim[axis] = roll(d, 0, 2) ? shape.dim[axis] : 1;
+        shape.dim[shape.rank - 2] = roll(d, 1, 12);
+        shape.batched = roll(d, 0, 1);
+        other = sketch_input(&d->sketch, shape);
+    }
+    other = ir_transpose_matrices(g, other);
+    if (roll(d, 0, 1)) /* The product cannot look through this to the transposition. */
+        other = ir_sin(g, other);
+    return ir_scale(g, ir_batched_matmul(g, x, other), 1 / sqrt((double)terms));
+}
+
+/* The large eps keeps a small variance from magnifying the rounding. */
+static Value composite_move(Dice *d, Value x)
+{
+    Graph *g = d->g;
+    unsigned axes = (unsigned)roll(d, 1, (1 << ir_shape(g, x).rank) - 1);
+    switch (roll(d, 0, 4)) {
+    case 0:
+        return ir_softmax(g, x);
+    case 1:
+        return ir_scale(g, ir_log_softmax(g, x), 0.3);
+    case 2:
+        return ir_standardize(g, x, axes, 0.1);
+    case 3:
+        return ir_rms_normalize(g, x, axes, 0.1);
+    default:
+        break;
+    }
+    Moments moments = ir_batch_moments(g, x);
+    Value inverse = ir_div(g, ir_const(g, 1), ir_shift(g, moments.variance, 0.5));
+    return ir_rescale(g, x, weight(d, ir_shape(g, inverse), 3), inverse, moments.mean);
+}
+
 Trial random_graph_trial(Arena *arena, uint64_t seed)
 {
     static Value (*const moves[])(Dice *, Value) = {
-        scalar_move, scalar_move, scalar_move, view_move, view_move, reduction_move, product_move};
+        scalar_move,    scalar_move,  scalar_move,  view_move,  view_move,
+        reduction_move, product_move, reshape_move, stack_move, composite_move};
     Dice d = dice_new(arena, seed);
     Graph *g = d.g;
     Shape shape = {.batched = true, .rank = 3};
