@@ -1,7 +1,7 @@
 #include "cli/describe.h"
 
 #include "config/write.h"
-#include "data/spec.h"
+#include "data/dataset.h"
 #include "formats/cifar.h"
 #include "formats/csv.h"
 #include "formats/format.h"

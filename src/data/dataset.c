@@ -1,24 +1,11 @@
 #include "data/dataset.h"
 
-#include "data/layout.h"
-#include "data/prepare.h"
+#include "data/find.h"
+#include "data/invent.h"
+#include "data/numbering.h"
+#include "data/stages.h"
 
 #include <string.h>
-
-static const char *const split_names[SPLIT_COUNT] = {"train", "val", "test"};
-
-const char *split_name(SplitId split)
-{
-    return split_names[split];
-}
-
-int split_find(const char *name)
-{
-    for (int split = 0; split < SPLIT_COUNT; split++)
-        if (strcmp(name, split_names[split]) == 0)
-            return split;
-    return -1;
-}
 
 /* "; scripts/get-data.sh mnist fetches it" for a path that a script fills, else "". */
 static const char *how_to_fetch(Arena *arena, const char *path)
@@ -32,9 +19,10 @@ static const char *how_to_fetch(Arena *arena, const char *path)
 }
 
 /* Sets `root` to `path` or its fallback, and `absent` to what does not exist, if anything. */
-static bool find_root(Loader *loader, const char **root, const char **absent)
+static bool find_root(const DataContext *cx, Dataset *dataset, const char **root,
+                      const char **absent)
 {
-    const DataSpec *spec = loader->spec;
+    const DataSpec *spec = cx->spec;
     const char *path = spec->path ? spec->path : spec->named.items[0].path;
     FileKind kind = FILE_ABSENT;
     *root = spec->path;
@@ -42,71 +30,111 @@ static bool find_root(Loader *loader, const char **root, const char **absent)
     /* With `train` named in full, nothing need be under `path`. */
     if (spec->splits[SPLIT_TRAIN] && !spec->named.items[0].under_path)
         path = spec->named.items[0].path;
-    if (!file_kind(path, &kind, loader->error))
+    if (!file_kind(path, &kind, cx->error))
         return false;
     if (kind == FILE_ABSENT && spec->fallback && path == spec->path) {
-        if (!file_kind(spec->fallback, &kind, loader->error))
+        if (!file_kind(spec->fallback, &kind, cx->error))
             return false;
         *root = spec->fallback;
         if (kind != FILE_ABSENT)
-            loader->dataset->fallback_note =
-                arena_format(loader->arena, "%s does not exist, so the fallback %s is used%s", path,
-                             spec->fallback, how_to_fetch(loader->scratch, path));
+            dataset->fallback_note =
+                arena_format(cx->arena, "%s does not exist, so the fallback %s is used%s", path,
+                             spec->fallback, how_to_fetch(cx->scratch, path));
     }
-    bool needed = path == spec->path || !loader->request->trained.count;
+    bool needed = path == spec->path || !cx->request->trained.count;
     *absent = kind == FILE_ABSENT && needed ? path : NULL;
     return true;
 }
 
-static bool do_without(Loader *loader, const char *absent)
+static void take_rows(const DataContext *cx, FieldLoads loads, const int64_t *counts,
+                      Dataset *dataset)
 {
-    bool may_invent = loader->request->may_invent;
-    if (may_invent && !prepare_invented(loader))
-        return false;
-    if (loader->dataset->invented) {
-        loader_note(loader, "%s does not exist, so the samples are random", absent);
-        return true;
-    }
-    const char *advice = how_to_fetch(loader->scratch, absent);
-    if (!*advice && may_invent)
-        advice = "; to do without it, give each field's 'shape' or 'classes' under data.fields";
-    return error_at(loader->error, tree_position(loader->spec->tree, "path"),
-                    "the data %s does not exist%s", absent, advice);
+    dataset->fields = (Fields){loads.count ? loads.items[0].field : NULL, loads.count};
+    for (SplitId split = 0; split < SPLIT_COUNT; split++)
+        dataset->splits[split] = loads_split(cx, loads, split, counts[split]);
 }
 
-/* Every split must have the training split's fields, or training would fail at its end. */
-static bool check_complete(Loader *loader)
+static bool invent(const DataContext *cx, Dataset *dataset)
 {
-    const Source *examples[SPLIT_COUNT] = {0};
-    VEC_EACH (source, loader->sources)
-        examples[(*source)->split] = *source;
-    if (!examples[SPLIT_TRAIN] && !loader->request->trained.count)
-        return error_at(loader->error, tree_position(loader->spec->tree, "path"),
-                        "the data has no training split; name its files under data.train");
-    for (int index = 0; index < loader->fields.count; index++) {
-        for (int split = 0; split < SPLIT_COUNT; split++) {
-            const char *name = loader->fields.items[index].field->name;
-            if (examples[split] && !loader->dataset->splits[split].rows[index])
-                return loader_fail(loader,
-                                   "the %s split has %s, from %s, but no %s; add its file, or "
-                                   "name the files to use under data.train",
-                                   split_names[split], examples[split]->field,
-                                   examples[split]->name, name);
-        }
-    }
+    FieldLoads loads = {0};
+    int64_t counts[SPLIT_COUNT] = {0};
+    if (cx->request->may_invent && !invent_samples(cx, &loads, &counts[SPLIT_TRAIN]))
+        return false;
+    take_rows(cx, loads, counts, dataset);
+    dataset->invented = counts[SPLIT_TRAIN] > 0;
     return true;
 }
 
-static bool load(Loader *loader)
+static bool do_without(const DataContext *cx, const char *absent, Dataset *dataset)
+{
+    if (!invent(cx, dataset))
+        return false;
+    if (dataset->invented) {
+        context_note(cx, "%s does not exist, so the samples are random", absent);
+        return true;
+    }
+    const char *advice = how_to_fetch(cx->scratch, absent);
+    if (!*advice && cx->request->may_invent)
+        advice = "; to do without it, give each field's 'shape' or 'classes' under data.fields";
+    return error_at(cx->error, tree_position(cx->spec->tree, "path"),
+                    "the data %s does not exist%s", absent, advice);
+}
+
+static void add_once(const DataContext *cx, Table *seen, Names *paths, const char *path,
+                     size_t length)
+{
+    if (table_intern(seen, path, length, paths->count) == paths->count)
+        VEC_PUSH(cx->arena, *paths, arena_substring(cx->arena, path, length));
+}
+
+static void list_files(const DataContext *cx, Sources sources, Names *paths)
+{
+    Names named = *paths;
+    Table seen = {.arena = cx->scratch};
+    *paths = (Names){0};
+    VEC_EACH (path, named)
+        add_once(cx, &seen, paths, *path, strlen(*path));
+    VEC_EACH (item, sources) {
+        const Source *source = *item;
+        /* A member of an archive is named as in mnist.npz[x_train]. */
+        size_t member = source->member ? strlen(source->member->key) + strlen("[]") : 0;
+        add_once(cx, &seen, paths, source->name, strlen(source->name) - member);
+    }
+}
+
+static void list_image_folders(const DataContext *cx, FieldLoads loads, Names *folders)
+{
+    Table seen = {.arena = cx->scratch};
+    VEC_EACH (load, loads) {
+        VEC_EACH (source, load->sources) {
+            for (int64_t i = 0; (*source)->decoded && i < (*source)->array.dim[0]; i++) {
+                const char *path = (*source)->strings[i];
+                const char *slash = strrchr(path, '/');
+                add_once(cx, &seen, folders, slash ? path : ".",
+                         slash && slash > path ? (size_t)(slash - path) : 1);
+            }
+        }
+    }
+}
+
+static bool load(const DataContext *cx, Dataset *dataset)
 {
     const char *root = NULL;
     const char *absent = NULL;
-    if (!find_root(loader, &root, &absent))
+    if (!find_root(cx, dataset, &root, &absent))
         return false;
     if (absent)
-        return do_without(loader, absent);
-    return layout_find(loader, root) && loader_run(loader) && check_complete(loader) &&
-           prepare_splits(loader);
+        return do_without(cx, absent, dataset);
+    Sources sources = {0};
+    FieldLoads loads = {0};
+    int64_t counts[SPLIT_COUNT] = {0};
+    if (!find_sources(cx, root, &sources, &dataset->paths) ||
+        !stages_run(cx, sources, &loads, counts))
+        return false;
+    take_rows(cx, loads, counts, dataset);
+    list_files(cx, sources, &dataset->paths);
+    list_image_folders(cx, loads, &dataset->image_folders);
+    return true;
 }
 
 bool dataset_load(Arena *arena, const DataSpec *spec, const DataRequest *request, Dataset *dataset,
@@ -116,11 +144,12 @@ bool dataset_load(Arena *arena, const DataSpec *spec, const DataRequest *request
     bool has_files = spec->path || spec->named.count;
     if (!has_files && !spec->fields.count)
         return true;
-    Loader loader = loader_open(arena, spec, request, dataset, error);
-    bool ok = has_files ? load(&loader) : !request->may_invent || prepare_invented(&loader);
+    DataContext cx = context_open(arena, spec, request, error);
+    bool ok = has_files ? load(&cx, dataset) : invent(&cx, dataset);
     if (ok && !has_files && !dataset->invented)
         ok = error_at(error, spec->tree->position, "the data names no files; give it a 'path'");
-    loader_close(&loader);
+    dataset->notes = cx.journal->notes;
+    context_close(&cx);
     return ok;
 }
 
@@ -130,6 +159,8 @@ int dataset_classes(const Dataset *dataset)
     int categorical = 0;
     for (int i = 0; i < dataset->fields.count; i++) {
         const Field *field = &dataset->fields.items[i];
+        if (!field->classes.count && field->class_counts && strcmp(field->name, "y") == 0)
+            return (int)field_size(field);
         if (!field->classes.count)
             continue;
         classes = field->classes.count;
@@ -138,22 +169,6 @@ int dataset_classes(const Dataset *dataset)
             return classes;
     }
     return categorical == 1 ? classes : 0;
-}
-
-/* hash_bytes is one chain of multiplications. Independent chains run as fast as memory does. */
-static uint64_t hash_rows(uint64_t seed, const char *bytes, size_t size)
-{
-    uint64_t lanes[4] = {0};
-    for (; size >= sizeof lanes; size -= sizeof lanes, bytes += sizeof lanes) {
-#pragma GCC unroll 4
-        for (size_t i = 0; i < 4; i++) {
-            uint64_t word = 0;
-            memcpy(&word, bytes + i * sizeof word, sizeof word);
-            uint64_t mixed = (lanes[i] + word + 1) * 0x9e3779b97f4a7c15U;
-            lanes[i] = mixed ^ mixed >> 29;
-        }
-    }
-    return hash_bytes(hash_bytes(seed, lanes, sizeof lanes), bytes, size);
 }
 
 uint64_t dataset_checksum(const Dataset *dataset)

@@ -28,6 +28,11 @@ int64_t field_row_bytes(const Field *field)
     return field_size(field) * (field->bytes ? 1 : (int64_t)sizeof(float));
 }
 
+int64_t field_channels(const Field *field)
+{
+    return field->rank ? field->dim[field->rank - 1] : 1;
+}
+
 bool field_is_image(const Field *field)
 {
     return field->rank == 2 || (field->rank == 3 && (field->dim[2] == 1 || field->dim[2] == 3));
@@ -48,10 +53,40 @@ double field_normalize(const Field *field, int64_t index, double stored)
 
 double field_restore(const Field *field, int64_t index, double seen)
 {
-    if (!field->statistic_count)
-        return seen / field->scale;
-    int64_t channel = index % field->statistic_count;
-    return (seen * field->std[channel] + field->mean[channel]) / field->scale;
+    if (field->statistic_count) {
+        int64_t channel = index % field->statistic_count;
+        seen = seen * field->std[channel] + field->mean[channel];
+    }
+    double stored = seen / field->scale;
+    return field->offsets ? stored + field->offsets[index % field_channels(field)] : stored;
+}
+
+const char *field_channel_name(Arena *arena, const Field *field, int64_t index)
+{
+    /* The last column that starts at or before the element. */
+    int low = 0;
+    for (int high = field->column_count; high - low > 1;) {
+        int middle = (low + high) / 2;
+        *(field->columns[middle].first <= index ? &low : &high) = middle;
+    }
+    if (!field->column_count)
+        return NULL;
+    const FieldColumn *column = &field->columns[low];
+    int64_t place = index - column->first;
+    if (strcmp(column->type, "tags") != 0 && strcmp(column->type, "category") != 0)
+        return column->width == 1 ? column->name : NULL;
+    if (column->embedding || place < 0 || place >= column->words.count)
+        return NULL;
+    if (field->column_count == 1 || !column->name)
+        return column->words.names[place];
+    return arena_format(arena, "%s=%s", column->name, column->words.names[place]);
+}
+
+const char *label_of_number(Arena *arena, double value, bool single)
+{
+    value += 0.0; /* -0 becomes 0 */
+    NumberText number = single ? float_text((float)value) : number_text(value);
+    return arena_string(arena, number.text);
 }
 
 const char *classes_name(Arena *arena, const Classes *classes, int index)

@@ -13,11 +13,24 @@ typedef struct {
     const char *const *names; /* NULL where the values are simply 0 to count - 1 */
 } Classes;
 
-/* A column of a table that a field is made from. With `words`, an input is one-hot. */
+/* A column of a table that a field is made from, and what training found out about it. */
 typedef struct {
     const char *name; /* NULL if the table had no header */
-    int index;
+    int index;        /* its place in the table */
+    const char *type; /* the name of a type in data/columns/list.def */
+    int64_t gaps;     /* its empty cells in the training file */
+
+    /* Its values in a row. A column that is left out, such as an id, has a width of 0. */
+    int first, width;
+    bool flags_gaps; /* the last of those is 1 where the cell was empty, and otherwise 0 */
+    /* If not 0, the column's one value is a place in `words`, or words.count for any other word.
+     * The network gets a learned vector of this length for it. */
+    int embedding;
+
+    /* What the type needs to encode a cell. Its own file says what these mean. */
     Classes words;
+    double *fitted;
+    int fitted_count;
 } FieldColumn;
 
 /* What nearly all of the training images have at their edges. */
@@ -33,6 +46,16 @@ typedef struct {
 
     /* A field with classes is categorical: its rows hold class indices, all in range. */
     Classes classes;
+    bool has_void;   /* but rows may also hold a greater index, which counts for nothing */
+    bool stratified; /* `holdout` and `limit` take the same share of each class */
+    /* How often each class occurs in the training split; NULL if that is unknown. A target without
+     * classes whose rows are multi-label or probabilities has the sum of each of its values here,
+     * and then the number of rows. */
+    const double *class_counts;
+
+    /* For each place along the last axis, what was taken off the values before they were rounded to
+     * fp32; or NULL. It keeps apart large values that differ little, such as timestamps. */
+    const double *offsets;
 
     /* The network sees (row * scale - mean[c]) / std[c], where c counts along the last axis.
      * `statistic_count` is 0 (no mean or std), 1 (the same for all) or that axis's length. A
@@ -44,9 +67,10 @@ typedef struct {
     /* The stored values that are black and white, if the field is an image. */
     float black, white;
     Backdrop backdrop;
-    const float *fills;         /* for each element, what `missing: mean` puts in a gap; or NULL */
+    const float *fills;         /* for each element, what is put in a gap; or NULL */
     const FieldColumn *columns; /* none unless it was read from a table */
     int column_count;
+    bool decimal_comma; /* that table's numbers had one */
 } Field;
 
 typedef struct {
@@ -59,14 +83,22 @@ int fields_find(Fields fields, const char *name);
 /* The elements, and the bytes, of one row. Past FIELD_MAX_SIZE they are no longer exact. */
 int64_t field_size(const Field *field);
 int64_t field_row_bytes(const Field *field);
+/* The length of the last axis; 1 for a label. */
+int64_t field_channels(const Field *field);
 /* Whether a sample is [height, width], or that with 1 or 3 channels. */
 bool field_is_image(const Field *field);
 /* Element `index` of `rows`, counted through all samples, as it is stored. */
 float field_stored(const Field *field, const void *rows, int64_t index);
-/* What the network sees for a stored value that is element `index` of its row, and the reverse. */
+/* What the network sees for a stored value that is element `index` of its row. */
 double field_normalize(const Field *field, int64_t index, double stored);
+/* From what the network sees to the user's own units. */
 double field_restore(const Field *field, int64_t index, double seen);
+/* The column or the tag that element `index` of a row stands for; NULL if it has no name. */
+const char *field_channel_name(Arena *arena, const Field *field, int64_t index);
 
+/* A number as a label. `single` spells it as the float that it came from: 1.8, not
+ * 1.7999999523162842. */
+const char *label_of_number(Arena *arena, double value, bool single);
 /* The user's own label for a class: "7", "2.5", "setosa". */
 const char *classes_name(Arena *arena, const Classes *classes, int index);
 /* For messages: "a, b, c", with the middle of a long list left out. */

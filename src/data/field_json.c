@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { MOST_EMBEDDING = 1024 };
+
 static const char *const backdrops[] = {[BACKDROP_DARK] = "dark", [BACKDROP_LIGHT] = "light"};
 
 static void put_classes(JsonWriter *writer, const char *key, const Classes *classes)
@@ -30,16 +32,46 @@ static void put_floats(JsonWriter *writer, const char *key, const float *values,
     json_end_array(writer);
 }
 
+static void put_doubles(JsonWriter *writer, const char *key, const double *values, int64_t count)
+{
+    if (!values || !count)
+        return;
+    json_begin_array(writer, key);
+    for (int64_t i = 0; i < count; i++)
+        json_put_number(writer, NULL, values[i]);
+    json_end_array(writer);
+}
+
+static void put_flag(JsonWriter *writer, const char *key, bool value)
+{
+    if (value)
+        json_put_bool(writer, key, true);
+}
+
+static int64_t class_count_length(const Field *field)
+{
+    return field->classes.count ? field->classes.count : field_size(field) + 1;
+}
+
 static void put_columns(JsonWriter *writer, const Field *field)
 {
     if (!field->column_count)
         return;
     json_begin_array(writer, "columns");
     for (int i = 0; i < field->column_count; i++) {
+        const FieldColumn *column = &field->columns[i];
         json_begin_object(writer, NULL);
-        json_put_string(writer, "name", field->columns[i].name);
-        json_put_integer(writer, "index", field->columns[i].index);
-        put_classes(writer, "words", &field->columns[i].words);
+        json_put_string(writer, "name", column->name);
+        json_put_integer(writer, "index", column->index);
+        json_put_string(writer, "type", column->type);
+        json_put_integer(writer, "width", column->width);
+        if (column->gaps)
+            json_put_integer(writer, "gaps", column->gaps);
+        put_flag(writer, "flags_gaps", column->flags_gaps);
+        if (column->embedding)
+            json_put_integer(writer, "embedding", column->embedding);
+        put_classes(writer, "words", &column->words);
+        put_doubles(writer, "fitted", column->fitted, column->fitted_count);
         json_end_object(writer);
     }
     json_end_array(writer);
@@ -60,6 +92,10 @@ const char *fields_to_json(Arena *arena, Fields fields)
         json_end_array(&writer);
         json_put_bool(&writer, "bytes", field->bytes);
         put_classes(&writer, "classes", &field->classes);
+        put_flag(&writer, "has_void", field->has_void);
+        put_flag(&writer, "stratified", field->stratified);
+        put_doubles(&writer, "class_counts", field->class_counts, class_count_length(field));
+        put_doubles(&writer, "offsets", field->offsets, field_channels(field));
         json_put_number(&writer, "scale", field->scale);
         put_floats(&writer, "mean", field->mean, field->statistic_count);
         put_floats(&writer, "std", field->std, field->statistic_count);
@@ -69,6 +105,7 @@ const char *fields_to_json(Arena *arena, Fields fields)
             json_put_string(&writer, "backdrop", backdrops[field->backdrop]);
         put_floats(&writer, "fills", field->fills, field_size(field));
         put_columns(&writer, field);
+        put_flag(&writer, "decimal_comma", field->decimal_comma);
         json_end_object(&writer);
     }
     json_end_array(&writer);
@@ -116,6 +153,20 @@ static bool read_floats(Arena *arena, const Json *json, int64_t count, const flo
     return true;
 }
 
+/* NULL, with `ok` left as it is, if there is no such member. */
+static double *read_doubles(Arena *arena, const Json *json, int64_t count, bool *ok)
+{
+    *ok = *ok && (!json || json_count(json) == count);
+    if (!json || !*ok)
+        return NULL;
+    double *values = ARENA_ARRAY(arena, double, (size_t)count);
+    for (int i = 0; i < count; i++) {
+        values[i] = json_number(json_at(json, i), NAN);
+        *ok = *ok && isfinite(values[i]);
+    }
+    return values;
+}
+
 static bool read_shape(const Json *shape, Field *field)
 {
     field->rank = json_count(shape);
@@ -146,22 +197,61 @@ static bool read_statistics(Arena *arena, const Json *json, Field *field)
            (!fills || read_floats(arena, fills, field_size(field), &field->fills));
 }
 
+/* A column that states no type or width is a number, or one-hot if it has words. */
+static bool read_column(Arena *arena, const Json *json, int64_t first, FieldColumn *column)
+{
+    Classes words = {0};
+    bool ok = read_classes(arena, json_get(json, "words"), &words) && (words.names || !words.count);
+    int64_t index = json_integer(json_get(json, "index"), -1);
+    int64_t width = json_integer(json_get(json, "width"), words.count ? words.count : 1);
+    int64_t embedding = json_integer(json_get(json, "embedding"), 0);
+    const Json *fitted = json_get(json, "fitted");
+    *column = (FieldColumn){
+        .name = json_string(json_get(json, "name"), NULL),
+        .index = (int)index,
+        .type = json_string(json_get(json, "type"), words.count ? "category" : "number"),
+        .gaps = json_integer(json_get(json, "gaps"), 0),
+        .first = (int)first,
+        .width = (int)width,
+        .flags_gaps = json_bool(json_get(json, "flags_gaps"), false),
+        .embedding = (int)embedding,
+        .words = words,
+        .fitted = read_doubles(arena, fitted, json_count(fitted), &ok),
+        .fitted_count = json_count(fitted),
+    };
+    return ok && index >= 0 && index <= INT_MAX && width >= 0 && embedding >= 0 &&
+           embedding <= MOST_EMBEDDING && (!embedding || width == 1);
+}
+
 static bool read_columns(Arena *arena, const Json *json, Field *field)
 {
     field->column_count = json_count(json);
     FieldColumn *columns = ARENA_ARRAY(arena, FieldColumn, (size_t)field->column_count);
     field->columns = columns;
+    int64_t first = 0;
     for (int i = 0; i < field->column_count; i++) {
-        const Json *column = json_at(json, i);
-        int64_t index = json_integer(json_get(column, "index"), -1);
-        columns[i] =
-            (FieldColumn){.name = json_string(json_get(column, "name"), NULL), .index = (int)index};
-        if (index < 0 || index > INT_MAX ||
-            !read_classes(arena, json_get(column, "words"), &columns[i].words) ||
-            (columns[i].words.count && !columns[i].words.names))
+        if (!read_column(arena, json_at(json, i), first, &columns[i]))
+            return false;
+        first += columns[i].width;
+        /* One label may come from several one-hot columns. */
+        bool fits = field->classes.count ? !columns[i].embedding && first <= FIELD_MAX_SIZE
+                                         : first <= field_size(field);
+        if (columns[i].width < 0 || !fits)
             return false;
     }
     return true;
+}
+
+static bool read_options(Arena *arena, const Json *json, Field *field)
+{
+    bool ok = true;
+    field->has_void = json_bool(json_get(json, "has_void"), false);
+    field->stratified = json_bool(json_get(json, "stratified"), false);
+    field->decimal_comma = json_bool(json_get(json, "decimal_comma"), false);
+    field->class_counts =
+        read_doubles(arena, json_get(json, "class_counts"), class_count_length(field), &ok);
+    field->offsets = read_doubles(arena, json_get(json, "offsets"), field_channels(field), &ok);
+    return ok && (!field->stratified || (field->classes.count && !field->rank));
 }
 
 static bool read_field(Arena *arena, const Json *json, Field *field)
@@ -174,7 +264,7 @@ static bool read_field(Arena *arena, const Json *json, Field *field)
     return field->name && read_shape(json_get(json, "shape"), field) &&
            read_classes(arena, json_get(json, "classes"), &field->classes) &&
            !(field->bytes && field->classes.count > UINT8_MAX + 1) &&
-           read_statistics(arena, json, field) &&
+           read_statistics(arena, json, field) && read_options(arena, json, field) &&
            read_columns(arena, json_get(json, "columns"), field);
 }
 

@@ -2,81 +2,15 @@
 
 #include "base/memory.h"
 #include "base/suggest.h"
-#include "data/source.h"
+#include "data/shapes.h"
+#include "data/vocabulary.h"
 
-#include <ctype.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-/* Roughly, with its name and its entries in two hash tables that have doubled. */
-enum { BYTES_PER_LABEL = 400, MEMORY_CHECK_EVERY = 1 << 16 };
-
-const char *label_of_number(Arena *arena, double value, bool single)
-{
-    value += 0.0; /* -0 becomes 0 */
-    NumberText number = single ? float_text((float)value) : number_text(value);
-    return arena_string(arena, number.text);
-}
-
-static bool is_plain_number(const char *word)
-{
-    double value = 0;
-    if (!cell_number(word, false, &value))
-        return false;
-    NumberText number = number_text(value + 0.0);
-    return strcmp(word, number.text) == 0;
-}
-
-static int compare_values(const void *left, const void *right)
-{
-    double a = strtod(*(const char *const *)left, NULL);
-    double b = strtod(*(const char *const *)right, NULL);
-    return (a > b) - (a < b);
-}
-
-Classes classes_sorted(Arena *arena, Names words)
-{
-    Names copy = {.items = ARENA_ARRAY(arena, const char *, (size_t)words.count)};
-    bool numeric = true;
-    VEC_EACH (word, words) {
-        copy.items[copy.count++] = arena_string(arena, *word);
-        numeric = numeric && is_plain_number(*word);
-    }
-    if (numeric)
-        qsort((void *)copy.items, (size_t)copy.count, sizeof *copy.items, compare_values);
-    else
-        names_sort(&copy);
-    return (Classes){copy.count, numeric, copy.items};
-}
-
-void classes_note_lookalikes(Loader *loader, const Classes *classes)
-{
-    Table seen = {.arena = loader->scratch};
-    for (int i = 0; !classes->numeric && i < classes->count; i++) {
-        char *plain = arena_string(loader->scratch, classes->names[i]);
-        size_t length = 0;
-        for (const unsigned char *at = (unsigned char *)plain; *at; at++)
-            if (!isspace(*at) && !ispunct(*at))
-                plain[length++] = (char)tolower(*at);
-        int first = table_intern(&seen, plain, length, i);
-        if (first != i && length > 1) {
-            loader_note(
-                loader,
-                "'%.60s' and '%.60s' are taken as different; if they are not, spell them alike",
-                classes->names[first], classes->names[i]);
-            return;
-        }
-    }
-}
-
-static Table classes_index(Arena *arena, const Classes *classes)
-{
-    Table index = {.arena = arena};
-    for (int i = 0; classes->names && i < classes->count; i++)
-        table_intern(&index, classes->names[i], strlen(classes->names[i]), i);
-    return index;
-}
+/* Roughly, with its name and its entries in the hash tables, which have doubled. */
+enum { BYTES_PER_LABEL = 600, MEMORY_CHECK_EVERY = 1 << 16 };
+enum { MOST_NOTES = 30, FEW_LABELS = 3 };
 
 typedef struct {
     const Source *source;
@@ -85,25 +19,27 @@ typedef struct {
 
 /* The distinct labels of a field, each as text and with the place where it first appears. */
 typedef struct {
-    Loader *loader;
+    const DataContext *cx;
     FieldLoad *load;
     Names labels;
     Table codes; /* from each label to its place in `labels` */
     VEC(Sighting) sightings;
+    VEC(int64_t) trained_uses; /* how often each is in the training split's files */
 } Census;
 
 static bool census_add(Census *census, const char *label, Sighting sighting, int *code)
 {
-    Loader *loader = census->loader;
+    const DataContext *cx = census->cx;
     *code = table_intern(&census->codes, label, strlen(label), census->labels.count);
     if (*code < census->sightings.count)
         return true;
-    VEC_PUSH(loader->scratch, census->labels, label);
-    VEC_PUSH(loader->scratch, census->sightings, sighting);
+    VEC_PUSH(cx->scratch, census->labels, label);
+    VEC_PUSH(cx->scratch, census->sightings, sighting);
+    VEC_PUSH(cx->scratch, census->trained_uses, 0);
     bool check = *code && *code % MEMORY_CHECK_EVERY == 0;
     if (*code == FIELD_MAX_CLASSES || (check && memory_available() / BYTES_PER_LABEL < *code))
-        return loader_fail(
-            loader,
+        return context_fail(
+            cx,
             "%s: over %d different labels are more than %s; if %s is a quantity, use "
             "a loss such as mse",
             sighting.source->name, *code,
@@ -116,17 +52,17 @@ static bool census_add(Census *census, const char *label, Sighting sighting, int
 static bool census_add_number(Census *census, Table *seen, double value, Sighting sighting,
                               int *code)
 {
-    Loader *loader = census->loader;
+    const DataContext *cx = census->cx;
     *code = table_get(seen, &value, sizeof value);
     if (*code != TABLE_ABSENT)
         return true;
     if (!isfinite(value))
-        return loader_fail(loader, "%s: the label is %s; set data.missing to drop if it is unknown",
-                           source_where(loader, sighting.source, sighting.sample),
-                           isnan(value) ? "NaN" : "infinite");
+        return context_fail(cx, "%s: the label is %s; set data.missing to drop if it is unknown",
+                            source_where(cx, sighting.source, sighting.sample),
+                            isnan(value) ? "NaN" : "infinite");
     ElementType type = sighting.source->array.type;
     const char *label =
-        label_of_number(loader->scratch, value, type >= ELEMENT_F16 && type != ELEMENT_F64);
+        label_of_number(cx->scratch, value, type >= ELEMENT_F16 && type != ELEMENT_F64);
     if (!census_add(census, label, sighting, code))
         return false;
     table_intern(seen, &value, sizeof value, *code);
@@ -136,15 +72,15 @@ static bool census_add_number(Census *census, Table *seen, double value, Sightin
 /* Replaces a source's labels by their places in the census. */
 static bool census_take(Census *census, Source *source)
 {
-    Loader *loader = census->loader;
+    const DataContext *cx = census->cx;
     if (source->kind == SOURCE_IMAGES)
-        return loader_fail(loader, "%s holds images, but %s is used as labels", source->name,
-                           source->field);
-    Table seen = {.arena = loader->scratch};
+        return context_fail(cx, "%s holds images, but %s is used as labels", source->name,
+                            source->field);
+    Table seen = {.arena = cx->scratch};
     Arena fresh = {0};
     Array next = source->array;
     next.type = ELEMENT_I32;
-    int *codes = source_allocate(loader, source, &fresh, &next);
+    int *codes = source_allocate(cx, source, &fresh, &next);
     int64_t width = array_span(&next, 1);
     bool ok = codes != NULL;
     for (int64_t i = 0; ok && i < next.dim[0] * width; i++) {
@@ -153,6 +89,8 @@ static bool census_take(Census *census, Source *source)
                  ? census_add(census, source->strings[i], sighting, &codes[i])
                  : census_add_number(census, &seen, array_get(&source->array, i), sighting,
                                      &codes[i]);
+        if (ok)
+            census->trained_uses.items[codes[i]] += source->split == SPLIT_TRAIN;
     }
     return source_replace(source, &fresh, next, ok);
 }
@@ -165,12 +103,37 @@ static int64_t label_as_index(const char *label)
     return whole && value >= 0 && value < 0x1p53 ? (int64_t)value : -1;
 }
 
+/* The labels of the training split, and those of the others that match none of them. */
+static Classes list_classes(const Census *census)
+{
+    const DataContext *cx = census->cx;
+    Classes trained = vocabulary_make(cx, census->labels, census->trained_uses.items, 1);
+    WordIndex index = word_index(cx->scratch, &trained);
+    Names all = {0};
+    for (int code = 0; code < census->labels.count; code++) {
+        const char *label = census->labels.items[code];
+        if (census->trained_uses.items[code])
+            continue;
+        int match = trained.numeric ? -1 : word_find(&index, label);
+        if (match < 0)
+            VEC_PUSH(cx->scratch, all, label);
+        else if (cx->journal->notes.count < MOST_NOTES)
+            context_note(cx, "%s: the label '%.60s' is taken as '%.60s'",
+                         census->sightings.items[code].source->name, label, trained.names[match]);
+    }
+    if (!all.count)
+        return trained;
+    for (int i = 0; i < trained.count; i++)
+        VEC_PUSH(cx->scratch, all, trained.names[i]);
+    return classes_sorted(cx->arena, all);
+}
+
 static bool settle_classes(Census *census)
 {
-    Loader *loader = census->loader;
+    const DataContext *cx = census->cx;
     Field *field = census->load->field;
     Classes stated = census->load->options->classes;
-    Classes found = classes_sorted(loader->arena, census->labels);
+    Classes found = list_classes(census);
     bool indices = found.numeric && label_as_index(found.names[0]) == 0;
     bool whole = found.numeric;
     for (int i = 0; whole && i < found.count; i++)
@@ -179,98 +142,135 @@ static bool settle_classes(Census *census)
     if (stated.names || (stated.count && whole)) {
         field->classes = stated;
     } else if (stated.count && stated.count != found.count) {
-        return error_at(loader->error, census->load->options->class_tree->position,
+        return error_at(cx->error, census->load->options->class_tree->position,
                         "'classes' is %d, but %s has %d different labels: %s", stated.count,
-                        field->name, found.count, classes_text(loader->scratch, &found));
+                        field->name, found.count, classes_text(cx->scratch, &found));
     } else if (indices && whole) {
         if (greatest < 0 || greatest >= FIELD_MAX_CLASSES)
-            return loader_fail(loader,
-                               "%s: the label %s is past the limit of 2^24 classes; list the "
-                               "labels in data.fields.%s.classes",
-                               census->load->sources.items[0]->name, found.names[found.count - 1],
-                               field->name);
+            return context_fail(cx,
+                                "%s: the label %s is past the limit of 2^24 classes; list the "
+                                "labels in data.fields.%s.classes",
+                                census->load->sources.items[0]->name, found.names[found.count - 1],
+                                field->name);
         field->classes = (Classes){.count = (int)greatest + 1, .numeric = true};
     } else {
         field->classes = found;
-        loader_note(loader, "the %d classes of %s, numbered from 0, are %s", found.count,
-                    field->name, classes_text(loader->scratch, &found));
-        classes_note_lookalikes(loader, &found);
+        context_note(cx, "the %d classes of %s, numbered from 0, are %s", found.count, field->name,
+                     classes_text(cx->scratch, &found));
     }
-    field->bytes = field->classes.count <= UINT8_MAX + 1;
     return true;
 }
 
-static int find_class(Arena *arena, const Classes *classes, const Table *index, const char *label)
+/* Where the classes are a count or words, a whole number that is none of them is an index. */
+static int find_class(WordIndex *index, const char *label)
 {
-    int found = table_get(index, label, strlen(label));
-    double value = 0;
-    if (found != TABLE_ABSENT || !cell_number(label, false, &value))
+    const Classes *classes = index->classes;
+    int found = word_find(index, label);
+    if (found >= 0 || (classes->names && classes->numeric))
         return found;
-    if (classes->names && classes->numeric) {
-        const char *plain = label_of_number(arena, value, false);
-        return table_get(index, plain, strlen(plain));
-    }
-    /* Where the classes are a count or names, a whole number is an index. */
     int64_t place = label_as_index(label);
-    return place < classes->count ? (int)place : TABLE_ABSENT;
+    return place < classes->count ? (int)place : -1;
 }
 
-static bool out_of_range(Census *census, int code)
+static void out_of_range(Census *census, int code)
 {
-    Loader *loader = census->loader;
+    const DataContext *cx = census->cx;
     const Field *field = census->load->field;
     const Classes *classes = &field->classes;
     const char *label = census->labels.items[code];
     Sighting sighting = census->sightings.items[code];
     const char *advice = "";
     if (classes->names && !classes->numeric)
-        advice = suggest(loader->scratch, label, classes->names, classes->count);
+        advice = suggest(cx->scratch, label, classes->names, classes->count);
     if (!*advice && !census->load->trained)
-        advice = arena_format(loader->scratch,
+        advice = arena_format(cx->scratch,
                               "; correct data.fields.%s.classes, or remove it to have the labels "
                               "numbered in sorted order",
                               field->name);
-    return loader_fail(loader, "%s: the label %.100s is out of range: the classes of %s are %s%s",
-                       source_where(loader, sighting.source, sighting.sample), label, field->name,
-                       classes_text(loader->scratch, classes), advice);
+    context_problem(cx, "%s: the label %.100s is out of range: the classes of %s are %s%s",
+                    source_where(cx, sighting.source, sighting.sample), label, field->name,
+                    classes_text(cx->scratch, classes), advice);
 }
 
-static bool write_indices(Loader *loader, const Field *field, Source *source, const int *classes)
+/* `classes` has the class of each code, or is NULL if the codes are the classes. */
+static bool write_indices(const DataContext *cx, const Field *field, Source *source,
+                          const int *classes)
 {
     Arena fresh = {0};
     Array next = source->array;
     next.type = field->bytes ? ELEMENT_U8 : ELEMENT_F32;
-    void *out = source_allocate(loader, source, &fresh, &next);
+    void *out = source_allocate(cx, source, &fresh, &next);
     const int *codes = source->array.data;
     int64_t count = out ? array_span(&next, 0) : 0;
     for (int64_t i = 0; i < count; i++) {
+        int index = classes ? classes[codes[i]] : codes[i];
         if (field->bytes)
-            ((uint8_t *)out)[i] = (uint8_t)classes[codes[i]];
+            ((uint8_t *)out)[i] = (uint8_t)index;
         else
-            ((float *)out)[i] = (float)classes[codes[i]];
+            ((float *)out)[i] = (float)index;
     }
     return source_replace(source, &fresh, next, out != NULL);
 }
 
-bool labels_number(Loader *loader, FieldLoad *load)
+/* A split whose words are all new is spelt in another way, and would be scored 0. */
+static void check_shared_classes(const Census *census, const int *class_of_code)
 {
-    Census census = {.loader = loader, .load = load, .codes.arena = loader->scratch};
+    const DataContext *cx = census->cx;
+    const Classes *classes = &census->load->field->classes;
+    bool *is_trained = ARENA_ARRAY(cx->scratch, bool, (size_t)classes->count);
+    for (int code = 0; code < census->labels.count; code++)
+        is_trained[class_of_code[code]] |= census->trained_uses.items[code] > 0;
+    VEC_EACH (item, census->load->sources) {
+        const int *codes = (*item)->array.data;
+        int64_t count = array_span(&(*item)->array, 0);
+        int64_t unknown = 0;
+        while (unknown < count && !is_trained[class_of_code[codes[unknown]]])
+            unknown++;
+        if (unknown == count && count >= FEW_LABELS)
+            context_problem(cx,
+                            "%s: none of its labels, such as '%.60s', is in the training split, "
+                            "where the first is '%.60s'; spell them alike",
+                            (*item)->name, census->labels.items[codes[0]], census->labels.items[0]);
+    }
+}
+
+/* Makes each source an array of codes, and finds the class of each code. */
+static bool find_classes(const DataContext *cx, FieldLoad *load, const int **classes)
+{
+    Census census = {.cx = cx, .load = load, .codes.arena = cx->scratch};
     VEC_EACH (source, load->sources)
         if (!census_take(&census, *source))
             return false;
     if (!load->trained && !settle_classes(&census))
         return false;
-    const Classes *classes = &load->field->classes;
-    Table index = classes_index(loader->scratch, classes);
-    int *class_of_code = ARENA_ARRAY(loader->scratch, int, (size_t)census.labels.count);
+    WordIndex index = word_index(cx->scratch, &load->field->classes);
+    int *class_of_code = ARENA_ARRAY(cx->scratch, int, (size_t)census.labels.count);
     for (int code = 0; code < census.labels.count; code++) {
-        class_of_code[code] =
-            find_class(loader->scratch, classes, &index, census.labels.items[code]);
+        class_of_code[code] = find_class(&index, census.labels.items[code]);
         if (class_of_code[code] < 0)
-            return out_of_range(&census, code);
+            out_of_range(&census, code);
     }
+    if (!load->trained && !cx->journal->problem_count)
+        check_shared_classes(&census, class_of_code);
+    *classes = class_of_code;
+    return context_check(cx);
+}
+
+bool labels_encode(const DataContext *cx, FieldLoad *load, Classes one_hot)
+{
+    Field *field = load->field;
+    const int *class_of_code = NULL;
+    if (!load->trained && !shape_settle(cx, load))
+        return false;
+    if (one_hot.count)
+        field->classes = one_hot;
+    else if (!find_classes(cx, load, &class_of_code))
+        return false;
+    field->scale = 1;
+    if (!load->trained)
+        field->bytes = field->classes.count <= UINT8_MAX + 1;
     VEC_EACH (source, load->sources)
-        if (!write_indices(loader, load->field, *source, class_of_code))
+        if (!write_indices(cx, field, *source, class_of_code) || !shape_conform(cx, load, *source))
             return false;
-    return true;
+    return load_join(cx, load);
 }

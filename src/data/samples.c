@@ -2,35 +2,34 @@
 #include "data/dataset.h"
 
 #include "base/suggest.h"
-#include "data/backdrop.h"
-#include "data/missing.h"
-#include "data/source.h"
+#include "data/stages.h"
+#include "data/tables/keys.h"
 #include "formats/image.h"
 
 #include <string.h>
 
-static bool check_field(Loader *loader, const char *name)
+static bool check_field(const DataContext *cx, const char *name)
 {
-    Fields fields = loader->request->trained;
+    Fields fields = cx->request->trained;
     Suggestion suggestion = {.word = name};
     for (int i = 0; i < fields.count; i++)
         suggestion_offer(&suggestion, fields.items[i].name);
     return fields_find(fields, name) >= 0 ||
-           loader_fail(loader, "the model was trained with no field '%s'%s", name,
-                       suggestion_text(loader->scratch, &suggestion));
+           context_fail(cx, "the model was trained with no field '%s'%s", name,
+                        suggestion_text(cx->scratch, &suggestion));
 }
 
 /* A run of image files makes one source, so that they are decoded in parallel. */
-static bool add_sources(Loader *loader, const DataInput *inputs, int count)
+static bool add_sources(const DataContext *cx, const DataInput *inputs, int count, Sources *sources)
 {
     for (int i = 0; i < count;) {
         const char *field = inputs[i].field;
-        if (!check_field(loader, field))
+        if (!check_field(cx, field))
             return false;
-        Source *source = source_add(loader, SPLIT_TEST, field, inputs[i].path);
+        Source *source = source_add(cx, sources, SPLIT_TEST, field, inputs[i].path);
         Names paths = {0};
         for (; i < count && strcmp(inputs[i].field, field) == 0 && image_name(inputs[i].path); i++)
-            VEC_PUSH(loader->scratch, paths, inputs[i].path);
+            VEC_PUSH(cx->scratch, paths, inputs[i].path);
         if (paths.count)
             source_set_strings(source, SOURCE_IMAGES, paths);
         else
@@ -39,7 +38,7 @@ static bool add_sources(Loader *loader, const DataInput *inputs, int count)
     return true;
 }
 
-static void trace_origins(Loader *loader, const FieldLoad *load, Samples *samples)
+static void trace_origins(const DataContext *cx, const FieldLoad *load, Samples *samples)
 {
     bool images = true;
     int64_t dropped = 0;
@@ -48,16 +47,16 @@ static void trace_origins(Loader *loader, const FieldLoad *load, Samples *sample
         dropped += (*source)->dropped;
     }
     size_t count = (size_t)samples->split.count;
-    const char **paths = images ? ARENA_ARRAY(loader->arena, const char *, count) : NULL;
-    int64_t *positions = dropped ? ARENA_ARRAY(loader->arena, int64_t, count) : NULL;
+    const char **paths = images ? ARENA_ARRAY(cx->arena, const char *, count) : NULL;
+    int64_t *positions = dropped ? ARENA_ARRAY(cx->arena, int64_t, count) : NULL;
     int64_t start = 0;
     VEC_EACH (item, load->sources) {
         const Source *source = *item;
         for (int64_t i = 0; i < source->array.dim[0]; i++) {
             if (paths)
-                paths[source->first + i] = arena_string(loader->arena, source->strings[i]);
+                paths[source->first + i] = arena_string(cx->arena, source->strings[i]);
             if (positions)
-                positions[source->first + i] = start + source->kept[i];
+                positions[source->first + i] = start + source_place(source, i);
         }
         start += source->array.dim[0] + source->dropped;
     }
@@ -68,17 +67,22 @@ static void trace_origins(Loader *loader, const FieldLoad *load, Samples *sample
 bool samples_load(Arena *arena, const DataSpec *spec, const DataRequest *request,
                   const DataInput *inputs, int input_count, Samples *samples, Error *error)
 {
-    Dataset dataset;
-    Loader loader = loader_open(arena, spec, request, &dataset, error);
+    DataContext cx = context_open(arena, spec, request, error);
+    cx.predicts = true;
+    Sources sources = {0};
+    FieldLoads loads = {0};
+    int64_t counts[SPLIT_COUNT] = {0};
     bool ok =
-        add_sources(&loader, inputs, input_count) && loader_run(&loader) && missing_fill(&loader);
-    VEC_EACH (load, loader.fields)
-        if (ok)
-            backdrop_check(&loader, load, SPLIT_TEST);
-    *samples = (Samples){.split = dataset.splits[SPLIT_TEST], .notes = dataset.notes};
-    VEC_EACH (load, loader.fields)
+        add_sources(&cx, inputs, input_count, &sources) && stages_run(&cx, sources, &loads, counts);
+    *samples = (Samples){.split = loads_split(&cx, loads, SPLIT_TEST, counts[SPLIT_TEST]),
+                         .notes = cx.journal->notes};
+    VEC_EACH (load, loads) {
         if (ok && load->sources.count && !samples->sources)
-            trace_origins(&loader, load, samples);
-    loader_close(&loader);
+            trace_origins(&cx, load, samples);
+        if (ok && !samples->ids)
+            samples->ids = keys_ids(&cx, load, &samples->id_name);
+    }
+    samples->id_name = samples->ids ? samples->id_name : NULL;
+    context_close(&cx);
     return ok;
 }

@@ -1,8 +1,7 @@
 #include "data/shapes.h"
 
 #include "base/memory.h"
-#include "data/pictures.h"
-#include "data/source.h"
+#include "data/images/pictures.h"
 
 #include <string.h>
 
@@ -13,15 +12,15 @@ static void swap(int64_t *a, int64_t *b)
     *b = first;
 }
 
-static bool check_size(Loader *loader, const FieldLoad *load, Position position)
+static bool check_size(const DataContext *cx, const FieldLoad *load, Position position)
 {
     const Field *field = load->field;
     return field_size(field) <= FIELD_MAX_SIZE ||
-           error_at(loader->error, position, "a sample of %s, %s, is past the limit of 2^30 values",
-                    field->name, dims_text(loader->scratch, field->dim, field->rank));
+           error_at(cx->error, position, "a sample of %s, %s, is past the limit of 2^30 values",
+                    field->name, dims_text(cx->scratch, field->dim, field->rank));
 }
 
-bool shape_take_stated(Loader *loader, FieldLoad *load)
+bool shape_take_stated(const DataContext *cx, FieldLoad *load)
 {
     IntList shape = load->options->shape;
     load->field->rank = shape.count;
@@ -29,7 +28,7 @@ bool shape_take_stated(Loader *loader, FieldLoad *load)
         load->field->dim[axis] = shape.items[axis];
     if (load->categorical && field_size(load->field) == 1)
         load->field->rank = 0;
-    return check_size(loader, load, tree_position(load->options->tree, "shape"));
+    return check_size(cx, load, tree_position(load->options->tree, "shape"));
 }
 
 /* As PyTorch keeps images. */
@@ -38,7 +37,21 @@ static bool looks_channels_first(const int64_t *dim)
     return (dim[0] == 1 || dim[0] == 3) && dim[1] > 4 && dim[2] > 4;
 }
 
-static void shape_from_array(Loader *loader, FieldLoad *load, const Source *source)
+/* Whether samples of two axes are grey images, and not a table such as [steps, sensors]. One that
+ * has the size of an earlier field's images holds a number for each of their pixels. */
+static bool is_grey_image(const DataContext *cx, const FieldLoad *load, const Source *source)
+{
+    const Field *field = load->field;
+    if (source->array.type == ELEMENT_U8 || source->array.type == ELEMENT_BOOL ||
+        names_contain(cx->request->images, field->name))
+        return true;
+    for (const Field *other = field - load->index; other < field; other++)
+        if (other->rank == 3 && other->dim[0] == field->dim[0] && other->dim[1] == field->dim[1])
+            return true;
+    return false;
+}
+
+static void shape_from_array(const DataContext *cx, FieldLoad *load, const Source *source)
 {
     Field *field = load->field;
     int64_t *dim = field->dim;
@@ -46,62 +59,61 @@ static void shape_from_array(Loader *loader, FieldLoad *load, const Source *sour
     memcpy(dim, source->array.dim + 1, (size_t)field->rank * sizeof *dim);
     if (load->categorical) {
         field->rank = field_size(field) == 1 ? 0 : field->rank;
-    } else if (field->rank == 0 || field->rank == 2) {
+    } else if (field->rank == 0 || (field->rank == 2 && is_grey_image(cx, load, source))) {
         dim[field->rank++] = 1;
     } else if (field->rank == 3 && looks_channels_first(dim)) {
         swap(&dim[0], &dim[1]);
         swap(&dim[1], &dim[2]);
-        loader_note(loader, "%s is %s, which is taken as channels first and becomes %s",
-                    field->name, source_shape_text(loader, source),
-                    dims_text(loader->scratch, dim, 3));
+        context_note(cx, "%s is %s, which is taken as channels first and becomes %s", field->name,
+                     source_shape_text(cx, source), dims_text(cx->scratch, dim, 3));
     }
 }
 
 /* [1, 28, 28] is a valid shape, of one row with 28 channels, but is seldom meant as that. */
-static bool check_channels_last(Loader *loader, const FieldLoad *load, const Source *source)
+static bool check_channels_last(const DataContext *cx, const FieldLoad *load, const Source *source)
 {
     const Field *field = load->field;
     const int64_t *dim = field->dim;
     if (load->categorical || field->rank != 3 || !looks_channels_first(dim))
         return true;
     const char *message = arena_format(
-        loader->scratch, "a shape is [height, width, channels], so for images %s needs %s, not %s",
-        field->name, dims_text(loader->scratch, (int64_t[]){dim[1], dim[2], dim[0]}, 3),
-        dims_text(loader->scratch, dim, 3));
+        cx->scratch, "a shape is [height, width, channels], so for images %s needs %s, not %s",
+        field->name, dims_text(cx->scratch, (int64_t[]){dim[1], dim[2], dim[0]}, 3),
+        dims_text(cx->scratch, dim, 3));
     bool is_square = dim[1] == dim[2];
     if (source->kind == SOURCE_IMAGES || (is_square && source->array.type == ELEMENT_U8))
-        return error_at(loader->error, tree_position(load->options->tree, "shape"), "%s", message);
+        return error_at(cx->error, tree_position(load->options->tree, "shape"), "%s", message);
     if (is_square)
-        loader_note(loader, "%s", message);
+        context_note(cx, "%s", message);
     return true;
 }
 
-bool shape_settle(Loader *loader, FieldLoad *load)
+bool shape_settle(const DataContext *cx, FieldLoad *load)
 {
     Field *field = load->field;
     const Source *first = load->sources.items[0];
     if (load->options->shape.count)
-        return shape_take_stated(loader, load) && check_channels_last(loader, load, first);
+        return shape_take_stated(cx, load) && check_channels_last(cx, load, first);
     if (first->kind == SOURCE_IMAGES && !load->categorical) {
         Image size;
-        if (!pictures_measure(loader, load, &size))
+        if (!pictures_measure(cx, load, &size))
             return false;
         field->rank = 3;
         memcpy(field->dim, (int64_t[]){size.height, size.width, size.channels}, sizeof(int64_t[3]));
     } else {
-        shape_from_array(loader, load, first);
+        shape_from_array(cx, load, first);
     }
     if (load->options->transpose && field->rank >= 2)
         swap(&field->dim[0], &field->dim[1]);
-    return check_size(loader, load, (Position){.file = first->name});
+    return check_size(cx, load, (Position){.file = first->name});
 }
 
 /* Views each sample as [rows, columns, the rest], and makes it [columns, rows, the rest]. */
-static bool transpose_samples(Loader *loader, Source *source, int64_t rows, int64_t columns)
+static bool transpose_samples(const DataContext *cx, Source *source, int64_t rows, int64_t columns)
 {
     int64_t row_bytes = array_span(&source->array, 1) * element_size(source->array.type);
     int64_t unit = row_bytes / rows / columns;
-    char *copy = memory_take(loader->scratch, 1, row_bytes, source->name, loader->error);
+    char *copy = memory_take(cx->scratch, 1, row_bytes, source->name, cx->error);
     char *out = (char *)source->array.data;
     for (int64_t sample = 0; copy && sample < source->array.dim[0]; sample++) {
         memcpy(copy, out, (size_t)row_bytes);
@@ -124,7 +136,7 @@ static Array shape_in_files(const FieldLoad *load)
     return shape;
 }
 
-static bool bring_channels_last(Loader *loader, Source *source, const Array *wanted)
+static bool bring_channels_last(const DataContext *cx, Source *source, const Array *wanted)
 {
     int64_t *dim = source->array.dim + 1;
     if (source->array.rank != 4 || wanted->rank != 3 ||
@@ -133,7 +145,7 @@ static bool bring_channels_last(Loader *loader, Source *source, const Array *wan
     bool exact = dim[0] == wanted->dim[2] && dim[1] == wanted->dim[0] && dim[2] == wanted->dim[1];
     if (!exact && !looks_channels_first(dim))
         return true;
-    if (!transpose_samples(loader, source, dim[0], dim[1] * dim[2]))
+    if (!transpose_samples(cx, source, dim[0], dim[1] * dim[2]))
         return false;
     swap(&dim[0], &dim[1]);
     swap(&dim[1], &dim[2]);
@@ -146,57 +158,58 @@ static bool holds_images(const Source *source)
     return array->rank == 3 || (array->rank == 4 && array->dim[3] <= 4);
 }
 
-static bool misfit(Loader *loader, const FieldLoad *load, const Source *source)
+static bool misfit(const DataContext *cx, const FieldLoad *load, const Source *source)
 {
     const Field *field = load->field;
-    const char *shape = field->rank ? dims_text(loader->scratch, field->dim, field->rank) : "[1]";
+    const char *shape = field->rank ? dims_text(cx->scratch, field->dim, field->rank) : "[1]";
     const char *origin = load->options->shape.count ? "in the config" : "in the training split";
     if (source->kind == SOURCE_IMAGES && load->trained)
-        return loader_fail(loader, "%s: the model was not trained on images, but on %s of shape %s",
-                           source->name, field->name, shape);
+        return context_fail(cx, "%s: the model was not trained on images, but on %s of shape %s",
+                            source->name, field->name, shape);
     if (source->kind == SOURCE_IMAGES)
-        return loader_fail(loader,
-                           "%s: images need a shape of [height, width, 1] or [height, width, 3], "
-                           "but %s is %s %s",
-                           source->name, field->name, shape, origin);
-    return loader_fail(loader, "%s: its samples are %s, but %s is %s %s", source->name,
-                       source_shape_text(loader, source), field->name, shape, origin);
+        return context_fail(cx,
+                            "%s: images need a shape of [height, width, 1] or [height, width, 3], "
+                            "but %s is %s %s",
+                            source->name, field->name, shape, origin);
+    return context_fail(cx, "%s: its samples are %s, but %s is %s %s", source->name,
+                        source_shape_text(cx, source), field->name, shape, origin);
 }
 
-static bool resize(Loader *loader, const FieldLoad *load, Source *source, const Array *wanted)
+static bool resize(const DataContext *cx, const FieldLoad *load, Source *source,
+                   const Array *wanted)
 {
     const int64_t *dim = wanted->dim;
     bool picture = field_is_image(load->field) && !load->categorical;
     Image size = {(int)dim[0], (int)dim[1], (int)dim[2], NULL};
     if (source->kind == SOURCE_IMAGES)
-        return picture ? pictures_convert(loader, source, size) : misfit(loader, load, source);
+        return picture ? pictures_convert(cx, source, size) : misfit(cx, load, source);
     const Array *array = &source->array;
     bool same_count = array_span(array, 1) == field_size(load->field);
     if (!picture || !holds_images(source))
-        return same_count || misfit(loader, load, source);
+        return same_count || misfit(cx, load, source);
     if (same_count && array->dim[1] == dim[0] && array->dim[2] == dim[1])
         return true;
     /* Arrays of two sizes in one data set are more likely a mistake than a wish. */
     bool asked = load->trained || load->options->shape.count;
     if (array->type != ELEMENT_U8 || !asked || array_span(array, 1) > IMAGE_MAX_PIXELS)
-        return misfit(loader, load, source);
-    loader_note(loader, "%s: images of %s are converted to %s", source->name,
-                source_shape_text(loader, source), dims_text(loader->scratch, dim, 3));
-    return pictures_convert(loader, source, size);
+        return misfit(cx, load, source);
+    context_note(cx, "%s: images of %s are converted to %s", source->name,
+                 source_shape_text(cx, source), dims_text(cx->scratch, dim, 3));
+    return pictures_convert(cx, source, size);
 }
 
-bool shape_conform(Loader *loader, const FieldLoad *load, Source *source)
+bool shape_conform(const DataContext *cx, const FieldLoad *load, Source *source)
 {
     Array wanted = shape_in_files(load);
-    if (!bring_channels_last(loader, source, &wanted) || !resize(loader, load, source, &wanted))
+    if (!bring_channels_last(cx, source, &wanted) || !resize(cx, load, source, &wanted))
         return false;
     if (!load->options->transpose)
         return true;
     if (holds_images(source))
-        return transpose_samples(loader, source, source->array.dim[1], source->array.dim[2]);
+        return transpose_samples(cx, source, source->array.dim[1], source->array.dim[2]);
     if (wanted.rank >= 2)
-        return transpose_samples(loader, source, wanted.dim[0], wanted.dim[1]);
-    return error_at(loader->error, tree_position(load->options->tree, "transpose"),
+        return transpose_samples(cx, source, wanted.dim[0], wanted.dim[1]);
+    return error_at(cx->error, tree_position(load->options->tree, "transpose"),
                     "'transpose' is for images, but %s is %s; give it a 'shape'", load->field->name,
-                    source_shape_text(loader, source));
+                    source_shape_text(cx, source));
 }

@@ -1,22 +1,29 @@
 #include "data/source.h"
 
 #include "base/memory.h"
-#include "data/folders.h"
-#include "data/roles.h"
-#include "formats/cifar.h"
-#include "formats/format.h"
-#include "formats/idx.h"
-#include "formats/npy.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-Source *source_add(Loader *loader, SplitId split, const char *field, const char *name)
+Source *source_add(const DataContext *cx, Sources *sources, SplitId split, const char *field,
+                   const char *name)
 {
-    Source *source = ARENA_NEW(loader->scratch, Source);
+    Source *source = ARENA_NEW(cx->scratch, Source);
     *source = (Source){.split = split, .field = field, .name = name};
-    VEC_PUSH(loader->scratch, loader->sources, source);
+    context_own(cx, &source->arena);
+    VEC_PUSH(cx->scratch, *sources, source);
     return source;
+}
+
+Source *sources_find(Sources sources, SplitId split, const char *field)
+{
+    VEC_EACH (item, sources) {
+        Source *source = *item;
+        if (source->split == split &&
+            (!field || (source->field && strcmp(source->field, field) == 0)))
+            return source;
+    }
+    return NULL;
 }
 
 void source_set_strings(Source *source, SourceKind kind, Names strings)
@@ -26,182 +33,17 @@ void source_set_strings(Source *source, SourceKind kind, Names strings)
     source->array = (Array){.rank = 1, .dim = {strings.count}};
 }
 
-void source_set_table(Source *source, const Csv *table)
+void source_set_sheet(Source *source, const Sheet *sheet)
 {
     source->kind = SOURCE_TABLE;
-    source->table = table;
-    source->array = (Array){.rank = 1, .dim = {table->row_count}};
+    source->sheet = sheet;
+    source->array = (Array){.rank = 1, .dim = {sheet->csv.row_count}};
 }
 
-bool source_parse_table(const Loader *loader, Arena *arena, const char *name, Bytes bytes,
-                        const Csv **table, Error *error)
-{
-    CsvOptions options = {.header = loader->spec->header};
-    double index = 0;
-    VEC_EACH (field, loader->spec->fields)
-        VEC_EACH (column, field->selection)
-            if (!cell_number((*column)->text, false, &index))
-                VEC_PUSH(arena, options.expected, (*column)->text);
-    Fields trained = loader->request->trained;
-    for (int i = 0; i < trained.count; i++)
-        if (trained.items[i].column_count && trained.items[i].columns[0].name)
-            VEC_PUSH(arena, options.expected, trained.items[i].columns[0].name);
-    Csv *parsed = ARENA_NEW(arena, Csv);
-    *table = parsed;
-    return csv_parse(arena, name, bytes, &options, parsed, error);
-}
-
-/* One source's turn on a worker thread. */
-typedef struct {
-    const Loader *loader;
-    Source *source;
-    Arena scratch; /* joins the loader's afterwards */
-    bool ok;
-    Error error;
-} Reading;
-
-static bool read_member(Reading *r, Bytes bytes)
-{
-    Source *source = r->source;
-    Npz npz;
-    if (!npz_parse(&r->scratch, source->name, bytes, &npz, &r->error))
-        return false;
-    const NpzMember *member = role_find_member(npz, source->split, source->field);
-    if (!member)
-        return error_set(&r->error, STATUS_INPUT, "%s: no array is clearly %s, among %s",
-                         source->name, source->field, role_member_keys(&r->scratch, npz));
-    Arena fresh = {0};
-    Array array = {0};
-    bool ok = npz_extract(&fresh, member, &array, &r->error);
-    return source_replace(source, &fresh, array, ok);
-}
-
-static bool read_cifar(Reading *r, Bytes bytes)
-{
-    Arena fresh = {0};
-    Array array = {0};
-    bool ok = true;
-    if (strcmp(r->source->field, "y") == 0)
-        array = cifar_labels(&fresh, bytes);
-    else
-        ok = cifar_images(&fresh, r->source->name, bytes, &array, &r->error);
-    return source_replace(r->source, &fresh, array, ok);
-}
-
-static bool read_table(Reading *r, Bytes bytes)
-{
-    const Csv *table = NULL;
-    arena_adopt(&r->scratch, &r->source->arena);
-    if (!source_parse_table(r->loader, &r->scratch, r->source->name, bytes, &table, &r->error))
-        return false;
-    source_set_table(r->source, table);
-    return true;
-}
-
-static bool read_file(Reading *r)
-{
-    Source *source = r->source;
-    Bytes bytes = source->content;
-    Names paths = {0};
-    if (!bytes.data && !format_read(&source->arena, source->name, &bytes, &r->error))
-        return false;
-    Format format = format_of(bytes);
-    if (format == FORMAT_TEXT && strstr(path_name(&r->scratch, source->name), "ubyte"))
-        return format_refuse(source->name, bytes, "an IDX array", &r->error);
-    switch (format) {
-    case FORMAT_IDX:
-        return idx_parse(&source->arena, source->name, bytes, &source->array, &r->error);
-    case FORMAT_NPY:
-        return npy_parse(&source->arena, source->name, bytes, &source->array, &r->error);
-    case FORMAT_ZIP:
-        return read_member(r, bytes);
-    case FORMAT_CIFAR:
-        return read_cifar(r, bytes);
-    case FORMAT_TEXT:
-        return read_table(r, bytes);
-    case FORMAT_PNG:
-    case FORMAT_JPEG:
-        arena_free(&source->arena);
-        VEC_PUSH(&r->scratch, paths, source->name);
-        source_set_strings(source, SOURCE_IMAGES, paths);
-        return true;
-    default:
-        return format_refuse(source->name, bytes, "data (IDX, NPY, NPZ, CIFAR, CSV, PNG or JPEG)",
-                             &r->error);
-    }
-}
-
-static bool read_source(Reading *r)
-{
-    Source *source = r->source;
-    source->kind = SOURCE_ARRAY;
-    if (source->member)
-        return npz_extract(&source->arena, source->member, &source->array, &r->error);
-    FileKind kind = FILE_ABSENT;
-    if (!file_kind(source->name, &kind, &r->error))
-        return false;
-    if (kind != FILE_FOLDER)
-        return read_file(r);
-    ImageFiles images = {0};
-    if (!folder_images(&r->scratch, source->name, &images, &r->error))
-        return false;
-    source_set_strings(source, SOURCE_IMAGES, images.paths);
-    return images.paths.count || error_set(&r->error, STATUS_INPUT,
-                                           "%s: the folder has no PNG or JPEG files", source->name);
-}
-
-static void read_job(void *context, int64_t item, int worker)
-{
-    (void)worker;
-    Reading *reading = (Reading *)context + item;
-    reading->ok = read_source(reading);
-}
-
-/* Gives a lone sample, as `predict` may get, its leading axis. */
-static bool check_array(Loader *loader, const FieldLoad *load, Source *source)
-{
-    Array *array = &source->array;
-    int64_t size = load->trained ? field_size(load->field) : -1;
-    bool lone = size == array_span(array, 0) && size != array_span(array, 1) &&
-                array->rank < ARRAY_MAX_RANK && !load->options->selection.count;
-    if (!array->rank || lone) {
-        memmove(array->dim + 1, array->dim, (size_t)array->rank * sizeof *array->dim);
-        array->dim[0] = 1;
-        array->rank++;
-    }
-    if (!array_span(array, 0))
-        return loader_fail(loader, "%s: the array is empty: its shape is %s", source->name,
-                           dims_text(loader->scratch, array->dim, array->rank));
-    return true;
-}
-
-bool sources_read(Loader *loader)
-{
-    VEC(Reading) readings = {0};
-    VEC_EACH (load, loader->fields)
-        VEC_EACH (source, load->sources)
-            if ((*source)->kind == SOURCE_UNREAD)
-                VEC_PUSH(loader->scratch, readings, (Reading){.loader = loader, .source = *source});
-    pool_for(loader->pool, readings.count, read_job, readings.items);
-    VEC_EACH (reading, readings)
-        arena_adopt(loader->scratch, &reading->scratch);
-    VEC_EACH (reading, readings) {
-        if (!reading->ok) {
-            *loader->error = reading->error;
-            return false;
-        }
-    }
-    VEC_EACH (load, loader->fields)
-        VEC_EACH (source, load->sources)
-            if ((*source)->kind == SOURCE_ARRAY && !check_array(loader, load, *source))
-                return false;
-    return true;
-}
-
-void *source_allocate(Loader *loader, const Source *source, Arena *fresh, Array *next)
+void *source_allocate(const DataContext *cx, const Source *source, Arena *fresh, Array *next)
 {
     int64_t row_bytes = array_span(next, 1) * element_size(next->type);
-    void *data = memory_take(fresh, next->dim[0], row_bytes, source->name, loader->error);
+    void *data = memory_take(fresh, next->dim[0], row_bytes, source->name, cx->error);
     next->data = data;
     next->big_endian = false;
     return data;
@@ -218,23 +60,8 @@ bool source_replace(Source *source, Arena *fresh, Array next, bool ok)
     return ok;
 }
 
-const char *source_where(Loader *loader, const Source *source, int64_t sample)
-{
-    int64_t place = source->kept ? source->kept[sample] : sample;
-    if (source->table)
-        return arena_format(loader->scratch, "%s:%" PRId64, source->name,
-                            source->table->rows[place].line);
-    return arena_format(loader->scratch, "%s, sample %" PRId64, source->name, place);
-}
-
-const char *source_shape_text(Loader *loader, const Source *source)
-{
-    if (source->array.rank == 1)
-        return "[1]";
-    return dims_text(loader->scratch, source->array.dim + 1, source->array.rank - 1);
-}
-
-int64_t rows_compact(void *rows, int64_t count, int64_t row_bytes, const bool *leaves)
+/* Keeps, in order, the rows whose flag is false, and returns how many those are. */
+static int64_t compact(void *rows, int64_t count, int64_t row_bytes, const bool *leaves)
 {
     int64_t kept = 0;
     for (int64_t i = 0; i < count; i++) {
@@ -244,4 +71,132 @@ int64_t rows_compact(void *rows, int64_t count, int64_t row_bytes, const bool *l
         kept += !leaves[i];
     }
     return kept;
+}
+
+bool source_drop(const DataContext *cx, Source *source, const bool *leaves)
+{
+    int64_t count = source->array.dim[0];
+    int64_t *kept = memory_take(cx->scratch, count, sizeof(int64_t), source->name, cx->error);
+    if (!kept)
+        return false;
+    for (int64_t i = 0; i < count; i++)
+        kept[i] = source_place(source, i);
+    source->kept = kept;
+    int64_t width = array_span(&source->array, 1);
+    if (source->kind == SOURCE_ARRAY)
+        compact((void *)source->array.data, count, width * element_size(source->array.type),
+                leaves);
+    else if (source->kind != SOURCE_COLUMNS)
+        compact((void *)source->strings, count, width * (int64_t)sizeof(char *), leaves);
+    source->array.dim[0] = compact(kept, count, sizeof *kept, leaves);
+    source->dropped += count - source->array.dim[0];
+    return source->array.dim[0] ||
+           context_fail(cx, "%s: every sample has a missing value", source->name);
+}
+
+const char *source_where(const DataContext *cx, const Source *source, int64_t sample)
+{
+    int64_t place = source_place(source, sample);
+    if (source->sheet)
+        return sheet_where(cx->scratch, source->sheet, place);
+    return arena_format(cx->scratch, "%s, sample %" PRId64, source->name, place);
+}
+
+const char *source_shape_text(const DataContext *cx, const Source *source)
+{
+    if (source->array.rank == 1)
+        return "[1]";
+    return dims_text(cx->scratch, source->array.dim + 1, source->array.rank - 1);
+}
+
+FieldLoads loads_declare(const DataContext *cx, Names names)
+{
+    Fields trained = cx->request->trained;
+    int count = trained.count ? trained.count : names.count;
+    Field *fields = ARENA_ARRAY(cx->arena, Field, (size_t)count);
+    FieldLoads loads = {0};
+    for (int i = 0; i < count; i++) {
+        fields[i] = trained.count ? trained.items[i]
+                                  : (Field){.name = arena_string(cx->arena, names.items[i])};
+        const FieldSpec *options = data_spec_field(cx->spec, fields[i].name);
+        bool stated = options->classes.count || names_contain(cx->request->labels, fields[i].name);
+        FieldLoad load = {.field = &fields[i],
+                          .index = i,
+                          .options = options,
+                          .trained = trained.count > 0,
+                          .categorical = trained.count ? fields[i].classes.count > 0 : stated};
+        VEC_PUSH(cx->scratch, loads, load);
+    }
+    return loads;
+}
+
+bool load_is(const FieldLoad *load, const char *name)
+{
+    return strcmp(load->field->name, name) == 0;
+}
+
+FieldLoad *loads_find(FieldLoads loads, const char *name)
+{
+    VEC_EACH (load, loads)
+        if (load_is(load, name))
+            return load;
+    return NULL;
+}
+
+void loads_set_test_aside(const DataContext *cx, FieldLoads loads, const char *name)
+{
+    context_note(cx, "%s has no labels, so it is not scored; 'nntrain predict' takes it", name);
+    VEC_EACH (load, loads)
+        while (load->sources.count &&
+               load->sources.items[load->sources.count - 1]->split == SPLIT_TEST)
+            load->sources.count--;
+}
+
+Split loads_split(const DataContext *cx, FieldLoads loads, SplitId split, int64_t count)
+{
+    const void **rows = ARENA_ARRAY(cx->arena, const void *, (size_t)loads.count);
+    VEC_EACH (load, loads)
+        rows[load->index] = load->rows[split];
+    return (Split){count, rows};
+}
+
+int64_t load_count(const FieldLoad *load, SplitId split)
+{
+    int64_t count = 0;
+    VEC_EACH (source, load->sources)
+        count += (*source)->split == split ? (*source)->array.dim[0] : 0;
+    return count;
+}
+
+static bool join_split(const DataContext *cx, FieldLoad *load, SplitId split)
+{
+    void **rows = &load->rows[split];
+    int64_t count = load_count(load, split);
+    int64_t row_bytes = field_row_bytes(load->field);
+    VEC_EACH (item, load->sources) {
+        Source *source = *item;
+        if (source->split != split)
+            continue;
+        if (source->array.dim[0] == count) {
+            *rows = (void *)source->array.data;
+            arena_adopt(cx->arena, &source->arena);
+            return true;
+        }
+        if (!*rows)
+            *rows = memory_take(cx->arena, count, row_bytes, source->name, cx->error);
+        if (!*rows)
+            return false;
+        memcpy((char *)*rows + source->first * row_bytes, source->array.data,
+               (size_t)(source->array.dim[0] * row_bytes));
+        arena_free(&source->arena);
+    }
+    return true;
+}
+
+bool load_join(const DataContext *cx, FieldLoad *load)
+{
+    for (SplitId split = 0; split < SPLIT_COUNT; split++)
+        if (!join_split(cx, load, split))
+            return false;
+    return true;
 }

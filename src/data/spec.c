@@ -1,6 +1,6 @@
 #include "data/spec.h"
 
-#include "data/labels.h"
+#include "base/table.h"
 
 #include <string.h>
 
@@ -31,7 +31,11 @@ static const Option field_options[] = {
            "The column of a table or an array to read: a name, or an index from 0 (-1 is the "
            "last)."),
     OPTION(FieldSpec, columns, TREE,
-           "Several such columns. For `x`, by default, all that no other field takes."),
+           "Several such columns, or globs; one that starts with `!` is left out. For `x`, by "
+           "default, all that no other field takes."),
+    OPTION(FieldSpec, bins, INT,
+           "Gives every column of numbers the type `binned`, with at most this many bins.",
+           .range = "[2, 1024]"),
 };
 
 static const Schema field_schema =
@@ -50,18 +54,44 @@ static const Option data_options[] = {
     OPTION(DataSpec, holdout, NUMBER,
            "The share of `train` that becomes `val`. It is the same samples for every seed.",
            .range = "[0, 1)"),
+    OPTION(DataSpec, holdout_group, TREE,
+           "A column of the table, such as a patient's id. Rows that agree in it are held out "
+           "together, or not at all."),
+    OPTION(DataSpec, holdout_time, TREE,
+           "A column of dates or numbers. The latest rows by it are held out."),
     OPTION(DataSpec, limit, INT, "Use only this many training samples, the first after `holdout`.",
            .range = "[1, inf)"),
+    OPTION_NAMED("stratify", DataSpec, stratify, CHOICE,
+                 "Whether `holdout` and `limit` take the same share of each class of `y`. By "
+                 "default they do.",
+                 .choices = CHOICES("true", "false")),
     OPTION(DataSpec, device_memory, SIZE,
            "The most GPU memory that the samples may take. More than that streams from the host, "
            "with the same results. By default it is what the model leaves free."),
     OPTION(DataSpec, missing, CHOICE,
-           "What to do about a missing value: `error` (the default), `drop` the sample, or put in "
-           "the training split's `mean`.",
-           .choices = CHOICES("error", "drop", "mean")),
+           "What to do about a missing value. By default a table's inputs are filled and flagged, "
+           "a row without a target is dropped, and NaN in an array is an error. The other choices "
+           "are always an `error`, to `drop` the sample, or to put in the training split's `mean`.",
+           .choices = CHOICES("auto", "error", "drop", "mean")),
+    OPTION(
+        DataSpec, missing_values, STRINGS,
+        "More ways in which a table marks a missing value, such as `-999`, as they are written."),
     OPTION(DataSpec, header, CHOICE,
            "Whether the first row of a table names its columns. By default it is worked out.",
            .choices = CHOICES("auto", "true", "false")),
+    OPTION(DataSpec, encoding, STRING,
+           "The encoding of tables, by iconv's name for it, such as `windows-1252`. By default "
+           "UTF-8."),
+    OPTION(DataSpec, decimal, CHOICE,
+           "The decimal mark of a table's numbers. By default it is worked out.",
+           .choices = CHOICES("auto", "point", "comma")),
+    OPTION(DataSpec, dates, CHOICE,
+           "How to read a date such as 01/02/03. By default the whole column decides.",
+           .choices = CHOICES("auto", "day_first", "month_first", "year_first")),
+    OPTION(DataSpec, types, TREE,
+           "The types of a table's columns, by name, index or glob: `number`, `binned`, "
+           "`category`, `tags`, `boolean`, `date`, `id` or `text`. By default they are worked out.",
+           .holds = HOLDS_MAP),
     OPTION_NAMED("fields", DataSpec, field_tree, TREE, "Options for each field, by its name.",
                  .schema = &field_schema, .holds = HOLDS_MAP),
     OPTION(DataSpec, augment, TREE, "Random changes to `x`, drawn afresh for each training batch.",
@@ -222,9 +252,35 @@ static bool check_generate(const DataSpec *spec, Error *error)
     return true;
 }
 
+static bool check_holdout(Config *config, const DataSpec *spec, Error *error)
+{
+    const Tree *by = spec->holdout_group ? spec->holdout_group : spec->holdout_time;
+    if (!by)
+        return true;
+    if (spec->holdout_group && spec->holdout_time)
+        return error_at(error, by->key_position,
+                        "give 'holdout_group' or 'holdout_time', not both");
+    if (by->kind != TREE_SCALAR)
+        return error_at(error, by->position, "'%s' must be the name or index of a column, not %s",
+                        by->key, tree_describe(config->arena, by));
+    return tree_get(spec->tree, "holdout") ||
+           error_at(error, by->key_position, "'%s' needs 'holdout', the share to hold out",
+                    by->key);
+}
+
+static bool check_types(const Tree *types, Error *error)
+{
+    bool sound = !types || types->kind == TREE_MAP;
+    for (int i = 0; sound && types && i < types->count; i++)
+        sound = types->items[i]->kind == TREE_SCALAR;
+    return sound || error_at(error, types->position,
+                             "'types' must map columns to types, as {zip: category} does");
+}
+
 bool data_spec_read(Config *config, const Tree *tree, DataSpec *spec, Error *error)
 {
-    if (!options_read(config, &data_schema, tree, spec, error) || !check_generate(spec, error))
+    if (!options_read(config, &data_schema, tree, spec, error) || !check_generate(spec, error) ||
+        !check_holdout(config, spec, error) || !check_types(spec->types, error))
         return false;
     const Tree *path = tree && tree->kind == TREE_SCALAR ? tree : tree_get(tree, "path");
     if (spec->fallback && !spec->path)
@@ -245,4 +301,15 @@ const FieldSpec *data_spec_field(const DataSpec *spec, const char *name)
         if (strcmp(field->name, name) == 0)
             return field;
     return &defaults;
+}
+
+Names data_spec_field_names(Arena *arena, const DataSpec *spec)
+{
+    Names names = {0};
+    VEC_PUSH(arena, names, "x");
+    VEC_PUSH(arena, names, "y");
+    VEC_EACH (field, spec->fields)
+        if (strcmp(field->name, "x") != 0 && strcmp(field->name, "y") != 0)
+            VEC_PUSH(arena, names, field->name);
+    return names;
 }

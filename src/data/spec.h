@@ -1,8 +1,10 @@
 /* The `data` section of a config. */
 #pragma once
 
+#include "base/file.h"
 #include "config/options.h"
-#include "data/dataset.h"
+#include "data/field.h"
+#include "data/split.h"
 #include "formats/csv.h"
 
 typedef struct {
@@ -10,6 +12,7 @@ typedef struct {
     IntList shape;
     double scale; /* 0 if it is not given */
     NumberList mean, std;
+    int bins;
     bool standardize, transpose, invert;
     const Tree *class_tree, *column, *columns;
 
@@ -26,24 +29,34 @@ typedef struct {
     bool under_path; /* it is relative to DataSpec.path, or to the fallback */
 } NamedPath;
 
-typedef enum { MISSING_ERROR, MISSING_DROP, MISSING_MEAN } MissingPolicy;
+typedef enum { MISSING_AUTO, MISSING_ERROR, MISSING_DROP, MISSING_MEAN } MissingPolicy;
+typedef enum { STRATIFY_CLASSES, STRATIFY_NOTHING } Stratify;
+typedef enum { DECIMAL_AUTO, DECIMAL_POINT, DECIMAL_COMMA } DecimalMark;
+typedef enum { DATES_AUTO, DATES_DAY_FIRST, DATES_MONTH_FIRST, DATES_YEAR_FIRST } DateOrder;
 
-struct DataSpec {
+typedef struct {
     const Tree *tree;
     const char *path, *fallback;
     const Tree *splits[SPLIT_COUNT];
     double holdout;
+    const Tree *holdout_group, *holdout_time;
     int64_t limit;
+    Stratify stratify;
     int64_t device_memory; /* 0 if it is not given */
     MissingPolicy missing;
+    StringList missing_values;
     CsvHeader header;
+    const char *encoding;
+    DecimalMark decimal;
+    DateOrder dates;
+    const Tree *types; /* a map from columns to the names of types */
     const Tree *field_tree;
     const Tree *augment, *generate; /* for the program to read */
 
     /* Worked out from the trees. */
     VEC(NamedPath) named;
     VEC(FieldSpec) fields;
-};
+} DataSpec;
 
 extern const Schema data_schema;
 
@@ -51,3 +64,5 @@ extern const Schema data_schema;
 bool data_spec_read(Config *config, const Tree *tree, DataSpec *spec, Error *error);
 /* Never NULL: a field that is not described gets the defaults. */
 const FieldSpec *data_spec_field(const DataSpec *spec, const char *name);
+/* x, y and whatever other fields the config describes. */
+Names data_spec_field_names(Arena *arena, const DataSpec *spec);

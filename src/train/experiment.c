@@ -43,6 +43,7 @@ bool experiment_load_data(Experiment *experiment, DataRequest request, Error *er
     request.trained = experiment->dataset.fields;
     request.labels = experiment->spec.labels;
     request.chances = experiment->spec.chances;
+    request.images = experiment->spec.images;
     request.threads = experiment->spec.threads;
     return dataset_load(experiment->config.arena, &experiment->data, &request, &experiment->dataset,
                         error);

@@ -69,9 +69,17 @@ void case_compare(Arena *arena, const Dataset *dataset, const Error *error, cons
     Text text = {.arena = arena};
     for (int i = 0; i < dataset->fields.count; i++)
         put_field(&text, dataset, i);
+    size_t fields_length = text.length;
     VEC_EACH (note, dataset->notes)
         text_printf(&text, "; note: %s", *note);
     const char *found = text_string(&text);
+    const char *part = strstr(wanted, " ~");
+    if (part) {
+        CHECK_STRING(arena_substring(arena, found, fields_length),
+                     arena_substring(arena, wanted, (size_t)(part - wanted)));
+        CHECK_CONTAINS(found + fields_length, part + strspn(part, " ~"));
+        return;
+    }
     if (path_ends_with(wanted, "..."))
         found = arena_format(arena, "%.*s...", (int)strlen(wanted) - 3, found);
     CHECK_STRING(found, wanted);

@@ -1,7 +1,7 @@
 /* Tables of data sets: some files, a config, and what comes of them. */
 #pragma once
 
-#include "data/spec.h"
+#include "data/dataset.h"
 
 typedef struct {
     const char *why;
@@ -9,7 +9,8 @@ typedef struct {
     /* For each field, its name, shape and classes, then what the network sees in each split:
      *     x[2] train 1 2 3 4; y[] (a, b) train 0 1
      * then "; note: ..." for each note. Only this much of the start must match, if it ends in
-     * "...". After '!', instead, a part of the error. */
+     * "...". After " ~", in place of the notes, is a part of one. After '!', instead, a part of the
+     * error. */
     const char *wanted;
     const char *files[12]; /* names, each before its content as test_data_file takes it */
     bool regression;       /* y is not used as labels */

@@ -21,7 +21,11 @@ TEST(layouts)
         CASE("two of EMNIST's sets", "path: .", "!both emnist-digits-train",
              "emnist-digits-train-images-idx3-ubyte", "", "emnist-mnist-train-images-idx3-ubyte",
              ""),
-        CASE("a split that lacks its labels", "path: .", "!the test split has x, from x_test.npy",
+        CASE("a val split that lacks its labels", "path: .", "!the val split has x, from x_val.npy",
+             "x_train.npy", "npy " IMAGES, "y_train.npy", "npy " LABELS, "x_val.npy",
+             "npy " IMAGES),
+        CASE("a test split that does is for predict", "path: .",
+             "x[1, 2, 1] train 0 0.2 0.4 1; y[] (0 to 1) train 1 0 ~ x_test.npy has no labels",
              "x_train.npy", "npy " IMAGES, "y_train.npy", "npy " LABELS, "x_test.npy",
              "npy " IMAGES),
         CASE("only a test split", "path: .", "!no training split", "x_test.npy", "npy " IMAGES),
@@ -112,7 +116,7 @@ TEST(labels)
 TEST(values)
 {
     static const DataCase cases[] = {
-        CASE("only bytes are scaled", X(""), "x[1, 2, 1] train 3 300", "a",
+        CASE("only bytes are scaled", X(""), "x[1, 2] train 3 300", "a",
              "npy float64 1x1x2: 3 300"),
         CASE("and only as images", X(""), "x[2] train 0 255", "a", "npy uint8 1x2: 0 255"),
         CASE("which a shape can make them", X("shape: [1, 2, 1]"), "x[1, 2, 1] train 0 1", "a",
@@ -131,7 +135,7 @@ TEST(values)
              "x[3, 2, 1] train 255 252 254 251 253 250", "a", "idx uint8 1x2x3"),
         CASE("transposed from flat rows", X("shape: [3, 2, 1], transpose: true"),
              "x[3, 2, 1] train 0 3 1 4 2 5", "a", "idx int16 1x6"),
-        CASE("floats invert within their range", X("invert: true"), "x[1, 2, 1] train 1 -0.5", "a",
+        CASE("floats invert within their range", X("invert: true"), "x[1, 2] train 1 -0.5", "a",
              "npy float32 1x1x2: -1 0.5"),
         CASE("channels first, by the shape", X("shape: [1, 3, 2]"), "x[1, 3, 2] train 0 3 1 4 2 5",
              "a", "npy int8 1x2x1x3"),
@@ -161,63 +165,6 @@ TEST(values)
              "idx uint8 10"),
         CASE("a holdout beside val", "train: a, val: a, holdout: 0.5", "!the data has one", "a",
              "idx uint8 10"),
-    };
-    cases_check(arena, cases, COUNT_OF(cases));
-}
-
-#define GAPS "n,c,label\n1,p,0\nNA,q,1\n5,,1\n9,q,\n"
-
-TEST(tables)
-{
-    static const DataCase cases[] = {
-        CASE(
-            "words are one-hot inputs or numbered labels", "path: t, fields: {y: {column: kind}}",
-            "x[3] train 1.5 0 1 2 1 0; y[] (cat, dog) train 1 0; note: column 'c' becomes one-hot: "
-            "p, q...",
-            "t", "kind,n,c\ndog,1.5,q\ncat,2,p\n"),
-        CASE("the last column by default, with a note", "path: t",
-             "x[1] train 5 6; y[] (0 to 1) train 1 0; note: y is taken from column 'b'...", "t",
-             "a,b\n5,1.0\n6,0\n"),
-        CASE("but a column named label first", "path: t", "x[1] train 5 6; y[] (0 to 1) train 1 0",
-             "t", "Label,b\n1,5\n0,6\n"),
-        REGRESSION("indices, and several targets",
-                   "path: t, header: false, fields: {x: {columns: [-1, 0]}, y: {columns: [1, 2]}}",
-                   "x[2] train 4 1; y[2] train 2 3", "t", "1,2,3,4\n"),
-        REGRESSION("no target", "path: t, fields: {x: {columns: [a, b]}}", "x[2] train 1 2", "t",
-                   "a,b\n1,2\n"),
-        REGRESSION("a name makes a header of numbers", "path: t, fields: {y: {column: town}}",
-                   "x[1] train 7; y[] (a) train 0...", "t", "town,2024\na,7\n"),
-        CASE("pandas's index is no input", "path: t",
-             "x[1] train 5; y[] (0 to 0) train 0; note: t: col...", "t", ",a,label\n0,5,0\n"),
-        CASE("test columns are found by name", "path: .",
-             "x[2] train 1 2 test 3 4; y[] (0 to 0) train 0 test 0", "train.csv",
-             "a,b,label\n1,2,0\n", "test.tsv.gz", "label\tb\ta\n0\t4\t3\n"),
-        CASE("a test table with no labels", "path: .", "!test.csv has no column 'label'",
-             "train.csv", "a,b,label\n1,2,0\n", "test.csv", "a,b\n3,4\n"),
-        CASE("labels in a table of their own", "train: {x: a, y: t}",
-             "x[1] train 1 0; y[] (n, p) train 1 0...", "a", "npy " LABELS, "t", "kind\np\nn\n"),
-        CASE("a gap is an error", "path: t", "!t:3: column 'n' has a missing value", "t", GAPS),
-        CASE("or is dropped", "path: t, missing: drop", "x[3] train 1 1 0; y[] (0 to 0) train 0...",
-             "t", GAPS),
-        CASE("or is filled, but never in a label", "path: t, missing: mean",
-             "x[3] train 1 1 0 3 0 1 5 0.5 0.5; y[] (0 to 1) train 0 1 1...", "t", GAPS),
-        CASE("lines are still right after a drop",
-             "path: t, missing: drop, fields: {y: {classes: 1}}", "!t:4: the label 7", "t",
-             "a,label\n,0\n1,0\n1,7\n"),
-        CASE("a slip is not a category", "path: t", "!t:3: column 'a' holds '2o'", "t",
-             "a,label\n1,0\n2o,0\n3,0\n"),
-        CASE("nor is a number with a unit", "path: t", "!t:2: column 'a' holds '$1'", "t",
-             "a,label\n$1,0\n$2,0\n"),
-        CASE("nor a slip among labels", "path: t", "!t:3: column 'label' holds 'l'", "t",
-             "a,label\n1,0\n2,l\n3,1\n"),
-        CASE("labels that look alike", "train: {y: t}",
-             "y[] (Cat, cat.) train 1 0; note: the 2 classes of y, numbered from 0, are Cat, cat.; "
-             "note: 'Cat' and 'cat.' are taken as different...",
-             "t", "label\ncat.\nCat\n"),
-        CASE("a misspelt column", "path: t, fields: {y: {column: lable}}", "!did you mean 'label'",
-             "t", "a,label\n1,0\n"),
-        CASE("a column past the last", "path: t, fields: {y: {column: 2}}", "!columns are 0 to 1",
-             "t", "a,label\n1,0\n"),
     };
     cases_check(arena, cases, COUNT_OF(cases));
 }
@@ -253,6 +200,21 @@ TEST(image_files)
              "b.png", "text"),
         CASE("a shape that is no image", "path: ., fields: {x: {shape: [1, 1, 2]}}",
              "!images need a shape", "a.png", DARK),
+    };
+    cases_check(arena, cases, COUNT_OF(cases));
+}
+
+TEST(two_axes_are_an_image_only_where_something_says_so)
+{
+    static const DataCase cases[] = {
+        CASE("each sensor is standardised by itself",
+             "path: a.npz, fields: {x: {standardize: true}}", "x[2, 2] train -1 1 1 -1", "a.npz",
+             "npz x=float32 1x2x2: 1000 3 3000 1"),
+        CASE("bytes are pixels", "path: a.npz", "x[1, 2, 1] train 0 0.2 0.4 1", "a.npz",
+             "npz x=" IMAGES),
+        REGRESSION("so are numbers for each pixel of an image", "path: a.npz",
+                   "x[1, 2, 1] train 0 0.2 0.4 1; y[1, 2, 1] train 1 2 3 4", "a.npz",
+                   "npz x=" IMAGES ";y=float32 2x1x2: 1 2 3 4"),
     };
     cases_check(arena, cases, COUNT_OF(cases));
 }

@@ -45,11 +45,11 @@ static const DataCase table = {.why = "a table",
 TEST(tables_are_prepared_as_in_training)
 {
     static const DataCase cases[] = {
-        CASE("other columns in another order", "", "x[3] test 3 -1 1", "t", "id,c,n\n7,q,5\n"),
-        CASE("no header and no label", "", "x[3] test 3 -1 1", "t", "5,q\n"),
-        CASE("no header, but the label", "", "x[3] test 3 -1 1", "t", "a,5,q\n"),
-        CASE("a gap gets the training mean", "missing: mean", "x[3] test 0 1 -1", "t", "n,c\n,p\n"),
-        CASE("a new word", "", "!t:2: column 'c' holds 'r', but in training", "t", "n,c\n1,r\n"),
+        CASE("other columns in another order", "", "x[3] test 3 0 1", "t", "id,c,n\n7,q,5\n"),
+        CASE("no header and no label", "", "x[3] test 3 0 1", "t", "5,q\n"),
+        CASE("no header, but the label", "", "x[3] test 3 0 1", "t", "a,5,q\n"),
+        CASE("a gap gets the training mean", "missing: mean", "x[3] test 0 1 0", "t", "n,c\n,p\n"),
+        CASE("a new word", "", "x[3] test -1 0 0", "t", "n,c\n1,r\n"),
         CASE("a column short", "", "!t has no column 'c'", "t", "n\n1\n"),
     };
     check_predictions(arena, &table, cases, COUNT_OF(cases));
@@ -82,12 +82,13 @@ TEST(a_matrix_may_hold_only_the_columns_that_were_picked)
     check_predictions(arena, &training, cases, COUNT_OF(cases));
 }
 
-TEST(dropped_inputs_keep_their_places)
+TEST(inputs_that_cannot_be_filled_are_dropped_and_keep_their_places)
 {
-    DataCase gaps = CASE("gaps", "missing: drop", "", "a", "n,c\n,p\n1,p\n", "b", "n,c\n1,p\n");
+    DataCase training = CASE("no fills", "path: a", "", "a", "npy float32 2: 1 2");
+    DataCase gaps = CASE("gaps", "missing: drop", "", "a", "npy float32 2: nan 1", "b", "n\n1\n");
     Samples samples;
     Error error;
-    Fields fields = train(arena, &table).fields;
+    Fields fields = train(arena, &training).fields;
     CHECK_OK(predict(arena, fields, &gaps, (DataProgress){0}, &samples, &error), error);
     CHECK(samples.split.count == 2 && samples.positions[0] == 1 && samples.positions[1] == 2);
 }
@@ -96,7 +97,7 @@ TEST(images_are_prepared_as_in_training)
 {
     static const DataCase trainings[] = {
         {.why = "bytes", .config = "path: a", .files = {"a", "idx uint8 1x1x2"}},
-        {.why = "floats", .config = "path: a", .files = {"a", "idx float32 1x1x2: 0 0.9"}},
+        {.why = "floats", .config = "path: a", .files = {"a", "idx float32 1x1x2x1: 0 0.9"}},
     };
     static const DataCase cases[] = {
         CASE("any size, joined with arrays", "", "x[1, 2, 1] test 1 1 0 0.2 0 0", "a.png",
@@ -132,7 +133,7 @@ TEST(image_inputs_are_traced_and_reported)
 TEST(eval_needs_no_training_files_and_no_new_classes)
 {
     static const DataCase cases[] = {
-        CASE("known", "train: gone, test: t", "x[3] test 1 1 -1; y[] (a, b) test 1", "t",
+        CASE("known", "train: gone, test: t", "x[3] test 1 1 0; y[] (a, b) test 1", "t",
              "label,n,c\nb,3,p\n"),
         CASE("new", "train: gone, test: t", "!t:2: the label z is out of range", "t",
              "label,n,c\nz,3,p\n"),

@@ -1,0 +1,66 @@
+#include "data/invent.h"
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "data/shapes.h"
+#include "data/statistics.h"
+
+enum { INVENTED_SAMPLES = 16384, INVENTED_BYTES = 64 << 20 };
+
+static bool describe_from_config(const DataContext *cx, FieldLoad *load)
+{
+    Field *field = load->field;
+    if (!shape_take_stated(cx, load))
+        return false;
+    field->classes = load->options->classes;
+    field->bytes = load->categorical ? field->classes.count <= UINT8_MAX + 1 : field->rank >= 2;
+    field->white = field->bytes && !load->categorical ? UINT8_MAX : 1;
+    field->scale = load->options->scale != 0 ? load->options->scale : 1.0 / field->white;
+    return true;
+}
+
+static bool invent_rows(const DataContext *cx, FieldLoad *load, int64_t samples)
+{
+    const Field *field = load->field;
+    void *rows = memory_take(cx->arena, samples, field_row_bytes(field), field->name, cx->error);
+    uint32_t levels = field->classes.count ? (uint32_t)field->classes.count : UINT8_MAX + 1;
+    float unit = field->classes.count ? 1 : 1.0F / UINT8_MAX;
+    int64_t count = rows ? samples * field_size(field) : 0;
+    uint32_t salt = random_scramble((uint32_t)load->index + 1);
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t level = (uint64_t)random_scramble((uint32_t)i + salt) * levels >> 32;
+        if (field->bytes)
+            ((uint8_t *)rows)[i] = (uint8_t)level;
+        else
+            ((float *)rows)[i] = (float)level * unit;
+    }
+    load->rows[SPLIT_TRAIN] = rows;
+    return rows != NULL;
+}
+
+bool invent_samples(const DataContext *cx, FieldLoads *loads, int64_t *count)
+{
+    *count = 0;
+    Names names = {0};
+    VEC_EACH (options, cx->spec->fields) {
+        bool label = names_contain(cx->request->labels, options->name);
+        if (!options->classes.count && (label || !options->shape.count))
+            return true;
+        VEC_PUSH(cx->scratch, names, options->name);
+    }
+    bool lacks_y = names_contain(cx->request->labels, "y") && !names_contain(names, "y");
+    if (!names.count || lacks_y || (names.count == 1 && names_contain(names, "y")))
+        return true;
+    *loads = loads_declare(cx, names);
+    int64_t row_bytes = 1;
+    VEC_EACH (load, *loads) {
+        if (!load->trained && !describe_from_config(cx, load))
+            return false;
+        row_bytes += field_row_bytes(load->field);
+    }
+    *count = clamp64(INVENTED_BYTES / row_bytes, 1, INVENTED_SAMPLES);
+    VEC_EACH (load, *loads)
+        if (!invent_rows(cx, load, *count) || (!load->trained && !statistics_fit(cx, load, *count)))
+            return false;
+    return true;
+}

@@ -1,0 +1,21 @@
+/* Looking through folders. Hidden files, and the litter of operating systems, are never seen. */
+#pragma once
+
+#include "base/file.h"
+
+typedef struct {
+    const char *path;
+    Names files, folders; /* sorted names */
+} Listing;
+
+bool listing_read(Arena *arena, const char *path, Listing *listing, Error *error);
+/* The path of one of its files or folders. */
+const char *listing_path(Arena *arena, const Listing *listing, const char *name);
+
+typedef struct {
+    Names paths;
+    Names others; /* the files that are not named as PNG or JPEG */
+} ImageFiles;
+
+/* Adds the files in a folder, and then those in the folders below it. */
+bool folder_images(Arena *arena, const char *path, ImageFiles *images, Error *error);

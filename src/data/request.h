@@ -1,0 +1,30 @@
+/* What the caller of a load knows, and the config's `data` section does not. */
+#pragma once
+
+#include "base/file.h"
+#include "data/field.h"
+#include "data/split.h"
+
+/* Told now and then how many image files have been decoded, always on the caller's thread, and last
+ * with done == total. */
+typedef struct {
+    void (*report)(void *context, int64_t done, int64_t total);
+    void *context;
+} DataProgress;
+
+/* {0} is a valid request. */
+typedef struct {
+    Names labels;  /* the fields that the model uses as labels, which makes them categorical */
+    Names chances; /* the targets of bce: labels if each is one whole number, else probabilities */
+    Names images;  /* the fields that the model convolves, which therefore need a channel axis */
+    /* For eval and resume: the descriptions from training. The data is then made to fit them, and
+     * nothing is guessed or measured afresh. */
+    Fields trained;
+    /* With `trained`: splits that are not needed, whose files are then not read if possible. */
+    bool skip[SPLIT_COUNT];
+    /* For check and bench: if the files are absent and the config states the fields' shapes, make
+     * up a train split of random samples. */
+    bool may_invent;
+    int threads; /* 0 for every core */
+    DataProgress progress;
+} DataRequest;

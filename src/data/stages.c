@@ -1,0 +1,72 @@
+#include "data/stages.h"
+
+#include "data/gaps.h"
+#include "data/holdout.h"
+#include "data/idle.h"
+#include "data/images/backdrop.h"
+#include "data/label_forms.h"
+#include "data/labels.h"
+#include "data/overlap.h"
+#include "data/pair.h"
+#include "data/read.h"
+#include "data/statistics.h"
+#include "data/tables/assign.h"
+#include "data/tables/encode.h"
+#include "data/tables/typing.h"
+#include "data/values.h"
+
+/* Labels come first, because the holdout depends on them. */
+static bool encode_labels(const DataContext *cx, FieldLoads loads)
+{
+    VEC_EACH (load, loads) {
+        Classes one_hot;
+        if (load->sources.count && (!label_form_settle(cx, load, &one_hot) ||
+                                    (load->categorical && !labels_encode(cx, load, one_hot))))
+            return false;
+    }
+    return true;
+}
+
+static bool encode_values(const DataContext *cx, FieldLoads loads, Selection train)
+{
+    VEC_EACH (load, loads)
+        if (load->sources.count && !load->categorical &&
+            (!encode_columns(cx, load, train) || !values_encode(cx, load)))
+            return false;
+    return true;
+}
+
+/* Nothing here sees `val` or `test`, but to fill their gaps. */
+static bool fit_on_train(const DataContext *cx, FieldLoad *load, const int64_t *counts)
+{
+    if (!gaps_fill(cx, load, counts))
+        return false;
+    if (load->trained) {
+        backdrop_check(cx, load, SPLIT_TEST);
+        return true;
+    }
+    backdrop_measure(load, counts[SPLIT_TRAIN]);
+    if (!statistics_fit(cx, load, counts[SPLIT_TRAIN]))
+        return false;
+    statistics_advise(cx, load, counts[SPLIT_TRAIN]);
+    return true;
+}
+
+bool stages_run(const DataContext *cx, Sources sources, FieldLoads *loads, int64_t *counts)
+{
+    if (!read_sources(cx, sources) || !gather_fields(cx, assign_fields(cx, sources), loads))
+        return false;
+    idle_options_note(cx, sources);
+    Holdout holdout;
+    if (!assign_columns(cx, *loads) || !typing_read(cx, *loads) ||
+        !pair_fields(cx, *loads, counts) || !encode_labels(cx, *loads) ||
+        !holdout_choose(cx, *loads, counts, &holdout) || !encode_values(cx, *loads, holdout.train))
+        return false;
+    counts[SPLIT_TRAIN] = holdout.train.count;
+    counts[SPLIT_VAL] += holdout.val.count;
+    VEC_EACH (load, *loads)
+        if (!holdout_apply(cx, load, holdout) || !fit_on_train(cx, load, counts))
+            return false;
+    overlap_note(cx, *loads, counts);
+    return true;
+}

@@ -1,0 +1,164 @@
+#include "data/statistics.h"
+
+#include "base/memory.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+enum { ROWS_LOOKED_AT = 1000, LARGE_INPUT = 300 };
+
+typedef struct {
+    double sum, squares; /* of the differences from the first value, which keeps them exact */
+} Moments;
+
+/* Only plain numbers need scaling. A rare category's 0 or 1 would become a very large input. */
+static void exempt_encoded(const Field *field, float *mean, float *std)
+{
+    for (int i = 0; field->rank == 1 && i < field->column_count; i++) {
+        const FieldColumn *column = &field->columns[i];
+        for (int k = strcmp(column->type, "number") == 0; k < column->width; k++) {
+            mean[column->first + k] = 0;
+            std[column->first + k] = 1;
+        }
+    }
+}
+
+static bool measure_statistics(const DataContext *cx, Field *field, const void *rows, int64_t count)
+{
+    int64_t channels = field_channels(field);
+    int64_t places = count * field_size(field) / channels;
+    Moments *moments = memory_take(cx->scratch, channels, sizeof(Moments), field->name, cx->error);
+    float *mean = memory_take(cx->arena, 2 * channels, sizeof(float), field->name, cx->error);
+    if (!moments || !mean)
+        return false;
+    float *std = mean + channels;
+    for (int64_t c = 0; c < channels; c++)
+        mean[c] = field_stored(field, rows, c);
+    for (int64_t i = 0; i < places * channels;) {
+        for (int64_t c = 0; c < channels; c++, i++) {
+            double value =
+                field->bytes ? (float)((const uint8_t *)rows)[i] : ((const float *)rows)[i];
+            moments[c].sum += value - mean[c];
+            moments[c].squares += (value - mean[c]) * (value - mean[c]);
+        }
+    }
+    for (int64_t c = 0; c < channels; c++) {
+        double shift = moments[c].sum / (double)places;
+        double variance = fmax(moments[c].squares / (double)places - shift * shift, 0);
+        mean[c] = (float)((mean[c] + shift) * field->scale);
+        std[c] = (float)(sqrt(variance) * field->scale);
+        if (!isnormal(std[c]))
+            std[c] = 1; /* A constant column becomes 0. */
+    }
+    exempt_encoded(field, mean, std);
+    field->statistic_count = (int)channels;
+    field->mean = mean;
+    field->std = std;
+    return true;
+}
+
+static bool spread_stated(const DataContext *cx, const FieldLoad *load, const char *key,
+                          NumberList stated, const float **out)
+{
+    const Field *field = load->field;
+    if (stated.count > 1 && stated.count != field_channels(field))
+        return error_at(cx->error, tree_position(load->options->tree, key),
+                        "'%s' has %d numbers, but %s is %s; give one, or one for each of its "
+                        "%" PRId64 " channels or columns",
+                        key, stated.count, field->name,
+                        dims_text(cx->scratch, field->dim, field->rank), field_channels(field));
+    float *values = ARENA_ARRAY(cx->arena, float, (size_t)field->statistic_count);
+    for (int i = 0; i < field->statistic_count; i++)
+        values[i] =
+            (float)(stated.count ? stated.items[i % stated.count] : strcmp(key, "std") == 0);
+    *out = values;
+    return true;
+}
+
+static bool count_classes(const DataContext *cx, Field *field, const void *rows, int64_t count)
+{
+    double *counts =
+        memory_take(cx->arena, field->classes.count, sizeof(double), field->name, cx->error);
+    int64_t total = counts ? count * field_size(field) : 0;
+    for (int64_t i = 0; i < total; i++) {
+        int index = (int)field_stored(field, rows, i);
+        if (index < field->classes.count)
+            counts[index]++;
+    }
+    field->class_counts = counts;
+    return counts != NULL;
+}
+
+static void sum_labels(const DataContext *cx, Field *field, const void *rows, int64_t count)
+{
+    int64_t size = field_size(field);
+    double *sums = ARENA_ARRAY(cx->arena, double, (size_t)size + 1);
+    for (int64_t row = 0; row < count; row++)
+        for (int64_t i = 0; i < size; i++)
+            sums[i] += field_stored(field, rows, row * size + i);
+    sums[size] = (double)count;
+    field->class_counts = sums;
+}
+
+bool statistics_fit(const DataContext *cx, const FieldLoad *load, int64_t count)
+{
+    const FieldSpec *options = load->options;
+    const void *rows = load->rows[SPLIT_TRAIN];
+    Field *field = load->field;
+    if (load->categorical)
+        return count_classes(cx, field, rows, count);
+    if (field->rank == 1 && field->dim[0] > 1 &&
+        (names_contain(cx->request->labels, field->name) ||
+         names_contain(cx->request->chances, field->name)))
+        sum_labels(cx, field, rows, count);
+    if (options->standardize)
+        return measure_statistics(cx, field, rows, count);
+    field->statistic_count = (int)max64(options->mean.count, options->std.count);
+    return spread_stated(cx, load, "mean", options->mean, &field->mean) &&
+           spread_stated(cx, load, "std", options->std, &field->std);
+}
+
+/* A misspelt label in a test file would otherwise pass unseen. */
+static void note_untrained_classes(const DataContext *cx, const Field *field)
+{
+    int absent = 0;
+    int example = 0;
+    for (int i = field->classes.count - 1; i >= 0; i--) {
+        absent += field->class_counts[i] == 0;
+        example = field->class_counts[i] == 0 ? i : example;
+    }
+    if (absent)
+        context_note(cx, "the training split lacks %d of the %d classes of %s, such as %s", absent,
+                     field->classes.count, field->name,
+                     classes_name(cx->scratch, &field->classes, example));
+}
+
+static void note_large_inputs(const DataContext *cx, const Field *field, const void *rows,
+                              int64_t count)
+{
+    int64_t size = field_size(field);
+    for (int64_t row = 0; row < min64(count, ROWS_LOOKED_AT); row++) {
+        for (int i = 0; i < field->column_count; i++) {
+            const FieldColumn *column = &field->columns[i];
+            if (!column->width || column->embedding ||
+                fabsf(field_stored(field, rows, row * size + column->first)) < LARGE_INPUT)
+                continue;
+            context_note(cx,
+                         "%s holds numbers as large as %g, on which networks train badly; "
+                         "data.fields.%s.standardize=true scales them",
+                         field->name, field_stored(field, rows, row * size + column->first),
+                         field->name);
+            return;
+        }
+    }
+}
+
+void statistics_advise(const DataContext *cx, const FieldLoad *load, int64_t count)
+{
+    const Field *field = load->field;
+    if (load->categorical && !field->rank)
+        note_untrained_classes(cx, field);
+    if (!load->categorical && !field->statistic_count && load->options->scale == 0)
+        note_large_inputs(cx, field, load->rows[SPLIT_TRAIN], count);
+}

@@ -1,0 +1,31 @@
+/* A table's cells, column by column. Each cell is parsed once: as a number if the whole column is
+ * plain numbers, and otherwise as one of the column's distinct words. */
+#pragma once
+
+#include "config/options.h"
+#include "formats/csv.h"
+
+typedef struct {
+    int64_t count;
+    int64_t gaps;          /* cells that are empty, or say NA or the like */
+    const double *numbers; /* NaN for a gap. NULL if the column is words. */
+    Names words;           /* distinct, as they were written, in the order of first use */
+    const int *codes;      /* each cell's place in `words` */
+    const int64_t *uses;   /* how many cells hold each word */
+} Cells;
+
+/* Sets `columns` to an array with an item for each. Cells that hold one of `blanks` are empty. */
+bool cells_scan(Arena *arena, const Csv *table, StringList blanks, const Cells **columns,
+                Error *error);
+/* Makes a column of numbers one of words, in their shortest spelling. A gap becomes "". */
+bool cells_spell(Arena *arena, Cells *cells, Error *error);
+/* Makes a column of words one of numbers, given the number that each word stands for. */
+bool cells_evaluate(Arena *arena, Cells *cells, const double *values, Error *error);
+
+bool cells_is_gap(const Cells *cells, int64_t row);
+/* The first row that holds a word. */
+int64_t cells_find(const Cells *cells, int code);
+/* The number of different values among the cells that are not gaps. */
+int64_t cells_distinct(const Cells *cells);
+/* Whether it is numbers, and none of them has a fraction. */
+bool cells_are_whole(const Cells *cells);

@@ -1,0 +1,21 @@
+/* Dates and times as people write them: 2024-01-31T09:30:00Z, 31/01/24, Jan 31, 2024 9:30 AM. */
+#pragma once
+
+#include "data/spec.h"
+
+enum { SECONDS_PER_DAY = 86400 };
+
+typedef struct {
+    int parts[3];    /* of the date, in `order` */
+    DateOrder order; /* DATES_AUTO if the text does not settle it, as 01/02/03 does not */
+    bool short_year; /* of two digits: 69 is 1969, and 68 is 2068 */
+    bool may_start_with_year;
+    bool is_dotted; /* as in 01.02.2024, which nobody writes month first */
+    double seconds; /* since midnight in UTC, if the text has an offset */
+} Moment;
+
+/* A time with no date is on 1 January 1970, and a month with no day starts on its first. */
+bool moment_parse(const char *cell, Moment *moment);
+/* The seconds since 1970, reading the date in that order unless it has its own. NaN if there is no
+ * such day. */
+double moment_seconds(const Moment *moment, DateOrder order);

@@ -1,0 +1,205 @@
+#include "data/tables/sheet.h"
+
+#include "base/suggest.h"
+#include "data/tables/quantity.h"
+#include "data/vocabulary.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { SAMPLED_CELLS = 50000, MOST_SUGGESTIONS = 30 };
+
+static const char *name_key(Arena *arena, const char *name)
+{
+    char *key = arena_string(arena, word_key(arena, name));
+    size_t length = 0;
+    for (const char *at = key; *at; at++)
+        if (*at != '_' && (*at != '-' || at == key))
+            key[length++] = *at;
+    key[length] = '\0';
+    return key;
+}
+
+static void name_columns(Arena *arena, Sheet *sheet)
+{
+    int count = sheet->csv.column_count;
+    const char **header = sheet->csv.header;
+    bool *is_repeated = ARENA_ARRAY(arena, bool, (size_t)count);
+    int *repeats = ARENA_ARRAY(arena, int, (size_t)count);
+    sheet->is_repeated = is_repeated;
+    sheet->exact.arena = sheet->alike.arena = arena;
+    if (!header)
+        return;
+    sheet->names = (const char **)arena_copy(arena, (const void *)header, count * sizeof *header);
+    for (int i = 0; i < count; i++)
+        table_intern(&sheet->exact, header[i], strlen(header[i]), i);
+    for (int i = 0; i < count; i++) {
+        int first = table_get(&sheet->exact, header[i], strlen(header[i]));
+        is_repeated[first] |= first != i;
+        while (table_intern(&sheet->exact, sheet->names[i], strlen(sheet->names[i]), i) != i)
+            sheet->names[i] = arena_format(arena, "%s.%d", header[i], ++repeats[first]);
+        const char *key = name_key(arena, sheet->names[i]);
+        table_intern(&sheet->alike, key, strlen(key), i);
+    }
+}
+
+int sheet_find(Arena *arena, const Sheet *sheet, const char *name)
+{
+    int column = table_get(&sheet->exact, name, strlen(name));
+    if (column != TABLE_ABSENT || !sheet->names)
+        return column;
+    const char *key = name_key(arena, name);
+    return table_get(&sheet->alike, key, strlen(key));
+}
+
+/* What training's columns say about a table's first row. */
+typedef struct {
+    int columns, numeric_columns;
+    int names;      /* of columns, that it holds */
+    int categories; /* columns of which it holds a category */
+} Familiarity;
+
+static bool holds(Arena *arena, const Table *row, const char *word)
+{
+    const char *key = name_key(arena, word);
+    return *key && table_get(row, key, strlen(key)) != TABLE_ABSENT;
+}
+
+static Familiarity judge_first_row(const Csv *table, Fields trained)
+{
+    Arena arena = {0};
+    const char **cells = ARENA_ARRAY(&arena, const char *, (size_t)table->column_count);
+    csv_cells(table, 0, cells);
+    Table row = {.arena = &arena};
+    for (int i = 0; i < table->column_count; i++) {
+        const char *key = name_key(&arena, cells[i]);
+        table_intern(&row, key, strlen(key), i);
+    }
+    Familiarity found = {0};
+    for (const Field *field = trained.items; field < trained.items + trained.count; field++) {
+        for (int i = 0; i < field->column_count; i++) {
+            const FieldColumn *column = &field->columns[i];
+            bool is_category = strcmp(column->type, "category") == 0;
+            int word = 0;
+            while (is_category && word < column->words.count &&
+                   !holds(&arena, &row, column->words.names[word]))
+                word++;
+            found.columns++;
+            found.numeric_columns += column->width && !is_category && !field->classes.count;
+            found.names += column->name && holds(&arena, &row, column->name);
+            found.categories += is_category && word < column->words.count;
+        }
+    }
+    arena_free(&arena);
+    return found;
+}
+
+static bool has_columns(Fields fields, bool named)
+{
+    for (int i = 0; i < fields.count; i++)
+        if (fields.items[i].column_count && (!named || fields.items[i].columns[0].name))
+            return true;
+    return false;
+}
+
+/* A row of words looks like a header, but training knows better: no row may be lost that way. */
+static bool find_trained_header(Arena *arena, Fields trained, CsvOptions options, Csv *table,
+                                Error *error)
+{
+    Familiarity first = judge_first_row(table, trained);
+    if (first.names > first.categories || first.names == first.columns)
+        options.header = CSV_HEADER_PRESENT;
+    else if (first.categories || (!first.numeric_columns && !has_columns(trained, true)))
+        options.header = CSV_HEADER_ABSENT;
+    else
+        options.header = CSV_HEADER_AUTO;
+    return csv_find_header(arena, &options, table, error) &&
+           (table->row_count ||
+            error_set(error, STATUS_INPUT, "%s: the table has no rows of data", table->name));
+}
+
+/* Counts the cells that are numbers with only one of the two marks, as 1.234,50 is. */
+static void settle_decimal_mark(const DataContext *cx, Arena *arena, Sheet *sheet)
+{
+    Csv *table = &sheet->csv;
+    const char **cells = ARENA_ARRAY(arena, const char *, (size_t)table->column_count);
+    int64_t step = ceil_div(table->row_count * table->column_count, SAMPLED_CELLS);
+    int64_t votes[2] = {0};
+    for (int64_t row = 0; row < table->row_count; row += step) {
+        csv_cells(table, row, cells);
+        for (int i = 0; i < table->column_count; i++) {
+            Quantity quantity;
+            bool comma = quantity_parse(cells[i], ',', &quantity);
+            votes[comma] += comma != quantity_parse(cells[i], '.', &quantity);
+        }
+    }
+    table->decimal_comma |= votes[true] && !votes[false] && table->delimiter != ',';
+    sheet->knows_decimal = table->decimal_comma || votes[false] || table->delimiter != ';';
+    Fields trained = cx->request->trained;
+    for (int i = 0; !votes[false] && table->delimiter != ',' && i < trained.count; i++)
+        table->decimal_comma |= trained.items[i].decimal_comma;
+    sheet->knows_decimal |= table->decimal_comma || cx->spec->decimal != DECIMAL_AUTO;
+    if (cx->spec->decimal != DECIMAL_AUTO)
+        table->decimal_comma = cx->spec->decimal == DECIMAL_COMMA;
+}
+
+bool sheet_read(const DataContext *cx, Arena *arena, const char *name, Bytes bytes, Sheet *sheet,
+                Error *error)
+{
+    Fields trained = cx->request->trained;
+    bool by_training = cx->spec->header == CSV_HEADER_AUTO && has_columns(trained, false);
+    CsvOptions options = {.header = by_training ? CSV_HEADER_ABSENT : cx->spec->header,
+                          .encoding = cx->spec->encoding};
+    double index = 0;
+    VEC_EACH (field, cx->spec->fields)
+        VEC_EACH (column, field->selection)
+            if (!by_training && !cell_number((*column)->text, false, &index))
+                VEC_PUSH(arena, options.expected, (*column)->text + ((*column)->text[0] == '!'));
+    *sheet = (Sheet){0};
+    if (!csv_parse(arena, name, bytes, &options, &sheet->csv, error) ||
+        (by_training && !find_trained_header(arena, trained, options, &sheet->csv, error)))
+        return false;
+    name_columns(arena, sheet);
+    settle_decimal_mark(cx, arena, sheet);
+    return true;
+}
+
+bool sheet_scan(const DataContext *cx, Sheet *sheet)
+{
+    const Csv *table = &sheet->csv;
+    if (table->title_rows)
+        context_note(cx, "%s: passed over %d line%s of title", table->name, table->title_rows,
+                     plural(table->title_rows));
+    if (!table->header && cx->spec->header == CSV_HEADER_AUTO)
+        context_note(cx, "%s has no header; set data.header to true if its first row is one",
+                     table->name);
+    return cells_scan(cx->scratch, table, cx->spec->missing_values, &sheet->columns, cx->error);
+}
+
+const char *sheet_where(Arena *arena, const Sheet *sheet, int64_t row)
+{
+    return arena_format(arena, "%s:%" PRId64, sheet->csv.name, sheet->csv.rows[row].line);
+}
+
+const char *sheet_column_text(Arena *arena, const Sheet *sheet, int column)
+{
+    if (sheet->names && sheet->csv.header[column][0])
+        return arena_format(arena, "'%.100s'", sheet->names[column]);
+    return arena_format(arena, "%d", column);
+}
+
+const char *sheet_lacks_text(const DataContext *cx, const Sheet *sheet, const char *name)
+{
+    Arena *arena = cx->scratch;
+    const Csv *table = &sheet->csv;
+    if (!sheet->names)
+        return arena_format(arena, "%s has no header, so no column is named '%s'; give its index",
+                            table->name, name);
+    if (cx->journal->problem_count >= MOST_SUGGESTIONS)
+        return arena_format(arena, "%s has no column '%.100s'", table->name, name);
+    Names names = {.items = sheet->names, .count = table->column_count};
+    const char *listed = arena_format(arena, ", only %s", names_text(arena, names));
+    return arena_format(arena, "%s has no column '%.100s'%s%s", table->name, name,
+                        cx->journal->problem_count ? "" : listed,
+                        suggest(arena, name, names.items, names.count));
+}

@@ -1,0 +1,33 @@
+/* A table that has been read: its columns by name, and their cells. */
+#pragma once
+
+#include "base/table.h"
+#include "data/context.h"
+#include "data/tables/cells.h"
+
+typedef struct {
+    Csv csv;
+    /* The header, but that a second column called `a` is `a.1`. NULL if there is no header. */
+    const char **names;
+    const bool *is_repeated; /* whether later columns had the same name as this one */
+    Table exact, alike;
+    bool knows_decimal; /* csv.decimal_comma rests on evidence, or on the config */
+    const Cells *columns;
+} Sheet;
+
+typedef VEC(int) Columns;
+
+/* All but the cells, in `arena`. It uses only the settings of `cx`, so any thread may call it. */
+bool sheet_read(const DataContext *cx, Arena *arena, const char *name, Bytes bytes, Sheet *sheet,
+                Error *error);
+/* Sets the cells, and notes what was guessed in reading. */
+bool sheet_scan(const DataContext *cx, Sheet *sheet);
+
+/* The column of that name, or else of one that is alike but for case, spaces, _ and -; or -1. */
+int sheet_find(Arena *arena, const Sheet *sheet, const char *name);
+/* For messages: "iris.csv:12". */
+const char *sheet_where(Arena *arena, const Sheet *sheet, int64_t row);
+/* For messages: "'age'", or "3" where there is no name. */
+const char *sheet_column_text(Arena *arena, const Sheet *sheet, int column);
+/* For messages: "iris.csv has no column 'petl', only ...; did you mean 'petal'?" */
+const char *sheet_lacks_text(const DataContext *cx, const Sheet *sheet, const char *name);

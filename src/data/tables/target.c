@@ -1,0 +1,124 @@
+#include "data/tables/target.h"
+
+#include "data/columns/column.h"
+#include "data/images/listed.h"
+
+enum { FEW_CLASSES = 10 };
+
+/* The last two are also the names of ordinary inputs: a ticket's class, a length in y. */
+static const char *const names[] = {"label", "labels", "target", "class", "y"};
+enum { PLAIN_NAMES = 3 };
+
+static int find_named(const DataContext *cx, const Sheet *sheet, int from, int to)
+{
+    int column = -1;
+    for (int i = from; column < 0 && i < to; i++)
+        column = sheet_find(cx->scratch, sheet, names[i]);
+    return column;
+}
+
+int target_named(const DataContext *cx, const Sheet *sheet)
+{
+    return find_named(cx, sheet, 0, COUNT_OF(names));
+}
+
+static int last_column(const DataContext *cx, const Sheet *sheet)
+{
+    int last = sheet->csv.column_count - 1;
+    return last == listed_images_column(cx, sheet) || !last ? last - 1 : last;
+}
+
+int target_usual(const DataContext *cx, const Sheet *sheet)
+{
+    int named = target_named(cx, sheet);
+    return named >= 0 ? named : last_column(cx, sheet);
+}
+
+static const ColumnType *type_as_input(const DataContext *cx, const Sheet *sheet, int column)
+{
+    return column_guess(&(ColumnView){.cx = cx, .sheet = sheet, .index = column});
+}
+
+/* Ids and lists of images come before it. */
+static int first_column(const DataContext *cx, const Sheet *sheet)
+{
+    int images = listed_images_column(cx, sheet);
+    int column = 0;
+    while (column < sheet->csv.column_count - 1 &&
+           (column == images || type_as_input(cx, sheet, column) == &id_column))
+        column++;
+    return column;
+}
+
+static int only_column_lacking(const DataContext *cx, const Sheet *sheet, const Sheet *test)
+{
+    int lacking = -1;
+    for (int i = 0; test && test->names && sheet->names && i < sheet->csv.column_count; i++) {
+        if (sheet_find(cx->scratch, test, sheet->names[i]) >= 0)
+            continue;
+        if (lacking >= 0)
+            return -1;
+        lacking = i;
+    }
+    return lacking;
+}
+
+static int refuse(const DataContext *cx, const Sheet *sheet, int one, int other, const char *why)
+{
+    Arena *arena = cx->scratch;
+    const char *rival = sheet_column_text(arena, sheet, other);
+    context_problem(cx,
+                    "%s: the target is unclear: column %s %s%s%s; name the target in "
+                    "data.fields.y.column",
+                    sheet->csv.name, sheet_column_text(arena, sheet, one), why,
+                    one == other ? "" : ", and it may as well be ", one == other ? "" : rival);
+    return -1;
+}
+
+/* Tables that do not end in their target mostly start with it. */
+static int guess_by_place(const DataContext *cx, const FieldLoad *load, const Sheet *sheet)
+{
+    int last = last_column(cx, sheet);
+    if (last < 0)
+        return -1;
+    int first = first_column(cx, sheet);
+    const Cells *start = &sheet->columns[first];
+    const ColumnType *type = type_as_input(cx, sheet, last);
+    ColumnView view = {.cx = cx, .sheet = sheet, .index = last};
+    bool are_tags = names_contain(cx->request->chances, "y") && type == &text_column;
+    if ((type->left_out && !are_tags) || type == &date_column)
+        return refuse(cx, sheet, last, first,
+                      arena_format(cx->scratch, "is the last, but is %s",
+                                   type->left_out ? type->left_out : "a date"));
+    if (load->categorical && !load->options->classes.count && column_nearly_all_differ(&view))
+        return refuse(cx, sheet, last, first, "is the last, but has too many values to be classes");
+    if (first != last && sheet->columns[last].gaps && !start->gaps &&
+        cells_distinct(start) <= FEW_CLASSES && start->count > FEW_CLASSES)
+        return refuse(cx, sheet, last, first, "is the last, but has empty cells");
+    return last;
+}
+
+int target_guess(const DataContext *cx, const FieldLoad *load, const Sheet *sheet,
+                 const Sheet *test)
+{
+    int lacking = only_column_lacking(cx, sheet, test);
+    int plain = find_named(cx, sheet, 0, PLAIN_NAMES);
+    if (plain < 0 && lacking >= 0)
+        return lacking;
+    int named = target_named(cx, sheet);
+    if (named < 0)
+        return guess_by_place(cx, load, sheet);
+    if (sheet->is_repeated[named])
+        return refuse(cx, sheet, named, named, "has the same name as another");
+    int last = last_column(cx, sheet);
+    for (int i = 0; named != lacking && i < COUNT_OF(names); i++) {
+        int other = find_named(cx, sheet, i, i + 1);
+        bool is_rival = other >= 0 && other != named && (i < PLAIN_NAMES || plain < 0);
+        if (is_rival)
+            return refuse(cx, sheet, named, other, "is named like one");
+    }
+    bool is_first = named == first_column(cx, sheet);
+    if (plain < 0 && named != last && !is_first && listed_images_column(cx, sheet) < 0)
+        return refuse(cx, sheet, named, last, "is named like one, but stands among the inputs");
+    return named;
+}
