@@ -33,6 +33,11 @@ ON_IMAGES = [
     "{type: max_pool, size: 3, stride: 2, padding: 1}",
     "{type: avg_pool, size: 2, padding: same}",
     "{type: expr, value: 'cross_entropy(a, softmax(a^2)) + a'}",
+    "{type: expr, value: 'matmul(softmax(matmul(a, transpose(a)) / 2), a)'}",
+    "{type: expr, value: 'matmul(a[0, 0, :], transpose(a)) + matmul(a, a[1, 1, :])'}",
+    "{type: expr, value: 'permute(reshape(a, 35, 2, -1), 1, 2, 0)'}",
+    "{type: expr, value: 'concat(a[3:, ::4, 1], a[0, ..., 1:3], axis=0)'}",
+    "{type: expr, value: 'a - mean(a, axis=[0, 2], keepdims=true) + max(a, axis=0)'}",
 ]
 EXPRESSIONS = [
     "exp(a) + log(abs(a) + 0.5) + sqrt(a^2 + 1) + cos(a) * sin(a)",
@@ -42,6 +47,8 @@ EXPRESSIONS = [
     "concat(a[2:], 1, a[:1], mean(a))",
     "matmul(a, [[1, 2], [0, -1], [0.5, 0], [1, 1]])",
     "a * one_hot(y)",
+    "a * one_hot(argmax(a)) + a^2 * argmin(a, 0, keepdims=true)",
+    "where(a > 0.1, a^2, -a) + a * (a <= 0) + (a >= 0.3) * (y != 1) + (a < 0) * (y == 2)",
     "mse(a, a^2) + mae(a, 0.1) + huber(a, 0, 0.3) + bce(a, sigmoid(-a))",
     "(kl_normal(a[:2], a[2:]) + normal_nll(a)) / 50",
     "logdet(flow(a)) / 20 + inverse(flow, a)",
@@ -52,6 +59,8 @@ ON_VECTORS = [
     "{type: expr, value: 'cross_entropy(a, y, 0.1) + a * accuracy(a, y) + top_k(a, y, 2)'}",
     "{type: expr, value: 'matmul([[1, 2, 0, -1], [0.5, 0, 1, 1]], a) + matmul(a, a)'}",
 ]
+# These are in no graph that is exported.
+WHOLE_SPLIT = {"auc", "f1", "precision", "recall", "iou", "dice", "rmse", "r2"}
 NOISE = "concat(randn(1), randn(1), rand(1))"
 
 
@@ -86,6 +95,7 @@ def check_coverage(_: Path) -> None:
     for folder, pattern in {"layers": r"type: {}\b", "functions": r"\b{}\("}.items():
         listing = (ROOT / "src" / "model" / folder / "list.def").read_text()
         names = re.findall(r"^[A-Z]+\((\w+)\)", listing, re.MULTILINE)
+        names = [name for name in names if name not in WHOLE_SPLIT]
         absent = [name for name in names if not re.search(pattern.format(name), cases)]
         assert names and not absent, f"these {folder} have no case: {absent}"
 

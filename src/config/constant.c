@@ -102,6 +102,18 @@ static double compute(ExprKind kind, const Function *function, double a, double 
         return a * b;
     case EXPR_DIVIDE:
         return a / b;
+    case EXPR_LESS:
+        return a < b;
+    case EXPR_AT_MOST:
+        return a <= b;
+    case EXPR_GREATER:
+        return a > b;
+    case EXPR_AT_LEAST:
+        return a >= b;
+    case EXPR_EQUAL:
+        return a == b;
+    case EXPR_UNEQUAL:
+        return a != b;
     default:
         return pow(a, b);
     }
@@ -150,10 +162,11 @@ bool constant_subscript(Calculator *calculator, const Expr *expr, Constant opera
 {
     if (!operand.rank)
         return error_at(error, expr->position, "a number cannot take a subscript");
-    bool slice = expr->kind == EXPR_SLICE;
-    int64_t start = expr->args[1] ? bounds[0] + (bounds[0] < 0 ? operand.columns : 0) : 0;
+    const Expr *index = expr->args[1];
+    bool slice = index->kind == EXPR_RANGE;
+    int64_t start = bounds[0] + (bounds[0] < 0 ? operand.columns : 0);
     int64_t end = slice ? operand.columns : start + 1;
-    if (slice && expr->args[2])
+    if (slice && index->args[1])
         end = bounds[1] + (bounds[1] < 0 ? operand.columns : 0);
     if (start < 0 || start >= end || end > operand.columns)
         return error_at(error, expr->position, "this subscript is empty, or outside 0 to %d",

@@ -13,6 +13,6 @@ bool constant_number(Calculator *calculator, const Expr *expr, double number, Co
 /* Applies a list, an operator or a call to the values of its arguments. */
 bool constant_apply(Calculator *calculator, const Expr *expr, const Constant *args,
                     Constant *result, Error *error);
-/* Applies an index or a slice to the last axis. A bound that was left out is ignored. */
+/* Applies an index or a slice to the last axis. A bound that was left out is 0. */
 bool constant_subscript(Calculator *calculator, const Expr *expr, Constant operand,
                         const int64_t bounds[2], Constant *result, Error *error);

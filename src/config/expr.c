@@ -1,11 +1,14 @@
 /* A recursive-descent parser for
  *
+ *     test    = sum [("<" | "<=" | ">" | ">=" | "==" | "!=") sum]
  *     sum     = product {("+" | "-") product}
  *     product = unary {("*" | "/") unary}
  *     unary   = ("-" | "+") unary | power
  *     power   = postfix [("^" | "**") unary]
- *     postfix = primary {"[" sum "]" | "[" [sum] ":" [sum] "]"}
- *     primary = number | name | name "(" items ")" | "[" items "]" | "(" sum ")"
+ *     postfix = primary {"[" index {"," index} "]"}
+ *     index   = sum | [sum] ":" [sum] [":" [sum]] | "..."
+ *     primary = number | name | name "(" items ")" | "[" items "]" | "(" test ")"
+ *     items   = {[name "="] test ","}, without the last comma, and with names only in a call
  *
  * A rule returns NULL once it has filled the error. */
 #include "config/expr.h"
@@ -33,6 +36,7 @@ typedef struct {
 
 typedef VEC(const Expr *) Exprs;
 
+static const Expr *parse_test(Parser *parser);
 static const Expr *parse_sum(Parser *parser);
 static const Expr *parse_unary(Parser *parser);
 
@@ -90,7 +94,7 @@ static const Expr *unexpected(Parser *parser, const char *wanted)
         found = tree_describe(parser->arena, &(Tree){TREE_SCALAR, .text = parser->next});
     const char *hint = slip_in_scalar(parser->text);
     if (*parser->next == '=')
-        hint = "; a function takes its arguments in order, without names";
+        hint = "; write == to compare, and put a named argument after the others";
     error_fill_at(parser->error, position, "expected %s, not %s%s", wanted, found, hint);
     return NULL;
 }
@@ -149,12 +153,35 @@ static const Expr *parse_number(Parser *parser, Position position)
     return make(parser, (Expr){EXPR_NUMBER, position, .number = number}, NULL, 0);
 }
 
+static bool is_name_byte(char byte)
+{
+    return isalnum((unsigned char)byte) || byte == '_';
+}
+
+/* An argument of a call, which may have a name. Once one has, the rest must. */
+static const Expr *parse_argument(Parser *parser, bool after_keyword)
+{
+    Expr keyword = {EXPR_KEYWORD, .position = here(parser)};
+    const char *end = parser->next;
+    while (is_name_byte(*end))
+        end++;
+    const char *sign = end + strspn(end, " ");
+    if (end == parser->next || sign[0] != '=' || sign[1] == '=')
+        return after_keyword ? unexpected(parser, "a named argument") : parse_test(parser);
+    keyword.name = arena_substring(parser->arena, parser->next, (size_t)(end - parser->next));
+    parser->next = sign + 1;
+    const Expr *value = parse_test(parser);
+    return value ? make(parser, keyword, &value, 1) : NULL;
+}
+
 /* The items of a call or a list, and the bracket that ends them. */
 static const Expr *parse_items(Parser *parser, Expr expr, const char *close)
 {
     Exprs items = {0};
     while ((expr.kind == EXPR_LIST && !items.count) || !accept(parser, close)) {
-        const Expr *item = parse_sum(parser);
+        bool named = items.count && items.items[items.count - 1]->kind == EXPR_KEYWORD;
+        const Expr *item =
+            expr.kind == EXPR_CALL ? parse_argument(parser, named) : parse_test(parser);
         if (!item)
             return NULL;
         VEC_PUSH(parser->arena, items, item);
@@ -162,11 +189,6 @@ static const Expr *parse_items(Parser *parser, Expr expr, const char *close)
             return unexpected(parser, arena_format(parser->arena, "',' or '%s'", close));
     }
     return make(parser, expr, items.items, items.count);
-}
-
-static bool is_name_byte(char byte)
-{
-    return isalnum((unsigned char)byte) || byte == '_';
 }
 
 static const Expr *parse_name(Parser *parser, Position position)
@@ -197,30 +219,45 @@ static const Expr *parse_primary(Parser *parser)
         return parse_items(parser, (Expr){.kind = EXPR_LIST, .position = position}, "]");
     if (!accept(parser, "("))
         return unexpected(parser, "a number, a name or '('");
-    const Expr *inner = parse_sum(parser);
+    const Expr *inner = parse_test(parser);
     return !inner || accept(parser, ")") ? inner : unexpected(parser, "')'");
+}
+
+static const Expr *parse_index(Parser *parser)
+{
+    Position position = here(parser);
+    if (accept(parser, "..."))
+        return make(parser, (Expr){.kind = EXPR_ELLIPSIS, .position = position}, NULL, 0);
+    const Expr *parts[3] = {0};
+    if (peek(parser) != ':') {
+        parts[0] = parse_sum(parser);
+        if (!parts[0] || peek(parser) != ':')
+            return parts[0];
+    }
+    for (int i = 1; i < COUNT_OF(parts) && accept(parser, ":"); i++) {
+        if (strchr(":,]", peek(parser)))
+            continue;
+        parts[i] = parse_sum(parser);
+        if (!parts[i])
+            return NULL;
+    }
+    return make(parser, (Expr){.kind = EXPR_RANGE, .position = position}, parts, COUNT_OF(parts));
 }
 
 static const Expr *parse_subscript(Parser *parser, const Expr *operand)
 {
-    Expr expr = {.kind = EXPR_INDEX, .position = here(parser)};
-    const Expr *args[3] = {operand};
+    Expr expr = {.kind = EXPR_SUBSCRIPT, .position = here(parser)};
+    Exprs args = {0};
+    VEC_PUSH(parser->arena, args, operand);
     parser->next++;
-    if (peek(parser) != ':') {
-        args[1] = parse_sum(parser);
-        if (!args[1])
+    do {
+        const Expr *index = parse_index(parser);
+        if (!index)
             return NULL;
-    }
-    if (accept(parser, ":"))
-        expr.kind = EXPR_SLICE;
-    if (expr.kind == EXPR_SLICE && peek(parser) != ']' && peek(parser) != ',') {
-        args[2] = parse_sum(parser);
-        if (!args[2])
-            return NULL;
-    }
-    if (!accept(parser, "]"))
-        return unexpected(parser, "']' (a subscript picks channels, as in t[i] or t[a:b])");
-    return make(parser, expr, args, expr.kind == EXPR_SLICE ? 3 : 2);
+        VEC_PUSH(parser->arena, args, index);
+    } while (accept(parser, ","));
+    return accept(parser, "]") ? make(parser, expr, args.items, args.count)
+                               : unexpected(parser, "',' or ']'");
 }
 
 static const Expr *parse_power(Parser *parser)
@@ -273,6 +310,26 @@ static const Expr *parse_sum(Parser *parser)
     return left;
 }
 
+static const Expr *parse_test(Parser *parser)
+{
+    static const struct {
+        const char *symbol;
+        ExprKind kind;
+    } tests[] = {{"<=", EXPR_AT_MOST}, {">=", EXPR_AT_LEAST}, {"==", EXPR_EQUAL},
+                 {"!=", EXPR_UNEQUAL}, {"<", EXPR_LESS},      {">", EXPR_GREATER}};
+    const Expr *left = parse_sum(parser);
+    Position position = here(parser);
+    for (int i = 0; left && i < COUNT_OF(tests); i++) {
+        if (!accept(parser, tests[i].symbol))
+            continue;
+        const Expr *test = make_binary(parser, tests[i].kind, position, left, parse_sum(parser));
+        if (test && (peek(parser) == '<' || peek(parser) == '>'))
+            return unexpected(parser, "one comparison at a time, as in (a < b) * (b < c)");
+        return test;
+    }
+    return left;
+}
+
 static const Expr *parse_scalar(Parser *parser, const Tree *scalar)
 {
     parser->text = parser->next = parser->aligned = scalar->text;
@@ -280,7 +337,7 @@ static const Expr *parse_scalar(Parser *parser, const Tree *scalar)
     parser->position = scalar->position;
     if (parser->source && (*parser->source == '|' || *parser->source == '>'))
         seek_source(parser, '\n');
-    const Expr *expr = parse_sum(parser);
+    const Expr *expr = parse_test(parser);
     return !expr || !peek(parser) ? expr : unexpected(parser, "an operator");
 }
 

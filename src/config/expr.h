@@ -7,17 +7,25 @@ enum { EXPR_MAX_DEPTH = 512 }; /* of the syntax tree, so a caller may recurse ov
 
 typedef enum {
     EXPR_NUMBER,
-    EXPR_NAME,   /* may be dotted: encoder.mu */
-    EXPR_CALL,   /* name(args...) */
-    EXPR_LIST,   /* [args...]: a vector, or a matrix if its items are lists. Never empty. */
-    EXPR_INDEX,  /* args[0][args[1]] */
-    EXPR_SLICE,  /* args[0][args[1]:args[2]]; a bound that was left out is NULL */
-    EXPR_NEGATE, /* -args[0] */
-    EXPR_ADD,    /* args[0] + args[1], and so on */
+    EXPR_NAME,      /* may be dotted: encoder.mu */
+    EXPR_CALL,      /* name(args...) */
+    EXPR_KEYWORD,   /* name=args[0], among the last arguments of a call */
+    EXPR_LIST,      /* [args...]: a vector, or a matrix if its items are lists. Never empty. */
+    EXPR_SUBSCRIPT, /* args[0][args[1], ...] */
+    EXPR_RANGE,     /* in a subscript, args[0]:args[1]:args[2]; what was left out is NULL */
+    EXPR_ELLIPSIS,  /* in a subscript, "..." */
+    EXPR_NEGATE,    /* -args[0] */
+    EXPR_ADD,       /* args[0] + args[1], and so on */
     EXPR_SUBTRACT,
     EXPR_MULTIPLY,
     EXPR_DIVIDE,
     EXPR_POWER,
+    EXPR_LESS,
+    EXPR_AT_MOST,
+    EXPR_GREATER,
+    EXPR_AT_LEAST,
+    EXPR_EQUAL,
+    EXPR_UNEQUAL,
 } ExprKind;
 
 typedef struct Expr Expr;

@@ -38,6 +38,14 @@ bool config_has_var(const Config *config, const char *name)
     return strcmp(name, "classes") == 0 || find_var(config, name);
 }
 
+/* Whether a subscript is one index or one plain range, which is all that a constant takes. */
+static bool selects_columns(const Expr *subscript)
+{
+    const Expr *index = subscript->args[1];
+    return subscript->count == 2 && index->kind != EXPR_ELLIPSIS &&
+           (index->kind != EXPR_RANGE || !index->args[2]);
+}
+
 bool config_is_constant(const Config *config, const Expr *expr)
 {
     if (expr->kind == EXPR_NAME)
@@ -45,7 +53,7 @@ bool config_is_constant(const Config *config, const Expr *expr)
     for (int i = 0; i < expr->count; i++)
         if (expr->args[i] && !config_is_constant(config, expr->args[i]))
             return false;
-    return expr->kind != EXPR_CALL;
+    return expr->kind == EXPR_SUBSCRIPT ? selects_columns(expr) : expr->kind != EXPR_CALL;
 }
 
 static bool unknown_name(const Config *config, const Expr *name, Error *error)
@@ -109,11 +117,17 @@ static bool evaluate_subscript(Config *config, const Expr *expr, Constant *value
 {
     Constant operand = {0};
     int64_t bounds[2] = {0};
+    if (!selects_columns(expr))
+        return error_at(error, expr->position,
+                        "a constant takes one subscript, as in t[i] or t[a:b]");
     if (!config_constant(config, expr->args[0], &operand, error))
         return false;
-    for (int i = 1; i < expr->count; i++)
-        if (expr->args[i] && !config_integer(config, expr->args[i], &bounds[i - 1], error))
+    const Expr *index = expr->args[1];
+    for (int i = 0; i < (index->kind == EXPR_RANGE ? 2 : 1); i++) {
+        const Expr *bound = index->kind == EXPR_RANGE ? index->args[i] : index;
+        if (bound && !config_integer(config, bound, &bounds[i], error))
             return false;
+    }
     return constant_subscript(&config->vars->calculator, expr, operand, bounds, value, error);
 }
 
@@ -123,8 +137,10 @@ static bool evaluate(Config *config, const Expr *expr, Constant *value, Error *e
         return constant_number(&config->vars->calculator, expr, expr->number, value, error);
     if (expr->kind == EXPR_NAME)
         return evaluate_name(config, expr, value, error);
-    if (expr->kind == EXPR_INDEX || expr->kind == EXPR_SLICE)
+    if (expr->kind == EXPR_SUBSCRIPT)
         return evaluate_subscript(config, expr, value, error);
+    if (expr->kind == EXPR_KEYWORD)
+        return error_at(error, expr->position, "in a constant, arguments have no names");
     Constant *args = ARENA_ARRAY(config->arena, Constant, (size_t)expr->count);
     for (int i = 0; i < expr->count; i++)
         if (!config_constant(config, expr->args[i], &args[i], error))

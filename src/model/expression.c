@@ -1,15 +1,14 @@
 #include "model/expression.h"
 
 #include "base/suggest.h"
-#include "config/values.h"
 #include "model/network.h"
 #include "model/scope.h"
+#include "model/subscript.h"
 #include "model/targets.h"
 #include "model/tensor.h"
 
 #include <float.h>
 #include <math.h>
-#include <string.h>
 
 Value expression_constant(Lowering *lw, const Expr *expr)
 {
@@ -29,10 +28,10 @@ Value expression_constant(Lowering *lw, const Expr *expr)
     return constant.rank == 0 ? ir_const(g, constant.values[0]) : ir_literal(g, shape, values);
 }
 
-static Value *lower_arguments(Lowering *lw, const Expr *expr)
+static Value *lower_arguments(Lowering *lw, const Expr *expr, int count)
 {
-    Value *args = ARENA_ARRAY(lw->graph->arena, Value, expr->count);
-    for (int i = 0; i < expr->count; i++)
+    Value *args = ARENA_ARRAY(lw->graph->arena, Value, count);
+    for (int i = 0; i < count; i++)
         args[i] = expression_lower(lw, expr->args[i]);
     return args;
 }
@@ -43,7 +42,7 @@ static Value lower_list(Lowering *lw, const Expr *expr)
     Graph *g = lw->graph;
     if (config_is_constant(lw->model->config, expr))
         return expression_constant(lw, expr);
-    Value *items = lower_arguments(lw, expr);
+    Value *items = lower_arguments(lw, expr, expr->count);
     Value list = 0;
     for (int i = 0; i < expr->count; i++) {
         Shape shape = ir_shape(g, items[i]);
@@ -55,41 +54,6 @@ static Value lower_list(Lowering *lw, const Expr *expr)
         list = i ? ir_concat(g, list, row, 0) : row;
     }
     return list;
-}
-
-/* A bound as Python reads it: a negative one counts from the end. */
-static int64_t read_bound(Lowering *lw, const Expr *expr, int64_t absent, int64_t channels)
-{
-    int64_t bound = absent;
-    Error error;
-    if (expr && !config_integer(lw->model->config, expr, &bound, &error))
-        lowering_fail(lw, &error);
-    return bound < 0 ? bound + channels : bound;
-}
-
-static Value lower_subscript(Lowering *lw, const Expr *expr)
-{
-    Graph *g = lw->graph;
-    Value x = expression_lower(lw, expr->args[0]);
-    Shape shape = ir_shape(g, x);
-    if (shape.rank == 0)
-        return graph_fail(g, "this is a single number, which has no channels to select");
-    int64_t channels = shape_channels(shape);
-    int64_t start = read_bound(lw, expr->args[1], 0, channels);
-    int64_t stop = expr->kind == EXPR_SLICE ? read_bound(lw, expr->args[2], channels, channels)
-                                            : min64(start, channels) + 1;
-    if (start < 0 || start >= stop || stop > channels)
-        return graph_fail(g, "%s selects nothing, or goes past the %lld channels of the shape %s",
-                          expr_format(g->arena, expr), (long long)channels,
-                          shape_text(g->arena, shape));
-    Value part = ir_slice(g, x, -1, start, stop);
-    shape.rank--;
-    if (expr->kind == EXPR_INDEX)
-        part = ir_reshape(g, part, shape);
-    int classes = lowering_facts(lw, x)->classes;
-    lowering_facts(lw, part)->classes = classes;
-    target_pass_counted(lw, x, part);
-    return part;
 }
 
 /* Small whole powers are products, which are quick and are defined for a negative base. */
@@ -106,6 +70,12 @@ static Value lower_power(Lowering *lw, Value base, Value exponent)
     return power == 2 ? square : ir_mul(g, square, power == 3 ? base : square);
 }
 
+/* Not the negation of b < a, which would hold for a NaN. */
+static Value at_most(Graph *g, Value a, Value b)
+{
+    return ir_add(g, ir_less(g, a, b), ir_equal(g, a, b));
+}
+
 static Value apply_operator(Lowering *lw, ExprKind kind, const Value *args)
 {
     Graph *g = lw->graph;
@@ -120,6 +90,18 @@ static Value apply_operator(Lowering *lw, ExprKind kind, const Value *args)
         return ir_mul(g, args[0], args[1]);
     case EXPR_DIVIDE:
         return ir_div(g, args[0], args[1]);
+    case EXPR_LESS:
+        return ir_less(g, args[0], args[1]);
+    case EXPR_GREATER:
+        return ir_less(g, args[1], args[0]);
+    case EXPR_AT_MOST:
+        return at_most(g, args[0], args[1]);
+    case EXPR_AT_LEAST:
+        return at_most(g, args[1], args[0]);
+    case EXPR_EQUAL:
+        return ir_equal(g, args[0], args[1]);
+    case EXPR_UNEQUAL:
+        return ir_sub(g, ir_const(g, 1), ir_equal(g, args[0], args[1]));
     default:
         return lower_power(lw, args[0], args[1]);
     }
@@ -142,7 +124,7 @@ static Value as_image_beside(Lowering *lw, Value x, Value other)
 
 static Value lower_arithmetic(Lowering *lw, const Expr *expr)
 {
-    Value *args = lower_arguments(lw, expr);
+    Value *args = lower_arguments(lw, expr, expr->count);
     for (int i = 0; i < expr->count; i++)
         args[i] = as_image_beside(lw, args[i], args[expr->count - 1 - i]);
     Value result = apply_operator(lw, expr->kind, args);
@@ -151,42 +133,12 @@ static Value lower_arithmetic(Lowering *lw, const Expr *expr)
     return result;
 }
 
-/* Labels cannot be blended as images are, so mixup blends the losses and one-hot vectors that are
- * made from them. A score such as accuracy goes by the label that has the larger share. */
-static Value lower_mixed(Lowering *lw, const Call *call)
+static int count_positional(const Expr *call)
 {
-    const Function *function = call->function;
-    Value own = function->lower(lw, call);
-    int index = function->compares ? 1 : function->labels - 1;
-    if (index < 0 || function->maximize || function->lazy)
-        return own;
-    Facts labels = *lowering_facts(lw, call->args[index]);
-    if (!labels.partner || lw->graph->failed)
-        return own;
-    Value *args = arena_copy(lw->graph->arena, call->args, (size_t)call->count * sizeof *args);
-    args[index] = labels.partner;
-    Value other = function->lower(lw, &(Call){function, args, call->exprs, call->count});
-    return tensor_blend(lw->graph, own, other, labels.mix);
-}
-
-static Value apply(Lowering *lw, const Call *call)
-{
-    if (lw->graph->failed)
-        return 0;
-    const Function *function = call->function;
-    if (function->compares && !lowering_facts(lw, call->args[0])->target)
-        lowering_facts(lw, call->args[0])->target = call->args[1];
-    if (function->compares)
-        lowering_facts(lw, call->args[1])->is_target = true;
-    Value result = lower_mixed(lw, call);
-    if ((function->compares || function->minimize) && !function->whole_split) {
-        Facts *facts = lowering_lasting_facts(lw, result);
-        facts->better = function->maximize ? BETTER_HIGHER : BETTER_LOWER;
-        facts->never_negative = true;
-    }
-    for (int i = 0; (function->elementwise || function->op) && i < call->count; i++)
-        target_pass_counted(lw, call->args[i], result);
-    return result;
+    int count = 0;
+    while (count < call->count && call->args[count]->kind != EXPR_KEYWORD)
+        count++;
+    return count;
 }
 
 Value expression_compare_output(Lowering *lw, const Function *function)
@@ -194,43 +146,33 @@ Value expression_compare_output(Lowering *lw, const Function *function)
     Value args[2];
     args[0] = scope_find(lw, "output");
     args[1] = scope_find(lw, "y");
-    return apply(lw, &(Call){.function = function, .args = args, .count = 2});
+    return function_apply(lw, &(Call){.function = function, .args = args, .count = 2});
 }
 
 static Value call_function(Lowering *lw, const Function *function, const Expr *expr)
 {
-    if (expr->count < function->least || expr->count > function->most)
+    Call call = {.function = function, .exprs = expr->args, .count = count_positional(expr)};
+    if (call.count < function->least || call.count > function->most)
         return graph_fail(lw->graph, "%s cannot take %d argument%s; write %s(%s)", function->name,
-                          expr->count, expr->count == 1 ? "" : "s", function->name,
-                          function->usage);
-    Call call = {.function = function, .exprs = expr->args, .count = expr->count};
+                          call.count, call.count == 1 ? "" : "s", function->name, function->usage);
+    for (int i = call.count; i < expr->count; i++)
+        call_add_keyword(lw, &call, expr->args[i]);
     if (!function->lazy)
-        call.args = lower_arguments(lw, expr);
-    return apply(lw, &call);
+        call.args = lower_arguments(lw, expr, call.count);
+    return function_apply(lw, &call);
 }
 
-/* Arguments after the first are the activation's options, all numbers, in their order. */
+/* Arguments after the first are the activation's options, by name or in their order. */
 static Value call_activation(Lowering *lw, const LayerKind *kind, const Expr *expr)
 {
-    const Schema *schema = &kind->schema;
-    Config *config = lw->model->config;
-    if (expr->count < 1 || expr->count > 1 + schema->count)
-        return graph_fail(lw->graph, "%s cannot take %d arguments; write %s(x)", schema->name,
-                          expr->count, schema->name);
-    char *options = arena_alloc(config->arena, 1, schema->size);
+    if (count_positional(expr) < 1 || expr->count > 1 + kind->schema.count)
+        return graph_fail(lw->graph, "%s cannot take %d arguments; write %s(x)", kind->schema.name,
+                          expr->count, kind->schema.name);
     Error error;
-    if (!options_read(config, schema, NULL, options, &error))
+    const void *options =
+        activation_options(lw->model->config, kind, expr->args + 1, expr->count - 1, &error);
+    if (!options)
         return lowering_fail(lw, &error);
-    for (int i = 1; i < expr->count; i++) {
-        const Option *option = &schema->options[i - 1];
-        if (option->type != OPTION_NUMBER)
-            BUG("the option '%s' of the activation %s is not a number", option->name, schema->name);
-        double number;
-        if (!config_number(config, expr->args[i], &number, &error) ||
-            !value_check_range(config, option, expr->args[i]->position, number, &error))
-            return lowering_fail(lw, &error);
-        memcpy(options + option->offset, &number, sizeof number);
-    }
     Value x = expression_lower(lw, expr->args[0]);
     Value result = kind->lower(lw, options, x);
     target_pass_counted(lw, x, result);
@@ -246,7 +188,7 @@ static Value lower_call(Lowering *lw, const Expr *expr)
                           network->inputs.count, network->inputs.count == 1 ? "" : "s",
                           expr->count);
     if (network)
-        return network_call(lw, network, lower_arguments(lw, expr));
+        return network_call(lw, network, lower_arguments(lw, expr, expr->count));
     const Function *function = function_find(expr->name);
     if (function)
         return call_function(lw, function, expr);
@@ -266,20 +208,31 @@ static Value lower_call(Lowering *lw, const Expr *expr)
                       suggestion_text(g->arena, &suggestion));
 }
 
+/* A layer's result has a batch axis even if it is a free parameter. Without that axis, what is
+ * computed from it alone is computed once, and a product takes it as a weight. */
+static Value once_for_all_rows(const Graph *g, Value x)
+{
+    const Node *node = graph_node(g, x);
+    bool repeats_rows = node->op == OP_BROADCAST &&
+                        shape_equal(shape_batched(ir_shape(g, node->in[0])), node->shape);
+    return repeats_rows ? node->in[0] : x;
+}
+
 static Value lower_kind(Lowering *lw, const Expr *expr)
 {
     switch (expr->kind) {
     case EXPR_NUMBER:
         return expression_constant(lw, expr);
     case EXPR_NAME:
-        return scope_find(lw, expr->name);
+        return once_for_all_rows(lw->graph, scope_find(lw, expr->name));
     case EXPR_CALL:
         return lower_call(lw, expr);
     case EXPR_LIST:
         return lower_list(lw, expr);
-    case EXPR_INDEX:
-    case EXPR_SLICE:
-        return lower_subscript(lw, expr);
+    case EXPR_SUBSCRIPT:
+        return subscript_apply(lw, expr, expression_lower(lw, expr->args[0]));
+    case EXPR_KEYWORD:
+        return graph_fail(lw->graph, "a network takes its arguments in order, without names");
     default:
         return lower_arithmetic(lw, expr);
     }

@@ -82,7 +82,7 @@ static int wanted_argument(const Scan *scan, const Function *function)
 /* Whether an operand is used in the way sought. `wanted` is whether the expression itself is. */
 static bool operand_is_wanted(Scan *scan, const Expr *expr, int operand, bool wanted)
 {
-    if (expr->kind == EXPR_INDEX || expr->kind == EXPR_SLICE)
+    if (expr->kind == EXPR_SUBSCRIPT)
         return wanted && operand == 0;
     wanted &= scan->use == AS_IMAGES;
     if (expr->kind != EXPR_CALL)

@@ -1,8 +1,11 @@
 #include "model/function.h"
 
 #include "base/suggest.h"
+#include "model/targets.h"
+#include "model/tensor.h"
 
 #include <math.h>
+#include <string.h>
 
 static const Function *const functions[] = {
 #define FUNCTION(name) &name##_function,
@@ -21,6 +24,66 @@ const Function *function_find(const char *name)
         if (words_alike(name, functions[i]->name))
             return functions[i];
     return NULL;
+}
+
+/* Labels cannot be blended as images are, so mixup blends the losses and one-hot vectors that are
+ * made from them. A score such as accuracy goes by the label that has the larger share. */
+static Value lower_mixed(Lowering *lw, const Call *call)
+{
+    const Function *function = call->function;
+    Value own = function->lower(lw, call);
+    int index = function->compares ? 1 : function->labels - 1;
+    if (index < 0 || function->maximize || function->lazy)
+        return own;
+    Facts labels = *lowering_facts(lw, call->args[index]);
+    if (!labels.partner || lw->graph->failed)
+        return own;
+    Value *args = arena_copy(lw->graph->arena, call->args, (size_t)call->count * sizeof *args);
+    args[index] = labels.partner;
+    Call of_partner = *call;
+    of_partner.args = args;
+    return tensor_blend(lw->graph, own, function->lower(lw, &of_partner), labels.mix);
+}
+
+Value function_apply(Lowering *lw, const Call *call)
+{
+    if (lw->graph->failed)
+        return 0;
+    const Function *function = call->function;
+    if (function->compares && !lowering_facts(lw, call->args[0])->target)
+        lowering_facts(lw, call->args[0])->target = call->args[1];
+    if (function->compares)
+        lowering_facts(lw, call->args[1])->is_target = true;
+    Value result = lower_mixed(lw, call);
+    if ((function->compares || function->minimize) && !function->whole_split) {
+        Facts *facts = lowering_lasting_facts(lw, result);
+        facts->better = function->maximize ? BETTER_HIGHER : BETTER_LOWER;
+        facts->never_negative = true;
+    }
+    for (int i = 0; (function->elementwise || function->op) && !call->axis && i < call->count; i++)
+        target_pass_counted(lw, call->args[i], result);
+    return result;
+}
+
+void call_add_keyword(Lowering *lw, Call *call, const Expr *keyword)
+{
+    const Function *function = call->function;
+    const Expr *value = keyword->args[0];
+    const char *word = value->kind == EXPR_NAME ? value->name : "";
+    Error error;
+    if (strcmp(keyword->name, "axis") == 0 && (function->takes_axis || function->reduces)) {
+        call->axis = value;
+    } else if (strcmp(keyword->name, "keepdims") == 0 && function->reduces) {
+        call->keepdims = words_alike(word, "true");
+        if (!call->keepdims && !words_alike(word, "false")) {
+            error_fill_at(&error, value->position, "keepdims must be true or false");
+            lowering_fail(lw, &error);
+        }
+    } else {
+        error_fill_at(&error, keyword->position, "%s has no argument named '%s'; write %s(%s)",
+                      function->name, keyword->name, function->name, function->usage);
+        lowering_fail(lw, &error);
+    }
 }
 
 void function_check_root(Lowering *lw, Value x)
@@ -66,4 +129,31 @@ int64_t call_count(Lowering *lw, const Call *call, int index, int64_t absent, in
 int64_t call_index(Lowering *lw, const Call *call, int index, int64_t count)
 {
     return (int64_t)read_number(lw, call, index, 0, (double)(count - 1), true);
+}
+
+static IntList read_integers(Lowering *lw, const Expr *const *exprs, int count)
+{
+    int64_t *numbers = ARENA_ARRAY(lw->graph->arena, int64_t, count);
+    Error error;
+    for (int i = 0; i < count; i++)
+        if (!config_integer(lw->model->config, exprs[i], &numbers[i], &error))
+            lowering_fail(lw, &error);
+    return (IntList){numbers, count};
+}
+
+IntList call_integers_of(Lowering *lw, const Expr *expr)
+{
+    return expr->kind == EXPR_LIST ? read_integers(lw, expr->args, expr->count)
+                                   : read_integers(lw, &expr, 1);
+}
+
+IntList call_integers(Lowering *lw, const Call *call, int index)
+{
+    return call->count == index + 1 ? call_integers_of(lw, call->exprs[index])
+                                    : read_integers(lw, call->exprs + index, call->count - index);
+}
+
+int call_axis(Lowering *lw, const Expr *expr, Value x)
+{
+    return tensor_axis(lw->graph, x, read_integers(lw, &expr, 1).items[0]);
 }

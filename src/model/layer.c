@@ -1,6 +1,9 @@
 #include "model/layer.h"
 
 #include "base/suggest.h"
+#include "config/values.h"
+
+#include <string.h>
 
 static const LayerKind *const layer_kinds[] = {
 #define LAYER(name) &name##_layer,
@@ -63,6 +66,55 @@ const LayerKind *activation_find(const char *name)
         if (words_alike(name, activations[i]->schema.name))
             return activations[i];
     return NULL;
+}
+
+static bool read_argument(Config *config, const Option *option, const Expr *expr, char *place,
+                          Error *error)
+{
+    if (option->type == OPTION_CHOICE) {
+        for (int index = 0; expr->kind == EXPR_NAME && option->choices[index]; index++) {
+            if (words_alike(expr->name, option->choices[index])) {
+                memcpy(place, &index, sizeof index);
+                return true;
+            }
+        }
+        return error_at(error, expr->position, "'%s' must be %s", option->name,
+                        words_describe(config->arena, option->choices));
+    }
+    if (option->type != OPTION_NUMBER)
+        BUG("the option '%s' of an activation is neither a number nor a choice", option->name);
+    double number;
+    if (!config_number(config, expr, &number, error) ||
+        !value_check_range(config, option, expr->position, number, error))
+        return false;
+    memcpy(place, &number, sizeof number);
+    return true;
+}
+
+const void *activation_options(Config *config, const LayerKind *kind, const Expr *const *args,
+                               int count, Error *error)
+{
+    const Schema *schema = &kind->schema;
+    char *options = arena_alloc(config->arena, 1, schema->size);
+    if (!options_read(config, schema, NULL, options, error))
+        return NULL;
+    for (int i = 0; i < count; i++) {
+        const Expr *arg = args[i];
+        int index = arg->kind == EXPR_KEYWORD ? 0 : i;
+        while (arg->kind == EXPR_KEYWORD && index < schema->count &&
+               strcmp(schema->options[index].name, arg->name) != 0)
+            index++;
+        if (index == schema->count) {
+            error_fill_at(error, arg->position, "%s has no option '%s'; it has '%s'", schema->name,
+                          arg->name, schema->options[0].name);
+            return NULL;
+        }
+        const Option *option = &schema->options[index];
+        if (!read_argument(config, option, arg->kind == EXPR_KEYWORD ? arg->args[0] : arg,
+                           options + option->offset, error))
+            return NULL;
+    }
+    return options;
 }
 
 const char **layer_names(Arena *arena, VariantList layers)

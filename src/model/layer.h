@@ -42,5 +42,9 @@ const LayerKind *layer_kind_at(int index);
 const LayerKind *layer_kind(const Variant *layer);
 /* NULL if there is no activation of that name. */
 const LayerKind *activation_find(const char *name);
+/* An activation's options from the arguments of a call, by name or in their order; NULL on failure.
+ */
+const void *activation_options(Config *config, const LayerKind *kind, const Expr *const *args,
+                               int count, Error *error);
 /* Each layer's own name, or else its type and its ordinal among those of that type. */
 const char **layer_names(Arena *arena, VariantList layers);

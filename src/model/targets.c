@@ -26,12 +26,8 @@ void target_pass_counted(Lowering *lw, Value from, Value result)
         lowering_facts(lw, result)->counted = counted;
 }
 
-Value target_sum(Lowering *lw, Value target, Value terms)
+static Value counted_sum(Graph *g, Value counted, Value terms)
 {
-    Graph *g = lw->graph;
-    Value counted = lowering_facts(lw, target)->counted;
-    if (!counted || g->failed)
-        return ir_sum_per_sample(g, terms);
     int64_t pixels = shape_count(ir_shape(g, counted));
     terms = ir_reshape(g, terms, SHAPE(pixels, shape_count(ir_shape(g, terms)) / pixels));
     counted = ir_reshape(g, counted, SHAPE(pixels, 1));
@@ -42,11 +38,11 @@ Value target_mean(Lowering *lw, Value target, Value terms)
 {
     Graph *g = lw->graph;
     Value counted = lowering_facts(lw, target)->counted;
-    if (!counted)
+    if (!counted || g->failed)
         return tensor_mean_per_sample(g, terms);
     Value share = tensor_mean_per_sample(g, counted);
     Value count = ir_scale(g, share, (double)shape_count(ir_shape(g, terms)));
-    Value mean = ir_div(g, target_sum(lw, target, terms), ir_max(g, count, ir_const(g, 1)));
+    Value mean = ir_div(g, counted_sum(g, counted, terms), ir_max(g, count, ir_const(g, 1)));
     lowering_facts(lw, mean)->share = share;
     return mean;
 }

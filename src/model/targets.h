@@ -11,9 +11,7 @@
 Value target_counted(Lowering *lw, Value x);
 /* For a result that has an element, or several, for each pixel of `from`: the same pixels count. */
 void target_pass_counted(Lowering *lw, Value from, Value result);
-/* `terms` has the pixels of `target` as its leading axes, but for axes of size 1. These give its sum
- * and its mean over those that count. */
-Value target_sum(Lowering *lw, Value target, Value terms);
+/* The mean of `terms` over the pixels of `target` that count. Those pixels are its leading axes. */
 Value target_mean(Lowering *lw, Value target, Value terms);
 
 /* The logits beneath a softmax, a log_softmax or a sigmoid, or else x. */

@@ -107,6 +107,42 @@ bool shapes_alike(Shape a, Shape b)
     return shape_equal(squeezed(a), squeezed(b));
 }
 
+int tensor_axis(Graph *g, Value x, int64_t axis)
+{
+    int rank = ir_shape(g, x).rank;
+    if (axis < -rank || axis >= rank)
+        graph_fail(g,
+                   "the shape %s has no axis %lld; axes count from 0, or back from -1, and the "
+                   "batch is not one of them",
+                   shape_text(g->arena, ir_shape(g, x)), (long long)axis);
+    return g->failed ? 0 : (int)(axis < 0 ? axis + rank : axis);
+}
+
+Value tensor_permute(Graph *g, Value x, const int64_t *order, int count)
+{
+    int rank = ir_shape(g, x).rank;
+    int axes[MAX_RANK] = {0};
+    unsigned seen = 0;
+    for (int i = 0; i < count && i < rank; i++) {
+        axes[i] = tensor_axis(g, x, order[i]);
+        seen |= 1U << axes[i];
+    }
+    if (count != rank || seen != (1U << rank) - 1)
+        graph_fail(g, "permute needs each of the %d axes of the shape %s once", rank,
+                   shape_text(g->arena, ir_shape(g, x)));
+    return g->failed ? 0 : ir_transpose(g, x, axes);
+}
+
+Value tensor_swap_axes(Graph *g, Value x, int64_t first, int64_t second)
+{
+    int a = tensor_axis(g, x, first);
+    int b = tensor_axis(g, x, second);
+    int order[MAX_RANK];
+    for (int axis = 0; axis < MAX_RANK; axis++)
+        order[axis] = axis == a ? b : axis == b ? a : axis;
+    return g->failed ? 0 : ir_transpose(g, x, order);
+}
+
 Shape tensor_new_shape(Graph *g, Value x, const int64_t *sizes, int count)
 {
     if (count > MAX_RANK)

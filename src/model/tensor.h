@@ -26,6 +26,12 @@ Value tensor_log_sum_exp(Graph *g, Value x);
  * each pixel. */
 Value tensor_join(Graph *g, Value a, Value b);
 
+/* One of x's axes, where a negative one counts from the last. Fails the graph if x lacks it. */
+int tensor_axis(Graph *g, Value x, int64_t axis);
+/* Axis i of the result is axis order[i] of x. Fails the graph unless each is there once. */
+Value tensor_permute(Graph *g, Value x, const int64_t *order, int count);
+Value tensor_swap_axes(Graph *g, Value x, int64_t first, int64_t second);
+
 /* How the elements of a shape with three axes are counted when it changes. Channels first is how
  * PyTorch counts an image's, so that the weights of the layers on each side mean the same in both.
  * ORDER_AUTO is that, unless only axes of size 1 change, or the first or last axis stays while the

@@ -5,7 +5,7 @@
 /* What happens to a value as the model improves. */
 typedef enum {
     TREND_CONSTANT,
-    TREND_DATA,     /* it does not depend on the weights, but on the sample */
+    TREND_DATA, /* it does not depend on the weights, but on the sample */
     TREND_FALLS,
     TREND_RISES,
     TREND_VANISHES, /* it is an error of either sign: a learned value less the data */
@@ -115,9 +115,9 @@ static Course arithmetic_course(const Graph *g, const Node *node, const Course *
     case OP_SELECT:
         return select_course(g, node, in);
     default:
-        return (Course){together(together(through(a.trend, 0), through(b.trend, 0)),
-                                 through(in[2].trend, 0)),
-                        0};
+        return (Course){
+            together(together(through(a.trend, 0), through(b.trend, 0)), through(in[2].trend, 0)),
+            0};
     }
 }
 
@@ -127,6 +127,15 @@ static int literal_sign(const Node *node)
         if (node->as.values[i] < 0)
             return 0;
     return 1;
+}
+
+/* Whether a sum is (a < b) + (a == b), which is how a <= b is written. */
+static bool is_at_most(const Graph *g, const Node *sum)
+{
+    const Node *less = graph_node(g, sum->in[0]);
+    const Node *equal = graph_node(g, sum->in[1]);
+    return less->op == OP_LESS && equal->op == OP_EQUAL && less->in[0] == equal->in[0] &&
+           less->in[1] == equal->in[1];
 }
 
 static Course course_of(const Graph *g, const Node *node, const Course *in)
@@ -165,6 +174,9 @@ static Course course_of(const Graph *g, const Node *node, const Course *in)
     case OP_MAX:
         return (Course){both, in[0].sign > 0 || in[1].sign > 0};
     case OP_ADD:
+        if (is_at_most(g, node))
+            return in[0];
+        return (Course){both, in[0].sign == in[1].sign ? in[0].sign : 0};
     case OP_MIN:
     case OP_CONCAT:
         return (Course){both, in[0].sign == in[1].sign ? in[0].sign : 0};

@@ -38,6 +38,7 @@ TEST(binds_as_python_does)
         {"subscripts bind first", "-f(a)[1:2][0]^2", "-((((f(a))[1:2])[0])^2)"},
         {"spellings of numbers", "[1e-3, 1_000, .5, 2., +1E+2, 010]",
          "[0.001, 1000, 0.5, 2, 100, 10]"},
+        {"comparisons bind last", "f(a + 1 <= -b, k = c == d)", "f((a + 1) <= (-b), k=(c == d))"},
         {"a trailing comma", "f([1, 2,],)", "f([1, 2])"},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
@@ -45,8 +46,8 @@ TEST(binds_as_python_does)
         CHECK(same(parse(arena, cases[i].text), parse(arena, cases[i].bracketed)));
     }
     CHECK_STRING(parse(arena, "block1.0.mu")->name, "block1.0.mu");
-    const Expr *slice = parse(arena, "t[:2]");
-    CHECK(slice->kind == EXPR_SLICE && !slice->args[1] && slice->args[2]->number == 2);
+    const Expr *slice = parse(arena, "t[:2]")->args[1];
+    CHECK(slice->kind == EXPR_RANGE && !slice->args[0] && slice->args[1]->number == 2);
 }
 
 static const char *error_in(Arena *arena, const char *yaml)
@@ -73,8 +74,10 @@ TEST(errors_point_at_the_column)
         {"with an anchor and CRLF", "x: 1\r\ne: &k f(x y)", "a:2:11: expected ',' or ')'"},
         {"in a YAML list", "e: [1, 2 3]", "a:1:10: "},
         {"at the end", "e: (a + b", "a:1:10: expected ')', not the end"},
-        {"a named argument", "e: f(a, b=1)", "without names"},
-        {"two subscripts", "e: t[:, 1]", "a subscript picks channels"},
+        {"a named argument too soon", "e: f(b=1, a)", "a:1:11: expected a named argument"},
+        {"one equals sign", "e: (a = 1)", "write == to compare"},
+        {"a chain", "e: 0 < a < 1", "one comparison at a time"},
+        {"an open subscript", "e: 't[1:'", "expected ',' or ']', not the end"},
         {"an empty vector", "e: f([])", "a:1:7: expected a number"},
         {"a decimal comma", "e: 0,001", "decimal point"},
         {"a dash from a word processor", "e: a \u2013 b", "typographic dash"},
@@ -100,9 +103,10 @@ TEST(depth_is_limited_however_it_comes)
 
 static void random_expr(Text *text, uint32_t *draws, int depth)
 {
-    static const char *const forms[] = {"x",       "0.1",     "1e300",  "(# + #)", "(# - #)",
-                                        "(# * #)", "(# / #)", "(#^#)",  "(-#)",    "f(#, #)",
-                                        "[#]",     "#[#]",    "#[#:#]", "#[:]"};
+    static const char *const forms[] = {
+        "x",       "0.1",   "1e300",   "(# + #)",  "(# - #)",   "(# * #)",
+        "(# / #)", "(#^#)", "(-#)",    "f(#, #)",  "[#]",       "#[#]",
+        "#[#:#]",  "#[:]",  "(# < #)", "(# != #)", "f(#, k=#)", "#[..., ::#, #]"};
     uint32_t choice = random_scramble(++*draws) % (depth ? COUNT_OF(forms) : 3);
     for (const char *at = forms[choice]; *at; at++) {
         if (*at == '#')

@@ -19,6 +19,8 @@ static const struct {
      REAL_FIELD("x", 4)},
     {"lanes of five channels and one", "{type: conditional_hint, split: 5, hidden: 4}",
      REAL_FIELD("x", 2, 1, 6)},
+    {"axes change places", "{type: permute, axes: [2, 0, 1]}, act_norm, transpose, coupling",
+     REAL_FIELD("x", 2, 3, 1)},
     {"shapes change on the way",
      "flatten, {type: sequence, layers: [act_norm, coupling]}, {type: reshape, shape: [2, 1, 4]}, "
      "hint",

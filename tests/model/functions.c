@@ -14,6 +14,14 @@ static const Branch uses[] = {
     {"[a[3], a[0] * a[-2], 1]", ON_VECTOR},
     {"matmul(a, [[1, 2], [0, -1], [0.5, 0], [1, 1]])", ON_ANY},
     {"matmul([[1, 2, 0, -1], [0.5, 0, 1, 1]], a) + matmul(a, a)", ON_VECTOR},
+    {"matmul(softmax(matmul(a, transpose(a)) / 2), a)", ON_IMAGES},
+    {"matmul(a[0, 0, :], transpose(a)) + matmul(a, a[1, 1, :])", ON_IMAGE},
+    {"permute(reshape(a, 20, 2, -1), 1, 2, 0) * transpose(reshape(a, [20, 2, 2]), 0, -1)",
+     ON_IMAGE},
+    {"concat(a[3:, ::2, 1], a[0, ..., 1:3], sum(a, axis=-1)[:1, ::3], axis=0)", ON_IMAGE},
+    {"a - mean(a, axis=[0, 2], keepdims=true) + max(a, axis=0) * min(a, axis=[0, 1])", ON_IMAGES},
+    {"a * one_hot(argmax(a)) + a^2 * argmin(a, 0, keepdims=true)", ON_ANY},
+    {"where(a > 0.1, a^2, -a) + a * (a <= 0) + (a >= 0.3) * (y != 1) + (a < 0) * (y == 2)", ON_ANY},
     {"a + stop_grad(vector[0])", ON_ANY},
     {"a * randn(a) + a * rand(4)", ON_ANY},
     {"a * one_hot(y)", ON_ANY},
@@ -69,6 +77,23 @@ static const struct {
     {"a vector times a matrix", "matmul(x[:2], [[1, 2], [3, 4]])", 2, {10, 14}},
     {"a matrix of a sample's own", "matmul([x[:2], x[2:]], x[:2])", 2, {10, 7}},
     {"one argument is reduced", "[min(x), max(x), sum(x), mean(x)]", 4, {-2, 3, 5, 1.25}},
+    {"comparisons", "[x[1] < 3, x[1] <= 3, x[1] > x[0], x[0] >= 2]", 4, {0, 1, 1, 0}},
+    {"a NaN is unequal and no more",
+     "[sqrt(x[2]) <= 1, sqrt(x[2]) >= 1, sqrt(x[2]) == 1, sqrt(x[2]) != 1]",
+     4,
+     {0, 0, 0, 1}},
+    {"where", "where(x == 3, -x, 7)", 4, {7, -3, 7, -3}},
+    {"the first of tied places wins", "[argmax(x), argmin(x)]", 2, {1, 2}},
+    {"along an axis", "concat(argmax(square, axis=0), sum(square, 0))", 4, {0, 0, -1, 6}},
+    {"along the other", "concat(max(square, axis=1), mean(square, axis=-1))", 4, {3, 3, 2, 0.5}},
+    {"a kept axis broadcasts", "square - min(square, axis=1, keepdims=true)", 4, {0, 2, 0, 5}},
+    {"a row and a column", "concat(square[1, :], square[..., 0])", 4, {-2, 3, 1, -2}},
+    {"a step", "concat(x[::2], x[1::9], x[:3:2][1])", 4, {1, -2, 3, -2}},
+    {"transpose", "transpose(square)", 4, {1, -2, 3, 3}},
+    {"permute", "permute(reshape(square, 2, 1, 2), 2, 0, 1)", 4, {1, -2, 3, 3}},
+    {"two matrices of a sample's own", "matmul(square, square)", 4, {-5, 12, -8, 3}},
+    {"a stack of them", "matmul(reshape(square, 2, 1, 2), reshape(square, 2, 2, 1))", 2, {10, 13}},
+    {"a constant takes several subscripts", "[[[1, 2], [3, 4]][1, 0], width > 3]", 2, {3, 1}},
     {"clamp", "clamp(x, -1, 2)", 4, {1, 2, -1, 2}},
     {"an activation's option is an argument", "leaky_relu(x[2:], 0.5)", 2, {-1, 3}},
     {"one_hot knows a field's classes", "one_hot(y)", 4, {0, 0, 0, 1}},
@@ -110,11 +135,11 @@ TEST(expressions_have_their_values)
     static const Column columns[] = {{x, sizeof x}, {y, sizeof y}};
     for (int i = 0; i < COUNT_OF(values); i++) {
         test_context("%s", values[i].why);
-        const char *yaml =
-            arena_format(arena,
-                         "{vars: {width: 4}, model: [{type: dense, units: 4}], loss: "
-                         "cross_entropy, outputs: {noise: randn(2), value: '%s'}}",
-                         values[i].expression);
+        const char *yaml = arena_format(
+            arena,
+            "{vars: {width: 4}, model: [{type: dense, units: 4}], loss: "
+            "cross_entropy, outputs: {noise: randn(2), square: 'reshape(x, 2, 2)', value: '%s'}}",
+            values[i].expression);
         Program program = test_program(arena, yaml, FIELDS_OF(fields), 1);
         Trial trial = program_trial(arena, &program, program.eval);
         trial.set.columns = columns;

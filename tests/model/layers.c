@@ -27,6 +27,16 @@ static const LayerCase cases[] = {
     {"embedding", "labels repeat within a batch", "size: 3, from: y", .inputs = ON_VECTOR},
     {"flatten", "transposes", "", .inputs = ON_ANY},
     {"reshape", "transposes twice", "shape: [2, -1, 2]", .inputs = ON_ANY},
+    {"transpose", "plain", "", .inputs = ON_IMAGES},
+    {"permute", "a cycle, which is not its own inverse", "axes: [2, 0, -2]", .inputs = ON_IMAGES},
+    {"add", "a free parameter takes its input's shape", "from: [a, p]", ON_ANY,
+     "{type: parameter, std: 0.5, name: p}"},
+    {"expr", "a free number", "value: a * p", ON_VECTOR,
+     "{type: parameter, shape: [], init: 0.3, name: p}"},
+    {"expr", "multiplies by a free parameter of four axes", "value: 'matmul(a, transpose(w))'",
+     ON_IMAGE, "{type: parameter, shape: [2, 1, 3, 4], std: 0.5, name: w}"},
+    {"expr", "a free matrix is a weight", "value: 'matmul(a, w) + sum(matmul(w, transpose(w)))'",
+     ON_ANY, "{type: parameter, shape: [4, 3], std: 0.2, name: w}"},
     {"upsample", "sums its gradient", "size: [2, 3]", .inputs = ON_IMAGES},
     {"concat", "one input twice", "from: [a, b, a]", ON_ANY, SECOND_INPUT},
     {"concat", "a vector joins each pixel", "from: [a, vector]", .inputs = ON_IMAGES},
@@ -77,7 +87,8 @@ TEST(every_layer_has_a_row)
         const char *type = layer_kind_at(i)->schema.name;
         bool found = false;
         for (int k = 0; k < COUNT_OF(cases); k++)
-            found |= !strcmp(cases[k].type, type);
+            found |= strstr(branch_of(arena, &cases[k]).layers,
+                            arena_format(arena, "{type: %s,", type)) != NULL;
         if (!found)
             FAIL("the layer '%s' has no row", type);
     }

@@ -38,6 +38,10 @@ TEST(the_direction_follows_from_the_expression)
         {"mean(abs(output - y) / abs(y))", "min"},
         {"max(abs((y - output) / y))", "min"},
         {"sqrt(sum(w * (output - y)^2))", "min"},
+        {"argmax(other) == kind", "max"},
+        {"(other[0] > 0) != kind", "min"},
+        {"mean(abs(output - y) <= 5)", "max"},
+        {"where(mae > 5, 3, 1)", "min"},
         {"hit - mae", "max"},
         {"kl_normal(other, output)", "min"},
         {"sum(other^2) + mse", "min"}, /* it is the loss */
