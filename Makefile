@@ -6,14 +6,12 @@
 # make MPI=no     builds without data-parallel training
 # make SANITIZE=1 builds under build/sanitize, with AddressSanitizer and UBSan
 
-CFLAGS ?= -O2 -g
-CUDA_HOME ?= $(or $(patsubst %/bin/nvcc,%,$(shell command -v nvcc)),/usr/local/cuda)
+include scripts/settings.mk
 
+CFLAGS ?= -O2 -g
 ifdef SANITIZE
-BUILD ?= build/sanitize
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 endif
-BUILD ?= build
 PROGRAM = $(if $(filter build,$(BUILD)),nntrain,$(BUILD)/nntrain)
 
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
@@ -30,6 +28,8 @@ include cuda/cuda.mk src/formats/formats.mk src/world/world.mk
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
 TEST_OBJECTS = $(TEST_SOURCES:%.c=$(BUILD)/%.o)
 SERIAL_BLAS = $(BUILD)/serial-blas/libopenblas.so.0
+MOCK_DRIVER = $(BUILD)/mock-driver/libcuda.so.1
+PRELOADS = $(BUILD)/faults.so $(SERIAL_BLAS) $(MOCK_DRIVER)
 LINK = $(CC) -pthread $(SANITIZERS) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) $(LDLIBS)
 
 .PHONY: all test clean FORCE
@@ -37,18 +37,20 @@ LINK = $(CC) -pthread $(SANITIZERS) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) $
 .DEFAULT_GOAL = all
 
 all: $(PROGRAM)
+	@echo $(call quoted,$(GPU_SUPPORT))
 
-$(PROGRAM): $(BUILD)/src/cli/main.o $(BUILD)/libnntrain.a
+$(PROGRAM): $(BUILD)/src/cli/main.o $(BUILD)/libnntrain.a | $(BUILD)/settings
 	$(LINK)
 
-$(BUILD)/run-tests: $(TEST_OBJECTS) $(BUILD)/libnntrain.a | $(BUILD)/faults.so $(SERIAL_BLAS)
+$(BUILD)/run-tests: $(TEST_OBJECTS) $(BUILD)/libnntrain.a | $(PRELOADS)
 	$(LINK)
 
 $(BUILD)/faults.so: tests/preload/faults.c
 $(SERIAL_BLAS): tests/preload/openblas.c
-$(BUILD)/faults.so $(SERIAL_BLAS):
+$(MOCK_DRIVER): tests/preload/driver.c cuda/runtime/functions.h
+$(PRELOADS):
 	@mkdir -p $(@D)
-	$(CC) -std=c11 $(WARNINGS) -D_GNU_SOURCE -U_FORTIFY_SOURCE -fPIC -shared -o $@ $< -ldl
+	$(CC) -std=c11 $(WARNINGS) -Icuda -D_GNU_SOURCE -U_FORTIFY_SOURCE -fPIC -shared -o $@ $< -ldl
 
 $(BUILD)/libnntrain.a: $(OBJECTS) $(BUILD)/objects
 	@rm -f $@
@@ -65,8 +67,8 @@ $(BUILD)/%.o: %.c $(BUILD)/flags
 	@echo "CC $<"
 	@$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
-# Each is rewritten only when its text changes, which rebuilds what depends on it.
-remember = @mkdir -p $(@D); echo '$(1)' | cmp -s - $@ || echo '$(1)' > $@
+$(BUILD)/settings: FORCE
+	$(call remember_variables,$(SETTINGS))
 $(BUILD)/flags: FORCE
 	$(call remember,$(CC) $(ALL_CFLAGS))
 $(BUILD)/objects: FORCE

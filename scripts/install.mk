@@ -28,6 +28,7 @@ install: $(PROGRAM) $(BUILD)/nntrain.1 $(BUILD)/nntrain.bash
 	install -D -m 644 $(BUILD)/nntrain.1 '$(SHARE)/man/man1/nntrain.1'
 	install -D -m 644 $(BUILD)/nntrain.bash '$(SHARE)/bash-completion/completions/nntrain'
 	install -D -m 644 -t '$(SHARE)/doc/nntrain' $(wildcard docs/*.*)
+	@echo $(call quoted,$(GPU_SUPPORT))
 
 uninstall:
 	rm -f '$(DESTDIR)$(PREFIX)/bin/nntrain' '$(SHARE)/man/man1/nntrain.1' \

@@ -160,6 +160,7 @@ bool cudnn_open(Arena *arena, Cudnn *cudnn, Error *error)
                          "the cuDNN found is for CUDA %zu, and this build needs "
                          "the one for CUDA %d",
                          built_for, CUDA_MAJOR);
-    cudnn->version = dotted(arena, cudnn->cudnnGetVersion());
+    cudnn->number = (int)cudnn->cudnnGetVersion();
+    cudnn->version = dotted(arena, (size_t)cudnn->number);
     return true;
 }
