@@ -2,8 +2,6 @@
 
 #include "base/numbers.h"
 
-#include <unistd.h>
-
 /* A scheduler may show each rank only its own GPU, and so fewer than there are ranks. */
 static int choose_ordinal(const Device *device)
 {
@@ -39,8 +37,7 @@ void device_start_rank(Device *device, const Spec *spec, const World *world)
                        .threads = spec->threads,
                        .world = world};
     if (world && !device->threads)
-        device->threads = (int)clamp64(sysconf(_SC_NPROCESSORS_ONLN) / world_local_size(world), 1,
-                                       threads_available());
+        device->threads = world_threads(world);
     if (device->wanted.kind != DEVICE_CPU)
         background_start(&device->opening, open_gpu, device);
 }

@@ -1,7 +1,9 @@
 /* Open MPI, opened at run time, so that a single process neither needs it nor pays for it. */
 #include "world/transport.h"
 
+#include "base/cgroup.h"
 #include "base/numbers.h"
+#include "world/cores.h"
 
 #include <dlfcn.h>
 #include <mpi.h>
@@ -57,6 +59,17 @@ static bool open_library(Transport *t, Error *error)
     return true;
 }
 
+static int share_cores(Transport *t, MPI_Comm machine)
+{
+    float flags[MOST_CORES];
+    float users[MOST_CORES];
+    int ranks = 1;
+    cores_allowed(flags);
+    t->MPI_Comm_size(machine, &ranks);
+    t->MPI_Allreduce(flags, users, MOST_CORES, t->floats, t->sum, machine);
+    return cores_share(flags, users, cgroup_limits("").cores, ranks);
+}
+
 bool transport_open(Arena *arena, Transport **transport, Place *place, Error *error)
 {
     Transport *t = ARENA_NEW(arena, Transport);
@@ -70,7 +83,7 @@ bool transport_open(Arena *arena, Transport **transport, Place *place, Error *er
     t->MPI_Comm_split_type(t->everyone, MPI_COMM_TYPE_SHARED, 0, t->no_info, &machine);
     t->MPI_Comm_size(t->everyone, &place->size);
     t->MPI_Comm_rank(t->everyone, &place->rank);
-    t->MPI_Comm_size(machine, &place->local_size);
+    place->threads = share_cores(t, machine);
     t->MPI_Comm_rank(machine, &place->local_rank);
     *transport = t;
     return true;

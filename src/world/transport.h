@@ -9,7 +9,7 @@ typedef struct Transport Transport;
 
 typedef struct {
     int size, rank;
-    int local_size, local_rank;
+    int local_rank, threads; /* on this machine */
 } Place;
 
 typedef enum {

@@ -4,6 +4,7 @@
 #include "base/threads.h"
 #include "world/transport.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
@@ -71,17 +72,35 @@ static int positive_number(const char *text)
     return *end || number < 1 || number > INT_MAX ? 0 : (int)number;
 }
 
+static bool has_terminal(void)
+{
+    int terminal = open("/dev/tty", O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+    return terminal >= 0 && close(terminal) == 0;
+}
+
+/* The shell that `salloc` or `srun --pty` gives is itself a step of many tasks, but what is typed
+ * into it runs once. srun gives no other task a terminal. */
+static bool is_in_slurm_shell(void)
+{
+    static const char interactive_step[] = "4294967290";
+    const char *task = getenv("SLURM_TASK_PID");
+    const char *step = getenv("SLURM_STEP_ID");
+    return task && positive_number(task) != getpid() &&
+           ((step && strcmp(step, interactive_step) == 0) || has_terminal());
+}
+
 int world_launched(void)
 {
-    /* mpirun may itself run within a Slurm step. SLURM_NTASKS would not do: a batch script, which
-     * is one process, has it too. */
-    static const char *const names[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
-    for (int i = 0; i < COUNT_OF(names); i++) {
-        const char *text = getenv(names[i]);
-        if (text)
-            return (int)max64(1, positive_number(text));
-    }
-    return 1;
+    /* mpirun may itself run within a Slurm step, so it is asked first. */
+    const char *count = getenv("OMPI_COMM_WORLD_SIZE");
+    if (!count && is_in_slurm_shell())
+        return 1;
+    if (!count)
+        count = getenv("PMI_SIZE");
+    /* SLURM_NTASKS would not do: a batch script, which is one process, has it too. */
+    if (!count && getenv("SLURM_TASK_PID"))
+        count = getenv("SLURM_STEP_NUM_TASKS");
+    return count ? (int)max64(1, positive_number(count)) : 1;
 }
 
 static void stop_watching(World *world)
@@ -135,9 +154,9 @@ bool world_leads(const World *world)
     return world_rank(world) == 0;
 }
 
-int world_local_size(const World *world)
+int world_threads(const World *world)
 {
-    return world ? world->place.local_size : 1;
+    return world ? world->place.threads : threads_available();
 }
 
 int world_local_rank(const World *world)

@@ -34,8 +34,9 @@ int world_rank(const World *world);
 /* Whether this is the rank that prints and writes. */
 bool world_leads(const World *world);
 /* Among the ranks on this machine. */
-int world_local_size(const World *world);
 int world_local_rank(const World *world);
+/* This rank's share of the cores that the ranks on this machine may use. */
+int world_threads(const World *world);
 
 enum { WORLD_MOST_AGREED = 3 };
 

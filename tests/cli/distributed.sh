@@ -180,12 +180,25 @@ test_ranks_fail_together_with_one_message() {
     done
 }
 
-test_a_batch_script_is_one_process_and_a_sweep_refuses_ranks() {
-    SLURM_NTASKS=4 SLURM_PROCID=0 tiny 0 --out run
-    SLURM_STEP_NUM_TASKS=2 expect_status 2 "$NNTRAIN" sweep tiny.yaml seed=1,2 --out sweep
+# as_task COMMAND... runs it as srun would run one of two tasks.
+as_task() {
+    # shellcheck disable=SC2016 # for the task to expand
+    SLURM_STEP_NUM_TASKS=2 bash -c 'SLURM_TASK_PID=$$ exec "$@"' task "$@"
+}
+
+test_a_sweep_refuses_ranks() {
+    tiny_config
+    expect_status 2 as_task "$NNTRAIN" sweep tiny.yaml seed=1,2 --out sweep
     expect_text stderr 'without mpirun or srun'
-    SLURM_STEP_NUM_TASKS=2 NNTRAIN_RANK_TIMEOUT=soon tiny 2
+    NNTRAIN_RANK_TIMEOUT=soon expect_status 2 as_task "$NNTRAIN" tiny.yaml
     expect_text stderr 'NNTRAIN_RANK_TIMEOUT must be'
+}
+
+test_a_batch_script_and_an_interactive_shell_are_one_process() {
+    SLURM_NTASKS=4 SLURM_PROCID=0 SLURM_TASK_PID=$$ tiny 0 --out run
+    export SLURM_STEP_NUM_TASKS=4 SLURM_TASK_PID=$$ SLURM_STEP_ID=4294967290
+    tiny 0 --out salloc
+    expect_status 0 "$NNTRAIN" sweep tiny.yaml seed=1,2 --out sweep
 }
 
 need_nccl() {

@@ -49,7 +49,8 @@ bool fuzz_arguments(Arena *arena, Bytes input, Error *error)
 bool fuzz_launcher(Arena *arena, Bytes input, Error *error)
 {
     (void)error;
-    static const char *const names[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
+    static const char *const names[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS",
+                                        "SLURM_TASK_PID", "SLURM_STEP_ID"};
     Names values = split_lines(arena, input);
     for (int i = 0; i < COUNT_OF(names) && i < values.count; i++)
         if (*values.items[i])
