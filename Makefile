@@ -1,12 +1,12 @@
 # make            builds ./nntrain, with GPU support if the CUDA toolkit and cuDNN are found
 # make test       runs the tests; TESTS='word ...' picks those whose names hold a word
-# make install    installs under PREFIX; see scripts/install.mk, also for make deb and make docs
+# make install    installs under PREFIX; scripts/make/install.mk also has make deb and make docs
 # make fuzz       fuzzes the parsers; see tests/fuzz/fuzz.mk
 # make CUDA=no    builds for the CPU alone
 # make MPI=no     builds without data-parallel training
 # make SANITIZE=1 builds under build/sanitize, with AddressSanitizer and UBSan
 
-include scripts/settings.mk
+include scripts/make/settings.mk
 
 CFLAGS ?= -O2 -g
 ifdef SANITIZE
@@ -56,7 +56,7 @@ $(BUILD)/libnntrain.a: $(OBJECTS) $(BUILD)/objects
 	@rm -f $@
 	@$(AR) rcs $@ $(OBJECTS)
 
-$(BUILD)/tests/%.o: private INCLUDES += -Itests
+$(BUILD)/tests/%.o: private INCLUDES += -Itests -Icuda
 $(BUILD)/src/report/report.o: src/report/head.html src/report/style.css
 # The CPU's inner loops vectorise only with these. Unlike -ffast-math, they keep NaN and infinity.
 $(BUILD)/src/backend/cpu/simd_%.o: private ALL_CFLAGS += \
@@ -77,7 +77,7 @@ $(BUILD)/objects: FORCE
 test: $(PROGRAM) $(BUILD)/run-tests
 	NNTRAIN=$(abspath $(PROGRAM)) FAULTS=$(abspath $(BUILD)/faults.so) $(BUILD)/run-tests $(TESTS)
 
-include scripts/install.mk tests/fuzz/fuzz.mk
+include scripts/make/install.mk tests/fuzz/fuzz.mk
 
 clean:
 	rm -rf build nntrain

@@ -2,7 +2,7 @@
 # install-packages.sh GROUP... installs what is missing of each group, and says what that is.
 #
 #   build  the compiler and libraries        test  what `make test` runs
-#   lint   the checks of scripts/lint.sh     fuzz  clang and libFuzzer
+#   lint   the checks of scripts/ci/lint.sh     fuzz  clang and libFuzzer
 #   deb    what `make deb` needs
 #
 # It uses apt, as root or through sudo. The CUDA toolkit and cuDNN are never installed for you.

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-/* scripts/install.mk defines EXAMPLE_FILES as EXAMPLE("path") for each file. Each becomes its path,
- * a NUL, its size in four bytes and its content. An empty path ends them. */
+/* scripts/make/install.mk defines EXAMPLE_FILES as EXAMPLE("path") for each file. Each becomes its
+ * path, a NUL, its size in four bytes and its content. An empty path ends them. */
 #define EXAMPLE(path) ".asciz \"" path "\"\n.4byte 2f - 1f\n1: .incbin \"" path "\"\n2:\n"
 
 __asm__(".pushsection .rodata\n"

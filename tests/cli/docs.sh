@@ -1,5 +1,5 @@
 # The README and the manual. Each page's `sh` and `yaml` blocks run in order, in a stand-in for a
-# fresh clone with very little data. The `python` blocks are run by scripts/check-readers.py.
+# fresh clone with very little data. The `python` blocks are run by scripts/ci/check-readers.py.
 
 PAGES=("$ROOT/README.md" "$ROOT"/docs/*.md)
 

@@ -1,4 +1,4 @@
-# eval's classes, pictures, TensorBoard, export and report. scripts/check-readers.py shows that other
+# eval's classes, pictures, TensorBoard, export and report. scripts/ci/check-readers.py shows that other
 # tools read the files.
 # shellcheck source=tests/support/runs.sh
 source "$ROOT/tests/support/runs.sh"

@@ -1,5 +1,5 @@
-/* Training runs against PyTorch's, which scripts/make-torch-fixture.py recorded. Finite differences
- * cannot see a formula that is wrong in value and gradient alike; these can. */
+/* Training runs against PyTorch's, which scripts/fixtures/make-torch-fixture.py recorded. Finite
+ * differences cannot see a formula that is wrong in value and gradient alike; these can. */
 #include "formats/safetensors.h"
 #include "model/optimizer.h"
 #include "support/programs.h"
@@ -146,7 +146,8 @@ static void check_covered(Arena *arena, const Safetensors *file, const Variants 
                 found |= strstr(file->metadata.items[k].value,
                                 arena_format(arena, ": %s%c", name, *end)) != NULL;
         if (!found)
-            FAIL("the %s '%s' has no case in scripts/make-torch-fixture.py", variants->name, name);
+            FAIL("the %s '%s' has no case in scripts/fixtures/make-torch-fixture.py",
+                 variants->name, name);
     }
 }
 

@@ -1,5 +1,5 @@
 /* A kind of optimizer is a schema and a rule for one tensor. To add one, define NAME_optimizer in a
- * file here, name it in list.def, and give it a row in scripts/make-torch-fixture.py. */
+ * file here, name it in list.def, and give it a row in scripts/fixtures/make-torch-fixture.py. */
 #pragma once
 
 #include "model/lowering.h"

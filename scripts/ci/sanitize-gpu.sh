@@ -2,7 +2,7 @@
 # sanitize-gpu.sh [memcheck] [racecheck] runs the tests that use the GPU: once plainly, and then
 # under those tools of compute-sanitizer (default: both). TESTS='word ...' picks other tests.
 set -euo pipefail
-cd "$(dirname "$0")/.."
+cd "$(dirname "$0")/../.."
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

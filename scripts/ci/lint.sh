@@ -3,7 +3,7 @@
 # ShellCheck, ruff, mypy and the folders' arrows. `scripts/install-packages.sh lint` gets the tools.
 set -euo pipefail
 
-root=$(cd "$(dirname "$0")/.." && pwd)
+root=$(cd "$(dirname "$0")/../.." && pwd)
 files=()
 if (($#)); then
     mapfile -t files < <(realpath --relative-to="$root" -- "$@")
@@ -21,7 +21,7 @@ tidy_file() {
     command=$(make --dry-run --always-make "$object" | grep -F -- " -c -o $object")
     command=" -std=${command#* -std=}"
     eval "flags=(${command%% -MMD*})"
-    stamp=build/lint/$({ clang-tidy --version && cat .clang-tidy scripts/lint.sh &&
+    stamp=build/lint/$({ clang-tidy --version && cat .clang-tidy scripts/ci/lint.sh &&
         cc -E -C -dD "${flags[@]}" "$1"; } 2>&1 | sha256sum | cut -c 1-64)
     [[ ! -e $stamp ]] || return 0
     if ! output=$(clang-tidy --quiet "$1" -- "${flags[@]}" \
@@ -53,7 +53,7 @@ check '\.(sh|bash)$|^\.ci/run$' shellcheck --shell=bash --external-sources
 check '\.py$' ruff check --quiet
 check '\.py$' ruff format --quiet --diff
 check '^scripts/.*\.py$' mypy --no-error-summary
-scripts/check-includes.sh || failed+=(check-includes.sh)
+scripts/ci/check-includes.sh || failed+=(check-includes.sh)
 # shellcheck disable=SC2016 # for make to expand
 sources=$(make -s --eval 'lint-sources: ; @echo " $(SOURCES)"' lint-sources)
 if [[ $sources != *' cuda/'* ]]; then

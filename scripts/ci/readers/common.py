@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 import onnxruntime
 
-ROOT = Path(__file__).resolve().parent.parent.parent
+ROOT = Path(__file__).resolve().parents[3]
 TOLERANCE = 1e-4
 ROWS = 5
 

@@ -2,7 +2,7 @@
 # Checks that each folder includes only src/base, itself, and what its arrows lead to, directly or
 # not. docs/architecture.md draws the same arrows.
 set -euo pipefail
-cd "$(dirname "$0")/.."
+cd "$(dirname "$0")/../.."
 
 declare -A arrows=(
     [base]=""

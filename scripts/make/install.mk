@@ -38,7 +38,7 @@ uninstall:
 deb: $(PROGRAM)
 	rm -rf $(BUILD)/deb
 	$(MAKE) --no-print-directory install DESTDIR=$(BUILD)/deb PREFIX=/usr
-	scripts/make-deb.sh $(BUILD)/deb $(BUILD)
+	scripts/make/make-deb.sh $(BUILD)/deb $(BUILD)
 
 docs: $(PROGRAM)
 	$(abspath $<) reference > docs/reference.md

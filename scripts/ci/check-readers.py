@@ -13,9 +13,9 @@ import sys
 import venv
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 ENVIRONMENT = ROOT / "build" / "readers"
-CHECKS = ROOT / "scripts" / "readers"
+CHECKS = ROOT / "scripts" / "ci" / "readers"
 
 
 def prepare() -> Path:

@@ -1,0 +1,1 @@
+"""The checks of scripts/ci/check-readers.py."""
