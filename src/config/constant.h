@@ -1,7 +1,16 @@
 /* Arithmetic on constants. Each call names the expression that it is the value of, for errors. */
 #pragma once
 
-#include "config/config.h"
+#include "config/expr.h"
+
+#include <stdint.h>
+
+/* A number (rank 0), a vector of `columns` (rank 1) or a matrix, row by row. Always finite. */
+typedef struct {
+    int rank;
+    int rows, columns; /* 1 where the rank has no such axis */
+    const double *values;
+} Constant;
 
 typedef struct {
     Arena *arena;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/build.h"
-#include "config/config.h"
+#include "config/document.h"
 
 typedef struct {
     const Tree *meaning; /* the node spelt out: an absolute path, a bare type as a map; or NULL */

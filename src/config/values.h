@@ -1,7 +1,7 @@
 /* Reading the option types that are one scalar. `out` is the option's field. */
 #pragma once
 
-#include "config/options.h"
+#include "config/schema.h"
 
 bool value_read_bool(Config *config, const Option *option, const Tree *tree, void *out,
                      Error *error);

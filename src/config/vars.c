@@ -2,8 +2,8 @@
 #include "config/vars.h"
 
 #include "base/suggest.h"
+#include "base/table.h"
 #include "base/text.h"
-#include "config/constant.h"
 
 #include <ctype.h>
 #include <math.h>
