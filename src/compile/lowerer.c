@@ -31,13 +31,12 @@ Value lower_padded(Lowerer *l, Value x, Shape shape)
     return lower_in_memory(l, padded(l->g, x, shape), lower_operand_storage(l));
 }
 
-/* In bf16 only images share the copy: they are large, and vectors, which carry logits and latents,
- * are worth keeping exact. */
 Value lower_operand(Lowerer *l, Value source, Shape shape, Storage storage)
 {
     Value copy = lower_in_memory(l, padded(l->g, l->lowered[source], shape), storage);
     if (shape_equal(shape, ir_shape(l->source, source)) &&
-        (storage == STORAGE_F32 || (shape.batched && shape.rank == 3 && !l->pinned[source])))
+        (storage == STORAGE_F32 ||
+         (storage == graph_node(l->source, source)->storage && !l->pinned[source])))
         l->lowered[source] = copy;
     return copy;
 }

@@ -18,7 +18,8 @@ Storage lower_operand_storage(const Lowerer *l);
 Value lower_in_memory(Lowerer *l, Value x, Storage storage);
 /* The lowered value x, padded with zeros to `shape`, in memory as an operand. */
 Value lower_padded(Lowerer *l, Value x, Shape shape);
-/* The same for a source value. If it needs no padding, later readers share the copy. */
+/* The same for a source value. Later readers share the copy, if it has no padding and is as exact
+ * as the value's own storage. */
 Value lower_operand(Lowerer *l, Value source, Shape shape, Storage storage);
 /* Cuts the last axes of the lowered value x back to `shape`. */
 Value lower_cropped(Lowerer *l, Value x, Shape shape);

@@ -1,6 +1,7 @@
 #include "compile/gpu/resident.h"
 #include "compile/passes.h"
 #include "compile/rewrite.h"
+#include "compile/storage.h"
 
 #include <inttypes.h>
 
@@ -56,9 +57,13 @@ static bool run_passes(Arena *arena, Plan *plan, bool resident, Error *error)
 bool plan_compile(Arena *arena, const Graph *graph, Target target, int batch_size, Plan *plan,
                   Error *error)
 {
-    graph = graph_verify(graph, error) ? pass_rewrite(arena, graph, &target, error) : NULL;
-    if (!graph)
+    Graph *rewritten =
+        graph_verify(graph, error) ? pass_rewrite(arena, graph, &target, error) : NULL;
+    if (!rewritten)
         return false;
+    if (target.precision == PRECISION_BF16)
+        pass_choose_storage(rewritten);
+    graph = rewritten;
     const Plan empty = {.graph = graph, .target = target, .batch_size = batch_size};
     *plan = empty;
     if (target.engine == ENGINE_LIBRARY)

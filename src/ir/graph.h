@@ -43,7 +43,7 @@ typedef struct {
         Window window; /* of a pool */
         Contraction contraction;
     } as;
-    Storage storage;   /* of a field, a copy, or a product that the compiler has lowered */
+    Storage storage;   /* where it is kept in memory; see compile/storage.h */
     Position position; /* of the config text that asked for it */
     const char *label; /* the layer or key that asked for it, for messages and profiles */
 } Node;

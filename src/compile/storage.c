@@ -1,0 +1,61 @@
+#include "compile/storage.h"
+
+#include "compile/passes.h"
+
+/* A matmul with fewer outputs is bound by its operands, so rounding its result would save nothing.
+ */
+enum { LEAST_BF16_WIDTH = 64 };
+
+/* What a value's digits come from. Where operands differ, the later one here wins. */
+typedef enum { FROM_NOTHING, FROM_BF16, FROM_FP32 } Origin;
+
+static bool *find_visible(const Graph *g, Arena *arena)
+{
+    bool *visible = ARENA_ARRAY(arena, bool, g->nodes.count);
+    VEC_EACH (meter, g->meters)
+        visible[meter->value] = true;
+    VEC_EACH (output, g->outputs)
+        visible[output->value] = true;
+    for (Value value = g->nodes.count - 1; value > 0; value--) {
+        const Node *node = graph_node(g, value);
+        for (int i = 0; visible[value] && !op_is_contraction(node->op) && i < op_arity(node->op);
+             i++)
+            visible[node->in[i]] = true;
+    }
+    return visible;
+}
+
+static Origin origin_of(const Graph *g, const Node *node, const Origin *origins)
+{
+    if (op_is_contraction(node->op))
+        return node->op == OP_CONV || shape_channels(node->shape) >= LEAST_BF16_WIDTH ? FROM_BF16
+                                                                                      : FROM_FP32;
+    /* A bias or a statistic leaves the type of what it acts on. */
+    if (node->op == OP_BROADCAST || node->op == OP_CONST)
+        return FROM_NOTHING;
+    if (op_kind(node->op) == OP_KIND_SOURCE || node->op == OP_LOOKUP ||
+        (op_kind(node->op) == OP_KIND_REDUCTION && !reduction_is_unrolled(g, node)))
+        return FROM_FP32;
+    Origin origin = FROM_NOTHING;
+    for (int i = 0; i < op_arity(node->op); i++)
+        origin = origins[node->in[i]] > origin ? origins[node->in[i]] : origin;
+    /* A mask has no digits to lose. */
+    bool is_mask = node->op == OP_LESS || node->op == OP_EQUAL || node->op == OP_POOL_WINNER;
+    return is_mask && origin == FROM_FP32 ? FROM_NOTHING : origin;
+}
+
+void pass_choose_storage(Graph *g)
+{
+    Arena scratch = {0};
+    const bool *visible = find_visible(g, &scratch);
+    Origin *origins = ARENA_ARRAY(&scratch, Origin, g->nodes.count);
+    for (Value value = 1; value < g->nodes.count; value++) {
+        Node *node = &g->nodes.items[value];
+        origins[value] = origin_of(g, node, origins);
+        if (origins[value] == FROM_BF16 && (visible[value] || !node->shape.batched))
+            origins[value] = FROM_FP32;
+        if (origins[value] == FROM_BF16)
+            node->storage = STORAGE_BF16;
+    }
+    arena_free(&scratch);
+}
