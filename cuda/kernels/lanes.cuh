@@ -35,9 +35,10 @@ __host__ __device__ constexpr int widest(int line, int most)
     return line % most == 0 ? most : widest(line, most / 2);
 }
 
-template <int N> DEVICE Lanes<N> load(const float *from)
+/* Of floats, or of 16- or 32-bit integers. */
+template <int N, class T> DEVICE Lanes<N> load(const T *from)
 {
-    Packed<float, N> packed = *(const Packed<float, N> *)from;
+    Packed<T, N> packed = *(const Packed<T, N> *)from;
     Lanes<N> values;
 #pragma unroll
     for (int i = 0; i < N; i++)

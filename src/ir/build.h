@@ -20,7 +20,7 @@ Value ir_full(Graph *g, Shape shape, double number);
  * that people sweep, such as the learning rate, is best made one: the cached kernels then serve. */
 Value ir_literal(Graph *g, Shape shape, const float *values);
 Value ir_state(Graph *g, int slot);
-/* Batched. `storage` is STORAGE_U8 or STORAGE_F32. */
+/* Batched. `storage` is any but STORAGE_BF16. */
 Value ir_field(Graph *g, int column, Shape shape, Storage storage);
 /* What a value from ir_field is in each row's partner. */
 Value ir_partner(Graph *g, Value field);

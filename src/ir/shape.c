@@ -51,6 +51,10 @@ const char *shape_text(Arena *arena, Shape shape)
 
 int storage_size(Storage storage)
 {
-    static const int sizes[] = {[STORAGE_F32] = 4, [STORAGE_BF16] = 2, [STORAGE_U8] = 1};
+    static const int sizes[] = {[STORAGE_F32] = 4,
+                                [STORAGE_BF16] = 2,
+                                [STORAGE_U8] = 1,
+                                [STORAGE_U16] = 2,
+                                [STORAGE_I32] = 4};
     return sizes[storage];
 }

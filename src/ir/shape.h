@@ -33,7 +33,8 @@ bool shape_equal(Shape a, Shape b);
 /* "[28, 28, 1]" */
 const char *shape_text(Arena *arena, Shape shape);
 
-/* How a value is kept in memory. Arithmetic is always at least fp32. */
-typedef enum { STORAGE_F32, STORAGE_BF16, STORAGE_U8 } Storage;
+/* How a value is kept in memory. Arithmetic is always fp32, so a whole number is exact up to 2^24.
+ */
+typedef enum { STORAGE_F32, STORAGE_BF16, STORAGE_U8, STORAGE_U16, STORAGE_I32 } Storage;
 
 int storage_size(Storage storage);

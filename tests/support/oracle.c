@@ -33,6 +33,10 @@ static double field_element(const Row *r, int64_t i)
     const void *row = (const char *)column->rows + sample * column->row_bytes;
     if (r->node->storage == STORAGE_U8)
         return ((const uint8_t *)row)[i];
+    if (r->node->storage == STORAGE_U16)
+        return ((const uint16_t *)row)[i];
+    if (r->node->storage == STORAGE_I32)
+        return ((const int32_t *)row)[i];
     return ((const float *)row)[i];
 }
 

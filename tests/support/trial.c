@@ -17,6 +17,10 @@ static Column random_column(Arena *arena, const Node *field, int samples, int cl
         float unit = random_uniform(SEED, (uint32_t)field->as.field.column, 0, (uint32_t)i);
         if (storage == STORAGE_U8)
             ((uint8_t *)rows)[i] = (uint8_t)((double)unit * classes);
+        else if (storage == STORAGE_U16)
+            ((uint16_t *)rows)[i] = (uint16_t)(unit * UINT16_MAX);
+        else if (storage == STORAGE_I32)
+            ((int32_t *)rows)[i] = (int32_t)((2 * unit - 1) * 0x1p24F);
         else
             ((float *)rows)[i] = 2 * unit - 1;
     }

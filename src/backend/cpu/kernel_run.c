@@ -63,12 +63,26 @@ static const void *source_row(const Machine *m, int cell, int row)
     return (const char *)column->rows + sample * column->row_bytes;
 }
 
+static float element_at(Storage storage, const void *row, int64_t at)
+{
+    switch (storage) {
+    case STORAGE_U8:
+        return ((const uint8_t *)row)[at];
+    case STORAGE_U16:
+        return ((const uint16_t *)row)[at];
+    case STORAGE_I32:
+        return (float)((const int32_t *)row)[at];
+    default:
+        return ((const float *)row)[at];
+    }
+}
+
 /* Any load or lookup, an element at a time. */
 static void gather(const Machine *m, const TileOp *op, float *out)
 {
     int32_t indices[TILE_FLOATS];
     list_indices(&op->index, m->tile, indices);
-    bool bytes = m->frame->cells[op->cell].storage == STORAGE_U8;
+    Storage storage = m->frame->cells[op->cell].storage;
     const Operand *by = op->instr->kind == INSTR_LOOKUP ? &m->values[op->instr->arg[0]] : NULL;
     for (int row = 0, n = 0; row < m->tile.rows; row++) {
         const void *source = source_row(m, op->cell, row);
@@ -77,7 +91,7 @@ static void gather(const Machine *m, const TileOp *op, float *out)
             if (by)
                 at += op->instr->stride *
                       (int64_t)by->at[by->blocks[n / SIMD_BLOCK] + n % SIMD_BLOCK];
-            out[n] = bytes ? (float)((const uint8_t *)source)[at] : ((const float *)source)[at];
+            out[n] = element_at(storage, source, at);
         }
     }
 }
@@ -85,14 +99,15 @@ static void gather(const Machine *m, const TileOp *op, float *out)
 /* A field's memory is the caller's, so it may not be read past its end. */
 static void load_field(const Machine *m, const TileOp *op, float *out)
 {
-    if (!is_straight(m, &op->index)) {
+    Storage storage = m->frame->cells[op->cell].storage;
+    if (!is_straight(m, &op->index) || (storage != STORAGE_U8 && storage != STORAGE_F32)) {
         gather(m, op, out);
         return;
     }
     int64_t first = op->index.offsets[0] + m->tile.first;
     for (int row = 0; row < m->tile.rows; row++, out += m->tile.width) {
         const void *source = source_row(m, op->cell, row);
-        if (m->frame->cells[op->cell].storage == STORAGE_U8)
+        if (storage == STORAGE_U8)
             m->frame->simd->widen(out, (const uint8_t *)source + first, m->tile.width);
         else
             memcpy(out, (const float *)source + first, (size_t)m->tile.width * sizeof(float));
