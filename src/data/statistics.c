@@ -145,7 +145,7 @@ static void note_large_inputs(const DataContext *cx, const Field *field, const v
                 fabsf(field_stored(field, rows, row * size + column->first)) < LARGE_INPUT)
                 continue;
             context_note(cx,
-                         "%s holds numbers as large as %g, on which networks train badly; "
+                         "%s holds large numbers, such as %g, on which networks train badly; "
                          "data.fields.%s.standardize=true scales them",
                          field->name, field_stored(field, rows, row * size + column->first),
                          field->name);

@@ -36,6 +36,15 @@ static OnnxType input_type(const Field *field)
     return field->bytes ? ONNX_UINT8 : ONNX_FLOAT;
 }
 
+static const char *add_offsets(OnnxModel *model, const Field *field)
+{
+    int64_t count = field_channels(field);
+    float *offsets = ARENA_ARRAY(model->arena, float, (size_t)count);
+    for (int64_t i = 0; i < count; i++)
+        offsets[i] = (float)field->offsets[i];
+    return onnx_tensor(model, NULL, &count, 1, offsets);
+}
+
 /* Declares a field, and does to it what loading does. The graph itself scales and standardises. */
 static const char *add_input(OnnxModel *model, const Field *field, const FieldSpec *options)
 {
@@ -55,6 +64,8 @@ static const char *add_input(OnnxModel *model, const Field *field, const FieldSp
         x = onnx_node(model, (OnnxNode){"Transpose", {x}, .attributes = {perm}});
     if (options->invert)
         x = ONNX_OP(model, "Sub", onnx_scalar(model, field->black + field->white), x);
+    if (field->offsets)
+        x = ONNX_OP(model, "Sub", x, add_offsets(model, field));
     if (!field->fills)
         return x;
     const char *fills = onnx_tensor(model, NULL, field->dim, field->rank, field->fills);

@@ -33,8 +33,19 @@ static void drop_header_mark(const Csv *table, CsvRow *row)
                         row->width - 1};
 }
 
+static bool is_code_fence(const CsvRow *row)
+{
+    return row->filled == 1 && strncmp(row->cells, "```", 3) == 0;
+}
+
 void csv_skip_titles(Csv *table)
 {
+    /* As when the table was copied from a README. */
+    if (table->row_count > 2 && is_code_fence(table->rows) &&
+        is_code_fence(&table->rows[table->row_count - 1])) {
+        table->rows++;
+        table->row_count -= 2;
+    }
     for (; table->row_count > 1; table->row_count--) {
         if (table->rows[1].cells[0] != '#')
             drop_header_mark(table, table->rows);

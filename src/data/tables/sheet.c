@@ -103,16 +103,27 @@ static bool has_columns(Fields fields, bool named)
 }
 
 /* A row of words looks like a header, but training knows better: no row may be lost that way. */
-static bool find_trained_header(Arena *arena, Fields trained, CsvOptions options, Csv *table,
-                                Error *error)
+static CsvHeader header_by_training(const Csv *table, Fields trained)
 {
     Familiarity first = judge_first_row(table, trained);
     if (first.names > first.categories || first.names == first.columns)
-        options.header = CSV_HEADER_PRESENT;
-    else if (first.categories || (!first.numeric_columns && !has_columns(trained, true)))
-        options.header = CSV_HEADER_ABSENT;
-    else
-        options.header = CSV_HEADER_AUTO;
+        return CSV_HEADER_PRESENT;
+    bool is_data = first.categories || (!first.numeric_columns && !has_columns(trained, true));
+    return is_data ? CSV_HEADER_ABSENT : CSV_HEADER_AUTO;
+}
+
+static bool find_header(const DataContext *cx, Arena *arena, Csv *table, Error *error)
+{
+    CsvOptions options = {.header = cx->spec->header};
+    if (options.header != CSV_HEADER_ABSENT)
+        margins_skip_above(arena, table);
+    double index = 0;
+    VEC_EACH (field, cx->spec->fields)
+        VEC_EACH (column, field->selection)
+            if (!cell_number((*column)->text, false, &index))
+                VEC_PUSH(arena, options.expected, (*column)->text + ((*column)->text[0] == '!'));
+    if (options.header == CSV_HEADER_AUTO && has_columns(cx->request->trained, false))
+        options.header = header_by_training(table, cx->request->trained);
     return csv_find_header(arena, &options, table, error) &&
            (table->row_count ||
             error_set(error, STATUS_INPUT, "%s: the table has no rows of data", table->name));
@@ -146,21 +157,14 @@ static void settle_decimal_mark(const DataContext *cx, Arena *arena, Sheet *shee
 bool sheet_read(const DataContext *cx, Arena *arena, const char *name, Bytes bytes, Sheet *sheet,
                 Error *error)
 {
-    Fields trained = cx->request->trained;
-    bool by_training = cx->spec->header == CSV_HEADER_AUTO && has_columns(trained, false);
-    CsvOptions options = {.header = by_training ? CSV_HEADER_ABSENT : cx->spec->header,
-                          .encoding = cx->spec->encoding};
-    double index = 0;
-    VEC_EACH (field, cx->spec->fields)
-        VEC_EACH (column, field->selection)
-            if (!by_training && !cell_number((*column)->text, false, &index))
-                VEC_PUSH(arena, options.expected, (*column)->text + ((*column)->text[0] == '!'));
+    CsvOptions options = {.header = CSV_HEADER_ABSENT, .encoding = cx->spec->encoding};
     *sheet = (Sheet){0};
     if (!csv_parse(arena, name, bytes, &options, &sheet->csv, error) ||
-        (by_training && !find_trained_header(arena, trained, options, &sheet->csv, error)))
+        !find_header(cx, arena, &sheet->csv, error))
         return false;
     name_columns(arena, sheet);
     settle_decimal_mark(cx, arena, sheet);
+    sheet->margins = margins_remove(arena, &sheet->csv, cx->request->trained);
     return true;
 }
 
@@ -173,6 +177,16 @@ bool sheet_scan(const DataContext *cx, Sheet *sheet)
     if (!table->header && cx->spec->header == CSV_HEADER_AUTO)
         context_note(cx, "%s has no header; set data.header to true if its first row is one",
                      table->name);
+    const Margins *margins = &sheet->margins;
+    if (margins->units_line)
+        context_note(cx, "%s:%" PRId64 ": passed over a row of units", table->name,
+                     margins->units_line);
+    if (margins->totals_line)
+        context_note(cx, "%s:%" PRId64 ": passed over a row of totals", table->name,
+                     margins->totals_line);
+    if (margins->repeated_headers)
+        context_note(cx, "%s: passed over %" PRId64 " repeat%s of the header", table->name,
+                     margins->repeated_headers, plural(margins->repeated_headers));
     return cells_scan(cx->scratch, table, cx->spec->missing_values, &sheet->columns, cx->error);
 }
 

@@ -4,6 +4,7 @@
 #include "base/table.h"
 #include "data/context.h"
 #include "data/tables/cells.h"
+#include "data/tables/margins.h"
 
 typedef struct {
     Csv csv;
@@ -12,6 +13,7 @@ typedef struct {
     const bool *is_repeated; /* whether later columns had the same name as this one */
     Table exact, alike;
     bool knows_decimal; /* csv.decimal_comma rests on evidence, or on the config */
+    Margins margins;
     const Cells *columns;
 } Sheet;
 

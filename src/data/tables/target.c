@@ -3,7 +3,7 @@
 #include "data/columns/column.h"
 #include "data/images/listed.h"
 
-enum { FEW_CLASSES = 10 };
+enum { FEW_CLASSES = 10, MANY_CLASSES = 30 };
 
 /* The last two are also the names of ordinary inputs: a ticket's class, a length in y. */
 static const char *const names[] = {"label", "labels", "target", "class", "y"};
@@ -75,6 +75,27 @@ static int refuse(const DataContext *cx, const Sheet *sheet, int one, int other,
     return -1;
 }
 
+/* Why the last column is unlikely to be the target, given the first; or NULL. */
+static const char *find_doubt(const FieldLoad *load, const ColumnView *last, const Cells *first)
+{
+    const Cells *cells = column_cells(last);
+    bool wants_classes = load->categorical && !load->options->classes.count;
+    if (wants_classes && column_nearly_all_differ(last))
+        return "is the last, but has too many values to be classes";
+    if (cells == first || cells->count <= FEW_CLASSES || first->gaps ||
+        cells_distinct(first) > MANY_CLASSES)
+        return NULL;
+    if (cells->gaps && cells_distinct(first) <= FEW_CLASSES)
+        return "is the last, but has empty cells";
+    int64_t distinct = cells_distinct(cells);
+    if (distinct == 1 && cells_distinct(first) > 1)
+        return "is the last, but is always the same";
+    if (wants_classes && cells->numbers && !first->numbers &&
+        (distinct > FEW_CLASSES || column_is_called(last, "year|month|day|hour")))
+        return "is the last, but holds a quantity";
+    return NULL;
+}
+
 /* Tables that do not end in their target mostly start with it. */
 static int guess_by_place(const DataContext *cx, const FieldLoad *load, const Sheet *sheet)
 {
@@ -90,12 +111,8 @@ static int guess_by_place(const DataContext *cx, const FieldLoad *load, const Sh
         return refuse(cx, sheet, last, first,
                       arena_format(cx->scratch, "is the last, but is %s",
                                    type->left_out ? type->left_out : "a date"));
-    if (load->categorical && !load->options->classes.count && column_nearly_all_differ(&view))
-        return refuse(cx, sheet, last, first, "is the last, but has too many values to be classes");
-    if (first != last && sheet->columns[last].gaps && !start->gaps &&
-        cells_distinct(start) <= FEW_CLASSES && start->count > FEW_CLASSES)
-        return refuse(cx, sheet, last, first, "is the last, but has empty cells");
-    return last;
+    const char *doubt = find_doubt(load, &view, start);
+    return doubt ? refuse(cx, sheet, last, first, doubt) : last;
 }
 
 int target_guess(const DataContext *cx, const FieldLoad *load, const Sheet *sheet,

@@ -1,0 +1,87 @@
+#include "cli/columns.h"
+
+#include "cli/terminal.h"
+#include "data/columns/column.h"
+
+#include <string.h>
+
+/* A longer run of plain numbers, such as an image's pixels, is one line. */
+enum { LONGEST_RUN = 30 };
+
+static bool is_plain(const FieldColumn *column)
+{
+    return strcmp(column->type, number_column.name) == 0 && !column->gaps && !column->words.count;
+}
+
+static const char *name_of(Arena *arena, const FieldColumn *column)
+{
+    return column->name && column->name[0] ? arena_format(arena, "%.40s", column->name)
+                                           : arena_format(arena, "%d", column->index);
+}
+
+static const char *detail_of(Arena *arena, const Field *field, const FieldColumn *column)
+{
+    if (field->classes.count && column->width)
+        return field->column_count == 1 ? classes_text(arena, &field->classes) : "";
+    const char *detail = column_describe(arena, column);
+    if (!column->flags_gaps)
+        return detail;
+    return arena_format(arena, "%s%swith a flag for empty cells", detail, *detail ? ", " : "");
+}
+
+static void add_field(Listing *listing, const Field *field)
+{
+    Arena *arena = listing->arena;
+    for (int i = 0; i < field->column_count; i++) {
+        const FieldColumn *column = &field->columns[i];
+        int run = 0;
+        while (i + run < field->column_count && is_plain(column + run))
+            run++;
+        int count = run > LONGEST_RUN ? run : 1;
+        i += count - 1;
+        if (count > 1)
+            listing_add(listing, "%s to %s", name_of(arena, column),
+                        name_of(arena, &field->columns[i]));
+        else
+            listing_add(listing, "%s", name_of(arena, column));
+        listing_add(listing, "%s", field->name);
+        listing_add(listing, "%s", field->classes.count && column->width ? "label" : column->type);
+        listing_add(listing, "%s",
+                    column->width ? format_count(arena, (int64_t)count * column->width) : "");
+        listing_add(listing, "%s", column->gaps ? format_count(arena, column->gaps) : "");
+        listing_add(listing, "%s", detail_of(arena, field, column));
+    }
+}
+
+void columns_print(Arena *arena, Fields fields)
+{
+    Listing listing = {.arena = arena, .layout = "lllrrl"};
+    listing_add_words(&listing,
+                      (const char *[]){"column", "field", "type", "values", "empty", "", NULL});
+    int heading = listing.cells.count;
+    for (int i = 0; i < fields.count; i++)
+        add_field(&listing, &fields.items[i]);
+    if (listing.cells.count == heading)
+        return;
+    listing_print(&listing, stdout);
+    terminal_print(stdout, STYLE_PLAIN, "\n");
+}
+
+void columns_put(Arena *arena, JsonWriter *json, const Field *field)
+{
+    if (!field->column_count)
+        return;
+    json_begin_array(json, "columns");
+    for (int i = 0; i < field->column_count; i++) {
+        const FieldColumn *column = &field->columns[i];
+        json_begin_object(json, NULL);
+        json_put_string(json, "name", column->name);
+        json_put_integer(json, "index", column->index);
+        json_put_string(json, "type", column->type);
+        json_put_integer(json, "values", column->width);
+        json_put_integer(json, "empty", column->gaps);
+        json_put_string(json, "detail", detail_of(arena, field, column));
+        json_end_object(json);
+    }
+    json_end_array(json);
+}

@@ -1,0 +1,9 @@
+/* How the columns of a table were read, for `check`. */
+#pragma once
+
+#include "data/field.h"
+
+/* A line for each column, and an empty one after them. Nothing if no field has columns. */
+void columns_print(Arena *arena, Fields fields);
+/* The member "columns", if the field has any. */
+void columns_put(Arena *arena, JsonWriter *json, const Field *field);
