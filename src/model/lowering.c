@@ -72,6 +72,35 @@ const char *path_within(Arena *arena, const char *path, const char *name)
     return *path ? arena_format(arena, "%s.%s", path, name) : name;
 }
 
+void lowering_enter_layer(Lowering *lw, const char *path, const char *type)
+{
+    Graph *g = lw->graph;
+    Model *model = lw->model;
+    g->label = path;
+    if (++lw->pass.layers > MODEL_MAX_LAYERS)
+        graph_fail(g, "the model has more than %d layers, counting repeats and calls",
+                   MODEL_MAX_LAYERS);
+
+    int depth = lw->site.depth;
+    int row = table_intern(&model->row_names, path, strlen(path), model->rows.count);
+    if (row == model->rows.count)
+        VEC_PUSH(
+            g->arena, model->rows,
+            (LayerRow){
+                .name = path, .type = type, .depth = depth, .frozen = model_frozen(model, path)});
+    lw->site = (Site){.path = path, .row = row, .depth = depth + 1};
+}
+
+/* Shapes in the table are batched once they are known. */
+void lowering_note_shapes(Lowering *lw, Value input, Value result)
+{
+    LayerRow *row = &lw->model->rows.items[lw->site.row];
+    if (!row->shape.batched) {
+        row->input = shape_batched(ir_shape(lw->graph, input));
+        row->shape = shape_batched(ir_shape(lw->graph, result));
+    }
+}
+
 int lowering_slot(Lowering *lw, Slot slot)
 {
     Graph *g = lw->graph;

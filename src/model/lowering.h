@@ -93,6 +93,7 @@ typedef struct {
     Site site;
     int nesting;
 
+    bool weighs_classes;     /* some loss has used Facts.class_weights */
     bool in_metric;          /* the expression in hand is one of `metrics` */
     Comparisons comparisons; /* left by those of them that are measured over a whole split */
 } Lowering;
@@ -113,6 +114,13 @@ Value lowering_fail(Lowering *lw, const Error *error);
 PRINTF_LIKE(2, 3) void lowering_object(Lowering *lw, const char *format, ...);
 /* x's shape, for a message. */
 const char *lowering_shape_text(const Lowering *lw, Value x);
+
+/* Layers */
+
+/* Makes that the layer in hand, and gives it a row in Model.rows on its first use. */
+void lowering_enter_layer(Lowering *lw, const char *path, const char *type);
+/* Puts what the layer in hand reads and gives in that row. The first use decides. */
+void lowering_note_shapes(Lowering *lw, Value input, Value result);
 
 /* Tensors */
 

@@ -2,40 +2,14 @@
 
 #include "model/scope.h"
 
-#include <string.h>
-
-/* Makes one copy of a layer the layer in hand, and gives it a row in the table on first use. */
+/* Makes one copy of a layer the layer in hand. */
 static void layer_enter(Lowering *lw, const Variant *layer, const char *path, int copy)
 {
-    Graph *g = lw->graph;
-    Model *model = lw->model;
     const LayerCommon *common = layer->common;
-    if (common->repeat)
-        path = arena_format(g->arena, "%s.%d", path, copy);
-    lowering_point(lw, layer->tree->position, path);
-    if (++lw->pass.layers > MODEL_MAX_LAYERS)
-        graph_fail(g, "the model has more than %d layers, counting repeats and calls",
-                   MODEL_MAX_LAYERS);
-
-    int depth = lw->site.depth;
-    int row = table_intern(&model->row_names, path, strlen(path), model->rows.count);
-    if (row == model->rows.count)
-        VEC_PUSH(g->arena, model->rows,
-                 (LayerRow){.name = path,
-                            .type = layer->schema->name,
-                            .depth = depth,
-                            .frozen = model_frozen(model, path)});
-    lw->site = (Site){.path = path, .row = row, .depth = depth + 1};
-}
-
-/* The first use decides. Shapes in the table are batched once they are known. */
-static void note_shapes(Lowering *lw, Value input, Value result)
-{
-    LayerRow *row = &lw->model->rows.items[lw->site.row];
-    if (!row->shape.batched) {
-        row->input = shape_batched(ir_shape(lw->graph, input));
-        row->shape = shape_batched(ir_shape(lw->graph, result));
-    }
+    lw->graph->position = layer->tree->position;
+    lowering_enter_layer(
+        lw, common->repeat ? arena_format(lw->graph->arena, "%s.%d", path, copy) : path,
+        layer->schema->name);
 }
 
 /* Why a layer has no inverse, or NULL. `first` is whether it starts its network. */
@@ -109,7 +83,7 @@ static Value layer_lower(Lowering *lw, const Variant *layer, const char *path, b
         x = kind->lower && input ? kind->lower(lw, layer->options, input) : input;
         if (activation->schema)
             x = layer_kind(activation)->lower(lw, activation->options, x);
-        note_shapes(lw, input, x);
+        lowering_note_shapes(lw, input, x);
         note_logdet(lw, layer, first, x);
         scope_return(lw, caller);
     }
@@ -159,7 +133,7 @@ static Value layer_invert(Lowering *lw, const Variant *layer, const char *path, 
     for (int copy = (int)max64(common->repeat, 1) - 1; copy >= 0 && !lw->graph->failed; copy--) {
         layer_enter(lw, layer, path, copy);
         Value x = layer_kind(layer)->invert(lw, layer->options, z);
-        note_shapes(lw, x, z);
+        lowering_note_shapes(lw, x, z);
         z = x;
         scope_return(lw, caller);
     }

@@ -47,6 +47,13 @@ Value target_mean(Lowering *lw, Value target, Value terms)
     return mean;
 }
 
+Value target_class_weights(Lowering *lw, Value target)
+{
+    Value weights = lw->in_metric ? 0 : lowering_facts(lw, target)->class_weights;
+    lw->weighs_classes |= weights != 0;
+    return weights;
+}
+
 static Value beneath_sigmoid(Graph *g, Value x, int views)
 {
     Node node = *graph_node(g, x);

@@ -14,6 +14,9 @@ void target_pass_counted(Lowering *lw, Value from, Value result);
 /* The mean of `terms` over the pixels of `target` that count. Those pixels are its leading axes. */
 Value target_mean(Lowering *lw, Value target, Value terms);
 
+/* The target's Facts.class_weights, for a loss; 0 for a metric, or if it has none. */
+Value target_class_weights(Lowering *lw, Value target);
+
 /* The logits beneath a softmax, a log_softmax or a sigmoid, or else x. */
 Value scores_logits(Lowering *lw, Value x);
 /* The same for a sigmoid alone, even one that has been sliced or reshaped since; or 0. */

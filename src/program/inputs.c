@@ -3,18 +3,22 @@
 #include "model/scope.h"
 #include "model/tensor.h"
 #include "program/augment.h"
+#include "program/embeddings.h"
 
 #include <string.h>
 
-bool inputs_read(Config *config, const DataSpec *data, Fields fields, Inputs *inputs, Error *error)
+bool inputs_read(const Spec *spec, const DataSpec *data, const Dataset *dataset, Inputs *inputs,
+                 Error *error)
 {
     static const Option option = {.name = "augment",
                                   .type = OPTION_VARIANTS,
                                   .size = sizeof(VariantList),
                                   .variants = &augmentation_variants};
-    *inputs = (Inputs){.fields = fields};
+    Config *config = spec->config;
+    *inputs = (Inputs){.fields = dataset->fields};
     const Tree *augment = data->augment;
-    return definitions_read(config, data->generate, &inputs->generated, error) &&
+    return class_weights_read(spec, dataset, &inputs->class_weights, error) &&
+           definitions_read(config, data->generate, &inputs->generated, error) &&
            (!augment ||
             options_read_value(config, &option, augment, &inputs->augmentations, error));
 }
@@ -52,12 +56,18 @@ static void note_units(Lowering *lw, const Field *field, Value x)
 {
     Graph *g = lw->graph;
     double scale = inputs_own_scale(field);
-    if (field->classes.count || (field->statistic_count == 0 && scale == 1))
+    if (embeddings_first(field) || (field->statistic_count == 0 && scale == 1 && !field->offsets))
         return;
-    Value unit = field->statistic_count ? statistic(g, field, field->std) : ir_const(g, 1);
-    Value origin = field->statistic_count ? statistic(g, field, field->mean) : ir_const(g, 0);
-    lowering_facts(lw, x)->unit = ir_scale(g, unit, 1 / scale);
-    lowering_facts(lw, x)->origin = ir_scale(g, origin, 1 / scale);
+    int64_t count = field->offsets || field->statistic_count > 1 ? field_channels(field) : 1;
+    float *units = ARENA_ARRAY(g->arena, float, count);
+    float *origins = ARENA_ARRAY(g->arena, float, count);
+    for (int64_t i = 0; i < count; i++) {
+        double deviation = field->statistic_count ? field->std[i % field->statistic_count] : 1;
+        units[i] = (float)(deviation / scale);
+        origins[i] = (float)(field_restore(field, i, 0) * field->scale / scale);
+    }
+    lowering_facts(lw, x)->unit = ir_literal(g, SHAPE(count), units);
+    lowering_facts(lw, x)->origin = ir_literal(g, SHAPE(count), origins);
 }
 
 /* Labels get a void in the gap, so that even their one_hot is zero there. */
@@ -70,6 +80,10 @@ static Value lower_labels(Lowering *lw, const Field *field, Moved moved)
     Shape shape = ir_shape(g, labels);
     if (counted && shape_count(shape) == shape_count(ir_shape(g, counted)))
         labels = ir_select(g, ir_reshape(g, counted, shape), labels, no_class);
+    if (field->has_void) {
+        shape.rank -= shape.rank == 3 && shape_channels(shape) == 1;
+        counted = ir_reshape(g, ir_less(g, labels, no_class), shape);
+    }
     lowering_facts(lw, labels)->classes = field->classes.count;
     lowering_facts(lw, labels)->counted = counted;
     return labels;
@@ -92,8 +106,13 @@ static Value lower_column(Lowering *lw, const Field *field, StoredFields stored,
         lowering_facts(lw, labels)->mix = mix;
         return labels;
     }
-    Value x = mix ? tensor_blend(g, own.value, partner.value, mix) : own.value;
-    x = augment_scaled(lw, augmentations, field->name, normalize(g, field, x));
+    Value x = embeddings_apply(lw, field, own.value, normalize(g, field, own.value));
+    if (mix) {
+        Value other =
+            embeddings_apply(lw, field, partner.value, normalize(g, field, partner.value));
+        x = tensor_blend(g, x, other, mix);
+    }
+    x = augment_scaled(lw, augmentations, field->name, x);
     lowering_facts(lw, x)->counted = own.inside;
     note_units(lw, field, x);
     return x;
@@ -138,6 +157,15 @@ static void lower_generated(Lowering *lw, const Definitions *generated, VariantL
     }
 }
 
+static void weigh_classes(Lowering *lw, const ClassWeights *weights)
+{
+    Value target = lw->fields.items[weights->field].value;
+    Value partner = lowering_facts(lw, target)->partner;
+    Value values = ir_literal(lw->graph, weights->shape, weights->values);
+    lowering_facts(lw, target)->class_weights = values;
+    lowering_facts(lw, partner ? partner : target)->class_weights = values;
+}
+
 void inputs_lower(Lowering *lw, const Inputs *inputs, Feed feed)
 {
     VariantList augmentations = feed == FEED_TRAINING ? inputs->augmentations : (VariantList){0};
@@ -146,6 +174,8 @@ void inputs_lower(Lowering *lw, const Inputs *inputs, Feed feed)
         lower_generated(lw, &inputs->generated, augmentations);
     else
         lower_columns(lw, inputs->fields, augmentations);
+    if (inputs->class_weights.values && !lw->graph->failed)
+        weigh_classes(lw, &inputs->class_weights);
 }
 
 static Fields describe_generated(const Lowering *lw)
@@ -176,8 +206,31 @@ static bool check_mixup(const Inputs *inputs, const Variant *item, const char *f
     return !problem || error_at(error, item->tree->position, "mixup %s", problem);
 }
 
-bool inputs_describe(Inputs *inputs, const Lowering *lw, Error *error)
+static void check_targets(const Inputs *inputs, Lowering *lw)
 {
+    const Tree *root = lw->model->config->root;
+    lowering_point(lw, tree_position(root, "class_weights"), NULL);
+    if (inputs->class_weights.values && !lw->weighs_classes)
+        lowering_object(lw,
+                        "class_weights would do nothing, since no loss is a cross_entropy or a "
+                        "bce of %s",
+                        inputs->fields.items[inputs->class_weights.field].name);
+    lowering_point(lw, tree_position(root, "data"), NULL);
+    for (int i = 0; i < inputs->fields.count; i++) {
+        const Field *field = &inputs->fields.items[i];
+        const FieldColumn *column = embeddings_first(field);
+        if (column && lowering_facts(lw, lw->fields.items[i].value)->is_target)
+            lowering_object(lw,
+                            "%s cannot be a target: its column %d has so many categories that it "
+                            "is a learned vector, which would shrink to fit any answer; leave that "
+                            "column out",
+                            field->name, column->index + 1);
+    }
+}
+
+bool inputs_describe(Inputs *inputs, Lowering *lw, Error *error)
+{
+    check_targets(inputs, lw);
     if (inputs->generated.count)
         inputs->fields = describe_generated(lw);
     for (int i = 0; i < inputs->augmentations.count; i++) {

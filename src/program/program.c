@@ -1,5 +1,6 @@
 #include "program/program.h"
 
+#include "base/text.h"
 #include "model/optimizer.h"
 #include "model/scope.h"
 #include "program/monitor.h"
@@ -136,12 +137,11 @@ static void note_uncalled_networks(const Model *model, Program *program)
     VEC_EACH (network, model->networks) {
         if (network->called || network == model->main)
             continue;
-        Error note;
-        error_fill_at(&note, network->tree->key_position,
-                      "nothing calls the network '%s', so it has no weights and is not trained; "
-                      "call it in a loss or an output, or remove it with networks.%s=null",
-                      network->name, network->name);
-        VEC_PUSH(arena, program->notes, arena_string(arena, note.message));
+        VEC_PUSH(arena, program->notes,
+                 text_at(arena, network->tree->key_position,
+                         "nothing calls the network '%s', so it has no weights and is not trained; "
+                         "call it in a loss or an output, or remove it with networks.%s=null",
+                         network->name, network->name));
     }
 }
 
@@ -153,7 +153,7 @@ bool program_build(const Spec *spec, const DataSpec *data, const Dataset *datase
     ProgramSource *source = ARENA_NEW(config->arena, ProgramSource);
     source->spec = spec;
     *program = (Program){.source = source};
-    if (!inputs_read(config, data, dataset->fields, &source->inputs, error) ||
+    if (!inputs_read(spec, data, dataset, &source->inputs, error) ||
         !model_read(config, spec->freeze, &source->model, error) ||
         !objective_read(spec, &source->objective, error))
         return false;

@@ -30,9 +30,8 @@ static const Option monitor_options[] = {
         MonitorSpec, metric, STRING,
         "The loss, one of its terms or a metric. The default is the first metric, if it is plain "
         "which way that is better, and else the loss."),
-    OPTION(MonitorSpec, mode, CHOICE,
-           "Which way is better. auto follows from the expression.", .fallback = "auto",
-           .choices = CHOICES("auto", "min", "max")),
+    OPTION(MonitorSpec, mode, CHOICE, "Which way is better. auto follows from the expression.",
+           .fallback = "auto", .choices = CHOICES("auto", "min", "max")),
 };
 
 static const Schema monitor_schema = SCHEMA("monitor", MonitorSpec, monitor_options,
@@ -89,6 +88,9 @@ static const Option spec_options[] = {
     OPTION(Spec, outputs, TREE, "Named expressions, for predict and for other expressions.",
            .holds = HOLDS_MAP),
     OPTION(Spec, loss, TREE, "An expression, or a map of named terms to sum."),
+    OPTION(Spec, class_weights, TREE,
+           "How much each class of y counts in the loss: balanced, a list, or a map of classes to "
+           "weights."),
     OPTION(Spec, phases, TREE, "In place of loss: several updates in each step.",
            .schema = &phase_schema, .holds = HOLDS_LIST),
     OPTION(Spec, metrics, TREE, "A list of names, or a map of names to expressions."),

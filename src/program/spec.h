@@ -55,7 +55,7 @@ typedef struct {
 
     /* Left for their owners to read. Each may be NULL. */
     const Tree *data, *callbacks;
-    const Tree *model, *networks, *loss, *metrics, *outputs, *phases, *optimizer;
+    const Tree *model, *networks, *loss, *metrics, *outputs, *phases, *optimizer, *class_weights;
 
     Names labels;  /* the names that are used as labels, for DataRequest.labels */
     Names chances; /* likewise for DataRequest.chances */

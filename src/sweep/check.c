@@ -41,6 +41,8 @@ static const char *data_key(Trial *trial)
         text_printf(&key, "label %s\n", *label);
     VEC_EACH (chance, experiment->spec.chances)
         text_printf(&key, "chance %s\n", *chance);
+    VEC_EACH (image, experiment->spec.images)
+        text_printf(&key, "image %s\n", *image);
     return text_string(&key);
 }
 

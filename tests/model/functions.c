@@ -96,6 +96,12 @@ static const struct {
     {"a constant takes several subscripts", "[[[1, 2], [3, 4]][1, 0], width > 3]", 2, {3, 1}},
     {"clamp", "clamp(x, -1, 2)", 4, {1, 2, -1, 2}},
     {"an activation's option is an argument", "leaky_relu(x[2:], 0.5)", 2, {-1, 3}},
+    {"or a choice, by name too",
+     "[gelu(x[0]), gelu(x[0], tanh), gelu(x[2], approximate=tanh)]",
+     3,
+     {0.8413447, 0.8411920, -0.0454023}},
+    {"selu and mish", "concat(selu(x[2:]), mish(x[2]))", 3, {-1.5201665, 3.152103, -0.2525015}},
+    {"rms_norm", "normed(x)[:2]^2", 2, {4 / 23.0, 36 / 23.0}},
     {"one_hot knows a field's classes", "one_hot(y)", 4, {0, 0, 0, 1}},
     {"the first of tied scores wins", "[accuracy(x, y), accuracy(x, y - 2)]", 2, {0, 1}},
     {"top_k breaks ties in the same way", "[top_k(x, y, 1), top_k(x, y, 2)]", 2, {0, 1}},
@@ -137,7 +143,8 @@ TEST(expressions_have_their_values)
         test_context("%s", values[i].why);
         const char *yaml = arena_format(
             arena,
-            "{vars: {width: 4}, model: [{type: dense, units: 4}], loss: "
+            "{vars: {width: 4}, networks: {normed: [rms_norm]}, "
+            "model: [{type: dense, units: 4}], loss: "
             "cross_entropy, outputs: {noise: randn(2), square: 'reshape(x, 2, 2)', value: '%s'}}",
             values[i].expression);
         Program program = test_program(arena, yaml, FIELDS_OF(fields), 1);

@@ -13,7 +13,7 @@ TEST(pointless_models_are_objected_to)
     } cases[] = {
         {"{model: [" ONE ", softmax], loss: bce}", "use sigmoid"},
         {"{model: [" ONE "], loss: 'mse(log_softmax(output), y)'}", "always gives 0"},
-        {"{model: [" ONE ", layer_norm], loss: mse}", "only its bias"},
+        {"{model: [" ONE ", layer_norm], loss: mse}", "size is lost"},
         {"{model: [{type: group_norm, groups: 4}, " ONE "], loss: mse}", "use fewer groups"},
         {"{model: [batch_norm, " ONE "], loss: mse, train: {batch_size: 1}}", "train.batch_size"},
         {"{model: [" ONE "], loss: sqrt(mse)}", "write rmse"},

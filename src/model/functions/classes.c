@@ -51,10 +51,11 @@ static Value labels_of(Lowering *lw, const Call *call, int64_t scored)
     const char *field = lowering_facts(lw, labels)->field;
     if (field && shape.rank == 1 && ir_shape(g, labels).rank == 1 &&
         shape_count(ir_shape(g, labels)) > 1)
-        return graph_fail(g,
-                          "%s needs one label a sample, or a probability for each score, but %s has "
-                          "the shape %s; pick a column with data.fields.%s.column",
-                          name, field, lowering_shape_text(lw, labels), field);
+        return graph_fail(
+            g,
+            "%s needs one label a sample, or a probability for each score, but %s has "
+            "the shape %s; pick a column with data.fields.%s.column",
+            name, field, lowering_shape_text(lw, labels), field);
     if (!shapes_alike(shape, ir_shape(g, labels)))
         return graph_fail(
             g,
@@ -108,7 +109,9 @@ static Value cross_entropy_lower(Lowering *lw, const Call *call)
                           "the last layer 'units: classes', or use bce",
                           shape_text(g->arena, shape));
 
-    Value weights = lw->in_metric ? 0 : lowering_facts(lw, target)->class_weights;
+    Value weights = target_class_weights(lw, target);
+    if (weights && ir_shape(g, weights).rank > 1)
+        weights = ir_reshape(g, ir_slice(g, weights, 0, 1, 2), SHAPE(classes));
     Value shifted = tensor_below_largest(g, logits);
     Value log_total = tensor_log_sum_exp(g, shifted);
     Value loss;
@@ -155,14 +158,16 @@ static Value top_k_lower(Lowering *lw, const Call *call)
     int64_t classes = shape_channels(ir_shape(g, logits));
     int64_t k = call_count(lw, call, 2, 5, MAX_ELEMENTS);
     if (target_is_multi_label(lw, call->args[0], call->args[1]))
-        return graph_fail(g, "top_k needs one class a sample, but has several labels; use accuracy, "
-                             "f1 or auc");
+        return graph_fail(g,
+                          "top_k needs one class a sample, but has several labels; use accuracy, "
+                          "f1 or auc");
     Value labels = labels_of(lw, call, classes);
     Value own = pick(g, logits, labels);
     Value later = ir_less(g, labels, ir_iota(g, classes));
     Value after = ir_select(g, ir_equal(g, logits, own), later, ir_less(g, logits, own));
     Value beaten = ir_sum(g, after, -1, 1);
-    return target_mean(lw, call->args[1], ir_less(g, ir_const(g, (double)(classes - k - 1)), beaten));
+    return target_mean(lw, call->args[1],
+                       ir_less(g, ir_const(g, (double)(classes - k - 1)), beaten));
 }
 
 const Function one_hot_function = {

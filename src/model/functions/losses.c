@@ -57,7 +57,8 @@ static Value huber_lower(Lowering *lw, const Call *call)
     Value size = ir_abs(g, error);
     Value near = ir_scale(g, tensor_square(g, error), 0.5);
     Value far = ir_scale(g, ir_shift(g, size, -delta / 2), delta);
-    return mean_over_target(lw, call, ir_select(g, ir_less(g, size, ir_const(g, delta)), near, far));
+    return mean_over_target(lw, call,
+                            ir_select(g, ir_less(g, size, ir_const(g, delta)), near, far));
 }
 
 /* Whether x is a softmax, or some of its channels. */
@@ -89,20 +90,18 @@ static Value bce_lower(Lowering *lw, const Call *call)
 {
     Graph *g = lw->graph;
     Value logits = binary_logits(lw, call->args[0]);
-    Facts facts = *lowering_facts(lw, call->args[1]);
-    if (facts.classes > 2)
+    int classes = lowering_facts(lw, call->args[1])->classes;
+    if (classes > 2)
         return graph_fail(g, "bce is for two classes, but the labels have %d; use cross_entropy",
-                          facts.classes);
+                          classes);
     Value ones = target_of(lw, call);
     Value total = ir_const(g, 1);
-    if (facts.class_weights && !lw->in_metric) {
-        Shape each = ir_shape(g, facts.class_weights);
-        if (each.dim[0] != 2)
-            return graph_fail(g, "class_weights is for the classes of cross_entropy here, so bce "
-                                 "cannot use it");
+    Value weights = target_class_weights(lw, call->args[1]);
+    if (weights) {
+        Shape each = ir_shape(g, weights);
         each = each.rank == 1 ? (Shape){0} : SHAPE(each.dim[1]);
-        Value of_zeros = ir_reshape(g, ir_slice(g, facts.class_weights, 0, 0, 1), each);
-        Value of_ones = ir_reshape(g, ir_slice(g, facts.class_weights, 0, 1, 2), each);
+        Value of_zeros = ir_reshape(g, ir_slice(g, weights, 0, 0, 1), each);
+        Value of_ones = ir_reshape(g, ir_slice(g, weights, 0, 1, 2), each);
         total = tensor_blend(g, of_zeros, of_ones, ones);
         ones = ir_mul(g, ones, of_ones);
     }
@@ -130,7 +129,8 @@ static Value normal_nll_lower(Lowering *lw, const Call *call)
 
 const Function mse_function = {"mse", "prediction, target", 2, 2, mse_lower, .compares = true};
 const Function mae_function = {"mae", "prediction, target", 2, 2, mae_lower, .compares = true};
-const Function kl_normal_function = {"kl_normal", "mu, log_sigma", 2, 2, kl_normal_lower, .minimize = true};
+const Function kl_normal_function = {"kl_normal", "mu, log_sigma", 2,
+                                     2,           kl_normal_lower, .minimize = true};
 const Function normal_nll_function = {"normal_nll", "z", 1, 1, normal_nll_lower, .minimize = true};
 
 const Function huber_function = {

@@ -33,10 +33,43 @@ static Value elu_lower(Lowering *lw, NO_OPTIONS, Value x)
     return ir_select(g, positive, x, ir_expm1(g, ir_select(g, positive, zero, x)));
 }
 
-static Value gelu_lower(Lowering *lw, NO_OPTIONS, Value x)
+/* The constants make a mean of 0 and a variance of 1 a fixed point (Klambauer and others, 2017). */
+static Value selu_lower(Lowering *lw, NO_OPTIONS, Value x)
+{
+    const double alpha = 1.6732632423543772;
+    const double scale = 1.0507009873554805;
+    Graph *g = lw->graph;
+    Value slope =
+        ir_select(g, ir_less(g, ir_const(g, 0), x), ir_const(g, scale), ir_const(g, scale * alpha));
+    return ir_mul(g, elu_lower(lw, NULL, x), slope);
+}
+
+typedef struct {
+    enum { GELU_EXACT, GELU_TANH } approximate;
+} GeluOptions;
+
+static const Option gelu_options[] = {
+    OPTION(GeluOptions, approximate, CHOICE, "With tanh, the approximation that GPT-2 uses.",
+           .fallback = "none", .choices = CHOICES("none", "tanh")),
+};
+
+static Value gelu_lower(Lowering *lw, const void *options, Value x)
 {
     Graph *g = lw->graph;
-    return ir_mul(g, ir_scale(g, x, 0.5), ir_shift(g, ir_erf(g, ir_scale(g, x, M_SQRT1_2)), 1));
+    Value gate;
+    if (((const GeluOptions *)options)->approximate == GELU_TANH) {
+        Value cubic = ir_mul(g, x, ir_shift(g, ir_scale(g, tensor_square(g, x), 0.044715), 1));
+        gate = ir_tanh(g, ir_scale(g, cubic, sqrt(M_2_PI)));
+    } else {
+        gate = ir_erf(g, ir_scale(g, x, M_SQRT1_2));
+    }
+    return ir_mul(g, ir_scale(g, x, 0.5), ir_shift(g, gate, 1));
+}
+
+static Value mish_lower(Lowering *lw, NO_OPTIONS, Value x)
+{
+    Graph *g = lw->graph;
+    return ir_mul(g, x, ir_tanh(g, tensor_softplus(g, x)));
 }
 
 static Value silu_lower(Lowering *lw, NO_OPTIONS, Value x)
@@ -96,7 +129,8 @@ static Value log_softmax_lower(Lowering *lw, NO_OPTIONS, Value x)
 
 PLAIN_ACTIVATION(relu, "max(x, 0).");
 PLAIN_ACTIVATION(elu, "x above zero, and exp(x) - 1 below.");
-PLAIN_ACTIVATION(gelu, "x times the standard normal distribution function of x.");
+PLAIN_ACTIVATION(selu, "An elu scaled to keep a mean of 0 and a variance of 1.");
+PLAIN_ACTIVATION(mish, "x * tanh(softplus(x)).");
 PLAIN_ACTIVATION(silu, "x * sigmoid(x).");
 PLAIN_ACTIVATION(tanh, "The hyperbolic tangent.");
 PLAIN_ACTIVATION(sigmoid, "1 / (1 + exp(-x)).");
@@ -108,4 +142,10 @@ const LayerKind leaky_relu_layer = {
     SCHEMA("leaky_relu", LeakyReluOptions, leaky_relu_options,
            .help = "x above zero, and slope * x below."),
     .lower = leaky_relu_lower,
+};
+
+const LayerKind gelu_layer = {
+    SCHEMA("gelu", GeluOptions, gelu_options,
+           .help = "x times the standard normal distribution function of x."),
+    .lower = gelu_lower,
 };

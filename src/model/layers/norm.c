@@ -13,24 +13,47 @@ typedef struct {
 
 static const Option layer_norm_options[] = {EPS_OPTION};
 
+static const Option rms_norm_options[] = {
+    OPTION(NormOptions, eps, NUMBER, "Added to the mean square.", .fallback = "1e-6",
+           .range = "(0, 1e30]"),
+};
+
 static const Option group_norm_options[] = {
     OPTION(NormOptions, groups, INT, "How many groups the channels form.", .required = true,
            .range = "[1, inf)"),
     EPS_OPTION,
 };
 
-static Value layer_norm_lower(Lowering *lw, const void *options, Value x)
+/* The bit of the last axis, for a norm over that; 0 if there is none. */
+static unsigned last_axis(Lowering *lw, Value x, const char *who)
 {
-    const NormOptions *opt = options;
-    if (!tensor_need_channels(lw->graph, x, "layer_norm"))
+    if (!tensor_need_channels(lw->graph, x, who))
         return 0;
     if (shape_channels(ir_shape(lw->graph, x)) == 1)
         lowering_object(lw,
-                        "layer_norm acts on the last axis of %s, which has one element, so it "
-                        "gives only its bias; flatten first, or use group_norm with 'groups: 1'",
-                        lowering_shape_text(lw, x));
-    unsigned last_axis = 1U << (ir_shape(lw->graph, x).rank - 1);
-    return weights_affine(lw, ir_standardize(lw->graph, x, last_axis, opt->eps));
+                        "%s acts on the last axis of %s, which has one element, so that element's "
+                        "size is lost; flatten first, or use group_norm with 'groups: 1'",
+                        who, lowering_shape_text(lw, x));
+    return 1U << (ir_shape(lw->graph, x).rank - 1);
+}
+
+static Value layer_norm_lower(Lowering *lw, const void *options, Value x)
+{
+    const NormOptions *opt = options;
+    unsigned axes = last_axis(lw, x, "layer_norm");
+    return axes ? weights_affine(lw, ir_standardize(lw->graph, x, axes, opt->eps)) : 0;
+}
+
+static Value rms_norm_lower(Lowering *lw, const void *options, Value x)
+{
+    const NormOptions *opt = options;
+    Graph *g = lw->graph;
+    unsigned axes = last_axis(lw, x, "rms_norm");
+    if (!axes)
+        return 0;
+    Value y = ir_rms_normalize(g, x, axes, opt->eps);
+    Shape channels = SHAPE(shape_channels(ir_shape(g, x)));
+    return ir_mul(g, y, lowering_parameter(lw, "weight", channels, (Init){.mean = 1}));
 }
 
 static Value group_norm_lower(Lowering *lw, const void *options, Value x)
@@ -59,6 +82,12 @@ static Value group_norm_lower(Lowering *lw, const void *options, Value x)
 const LayerKind layer_norm_layer = {
     SCHEMA("layer_norm", NormOptions, layer_norm_options, .help = "Normalises over the last axis."),
     .lower = layer_norm_lower,
+};
+
+const LayerKind rms_norm_layer = {
+    SCHEMA("rms_norm", NormOptions, rms_norm_options,
+           .help = "Divides by the root mean square over the last axis, and has no bias."),
+    .lower = rms_norm_lower,
 };
 
 const LayerKind group_norm_layer = {
