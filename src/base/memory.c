@@ -27,16 +27,22 @@ static int64_t kernel_bytes(const char *path, const char *label, int64_t otherwi
     return bytes;
 }
 
+/* What a resource limit leaves, given the line of the process's status that counts against it. */
+static int64_t room_under(int resource, const char *label)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur >= INT64_MAX)
+        return INT64_MAX;
+    return (int64_t)limit.rlim_cur - kernel_bytes("/proc/self/status", label, 0);
+}
+
 int64_t memory_available(void)
 {
     int64_t room = kernel_bytes("/proc/meminfo", "MemAvailable:", INT64_MAX / 2);
-    int64_t resident = kernel_bytes("/proc/self/status", "VmRSS:", 0);
+    /* Mapped files are left out, since the kernel drops their pages when it needs the room. */
+    int64_t resident = kernel_bytes("/proc/self/status", "RssAnon:", 0);
     room = min64(room, cgroup_limits("").memory_bytes - resident);
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur < INT64_MAX) {
-        int64_t mapped = kernel_bytes("/proc/self/status", "VmSize:", 0);
-        room = min64(room, (int64_t)limit.rlim_cur - mapped);
-    }
+    room = min64(room, min64(room_under(RLIMIT_AS, "VmSize:"), room_under(RLIMIT_DATA, "VmData:")));
     return max64(room, 0);
 }
 

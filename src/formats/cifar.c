@@ -1,6 +1,6 @@
 #include "formats/cifar.h"
 
-#include "base/memory.h"
+#include "base/storage.h"
 
 enum { SIDE = 32, PIXELS = SIDE * SIDE, IMAGE_BYTES = 3 * PIXELS };
 
@@ -27,7 +27,7 @@ bool cifar_images(Arena *arena, const char *name, Bytes bytes, Array *images, Er
 {
     int64_t record = cifar_label_bytes(bytes) + IMAGE_BYTES;
     int64_t count = (int64_t)bytes.size / record;
-    uint8_t *out = memory_take(arena, count, IMAGE_BYTES, name, error);
+    uint8_t *out = storage_take(arena, count, IMAGE_BYTES, name, error);
     if (!out)
         return false;
     *images = (Array){.type = ELEMENT_U8, .rank = 4, .dim = {count, SIDE, SIDE, 3}, .data = out};

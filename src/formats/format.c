@@ -1,6 +1,8 @@
 #include "formats/format.h"
 
+#include "base/mapping.h"
 #include "base/numbers.h"
+#include "base/storage.h"
 #include "formats/array.h"
 #include "formats/cifar.h"
 #include "formats/gzip.h"
@@ -11,6 +13,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { TEXT_PROBE_BYTES = 4096 };
@@ -144,18 +147,31 @@ bool format_refuse(const char *name, Bytes bytes, const char *wanted, Error *err
                      wanted, found.advice ? "; " : "", found.advice ? found.advice : "");
 }
 
+/* A file that fits is copied, since it may then be rewritten without harm to a run. So is text,
+ * which is parsed in place. */
+static bool read_plain(Arena *arena, int descriptor, const char *path, bool text, Bytes *bytes,
+                       Error *error)
+{
+    struct stat status;
+    if (text || fstat(descriptor, &status) != 0 || storage_fits((double)status.st_size))
+        return file_read_descriptor(arena, descriptor, path, FILE_NO_LIMIT, bytes, error);
+    *bytes = (Bytes){mapping_open(arena, descriptor, status.st_size, false, path, error),
+                     (size_t)status.st_size};
+    return bytes->data;
+}
+
 bool format_read(Arena *arena, const char *path, Bytes *bytes, Error *error)
 {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return error_errno(error, errno == EIO ? STATUS_SYSTEM : STATUS_INPUT, "cannot read %s",
                            path);
-    /* A plain file's size is known, so it is read in one piece. A pipe cannot be peeked at. */
-    uint8_t start[3];
+    uint8_t start[TEXT_PROBE_BYTES];
     ssize_t got = pread(descriptor, start, sizeof start, 0);
-    if (got < 0 ? errno == ESPIPE : format_of((Bytes){start, (size_t)got}) == FORMAT_GZIP)
+    Format format = format_of((Bytes){start, (size_t)max64(got, 0)});
+    if (format == FORMAT_GZIP || (got < 0 && errno == ESPIPE)) /* a pipe cannot be peeked at */
         return gzip_read(arena, descriptor, path, bytes, error);
-    bool ok = file_read_descriptor(arena, descriptor, path, FILE_NO_LIMIT, bytes, error);
+    bool ok = read_plain(arena, descriptor, path, format == FORMAT_TEXT, bytes, error);
     close(descriptor);
     return ok;
 }

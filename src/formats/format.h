@@ -31,5 +31,7 @@ static inline bool format_is_picture(Format format)
  * the file is instead (empty, an HTML page, a Git LFS pointer, a pickle) and what to do. */
 bool format_refuse(const char *name, Bytes bytes, const char *wanted, Error *error);
 
-/* Reads a whole file or pipe, inflated if it is gzipped. A NUL follows the bytes. */
+/* Reads a whole file or pipe, inflated if it is gzipped. Text is the caller's to change, and has a
+ * NUL after it. Any other file that does not fit in memory is mapped, perhaps only for reading: see
+ * storage_writable. */
 bool format_read(Arena *arena, const char *path, Bytes *bytes, Error *error);

@@ -1,7 +1,8 @@
 #include "formats/gzip.h"
 
-#include "base/memory.h"
+#include "base/mapping.h"
 #include "base/numbers.h"
+#include "base/storage.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +10,7 @@
 #include <zlib.h>
 
 /* zlib checksums what each call wrote, which at this size is still in the cache. */
-enum { CHUNK_BYTES = 256 << 10, CHECKED_FROM = 64 << 20 };
+enum { CHUNK_BYTES = 256 << 10 };
 
 /* The content's size is not known beforehand, and realloc moves a large block without copying. */
 typedef struct {
@@ -28,7 +29,7 @@ static bool make_room(Content *content)
     if (content->capacity - content->size > CHUNK_BYTES)
         return true;
     size_t more = content->size / 4 + 2 * (size_t)CHUNK_BYTES;
-    if (content->size >= CHECKED_FROM && (int64_t)more > memory_available())
+    if (!storage_fits((double)content->size))
         return false;
     uint8_t *grown = realloc(content->data, content->capacity + more);
     if (grown)
@@ -56,6 +57,34 @@ static bool check_end(gzFile file, const char *name, Error *error)
                      cause ? cause + 2 : message);
 }
 
+/* Moves what has been read to a file, inflates the rest after it, and maps that. */
+static bool finish_on_disk(Arena *arena, gzFile file, const char *name, Content *content,
+                           Bytes *bytes, Error *error)
+{
+    if (!content->size)
+        return error_set(error, STATUS_SYSTEM, "out of memory");
+    int descriptor = storage_open_file((double)content->size, name, error);
+    if (descriptor < 0)
+        return false;
+    size_t size = 0;
+    bool ok = true;
+    for (int64_t got = (int64_t)content->size; ok && got > 0;) {
+        ok = descriptor_write(descriptor, content->data, (size_t)got);
+        size += (size_t)got;
+        got = ok ? gzread(file, content->data, CHUNK_BYTES) : 0;
+    }
+    ok = (ok && descriptor_write(descriptor, "", 1)) ||
+         error_errno(error, STATUS_SYSTEM,
+                     "%s: is larger than memory, and cannot be unpacked in the cache folder", name);
+    free(content->data);
+    *content = (Content){0};
+    *bytes = (Bytes){NULL, size};
+    if (ok && check_end(file, name, error))
+        bytes->data = mapping_open(arena, descriptor, (int64_t)size + 1, true, name, error);
+    close(descriptor);
+    return bytes->data;
+}
+
 bool gzip_read(Arena *arena, int descriptor, const char *name, Bytes *bytes, Error *error)
 {
     gzFile file = gzdopen(descriptor, "r");
@@ -69,14 +98,11 @@ bool gzip_read(Arena *arena, int descriptor, const char *name, Bytes *bytes, Err
     while (got > 0 && make_room(content)) {
         got = gzread(file, content->data + content->size, CHUNK_BYTES);
         content->size += (size_t)max64(got, 0);
+        content->data[content->size] = '\0';
     }
-    bool ok = got > 0 ? error_set(error, STATUS_INPUT,
-                                  "%s: its content is larger than the memory available", name)
+    *bytes = (Bytes){content->data, content->size};
+    bool ok = got > 0 ? finish_on_disk(arena, file, name, content, bytes, error)
                       : check_end(file, name, error);
     gzclose(file);
-    if (ok) {
-        content->data[content->size] = '\0';
-        *bytes = (Bytes){content->data, content->size};
-    }
     return ok;
 }

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "base/storage.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "formats/format.h"
@@ -85,7 +86,7 @@ static bool from_fortran_order(Arena *arena, const char *name, Array *array, Err
     int size = element_size(array->type);
     if (!count)
         return true;
-    uint8_t *out = memory_take(arena, count, size, name, error);
+    uint8_t *out = storage_take(arena, count, size, name, error);
     if (!out)
         return false;
     int64_t position[ARRAY_MAX_RANK] = {0};

@@ -1,6 +1,6 @@
 #include "formats/npz.h"
 
-#include "base/memory.h"
+#include "base/storage.h"
 #include "formats/late_library.h"
 #include "formats/npy.h"
 
@@ -15,11 +15,14 @@
     X(zip_fclose) X(zip_strerror) X(zip_file_strerror)
 /* clang-format on */
 
+enum { BEST_RATIO = 1032 }; /* of any deflate stream */
+
 struct NpzArchive {
     struct {
         LIBZIP(LATE_POINTER)
     } lib;
     zip_t *zip;
+    uint64_t size;
     pthread_mutex_t turn; /* libzip lets one thread at a time use an archive */
 };
 
@@ -35,6 +38,7 @@ static bool open_archive(NpzArchive *archive, const char *name, Bytes bytes, Err
     static const char *const names[] = {LIBZIP(LATE_NAME) NULL};
     if (!late_library_open(LIBRARY_FILE, "NPZ files", names, &archive->lib, error))
         return false;
+    archive->size = bytes.size;
     pthread_mutex_init(&archive->turn, NULL);
     zip_source_t *source = archive->lib.zip_source_buffer_create(bytes.data, bytes.size, 0, NULL);
     archive->zip = source ? archive->lib.zip_open_from_source(source, ZIP_RDONLY, NULL) : NULL;
@@ -92,8 +96,10 @@ static bool unpack(const NpzMember *member, uint8_t *out, Error *error)
 
 bool npz_extract(Arena *arena, const NpzMember *member, Array *array, Error *error)
 {
-    int64_t size = member->size > INT64_MAX ? INT64_MAX : (int64_t)member->size;
-    uint8_t *content = memory_take(arena, 1, size, member->name, error);
+    if (member->size / BEST_RATIO > member->archive->size)
+        return error_set(error, STATUS_INPUT, "%s: the array is damaged: its size is impossible",
+                         member->name);
+    uint8_t *content = storage_take(arena, 1, (int64_t)member->size, member->name, error);
     if (!content)
         return false;
     pthread_mutex_lock(&member->archive->turn);
