@@ -46,6 +46,11 @@ static int on_end(void *context)
 
 static const stbi_io_callbacks callbacks = {on_read, on_skip, on_end};
 
+static uint32_t pixels_offset(Bytes file)
+{
+    return (uint32_t)load_unsigned(file.data + PIXELS_OFFSET_AT, 4, false);
+}
+
 static bool has_palette(Bytes file)
 {
     return file.size > BITS_AT && file.data[BITS_AT] <= MOST_PALETTE_BITS;
@@ -56,9 +61,9 @@ static bool has_palette(Bytes file)
  * black. */
 static Bytes fill_palette(Arena *arena, Bytes file)
 {
-    uint64_t pixels = load_unsigned(file.data + PIXELS_OFFSET_AT, 4, false);
+    uint32_t pixels = pixels_offset(file);
     uint32_t end = HEADER_AT + file.data[HEADER_AT] + PALETTE_SIZE * sizeof(Colour);
-    if (!has_palette(file) || pixels < BITS_AT || pixels >= end || pixels > file.size)
+    if (!has_palette(file) || pixels >= end)
         return file;
     size_t size = end + file.size - pixels;
     uint8_t *filled = memcpy(arena_alloc(arena, size, 1), file.data, pixels);
@@ -103,6 +108,9 @@ bool bmp_decode(Decoding *decoding)
     int height = 0; /* negative if the top row comes first */
     if (!stbi_info_from_callbacks(&callbacks, &reader, &width, &height, NULL))
         return decoding_refuse(decoding, "BMP", "it is compressed or damaged");
+    uint32_t offset = pixels_offset(decoding->bytes);
+    if (offset < (uint32_t)HEADER_AT + decoding->bytes.data[HEADER_AT] || offset > decoding->bytes.size)
+        return decoding_refuse(decoding, "BMP", "it is truncated or damaged");
     if (llabs((int64_t)width * height) / 8 > (int64_t)decoding->bytes.size || height == INT32_MIN)
         return decoding_refuse(decoding, "BMP", "it is truncated");
     if (!raster_check_size(decoding->name, (Raster){.height = abs(height), .width = width},
