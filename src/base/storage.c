@@ -29,7 +29,7 @@ bool storage_fits(double bytes)
 }
 
 /* Returns the descriptor, or -1 with the cause in errno. */
-static int open_unnamed(Arena *arena, const char *folder, double bytes)
+static int open_new(Arena *arena, const char *folder, double bytes, const char **kept)
 {
     struct statvfs disk;
     Error ignored;
@@ -38,34 +38,37 @@ static int open_unnamed(Arena *arena, const char *folder, double bytes)
     errno = ENOSPC;
     if (bytes > 0.9 * (double)disk.f_bavail * (double)disk.f_frsize)
         return -1;
-    char *path = arena_format(arena, "%s/scratch-XXXXXX", folder);
-    int descriptor = mkostemp(path, O_CLOEXEC);
+    char *path = arena_format(arena, "%s/XXXXXX" STORAGE_ENDING, folder);
+    int descriptor = mkostemps(path, strlen(STORAGE_ENDING), O_CLOEXEC);
     if (descriptor < 0)
         return -1;
-    unlink(path);
+    if (kept)
+        *kept = path;
+    else
+        unlink(path);
     /* Were the disk to fill up later, a write to the mapping could only crash. */
     int failure = bytes > 0 ? posix_fallocate(descriptor, 0, (off_t)bytes) : 0;
+    if (failure && kept)
+        unlink(path);
     if (failure)
         close(descriptor);
     errno = failure;
     return failure ? -1 : descriptor;
 }
 
-int storage_open_file(double bytes, const char *what, Error *error)
+int storage_open_file(Arena *arena, double bytes, const char *what, const char **path, Error *error)
 {
-    Arena arena = {0};
-    const char *folder = cache_folder(&arena);
+    const char *folder = cache_folder(arena);
     errno = ENOENT;
-    int descriptor = folder ? open_unnamed(&arena, folder, bytes) : -1;
+    int descriptor = folder ? open_new(arena, folder, bytes, path) : -1;
     const char *cause = strerror(errno);
     if (descriptor < 0)
         error_fill(error, STATUS_INPUT,
                    "%s: needs %s of memory, and %s is available; nor can it be kept in %s (%s), "
                    "which XDG_CACHE_HOME chooses",
-                   what, text_byte_size(&arena, bytes),
-                   text_byte_size(&arena, (double)memory_available()),
+                   what, text_byte_size(arena, bytes),
+                   text_byte_size(arena, (double)memory_available()),
                    folder ? folder : "the cache folder", cause);
-    arena_free(&arena);
     return descriptor;
 }
 
@@ -74,7 +77,7 @@ void *storage_take(Arena *arena, int64_t count, int64_t size, const char *what, 
     double bytes = (double)count * (double)size;
     if (storage_fits(bytes))
         return memory_take(arena, count, size, what, error);
-    int descriptor = storage_open_file(bytes, what, error);
+    int descriptor = storage_open_file(arena, bytes, what, NULL, error);
     if (descriptor < 0)
         return memory_take(arena, count, size, what, &(Error){0});
     void *data = mapping_open(arena, descriptor, count * size, true, what, error);

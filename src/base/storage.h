@@ -18,7 +18,11 @@ void *storage_take(Arena *arena, int64_t count, int64_t size, const char *what, 
 void *storage_writable(Arena *arena, const void *data, int64_t bytes, const char *what,
                        Error *error);
 
-/* Opens a file in the cache folder that has no name, and so vanishes with the process, and sets
- * aside `bytes` of zeros for it. It never takes the last tenth of the disk's free space. Returns
- * the descriptor, or -1 after an error. */
-int storage_open_file(double bytes, const char *what, Error *error);
+#define STORAGE_ENDING ".scratch"
+
+/* Opens a new file in the cache folder, and sets aside `bytes` of zeros for it. It never takes the
+ * last tenth of the disk's free space. If `path` is NULL, the file has no name, and so vanishes
+ * with the process; otherwise its name ends in STORAGE_ENDING. Returns the descriptor, or -1 after
+ * an error. */
+int storage_open_file(Arena *arena, double bytes, const char *what, const char **path,
+                      Error *error);

@@ -6,9 +6,9 @@
 #include "formats/csv.h"
 #include "formats/format.h"
 #include "formats/idx.h"
-#include "formats/image.h"
 #include "formats/npy.h"
 #include "formats/npz.h"
+#include "formats/picture.h"
 #include "train/checkpoint.h"
 #include "train/run_dir.h"
 
@@ -147,10 +147,13 @@ static bool put_arrays(Arena *arena, const char *path, Bytes bytes, Format forma
 
 static bool put_image(const char *path, Bytes bytes, Format format, JsonWriter *json, Error *error)
 {
-    Image image;
-    if (!image_measure(path, bytes, &image, error))
+    static const char *const names[] = {
+        [FORMAT_PNG] = "png", [FORMAT_JPEG] = "jpeg", [FORMAT_BMP] = "bmp",
+        [FORMAT_GIF] = "gif", [FORMAT_TIFF] = "tiff", [FORMAT_WEBP] = "webp"};
+    Raster image;
+    if (!picture_measure(path, bytes, &image, error))
         return false;
-    json_put_string(json, "format", format == FORMAT_PNG ? "png" : "jpeg");
+    json_put_string(json, "format", names[format]);
     describe_shape(json, (int64_t[]){image.height, image.width, image.channels}, 3);
     return true;
 }
@@ -203,7 +206,7 @@ static bool put_dataset(Arena *arena, const char *path, JsonWriter *json, Error 
 {
     const char *quoted = tree_write_line(arena, &(Tree){TREE_SCALAR, .text = path, .quoted = true});
     const char *overrides[] = {arena_format(arena, "data.path=%s", quoted)};
-    DataRequest request = {0};
+    DataRequest request = {.largest_side = 8};
     VEC_PUSH(arena, request.labels, "y");
     Config config;
     DataSpec spec;
@@ -216,7 +219,12 @@ static bool put_dataset(Arena *arena, const char *path, JsonWriter *json, Error 
     for (SplitId split = 0; split < SPLIT_COUNT; split++)
         if (dataset.splits[split].count)
             json_put_integer(json, split_name(split), dataset.splits[split].count);
-    put_fields(json, dataset.fields);
+    /* Images were only glanced at, so they are described by their files' size. */
+    Field *fields = arena_copy(arena, dataset.fields.items, dataset.fields.count * sizeof *fields);
+    for (Field *field = fields; field < fields + dataset.fields.count; field++)
+        for (int axis = 0; axis < 2 && field->file_size[0]; axis++)
+            field->dim[axis] = field->file_size[axis];
+    put_fields(json, (Fields){fields, dataset.fields.count});
     return true;
 }
 
@@ -247,6 +255,10 @@ bool describe_path(Arena *arena, const char *path, JsonWriter *json, Error *erro
         return put_arrays(arena, path, bytes, format, json, error);
     case FORMAT_PNG:
     case FORMAT_JPEG:
+    case FORMAT_BMP:
+    case FORMAT_GIF:
+    case FORMAT_TIFF:
+    case FORMAT_WEBP:
         return put_image(path, bytes, format, json, error);
     case FORMAT_TEXT:
         if (path_ends_with(path, ".yaml") || path_ends_with(path, ".yml"))

@@ -10,6 +10,7 @@ typedef struct {
     Names notes;
     Names problems; /* the first few */
     int64_t problem_count;
+    bool met_damage;     /* the error is about one image file, and there may be more like it */
     VEC(Arena *) arenas; /* to free at the end */
 } Journal;
 

@@ -41,7 +41,7 @@ static bool find_root(const DataContext *cx, Dataset *dataset, const char **root
                 arena_format(cx->arena, "%s does not exist, so the fallback %s is used%s", path,
                              spec->fallback, how_to_fetch(cx->scratch, path));
     }
-    bool needed = path == spec->path || !cx->request->trained.count;
+    bool needed = path == spec->path || (!cx->request->trained.count && !strchr(path, '*'));
     *absent = kind == FILE_ABSENT && needed ? path : NULL;
     return true;
 }

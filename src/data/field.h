@@ -67,7 +67,8 @@ typedef struct {
     /* The stored values that are black and white, if the field is an image. */
     float black, white;
     Backdrop backdrop;
-    const float *fills;         /* for each element, what is put in a gap; or NULL */
+    int file_size[2];   /* the commonest height and width of its image files, or 0; not stored */
+    const float *fills; /* for each element, what is put in a gap; or NULL */
     const FieldColumn *columns; /* none unless it was read from a table */
     int column_count;
     bool decimal_comma; /* that table's numbers had one */

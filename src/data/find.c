@@ -46,7 +46,7 @@ static bool unrecognised(const DataContext *cx, const Listing *listing)
         return context_fail(cx, "%s: the folder is empty", listing->path);
     return context_fail(cx,
                         "%s: no data set is recognised among %s; give a folder of MNIST-style "
-                        "files, CIFAR .bin batches or PNG or JPEG images by class, or name the "
+                        "files, CIFAR .bin batches or images by class, or name the "
                         "files under data.train",
                         listing->path, names_text(cx->scratch, names));
 }

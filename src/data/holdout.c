@@ -1,7 +1,9 @@
 #include "data/holdout.h"
 
+#include "base/mapping.h"
 #include "base/memory.h"
 #include "base/random.h"
+#include "base/storage.h"
 #include "data/numbering.h"
 #include "data/tables/keys.h"
 
@@ -221,12 +223,17 @@ bool holdout_apply(const DataContext *cx, FieldLoad *load, Holdout holdout)
     char *rows = load->rows[SPLIT_TRAIN];
     if (rows && holdout.val.count) {
         load->rows[SPLIT_VAL] =
-            memory_take(cx->arena, holdout.val.count, row_bytes, "data.holdout", cx->error);
+            storage_take(cx->arena, holdout.val.count, row_bytes, "data.holdout", cx->error);
         if (!load->rows[SPLIT_VAL])
             return false;
         copy_rows(load->rows[SPLIT_VAL], rows, holdout.val, row_bytes);
     }
-    if (rows)
-        copy_rows(rows, rows, holdout.train, row_bytes);
-    return true;
+    if (!rows || !holdout.train.samples)
+        return true;
+    if (mapping_is_read_only(rows))
+        load->rows[SPLIT_TRAIN] =
+            storage_take(cx->arena, holdout.train.count, row_bytes, "data.holdout", cx->error);
+    if (load->rows[SPLIT_TRAIN])
+        copy_rows(load->rows[SPLIT_TRAIN], rows, holdout.train, row_bytes);
+    return load->rows[SPLIT_TRAIN];
 }

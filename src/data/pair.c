@@ -1,6 +1,8 @@
 #include "data/pair.h"
 
 #include "data/gaps.h"
+#include "data/images/damage.h"
+#include "data/images/pairing.h"
 
 #include <inttypes.h>
 
@@ -97,6 +99,8 @@ bool pair_fields(const DataContext *cx, FieldLoads loads, int64_t *counts)
 {
     gaps_refuse(cx, loads);
     return context_check(cx) && (cx->predicts || check_complete(cx, loads)) &&
-           check_not_swapped(cx, loads) && count_samples(cx, loads, counts) &&
-           gaps_drop(cx, loads) && count_samples(cx, loads, counts);
+           check_not_swapped(cx, loads) && pairing_apply(cx, loads) &&
+           count_samples(cx, loads, counts) && gaps_drop(cx, loads) &&
+           count_samples(cx, loads, counts) && damage_drop(cx, loads) &&
+           count_samples(cx, loads, counts);
 }

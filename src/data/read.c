@@ -1,13 +1,16 @@
 #include "data/read.h"
 
 #include "base/suggest.h"
+#include "data/images/listed.h"
 #include "data/layouts/folders.h"
 #include "data/layouts/roles.h"
 #include "formats/cifar.h"
 #include "formats/format.h"
 #include "formats/idx.h"
 #include "formats/npy.h"
+#include "formats/picture.h"
 
+#include <glob.h>
 #include <string.h>
 
 /* One source's turn on a worker thread. */
@@ -80,16 +83,30 @@ static bool read_file(Reading *r)
         return read_cifar(r, bytes);
     case FORMAT_TEXT:
         return read_table(r, bytes);
-    case FORMAT_PNG:
-    case FORMAT_JPEG:
+    default:
+        if (!format_is_picture(format))
+            return format_refuse(source->name, bytes,
+                                 "data (IDX, NPY, NPZ, CIFAR, a table or an image)", &r->error);
         arena_free(&source->arena);
         VEC_PUSH(&r->scratch, paths, source->name);
         source_set_strings(source, SOURCE_IMAGES, paths);
         return true;
-    default:
-        return format_refuse(source->name, bytes, "data (IDX, NPY, NPZ, CIFAR, CSV, PNG or JPEG)",
-                             &r->error);
     }
+}
+
+/* A path such as masks/[0-9]*_ids.png stands for the images that match it. */
+static bool read_pattern(Reading *r)
+{
+    glob_t matches = {0};
+    Names paths = {0};
+    glob(r->source->name, 0, NULL, &matches);
+    for (size_t i = 0; i < matches.gl_pathc; i++)
+        if (picture_name(matches.gl_pathv[i]))
+            VEC_PUSH(&r->scratch, paths, arena_string(&r->scratch, matches.gl_pathv[i]));
+    globfree(&matches);
+    source_set_strings(r->source, SOURCE_IMAGES, paths);
+    return paths.count ||
+           error_set(&r->error, STATUS_INPUT, "%s: no image matches", r->source->name);
 }
 
 static bool read_source(Reading *r)
@@ -101,14 +118,16 @@ static bool read_source(Reading *r)
     FileKind kind = FILE_ABSENT;
     if (!file_kind(source->name, &kind, &r->error))
         return false;
+    if (kind == FILE_ABSENT && strchr(source->name, '*'))
+        return read_pattern(r);
     if (kind != FILE_FOLDER)
         return read_file(r);
     ImageFiles images = {0};
-    if (!folder_images(&r->scratch, source->name, &images, &r->error))
+    if (!folder_images(&r->scratch, &r->cx->spec->images, source->name, &images, &r->error))
         return false;
     source_set_strings(source, SOURCE_IMAGES, images.paths);
-    return images.paths.count || error_set(&r->error, STATUS_INPUT,
-                                           "%s: the folder has no PNG or JPEG files", source->name);
+    return images.paths.count ||
+           error_set(&r->error, STATUS_INPUT, "%s: the folder has no images", source->name);
 }
 
 static void read_job(void *context, int64_t item, int worker)
@@ -140,6 +159,8 @@ bool read_sources(const DataContext *cx, Sources sources)
         }
         if (reading->sheet && !sheet_scan(cx, reading->sheet))
             return false;
+        if (reading->sheet)
+            reading->sheet->picture_column = listed_images_find(cx, reading->sheet);
     }
     return true;
 }

@@ -4,7 +4,7 @@
 #include "base/suggest.h"
 #include "data/stages.h"
 #include "data/tables/keys.h"
-#include "formats/image.h"
+#include "formats/picture.h"
 
 #include <string.h>
 
@@ -28,7 +28,8 @@ static bool add_sources(const DataContext *cx, const DataInput *inputs, int coun
             return false;
         Source *source = source_add(cx, sources, SPLIT_TEST, field, inputs[i].path);
         Names paths = {0};
-        for (; i < count && strcmp(inputs[i].field, field) == 0 && image_name(inputs[i].path); i++)
+        for (; i < count && strcmp(inputs[i].field, field) == 0 && picture_name(inputs[i].path);
+             i++)
             VEC_PUSH(cx->scratch, paths, inputs[i].path);
         if (paths.count)
             source_set_strings(source, SOURCE_IMAGES, paths);

@@ -95,9 +95,7 @@ bool shape_settle(const DataContext *cx, FieldLoad *load)
     if (load->options->shape.count)
         return shape_take_stated(cx, load) && check_channels_last(cx, load, first);
     if (first->kind == SOURCE_IMAGES && !load->categorical) {
-        Image size;
-        if (!pictures_measure(cx, load, &size))
-            return false;
+        Raster size = load->files;
         field->rank = 3;
         memcpy(field->dim, (int64_t[]){size.height, size.width, size.channels}, sizeof(int64_t[3]));
     } else {
@@ -114,15 +112,15 @@ static bool transpose_samples(const DataContext *cx, Source *source, int64_t row
     int64_t row_bytes = array_span(&source->array, 1) * element_size(source->array.type);
     int64_t unit = row_bytes / rows / columns;
     char *copy = memory_take(cx->scratch, 1, row_bytes, source->name, cx->error);
-    char *out = (char *)source->array.data;
-    for (int64_t sample = 0; copy && sample < source->array.dim[0]; sample++) {
+    char *out = copy ? source_writable(cx, source) : NULL;
+    for (int64_t sample = 0; out && sample < source->array.dim[0]; sample++) {
         memcpy(copy, out, (size_t)row_bytes);
         for (int64_t column = 0; column < columns; column++)
             for (int64_t row = 0; row < rows; row++)
                 for (int64_t byte = 0; byte < unit; byte++)
                     *out++ = copy[(row * columns + column) * unit + byte];
     }
-    return copy != NULL;
+    return out != NULL;
 }
 
 /* The field's shape as the files have it: before `transpose`, and with a channel axis. */
@@ -180,9 +178,11 @@ static bool resize(const DataContext *cx, const FieldLoad *load, Source *source,
 {
     const int64_t *dim = wanted->dim;
     bool picture = field_is_image(load->field) && !load->categorical;
-    Image size = {(int)dim[0], (int)dim[1], (int)dim[2], NULL};
+    Raster size = {(int)dim[0], (int)dim[1], (int)dim[2], .type = ELEMENT_U8};
+    bool has_bands = wanted->rank == 3 && dim[2] == load->files.channels;
     if (source->kind == SOURCE_IMAGES)
-        return picture ? pictures_convert(cx, source, size) : misfit(cx, load, source);
+        return picture || has_bands ? pictures_decode(cx, load, source, size)
+                                    : misfit(cx, load, source);
     const Array *array = &source->array;
     bool same_count = array_span(array, 1) == field_size(load->field);
     if (!picture || !holds_images(source))
@@ -191,7 +191,7 @@ static bool resize(const DataContext *cx, const FieldLoad *load, Source *source,
         return true;
     /* Arrays of two sizes in one data set are more likely a mistake than a wish. */
     bool asked = load->trained || load->options->shape.count;
-    if (array->type != ELEMENT_U8 || !asked || array_span(array, 1) > IMAGE_MAX_PIXELS)
+    if (array->type != ELEMENT_U8 || !asked || array_span(array, 1) > RASTER_MAX_PIXELS)
         return misfit(cx, load, source);
     context_note(cx, "%s: images of %s are converted to %s", source->name,
                  source_shape_text(cx, source), dims_text(cx->scratch, dim, 3));

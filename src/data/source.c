@@ -1,6 +1,7 @@
 #include "data/source.h"
 
 #include "base/memory.h"
+#include "base/storage.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -43,9 +44,17 @@ void source_set_sheet(Source *source, const Sheet *sheet)
 void *source_allocate(const DataContext *cx, const Source *source, Arena *fresh, Array *next)
 {
     int64_t row_bytes = array_span(next, 1) * element_size(next->type);
-    void *data = memory_take(fresh, next->dim[0], row_bytes, source->name, cx->error);
+    void *data = storage_take(fresh, next->dim[0], row_bytes, source->name, cx->error);
     next->data = data;
     next->big_endian = false;
+    return data;
+}
+
+void *source_writable(const DataContext *cx, Source *source)
+{
+    void *data = storage_writable(&source->arena, source->array.data, array_bytes(&source->array),
+                                  source->name, cx->error);
+    source->array.data = data ? data : source->array.data;
     return data;
 }
 
@@ -77,7 +86,7 @@ bool source_drop(const DataContext *cx, Source *source, const bool *leaves)
 {
     int64_t count = source->array.dim[0];
     int64_t *kept = memory_take(cx->scratch, count, sizeof(int64_t), source->name, cx->error);
-    if (!kept)
+    if (!kept || (source->kind == SOURCE_ARRAY && !source_writable(cx, source)))
         return false;
     for (int64_t i = 0; i < count; i++)
         kept[i] = source_place(source, i);
@@ -183,7 +192,7 @@ static bool join_split(const DataContext *cx, FieldLoad *load, SplitId split)
             return true;
         }
         if (!*rows)
-            *rows = memory_take(cx->arena, count, row_bytes, source->name, cx->error);
+            *rows = storage_take(cx->arena, count, row_bytes, source->name, cx->error);
         if (!*rows)
             return false;
         memcpy((char *)*rows + source->first * row_bytes, source->array.data,

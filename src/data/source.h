@@ -5,6 +5,7 @@
 #include "data/context.h"
 #include "data/tables/sheet.h"
 #include "formats/npz.h"
+#include "formats/raster.h"
 
 typedef enum {
     SOURCE_UNREAD,
@@ -25,7 +26,7 @@ typedef struct {
 
     SourceKind kind;
     Array array; /* of every kind, its first axis counts the samples */
-    Arena arena; /* holds only the array's data, which may be changed in place */
+    Arena arena; /* holds only the array's data, which source_writable lets one change */
     const char **strings;
     const Sheet *sheet;  /* stays, for messages */
     Columns columns;     /* in the sheet, for each of the field's columns; -1 if it lacks one */
@@ -33,8 +34,10 @@ typedef struct {
     const Cells *cells;  /* with every row of the table, even those that were dropped */
     const int64_t *kept; /* where each sample was in the file, if some were dropped */
     int64_t dropped;
-    bool decoded;  /* from image files */
-    int64_t first; /* the place in the split of its first sample */
+    bool decoded;   /* from image files */
+    bool is_paired; /* its layout has matched its files with the other fields' */
+    bool are_masks; /* its layout takes its files for masks */
+    int64_t first;  /* the place in the split of its first sample */
 } Source;
 
 typedef VEC(Source *) Sources;
@@ -46,6 +49,9 @@ typedef struct {
     const FieldSpec *options;
     bool trained; /* the description is given, and the data must fit it */
     bool categorical;
+    bool is_encoded; /* its rows were made from masks */
+    /* The commonest size of its image files, with the most channels and depth of any; or zeros. */
+    Raster files;
     bool has_gaps;           /* its rows hold NaN, which is to be filled */
     Sources sources;         /* in the order of the splits */
     void *rows[SPLIT_COUNT]; /* once the sources are joined */
@@ -65,6 +71,9 @@ void source_set_sheet(Source *source, const Sheet *sheet);
 /* Memory for the source's next array, whose type and axes are set. NULL after an error. Fill it,
  * and then call source_replace with the same arena. */
 void *source_allocate(const DataContext *cx, const Source *source, Arena *fresh, Array *next);
+/* The array's data, to be changed in place: a copy, if it was a mapped file. NULL after an error.
+ */
+void *source_writable(const DataContext *cx, Source *source);
 /* Frees the old array. If `ok` is false, frees the new one instead. Returns `ok`. */
 bool source_replace(Source *source, Arena *fresh, Array next, bool ok);
 

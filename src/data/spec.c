@@ -92,6 +92,8 @@ static const Option data_options[] = {
            "The types of a table's columns, by name, index or glob: `number`, `binned`, "
            "`category`, `tags`, `boolean`, `date`, `id` or `text`. By default they are worked out.",
            .holds = HOLDS_MAP),
+    OPTION_NAMED("images", DataSpec, stated_images, POINTER, "How image files are found and read.",
+                 .schema = &image_options_schema),
     OPTION_NAMED("fields", DataSpec, field_tree, TREE, "Options for each field, by its name.",
                  .schema = &field_schema, .holds = HOLDS_MAP),
     OPTION(DataSpec, augment, TREE, "Random changes to `x`, drawn afresh for each training batch.",
@@ -286,6 +288,10 @@ bool data_spec_read(Config *config, const Tree *tree, DataSpec *spec, Error *err
     if (spec->fallback && !spec->path)
         return error_at(error, tree_position(tree, "fallback"),
                         "'fallback' stands in for 'path', which is not given");
+    if (spec->stated_images)
+        spec->images = *spec->stated_images;
+    if (spec->images.pattern)
+        spec->images.labels = LABELS_NAMES;
     if (path && path->origin->command_line)
         spec->fallback = NULL;
     for (int split = 0; split < SPLIT_COUNT; split++)

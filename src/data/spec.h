@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "config/options.h"
 #include "data/field.h"
+#include "data/images/options.h"
 #include "data/split.h"
 #include "formats/csv.h"
 
@@ -50,10 +51,12 @@ typedef struct {
     DecimalMark decimal;
     DateOrder dates;
     const Tree *types; /* a map from columns to the names of types */
+    const ImageOptions *stated_images;
     const Tree *field_tree;
     const Tree *augment, *generate; /* for the program to read */
 
     /* Worked out from the trees. */
+    ImageOptions images;
     VEC(NamedPath) named;
     VEC(FieldSpec) fields;
 } DataSpec;

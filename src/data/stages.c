@@ -4,6 +4,8 @@
 #include "data/holdout.h"
 #include "data/idle.h"
 #include "data/images/backdrop.h"
+#include "data/images/damage.h"
+#include "data/images/masks.h"
 #include "data/label_forms.h"
 #include "data/labels.h"
 #include "data/overlap.h"
@@ -20,8 +22,9 @@ static bool encode_labels(const DataContext *cx, FieldLoads loads)
 {
     VEC_EACH (load, loads) {
         Classes one_hot;
-        if (load->sources.count && (!label_form_settle(cx, load, &one_hot) ||
-                                    (load->categorical && !labels_encode(cx, load, one_hot))))
+        if (load->sources.count && !load->is_encoded &&
+            (!label_form_settle(cx, load, &one_hot) ||
+             (load->categorical && !labels_encode(cx, load, one_hot))))
             return false;
     }
     return true;
@@ -58,10 +61,15 @@ bool stages_run(const DataContext *cx, Sources sources, FieldLoads *loads, int64
         return false;
     idle_options_note(cx, sources);
     Holdout holdout;
-    if (!assign_columns(cx, *loads) || !typing_read(cx, *loads) ||
-        !pair_fields(cx, *loads, counts) || !encode_labels(cx, *loads) ||
-        !holdout_choose(cx, *loads, counts, &holdout) || !encode_values(cx, *loads, holdout.train))
+    if (!assign_columns(cx, *loads) || !typing_read(cx, *loads) || !pair_fields(cx, *loads, counts))
         return false;
+    if (!masks_encode(cx, *loads) || !encode_labels(cx, *loads) ||
+        !holdout_choose(cx, *loads, counts, &holdout) ||
+        !encode_values(cx, *loads, holdout.train)) {
+        if (cx->journal->met_damage)
+            damage_explain(cx, *loads);
+        return false;
+    }
     counts[SPLIT_TRAIN] = holdout.train.count;
     counts[SPLIT_VAL] += holdout.val.count;
     VEC_EACH (load, *loads)

@@ -8,8 +8,7 @@
 
 static bool holds_bytes(const Source *source)
 {
-    return source->kind == SOURCE_IMAGES || source->array.type == ELEMENT_U8 ||
-           source->array.type == ELEMENT_BOOL;
+    return source->array.type == ELEMENT_U8 || source->array.type == ELEMENT_BOOL;
 }
 
 /* The usual range that holds all the values, or else their own. */
@@ -38,11 +37,20 @@ static void measure_range(Field *field, const Array *array)
     }
 }
 
+/* Files of 16 bits run from 0 to 1 as those of 8 do. Floats are taken as they are. */
+static void settle_file_storage(FieldLoad *load)
+{
+    Field *field = load->field;
+    field->bytes = load->files.type == ELEMENT_U8;
+    field->white = field->bytes ? UINT8_MAX : load->files.type == ELEMENT_U16 ? UINT16_MAX : 1;
+    field->scale = load->options->scale != 0 ? load->options->scale : 1.0 / field->white;
+}
+
 static void settle_storage(FieldLoad *load)
 {
     Field *field = load->field;
     const Source *first = load->sources.items[0];
-    bool image = first->kind == SOURCE_IMAGES || first->array.rank >= 3 || field->rank >= 2;
+    bool image = first->array.rank >= 3 || field->rank >= 2;
     /* Other bytes are small numbers, which need not be so small in the data given to `predict`. */
     field->bytes = holds_bytes(first) && (image || field_size(field) > UINT8_MAX);
     if (field->bytes)
@@ -140,15 +148,21 @@ bool values_encode(const DataContext *cx, FieldLoad *load)
     if (!load->trained) {
         if (!shape_settle(cx, load))
             return false;
-        settle_storage(load);
+        (load->sources.items[0]->kind == SOURCE_IMAGES ? settle_file_storage
+                                                       : settle_storage)(load);
     }
     VEC_EACH (item, load->sources) {
         Source *source = *item;
         if (!shape_conform(cx, load, source))
             return false;
-        if (item == load->sources.items && !source->sheet)
+        bool is_first = item == load->sources.items;
+        if (is_first && source->decoded && !load->trained && load->files.type == ELEMENT_F32)
+            measure_range(load->field, &source->array);
+        if (is_first && !source->sheet && !source->decoded)
             offsets_fit_array(cx, load, &source->array);
         if (!convert_values(cx, load->field, source) || !check_finite(cx, load, source))
+            return false;
+        if ((load->options->invert || load->has_gaps) && !source_writable(cx, source))
             return false;
         if (load->options->invert)
             invert(load->field, source);

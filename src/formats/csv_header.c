@@ -3,7 +3,7 @@
 
 #include "base/numbers.h"
 #include "base/suggest.h"
-#include "formats/image.h"
+#include "formats/picture.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -105,7 +105,7 @@ static bool looks_like_header(Arena *arena, const Csv *table, const char **first
             counting &= value == start + numbers++;
         } else if (!cell_is_missing(first[i])) {
             names += evidence[i].numbers > evidence[i].words;
-            like_data |= evidence[i].repeats_first || image_name(first[i]);
+            like_data |= evidence[i].repeats_first || picture_name(first[i]);
         }
     }
     if (names)

@@ -63,7 +63,7 @@ static bool finish_on_disk(Arena *arena, gzFile file, const char *name, Content 
 {
     if (!content->size)
         return error_set(error, STATUS_SYSTEM, "out of memory");
-    int descriptor = storage_open_file((double)content->size, name, error);
+    int descriptor = storage_open_file(arena, (double)content->size, name, NULL, error);
     if (descriptor < 0)
         return false;
     size_t size = 0;

@@ -1,7 +1,7 @@
 #include "formats/image.h"
 
 #include "base/memory.h"
-#include "formats/picture.h"
+#include "formats/raster.h"
 
 #include <png.h>
 
@@ -46,40 +46,6 @@ bool png_save(const char *path, Image image, Error *error)
         png_encode(&arena, image, &bytes, error) && file_write(path, bytes.data, bytes.size, error);
     arena_free(&arena);
     return ok;
-}
-
-bool image_name(const char *path)
-{
-    return path_ends_with(path, ".png") || path_ends_with(path, ".jpg") ||
-           path_ends_with(path, ".jpeg");
-}
-
-bool image_measure(const char *name, Bytes bytes, Image *image, Error *error)
-{
-    Raster raster;
-    bool ok = picture_measure(name, bytes, &raster, error);
-    *image = (Image){raster.height, raster.width, raster.channels, NULL};
-    return ok;
-}
-
-bool image_decode(Arena *arena, const char *name, Bytes bytes, int least_side, Image *image,
-                  Error *error)
-{
-    Raster raster;
-    if (!picture_read(arena, name, bytes, (PictureOptions){least_side, .bytes = true}, &raster,
-                      error))
-        return false;
-    *image = (Image){raster.height, raster.width, raster.channels, raster.pixels};
-    return (raster.type == ELEMENT_U8 && (raster.channels == 1 || raster.channels == 3)) ||
-           error_set(error, STATUS_INPUT, "%s: the image is not grey or RGB", name);
-}
-
-void image_flatten(Image *image)
-{
-    Raster raster = raster_of(*image);
-    if (image->channels % 2 == 0)
-        raster_flatten(&raster);
-    image->channels = raster.channels;
 }
 
 void image_convert(Image from, Image to)

@@ -61,7 +61,8 @@ static bool keep_monitor(Migration *migration)
            (is_stated || set_key(migration, "monitor.mode", watch.maximize ? "max" : "min"));
 }
 
-/* Gives `key` a value in each layer or augmentation of one type that lacks it, at or below `path`. */
+/* Gives `key` a value in each layer or augmentation of one type that lacks it, at or below `path`.
+ */
 static bool keep_option(Migration *migration, const Tree *tree, const char *path, const char *type,
                         const char *key, const char *value)
 {
@@ -69,14 +70,15 @@ static bool keep_option(Migration *migration, const Tree *tree, const char *path
     const Tree *name = tree && tree->kind == TREE_MAP ? tree_get(tree, "type") : tree;
     const char *text = name ? name->text : NULL;
     if (text && words_alike(text, type))
-            return tree_get(tree, key) ||
-                   set_key(migration, arena_format(arena, "%s.%s", path, key), value);
+        return tree_get(tree, key) ||
+               set_key(migration, arena_format(arena, "%s.%s", path, key), value);
     for (int i = 0; tree && i < tree->count; i++) {
         const Tree *item = tree->items[i];
         if (tree->kind == TREE_MAP && item->kind == TREE_SCALAR)
             continue;
         const char *part = tree->kind == TREE_MAP ? item->key : arena_format(arena, "%d", i);
-        if (!keep_option(migration, item, arena_format(arena, "%s.%s", path, part), type, key, value))
+        if (!keep_option(migration, item, arena_format(arena, "%s.%s", path, part), type, key,
+                         value))
             return false;
     }
     return true;
@@ -101,6 +103,17 @@ static bool keep_moves(Migration *migration)
            keep_option(migration, list, "data.augment", "translate", "with", "[]");
 }
 
+/* Format 1 read only PNG and JPEG, took labels only from folders, paired files in sorted order, and
+ * did not turn a PNG upright. */
+static bool keep_images(Migration *migration)
+{
+    return !find_key(migration, "data") || find_key(migration, "data.generate") ||
+           (keep_default(migration, "data.images.endings", "[png, jpg, jpeg]") &&
+            keep_default(migration, "data.images.labels", "folders") &&
+            keep_default(migration, "data.images.pairing", "order") &&
+            keep_default(migration, "data.images.exif", "not_png"));
+}
+
 /* In the order in which they apply. Each is for runs that began in its format or an earlier one. */
 static const struct {
     int format;
@@ -109,6 +122,7 @@ static const struct {
     {1, keep_monitor},
     {1, keep_reshapes},
     {1, keep_moves},
+    {1, keep_images},
 };
 
 bool migrate_config(Config *config, const CheckpointInfo *run, Error *error)

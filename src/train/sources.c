@@ -1,7 +1,7 @@
 #include "train/sources.h"
 
 #include "base/numbers.h"
-#include "formats/image.h"
+#include "formats/picture.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -114,7 +114,7 @@ bool sources_include(const Checkpoint *checkpoint, const char *path)
         const Json *entry = json_at(list, i);
         const char *source = json_string(json_get(entry, "path"), "");
         bool may_be_inside =
-            json_get(entry, "images") ? image_name(path) : is_older(path, checkpoint->path);
+            json_get(entry, "images") ? picture_name(path) : is_older(path, checkpoint->path);
         found = strcmp(sample, json_string(json_get(entry, "sample"), "")) == 0 ||
                 file_same(path, source) || (may_be_inside && path_is_under(path, source));
     }

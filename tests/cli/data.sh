@@ -53,13 +53,10 @@ test_data_that_would_not_fit_is_refused() {
     (ulimit -v 1048576 && "$NNTRAIN" --version) >/dev/null 2>&1 ||
         skip "this build cannot start under a limit on address space"
     printf '\0\0\10\2\377\377\377\377\0\0\3\20' >promise.idx
-    truncate -s 2G sparse.idx
     ulimit -v 1048576
     check_data 2 data.path=promise.idx
     expect_text stderr "truncated"
-    check_data 2 data.path=sparse.idx
-    expect_text stderr "needs 2.0 GiB of memory"
-    check_data 2 data.path="$ROOT/data/scores" 'data.fields.x.shape=[8000, 8000, 3]'
+    XDG_CACHE_HOME=/dev/null check_data 2 data.path="$ROOT/data/scores" 'data.fields.x.shape=[8000, 8000, 3]'
     expect_text stderr "a smaller shape"
 }
 

@@ -190,7 +190,7 @@ TEST(image_files)
         CASE("mixed sizes and colours, and a stray file", "path: .",
              "x[1, 1, 3] train 1 0 0 0 0 0 1 1 1; note: .: passed over 1 file...", "a.png",
              "png uint8 1x2x3: 255 0 0 255 0 0", "b.png", DARK, "c.png", "png uint8 1x1x2: 0 0",
-             "d.gif", "GIF89a"),
+             "d.txt", "notes"),
         CASE("a table of paths", "path: d/t.csv", "x[1, 1, 1] train 1 0; y[] (1, 2.5) train 1 0...",
              "d/t.csv", "score;file\n2,5;i\\b.png\n1;i/a.png\n", "d/i/a.png", DARK, "d/i/b.png",
              LIGHT),

@@ -220,6 +220,15 @@ TEST(a_file_cut_short_never_gives_other_values)
     }
 }
 
+TEST(a_bmp_whose_pixels_start_outside_it_is_refused)
+{
+    Bytes file = sample_file(arena, "one-bit.bmp");
+    ((uint8_t *)file.data)[13] = 0x80; /* the top byte of their offset */
+    Error error;
+    CHECK(!picture_read(arena, "f", file, (PictureOptions){0}, &(Raster){0}, &error));
+    CHECK_CONTAINS(error.message, "damaged");
+}
+
 TEST(conversion)
 {
     static const char *const cases[][3] = {

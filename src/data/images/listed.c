@@ -1,35 +1,45 @@
 #include "data/images/listed.h"
 
 #include "base/memory.h"
-#include "formats/image.h"
+#include "data/images/finder.h"
+#include "data/images/mask_file.h"
+#include "formats/picture.h"
 
-#include <string.h>
-
-int listed_images_column(const DataContext *cx, const Sheet *sheet)
+int listed_images_find(const DataContext *cx, const Sheet *sheet)
 {
-    (void)cx;
-    for (int i = 0; i < sheet->csv.column_count; i++)
-        if (sheet->columns[i].words.count && image_name(sheet->columns[i].words.items[0]))
-            return i;
-    return -1;
+    Fields trained = cx->request->trained;
+    int x = fields_find(trained, "x");
+    return x >= 0 && trained.items[x].column_count ? -1 : finder_column(cx, &sheet->csv);
+}
+
+bool listed_images_in(const Sheet *sheet, int column)
+{
+    Names words = sheet->columns[column].words;
+    return column == sheet->picture_column ||
+           (sheet->picture_column >= 0 && words.count && picture_name(words.items[0]));
 }
 
 bool listed_images_take(const DataContext *cx, Source *source, int column)
 {
-    const Cells *cells = &source->sheet->columns[column];
-    const char **paths = (const char **)memory_take(cx->scratch, cells->count, sizeof(char *),
+    const Csv *table = &source->sheet->csv;
+    const char **paths = (const char **)memory_take(cx->scratch, table->row_count, sizeof(char *),
                                                     source->name, cx->error);
     if (!paths)
         return false;
-    const char *folder = path_folder(cx->scratch, source->name);
-    for (int64_t row = 0; row < cells->count; row++) {
-        if (cells_is_gap(cells, row))
-            continue;
-        char *path = arena_string(cx->scratch, cells->words.items[cells->codes[row]]);
-        for (char *slash = strchr(path, '\\'); slash; slash = strchr(slash, '\\'))
-            *slash = '/'; /* The table was made on Windows. */
-        paths[row] = path_join(cx->scratch, folder, path);
+    Finder finder;
+    finder_open(cx, table, column, &finder);
+    const char **cells = ARENA_ARRAY(cx->scratch, const char *, (size_t)table->column_count);
+    for (int64_t row = 0; row < table->row_count; row++) {
+        csv_cells(table, row, cells);
+        if (!cells_is_gap(&source->sheet->columns[column], row))
+            paths[row] = finder_path(cx->scratch, &finder, cells[column]);
     }
+    if (finder.ending && paths[table->row_count - 1])
+        context_note(cx, "%s: column %s names pictures, such as %s", source->name,
+                     sheet_column_text(cx->scratch, source->sheet, column),
+                     paths[table->row_count - 1]);
+    source->are_masks =
+        column != source->sheet->picture_column && paths[0] && mask_is_plausible(paths[0]);
     source->kind = SOURCE_IMAGES;
     source->strings = paths;
     return true;

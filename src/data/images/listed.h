@@ -1,10 +1,11 @@
-/* Images that a column of a table lists. */
+/* Images that a column of a table lists, by their paths or their ids. */
 #pragma once
 
 #include "data/source.h"
 
-/* The first column that names image files, or -1. */
-int listed_images_column(const DataContext *cx, const Sheet *sheet);
-/* Makes a table's source the images of that column. The paths are relative to the table's folder,
- * and NULL where the cell is empty. */
+/* The first column that names images, or -1. */
+int listed_images_find(const DataContext *cx, const Sheet *sheet);
+/* Whether a column does: that one, or another that holds paths, as of masks. */
+bool listed_images_in(const Sheet *sheet, int column);
+/* Makes a table's source the images of that column, with NULL where the cell is empty. */
 bool listed_images_take(const DataContext *cx, Source *source, int column);

@@ -1,149 +1,182 @@
 #include "data/images/pictures.h"
 
 #include "base/table.h"
+#include "data/images/pass.h"
 
-enum { IMAGES_PER_REPORT = 64 }; /* for each thread */
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { HEAD_BYTES = 32 << 10 };
+
+Extent extent_commonest(Arena *arena, const void *extents, int64_t stride, int64_t count,
+                        int64_t *votes)
+{
+    Table places = {.arena = arena};
+    VEC(int64_t) tally = {0};
+    Extent best = {0};
+    *votes = 0;
+    for (int64_t i = 0; i < count; i++) {
+        Extent extent = *(const Extent *)((const char *)extents + i * stride);
+        int place = table_intern(&places, &extent, sizeof extent, tally.count);
+        if (place >= tally.count)
+            VEC_PUSH(arena, tally, 0);
+        if (++tally.items[place] > *votes) {
+            *votes = tally.items[place];
+            best = extent;
+        }
+    }
+    return best;
+}
+
+Extent extent_limit(const DataContext *cx, Extent extent)
+{
+    int64_t side = max64(extent.height, extent.width);
+    int64_t most = cx->request->largest_side;
+    if (!most || side <= most)
+        return extent;
+    return (Extent){(int)max64(extent.height * most / side, 1),
+                    (int)max64(extent.width * most / side, 1)};
+}
 
 typedef struct {
-    int64_t sample; /* the first that this worker failed on, or -1 */
-    Error error;
-} Failure;
+    Extent extent;
+    int channels;
+    ElementType type;
+} Header;
 
-typedef struct Batch Batch;
-
-/* Work on each sample of a source, a stretch at a time. */
-struct Batch {
-    const Source *source;
-    bool (*work)(const Batch *batch, Arena *arena, int64_t sample, Error *error);
-    Image *sizes; /* where measuring goes */
-    Image to;     /* where converting goes, with the pixels of the first sample */
-    int64_t first;
-    Failure *failures;
-};
-
-static void batch_job(void *context, int64_t item, int worker)
+/* The start of a file is usually enough, which spares reading a large set twice. */
+static bool measure_file(const void *settings, Arena *arena, const char *path, void *row,
+                         Error *error)
 {
-    const Batch *batch = context;
-    Failure *failure = &batch->failures[worker];
-    int64_t sample = batch->first + item;
-    if (failure->sample >= 0 && failure->sample < sample)
-        return;
-    Arena arena = {0};
-    if (!batch->work(batch, &arena, sample, &failure->error))
-        failure->sample = sample;
-    arena_free(&arena);
-}
-
-/* Reports the earliest failure, so that the message does not depend on the threads. */
-static bool batch_check(const DataContext *cx, const Batch *batch)
-{
-    const Failure *earliest = NULL;
-    for (int i = 0; i < pool_size(cx->pool); i++) {
-        const Failure *failure = &batch->failures[i];
-        if (failure->sample >= 0 && (!earliest || failure->sample < earliest->sample))
-            earliest = failure;
-    }
-    if (!earliest)
-        return true;
-    *cx->error = earliest->error;
-    if (!batch->source->sheet)
+    (void)settings;
+    uint8_t head[HEAD_BYTES];
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t got = descriptor < 0 ? 0 : read(descriptor, head, sizeof head);
+    if (descriptor >= 0)
+        close(descriptor);
+    Bytes bytes = {head, (size_t)max64(got, 0)};
+    Raster raster;
+    if (!picture_measure(path, bytes, &raster, error) &&
+        !(file_read(arena, path, FILE_NO_LIMIT, &bytes, error) &&
+          picture_measure(path, bytes, &raster, error)))
         return false;
-    return error_prefix(cx->error, "%s", source_where(cx, batch->source, earliest->sample));
-}
-
-static bool batch_run(const DataContext *cx, Batch *batch, bool reported)
-{
-    int workers = pool_size(cx->pool);
-    int64_t total = batch->source->array.dim[0];
-    const DataProgress *progress = &cx->request->progress;
-    batch->failures = ARENA_ARRAY(cx->scratch, Failure, (size_t)workers);
-    for (int i = 0; i < workers; i++)
-        batch->failures[i].sample = -1;
-    while (batch->first < total) {
-        int64_t count = min64(total - batch->first, (int64_t)IMAGES_PER_REPORT * workers);
-        pool_for(cx->pool, count, batch_job, batch);
-        if (!batch_check(cx, batch))
-            return false;
-        batch->first += count;
-        if (reported && progress->report)
-            progress->report(progress->context, batch->first, total);
-    }
+    *(Header *)row = (Header){{raster.height, raster.width}, raster.channels, raster.type};
     return true;
 }
 
-static bool measure_one(const Batch *batch, Arena *arena, int64_t sample, Error *error)
+bool pictures_survey(const DataContext *cx, FieldLoad *load)
 {
-    const char *path = batch->source->strings[sample];
-    Bytes bytes;
-    return file_read(arena, path, FILE_NO_LIMIT, &bytes, error) &&
-           image_measure(path, bytes, &batch->sizes[sample], error);
-}
-
-bool pictures_measure(const DataContext *cx, const FieldLoad *load, Image *size)
-{
-    Source *source = load->sources.items[0];
-    size_t count = (size_t)source->array.dim[0];
-    Batch batch = {
-        .source = source, .work = measure_one, .sizes = ARENA_ARRAY(cx->scratch, Image, count)};
-    if (!batch_run(cx, &batch, false))
+    const Source *source = NULL;
+    VEC_EACH (item, load->sources)
+        source = !source && (*item)->kind == SOURCE_IMAGES ? *item : source;
+    if (!source || (load->trained && load->field->bytes && field_is_image(load->field)))
+        return true;
+    Pass pass = {"headers", measure_file, .row_bytes = sizeof(Header)};
+    const Header *headers = pass_run(cx, source, &pass, cx->scratch);
+    if (!headers)
         return false;
-    Table first_of_size = {.arena = cx->scratch};
-    size_t *votes = ARENA_ARRAY(cx->scratch, size_t, count);
-    int best = 0;
-    int channels = 1;
-    for (size_t i = 0; i < count; i++) {
-        int key[] = {batch.sizes[i].height, batch.sizes[i].width};
-        int first = table_intern(&first_of_size, key, sizeof key, (int)i);
-        if (++votes[first] > votes[best])
-            best = first;
-        channels = (int)max64(channels, batch.sizes[i].channels);
+    int64_t count = source->array.dim[0];
+    int64_t votes = 0;
+    Extent usual = extent_commonest(cx->scratch, headers, sizeof *headers, count, &votes);
+    Extent extent = extent_limit(cx, usual);
+    Raster *files = &load->files;
+    *files = (Raster){.height = extent.height, .width = extent.width};
+    for (int64_t i = 0; i < count; i++) {
+        files->channels = (int)max64(files->channels, headers[i].channels);
+        files->type = headers[i].type > files->type ? headers[i].type : files->type;
     }
-    *size = batch.sizes[best];
-    size->channels = channels;
-    if (votes[best] < count)
+    if (load->trained)
+        return true;
+    load->field->file_size[0] = usual.height;
+    load->field->file_size[1] = usual.width;
+    if (votes < count && !load->options->shape.count && !cx->request->largest_side)
         context_note(cx,
                      "the images differ in size, so all become [%d, %d], the commonest; "
                      "data.fields.%s.shape chooses another",
-                     size->height, size->width, load->field->name);
+                     usual.height, usual.width, load->field->name);
     return true;
 }
 
-static bool convert_one(const Batch *batch, Arena *arena, int64_t sample, Error *error)
+typedef struct {
+    Raster size;
+    PictureOptions options;
+    float byte_scale; /* brings an 8-bit file to the range of the deeper ones beside it */
+} Conversion;
+
+static bool decode_file(const void *settings, Arena *arena, const char *path, void *row,
+                        Error *error)
 {
-    const Source *source = batch->source;
-    Image from;
-    Image to = batch->to;
-    to.pixels += sample * image_bytes(to);
-    if (source->kind == SOURCE_IMAGES) {
-        const char *path = source->strings[sample];
-        /* Twice the side leaves the last shrinking to our filter, which is better than JPEG's. */
-        int least_side = (int)min64(2 * max64(to.height, to.width), INT32_MAX);
-        Bytes bytes;
-        if (!file_read(arena, path, FILE_NO_LIMIT, &bytes, error) ||
-            !image_decode(arena, path, bytes, least_side, &from, error))
-            return false;
-    } else {
-        const int64_t *dim = source->array.dim;
-        from = (Image){(int)dim[1], (int)dim[2], source->array.rank == 4 ? (int)dim[3] : 1, NULL};
-        from.pixels = (uint8_t *)source->array.data + sample * image_bytes(from);
-        image_flatten(&from);
-    }
-    image_convert(from, to);
+    const Conversion *conversion = settings;
+    Raster from;
+    Raster to = conversion->size;
+    to.pixels = row;
+    if (!picture_load(arena, path, conversion->options, &from, error))
+        return false;
+    if (from.channels != to.channels && from.channels * to.channels != 3)
+        return error_set(error, STATUS_INPUT, "%s: has %d channels, which cannot be made into %d",
+                         path, from.channels, to.channels);
+    if (from.type != ELEMENT_U8 && to.type == ELEMENT_U8)
+        return error_set(error, STATUS_INPUT,
+                         "%s: holds floats or signed values, but the training images hold bytes",
+                         path);
+    raster_convert(from, to);
+    bool is_scaled = from.type == ELEMENT_U8 && to.type == ELEMENT_F32;
+    for (int64_t i = 0; is_scaled && i < raster_values(to); i++)
+        ((float *)row)[i] *= conversion->byte_scale;
     return true;
 }
 
-bool pictures_convert(const DataContext *cx, Source *source, Image size)
+bool pictures_decode(const DataContext *cx, const FieldLoad *load, Source *source, Raster size)
 {
+    /* A model that was trained on arrays of a small range gets 16 bits brought into that range. */
+    bool is_deep = load->files.type == ELEMENT_F32 ||
+                   (load->files.type == ELEMENT_U16 && load->field->white > UINT8_MAX);
+    size.type = is_deep && !load->field->bytes ? ELEMENT_F32 : ELEMENT_U8;
+    Conversion conversion = {.size = size, .byte_scale = load->files.type == ELEMENT_U16 ? 257 : 1};
+    /* Twice the side leaves the last shrinking to our filter, which is better than JPEG's. */
+    conversion.options =
+        (PictureOptions){.least_side = (int)min64(2 * max64(size.height, size.width), INT32_MAX),
+                         .bytes = size.type == ELEMENT_U8,
+                         .png_as_stored = cx->spec->images.exif == EXIF_NOT_PNG};
+    const char *purpose = arena_format(cx->scratch, "pictures %d %d %d %d %g %d", size.height,
+                                       size.width, size.channels, size.type, conversion.byte_scale,
+                                       conversion.options.png_as_stored);
+    Pass pass = {purpose, decode_file, &conversion, raster_bytes(size), .decodes = true};
     Arena fresh = {0};
-    Array next = {.type = ELEMENT_U8,
+    Array next = {.type = size.type,
                   .rank = 4,
-                  .dim = {source->array.dim[0], size.height, size.width, size.channels}};
-    Batch batch = {.source = source, .work = convert_one, .to = size};
-    batch.to.pixels = source_allocate(cx, source, &fresh, &next);
-    source->decoded = source->kind == SOURCE_IMAGES;
-    bool ok = batch.to.pixels && batch_run(cx, &batch, source->decoded);
-    if (!batch.to.pixels)
-        error_fill(cx->error, STATUS_INPUT, "%s; give data.fields.%s a smaller shape",
-                   cx->error->message, source->field);
-    return source_replace(source, &fresh, next, ok);
+                  .dim = {source->array.dim[0], size.height, size.width, size.channels},
+                  .data = pass_run(cx, source, &pass, &fresh)};
+    source->decoded = true;
+    return source_replace(source, &fresh, next, next.data != NULL);
+}
+
+typedef struct {
+    Raster from, to; /* with the pixels of the first sample */
+} Resizing;
+
+static void resize_job(void *context, int64_t item, int worker)
+{
+    (void)worker;
+    Resizing own = *(const Resizing *)context;
+    own.from.pixels = (uint8_t *)own.from.pixels + item * raster_bytes(own.from);
+    own.to.pixels = (uint8_t *)own.to.pixels + item * raster_bytes(own.to);
+    if (own.from.channels % 2 == 0)
+        raster_flatten(&own.from);
+    raster_convert(own.from, own.to);
+}
+
+bool pictures_convert(const DataContext *cx, Source *source, Raster size)
+{
+    const int64_t *dim = source->array.dim;
+    Raster from = {(int)dim[1], (int)dim[2], source->array.rank == 4 ? (int)dim[3] : 1,
+                   .type = ELEMENT_U8};
+    from.pixels = from.channels % 2 ? (void *)source->array.data : source_writable(cx, source);
+    Arena fresh = {0};
+    Array next = {.rank = 4, .dim = {dim[0], size.height, size.width, size.channels}};
+    size.pixels = from.pixels ? source_allocate(cx, source, &fresh, &next) : NULL;
+    if (size.pixels)
+        pool_for(cx->pool, dim[0], resize_job, &(Resizing){from, size});
+    return source_replace(source, &fresh, next, size.pixels != NULL);
 }

@@ -1,11 +1,22 @@
-/* Sources of images: decoding files in parallel, and converting arrays. */
+/* Fields of pictures: surveying their files, decoding them, and converting arrays. */
 #pragma once
 
 #include "data/source.h"
-#include "formats/image.h"
 
-/* The commonest size among a field's files, in colour if any of them is. */
-bool pictures_measure(const DataContext *cx, const FieldLoad *load, Image *size);
-/* Makes a source of image files, or an array of byte images with up to 4 channels, an array of
- * bytes of that size. */
-bool pictures_convert(const DataContext *cx, Source *source, Image size);
+typedef struct {
+    int height, width;
+} Extent;
+
+/* The commonest of some sizes, `stride` bytes apart, and how many have it. Those of 0 are ignored.
+ */
+Extent extent_commonest(Arena *arena, const void *extents, int64_t stride, int64_t count,
+                        int64_t *votes);
+/* Shrunk to the request's `largest_side`, if it is larger. */
+Extent extent_limit(const DataContext *cx, Extent extent);
+
+/* Sets `load->files` from the headers of its first source of image files, if it has one. */
+bool pictures_survey(const DataContext *cx, FieldLoad *load);
+/* Makes a source of image files an array of that size and channels, of bytes or of floats. */
+bool pictures_decode(const DataContext *cx, const FieldLoad *load, Source *source, Raster size);
+/* The same for an array of byte images with up to 4 channels. */
+bool pictures_convert(const DataContext *cx, Source *source, Raster size);

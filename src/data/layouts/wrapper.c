@@ -1,7 +1,6 @@
 /* A folder that only wraps another. Archives unpack into one, as cifar-10-batches-bin and
  * torchvision's MNIST/raw do. One that holds images is a class, however. */
 #include "data/layouts/layout.h"
-#include "formats/image.h"
 
 bool wrapper_layout(const DataContext *cx, const Listing *listing, bool may_descend, Found *found)
 {
@@ -16,7 +15,7 @@ bool wrapper_layout(const DataContext *cx, const Listing *listing, bool may_desc
     const Listing *both[] = {listing, &inner};
     for (int i = 0; i < COUNT_OF(both); i++)
         VEC_EACH (name, both[i]->files)
-            if (image_name(*name))
+            if (image_options_accept(&cx->spec->images, *name))
                 return true;
     VEC_PUSH(cx->scratch, found->nested, (Nested){path, ANY_SPLIT});
     return true;

@@ -69,7 +69,7 @@ static int usual_column(const DataContext *cx, const FieldLoad *load, const Sour
                         bool is_shared)
 {
     if (load_is(load, "x"))
-        return listed_images_column(cx, source->sheet);
+        return source->sheet->picture_column;
     if (!load_is(load, "y"))
         return sheet_find(cx->scratch, source->sheet, source->field);
     if (!is_shared)
@@ -142,8 +142,7 @@ static bool assign_source(const DataContext *cx, FieldLoads loads, FieldLoad *lo
             context_problem(cx, "%s: no columns are left for %s", source->name, source->field);
         return true;
     }
-    if (source->columns.count == 1 && !load->categorical &&
-        source->columns.items[0] == listed_images_column(cx, source->sheet))
+    if (source->columns.count == 1 && listed_images_in(source->sheet, source->columns.items[0]))
         return listed_images_take(cx, source, source->columns.items[0]);
     record_columns(cx, load, source);
     return true;

@@ -61,6 +61,8 @@ bool keys_for_holdout(const DataContext *cx, FieldLoads loads, const double **ke
 static int id_column_of(const DataContext *cx, const Field *field, const Source *source)
 {
     const Sheet *sheet = source->sheet;
+    if (source->decoded)
+        return sheet->picture_column;
     bool *is_known = ARENA_ARRAY(cx->scratch, bool, (size_t)sheet->csv.column_count);
     int found = -1;
     for (int i = 0; i < source->columns.count; i++) {

@@ -22,16 +22,16 @@ int target_named(const DataContext *cx, const Sheet *sheet)
     return find_named(cx, sheet, 0, COUNT_OF(names));
 }
 
-static int last_column(const DataContext *cx, const Sheet *sheet)
+static int last_column(const Sheet *sheet)
 {
     int last = sheet->csv.column_count - 1;
-    return last == listed_images_column(cx, sheet) || !last ? last - 1 : last;
+    return last == sheet->picture_column || !last ? last - 1 : last;
 }
 
 int target_usual(const DataContext *cx, const Sheet *sheet)
 {
     int named = target_named(cx, sheet);
-    return named >= 0 ? named : last_column(cx, sheet);
+    return named >= 0 ? named : last_column(sheet);
 }
 
 static const ColumnType *type_as_input(const DataContext *cx, const Sheet *sheet, int column)
@@ -42,7 +42,7 @@ static const ColumnType *type_as_input(const DataContext *cx, const Sheet *sheet
 /* Ids and lists of images come before it. */
 static int first_column(const DataContext *cx, const Sheet *sheet)
 {
-    int images = listed_images_column(cx, sheet);
+    int images = sheet->picture_column;
     int column = 0;
     while (column < sheet->csv.column_count - 1 &&
            (column == images || type_as_input(cx, sheet, column) == &id_column))
@@ -99,9 +99,9 @@ static const char *find_doubt(const FieldLoad *load, const ColumnView *last, con
 /* Tables that do not end in their target mostly start with it. */
 static int guess_by_place(const DataContext *cx, const FieldLoad *load, const Sheet *sheet)
 {
-    int last = last_column(cx, sheet);
-    if (last < 0)
-        return -1;
+    int last = last_column(sheet);
+    if (last < 0 || listed_images_in(sheet, last))
+        return last;
     int first = first_column(cx, sheet);
     const Cells *start = &sheet->columns[first];
     const ColumnType *type = type_as_input(cx, sheet, last);
@@ -127,7 +127,7 @@ int target_guess(const DataContext *cx, const FieldLoad *load, const Sheet *shee
         return guess_by_place(cx, load, sheet);
     if (sheet->is_repeated[named])
         return refuse(cx, sheet, named, named, "has the same name as another");
-    int last = last_column(cx, sheet);
+    int last = last_column(sheet);
     for (int i = 0; named != lacking && i < COUNT_OF(names); i++) {
         int other = find_named(cx, sheet, i, i + 1);
         bool is_rival = other >= 0 && other != named && (i < PLAIN_NAMES || plain < 0);
@@ -135,7 +135,7 @@ int target_guess(const DataContext *cx, const FieldLoad *load, const Sheet *shee
             return refuse(cx, sheet, named, other, "is named like one");
     }
     bool is_first = named == first_column(cx, sheet);
-    if (plain < 0 && named != last && !is_first && listed_images_column(cx, sheet) < 0)
+    if (plain < 0 && named != last && !is_first && sheet->picture_column < 0)
         return refuse(cx, sheet, named, last, "is named like one, but stands among the inputs");
     return named;
 }

@@ -1,7 +1,8 @@
 /* The decoders behind picture.h. Each gives the pixels as the file stores them. */
 #pragma once
 
-#include "formats/picture.h"
+#include "formats/picture_options.h"
+#include "formats/raster.h"
 
 typedef struct {
     Arena *arena;

@@ -1,0 +1,190 @@
+#include "data/images/finder.h"
+
+#include "data/images/words.h"
+#include "data/layouts/folders.h"
+#include "formats/picture.h"
+
+#include <string.h>
+#include <unistd.h>
+
+enum { SAMPLED_ROWS = 16, ID_COLUMNS = 3, MOST_FOLDERS = 32, FEW_FOLDERS = 4, MOST_DEPTH = 3 };
+
+static const char *const usual_endings[] = {".jpg", ".png",  ".jpeg", ".tif",  ".tiff", ".bmp",
+                                            ".gif", ".webp", ".JPG",  ".JPEG", ".PNG"};
+
+/* NULL if there is no such picture. */
+static const char *try_name(Arena *arena, const char *folder, const char *name, const char **ending)
+{
+    const char *stem = path_join(arena, folder, name);
+    if (picture_name(name))
+        return access(stem, F_OK) == 0 ? stem : NULL;
+    for (int i = *ending ? -1 : 0; i < COUNT_OF(usual_endings); i++) {
+        const char *own = i < 0 ? *ending : usual_endings[i];
+        const char *path = arena_format(arena, "%s%s", stem, own);
+        if (access(path, F_OK) == 0) {
+            *ending = own;
+            return path;
+        }
+    }
+    return NULL;
+}
+
+static const char *with_forward_slashes(Arena *arena, const char *cell)
+{
+    char *path = arena_string(arena, cell);
+    for (char *slash = strchr(path, '\\'); slash; slash = strchr(slash, '\\'))
+        *slash = '/'; /* The table was made on Windows. */
+    return path;
+}
+
+/* A path from the author's own machine is found by its last parts: at least one folder and the
+ * name, since a name alone may be another picture's. */
+static const char *try_cell(Arena *arena, const char *folder, const char *cell, const char **ending)
+{
+    const char *name = with_forward_slashes(arena, cell);
+    const char *path = *name ? try_name(arena, folder, name, ending) : NULL;
+    for (const char *slash = strchr(name, '/'); !path && slash && strchr(slash + 1, '/');
+         slash = strchr(slash + 1, '/'))
+        path = try_name(arena, folder, slash + 1, ending);
+    return path;
+}
+
+const char *finder_path(Arena *arena, Finder *finder, const char *cell)
+{
+    Arena scratch = {0};
+    const char *path = NULL;
+    for (int i = 0; !path && i < finder->folders.count; i++)
+        path = try_cell(&scratch, finder->folders.items[i], cell, &finder->ending);
+    if (!path)
+        path = arena_format(
+            &scratch, "%s%s",
+            path_join(&scratch, finder->folders.items[0], with_forward_slashes(&scratch, cell)),
+            finder->ending && !picture_name(cell) ? finder->ending : "");
+    path = arena_string(arena, path);
+    arena_free(&scratch);
+    return path;
+}
+
+typedef struct {
+    const char *path;
+    int split; /* that its name or a parent's says, or -1 */
+} Place;
+
+typedef VEC(Place) Places;
+
+/* Among a few folders any may hold the pictures. Otherwise, and further down, its name must say so.
+ */
+static void add_places(Arena *arena, Place parent, int depth, bool any, Places *places)
+{
+    Names folders = subfolders_of(arena, parent.path);
+    const char *own_name = path_name(arena, parent.path);
+    VEC_EACH (name, folders) {
+        NameRole role = name_role(arena, *name);
+        bool is_likely = role.pictures || role.split >= 0 || strcmp(*name, own_name) == 0;
+        if (places->count == MOST_FOLDERS || (role.masks && !role.pictures && role.split < 0) ||
+            !(is_likely || (any && folders.count <= FEW_FOLDERS)))
+            continue;
+        Place place = {path_join(arena, parent.path, *name),
+                       role.split < 0 ? parent.split : role.split};
+        VEC_PUSH(arena, *places, place);
+        if (is_likely && depth < MOST_DEPTH)
+            add_places(arena, place, depth + 1, false, places);
+    }
+}
+
+/* A table in a folder such as "annotations" may also mean the folders beside that. */
+static Places places_near(Arena *arena, const char *table, bool has_endings)
+{
+    Place home = {path_folder(arena, table), -1};
+    Places places = {0};
+    VEC_PUSH(arena, places, home);
+    add_places(arena, home, 1, true, &places);
+    const char *name = path_name(arena, path_absolute(arena, home.path));
+    if (has_endings || name_role(arena, name).masks) {
+        Place above = {path_follow(arena, home.path, ".."), -1};
+        VEC_PUSH(arena, places, above);
+        add_places(arena, above, MOST_DEPTH - 1, false, &places);
+    }
+    return places;
+}
+
+static Names sample_cells(Arena *arena, const Csv *table, int column)
+{
+    const char **cells = ARENA_ARRAY(arena, const char *, (size_t)table->column_count);
+    int64_t count = min64(table->row_count, SAMPLED_ROWS);
+    Names sample = {0};
+    for (int64_t i = 0; i < count; i++) {
+        csv_cells(table, i * table->row_count / count, cells);
+        if (*cells[column])
+            VEC_PUSH(arena, sample, cells[column]);
+    }
+    return sample;
+}
+
+/* Ids may be the same in `train` and `test`, so only the folders of one split are ever searched. */
+static int count_found(Arena *arena, Places places, int split, Names sample, Finder *finder)
+{
+    *finder = (Finder){0};
+    int count = 0;
+    for (int i = 0; i < sample.count && (count || i < FEW_FOLDERS / 2); i++) {
+        VEC_EACH (place, places) {
+            if (place->split != split ||
+                !try_cell(arena, place->path, sample.items[i], &finder->ending))
+                continue;
+            if (!names_contain(finder->folders, place->path))
+                VEC_PUSH(arena, finder->folders, place->path);
+            finder->is_found = true;
+            count++;
+            break;
+        }
+    }
+    return count;
+}
+
+static bool has_repeats(Names sample)
+{
+    for (int i = 1; i < sample.count; i++)
+        if (names_contain((Names){.items = sample.items, .count = i}, sample.items[i]))
+            return true;
+    return false;
+}
+
+bool finder_open(const DataContext *cx, const Csv *table, int column, Finder *finder)
+{
+    Arena *arena = cx->scratch;
+    Names sample = sample_cells(arena, table, column);
+    bool has_endings = sample.count && picture_name(sample.items[0]);
+    bool searches = cx->spec->images.labels == LABELS_AUTO;
+    if (searches && sample.count && (has_endings || !has_repeats(sample))) {
+        Places places = places_near(arena, table->name, has_endings);
+        int named = name_role(arena, path_stem(arena, table->name)).split;
+        int own = named >= 0 ? named : cx->predicts ? SPLIT_TEST : SPLIT_TRAIN;
+        /* A path that works as it stands comes first. */
+        const int order[] = {has_endings ? -1 : own, has_endings ? own : -1, SPLIT_TRAIN, SPLIT_VAL,
+                             SPLIT_TEST};
+        for (int i = 0; i < COUNT_OF(order); i++) {
+            int found = count_found(arena, places, order[i], sample, finder);
+            if (has_endings ? found > 0 : 4 * found >= 3 * sample.count)
+                return true;
+        }
+    }
+    *finder = (Finder){0};
+    VEC_PUSH(arena, finder->folders, path_folder(arena, table->name));
+    return has_endings;
+}
+
+int finder_column(const DataContext *cx, const Csv *table)
+{
+    const char **cells = ARENA_ARRAY(cx->scratch, const char *, (size_t)table->column_count);
+    for (int64_t row = 0; row < min64(table->row_count, SAMPLED_ROWS); row++) {
+        csv_cells(table, row, cells);
+        for (int i = 0; i < table->column_count; i++)
+            if (image_options_accept(&cx->spec->images, cells[i]))
+                return i;
+    }
+    Finder finder;
+    for (int i = 0; i < min64(table->column_count, ID_COLUMNS); i++)
+        if (finder_open(cx, table, i, &finder))
+            return i;
+    return -1;
+}

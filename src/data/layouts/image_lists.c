@@ -1,0 +1,131 @@
+/* Images beside a list or a table of their labels: Caffe's train.txt and val.txt, Tiny ImageNet's
+ * val_annotations.txt, or a competition's labels.csv beside its folders train and test. */
+#include "data/images/finder.h"
+#include "data/images/words.h"
+#include "data/layouts/image_sources.h"
+#include "data/layouts/roles.h"
+#include "formats/picture.h"
+
+#include <string.h>
+
+enum { MOST_CANDIDATES = 16 };
+
+typedef struct {
+    Csv csv;
+    int column; /* that names the pictures */
+    Finder finder;
+    int rank; /* the lower, the more its name promises labels */
+} List;
+
+/* Where the pictures are in folders by class, a table beside those only repeats them. */
+static bool is_in_class_folder(const DataContext *cx, const Listing *listing, List *list)
+{
+    const char **cells = ARENA_ARRAY(cx->scratch, const char *, (size_t)list->csv.column_count);
+    csv_cells(&list->csv, 0, cells);
+    const char *folder =
+        path_folder(cx->scratch, finder_path(cx->scratch, &list->finder, cells[list->column]));
+    const char *above = path_folder(cx->scratch, folder);
+    return !file_same(folder, listing->path) &&
+           !name_is_generic(cx->scratch, path_name(cx->scratch, folder)) &&
+           subfolders_of(cx->scratch, above).count > 1 &&
+           name_role(cx->scratch, path_name(cx->scratch, folder)).split < 0;
+}
+
+static bool read_list(const DataContext *cx, const Listing *listing, const char *name, List *list)
+{
+    NameRole role = name_role(cx->scratch, path_stem(cx->scratch, name));
+    *list = (List){.rank = role.other_count - role.masks};
+    if (strcasestr(name, "submission") ||
+        !list_read(cx, listing_path(cx->scratch, listing, name), &list->csv) ||
+        list->csv.column_count < 2)
+        return false;
+    list->column = finder_column(cx, &list->csv);
+    if (list->column < 0 || !finder_open(cx, &list->csv, list->column, &list->finder))
+        return false;
+    return list->finder.is_found && (role.split >= 0 || !is_in_class_folder(cx, listing, list));
+}
+
+/* Each line of a .txt is a picture and then its label or its mask. What follows that is not used.
+ */
+static void add_lines(const DataContext *cx, List *list, SplitId split, Found *found)
+{
+    const Csv *csv = &list->csv;
+    const char **cells = ARENA_ARRAY(cx->scratch, const char *, (size_t)csv->column_count);
+    int target = list->column == 0;
+    Finder masks;
+    csv_cells(csv, 0, cells);
+    bool has_masks = picture_name(cells[target]) && finder_open(cx, csv, target, &masks);
+    Names pictures = {0};
+    Names targets = {0};
+    for (int64_t row = 0; row < csv->row_count; row++) {
+        csv_cells(csv, row, cells);
+        VEC_PUSH(cx->scratch, pictures,
+                 finder_path(cx->scratch, &list->finder, cells[list->column]));
+        VEC_PUSH(cx->scratch, targets,
+                 has_masks ? finder_path(cx->scratch, &masks, cells[target]) : cells[target]);
+    }
+    found_add_images(cx, found, split, "x", csv->name, pictures)->is_paired = true;
+    if (has_masks)
+        found_add_images(cx, found, split, "y", csv->name, targets)->are_masks = true;
+    else
+        found_add_labels(cx, found, split, csv->name, targets);
+}
+
+static bool is_list_name(const char *name)
+{
+    return path_ends_with(name, ".txt") || path_ends_with(name, ".csv") ||
+           path_ends_with(name, ".tsv");
+}
+
+static bool holds_pictures(const Listing *listing)
+{
+    VEC_EACH (name, listing->files)
+        if (picture_name(*name))
+            return true;
+    return listing->folders.count > 0;
+}
+
+static bool has_train_folder(const DataContext *cx, const Listing *listing)
+{
+    VEC_EACH (name, listing->folders)
+        if (name_role(cx->scratch, *name).split == SPLIT_TRAIN)
+            return true;
+    return false;
+}
+
+bool image_lists_layout(const DataContext *cx, const Listing *listing, bool may_descend,
+                        Found *found)
+{
+    (void)may_descend;
+    if (cx->spec->images.labels != LABELS_AUTO || !holds_pictures(listing))
+        return true;
+    List lists[SPLIT_COUNT] = {0};
+    int candidates = 0;
+    VEC_EACH (name, listing->files) {
+        List list;
+        if (!is_list_name(*name) || ++candidates > MOST_CANDIDATES ||
+            !read_list(cx, listing, *name, &list))
+            continue;
+        List *best =
+            &lists[split_or_train(name_role(cx->scratch, path_stem(cx->scratch, *name)).split)];
+        list.rank += strcasestr(*name, "trainval") != NULL;
+        if (best->csv.name && best->rank == list.rank)
+            return role_rivals(best->csv.name, list.csv.name, (SplitId)(best - lists), cx->error);
+        if (!best->csv.name || list.rank < best->rank)
+            *best = list;
+    }
+    /* At the top of a set, a list for `test` alone says nothing about the rest. */
+    if (!lists[SPLIT_TRAIN].csv.name && has_train_folder(cx, listing))
+        return true;
+    for (SplitId split = 0; split < SPLIT_COUNT; split++) {
+        const char *path = lists[split].csv.name;
+        if (!path)
+            continue;
+        context_note(cx, "the labels are in %s", path);
+        if (path_ends_with(path, ".txt"))
+            add_lines(cx, &lists[split], split, found);
+        else
+            VEC_PUSH(cx->scratch, found->nested, (Nested){path, (int)split});
+    }
+    return true;
+}
