@@ -145,7 +145,7 @@ static void print_totals(Arena *arena, const Outlook *outlook)
                 text_byte_size(arena, outlook->state_bytes),
                 text_byte_size(arena, outlook->scratch_bytes),
                 text_byte_size(arena, outlook->data_bytes));
-    terminal_print(stdout, STYLE_PLAIN, "%s", text_string(&text));
+    terminal_print_lines(stdout, STYLE_PLAIN, text_string(&text));
 }
 
 static bool run(Invocation *invocation, Error *error)
@@ -172,7 +172,8 @@ static bool run(Invocation *invocation, Error *error)
     print_layers(arena, &experiment->program);
     print_totals(arena, &outlook);
     if (with_plan)
-        terminal_print(stdout, STYLE_PLAIN, "\n%s", plan_text(&outlook.train, arena));
+        terminal_print_lines(stdout, STYLE_PLAIN,
+                             arena_format(arena, "\n%s", plan_text(&outlook.train, arena)));
     return true;
 }
 

@@ -13,8 +13,9 @@ typedef struct {
     bool json;
     Display display;
     Device device;
-    World *world; /* of a data-parallel job, which main leaves */
-    int signal;   /* set by a command that a signal stopped in good order */
+    World *world;      /* of a data-parallel job, which main leaves */
+    int signal;        /* set by a command that a signal stopped in good order */
+    const char *usage; /* to show after the error, if the arguments were wrong */
 } Invocation;
 
 typedef struct {

@@ -176,9 +176,9 @@ static void show(Arena *arena, Display *display, const Event *event)
     }
     display_clear(display);
     if (event->kind == EVENT_WARNING)
-        terminal_print(stderr, STYLE_WARNING, "warning: %s\n", event->note);
+        terminal_print_message(STYLE_WARNING, "warning: ", event->note);
     else if (event->kind == EVENT_NOTE && !display->quiet)
-        terminal_print(stderr, STYLE_DIM, "note: %s\n", event->note);
+        terminal_print_message(STYLE_DIM, "note: ", event->note);
     else if (event->kind != EVENT_NOTE && display->json)
         terminal_print_json(event_json(arena, event));
     else if (event->kind == EVENT_END)

@@ -69,8 +69,8 @@ static void print_text(Arena *arena, const Json *description)
         const char *text = json_string(member, "");
         if (json_count(json_at(member, 0)))
             print_rows(arena, member);
-        else if (strchr(text, '\n'))
-            terminal_print(stdout, STYLE_PLAIN, "\n%s", text);
+        else if (strcmp(member->key, "config") == 0)
+            terminal_print_lines(stdout, STYLE_PLAIN, arena_format(arena, "\n%s", text));
         else if (member->kind != JSON_ARRAY || member->count)
             terminal_print(stdout, STYLE_PLAIN, "%-16s %s\n", member->key,
                            value_text(arena, member));

@@ -6,11 +6,13 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Were one of them closed, the next file opened would take its number, and get what is printed. */
+/* Were one of them closed, the next file opened would take its number, and get what is printed.
+ * What stands in for stdout cannot be written to, so that lost results are still a failure. */
 static void occupy_standard_streams(void)
 {
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
-        if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
+        if (fcntl(stream, F_GETFD) < 0 &&
+            open("/dev/null", stream == STDOUT_FILENO ? O_RDONLY : O_RDWR) < 0)
             _exit(STATUS_SYSTEM);
 }
 
@@ -69,9 +71,10 @@ static bool dispatch(Invocation *invocation, char **words, Error *error)
     else
         return false;
     Arguments *arguments = &invocation->arguments;
-    if (!arguments_parse(arena, &command->syntax, words, arguments, error))
-        return error_set(error, STATUS_INPUT, "%s\n%s", error->message,
-                         command_usage(arena, command));
+    if (!arguments_parse(arena, &command->syntax, words, arguments, error)) {
+        invocation->usage = command_usage(arena, command);
+        return false;
+    }
     invocation->json = arguments_has(arguments, "--json");
     invocation->display = display_new(invocation->json, arguments_has(arguments, "--quiet"));
     return command->run(invocation, error);
@@ -92,6 +95,8 @@ int main(int argc, char **argv)
     ok = world_leave(invocation.world, ok, &error);
     if (!ok && world_leads(invocation.world))
         terminal_print_error(&error);
+    if (invocation.usage)
+        fprintf(stderr, "%s\n", invocation.usage);
     world_close(invocation.world);
     int status = !ok ? (int)error.status : invocation.signal ? 128 + invocation.signal : 0;
 

@@ -5,6 +5,7 @@
 #include "train/sources.h"
 #include "train/weights.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 typedef VEC(DataInput) Inputs;
@@ -76,30 +77,28 @@ static bool load_samples(Invocation *invocation, const Experiment *experiment, I
     DataRequest request = {.trained = experiment->program.fields,
                            .threads = experiment->spec.threads,
                            .progress = display_data_progress(&invocation->display)};
-    if (inputs.count && !samples_load(invocation->arena, &experiment->data, &request, inputs.items,
-                                      inputs.count, samples, error))
-        return false;
+    bool ok = !inputs.count || samples_load(invocation->arena, &experiment->data, &request,
+                                            inputs.items, inputs.count, samples, error);
     VEC_EACH (note, samples->notes)
         sink_note(display_sink(&invocation->display), "%s", *note);
-    return true;
+    return ok;
 }
 
-static bool prepare(Invocation *invocation, Predictions *results, Inference *inference,
-                    Error *error)
+static bool prepare(Invocation *invocation, Answers *answers, Inference *inference, Error *error)
 {
     const Arguments *arguments = &invocation->arguments;
     EventSink sink = display_sink(&invocation->display);
     Inputs inputs = {0};
     Experiment *experiment = NULL;
     Checkpoint checkpoint;
-    if (!arguments_count(arguments, "--count", INT32_MAX, &results->draws, error) ||
+    if (!arguments_count(arguments, "--count", INT32_MAX, &answers->draws, error) ||
         !list_inputs(invocation, &inputs, error) ||
         !load_checkpoint(invocation, USE_PREDICT, &experiment, &checkpoint, error))
         return false;
     device_start(&invocation->device, &experiment->spec);
 
     const Program *program = &experiment->program;
-    Prediction *prediction = &results->prediction;
+    Prediction *prediction = &answers->prediction;
     const char *path = arguments_value(arguments, "-o");
     Samples samples;
     Weights weights;
@@ -107,40 +106,77 @@ static bool prepare(Invocation *invocation, Predictions *results, Inference *inf
         !program_predict(program, arguments_value(arguments, "--output"),
                          program->generated && !inputs.count, prediction, error) ||
         !check_inputs(invocation->arena, program, prediction, inputs, sink, error) ||
-        (path && !predictions_check_path(prediction, path, error)) ||
+        !predictions_check_path(prediction, path, arguments_has(arguments, "--brief"), error) ||
         !load_samples(invocation, experiment, inputs, &samples, error) ||
         (path &&
          !check_destination(invocation->arena, path, &checkpoint, inputs, &samples, error)) ||
         !weights_trained(experiment, &checkpoint, sink, &weights, error))
         return false;
-    if (results->draws > 1 && !prediction->random)
+    if (answers->draws > 1 && !prediction->random)
         sink_warn(sink, "%s draws no noise, so its %lld draws are all the same", prediction->name,
-                  (long long)results->draws);
-    results->inputs = samples.split.count;
-    results->sources = samples.sources;
-    results->positions = samples.positions;
-    *inference = (Inference){experiment, prediction, weights.values, samples.split, results->draws};
+                  (long long)answers->draws);
+    answers->inputs = samples.split.count;
+    answers->sources = samples.sources;
+    answers->positions = samples.positions;
+    answers_describe(answers);
+    *inference = (Inference){.experiment = experiment,
+                             .prediction = prediction,
+                             .state = weights.values,
+                             .inputs = samples.split,
+                             .draws = answers->draws};
+    return true;
+}
+
+/* Prints each answer, writes it to `file`, or both. Once stdout has failed, main reports that. */
+static bool give_answers(Invocation *invocation, const Answers *answers, Inference *inference,
+                         PredictionFile *file, Error *error)
+{
+    int64_t size = shape_count(answers->prediction.shape);
+    int64_t not_finite = 0;
+    int64_t first_not_finite = 0;
+    OutputRows rows;
+    do {
+        if (!inference_next(inference, &rows, error))
+            return false;
+        for (int64_t i = 0; i < rows.count; i++) {
+            Answer answer = answer_of(answers, rows.first + i, rows.values + i * size);
+            if (!answer.is_finite && !not_finite++)
+                first_not_finite = answer.index;
+            if (!file || invocation->json)
+                predictions_print(answers, &answer, invocation->json);
+            if (file && !predictions_append(file, &answer, error))
+                return false;
+        }
+    } while (rows.count && (file || !ferror(stdout)));
+    if (not_finite)
+        sink_warn(display_sink(&invocation->display),
+                  "%s is not finite in %" PRId64 " of the rows, first at index %" PRId64
+                  "%s; look there for inputs far beyond those of training",
+                  answers->prediction.name, not_finite, first_not_finite,
+                  answers->classes ? ", so they have no label" : "");
     return true;
 }
 
 static bool run(Invocation *invocation, Error *error)
 {
-    Predictions results = {0};
+    Answers answers = {0};
     Inference inference;
     Backend *backend = NULL;
-    float *values = NULL;
-    if (!prepare(invocation, &results, &inference, error) ||
+    if (!prepare(invocation, &answers, &inference, error) ||
         !device_finish(&invocation->device, display_sink(&invocation->display), &backend, error) ||
-        !inference_run(&inference, backend, &values, error))
+        !inference_open(&inference, backend, error))
         return false;
     note_streaming(backend, display_sink(&invocation->display));
-    results.values = values;
     const char *path = arguments_value(&invocation->arguments, "-o");
-    if (!path || invocation->json)
-        predictions_print(&results, invocation->json);
-    if (path && !predictions_write(invocation->arena, &results, path, error))
+    if (!path)
+        return give_answers(invocation, &answers, &inference, NULL, error);
+    PredictionFile file;
+    if (!predictions_begin(&file, &answers, path, arguments_has(&invocation->arguments, "--brief"),
+                           error) ||
+        !predictions_end(&file, give_answers(invocation, &answers, &inference, &file, error),
+                         error))
         return false;
-    if (path && !invocation->json)
+    if (!invocation->json)
         command_tell_written(invocation, "predict", path);
     return true;
 }
@@ -154,13 +190,14 @@ static const Flag flags[] = {
     {.name = "-o",
      .value = "FILE",
      .help = "Write .csv, .npy or a .png grid, in place of printing."},
+    {.name = "--brief", .help = "In a .csv, only the id and the answer."},
     {0},
 };
 
 const Command predict_command = {
     .name = "predict",
     .usage = "CHECKPOINT [FILE ...] [KEY=VALUE ...] [--input FIELD=FILE] [--count N] "
-             "[--output NAME] [-o FILE]",
+             "[--output NAME] [-o FILE [--brief]]",
     .summary = "Run a trained model on new inputs, or draw samples from it.",
     .details = "A bare FILE holds samples of the field x, and is prepared as in training.\n"
                "Only the fields that the output uses are needed, and none of the training data.\n",

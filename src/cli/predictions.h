@@ -1,20 +1,30 @@
-/* What `predict` has computed, and the forms that it can be given in. */
+/* The forms in which `predict` gives its answers: lines on stdout, and files. */
 #pragma once
 
-#include "program/program.h"
+#include "cli/answer.h"
 
+/* To stdout, as one line. */
+void predictions_print(const Answers *answers, const Answer *answer, bool json);
+
+typedef struct PredictionFormat PredictionFormat;
+
+/* A file that is written as the answers come, so that they are never all in memory. */
 typedef struct {
-    Prediction prediction;
-    int64_t inputs, draws;      /* row r is draw r % draws of input r / draws */
-    const char *const *sources; /* each input's file; or NULL */
-    const int64_t *positions;   /* each input's place in its file, if some were dropped; or NULL */
-    const float *values;        /* in the user's units */
-} Predictions;
-
-/* To stdout, a line for each row. */
-void predictions_print(const Predictions *predictions, bool json);
+    const Answers *answers;
+    const PredictionFormat *format;
+    bool brief; /* a CSV has only what names a row, and its answer */
+    FileWriter writer;
+    Arena arena;
+    Text pending;
+    float *pictures; /* for a PNG, which is drawn once they are all there */
+    int64_t rows;
+} PredictionFile;
 
 /* Refuses a path whose ending names no format, or one that cannot hold this output. */
-bool predictions_check_path(const Prediction *prediction, const char *path, Error *error);
-bool predictions_write(Arena *arena, const Predictions *predictions, const char *path,
+bool predictions_check_path(const Prediction *prediction, const char *path, bool brief,
+                            Error *error);
+/* These go as file_begin, file_append and file_end do. The file must not move. */
+bool predictions_begin(PredictionFile *file, const Answers *answers, const char *path, bool brief,
                        Error *error);
+bool predictions_append(PredictionFile *file, const Answer *answer, Error *error);
+bool predictions_end(PredictionFile *file, bool ok, Error *error);

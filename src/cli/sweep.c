@@ -55,8 +55,8 @@ static void show_trial(void *context, const TrialOutcome *outcome)
     if (outcome->end && display->invocation->json)
         print_end(&arena, outcome);
     if (outcome->status != 0) {
-        terminal_print(stderr, STYLE_ERROR, "%s  failed with status %d\n%s", label, outcome->status,
-                       outcome->messages);
+        terminal_print(stderr, STYLE_ERROR, "%s  failed with status %d\n", label, outcome->status);
+        terminal_print_lines(stderr, STYLE_ERROR, outcome->messages);
     } else {
         pass_on_warnings(display, outcome->messages);
         if (!display->invocation->display.quiet)

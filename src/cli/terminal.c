@@ -1,6 +1,7 @@
 #include "cli/terminal.h"
 
 #include "base/numbers.h"
+#include "base/utf8.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -35,37 +36,105 @@ static bool shows_styles(FILE *stream)
     return !(refused && *refused) && terminal_is_live(stream);
 }
 
-static void append_escaped(Text *text, const char *raw)
+/* Controls, and the characters that break a line or change the direction of the text after them. */
+static bool acts_on_terminal(uint32_t c)
 {
-    for (const unsigned char *at = (const unsigned char *)raw; *at; at++) {
-        bool is_wide_control = at[0] == 0xC2 && at[1] >= 0x80 && at[1] <= 0x9F;
-        if (is_wide_control)
-            text_printf(text, "\\u%04x", *++at);
-        else if ((*at < ' ' && *at != '\n') || *at == 0x7F)
-            text_printf(text, "\\x%02x", *at);
-        else
-            text_append(text, at, 1);
-    }
+    return c < ' ' || (c >= 0x7F && c <= 0x9F) || c == 0x61C || c == 0x200E || c == 0x200F ||
+           (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
 }
 
-void terminal_print(FILE *stream, Style style, const char *format, ...)
+/* Appends the character or stray byte at `at`, and returns how many bytes that was. */
+static int append_escaped(Text *text, const char *at, bool as_json)
+{
+    uint32_t character = 0;
+    int length = utf8_read(at, &character);
+    if (length && !acts_on_terminal(character))
+        text_append(text, at, (size_t)length);
+    else if (length > 1 || (length && as_json))
+        text_printf(text, "\\u%04x", character);
+    else
+        text_printf(text, "\\x%02x", (unsigned char)*at);
+    return length ? length : 1;
+}
+
+static const char *escaped(Arena *arena, const char *raw, bool as_json)
+{
+    const char *at = raw;
+    while (*at >= ' ' && *at < 0x7F)
+        at++;
+    if (!*at)
+        return raw;
+    Text text = {.arena = arena};
+    for (at = raw; *at;)
+        at += append_escaped(&text, at, as_json);
+    return text_string(&text);
+}
+
+static void put_styled(FILE *stream, Style style, const char *text)
 {
     static const char *const codes[] = {
         [STYLE_BOLD] = "1", [STYLE_DIM] = "2", [STYLE_WARNING] = "33", [STYLE_ERROR] = "1;31"};
+    if (style != STYLE_PLAIN && shows_styles(stream))
+        check_written(stream, fprintf(stream, "\033[%sm%s\033[0m", codes[style], text));
+    else
+        check_written(stream, fputs(text, stream));
+}
+
+/* Escapes `raw`, but for each newline in whose place `breaks` has something else. */
+static void put_with_breaks(Arena *arena, FILE *stream, Style style, const char *raw,
+                            const char *breaks)
+{
+    Text text = {.arena = arena};
+    for (size_t at = 0; raw[at];) {
+        if (raw[at] == '\n' && breaks[at] != '\n')
+            text_append(&text, raw + at++, 1);
+        else
+            at += (size_t)append_escaped(&text, raw + at, false);
+    }
+    put_styled(stream, style, text_string(&text));
+}
+
+/* A copy with a space for each newline that `next` follows. */
+static const char *without_newlines(Arena *arena, const char *text, const char *next)
+{
+    char *copy = arena_string(arena, text);
+    for (char *at = copy; (at = strchr(at, '\n')); at++)
+        if (strncmp(at + 1, next, strlen(next)) == 0)
+            *at = ' ';
+    return copy;
+}
+
+/* The text is made twice, the second time without the format's newlines, to tell those from any in
+ * the arguments. */
+void terminal_print(FILE *stream, Style style, const char *format, ...)
+{
     Arena arena = {0};
     Text raw = {.arena = &arena};
+    Text breaks = {.arena = &arena};
     va_list args;
     va_start(args, format);
     text_vprintf(&raw, format, args);
     va_end(args);
+    va_start(args, format);
+    text_vprintf(&breaks, without_newlines(&arena, format, ""), args);
+    va_end(args);
+    put_with_breaks(&arena, stream, style, text_string(&raw), text_string(&breaks));
+    arena_free(&arena);
+}
 
-    Text text = {.arena = &arena};
-    append_escaped(&text, text_string(&raw));
-    if (style != STYLE_PLAIN && shows_styles(stream))
-        check_written(stream,
-                      fprintf(stream, "\033[%sm%s\033[0m", codes[style], text_string(&text)));
-    else
-        check_written(stream, fputs(text_string(&text), stream));
+void terminal_print_lines(FILE *stream, Style style, const char *lines)
+{
+    Arena arena = {0};
+    put_with_breaks(&arena, stream, style, lines, without_newlines(&arena, lines, ""));
+    arena_free(&arena);
+}
+
+void terminal_print_message(Style style, const char *prefix, const char *message)
+{
+    Arena arena = {0};
+    const char *breaks = without_newlines(&arena, message, "  ");
+    put_with_breaks(&arena, stderr, style, arena_format(&arena, "%s%s\n", prefix, message),
+                    arena_format(&arena, "%s%s ", prefix, breaks));
     arena_free(&arena);
 }
 
@@ -74,7 +143,7 @@ void terminal_print_error(const Error *error)
 {
     int length = 0;
     sscanf(error->message, "%*[^:]:%*[0-9]:%*[0-9]:%n", &length);
-    terminal_print(stderr, STYLE_ERROR, "%s%s\n", length ? "" : "nntrain: ", error->message);
+    terminal_print_message(STYLE_ERROR, length ? "" : "nntrain: ", error->message);
 }
 
 bool terminal_flush(void)
@@ -84,9 +153,16 @@ bool terminal_flush(void)
     return !ferror(stdout);
 }
 
+void terminal_put_json(const char *line)
+{
+    Arena arena = {0};
+    check_written(stdout, puts(escaped(&arena, line, true)));
+    arena_free(&arena);
+}
+
 void terminal_print_json(const char *line)
 {
-    check_written(stdout, puts(line));
+    terminal_put_json(line);
     terminal_flush();
 }
 
@@ -97,7 +173,7 @@ void listing_add(Listing *listing, const char *format, ...)
     va_start(args, format);
     text_vprintf(&cell, format, args);
     va_end(args);
-    VEC_PUSH(listing->arena, listing->cells, text_string(&cell));
+    VEC_PUSH(listing->arena, listing->cells, escaped(listing->arena, text_string(&cell), false));
 }
 
 void listing_add_words(Listing *listing, const char *const *words)

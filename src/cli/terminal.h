@@ -1,5 +1,5 @@
-/* Printing for people. Names come from users' files, so control characters other than the newline
- * are shown as escapes, and can never drive the terminal. */
+/* Printing for people. Names come from users' files, so whatever in them would move the cursor,
+ * start a line or turn text round is shown as an escape. */
 #pragma once
 
 #include "base/humanize.h"
@@ -14,12 +14,18 @@ typedef enum { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_WARNING, STYLE_ERROR } 
 bool terminal_is_live(FILE *stream);
 int terminal_columns(FILE *stream);
 
-/* Styles show only on a live terminal, and not under NO_COLOR. */
+/* Styles show only on a live terminal, and not under NO_COLOR. Only the format's own newlines end a
+ * line: one in an argument is escaped. */
 PRINTF_LIKE(3, 4) void terminal_print(FILE *stream, Style style, const char *format, ...);
+/* For text that is meant to have several lines. */
+void terminal_print_lines(FILE *stream, Style style, const char *lines);
+/* To stderr. A message may go on over further lines that are indented by two spaces. */
+void terminal_print_message(Style style, const char *prefix, const char *message);
 void terminal_print_error(const Error *error);
 /* Flushes stdout. False if any write to it has failed, with the first cause in errno. */
 bool terminal_flush(void);
-/* Prints one line to stdout as it is, and flushes it. */
+/* Prints one line of JSON to stdout. terminal_print_json also flushes it. */
+void terminal_put_json(const char *line);
 void terminal_print_json(const char *line);
 
 /* Rows of cells, to be printed in aligned columns. Starts as {.arena = arena, .layout = ...}. */

@@ -33,6 +33,13 @@ void csv_put_float(Text *csv, float value)
         json_put_float(&(JsonWriter){.text = csv}, NULL, value);
 }
 
+void csv_put_number(Text *csv, double value)
+{
+    begin_cell(csv);
+    if (isfinite(value))
+        json_put_number(&(JsonWriter){.text = csv}, NULL, value);
+}
+
 void csv_end_row(Text *csv)
 {
     text_puts(csv, "\n");

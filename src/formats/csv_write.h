@@ -6,6 +6,7 @@
 /* Quoted, and with an apostrophe before anything that a spreadsheet would take for a formula. Text
  * that is just a number is written as it is. */
 void csv_put_text(Text *csv, const char *text);
-/* With the fewest digits that give the same float; empty if it is not finite. */
+/* With the fewest digits that give the same float or double; empty if it is not finite. */
 void csv_put_float(Text *csv, float value);
+void csv_put_number(Text *csv, double value);
 void csv_end_row(Text *csv);

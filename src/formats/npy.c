@@ -176,13 +176,12 @@ bool npy_parse(Arena *arena, const char *name, Bytes bytes, Array *array, Error 
     return ok && (order == 'F' || from_fortran_order(arena, name, array, error));
 }
 
-bool npy_write(const char *path, const Array *array, Error *error)
+Bytes npy_header(Arena *arena, const Array *array)
 {
     if (array->type == ELEMENT_STRING || !type_codes[array->type])
         BUG("NPY has no %s", element_name(array->type));
     uint8_t start[] = {0x93, 'N', 'U', 'M', 'P', 'Y', 1, 0, 0, 0};
-    Arena arena = {0};
-    Text header = {.arena = &arena};
+    Text header = {.arena = arena};
     const char *order = array->big_endian ? ">" : "<";
     text_printf(&header, "{'descr': '%s%s', 'fortran_order': False, 'shape': (",
                 element_size(array->type) == 1 ? "|" : order, type_codes[array->type]);
@@ -194,9 +193,16 @@ bool npy_write(const char *path, const Array *array, Error *error)
     text_puts(&header, "\n");
     start[LENGTH_AT] = (uint8_t)header.length;
     start[LENGTH_AT + 1] = (uint8_t)(header.length >> 8);
-    Bytes parts[] = {{start, sizeof start},
-                     {(const uint8_t *)header.bytes, header.length},
-                     {array->data, (size_t)array_bytes(array)}};
+    Text whole = {.arena = arena};
+    text_append(&whole, start, sizeof start);
+    text_append(&whole, header.bytes, header.length);
+    return (Bytes){(const uint8_t *)whole.bytes, whole.length};
+}
+
+bool npy_write(const char *path, const Array *array, Error *error)
+{
+    Arena arena = {0};
+    Bytes parts[] = {npy_header(&arena, array), {array->data, (size_t)array_bytes(array)}};
     bool ok = file_write_parts(path, parts, COUNT_OF(parts), error);
     arena_free(&arena);
     return ok;

@@ -9,3 +9,5 @@ bool npy_parse(Arena *arena, const char *name, Bytes bytes, Array *array, Error 
 
 /* Writes atomically. The type must be numeric, and not bfloat16, which NumPy lacks. */
 bool npy_write(const char *path, const Array *array, Error *error);
+/* All that comes before the elements of such a file. The array needs no data. */
+Bytes npy_header(Arena *arena, const Array *array);

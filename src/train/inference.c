@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { VALUES_AT_ONCE = 1 << 19, ROWS_AT_ONCE = 1 << 14 };
+
 /* Each row draws its own noise, so more draws are more copies of a row. */
 static bool repeat_rows(Arena *arena, Fields fields, int64_t times, Split *split, Error *error)
 {
@@ -28,13 +30,7 @@ static bool repeat_rows(Arena *arena, Fields fields, int64_t times, Split *split
     return true;
 }
 
-static void restore_units(const Field *field, int64_t rows, int64_t size, float *values)
-{
-    for (int64_t i = 0; i < rows * size; i++)
-        values[i] = (float)field_restore(field, i % size, values[i]);
-}
-
-bool inference_run(const Inference *inference, Backend *backend, float **values, Error *error)
+bool inference_open(Inference *inference, Backend *backend, Error *error)
 {
     const Experiment *experiment = inference->experiment;
     const Program *program = &experiment->program;
@@ -43,11 +39,6 @@ bool inference_run(const Inference *inference, Backend *backend, float **values,
     Split split = inference->inputs;
     if (!repeat_rows(arena, program->fields, inference->draws, &split, error))
         return false;
-    int64_t size = shape_count(prediction->shape);
-    *values = memory_take(arena, split.count, size * (int64_t)sizeof(float), "the results", error);
-    if (!*values)
-        return false;
-
     Routine routine = inference_routine(prediction->graph, backend->target,
                                         experiment->spec.train.batch_size, split.count);
     SampleSet set = sample_set(arena, program->fields, split);
@@ -57,14 +48,29 @@ bool inference_run(const Inference *inference, Backend *backend, float **values,
                .sets = arena_copy(arena, &set, sizeof set),
                .set_count = 1,
                .data_limit = experiment->data.device_memory};
-    Run run = {.cursor = inference_cursor(program, routine.batch_size, split.count),
-               .outputs = values};
-    run.count = run.cursor.batches_per_epoch;
-    if (!backend->ops->load(backend, arena_copy(arena, &job, sizeof job), error) ||
-        !backend->ops->write_state(backend, inference->state, error) ||
-        !backend->ops->run(backend, &run, error))
+    int64_t size = shape_count(prediction->shape);
+    int64_t rows = min64(VALUES_AT_ONCE / size, ROWS_AT_ONCE);
+    inference->backend = backend;
+    inference->batches_at_once = max64(1, rows / routine.batch_size);
+    inference->values = memory_take(arena, inference->batches_at_once * routine.batch_size,
+                                    size * (int64_t)sizeof(float), "the results", error);
+    const Job *kept = arena_copy(arena, &job, sizeof job);
+    if (!inference->values || !backend->ops->load(backend, kept, error))
         return false;
-    if (prediction->units_of)
-        restore_units(prediction->units_of, split.count, size, *values);
-    return true;
+    inference->run =
+        (Run){.cursor = inference_cursor(program, kept->routines->batch_size, split.count),
+              .outputs = &inference->values};
+    return backend->ops->write_state(backend, inference->state, error);
+}
+
+bool inference_next(Inference *inference, OutputRows *rows, Error *error)
+{
+    Run *run = &inference->run;
+    const Cursor *cursor = &run->cursor;
+    run->first += (uint64_t)run->count;
+    run->count = min64(inference->batches_at_once, cursor->batches_per_epoch - (int64_t)run->first);
+    int64_t first = min64((int64_t)run->first * cursor->batch_size, cursor->samples);
+    *rows = (OutputRows){first, min64(run->count * cursor->batch_size, cursor->samples - first),
+                         inference->values};
+    return !rows->count || inference->backend->ops->run(inference->backend, run, error);
 }

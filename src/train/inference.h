@@ -9,8 +9,23 @@ typedef struct {
     const float *state;
     Split inputs;  /* with no rows if the output reads no field */
     int64_t draws; /* for each input */
+
+    /* Set by inference_open. */
+    Backend *backend;
+    Run run;
+    int64_t batches_at_once;
+    float *values;
 } Inference;
 
-/* Loads the back end, and gives inputs.count * draws rows, an input's draws together. A target that
- * was standardised is in its own units again. It all lives in the experiment's arena. */
-bool inference_run(const Inference *inference, Backend *backend, float **values, Error *error);
+/* Consecutive rows of the output, as the network gives them. Row r of the whole is draw r % draws
+ * of input r / draws. */
+typedef struct {
+    int64_t first, count;
+    const float *values;
+} OutputRows;
+
+/* Loads the back end. It all lives in the experiment's arena, and must not move. */
+bool inference_open(Inference *inference, Backend *backend, Error *error);
+/* Computes the next few megabytes of rows, which last until the next call. At the end there are
+ * none. */
+bool inference_next(Inference *inference, OutputRows *rows, Error *error);

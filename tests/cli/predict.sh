@@ -18,7 +18,7 @@ test_a_classifier_gives_labels() {
     local images=elsewhere/train-images-idx3-ubyte
     jq -r '"\(.index),\(.label)"' stdout >wanted
     expect_status 0 "$NNTRAIN" predict run --input "x=$images" -o labels.csv
-    [[ $(head -n 1 labels.csv) == '"index","label","probability"' ]]
+    [[ $(head -n 1 labels.csv) == '"index","label","probability"'$(printf ',"probability_%d"' {0..9}) ]]
     tail -n +2 labels.csv | cut -d, -f1,2 | cmp - wanted
     expect_status 0 "$NNTRAIN" predict run "$images" "$images" --output conv1 -o features.npy
     expect_status 0 "$NNTRAIN" info features.npy --json

@@ -63,7 +63,9 @@ test_a_closed_pipe_saves() {
     [[ $status == 141 ]] || fail "exit $status"
     expect_json run/metrics.jsonl '.[-1].reason == "signal" and .[-2].event == "checkpoint"'
     # With no stdout at all, events must not land in whichever file takes its number.
-    "$NNTRAIN" tiny.yaml --out shut --json >&-
+    status=0
+    "$NNTRAIN" tiny.yaml --out shut --json >&- 2>stderr || status=$?
+    [[ $status == 1 ]] || fail "exit $status"
     expect_json shut/metrics.jsonl 'map(select(.event == "start")) | length == 1'
 }
 

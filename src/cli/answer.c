@@ -1,0 +1,87 @@
+#include "cli/answer.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+static bool is_plain_integer(const char *text)
+{
+    enum { EXACT_DIGITS = 15 };
+    size_t length = strlen(text);
+    return length && length <= EXACT_DIGITS && strspn(text, "0123456789") == length &&
+           (length == 1 || *text != '0');
+}
+
+/* Whether a float's rounding would pass a ten-thousandth of the target's spread, as for timestamps.
+ */
+static bool needs_doubles(const Prediction *prediction)
+{
+    const Field *field = prediction->units_of;
+    for (int64_t i = 0; field && i < shape_count(prediction->shape); i++) {
+        double middle = field_restore(field, i, 0);
+        if (fabs(middle) * FLT_EPSILON > 1e-4 * fabs(field_restore(field, i, 1) - middle))
+            return true;
+    }
+    return false;
+}
+
+void answers_describe(Answers *answers)
+{
+    const Prediction *prediction = &answers->prediction;
+    if (prediction_picks_class(prediction))
+        answers->classes = &prediction->classes_of->classes;
+    if (answers->classes && answers->classes->count <= ANSWER_MOST_CLASSES)
+        answers->probabilities = answers->classes->count;
+    answers->needs_doubles = needs_doubles(prediction);
+    answers->ids_are_numbers = answers->ids != NULL;
+    for (int64_t i = 0; answers->ids_are_numbers && i < answers->inputs; i++)
+        answers->ids_are_numbers = is_plain_integer(answers->ids[i]);
+}
+
+/* Among several scores, minus infinity only rules a class out. */
+static bool is_finite(const Answers *answers, const float *values)
+{
+    int64_t size = shape_count(answers->prediction.shape);
+    int64_t finite = 0;
+    int64_t ruled_out = 0;
+    for (int64_t i = 0; i < size; i++) {
+        finite += isfinite(values[i]) != 0;
+        ruled_out += answers->classes && values[i] == -INFINITY;
+    }
+    return finite && finite + ruled_out == size;
+}
+
+Answer answer_of(const Answers *answers, int64_t row, const float *values)
+{
+    int64_t input = row / answers->draws;
+    Answer answer = {.index = answers->positions ? answers->positions[input] : input,
+                     .draw = row % answers->draws,
+                     .source = answers->sources ? answers->sources[input] : NULL,
+                     .id = answers->ids ? answers->ids[input] : NULL,
+                     .values = values,
+                     .is_finite = is_finite(answers, values),
+                     .probability = NAN};
+    if (answers->classes && answer.is_finite) {
+        answer.likeliest = prediction_class(&answers->prediction, values);
+        answer.probability = prediction_probability(&answers->prediction, values, answer.likeliest);
+    }
+    return answer;
+}
+
+double answer_value(const Answers *answers, const Answer *answer, int64_t element)
+{
+    const Field *field = answers->prediction.units_of;
+    return field ? field_restore(field, element, answer->values[element]) : answer->values[element];
+}
+
+double answer_probability(const Answers *answers, const Answer *answer, int class)
+{
+    const Prediction *prediction = &answers->prediction;
+    if (!answer->is_finite)
+        return NAN;
+    if (prediction->probabilities || shape_count(prediction->shape) == 1)
+        return prediction_probability(prediction, answer->values, class);
+    /* The softmax's sum is in the likeliest's probability already. */
+    return answer->probability *
+           exp((double)answer->values[class] - answer->values[answer->likeliest]);
+}

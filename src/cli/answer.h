@@ -1,0 +1,40 @@
+/* One row of what `predict` has computed, in the user's terms. */
+#pragma once
+
+#include "program/program.h"
+
+/* A classifier of more classes gives only the probability of the likeliest. */
+enum { ANSWER_MOST_CLASSES = 128 };
+
+/* What is known of the answers before any is computed. */
+typedef struct {
+    Prediction prediction;
+    int64_t inputs, draws;      /* row r is draw r % draws of input r / draws */
+    const char *const *sources; /* each input's file; or NULL */
+    const int64_t *positions;   /* each input's place in its file, if some were dropped; or NULL */
+    const char *id_name;        /* of the inputs' id column; or NULL */
+    const char *const *ids;
+
+    /* Set by answers_describe. */
+    const Classes *classes; /* NULL unless the output picks a class */
+    int probabilities;      /* for how many classes an answer has one: all, or none */
+    bool ids_are_numbers;   /* that JSON holds exactly, and spells as they were written */
+    bool needs_doubles;     /* the target's values are too close together for floats */
+} Answers;
+
+void answers_describe(Answers *answers);
+
+typedef struct {
+    int64_t index, draw;
+    const char *source, *id; /* each may be NULL */
+    const float *values;     /* as the network gives them */
+    bool is_finite;          /* if not, no class is picked, and the probabilities are NaN */
+    int likeliest;
+    double probability;
+} Answer;
+
+/* `values` are those of that row. */
+Answer answer_of(const Answers *answers, int64_t row, const float *values);
+/* One element of the output, in its target's own units. */
+double answer_value(const Answers *answers, const Answer *answer, int64_t element);
+double answer_probability(const Answers *answers, const Answer *answer, int class);

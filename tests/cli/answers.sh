@@ -1,0 +1,95 @@
+# What `predict` gives for each row, and how text reaches the terminal.
+# shellcheck source=tests/support/runs.sh
+source "$ROOT/tests/support/runs.sh"
+
+# train_on UNITS LOSS OVERRIDE... fits one dense layer to table.csv.
+train_on() {
+    echo "{device: cpu, data: {path: table.csv}, model: [{type: dense, units: $1}], loss: $2,
+        optimizer: {type: adam, lr: 0.1}, train: {epochs: 50}}" >net.yaml
+    expect_status 0 "$NNTRAIN" net.yaml --out run "${@:3}"
+}
+
+test_each_class_has_its_probability() {
+    printf '%s\n' size,label 1,low 2,low 5,mid 6,mid 9,top 10,top >table.csv
+    train_on classes cross_entropy
+    expect_status 0 "$NNTRAIN" predict run table.csv --output dense1 -o logits.npy
+    tail -c 72 logits.npy | od -An -tf4 -w12 -v | jq -Rc '[splits(" +") | select(. != "") | tonumber | exp]
+        | add as $sum | map(. / $sum)' >softmax
+    expect_status 0 "$NNTRAIN" predict run table.csv --json -o answers.csv
+    expect_json stdout 'all(.probabilities | keys == ["low", "mid", "top"])
+        and all(.probability == .probabilities[.label])'
+    paste -d, <(jq -c '[.probabilities[]]' stdout) softmax | sed 's/.*/[&]/' >pairs
+    expect_json pairs 'length == 6 and
+        all(.[] | transpose[]; .[0] - .[1] | fabs < 1e-5)'
+    diff <(tail -n +2 answers.csv | cut -d, -f4- | sed 's/.*/[&]/' | jq -c .) <(jq -c '[.probabilities[]]' stdout)
+    expect_status 0 "$NNTRAIN" predict run table.csv -o brief.csv --brief
+    cut -d, -f1,2 answers.csv | cmp - brief.csv
+}
+
+test_one_logit_gives_both_probabilities() {
+    printf '%s\n' size,label 1,no 2,no 8,yes 9,yes >table.csv
+    train_on 1 bce
+    expect_status 0 "$NNTRAIN" predict run table.csv --json
+    expect_json stdout 'all(.probabilities | .no + .yes - 1 | fabs < 1e-6)
+        and map(.probabilities.yes > 0.5) == [false, false, true, true]'
+}
+
+test_scores_that_are_not_finite_give_no_label() {
+    printf '%s\n' size,label 0.1,no 0.2,no 0.8,yes 0.9,yes >table.csv
+    train_on classes cross_entropy
+    printf '%s\n' size 0.1 3e38 0.9 >new.csv
+    expect_status 0 "$NNTRAIN" predict run new.csv --json -o answers.csv
+    expect_json stdout 'map(.label) == ["no", null, "yes"] and .[1].probability == null'
+    expect_text stderr "not finite in 1 of the rows, first at index 1"
+    [[ $(sed -n 3p answers.csv) == 1,,,, ]]
+}
+
+test_many_rows_come_in_order() {
+    printf '%s\n' size,price 0,0 1,2 >table.csv
+    train_on 1 mse
+    { echo size && seq 0 39999; } >new.csv
+    expect_status 0 "$NNTRAIN" predict run new.csv -o answers.csv
+    expect_status 0 "$NNTRAIN" predict run new.csv -o answers.npy
+    # The model is a line, so each answer is as far above the first as its index says.
+    awk -F, 'NR == 2 { first = $2 } NR == 1002 { slope = ($2 - first) / 1000 }
+        NR > 1002 && ($1 != NR - 2 || (($2 - first) / slope - $1) ^ 2 > 0.1) { exit 1 }
+        END { if (NR != 40001) exit 1 }' answers.csv
+    [[ $(wc -c <answers.npy) == $((128 + 4 * 40000)) ]]
+    awk -v last="$(tail -n 1 answers.csv | cut -d, -f2)" '{ exit ($1 - last) ^ 2 > 0.01 }' \
+        <(tail -c 4 answers.npy | od -An -tf4)
+}
+
+test_large_values_that_differ_little_stay_apart() {
+    printf '%s\n' size,price 0,0 1,1 >table.csv
+    train_on 1 mse data.fields.y.{mean=1073741824,std=1} loss='0 * mse + mean(output^2)' train.epochs=1
+    expect_status 0 "$NNTRAIN" predict run table.csv --json
+    expect_json stdout '.[0].value[0] != .[1].value[0] and all(.value[0] - 1073741824 | fabs < 4)'
+}
+
+test_names_cannot_drive_the_terminal() {
+    local name=$'a\nforged\xe2\x80\xae\xc2\x9b2J\xe2\x81\xa6' command
+    printf 'size,label\n1,"%s"\n2,"%s"\n8,b\n9,b\n' "$name" "$name" >table.csv
+    train_on classes cross_entropy
+    for command in 'predict run table.csv' 'eval run --split train' 'check net.yaml' 'info run' 'info table.csv'; do
+        # shellcheck disable=SC2086 # several words
+        "$NNTRAIN" $command >>seen 2>&1 && "$NNTRAIN" $command --json >>seen 2>&1
+    done
+    expect_status 2 "$NNTRAIN" predict run "$name"$'\x9b.csv'
+    expect_text stderr 'a\x0aforged\u202e\u009b2J\u2066\x9b.csv'
+    if LC_ALL=C grep -aE $'^forged|\xe2\x80\xae|\x9b|\xe2\x81\xa6' seen; then fail "a name was shown raw"; fi
+    expect_status 0 "$NNTRAIN" predict run table.csv --json
+    [[ $(jq -rs '.[0].label' stdout) == "$name" ]]
+}
+
+test_a_closed_stdout_is_a_failure() {
+    printf '%s\n' size,price 0,0 1,2 >table.csv
+    train_on 1 mse
+    local command status
+    for command in 'predict run table.csv' 'predict run table.csv --json' 'info run' --version reference; do
+        status=0
+        # shellcheck disable=SC2086 # several words
+        "$NNTRAIN" $command >&- 2>stderr || status=$?
+        [[ $status == 1 ]] || fail "exit $status: $command"
+        expect_text stderr "cannot write to standard output"
+    done
+}
