@@ -124,9 +124,9 @@ const Command eval_command = {
     .name = "eval",
     .usage = "CHECKPOINT|CONFIG [KEY=VALUE ...] [--split NAME]",
     .summary = "Score a model on a split of the data.",
-    .details = "A run directory stands for its last.safetensors. With a config, weights=FILE\n"
-               "gives the weights. data.test=PATH scores other data. A classifier also gets\n"
-               "its precision and recall for each class, and a confusion matrix.\n",
+    .details = "A run directory stands for its last weights, or its best if it stopped early.\n"
+               "With a config, weights=FILE gives them. data.test=PATH scores other data.\n"
+               "A classifier also gets each class's precision and recall, and its confusion.\n",
     .syntax = {.flags = flags,
                .operand = "a checkpoint or a config",
                .most_operands = 1,

@@ -20,7 +20,7 @@ static bool check_request(const Arguments *arguments, const char *path, Error *e
 static bool check_destination(const char *path, const Checkpoint *source, const Weights *weights,
                               Error *error)
 {
-    const char *extra = weights->source.path;
+    const char *extra = weights->source;
     if (!sources_check_output(path, (Names){.items = &extra, .count = extra != NULL}, source,
                               error))
         return false;

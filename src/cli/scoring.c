@@ -1,7 +1,6 @@
 #include "cli/scoring.h"
 
 #include "train/holdout.h"
-#include "train/sources.h"
 #include "train/weights.h"
 
 #include <string.h>
@@ -33,7 +32,7 @@ static bool choose_split(const Experiment *experiment, int asked, SplitId *split
                      "--split train");
 }
 
-/* `checkpoint` has a NULL path if the operand is a config. */
+/* `checkpoint` has a NULL path for a config whose weights are not all from one. */
 static bool load_weights(const Experiment *experiment, const Checkpoint *checkpoint, EventSink sink,
                          Weights *weights, Error *error)
 {
@@ -59,18 +58,9 @@ static DataRequest request_for(const Experiment *experiment, const Checkpoint *c
     return request;
 }
 
-/* The checkpoint that `weights` names, if its run read this data too; else NULL. */
-static const Checkpoint *trained_on_same_files(const Experiment *experiment, const Weights *weights)
-{
-    VEC_EACH (path, experiment->dataset.paths)
-        if (weights->source.info.sources && sources_include(&weights->source, *path))
-            return &weights->source;
-    return NULL;
-}
-
 /* A split must be as unseen as its name says. */
 static bool check_split(Invocation *invocation, const Scoring *scoring,
-                        const Checkpoint *checkpoint, const Weights *weights, Error *error)
+                        const Checkpoint *checkpoint, Error *error)
 {
     const Experiment *experiment = scoring->experiment;
     const Progress *progress = &checkpoint->progress;
@@ -82,10 +72,8 @@ static bool check_split(Invocation *invocation, const Scoring *scoring,
         strcmp(watch.split, "test") == 0)
         sink_note(display_sink(&invocation->display),
                   "the test split chose these weights as the best");
-    const Checkpoint *trained =
-        checkpoint->path ? checkpoint : trained_on_same_files(experiment, weights);
-    return scoring->split != SPLIT_VAL || !trained ||
-           holdout_check(experiment, &trained->info, error);
+    return scoring->split != SPLIT_VAL || !checkpoint->path ||
+           holdout_check(experiment, &checkpoint->info, error);
 }
 
 static bool open_session(Invocation *invocation, const Scoring *scoring,
@@ -113,13 +101,29 @@ static bool measure(Session *session, Arena *arena, Scoring *scoring, Error *err
            (!confusion || confusion_measure(session, arena, split, confusion, error));
 }
 
+/* Weights mean what they did in training only if the data is prepared as it was then. */
+static bool load_config_to_score(Invocation *invocation, Experiment **experiment,
+                                 Checkpoint *origin, Error *error)
+{
+    if (!load_config(invocation, experiment, error) ||
+        !weights_read_origin(*experiment, origin, error))
+        return false;
+    if (!origin->path)
+        return true;
+    const Config *given = &(*experiment)->config;
+    *experiment = ARENA_NEW(invocation->arena, Experiment);
+    return experiment_read_continued(*experiment, invocation->arena, given, &origin->info, error) &&
+           overrides_check_fields(*experiment, origin, error);
+}
+
 bool scoring_run(Invocation *invocation, int split, Scoring *scoring, Error *error)
 {
     *scoring = (Scoring){0};
     Checkpoint checkpoint = {0};
-    if (is_checkpoint_path(invocation->arguments.operands.items[0])
-            ? !load_checkpoint(invocation, USE_SCORE, &scoring->experiment, &checkpoint, error)
-            : !load_config(invocation, &scoring->experiment, error))
+    bool is_config = !is_checkpoint_path(invocation->arguments.operands.items[0]);
+    if (is_config
+            ? !load_config_to_score(invocation, &scoring->experiment, &checkpoint, error)
+            : !load_checkpoint(invocation, USE_SCORE, &scoring->experiment, &checkpoint, error))
         return false;
     if (split == SCORE_FOR_REPORT && checkpoint.path &&
         !may_have_target(scoring->experiment->dataset.fields))
@@ -144,7 +148,7 @@ bool scoring_run(Invocation *invocation, int split, Scoring *scoring, Error *err
     return load_weights(experiment, &checkpoint, display_sink(&invocation->display), &weights,
                         error) &&
            choose_split(experiment, split, &scoring->split, error) &&
-           check_split(invocation, scoring, &checkpoint, &weights, error) &&
+           check_split(invocation, scoring, &checkpoint, error) &&
            open_session(invocation, scoring, prediction, weights.values, session, error) &&
            (split == SCORE_FOR_REPORT
                 ? findings_gather(session, arena, scoring->split, &scoring->findings, error)

@@ -1,5 +1,6 @@
 #include "train/experiment.h"
 
+#include "base/numbers.h"
 #include "train/migrate_config.h"
 #include "train/pictures.h"
 
@@ -138,6 +139,45 @@ static bool check_target(const Experiment *experiment, Error *error)
                     stop->target / 100);
 }
 
+/* Whether the labels come in one unbroken run for each class, and the first `count` miss a class.
+ */
+static bool is_sorted_beyond(Arena *arena, const Field *field, const void *rows, int64_t all,
+                             int64_t count)
+{
+    bool *seen = ARENA_ARRAY(arena, bool, field->classes.count + 1);
+    int64_t runs = 0;
+    int64_t last_start = 0;
+    for (int64_t i = 0; i < all; i++) {
+        int64_t label = min64((int64_t)field_stored(field, rows, i), field->classes.count);
+        if (i && field_stored(field, rows, i) == field_stored(field, rows, i - 1))
+            continue;
+        if (seen[label])
+            return false;
+        seen[label] = true;
+        runs++;
+        last_start = i;
+    }
+    return last_start >= count && all >= 4 * runs;
+}
+
+static bool check_sampled_classes(const Experiment *experiment, Error *error)
+{
+    const EvaluateOptions *evaluate = &experiment->callbacks.evaluate;
+    const Dataset *dataset = &experiment->dataset;
+    int split = experiment_watched_split(experiment);
+    int y = fields_find(dataset->fields, "y");
+    if (!evaluate->samples || split < 0 || y < 0 || !dataset->splits[split].count)
+        return true;
+    const Field *field = &dataset->fields.items[y];
+    return field->rank || !field->classes.count ||
+           !is_sorted_beyond(experiment->config.arena, field, dataset->splits[split].rows[y],
+                             dataset->splits[split].count, evaluate->samples) ||
+           error_at(error, tree_position(evaluate->tree, "samples"),
+                    "the %s split is sorted by class, so its first %" PRId64
+                    " samples leave classes out; remove 'samples', or shuffle the data",
+                    split_name(split), evaluate->samples);
+}
+
 bool experiment_check_trainable(const Experiment *experiment, Error *error)
 {
     if (!experiment_samples(experiment, SPLIT_TRAIN))
@@ -153,5 +193,6 @@ bool experiment_check_trainable(const Experiment *experiment, Error *error)
         *error = *experiment->program.objection;
         return false;
     }
-    return check_target(experiment, error);
+    return check_target(experiment, error) &&
+           (experiment->continues || check_sampled_classes(experiment, error));
 }

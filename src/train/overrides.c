@@ -52,29 +52,34 @@ static const char *why_idle(const char *path, ModelUse use)
     return NULL;
 }
 
-static bool check(Arena *arena, const Experiment *now, const Checkpoint *checkpoint, ModelUse use,
-                  Error *error)
+/* Only keys at or below `section` count, or all if that is NULL. */
+static bool check(const Experiment *now, const Checkpoint *checkpoint, ModelUse use,
+                  const char *section, Error *error)
 {
+    Arena arena = {0};
     Experiment before = {0};
     ConfigChanges changes = {0};
-    if (!experiment_read_stored(&before, arena, checkpoint, (Overrides){0}, error) ||
-        !settings_diff(arena, checkpoint, &before.config, &now->config, &changes, error))
-        return false;
+    bool ok = experiment_read_stored(&before, &arena, checkpoint, (Overrides){0}, error) &&
+              settings_diff(&arena, checkpoint, &before.config, &now->config, &changes, error);
     VEC_EACH (change, changes) {
         const char *why = why_idle(change->path, use);
-        if (why && !repeats_shape(arena, now->dataset.fields, change))
-            return error_set(error, STATUS_INPUT,
-                             "%s, which would have no effect, since %s; leave it out",
-                             setting_change_text(arena, change), why);
+        bool counts = !section || (change->after && setting_is_under(change->path, section));
+        if (ok && why && counts && !repeats_shape(&arena, now->dataset.fields, change))
+            ok = error_set(error, STATUS_INPUT,
+                           "%s, which would have no effect, since %s; leave it out",
+                           setting_change_text(&arena, change), why);
     }
-    return true;
+    arena_free(&arena);
+    return ok;
 }
 
 bool overrides_check(const Experiment *now, const Checkpoint *checkpoint, ModelUse use,
                      Error *error)
 {
-    Arena arena = {0};
-    bool ok = check(&arena, now, checkpoint, use, error);
-    arena_free(&arena);
-    return ok;
+    return check(now, checkpoint, use, NULL, error);
+}
+
+bool overrides_check_fields(const Experiment *now, const Checkpoint *checkpoint, Error *error)
+{
+    return check(now, checkpoint, USE_SCORE, "data.fields", error);
 }

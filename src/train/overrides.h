@@ -9,3 +9,5 @@ typedef enum { USE_SCORE, USE_PREDICT } ModelUse;
  * only repeats what the run was trained with is no change. */
 bool overrides_check(const Experiment *now, const Checkpoint *checkpoint, ModelUse use,
                      Error *error);
+/* The same for a config of the user's own, of which only data.fields need agree with the run's. */
+bool overrides_check_fields(const Experiment *now, const Checkpoint *checkpoint, Error *error);

@@ -225,16 +225,6 @@ static bool load_selected(const WeightsFile *file, const StateTable *state, Even
     return true;
 }
 
-static Checkpoint describe_source(Arena *arena, const Checkpoint *source)
-{
-    Checkpoint copy = {.path = arena_string(arena, source->path)};
-    if (source->info.data)
-        copy.info = (CheckpointInfo){.data = arena_string(arena, source->info.data),
-                                     .holdout = arena_string(arena, source->info.holdout),
-                                     .sources = arena_string(arena, source->info.sources)};
-    return copy;
-}
-
 static bool load_configured(const Experiment *experiment, EventSink sink, Weights *weights,
                             Error *error)
 {
@@ -250,12 +240,27 @@ static bool load_configured(const Experiment *experiment, EventSink sink, Weight
     bool ok = check_patterns(&file, state, error) && open_weights(&file, sink, error) &&
               load_selected(&file, state, sink, weights->values, error);
     if (ok)
-        weights->source = describe_source(experiment->config.arena, &file.source);
+        weights->source = arena_string(experiment->config.arena, file.source.path);
     else if (error->status == STATUS_INPUT)
         error_fill_at(error, tree_position(experiment->config.root, "weights"), "%s",
                       error->message);
     arena_free(&scratch);
     return ok;
+}
+
+bool weights_read_origin(const Experiment *experiment, Checkpoint *origin, Error *error)
+{
+    Arena *arena = experiment->config.arena;
+    WeightsFile file = {
+        .arena = arena, .spec = experiment->spec.weights, .names = {.arena = arena}};
+    *origin = (Checkpoint){0};
+    if (!file.spec || file.spec->match.count || file.spec->strip)
+        return true;
+    if (!open_weights(&file, sink_silent(), error))
+        return error->status == STATUS_INPUT; /* which loading them reports, with its place */
+    if (file.source.info.fields)
+        *origin = file.source;
+    return true;
 }
 
 bool weights_start(const Experiment *experiment, EventSink sink, Weights *weights, Error *error)

@@ -7,10 +7,12 @@
 
 typedef struct {
     float *values;
-    /* The file that `weights` named: its path, or NULL; and if it is a checkpoint, the `data`,
-     * `holdout` and `sources` of its info. */
-    Checkpoint source;
+    const char *source; /* the file that `weights` named, or NULL */
 } Weights;
+
+/* Reads the checkpoint from which the config's `weights` takes the whole model. If it takes only a
+ * part, or names plain weights or nothing, the path is NULL. */
+bool weights_read_origin(const Experiment *experiment, Checkpoint *origin, Error *error);
 
 /* Initial values alone, for a rank that will be sent the real ones. */
 bool weights_blank(const Experiment *experiment, Weights *weights, Error *error);

@@ -148,3 +148,12 @@ test_a_report_shows_the_best_weights_scores() {
     expect_text run/report.html "scored by its best weights, of step 7"
     expect_text run/report.html "val loss</dt><dd>$(printf %.4f "$(jq -s '.[-1].best.value' run/metrics.jsonl)")<"
 }
+
+test_a_few_samples_of_a_sorted_split_choose_nothing() {
+    { echo a,label && seq -f '%g,0' 10 && seq -f '%g,1' 11 20; } >sorted.csv
+    echo '{device: cpu, data: {path: sorted.csv, val: sorted.csv}, model: [{type: dense, units: 2}],
+        loss: cross_entropy}' >net.yaml
+    expect_status 2 "$NNTRAIN" net.yaml callbacks.evaluate.samples=10
+    expect_text stderr "sorted by class"
+    expect_status 0 "$NNTRAIN" net.yaml callbacks.evaluate.samples=15
+}

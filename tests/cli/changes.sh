@@ -98,3 +98,15 @@ test_eval_never_calls_training_rows_val() {
     expect_status 0 "$NNTRAIN" eval run data.path=moved.csv --json
     expect_json stdout ".[0].loss == $(jq -s '.[-1].metrics.val.loss' run/metrics.jsonl)"
 }
+
+test_weights_bring_their_scaling_to_eval() {
+    printf '%s\n' a,label 1,0 2,0 8,1 9,1 >first.csv
+    printf '%s\n' a,label 7,1 8,1 9,1 30,1 0,0 >other.csv
+    echo '{device: cpu, data: {path: first.csv, fields: {x: {standardize: true}}},
+        model: [{type: dense, units: 2}], loss: cross_entropy, metrics: [accuracy],
+        optimizer: {type: adam, lr: 0.1}, train: {epochs: 30}}' >net.yaml
+    expect_status 0 "$NNTRAIN" net.yaml --out run
+    # By the mean of other.csv, 7, 8 and 9 would be small.
+    expect_status 0 "$NNTRAIN" eval net.yaml weights=run data.path=other.csv --split train --json
+    expect_json stdout '.[0].accuracy == 1'
+}

@@ -114,6 +114,16 @@ test_a_sweep() {
     done
 }
 
+test_its_weights_score_the_same_under_its_config() {
+    fetch_stored
+    local name
+    for name in table stated; do
+        expect_status 0 "$NNTRAIN" eval "configs/$name.yaml" "weights=runs/$name" --json
+        # shellcheck disable=SC2016 # for jq to expand
+        expect_answer "answers/$name.eval.jsonl" '.[0] | agrees($old[0] | {loss, confusion})'
+    done
+}
+
 test_its_data_is_guarded() {
     fetch_stored
     sed -i 2d data/orders.csv
