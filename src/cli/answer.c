@@ -25,17 +25,51 @@ static bool needs_doubles(const Prediction *prediction)
     return false;
 }
 
-void answers_describe(Answers *answers)
+static bool is_multi_label(const Prediction *prediction, Names chances)
+{
+    const Field *target = prediction->target;
+    if (!target || target->rank != 1 || field_size(target) < 2 ||
+        field_size(target) != shape_count(prediction->shape))
+        return false;
+    VEC_EACH (name, chances)
+        if (strcmp(*name, target->name) == 0)
+            return true;
+    return false;
+}
+
+static int mask_classes(const Prediction *prediction)
+{
+    const Field *target = prediction->target;
+    if (!target || target->rank < 2 || prediction->shape.rank != 3)
+        return 0;
+    int64_t scores = prediction->shape.dim[2];
+    int classes = target->classes.count;
+    return classes && (scores == classes || (scores == 1 && classes == 2)) ? classes : 0;
+}
+
+void answers_describe(Answers *answers, Names chances)
 {
     const Prediction *prediction = &answers->prediction;
     if (prediction_picks_class(prediction))
         answers->classes = &prediction->classes_of->classes;
     if (answers->classes && answers->classes->count <= ANSWER_MOST_CLASSES)
         answers->probabilities = answers->classes->count;
+    answers->is_multi_label = is_multi_label(prediction, chances);
+    if (answers->is_multi_label && shape_count(prediction->shape) <= ANSWER_MOST_CLASSES)
+        answers->probabilities = (int)shape_count(prediction->shape);
+    answers->mask_classes = mask_classes(prediction);
     answers->needs_doubles = needs_doubles(prediction);
     answers->ids_are_numbers = answers->ids != NULL;
     for (int64_t i = 0; answers->ids_are_numbers && i < answers->inputs; i++)
         answers->ids_are_numbers = is_plain_integer(answers->ids[i]);
+}
+
+const char *answers_class_name(Arena *arena, const Answers *answers, int class)
+{
+    if (answers->classes)
+        return classes_name(arena, answers->classes, class);
+    const char *name = field_channel_name(arena, answers->prediction.target, class);
+    return name ? name : arena_format(arena, "%d", class);
 }
 
 /* Among several scores, minus infinity only rules a class out. */
@@ -79,9 +113,24 @@ double answer_probability(const Answers *answers, const Answer *answer, int clas
     const Prediction *prediction = &answers->prediction;
     if (!answer->is_finite)
         return NAN;
+    if (answers->is_multi_label)
+        return prediction->probabilities ? answer->values[class]
+                                         : 1 / (1 + exp(-(double)answer->values[class]));
     if (prediction->probabilities || shape_count(prediction->shape) == 1)
         return prediction_probability(prediction, answer->values, class);
     /* The softmax's sum is in the likeliest's probability already. */
     return answer->probability *
            exp((double)answer->values[class] - answer->values[answer->likeliest]);
+}
+
+int answer_pixel_class(const Answers *answers, const Answer *answer, int64_t pixel)
+{
+    int64_t count = answers->prediction.shape.dim[2];
+    const float *scores = answer->values + pixel * count;
+    if (count == 1)
+        return *scores > (answers->prediction.probabilities ? 0.5 : 0);
+    int likeliest = 0;
+    for (int i = 1; i < count; i++)
+        likeliest = scores[i] > scores[likeliest] ? i : likeliest;
+    return likeliest;
 }

@@ -17,12 +17,17 @@ typedef struct {
 
     /* Set by answers_describe. */
     const Classes *classes; /* NULL unless the output picks a class */
-    int probabilities;      /* for how many classes an answer has one: all, or none */
-    bool ids_are_numbers;   /* that JSON holds exactly, and spells as they were written */
-    bool needs_doubles;     /* the target's values are too close together for floats */
+    bool is_multi_label;    /* each element answers a question of its own, yes or no */
+    int mask_classes;  /* if the output scores a class for each pixel, how many there are; else 0 */
+    int probabilities; /* for how many classes or labels an answer has one: all, or none */
+    bool ids_are_numbers; /* that JSON holds exactly, and spells as they were written */
+    bool needs_doubles;   /* the target's values are too close together for floats */
 } Answers;
 
-void answers_describe(Answers *answers);
+/* `chances` are the fields that the loss takes for probabilities. */
+void answers_describe(Answers *answers, Names chances);
+/* The class or label that a probability is of. */
+const char *answers_class_name(Arena *arena, const Answers *answers, int class);
 
 typedef struct {
     int64_t index, draw;
@@ -38,3 +43,5 @@ Answer answer_of(const Answers *answers, int64_t row, const float *values);
 /* One element of the output, in its target's own units. */
 double answer_value(const Answers *answers, const Answer *answer, int64_t element);
 double answer_probability(const Answers *answers, const Answer *answer, int class);
+/* For a mask: the likeliest class of one pixel. */
+int answer_pixel_class(const Answers *answers, const Answer *answer, int64_t pixel);

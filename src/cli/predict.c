@@ -1,3 +1,4 @@
+#include "cli/answer_print.h"
 #include "cli/load.h"
 #include "cli/predictions.h"
 #include "train/inference.h"
@@ -118,7 +119,9 @@ static bool prepare(Invocation *invocation, Answers *answers, Inference *inferen
     answers->inputs = samples.split.count;
     answers->sources = samples.sources;
     answers->positions = samples.positions;
-    answers_describe(answers);
+    answers->id_name = samples.id_name;
+    answers->ids = samples.ids;
+    answers_describe(answers, experiment->spec.chances);
     *inference = (Inference){.experiment = experiment,
                              .prediction = prediction,
                              .state = weights.values,
@@ -143,7 +146,7 @@ static bool give_answers(Invocation *invocation, const Answers *answers, Inferen
             if (!answer.is_finite && !not_finite++)
                 first_not_finite = answer.index;
             if (!file || invocation->json)
-                predictions_print(answers, &answer, invocation->json);
+                answer_print(answers, &answer, invocation->json);
             if (file && !predictions_append(file, &answer, error))
                 return false;
         }

@@ -1,7 +1,6 @@
 #include "cli/predictions.h"
 
 #include "base/memory.h"
-#include "cli/terminal.h"
 #include "formats/csv_write.h"
 #include "formats/npy.h"
 #include "train/pictures.h"
@@ -12,117 +11,24 @@
 
 enum { PENDING_BYTES = 1 << 18 };
 
-static void put_value(JsonWriter *json, const char *key, const Answers *answers, double value)
-{
-    if (answers->needs_doubles)
-        json_put_number(json, key, value);
-    else
-        json_put_float(json, key, (float)value);
-}
-
-/* Nested as the shape is, from `axis` on. `element` counts the values that have been written. */
-static void put_nested(JsonWriter *json, const Answers *answers, const Answer *answer, int axis,
-                       int64_t *element)
-{
-    Shape shape = answers->prediction.shape;
-    const char *key = axis ? NULL : "value";
-    if (axis == shape.rank) {
-        put_value(json, key, answers, answer_value(answers, answer, (*element)++));
-        return;
-    }
-    json_begin_array(json, key);
-    for (int64_t i = 0; i < shape.dim[axis]; i++)
-        put_nested(json, answers, answer, axis + 1, element);
-    json_end_array(json);
-}
-
-static void put_class(JsonWriter *json, const Answers *answers, const Answer *answer)
-{
-    if (answer->is_finite)
-        classes_put(json, "label", answers->classes, answer->likeliest);
-    else
-        json_put_string(json, "label", NULL);
-    json_put_float(json, "probability", (float)answer->probability);
-    if (!answers->probabilities)
-        return;
-    json_begin_object(json, "probabilities");
-    for (int i = 0; i < answers->probabilities; i++)
-        json_put_float(json, classes_name(json->text->arena, answers->classes, i),
-                       (float)answer_probability(answers, answer, i));
-    json_end_object(json);
-}
-
-static void print_json(Arena *arena, const Answers *answers, const Answer *answer)
-{
-    Text text = {.arena = arena};
-    JsonWriter json = {.text = &text};
-    json_begin_object(&json, NULL);
-    json_put_integer(&json, "index", answer->index);
-    if (answers->draws > 1)
-        json_put_integer(&json, "draw", answer->draw);
-    if (answers->ids_are_numbers)
-        json_put_raw(&json, "id", answer->id);
-    else if (answer->id)
-        json_put_string(&json, "id", answer->id);
-    if (answer->source)
-        json_put_string(&json, "file", answer->source);
-    if (answers->classes)
-        put_class(&json, answers, answer);
-    else
-        put_nested(&json, answers, answer, 0, &(int64_t){0});
-    json_end_object(&json);
-    terminal_put_json(text_string(&text));
-}
-
-/* What a person would call the row. */
-static const char *name_of(Arena *arena, const Answer *answer)
-{
-    return answer->id       ? answer->id
-           : answer->source ? answer->source
-                            : arena_format(arena, "%" PRId64, answer->index);
-}
-
-static void print_text(Arena *arena, const Answers *answers, const Answer *answer)
-{
-    Text text = {.arena = arena};
-    text_puts(&text, name_of(arena, answer));
-    if (answers->classes && !answer->is_finite)
-        text_puts(&text, "  -  nan");
-    else if (answers->classes)
-        text_printf(&text, "  %s  %.4f", classes_name(arena, answers->classes, answer->likeliest),
-                    answer->probability);
-    for (int64_t i = 0; !answers->classes && i < shape_count(answers->prediction.shape); i++)
-        text_printf(&text, "  %.*g", answers->needs_doubles ? 15 : 6,
-                    answer_value(answers, answer, i));
-    terminal_print(stdout, STYLE_PLAIN, "%s\n", text_string(&text));
-}
-
-void predictions_print(const Answers *answers, const Answer *answer, bool json)
-{
-    Arena arena = {0};
-    if (json)
-        print_json(&arena, answers, answer);
-    else
-        print_text(&arena, answers, answer);
-    arena_free(&arena);
-}
-
-/* The target's own column, if the output has a value for each of them; else NULL. */
-static const char *target_name(const Answers *answers, int64_t element)
+/* What the training table called the element's column; NULL if that is not known. */
+static const char *target_name(Arena *arena, const Answers *answers, int64_t element)
 {
     const Field *target = answers->prediction.target;
-    int64_t size = answers->classes ? 1 : shape_count(answers->prediction.shape);
-    return target && target->column_count == size ? target->columns[element].name : NULL;
+    if (answers->classes)
+        return target->column_count == 1 ? target->columns->name : NULL;
+    return target && field_size(target) == shape_count(answers->prediction.shape)
+               ? field_channel_name(arena, target, element)
+               : NULL;
 }
 
 static const char *answer_heading(Arena *arena, const PredictionFile *file, int64_t element)
 {
     const Answers *answers = file->answers;
     const char *name = answers->prediction.name;
-    if (file->brief && target_name(answers, element))
-        return target_name(answers, element);
-    if (answers->classes)
-        return "label";
+    const char *own = file->brief ? target_name(arena, answers, element) : NULL;
+    if (own || answers->classes)
+        return own ? own : "label";
     return shape_count(answers->prediction.shape) == 1
                ? name
                : arena_format(arena, "%s_%" PRId64, name, element);
@@ -155,12 +61,11 @@ static bool begin_csv(PredictionFile *file, Error *error)
         csv_put_text(csv, "file");
     for (int64_t i = 0; i < (answers->classes ? 1 : shape_count(answers->prediction.shape)); i++)
         csv_put_text(csv, answer_heading(&file->arena, file, i));
-    if (answers->classes && !file->brief) {
+    if (answers->classes && !file->brief)
         csv_put_text(csv, "probability");
-        for (int i = 0; i < answers->probabilities; i++)
-            csv_put_text(csv, arena_format(&file->arena, "probability_%s",
-                                           classes_name(&file->arena, answers->classes, i)));
-    }
+    for (int i = 0; !file->brief && i < answers->probabilities; i++)
+        csv_put_text(csv, arena_format(&file->arena, "probability_%s",
+                                       answers_class_name(&file->arena, answers, i)));
     csv_end_row(csv);
     return true;
 }
@@ -175,11 +80,8 @@ static void put_class_cells(PredictionFile *file, const Answer *answer)
     else
         csv_put_float(csv, NAN);
     arena_free(&arena);
-    if (file->brief)
-        return;
-    csv_put_float(csv, (float)answer->probability);
-    for (int i = 0; i < answers->probabilities; i++)
-        csv_put_float(csv, (float)answer_probability(answers, answer, i));
+    if (!file->brief)
+        csv_put_float(csv, (float)answer->probability);
 }
 
 static void append_csv(PredictionFile *file, const Answer *answer)
@@ -197,12 +99,16 @@ static void append_csv(PredictionFile *file, const Answer *answer)
     if (answers->classes)
         put_class_cells(file, answer);
     for (int64_t i = 0; !answers->classes && i < shape_count(answers->prediction.shape); i++) {
-        double value = answer_value(answers, answer, i);
+        double value = file->brief && answers->is_multi_label
+                           ? answer_probability(answers, answer, (int)i)
+                           : answer_value(answers, answer, i);
         if (answers->needs_doubles)
             csv_put_number(csv, value);
         else
             csv_put_float(csv, (float)value);
     }
+    for (int i = 0; !file->brief && i < answers->probabilities; i++)
+        csv_put_float(csv, (float)answer_probability(answers, answer, i));
     csv_end_row(csv);
 }
 
@@ -237,10 +143,19 @@ static void append_npy(PredictionFile *file, const Answer *answer)
     }
 }
 
+/* A mask is drawn by its classes, and not by their scores. */
+static Prediction drawn_form(const Answers *answers)
+{
+    Prediction drawn = answers->prediction;
+    if (answers->mask_classes)
+        drawn.shape.dim[2] = 1;
+    return drawn;
+}
+
 static bool begin_png(PredictionFile *file, Error *error)
 {
     const Answers *answers = file->answers;
-    int64_t bytes = shape_count(answers->prediction.shape) * (int64_t)sizeof(float);
+    int64_t bytes = shape_count(drawn_form(answers).shape) * (int64_t)sizeof(float);
     file->pictures =
         memory_take(&file->arena, answers->inputs * answers->draws, bytes, "the pictures", error);
     return file->pictures;
@@ -248,9 +163,12 @@ static bool begin_png(PredictionFile *file, Error *error)
 
 static void append_png(PredictionFile *file, const Answer *answer)
 {
-    int64_t size = shape_count(file->answers->prediction.shape);
+    const Answers *answers = file->answers;
+    int64_t size = shape_count(drawn_form(answers).shape);
     for (int64_t i = 0; i < size; i++)
-        file->pictures[file->rows * size + i] = (float)answer_value(file->answers, answer, i);
+        file->pictures[file->rows * size + i] = answers->mask_classes
+                                                    ? (float)answer_pixel_class(answers, answer, i)
+                                                    : (float)answer_value(answers, answer, i);
 }
 
 /* With several draws of several inputs, each input has a row. */
@@ -258,10 +176,11 @@ static bool end_png(PredictionFile *file, Error *error)
 {
     const Answers *answers = file->answers;
     int columns = answers->inputs > 1 && answers->draws > 1 ? (int)answers->draws : 0;
+    Prediction drawn = drawn_form(answers);
     Image image;
     Bytes png;
-    return prediction_draw(&file->arena, &answers->prediction, file->pictures, file->rows, columns,
-                           &image, error) &&
+    return prediction_draw(&file->arena, &drawn, file->pictures, file->rows, columns, &image,
+                           error) &&
            png_encode(&file->arena, image, &png, error) &&
            file_append(&file->writer, png.data, png.size, error);
 }

@@ -1,10 +1,7 @@
-/* The forms in which `predict` gives its answers: lines on stdout, and files. */
+/* The files in which `predict` gives its answers. */
 #pragma once
 
 #include "cli/answer.h"
-
-/* To stdout, as one line. */
-void predictions_print(const Answers *answers, const Answer *answer, bool json);
 
 typedef struct PredictionFormat PredictionFormat;
 

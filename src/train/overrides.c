@@ -22,6 +22,7 @@ static const struct {
     {.pattern = "data.fields.*.columns"},
     {"data.fields*", fitted, false},
     {"data.types*", fitted, false},
+    {"data.stratify", fitted, false},
     {"data.augment*", trained, false},
     {"data.holdout*", whole, true},
     {"data.limit", whole, true},

@@ -23,6 +23,7 @@ static const struct {
     {"data.test", SETTING_INCIDENTAL},
     {"data.header", SETTING_INCIDENTAL},
     {"data.encoding", SETTING_INCIDENTAL},
+    {"data.decimal", SETTING_INCIDENTAL},
     {"data.device_memory", SETTING_INCIDENTAL},
     {"data", SETTING_PREPARATION},
     {"train.epochs", SETTING_LENGTH},

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { SAMPLE_BYTES = 4096 };
+enum { SAMPLE_BYTES = 4096, MOST_FOLDERS = 256 };
 
 Names sources_of(const Experiment *experiment)
 {
@@ -58,21 +58,36 @@ static void list_once(SourceList *list, const Text *entry)
         json_put_raw(&list->json, NULL, text_string(entry));
 }
 
-static void list_path(SourceList *list, const char *path)
+/* `sample` is NULL for a folder of images. */
+static void list_path(SourceList *list, const char *path, const char *sample)
 {
     Arena *arena = list->listed.arena;
-    const char *sample = sample_of(arena, path);
-    FileKind kind = FILE_ABSENT;
-    if (!sample && !(file_kind(path, &kind, &(Error){0}) && kind == FILE_FOLDER))
-        return;
     Text entry = {.arena = arena};
     JsonWriter json = {.text = &entry};
     json_begin_object(&json, NULL);
     json_put_string(&json, "path", path_absolute(arena, path));
     if (sample)
         json_put_string(&json, "sample", sample);
+    else
+        json_put_bool(&json, "images", true);
     json_end_object(&json);
     list_once(list, &entry);
+}
+
+/* Where there is a folder for each class or patient, the folders that hold those stand for them. */
+static Names fewer_folders(Arena *arena, Names folders)
+{
+    while (folders.count > MOST_FOLDERS) {
+        Names parents = {0};
+        Table seen = {.arena = arena};
+        VEC_EACH (folder, folders) {
+            const char *parent = path_folder(arena, *folder);
+            if (table_intern(&seen, parent, strlen(parent), parents.count) == parents.count)
+                VEC_PUSH(arena, parents, parent);
+        }
+        folders = parents;
+    }
+    return folders;
 }
 
 const char *sources_record(const Experiment *experiment, Names paths, const char *earlier)
@@ -87,14 +102,19 @@ const char *sources_record(const Experiment *experiment, Names paths, const char
         json_put_value(&(JsonWriter){.text = &entry}, NULL, json_at(inherited, i));
         list_once(&list, &entry);
     }
-    VEC_EACH (path, paths)
-        list_path(&list, *path);
+    VEC_EACH (path, paths) {
+        const char *sample = sample_of(arena, *path);
+        if (sample)
+            list_path(&list, *path, sample);
+    }
+    Names folders = fewer_folders(arena, experiment->dataset.image_folders);
+    VEC_EACH (folder, folders)
+        list_path(&list, *folder, NULL);
     json_end_array(&list.json);
     return text_string(&text);
 }
 
-/* Which files of a folder were read is not known, but none that was written after the checkpoint.
- */
+/* Of a bare folder, any file may have been read but one that is newer than the checkpoint. */
 static bool is_older(const char *path, const char *than)
 {
     struct stat a;
@@ -104,7 +124,7 @@ static bool is_older(const char *path, const char *than)
                                                  : a.st_mtim.tv_nsec <= b.st_mtim.tv_nsec);
 }
 
-bool sources_include(const Checkpoint *checkpoint, const char *path)
+static bool was_read(const Checkpoint *checkpoint, const char *path)
 {
     Arena arena = {0};
     const char *sample = sample_of(&arena, path);
@@ -139,7 +159,7 @@ bool sources_check_output(const char *path, Names inputs, const Checkpoint *chec
         is_input = is_input || file_same(path, *input);
     if (is_input)
         return refuse(path, "an input", error);
-    if (checkpoint && sources_include(checkpoint, path))
+    if (checkpoint && was_read(checkpoint, path))
         return refuse(path, "a file that the run was made from", error);
     return (info.st_mode & S_IWUSR) || refuse(path, "a read-only file", error);
 }

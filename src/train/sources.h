@@ -1,7 +1,8 @@
 /* The files that a run was made from. Its checkpoints list them, so that no output replaces one.
  *
  * The list is a JSON array. A file has its `path`, and a `sample`: a hash of its size and of both
- * its ends, by which it is known after a move. A folder whose images were read has `images`. */
+ * its ends, by which it is known after a move. A folder whose images were read has `images`. A run
+ * of format 1 has only the paths that its config names. */
 #pragma once
 
 #include "train/experiment.h"
@@ -11,8 +12,6 @@ Names sources_of(const Experiment *experiment);
 /* Lists `paths` and the experiment's folders of images, after what `earlier` lists. That is the
  * list of the checkpoint that is resumed, or NULL. */
 const char *sources_record(const Experiment *experiment, Names paths, const char *earlier);
-/* Whether the checkpoint's run read the file that is now at `path`. */
-bool sources_include(const Checkpoint *checkpoint, const char *path);
 /* Refuses to write `path` if it is one of the command's `inputs`, is read-only, or is a source of
  * the checkpoint, which may be NULL. */
 bool sources_check_output(const char *path, Names inputs, const Checkpoint *checkpoint,

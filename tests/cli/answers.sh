@@ -26,6 +26,29 @@ test_each_class_has_its_probability() {
     cut -d, -f1,2 answers.csv | cmp - brief.csv
 }
 
+test_an_id_comes_along_for_every_row() {
+    local row
+    { echo TicketId,size,Late && for row in {1..60}; do echo "$row,$((row * 7 % 10)),$((row * 7 % 10 > 4))"; done; } >table.csv
+    train_on classes cross_entropy data.fields.y.column=Late
+    printf '%s\n' size,TicketId 9,61 ,62 0,63 >new.csv
+    expect_status 0 "$NNTRAIN" predict run new.csv --json -o answers.csv
+    expect_json stdout 'map(.id) == [61, 62, 63] and .[0].label == 1 and .[1].label != null and .[2].label == 0'
+    [[ $(head -n 1 answers.csv | tr -d '"') == index,TicketId,label,probability,probability_0,probability_1 ]]
+    printf '%s\n' size,TicketId 9,007 0,A-1 >new.csv
+    expect_status 0 "$NNTRAIN" predict run new.csv --json -o submission.csv --brief
+    expect_json stdout 'map(.id) == ["007", "A-1"]'
+    [[ $(xargs <submission.csv) == 'TicketId,Late 007,1 A-1,0' ]] || fail "$(cat submission.csv)"
+}
+
+test_several_labels_each_have_a_probability() {
+    printf '%s\n' a,b,red,round -1,-1,0,0 -1,1,0,1 1,-1,1,0 1,1,1,1 >table.csv
+    train_on 2 bce 'data.fields.y.columns=[red, round]'
+    expect_status 0 "$NNTRAIN" predict run table.csv --json -o brief.csv --brief
+    expect_json stdout 'map([.probabilities.red, .probabilities.round | round]) == [[0, 0], [0, 1], [1, 0], [1, 1]]
+        and all(.probabilities.red - 1 / (1 + (-.value[0] | exp)) | fabs < 1e-6)'
+    diff <(tr -d '"' <brief.csv) <(echo index,red,round && jq -r '[.index, .probabilities[]] | join(",")' stdout)
+}
+
 test_one_logit_gives_both_probabilities() {
     printf '%s\n' size,label 1,no 2,no 8,yes 9,yes >table.csv
     train_on 1 bce

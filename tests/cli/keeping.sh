@@ -88,6 +88,8 @@ test_no_output_replaces_what_the_run_was_made_from() {
     table_run
     kept sets/train.csv predict run new.csv
     kept sets/test.csv predict run new.csv
+    ln sets/train.csv alias.csv
+    kept alias.csv predict run new.csv
     expect_status 0 "$NNTRAIN" predict run new.csv -o sets/answers.csv
     expect_status 0 "$NNTRAIN" predict run new.csv -o sets/answers.csv
     chmod a-w sets/answers.csv
@@ -99,6 +101,14 @@ test_no_output_replaces_what_the_run_was_made_from() {
     kept first.safetensors export tuned
     mv first.safetensors moved.safetensors
     kept moved.safetensors export tuned
+}
+
+test_no_picture_replaces_a_training_image() {
+    cp -r "$ROOT/data/scores" .
+    expect_status 0 "$NNTRAIN" "$ROOT/configs/scores.yaml" data.path=scores/scores.csv device=cpu train.steps=1 --out run
+    kept scores/leaf-02.png predict run scores/leaf-01.png --output conv1
+    expect_status 0 "$NNTRAIN" predict run scores/leaf-01.png --output conv1 -o features.png
+    expect_status 0 "$NNTRAIN" predict run scores/leaf-01.png --output conv1 -o features.png
 }
 
 test_a_replaced_file_stays_private() {
