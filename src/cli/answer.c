@@ -2,6 +2,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 static bool is_plain_integer(const char *text)
@@ -108,11 +109,9 @@ double answer_value(const Answers *answers, const Answer *answer, int64_t elemen
     return field ? field_restore(field, element, answer->values[element]) : answer->values[element];
 }
 
-double answer_probability(const Answers *answers, const Answer *answer, int class)
+static double answer_probability(const Answers *answers, const Answer *answer, int class)
 {
     const Prediction *prediction = &answers->prediction;
-    if (!answer->is_finite)
-        return NAN;
     if (answers->is_multi_label)
         return prediction->probabilities ? answer->values[class]
                                          : 1 / (1 + exp(-(double)answer->values[class]));
@@ -133,4 +132,16 @@ int answer_pixel_class(const Answers *answers, const Answer *answer, int64_t pix
     for (int i = 1; i < count; i++)
         likeliest = scores[i] > scores[likeliest] ? i : likeliest;
     return likeliest;
+}
+
+/* The search for a float's shortest spelling would take most of the time of a large file. */
+NumberText answer_probability_text(const Answers *answers, const Answer *answer, int class)
+{
+    NumberText number = {0};
+    if (answer->is_finite && answers->classes && class == answer->likeliest)
+        return float_text((float)answer->probability);
+    if (answer->is_finite)
+        snprintf(number.text, sizeof number.text, "%.7g",
+                 answer_probability(answers, answer, class));
+    return number;
 }

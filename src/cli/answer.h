@@ -33,7 +33,7 @@ typedef struct {
     int64_t index, draw;
     const char *source, *id; /* each may be NULL */
     const float *values;     /* as the network gives them */
-    bool is_finite;          /* if not, no class is picked, and the probabilities are NaN */
+    bool is_finite;          /* if not, no class is picked, and the probability is NaN */
     int likeliest;
     double probability;
 } Answer;
@@ -42,6 +42,7 @@ typedef struct {
 Answer answer_of(const Answers *answers, int64_t row, const float *values);
 /* One element of the output, in its target's own units. */
 double answer_value(const Answers *answers, const Answer *answer, int64_t element);
-double answer_probability(const Answers *answers, const Answer *answer, int class);
+/* Empty if the answer is not finite. */
+NumberText answer_probability_text(const Answers *answers, const Answer *answer, int class);
 /* For a mask: the likeliest class of one pixel. */
 int answer_pixel_class(const Answers *answers, const Answer *answer, int64_t pixel);

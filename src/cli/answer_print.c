@@ -40,9 +40,11 @@ static void put_class(JsonWriter *json, const Answers *answers, const Answer *an
 static void put_probabilities(JsonWriter *json, const Answers *answers, const Answer *answer)
 {
     json_begin_object(json, "probabilities");
-    for (int i = 0; i < answers->probabilities; i++)
-        json_put_float(json, answers_class_name(json->text->arena, answers, i),
-                       (float)answer_probability(answers, answer, i));
+    for (int i = 0; i < answers->probabilities; i++) {
+        NumberText number = answer_probability_text(answers, answer, i);
+        json_put_raw(json, answers_class_name(json->text->arena, answers, i),
+                     *number.text ? number.text : "null");
+    }
     json_end_object(json);
 }
 

@@ -99,16 +99,16 @@ static void append_csv(PredictionFile *file, const Answer *answer)
     if (answers->classes)
         put_class_cells(file, answer);
     for (int64_t i = 0; !answers->classes && i < shape_count(answers->prediction.shape); i++) {
-        double value = file->brief && answers->is_multi_label
-                           ? answer_probability(answers, answer, (int)i)
-                           : answer_value(answers, answer, i);
-        if (answers->needs_doubles)
+        double value = answer_value(answers, answer, i);
+        if (file->brief && answers->is_multi_label)
+            csv_put_spelt(csv, answer_probability_text(answers, answer, (int)i));
+        else if (answers->needs_doubles)
             csv_put_number(csv, value);
         else
             csv_put_float(csv, (float)value);
     }
     for (int i = 0; !file->brief && i < answers->probabilities; i++)
-        csv_put_float(csv, (float)answer_probability(answers, answer, i));
+        csv_put_spelt(csv, answer_probability_text(answers, answer, i));
     csv_end_row(csv);
 }
 

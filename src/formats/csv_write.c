@@ -1,6 +1,5 @@
 #include "formats/csv_write.h"
 
-#include "base/json.h"
 #include "formats/csv.h"
 
 #include <math.h>
@@ -26,18 +25,20 @@ void csv_put_text(Text *csv, const char *text)
     text_puts(csv, "\"");
 }
 
-void csv_put_float(Text *csv, float value)
+void csv_put_spelt(Text *csv, NumberText number)
 {
     begin_cell(csv);
-    if (isfinite(value))
-        json_put_float(&(JsonWriter){.text = csv}, NULL, value);
+    text_puts(csv, number.text);
+}
+
+void csv_put_float(Text *csv, float value)
+{
+    csv_put_spelt(csv, isfinite(value) ? float_text(value) : (NumberText){0});
 }
 
 void csv_put_number(Text *csv, double value)
 {
-    begin_cell(csv);
-    if (isfinite(value))
-        json_put_number(&(JsonWriter){.text = csv}, NULL, value);
+    csv_put_spelt(csv, isfinite(value) ? number_text(value) : (NumberText){0});
 }
 
 void csv_end_row(Text *csv)

@@ -58,7 +58,7 @@ static bool keep(Arena *arena, const char *folder, const Checkpoint *resumed, Ev
         return false;
     bool has_history = log && strstr(log, "\"event\":\"train\"");
     bool is_edited =
-        config && !run_dir_config_is_untouched(config, resumed->path ? resumed->info.config : NULL);
+        config && !run_mark_is_untouched(config, resumed->path ? resumed->info.config : NULL);
     return (!has_history || set_aside(arena, folder, RUN_METRICS, sink, error)) &&
            (!config || !(is_edited || has_history) ||
             set_aside(arena, folder, RUN_CONFIG, sink, error));

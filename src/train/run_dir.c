@@ -1,7 +1,6 @@
 #include "train/run_dir.h"
 
 #include "base/numbers.h"
-#include "base/table.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,14 +14,9 @@
 #include <unistd.h>
 
 #define RUNS "runs"
-#define MARK "# nntrain run "
-#define MARK_FORMAT ", format "
-#define MARK_TEXT ", text "
 
 /* A file and not the folder itself, since NFS locks only what is open for writing. */
 #define LOCK ".lock"
-
-enum { MARK_MOST_BYTES = 64 };
 
 /* The N of PREFIX N SUFFIX, or -1. */
 static int64_t number_between(const char *name, const char *prefix, const char *suffix)
@@ -72,41 +66,6 @@ static bool is_own_temporary(Arena *arena, const char *name)
     return is_own(arena_substring(arena, name, file_temporary_stem(name)));
 }
 
-/* A mark that names no format is of the first. */
-static void parse_mark(const char *line, RunMark *mark)
-{
-    if (strncmp(line, MARK, strlen(MARK)) != 0)
-        return;
-    char *rest = NULL;
-    mark->identity = strtoull(line + strlen(MARK), &rest, 16);
-    bool has_format = strncmp(rest, MARK_FORMAT, strlen(MARK_FORMAT)) == 0;
-    mark->began = has_format ? (int)strtol(rest + strlen(MARK_FORMAT), NULL, 10) : 1;
-}
-
-/* `began` is 0 if the folder has no marked config.yaml. */
-static bool read_mark(Arena *arena, const char *folder, RunMark *mark, Error *error)
-{
-    *mark = (RunMark){.folder = folder};
-    const char *path = path_join(arena, folder, RUN_CONFIG);
-    FileKind kind = FILE_ABSENT;
-    if (!file_kind(path, &kind, error))
-        return false;
-    if (kind != FILE_REGULAR)
-        return true;
-    struct stat info;
-    char line[MARK_MOST_BYTES + 1] = {0};
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    bool ok = file >= 0 && fstat(file, &info) == 0 && read(file, line, MARK_MOST_BYTES) >= 0;
-    if (ok)
-        mark->written = (double)info.st_mtim.tv_sec + 1e-9 * (double)info.st_mtim.tv_nsec;
-    else
-        error_fill_errno(error, STATUS_SYSTEM, "cannot read %s", path);
-    if (file >= 0)
-        close(file);
-    parse_mark(line, mark);
-    return ok;
-}
-
 static bool classify(Arena *arena, const char *path, RunDirKind *kind, Error *error)
 {
     *kind = RUN_DIR_EMPTY;
@@ -119,7 +78,7 @@ static bool classify(Arena *arena, const char *path, RunDirKind *kind, Error *er
         return error_set(error, STATUS_INPUT, "%s is a file; --out takes a directory", path);
     Names names = {0};
     RunMark mark;
-    if (!folder_list(arena, path, &names, error) || !read_mark(arena, path, &mark, error))
+    if (!folder_list(arena, path, &names, error) || !run_mark_read(arena, path, &mark, error))
         return false;
     bool was_locked = false;
     bool has_results = false;
@@ -208,37 +167,6 @@ bool run_dir_is_locked(const char *path)
     return is_locked;
 }
 
-/* The end of the mark's line: a hash of the text below it, which shows if that has been edited. */
-static const char *seal(Arena *arena, const char *config)
-{
-    return arena_format(arena, MARK_TEXT "%08" PRIx32 "\n",
-                        (uint32_t)hash_bytes(0, config, strlen(config)));
-}
-
-bool run_dir_config_is_untouched(const char *text, const char *saved)
-{
-    const char *newline = strchr(text, '\n');
-    if (!newline || strncmp(text, MARK, strlen(MARK)) != 0)
-        return false;
-    Arena arena = {0};
-    const char *body = newline + 1;
-    bool is_untouched =
-        (saved && strcmp(body, saved) == 0) ||
-        path_ends_with(arena_substring(&arena, text, (size_t)(body - text)), seal(&arena, body));
-    arena_free(&arena);
-    return is_untouched;
-}
-
-bool run_dir_mark(const RunDir *dir, RunMark mark, const char *config, Error *error)
-{
-    Arena arena = {0};
-    const char *text = arena_format(&arena, MARK "%016" PRIx64 MARK_FORMAT "%d%s%s", mark.identity,
-                                    mark.began, seal(&arena, config), config);
-    bool ok = file_write(path_join(&arena, dir->path, RUN_CONFIG), text, strlen(text), error);
-    arena_free(&arena);
-    return ok;
-}
-
 static int last_written_first(const void *a, const void *b)
 {
     const RunMark *first = a;
@@ -260,7 +188,7 @@ bool run_dir_list_marks(Arena *arena, const char *name, RunMarks *marks, Error *
         if (strcmp(*entry, name) != 0 && number_between(*entry, prefix, "") < 0)
             continue;
         RunMark mark;
-        if (!read_mark(arena, path_join(arena, RUNS, *entry), &mark, error))
+        if (!run_mark_read(arena, path_join(arena, RUNS, *entry), &mark, error))
             return false;
         if (mark.began)
             VEC_PUSH(arena, *marks, mark);

@@ -1,9 +1,8 @@
 /* A run directory: which one a run gets, its lock, and the names of the files in it. */
 #pragma once
 
-#include "base/file.h"
+#include "train/run_mark.h"
 
-#define RUN_CONFIG "config.yaml"
 #define RUN_METRICS "metrics.jsonl"
 #define RUN_LAST "last.safetensors"
 #define RUN_BEST "best.safetensors"
@@ -34,22 +33,8 @@ bool run_dir_open_new(Arena *arena, RunDir *dir, const char *name, Error *error)
 void run_dir_close(RunDir *dir);
 bool run_dir_is_locked(const char *path);
 
-/* The first line of a run's config.yaml, by which --resume finds it. */
-typedef struct {
-    uint64_t identity;
-    int began; /* the format of the release that the run began under */
-    /* Set by reading. */
-    const char *folder;
-    double written;
-} RunMark;
-
 typedef VEC(RunMark) RunMarks;
 
-/* Writes config.yaml, with the mark. */
-bool run_dir_mark(const RunDir *dir, RunMark mark, const char *config, Error *error);
-/* Whether the text of a config.yaml is as a run wrote it. `saved` is a checkpoint's config, or
- * NULL. */
-bool run_dir_config_is_untouched(const char *text, const char *saved);
 /* The marks of runs/NAME, runs/NAME-2 and so on, the one last written first. */
 bool run_dir_list_marks(Arena *arena, const char *name, RunMarks *marks, Error *error);
 

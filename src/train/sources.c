@@ -130,7 +130,7 @@ static bool was_read(const Checkpoint *checkpoint, const char *path)
     const char *sample = sample_of(&arena, path);
     const Json *list = sample ? parse_list(&arena, checkpoint->info.sources) : NULL;
     bool found = false;
-    for (int i = 0; !found && i < json_count(list); i++) {
+    for (int i = 0; sample && !found && i < json_count(list); i++) {
         const Json *entry = json_at(list, i);
         const char *source = json_string(json_get(entry, "path"), "");
         bool may_be_inside =

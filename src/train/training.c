@@ -268,9 +268,8 @@ static bool ready_directory(Training *training, bool from_last, Error *error)
     EventSink sink = training->options.sink;
     /* Such a run is only scored, and its files still say how it was trained. */
     bool is_left_alone = from_last && next->finished && !next->rejudged;
-    if (!is_left_alone &&
-        (!history_keep(folder, resumed, sink, error) ||
-         !run_dir_mark(&training->dir, training->mark, training->info.config, error)))
+    if (!is_left_alone && (!history_keep(folder, resumed, sink, error) ||
+                           !run_mark_write(folder, training->mark, training->info.config, error)))
         return false;
     /* After a crash the best may be ahead of the last, but the same config reaches it again. */
     const char *named = training->options.resume_from;
