@@ -6,6 +6,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MOST_SAMPLES = 48, COLUMNS = 8, LEAST_WIDTH = 96, MOST_VALUES = 1 << 25 };
 
@@ -57,14 +58,18 @@ static bool check_request(Arena *arena, const Dataset *dataset, const char *path
     if (find_images(dataset->fields) < 0)
         return error_set(error, STATUS_INPUT,
                          "--preview draws images, and no field has a shape such as [28, 28, 1]");
-    const char *absolute = path_absolute(arena, path);
-    VEC_EACH (input, dataset->paths) {
-        const char *folder = arena_format(arena, "%s/", path_absolute(arena, *input));
-        if (file_same(path, *input) || strncmp(absolute, folder, strlen(folder)) == 0)
+    /* A table may list images in any folder, where only those that exist need protecting. */
+    Names read = {0};
+    VEC_EACH (input, dataset->paths)
+        VEC_PUSH(arena, read, *input);
+    VEC_EACH (folder, dataset->image_folders)
+        if (access(path, F_OK) == 0)
+            VEC_PUSH(arena, read, *folder);
+    VEC_EACH (input, read)
+        if (path_is_under(path, *input))
             return error_set(error, STATUS_INPUT,
                              "--preview %s would change the data in %s; choose another place", path,
                              *input);
-    }
     return true;
 }
 

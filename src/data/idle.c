@@ -4,10 +4,9 @@
 
 static void note_idle(const DataContext *cx, const char *key, const char *why)
 {
-    Error note;
-    error_fill_at(&note, tree_position(cx->spec->tree, key),
-                  "data.%s has no effect, since %s; remove it", key, why);
-    context_note(cx, "%s", note.message);
+    context_note(cx, "%s",
+                 text_at(cx->scratch, tree_position(cx->spec->tree, key),
+                         "data.%s has no effect, since %s; remove it", key, why));
 }
 
 /* Naming `train` on the command line is a fair way to set the config's `path` aside. */

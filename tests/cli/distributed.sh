@@ -123,6 +123,17 @@ test_ranks_repeat_and_resume_exactly_and_under_any_world_size() {
     expect_close_runs parts alone
 }
 
+test_ranks_score_the_best_weights_after_an_early_stop() {
+    need_mpi
+    conv_config
+    expect_status 0 ranks 2 conv.yaml --resume --json 'monitor={metric: loss, mode: max}' \
+        callbacks.early_stop.patience=1
+    expect_json stdout '.[-1] | .best.step == 7 and .best.metrics.val.loss == .best.value
+        and .metrics.val.loss < .best.value'
+    expect_status 0 ranks 2 conv.yaml --resume --json 'monitor={metric: loss, mode: max}'
+    expect_json stdout '.[0].step == 14 and .[-1].step == 21 and .[-1].best.metrics == null'
+}
+
 # interrupt SIGNAL STATUS sends a signal to rank 1 of an endless run, once that has a checkpoint.
 interrupt() {
     local status=0

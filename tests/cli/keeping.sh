@@ -106,6 +106,7 @@ test_no_output_replaces_what_the_run_was_made_from() {
 test_no_picture_replaces_a_training_image() {
     cp -r "$ROOT/data/scores" .
     expect_status 0 "$NNTRAIN" "$ROOT/configs/scores.yaml" data.path=scores/scores.csv device=cpu train.steps=1 --out run
+    expect_status 2 "$NNTRAIN" check run/config.yaml --preview scores/leaf-02.png
     kept scores/leaf-02.png predict run scores/leaf-01.png --output conv1
     expect_status 0 "$NNTRAIN" predict run scores/leaf-01.png --output conv1 -o features.png
     expect_status 0 "$NNTRAIN" predict run scores/leaf-01.png --output conv1 -o features.png
