@@ -45,8 +45,21 @@ static bool repeats_shape(Arena *arena, Fields fields, const ConfigChange *chang
     return false;
 }
 
-static const char *why_idle(const char *path, ModelUse use)
+/* An array's columns are picked anew each time, but a table's are found by what training recorded. */
+static bool picks_from_table(Arena *arena, Fields fields, const char *path)
 {
+    for (int i = 0; i < fields.count; i++) {
+        const char *key = arena_format(arena, "data.fields.%s.column", fields.items[i].name);
+        if (fields.items[i].column_count && strncmp(path, key, strlen(key)) == 0)
+            return true;
+    }
+    return false;
+}
+
+static const char *why_idle(Arena *arena, Fields fields, const char *path, ModelUse use)
+{
+    if (picks_from_table(arena, fields, path))
+        return "a table's columns are found by the names that they had in training";
     for (int i = 0; i < COUNT_OF(keys); i++)
         if (fnmatch(keys[i].pattern, path, 0) == 0)
             return !keys[i].only_in_predict || use == USE_PREDICT ? keys[i].why_idle : NULL;
@@ -63,7 +76,7 @@ static bool check(const Experiment *now, const Checkpoint *checkpoint, ModelUse 
     bool ok = experiment_read_stored(&before, &arena, checkpoint, (Overrides){0}, error) &&
               settings_diff(&arena, checkpoint, &before.config, &now->config, &changes, error);
     VEC_EACH (change, changes) {
-        const char *why = why_idle(change->path, use);
+        const char *why = why_idle(&arena, now->dataset.fields, change->path, use);
         bool counts = !section || (change->after && setting_is_under(change->path, section));
         if (ok && why && counts && !repeats_shape(&arena, now->dataset.fields, change))
             ok = error_set(error, STATUS_INPUT,

@@ -85,6 +85,7 @@ test_eval_never_calls_training_rows_val() {
     expect_status 0 "$NNTRAIN" net.yaml --out whole data.holdout=null
     cp rows.csv moved.csv
     expect_status 0 "$NNTRAIN" eval net.yaml weights=run
+    expect_status 2 "$NNTRAIN" predict run rows.csv data.fields.x.column=label
     expect_status 2 "$NNTRAIN" eval run data.holdout=0.5
     expect_status 2 "$NNTRAIN" eval whole data.holdout=0.25
 
