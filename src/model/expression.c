@@ -10,24 +10,6 @@
 #include <float.h>
 #include <math.h>
 
-Value expression_constant(Lowering *lw, const Expr *expr)
-{
-    Graph *g = lw->graph;
-    Constant constant;
-    Error error;
-    if (!config_constant(lw->model->config, expr, &constant, &error))
-        return lowering_fail(lw, &error);
-    Shape shape =
-        constant.rank == 2 ? SHAPE(constant.rows, constant.columns) : SHAPE(constant.columns);
-    float *values = ARENA_ARRAY(g->arena, float, shape_count(shape));
-    for (int64_t i = 0; i < shape_count(shape); i++) {
-        if (fabs(constant.values[i]) > FLT_MAX)
-            return graph_fail(g, "%g is too large for a 32-bit float", constant.values[i]);
-        values[i] = (float)constant.values[i];
-    }
-    return constant.rank == 0 ? ir_const(g, constant.values[0]) : ir_literal(g, shape, values);
-}
-
 static Value *lower_arguments(Lowering *lw, const Expr *expr, int count)
 {
     Value *args = ARENA_ARRAY(lw->graph->arena, Value, count);
@@ -41,7 +23,7 @@ static Value lower_list(Lowering *lw, const Expr *expr)
 {
     Graph *g = lw->graph;
     if (config_is_constant(lw->model->config, expr))
-        return expression_constant(lw, expr);
+        return lowering_constant(lw, expr);
     Value *items = lower_arguments(lw, expr, expr->count);
     Value list = 0;
     for (int i = 0; i < expr->count; i++) {
@@ -141,14 +123,6 @@ static int count_positional(const Expr *call)
     return count;
 }
 
-Value expression_compare_output(Lowering *lw, const Function *function)
-{
-    Value args[2];
-    args[0] = scope_find(lw, "output");
-    args[1] = scope_find(lw, "y");
-    return function_apply(lw, &(Call){.function = function, .args = args, .count = 2});
-}
-
 static Value call_function(Lowering *lw, const Function *function, const Expr *expr)
 {
     Call call = {.function = function, .exprs = expr->args, .count = count_positional(expr)};
@@ -222,7 +196,7 @@ static Value lower_kind(Lowering *lw, const Expr *expr)
 {
     switch (expr->kind) {
     case EXPR_NUMBER:
-        return expression_constant(lw, expr);
+        return lowering_constant(lw, expr);
     case EXPR_NAME:
         return once_for_all_rows(lw->graph, scope_find(lw, expr->name));
     case EXPR_CALL:

@@ -1,5 +1,7 @@
 #include "model/lowering.h"
 
+#include <float.h>
+#include <math.h>
 #include <string.h>
 
 Lowering *lowering_new(Model *model, Mode mode)
@@ -177,6 +179,24 @@ bool lowering_trains(const Lowering *lw, const char *tensor)
     const char *path = lw->site.path;
     return lw->mode != MODE_INFER &&
            !model_frozen(lw->model, tensor ? path_within(lw->graph->arena, path, tensor) : path);
+}
+
+Value lowering_constant(Lowering *lw, const Expr *expr)
+{
+    Graph *g = lw->graph;
+    Constant constant;
+    Error error;
+    if (!config_constant(lw->model->config, expr, &constant, &error))
+        return lowering_fail(lw, &error);
+    Shape shape =
+        constant.rank == 2 ? SHAPE(constant.rows, constant.columns) : SHAPE(constant.columns);
+    float *values = ARENA_ARRAY(g->arena, float, shape_count(shape));
+    for (int64_t i = 0; i < shape_count(shape); i++) {
+        if (fabs(constant.values[i]) > FLT_MAX)
+            return graph_fail(g, "%g is too large for a 32-bit float", constant.values[i]);
+        values[i] = (float)constant.values[i];
+    }
+    return constant.rank == 0 ? ir_const(g, constant.values[0]) : ir_literal(g, shape, values);
 }
 
 Facts *lowering_facts(Lowering *lw, Value value)

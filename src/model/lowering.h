@@ -71,7 +71,7 @@ typedef struct {
     Value input;
 } Site;
 
-typedef struct {
+struct Lowering {
     Graph *graph;
     Model *model;
     Mode mode;
@@ -96,7 +96,7 @@ typedef struct {
     bool weighs_classes;     /* some loss has used Facts.class_weights */
     bool in_metric;          /* the expression in hand is one of `metrics` */
     Comparisons comparisons; /* left by those of them that are measured over a whole split */
-} Lowering;
+};
 
 /* Starts a new graph, in the config's arena. */
 Lowering *lowering_new(Model *model, Mode mode);
@@ -144,6 +144,8 @@ bool lowering_trains(const Lowering *lw, const char *tensor);
 
 /* Values */
 
+/* For an expression that config_is_constant. */
+Value lowering_constant(Lowering *lw, const Expr *expr);
 /* Valid until the next call. */
 Facts *lowering_facts(Lowering *lw, Value value);
 /* Those of the value beneath a reshape, which the next reshape would skip. */

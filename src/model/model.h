@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/options.h"
-#include "ir/state.h"
+#include "ir/graph.h"
 #include "model/summary.h"
 
 enum { MODEL_MAX_LAYERS = 100000, MODEL_MAX_NAME = 255, MODEL_MAX_DEPTH = 128 };
@@ -24,6 +24,8 @@ typedef struct {
 
 typedef VEC(Definition) Definitions;
 
+typedef struct Lowering Lowering;
+
 typedef struct {
     Config *config;
     PatternList freeze;
@@ -32,6 +34,9 @@ typedef struct {
     Definitions outputs;
     Table network_names, output_names, main_layer_names;
 
+    /* expression_lower. Expressions call networks and name outputs, and those hold expressions in
+     * turn. They come back up through this, so that the modules need not depend on each other. */
+    Value (*evaluate)(Lowering *lw, const Expr *expr);
     int batch_rows; /* of a full training batch, on the rank that has the fewest */
 
     /* These grow when a layer is first lowered. */
@@ -44,11 +49,6 @@ typedef struct {
     const Error *objection;
 } Model;
 
-/* An entry of `networks`. */
-extern const Schema network_schema;
-
-/* Reads the config's `model`, `networks` and `outputs`. */
-bool model_read(Config *config, PatternList freeze, Model *model, Error *error);
 /* NULL if there is none of that name. */
 const Network *model_network(const Model *model, const char *name);
 /* Whether `freeze` selects a tensor or a layer. */

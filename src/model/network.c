@@ -1,6 +1,6 @@
 #include "model/network.h"
 
-#include "model/scope.h"
+#include "model/frame.h"
 
 /* Makes one copy of a layer the layer in hand. */
 static void layer_enter(Lowering *lw, const Variant *layer, const char *path, int copy)
@@ -41,7 +41,8 @@ static void note_logdet(Lowering *lw, const Variant *layer, bool first, Value re
 
 static Value find_input(Lowering *lw, const char *name)
 {
-    Value x = scope_find(lw, name);
+    Expr expr = {.kind = EXPR_NAME, .position = lw->graph->position, .name = name, .depth = 1};
+    Value x = lw->model->evaluate(lw, &expr);
     return ir_broadcast(lw->graph, x, shape_batched(ir_shape(lw->graph, x)));
 }
 
@@ -75,7 +76,7 @@ static Value layer_lower(Lowering *lw, const Variant *layer, const char *path, b
     const LayerKind *kind = layer_kind(layer);
     const LayerCommon *common = layer->common;
     const Variant *activation = &common->activation;
-    Caller caller = scope_caller(lw);
+    Caller caller = frame_caller(lw);
     for (int copy = 0; copy < max64(common->repeat, 1) && !lw->graph->failed; copy++) {
         layer_enter(lw, layer, path, copy);
         Value input = copy == 0 ? layer_input(lw, layer, x) : x;
@@ -85,7 +86,7 @@ static Value layer_lower(Lowering *lw, const Variant *layer, const char *path, b
             x = layer_kind(activation)->lower(lw, activation->options, x);
         lowering_note_shapes(lw, input, x);
         note_logdet(lw, layer, first, x);
-        scope_return(lw, caller);
+        frame_return(lw, caller);
     }
     return lw->graph->failed ? 0 : x;
 }
@@ -95,16 +96,16 @@ static const char **layers_declare(Lowering *lw, VariantList layers)
 {
     Arena *arena = lw->graph->arena;
     const char **paths = layer_names(arena, layers);
-    Caller caller = scope_caller(lw);
+    Caller caller = frame_caller(lw);
     for (int i = 0; i < layers.count && !lw->graph->failed; i++) {
         Error error;
         lowering_point(lw, tree_position(layers.items[i].tree, "name"), NULL);
         if (!name_check(paths[i], lw->graph->position, &error))
             lowering_fail(lw, &error);
         paths[i] = path_within(arena, lw->site.path, paths[i]);
-        scope_declare(lw, paths[i]);
+        frame_declare(lw, paths[i]);
     }
-    scope_return(lw, caller);
+    frame_return(lw, caller);
     return paths;
 }
 
@@ -129,13 +130,13 @@ static Value layer_invert(Lowering *lw, const Variant *layer, const char *path, 
     if (reason)
         return graph_fail(lw->graph, "'%s' has no inverse: %s, on line %d, %s", lw->frame->name,
                           path, layer->tree->position.line, reason);
-    Caller caller = scope_caller(lw);
+    Caller caller = frame_caller(lw);
     for (int copy = (int)max64(common->repeat, 1) - 1; copy >= 0 && !lw->graph->failed; copy--) {
         layer_enter(lw, layer, path, copy);
         Value x = layer_kind(layer)->invert(lw, layer->options, z);
         lowering_note_shapes(lw, x, z);
         z = x;
-        scope_return(lw, caller);
+        frame_return(lw, caller);
     }
     return lw->graph->failed ? 0 : z;
 }
@@ -150,7 +151,7 @@ Value layers_invert(Lowering *lw, VariantList layers, Value z)
 
 static bool network_enter(Lowering *lw, const Network *network, uint64_t stream)
 {
-    if (!scope_enter(lw, network, network->name, stream))
+    if (!frame_enter(lw, network, network->name, stream))
         return false;
     lw->model->networks.items[network - lw->model->networks.items].called = true;
     lw->site.path = network->root;
@@ -161,41 +162,41 @@ Value network_call(Lowering *lw, const Network *network, const Value *inputs)
 {
     Graph *g = lw->graph;
     uint64_t stream = lowering_stream(lw, "call");
-    Caller caller = scope_caller(lw);
+    Caller caller = frame_caller(lw);
     if (!network_enter(lw, network, stream))
         return 0;
     lowering_point(lw, tree_position(network->tree, "inputs"), network->name);
     for (int i = 0; i < network->inputs.count; i++) {
         int local =
-            scope_declare(lw, path_within(g->arena, network->root, network->inputs.items[i]));
+            frame_declare(lw, path_within(g->arena, network->root, network->inputs.items[i]));
         lw->frame->locals.items[local].value =
             ir_broadcast(g, inputs[i], shape_batched(ir_shape(g, inputs[i])));
     }
     Value result = layers_lower(lw, network->layers, lw->frame->locals.items[0].value);
-    scope_return(lw, caller);
+    frame_return(lw, caller);
     return result;
 }
 
 Value network_invert(Lowering *lw, const Network *network, Value z)
 {
     Graph *g = lw->graph;
-    Caller caller = scope_caller(lw);
+    Caller caller = frame_caller(lw);
     if (!network_enter(lw, network, 0))
         return 0;
     Value x = layers_invert(lw, network->layers, ir_broadcast(g, z, shape_batched(ir_shape(g, z))));
-    scope_return(lw, caller);
+    frame_return(lw, caller);
     return x;
 }
 
 Value network_lower_main(Lowering *lw)
 {
     const Network *network = lw->model->main;
-    Caller caller = scope_caller(lw);
+    Caller caller = frame_caller(lw);
     if (!network_enter(lw, network, lw->pass.stream))
         return 0;
     lw->pass.main = lw->frame;
     /* x is looked up only if the first layer has no `from`, since there may be no such field. */
     Value output = layers_lower(lw, network->layers, 0);
-    scope_return(lw, caller);
+    frame_return(lw, caller);
     return output;
 }

@@ -2,60 +2,11 @@
 
 #include "base/suggest.h"
 #include "base/text.h"
-#include "model/expression.h"
+#include "model/frame.h"
 #include "model/function.h"
 #include "model/network.h"
 
 #include <string.h>
-
-Caller scope_caller(const Lowering *lw)
-{
-    return (Caller){lw->frame, lw->site, lw->graph->position, lw->graph->label};
-}
-
-void scope_return(Lowering *lw, Caller caller)
-{
-    lw->frame = caller.frame;
-    lw->site = caller.site;
-    lowering_point(lw, caller.position, caller.label);
-}
-
-/* Fails with the chain of frames from the one for `source` to here, and back to `name`. */
-static Value fail_cycle(Lowering *lw, const void *source, const char *name)
-{
-    const char *chain = name;
-    for (const Frame *frame = lw->frame; frame->name; frame = frame->caller) {
-        chain = arena_format(lw->graph->arena, "%s -> %s", frame->name, chain);
-        if (frame->source == source)
-            break;
-    }
-    return graph_fail(lw->graph, "'%s' depends on itself, in the cycle %s", name, chain);
-}
-
-bool scope_enter(Lowering *lw, const void *source, const char *name, uint64_t stream)
-{
-    int depth = 0;
-    for (const Frame *frame = lw->frame; frame; frame = frame->caller, depth++)
-        if (frame->source == source)
-            fail_cycle(lw, source, name);
-    if (depth > MODEL_MAX_DEPTH)
-        graph_fail(lw->graph, "networks and outputs use each other more than %d deep",
-                   MODEL_MAX_DEPTH);
-    if (lw->graph->failed)
-        return false;
-
-    Arena *arena = lw->graph->arena;
-    Frame *frame = ARENA_NEW(arena, Frame);
-    *frame = (Frame){.caller = lw->frame,
-                     .source = source,
-                     .name = name,
-                     .stream = stream,
-                     .local_names = {.arena = arena},
-                     .logdet = ir_const(lw->graph, 0)};
-    lw->frame = frame;
-    lw->site = (Site){.path = "", .row = -1};
-    return true;
-}
 
 void scope_add_field(Lowering *lw, const char *name, Value value)
 {
@@ -64,31 +15,19 @@ void scope_add_field(Lowering *lw, const char *name, Value value)
     lowering_facts(lw, value)->field = name;
 }
 
-int scope_declare(Lowering *lw, const char *path)
-{
-    Frame *frame = lw->frame;
-    int index = table_intern(&frame->local_names, path, strlen(path), frame->locals.count);
-    if (index < frame->locals.count)
-        graph_fail(lw->graph, "the name '%s' is taken by another layer or an input; rename one",
-                   path);
-    else
-        VEC_PUSH(lw->graph->arena, frame->locals, (NamedValue){.name = path});
-    return index;
-}
-
 Value scope_evaluate(Lowering *lw, const char *section, const Definition *definition)
 {
     const char *label = section;
     if (definition->name)
         label = path_within(lw->graph->arena, section, definition->name);
-    Caller caller = scope_caller(lw);
+    Caller caller = frame_caller(lw);
     Value value = 0;
-    if (scope_enter(lw, definition, definition->name ? definition->name : section,
+    if (frame_enter(lw, definition, definition->name ? definition->name : section,
                     hash_bytes(lw->pass.stream, label, strlen(label)))) {
         lowering_point(lw, definition->expr->position, label);
-        value = expression_lower(lw, definition->expr);
+        value = lw->model->evaluate(lw, definition->expr);
     }
-    scope_return(lw, caller);
+    frame_return(lw, caller);
     return value;
 }
 
@@ -125,7 +64,7 @@ static Value model_output(Lowering *lw)
                                      "'model'; call one of its networks instead");
     if (!lw->pass.main)
         lw->pass.output = network_lower_main(lw);
-    return lw->pass.output ? lw->pass.output : fail_cycle(lw, network, "output");
+    return lw->pass.output ? lw->pass.output : frame_fail_cycle(lw, network, "output");
 }
 
 static Value find_in_model(Lowering *lw, const char *name, bool *later)
@@ -179,6 +118,15 @@ static Value fail_unknown(Lowering *lw, const char *name)
                       suggestion_text(g->arena, &suggestion));
 }
 
+/* A function that `compares`, written bare. */
+static Value compare_output(Lowering *lw, const Function *function)
+{
+    Value args[2];
+    args[0] = scope_find(lw, "output");
+    args[1] = scope_find(lw, "y");
+    return function_apply(lw, &(Call){.function = function, .args = args, .count = 2});
+}
+
 Value scope_find(Lowering *lw, const char *name)
 {
     Graph *g = lw->graph;
@@ -202,7 +150,7 @@ Value scope_find(Lowering *lw, const char *name)
     if (output != TABLE_ABSENT)
         return scope_output(lw, output);
     if (config_has_var(model->config, name))
-        return expression_constant(
+        return lowering_constant(
             lw, &(Expr){.kind = EXPR_NAME, .name = name, .position = g->position, .depth = 1});
     if (later)
         return graph_fail(g,
@@ -211,6 +159,6 @@ Value scope_find(Lowering *lw, const char *name)
                           name);
     const Function *function = function_find(name);
     if (function && function->compares)
-        return expression_compare_output(lw, function);
+        return compare_output(lw, function);
     return fail_unknown(lw, name);
 }

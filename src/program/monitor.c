@@ -3,6 +3,7 @@
 #include "base/suggest.h"
 #include "model/expression.h"
 #include "program/direction.h"
+#include "program/source.h"
 
 #include <string.h>
 
@@ -42,7 +43,7 @@ static int find_meter(const ProgramSource *source)
     return -1;
 }
 
-bool monitor_choose(const ProgramSource *source, Program *program, Error *error)
+bool monitor_choose(const ProgramSource *source, Monitor *chosen, Error *error)
 {
     const MonitorSpec *monitor = &source->spec->monitor;
     const Names *meters = &source->objective.meters;
@@ -62,10 +63,10 @@ bool monitor_choose(const ProgramSource *source, Program *program, Error *error)
                         "the expression of '%s' does not show whether higher or lower is better; "
                         "add monitor.mode=max or monitor.mode=min",
                         monitor->metric);
-    program->monitor.name = meters->items[meter];
-    program->monitor.meter = meter;
-    program->monitor.maximize = better == BETTER_HIGHER;
-    program->monitor.fraction = is_fraction(source, meter);
-    program->monitor.restored = lowering_facts(source->survey, source->survey_meters[meter])->restored;
+    chosen->name = meters->items[meter];
+    chosen->meter = meter;
+    chosen->maximize = better == BETTER_HIGHER;
+    chosen->fraction = is_fraction(source, meter);
+    chosen->restored = lowering_facts(source->survey, source->survey_meters[meter])->restored;
     return true;
 }

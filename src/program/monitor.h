@@ -1,7 +1,17 @@
 /* Which value decides what "best" means, and which way it is better. */
 #pragma once
 
-#include "program/source.h"
+#include "base/error.h"
 
-/* Fills Program.monitor, once the source has been surveyed. */
-bool monitor_choose(const ProgramSource *source, Program *program, Error *error);
+typedef struct ProgramSource ProgramSource;
+
+typedef struct {
+    const char *name;
+    int meter; /* its place in a split's score */
+    bool maximize;
+    bool fraction; /* it is a built-in metric that cannot exceed 1 */
+    bool restored; /* it is in its target's own units, which are not those of the loss */
+} Monitor;
+
+/* For a source that has been surveyed. */
+bool monitor_choose(const ProgramSource *source, Monitor *chosen, Error *error);

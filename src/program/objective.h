@@ -2,19 +2,8 @@
 #pragma once
 
 #include "model/lowering.h"
+#include "program/phase.h"
 #include "program/spec.h"
-
-typedef struct {
-    const Tree *tree;
-    const char *name;   /* NULL for the one phase that a plain `loss` is */
-    PatternList update; /* empty for every parameter */
-    const Tree *loss_tree, *optimizer_tree;
-    int repeat;
-
-    Definitions terms; /* a loss that is one expression has one, without a name */
-    Variant optimizer;
-    int first_meter; /* its own if it has a name, and then its named terms' */
-} Phase;
 
 typedef struct {
     VEC(Phase) phases;
@@ -22,8 +11,6 @@ typedef struct {
     Names meters; /* "loss", those of the phases, and the metrics */
     int first_metric;
 } Objective;
-
-extern const Schema phase_schema;
 
 bool objective_read(const Spec *spec, Objective *objective, Error *error);
 

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "model/scope.h"
 #include "model/targets.h"
+#include "program/program.h"
 #include "program/source.h"
 
 #include <math.h>
@@ -43,8 +44,8 @@ static void interpret(const Program *program, Prediction *prediction)
         return;
     prediction->target = field;
     prediction->probabilities =
-        facts.probabilities || (shape_channels(prediction->shape) == 1 &&
-                                scores_beneath_sigmoid(survey->graph, value));
+        facts.probabilities ||
+        (shape_channels(prediction->shape) == 1 && scores_beneath_sigmoid(survey->graph, value));
     if (field->classes.count == 0) {
         prediction->units_of = field;
     } else if (prediction->shape.rank == 1 && prediction->shape.dim[0] >= field->classes.count) {

@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "model/optimizer.h"
+#include "model/read.h"
 #include "model/scope.h"
-#include "program/monitor.h"
 #include "program/training.h"
 
 #include <string.h>
@@ -160,7 +160,7 @@ bool program_build(const Spec *spec, const DataSpec *data, const Dataset *datase
 
     program->generated = source->inputs.generated.count > 0;
     if (!plan_cursor(spec, dataset->splits[SPLIT_TRAIN].count, program, error) ||
-        !survey(source, error) || !monitor_choose(source, program, error) ||
+        !survey(source, error) || !monitor_choose(source, &program->monitor, error) ||
         !check_patterns(source, error) || !build_graphs(source, program, error))
         return false;
     summarize(source, program);

@@ -6,12 +6,11 @@
 #include "ir/graph.h"
 #include "model/comparison.h"
 #include "model/summary.h"
+#include "program/monitor.h"
 #include "program/spec.h"
 
 /* Generated data has no end, so this many optimizer steps count as an epoch. */
 enum { GENERATED_EPOCH_STEPS = 100 };
-
-typedef struct ProgramSource ProgramSource;
 
 typedef struct {
     StateTable *state;
@@ -37,13 +36,7 @@ typedef struct {
     int64_t total_steps; /* INT64_MAX if only a time limit ends the run */
     bool ends_by_steps;  /* train.steps, and not train.epochs, set that total */
 
-    struct {
-        const char *name;
-        int meter; /* its place in a split's score */
-        bool maximize;
-        bool fraction; /* it is a built-in metric that cannot exceed 1 */
-        bool restored; /* it is in its target's own units, which are not those of the loss */
-    } monitor;
+    Monitor monitor;
 
     LayerRows layers;
     int64_t parameters, trainable; /* elements of SLOT_PARAMETER slots; those that are updated */
@@ -51,7 +44,7 @@ typedef struct {
      * first is the default. A layer of `model` may also be asked for by name. */
     Names outputs;
     const Error *objection; /* why a new run should not start, or NULL */
-    Names notes; /* for the user, on parts of the config that have no effect */
+    Names notes;            /* for the user, on parts of the config that have no effect */
 
     ProgramSource *source;
 } Program;

@@ -4,9 +4,8 @@
 #include "model/schedule.h"
 #include "program/inputs.h"
 #include "program/objective.h"
-#include "program/program.h"
 
-struct ProgramSource {
+typedef struct ProgramSource {
     const Spec *spec;
     Model model;
     Inputs inputs;
@@ -20,4 +19,4 @@ struct ProgramSource {
     const Value *survey_meters;
     int model_slots;
     int *raw_slots; /* for each of those, the slot of its raw weights under `ema`; else 0 */
-};
+} ProgramSource;

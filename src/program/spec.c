@@ -6,8 +6,9 @@
 #include "model/field_uses.h"
 #include "model/layer.h"
 #include "model/optimizer.h"
+#include "model/read.h"
 #include "program/augment.h"
-#include "program/objective.h"
+#include "program/phase.h"
 
 #include <stdlib.h>
 #include <string.h>
