@@ -3,6 +3,7 @@
 #include "cli/predictions.h"
 #include "train/inference.h"
 #include "train/session.h"
+#include "train/signals.h"
 #include "train/sources.h"
 #include "train/weights.h"
 
@@ -150,7 +151,7 @@ static bool give_answers(Invocation *invocation, const Answers *answers, Inferen
             if (file && !predictions_append(file, &answer, error))
                 return false;
         }
-    } while (rows.count && (file || !ferror(stdout)));
+    } while (rows.count && (file ? !signals_caught() : !ferror(stdout)));
     if (not_finite)
         sink_warn(display_sink(&invocation->display),
                   "%s is not finite in %" PRId64 " of the rows, first at index %" PRId64
@@ -173,12 +174,16 @@ static bool run(Invocation *invocation, Error *error)
     const char *path = arguments_value(&invocation->arguments, "-o");
     if (!path)
         return give_answers(invocation, &answers, &inference, NULL, error);
+    /* A signal would otherwise leave half a file beside the path. */
+    signals_catch();
     PredictionFile file;
     if (!predictions_begin(&file, &answers, path, arguments_has(&invocation->arguments, "--brief"),
-                           error) ||
-        !predictions_end(&file, give_answers(invocation, &answers, &inference, &file, error),
-                         error))
+                           error))
         return false;
+    bool ok = give_answers(invocation, &answers, &inference, &file, error);
+    invocation->signal = signals_caught();
+    if (!predictions_end(&file, ok && !invocation->signal, error))
+        return ok && invocation->signal;
     if (!invocation->json)
         command_tell_written(invocation, "predict", path);
     return true;

@@ -32,8 +32,11 @@ static void keep_if_worse(Confusion *confusion, Mistake mistake)
 static void tally(Confusion *confusion, const Prediction *prediction, int64_t sample, int actual,
                   const float *scores)
 {
-    int predicted = prediction_class(prediction, scores);
     confusion->counts[actual].actual++;
+    for (int64_t i = 0; i < shape_count(prediction->shape); i++)
+        if (isnan(scores[i]))
+            return; /* Such a sample is given no class, so it is never right. */
+    int predicted = prediction_class(prediction, scores);
     confusion->counts[predicted].predicted++;
     if (confusion->matrix)
         confusion->matrix[actual * confusion->classes->count + predicted]++;

@@ -67,6 +67,25 @@ test_scores_that_are_not_finite_give_no_label() {
     [[ $(sed -n 3p answers.csv) == 1,,,, ]]
 }
 
+test_eval_gives_no_class_to_scores_that_are_not_numbers() {
+    printf '%s\n' size,label 1,no 2,no 8,yes 9,yes >table.csv
+    train_on classes cross_entropy 'model=[{type: expr, value: sqrt(x)}, {type: dense, units: 2}]'
+    printf '%s\n' size,label 1,no -1,no 9,yes >new.csv
+    expect_status 0 "$NNTRAIN" eval run data.test=new.csv --json
+    expect_json stdout '.[0] | .confusion == [[1, 0], [0, 1]] and .classes[0].recall == 0.5'
+}
+
+test_an_interrupted_predict_leaves_the_old_file_and_no_other() {
+    printf '%s\n' size,price 0,0 1,2 >table.csv
+    train_on 1 mse
+    { echo size && seq 40000; } >new.csv
+    mkdir out
+    echo old >out/answers.csv
+    expect_status 143 faulty 'write */answers.csv.tmp-* 1 -15' "$NNTRAIN" predict run new.csv -o out/answers.csv
+    expect_files out answers.csv
+    expect_text out/answers.csv old
+}
+
 test_many_rows_come_in_order() {
     printf '%s\n' size,price 0,0 1,2 >table.csv
     train_on 1 mse
