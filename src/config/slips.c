@@ -94,7 +94,7 @@ const char *slip_in_scalar(const char *text)
 const char *slip_from_pytorch(const char *word)
 {
     static const char inferred[] = "; leave it out, since a layer works out the size of its input";
-    static const char in_memory[] = "; leave it out, since the data is read once, into memory";
+    static const char in_memory[] = "; leave it out, since the data is read once, before step 1";
     static const struct {
         const char *word, *advice;
     } habits[] = {

@@ -92,19 +92,11 @@ static void add_places(Arena *arena, Place parent, int depth, bool any, Places *
     }
 }
 
-/* A table in a folder such as "annotations" may also mean the folders beside that. */
-static Places places_near(Arena *arena, const char *table, bool has_endings)
+static Places places_from(Arena *arena, const char *folder, bool is_home)
 {
-    Place home = {path_folder(arena, table), -1};
     Places places = {0};
-    VEC_PUSH(arena, places, home);
-    add_places(arena, home, 1, true, &places);
-    const char *name = path_name(arena, path_absolute(arena, home.path));
-    if (has_endings || name_role(arena, name).masks) {
-        Place above = {path_follow(arena, home.path, ".."), -1};
-        VEC_PUSH(arena, places, above);
-        add_places(arena, above, MOST_DEPTH - 1, false, &places);
-    }
+    VEC_PUSH(arena, places, (Place){folder, -1});
+    add_places(arena, places.items[0], is_home ? 1 : MOST_DEPTH - 1, is_home, &places);
     return places;
 }
 
@@ -149,27 +141,42 @@ static bool has_repeats(Names sample)
     return false;
 }
 
+static bool search(const DataContext *cx, const Csv *table, Places places, Names sample,
+                   Finder *finder)
+{
+    bool has_endings = picture_name(sample.items[0]);
+    int named = name_role(cx->scratch, path_stem(cx->scratch, table->name)).split;
+    int own = named >= 0 ? named : cx->predicts ? SPLIT_TEST : SPLIT_TRAIN;
+    /* A path that works as it stands comes first. */
+    const int order[] = {has_endings ? -1 : own, has_endings ? own : -1, SPLIT_TRAIN, SPLIT_VAL,
+                         SPLIT_TEST};
+    for (int i = 0; i < COUNT_OF(order); i++) {
+        int found = count_found(cx->scratch, places, order[i], sample, finder);
+        if (has_endings ? found > 0 : 4 * found >= 3 * sample.count)
+            return true;
+    }
+    return false;
+}
+
 bool finder_open(const DataContext *cx, const Csv *table, int column, Finder *finder)
 {
     Arena *arena = cx->scratch;
     Names sample = sample_cells(arena, table, column);
+    const char *home = path_folder(arena, table->name);
     bool has_endings = sample.count && picture_name(sample.items[0]);
-    bool searches = cx->spec->images.labels == LABELS_AUTO;
-    if (searches && sample.count && (has_endings || !has_repeats(sample))) {
-        Places places = places_near(arena, table->name, has_endings);
-        int named = name_role(arena, path_stem(arena, table->name)).split;
-        int own = named >= 0 ? named : cx->predicts ? SPLIT_TEST : SPLIT_TRAIN;
-        /* A path that works as it stands comes first. */
-        const int order[] = {has_endings ? -1 : own, has_endings ? own : -1, SPLIT_TRAIN, SPLIT_VAL,
-                             SPLIT_TEST};
-        for (int i = 0; i < COUNT_OF(order); i++) {
-            int found = count_found(arena, places, order[i], sample, finder);
-            if (has_endings ? found > 0 : 4 * found >= 3 * sample.count)
-                return true;
-        }
+    if (cx->spec->images.labels == LABELS_AUTO && sample.count &&
+        (has_endings || !has_repeats(sample))) {
+        if (search(cx, table, places_from(arena, home, true), sample, finder))
+            return true;
+        /* A table in a folder such as "annotations" may mean the folders beside that. */
+        bool is_apart =
+            has_endings || name_role(arena, path_name(arena, path_absolute(arena, home))).masks;
+        if (is_apart && search(cx, table, places_from(arena, path_follow(arena, home, ".."), false),
+                               sample, finder))
+            return true;
     }
     *finder = (Finder){0};
-    VEC_PUSH(arena, finder->folders, path_folder(arena, table->name));
+    VEC_PUSH(arena, finder->folders, home);
     return has_endings;
 }
 

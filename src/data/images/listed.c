@@ -5,6 +5,8 @@
 #include "data/images/mask_file.h"
 #include "formats/picture.h"
 
+#include <string.h>
+
 int listed_images_find(const DataContext *cx, const Sheet *sheet)
 {
     Fields trained = cx->request->trained;
@@ -34,7 +36,8 @@ bool listed_images_take(const DataContext *cx, Source *source, int column)
         if (!cells_is_gap(&source->sheet->columns[column], row))
             paths[row] = finder_path(cx->scratch, &finder, cells[column]);
     }
-    if (finder.ending && paths[table->row_count - 1])
+    bool is_elsewhere = strcmp(finder.folders.items[0], path_folder(cx->scratch, table->name)) != 0;
+    if ((finder.ending || is_elsewhere) && paths[table->row_count - 1])
         context_note(cx, "%s: column %s names pictures, such as %s", source->name,
                      sheet_column_text(cx->scratch, source->sheet, column),
                      paths[table->row_count - 1]);
@@ -43,4 +46,19 @@ bool listed_images_take(const DataContext *cx, Source *source, int column)
     source->kind = SOURCE_IMAGES;
     source->strings = paths;
     return true;
+}
+
+Columns listed_images_flags(const DataContext *cx, const Sheet *sheet)
+{
+    Columns flags = {0};
+    for (int column = 0; sheet->picture_column >= 0 && column < sheet->csv.column_count; column++) {
+        const Cells *cells = &sheet->columns[column];
+        if (column == sheet->picture_column)
+            continue;
+        for (int64_t row = 0; row < cells->count; row++)
+            if (!cells->numbers || (cells->numbers[row] != 0 && cells->numbers[row] != 1))
+                return (Columns){0};
+        VEC_PUSH(cx->scratch, flags, column);
+    }
+    return flags.count > 1 ? flags : (Columns){0};
 }

@@ -14,7 +14,8 @@ typedef struct {
     Csv csv;
     int column; /* that names the pictures */
     Finder finder;
-    int rank; /* the lower, the more its name promises labels */
+    int rank;          /* the lower, the more its name promises labels */
+    const char *rival; /* another of the same rank, or NULL */
 } List;
 
 /* Where the pictures are in folders by class, a table beside those only repeats them. */
@@ -110,9 +111,16 @@ bool image_lists_layout(const DataContext *cx, const Listing *listing, bool may_
             &lists[split_or_train(name_role(cx->scratch, path_stem(cx->scratch, *name)).split)];
         list.rank += strcasestr(*name, "trainval") != NULL;
         if (best->csv.name && best->rank == list.rank)
-            return role_rivals(best->csv.name, list.csv.name, (SplitId)(best - lists), cx->error);
+            best->rival = list.csv.name;
         if (!best->csv.name || list.rank < best->rank)
             *best = list;
+    }
+    for (const List *list = lists; list < lists + SPLIT_COUNT; list++) {
+        if (!list->rival)
+            continue;
+        context_note(cx, "both %s and %s list the images, so neither is used; give one as the path",
+                     list->csv.name, list->rival);
+        return true;
     }
     /* At the top of a set, a list for `test` alone says nothing about the rest. */
     if (!lists[SPLIT_TRAIN].csv.name && has_train_folder(cx, listing))

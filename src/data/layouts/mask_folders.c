@@ -27,17 +27,25 @@ static bool is_other_kind(NameRole role)
            strstr(role.others, " aug") || strstr(role.others, " visuali");
 }
 
-/* Of the folders of pictures for a split, the one whose name says least else. */
-static const Folder *find_pictures(Folders folders, int split)
+static bool names_pictures(NameRole role, int split)
 {
-    const Folder *best = NULL;
+    return role.split == split && !role.masks && (role.pictures || split != NO_SPLIT);
+}
+
+/* Of the folders of pictures for a split, the one whose name says least else; or NULL. */
+static bool find_pictures(const DataContext *cx, Folders folders, int split, const Folder **best)
+{
     VEC_EACH (folder, folders) {
-        NameRole role = folder->role;
-        if (role.split == split && !role.masks && (role.pictures || split != NO_SPLIT) &&
-            (!best || role.other_count < best->role.other_count))
-            best = folder;
+        ImageFiles images = {0};
+        if (!names_pictures(folder->role, split) ||
+            (*best && folder->role.other_count >= (*best)->role.other_count))
+            continue;
+        if (!images_below(cx, folder->path, &images))
+            return false;
+        folder->files = images.paths;
+        *best = folder->files.count ? folder : *best;
     }
-    return best;
+    return true;
 }
 
 /* Leaves `masks` NULL if the split has none. */
@@ -149,47 +157,75 @@ static void add_pairs(const DataContext *cx, const Listing *listing, const Folde
 static bool add_split(const DataContext *cx, const Listing *listing, Folders folders, int split,
                       Found *found)
 {
-    const Folder *named = find_pictures(folders, split);
+    const Folder *pictures = NULL;
     const Folder *masks = NULL;
-    ImageFiles images = {0};
-    if (!named)
-        return true;
-    if (!find_masks(cx, folders, split, &masks) ||
-        (masks && !images_below(cx, named->path, &images)))
+    bool is_possible = false;
+    VEC_EACH (folder, folders)
+        is_possible |= names_pictures(folder->role, split);
+    if (is_possible && (!find_masks(cx, folders, split, &masks) ||
+                        (masks && !find_pictures(cx, folders, split, &pictures))))
         return false;
-    if (!masks || !images.paths.count)
+    if (!masks || !pictures)
         return true;
     if (cx->spec->images.labels == LABELS_NAMES) {
         VEC_PUSH(cx->scratch, found->nested,
-                 (Nested){named->path, split == NO_SPLIT ? ANY_SPLIT : split});
+                 (Nested){pictures->path, split == NO_SPLIT ? ANY_SPLIT : split});
         return true;
     }
-    Folder pictures = {named->path, named->role, images.paths};
-    Pairs pairs = pairs_find(cx->scratch, pictures.files, masks->files);
-    if (cx->spec->images.pairing == PAIR_BY_ORDER && pictures.files.count == masks->files.count)
+    Pairs pairs = pairs_find(cx->scratch, pictures->files, masks->files);
+    if (cx->spec->images.pairing == PAIR_BY_ORDER && pictures->files.count == masks->files.count)
         pairs = (Pairs){masks->files.items, masks->files.count};
-    if (!pairs_suffice(pairs, pictures.files, masks->files))
-        return pairs_refuse(cx, pictures.files, masks->files);
-    context_note(cx, "the targets of %s are in %s", pictures.path, masks->path);
-    pairs_note(cx, pairs, pictures.files, masks->files);
-    add_pairs(cx, listing, &pictures, masks, pairs, found);
+    if (!pairs_suffice(pairs, pictures->files, masks->files))
+        return pairs_refuse(cx, pictures->files, masks->files);
+    context_note(cx, "the targets of %s are in %s", pictures->path, masks->path);
+    pairs_note(cx, pairs, pictures->files, masks->files);
+    add_pairs(cx, listing, pictures, masks, pairs, found);
+    return true;
+}
+
+static Folders describe_folders(Arena *arena, const char *parent, Names names)
+{
+    Folders folders = {0};
+    VEC_EACH (name, names)
+        VEC_PUSH(arena, folders,
+                 (Folder){path_join(arena, parent, *name), .role = name_role(arena, *name)});
+    return folders;
+}
+
+/* Whether train/images and train/masks exist. A table beside those, such as a competition's
+ * train.csv, only repeats the masks, so the layouts of tables must not get their turn. */
+static bool has_masks_within_train(const DataContext *cx, Folders folders, bool *has_masks)
+{
+    VEC_EACH (folder, folders) {
+        if (folder->role.split != SPLIT_TRAIN || *has_masks)
+            continue;
+        Folders inner =
+            describe_folders(cx->scratch, folder->path, subfolders_of(cx->scratch, folder->path));
+        const Folder *masks = NULL;
+        bool has_pictures = false;
+        VEC_EACH (own, inner)
+            has_pictures |= names_pictures(own->role, NO_SPLIT);
+        if (has_pictures && inner.count <= MOST_FOLDERS && !find_masks(cx, inner, NO_SPLIT, &masks))
+            return false;
+        *has_masks = masks;
+    }
     return true;
 }
 
 bool mask_folders_layout(const DataContext *cx, const Listing *listing, bool may_descend,
                          Found *found)
 {
-    (void)may_descend;
     if (cx->spec->images.labels == LABELS_FOLDERS || listing->folders.count > MOST_FOLDERS)
         return true;
-    Folders folders = {0};
-    VEC_EACH (name, listing->folders)
-        VEC_PUSH(cx->scratch, folders,
-                 (Folder){listing_path(cx->scratch, listing, *name),
-                          .role = name_role(cx->scratch, *name)});
+    Folders folders = describe_folders(cx->scratch, listing->path, listing->folders);
     for (int split = 0; split < SPLIT_COUNT; split++)
         if (!add_split(cx, listing, folders, split, found))
             return false;
+    if (!found->sources.count && !found->nested.count &&
+        !add_split(cx, listing, folders, NO_SPLIT, found))
+        return false;
+    bool has_masks = false;
     return found->sources.count || found->nested.count ||
-           add_split(cx, listing, folders, NO_SPLIT, found);
+           (has_masks_within_train(cx, folders, &has_masks) &&
+            (!has_masks || split_folders_layout(cx, listing, may_descend, found)));
 }

@@ -93,6 +93,10 @@ static Columns pick_columns(const DataContext *cx, const FieldLoad *load, Source
     if (load->options->selection.count)
         return choice_columns(cx, source, load->options, taken, source->listed);
     Columns columns = {0};
+    if (load_is(load, "y") && target_named(cx, source->sheet) < 0)
+        columns = listed_images_flags(cx, source->sheet);
+    if (columns.count)
+        return columns;
     int usual = usual_column(cx, load, source, is_shared);
     if (usual >= 0)
         VEC_PUSH(cx->scratch, columns, usual);
