@@ -2,10 +2,15 @@
 
 #include <string.h>
 
-struct TableEntry {
-    const void *key; /* NULL where the entry is free */
+typedef struct {
     size_t size;
-    uint64_t hash;
+    char bytes[];
+} Key;
+
+/* Small, since most entries are free, and a table that grows leaves its old ones in the arena. */
+struct TableEntry {
+    const Key *key; /* NULL where the entry is free */
+    uint32_t hash;
     int value;
 };
 
@@ -33,12 +38,12 @@ uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size)
 }
 
 /* The entry that holds the key, or the free one where it belongs. */
-static TableEntry *probe(const Table *table, const void *key, size_t size, uint64_t hash)
+static TableEntry *probe(const Table *table, const void *key, size_t size, uint32_t hash)
 {
     for (size_t i = hash;; i++) {
         TableEntry *entry = &table->entries[i & (table->capacity - 1)];
-        if (!entry->key ||
-            (entry->hash == hash && entry->size == size && memcmp(entry->key, key, size) == 0))
+        if (!entry->key || (entry->hash == hash && entry->key->size == size &&
+                            memcmp(entry->key->bytes, key, size) == 0))
             return entry;
     }
 }
@@ -51,7 +56,7 @@ static void grow(Table *table)
     for (size_t i = 0; i < old.capacity; i++) {
         const TableEntry *entry = &old.entries[i];
         if (entry->key)
-            *probe(table, entry->key, entry->size, entry->hash) = *entry;
+            *probe(table, entry->key->bytes, entry->key->size, entry->hash) = *entry;
     }
 }
 
@@ -59,7 +64,7 @@ int table_get(const Table *table, const void *key, size_t size)
 {
     if (!table->count)
         return TABLE_ABSENT;
-    const TableEntry *entry = probe(table, key, size, hash_bytes(0, key, size));
+    const TableEntry *entry = probe(table, key, size, (uint32_t)hash_bytes(0, key, size));
     return entry->key ? entry->value : TABLE_ABSENT;
 }
 
@@ -67,10 +72,14 @@ int table_intern(Table *table, const void *key, size_t size, int value)
 {
     if (2 * table->count >= table->capacity)
         grow(table);
-    uint64_t hash = hash_bytes(0, key, size);
+    uint32_t hash = (uint32_t)hash_bytes(0, key, size);
     TableEntry *entry = probe(table, key, size, hash);
     if (!entry->key) {
-        *entry = (TableEntry){arena_copy(table->arena, key, size), size, hash, value};
+        Key *copy = arena_alloc(table->arena, 1, sizeof *copy + size);
+        copy->size = size;
+        if (size)
+            memcpy(copy->bytes, key, size);
+        *entry = (TableEntry){copy, hash, value};
         table->count++;
     }
     return entry->value;

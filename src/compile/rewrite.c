@@ -30,7 +30,7 @@ static Value copy_node(const Rewriter *r, Node node)
 Graph *pass_rewrite(Arena *arena, const Graph *source, const Target *target, Error *error)
 {
     Arena scratch = {0};
-    Graph *g = graph_new(arena, source->state);
+    Graph *g = graph_new_like(arena, source);
     Rewriter r = {target, source, g, ARENA_ARRAY(&scratch, Value, source->nodes.count)};
     const bool *needed = graph_needed(source, &scratch);
     for (Value value = 1; value < source->nodes.count && !g->failed; value++) {

@@ -314,11 +314,14 @@ static int value_at(Translator *t, Value value, Index at)
 
 int translate_element(Compiler *c, Kernel *kernel, Value value, bool afresh)
 {
-    Translator t = {c,
-                    c->graph,
-                    &c->plan->indices,
-                    {kernel, {.arena = c->scratch}},
-                    .done = {.arena = c->scratch}};
+    Arena arena = {0};
+    Translator t = {c, c->graph, &c->plan->indices, {kernel, {.arena = &arena}}, {.arena = &arena}};
     Index element = index_element(t.pool, kernel->count);
-    return afresh ? compute_at(&t, graph_node(t.g, value), element) : value_at(&t, value, element);
+    int instr =
+        afresh ? compute_at(&t, graph_node(t.g, value), element) : value_at(&t, value, element);
+    kernel->instrs.capacity = kernel->instrs.count;
+    kernel->instrs.items =
+        arena_copy(c->scratch, kernel->instrs.items, (size_t)kernel->instrs.count * sizeof(Instr));
+    arena_free(&arena);
+    return instr;
 }

@@ -17,6 +17,14 @@ Graph *graph_new(Arena *arena, const StateTable *state)
     return g;
 }
 
+Graph *graph_new_like(Arena *arena, const Graph *other)
+{
+    Graph *g = graph_new(arena, other->state);
+    g->nodes.capacity = other->nodes.count + other->nodes.count / 4;
+    g->nodes.items = ARENA_ARRAY(arena, Node, g->nodes.capacity);
+    return g;
+}
+
 Value graph_fail(Graph *g, const char *format, ...)
 {
     if (!g->failed) {
@@ -41,15 +49,19 @@ const Node *graph_node(const Graph *g, Value value)
     return &g->nodes.items[value];
 }
 
+/* Most nodes have no attributes, so the key leaves out the zeros at its end. */
 static Value intern(Graph *g, const Node *node)
 {
-    int32_t key[7 + COUNT_OF(node->as.words) + MAX_RANK] = {
-        node->op,         node->in[0],  node->in[1], node->in[2], node->shape.batched,
-        node->shape.rank, node->storage};
-    memcpy(key + 7, node->as.words, sizeof node->as.words);
-    int length = 7 + COUNT_OF(node->as.words);
+    int32_t form = node->shape.rank | node->shape.batched << 4 | (int)node->storage << 5;
+    int32_t key[5 + MAX_RANK + COUNT_OF(node->as.words)] = {node->op, form, node->in[0],
+                                                            node->in[1], node->in[2]};
+    int length = 5;
     for (int axis = 0; axis < node->shape.rank; axis++)
         key[length++] = (int32_t)node->shape.dim[axis];
+    memcpy(key + length, node->as.words, sizeof node->as.words);
+    length += COUNT_OF(node->as.words);
+    while (length > 1 && key[length - 1] == 0)
+        length--;
     return table_intern(&g->known, key, (size_t)length * sizeof *key, g->nodes.count);
 }
 

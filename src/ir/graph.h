@@ -84,6 +84,8 @@ typedef struct {
 
 /* The state table may go on growing while the graph is built. */
 Graph *graph_new(Arena *arena, const StateTable *state);
+/* An empty graph over the same state, with room for a copy of the other. */
+Graph *graph_new_like(Arena *arena, const Graph *other);
 /* Fails the graph with bad input at its current position, unless it has failed. Returns 0. */
 PRINTF_LIKE(2, 3) Value graph_fail(Graph *g, const char *format, ...);
 /* True if the graph has not failed; otherwise copies out its error. */

@@ -1,5 +1,8 @@
 #include "model/lowering.h"
 
+#include "base/memory.h"
+#include "base/text.h"
+
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -74,6 +77,25 @@ const char *path_within(Arena *arena, const char *path, const char *name)
     return *path ? arena_format(arena, "%s.%s", path, name) : name;
 }
 
+/* The graphs and plans of a training step take about this much for each layer and each tensor. Most
+ * of that comes long after the layers are lowered, so now is the time to refuse. */
+static void check_memory(Lowering *lw)
+{
+    enum { LAYER_BYTES = 24 << 10, TENSOR_BYTES = 64 << 10, CHECKED_EVERY = 1024 };
+    const Model *model = lw->model;
+    if (model->rows.count % CHECKED_EVERY != 0)
+        return;
+    double needed =
+        (double)model->rows.count * LAYER_BYTES + (double)model->state->slots.count * TENSOR_BYTES;
+    double available = (double)memory_available();
+    if (needed > available)
+        graph_fail(lw->graph,
+                   "compiling the first %d layers alone needs %s of memory, and %s is available; "
+                   "that comes before the limit of %d layers",
+                   model->rows.count, text_byte_size(lw->graph->arena, needed),
+                   text_byte_size(lw->graph->arena, available), MODEL_MAX_LAYERS);
+}
+
 void lowering_enter_layer(Lowering *lw, const char *path, const char *type)
 {
     Graph *g = lw->graph;
@@ -85,11 +107,13 @@ void lowering_enter_layer(Lowering *lw, const char *path, const char *type)
 
     int depth = lw->site.depth;
     int row = table_intern(&model->row_names, path, strlen(path), model->rows.count);
-    if (row == model->rows.count)
+    if (row == model->rows.count) {
         VEC_PUSH(
             g->arena, model->rows,
             (LayerRow){
                 .name = path, .type = type, .depth = depth, .frozen = model_frozen(model, path)});
+        check_memory(lw);
+    }
     lw->site = (Site){.path = path, .row = row, .depth = depth + 1};
 }
 

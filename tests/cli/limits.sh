@@ -20,6 +20,8 @@ test_model_limits() {
     tiny_config
     capped "100000" tiny.yaml 'model=[{type: relu, repeat: 100001}]'
     capped "100000" tiny.yaml 'model=[{type: sequence, repeat: 1000, layers: [{type: relu, repeat: 1000}]}]'
+    grep -q __asan_init "$NNTRAIN" ||
+        capped "of memory" tiny.yaml 'model=[flatten, {type: dense, units: 10, repeat: 99000}]'
     capped "the limit is 8" tiny.yaml 'model=[{type: reshape, shape: [784, 1, 1, 1, 1, 1, 1, 1, 1]}]'
     capped "255" tiny.yaml "model.conv1.name=$(printf 'a%.0s' {1..256})"
 }
