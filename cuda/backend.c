@@ -36,11 +36,10 @@ static CUdeviceptr at(const CudaBackend *b, int64_t offset)
 /* Whether the map so far leaves enough for the data, and how much it leaves. */
 static bool check_room(CudaBackend *b, int64_t *room, Error *error)
 {
-    size_t free = 0;
-    size_t total = 0;
-    if (!GPU_TRY(&b->gpu, error, cuMemGetInfo, &free, &total))
+    int64_t free = 0;
+    if (!gpu_free_bytes(&b->gpu, &free, error))
         return false;
-    int64_t usable = (int64_t)free - RESERVED_BYTES;
+    int64_t usable = free - RESERVED_BYTES;
     *room = usable - b->map.end;
     return budget_check(&b->feed, b->map.end, usable, error);
 }
@@ -148,7 +147,7 @@ static bool cuda_load(Backend *backend, const Job *job, Error *error)
     for (int i = 0; ok && i < job->routine_count; i++)
         ok = executable_load(&b->executables[i], error);
     if (!ok)
-        return false;
+        return gpu_blame_toolkit(&b->gpu, error);
     b->exchange = arena_alloc(&b->gpu.arena, 1, (size_t)b->map.tickets);
     backend->tuning = text_string(&b->calls.tuner.choices);
     backend->fingerprint = fingerprint(b);
@@ -299,7 +298,7 @@ static void cuda_close(Backend *backend)
 }
 
 bool cuda_backend_open(int ordinal, Precision precision, Engine engine, Backend **backend,
-                       Error *error)
+                       bool *is_busy, Error *error)
 {
     static const BackendOps ops = {cuda_load,  cuda_write_state, cuda_read_state, cuda_run,
                                    cuda_close, cuda_connect,     cuda_profile};
@@ -307,6 +306,7 @@ bool cuda_backend_open(int ordinal, Precision precision, Engine engine, Backend 
     CudaBackend *b = ARENA_NEW(&arena, CudaBackend);
     b->gpu.arena = arena;
     if (!gpu_open(&b->gpu, ordinal, precision, engine, error)) {
+        *is_busy = b->gpu.is_busy;
         cuda_close(&b->base);
         return false;
     }

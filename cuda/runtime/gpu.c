@@ -1,18 +1,35 @@
 #include "runtime/gpu.h"
 
 #include "backend/backend.h"
+#include "base/memory.h"
+#include "base/numbers.h"
 #include "base/threads.h"
+#include "runtime/jit.h"
 
 #include <string.h>
 
 /* The oldest that CUDA 13 compiles for, and the first with tf32 and bf16. */
 enum { OLDEST_ARCHITECTURE = CUDA_VERSION >= 13000 ? 75 : 50, AMPERE = 80 };
 
-static bool count_devices(Arena *arena, Driver *cu, int *count, Error *error)
+/* cuDNN 9.11 dropped everything before Turing. */
+enum { TURING = 75, FIRST_CUDNN_FROM_TURING = 91100 };
+
+/* Whether the driver would start at another time. */
+static bool is_passing(CUresult result)
 {
+    return result == CUDA_ERROR_OUT_OF_MEMORY || result == CUDA_ERROR_DEVICE_UNAVAILABLE ||
+           result == CUDA_ERROR_SYSTEM_NOT_READY || result == CUDA_ERROR_MPS_SERVER_NOT_READY ||
+           result == CUDA_ERROR_MPS_MAX_CLIENTS_REACHED ||
+           result == CUDA_ERROR_MPS_MAX_CONNECTIONS_REACHED;
+}
+
+static bool count_devices(Arena *arena, Gpu *gpu, int *count, Error *error)
+{
+    Driver *cu = &gpu->cu;
     if (!driver_open(arena, cu, error))
         return false;
     CUresult started = cu->cuInit(0);
+    gpu->is_busy = is_passing(started);
     if (started == CUDA_ERROR_NO_DEVICE)
         return error_set(error, STATUS_SYSTEM,
                          "the NVIDIA driver sees no GPU; check nvidia-smi and "
@@ -44,23 +61,33 @@ static bool describe_device(Arena *arena, const Driver *cu, int ordinal, CUdevic
     return true;
 }
 
+static bool check_age(const GpuInfo *info, Error *error)
+{
+    return info->architecture >= OLDEST_ARCHITECTURE ||
+           error_set(error, STATUS_SYSTEM, "the %s is sm_%d, and this build needs sm_%d or later%s",
+                     info->name, info->architecture, OLDEST_ARCHITECTURE,
+                     info->architecture >= 50 ? "; build with CUDA 12, and cuDNN 9.10 or earlier"
+                                              : "");
+}
+
 CudaInfo cuda_describe(Arena *arena, bool libraries)
 {
     CudaInfo info = {0};
     Gpu gpu = {0};
     Error error;
     int count = 0;
-    bool ok = count_devices(arena, &gpu.cu, &count, &error);
+    bool ok = count_devices(arena, &gpu, &count, &error);
     for (int i = 0; ok && i < count; i++) {
         GpuInfo device;
         ok = describe_device(arena, &gpu.cu, i, &gpu.device, &device, &error);
         if (ok)
             VEC_PUSH(arena, info.devices, device);
     }
-    if (!ok)
+    if (!ok || (info.devices.count && !check_age(&info.devices.items[0], &error)))
         info.problem = arena_string(arena, error.message);
     if (libraries) {
-        nvrtc_open(arena, &gpu.nvrtc, &error);
+        if (!nvrtc_open(arena, &gpu.nvrtc, &error) && !info.problem)
+            info.problem = arena_string(arena, error.message);
         cublas_open(arena, &gpu.cublas, &error);
         cudnn_open(arena, &gpu.cudnn, &error);
     }
@@ -75,17 +102,15 @@ static bool choose_device(Gpu *gpu, int ordinal, Precision precision, Engine eng
 {
     int count = 0;
     GpuInfo info;
-    if (!count_devices(&gpu->arena, &gpu->cu, &count, error))
+    if (!count_devices(&gpu->arena, gpu, &count, error))
         return false;
     if (ordinal >= count)
         return error_set(error, STATUS_INPUT, "there is no cuda:%d; this process sees %d GPU%s",
                          ordinal, count, count == 1 ? "" : "s");
     if (!describe_device(&gpu->arena, &gpu->cu, ordinal, &gpu->device, &info, error))
         return false;
-    if (info.architecture < OLDEST_ARCHITECTURE)
-        return error_set(error, STATUS_SYSTEM,
-                         "the %s is sm_%d, and this build needs sm_%d or later", info.name,
-                         info.architecture, OLDEST_ARCHITECTURE);
+    if (!check_age(&info, error))
+        return false;
     gpu->name = info.name;
     gpu->target = (Target){
         info.architecture >= AMPERE ? precision : PRECISION_FP32, engine, info.architecture,
@@ -124,6 +149,7 @@ bool gpu_open(Gpu *gpu, int ordinal, Precision precision, Engine engine, Error *
     Background task = {0};
     background_start(&task, open_nvrtc, &opening);
     bool ok = start_context(gpu, error);
+    gpu->is_busy = !ok;
     background_wait(&task);
     arena_adopt(&gpu->arena, &opening.arena);
     if (ok && !gpu->nvrtc.version)
@@ -172,10 +198,38 @@ bool gpu_need_cudnn(Gpu *gpu, Error *error)
         return true;
     if (!cudnn_open(&gpu->arena, &gpu->cudnn, error))
         return false;
+    if (gpu->target.architecture < TURING && gpu->cudnn.number >= FIRST_CUDNN_FROM_TURING)
+        return error_set(error, STATUS_SYSTEM,
+                         "cuDNN %s does not run on the %s (sm_%d); install cuDNN 9.10 or earlier",
+                         gpu->cudnn.version, gpu->name, gpu->target.architecture);
     cudnnStatus_t status = gpu->cudnn.cudnnCreate(&gpu->cudnn_handle);
     return status == CUDNN_STATUS_SUCCESS ||
            error_set(error, STATUS_SYSTEM, "cuDNN cannot start: %s",
                      gpu->cudnn.cudnnGetErrorString(status));
+}
+
+bool gpu_free_bytes(Gpu *gpu, int64_t *bytes, Error *error)
+{
+    size_t free = 0;
+    size_t total = 0;
+    if (!GPU_TRY(gpu, error, cuMemGetInfo, &free, &total))
+        return false;
+    /* Where the GPU shares the host's memory, as on Jetson and DGX Spark, the driver counts the
+     * page cache as used, though the kernel would give it up. */
+    bool is_shared = attribute(&gpu->cu, gpu->device, CU_DEVICE_ATTRIBUTE_INTEGRATED);
+    *bytes = is_shared ? clamp64(memory_available(), (int64_t)free, (int64_t)total) : (int64_t)free;
+    return true;
+}
+
+bool gpu_blame_toolkit(const Gpu *gpu, Error *error)
+{
+    int architecture = gpu->target.architecture;
+    return error->status == STATUS_SYSTEM &&
+           jit_nearest_architecture(&gpu->nvrtc, architecture) != architecture &&
+           error_prefix(error,
+                        "the %s (sm_%d) is newer than CUDA %s; install a newer toolkit and cuDNN, "
+                        "and run make again",
+                        gpu->name, architecture, gpu->nvrtc.version);
 }
 
 bool gpu_start_write(Gpu *gpu, CUdeviceptr to, const void *from, int64_t bytes, Error *error)

@@ -25,6 +25,7 @@ typedef struct {
 
     const char *name;
     Target target;
+    bool is_busy; /* gpu_open failed for now only, as when another process holds the memory */
 } Gpu;
 
 /* `gpu` starts as {0}, and is to be closed even if this fails. */
@@ -35,6 +36,10 @@ bool gpu_enter(Gpu *gpu, Error *error);
 /* Open the library and make its handle, if that is not done yet. */
 bool gpu_need_cublas(Gpu *gpu, Error *error);
 bool gpu_need_cudnn(Gpu *gpu, Error *error);
+
+bool gpu_free_bytes(Gpu *gpu, int64_t *bytes, Error *error);
+/* If the card is newer than the toolkit, puts that and the remedy before a failure. Is false. */
+bool gpu_blame_toolkit(const Gpu *gpu, Error *error);
 
 /* On the main stream. Both return when the host's memory is free again. */
 bool gpu_write(Gpu *gpu, CUdeviceptr to, const void *from, int64_t bytes, Error *error);

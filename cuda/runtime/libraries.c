@@ -1,5 +1,6 @@
 #include "runtime/libraries.h"
 
+#include "backend/driver.h"
 #include "base/numbers.h"
 
 #include <dlfcn.h>
@@ -70,6 +71,11 @@ bool driver_open(Arena *arena, Driver *driver, Error *error)
         return true;
     static const char file[] = "libcuda.so.1";
     void *library = dlopen(file, RTLD_LAZY);
+    if (!library && nvidia_driver_is_present())
+        return error_set(error, STATUS_SYSTEM,
+                         "the NVIDIA driver is loaded, but its %s was not found; in a container, "
+                         "ask for the GPU, as with docker run --gpus all",
+                         file);
     void *function = library ? dlsym(library, "cuDriverGetVersion") : NULL;
     memcpy(&driver->cuDriverGetVersion, &function, sizeof function);
     int version = 0;

@@ -88,9 +88,10 @@ struct Backend {
 bool cpu_backend_open(int threads, Backend **backend, Error *error);
 
 /* Starts the device's context, which takes a few tenths of a second. Where there is no usable GPU,
- * fails with one sentence of what was found and what is needed. */
+ * fails with one sentence of what was found and what is needed, and sets `is_busy` if there is a
+ * GPU that could be used at another time. */
 bool cuda_backend_open(int ordinal, Precision precision, Engine engine, Backend **backend,
-                       Error *error);
+                       bool *is_busy, Error *error);
 
 typedef struct {
     const char *name;

@@ -6,10 +6,11 @@ static const char problem[] =
     "and run make again";
 
 bool cuda_backend_open(int ordinal, Precision precision, Engine engine, Backend **backend,
-                       Error *error)
+                       bool *is_busy, Error *error)
 {
     (void)ordinal, (void)precision, (void)engine;
     *backend = NULL;
+    *is_busy = false;
     return error_set(error, STATUS_SYSTEM, "%s", problem);
 }
 

@@ -1,5 +1,6 @@
 #include "cli/device.h"
 
+#include "backend/driver.h"
 #include "base/numbers.h"
 
 /* A scheduler may show each rank only its own GPU, and so fewer than there are ranks. */
@@ -19,7 +20,7 @@ static void open_gpu(void *context)
     Device *device = context;
     int ordinal = choose_ordinal(device);
     if (!cuda_backend_open(ordinal, device->precision, device->engine, &device->backend,
-                           &device->problem))
+                           &device->is_busy, &device->problem))
         device->backend = NULL;
 }
 
@@ -50,9 +51,16 @@ bool device_finish(Device *device, EventSink sink, Backend **backend, Error *err
         error->status = device->problem.status;
         return false;
     }
+    if (!device->backend && device->is_busy)
+        return error_set(error, STATUS_SYSTEM,
+                         "%s; see what is using the GPU with nvidia-smi, or add device=cuda:N for "
+                         "another, or device=cpu",
+                         device->problem.message);
     if (!device->backend) {
+        /* Whoever has a driver expects the GPU, and must hear of it even in a quiet run. */
         if (device->wanted.kind == DEVICE_AUTO)
-            sink_note(sink, "using the CPU: %s", device->problem.message);
+            sink_say(sink, nvidia_driver_is_present() ? EVENT_WARNING : EVENT_NOTE,
+                     "using the CPU: %s", device->problem.message);
         if (device->engine == ENGINE_RESIDENT)
             sink_note(sink, "the resident engine is for GPUs, so it is not used");
         if (!cpu_backend_open(device->threads, &device->backend, error))

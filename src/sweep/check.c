@@ -118,7 +118,8 @@ bool sweep_check(Arena *arena, const char *config, const char *out, SweepResults
             error_fill(error, error->status, "%s (in the trial %s)", error->message, name);
         const Spec *spec = &trial.experiment->spec;
         freedoms[index] =
-            (Freedom){.any_gpu = spec->device.kind != DEVICE_CPU && spec->device.ordinal < 0,
+            (Freedom){.any_device = spec->device.kind == DEVICE_AUTO,
+                      .any_gpu = spec->device.kind != DEVICE_CPU && spec->device.ordinal < 0,
                       .any_threads = !spec->threads};
         if (ok && index == 0)
             choose_ranking(arena, trial.experiment, results);

@@ -5,7 +5,7 @@
 
 /* What a trial's config leaves to the sweep. */
 typedef struct {
-    bool any_gpu, any_threads;
+    bool any_device, any_gpu, any_threads;
 } Freedom;
 
 /* Fills `freedoms`, one for each trial, and what `results` ranks by. A config of "-" is read from

@@ -1,6 +1,7 @@
 #include "sweep/sweep.h"
 
 #include "backend/backend.h"
+#include "backend/driver.h"
 #include "base/numbers.h"
 #include "base/threads.h"
 #include "config/tree.h"
@@ -199,14 +200,27 @@ static void warn_of_ranking(const Sweep *sweep)
                       axis->key);
 }
 
+/* Where there is a driver, a trial that uses the CPU warns of it by itself. */
+static void find_gpus(Sweep *sweep)
+{
+    bool spreads = false;
+    bool may_fall_back = false;
+    for (int trial = 0; trial < sweep->trials.count; trial++) {
+        spreads = spreads || (sweep->jobs > 1 && sweep->freedoms[trial].any_gpu);
+        may_fall_back = may_fall_back || sweep->freedoms[trial].any_device;
+    }
+    if (may_fall_back && !nvidia_driver_is_present())
+        sink_note(sweep->options->sink, "using the CPU: %s",
+                  cuda_describe(sweep->arena, false).problem);
+    else if (spreads)
+        sweep->gpus = cuda_describe(sweep->arena, false).devices.count;
+}
+
 static bool run_locked(Sweep *sweep, int *signal, Error *error)
 {
     const SweepOptions *options = sweep->options;
     Arena *arena = sweep->arena;
-    bool spreads = false;
-    for (int trial = 0; trial < sweep->trials.count; trial++)
-        spreads = spreads || (sweep->jobs > 1 && sweep->freedoms[trial].any_gpu);
-    sweep->gpus = spreads ? cuda_describe(arena, false).devices.count : 0;
+    find_gpus(sweep);
     warn_of_ranking(sweep);
 
     signals_catch();

@@ -139,7 +139,7 @@ test_cuda_never_falls_back() {
     tiny 1 device=cuda
     [[ ! -e runs ]]
     tiny 0 device=auto precision=bf16
-    expect_text stderr "note: using the CPU: "
+    expect_text stderr ": using the CPU: "
     expect_text stderr "no bf16, so it uses fp32"
 }
 

@@ -15,7 +15,8 @@ Backend *test_backend(TestDevice device)
     Error error;
     if (!device.gpu) {
         CHECK_OK(cpu_backend_open(0, &backend, &error), error);
-    } else if (!cuda_backend_open(0, device.precision, device.engine, &backend, &error)) {
+    } else if (!cuda_backend_open(0, device.precision, device.engine, &backend, &(bool){false},
+                                  &error)) {
         test_lacks_gpu(&error);
     }
     return backend;
