@@ -23,7 +23,7 @@ static const char h100[] =
     "\"maxThreadsPerSM\":2048,\"maxBlockSize\":[1024,1024,64],\"maxGridSize\":[2147483647,65535,"
     "65535],"
     "\"totalGlobalMem\":85017624576,\"l2CacheSize\":52428800,\"smClockRateKHz\":1980000,"
-    "\"memoryBusWidth\":5120,\"smCountOrigin\":132,\"oversizedSharedMemoryPerBlock\":0,"
+    "\"memoryBusWidth\":5120,\"smCountOrigin\":0,\"oversizedSharedMemoryPerBlock\":0,"
     "\"memClockRateKHz\":2619000,\"supportCoopLaunch\":1,\"pciDeviceId\":0,\"isTccDriver\":0,"
     "\"cudaDeviceId\":0,\"driverVer\":13000,\"deviceName\":\"H100\"}";
 
