@@ -31,6 +31,7 @@ struct LibraryCall {
     const LibraryOps *ops;
     const char *library; /* "cuDNN 9.14.0" */
     Problem problem;
+    bool may_round_parts; /* the library cannot be told to keep a bf16 result's partial sums wide */
     int count;            /* of the kernels on offer, best first by the library's heuristics */
     LibraryKernel kernel; /* the selected one */
 };

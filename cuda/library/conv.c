@@ -319,8 +319,9 @@ bool conv_open(ConvContext context, const Problem *problem, LibraryCall **call, 
 {
     static const LibraryOps ops = {conv_select, conv_run, conv_add_reserves, conv_free};
     Conv *conv = ARENA_NEW(context.arena, Conv);
-    conv->call = (LibraryCall){
-        &ops, arena_format(context.arena, "cuDNN %s", context.cudnn->version), .problem = *problem};
+    conv->call =
+        (LibraryCall){&ops, arena_format(context.arena, "cuDNN %s", context.cudnn->version),
+                      *problem, .may_round_parts = problem->conv.is_bf16[2]};
     conv->context = context;
     *call = &conv->call;
     Builder b = {.conv = conv};

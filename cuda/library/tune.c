@@ -17,7 +17,7 @@ static const double MARGIN = 0.97;
 typedef enum {
     STANDARD_FRUGAL, /* right, within MAX_WORKSPACE_BYTES */
     STANDARD_RIGHT,
-    STANDARD_ROUNDED, /* right, but for rounding the partial sums of a bf16 result */
+    STANDARD_ROUNDED, /* right, but for what LibraryCall.may_round_parts allows */
 } Standard;
 
 /* The search for one problem's kernel. Once the GPU has failed, it accepts nothing more. */
@@ -89,8 +89,8 @@ static double tolerance(const Search *s, Standard standard)
     static const double shares[] = {
         [PRECISION_FP32] = 1.0 / 1024, [PRECISION_TF32] = 1.0 / 64, [PRECISION_BF16] = 1.0 / 16};
     const Problem *problem = &s->call->problem;
-    bool may_round = s->call->kernel.transforms ||
-                     (standard == STANDARD_ROUNDED && problem_probe(problem).is_bf16);
+    bool may_round =
+        s->call->kernel.transforms || (standard == STANDARD_ROUNDED && s->call->may_round_parts);
     return may_round ? shares[s->tuner->gpu->target.precision] * sqrt(problem_terms(problem)) : 0;
 }
 

@@ -150,6 +150,7 @@ static Start start(Arena *arena, Start s)
     Problem problem = dense_problem(3, 400, 5, s.narrows);
     problem.matmul.result.is_bf16 = s.narrows;
     MockCall mock = mock_call(problem, s.kernels);
+    mock.call.may_round_parts = s.narrows;
     Tuner tuner = tuner_new(&gpu, s.earlier);
     bool ok = tuner_choose(&tuner, &mock.call, s.may_time, &s.error);
     tuner_finish(&tuner);
