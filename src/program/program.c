@@ -114,6 +114,34 @@ static bool build_graphs(ProgramSource *source, Program *program, Error *error)
     return graph_check(init, error);
 }
 
+/* Random weights are of use where they are frozen on purpose, but otherwise predict would answer
+ * with noise. */
+static void check_default_output(ProgramSource *source)
+{
+    Model *model = &source->model;
+    Lowering *lw = source->survey;
+    if (source->spec->weights || (!model->outputs.count && !model->main))
+        return;
+    const char *name = model->outputs.count ? model->outputs.items[0].name : "output";
+    Value output = scope_find(lw, name);
+    bool *needed = ARENA_ARRAY(lw->graph->arena, bool, output + 1);
+    needed[output] = true;
+    for (Value value = output; value > 0; value--) {
+        const Node *node = graph_node(lw->graph, value);
+        for (int i = 0; needed[value] && i < op_arity(node->op); i++)
+            needed[node->in[i]] = true;
+        if (!needed[value] || node->op != OP_STATE || !source->neglected[node->as.slot])
+            continue;
+        lowering_point(lw, node->position, NULL);
+        lowering_object(
+            lw,
+            "no loss trains %s, but '%s', which predict gives, depends on it; use it in "
+            "a loss, put another of 'outputs' first, or list it in 'freeze' to keep it "
+            "random",
+            model->state->slots.items[node->as.slot].name, name);
+    }
+}
+
 static void summarize(const ProgramSource *source, Program *program)
 {
     const Model *model = &source->model;
@@ -163,6 +191,7 @@ bool program_build(const Spec *spec, const DataSpec *data, const Dataset *datase
         !survey(source, error) || !monitor_choose(source, &program->monitor, error) ||
         !check_patterns(source, error) || !build_graphs(source, program, error))
         return false;
+    check_default_output(source);
     summarize(source, program);
     note_uncalled_networks(&source->model, program);
     return true;

@@ -18,5 +18,6 @@ typedef struct ProgramSource {
     Lowering *survey;
     const Value *survey_meters;
     int model_slots;
-    int *raw_slots; /* for each of those, the slot of its raw weights under `ema`; else 0 */
+    bool *neglected; /* for each of those, whether it is neither frozen nor ever updated */
+    int *raw_slots;  /* for each of those, the slot of its raw weights under `ema`; else 0 */
 } ProgramSource;

@@ -131,9 +131,12 @@ Graph *training_step(ProgramSource *source, int64_t *trainable)
 
     *trainable = 0;
     lowering_point(lw, tree_position(source->spec->train.tree, "ema"), "train.ema");
+    source->neglected = ARENA_ARRAY(g->arena, bool, source->model_slots);
     for (int slot = 0; slot < source->model_slots; slot++) {
         if (is_trainable(lw->model, slot) && lowering_read(lw, slot) != initial[slot])
             *trainable += shape_count(lw->model->state->slots.items[slot].shape);
+        else
+            source->neglected[slot] = is_trainable(lw->model, slot);
         if (source->raw_slots[slot])
             write_average(lw, source, slot);
     }

@@ -20,7 +20,10 @@ TEST(pointless_models_are_objected_to)
         {"{model: [" ONE "], loss: mse, metrics: {e: '(mse(output, y) + 1e-9)^0.5'}}",
          "write rmse"},
         {"{model: [" ONE "], loss: mae, metrics: {e: 'sqrt(mean((output - y)^2))'}}", "write rmse"},
+        {"{model: [" ONE ", " ONE "], loss: 'mse(dense1, y)'}", "no loss trains dense2.bias"},
 
+        {"{model: [" ONE ", " ONE "], loss: 'mse(dense1, y)', outputs: {a: dense1}}", NULL},
+        {"{model: [" ONE ", " ONE "], loss: 'mse(dense1, y)', freeze: [dense2]}", NULL},
         {"{model: [batch_norm, " ONE "], loss: mse, train: {batch_size: 2}}", NULL},
         {"{model: [batch_norm, " ONE "], loss: mse, train: {batch_size: 1}, freeze: [batch_norm1]}",
          NULL},
