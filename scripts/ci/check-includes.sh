@@ -19,10 +19,11 @@ declare -A arrows=(
     [metrics]="program backend"
     [train]="metrics"
     [export]="program"
+    [draft]="train"
     [report]="train"
     [reference]="train"
     [sweep]="train"
-    [cli]="sweep report reference export backend/cpu cuda"
+    [cli]="draft sweep report reference export backend/cpu cuda"
     [cuda]="backend"
     [cuda/kernels]=""
 )

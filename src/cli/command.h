@@ -28,7 +28,8 @@ typedef struct {
 } Command;
 
 extern const Command train_command, check_command, eval_command, bench_command, predict_command,
-    export_command, sweep_command, report_command, init_command, info_command, reference_command;
+    export_command, sweep_command, report_command, draft_command, init_command, info_command,
+    reference_command;
 
 /* NULL past the last. */
 const Command *command_at(int index);

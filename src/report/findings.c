@@ -72,8 +72,9 @@ static float actual_of(const Findings *findings, int64_t sample, int64_t index)
 
 static const char *column_name(Arena *arena, const Field *field, int column)
 {
-    if (field->column_count == field_size(field) && field->columns[column].name)
-        return field->columns[column].name;
+    const char *name = field_channel_name(arena, field, column);
+    if (name)
+        return name;
     return field_size(field) == 1 ? field->name
                                   : arena_format(arena, "%s[%d]", field->name, column);
 }
@@ -193,7 +194,8 @@ static bool gather_quantities(Reader *reader)
         if (!output)
             return false;
         for (int column = 0; column < findings->scatters.count; column++) {
-            Pair pair = {actual_of(findings, sample, column),
+            double seen = field_normalize(target, column, actual_of(findings, sample, column));
+            Pair pair = {field_restore(target, column, seen),
                          field_restore(target, column, output[column])};
             if (isfinite(pair.actual) && isfinite(pair.predicted))
                 VEC_PUSH(reader->arena, findings->scatters.items[column].pairs, pair);

@@ -1,0 +1,83 @@
+#include "draft/draft.h"
+
+#include "cli/command.h"
+
+#include <string.h>
+
+/* Since the data is never a draft, this keeps it safe too. */
+static bool check_nothing_is_lost(Arena *arena, const char *path, Error *error)
+{
+    FileKind kind = FILE_ABSENT;
+    if (!file_kind(path, &kind, error))
+        return false;
+    if (kind == FILE_ABSENT || kind == FILE_SPECIAL)
+        return true;
+    Bytes bytes = {0};
+    return (kind == FILE_REGULAR && file_read(arena, path, TREE_MAX_BYTES, &bytes, error) &&
+            (!bytes.size || draft_is_untouched(bytes))) ||
+           error_set(error, STATUS_INPUT,
+                     "%s exists, and is not an unedited draft; move it, or give -o another name",
+                     path);
+}
+
+static void print_config(const Invocation *invocation, const char *config)
+{
+    if (!invocation->json) {
+        fputs(config, stdout);
+        return;
+    }
+    Text text = {.arena = invocation->arena};
+    JsonWriter json = {.text = &text};
+    json_begin_object(&json, NULL);
+    json_put_string(&json, "event", "draft");
+    json_put_string(&json, "config", config);
+    json_end_object(&json);
+    terminal_print_json(text_string(&text));
+}
+
+static bool run(Invocation *invocation, Error *error)
+{
+    Arena *arena = invocation->arena;
+    const Arguments *arguments = &invocation->arguments;
+    const char *out = arguments_value(arguments, "-o");
+    DraftRequest request = {
+        .path = arguments->operands.items[0],
+        .target = arguments_value(arguments, "--target"),
+        .overrides = arguments_overrides(arguments),
+        .folder = out ? path_folder(arena, out) : NULL,
+        .progress = display_data_progress(&invocation->display),
+    };
+    const char *config = NULL;
+    if ((out && !check_nothing_is_lost(arena, out, error)) ||
+        !draft_make(arena, &request, display_sink(&invocation->display), &config, error))
+        return false;
+    if (!out) {
+        print_config(invocation, config);
+        return true;
+    }
+    if (!folder_make(request.folder, error) || !file_write(out, config, strlen(config), error))
+        return false;
+    command_tell_written(invocation, "draft", out);
+    return true;
+}
+
+static const Flag flags[] = {
+    {.name = "--target",
+     .value = "COLUMN",
+     .help = "The column to predict: a name, or an index from 0."},
+    {.name = "-o", .value = "FILE", .help = "Write the config there, and not to standard output."},
+    {0},
+};
+
+const Command draft_command = {
+    .name = "draft",
+    .usage = "PATH [data.KEY=VALUE ...] [--target COLUMN] [-o FILE]",
+    .summary = "Write a first config for a table, labelled images or masks.",
+    .details = "It shows how the columns were read, and points out any that give the target\n"
+               "away. Keys such as data.encoding=windows-1252 apply now, and go into the config.\n",
+    .syntax = {.flags = flags,
+               .operand = "a table or a folder",
+               .most_operands = 1,
+               .takes_overrides = true},
+    .run = run,
+};

@@ -1,0 +1,280 @@
+#include "draft/draft.h"
+
+#include "base/humanize.h"
+#include "base/numbers.h"
+#include "data/spec.h"
+#include "draft/data_section.h"
+#include "draft/leaks.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* Only the count, the classes and the files' own size of a set of pictures matter here. */
+enum { PROBED_SIDE = 32 };
+
+/* A draft's first line is this and a checksum of the rest. */
+static const char mark[] = "# Made by `nntrain draft`, to be edited. Checksum: ";
+
+typedef struct {
+    Arena *arena;
+    const DraftRequest *request;
+    EventSink sink;
+
+    Config config; /* with nothing but the data's path, its target and the user's overrides */
+    DataSpec spec;
+    Dataset dataset;
+    Task task;
+
+    Recipe recipe;
+    Text remarks; /* comments on the columns */
+} Drafter;
+
+/* The data's path, then the settings, and then the user's own overrides, which so prevail. */
+static bool configure(Drafter *drafter, Settings settings, Config *config, Error *error)
+{
+    Arena *arena = drafter->arena;
+    const DraftRequest *request = drafter->request;
+    Names all = {0};
+    VEC_PUSH(arena, all,
+             arena_format(arena, "data.path=%s", yaml_text(arena, request->path, false)));
+    VEC_EACH (setting, settings)
+        VEC_PUSH(arena, all, arena_format(arena, "data.%s=%s", setting->key, setting->value));
+    for (int i = 0; i < request->overrides.count; i++) {
+        const char *override = request->overrides.items[i];
+        if (strncmp(override, "data.", strlen("data.")) != 0)
+            return error_set(error, STATUS_INPUT,
+                             "draft takes only keys under 'data'; give %s when you train",
+                             override);
+        VEC_PUSH(arena, all, override);
+    }
+    return config_parse(config, arena, "draft", "{}", (Overrides){all.items, all.count}, error);
+}
+
+/* `target` is a YAML value, or NULL. */
+static bool load_with(Drafter *drafter, const char *target, Error *error)
+{
+    Settings settings = {0};
+    if (target)
+        VEC_PUSH(drafter->arena, settings, (Setting){"fields.y.column", .value = target});
+    Config *config = &drafter->config;
+    DataRequest request = {.progress = drafter->request->progress};
+    drafter->dataset = (Dataset){0};
+    return configure(drafter, settings, config, error) &&
+           data_spec_read(config, tree_get(config->root, "data"), &drafter->spec, error) &&
+           dataset_load(drafter->arena, &drafter->spec, &request, &drafter->dataset, error);
+}
+
+/* A target such as 2020 is a name if the table has such a column, and else an index. */
+static bool load(Drafter *drafter, Error *error)
+{
+    const char *target = drafter->request->target;
+    bool ok = load_with(drafter, target ? yaml_text(drafter->arena, target, true) : NULL, error);
+    const char *digits = target ? target + (*target == '-') : "";
+    if (!ok && *digits && !digits[strspn(digits, "0123456789")])
+        ok = load_with(drafter, target, error);
+    /* Otherwise they would be about settings that the draft goes on to change. */
+    for (int i = 0; !ok && i < drafter->dataset.notes.count; i++)
+        sink_note(drafter->sink, "%s", drafter->dataset.notes.items[i]);
+    return ok;
+}
+
+/* As a config names it: in quotes, or without a header by its index. `prefix` may be "!". */
+static const char *column_reference(Arena *arena, const char *prefix, const FieldColumn *column)
+{
+    if (column->name)
+        return yaml_text(arena, arena_format(arena, "%s%s", prefix, column->name), true);
+    return arena_format(arena, *prefix ? "\"%s%d\"" : "%s%d", prefix, column->index);
+}
+
+static const char *describe_leak(Arena *arena, const Leak *leak)
+{
+    static const char *const verdicts[] = {
+        [LEAK_COPY] = "is the target in another form",
+        [LEAK_SUM] = "give the target exactly, as their sum or difference",
+        [LEAK_FORMULA] = "give the target exactly, as a weighted sum",
+        [LEAK_NEAR] = "all but gives the target by itself",
+    };
+    Text text = {.arena = arena};
+    for (int i = 0; i < leak->columns.count; i++)
+        text_printf(&text, "%s%s",
+                    !i                            ? ""
+                    : i + 1 < leak->columns.count ? ", "
+                                                  : " and ",
+                    column_title(arena, leak->columns.items[i]));
+    bool is_one = leak->columns.count == 1;
+    text_printf(&text, " %s", verdicts[leak->kind]);
+    if (leak->leave_out)
+        text_printf(&text, ", so %s left out", is_one ? "it is" : "they are");
+    else
+        text_printf(&text,
+                    "; if %s not known at the time of a prediction, leave %s out with "
+                    "data.fields.x.columns=[\"!NAME\"]",
+                    is_one ? "it is" : "they are", is_one ? "it" : "them");
+    return text_string(&text);
+}
+
+static void point_out_leaks(Drafter *drafter)
+{
+    Arena *arena = drafter->arena;
+    Leaks leaks = leaks_find(arena, &drafter->task);
+    const FieldSpec *given = data_spec_field(&drafter->spec, "x");
+    Text exclusions = {.arena = arena};
+    VEC_EACH (leak, leaks) {
+        /* Whoever has chosen the columns has had the last word. */
+        leak->leave_out &= !given->column && !given->columns;
+        const char *description = describe_leak(arena, leak);
+        sink_warn(drafter->sink, "%s", description);
+        remark_put(&drafter->remarks, arena_format(arena, "Leak: %s.", description));
+        for (int i = 0; leak->leave_out && i < leak->columns.count; i++)
+            text_printf(&exclusions, "%s%s", exclusions.length ? ", " : "",
+                        column_reference(arena, "!", leak->columns.items[i]));
+    }
+    if (exclusions.length)
+        recipe_set(&drafter->recipe, "fields.x.columns",
+                   arena_format(arena, "[%s]", text_string(&exclusions)), NULL);
+}
+
+static void settle_target(Drafter *drafter)
+{
+    Arena *arena = drafter->arena;
+    const Task *task = &drafter->task;
+    const FieldSpec *given = data_spec_field(&drafter->spec, "y");
+    if (task->y->column_count == 1 && !given->selection.count)
+        sink_note(drafter->sink, "the target is %s; --target chooses another",
+                  column_title(arena, task->y->columns));
+    if (task->y->column_count == 1 && !given->columns)
+        recipe_set(&drafter->recipe, "fields.y.column",
+                   column_reference(arena, "", task->y->columns), NULL);
+    if (task->kind == TARGET_QUANTITIES)
+        recipe_set(&drafter->recipe, "fields.y.standardize", "true", NULL);
+    if (task->was_guessed)
+        sink_note(drafter->sink,
+                  "the target's %" PRId64 " whole numbers are taken as classes; if they are a "
+                  "quantity, draft again with data.fields.y.standardize=true",
+                  task->outputs);
+}
+
+/* Gives the samples that are left to train on. */
+static int64_t settle_holdout(Drafter *drafter)
+{
+    int64_t samples = drafter->task.samples;
+    if (drafter->dataset.splits[SPLIT_VAL].count)
+        return samples;
+    double share = samples < 20 ? 0.25 : samples < 10000 ? 0.15 : samples < 200000 ? 0.1 : 0.05;
+    recipe_set(&drafter->recipe, "holdout", arena_format(drafter->arena, "%g", share),
+               "This share is not trained on, and decides when to stop.");
+    return max64(1, (int64_t)((double)samples * (1 - share)));
+}
+
+static void put_summary(Text *text, const Task *task)
+{
+    const char *outputs = format_count(text->arena, task->outputs);
+    text_printf(text, "# From %s samples, it learns to give each %s ",
+                format_count(text->arena, task->samples), task->per_pixel ? "pixel" : "sample");
+    if (task->kind == TARGET_CLASSES)
+        text_printf(text, "one of %s classes.\n", outputs);
+    else if (task->kind == TARGET_LABELS)
+        text_printf(text, "any of %s labels.\n", outputs);
+    else
+        text_printf(text, "%s number%s.\n", outputs, task->outputs == 1 ? "" : "s");
+}
+
+static void put_objective(Text *text, const Task *task, const Recipe *recipe)
+{
+    if (task->kind == TARGET_QUANTITIES) {
+        text_puts(text, "loss: mse\nmetrics: [rmse, mae, r2]\nmonitor: rmse\n");
+        return;
+    }
+    if (task->kind == TARGET_LABELS)
+        text_puts(text, "loss: bce\n");
+    else if (recipe->smoothing > 0)
+        text_printf(text, "loss: cross_entropy(output, y, %g)\n", recipe->smoothing);
+    else
+        text_puts(text, "loss: cross_entropy\n");
+    if (task->per_pixel)
+        text_printf(text, "metrics: [iou, dice%s]\nmonitor: iou\n",
+                    task->kind == TARGET_CLASSES ? ", accuracy" : "");
+    else
+        text_printf(text, "metrics: [%s]\nmonitor: loss  # It is steadier than the metrics.\n",
+                    task->kind == TARGET_LABELS ? "f1, auc"
+                    : task->outputs == 2        ? "accuracy, auc, f1"
+                                                : "accuracy, f1");
+}
+
+static void put_training(Text *text, const Recipe *recipe)
+{
+    text_printf(text,
+                "optimizer:\n  type: adamw\n  lr: %g\n  weight_decay: %g\n"
+                "  schedule: {type: cosine, warmup: 1 epoch}\n"
+                "train: {epochs: %" PRId64 ", batch_size: %" PRId64,
+                recipe->lr, recipe->weight_decay, recipe->epochs, recipe->batch_size);
+    if (recipe->ema > 0)
+        text_printf(text, ", ema: %.4g", recipe->ema);
+    text_printf(text, "}\ncallbacks:\n  early_stop: {patience: %" PRId64 "}\n",
+                max64(5, recipe->epochs * 3 / 10));
+    if (recipe->precision)
+        text_printf(text, "precision: %s\n", recipe->precision);
+}
+
+static const char *first_line(Arena *arena, const void *rest, size_t size)
+{
+    return arena_format(arena, "%s%08" PRIx32 "\n", mark, (uint32_t)hash_bytes(0, rest, size));
+}
+
+static const char *write_config(const Drafter *drafter, const Tree *data)
+{
+    Arena *arena = drafter->arena;
+    const Recipe *recipe = &drafter->recipe;
+    Text text = {.arena = arena};
+    put_summary(&text, &drafter->task);
+    text_puts(&text, "\n");
+    data_section_put(&text, data, recipe->data, drafter->request->folder,
+                     text_string(&drafter->remarks));
+    text_printf(&text, "\nvars: {width: %d}\nmodel:  # %s\n%s\n", recipe->width, recipe->about,
+                text_string(&recipe->layers));
+    put_objective(&text, &drafter->task, recipe);
+    text_puts(&text, "\n");
+    put_training(&text, recipe);
+    return arena_format(arena, "%s%s", first_line(arena, text.bytes, text.length), text.bytes);
+}
+
+bool draft_make(Arena *arena, const DraftRequest *request, EventSink sink, const char **yaml,
+                Error *error)
+{
+    Drafter drafter = {arena, request, sink, .recipe = {.arena = arena, .layers = {.arena = arena}},
+                       .remarks = {.arena = arena}};
+    const Task *task = &drafter.task;
+    if (!load(&drafter, error) ||
+        !task_find(arena, &drafter.dataset, &drafter.spec, &drafter.task, error))
+        return false;
+
+    int64_t samples = settle_holdout(&drafter);
+    if (task->per_pixel)
+        recipe_for_pixels(task, samples, &drafter.recipe);
+    else if (task->x->rank == 3)
+        recipe_for_pictures(task, samples, &drafter.recipe);
+    else
+        recipe_for_vectors(task, samples, &drafter.recipe);
+    settle_target(&drafter);
+    columns_describe(&drafter.remarks, task->x);
+    point_out_leaks(&drafter);
+
+    Config config;
+    if (!configure(&drafter, drafter.recipe.data, &config, error))
+        return false;
+    *yaml = write_config(&drafter, tree_get(config.root, "data"));
+    return true;
+}
+
+bool draft_is_untouched(Bytes bytes)
+{
+    const uint8_t *end = memchr(bytes.data, '\n', bytes.size);
+    if (!end)
+        return false;
+    size_t length = (size_t)(end - bytes.data) + 1;
+    Arena arena = {0};
+    const char *wanted = first_line(&arena, end + 1, bytes.size - length);
+    bool same = strlen(wanted) == length && memcmp(wanted, bytes.data, length) == 0;
+    arena_free(&arena);
+    return same;
+}

@@ -1,0 +1,25 @@
+/* What a model is to learn from some data. */
+#pragma once
+
+#include "data/dataset.h"
+
+typedef enum {
+    TARGET_CLASSES,    /* one of several */
+    TARGET_LABELS,     /* several, each 0 or 1 */
+    TARGET_QUANTITIES, /* one number or more */
+} TargetKind;
+
+typedef struct {
+    const Field *x, *y;
+    const void *x_rows, *y_rows; /* of the train split */
+    int64_t samples;             /* in that split */
+
+    TargetKind kind;
+    int64_t outputs; /* classes, labels or quantities, for a sample or for each pixel */
+    bool per_pixel, is_one_hot;
+    bool was_guessed; /* the target is whole numbers, which could be classes or a quantity */
+} Task;
+
+/* Fails unless the data has training samples, with the fields x and y. */
+bool task_find(Arena *arena, const Dataset *dataset, const DataSpec *spec, Task *task,
+               Error *error);

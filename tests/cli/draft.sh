@@ -1,0 +1,161 @@
+# `nntrain draft`, and the configs that it writes.
+source "$ROOT/tests/support/runs.sh"
+
+# table HEADER ROW prints 300 rows. ROW is the arguments of awk's print, and may use the row's number
+# i, three whole numbers a, b and c from 0 to 99, and a word.
+table() {
+    awk -v header="$1" 'BEGIN {
+        OFS = ","; split("red green blue", words); state = 1
+        if (header != "") print header
+        for (i = 1; i <= 300; i++) {
+            a = draw(); b = draw(); c = draw(); word = words[draw() % 3 + 1]
+            print '"$2"'
+        }
+    }
+    function draw() { state = state * 16807 % 2147483647; return int(state / 7) % 100 }'
+}
+
+draft() {
+    expect_status 0 "$NNTRAIN" draft "$@"
+}
+
+# train CONFIG ARGUMENT... leaves the events in stdout.
+train() {
+    expect_status 0 "$NNTRAIN" "$@" device=cpu threads=1 --json
+}
+
+expect_no_leak() {
+    if grep Leak "$1"; then fail "$1 points out a leak"; fi
+}
+
+test_a_table_goes_from_draft_to_predictions() {
+    table id,age,colour,bought,size 'i, i % 9 ? a : "", word, (a > 50) == (word == "red") ? "yes" : "no", b' >train.csv
+    head -n 41 train.csv | cut -d, -f1-3,5 >test.csv
+    draft train.csv --target bought -o shop.yaml
+    expect_text shop.yaml "path: train.csv"
+    expect_text shop.yaml "number: age (33 empty), size"
+    expect_text shop.yaml "category: colour (3)"
+    expect_text shop.yaml "id, left out: id"
+    expect_no_leak shop.yaml
+    train shop.yaml vars.width=32 train.epochs=30
+    expect_json stdout 'last.metrics.val.auc > 0.9'
+    expect_status 0 "$NNTRAIN" predict runs/shop test.csv -o submission.csv
+    [[ $(wc -l <submission.csv) == 41 && $(head -n 1 submission.csv) == '"index","id","label",'* ]]
+}
+
+test_numbers_are_classes_or_a_quantity() {
+    table a,b,stars,price 'a, b, 1 + c % 5, a * b / 7' >t.csv
+    draft t.csv --target stars
+    expect_text stdout "one of 5 classes"
+    expect_text stderr data.fields.y.standardize=true
+    draft t.csv --target stars data.fields.y.standardize=true
+    expect_text stdout "loss: mse"
+    draft t.csv --target price -o price.yaml
+    train price.yaml vars.width=32 train.epochs=30
+    expect_json stdout 'last.metrics.val.r2 > 0.8'
+}
+
+test_a_sum_that_gives_the_target_away_is_left_out() {
+    table hour,casual,wind,registered,total 'a, a + b, c, 3 * a + i % 7, 4 * a + b + i % 7' >t.csv
+    draft t.csv --target total -o t.yaml
+    expect_text stderr "casual and registered give the target exactly"
+    expect_text t.yaml 'columns: ["!casual", "!registered"]'
+    train t.yaml train.epochs=1
+
+    # Whoever names the columns keeps them.
+    draft t.csv --target total 'data.fields.x.columns=[hour, casual, registered]'
+    expect_text stdout "columns: [hour, casual, registered]"
+    expect_text stderr "give the target exactly"
+}
+
+test_the_classes_under_other_names_are_left_out() {
+    table '' 'a, word, (a + b > 99 ? "yes" : "no"), (a + b > 99)' >t.csv
+    draft t.csv --target 3 -o t.yaml
+    expect_text stderr "column 2 is the target in another form, so it is left out"
+    train t.yaml train.epochs=1
+}
+
+test_what_may_be_an_easy_task_is_only_pointed_out() {
+    local row
+    for row in 'a, b, c, (a > 50)' 'a, b, c, 2 * a + 3 * b' 'a, b, c, a + b' 'i % 3 ? a : "", b, c, (i % 3 > 0)'; do
+        table a,b,c,y "$row" >t.csv
+        draft t.csv --target y
+        expect_text stdout "# Leak: a "
+        if grep 'columns: ' stdout; then fail "a column of $row is left out"; fi
+    done
+}
+
+test_names_stay_text() {
+    local name=$'a: "b" #c\nloss: [*, !d' folder='~ it'\''s: #1'
+    mkdir "$folder" configs
+    table "x*,\"${name//\"/\"\"}\",2020,null,\"{y}, z\"" 'a, b + c, c, a + b + 2 * c + i % 5, b + 2 * c' >"$folder/t.csv"
+    draft "$folder/t.csv" --target '{y}, z' -o configs/t.yaml
+    expect_text configs/t.yaml "path: \"../$folder/t.csv\""
+    expect_text configs/t.yaml '["!a: \"b\" #c\x0aloss: [*, !d", "!2020"]'
+    train configs/t.yaml train.epochs=1
+    draft "$folder/t.csv" --target 2020
+    expect_text stdout 'column: "2020"'
+}
+
+test_settings_of_the_data_go_into_the_draft() {
+    table $'gr\xf6\xdfe,y' 'a, b / 3' >t.csv
+    expect_status 2 "$NNTRAIN" draft t.csv
+    expect_text stderr data.encoding
+    draft t.csv data.encoding=windows-1252 data.holdout=0.3 -o t.yaml
+    expect_text t.yaml "größe"
+    train t.yaml train.epochs=1
+    expect_json stdout 'map(select(.event == "eval")) | last.samples == 90'
+    expect_status 2 "$NNTRAIN" draft t.csv train.epochs=1
+    expect_text stderr "only keys under 'data'"
+}
+
+test_only_an_unedited_draft_is_replaced() {
+    table a,b,y 'a, b, c' >t.csv
+    draft t.csv -o t.yaml
+    draft t.csv --target b -o t.yaml
+    echo 'seed: 2' >>t.yaml
+    local file
+    for file in t.yaml t.csv; do
+        cp "$file" before
+        expect_status 2 "$NNTRAIN" draft t.csv -o "$file"
+        expect_text stderr "is not an unedited draft"
+        cmp before "$file"
+    done
+}
+
+test_data_with_nothing_to_learn_is_refused() {
+    table a,b,y 'a, b, 7' >t.csv
+    expect_status 2 "$NNTRAIN" draft t.csv -o t.yaml
+    expect_text stderr "one value throughout"
+    expect_status 2 "$NNTRAIN" draft t.csv --target z
+    mkdir pictures && cp "$ROOT"/data/scores/leaf-0[12].png pictures
+    expect_status 2 "$NNTRAIN" draft pictures
+    expect_text stderr "no labels or masks"
+    [[ ! -e t.yaml ]]
+}
+
+test_labelled_pictures_get_a_convolutional_network() {
+    mkdir -p leaves/{early,late}
+    cp "$ROOT"/data/scores/leaf-0*.png leaves/early
+    cp "$ROOT"/data/scores/leaf-1*.png leaves/late
+    draft leaves -o leaves.yaml
+    train leaves.yaml vars.width=2 train.epochs=1
+    expect_json stdout 'last.metrics.val | has("accuracy")'
+
+    # A table of paths, with a number for each.
+    draft "$ROOT/data/scores/scores.csv" data.fields.y.standardize=true -o scores.yaml
+    train scores.yaml vars.width=2 train.epochs=1
+    expect_json stdout 'last.metrics.val | has("rmse")'
+}
+
+# The masks are the digits' own ink. A side of 28 can be halved only twice.
+test_masks_get_a_u_net() {
+    tiny_config
+    local images=digits/train-images-idx3-ubyte
+    { head -c 16 $images && tail -c +17 $images | LC_ALL=C tr '\001-\177\200-\377' '[\000*127][\001*]'; } \
+        >digits/train-labels-idx1-ubyte
+    draft digits data.limit=160 -o ink.yaml
+    expect_text ink.yaml U-Net
+    train ink.yaml vars.width=4 train.epochs=3 optimizer.lr=0.03
+    expect_json stdout 'last.metrics.val.iou > 0.8'
+}
