@@ -61,6 +61,29 @@ void numbering_free(Numbering *numbering)
     *numbering = (Numbering){0};
 }
 
+static uint64_t fold(uint64_t hash, uint64_t word)
+{
+    __uint128_t product = (__uint128_t)(hash ^ word ^ 0x2545f4914f6cdd1dU) * 0x9e3779b97f4a7c15U;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+uint64_t numbering_hash(uint64_t seed, const char *bytes, size_t size)
+{
+    uint64_t hash = fold(seed, size);
+    uint64_t word = 0;
+    if (size < sizeof word) {
+        for (size_t i = 0; i < size; i++)
+            word = word << 8 | (uint8_t)bytes[i];
+        return fold(hash, word);
+    }
+    for (size_t done = 0; done + sizeof word < size; done += sizeof word) {
+        memcpy(&word, bytes + done, sizeof word);
+        hash = fold(hash, word);
+    }
+    memcpy(&word, bytes + size - sizeof word, sizeof word);
+    return fold(hash, word);
+}
+
 uint64_t numbering_key(double value)
 {
     uint64_t key = 0;

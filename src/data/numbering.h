@@ -23,5 +23,8 @@ void numbering_free(Numbering *numbering);
 
 /* A key for a number: the same for 0 and -0, and for every NaN. */
 uint64_t numbering_key(double value);
+/* A key for a word or a row, several times quicker to make than hash_bytes. It may change from one
+ * release to the next, so it is never stored. */
+uint64_t numbering_hash(uint64_t seed, const char *bytes, size_t size);
 /* A key for any bytes. The checksums that runs store depend on it. */
 uint64_t hash_rows(uint64_t seed, const char *bytes, size_t size);

@@ -40,6 +40,9 @@ const char *csv_column_text(Arena *arena, const Csv *table, int column);
 
 /* Whether the cell is a finite decimal number, and which: the double that strtod would give. */
 bool cell_number(const char *cell, bool decimal_comma, double *value);
+/* The same for the usual numbers, several times faster than strtod. Gives the cell's NUL, or NULL
+ * for any other cell. */
+const char *cell_short_number(const char *cell, bool decimal_comma, double *value);
 /* Empty, NA, NaN, null, ? and their like. */
 bool cell_is_missing(const char *cell);
 /* A number in a form that is ambiguous or has a unit: "1,234", "$5", "12%". */

@@ -25,21 +25,25 @@ static bool scale_exactly(uint64_t digits, int power, double *value)
         1e0L,  1e1L,  1e2L,  1e3L,  1e4L,  1e5L,  1e6L,  1e7L,  1e8L,  1e9L,
         1e10L, 1e11L, 1e12L, 1e13L, 1e14L, 1e15L, 1e16L, 1e17L, 1e18L, 1e19L,
         1e20L, 1e21L, 1e22L, 1e23L, 1e24L, 1e25L, 1e26L, 1e27L};
-    if (digits >> DBL_MANT_DIG == 0 && abs(power) <= EXACT_POWER) {
-        double ten = (double)tens[abs(power)];
-        *value = power < 0 ? (double)digits / ten : (double)digits * ten;
+    static const double short_tens[EXACT_POWER + 1] = {
+        1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
+        1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    unsigned places = power < 0 ? -(unsigned)power : (unsigned)power;
+    if (digits >> DBL_MANT_DIG == 0 && places <= EXACT_POWER) {
+        double whole = (double)(int64_t)digits;
+        *value = power < 0 ? whole / short_tens[places] : whole * short_tens[places];
         return true;
     }
-    if (LDBL_MANT_DIG < 64 || abs(power) > WIDE_EXACT_POWER)
+    if (LDBL_MANT_DIG < 64 || places > WIDE_EXACT_POWER)
         return false;
     /* Rounding twice goes wrong only next to a point halfway between two doubles. */
-    long double wide = power < 0 ? digits / tens[-power] : digits * tens[power];
+    long double wide = power < 0 ? digits / tens[places] : digits * tens[places];
     *value = (double)(wide * (1 + LDBL_EPSILON));
     return *value == (double)(wide * (1 - LDBL_EPSILON));
 }
 
 /* Appends decimal digits to a number, and returns how many there were. */
-static int take_digits(const char **text, uint64_t *number)
+static inline int take_digits(const char **text, uint64_t *number)
 {
     const char *at = *text;
     uint64_t sum = *number;
@@ -51,15 +55,16 @@ static int take_digits(const char **text, uint64_t *number)
     return count;
 }
 
-/* The usual numbers, several times faster than strtod. False for any other cell. */
-static bool read_short_number(const char *at, char mark, double *value)
+const char *cell_short_number(const char *cell, bool decimal_comma, double *value)
 {
+    static const double signs[] = {1, -1}; /* since a branch on the sign is often mispredicted */
+    const char *at = cell;
     bool negative = *at == '-';
     at += negative;
     uint64_t digits = 0;
     int count = take_digits(&at, &digits);
     int power = 0;
-    if (*at == mark) {
+    if (*at == (decimal_comma ? ',' : '.')) {
         const char *point = at++;
         while (!digits && *at == '0')
             at++;
@@ -74,18 +79,18 @@ static bool read_short_number(const char *at, char mark, double *value)
         uint64_t exponent = 0;
         int length = take_digits(&at, &exponent);
         if (length < 1 || length > 3)
-            return false;
+            return NULL;
         power += small ? -(int)exponent : (int)exponent;
     }
     if (*at || count < 1 || count > MOST_DIGITS || !scale_exactly(digits, power, value))
-        return false;
-    *value = negative ? -*value : *value;
-    return true;
+        return NULL;
+    *value *= signs[negative];
+    return at;
 }
 
 bool cell_number(const char *cell, bool decimal_comma, double *value)
 {
-    if (read_short_number(cell, decimal_comma ? ',' : '.', value))
+    if (cell_short_number(cell, decimal_comma, value))
         return true;
     char plain[LONGEST_NUMBER + 2];
     size_t length = 0;

@@ -56,8 +56,7 @@ static void take_character(CsvScanner *s, Cell *cell)
     cell->trimmed = blank ? cell->trimmed : cell->length;
 }
 
-/* Nearly all of a large table is printable ASCII that means nothing special. This loop over it
- * decides how fast tables load. */
+/* Nearly all of a cell is printable ASCII that means nothing special. */
 static inline void take_ordinary(CsvScanner *s, Cell *cell, char stop)
 {
     char *at = s->at;
@@ -154,8 +153,78 @@ static bool has_bare_quote(const CsvScanner *scanner)
     return !*plain.at || read_row(&plain, (Reading){.plain = true}).count == scanner->columns;
 }
 
+/* Sixteen characters at once. A comparison gives -1 for each one where it holds. */
+typedef signed char Lanes __attribute__((vector_size(16)));
+enum { LANES = sizeof(Lanes), LONGEST_SIMPLE_LINE = 100 * LANES };
+
+static Lanes lanes_at(const char *text)
+{
+    Lanes lanes;
+    memcpy(&lanes, text, sizeof lanes);
+    return lanes;
+}
+
+static int lanes_sum(Lanes lanes)
+{
+    int sum = 0;
+    for (int i = 0; i < LANES; i++)
+        sum += lanes[i];
+    return sum;
+}
+
+/* Counts the cells of a line of at least LANES characters, if they need no unquoting or trimming.
+ * The character after the line must be readable. */
+static bool count_simple_cells(const char *line, int length, signed char delimiter, CsvRow *row)
+{
+    static const Lanes places = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    Lanes special = {0};
+    Lanes delimiters = {0};
+    Lanes empties = {0};
+    for (int done = 0; done < length; done += LANES) {
+        /* The last step overlaps the one before, so as not to pass the end. */
+        int start = done + LANES > length ? length - LANES : done;
+        Lanes is_new = places >= (signed char)(done - start);
+        Lanes here = lanes_at(line + start);
+        Lanes next = lanes_at(line + start + 1);
+        Lanes ends = here == delimiter;
+        special |= (here == '"') | (here == (signed char)'\xc2') | ((here == '\t') & ~ends) |
+                   (ends & (next == ' ')) | ((here == ' ') & (next == delimiter));
+        delimiters -= ends & is_new;
+        empties -= ends & is_new & (next == delimiter);
+    }
+    char last = line[length - 1];
+    row->count = row->width = 1 + lanes_sum(delimiters);
+    row->filled = row->count - lanes_sum(empties) - (line[0] == delimiter);
+    return !lanes_sum(special) && line[0] != ' ' && last != ' ' && last != delimiter;
+}
+
+/* Most lines of a large table only need their delimiters replaced. False for any other. */
+static bool split_simple_line(CsvScanner *scanner, CsvRow *row)
+{
+    char *line = scanner->at;
+    char *end = strpbrk(line, "\r\n");
+    int length = end && end - line <= LONGEST_SIMPLE_LINE ? (int)(end - line) : 0;
+    signed char delimiter = (signed char)scanner->delimiter;
+    *row = (CsvRow){.cells = line, .line = scanner->line};
+    if (length < LANES || delimiter == ' ' || !count_simple_cells(line, length, delimiter, row))
+        return false;
+    for (int done = 0; done < length; done += LANES) {
+        char *at = line + (done + LANES > length ? length - LANES : done);
+        Lanes here = lanes_at(at);
+        here &= here != delimiter;
+        memcpy(at, &here, sizeof here);
+    }
+    scanner->at = end + 1 + (end[0] == '\r' && end[1] == '\n');
+    *end = '\0';
+    scanner->line++;
+    return true;
+}
+
 CsvRow csv_scan_row(CsvScanner *scanner)
 {
+    CsvRow row;
+    if (split_simple_line(scanner, &row))
+        return row;
     return read_row(scanner, (Reading){.writes = true, .plain = has_bare_quote(scanner)});
 }
 
@@ -171,7 +240,8 @@ typedef struct {
 
 static Fit try_delimiter(char *text, char delimiter)
 {
-    CsvScanner scanner = {.at = text, .delimiter = delimiter};
+    CsvScanner scanner = {.delimiter = delimiter};
+    scanner.at = text;
     int counts[PROBE_ROWS];
     Fit fit = {.delimiter = delimiter, .columns = 1, .row = text};
     while (*scanner.at && fit.seen < PROBE_ROWS) {

@@ -200,3 +200,26 @@ TEST(multi_label_targets)
         CHECK_STRING(field_channel_name(arena, &dataset.fields.items[1], 2), i ? "c" : "road");
     }
 }
+
+#define CLEAN "x[2] train 1 20 3 40; y[] (0 to 1) train 0 1 ~"
+#define BODY "1,20,0\n3,40,1\n"
+
+TEST(the_margins_of_a_spreadsheet)
+{
+    static const DataCase cases[] = {
+        CASE("export details", "path: t", CLEAN " 2 lines of title", "t",
+             "Exported,2024-01-01,\nBy,me,\na,b,label\n" BODY),
+        CASE("names of groups", "path: t", CLEAN " 1 line of title", "t",
+             "In,,Out\na,b,label\n" BODY),
+        CASE("units", "path: t", CLEAN " t:2: passed over a row of units", "t",
+             "a,b,label\nkg,$,-\n" BODY),
+        CASE("totals", "path: t", CLEAN " t:4: passed over a row of totals", "t",
+             "a,b,label\n" BODY "Total,60,1\n"),
+        CASE("but only if they add up", "path: t", "!t:4: column 'a' holds 'Total'", "t",
+             "a,b,label\n" BODY "Total,7,0\n"),
+        CASE("two files joined", "path: t", CLEAN " 1 repeat of the header", "t",
+             "a,b,label\n1,20,0\na,b,label\n3,40,1\n"),
+        CASE("a code fence", "path: t", CLEAN, "t", "```csv\na,b,label\n" BODY "```\n"),
+    };
+    cases_check(arena, cases, COUNT_OF(cases));
+}

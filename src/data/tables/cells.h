@@ -1,8 +1,7 @@
-/* A table's cells, column by column. Each cell is parsed once: as a number if the whole column is
- * plain numbers, and otherwise as one of the column's distinct words. */
+/* The cells of one column of a table: numbers if they are all plain numbers, and otherwise words,
+ * each of which is held once, so that a column's type need look at no word twice. */
 #pragma once
 
-#include "config/options.h"
 #include "formats/csv.h"
 
 typedef struct {
@@ -12,11 +11,14 @@ typedef struct {
     Names words;           /* distinct, as they were written, in the order of first use */
     const int *codes;      /* each cell's place in `words` */
     const int64_t *uses;   /* how many cells hold each word */
+    /* Numbers that were read from words, as dates are, are also `levels[level_of[row]]`. */
+    const double *levels;
+    const int *level_of;
+    int level_count;
 } Cells;
 
-/* Sets `columns` to an array with an item for each. Cells that hold one of `blanks` are empty. */
-bool cells_scan(Arena *arena, const Csv *table, StringList blanks, const Cells **columns,
-                Error *error);
+/* Sets `uses` and `gaps` from the words and codes. */
+void cells_count_uses(Arena *arena, Cells *cells);
 /* Makes a column of numbers one of words, in their shortest spelling. A gap becomes "". */
 bool cells_spell(Arena *arena, Cells *cells, Error *error);
 /* Makes a column of words one of numbers, given the number that each word stands for. */

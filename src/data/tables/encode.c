@@ -75,7 +75,8 @@ typedef struct {
     const FieldColumn *column;
     const ColumnType *type;
     const Cells *cells;
-    const float *encodings; /* of each of the cells' words */
+    const float *encodings; /* of each of the cells' words or levels; or NULL */
+    const int *codes;       /* each row's place among those */
     double offset;
 } Encoder;
 
@@ -97,6 +98,7 @@ static bool encode_words(const DataContext *cx, Arena *arena, const Source *sour
     if (!out)
         return false;
     encoder->encodings = out;
+    encoder->codes = cells->codes;
     WordIndex index = word_index(arena, &column->words);
     for (int code = 0; code < cells->words.count; code++, out += column->width) {
         const char *word = cells->words.items[code];
@@ -118,27 +120,62 @@ static bool encode_words(const DataContext *cx, Arena *arena, const Source *sour
     return true;
 }
 
-static void encode_block(const Encoder *encoder, const Source *source, int64_t first, int64_t end,
-                         float *rows, int64_t width)
+static void encode_value(const Encoder *encoder, double value, float *out)
 {
     const FieldColumn *column = encoder->column;
+    if (isnan(value))
+        for (int i = 0; i < column->width; i++)
+            out[i] = i < column->width - column->flags_gaps ? NAN : 1;
+    else if (encoder->type->encode_number)
+        encoder->type->encode_number(column, value, out);
+    else
+        *out = (float)(value - encoder->offset);
+}
+
+/* A million rows may hold only a thousand dates, and those are slow to encode. */
+static void encode_levels(Arena *arena, Encoder *encoder)
+{
     const Cells *cells = encoder->cells;
-    int values = column->width - column->flags_gaps;
-    for (int64_t sample = first; sample < end; sample++) {
-        float *out = rows + sample * width + column->first;
+    int64_t width = encoder->column->width;
+    if (!cells->levels || cells->level_count * width > cells->count)
+        return;
+    float *out = ARENA_ARRAY(arena, float, (size_t)(cells->level_count * width));
+    for (int i = 0; i < cells->level_count; i++)
+        encode_value(encoder, cells->levels[i], out + i * width);
+    encoder->encodings = out;
+    encoder->codes = cells->level_of;
+}
+
+/* Writes one column of the samples from `first` up to `end`. */
+static void encode_stretch(const Encoder *encoder, const Source *source, int64_t first, int64_t end,
+                           float *rows, int64_t stride)
+{
+    int64_t width = encoder->column->width;
+    float *out = rows + first * stride + encoder->column->first;
+    for (int64_t sample = first; sample < end; sample++, out += stride) {
         int64_t row = source_place(source, sample);
-        if (encoder->encodings) {
-            memcpy(out, encoder->encodings + (int64_t)cells->codes[row] * column->width,
-                   (size_t)column->width * sizeof *out);
-        } else if (isnan(cells->numbers[row])) {
-            for (int i = 0; i < column->width; i++)
-                out[i] = i < values ? NAN : 1;
-        } else if (encoder->type->encode_number) {
-            encoder->type->encode_number(column, cells->numbers[row], out);
-        } else {
-            *out = (float)(cells->numbers[row] - encoder->offset);
-        }
+        if (!encoder->encodings)
+            encode_value(encoder, encoder->cells->numbers[row], out);
+        for (int64_t i = 0; encoder->encodings && i < width; i++)
+            out[i] = encoder->encodings[encoder->codes[row] * width + i];
     }
+}
+
+typedef struct {
+    const Source *source;
+    Encoders encoders;
+    float *rows;
+    int64_t width, block_rows;
+} Encoding;
+
+static void encode_block(void *context, int64_t block, int worker)
+{
+    (void)worker;
+    const Encoding *job = context;
+    int64_t first = block * job->block_rows;
+    int64_t end = min64(first + job->block_rows, job->source->array.dim[0]);
+    VEC_EACH (encoder, job->encoders)
+        encode_stretch(encoder, job->source, first, end, job->rows, job->width);
 }
 
 static bool prepare_encoders(const DataContext *cx, Arena *arena, const Field *field,
@@ -149,11 +186,12 @@ static bool prepare_encoders(const DataContext *cx, Arena *arena, const Field *f
         const FieldColumn *column = &field->columns[i];
         if (!column->width)
             continue;
-        Encoder encoder = {column, column_type_find(column->type), &source->cells[i], NULL, 0};
+        Encoder encoder = {column, column_type_find(column->type), .cells = &source->cells[i]};
         if (field->offsets)
             encoder.offset = field->offsets[column->first % field_channels(field)];
         if (encoder.cells->codes && !encode_words(cx, arena, source, &encoder, &strangers))
             return false;
+        encode_levels(arena, &encoder);
         VEC_PUSH(arena, *encoders, encoder);
     }
     if (strangers.count)
@@ -172,14 +210,14 @@ static bool encode_source(const DataContext *cx, const Field *field, Source *sou
     int64_t width = last->first + last->width;
     Arena arena = {0};
     Arena fresh = {0};
-    Encoders encoders = {0};
     Array next = {.type = ELEMENT_F32, .rank = 2, .dim = {count, width}};
-    float *rows = source_allocate(cx, source, &fresh, &next);
-    bool ok = rows && prepare_encoders(cx, &arena, field, source, &encoders);
-    int64_t block = max64(BLOCK_FLOATS / max64(width, 1), LEAST_BLOCK_ROWS);
-    for (int64_t first = 0; ok && first < count; first += block)
-        VEC_EACH (encoder, encoders)
-            encode_block(encoder, source, first, min64(first + block, count), rows, width);
+    Encoding job = {.source = source,
+                    .rows = source_allocate(cx, source, &fresh, &next),
+                    .width = width,
+                    .block_rows = max64(BLOCK_FLOATS / max64(width, 1), LEAST_BLOCK_ROWS)};
+    bool ok = job.rows && prepare_encoders(cx, &arena, field, source, &job.encoders);
+    if (ok)
+        pool_for(cx->pool, ceil_div(count, job.block_rows), encode_block, &job);
     arena_free(&arena);
     return source_replace(source, &fresh, next, ok);
 }

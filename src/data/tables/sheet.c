@@ -2,6 +2,7 @@
 
 #include "base/suggest.h"
 #include "data/tables/quantity.h"
+#include "data/tables/scan.h"
 #include "data/vocabulary.h"
 
 #include <inttypes.h>
@@ -187,7 +188,7 @@ bool sheet_scan(const DataContext *cx, Sheet *sheet)
     if (margins->repeated_headers)
         context_note(cx, "%s: passed over %" PRId64 " repeat%s of the header", table->name,
                      margins->repeated_headers, plural(margins->repeated_headers));
-    return cells_scan(cx->scratch, table, cx->spec->missing_values, &sheet->columns, cx->error);
+    return scan_columns(cx, table, &sheet->columns);
 }
 
 const char *sheet_where(Arena *arena, const Sheet *sheet, int64_t row)
