@@ -98,7 +98,7 @@ static bool allocate(CudaBackend *b, const int64_t *workspace_bytes, Error *erro
     }
     b->base.memory_bytes = b->map.end;
     b->base.data_bytes = b->feed.bytes;
-    b->base.streams = b->feed.slot_rows > 0;
+    b->base.streams = b->feed.slot_rows > 0 && !b->feed.has_windows;
     return feed_open(&b->feed, at(b, data), error);
 }
 

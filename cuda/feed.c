@@ -31,8 +31,10 @@ Feed feed_new(Gpu *gpu, const Job *job)
     feed.offsets = ARENA_ARRAY(&gpu->arena, int64_t, (size_t)job->set_count * feed.column_count);
     for (int set = 0; set < job->set_count; set++)
         for (int column = 0; column < feed.column_count; column++)
-            if (column_of(&job->sets[set], column))
+            if (column_of(&job->sets[set], column)) {
                 feed.row_bytes[column] = job->sets[set].columns[column].row_bytes;
+                feed.has_windows |= job->sets[set].columns[column].step_bytes != 0;
+            }
     return feed;
 }
 
@@ -64,13 +66,14 @@ static int64_t sample_bytes(const Feed *feed)
 
 int64_t feed_least_bytes(const Feed *feed, int rows)
 {
-    return min64(whole_bytes(feed), ring_bytes(feed, rows, feed->column_count));
+    int64_t ring = ring_bytes(feed, rows, feed->column_count);
+    return feed->has_windows ? ring : min64(whole_bytes(feed), ring);
 }
 
 void feed_lay_out(Feed *feed, int rows, int64_t budget)
 {
     int columns = feed->column_count;
-    if (whole_bytes(feed) > budget) {
+    if (feed->has_windows || whole_bytes(feed) > budget) {
         int64_t slot_bytes = (budget - (int64_t)columns * PLAN_ALIGN) / RING_SLOTS;
         feed->slot_rows = max64(rows, min64(slot_bytes, SLOT_BYTES) / max64(sample_bytes(feed), 1));
         feed->bytes = ring_bytes(feed, feed->slot_rows, columns);
@@ -180,8 +183,7 @@ static void gather_piece(void *context, int64_t item, __attribute__((unused)) in
             const Column *column = column_of(set, i);
             if (column)
                 memcpy(g->feed->pinned + ring_offset(g->feed, i, position + row),
-                       (const char *)column->rows + sample * column->row_bytes,
-                       (size_t)column->row_bytes);
+                       column_row(column, sample), (size_t)column->row_bytes);
         }
     }
 }

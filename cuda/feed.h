@@ -4,7 +4,10 @@
  * each of which holds a segment: some consecutive batches, with their rows already in order. While
  * the device works through one slot, host threads gather the next segment into pinned memory, and a
  * stream of its own copies it to the other. The kernels are the same either way, and so are the
- * results. */
+ * results.
+ *
+ * Windows over one array always take the ring. Their rows then reach the kernels aligned, and the
+ * array may be larger than any memory. */
 #pragma once
 
 #include "backend/backend.h"
@@ -33,6 +36,7 @@ typedef struct {
     int64_t bytes;    /* on the device */
     CUdeviceptr memory;
 
+    bool has_windows;
     int64_t slot_rows; /* 0 unless the data streams */
     char *pinned;      /* the host's image of the ring */
     CUstream stream;

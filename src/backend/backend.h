@@ -16,7 +16,27 @@ typedef struct {
 typedef struct {
     const void *rows;
     int64_t row_bytes;
+    /* If `step_bytes` is not 0, the rows are windows over one array of steps, and may overlap. Row
+     * i begins at step starts[i], or if that is NULL at step i * stride. */
+    int64_t step_bytes, stride;
+    const int64_t *starts;
 } Column;
+
+static inline const char *column_row(const Column *column, int64_t sample)
+{
+    if (!column->step_bytes)
+        return (const char *)column->rows + sample * column->row_bytes;
+    int64_t step = column->starts ? column->starts[sample] : sample * column->stride;
+    return (const char *)column->rows + step * column->step_bytes;
+}
+
+/* The memory that its first `count` rows span. */
+static inline int64_t column_span(const Column *column, int64_t count)
+{
+    if (!column->rows || !count)
+        return 0;
+    return column_row(column, count - 1) + column->row_bytes - (const char *)column->rows;
+}
 
 /* One split. Columns are numbered as in ir_field. Generated data has none. */
 typedef struct {

@@ -25,8 +25,8 @@ static bool plan(Arena *arena, const Experiment *experiment, Outlook *outlook, E
         if (experiment_scores(experiment, split))
             scored = max64(scored, experiment_samples(experiment, split));
         for (int i = 0; i < experiment->dataset.fields.count; i++)
-            outlook->data_bytes += (double)experiment->dataset.splits[split].count *
-                                   (double)field_row_bytes(&experiment->dataset.fields.items[i]);
+            outlook->data_bytes += (double)split_field_bytes(&experiment->dataset.splits[split],
+                                                             &experiment->dataset.fields.items[i]);
     }
     int eval_batch = inference_batch_size(program->eval, target, spec->train.batch_size, scored);
     if (!plan_compile(arena, program->train, target, batch_size, &outlook->train, error) ||

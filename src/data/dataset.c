@@ -178,10 +178,13 @@ uint64_t dataset_checksum(const Dataset *dataset)
         const Split *split = &dataset->splits[id];
         hash = hash_bytes(hash, &split->count, sizeof split->count);
         for (int i = 0; split->count && i < dataset->fields.count; i++) {
-            int64_t size = split->count * field_row_bytes(&dataset->fields.items[i]);
+            int64_t size = split_field_bytes(split, &dataset->fields.items[i]);
             if (split->rows[i])
                 hash = hash_rows(hash, split->rows[i], (size_t)size);
         }
+        if (split->windows.starts)
+            hash = hash_rows(hash, (const char *)split->windows.starts,
+                             (size_t)split->count * sizeof(int64_t));
     }
     return hash;
 }

@@ -25,7 +25,12 @@ int64_t field_size(const Field *field)
 
 int64_t field_row_bytes(const Field *field)
 {
-    return field_size(field) * (field->bytes ? 1 : (int64_t)sizeof(float));
+    return field_size(field) * field_element_bytes(field);
+}
+
+int field_element_bytes(const Field *field)
+{
+    return field->bytes ? 1 : field->integer_bytes ? field->integer_bytes : (int)sizeof(float);
 }
 
 int64_t field_channels(const Field *field)
@@ -40,6 +45,10 @@ bool field_is_image(const Field *field)
 
 float field_stored(const Field *field, const void *rows, int64_t index)
 {
+    if (field->integer_bytes == sizeof(uint16_t))
+        return ((const uint16_t *)rows)[index];
+    if (field->integer_bytes == sizeof(int32_t))
+        return (float)((const int32_t *)rows)[index];
     return field->bytes ? (float)((const uint8_t *)rows)[index] : ((const float *)rows)[index];
 }
 

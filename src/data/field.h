@@ -36,13 +36,17 @@ typedef struct {
 /* What nearly all of the training images have at their edges. */
 typedef enum { BACKDROP_MIXED, BACKDROP_DARK, BACKDROP_LIGHT } Backdrop;
 
+/* How text became a field's classes. See data/text/tokens.h. */
+typedef enum { TOKENS_NONE, TOKENS_CHARACTERS, TOKENS_BYTES, TOKENS_IDS } Tokens;
+
 typedef struct {
     const char *name;
     /* One sample, channels last. One label has rank 0; any other single number has the shape [1].
      */
     int rank;
     int64_t dim[FIELD_MAX_RANK];
-    bool bytes; /* rows hold uint8_t, else float */
+    bool bytes;        /* rows hold uint8_t, else float */
+    int integer_bytes; /* unless this is 2 or 4, for classes in rows of uint16_t or int32_t */
 
     /* A field with classes is categorical: its rows hold class indices, all in range. */
     Classes classes;
@@ -52,6 +56,10 @@ typedef struct {
      * classes whose rows are multi-label or probabilities has the sum of each of its values here,
      * and then the number of rows. */
     const double *class_counts;
+
+    /* A categorical field with one axis is a sequence. Voids at its end are padding. */
+    Tokens tokens;
+    bool is_next_token; /* each of its steps holds the token that follows that step of x */
 
     /* For each place along the last axis, what was taken off the values before they were rounded to
      * fp32; or NULL. It keeps apart large values that differ little, such as timestamps. */
@@ -84,6 +92,8 @@ int fields_find(Fields fields, const char *name);
 /* The elements, and the bytes, of one row. Past FIELD_MAX_SIZE they are no longer exact. */
 int64_t field_size(const Field *field);
 int64_t field_row_bytes(const Field *field);
+/* The bytes of one element. */
+int field_element_bytes(const Field *field);
 /* The length of the last axis; 1 for a label. */
 int64_t field_channels(const Field *field);
 /* Whether a sample is [height, width], or that with 1 or 3 channels. */

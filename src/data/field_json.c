@@ -1,5 +1,7 @@
 #include "data/field.h"
 
+#include "base/numbers.h"
+
 #include <limits.h>
 #include <math.h>
 #include <string.h>
@@ -7,6 +9,12 @@
 enum { MOST_EMBEDDING = 1024 };
 
 static const char *const backdrops[] = {[BACKDROP_DARK] = "dark", [BACKDROP_LIGHT] = "light"};
+
+static const char *const token_kinds[] = {
+    [TOKENS_CHARACTERS] = "characters",
+    [TOKENS_BYTES] = "bytes",
+    [TOKENS_IDS] = "ids",
+};
 
 static void put_classes(JsonWriter *writer, const char *key, const Classes *classes)
 {
@@ -77,6 +85,15 @@ static void put_columns(JsonWriter *writer, const Field *field)
     json_end_array(writer);
 }
 
+static void put_sequence(JsonWriter *writer, const Field *field)
+{
+    if (field->integer_bytes)
+        json_put_integer(writer, "integer_bytes", field->integer_bytes);
+    if (field->tokens)
+        json_put_string(writer, "tokens", token_kinds[field->tokens]);
+    put_flag(writer, "is_next_token", field->is_next_token);
+}
+
 const char *fields_to_json(Arena *arena, Fields fields)
 {
     Text text = {.arena = arena};
@@ -93,6 +110,7 @@ const char *fields_to_json(Arena *arena, Fields fields)
         json_put_bool(&writer, "bytes", field->bytes);
         put_classes(&writer, "classes", &field->classes);
         put_flag(&writer, "has_void", field->has_void);
+        put_sequence(&writer, field);
         put_flag(&writer, "stratified", field->stratified);
         put_doubles(&writer, "class_counts", field->class_counts, class_count_length(field));
         put_doubles(&writer, "offsets", field->offsets, field_channels(field));
@@ -254,6 +272,23 @@ static bool read_options(Arena *arena, const Json *json, Field *field)
     return ok && (!field->stratified || (field->classes.count && !field->rank));
 }
 
+static bool read_sequence(const Json *json, Field *field)
+{
+    const char *kind = json_string(json_get(json, "tokens"), "");
+    for (int tokens = TOKENS_NONE + 1; tokens < COUNT_OF(token_kinds); tokens++)
+        if (strcmp(kind, token_kinds[tokens]) == 0)
+            field->tokens = (Tokens)tokens;
+    field->is_next_token = json_bool(json_get(json, "is_next_token"), false);
+    int64_t width = json_integer(json_get(json, "integer_bytes"), 0);
+    field->integer_bytes = (int)width;
+    int classes = field->classes.count;
+    bool holds_classes = classes && (width == sizeof(int32_t) ||
+                                     (width == sizeof(uint16_t) && classes <= UINT16_MAX + 1));
+    return (!width || (holds_classes && !field->bytes)) &&
+           (!*kind || (field->tokens && classes && field->rank == 1)) &&
+           (field->tokens != TOKENS_CHARACTERS || field->classes.names);
+}
+
 static bool read_field(Arena *arena, const Json *json, Field *field)
 {
     field->name = json_string(json_get(json, "name"), NULL);
@@ -265,7 +300,7 @@ static bool read_field(Arena *arena, const Json *json, Field *field)
            read_classes(arena, json_get(json, "classes"), &field->classes) &&
            !(field->bytes && field->classes.count > UINT8_MAX + 1) &&
            read_statistics(arena, json, field) && read_options(arena, json, field) &&
-           read_columns(arena, json_get(json, "columns"), field);
+           read_sequence(json, field) && read_columns(arena, json_get(json, "columns"), field);
 }
 
 bool fields_from_json(Arena *arena, const char *text, Fields *fields, Error *error)

@@ -166,7 +166,7 @@ Split loads_split(const DataContext *cx, FieldLoads loads, SplitId split, int64_
     const void **rows = ARENA_ARRAY(cx->arena, const void *, (size_t)loads.count);
     VEC_EACH (load, loads)
         rows[load->index] = load->rows[split];
-    return (Split){count, rows};
+    return (Split){.count = count, .rows = rows};
 }
 
 int64_t load_count(const FieldLoad *load, SplitId split)

@@ -1,7 +1,7 @@
 /* The parts that a data set is divided into. */
 #pragma once
 
-#include <stdint.h>
+#include "data/field.h"
 
 typedef enum { SPLIT_TRAIN, SPLIT_VAL, SPLIT_TEST, SPLIT_COUNT } SplitId;
 
@@ -10,12 +10,28 @@ const char *split_name(SplitId split);
 /* The SplitId of that name, or -1. */
 int split_find(const char *name);
 
+/* Samples that overlap, as the windows over a text or a time series do. Each field then has one
+ * long array of steps, where a step is one place along its first axis, and a sample is a view of
+ * it. */
+typedef struct {
+    int64_t stride; /* from one sample's first step to the next's; 0 if there are no windows */
+    const int64_t *starts; /* if not NULL, each sample's first step, in rising order */
+} Windows;
+
 typedef struct {
     int64_t count; /* 0 if there is no such split */
     /* For each field, `count` contiguous rows of field_row_bytes; NULL where the split lacks it.
      * Rows of floats are aligned as floats. */
     const void **rows;
+    Windows windows; /* with these, `rows` has each field's array of steps */
 } Split;
+
+/* The bytes of one place along the field's first axis; of a whole row, if it has no axes. */
+int64_t field_step_bytes(const Field *field);
+/* One sample of the field, whose place among the fields is `index`. */
+const void *split_row(const Split *split, const Field *field, int index, int64_t sample);
+/* The bytes from the start of a field's first sample to the end of its last. */
+int64_t split_field_bytes(const Split *split, const Field *field);
 
 /* Some of the samples of a split, in their order. */
 typedef struct {

@@ -1,6 +1,7 @@
 #include "model/function.h"
 
 #include "base/suggest.h"
+#include "model/steps.h"
 #include "model/targets.h"
 #include "model/tensor.h"
 
@@ -45,6 +46,20 @@ static Value lower_mixed(Lowering *lw, const Call *call)
     return tensor_blend(lw->graph, own, function->lower(lw, &of_partner), labels.mix);
 }
 
+/* Padding counts for nothing, whichever side of a comparison has it. */
+static void note_steps(Lowering *lw, const Call *call)
+{
+    const Function *function = call->function;
+    for (int i = 0; !function->lazy && i < call->count; i++)
+        steps_mark_counted(lw, call->args[i]);
+    if (!function->compares)
+        return;
+    if (steps_length(lw, call->args[0]))
+        target_pass_counted(lw, call->args[0], call->args[1]);
+    if (lowering_facts(lw, call->args[1])->is_next_token)
+        steps_check_causal(lw, call->args[0]);
+}
+
 Value function_apply(Lowering *lw, const Call *call)
 {
     if (lw->graph->failed)
@@ -54,6 +69,7 @@ Value function_apply(Lowering *lw, const Call *call)
         lowering_facts(lw, call->args[0])->target = call->args[1];
     if (function->compares)
         lowering_facts(lw, call->args[1])->is_target = true;
+    note_steps(lw, call);
     Value result = lower_mixed(lw, call);
     if ((function->compares || function->minimize) && !function->whole_split) {
         Facts *facts = lowering_lasting_facts(lw, result);

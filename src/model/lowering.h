@@ -32,6 +32,7 @@ typedef struct {
     Value class_weights; /* [classes], or [2, labels] for the 0s and the 1s of several labels */
     bool is_target;      /* a loss or metric compares something with it */
     bool distribution;   /* it is a target whose last axis holds each class's probability */
+    bool is_next_token;  /* it is a target that must be foreseen from earlier steps alone */
 
     /* Of what a network gives */
     Value logits; /* it is their softmax, or the logarithm of that */
@@ -71,6 +72,23 @@ typedef struct {
     Value input;
 } Site;
 
+/* How a value stands to the steps of a sequence. See model/steps.h. */
+typedef struct {
+    bool has_steps;
+    int axis;     /* that counts them */
+    Value length; /* how many are not padding; 0 if all */
+    /* If not NULL, a step of this value may depend on later ones, because of what this names. */
+    const char *mixer;
+} StepFacts;
+
+/* Of a graph that takes one step of a sequence each time it runs. */
+typedef struct {
+    Value position;   /* the steps before this one: an unbatched scalar */
+    int64_t capacity; /* the most steps that it will take; 0 in any other graph */
+    int64_t window;   /* the steps of a sample in training */
+    bool bounded;     /* some layer is of no use past that many */
+} Stepping;
+
 struct Lowering {
     Graph *graph;
     Model *model;
@@ -78,8 +96,10 @@ struct Lowering {
     bool has_ranks; /* the graph is a step of a data-parallel job */
     VEC(NamedValue) fields;
     Table field_names;
-    VEC(Value) state; /* by slot: what this graph has made of it so far, or 0 */
-    VEC(Facts) facts; /* by value */
+    VEC(Value) state;     /* by slot: what this graph has made of it so far, or 0 */
+    VEC(Facts) facts;     /* by value */
+    VEC(StepFacts) steps; /* by value, as far as they have been traced */
+    Stepping stepping;
 
     /* Within a pass, each named value is computed once. */
     struct {

@@ -1,6 +1,7 @@
 #include "program/inputs.h"
 
 #include "model/scope.h"
+#include "model/steps.h"
 #include "model/tensor.h"
 #include "program/augment.h"
 #include "program/embeddings.h"
@@ -28,6 +29,9 @@ static Value read_column(Graph *g, const Field *field, int column)
     Shape shape = {.rank = field->rank};
     for (int axis = 0; axis < field->rank; axis++)
         shape.dim[axis] = field->dim[axis];
+    if (field->integer_bytes)
+        return ir_field(g, column, shape,
+                        field->integer_bytes == sizeof(int32_t) ? STORAGE_I32 : STORAGE_U16);
     return ir_field(g, column, shape, field->bytes ? STORAGE_U8 : STORAGE_F32);
 }
 
@@ -86,6 +90,11 @@ static Value lower_labels(Lowering *lw, const Field *field, Moved moved)
     }
     lowering_facts(lw, labels)->classes = field->classes.count;
     lowering_facts(lw, labels)->counted = counted;
+    lowering_facts(lw, labels)->is_next_token = field->is_next_token;
+    if (field->is_next_token)
+        steps_note_future(lw, labels, "the target itself");
+    else if (field->rank == 1)
+        steps_start(lw, labels, field->has_void ? steps_until_last(g, counted) : 0);
     return labels;
 }
 

@@ -55,7 +55,7 @@ bool confusion_measure(Session *session, Arena *arena, SplitId split, Confusion 
     const Prediction *prediction = session->prediction;
     const Field *field = prediction->classes_of;
     const Split *data = &experiment->dataset.splits[split];
-    const void *labels = data->rows[field - experiment->program.fields.items];
+    int column = (int)(field - experiment->program.fields.items);
     size_t classes = (size_t)field->classes.count;
     *confusion = (Confusion){
         .classes = &field->classes,
@@ -75,7 +75,8 @@ bool confusion_measure(Session *session, Arena *arena, SplitId split, Confusion 
         Batch batch = cursor_batch(&cursor, number);
         for (int64_t row = 0; row < batch.live; row++)
             tally(confusion, prediction, batch.position + row,
-                  (int)field_stored(field, labels, batch.position + row), scores + row * size);
+                  (int)field_stored(field, split_row(data, field, column, batch.position + row), 0),
+                  scores + row * size);
     }
     return true;
 }

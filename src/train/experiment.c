@@ -169,7 +169,7 @@ static bool check_sampled_classes(const Experiment *experiment, Error *error)
     if (!evaluate->samples || split < 0 || y < 0 || !dataset->splits[split].count)
         return true;
     const Field *field = &dataset->fields.items[y];
-    return field->rank || !field->classes.count ||
+    return field->rank || !field->classes.count || dataset->splits[split].windows.stride ||
            !is_sorted_beyond(experiment->config.arena, field, dataset->splits[split].rows[y],
                              dataset->splits[split].count, evaluate->samples) ||
            error_at(error, tree_position(evaluate->tree, "samples"),

@@ -12,18 +12,19 @@ static bool repeat_rows(Arena *arena, Fields fields, int64_t times, Split *split
     if (split->count > UINT32_MAX / times)
         return error_set(error, STATUS_INPUT, "that would be more than the limit of %u samples",
                          UINT32_MAX);
+    if (times == 1)
+        return true;
     const void **repeated = (const void **)ARENA_ARRAY(arena, void *, fields.count);
     for (int field = 0; split->rows && field < fields.count; field++) {
-        const char *rows = split->rows[field];
-        repeated[field] = rows;
-        if (!rows || times == 1)
+        if (!split->rows[field])
             continue;
         int64_t size = field_row_bytes(&fields.items[field]);
         char *copies = memory_take(arena, split->count * times, size, "the inputs", error);
         if (!copies)
             return false;
         for (int64_t row = 0; row < split->count * times; row++)
-            memcpy(copies + row * size, rows + row / times * size, (size_t)size);
+            memcpy(copies + row * size, split_row(split, &fields.items[field], field, row / times),
+                   (size_t)size);
         repeated[field] = copies;
     }
     *split = (Split){.count = split->count * times, .rows = repeated};

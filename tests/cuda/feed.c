@@ -78,7 +78,7 @@ static SampleSet random_set(Arena *arena, int64_t count)
         uint8_t *rows = ARENA_ARRAY(arena, uint8_t, count * row_bytes);
         for (int64_t k = 0; k < count * row_bytes; k++)
             rows[k] = (uint8_t)((uint64_t)(k * k + count) * 0x9e3779b97f4a7c15U >> 56);
-        columns[i] = (Column){rows, row_bytes};
+        columns[i] = (Column){rows, .row_bytes = row_bytes};
     }
     return (SampleSet){count, columns, COLUMNS};
 }
@@ -175,7 +175,7 @@ static bool fits(const Program *program, int batch_size, int64_t room, int64_t d
                  Error *error)
 {
     Gpu gpu = fake_gpu();
-    const Column column = {"never read", 64 << 10};
+    const Column column = {"never read", .row_bytes = 64 << 10};
     const SampleSet set = {1 << 30, &column, 1};
     const Routine routine = {.graph = program->train, .batch_size = batch_size};
     const Job job = {program->state, &routine, 1, &set, 1, .data_limit = data_limit};

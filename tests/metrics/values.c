@@ -129,7 +129,7 @@ static Column column_of(Arena *arena, const Field *field, int limit)
     float *values = ARENA_ARRAY(arena, float, size *SAMPLES);
     for (int64_t i = 0; i < size * SAMPLES; i++)
         values[i] = limit ? target_at(i, limit) : score_at(i);
-    return (Column){values, size * (int64_t)sizeof(float)};
+    return (Column){values, .row_bytes = size * (int64_t)sizeof(float)};
 }
 
 static const char *config_of(Arena *arena, const char *metrics)

@@ -75,7 +75,7 @@ TEST(inverses_undo_and_logdets_match_the_jacobian)
         for (int64_t i = 0; i < program.state->floats; i++)
             trial.state[i] += random_uniform(2, 0, 0, (uint32_t)i) - 0.4F;
         const float *x = probes(arena, n, step);
-        trial.set.columns = &(Column){x, n * (int64_t)sizeof(float)};
+        trial.set.columns = &(Column){x, .row_bytes = n * (int64_t)sizeof(float)};
 
         const double *back = trial_output(arena, trial, &program, "back");
         const double *z = trial_output(arena, trial, &program, "output");

@@ -138,7 +138,7 @@ TEST(expressions_have_their_values)
     static const Field fields[] = {REAL_FIELD("x", 4), LABEL_FIELD("y", 4)};
     static const float x[] = {1, 3, -2, 3};
     static const uint8_t y[] = {3};
-    static const Column columns[] = {{x, sizeof x}, {y, sizeof y}};
+    static const Column columns[] = {{x, .row_bytes = sizeof x}, {y, .row_bytes = sizeof y}};
     for (int i = 0; i < COUNT_OF(values); i++) {
         test_context("%s", values[i].why);
         const char *yaml = arena_format(

@@ -33,7 +33,7 @@ TEST(reshape_scrambles_no_axis_that_stays)
             cases[i].from, cases[i].to);
         Program program = test_program(arena, yaml, FIELDS_OF(fields), 1);
         Trial trial = program_trial(arena, &program, program.eval);
-        trial.set.columns = &(Column){row, sizeof row};
+        trial.set.columns = &(Column){row, .row_bytes = sizeof row};
         const double *moved = trial_output(arena, trial, &program, "moved");
         CHECK(moved[cases[i].second] == 1);
         for (int k = 0; cases[i].second == 1 && k < COUNT; k++)

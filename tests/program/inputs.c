@@ -18,7 +18,7 @@ static const double *augmented(Arena *arena, const char *list)
     for (int i = 0; i < SAMPLES * PIXELS; i++)
         rows[i] = (float)(i % PIXELS + 1);
     Trial trial = program_trial(arena, &program, program.train);
-    trial.set.columns = &(Column){rows, sizeof(float) * PIXELS};
+    trial.set.columns = &(Column){rows, .row_bytes = sizeof(float) * PIXELS};
     const double *predicted = trial_output(arena, trial, &program, "seen");
     for (int i = 0; i < SAMPLES * PIXELS; i++)
         CHECK(predicted[i] == rows[i]);
@@ -101,7 +101,7 @@ TEST(fields_are_scaled_in_the_graph)
         arena, "{model: [{type: dense, units: 1}], loss: sum(output), outputs: {seen: x}}",
         FIELDS_OF(fields), 1);
     Trial trial = program_trial(arena, &program, program.eval);
-    trial.set.columns = &(Column){row, sizeof row};
+    trial.set.columns = &(Column){row, .row_bytes = sizeof row};
     const double *seen = trial_output(arena, trial, &program, "seen");
     for (int i = 0; i < 4; i++)
         CHECK_CLOSE(seen[i], field_normalize(&fields[0], i, row[i]), 1e-7);

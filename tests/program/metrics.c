@@ -99,7 +99,8 @@ TEST(metrics_are_in_the_targets_own_units)
     static const float x[] = {0, 0};
     static const float y[] = {1400, -16};
     static const uint8_t kind[] = {0};
-    static const Column columns[] = {{x, sizeof x}, {y, sizeof y}, {kind, sizeof kind}};
+    static const Column columns[] = {
+        {x, .row_bytes = sizeof x}, {y, .row_bytes = sizeof y}, {kind, .row_bytes = sizeof kind}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         test_context("%s", cases[i].metric);
         Program program = test_program(

@@ -105,8 +105,8 @@ static void check_case(const Case *c, const char *yaml, TestDevice device)
     for (int64_t step = 0; step < program.total_steps; step++)
         CHECK_CLOSE(program_learning_rate(&program, step) / array_get(rates, step), 1, 1e-6);
 
-    Column columns[] = {{floats_of(arena, x), field_row_bytes(&fields[0])},
-                        {floats_of(arena, y), field_row_bytes(&fields[1])}};
+    Column columns[] = {{floats_of(arena, x), .row_bytes = field_row_bytes(&fields[0])},
+                        {floats_of(arena, y), .row_bytes = field_row_bytes(&fields[1])}};
     SampleSet set = {x->dim[0], columns, 2};
     int batch_size = (int)program.cursor.batch_size;
     Routine routines[] = {{program.train, .batch_size = batch_size},

@@ -30,7 +30,7 @@ static double field_element(const Row *r, int64_t i)
     uint32_t own = (uint32_t)r->row;
     int64_t sample = cursor_sample(
         r->cursor, &r->batch, r->node->as.field.partner ? cursor_partner(&r->batch, own) : own);
-    const void *row = (const char *)column->rows + sample * column->row_bytes;
+    const void *row = column_row(column, sample);
     if (r->node->storage == STORAGE_U8)
         return ((const uint8_t *)row)[i];
     if (r->node->storage == STORAGE_U16)

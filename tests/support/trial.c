@@ -24,7 +24,7 @@ static Column random_column(Arena *arena, const Node *field, int samples, int cl
         else
             ((float *)rows)[i] = 2 * unit - 1;
     }
-    return (Column){rows, shape_count(field->shape) * storage_size(storage)};
+    return (Column){rows, .row_bytes = shape_count(field->shape) * storage_size(storage)};
 }
 
 Trial trial_new(Arena *arena, Graph *graph, int samples, int batch_size, int classes)

@@ -113,7 +113,7 @@ static int64_t data_bytes(const Job *job)
     int64_t bytes = 0;
     for (const SampleSet *set = job->sets; set && set < job->sets + job->set_count; set++)
         for (int i = 0; i < set->column_count; i++)
-            bytes += set->columns[i].rows ? set->count * set->columns[i].row_bytes : 0;
+            bytes += column_span(&set->columns[i], set->count);
     return bytes;
 }
 

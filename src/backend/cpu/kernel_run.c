@@ -60,7 +60,7 @@ static const void *source_row(const Machine *m, int cell, int row)
     const Column *column = &frame->set->columns[c->offset];
     uint32_t own = (uint32_t)(frame->row + m->tile.row + row);
     int64_t sample = frame->samples[c->partner ? cursor_partner(&frame->batch, own) : own];
-    return (const char *)column->rows + sample * column->row_bytes;
+    return column_row(column, sample);
 }
 
 static float element_at(Storage storage, const void *row, int64_t at)

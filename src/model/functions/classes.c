@@ -1,6 +1,7 @@
 /* Functions of class labels. Logits are [..., classes] and labels [...]; with leading axes, as in
  * segmentation, the result is the mean over those that count. */
 #include "model/function.h"
+#include "model/steps.h"
 #include "model/targets.h"
 #include "model/tensor.h"
 
@@ -19,7 +20,7 @@ static Value one_hot_lower(Lowering *lw, const Call *call)
                           (long long)classes, classes == 1 ? "" : "es", known);
     if (shape.rank == MAX_RANK)
         return graph_fail(g, "one_hot would make more than %d axes", MAX_RANK);
-    if (shape.rank == 0 || shape_channels(shape) > 1)
+    if (shape.rank == 0 || shape_channels(shape) > 1 || steps_one_by_one(lw))
         shape.dim[shape.rank++] = 1;
     Value hot = ir_equal(g, ir_reshape(g, labels, shape), ir_iota(g, classes));
     lowering_facts(lw, hot)->distribution = true;

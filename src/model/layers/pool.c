@@ -1,4 +1,5 @@
 #include "model/layers/window.h"
+#include "model/steps.h"
 #include "model/tensor.h"
 
 #include <float.h>
@@ -59,12 +60,15 @@ static Value pool_globally(Graph *g, Value x, Value (*reduce)(Graph *, Value, in
 
 static Value global_avg_pool_lower(Lowering *lw, NO_OPTIONS, Value x)
 {
-    return pool_globally(lw->graph, x, tensor_mean);
+    Graph *g = lw->graph;
+    Value length = steps_length(lw, x);
+    Value mean = pool_globally(g, steps_fill(lw, x, 0), tensor_mean);
+    return length ? ir_div(g, ir_scale(g, mean, (double)ir_shape(g, x).dim[0]), length) : mean;
 }
 
 static Value global_max_pool_lower(Lowering *lw, NO_OPTIONS, Value x)
 {
-    return pool_globally(lw->graph, x, ir_largest);
+    return pool_globally(lw->graph, steps_fill(lw, x, -FLT_MAX / 2), ir_largest);
 }
 
 const LayerKind max_pool_layer = {
