@@ -1,16 +1,113 @@
-/* The decomposition of batch moments reads x twice, and its second sum waits for its first. The
- * mean square gives the variance in one pass. */
+/* The decomposition of batch moments reads x twice, and its second sum waits for its first. For an
+ * image, the sums of d and of d^2 give both moments in one pass, where d is x less a shift.
+ *
+ * The variance is then a difference, whose error is about 1e-7 of the square of d's mean. So unless
+ * x is known to lie near zero, the shift must be near x's mean. */
 #include "compile/rules.h"
 #include "ir/build.h"
+#include "ir/composites/rescale.h"
 
-/* Whether x is the many pixels of a convolution, whose means are of the order of their spread, so
- * that cancellation does no harm. */
-static bool takes_one_pass(const Graph *g, Value x)
+#include <math.h>
+
+/* With fewer pixels the second pass costs little. */
+enum { LEAST_PIXELS = 16 };
+
+/* Enough for standardised bytes. The error then stays well below a norm's default eps. */
+static const double NEAR_ZERO = 8;
+
+/* The size of a literal's largest element, or with a `power` of -1, of its inverse's. */
+static double largest_element(const Graph *g, Value value, double power)
 {
-    const Node *node = graph_node(g, x);
-    if (node->op == OP_ADD) /* a bias */
+    const Node *node = graph_node(g, value);
+    while (node->op == OP_BROADCAST || node->op == OP_RESHAPE)
         node = graph_node(g, node->in[0]);
-    return node->op == OP_CONV && shape_span(node->shape, 0, 2) >= 16;
+    if (node->op != OP_LITERAL)
+        return node->op == OP_CONST ? pow(fabs(node->as.number), power) : INFINITY;
+    double largest = 0;
+    for (int64_t i = 0; i < shape_count(node->shape); i++)
+        largest = fmax(largest, pow(fabs((double)node->as.values[i]), power));
+    return largest;
+}
+
+/* Roughly how far from zero a value's mean may be, given the same for those before it. Floats from
+ * a file and learned biases may be anywhere. */
+static double magnitude_of(const Rewriter *r, Value value)
+{
+    const Node *node = graph_node(r->source, value);
+    const double *before = r->magnitudes;
+    if (is_rescaled(r->source, value))
+        return 1;
+    switch (node->op) {
+    case OP_CONST:
+    case OP_LITERAL:
+        return largest_element(r->source, value, 1);
+    case OP_FIELD:
+        return node->storage == STORAGE_U8 ? UINT8_MAX : INFINITY;
+    case OP_STATE:
+    case OP_EXP:
+    case OP_POW:
+        return INFINITY;
+    case OP_LESS:
+    case OP_EQUAL:
+    case OP_SIGMOID:
+    case OP_TANH:
+    case OP_ERF:
+    case OP_RANDOM:
+        return 1;
+    case OP_CONV:
+    case OP_MATMUL:
+        /* Rounding to bf16 loses the spread of a distant value long before these sums would. */
+        return r->target->architecture && r->target->precision == PRECISION_BF16
+                   ? 1
+                   : before[node->in[0]];
+    case OP_SUM:
+    case OP_SUM_POOL:
+        return before[node->in[0]] * (double)shape_count(ir_shape(r->source, node->in[0])) /
+               (double)shape_count(node->shape);
+    case OP_LOOKUP:
+        return before[node->in[0]];
+    case OP_MUL:
+        return before[node->in[0]] * before[node->in[1]];
+    case OP_DIV:
+        return before[node->in[0]] * largest_element(r->source, node->in[1], -1);
+    default:
+        break;
+    }
+    double largest = 0;
+    for (int i = 0; i < op_arity(node->op); i++)
+        largest = fmax(largest, before[node->in[i]]);
+    return largest;
+}
+
+static bool is_near_zero(Rewriter *r, Value x)
+{
+    for (; r->measured < x; r->measured++) {
+        double magnitude = magnitude_of(r, r->measured + 1);
+        r->magnitudes[r->measured + 1] = isnan(magnitude) ? INFINITY : magnitude;
+    }
+    return r->magnitudes[x] <= NEAR_ZERO;
+}
+
+/* A number for each channel that is near its mean. That is usually known before the batch is.
+ * Otherwise, as for the first norm over unscaled data, it is the mean of one pixel. */
+static Value choose_shift(Rewriter *r, Value source)
+{
+    Graph *g = r->g;
+    const Node *node = graph_node(r->source, source);
+    Shape channels = SHAPE(shape_channels(node->shape));
+    if (is_near_zero(r, source))
+        return 0;
+    const Node *added = graph_node(r->source, node->in[1]);
+    if (node->op == OP_ADD && added->op == OP_BROADCAST && is_near_zero(r, node->in[0])) {
+        Shape bias = ir_shape(r->source, added->in[0]);
+        if (!bias.batched && shape_count(bias) == channels.dim[0] &&
+            shape_channels(bias) == channels.dim[0])
+            return ir_reshape(g, r->copies[added->in[0]], channels);
+    }
+    Value pixel = r->copies[source];
+    for (int axis = 0; axis < node->shape.rank - 1; axis++)
+        pixel = ir_slice(g, pixel, axis, node->shape.dim[axis] / 2, node->shape.dim[axis] / 2 + 1);
+    return ir_batch_mean(g, ir_reshape(g, pixel, channels), 0);
 }
 
 /* Whether the node is a max pool that reads each element of x, or of a multiple of x, once. */
@@ -55,12 +152,15 @@ static Value channel_mean(Rewriter *r, const Composite *moments, Value terms)
 
 void rewrite_batch_moments(Rewriter *r, const Composite *moments)
 {
-    if (!takes_one_pass(r->source, moments->in[0]))
-        return;
     Graph *g = r->g;
+    Shape shape = ir_shape(r->source, moments->in[0]);
+    if (shape_span(shape, 0, shape.rank - 1) < LEAST_PIXELS)
+        return;
+    Value shift = choose_shift(r, moments->in[0]);
     Value x = r->copies[moments->in[0]];
-    Value mean = channel_mean(r, moments, x);
-    Value square = channel_mean(r, moments, ir_mul(g, x, x));
-    r->copies[moments->out[0]] = mean;
+    Value d = shift ? ir_sub(g, x, shift) : x;
+    Value mean = channel_mean(r, moments, d);
+    Value square = channel_mean(r, moments, ir_mul(g, d, d));
+    r->copies[moments->out[0]] = shift ? ir_add(g, shift, mean) : mean;
     r->copies[moments->out[1]] = ir_relu(g, ir_sub(g, square, ir_mul(g, mean, mean)));
 }

@@ -31,7 +31,8 @@ Graph *pass_rewrite(Arena *arena, const Graph *source, const Target *target, Err
 {
     Arena scratch = {0};
     Graph *g = graph_new_like(arena, source);
-    Rewriter r = {target, source, g, ARENA_ARRAY(&scratch, Value, source->nodes.count)};
+    Rewriter r = {target, source, g, ARENA_ARRAY(&scratch, Value, source->nodes.count),
+                  .magnitudes = ARENA_ARRAY(&scratch, double, source->nodes.count)};
     const bool *needed = graph_needed(source, &scratch);
     for (Value value = 1; value < source->nodes.count && !g->failed; value++) {
         const Node *node = graph_node(source, value);

@@ -10,6 +10,10 @@ typedef struct {
     const Graph *source;
     Graph *g;
     Value *copies; /* for each source node so far, the value in `g` that stands for it */
+    /* For the source nodes up to `measured`, how far from zero each may lie: see batch_moments.c.
+     */
+    double *magnitudes;
+    Value measured;
 } Rewriter;
 
 /* Sets the copies of the composite's results, from those of its operands. It may set none, and the
