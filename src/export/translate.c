@@ -106,15 +106,19 @@ static bool translate_tensor(Translation *t, const Node *node, Forms *forms, Err
     float *values = memory_take(model->arena, count, sizeof(float), "the weights", error);
     if (!values)
         return false;
-    if (slot)
+    /* Only an image's filters go straight to a Conv, which wants them as files have them. */
+    bool is_filter = slot && slot->filter && node->shape.rank == 4;
+    if (is_filter)
         slot_to_file_order(slot, t->sources.state, values);
+    else if (slot)
+        memcpy(values, t->sources.state + slot->offset, (size_t)count * sizeof(float));
     for (int64_t i = 0; !slot && i < count; i++)
         values[i] = node->op == OP_IOTA ? (float)i : node->as.values[i];
     Shape held = node->shape;
     held.batched = false;
-    Shape stored = slot ? slot_file_shape(slot) : held;
+    Shape stored = is_filter ? slot_file_shape(slot) : held;
     *forms = made(onnx_tensor(model, slot ? slot->name : NULL, stored.dim, stored.rank, values),
-                  slot && slot->filter ? CHANNELS_FIRST : CHANNELS_LAST, held);
+                  is_filter ? CHANNELS_FIRST : CHANNELS_LAST, held);
     return true;
 }
 

@@ -66,7 +66,15 @@ void state_initialize(const StateTable *state, uint64_t seed, float *values)
 Shape slot_file_shape(const Slot *slot)
 {
     const int64_t *dim = slot->shape.dim;
-    return slot->filter ? SHAPE(dim[0], dim[3], dim[1], dim[2]) : slot->shape;
+    if (!slot->filter)
+        return slot->shape;
+    return slot->shape.rank == 3 ? SHAPE(dim[0], dim[2], dim[1])
+                                 : SHAPE(dim[0], dim[3], dim[1], dim[2]);
+}
+
+static int64_t filter_taps(Shape shape)
+{
+    return shape_span(shape, 1, shape.rank - 2);
 }
 
 /* [matrices, rows, columns] to [matrices, columns, rows]. */
@@ -81,18 +89,20 @@ static void transpose_each(const float *from, float *to, int64_t matrices, int64
 
 void slot_to_file_order(const Slot *slot, const float *values, float *tensor)
 {
-    const int64_t *dim = slot->shape.dim;
+    Shape shape = slot->shape;
     if (slot->filter)
-        transpose_each(values + slot->offset, tensor, dim[0], dim[1] * dim[2], dim[3]);
+        transpose_each(values + slot->offset, tensor, shape.dim[0], filter_taps(shape),
+                       shape_channels(shape));
     else
         memcpy(tensor, values + slot->offset, (size_t)shape_count(slot->shape) * sizeof(float));
 }
 
 void slot_from_file_order(const Slot *slot, const float *tensor, float *values)
 {
-    const int64_t *dim = slot->shape.dim;
+    Shape shape = slot->shape;
     if (slot->filter)
-        transpose_each(tensor, values + slot->offset, dim[0], dim[3], dim[1] * dim[2]);
+        transpose_each(tensor, values + slot->offset, shape.dim[0], shape_channels(shape),
+                       filter_taps(shape));
     else
         memcpy(values + slot->offset, tensor, (size_t)shape_count(slot->shape) * sizeof(float));
 }

@@ -25,7 +25,7 @@ typedef struct {
     SlotRole role;
     Shape shape;
     Init init;
-    bool filter;    /* [a, h, w, b] in memory, and [a, b, h, w] in files, as PyTorch has it */
+    bool filter;    /* [a, taps..., b] in memory, and [a, b, taps...] in files, as in PyTorch */
     int64_t offset; /* in floats, a multiple of STATE_ALIGN; set by state_add */
 } Slot;
 

@@ -11,6 +11,7 @@ typedef struct {
 } LayerCase;
 
 #define SECOND_INPUT "{type: dense, units: 4, name: b}"
+#define STEPS "{type: reshape, shape: [-1, 4]}"
 
 static const LayerCase cases[] = {
     {"dense", "acts on the last axis", "units: 3", .inputs = ON_ANY},
@@ -24,6 +25,12 @@ static const LayerCase cases[] = {
      .inputs = ON_IMAGES},
     {"conv_transpose", "same crops one axis and pads the other",
      "filters: 2, kernel: [3, 1], stride: 2, padding: same, groups: 2", .inputs = ON_IMAGES},
+    {"conv1d", "causal, with every option",
+     "filters: 6, kernel: 3, stride: 2, padding: causal, dilation: 2, groups: 2", ON_IMAGES, STEPS},
+    {"conv1d", "an even kernel pads unevenly", "filters: 3, kernel: 4, padding: same", ON_IMAGE,
+     STEPS},
+    {"max_pool1d", "padding never wins", "size: 3, stride: 1, padding: causal", ON_IMAGE, STEPS},
+    {"avg_pool1d", "windows overlap", "size: 3, stride: 2, padding: 1", ON_IMAGE, STEPS},
     {"embedding", "labels repeat within a batch", "size: 3, from: y", .inputs = ON_VECTOR},
     {"flatten", "transposes", "", .inputs = ON_ANY},
     {"reshape", "transposes twice", "shape: [2, -1, 2]", .inputs = ON_ANY},

@@ -26,10 +26,7 @@ static const Option conv_options[] = {
 /* Without its padding. */
 static Window conv_window(Graph *g, const ConvOptions *opt, Value x)
 {
-    int64_t channels = shape_channels(ir_shape(g, x));
-    if (channels % opt->groups || opt->filters % opt->groups)
-        graph_fail(g, "%d groups must divide both the %lld input channels and the %d filters",
-                   opt->groups, (long long)channels, opt->filters);
+    window_check_groups(g, x, opt->filters, opt->groups);
     return (Window){.size = {opt->kernel[0], opt->kernel[1]},
                     .stride = {opt->stride[0], opt->stride[1]},
                     .dilation = {opt->dilation[0], opt->dilation[1]},

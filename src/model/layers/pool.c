@@ -2,8 +2,6 @@
 #include "model/steps.h"
 #include "model/tensor.h"
 
-#include <float.h>
-
 typedef struct {
     int size[2], stride[2], padding[2];
 } PoolOptions;
@@ -23,9 +21,7 @@ static Window pool_window(Graph *g, const PoolOptions *opt)
     for (int axis = 0; axis < 2; axis++) {
         window.size[axis] = opt->size[axis];
         window.stride[axis] = opt->stride[axis] ? opt->stride[axis] : opt->size[axis];
-        if (opt->padding[axis] > opt->size[axis] / 2)
-            graph_fail(g, "a padding of %d is more than half the pool's size of %d",
-                       opt->padding[axis], opt->size[axis]);
+        window_check_border(g, opt->padding[axis], opt->size[axis]);
     }
     return window;
 }
@@ -34,7 +30,7 @@ static Value max_pool_lower(Lowering *lw, const void *options, Value x)
 {
     const PoolOptions *opt = options;
     Window window = pool_window(lw->graph, opt);
-    x = window_fit(lw, &window, opt->padding, x, -FLT_MAX / 2); /* finite in bf16 too */
+    x = window_fit(lw, &window, opt->padding, x, NEVER_LARGEST);
     return ir_max_pool(lw->graph, x, window);
 }
 

@@ -12,9 +12,15 @@ static Value extend(Graph *g, Value x, int axis, double fill)
 Value window_fit(Lowering *lw, Window *window, const int padding[2], Value x, double fill)
 {
     Graph *g = lw->graph;
-    if (!tensor_need_image(g, x, lw->model->rows.items[lw->site.row].type))
-        return 0;
+    const char *type = lw->model->rows.items[lw->site.row].type;
     Shape shape = ir_shape(g, x);
+    if (shape.rank == 2)
+        return graph_fail(g,
+                          "%s needs [height, width, channels], but its input has the shape %s; for "
+                          "a sequence use %s1d, or else reshape it first",
+                          type, shape_text(g->arena, shape), type);
+    if (!tensor_need_image(g, x, type))
+        return 0;
     for (int axis = 0; axis < 2; axis++) {
         bool same = padding[axis] == PADDING_SAME;
         window->padding[axis] =
@@ -30,4 +36,20 @@ Value window_fit(Lowering *lw, Window *window, const int padding[2], Value x, do
                               shape_text(g->arena, shape));
     }
     return x;
+}
+
+bool window_check_groups(Graph *g, Value x, int filters, int groups)
+{
+    int64_t channels = shape_channels(ir_shape(g, x));
+    if (channels % groups || filters % groups)
+        graph_fail(g, "%d groups must divide both the %lld input channels and the %d filters",
+                   groups, (long long)channels, filters);
+    return !g->failed;
+}
+
+bool window_check_border(Graph *g, int padding, int size)
+{
+    if (padding > size / 2)
+        graph_fail(g, "a padding of %d is more than half the pool's size of %d", padding, size);
+    return !g->failed;
 }

@@ -1,9 +1,14 @@
-/* Padding for the layers that slide a window over an image. */
+/* Padding for the layers that slide a window over an image or a sequence. */
 #pragma once
 
 #include "model/layer.h"
 
+#include <float.h>
+
 enum { PADDING_VALID = OPTION_WORD(0), PADDING_SAME = OPTION_WORD(1) };
+
+/* What a max pool pads with. It is finite in bf16 too. */
+#define NEVER_LARGEST (-FLT_MAX / 2)
 
 #define WINDOW_RANGE "[1, 32768]"
 #define PADDING_OPTION(Struct, help)                                                               \
@@ -14,3 +19,8 @@ enum { PADDING_VALID = OPTION_WORD(0), PADDING_SAME = OPTION_WORD(1) };
  * that takes one more row or column at the end than at the start, the result is x with that much
  * `fill` added. Fails the graph unless x is an image that the window fits. */
 Value window_fit(Lowering *lw, Window *window, const int padding[2], Value x, double fill);
+
+/* Each is false, with the graph failed, if a convolution's groups do not divide its channels, or a
+ * pool's padding is too wide. */
+bool window_check_groups(Graph *g, Value x, int filters, int groups);
+bool window_check_border(Graph *g, int padding, int size);
