@@ -1,58 +1,51 @@
 #!/usr/bin/env python3
-"""Draws the README's chart from the JSON that run.py writes."""
+"""Draws the README's chart from the results that run.py saved."""
 
 import argparse
-import json
+import statistics
 from html import escape
 from pathlib import Path
 
-from results import duration, fastest, our_run
-from turns import Record
-from workloads import ROOT
+from nets import ROOT, Record
+from results import best_peer, duration, ratios, read_results, step_us
 
-WIDTH, LEFT, LONGEST = 800, 190, 400
-TOP, BAR, PITCH, GAP = 44, 14, 18, 14
+WIDTH, LEFT, LONGEST = 800, 140, 400
+TOP, BAR, PITCH = 58, 13, 18
 # There is no background: these mid-tones can be read on both white and black.
-INK, OURS, THEIRS = "#737d8c", "#2f81f7", "#8b949e"
+INK, OURS = "#737d8c", "#2f81f7"
 
 
 def text(x: float, y: float, words: str, attributes: str = "") -> str:
     return f'<text x="{x:.0f}" y="{y:.0f}" {attributes}>{escape(words)}</text>'
 
 
-def group(top: int, name: str, times: dict[str, float]) -> list[str]:
-    """A workload's bars, as long as their speed. The first is nntrain's."""
-    ours, *peers = times.values()
-    parts = [text(0, top + BAR - 2, name, 'font-weight="600"')]
-    for row, (who, us) in enumerate(times.items()):
-        y = top + row * PITCH
-        length = LONGEST * min(times.values()) / us
-        label, style = duration(us), ""
-        if row == 0:
-            label += f", {min(peers) / ours:.1f}× the best peer"
-            style = f'fill="{OURS}" font-weight="600"'
-        parts += [
-            text(LEFT - 8, y + BAR - 2, who, f'text-anchor="end" {style}'),
-            f'<rect x="{LEFT}" y="{y}" width="{length:.1f}" height="{BAR}" rx="2" '
-            f'fill="{THEIRS if row else OURS}"/>',
-            text(LEFT + length + 6, y + BAR - 2, label, style),
-        ]
-    return parts
+def bar(y: int, name: str, entry: Record, ratio: float, scale: float) -> list[str]:
+    ours, best = step_us(entry), best_peer(entry)
+    assert ours and best
+    peer = "JAX" if best[0] == "jax" else "PyTorch"
+    baseline, end = y + BAR - 2, LEFT + max(ratio, 1) * scale
+    return [
+        text(LEFT - 8, baseline, name, 'text-anchor="end"'),
+        f'<rect x="{LEFT}" y="{y}" width="{ratio * scale:.1f}" height="{BAR}" rx="2" '
+        f'fill="{OURS}"/>',
+        text(end + 6, baseline, f"{ratio:.1f}×", f'fill="{OURS}" font-weight="600"'),
+        text(end + 50, baseline, f"{duration(ours)}; {peer} {duration(best[1])}"),
+    ]
 
 
 def draw(results: Record) -> str:
-    title = f"Training speed on {results['device']}: longer is faster. Times are of one step."
+    known = sorted(ratios(results).items(), key=lambda item: -item[1])
+    mean = statistics.geometric_mean(ratio for _, ratio in known)
+    scale, bottom = LONGEST / max(known[0][1], 1), TOP + PITCH * len(known)
+    title = f"A training step on {results['device']}: times as fast as the best of PyTorch and JAX"
+    summary = f"The geometric mean of {len(known)} nets is {mean:.1f}×."
     parts = [f"<title>{escape(title)}</title>", text(0, 18, title, 'font-size="14"')]
-    top = TOP
-    for name, entry in results["workloads"].items():
-        peers = {"PyTorch": fastest(entry["peers"], "torch"), "JAX": fastest(entry["peers"], "jax")}
-        times = {who: best[1]["step_us"] for who, best in peers.items() if best}
-        ours = our_run(entry)
-        if ours and times:
-            parts += group(top, name, {"nntrain": ours["step_us"]} | times)
-            top += (len(times) + 1) * PITCH + GAP
+    parts.append(text(0, 38, f"{summary} The line is the peer's speed."))
+    for row, (name, ratio) in enumerate(known):
+        parts += bar(TOP + row * PITCH, name, results["nets"][name], ratio, scale)
+    parts.append(f'<path d="M{LEFT + scale:.1f} {TOP - 5}V{bottom}" stroke="{INK}"/>')
     head = (
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {top}" role="img" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {bottom + 4}" role="img" '
         f'width="{WIDTH}" font-family="system-ui, sans-serif" font-size="12.5" fill="{INK}">'
     )
     return "\n".join([head, *parts, "</svg>\n"])
@@ -60,14 +53,12 @@ def draw(results: Record) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", type=Path, nargs="+", help="a later file's workloads win")
+    parser.add_argument("results", type=Path, nargs="+", help="a later file's nets win")
     parser.add_argument("-o", "--output", type=Path, default=ROOT / "docs/speed.svg")
     args = parser.parse_args()
-    results, *later = (json.loads(path.read_text()) for path in args.results)
-    for other in later:
-        if other["device"] != results["device"]:
-            parser.error(f"the results are from both {results['device']} and {other['device']}")
-        results["workloads"] |= other["workloads"]
+    results = read_results(args.results)
+    if not ratios(results):
+        parser.error("no net was timed against its peers")
     args.output.write_text(draw(results), encoding="utf-8")
 
 

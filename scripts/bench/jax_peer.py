@@ -1,69 +1,91 @@
 #!/usr/bin/env python3
-"""Prints the steady-state time of a workload's training step in JAX, as JSON.
+"""Prints the steady-state time of a config's training step in JAX, as JSON.
 
-A round of steps, each with its gather and optimizer, is one compiled `lax.scan`.
+A round of steps, each with its gather and optimizer, is one compiled `lax.scan`. It is compiled in
+several ways, and the fastest counts.
 """
 
+import os
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import optax
 from jax import Array
-from jax_models import MODELS, Model
-from turns import Record, Turns, median_step_us, peer_parser
-from workloads import MOMENTUM, WEIGHT_DECAY, WORKLOADS, Workload
+from jax_flow import BananaHint
+from jax_layers import Loss
+from nets import Net, Record, load_net
+from turns import BATCHES_OF_DATA, Turns, median_step_us, peer_parser
+
+from model import Model
 
 Tree = Any
 
-
-def make_optimizer(workload: Workload) -> optax.GradientTransformation:
-    if workload.optimizer == "adam":
-        return optax.adam(workload.lr)
-    return optax.chain(
-        optax.add_decayed_weights(WEIGHT_DECAY), optax.sgd(workload.lr, MOMENTUM, nesterov=True)
-    )
-
-
-def make_data(workload: Workload, key: Array) -> tuple[Array, ...]:
-    """Images, labels, and for each step its rows and its key for dropout."""
-    count = workload.steps * workload.batch
-    return (
-        jax.random.randint(key, (count, *workload.shape), 0, 256).astype(jnp.uint8),
-        jax.random.randint(key, (count,), 0, 10),
-        jax.random.permutation(key, count).reshape(workload.steps, workload.batch),
-        jax.random.split(key, workload.steps),
-    )
+# These make XLA put the whole scan, library calls included, into CUDA graphs.
+WHOLE_GRAPH = {
+    "xla_gpu_graph_min_graph_size": 1,
+    "xla_gpu_enable_command_buffer": "FUSION,CUBLAS,CUBLASLT,CUDNN,CUSTOM_CALL,WHILE,CONDITIONAL",
+}
+ROUND_FLOPS = 1e12
 
 
-def time_us(program: Any, state: Tree, data: tuple[Array, ...], steps: int) -> float:
-    def run_round() -> None:
-        nonlocal state
-        state = jax.block_until_ready(program(state, *data))
+def variants(net: Net) -> list[tuple[int, Record]]:
+    """How far the scan is unrolled, and XLA's options. Unrolling pays only for a short step."""
+    if net.is_small and net.name != "banana_hint":
+        return [(1, WHOLE_GRAPH), (4, {}), (8, WHOLE_GRAPH)]
+    return [(1, WHOLE_GRAPH), (1, {})]
 
-    return median_step_us(run_round, steps)
+
+def make_optimizer(options: Record) -> optax.GradientTransformation:
+    kind, rate, decay = options["type"], options["lr"], options["weight_decay"]
+    momentum = options["momentum"] or None
+    parts = [optax.clip_by_global_norm(options["clip_norm"])] if options["clip_norm"] else []
+    if decay and kind != "adamw":
+        parts.append(optax.add_decayed_weights(decay))
+    updates = {
+        "sgd": optax.sgd(rate, momentum, options["nesterov"]),
+        "adam": optax.adam(rate),
+        "adamw": optax.adamw(rate, weight_decay=decay),
+        "rmsprop": optax.rmsprop(rate, momentum=momentum),
+    }
+    return optax.chain(*parts, updates[kind])
 
 
-def measure(name: str, precision: str, turns: Turns) -> Record:
-    workload = WORKLOADS[name]
-    model = Model(MODELS[name], jnp.bfloat16 if precision == "bf16" else jnp.float32)
-    optimizer = make_optimizer(workload)
+def random_samples(field: Record, count: int, key: Array) -> Array:
+    shape = (count, *field["shape"])
+    if "classes" in field:
+        return jax.random.randint(key, shape, 0, field["classes"])
+    if len(shape) == 4:
+        return jax.random.bits(key, shape, jnp.uint8)
+    return jax.random.normal(key, shape)
+
+
+def gather(data: Record, rows: Array) -> Record:
+    return {name: x[rows] / 255 if x.dtype == jnp.uint8 else x[rows] for name, x in data.items()}
+
+
+def make_run(net: Net, steps: int, device: str) -> tuple[Callable[..., Tree], Tree, Tree]:
+    """Returns a function of the unrolling, the state and the inputs; and the last two."""
+    model, count = Model(net), BATCHES_OF_DATA * net.batch
+    dtype = jnp.bfloat16 if net.is_bf16 and device == "cuda" else jnp.float32
+    module = BananaHint() if net.name == "banana_hint" else Loss(model, dtype)
+    optimizer = make_optimizer(model.optimizer)
 
     # Compiled, so that no layer runs, and so none is tuned, while other peers use the GPU.
     @jax.jit
-    def start(key: Array) -> Tree:
-        stats = model.init(key, jnp.zeros((workload.batch, *workload.shape)))
+    def start(key: Array) -> tuple[Tree, Tree]:
+        data = {name: random_samples(field, count, key) for name, field in model.fields.items()}
+        order = jax.random.randint(key, (steps, net.batch), 0, count)
+        stats = module.init(key, gather(data, order[0]))
         params = stats.pop("params")
-        return params, stats, optimizer.init(params)
+        return (params, stats, optimizer.init(params)), (data, order, jax.random.split(key, steps))
 
-    def run(unroll: int, state: Tree, images: Array, labels: Array, *batches: Array) -> Tree:
+    def run(unroll: int, state: Tree, data: Record, *batches: Array) -> Tree:
         def loss(params: Tree, stats: Tree, rows: Array, key: Array) -> tuple[Array, Tree]:
-            variables, x = {"params": params, **stats}, images[rows] / 255
-            out, stats = model.apply(variables, x, rngs={"dropout": key}, mutable=["batch_stats"])
-            if name != "banana_hint":
-                out = out.astype(jnp.float32)
-                out = optax.softmax_cross_entropy_with_integer_labels(out, labels[rows])
-            return out.mean(), stats
+            variables, fields = {"params": params, **stats}, gather(data, rows)
+            return module.apply(variables, fields, rngs=key, mutable=["batch_stats"])
 
         def step(state: Tree, batch: tuple[Array, Array]) -> tuple[Tree, None]:
             params, stats, moments = state
@@ -73,31 +95,46 @@ def measure(name: str, precision: str, turns: Turns) -> Record:
 
         return jax.lax.scan(step, state, batches, unroll=unroll)[0]
 
-    key = jax.random.key(0)
-    state, data = jax.block_until_ready((start(key), make_data(workload, key)))
+    state, inputs = jax.block_until_ready(start(jax.random.key(0)))
+    return run, state, inputs
+
+
+def measure(net: Net, device: str, turns: Turns) -> Record:
+    steps = 8 if device == "cpu" else 8 * min(50, max(2, round(ROUND_FLOPS / net.step_flops / 8)))
+    run, state, inputs = make_run(net, steps, device)
+    ways = variants(net)
     first, *others = (
-        jax.jit(run, static_argnums=0).lower(unroll, state, *data) for unroll in workload.unrolls
+        partial(jax.jit(partial(run, unroll)).lower(state, *inputs).compile, options)
+        for unroll, options in ways
     )
     turns.enter("tune")
-    programs = [first.compile()]
+    programs = [first()]
     # XLA remembers the kernels that it chose, and the other programs have the same layers.
     turns.enter("compile")
-    programs += [lowered.compile() for lowered in others]
+    programs += [compile_program() for compile_program in others]
     turns.enter("measure")
-    times = [time_us(program, state, data, workload.steps) for program in programs]
+
+    def run_round(program: Callable[..., Tree]) -> None:
+        jax.block_until_ready(program(state, *inputs))
+
+    times = [median_step_us(partial(run_round, program), steps) for program in programs]
+    unroll, options = ways[times.index(min(times))]
     return {
         "step_us": min(times),
-        "unroll": workload.unrolls[times.index(min(times))],
+        "unroll": unroll,
+        "whole_graph": bool(options),
         "parameters": sum(leaf.size for leaf in jax.tree.leaves(state[0])),
-        "platform": jax.default_backend(),
         "version": jax.__version__,
     }
 
 
 def main() -> None:
     args = peer_parser(__doc__).parse_args()
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    # With a list, JAX fails where it has no GPU, and does not quietly use the CPU.
+    jax.config.update("jax_platforms", "cuda,cpu" if args.device == "cuda" else "cpu")
     turns = Turns(args.turns)
-    turns.send(measure(args.workload, args.precision or WORKLOADS[args.workload].precision, turns))
+    turns.send(measure(load_net(args.config, args.batch), args.device, turns))
 
 
 if __name__ == "__main__":

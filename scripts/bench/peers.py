@@ -20,29 +20,29 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 
-from turns import Record
-from workloads import FOLDER
+from nets import FOLDER, Net, Record
 
-# Makes XLA put the whole scan, library calls included, into CUDA graphs.
-GRAPH_FLAGS = (
-    "--xla_gpu_graph_min_graph_size=1 "
-    "--xla_gpu_enable_command_buffer=FUSION,CUBLAS,CUBLASLT,CUDNN,CUSTOM_CALL,WHILE,CONDITIONAL"
-)
+PEERS = ("torch-plain", "torch-eager", "torch-graph", "torch-compile", "jax")
 
 
 class Peer:
-    def __init__(self, workload: str, name: str, options: list[str], patience: float) -> None:
-        self.workload, self.name, self.patience = workload, name, patience
+    """With `cores` it runs on the CPU, and is timed on those alone."""
+
+    def __init__(self, net: Net, name: str, cores: list[int], patience: float) -> None:
+        self.net, self.name, self.cores, self.patience = net, name, cores, patience
+        self.is_jax = name == "jax"
         self.environment = dict(os.environ, TORCHINDUCTOR_COMPILE_THREADS="4")
-        self.is_jax = name.startswith("jax")
-        if self.is_jax:
-            arguments = [str(FOLDER / "jax_peer.py")]
-            self.environment["XLA_FLAGS"] = GRAPH_FLAGS if name == "jax-graph" else ""
-            self.environment["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
-            self.environment.setdefault("JAX_PLATFORMS", "cuda,cpu")
-        else:
-            arguments = [str(FOLDER / "torch_peer.py"), "--mode", name.removeprefix("torch-")]
-        self.command = [sys.executable, *arguments, workload, "--turns", *options]
+        if cores:
+            self.environment["OMP_NUM_THREADS"] = str(len(cores))
+        script = FOLDER / ("jax_peer.py" if self.is_jax else "torch_peer.py")
+        self.command = [sys.executable, str(script)]
+        if not self.is_jax:
+            self.command += ["--mode", name.removeprefix("torch-")]
+        if name == "torch-compile":
+            # JAX's peers compile one at a time, so these must leave them a core.
+            self.command.insert(0, "nice")
+        self.command += [str(net.path), "--batch", str(net.batch), "--turns"]
+        self.command += ["--device", "cpu" if cores else "cuda"]
         self.log = tempfile.TemporaryFile("w+", errors="replace")
         self.process: subprocess.Popen[bytes] | None = None
         self.result: Record | None = None
@@ -76,6 +76,13 @@ class Peer:
             self.result = message | {"stage_seconds": self.seconds}
             self.stop()
 
+    def pin(self) -> None:
+        """Confines every thread to the cores."""
+        if self.cores and self.process and not self.result:
+            with suppress(FileNotFoundError, ProcessLookupError):
+                for thread in os.listdir(f"/proc/{self.process.pid}/task"):
+                    os.sched_setaffinity(int(thread), self.cores)
+
     def failure(self) -> str:
         if self.seconds[-1] >= self.patience:
             return f"a stage took more than {self.patience:g} s"
@@ -104,6 +111,7 @@ def measure_together(peers: list[Peer]) -> Iterator[Peer]:
             list(pool.map(Peer.advance, peers))
             list(pool.map(tune_and_compile, peers))
             for peer in peers:
+                peer.pin()
                 peer.advance()
                 yield peer
         finally:

@@ -1,134 +1,159 @@
 #!/usr/bin/env python3
-"""Compares nntrain with PyTorch and JAX in one run on one device. Prints a table, writes JSON, and
-exits 1 if any measurement failed. The Python that runs this must have the peers' packages."""
+"""Compares nntrain with PyTorch and JAX in one run on one device. Saves each result as it comes,
+prints tables at the end, and exits 1 if any measurement failed. The Python that runs this needs
+PyYAML and the peers' packages: torch, and for the GPU jax, flax and optax. $NNTRAIN may name the
+binary."""
 
 import argparse
 import json
 import os
-import subprocess
+import signal
 import sys
 import tempfile
-import time
+from dataclasses import replace
 from pathlib import Path
 
-from peers import Peer, measure_apart, measure_together
-from results import duration, failures, table
-from turns import Record
-from workloads import FOLDER, PEERS, ROOT, WORKLOADS
+from nets import CPU_BATCHES, FOLDER, NNTRAIN, ROOT, Net, Record, Refused, find_configs, load_net
+from ours import time_processes, time_step
+from peers import PEERS, Peer, measure_apart, measure_together
+from results import duration, failures, report
 
-NNTRAIN = str(ROOT / "nntrain")
-CPU_CORES, CPU_WORKLOADS = 2, ["mnist_conv", "mnist_mlp"]
-PROCESS_RUNS = 3
-
-
-def last_line(command: list[str], environment: dict[str, str] | None = None) -> Record:
-    """What a command printed last, as JSON, or else its error."""
-    done = subprocess.run(
-        command, capture_output=True, text=True, env=os.environ | (environment or {}), check=False
-    )
-    if done.returncode:
-        return {"error": done.stderr.strip()[-2000:] or f"exit status {done.returncode}"}
-    return dict(json.loads(done.stdout.splitlines()[-1]))
+SECTIONS = {
+    "steps": "nntrain's step, which the next three include",
+    "peers": "the peers' steps and memory",
+    "engines": "nntrain's step under each forced engine",
+    "compile": "the time that an empty cache adds to a small net's first run",
+    "batches": "mnist_conv's time for each sample, at batches of 128 to 4,096",
+    "process": "mnist_conv's ten epochs as a whole process, against PyTorch's; needs MNIST",
+}
+NET_SECTIONS = {"steps", "peers", "engines", "compile"}
+BATCHES = (128, 256, 512, 1024, 2048, 4096)
+CPU_CORES = 2
 
 
-def measure_nntrain(name: str, args: argparse.Namespace) -> Record:
-    workload = WORKLOADS[name]
-    settings = [str(ROOT / workload.config), *workload.overrides(), "--json"]
-    if name.startswith("mnist") and args.mnist.exists():
-        settings.append(f"data.path={args.mnist}")
-    model = last_line([NNTRAIN, "check", *settings])
-    if "error" in model:
-        sys.exit(model["error"])
-    bench = [NNTRAIN, "bench", *settings, f"device={args.device}"]
-    return {
-        "parameters": model["parameters"],
-        "training_flops": model["training_flops"],
-        "nntrain": {engine: last_line([*bench, f"engine={engine}"]) for engine in args.engines},
-        "peers": {},
-    }
+class Benchmark:
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.args = args
+        self.cores = separate_cores(CPU_CORES) if args.cpu else []
+        self.results: Record = {"nets": {}, "batches": {}, "process": {}}
 
+    def record(self, runs: Record, name: str, subject: str, run: Record) -> None:
+        """Puts `run` under `name` in `runs`, which is part of the results, and saves them."""
+        runs[name] = run
+        if "description" in run:
+            self.results["device"] = run["description"]
+        outcome = duration(run["step_us"]) if "step_us" in run else run.get("error", "done")
+        print(f"{subject}, {name}: {run.get('refused', outcome)}", file=sys.stderr, flush=True)
+        self.args.output.parent.mkdir(parents=True, exist_ok=True)
+        draft = self.args.output.with_suffix(".part")
+        draft.write_text(json.dumps(self.results, indent=1) + "\n")
+        draft.replace(self.args.output)
 
-def choose_peers(args: argparse.Namespace) -> list[Peer]:
-    if args.cpu:
-        options = ["--device", "cpu", "--precision", "tf32"]  # which on a CPU is fp32
-        return [
-            Peer(name, peer, options, args.patience)
-            for name in args.workloads
-            for peer in ("torch-plain", "torch-eager")
-        ]
-    options = ["--precision", args.precision] if args.precision else []
-    return [Peer("peak", "torch-eager", [], args.patience)] + [
-        Peer(name, peer, options, args.patience)
-        for name in args.workloads
-        for peer in (WORKLOADS[name].best if args.best else args.peers)
-    ]
+    def load_nets(self) -> list[Net]:
+        nets = []
+        for path in self.args.configs:
+            entry = self.results["nets"][path.stem] = {"suite": path.parent.name, "peers": {}}
+            entry["nntrain"] = {}
+            batch = self.args.batch or (CPU_BATCHES.get(path.stem) if self.cores else None)
+            try:
+                nets.append(load_net(path, batch))
+                entry |= {"batch": nets[-1].batch, "step_flops": nets[-1].step_flops}
+            except Refused as reason:
+                self.record(entry["nntrain"], "auto", path.stem, {"error": str(reason)})
+        return nets
 
-
-def record_peer(results: Record, peer: Peer) -> None:
-    run = peer.result or {}
-    if peer.workload == "peak":
-        results["peak"] = run
-        return
-    entry = results["workloads"][peer.workload]
-    if "error" not in run and run["parameters"] != entry["parameters"]:
-        run = {"error": f"it has {run['parameters']} parameters, not {entry['parameters']}"}
-    entry["peers"][peer.name] = run
-    note(peer.workload, f"{peer.name}, after {peer.seconds} s", run)
-
-
-def note(workload: str, who: str, run: Record) -> None:
-    outcome = run.get("error") or duration(run["step_us"])
-    print(f"{workload}, {who}: {outcome}", file=sys.stderr, flush=True)
-
-
-def time_process(command: list[str], environment: dict[str, str] | None = None) -> Record:
-    began = time.perf_counter()
-    end = last_line(command, environment)
-    seconds = time.perf_counter() - began
-    if "error" in end:
-        return end
-    return {"seconds": seconds, "accuracy": end["metrics"]["test"]["accuracy"]}
-
-
-def measure_process(args: argparse.Namespace) -> Record:
-    """Trains mnist_conv from the start of a process to its exit, with nothing else running."""
-    train = [NNTRAIN, str(ROOT / WORKLOADS["mnist_conv"].config), f"data.path={args.mnist}"]
-    train += [f"device={args.device}", "--json", "--out"]
-    runs: dict[str, list[Record]] = {"empty cache": [], "warm cache": []}
-    for _ in range(PROCESS_RUNS):
+    def measure_steps(self, net: Net) -> None:
+        runs, patience = self.results["nets"][net.name]["nntrain"], self.args.patience
         with tempfile.TemporaryDirectory() as folder:
-            caches = {"XDG_CACHE_HOME": folder, "CUDA_CACHE_PATH": f"{folder}/cuda"}
-            for name, kind in runs.items():
-                kind.append(time_process([*train, f"{folder}/{name}"], caches))
-    process = {}
-    for name, kind in runs.items():
-        kind.sort(key=lambda run: run.get("seconds", 0))
-        process[name] = kind[0] if "error" in kind[0] else kind[PROCESS_RUNS // 2]
-    job = [sys.executable, str(FOLDER / "torch_job.py"), str(args.mnist), "--device", args.device]
-    return process | {"torch": time_process(job)}
+            cache = Path(folder) if "compile" in self.args.sections and net.is_small else None
+            for name in ["empty cache", "auto"] if cache else ["auto"]:
+                self.record(runs, name, net.name, time_step(net, self.cores, patience, cache=cache))
+
+    def measure_engines(self, net: Net) -> None:
+        runs = self.results["nets"][net.name]["nntrain"]
+        for engine in "library", "resident":
+            self.record(runs, engine, net.name, time_step(net, [], self.args.patience, engine))
+
+    def choose_peers(self, net: Net) -> list[str]:
+        """By default, those that may be the fastest."""
+        if self.args.peers:
+            return list(self.args.peers)
+        if self.cores:
+            return ["torch-plain", "torch-eager"]
+        if net.name == "banana_hint":
+            return ["jax"]  # PyTorch compiles it for minutes, and is then far behind
+        return ["torch-compile", "jax"] if net.is_small else ["torch-compile"]
+
+    def measure_peers(self, nets: list[Net]) -> None:
+        peers = [
+            Peer(net, name, self.cores, self.args.patience)
+            for net in sorted(nets, key=lambda net: net.step_flops)
+            for name in self.choose_peers(net)
+        ]
+        for peer in (measure_apart if self.args.apart else measure_together)(peers):
+            run, expected = peer.result or {}, peer.net.facts["parameters"]
+            if "error" not in run and run["parameters"] != expected:
+                run = {"error": f"it has {run['parameters']} parameters, not {expected}"}
+            self.record(self.results["nets"][peer.net.name]["peers"], peer.name, peer.net.name, run)
+
+    def measure_batches(self) -> None:
+        net = load_net(FOLDER / "examples/mnist_conv.yaml")
+        for batch in BATCHES:
+            run = time_step(replace(net, batch=batch), self.cores, self.args.patience)
+            self.record(self.results["batches"], str(batch), "mnist_conv's batch", run)
+
+    def measure_process(self) -> None:
+        device = "cpu" if self.cores else "cuda"
+        for name, run in time_processes(self.args.mnist, device, self.args.patience).items():
+            self.record(self.results["process"], name, "whole process", run)
+
+    def run(self) -> None:
+        sections = set(self.args.sections)
+        nets = self.load_nets() if sections & NET_SECTIONS else []
+        for net in nets:
+            self.measure_steps(net)
+        if "peers" in sections:
+            self.measure_peers(nets)
+        if "batches" in sections:
+            self.measure_batches()
+        for net in nets if "engines" in sections else []:
+            self.measure_engines(net)
+        if "process" in sections:
+            self.measure_process()
+
+
+def separate_cores(count: int) -> list[int]:
+    """The first processors that this process may use, but no two threads of one core."""
+    cores: dict[str, int] = {}
+    for processor in sorted(os.sched_getaffinity(0)):
+        siblings = Path(f"/sys/devices/system/cpu/cpu{processor}/topology/thread_siblings_list")
+        cores.setdefault(siblings.read_text() if siblings.exists() else str(processor), processor)
+    return list(cores.values())[:count]
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("workloads", nargs="*", help=f"of {', '.join(WORKLOADS)}, process (default: all)")
-    add("--peers", nargs="*", choices=PEERS, default=PEERS, help="default: all")
-    add("--best", action="store_true", help="only the peers that may be a workload's fastest")
-    add("--engines", nargs="+", choices=["auto", "library", "resident"], default=["auto"])
-    add("--precision", choices=["tf32", "bf16"], help="the peers' (default: the workload's)")
-    add("--cpu", action="store_true", help=f"on {CPU_CORES} cores, against eager PyTorch")
+    sections = "; ".join(f"{name}: {purpose}" for name, purpose in SECTIONS.items())
+    add("nets", nargs="*", help="suites, nets or the paths of configs (default: every suite)")
+    add("--sections", nargs="+", choices=SECTIONS, default=["peers"], metavar="NAME", help=sections)
+    add("--peers", nargs="+", choices=PEERS, help="default: those that may be a net's fastest")
+    add("--cpu", action="store_true", help=f"on {CPU_CORES} cores in fp32, against eager PyTorch")
+    add("--batch", type=int, help="for every net (default: its own, or on the CPU a smaller one)")
     add("--apart", action="store_true", help="start each peer only when the last has ended")
-    add("--patience", type=float, default=240, help="the seconds that a peer's stage may take")
-    add("--mnist", type=Path, default=ROOT / "data/mnist", help="the data, needed for `process`")
+    add("--patience", type=float, default=240, help="the seconds that a process's stage may take")
+    add("--mnist", type=Path, default=ROOT / "data/mnist", help="the data, for `process`")
     add("-o", "--output", type=Path, default=ROOT / "build/bench.json")
     args = parser.parse_args()
-    names = args.workloads or (CPU_WORKLOADS if args.cpu else [*WORKLOADS, "process"])
-    for unknown in set(names) - {*WORKLOADS, "process"}:
-        parser.error(f"there is no workload '{unknown}'")
-    args.process = "process" in names
-    args.workloads = [name for name in names if name != "process"]
-    args.device = "cpu" if args.cpu else "cuda"
-    if args.process and not args.mnist.exists():
+    try:
+        args.configs = find_configs(args.nets)
+    except LookupError as error:
+        parser.error(str(error))
+    if len({path.stem for path in args.configs}) < len(args.configs):
+        parser.error("two of the configs have the same name")
+    if args.cpu and {"engines", "compile"} & set(args.sections):
+        parser.error("the CPU has no engines to force, and compiles no kernels")
+    if "process" in args.sections and not args.mnist.exists():
         parser.error(f"{args.mnist} does not exist; run scripts/get-data.sh mnist")
     if not Path(NNTRAIN).exists():
         parser.error(f"{NNTRAIN} does not exist; run make")
@@ -136,32 +161,14 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def main() -> None:
-    args = parse_arguments()
-    if args.cpu:
-        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CPU_CORES])
-        os.environ["OMP_NUM_THREADS"] = str(CPU_CORES)
-    results: Record = {"workloads": {}}
-
-    def save() -> None:
-        args.output.parent.mkdir(parents=True, exist_ok=True)
-        args.output.write_text(json.dumps(results, indent=1) + "\n")
-
-    for name in args.workloads:
-        results["workloads"][name] = entry = measure_nntrain(name, args)
-        for engine, run in entry["nntrain"].items():
-            note(name, f"nntrain {engine}", run)
-            if "description" in run:
-                results["device"] = run["description"]
-        save()
-    peers = choose_peers(args) if args.workloads else []
-    for peer in (measure_apart if args.apart else measure_together)(peers):
-        record_peer(results, peer)
-        save()
-    if args.process:
-        results["process"] = measure_process(args)
-        save()
-    print(table(results))
-    sys.exit(bool(failures(results)))
+    benchmark = Benchmark(parse_arguments())
+    # As an exit, the signal stops the peers and still prints what was measured.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        benchmark.run()
+    finally:
+        print(report(benchmark.results))
+    sys.exit(bool(failures(benchmark.results)))
 
 
 if __name__ == "__main__":

@@ -1,36 +1,42 @@
 #!/usr/bin/env python3
-"""Prints the steady-state time of a workload's training step in PyTorch, as JSON.
+"""Prints the steady-state time of a config's training step in PyTorch, as JSON.
 
 The data is on the device and the optimizer is fused. `eager` is the usual loop, `graph` replays the
 whole step as one CUDA graph, and `compile` is that graph round a loss from torch.compile.
 `plain` is `eager` with PyTorch's default optimizer, which on a CPU is not fused.
-The workload `peak` times a large bf16 matrix product instead.
 """
 
+import math
+import time
 from collections.abc import Callable
 from typing import Any
 
 import torch
+from nets import Net, Record, load_net
 from torch import Tensor, nn
-from torch.nn import functional
-from torch_models import MODELS
-from turns import Record, Turns, median_step_us, peer_parser
-from workloads import MOMENTUM, WEIGHT_DECAY, WORKLOADS, Workload
+from torch_flow import BananaHint
+from torch_layers import Loss, channels_first
+from turns import BATCHES_OF_DATA, Turns, median_step_us, peer_parser
 
-BATCHES_OF_DATA = 200
-SLOW_STEPS = 20  # in a round, where a step takes tens of milliseconds
+from model import Model
+
+ROUND_SECONDS, MOST_STEPS = 0.08, 400
 
 Step = Callable[[], object]
 
 
-def time_us(step: Step, steps: int, device: str) -> float:
-    def run_round() -> None:
+def time_us(step: Step, device: str) -> float:
+    def run_round(steps: int) -> None:
         for _ in range(steps):
             step()
         if device == "cuda":
             torch.cuda.synchronize()
 
-    return median_step_us(run_round, steps)
+    run_round(1)
+    began = time.perf_counter()
+    run_round(1)
+    steps = min(MOST_STEPS, math.ceil(ROUND_SECONDS / (time.perf_counter() - began)))
+    return median_step_us(lambda: run_round(steps), steps)
 
 
 def warm_up(step: Step) -> None:
@@ -70,82 +76,91 @@ def compiled(function: Callable[[Tensor], Tensor], turns: Turns) -> Callable[[Te
 
         return call
 
-    return torch.compile(function, backend=backend)
+    # A break in the graph would quietly make the peer slower, so it is an error.
+    return torch.compile(function, backend=backend, fullgraph=True)
 
 
-def make_optimizer(workload: Workload, model: nn.Module, mode: str) -> Any:
-    weights = model.parameters()
-    fused, capturable = mode != "plain", mode in ("graph", "compile")
-    if workload.optimizer == "adam":
-        return torch.optim.Adam(weights, workload.lr, capturable=capturable, fused=fused)
-    return torch.optim.SGD(
-        weights, workload.lr, MOMENTUM, nesterov=True, weight_decay=WEIGHT_DECAY, fused=fused
-    )
+def make_optimizer(options: Record, loss: nn.Module, mode: str, device: str) -> Any:
+    weights, kind = loss.parameters(), options["type"]
+    fused, capturable = mode != "plain", mode in ("graph", "compile") and device == "cuda"
+    common = {"lr": options["lr"], "weight_decay": options["weight_decay"]}
+    if kind == "sgd":
+        common |= {"momentum": options["momentum"], "nesterov": options["nesterov"]}
+        return torch.optim.SGD(weights, fused=fused, **common)
+    if kind == "rmsprop":
+        common |= {"momentum": options["momentum"]}
+        return torch.optim.RMSprop(weights, foreach=fused, capturable=capturable, **common)
+    adam = {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW}[kind]
+    return adam(weights, fused=fused, capturable=capturable, **common)
 
 
-def measure(name: str, mode: str, precision: str, device: str, turns: Turns) -> Record:
-    workload = WORKLOADS[name]
-    torch.backends.cudnn.benchmark = True
-    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = True
-    height, width, channels = workload.shape
-    count = BATCHES_OF_DATA * workload.batch
-    images = torch.randint(256, (count, channels, height, width), dtype=torch.uint8, device=device)
-    labels = torch.randint(10, (count,), device=device)
-    order = torch.randperm(count, device=device).view(-1, workload.batch)
+def random_samples(field: Record, count: int, device: str) -> Tensor:
+    shape = (count, *field["shape"])
+    if "classes" in field:
+        return torch.randint(field["classes"], shape, device=device)
+    if len(shape) == 4:
+        return torch.randint(256, shape, dtype=torch.uint8, device=device)
+    return torch.randn(shape, device=device)
+
+
+def gather(data: Record, rows: Tensor) -> Record:
+    fields = {name: samples[rows] for name, samples in data.items()}
+    return {
+        name: channels_first(x).float() / 255 if x.dtype == torch.uint8 else x
+        for name, x in fields.items()
+    }
+
+
+def make_step(net: Net, mode: str, device: str, turns: Turns) -> tuple[Step, int, int]:
+    """Returns the step, its number of parameters, and the bytes of its data."""
+    model, count = Model(net), BATCHES_OF_DATA * net.batch
+    data = {name: random_samples(field, count, device) for name, field in model.fields.items()}
+    order = torch.randperm(count, device=device).view(-1, net.batch)
     cursor = torch.zeros(1, dtype=torch.long, device=device)
-    model = MODELS[name]().to(device, memory_format=torch.channels_last)
-    optimizer = make_optimizer(workload, model, mode)
+    example = gather({name: samples[:2].cpu() for name, samples in data.items()}, torch.arange(2))
+    module = BananaHint() if net.name == "banana_hint" else Loss(model, example)
+    module.to(device, memory_format=torch.channels_last)
+    optimizer = make_optimizer(model.optimizer, module, mode, device)
+    in_bf16, clip_norm = net.is_bf16 and device == "cuda", model.optimizer["clip_norm"]
 
     def loss_at(position: Tensor) -> Tensor:
-        rows = order[position % len(order)].flatten()
-        x = (images[rows].float() / 255).contiguous(memory_format=torch.channels_last)
-        with torch.autocast(device, torch.bfloat16, enabled=precision == "bf16"):
-            if name == "banana_hint":
-                return model(x).mean()
-            return functional.cross_entropy(model(x), labels[rows])
+        fields = gather(data, order[position % len(order)].flatten())
+        with torch.autocast(device, torch.bfloat16, enabled=in_bf16):
+            return module(fields)
 
     loss = compiled(loss_at, turns) if mode == "compile" else loss_at
 
     def step() -> None:
         optimizer.zero_grad()
         loss(cursor).backward()
+        if clip_norm:
+            nn.utils.clip_grad_norm_(module.parameters(), clip_norm)
         optimizer.step()
         cursor.add_(1)
 
+    parameters = sum(weight.numel() for weight in module.parameters())
+    return step, parameters, order.nbytes + sum(samples.nbytes for samples in data.values())
+
+
+def measure(net: Net, mode: str, device: str, turns: Turns) -> Record:
+    torch.backends.cudnn.benchmark = True
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = True
+    step, parameters, data_bytes = make_step(net, mode, device, turns)
     turns.enter("compile" if mode == "compile" else "measure")
-    result: Record = {"parameters": sum(weight.numel() for weight in model.parameters())}
+    result = {"parameters": parameters, "version": torch.__version__}
     if device == "cpu":
-        return result | {"step_us": time_us(step, SLOW_STEPS, device)}
+        return result | {"step_us": time_us(step, device)}
     warm_up(step)
-    if mode in ("plain", "eager"):
-        steps = SLOW_STEPS if name == "banana_hint" else workload.steps
-        result["step_us"] = time_us(step, steps, device)
-    else:
-        result["step_us"] = time_us(captured(step), workload.steps, device)
-    data_bytes = images.nbytes + labels.nbytes + order.nbytes
+    result["step_us"] = time_us(captured(step) if mode in ("graph", "compile") else step, device)
     return result | {"memory_bytes": torch.cuda.max_memory_allocated() - data_bytes}
 
 
-def measure_peak(device: str, turns: Turns) -> Record:
-    """On random numbers, since a card multiplies zeros faster."""
-    side = 8192
-    a, b = torch.randn(2, side, side, dtype=torch.bfloat16, device=device)
-    turns.enter("measure")
-    return {"flops": 2 * side**3 / time_us(lambda: a @ b, 10, device) * 1e6}
-
-
 def main() -> None:
-    parser = peer_parser(__doc__, "peak")
+    parser = peer_parser(__doc__)
     parser.add_argument("--mode", choices=["plain", "eager", "graph", "compile"], default="eager")
-    parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
     args = parser.parse_args()
     turns = Turns(args.turns)
-    if args.workload == "peak":
-        result = measure_peak(args.device, turns)
-    else:
-        precision = args.precision or WORKLOADS[args.workload].precision
-        result = measure(args.workload, args.mode, precision, args.device, turns)
-    turns.send(result | {"version": torch.__version__})
+    turns.send(measure(load_net(args.config, args.batch), args.mode, args.device, turns))
 
 
 if __name__ == "__main__":

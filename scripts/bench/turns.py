@@ -11,15 +11,15 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
 
-from workloads import WORKLOADS
+from nets import Record
 
 # tune: compiling that times kernels. compile: compiling that does not. measure: all the rest.
 STAGES = ("tune", "compile", "measure")
 ROUNDS = 5
-
-Record = dict[str, Any]
+# Few enough that a small net's data stays in the device's cache, which favours the peer.
+BATCHES_OF_DATA = 16
 
 
 class Turns:
@@ -42,10 +42,11 @@ class Turns:
             self.reached += 1
 
 
-def peer_parser(description: str | None, *extra_workloads: str) -> argparse.ArgumentParser:
+def peer_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("workload", choices=[*WORKLOADS, *extra_workloads])
-    parser.add_argument("--precision", choices=["tf32", "bf16"], help="default: the workload's")
+    parser.add_argument("config", type=Path)
+    parser.add_argument("--batch", type=int, help="default: the config's")
+    parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
     parser.add_argument("--turns", action="store_true", help="wait for the driver at each stage")
     return parser
 

@@ -1,0 +1,1 @@
+extends: ../../../configs/banana_hint.yaml

@@ -1,0 +1,1 @@
+extends: ../../../configs/mnist_conv.yaml
