@@ -137,6 +137,8 @@ static bool drop_from_split(const DataContext *cx, FieldLoads loads, SplitId spl
         dropped += gaps[i];
     if (!dropped)
         return true;
+    if (dropped == count && cx->spec->missing != MISSING_DROP)
+        return context_fail(cx, "%s: the target is empty in every row", name);
     context_note(cx, "%s: left out %" PRId64 " of %" PRId64 " samples %s", name, dropped, count,
                  cx->spec->missing == MISSING_DROP ? "for their missing values"
                                                    : "that have no target");

@@ -57,7 +57,7 @@ static bool load_with(Drafter *drafter, const char *target, Error *error)
     if (target)
         VEC_PUSH(drafter->arena, settings, (Setting){"fields.y.column", .value = target});
     Config *config = &drafter->config;
-    DataRequest request = {.progress = drafter->request->progress};
+    DataRequest request = {.largest_side = PROBED_SIDE, .progress = drafter->request->progress};
     drafter->dataset = (Dataset){0};
     return configure(drafter, settings, config, error) &&
            data_spec_read(config, tree_get(config->root, "data"), &drafter->spec, error) &&

@@ -213,6 +213,8 @@ TEST(the_margins_of_a_spreadsheet)
              "In,,Out\na,b,label\n" BODY),
         CASE("units", "path: t", CLEAN " t:2: passed over a row of units", "t",
              "a,b,label\nkg,$,-\n" BODY),
+        CASE("only dashes", "path: t", CLEAN " t:2: passed over a row of units", "t",
+             "a,b,label\n-,---,\n" BODY),
         CASE("totals", "path: t", CLEAN " t:4: passed over a row of totals", "t",
              "a,b,label\n" BODY "Total,60,1\n"),
         CASE("but only if they add up", "path: t", "!t:4: column 'a' holds 'Total'", "t",

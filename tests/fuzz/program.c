@@ -5,8 +5,6 @@
 
 #include <limits.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 /* Everything from a config's text to its graphs, for small labelled images. It opens no files. */
 static const char *build(Arena *arena, const char *text, Error *error)
@@ -34,35 +32,6 @@ bool fuzz_program(Arena *arena, Bytes input, Error *error)
     const char *again = build(arena, resolved, error);
     if (!again || strcmp(again, resolved) != 0)
         BUG("the resolved config\n%sgave\n%s", resolved, again ? again : error->message);
-    return true;
-}
-
-/* From the bytes of one file to fields and rows, with a mix of options that its size picks. */
-bool fuzz_dataset(Arena *arena, Bytes input, Error *error)
-{
-    int file = memfd_create("input", 0);
-    PROMISE(file >= 0 && descriptor_write(file, input.data, input.size));
-    static const char *const policies[] = {"error", "drop", "mean"};
-    const char *text = arena_format(arena,
-                                    "data: {path: /proc/self/fd/%d, missing: %s, fields: "
-                                    "{x: {standardize: true}, y: {column: -1}}}",
-                                    file, policies[input.size % COUNT_OF(policies)]);
-    Config config;
-    DataSpec spec;
-    Dataset dataset;
-    PROMISE(config_parse(&config, arena, "config", text, (Overrides){0}, error) &&
-            data_spec_read(&config, tree_get(config.root, "data"), &spec, error));
-    DataRequest request = {.threads = 1};
-    if (input.size % 2)
-        VEC_PUSH(arena, request.labels, "y");
-    bool loaded = dataset_load(arena, &spec, &request, &dataset, error);
-    close(file);
-    if (!loaded)
-        return false;
-    dataset_checksum(&dataset); /* It reads every row. */
-    Fields saved;
-    if (!fields_from_json(arena, fields_to_json(arena, dataset.fields), &saved, error))
-        BUG("%s", error->message);
     return true;
 }
 

@@ -5,15 +5,18 @@
 
 const FuzzTarget fuzz_targets[] = {
     {"arguments", fuzz_arguments},
+    {"cell", fuzz_cell},
     {"cifar", fuzz_cifar},
     {"config", fuzz_config},
     {"csv", fuzz_csv},
     {"dataset", fuzz_dataset},
+    {"draft", fuzz_draft},
     {"expression", fuzz_expression},
     {"fields", fuzz_fields},
     {"gzip", fuzz_gzip},
     {"idx", fuzz_idx},
     {"image", fuzz_image},
+    {"image_set", fuzz_image_set},
     {"json", fuzz_json},
     {"launcher", fuzz_launcher},
     {"npy", fuzz_npy},

@@ -62,11 +62,22 @@ void margins_skip_above(Arena *arena, Csv *table)
     table->title_rows += row;
 }
 
+/* Dashes stand for "no unit", or rule the header off. */
+static bool is_all_dashes(Arena *arena, const Csv *table, int64_t row)
+{
+    const char **cells = cells_of(arena, table, row);
+    for (int i = 0; i < table->column_count; i++)
+        if (cells[i][strspn(cells[i], "-")])
+            return false;
+    return table->rows[row].filled > 1 && row + 1 < table->row_count;
+}
+
 static bool starts_with_units(Arena *arena, const Csv *table)
 {
     Heading heading = judge_row(arena, table, 0);
     return table->header && table->column_count > 1 && !heading.numbers &&
-           heading.above_numbers >= (heading.other_words ? 2 : 1);
+           (heading.above_numbers >= (heading.other_words ? 2 : 1) ||
+            is_all_dashes(arena, table, 0));
 }
 
 static bool is_category(Fields trained, const char *word)
