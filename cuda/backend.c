@@ -52,7 +52,7 @@ static bool compile_plans(CudaBackend *b, Error *error)
     int *launches = ARENA_ARRAY(arena, int, count);
     for (int i = 0; i < count; i++) {
         const Routine *routine = &b->job.routines[i];
-        if (!plan_compile(arena, routine->graph, b->gpu.target, routine->batch_size, &plans[i],
+        if (!plan_compile(arena, routine->graph, b->base.target, routine->batch_size, &plans[i],
                           error))
             return false;
         launches[i] = plans[i].launches.count;
@@ -148,7 +148,7 @@ static bool cuda_load(Backend *backend, const Job *job, Error *error)
         ok = executable_load(&b->executables[i], error);
     if (!ok)
         return gpu_blame_toolkit(&b->gpu, error);
-    b->exchange = arena_alloc(&b->gpu.arena, 1, (size_t)b->map.tickets);
+    b->exchange = arena_alloc(&b->gpu.arena, 1, (size_t)b->map.counters);
     backend->tuning = text_string(&b->calls.tuner.choices);
     backend->fingerprint = fingerprint(b);
     return GPU_TRY(&b->gpu, error, cuStreamSynchronize, b->gpu.streams[0]);
@@ -237,7 +237,7 @@ static bool cuda_run(Backend *backend, Run *run, Error *error)
     CudaBackend *b = (CudaBackend *)backend;
     Executable *e = &b->executables[run->routine];
     const int64_t start = offsetof(RunState, progress);
-    const int64_t bytes = b->map.tickets - start;
+    const int64_t bytes = b->map.counters - start;
     Progress *progress = (Progress *)(b->exchange + start);
     CUdeviceptr *columns = (CUdeviceptr *)(b->exchange + b->map.columns);
     const double *meters = (double *)(b->exchange + b->map.meters);

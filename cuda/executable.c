@@ -136,14 +136,9 @@ bool executable_load(Executable *e, Error *error)
 }
 
 static bool launch_kernel(Executable *e, CUfunction function, CUlaunchConfig config, int number,
-                          bool overlap, Error *error)
+                          Error *error)
 {
-    CUlaunchAttribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-                               .value.programmaticStreamSerializationAllowed = 1};
     config.gridDimY = config.gridDimZ = config.blockDimY = config.blockDimZ = 1;
-    config.attrs = &early;
-    config.numAttrs = overlap && e->plan->target.architecture >= FIRST_OVERLAPPING_ARCHITECTURE &&
-                      e->gpu->cu.number >= FIRST_OVERLAPPING_DRIVER;
     void *arguments[] = {&e->memory, &number};
     return GPU_TRY(e->gpu, error, cuLaunchKernelEx, &config, function, arguments, NULL);
 }
@@ -159,14 +154,25 @@ bool executable_launch(Executable *e, int launch, CUstream stream, int frame, bo
                                  planned->kind == LAUNCH_GRID ? GRID_THREADS : RESIDENT_THREADS,
                              .sharedMemBytes = (unsigned)planned->shared_bytes,
                              .hStream = stream};
-    return launch_kernel(e, e->launches[launch].function, config, frame, overlap, error);
+    CUlaunchAttribute attributes[2];
+    config.attrs = attributes;
+    if (overlap && e->plan->target.architecture >= FIRST_OVERLAPPING_ARCHITECTURE &&
+        e->gpu->cu.number >= FIRST_OVERLAPPING_DRIVER)
+        attributes[config.numAttrs++] =
+            (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                .value.programmaticStreamSerializationAllowed = 1};
+    /* The driver then starts all of its blocks together or none, even on a GPU that is shared. */
+    if (planned->cooperates)
+        attributes[config.numAttrs++] =
+            (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
+    return launch_kernel(e, e->launches[launch].function, config, frame, error);
 }
 
 bool executable_describe_frames(Executable *e, int batches, Error *error)
 {
     CUlaunchConfig config = {
         .gridDimX = 1, .blockDimX = (unsigned)batches, .hStream = e->gpu->streams[0]};
-    return launch_kernel(e, e->describe_frames, config, batches, false, error);
+    return launch_kernel(e, e->describe_frames, config, batches, error);
 }
 
 void executable_free(Executable *e)

@@ -16,11 +16,11 @@ MemoryMap memory_map(Arena *arena, const Plan *plans, int plan_count, int column
     MemoryMap map = {.literals = ARENA_ARRAY(arena, int64_t, plan_count),
                      .shadowed = ARENA_ARRAY(arena, bool, state->slots.count)};
     int64_t meters = 0;
-    int64_t tickets = 0;
+    int64_t counters = 0;
     int64_t scratch = 0;
     for (const Plan *plan = plans; plan < plans + plan_count; plan++) {
         meters = max64(meters, plan->graph->meters.count);
-        tickets = max64(tickets, plan->tickets);
+        counters = max64(counters, plan->counters);
         scratch = max64(scratch, plan->scratch_bytes);
         for (int slot = 0; slot < state->slots.count; slot++) {
             map.shadowed[slot] |= plan->shadowed[slot];
@@ -29,8 +29,8 @@ MemoryMap memory_map(Arena *arena, const Plan *plans, int plan_count, int column
     }
     map.columns = sizeof(RunState);
     map.meters = map.columns + column_count * (int64_t)sizeof(uint64_t);
-    map.tickets = map.meters + meters * (int64_t)sizeof(double);
-    memory_map_add(&map, map.tickets + tickets * (int64_t)sizeof(unsigned));
+    map.counters = round_up(map.meters + meters * (int64_t)sizeof(double), PLAN_ALIGN);
+    memory_map_add(&map, map.counters + counters * (int64_t)sizeof(unsigned));
     map.state = memory_map_add(&map, state->floats * storage_size(STORAGE_F32));
     map.shadow =
         memory_map_add(&map, map.has_shadow ? state->floats * storage_size(STORAGE_BF16) : 0);

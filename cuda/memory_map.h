@@ -5,9 +5,9 @@
 #include "compile/plan.h"
 
 typedef struct {
-    int64_t columns; /* after the RunState: an address for each column */
-    int64_t meters;  /* after those: doubles */
-    int64_t tickets; /* unsigned counters; with this ends what the host exchanges for each run */
+    int64_t columns;  /* after the RunState: an address for each column */
+    int64_t meters;   /* after those: doubles */
+    int64_t counters; /* unsigned counters; with this ends what the host exchanges for each run */
     int64_t state, shadow;
     int64_t *literals; /* for each plan */
     int64_t scratch;   /* the plans share it */

@@ -1,11 +1,14 @@
 /* A kernel's scalar code. What is the same for all lanes, or can be loaded for them at once, goes
  * before the loop over lanes. */
 #include "compile/gpu/launch.h"
+#include "compile/gpu/resident.h"
 #include "compile/kernel.h"
 #include "emit/step.h"
 
 #include <inttypes.h>
 #include <math.h>
+
+enum { QUICK_ELEMENTS = 256 };
 
 typedef struct {
     StepWriter *w;
@@ -77,16 +80,27 @@ static bool is_packed(const ElementWriter *e, Index x)
     return e->lanes > 1 && run.step && run.length % e->lanes == 0 && run.align % e->lanes == 0;
 }
 
+/* A resident block or a reduction computes all of its rows, with no branch to hold up its loads.
+ * The results of those past the live ones are then replaced by zeros. */
+static bool masks_rows(const StepWriter *w)
+{
+    const Step *step = w->step;
+    return (step->region || kernel_reduces(&step->kernel)) && step_rows(w->plan, step) > 1 &&
+           !visits_live_rows_only(step);
+}
+
 static const char *address(ElementWriter *e, int buffer, const char *index)
 {
     const Buffer *source = &e->w->plan->buffers.items[buffer];
     if (source->space != SPACE_FIELD)
         return emit_address(e->w, buffer, index);
+    const char *row = masks_rows(e->w) ? "c.live_row(row)" : "row";
+    if (source->partner)
+        row = arena_format(e->w->arena, "partner_of(c, %s)", row);
     if (first_mention(e, 'f', buffer))
-        text_printf(&e->head,
-                    "            auto *f%d = sample_of<%s>(c, %" PRId64 ", %s, %" PRId64 ");\n",
-                    buffer, storage_type(source->storage), source->offset,
-                    source->partner ? "partner_of(c, row)" : "row", shape_count(source->shape));
+        text_printf(
+            &e->head, "            auto *f%d = sample_of<%s>(c, %" PRId64 ", %s, %" PRId64 ");\n",
+            buffer, storage_type(source->storage), source->offset, row, shape_count(source->shape));
     return arena_format(e->w->arena, "f%d + %s", buffer, index);
 }
 
@@ -141,15 +155,27 @@ static const char *number_text(Arena *arena, float number)
     return arena_format(arena, "%#.9gF", number);
 }
 
-/* In an optimizer's update of a tensor, the many zero gradients would each take the slow path of
- * an exact quotient or root. Its last bit decides nothing there, unless a floor is taken of it. */
+/* Whether the kernel may take quotients, roots and sigmoids to within a few units of the last
+ * place. In an optimizer's update the many zero gradients would each take the slow path of an exact
+ * one. And an activation between products that round far more would be bound by its arithmetic. */
+static bool may_be_quick(const StepWriter *w)
+{
+    const Kernel *kernel = &w->step->kernel;
+    if (step_has_effect(w->step))
+        return kernel->count > 1;
+    return kernel->batched && kernel->count >= QUICK_ELEMENTS &&
+           w->plan->target.precision != PRECISION_FP32;
+}
+
+/* The last bit does decide a floor or a comparison. */
 static const bool *find_exact(const StepWriter *w)
 {
     const Kernel *kernel = &w->step->kernel;
     bool *exact = ARENA_ARRAY(w->arena, bool, kernel->instrs.count);
+    bool quick = may_be_quick(w);
     for (int at = kernel->instrs.count - 1; at >= 0; at--) {
         const Instr *instr = &kernel->instrs.items[at];
-        exact[at] |= instr->op == OP_FLOOR || !step_has_effect(w->step) || kernel->count == 1;
+        exact[at] |= !quick || instr->op == OP_FLOOR || instr->op == OP_EQUAL;
         for (int i = 0; i < instr_arity(instr); i++)
             exact[instr->arg[i]] |= exact[at];
     }
@@ -159,8 +185,8 @@ static const bool *find_exact(const StepWriter *w)
 static const char *scalar_text(const ElementWriter *e, const Instr *instr)
 {
     Text text = {.arena = e->w->arena};
-    bool quick =
-        (instr->op == OP_DIV || instr->op == OP_SQRT) && !e->exact[instr - e->kernel->instrs.items];
+    bool quick = (instr->op == OP_DIV || instr->op == OP_SQRT || instr->op == OP_SIGMOID) &&
+                 !e->exact[instr - e->kernel->instrs.items];
     text_printf(&text, "%s_%s(", quick ? "quick" : "op", op_name(instr->op));
     for (int i = 0; i < op_arity(instr->op); i++)
         text_printf(&text, "%sv%d", i ? ", " : "", instr->arg[i]);
@@ -252,11 +278,16 @@ static void emit_assignment(StepWriter *w, Text *text, int buffer, const char *v
 static void emit_results(StepWriter *w, Text *text)
 {
     const Kernel *kernel = &w->step->kernel;
-    for (int r = 0, terms = 0; r < kernel->results.count; r++) {
+    int terms = 0;
+    int stores = 0; /* come after the terms */
+    VEC_EACH (result, kernel->results)
+        stores += result_reduces(result);
+    for (int r = 0; r < kernel->results.count; r++) {
         const Result *result = &kernel->results.items[r];
         const char *values = arena_format(w->arena, "r%d", r);
         if (hands_back(w->step, result)) {
-            text_printf(text, "        io[%d] = %s;\n", terms++, values);
+            text_printf(text, "        io[%d] = %s;\n", result_reduces(result) ? terms++ : stores++,
+                        values);
         } else if (result->kind == RESULT_ASSIGN) {
             emit_assignment(w, text, result->buffer, values);
         } else if (result->kind == RESULT_METER) {
@@ -271,7 +302,7 @@ static void emit_results(StepWriter *w, Text *text)
 
 void emit_element(StepWriter *w)
 {
-    int lanes = step_kernel_lanes(w->step);
+    int lanes = w->step->mapping.lanes;
     const Kernel *kernel = &w->step->kernel;
     const Text empty = {.arena = w->arena};
     ElementWriter e = {.w = w,
@@ -279,7 +310,7 @@ void emit_element(StepWriter *w)
                        .pool = &w->plan->indices,
                        .exact = find_exact(w),
                        .lanes = lanes,
-                       .holds = !w->resident && w->step->kind == STEP_PRODUCT,
+                       .holds = !w->step->region && w->step->kind == STEP_PRODUCT,
                        .ahead = empty,
                        .resume = empty,
                        .hold = empty,
@@ -294,17 +325,20 @@ void emit_element(StepWriter *w)
                     "    auto wait = [&] { wait_for_predecessor(); %s};\n",
                     text_string(&e.ahead), e.held, lanes, text_string(&e.hold),
                     text_string(&e.resume));
-    text_printf(body, "    auto element = [&](int row, int i, Lanes<%d> *io%s) {\n", lanes,
+    text_printf(body, "    auto element = [&](int row, int j, Lanes<%d> *io%s) {\n", lanes,
                 e.holds ? ", auto held" : "");
+    emit_place_in_row(body, w->step->mapping.partition);
     for (int r = 0; r < kernel->results.count; r++) {
         text_printf(body, "        Lanes<%d> r%d = {};\n", lanes, r);
-        text_printf(&e.loop, "                r%d[l] = v%d;\n", r, kernel->results.items[r].instr);
+        text_printf(&e.loop, "                r%d[l] = %sv%d;\n", r,
+                    masks_rows(w) ? "!c.is_live(row) ? 0 : " : "", kernel->results.items[r].instr);
     }
-    /* Rows past the live ones store zeros. A resident block for such a row has left already. */
+    /* Rows past the live ones store zeros. */
     text_printf(body,
                 "        %s{\n%s#pragma unroll\n            for (int l = 0; l < %d; l++) {\n%s"
                 "            }\n        }\n",
-                kernel->batched && !w->resident && !visits_live_rows_only(w->step)
+                kernel->batched && !w->step->region && !masks_rows(w) &&
+                        !visits_live_rows_only(w->step)
                     ? "if (row < c.live) "
                     : "",
                 text_string(&e.head), lanes, text_string(&e.loop));

@@ -7,9 +7,10 @@
 /* A module takes a tenth of a second by itself, so small kernels share one. */
 enum { LEAST_MODULE_COST = 16, SHARED_MODULES = 12 };
 
-static void add_module(Arena *arena, PlanCode *code, const char *const *pieces, int count)
+static void add_module(Arena *arena, PlanCode *code, const char *const *pieces, int count,
+                       int registers)
 {
-    JitModule module = {0};
+    JitModule module = {.registers = registers};
     for (int i = 0; i < count; i++)
         VEC_PUSH(arena, module.sources,
                  arena_format(arena, "#include \"kernels/all.cuh\"\n\n%s", pieces[i]));
@@ -28,7 +29,7 @@ PlanCode emit_plan(Arena *arena, const Plan *plan, int plan_number, const Memory
 {
     Arena scratch = {0};
     PlanCode code = {.module_of = ARENA_ARRAY(arena, int, plan->launches.count)};
-    add_module(arena, &code, (const char *[]){"#include \"kernels/frames.cuh\"\n"}, 1);
+    add_module(arena, &code, (const char *[]){"#include \"kernels/frames.cuh\"\n"}, 1, 0);
 
     const int64_t full = cost_of_a_module(plan);
     int shared = 0;
@@ -40,13 +41,13 @@ PlanCode emit_plan(Arena *arena, const Plan *plan, int plan_number, const Memory
         Sources pieces = emit_launch((StepWriter){&scratch, plan, plan_number, .map = map}, i);
         code.module_of[i] = code.modules.count;
         if (pieces.count > 1) {
-            add_module(arena, &code, pieces.items, pieces.count);
+            add_module(arena, &code, pieces.items, pieces.count, launch->registers);
             continue;
         }
         if (room <= 0) {
             shared = code.modules.count;
             room = full;
-            add_module(arena, &code, (const char *[]){""}, 1);
+            add_module(arena, &code, (const char *[]){""}, 1, 0);
         }
         const char **source = code.modules.items[shared].sources.items;
         *source = arena_format(arena, "%s%s", *source, pieces.items[0]);

@@ -19,7 +19,7 @@ int emit_step_cost(const Step *step)
     int frame = kernel_reduces(&step->kernel) ? 2 : 1;
     if (step->kind == STEP_PRODUCT)
         frame = (int)max64(step->product.implementation->code_size, step_has_effect(step) ? 8 : 0);
-    return frame + step->kernel.instrs.count * step_kernel_lanes(step) / 64;
+    return frame + step->kernel.instrs.count * step->mapping.lanes / 64;
 }
 
 int emit_launch_cost(const Plan *plan, const Launch *launch)
@@ -56,7 +56,6 @@ static void find_functions(LaunchWriter *w)
     for (int i = 0; i < w->launch->steps.count; i++) {
         StepWriter s = w->context;
         s.step = launch_step(w, i);
-        s.resident = is_resident(w);
         emit_step(&s);
         Text code = {.arena = w->arena};
         text_printf(&code, "(Context c, unsigned thread%s)\n{\n%s%s}\n\n",
@@ -75,11 +74,11 @@ static const char *piece_head(const LaunchWriter *w, int piece)
     if (piece > 0)
         return arena_format(w->arena, "PIECE void launch_%d_%d(char *memory, int frame)", w->number,
                             piece);
-    /* Threads are held to 64 registers, so that the next launch's preamble has room. */
+    int threads = is_resident(w) ? RESIDENT_THREADS : GRID_THREADS;
     return arena_format(
         w->arena,
         "extern \"C\" __global__ void __launch_bounds__(%d, %d) launch_%d(char *memory, int frame)",
-        is_resident(w) ? RESIDENT_THREADS : GRID_THREADS, is_resident(w) ? 2 : 4, w->number);
+        threads, PROCESSOR_REGISTERS / threads / w->launch->registers, w->number);
 }
 
 static void open_piece(LaunchWriter *w)
@@ -89,7 +88,9 @@ static void open_piece(LaunchWriter *w)
     if (w->pieces.count == 0 && step_has_effect(launch_step(w, 0)))
         text_puts(&w->text, "    release_successor();\n");
     text_printf(&w->text, "    Context c = begin_launch(memory, frame, %s);\n",
-                is_resident(w) ? "blockIdx.x" : "0");
+                is_resident(w) ? arena_format(w->arena, "blockIdx.x / %d * %d", w->launch->parts,
+                                              w->launch->rows)
+                               : "0");
 }
 
 static void close_piece(LaunchWriter *w, const char *ending)

@@ -15,6 +15,7 @@ static void emit_shared_call(LaunchWriter *w, int position)
 {
     const Step *step = launch_step(w, position);
     bool is_short = step->kind == STEP_KERNEL && !kernel_reduces(&step->kernel) &&
+                    step->mapping.depth == 1 &&
                     step->kernel.instrs.count * step->mapping.lanes <= SHORT_STEP_INSTRS;
     text_printf(&w->text, "    share<%d, %d, %s>([&](unsigned thread) { ", step->mapping.threads,
                 step->mapping.first_warp, is_short ? "true" : "false");
@@ -29,9 +30,13 @@ static void emit_fetch(LaunchWriter *w, const Fetch *fetch)
     int line = to->gap ? to->line * storage_size(to->storage) / fetch->piece_bytes : 0;
     text_printf(&w->text, "    fetch<%d, %d, %d, %d>(memory + %" PRId64, fetch->pieces,
                 fetch->piece_bytes, line, fetch->first_warp, offset_of(w, from));
+    int rows = (int)buffer_rows(w->plan, to);
     if (from->shape.batched)
-        text_printf(&w->text, " + c.row * %dULL", fetch->pieces * fetch->piece_bytes);
-    text_printf(&w->text, ", %" PRId64 ");\n", to->offset);
+        text_printf(&w->text, " + blockIdx.x * %dULL", fetch->pieces * fetch->piece_bytes);
+    text_printf(&w->text, ", %" PRId64, to->offset);
+    if (rows > 1)
+        text_printf(&w->text, ", min(c.live - c.row, %d) * %d", rows, fetch->pieces / rows);
+    text_puts(&w->text, ");\n");
 }
 
 /* Whether a resident step can run while the launch before is still finishing. */
@@ -46,23 +51,27 @@ static bool is_preamble(const LaunchWriter *w, const Step *step)
     return early;
 }
 
-static void emit_dead_row(LaunchWriter *w)
+static void emit_dead_rows(LaunchWriter *w)
 {
+    const Launch *launch = w->launch;
     text_puts(&w->text, "    if (c.row >= c.live) {\n        wait_for_predecessor();\n");
-    VEC_EACH (index, w->launch->cleared) {
+    VEC_EACH (index, launch->cleared) {
         const Buffer *buffer = &w->plan->buffers.items[*index];
-        text_printf(
-            &w->text, "        clear_row((%s *)(memory + %" PRId64 "), c.row, %" PRId64 ");\n",
-            storage_type(buffer->storage), offset_of(w, buffer), shape_count(buffer->shape));
+        int64_t count = launch->rows * shape_count(buffer->shape) / launch->parts;
+        text_printf(&w->text,
+                    "        clear_rows((%s *)(memory + %" PRId64 ") + blockIdx.x * %" PRId64
+                    "ULL, %" PRId64 ");\n",
+                    storage_type(buffer->storage), offset_of(w, buffer), count, count);
     }
-    text_puts(&w->text, "        return;\n    }\n    clear_zero_line();\n");
+    text_printf(&w->text, "        return;\n    }\n    clear_zeros<%d>();\n", launch->zero_bytes);
 }
 
-/* Fetches that one phase needs form one group. */
-static bool ends_group(const Launch *launch, int fetch)
+/* Fetches that start together, and that one phase needs, form one group. */
+static bool ends_group(const Launch *launch, int number)
 {
-    return fetch + 1 == launch->fetches.count ||
-           launch->fetches.items[fetch + 1].needed != launch->fetches.items[fetch].needed;
+    const Fetch *fetch = &launch->fetches.items[number];
+    return number + 1 == launch->fetches.count || fetch[1].needed != fetch->needed ||
+           fetch[1].phase != fetch->phase;
 }
 
 static void emit_fetches(LaunchWriter *w, int phase, int *started)
@@ -80,8 +89,9 @@ static void emit_fetches(LaunchWriter *w, int phase, int *started)
 static void emit_barrier(LaunchWriter *w, int phase, int *awaited, int started)
 {
     int before = *awaited;
-    while (*awaited < started && w->launch->fetches.items[*awaited].needed <= phase)
-        ++*awaited;
+    for (int i = before; i < started; i++)
+        if (w->launch->fetches.items[i].needed <= phase)
+            *awaited = i + 1;
     int pending = 0;
     for (int i = *awaited; i < started; i++)
         pending += ends_group(w->launch, i);
@@ -103,7 +113,7 @@ static int64_t phase_cost(const LaunchWriter *w, int first, int phase)
 void emit_resident(LaunchWriter *w)
 {
     const Launch *launch = w->launch;
-    emit_dead_row(w);
+    emit_dead_rows(w);
     for (int i = 0; i < launch->steps.count; i++)
         if (is_preamble(w, launch_step(w, i)))
             emit_shared_call(w, i);

@@ -1,14 +1,18 @@
 #include "emit/step.h"
 
 #include "compile/gpu/mapping.h"
+#include "compile/gpu/resident.h"
 #include "compile/kernel.h"
 
 #include <inttypes.h>
 
 const char *storage_type(Storage storage)
 {
-    static const char *const types[] = {
-        [STORAGE_F32] = "float", [STORAGE_BF16] = "bf16", [STORAGE_U8] = "uint8_t"};
+    static const char *const types[] = {[STORAGE_F32] = "float",
+                                        [STORAGE_BF16] = "bf16",
+                                        [STORAGE_U8] = "uint8_t",
+                                        [STORAGE_U16] = "uint16_t",
+                                        [STORAGE_I32] = "int32_t"};
     return types[storage];
 }
 
@@ -18,22 +22,30 @@ static const Buffer *buffer_of(const StepWriter *w, int buffer)
 }
 
 static int add_pointer(StepWriter *w, const char *type, bool shared, int64_t offset,
-                       int64_t row_length)
+                       const char *first)
 {
     int number = w->offsets.count;
     VEC_PUSH(w->arena, w->offsets, offset);
     text_printf(&w->parameters, ", %s at%d", shared ? "unsigned" : "size_t", number);
     text_printf(&w->pointers, "    auto *b%d = (%s *)(%s + at%d)", number, type,
                 shared ? "shared_memory" : "c.memory", number);
-    if (row_length)
-        text_printf(&w->pointers, " + c.row * %" PRId64, row_length);
-    text_puts(&w->pointers, ";\n");
+    text_printf(&w->pointers, "%s;\n", first);
     return number;
 }
 
 const char *emit_memory_pointer(StepWriter *w, const char *type, int64_t offset)
 {
-    return arena_format(w->arena, "b%d", add_pointer(w, type, false, offset, 0));
+    return arena_format(w->arena, "b%d", add_pointer(w, type, false, offset, ""));
+}
+
+/* What to add to a buffer's address for the block's first row.
+ */
+static const char *first_row(const StepWriter *w, const Buffer *buffer)
+{
+    if (!w->step->region || !buffer->shape.batched)
+        return "";
+    return arena_format(w->arena, " + %s * %" PRId64, buffer->per_block ? "blockIdx.x" : "c.row",
+                        shape_count(buffer->shape));
 }
 
 const char *emit_pointer(StepWriter *w, int buffer)
@@ -42,10 +54,9 @@ const char *emit_pointer(StepWriter *w, int buffer)
     const Buffer *b = buffer_of(w, buffer);
     const char *type = b->space == SPACE_METER ? "double" : storage_type(b->storage);
     if (number == w->offsets.count && b->space == SPACE_SHARED)
-        add_pointer(w, type, true, b->offset, 0);
+        add_pointer(w, type, true, b->offset, "");
     else if (number == w->offsets.count)
-        add_pointer(w, type, false, memory_map_offset(w->map, w->plan_number, b),
-                    w->resident && b->shape.batched ? shape_count(b->shape) : 0);
+        add_pointer(w, type, false, memory_map_offset(w->map, w->plan_number, b), first_row(w, b));
     return arena_format(w->arena, "b%d", number);
 }
 
@@ -53,78 +64,111 @@ const char *emit_address(StepWriter *w, int buffer, const char *index)
 {
     const Buffer *b = buffer_of(w, buffer);
     const char *pointer = emit_pointer(w, buffer);
+    if (b->shape.batched && !b->per_block && step_rows(w->plan, w->step) > 1)
+        index = arena_format(w->arena, "(row * %" PRId64 " + %s)", shape_count(b->shape), index);
     if (b->gap)
         return arena_format(w->arena, "%s + spread<%d, %d>(%s)", pointer, b->line, b->gap, index);
-    if (b->shape.batched && !w->resident)
-        return arena_format(w->arena, "%s + (row * %" PRId64 " + %s)", pointer,
-                            shape_count(b->shape), index);
     return arena_format(w->arena, "%s + %s", pointer, index);
+}
+
+void emit_place_in_row(Text *text, Partition partition)
+{
+    if (partition.parts > 1)
+        text_printf(text, "        int i = in_row<%" PRId64 ", %" PRId64 ">(j);\n", partition.parts,
+                    partition.span);
+    else
+        text_puts(text, "        int i = j;\n");
 }
 
 void emit_store(StepWriter *w, Text *text, int buffer, const char *values)
 {
     /* Every resident block has the same unbatched value, and one of them stores it. */
     const Buffer *b = buffer_of(w, buffer);
-    bool once = w->resident && !b->shape.batched && b->space != SPACE_SHARED;
+    bool once = w->step->region && !b->shape.batched && b->space != SPACE_SHARED;
     text_printf(text, "        %sstore(%s, %s);\n", once ? "if (c.row == 0) " : "",
                 emit_address(w, buffer, "i"), values);
 }
 
-static int rows_of(const StepWriter *w)
+static bool maps_deeply(const Step *step)
 {
-    return w->step->kernel.batched && !w->resident ? w->plan->batch_size : 1;
-}
-
-static bool maps_several_rows(const Step *step)
-{
-    return step->kind == STEP_KERNEL && !kernel_reduces(&step->kernel) && step->mapping.down > 1;
+    return step->kind == STEP_KERNEL && !kernel_reduces(&step->kernel) && step->mapping.depth > 1;
 }
 
 bool hands_back(const Step *step, const Result *result)
 {
-    return result_reduces(result) || maps_several_rows(step);
+    return step->kind == STEP_KERNEL &&
+           (kernel_reduces(&step->kernel) ? !step_has_effect(step) || result_reduces(result)
+                                          : maps_deeply(step));
 }
 
 bool visits_live_rows_only(const Step *step)
 {
-    bool only = step->kernel.reduction.over_batch || maps_several_rows(step);
+    bool only = !step->region && (step->kernel.reduction.over_batch || maps_deeply(step));
     VEC_EACH (result, step->kernel.results)
-        only &= hands_back(step, result);
+        only &= result_reduces(result) || maps_deeply(step);
     return only;
 }
 
-/* Defines `finish(row, i, values)`, which stores what `element` hands back, and counts those. */
-static int emit_finish(StepWriter *w)
+/* How the results of a reduction are cut into parts. */
+static Partition reduced_partition(const Step *step)
+{
+    const Reduction *reduction = &step->kernel.reduction;
+    Partition partition = step->mapping.partition;
+    if (partition.parts > 1 && reduction->inner % (partition.parts * partition.span))
+        partition.span /= reduction->extent;
+    return partition;
+}
+
+/* Defines `name(row, j, values)`, which stores those of the results that `element` hands back that
+ * are reduced, or else those that are not. Returns their number. */
+static int emit_storer(StepWriter *w, const char *name, bool reduced)
 {
     int count = 0;
-    text_puts(&w->body, "    auto finish = [&](int row, int i, auto *values) {\n");
+    text_printf(&w->body, "    auto %s = [&](int row, int j, auto *values) {\n", name);
+    emit_place_in_row(&w->body, reduced ? reduced_partition(w->step) : w->step->mapping.partition);
     VEC_EACH (result, w->step->kernel.results)
-        if (hands_back(w->step, result))
+        if (hands_back(w->step, result) && result_reduces(result) == reduced)
             emit_store(w, &w->body, result->buffer, arena_format(w->arena, "values[%d]", count++));
     text_puts(&w->body, "    };\n");
     return count;
 }
 
-static void emit_map(StepWriter *w)
+/* The last arguments of a template that has a workspace, and the end of its call. */
+static void emit_workspace(StepWriter *w)
 {
     const Mapping *mapping = &w->step->mapping;
-    const char *sizes = arena_format(w->arena, "%d, %" PRId64 ", %d", rows_of(w),
-                                     w->step->kernel.count, mapping->lanes);
-    if (!maps_several_rows(w->step)) {
+    if (mapping->workspace)
+        text_printf(&w->body, ", %s", emit_pointer(w, mapping->workspace));
+    if (mapping->counters)
+        text_printf(
+            &w->body, ", %s",
+            emit_memory_pointer(w, "unsigned",
+                                w->map->counters + mapping->counter * (int64_t)sizeof(unsigned)));
+    text_puts(&w->body, ");\n");
+}
+
+static void emit_map(StepWriter *w)
+{
+    const Step *step = w->step;
+    const char *sizes = arena_format(w->arena, "%d, %" PRId64 ", %d", step_rows(w->plan, step),
+                                     step_elements(step), step->mapping.lanes);
+    if (!maps_deeply(step)) {
         text_printf(&w->body, "    map<%s>(thread, element);\n", sizes);
         return;
     }
-    int results = emit_finish(w);
-    text_printf(&w->body, "    map_rows<%s, %d, %d>(thread, c.live, element, finish);\n", sizes,
-                mapping->down, results);
+    int results = emit_storer(w, "finish", false);
+    text_printf(&w->body, "    map_%s<%s, %d, %d>(thread, %selement, finish);\n",
+                step->region ? "deeply" : "rows", sizes, step->mapping.depth, results,
+                step->region ? "" : "c.live, ");
 }
 
 static void emit_reduction(StepWriter *w)
 {
-    const Mapping *mapping = &w->step->mapping;
+    const Teams *teams = &w->step->mapping.teams;
     int results = 0;
     uint64_t largest = 0;
-    emit_finish(w);
+    emit_storer(w, "finish", true);
+    emit_storer(w, "keep", false);
     VEC_EACH (result, w->step->kernel.results) {
         if (result->kind == RESULT_LARGEST)
             largest |= (uint64_t)1 << results;
@@ -133,16 +177,10 @@ static void emit_reduction(StepWriter *w)
     const char *rows =
         visits_live_rows_only(w->step)
             ? "c.live"
-            : arena_format(w->arena, "%d", mapping->reduction.over_batch ? w->plan->batch_size : 1);
-    text_printf(&w->body, "    reduce<%s>(thread, %s, element, finish",
-                mapping_reduction_type(w->arena, w->plan, mapping, rows_of(w), results, largest),
-                rows);
-    if (mapping->splits > 1) {
-        const char *partials = emit_pointer(w, mapping->partials);
-        int64_t tickets = w->map->tickets + mapping->ticket * (int64_t)sizeof(unsigned);
-        text_printf(&w->body, ", %s, %s", partials, emit_memory_pointer(w, "unsigned", tickets));
-    }
-    text_puts(&w->body, ");\n");
+            : arena_format(w->arena, "%d", teams->reduction.over_batch ? teams->rows : 1);
+    text_printf(&w->body, "    reduce<%s>(thread, %s, element, finish, keep",
+                teams_type(w->arena, teams, results, largest), rows);
+    emit_workspace(w);
 }
 
 static void emit_product(StepWriter *w)
@@ -155,9 +193,10 @@ static void emit_product(StepWriter *w)
     for (int i = 0; i < op_arity(product->op); i++)
         text_printf(&w->body, ", %s", emit_pointer(w, product->in[i]));
     if (step_has_epilogue(w->step))
-        text_printf(&w->body, "%s, element);\n", w->resident ? "" : ", hold, wait");
+        text_printf(&w->body, "%s, element", w->step->region ? "" : ", hold, wait");
     else
-        text_printf(&w->body, ", %s);\n", emit_pointer(w, product->out));
+        text_printf(&w->body, ", %s", emit_pointer(w, product->out));
+    emit_workspace(w);
 }
 
 void emit_step(StepWriter *w)
@@ -166,7 +205,7 @@ void emit_step(StepWriter *w)
     w->parameters = w->pointers = w->body = (Text){.arena = w->arena};
     w->names = (Table){.arena = w->arena};
     /* A product in a grid waits by itself, once it has loaded what it can. */
-    if (!w->resident && !step_has_epilogue(step))
+    if (!step->region && !step_has_epilogue(step))
         text_puts(&w->body, "    wait_for_predecessor();\n");
     if (step_has_effect(step) && w->plan->graph->assignments.count)
         text_puts(&w->body, "    bool halted = has_halted(c);\n");

@@ -11,8 +11,7 @@ typedef struct {
     const Plan *plan;
     int plan_number;
     const MemoryMap *map;
-    const Step *step;
-    bool resident; /* the block has one row, so pointers start at that row */
+    const Step *step; /* if it has a region, pointers start at the block's first row */
 
     Text parameters, pointers, body;
     VEC(int64_t) offsets; /* the arguments for this step */
@@ -31,6 +30,8 @@ const char *emit_memory_pointer(StepWriter *w, const char *type, int64_t offset)
 const char *emit_pointer(StepWriter *w, int buffer);
 /* The address of one element, in code where `row` is defined. */
 const char *emit_address(StepWriter *w, int buffer, const char *index);
+/* A statement that defines `i` as the element of the row that is the `j`th of this block's part. */
+void emit_place_in_row(Text *text, Partition partition);
 /* A statement that stores `values` from element `i` on. */
 void emit_store(StepWriter *w, Text *text, int buffer, const char *values);
 /* Whether `element` gives the result to the step's template, and does not store it itself. */

@@ -1,6 +1,7 @@
 /* What generated scalar code calls: its place in the run, the data, and the state. */
 #pragma once
 
+#include "compile/gpu/geometry.h"
 #include "kernels/lanes.cuh"
 #include "kernels/run_state.h"
 
@@ -10,11 +11,22 @@ struct Context {
     char *memory;
     int frame_index;
     int live;
-    int row; /* a resident block's; 0 in other launches, whose steps number their own rows */
+    int row; /* a resident block's first; 0 in a fused launch. Steps count their rows from it */
 
     DEVICE RunState *run() const
     {
         return (RunState *)memory;
+    }
+
+    DEVICE bool is_live(int own_row) const
+    {
+        return row + own_row < live;
+    }
+
+    /* The row itself, or the last live one in its place. */
+    DEVICE int live_row(int own_row) const
+    {
+        return min(own_row, live - 1 - row);
     }
 
     DEVICE const Frame &frame() const
@@ -42,7 +54,7 @@ DEVICE void wait_for_predecessor()
     release_successor();
 }
 
-/* A later piece of a kernel: see emit_launch.h. */
+/* A later piece of a kernel: see emit/launch.h. */
 #define PIECE extern "C" __device__ __attribute__((noreturn))
 
 [[noreturn]] DEVICE void end_thread()
@@ -75,6 +87,13 @@ template <class T> DEVICE const T *sample_of(Context c, int column, int row, siz
 template <unsigned LINE, unsigned GAP> DEVICE unsigned spread(unsigned i)
 {
     return i + i / LINE * GAP;
+}
+
+/* Element i of the part that this block takes, of a row whose PARTS alternate every SPAN elements.
+ */
+template <unsigned PARTS, unsigned SPAN> DEVICE int in_row(unsigned i)
+{
+    return (i / SPAN * PARTS + blockIdx.x % PARTS) * SPAN + i % SPAN;
 }
 
 DEVICE float random_at(Context c, uint32_t stream, int row, int element)

@@ -1,5 +1,5 @@
-/* One sample's convolution in fp32 arithmetic, for any channels and groups. A thread makes LANES
- * neighbouring results, and reads its terms a few at a time. */
+/* A resident block's convolution in fp32 arithmetic, for any channels and groups. A thread makes
+ * LANES neighbouring results, and reads its terms a few at a time. */
 #pragma once
 
 #include "kernels/conv_shape.cuh"
@@ -44,7 +44,7 @@ DEVICE void conv_scalar(unsigned thread, const T *image, const T *w, Element ele
                     sums[i] += terms[d] * weight(k, d, i);
         }
     }
-    element(0, pixel * TO + to, &sums);
+    deliver_pixel<C::IMAGES, PIXELS, TO>(element, pixel, to, &sums);
 }
 
 /* The filters' gradient, as SPLITS shares. A thread takes LANES channels of one tap of DEPTH

@@ -1,124 +1,141 @@
-/* One sample's convolution on tensor cores. Channels come in eights and there is one group. A warp
- * takes a tile of DOWN by ACROSS squares, and hands its sums to `element` in pairs or fours.
- * Whatever lies outside an image is read from 128 zero bytes at the start of shared memory. */
+/* A resident block's convolutions and dense layers on tensor cores. Channels come in whole chunks
+ * of 16 bytes, and there is one group. A warp takes a tile of DOWN by ACROSS squares, and hands its
+ * sums to `element`. */
 #pragma once
 
-#include "kernels/conv_shape.cuh"
-#include "kernels/tile.cuh"
+#include "kernels/filters.cuh"
 
-/* The address of an element. Its origin is hidden from the optimizer, which would else take it
- * apart again at each use, and not leave a constant offset from it to the load instruction. */
-DEVICE uint32_t anchor(const bf16 *base, int offset)
+/* y from x; or, BACKWARD, x's gradient from y's. Tile rows are pixels, and columns channels. The
+ * pixels are those of ROWS rows of the batch. */
+template <class C, int ROWS, bool BACKWARD, int DOWN, int ACROSS, int LANES, int STAGES, class T,
+          class Element>
+DEVICE void conv_tiles(unsigned thread, const T *image, const T *w, Element element,
+                       void *rings = nullptr)
 {
-    uint32_t address = shared_address(base) + 2 * offset;
-    asm("" : "+r"(address));
-    return address;
-}
-
-/* The zeros come from the banks that the row would have used, so that they cause no conflict. */
-DEVICE uint32_t row_or_zeros(bool inside, uint32_t address)
-{
-    return inside ? address : shared_address(shared_memory) | (address & 0x70);
-}
-
-/* The terms of a sum run over taps and then channels, in chunks of 8. A step takes two chunks. */
-struct Chunk {
-    unsigned tap, channel;
-    bool real;
-};
-
-template <int TAPS, int CHANNELS> DEVICE Chunk chunk_at(unsigned step, unsigned half)
-{
-    /* Written as a choice between constants, so that an unrolled step does no division. */
-    unsigned first = 16 * step, second = first + 8;
-    return {half ? second / CHANNELS : first / CHANNELS,
-            half ? second % CHANNELS : first % CHANNELS, second < TAPS * CHANNELS || !half};
-}
-
-/* y from x; or, BACKWARD, x's gradient from y's. Tile rows are pixels, and columns channels. */
-template <class C, bool BACKWARD, int DOWN, int ACROSS, class Element>
-DEVICE void conv_tiles(unsigned thread, const bf16 *image, const bf16 *w, Element element)
-{
+    using F = FilterShape<T, C, BACKWARD>;
+    using A = TermsAlong<T, SIDE_A>;
     constexpr unsigned PIXELS = BACKWARD ? C::X_PIXELS : C::Y_PIXELS;
-    constexpr unsigned FROM = BACKWARD ? C::OUT : C::IN, TO = BACKWARD ? C::IN : C::OUT;
-    constexpr unsigned PITCH = BACKWARD ? C::Y_PITCH : C::X_PITCH;
-    constexpr unsigned COLUMNS = ceil_div(TO, 16 * ACROSS);
-    constexpr int STEPS = ceil_div(C::TAPS * FROM, 16);
+    constexpr int PITCH = BACKWARD ? C::Y_PITCH : C::X_PITCH;
+    constexpr unsigned COLUMNS = ceil_div(F::TO, 16 * ACROSS);
+    /* If a tap has an odd number of chunks, two taps make a whole number of steps. */
+    constexpr unsigned CHUNKS = F::FROM / CHUNK_TERMS<T>, TAPS = 1 + CHUNKS % 2;
+    constexpr unsigned STEPS = TAPS * CHUNKS / 2;
     unsigned top = thread / 32 / COLUMNS * 16 * DOWN, left = thread / 32 % COLUMNS * 16 * ACROSS;
-    Corner a = lines_first(), b = BACKWARD ? lines_first() : halves_first();
 
-    /* Columns past the last are computed from a repeat of it, and dropped. */
-    uint32_t filters[ACROSS];
+    Filters<T, C, BACKWARD, ACROSS, STAGES> filters(thread, left, w, (char *)rings);
+    Tile<T, DOWN, ACROSS, false, BACKWARD> tile;
+    constexpr bool SHORT = F::STEPS * DOWN * ACROSS <= 160;
+#pragma unroll(SHORT ? ceil_div(C::TAPS, TAPS) : 1)
+    for (unsigned tap = 0; tap < C::TAPS; tap += TAPS) {
+        uint32_t pixels[DOWN][TAPS];
 #pragma unroll
-    for (int j = 0; j < ACROSS; j++)
-        filters[j] = anchor(w, BACKWARD ? b.line % (FROM % 16 ? 8 : 16) * C::W_PITCH +
-                                              min(left + 16 * j + 8 * b.half, TO - 8)
-                                        : min(left + 16 * j + b.line, TO - 1) * C::W_PITCH +
-                                              (FROM % 16 ? 0 : 8 * b.half));
-
-    Tile<DOWN, ACROSS> tile;
-#pragma unroll(STEPS <= 40 ? STEPS : 2)
-    for (int step = 0; step < STEPS; step++) {
-        auto pixels = [&](int i) {
-            Chunk k = chunk_at<C::TAPS, FROM>(step, a.half);
-            int from;
-            bool inside =
-                C::template reach<BACKWARD>(min(top + 16 * i + a.line, PIXELS - 1), k.tap, &from);
-            return row_or_zeros(inside && k.real,
-                                shared_address(image) + 2 * (from * PITCH + k.channel));
-        };
-        auto weights = [&](int j) {
-            Chunk k = chunk_at<C::TAPS, FROM>(step, BACKWARD ? b.line / 8 : b.half);
-            /* Both chunks are of one tap, and the anchor knows which is whose. */
-            if constexpr (FROM % 16 == 0)
-                k = chunk_at<C::TAPS, FROM>(step, 0);
-            unsigned offset =
-                BACKWARD ? k.channel * C::W_PITCH + k.tap * TO : k.tap * FROM + k.channel;
-            return row_or_zeros(k.real, filters[j] + 2 * offset);
-        };
-        tile.template add<false, BACKWARD>(pixels, weights);
+        for (int i = 0; i < DOWN; i++) {
+#pragma unroll
+            for (unsigned t = 0; t < TAPS; t++) {
+                int from;
+                bool inside = C::template reach<BACKWARD>(min(top + 16 * i + A::line(), PIXELS - 1),
+                                                          tap + t, &from);
+                pixels[i][t] = address_or_zeros(
+                    inside && tap + t < C::TAPS,
+                    shared_address(image) + from * (PITCH * (int)sizeof(T)) + 16 * A::chunk());
+            }
+        }
+#pragma unroll(SHORT || STEPS <= 8 ? STEPS : 4)
+        for (unsigned s = 0; s < STEPS; s++) {
+            unsigned step = tap / TAPS * STEPS + s;
+            if (C::TAPS % TAPS != 0 && step >= F::STEPS)
+                break;
+            bool in_second = 2 * s >= CHUNKS, straddles = 2 * s + 1 == CHUNKS;
+            unsigned offset = 32 * s - (in_second ? 16 * CHUNKS : 0);
+            filters.begin_step(step);
+            tile.add(
+                [&](int i) {
+                    uint32_t own = (in_second ? pixels[i][TAPS - 1] : pixels[i][0]) + offset;
+                    return A::load(straddles && A::chunk() ? pixels[i][TAPS - 1] - 16 : own);
+                },
+                [&](int j) {
+                    return filters.square(j, step, tap + in_second, offset / sizeof(T));
+                });
+        }
     }
-    tile.template each_pair<PIXELS, TO>(
-        top, left, [&](unsigned m, unsigned n, Lanes<2> pair) { element(0, m * TO + n, &pair); });
+    tile.template each<PIXELS, F::TO, LANES>(
+        top, left, [&](unsigned m, unsigned n, Lanes<LANES> sums) {
+            deliver_pixel<ROWS, PIXELS, F::TO>(element, m, n, &sums);
+        });
 }
 
-/* The filters' gradient, as SPLITS shares that each cover a run of pixels. Tile rows are filters,
- * and columns are taps and channels. */
-template <class C, int SPLITS, int DOWN, int ACROSS, class Element>
-DEVICE void conv_filter_tiles(unsigned thread, const bf16 *x, const bf16 *dy, Element element)
+/* The filters' gradient over all the block's pixels, as SPLITS shares. Tile rows are filters, and
+ * columns are taps and channels.
+ *
+ * A step's terms are a patch of y's pixels that is WIDTH wide. Steps go along a band of patches, so
+ * from one to the next a lane's addresses move by a constant. Each share is a run of bands. */
+template <class C, int SPLITS, int DOWN, int ACROSS, int WIDTH, class T, class Element>
+DEVICE void conv_filter_tiles(unsigned thread, const T *x, const T *dy, Element element)
 {
-    constexpr unsigned LENGTH = C::TAPS * C::IN;
+    using A = TermsAcross<T, SIDE_A, true>;
+    using B = TermsAcross<T, SIDE_B, true>;
+    using Y = typename C::Y;
+    using X = typename C::X;
+    constexpr unsigned LENGTH = C::TAPS * C::IN, HEIGHT = STEP_TERMS<T> / WIDTH;
     constexpr unsigned COLUMNS = ceil_div(LENGTH, 16 * ACROSS), ROWS = ceil_div(C::OUT, 16 * DOWN);
-    constexpr int STEPS = ceil_div(C::Y_PIXELS, 16 * SPLITS);
+    constexpr unsigned PATCHES = ceil_div(X::OUT, WIDTH), IMAGE_BANDS = ceil_div(Y::OUT, HEIGHT);
+    constexpr unsigned BANDS = C::IMAGES * IMAGE_BANDS, SHARE = ceil_div(BANDS, SPLITS);
+    constexpr int X_BYTES = C::X_PITCH * sizeof(T), Y_BYTES = C::Y_PITCH * sizeof(T);
+    constexpr bool Y_EXACT = Y::OUT % HEIGHT == 0 && BANDS % SPLITS == 0,
+                   X_EXACT = X::OUT % WIDTH == 0;
     unsigned warp = thread / 32, split = SPLITS > 1 ? warp / COLUMNS / ROWS : 0;
     unsigned top = warp / COLUMNS % ROWS * 16 * DOWN, left = warp % COLUMNS * 16 * ACROSS;
-    Corner a = halves_first(), b = lines_first();
 
-    unsigned start = 16 * STEPS * split;
-    uint32_t filters[DOWN];
+    /* This lane's place in the first patch. Its second term, if any, follows the first. */
+    constexpr int NEXT_Y = WIDTH == 1, NEXT_X = WIDTH > 1;
+    unsigned dy_y = A::term(0) / WIDTH, dy_x = A::term(0) % WIDTH;
+    uint32_t gradients[DOWN], inputs[ACROSS];
+    int x_y[ACROSS], x_x[ACROSS];
 #pragma unroll
     for (int i = 0; i < DOWN; i++)
-        filters[i] =
-            anchor(dy, (start + a.line) * C::Y_PITCH + min(top + 16 * i + 8 * a.half, C::OUT - 8));
-
-    Tile<DOWN, ACROSS> tile;
-#pragma unroll(STEPS <= 4 ? STEPS : 2)
-    for (int step = 0; step < STEPS; step++) {
-        unsigned first = start + 16 * step;
-        auto gradients = [&](int i) {
-            return row_or_zeros(first + a.line < C::Y_PIXELS,
-                                filters[i] + 2 * 16 * step * C::Y_PITCH);
-        };
-        auto inputs = [&](int j) {
-            unsigned n = min(left + 16 * j + 8 * b.half, LENGTH - 8);
-            int from;
-            bool inside = C::template reach<false>(first + b.line, n / C::IN, &from);
-            return row_or_zeros(inside && first + b.line < C::Y_PIXELS,
-                                shared_address(x) + 2 * (from * C::X_PITCH + n % C::IN));
-        };
-        tile.template add<true, true>(gradients, inputs);
+        gradients[i] = anchor(dy, (dy_y * X::OUT + dy_x) * C::Y_PITCH +
+                                      A::template column_within<C::OUT>(top + 16 * i));
+#pragma unroll
+    for (int j = 0; j < ACROSS; j++) {
+        unsigned n = B::template column_within<LENGTH>(left + 16 * j);
+        x_y[j] = B::term(0) / WIDTH * Y::STRIDE + Y::shift(n / C::IN / X::SIZE);
+        x_x[j] = B::term(0) % WIDTH * X::STRIDE + X::shift(n / C::IN % X::SIZE);
+        inputs[j] = anchor(x, (x_y[j] * (int)X::IN + x_x[j]) * (int)C::X_PITCH + n % C::IN);
     }
-    tile.template each_quad<C::OUT, LENGTH>(top, left, [&](unsigned m, unsigned n, Lanes<4> quad) {
+
+    Tile<T, DOWN, ACROSS, true, true> tile;
+#pragma unroll(SHARE *PATCHES <= 4 ? SHARE : PATCHES == 1 ? 2 : 1)
+    for (unsigned turn = 0; turn < SHARE; turn++) {
+        unsigned band = split * SHARE + turn, image = C::IMAGES > 1 ? band / IMAGE_BANDS : 0;
+        /* A band past the last lies below its image. */
+        unsigned y = BANDS % SPLITS == 0 || band < BANDS ? (band - image * IMAGE_BANDS) * HEIGHT
+                                                         : Y::IN + Y::OUT + Y::PADDING;
+#pragma unroll(PATCHES <= 4 ? PATCHES : 2)
+        for (unsigned at = 0; at < PATCHES * WIDTH; at += WIDTH) {
+            auto gradient = [&](int i) {
+                return A::load([&](int r) {
+                    unsigned down = y + r * NEXT_Y, along = at + r * NEXT_X;
+                    bool inside = (Y_EXACT || down + dy_y < Y::OUT) &&
+                                  (along + WIDTH - r * NEXT_X <= X::OUT || along + dy_x < X::OUT);
+                    return address_or_zeros(
+                        inside,
+                        gradients[i] + ((image * Y::OUT + down) * X::OUT + along) * Y_BYTES);
+                });
+            };
+            auto input = [&](int j) {
+                return B::load([&](int r) {
+                    unsigned down = (y + r * NEXT_Y) * Y::STRIDE,
+                             along = (at + r * NEXT_X) * X::STRIDE;
+                    bool inside = ((Y_EXACT && !Y::PADDING) || down + x_y[j] < Y::IN) &&
+                                  ((X_EXACT && !X::PADDING) || along + x_x[j] < X::IN);
+                    return address_or_zeros(
+                        inside, inputs[j] + ((image * Y::IN + down) * X::IN + along) * X_BYTES);
+                });
+            };
+            tile.add(gradient, input);
+        }
+    }
+    tile.template each<C::OUT, LENGTH, 4>(top, left, [&](unsigned m, unsigned n, Lanes<4> quad) {
         element(0, (split * C::OUT + m) * LENGTH + n, &quad);
     });
 }

@@ -9,14 +9,16 @@ DEVICE uint32_t shared_address(const void *pointer)
     return (uint32_t)__cvta_generic_to_shared(pointer);
 }
 
-/* Copies SIZE bytes, or without `real` writes that many zeros. Under 4 bytes it is done at once. */
+/* Copies SIZE bytes, or without `real` writes that many zeros. Under 4 bytes, and before sm_80, it
+ * is done at once. */
 template <int SIZE> DEVICE void start_copy(void *to, const void *from, bool real = true)
 {
-    if constexpr (SIZE == 16)
+    constexpr bool IN_BACKGROUND = __CUDA_ARCH__ >= 800;
+    if constexpr (SIZE == 16 && IN_BACKGROUND)
         asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
                      "l"(from), "r"(real ? 16 : 0)
                      : "memory");
-    else if constexpr (SIZE >= 4)
+    else if constexpr (SIZE >= 4 && IN_BACKGROUND)
         asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(shared_address(to)),
                      "l"(from), "n"(SIZE), "r"(real ? SIZE : 0)
                      : "memory");
@@ -27,13 +29,17 @@ template <int SIZE> DEVICE void start_copy(void *to, const void *from, bool real
 /* Closes the group of copies that this thread has started since the last. */
 DEVICE void close_copies()
 {
+#if __CUDA_ARCH__ >= 800
     asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
 }
 
 /* Waits for all but the newest PENDING groups. */
 template <int PENDING> DEVICE void await_copies()
 {
+#if __CUDA_ARCH__ >= 800
     asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
+#endif
 }
 
 DEVICE void await_all_copies()

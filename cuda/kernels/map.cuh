@@ -3,7 +3,7 @@
  * i, lanes)` is the step's generated code for the elements from i on. */
 #pragma once
 
-#include "kernels/lanes.cuh"
+#include "kernels/context.cuh"
 
 /* Consecutive threads take consecutive groups of LANES elements, so accesses coalesce. */
 template <int ROWS, int COUNT, int LANES, class Element>
@@ -35,5 +35,29 @@ DEVICE void map_rows(unsigned thread, int live, Element element, Finish finish)
                 results[k][r] = {};
         if (top + k < ROWS)
             finish(top + k, i, results[k]);
+    }
+}
+
+/* The same for a resident block, in which each thread takes DEPTH groups, a block's width apart,
+ * and so has that many loads in flight. */
+template <int ROWS, int COUNT, int LANES, int DEPTH, int RESULTS, class Element, class Finish>
+DEVICE void map_deeply(unsigned thread, Element element, Finish finish)
+{
+    constexpr unsigned GROUPS = COUNT / LANES, WIDTH = RESIDENT_THREADS;
+    constexpr bool WHOLE = ROWS * GROUPS % (DEPTH * WIDTH) == 0;
+    unsigned first = thread / WIDTH * (DEPTH * WIDTH) + thread % WIDTH;
+    Lanes<LANES> results[DEPTH][RESULTS];
+#pragma unroll
+    for (int k = 0; k < DEPTH; k++) {
+        unsigned group = WHOLE ? first + k * WIDTH : min(first + k * WIDTH, ROWS * GROUPS - 1);
+        element(ROWS > 1 ? group / GROUPS : 0, (ROWS > 1 ? group % GROUPS : group) * LANES,
+                results[k]);
+    }
+#pragma unroll
+    for (int k = 0; k < DEPTH; k++) {
+        unsigned group = first + k * WIDTH;
+        if (WHOLE || group < ROWS * GROUPS)
+            finish(ROWS > 1 ? group / GROUPS : 0, (ROWS > 1 ? group % GROUPS : group) * LANES,
+                   results[k]);
     }
 }

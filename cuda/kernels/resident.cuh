@@ -1,10 +1,8 @@
-/* The frame of a resident launch: one block, one sample. */
+/* The frame of a resident launch, whose blocks each take some rows through many steps. */
 #pragma once
 
 #include "kernels/context.cuh"
 #include "kernels/copy.cuh"
-
-constexpr int RESIDENT_THREADS = 512;
 
 /* Runs a step that wants THREADS threads. Its first warp is the block's FIRST_WARP, so that the
  * small steps between two barriers fall to different warps and run side by side. A few
@@ -19,27 +17,28 @@ template <int THREADS, int FIRST_WARP, bool SHORT, class Step> DEVICE void share
             step(first + round * RESIDENT_THREADS);
 }
 
-/* What conv_tiles.cuh reads in place of padding. */
-DEVICE void clear_zero_line()
+/* What tile.cuh reads in place of padding. */
+template <int BYTES> DEVICE void clear_zeros()
 {
-    if (threadIdx.x < 32)
-        ((float *)shared_memory)[threadIdx.x] = 0;
+    for (int i = threadIdx.x; i < BYTES / 4; i += RESIDENT_THREADS)
+        ((float *)shared_memory)[i] = 0;
 }
 
 /* Starts copying PIECES pieces of SIZE bytes to shared memory at `offset`, leaving one piece unused
- * after every LINE of them (or never, for a LINE of 0). */
+ * after every LINE of them (or never, for a LINE of 0). Those from `real` on become zeros. */
 template <int PIECES, int SIZE, int LINE, int FIRST_WARP>
-DEVICE void fetch(const char *from, unsigned offset)
+DEVICE void fetch(const char *from, unsigned offset, unsigned real = PIECES)
 {
     share<PIECES, FIRST_WARP, true>([&](unsigned piece) {
         unsigned place = spread<(LINE ? LINE : PIECES), (LINE ? 1 : 0)>(piece);
-        start_copy<SIZE>(shared_memory + offset + place * SIZE, from + piece * SIZE);
+        start_copy<SIZE>(shared_memory + offset + place * SIZE,
+                         from + (piece < real ? piece * SIZE : 0), piece < real);
     });
 }
 
-/* A library reads a batch whole, so a block that has no sample leaves zeros in its row. */
-template <class T> DEVICE void clear_row(T *rows, int row, int count)
+/* A library reads a batch whole, so a block that has no sample leaves zeros in its rows. */
+template <class T> DEVICE void clear_rows(T *rows, int count)
 {
     for (int i = threadIdx.x; i < count; i += RESIDENT_THREADS)
-        rows[row * count + i] = T{};
+        rows[i] = T{};
 }

@@ -38,6 +38,15 @@ DEVICE float quick_sqrt(float a)
     return a;
 }
 
+DEVICE float quick_sigmoid(float a)
+{
+    a *= -1.44269504F;
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(a));
+    a += 1;
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(a));
+    return a;
+}
+
 /* Keeps the compiler from putting off a computation until its use. */
 DEVICE float right_here(float a)
 {

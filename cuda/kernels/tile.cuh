@@ -1,111 +1,208 @@
-/* A warp's share of a bf16 matrix product on tensor cores, with both operands in shared memory. */
+/* A warp's share of a matrix product on tensor cores, with both operands in shared memory. T is
+ * bf16, or float for tf32.
+ *
+ * The unit is a square: 16 rows of A, or 16 columns of B, over one step of the sum. A step is 32
+ * bytes of terms, which are two chunks. The lanes of the warp each name a few addresses of a
+ * square, and those may lie anywhere, which is what lets a convolution do without im2col. */
 #pragma once
 
 #include "kernels/context.cuh"
 #include "kernels/copy.cuh"
 
-/* Four 8x8 blocks. Each lane gives the address of one row of 8 elements: row lane % 8 of block
- * lane / 8. The rows may lie anywhere, which is what lets a convolution do without im2col. */
+template <class T> constexpr unsigned CHUNK_TERMS = 16 / sizeof(T);
+template <class T> constexpr unsigned STEP_TERMS = 32 / sizeof(T);
+
+/* A lane's registers of one square, in the order that mma.sync takes them. */
 struct Fragment {
     uint32_t word[4];
 };
 
-template <bool TRANSPOSED> DEVICE Fragment load_fragment(uint32_t address)
+enum Side { SIDE_A, SIDE_B };
+
+/* Tensor cores would cut off the low bits, which is half as exact as rounding and always errs
+ * towards zero. */
+template <class T> DEVICE Fragment rounded(Fragment f)
 {
-    Fragment f;
-    if constexpr (TRANSPOSED)
-        asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
-                     : "=r"(f.word[0]), "=r"(f.word[1]), "=r"(f.word[2]), "=r"(f.word[3])
-                     : "r"(address)
-                     : "memory");
-    else
+    if constexpr (sizeof(T) == 4)
+#pragma unroll
+        for (int i = 0; i < 4; i++)
+#if __CUDA_ARCH__ >= 900
+            asm("cvt.rn.tf32.f32 %0, %1;" : "=r"(f.word[i]) : "f"(__uint_as_float(f.word[i])));
+#else
+            asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(f.word[i]) : "f"(__uint_as_float(f.word[i])));
+#endif
+    return f;
+}
+
+/* An operand that has a line in memory for each row of A or column of B, with the terms along it.
+ * This lane gives the address of chunk `chunk()` of line `line()`. */
+template <class T, Side SIDE> struct TermsAlong {
+    static DEVICE unsigned line()
+    {
+        return SIDE == SIDE_A ? threadIdx.x % 16 : threadIdx.x % 8 + threadIdx.x / 16 % 2 * 8;
+    }
+
+    static DEVICE unsigned chunk()
+    {
+        return SIDE == SIDE_A ? threadIdx.x / 16 % 2 : threadIdx.x / 8 % 2;
+    }
+
+    static DEVICE Fragment load(uint32_t address)
+    {
+        Fragment f;
         asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                      : "=r"(f.word[0]), "=r"(f.word[1]), "=r"(f.word[2]), "=r"(f.word[3])
                      : "r"(address)
                      : "memory");
-    return f;
-}
-
-/* Where a lane's row lies in a 16x16 square of an operand: the line, and which half of the line. */
-struct Corner {
-    unsigned line, half;
+        return rounded<T>(f);
+    }
 };
 
-/* For A stored as [m][k], and for B stored as [k][n]. */
-DEVICE Corner lines_first()
-{
-    return {threadIdx.x % 16, threadIdx.x / 16 % 2};
-}
+/* An operand that has a line for each term. For each r below READS, this lane gives the address of
+ * element `column()` of line `term(r)`.
+ *
+ * ldmatrix cannot transpose floats. So there a lane loads two neighbours, and hands one to each
+ * half of the square, whose rows or columns are then INTERLEAVED. If BOTH operands are read in this
+ * way, they can agree on an order of the terms that keeps the lanes in different banks. */
+template <class T, Side SIDE, bool BOTH> struct TermsAcross {
+    static constexpr bool INTERLEAVED = sizeof(T) == 4;
+    static constexpr int READS = INTERLEAVED ? 2 : 1;
+    using Transposed = TermsAlong<T, SIDE == SIDE_A ? SIDE_B : SIDE_A>;
 
-/* For A stored as [k][m], and for B stored as [n][k]. */
-DEVICE Corner halves_first()
-{
-    return {threadIdx.x % 8 + threadIdx.x / 16 % 2 * 8, threadIdx.x / 8 % 2};
-}
+    static DEVICE unsigned term(int r)
+    {
+        if constexpr (INTERLEAVED)
+            return BOTH ? threadIdx.x % 4 * 2 + r : threadIdx.x % 4 + 4 * r;
+        else
+            return Transposed::line();
+    }
 
-/* DOWN by ACROSS squares of 16x16 sums. */
-template <int DOWN, int ACROSS> struct Tile {
+    static DEVICE unsigned column()
+    {
+        return INTERLEAVED ? threadIdx.x % 32 / 4 * 2 : 8 * Transposed::chunk();
+    }
+
+    /* The same for the square at `left` of an operand of COLUMNS. What lies past its edge is a
+     * repeat of the last ones. */
+    template <unsigned COLUMNS> static DEVICE unsigned column_within(unsigned left)
+    {
+        return min(left + column(), COLUMNS - (INTERLEAVED ? 2 : 8));
+    }
+
+    template <class At> static DEVICE Fragment load(At at)
+    {
+        Fragment f;
+        if constexpr (INTERLEAVED) {
+#pragma unroll
+            for (int r = 0; r < READS; r++)
+                asm volatile("ld.shared.v2.b32 {%0, %1}, [%2];"
+                             : "=r"(f.word[SIDE == SIDE_A ? 2 * r : r]),
+                               "=r"(f.word[SIDE == SIDE_A ? 2 * r + 1 : r + 2])
+                             : "r"((uint32_t)at(r))
+                             : "memory");
+        } else {
+            asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                         : "=r"(f.word[0]), "=r"(f.word[1]), "=r"(f.word[2]), "=r"(f.word[3])
+                         : "r"((uint32_t)at(0))
+                         : "memory");
+        }
+        return rounded<T>(f);
+    }
+};
+
+#define MMA_SYNC(shape, type, sum, a, b)                                                           \
+    asm("mma.sync.aligned." shape ".row.col.f32." type "." type ".f32 {%0, %1, %2, %3}, "          \
+        "{%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                                            \
+        : "+f"((sum)[0]), "+f"((sum)[1]), "+f"((sum)[2]), "+f"((sum)[3])                           \
+        : "r"((a)[0]), "r"((a)[1]), "r"((a)[2]), "r"((a)[3]), "r"((b)[0]), "r"((b)[1]))
+
+/* DOWN by ACROSS squares of 16x16 sums. The flags say which sides are read with the terms across.
+ */
+template <class T, int DOWN, int ACROSS, bool A_ACROSS, bool B_ACROSS> struct Tile {
+    static constexpr bool ROWS_INTERLEAVED = A_ACROSS && sizeof(T) == 4;
+    static constexpr bool COLUMNS_INTERLEAVED = B_ACROSS && sizeof(T) == 4;
     float sum[DOWN][2 * ACROSS][4] = {};
 
-    /* Adds 16 terms. `a_at(i)` and `b_at(j)` give this lane's row of each square. */
-    template <bool A_IS_K_BY_M, bool B_IS_K_BY_N, class A, class B> DEVICE void add(A a_at, B b_at)
+    /* Adds one step. `a_square(i)` and `b_square(j)` load the fragments. */
+    template <class A, class B> DEVICE void add(A a_square, B b_square)
     {
         Fragment b[ACROSS];
 #pragma unroll
         for (int j = 0; j < ACROSS; j++)
-            b[j] = load_fragment<B_IS_K_BY_N>(b_at(j));
+            b[j] = b_square(j);
 #pragma unroll
         for (int i = 0; i < DOWN; i++) {
-            Fragment a = load_fragment<A_IS_K_BY_M>(a_at(i));
+            Fragment a = a_square(i);
 #pragma unroll
-            for (int j = 0; j < 2 * ACROSS; j++)
-                asm("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%0, %1, %2, %3}, "
-                    "{%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-                    : "+f"(sum[i][j][0]), "+f"(sum[i][j][1]), "+f"(sum[i][j][2]), "+f"(sum[i][j][3])
-                    : "r"(a.word[0]), "r"(a.word[1]), "r"(a.word[2]), "r"(a.word[3]),
-                      "r"(b[j / 2].word[j % 2 * 2]), "r"(b[j / 2].word[j % 2 * 2 + 1]));
+            for (int j = 0; j < 2 * ACROSS; j++) {
+                if constexpr (sizeof(T) == 4)
+                    MMA_SYNC("m16n8k8", "tf32", sum[i][j], a.word, b[j / 2].word + j % 2 * 2);
+                else
+                    MMA_SYNC("m16n8k16", "bf16", sum[i][j], a.word, b[j / 2].word + j % 2 * 2);
+            }
         }
     }
 
-    /* Calls `take(m, n, pair)` for each pair of sums that this lane holds of an M by N result. */
-    template <int M, int N, class Take>
-    DEVICE void each_pair(unsigned top, unsigned left, Take take)
+    /* Calls `take(m, n, lanes)` with the sums that this lane holds of an M by N result, LANES
+     * neighbours at a time: 4, or 2 if the columns are not interleaved. */
+    template <int M, int N, int LANES, class Take>
+    DEVICE void each(unsigned top, unsigned left, Take take)
     {
+        static_assert(LANES == 4 || (LANES == 2 && !COLUMNS_INTERLEAVED));
+        unsigned group = threadIdx.x % 32 / 4;
 #pragma unroll
-        for (int i = 0; i < 2 * DOWN; i++)
+        for (int i = 0; i < 2 * DOWN; i++) {
+            unsigned m = top + (ROWS_INTERLEAVED ? i / 2 * 16 + 2 * group + i % 2 : 8 * i + group);
 #pragma unroll
-            for (int j = 0; j < 2 * ACROSS; j++) {
-                unsigned m = top + 8 * i + threadIdx.x % 32 / 4;
-                unsigned n = left + 8 * j + threadIdx.x % 4 * 2;
-                Lanes<2> pair = {{sum[i / 2][j][i % 2 * 2], sum[i / 2][j][i % 2 * 2 + 1]}};
+            for (int j = 0; j < 2 * ACROSS; j += LANES / 2) {
+                unsigned n = left + 8 * j;
+                Lanes<LANES> values = neighbours<LANES>(i, j, &n);
                 if ((M % (16 * DOWN) == 0 || m < M) && (N % (16 * ACROSS) == 0 || n < N))
-                    take(m, n, pair);
+                    take(m, n, values);
             }
+        }
     }
 
-    /* The same in fours, for which neighbouring lanes trade pairs. A warp then writes whole
-     * sectors. */
-    template <int M, int N, class Take>
-    DEVICE void each_quad(unsigned top, unsigned left, Take take)
+    /* This lane's sums in half-square i down and from half-square j across. Adds their column. */
+    template <int LANES> DEVICE Lanes<LANES> neighbours(int i, int j, unsigned *n)
     {
-        bool odd = threadIdx.x % 2;
+        const float *low = sum[i / 2][j] + i % 2 * 2;
+        if constexpr (LANES == 2) {
+            *n += threadIdx.x % 4 * 2;
+            return {{low[0], low[1]}};
+        } else if constexpr (COLUMNS_INTERLEAVED) {
+            const float *high = sum[i / 2][j + 1] + i % 2 * 2;
+            *n += threadIdx.x % 4 * 4;
+            return {{low[0], high[0], low[1], high[1]}};
+        } else {
+            /* Neighbouring lanes trade pairs. A warp then writes whole sectors. */
+            const float *high = sum[i / 2][j + 1] + i % 2 * 2;
+            bool odd = threadIdx.x % 2;
+            Lanes<4> quad;
 #pragma unroll
-        for (int i = 0; i < 2 * DOWN; i++)
-#pragma unroll
-            for (int j = 0; j < ACROSS; j++) {
-                Lanes<4> quad;
-#pragma unroll
-                for (int k = 0; k < 2; k++) {
-                    float low = sum[i / 2][2 * j][i % 2 * 2 + k],
-                          high = sum[i / 2][2 * j + 1][i % 2 * 2 + k];
-                    float traded = __shfl_xor_sync(~0U, odd ? low : high, 1);
-                    quad[k] = odd ? traded : low;
-                    quad[k + 2] = odd ? high : traded;
-                }
-                unsigned m = top + 8 * i + threadIdx.x % 32 / 4;
-                unsigned n = left + 16 * j + 8 * odd + threadIdx.x % 4 / 2 * 4;
-                if ((M % (16 * DOWN) == 0 || m < M) && (N % (16 * ACROSS) == 0 || n < N))
-                    take(m, n, quad);
+            for (int k = 0; k < 2; k++) {
+                float traded = __shfl_xor_sync(~0U, odd ? low[k] : high[k], 1);
+                quad[k] = odd ? traded : low[k];
+                quad[k + 2] = odd ? high[k] : traded;
             }
+            *n += 8 * odd + threadIdx.x % 4 / 2 * 4;
+            return quad;
+        }
     }
 };
+
+/* The address of an element. Its origin is hidden from the optimizer, which would else take it
+ * apart again at each use, and not leave a constant offset from it to the load instruction. */
+template <class T> DEVICE uint32_t anchor(const T *base, int offset)
+{
+    uint32_t address = shared_address(base) + (int)sizeof(T) * offset;
+    asm("" : "+r"(address));
+    return address;
+}
+
+/* Whatever lies outside an operand is read from the zeros at the start of a resident block's shared
+ * memory. They come from the banks that the address would have used, and so cause no conflict. */
+DEVICE uint32_t address_or_zeros(bool inside, uint32_t address)
+{
+    return inside ? address : (shared_address(shared_memory) + 128) | (address & 0x78);
+}

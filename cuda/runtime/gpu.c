@@ -115,7 +115,8 @@ static bool choose_device(Gpu *gpu, int ordinal, Precision precision, Engine eng
     gpu->target = (Target){
         info.architecture >= AMPERE ? precision : PRECISION_FP32, engine, info.architecture,
         attribute(&gpu->cu, gpu->device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-        attribute(&gpu->cu, gpu->device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)};
+        .shared_bytes = attribute(&gpu->cu, gpu->device,
+                                  CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)};
     return true;
 }
 

@@ -8,12 +8,7 @@
 
 #include <string.h>
 
-/* What a thread may use in a linked module, so that a block of 1,024 threads can run it. */
-enum { LINKED_REGISTERS = 64 };
-
-/* The last two are only for a source that is to be linked, whose functions have no launch bounds.
- */
-enum { OPTION_COUNT = 6, LINKING_OPTIONS = 2 };
+enum { OPTION_COUNT = 4 };
 
 /* One source to compile. */
 typedef struct {
@@ -68,14 +63,17 @@ static void compile_unit(void *context, int64_t item, int worker)
     const Build *build = context;
     const Nvrtc *nvrtc = build->nvrtc;
     Unit *unit = &build->units.items[item];
+    const char *options[OPTION_COUNT + 2] = {
+        [OPTION_COUNT] = "-rdc=true",
+        arena_format(&unit->arena, "-maxrregcount=%d", unit->module->registers)};
+    memcpy(options, build->options, sizeof build->options);
     nvrtcProgram program = NULL;
     nvrtcResult result =
         nvrtc->nvrtcCreateProgram(&program, unit->source, "plan.cu", build->headers.texts.count,
                                   build->headers.texts.items, build->headers.names.items);
     if (result == NVRTC_SUCCESS)
         result = nvrtc->nvrtcCompileProgram(
-            program, OPTION_COUNT - (is_linked(unit->module) ? 0 : LINKING_OPTIONS),
-            build->options);
+            program, is_linked(unit->module) ? COUNT_OF(options) : OPTION_COUNT, options);
     if (result == NVRTC_SUCCESS)
         result = take_image(nvrtc, program, unit);
     unit->ok = result == NVRTC_SUCCESS || compile_failed(nvrtc, unit, program, result);
@@ -188,8 +186,7 @@ bool jit_build(Arena *arena, const Nvrtc *nvrtc, int architecture, JitModule *mo
     Build build = {
         arena, nvrtc,
         .options = {arena_format(arena, "-arch=%s_%d", is_ptx ? "compute" : "sm", nearest),
-                    "-std=c++17", "-default-device", "-w", "-rdc=true",
-                    arena_format(arena, "-maxrregcount=%d", LINKED_REGISTERS)},
+                    "-std=c++17", "-default-device", "-w"},
         .headers = device_headers(arena)};
     const CacheKey common = build_key(&build);
     for (JitModule *module = modules; module < modules + count; module++) {
@@ -214,7 +211,7 @@ bool jit_build(Arena *arena, const Nvrtc *nvrtc, int architecture, JitModule *mo
 static bool link_ptx(const Driver *cu, const JitModule *module, CUmodule *loaded, Error *error)
 {
     CUjit_option option = CU_JIT_MAX_REGISTERS;
-    void *value = (void *)LINKED_REGISTERS;
+    void *value = (void *)(intptr_t)module->registers; /* NOLINT(performance-no-int-to-ptr) */
     CUlinkState link = NULL;
     bool ok = DRIVER_TRY(cu, error, cuLinkCreate, 1, &option, &value, &link);
     const char *ptx = (const char *)module->image.data;

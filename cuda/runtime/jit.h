@@ -10,7 +10,8 @@ typedef VEC(const char *) Sources;
 /* Several sources are compiled apart and linked. */
 typedef struct {
     Sources sources;
-    Bytes image; /* a cubin; or with `is_ptx`, each source's PTX in turn, with a NUL after each */
+    int registers; /* of a thread, if they are linked: their functions have no launch bounds */
+    Bytes image;   /* a cubin; or with `is_ptx`, each source's PTX in turn, with a NUL after each */
     bool is_ptx;
 } JitModule;
 

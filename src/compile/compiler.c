@@ -2,6 +2,32 @@
 #include "base/numbers.h"
 #include "compile/passes.h"
 
+typedef struct {
+    int64_t op, elements[3];
+} ProductSizes;
+
+/* Like layers share a verdict, so that a deep model is not compiled again for each. */
+static ProductSizes sizes_of(const Graph *g, Value product)
+{
+    const Node *node = graph_node(g, product);
+    return (ProductSizes){node->op,
+                          {shape_count(graph_node(g, node->in[0])->shape),
+                           shape_count(graph_node(g, node->in[1])->shape),
+                           shape_count(node->shape)}};
+}
+
+void compiler_blame(Compiler *c, Value product)
+{
+    ProductSizes sizes = sizes_of(c->plan->graph, product);
+    table_intern(c->too_large, &sizes, sizeof sizes, 1);
+}
+
+bool compiler_blames(const Compiler *c, Value product)
+{
+    ProductSizes sizes = sizes_of(c->plan->graph, product);
+    return table_get(c->too_large, &sizes, sizeof sizes) != TABLE_ABSENT;
+}
+
 int compiler_add_buffer(Compiler *c, Buffer buffer)
 {
     VEC_PUSH(c->arena, c->plan->buffers, buffer);

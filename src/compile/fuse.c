@@ -6,7 +6,7 @@
  *  2. A step waits only for steps that it could join: it rises into them, and saves a wave.
  *  3. Two steps of a wave read the same large buffer: together they read it once. */
 #include "base/numbers.h"
-#include "compile/gpu/launch.h"
+#include "compile/gpu/resident.h"
 #include "compile/kernel.h"
 #include "compile/passes.h"
 
@@ -15,13 +15,15 @@ enum {
     /* A few threads run a long chain slowly, while in a resident block its links could have run
      * beside other work. */
     MAX_NARROW_INSTRS = 128,
+    SHORT_EPILOGUE_INSTRS = 8,
     MAX_GROUP_REDUCTIONS = 16, /* each takes registers, and up to 2 KiB of shared memory */
 };
 
 /* What a kernel would have to be. */
 typedef struct {
     int64_t count; /* 0 for a library's product, which joins nothing */
-    bool batched, has_product, has_effect;
+    bool batched, per_block, has_product, has_effect;
+    bool sums_blocks;
     Reduction reduction;
     int reductions, instrs, most_instrs;
 } Form;
@@ -61,7 +63,15 @@ static Task *group_of(Fuser *f, int task)
 static bool same_reduction(Reduction a, Reduction b)
 {
     return a.outer == b.outer && a.extent == b.extent && a.inner == b.inner &&
-           a.over_batch == b.over_batch;
+           a.over_batch == b.over_batch && a.per_block == b.per_block;
+}
+
+/* The sums of a batch's statistics run side by side, so none should take in the code that combines
+ * them, and then have to wait for the others. */
+static bool may_take_epilogue(Form product, Form other)
+{
+    return !product.sums_blocks || product.has_effect || other.has_effect ||
+           product.instrs + other.instrs <= SHORT_EPILOGUE_INSTRS;
 }
 
 /* Widens `form` to take in `other`, if one kernel can be both. */
@@ -70,12 +80,15 @@ static bool form_join(Form *form, Form other)
     Reduction reduction = form->reduction.extent ? form->reduction : other.reduction;
     int products = form->has_product + other.has_product;
     if (!form->count || form->count != other.count || form->batched != other.batched ||
-        form->instrs + other.instrs > form->most_instrs || products + (reduction.extent > 0) > 1 ||
+        form->per_block != other.per_block || form->instrs + other.instrs > form->most_instrs ||
+        products + (reduction.extent > 0) > 1 ||
         form->reductions + other.reductions > MAX_GROUP_REDUCTIONS ||
+        !may_take_epilogue(*form, other) || !may_take_epilogue(other, *form) ||
         (other.reduction.extent && !same_reduction(reduction, other.reduction)))
         return false;
     form->reduction = reduction;
     form->has_product = products;
+    form->sums_blocks |= other.sums_blocks;
     form->has_effect |= other.has_effect;
     form->reductions += other.reductions;
     form->instrs += other.instrs;
@@ -111,15 +124,13 @@ static void find_tasks(Fuser *f)
     for (int i = 0; i < f->count; i++) {
         const Step *step = &f->plan->steps.items[i];
         const Kernel *kernel = &step->kernel;
-        bool narrow = f->c->resident && kernel->batched && kernel->count < WARP_THREADS;
-        Form form = {kernel->count,
-                     kernel->batched,
-                     step->kind == STEP_PRODUCT,
-                     step_has_effect(step),
-                     kernel->reduction,
-                     kernel_reduces(kernel),
-                     kernel->instrs.count,
-                     narrow ? MAX_NARROW_INSTRS : MAX_GROUP_INSTRS};
+        bool narrow = f->plan->strategy.resident && kernel->batched &&
+                      kernel->count * f->plan->strategy.block_rows < WARP_THREADS;
+        Form form = {kernel->count,         kernel->batched,
+                     kernel->per_block,     step->kind == STEP_PRODUCT,
+                     step_has_effect(step), step_sums_blocks(step),
+                     kernel->reduction,     kernel_reduces(kernel),
+                     kernel->instrs.count,  narrow ? MAX_NARROW_INSTRS : MAX_GROUP_INSTRS};
         f->tasks[i] = (Task){step_reads(f->plan, step, f->c->scratch), .forwards = true,
                              .parent = i, .form = form};
         VEC_EACH (read, f->tasks[i].reads) {
@@ -286,8 +297,8 @@ static Step merge(Fuser *f, const Task *group)
         if (steps[*member].kind == STEP_PRODUCT)
             step = steps[*member];
     step.wave = group->wave;
-    step.kernel =
-        (Kernel){group->form.count, group->form.batched, .reduction = group->form.reduction};
+    step.kernel = (Kernel){group->form.count, group->form.batched, group->form.per_block,
+                           .reduction = group->form.reduction};
 
     KernelWriter writer = {&step.kernel, {.arena = f->c->scratch}};
     Table stored = {.arena = f->c->scratch};

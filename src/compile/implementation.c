@@ -21,20 +21,24 @@ static bool is_available(const Implementation *implementation, const Target *tar
 static double cost_of(const Implementation *implementation, const Plan *plan,
                       const Product *product)
 {
-    bool forced = plan->target.engine == ENGINE_RESIDENT && implementation->runs == RUNS_IN_BLOCK;
-    return forced || !implementation->cost ? 0 : implementation->cost(plan, product);
+    bool forced = plan->target.engine == ENGINE_RESIDENT && implementation->runs == RUNS_IN_BLOCK &&
+                  (product->gives != GIVES_W || product->op == OP_CONV);
+    double cost = implementation->cost ? implementation->cost(plan, product) : 0;
+    return forced ? -1 / (1 + cost) : cost;
 }
 
-Choice implementation_choose(const Plan *plan, const Product *product, bool resident)
+Choice implementation_choose(const Plan *plan, const Product *product, bool too_large)
 {
     Choice choice = {0};
     double least = INFINITY;
     for (int i = 0; i < COUNT_OF(implementations); i++) {
         const Implementation *candidate = implementations[i];
-        if (!is_available(candidate, &plan->target, resident) || !candidate->handles ||
-            !candidate->handles(&plan->target, product))
+        if (!is_available(candidate, &plan->target, plan->strategy.resident) ||
+            !candidate->handles || !candidate->handles(&plan->target, product))
             continue;
         const char *refusal = candidate->refusal ? candidate->refusal(plan, product) : NULL;
+        if (too_large && candidate->runs == RUNS_IN_BLOCK)
+            refusal = "its operands do not fit in shared memory beside the others";
         if (candidate->resident && !choice.not_resident)
             choice.not_resident =
                 refusal ? refusal : "it is large enough for a library to be faster";
@@ -44,7 +48,8 @@ Choice implementation_choose(const Plan *plan, const Product *product, bool resi
             choice.implementation = candidate;
         }
     }
-    if (choice.implementation && choice.implementation->resident)
+    if (choice.implementation &&
+        (choice.implementation->resident || choice.implementation->runs == RUNS_AS_KERNELS))
         choice.not_resident = NULL;
     return choice;
 }

@@ -15,7 +15,7 @@ typedef struct Lowerer Lowerer;
 
 typedef enum {
     RUNS_ON_CPU,     /* backend/cpu/product.c picks the loops */
-    RUNS_IN_BLOCK,   /* in a resident launch, by the block that has the row */
+    RUNS_IN_BLOCK,   /* in a resident launch, by the block that has the rows */
     RUNS_IN_GRID,    /* in a fused launch, with blocks of its own */
     RUNS_IN_LIBRARY, /* as a launch of its own, which also computes the rows past the live ones */
     RUNS_ON_RANKS,   /* as a collective, on any target */
@@ -46,10 +46,11 @@ struct Implementation {
     /* It hands each result to the step's kernel in a register, so what follows it can fuse. */
     bool takes_epilogue;
     bool needs_shared_operands; /* both must be in the block's shared memory */
+    bool streams_w;             /* but for w, if `map` is called with some mapping.tiling.stages */
     bool needs_all_registers;   /* so it goes in the first piece of its launch's code */
     int code_size;              /* what compiling it costs, where a small map costs 1 */
     /* Fills in step->mapping. `threads` is its share of a resident block, or 0 in a grid. Returns
-     * the shared memory that each block of a grid needs. */
+     * the shared memory that each block needs for it alone. */
     int (*map)(Compiler *c, Step *step, int threads);
     /* Writes the call of its template in cuda/kernels, up to the operands: "name<...>(thread". The
      * emitter adds those, and then the epilogue or the result. */
@@ -66,9 +67,10 @@ typedef struct {
     const char *not_resident;
 } Choice;
 
-/* `resident` says whether the resident engine may be used. Where the target asks for that engine,
- * whatever runs in a block wins at any cost. Of equal costs, the first in the list wins. */
-Choice implementation_choose(const Plan *plan, const Product *product, bool resident);
+/* `too_large` says that the product has been found to outgrow a block. Where the target asks for
+ * that engine, whatever runs in a block wins at any cost. Of equal costs, the first in the list
+ * wins. */
+Choice implementation_choose(const Plan *plan, const Product *product, bool too_large);
 
 /* Whether the step is a product whose implementation runs so. */
 bool step_runs(const Step *step, Runs runs);

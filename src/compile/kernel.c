@@ -1,5 +1,7 @@
 #include "compile/kernel.h"
 
+#include "base/numbers.h"
+
 int kernel_emit(KernelWriter *writer, Instr instr)
 {
     Kernel *kernel = writer->kernel;
@@ -108,11 +110,23 @@ int *plan_writers(const Plan *plan, Arena *arena)
     return writers;
 }
 
+int64_t plan_blocks(const Plan *plan)
+{
+    return ceil_div(plan->batch_size, plan->strategy.block_rows);
+}
+
+int64_t buffer_rows(const Plan *plan, const Buffer *buffer)
+{
+    if (!buffer->shape.batched)
+        return 1;
+    return (buffer->space == SPACE_SHARED ? 1 : plan_blocks(plan)) *
+           (buffer->per_block ? 1 : plan->strategy.block_rows);
+}
+
 int64_t buffer_bytes(const Plan *plan, const Buffer *buffer)
 {
     int64_t count = shape_count(buffer->shape);
     if (buffer->gap)
         count += count / buffer->line * buffer->gap;
-    bool has_rows = buffer->shape.batched && buffer->space != SPACE_SHARED;
-    return count * storage_size(buffer->storage) * (has_rows ? plan->batch_size : 1);
+    return count * storage_size(buffer->storage) * buffer_rows(plan, buffer);
 }

@@ -37,5 +37,9 @@ Accesses step_writes(const Step *step, Arena *arena);
 /* For each buffer, the step that writes it, or -1. State counts as unwritten. */
 int *plan_writers(const Plan *plan, Arena *arena);
 
-/* Of all its rows. */
+/* How many resident blocks take a batch. */
+int64_t plan_blocks(const Plan *plan);
+/* The rows that it has room for: if it is batched, those of a whole number of blocks. */
+int64_t buffer_rows(const Plan *plan, const Buffer *buffer);
+/* Of all those rows. */
 int64_t buffer_bytes(const Plan *plan, const Buffer *buffer);

@@ -1,6 +1,6 @@
 /* The source graph says what to compute, and the lowered one in which form: each product has an
  * implementation, and its operands are in memory as that wants them. */
-#include "compile/gpu/resident.h"
+#include "compile/gpu/geometry.h"
 #include "compile/lowerer.h"
 #include "ir/build.h"
 
@@ -26,11 +26,13 @@ static Product describe_product(const Graph *g, const Node *node)
     return product;
 }
 
-static Value lower_product(Lowerer *l, Node node)
+static Value lower_product(Lowerer *l, Value source)
 {
     Plan *plan = l->c->plan;
+    Node node = *graph_node(l->source, source);
     Product product = describe_product(l->source, &node);
-    Choice choice = implementation_choose(plan, &product, l->c->resident);
+    product.source = source;
+    Choice choice = implementation_choose(plan, &product, compiler_blames(l->c, source));
     if (!choice.implementation)
         BUG("nothing implements %s", contraction_name(product.op, product.gives));
     if (choice.not_resident && plan->target.engine == ENGINE_RESIDENT && node.shape.batched)
@@ -50,23 +52,31 @@ static Value lookup_table(Lowerer *l, Value table)
     return there ? table : lower_in_memory(l, table, STORAGE_F32);
 }
 
-static Value lower_node(Lowerer *l, Node node)
+static SumUse use_of_sum(const Lowerer *l, Value sum)
 {
+    if (l->awaited[sum])
+        return SUM_AWAITED;
+    return l->grouped[graph_node(l->source, sum)->in[0]] ? SUM_OF_GROUPS : SUM_FOR_EFFECTS;
+}
+
+static Value lower_node(Lowerer *l, Value source)
+{
+    Node node = *graph_node(l->source, source);
+    const Plan *plan = l->c->plan;
     if (op_kind(node.op) == OP_KIND_PRODUCT || op_kind(node.op) == OP_KIND_COLLECTIVE)
-        return lower_product(l, node);
+        return lower_product(l, source);
     l->pinned[node.in[0]] |= node.op == OP_LARGEST;
     for (int i = 0; i < op_arity(node.op); i++)
         node.in[i] = l->lowered[node.in[i]];
     if (node.op == OP_STOP_GRAD)
         return node.in[0];
     /* A resident block reads its labels at the start, while it is waiting for memory anyway. */
-    if (node.op == OP_FIELD && l->c->resident && shape_count(node.shape) <= WARP_THREADS)
+    if (node.op == OP_FIELD && plan->strategy.resident && shape_count(node.shape) <= WARP_THREADS)
         return lower_in_memory(l, graph_add(l->g, node), STORAGE_F32);
     if (node.op == OP_LOOKUP)
         node.in[0] = lookup_table(l, node.in[0]);
-    if (node.op == OP_BATCH_SUM && l->c->resident &&
-        resident_takes_elements(l->c->plan, shape_count(ir_shape(l->g, node.in[0])), true))
-        return lower_row_sum(l, node.in[0], node.as.axes.count, STORAGE_F32);
+    if (node.op == OP_BATCH_SUM)
+        return lower_batch_sum(l, node.in[0], node.as.axes.count, use_of_sum(l, source));
     return graph_add(l->g, node);
 }
 
@@ -74,15 +84,20 @@ bool pass_lower(Compiler *c, Error *error)
 {
     const Graph *source = c->plan->graph;
     Graph *g = c->graph = graph_new(c->scratch, source->state);
-    Lowerer l = {c, g, source, ARENA_ARRAY(c->scratch, Value, source->nodes.count),
-                 ARENA_ARRAY(c->scratch, bool, source->nodes.count)};
+    Lowerer l = {c,
+                 g,
+                 source,
+                 ARENA_ARRAY(c->scratch, Value, source->nodes.count),
+                 ARENA_ARRAY(c->scratch, bool, source->nodes.count),
+                 lower_find_awaited(source, c->scratch),
+                 lower_find_grouped(source, c->scratch)};
     const bool *needed = graph_needed(source, c->scratch);
     for (Value value = 1; value < source->nodes.count && !g->failed; value++) {
         const Node *node = graph_node(source, value);
         g->position = node->position;
         g->label = node->label;
         if (needed[value])
-            l.lowered[value] = lower_node(&l, *node);
+            l.lowered[value] = lower_node(&l, value);
     }
     graph_copy_effects(g, source, l.lowered);
     VEC_EACH (output, g->outputs) {

@@ -1,7 +1,6 @@
 #include "compile/lowerer.h"
 
 #include "base/numbers.h"
-#include "compile/gpu/launch.h"
 #include "ir/build.h"
 
 Storage lower_operand_storage(const Lowerer *l)
@@ -48,11 +47,11 @@ Value lower_cropped(Lowerer *l, Value x, Shape shape)
     return x;
 }
 
-ProductShapes conv_shapes_padded(ProductShapes shapes, int multiple)
+ProductShapes product_shapes_padded(ProductShapes shapes, int multiple)
 {
-    shapes.x.dim[2] = round_up(shapes.x.dim[2], multiple);
-    shapes.y.dim[2] = shapes.w.dim[0] = round_up(shapes.y.dim[2], multiple);
-    shapes.w.dim[3] = round_up(shapes.w.dim[3], multiple);
+    int64_t in = round_up(shape_channels(shapes.x), multiple);
+    shapes.x.dim[shapes.x.rank - 1] = shapes.w.dim[shapes.w.rank - 1] = in;
+    shapes.y.dim[shapes.y.rank - 1] = shapes.w.dim[0] = round_up(shapes.w.dim[0], multiple);
     return shapes;
 }
 
@@ -81,17 +80,4 @@ Value lower_contraction(Lowerer *l, Node node, Product product, Storage result)
     Shape shape = node.shape;
     lower_operands(l, &node, &product);
     return lower_cropped(l, lower_add_product(l, node, product, result), shape);
-}
-
-Value lower_row_sum(Lowerer *l, Value x, int count, Storage storage)
-{
-    /* Down the first axis first: a few long sums would leave most of the block idle. */
-    if (count > 1 && shape_count(ir_shape(l->g, x)) > 2 * (int64_t)RESIDENT_THREADS)
-        x = ir_sum(l->g, x, 0, 1);
-    Node node = {.op = OP_BATCH_SUM,
-                 .in = {lower_in_memory(l, ir_sum(l->g, x, 0, count), storage)}};
-    node.shape = ir_shape(l->g, node.in[0]);
-    node.shape.batched = false;
-    return lower_add_product(l, node, (Product){&row_sum_implementation, .op = OP_BATCH_SUM},
-                             STORAGE_F32);
 }

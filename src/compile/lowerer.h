@@ -10,6 +10,7 @@ struct Lowerer {
     const Graph *source;
     Value *lowered; /* for each source node so far, the value that stands for it */
     bool *pinned;   /* source nodes whose maximum has been taken, which must stay as they were */
+    const bool *awaited, *grouped; /* source nodes, as the functions below find them */
 };
 
 /* How the target's precision stores a contraction's operands. */
@@ -24,8 +25,9 @@ Value lower_operand(Lowerer *l, Value source, Shape shape, Storage storage);
 /* Cuts the last axes of the lowered value x back to `shape`. */
 Value lower_cropped(Lowerer *l, Value x, Shape shape);
 
-/* A convolution's shapes, with the channels of x and y rounded up to a multiple. */
-ProductShapes conv_shapes_padded(ProductShapes shapes, int multiple);
+/* The shapes of a convolution or a dense layer, with the channels of x and y rounded up to a
+ * multiple. */
+ProductShapes product_shapes_padded(ProductShapes shapes, int multiple);
 /* Replaces the node's inputs, which are the source's, by operands of the product's shapes, and
  * gives it the shape that the product gives. */
 void lower_operands(Lowerer *l, Node *node, const Product *product);
@@ -34,6 +36,21 @@ Value lower_add_product(Lowerer *l, Node node, Product product, Storage result);
 /* All of a contraction's usual lowering: the operands padded to `product.shapes`, the product, and
  * its result cropped again. */
 Value lower_contraction(Lowerer *l, Node node, Product product, Storage result);
-/* Sums the lowered x over its first `count` axes within each row, keeps that as `storage`, and sums
- * the rows with the row_sum implementation. */
-Value lower_row_sum(Lowerer *l, Value x, int count, Storage storage);
+
+/* Sums over the batch, from compile/batch_sums.c. */
+
+typedef enum {
+    SUM_FOR_EFFECTS, /* only the optimizer or a meter reads it */
+    SUM_AWAITED,     /* the rows cannot go on without it, as in a batch norm */
+    SUM_OF_GROUPS,   /* its terms are also summed in each row, for the gradient of a group norm */
+} SumUse;
+
+/* For each node, whether a batched one depends on it. */
+bool *lower_find_awaited(const Graph *g, Arena *arena);
+/* For each node, whether it uses a sum over its own row's pixels, with no product in between. */
+bool *lower_find_grouped(const Graph *g, Arena *arena);
+/* Keeps the lowered x, which has a row for each resident block, as `storage`, and sums those rows
+ * with the row_sum implementation. */
+Value lower_block_sum(Lowerer *l, Value x, Storage storage);
+/* ir_batch_sum of the lowered x, which starts in each resident block if those take its rows. */
+Value lower_batch_sum(Lowerer *l, Value x, int count, SumUse use);

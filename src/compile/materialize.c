@@ -7,24 +7,26 @@
 enum {
     MAX_UNROLLED_TERMS = 4,
     CHEAP_WORK = 16,
+    CHEAP_GRID_WORK = 48, /* where the value would go through a GPU's device memory */
     CHEAP_BYTES = 4,
     UNIFORM_WORK = 4,   /* for one number that a whole tensor repeats */
     TINY_ELEMENTS = 64, /* kernels this small cost their launch or barrier, not their work */
     TINY_WORK = 32,
+    TAP_WORK = 96,  /* for each element, over all the taps that read it */
     MAX_WORK = 256, /* bounds how deep the translation recurses */
 };
 
 /* Of computing one element from what is in memory. */
 typedef struct {
-    int64_t work;                 /* instructions, roughly */
-    double bytes;                 /* loaded, not counting what a broadcast repeats */
-    bool reads_bf16, reads_wider; /* among those */
-    bool is_view;                 /* no arithmetic at all */
+    int64_t work; /* instructions, roughly */
+    double bytes; /* loaded, not counting what a broadcast repeats */
+    bool is_view; /* no arithmetic at all */
 } Cost;
 
 typedef struct {
     int count;        /* of readers; one that reads each element several times counts double */
     int64_t repeated; /* the most elements that a broadcast or a pool's gradient spreads it over */
+    int64_t taps;     /* elements of all the patches that are taken of it */
     bool exact;       /* its maximum is taken, and will be looked for among its elements */
 } Uses;
 
@@ -82,6 +84,7 @@ static Uses *count_uses(const Graph *g, const bool *needed, Arena *arena)
             /* A comparison with a repeated value is made with the value itself. */
             input->exact |=
                 node->op == OP_LARGEST || (node->op == OP_BROADCAST && uses[value].exact);
+            input->taps += node->op == OP_PATCHES ? shape_count(node->shape) : 0;
             if (node->op == OP_BROADCAST || is_pool_gradient(node->op))
                 input->repeated = max64(input->repeated, shape_count(node->shape));
         }
@@ -114,10 +117,18 @@ static int own_work(Op op)
     }
 }
 
+/* The gradient of a sum over windows that do not overlap only repeats its input. */
+static bool is_spread(const Node *node)
+{
+    const Window *window = &node->as.window;
+    return node->op == OP_SUM_POOL_GRAD && window->size[0] <= window->stride[0] &&
+           window->size[1] <= window->stride[1];
+}
+
 static Cost inline_cost(const Graph *g, const Node *node, const Cost *costs)
 {
-    Cost cost = {own_work(node->op),
-                 .is_view = op_kind(node->op) == OP_KIND_VIEW || node->op == OP_CONST};
+    Cost cost = {own_work(node->op), .is_view = op_kind(node->op) == OP_KIND_VIEW ||
+                                                node->op == OP_CONST || is_spread(node)};
     for (int i = 0; i < op_arity(node->op); i++) {
         const Cost *input = &costs[node->in[i]];
         cost.work += fan_in(g, node) * input->work;
@@ -127,26 +138,28 @@ static Cost inline_cost(const Graph *g, const Node *node, const Cost *costs)
         double share =
             (double)shape_count(ir_shape(g, node->in[i])) / (double)shape_count(node->shape);
         cost.bytes += input->bytes * (op_kind(node->op) == OP_KIND_VIEW && share > 1 ? 1 : share);
-        cost.reads_bf16 |= input->reads_bf16;
-        cost.reads_wider |= input->reads_wider;
     }
     return cost;
 }
 
-static bool is_worth_storing(const Node *node, Cost cost, Uses uses)
+static bool is_worth_storing(const Plan *plan, const Node *node, Cost cost, Uses uses)
 {
     int64_t count = shape_count(node->shape);
     /* Computed twice, it might be rounded differently: a compiler fuses multiplications as it
      * likes. */
     if (cost.work > MAX_WORK || (uses.exact && !cost.is_view))
         return true;
-    if (cost.is_view || (uses.count <= 1 && !uses.repeated))
+    if (uses.taps && !cost.is_view && cost.work * uses.taps > TAP_WORK * count)
+        return true;
+    if (cost.is_view || node->op == OP_PATCHES || (uses.count <= 1 && !uses.repeated))
         return false;
     if (max64(count, uses.repeated) <= TINY_ELEMENTS)
         return cost.work > TINY_WORK;
     if (uses.repeated)
         return count > 1 || cost.work > UNIFORM_WORK;
-    return cost.work > CHEAP_WORK || cost.bytes > CHEAP_BYTES;
+    bool in_grid = plan->target.architecture && node->shape.batched &&
+                   count * plan->strategy.block_rows > plan->strategy.block_elements;
+    return cost.work > (in_grid ? CHEAP_GRID_WORK : CHEAP_WORK) || cost.bytes > CHEAP_BYTES;
 }
 
 static Buffer literal_buffer(Compiler *c, const Node *node)
@@ -197,6 +210,20 @@ static bool required_buffer(Compiler *c, Value value, Buffer *buffer)
     return op_kind(node->op) == OP_KIND_REDUCTION && !reduction_is_unrolled(c->graph, node);
 }
 
+/* A block's sum over its rows is per block, and so is all that is made from one. */
+static bool is_per_block(const Compiler *c, Value value)
+{
+    const Node *node = graph_node(c->graph, value);
+    if (!node->shape.batched || c->plan->strategy.block_rows == 1)
+        return false;
+    const Product *product = compiler_product(c, value);
+    bool sums = node->op == OP_BATCH_SUM ||
+                (product && product->gives == GIVES_W && !product->shapes.w.batched);
+    for (int i = 0; i < op_arity(node->op); i++)
+        sums |= c->per_block[node->in[i]];
+    return sums;
+}
+
 void pass_materialize(Compiler *c)
 {
     const Graph *g = c->graph;
@@ -204,23 +231,21 @@ void pass_materialize(Compiler *c)
     const Uses *uses = count_uses(g, needed, c->scratch);
     Cost *costs = ARENA_ARRAY(c->scratch, Cost, g->nodes.count);
     c->buffer_of = ARENA_ARRAY(c->scratch, int, g->nodes.count);
+    c->per_block = ARENA_ARRAY(c->scratch, bool, g->nodes.count);
     for (Value value = 0; value < g->nodes.count; value++) {
         c->buffer_of[value] = -1;
         if (!needed[value])
             continue;
         const Node *node = graph_node(g, value);
-        Buffer buffer = {SPACE_SCRATCH, STORAGE_F32, .shape = node->shape};
+        c->per_block[value] = is_per_block(c, value);
+        Buffer buffer = {SPACE_SCRATCH, STORAGE_F32, node->shape, .per_block = c->per_block[value]};
         costs[value] = inline_cost(g, node, costs);
         if (!required_buffer(c, value, &buffer)) {
-            if (!is_worth_storing(node, costs[value], uses[value]))
+            if (!is_worth_storing(c->plan, node, costs[value], uses[value]))
                 continue;
-            /* An image made of bf16 images has no more precision than they had. */
-            if (costs[value].reads_bf16 && !costs[value].reads_wider && node->shape.rank == 3)
-                buffer.storage = STORAGE_BF16;
+            buffer.storage = node->storage;
         }
         c->buffer_of[value] = compiler_add_buffer(c, buffer);
-        bool narrow = buffer.storage == STORAGE_BF16;
-        costs[value] = (Cost){1, storage_size(buffer.storage), narrow,
-                              !narrow && node->op != OP_POOL_WINNER, true};
+        costs[value] = (Cost){1, storage_size(buffer.storage), true};
     }
 }

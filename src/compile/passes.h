@@ -13,13 +13,15 @@ typedef struct Compiler {
     Arena *arena;   /* the plan's */
     Arena *scratch; /* freed when the plan is done */
     Plan *plan;
-    bool resident; /* whether to use the resident engine wherever it pays */
+    Table *too_large; /* sizes of products that have outgrown a block's shared memory */
 
     Graph *graph;          /* the lowered graph */
     Table product_of;      /* from each of its products to a place in `products` */
     VEC(Product) products; /* without their buffers */
     Table noted;           /* the plan's notes so far */
-    int *buffer_of; /* for each of its nodes, a buffer, or -1 if it is computed where it is used */
+    int *buffer_of;  /* for each of its nodes, a buffer, or -1 if it is computed where it is used */
+    bool *per_block; /* and whether it has a row for each resident block */
+    int registers;   /* that a thread has in the launch that is being mapped */
     Readers *readers; /* for each buffer that there was when pass_launch began */
 } Compiler;
 
@@ -34,19 +36,28 @@ void pass_make_steps(Compiler *c);
 void pass_fuse(Compiler *c);
 /* Copies aside any state that the last wave would read while another thread assigns it. */
 void pass_protect_state(Compiler *c);
-/* For a GPU: groups the steps into launches. False if a resident region outgrows shared memory. */
+/* For a GPU: finds the steps that resident blocks take, and numbers the waves again. */
+void pass_schedule(Compiler *c);
+/* Groups the steps into launches. False if one outgrows shared memory. The products that are to
+ * blame are then added to c->too_large. */
 bool pass_launch(Compiler *c);
 /* Gives scratch buffers their offsets, sharing memory among those whose lives do not overlap. */
 void pass_place(Compiler *c);
+
+/* Runs the passes on a plan that so far names only its graph, target, batch size and strategy. */
+bool passes_run(Arena *arena, Plan *plan, Table *too_large, Error *error);
 
 /* Shared by the passes. */
 
 /* Fills an empty kernel with code for its own element of the value, and returns the instruction
  * that holds it. With `afresh`, the value is computed from its inputs even if it has a buffer. */
 int translate_element(Compiler *c, Kernel *kernel, Value value, bool afresh);
-/* Sets the step's mapping, for its share of a resident block's threads, or with 0 of those for a
- * grid. Returns the shared memory that each block of a grid needs for it. */
-int step_map(Compiler *c, Step *step, int resident_threads);
+/* Sets the step's mapping, for its share of a resident block's threads if it has a region, and else
+ * for a grid. Returns the shared memory that each block needs for it alone. */
+int step_map(Compiler *c, Step *step, int threads);
+/* Gives a region and a partition to each group of steps that could stay in one block if that took
+ * only a part of a row. Regions are numbered from `first_region`. */
+void parts_find_regions(Compiler *c, const int *writers, int first_region);
 /* Moves a resident launch's values into shared memory. False if those that must be there do not
  * fit. */
 bool launch_lay_out(Compiler *c, Launch *launch);
@@ -59,6 +70,10 @@ int buckets_add_round(Compiler *c, const int *rounds, int round);
 /* Tells each bucket its steps, once those are sorted. */
 void buckets_list_steps(Compiler *c);
 
+/* Adds the sizes of a product in the plan's graph to c->too_large, or tells whether they are there.
+ */
+void compiler_blame(Compiler *c, Value product);
+bool compiler_blames(const Compiler *c, Value product);
 int compiler_add_buffer(Compiler *c, Buffer buffer);
 /* A slot, or with STORAGE_BF16 its shadow. */
 Buffer compiler_state_buffer(const Compiler *c, int slot, Storage storage);

@@ -98,6 +98,37 @@ int64_t lifetimes_place(Lifetime *lifetimes, int count, int64_t align, Arena *sc
     return peak;
 }
 
+static int largest_first(const void *left, const void *right)
+{
+    const Lifetime *a = *(Lifetime *const *)left;
+    const Lifetime *b = *(Lifetime *const *)right;
+    return a->bytes != b->bytes ? (a->bytes > b->bytes ? -1 : 1) : (a > b) - (a < b);
+}
+
+int64_t lifetimes_pack(Lifetime *lifetimes, int count, int64_t align, Arena *scratch)
+{
+    Lifetime **order = ARENA_ARRAY(scratch, Lifetime *, count);
+    for (int i = 0; i < count; i++)
+        order[i] = &lifetimes[i];
+    qsort(order, (size_t)count, sizeof(Lifetime *), largest_first);
+    int64_t peak = 0;
+    /* Those before `placed` are kept in the order of their offsets. */
+    for (int placed = 0; placed < count; placed++) {
+        Lifetime *next = order[placed];
+        next->offset = 0;
+        for (int i = 0; i < placed && order[i]->offset < next->offset + next->bytes; i++)
+            if (order[i]->first <= next->last && next->first <= order[i]->last)
+                next->offset =
+                    max64(next->offset, round_up(order[i]->offset + order[i]->bytes, align));
+        int at = placed;
+        for (; at > 0 && order[at - 1]->offset > next->offset; at--)
+            order[at] = order[at - 1];
+        order[at] = next;
+        peak = max64(peak, round_up(next->offset + next->bytes, align));
+    }
+    return peak;
+}
+
 static void keep_until(Lifetime *lifetime, int wave)
 {
     lifetime->last = (int)max64(lifetime->last, wave);
@@ -110,8 +141,8 @@ void pass_place(Compiler *c)
     VEC_EACH (step, plan->steps) {
         Accesses writes = step_writes(step, c->scratch);
         Accesses reads = step_reads(plan, step, c->scratch);
-        if (step->mapping.partials)
-            VEC_PUSH(c->scratch, writes, (Access){.buffer = step->mapping.partials});
+        if (step->mapping.workspace)
+            VEC_PUSH(c->scratch, writes, (Access){.buffer = step->mapping.workspace});
         VEC_EACH (write, writes) {
             const Buffer *buffer = &plan->buffers.items[write->buffer];
             if (buffer->space == SPACE_SCRATCH)

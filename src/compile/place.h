@@ -13,3 +13,6 @@ typedef struct {
 
 /* Gives each an offset that is a multiple of `align`, and returns the bytes needed in all. */
 int64_t lifetimes_place(Lifetime *lifetimes, int count, int64_t align, Arena *scratch);
+/* The same with less waste, by placing the largest first. Its time grows with the square of
+ * `count`. */
+int64_t lifetimes_pack(Lifetime *lifetimes, int count, int64_t align, Arena *scratch);

@@ -21,7 +21,7 @@ typedef enum {
     SPACE_METER,   /* an array of doubles, one for each of the graph's meters */
 
     /* Only in plans for a GPU. */
-    SPACE_SHARED,   /* one block's shared memory, which holds one row */
+    SPACE_SHARED,   /* one block's shared memory, which holds its rows */
     SPACE_REGISTER, /* a product's result, on its way to the step's kernel */
 } Space;
 
@@ -32,6 +32,7 @@ typedef struct {
     int64_t offset; /* bytes into the space; for SPACE_FIELD, the column */
     int slot;       /* in SPACE_STATE and SPACE_SHADOW */
     int line, gap;  /* in SPACE_SHARED, `gap` unused elements follow every `line` elements */
+    bool per_block; /* it has a row for each resident block, and not for each sample */
     bool partner;   /* in SPACE_FIELD, a row reads the sample of its cursor_partner() */
 } Buffer;
 
@@ -75,17 +76,25 @@ typedef struct {
 } Result;
 
 /* The elements, seen as [outer, extent, inner], reduce to [outer, inner]. With `over_batch`, outer
- * is 1 and the live rows are summed too. All zero in a kernel that reduces nothing. */
+ * is 1 and the live rows are summed too: all of them, or with `per_block` those of each resident
+ * block. All zero in a kernel that reduces nothing. */
 typedef struct {
     int64_t outer, extent, inner;
-    bool over_batch;
+    bool over_batch, per_block;
 } Reduction;
+
+/* A row cut into `parts` that a kernel can take one by one: the first `span` elements are of part
+ * 0, the next of part 1, and so on round and round. */
+typedef struct {
+    int64_t parts, span;
+} Partition;
 
 /* Fused scalar code, run for each of `count` elements, and for each live row if `batched`. It may
  * load an element that it assigns, so an element's results are written after all its loads. */
 typedef struct {
     int64_t count;
     bool batched;
+    bool per_block; /* its rows are those of per_block buffers */
     Reduction reduction;
     VEC(Instr) instrs;
     VEC(Result) results;
@@ -100,18 +109,41 @@ typedef struct {
     Gives gives;          /* of a contraction; GIVES_Y for the rest */
     Window window;        /* of a convolution */
     ProductShapes shapes; /* of a contraction, as its implementation has padded them */
+    Value source;         /* the node of the plan's graph that it stands for, if any */
     int in[2], out;       /* buffers; `out` is in SPACE_REGISTER if there is an epilogue */
 } Product;
 
-/* How a GPU's threads share a step. The templates in cuda/kernels say what the numbers mean. */
+/* The threads of a reduction work in teams of `across` by `down`: see cuda/kernels/reduce.cuh. */
+typedef struct {
+    Reduction reduction; /* a kernel's, or the one that a product amounts to */
+    int rows;            /* that are each reduced, or with `over_batch` summed */
+    int lanes;           /* consecutive elements that a thread loads at once */
+    int across, down;
+    int splits; /* teams that share one sum */
+    int stores; /* results that are stored for each element, and not reduced */
+    int burst;  /* terms that a thread loads before it uses any; 0 leaves that to the template */
+} Teams;
+
+/* A product is cut into tiles of `down` by `across`, in a unit of its implementation's. */
+typedef struct {
+    int down, across;
+    int splits; /* tiles that share one sum */
+    int stages; /* if not 0, w stays in device memory, and passes through a ring of this many */
+} Tiling;
+
+/* How a GPU's threads share a step. */
 typedef struct {
     int threads;
-    int lanes;           /* consecutive elements that a thread takes at once */
-    int across, down;    /* a reduction's team of threads, a warp's tile, or a map's rows */
-    int splits;          /* teams or tiles that share one sum */
-    Reduction reduction; /* the kernel's, or the one that a dense product amounts to */
-    int partials;        /* a scratch buffer, for a reduction with splits */
-    int ticket;          /* the first of its counters */
+    int lanes; /* consecutive elements that each run of the step's kernel takes */
+    union {
+        Teams teams;
+        Tiling tiling;
+        int depth; /* of a map: the runs of the kernel that one thread makes side by side */
+    };
+    /* A buffer that only this step uses, or 0: the partial sums of its splits, or its rings. */
+    int workspace;
+    int counter, counters; /* its first and its number of the plan's counters */
+    Partition partition; /* of its kernel, if the blocks of its launch each take a part of a row */
     int phase;           /* in a resident launch, the barriers before the step */
     int first_warp;      /* and the warp that takes its first threads */
 } Mapping;
@@ -121,12 +153,22 @@ typedef enum { STEP_KERNEL, STEP_PRODUCT } StepKind;
 typedef struct {
     StepKind kind;
     int wave;
+    int region;    /* steps of a wave with the same one share a resident launch; 0 for none */
     Kernel kernel; /* for a product, its epilogue; empty if it takes none */
     Product product;
     Mapping mapping;
     Position position;
     const char *label;
 } Step;
+
+/* The choices that a GPU's plan rests on. compile/gpu/search.c compiles a few, and keeps the best.
+ */
+typedef struct {
+    bool resident;          /* products may run in resident blocks, and those may exchange sums */
+    int block_rows;         /* rows of the batch that each resident block takes */
+    int64_t block_elements; /* the most of one value, in all those rows */
+    bool paired;            /* two blocks share a multiprocessor, and its shared memory */
+} Strategy;
 
 typedef struct Launch Launch;
 typedef struct Bucket Bucket;
@@ -135,6 +177,7 @@ typedef struct {
     const Graph *graph; /* as pass_rewrite left it */
     Target target;
     int batch_size;
+    Strategy strategy;
 
     VEC(Buffer) buffers;
     VEC(Step) steps;
@@ -147,7 +190,7 @@ typedef struct {
     Engine engine;           /* the one chosen; never ENGINE_AUTO */
     VEC(Launch) launches;    /* how a GPU runs the steps (compile/gpu/launch.h); none for the CPU */
     VEC(Bucket) buckets;     /* and its all-reduces, which are in no launch */
-    int tickets;             /* counters, zero between launches, that split reductions need */
+    int counters;            /* counters, zero between launches, for split sums and exchanges */
     VEC(const char *) notes; /* why the resident engine left something to the library engine */
 } Plan;
 

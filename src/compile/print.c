@@ -10,6 +10,8 @@ static const char *step_work(const Step *step)
         return contraction_name(step->product.op, step->product.gives);
     if (!kernel_reduces(&step->kernel))
         return "map";
+    if (step->kernel.reduction.per_block)
+        return "reduce over the block";
     return step->kernel.reduction.over_batch ? "reduce over the batch" : "reduce";
 }
 
@@ -41,6 +43,10 @@ static void print_launch(Text *text, const Plan *plan, const Launch *launch)
         text_printf(text, ", %d block%s, %s of shared memory", launch->blocks,
                     launch->blocks == 1 ? "" : "s",
                     text_byte_size(text->arena, launch->shared_bytes));
+    if (launch->rows > 1 && launch->blocks > 1)
+        text_printf(text, ", %d rows to a block", launch->rows);
+    if (launch->parts > 1)
+        text_printf(text, ", %d blocks to a row", launch->parts);
     text_puts(text, "\n");
     VEC_EACH (index, launch->steps) {
         const Step *step = &plan->steps.items[*index];

@@ -21,6 +21,7 @@ static void make_product(Compiler *c, Step *step, Value value)
         return;
     step->product.out = compiler_add_buffer(c, (Buffer){SPACE_REGISTER, .shape = node->shape});
     step->kernel = loop_over(node->shape);
+    step->kernel.per_block = c->per_block[value];
     Instr load = {INSTR_LOAD, .buffer = step->product.out,
                   .index = index_element(&c->plan->indices, step->kernel.count)};
     VEC_PUSH(c->scratch, step->kernel.instrs, load);
@@ -33,6 +34,7 @@ static void make_kernel(Compiler *c, Step *step, Value value)
     bool reduces = op_kind(node->op) == OP_KIND_REDUCTION && !reduction_is_unrolled(c->graph, node);
     Shape shape = ir_shape(c->graph, reduces ? node->in[0] : value);
     step->kernel = loop_over(shape);
+    step->kernel.per_block = c->per_block[reduces ? node->in[0] : value];
     Result result = {RESULT_STORE, .buffer = c->buffer_of[value]};
     result.instr = translate_element(c, &step->kernel, reduces ? node->in[0] : value, !reduces);
     if (reduces) {
@@ -41,7 +43,8 @@ static void make_kernel(Compiler *c, Step *step, Value value)
         result.kind = node->op == OP_LARGEST ? RESULT_LARGEST : RESULT_SUM;
         step->kernel.reduction =
             (Reduction){shape_span(shape, 0, first), shape_span(shape, first, after - first),
-                        shape_span(shape, after, shape.rank - after), node->op == OP_BATCH_SUM};
+                        shape_span(shape, after, shape.rank - after), node->op == OP_BATCH_SUM,
+                        node->op == OP_BATCH_SUM && node->shape.batched};
     }
     VEC_PUSH(c->scratch, step->kernel.results, result);
 }

@@ -12,6 +12,7 @@ typedef struct {
     int architecture; /* 90 for sm_90; 0 for the CPU */
     int processors;   /* streaming multiprocessors */
     int shared_bytes; /* the most shared memory that one block may have */
+    int block_rows;   /* the rows that a resident block takes; 0 leaves that to the compiler */
 } Target;
 
 Target target_cpu(void);

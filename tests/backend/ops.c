@@ -130,7 +130,7 @@ BACKEND_TEST(a_large_map_with_a_factor_for_each_channel)
         Plan plan;
         Error error;
         CHECK_OK(plan_compile(arena, s.g, backend->target, 67, &plan, &error), error);
-        CHECK(plan.steps.items[0].mapping.down > 1);
+        CHECK(plan.steps.items[0].mapping.depth > 1);
     }
     trial_check(arena, &trial, backend);
 }

@@ -60,10 +60,10 @@ static bool evicts(const Plan *plan)
     return any;
 }
 
-static bool outnumbers_processors(const Plan *plan)
+static bool takes_several_rows(const Plan *plan)
 {
     VEC_EACH (launch, plan->launches)
-        if (launch->kind == LAUNCH_RESIDENT && launch->blocks > 2 * plan->target.processors)
+        if (launch->kind == LAUNCH_RESIDENT && launch->rows > 1)
             return true;
     return false;
 }
@@ -114,9 +114,9 @@ static const PathCase cases[] = {
     {"values that do not fit stay in device memory",
      DENSE(15) DENSE(15) DENSE(15) DENSE(15) "flatten, ", REAL_FIELD("x", 1001, 2), 3,
      PRECISION_FP32, ENGINE_RESIDENT, evicts},
-    {"blocks take turns where there are more rows than multiprocessors",
+    {"blocks take several rows where there are more than multiprocessors",
      "{type: conv, filters: 3, kernel: 2, activation: tanh}, flatten, ", REAL_FIELD("x", 3, 4, 1),
-     401, PRECISION_FP32, ENGINE_RESIDENT, outnumbers_processors},
+     401, PRECISION_FP32, ENGINE_RESIDENT, takes_several_rows},
     {"a library takes whole batches from resident blocks, and gives them back",
      DENSE(300) DENSE(301), REAL_FIELD("x", 7), 5, PRECISION_FP32, ENGINE_AUTO, mixes_engines},
     {"a library's weight gradients trail behind the backward pass", DENSE(9) DENSE(7) DENSE(5),

@@ -17,7 +17,11 @@ static void check_seeds(TestDevice device, TrialMaker *make, uint64_t cpu_seeds,
         Arena arena = {0};
         Trial trial = make(&arena, seed);
         trial.tolerance = tolerance;
-        trial_check(&arena, &trial, test_backend(device));
+        Backend *backend = test_backend(device);
+        /* A batch this small would always get a block for each row. */
+        if (device.gpu && seed % 2 == 0)
+            backend->target.block_rows = seed % 4 ? 2 : 4;
+        trial_check(&arena, &trial, backend);
         arena_free(&arena);
     }
 }
@@ -36,4 +40,5 @@ BACKEND_TEST(random_models)
 }
 BACKEND_VARIANT(random_models, gpu_library_tf32, true, PRECISION_TF32, ENGINE_LIBRARY)
 BACKEND_VARIANT(random_models, gpu_library_bf16, true, PRECISION_BF16, ENGINE_LIBRARY)
+BACKEND_VARIANT(random_models, gpu_resident_tf32, true, PRECISION_TF32, ENGINE_RESIDENT)
 BACKEND_VARIANT(random_models, gpu_resident_bf16, true, PRECISION_BF16, ENGINE_RESIDENT)

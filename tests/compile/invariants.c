@@ -11,12 +11,13 @@
 #include <stdlib.h>
 
 static const Target targets[] = {
-    {PRECISION_BF16, ENGINE_AUTO, 90, 132, 227 << 10},
-    {PRECISION_FP32, ENGINE_AUTO, 90, 132, 227 << 10},
-    {PRECISION_BF16, ENGINE_LIBRARY, 90, 132, 227 << 10},
-    {PRECISION_TF32, ENGINE_LIBRARY, 80, 108, 163 << 10},
-    {PRECISION_BF16, ENGINE_AUTO, 86, 4, 32 << 10}, /* so small that much is evicted */
-    {PRECISION_FP32, ENGINE_AUTO, 75, 40, 64 << 10},
+    {PRECISION_BF16, ENGINE_AUTO, 90, 132, .shared_bytes = 227 << 10},
+    {PRECISION_FP32, ENGINE_AUTO, 90, 132, .shared_bytes = 227 << 10},
+    {PRECISION_BF16, ENGINE_LIBRARY, 90, 132, .shared_bytes = 227 << 10},
+    {PRECISION_TF32, ENGINE_LIBRARY, 80, 108, .shared_bytes = 163 << 10},
+    {PRECISION_BF16, ENGINE_AUTO, 86, 4,
+     .shared_bytes = 32 << 10}, /* so small that much is evicted */
+    {PRECISION_FP32, ENGINE_AUTO, 75, 40, .shared_bytes = 64 << 10},
 };
 
 static void check_everywhere(const Graph *graph, const char *what)
@@ -124,12 +125,14 @@ BACKEND_TEST(awkward_graphs_run)
 }
 
 /* The patches of a thin convolution have 16 times the elements of its image. */
-TEST(auto_falls_back_where_only_the_resident_engine_is_past_a_limit)
+TEST(auto_does_without_patches_that_are_past_a_limit)
 {
     Sketch s = sketch_new(arena);
     Value x = sketch_field(&s, SHAPE(34, 34, 1), STORAGE_F32);
     Value y = ir_conv(s.g, x, sketch_input(&s, SHAPE(8, 3, 3, 1)), window_square(3, 1));
     graph_output(s.g, "y", y);
     CHECK_INT(checked_plan(arena, s.g, targets[0], 1 << 16).engine, ENGINE_RESIDENT);
-    CHECK_INT(checked_plan(arena, s.g, targets[0], 3 << 16).engine, ENGINE_LIBRARY);
+    Plan plan = checked_plan(arena, s.g, targets[0], 3 << 16);
+    VEC_EACH (step, plan.steps)
+        CHECK(step->kind != STEP_PRODUCT || step->product.window.size[0] == 3);
 }

@@ -39,12 +39,12 @@ static const LaunchCase launch_cases[] = {
     {"a wide layer goes to the library, and the rest stays resident",
      "flatten, {type: dense, units: 1568, activation: relu}, {type: dense, units: 10}", ENGINE_AUTO,
      4, 1},
-    {"batch norm ends a region in each direction", NORMALIZED HEAD, ENGINE_AUTO, 6, 0},
+    {"batch norm stays in the sample launch", NORMALIZED HEAD, ENGINE_AUTO, 2, 0},
     {"the library engine fuses all that lies between products", STAGE(16) STAGE(32) STAGE(32) HEAD,
-     ENGINE_LIBRARY, 26, 11},
+     ENGINE_LIBRARY, 24, 11},
     {"a chain of maps adds no launch", "flatten, relu, tanh, sigmoid, {type: dense, units: 10}",
-     ENGINE_LIBRARY, 7, 2},
-    {"a lone dense layer takes as many", HEAD, ENGINE_LIBRARY, 7, 2},
+     ENGINE_LIBRARY, 6, 2},
+    {"a lone dense layer takes as many", HEAD, ENGINE_LIBRARY, 6, 2},
 };
 
 TEST(launch_counts)
@@ -109,7 +109,7 @@ TEST(what_does_not_qualify_is_explained)
                         128, &plan, &error));
     CHECK_CONTAINS(error.message, "test.yaml:1:9: the resident engine cannot run this layer");
 
-    const Target turing = {PRECISION_FP32, ENGINE_AUTO, 75, 40, 64 << 10};
+    const Target turing = {PRECISION_FP32, ENGINE_AUTO, 75, 40, .shared_bytes = 64 << 10};
     CHECK_OK(plan_compile(arena, classifier(arena, HEAD, 8).train, turing, 8, &plan, &error),
              error);
     CHECK_INT(plan.engine, ENGINE_LIBRARY);

@@ -51,11 +51,12 @@ static Bytes compiled(Arena *arena, const char *source, int architecture)
 }
 
 static const Target targets[] = {
-    {PRECISION_BF16, ENGINE_RESIDENT, 90, 132, 227 << 10},
-    {PRECISION_BF16, ENGINE_LIBRARY, 90, 132, 227 << 10},
-    {PRECISION_FP32, ENGINE_RESIDENT, 90, 132, 227 << 10},
-    {PRECISION_BF16, ENGINE_AUTO, 86, 82, 99 << 10}, /* no overlap, less shared memory */
-    {PRECISION_FP32, ENGINE_AUTO, 75, 40, 64 << 10}, /* no resident engine */
+    {PRECISION_BF16, ENGINE_RESIDENT, 90, 132, .shared_bytes = 227 << 10},
+    {PRECISION_BF16, ENGINE_LIBRARY, 90, 132, .shared_bytes = 227 << 10},
+    {PRECISION_FP32, ENGINE_RESIDENT, 90, 132, .shared_bytes = 227 << 10},
+    {PRECISION_BF16, ENGINE_AUTO, 86, 82,
+     .shared_bytes = 99 << 10}, /* no overlap, less shared memory */
+    {PRECISION_FP32, ENGINE_AUTO, 75, 40, .shared_bytes = 64 << 10}, /* no resident engine */
 };
 
 static void compile_trials(Arena *arena, Trial (*make)(Arena *arena, uint64_t seed))

@@ -2,13 +2,14 @@
 
 #include "base/numbers.h"
 #include "compile/gpu/launch.h"
+#include "compile/gpu/resident.h"
 #include "compile/implementation.h"
 #include "compile/kernel.h"
 #include "support/test.h"
 
 #include <limits.h>
 
-enum { ACCESS_BYTES = 16, ZERO_LINE_BYTES = 128 };
+enum { ACCESS_BYTES = 16 };
 
 /* When a buffer's memory is in use: in waves, or for shared memory in the phases of one launch. */
 typedef struct {
@@ -52,8 +53,8 @@ static void note_writes(Checker *k, const Launch *launch)
         const Step *step = &k->plan->steps.items[*index];
         Accesses writes = step_writes(step, k->arena);
         CHECK(writes.count > 0 && step->wave == launch->wave);
-        if (step->mapping.partials)
-            VEC_PUSH(k->arena, writes, (Access){.buffer = step->mapping.partials});
+        if (step->mapping.workspace)
+            VEC_PUSH(k->arena, writes, (Access){.buffer = step->mapping.workspace});
         VEC_EACH (write, writes) {
             note_write(k, launch, write->buffer, step->mapping.phase, step->mapping.phase);
             if (buffer_at(k, write->buffer)->space == SPACE_STATE)
@@ -66,7 +67,7 @@ static void note_writes(Checker *k, const Launch *launch)
         k->lives[*buffer].cleared = true;
 }
 
-static void check_read(Checker *k, const Launch *launch, int index, int phase)
+static void check_read(Checker *k, const Launch *launch, int index, int phase, bool meets)
 {
     const Buffer *buffer = buffer_at(k, index);
     Life *life = &k->lives[index];
@@ -75,9 +76,11 @@ static void check_read(Checker *k, const Launch *launch, int index, int phase)
         life->last = (int)max64(life->last, phase);
     } else if (buffer->space == SPACE_SCRATCH) {
         CHECK(life->writer);
-        /* A resident block sees only its own row of what its launch writes. */
+        /* A resident block sees only its own rows of what its launch writes, unless it has met the
+         * others. */
         if (life->writer == launch)
-            CHECK(launch->kind == LAUNCH_RESIDENT && buffer->shape.batched && life->phase < phase);
+            CHECK(launch->kind == LAUNCH_RESIDENT && buffer->shape.batched && life->phase < phase &&
+                  (!meets || launch->cooperates));
         else
             CHECK(last_wave(life->writer) < launch->wave);
         if (launch->kind == LAUNCH_LIBRARY && life->writer->kind == LAUNCH_RESIDENT)
@@ -90,14 +93,15 @@ static void check_reads(Checker *k, const Launch *launch, const Step *step)
 {
     Accesses reads = step_reads(k->plan, step, k->arena);
     VEC_EACH (read, reads) {
-        check_read(k, launch, read->buffer, step->mapping.phase);
+        check_read(k, launch, read->buffer, step->mapping.phase, step_sums_blocks(step));
         const Buffer *buffer = buffer_at(k, read->buffer);
         bool of_state = buffer->space == SPACE_STATE || buffer->space == SPACE_SHADOW;
         const Step *assigner = of_state ? k->assigners[buffer->slot] : NULL;
         CHECK(!assigner || step->wave < assigner->wave || (step == assigner && read->in_place));
     }
     for (int i = 0; step_needs_shared_operands(step) && i < 2; i++)
-        CHECK(buffer_at(k, step->product.in[i])->space == SPACE_SHARED);
+        CHECK(buffer_at(k, step->product.in[i])->space == SPACE_SHARED ||
+              (i == 1 && step->mapping.workspace));
 }
 
 /* A group of lanes never straddles the gap after a line. */
@@ -110,7 +114,7 @@ static void check_lanes(const Buffer *buffer, int lanes)
 static void check_accesses(const Checker *k, const Step *step)
 {
     const Kernel *kernel = &step->kernel;
-    int lanes = (int)max64(step_kernel_lanes(step), 1);
+    int lanes = (int)max64(step->mapping.lanes, 1);
     CHECK_INT(kernel->count % lanes, 0);
     VEC_EACH (instr, kernel->instrs) {
         if (!instr_reads_buffer(instr))
@@ -134,13 +138,13 @@ static void check_fetch(Checker *k, const Launch *launch, const Fetch *fetch)
     const Buffer *from = buffer_at(k, fetch->from);
     int64_t bytes = shape_count(from->shape) * storage_size(from->storage);
     int64_t copied = (int64_t)fetch->pieces * fetch->piece_bytes;
-    CHECK_INT(copied, from->shape.batched ? bytes : round_up(bytes, ACCESS_BYTES));
+    CHECK_INT(copied, from->shape.batched ? bytes * buffer_rows(k->plan, buffer_at(k, fetch->to))
+                                          : round_up(bytes, ACCESS_BYTES));
     CHECK(!buffer_at(k, fetch->to)->gap || fetch->piece_bytes == ACCESS_BYTES);
     /* Copies are awaited in the order that they start. */
-    CHECK(fetch == launch->fetches.items ||
-          (fetch[-1].phase <= fetch->phase && fetch[-1].needed <= fetch->needed));
+    CHECK(fetch == launch->fetches.items || fetch[-1].phase <= fetch->phase);
     CHECK(fetch->phase < fetch->needed);
-    check_read(k, launch, fetch->from, fetch->phase);
+    check_read(k, launch, fetch->from, fetch->phase, false);
 }
 
 static bool collide(const Checker *k, int first, int second)
@@ -163,8 +167,8 @@ static void check_places(const Checker *k)
             continue;
         int64_t end = buffer->offset + buffer_bytes(k->plan, buffer);
         if (buffer->space == SPACE_SHARED)
-            CHECK(buffer->offset >= ZERO_LINE_BYTES && buffer->offset % ACCESS_BYTES == 0 &&
-                  end <= k->lives[i].writer->shared_bytes);
+            CHECK(buffer->offset >= k->lives[i].writer->zero_bytes &&
+                  buffer->offset % ACCESS_BYTES == 0 && end <= k->lives[i].writer->shared_bytes);
         else
             CHECK(buffer->offset % PLAN_ALIGN == 0 && end <= k->plan->scratch_bytes);
         for (int j = 0; j < i; j++)
@@ -185,6 +189,7 @@ Plan checked_plan(Arena *arena, const Graph *graph, Target target, int batch_siz
     VEC_EACH (launch, plan.launches) {
         CHECK(launch->shared_bytes <= target.shared_bytes);
         CHECK(launch->kind == LAUNCH_LIBRARY || launch->blocks > 0);
+        CHECK(!launch->cooperates || launch->blocks <= target.processors);
         steps += launch->steps.count;
         VEC_EACH (index, launch->steps) {
             check_reads(&k, launch, &plan.steps.items[*index]);

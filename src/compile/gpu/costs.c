@@ -1,17 +1,28 @@
 #include "compile/gpu/costs.h"
 
 #include "base/numbers.h"
+#include "compile/kernel.h"
+
+#include <math.h>
+
+static const double BF16_FLOPS_PER_US = 2.4e6; /* with mma.sync; a library's wgmma doubles it */
 
 /* A graph that trains nothing runs seldom, so its larger batch must not tip it to a library, which
  * takes longer to load than it would save. */
+int64_t cost_batch(const Plan *plan)
+{
+    int64_t one_turn = (int64_t)plan->target.processors * plan->strategy.block_rows;
+    return plan->graph->assignments.count ? plan->batch_size : min64(plan->batch_size, one_turn);
+}
+
 int64_t cost_turns(const Plan *plan)
 {
-    return plan->graph->assignments.count ? ceil_div(plan->batch_size, plan->target.processors) : 1;
+    return ceil_div(ceil_div(cost_batch(plan), plan->strategy.block_rows), plan->target.processors);
 }
 
 double cost_share(const Plan *plan, ProductShapes shapes)
 {
-    return shapes.x.batched ? (double)cost_turns(plan) : 1.0 / plan->target.processors;
+    return (shapes.x.batched ? (double)cost_batch(plan) : 1) / plan->target.processors;
 }
 
 double cost_operand_bytes(const Target *target, Shape shape)
@@ -19,20 +30,34 @@ double cost_operand_bytes(const Target *target, Shape shape)
     return (target->precision == PRECISION_BF16 ? 2 : 4) * (double)shape_count(shape);
 }
 
-double cost_in_block(const Plan *plan, Op op, ProductShapes shapes, double flops_per_us)
+double cost_flops_per_us(const Target *target)
 {
-    return (double)cost_turns(plan) *
-           (contraction_flops(op, shapes) / flops_per_us +
-            cost_operand_bytes(&plan->target, shapes.w) / L2_BYTES_PER_US);
+    if (target->precision == PRECISION_FP32)
+        return SCALAR_FLOPS_PER_US;
+    return target->precision == PRECISION_BF16 ? BF16_FLOPS_PER_US : BF16_FLOPS_PER_US / 2;
 }
 
-/* A library pays for the trip through memory, and has better arithmetic. */
-double cost_in_library(const Plan *plan, Op op, ProductShapes shapes)
+double cost_of_traffic(const Target *target, double bytes)
+{
+    return bytes / MEMORY_BYTES_PER_US / target->processors;
+}
+
+/* Every block reads the weights, or else writes a gradient of its own that is then read again. */
+double cost_in_block(const Plan *plan, const Product *product, double block_us)
+{
+    double bytes = cost_operand_bytes(&plan->target, product->shapes.w);
+    double turns = (double)cost_turns(plan);
+    if (product->gives != GIVES_W)
+        return turns * (block_us + bytes / L2_BYTES_PER_US);
+    return turns * block_us + cost_of_traffic(&plan->target, 2 * bytes * (double)plan_blocks(plan));
+}
+
+double cost_in_library(const Plan *plan, Op op, ProductShapes shapes, double efficiency)
 {
     const Target *target = &plan->target;
+    double share = cost_share(plan, shapes);
     double bytes = cost_operand_bytes(target, shapes.x) + cost_operand_bytes(target, shapes.y);
-    double rate =
-        2 * (target->precision == PRECISION_FP32 ? SCALAR_FLOPS_PER_US : TILE_FLOPS_PER_US);
-    return cost_share(plan, shapes) *
-           (2 * bytes / L2_BYTES_PER_US + contraction_flops(op, shapes) / rate);
+    return fmax(cost_of_traffic(target, share * target->processors * bytes),
+                share * contraction_flops(op, shapes) /
+                    (2 * efficiency * cost_flops_per_us(target)));
 }

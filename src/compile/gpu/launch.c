@@ -8,69 +8,10 @@
 
 #include <limits.h>
 
-/* Whether one block can do its own row's part of the step, with no word from the others. Every
- * block repeats the work of a small unbatched step. */
-static bool is_local(const Compiler *c, const Step *step)
-{
-    const Kernel *kernel = &step->kernel;
-    if (!c->resident || step_has_effect(step) || kernel->reduction.over_batch)
-        return false;
-    if (step->kind == STEP_PRODUCT)
-        return step_runs(step, RUNS_IN_BLOCK);
-    return resident_takes_elements(c->plan, kernel->count, kernel->batched);
-}
-
-/* Gives the step its earliest wave from `floor` on. A local step can follow another within a wave,
- * a phase later. */
-static void schedule_step(Compiler *c, Step *step, const int *writers, int floor)
-{
-    Plan *plan = c->plan;
-    /* Phase 0 is for fetching a convolution's operands. */
-    int earliest = step_needs_shared_operands(step);
-    int phase = earliest;
-    step->wave = floor;
-    Accesses reads = step_reads(plan, step, c->scratch);
-    VEC_EACH (read, reads) {
-        if (writers[read->buffer] < 0)
-            continue;
-        const Step *writer = &plan->steps.items[writers[read->buffer]];
-        bool follows = is_local(c, step) && is_local(c, writer);
-        if (writer->wave + !follows > step->wave) {
-            step->wave = writer->wave + !follows;
-            phase = earliest;
-        }
-        if (follows && writer->wave == step->wave)
-            phase = (int)max64(phase, writer->mapping.phase + 1);
-    }
-    step->mapping.phase = phase;
-}
-
-/* Numbers the waves again. A round starts after the last all-reduce of the round before, so that
- * none of those holds up the backward pass. */
-static void schedule(Compiler *c)
-{
-    Plan *plan = c->plan;
-    const int *writers = plan_writers(plan, c->scratch);
-    int round_count = 0;
-    const int *rounds = buckets_find_rounds(c, writers, &round_count);
-    int last = -1;
-    for (int round = 0, floor = 0; round < round_count; round++) {
-        for (int i = 0; i < plan->steps.count; i++) {
-            Step *step = &plan->steps.items[i];
-            if (rounds[i] != round)
-                continue;
-            schedule_step(c, step, writers, floor);
-            if (!step_has_effect(step))
-                last = (int)max64(last, step->wave);
-        }
-        floor = buckets_add_round(c, rounds, round);
-    }
-    VEC_EACH (step, plan->steps)
-        if (step_has_effect(step))
-            step->wave = last + 1;
-    plan_sort_steps(c);
-    buckets_list_steps(c);
-}
+/* From this many microseconds of products in a block, more registers gain more than the next
+ * launch's early start. */
+static const double LONG_LAUNCH_US = 12;
+enum { HUNGRY_LOADS = 5 };
 
 static void find_readers(Compiler *c)
 {
@@ -90,67 +31,150 @@ static void find_readers(Compiler *c)
         c->readers[plan->outputs[i]].last_wave = INT_MAX;
 }
 
-/* How many phases the local steps among these would take. 0 if a grid would do as well: for one
- * phase of plain kernels, which then spread over the whole GPU. */
-static int resident_phases(const Compiler *c, int first, int stop)
+typedef VEC(int) StepNumbers;
+
+/* How many phases the steps of a region take. 0 if a grid would do as well: for one phase of plain
+ * kernels, which then spread over the whole GPU. */
+static int count_phases(const Plan *plan, StepNumbers steps)
 {
     int64_t phases = 0;
-    bool has_product = false;
-    for (const Step *step = c->plan->steps.items + first; step < c->plan->steps.items + stop;
-         step++) {
-        if (is_local(c, step)) {
-            phases = max64(phases, step->mapping.phase + 1);
-            has_product |= step->kind == STEP_PRODUCT;
-        }
+    int64_t first = INT_MAX;
+    bool needs_block = false;
+    VEC_EACH (index, steps) {
+        phases = max64(phases, plan->steps.items[*index].mapping.phase + 1);
+        first = min64(first, plan->steps.items[*index].mapping.phase);
+        needs_block |= step_needs_block(&plan->steps.items[*index]);
     }
-    return phases > 1 || has_product ? (int)phases : 0;
+    return phases > first + 1 || needs_block ? (int)phases : 0;
 }
 
-static bool add_resident(Compiler *c, int first, int stop, int phases)
+/* Whether a kernel of a grid gathers so many large values for each element that it needs more
+ * registers, and has enough loads in flight with half the threads. */
+static bool is_hungry(const Plan *plan, const Step *step)
 {
-    Plan *plan = c->plan;
-    Launch launch = {LAUNCH_RESIDENT, plan->steps.items[first].wave, .blocks = 1};
-    VEC(int) *by_phase = arena_alloc(c->scratch, (size_t)phases, sizeof *by_phase);
-    for (int i = first; i < stop; i++)
-        if (is_local(c, &plan->steps.items[i]))
-            VEC_PUSH(c->scratch, by_phase[plan->steps.items[i].mapping.phase], i);
+    int loads = 0;
+    VEC_EACH (instr, step->kernel.instrs)
+        loads += instr->kind == INSTR_LOAD &&
+                 plan->buffers.items[instr->buffer].space == SPACE_SCRATCH &&
+                 plan->buffers.items[instr->buffer].shape.batched &&
+                 4 * shape_count(plan->buffers.items[instr->buffer].shape) >= step->kernel.count;
+    return loads >= HUNGRY_LOADS && kernel_reduces(&step->kernel) &&
+           step->kernel.count > RESIDENT_THREADS;
+}
 
-    for (int phase = 0; phase < phases; phase++) {
+static int choose_registers(const Plan *plan, const Launch *launch)
+{
+    double products_us = 0;
+    bool in_parts = false;
+    VEC_EACH (index, launch->steps) {
+        const Step *step = &plan->steps.items[*index];
+        in_parts = step->region != REGION_OF_ROWS;
+        if (step_runs(step, RUNS_IN_BLOCK))
+            products_us += step->product.implementation->cost(plan, &step->product);
+    }
+    bool alone = launch->blocks <= plan->target.processors;
+    return (in_parts ? alone : !plan->strategy.paired && products_us > LONG_LAUNCH_US)
+               ? MOST_REGISTERS
+               : USUAL_REGISTERS;
+}
+
+/* The products of a phase share the block, and each step starts at the warp after the last one's.
+ */
+static void map_phases(Compiler *c, const Launch *launch)
+{
+    Step *steps = c->plan->steps.items;
+    const int *order = launch->steps.items;
+    for (int first = 0, stop = 0; first < launch->steps.count; first = stop) {
         int products = 0;
-        VEC_EACH (index, by_phase[phase])
-            products += plan->steps.items[*index].kind == STEP_PRODUCT;
+        for (; stop < launch->steps.count &&
+               steps[order[stop]].mapping.phase == steps[order[first]].mapping.phase;
+             stop++)
+            products += steps[order[stop]].kind == STEP_PRODUCT;
         int64_t warps = 0;
-        VEC_EACH (index, by_phase[phase]) {
-            Step *step = &plan->steps.items[*index];
+        for (int i = first; i < stop; i++) {
+            Step *step = &steps[order[i]];
             step_map(c, step, RESIDENT_THREADS / (int)clamp64(products, 1, RESIDENT_WARPS));
-            step->mapping.first_warp = (int)(warps % RESIDENT_WARPS);
+            /* A team that is the whole block numbers its threads as the block does. */
+            bool whole = step->kind == STEP_KERNEL && step->mapping.workspace;
+            step->mapping.first_warp = whole ? 0 : (int)(warps % RESIDENT_WARPS);
             warps += ceil_div(step->mapping.threads, WARP_THREADS);
-            if (step->kernel.batched)
-                launch.blocks = plan->batch_size;
-            VEC_PUSH(c->arena, launch.steps, *index);
         }
     }
+}
+
+static bool add_resident(Compiler *c, StepNumbers steps, int phases)
+{
+    Plan *plan = c->plan;
+    const Step *first = &plan->steps.items[steps.items[0]];
+    Launch launch = {LAUNCH_RESIDENT, first->wave, .blocks = 1,
+                     .rows = step_block_rows(plan, first),
+                     .parts = (int)max64(1, first->mapping.partition.parts)};
+    StepNumbers *by_phase = ARENA_ARRAY(c->scratch, StepNumbers, phases);
+    VEC_EACH (index, steps) {
+        const Step *step = &plan->steps.items[*index];
+        VEC_PUSH(c->scratch, by_phase[step->mapping.phase], *index);
+        if (step->kernel.batched)
+            launch.blocks = (int)ceil_div(plan->batch_size, launch.rows) * launch.parts;
+        launch.cooperates |= step_meets_blocks(step);
+    }
+    for (int phase = 0; phase < phases; phase++)
+        VEC_EACH (index, by_phase[phase])
+            VEC_PUSH(c->arena, launch.steps, *index);
+    c->registers = launch.registers = choose_registers(plan, &launch);
     if (!launch_lay_out(c, &launch))
         return false;
+    map_phases(c, &launch);
     VEC_PUSH(c->arena, plan->launches, launch);
-    plan->engine = ENGINE_RESIDENT;
+    if (plan->strategy.resident)
+        plan->engine = ENGINE_RESIDENT;
     return true;
+}
+
+typedef VEC(StepNumbers) Regions;
+
+/* Groups the steps that have a region, and takes it from those that need no launch of their own. */
+static Regions find_regions(Compiler *c, int first, int stop)
+{
+    Step *steps = c->plan->steps.items;
+    Table numbers = {.arena = c->scratch};
+    Regions regions = {.items = ARENA_ARRAY(c->scratch, StepNumbers, stop - first)};
+    for (int i = first; i < stop; i++) {
+        if (!steps[i].region)
+            continue;
+        int number = table_intern(&numbers, &steps[i].region, sizeof(int), regions.count);
+        regions.count = (int)max64(regions.count, number + 1);
+        VEC_PUSH(c->scratch, regions.items[number], i);
+    }
+    VEC_EACH (region, regions) {
+        if (count_phases(c->plan, *region))
+            continue;
+        VEC_EACH (index, *region) {
+            steps[*index].region = 0;
+            steps[*index].mapping = (Mapping){0};
+        }
+        region->count = 0;
+    }
+    return regions;
 }
 
 static bool add_wave(Compiler *c, int first, int stop)
 {
     Plan *plan = c->plan;
-    int phases = resident_phases(c, first, stop);
-    Launch grid = {LAUNCH_GRID, .wave = plan->steps.items[first].wave};
+    Regions regions = find_regions(c, first, stop);
+    Launch grid = {LAUNCH_GRID, plan->steps.items[first].wave, .registers = USUAL_REGISTERS};
+    for (int i = first; i < stop; i++)
+        if (!plan->steps.items[i].region && is_hungry(plan, &plan->steps.items[i]))
+            grid.registers = MOST_REGISTERS;
+    c->registers = grid.registers;
     for (int i = first; i < stop; i++) {
         Step *step = &plan->steps.items[i];
-        if (step_is_all_reduce(step))
+        if (step_is_all_reduce(step) || step->region)
             continue;
         if (step_runs(step, RUNS_IN_LIBRARY)) {
             Launch launch = {LAUNCH_LIBRARY, .wave = step->wave};
             VEC_PUSH(c->arena, launch.steps, i);
             VEC_PUSH(c->arena, plan->launches, launch);
-        } else if (!phases || !is_local(c, step)) {
+        } else {
             grid.shared_bytes = (int)max64(grid.shared_bytes, step_map(c, step, 0));
             grid.blocks += (int)ceil_div(step->mapping.threads, GRID_THREADS);
             VEC_PUSH(c->arena, grid.steps, i);
@@ -158,7 +182,10 @@ static bool add_wave(Compiler *c, int first, int stop)
     }
     if (grid.steps.count)
         VEC_PUSH(c->arena, plan->launches, grid);
-    return !phases || add_resident(c, first, stop, phases);
+    bool fits = true;
+    VEC_EACH (region, regions)
+        fits &= !region->count || add_resident(c, *region, count_phases(plan, *region));
+    return fits;
 }
 
 /* Nothing in the backward pass waits for a weight's gradient, so it trails behind: it fills the
@@ -185,15 +212,14 @@ static void let_gradients_trail(Compiler *c)
 bool pass_launch(Compiler *c)
 {
     const Plan *plan = c->plan;
-    schedule(c);
     find_readers(c);
+    bool fits = true;
     for (int first = 0, stop = 0; first < plan->steps.count; first = stop) {
         while (stop < plan->steps.count &&
                plan->steps.items[stop].wave == plan->steps.items[first].wave)
             stop++;
-        if (!add_wave(c, first, stop))
-            return false;
+        fits &= add_wave(c, first, stop);
     }
     let_gradients_trail(c);
-    return true;
+    return fits;
 }

@@ -1,18 +1,16 @@
 /* How a GPU runs a plan's steps. Launches are listed by wave, and those of one wave may overlap. */
 #pragma once
 
+#include "compile/gpu/geometry.h"
 #include "compile/plan.h"
 
-enum {
-    WARP_THREADS = 32,
-    GRID_THREADS = 256, /* in each block of a LAUNCH_GRID */
-    RESIDENT_THREADS = 512,
-    RESIDENT_WARPS = RESIDENT_THREADS / WARP_THREADS,
-};
+/* Of each thread. With the fewer, a multiprocessor has room for the next launch, or a second block.
+ */
+enum { USUAL_REGISTERS = 64, MOST_REGISTERS = 128, PROCESSOR_REGISTERS = 64 << 10 };
 
 typedef enum {
     LAUNCH_GRID,     /* independent steps side by side, each with blocks of its own */
-    LAUNCH_RESIDENT, /* dependent steps, with a block for each row: see compile/gpu/resident.h */
+    LAUNCH_RESIDENT, /* dependent steps, with a block for a few rows: see compile/gpu/resident.h */
     LAUNCH_LIBRARY,  /* one product, by cuBLASLt or cuDNN */
 } LaunchKind;
 
@@ -28,13 +26,17 @@ struct Launch {
     LaunchKind kind;
     int wave;
     VEC(int) steps; /* by phase */
-    int blocks, shared_bytes;
+    int blocks, shared_bytes, registers;
     /* If not 0, it starts after the rest of its wave, and runs beside the waves before this one. At
      * most one launch trails at a time. */
     int trails_until;
 
     /* Of a resident launch. */
-    VEC(Fetch) fetches; /* by `needed` */
+    int rows;           /* that a block takes */
+    int parts;          /* blocks that share a row */
+    bool cooperates;    /* its blocks exchange sums, so they must all run at once */
+    int zero_bytes;     /* at the start of shared memory */
+    VEC(Fetch) fetches; /* by `phase`, and then by `needed` */
     VEC(int) cleared; /* buffers that a library reads, whose rows past the live ones must be zero */
 };
 
@@ -49,6 +51,4 @@ struct Bucket {
 /* A bucket is sent once it holds this much, which takes far longer than a collective's latency. */
 enum { BUCKET_BYTES = 4 << 20 };
 
-/* The consecutive elements that each run of the step's kernel takes. */
-int step_kernel_lanes(const Step *step);
 bool step_is_all_reduce(const Step *step);

@@ -2,6 +2,7 @@
 #include "compile/gpu/mapping.h"
 
 #include "base/numbers.h"
+#include "compile/gpu/resident.h"
 #include "compile/kernel.h"
 
 #include <inttypes.h>
@@ -10,6 +11,9 @@ enum {
     MAX_UNROLLED_INSTRS = 1024,
     FEW_THREADS = 3 * WARP_THREADS,
     MOST_THREAD_ROWS = 2,
+    MOST_THREAD_VALUES = 32, /* that a thread can hold, with 64 registers, and still work */
+    MOST_THREAD_SUMS = 40,
+    HEAVY_INSTRS = 16 << 10, /* for all of a block's elements */
 };
 
 /* The least power of two that is at least `value`, but no more than `most`. */
@@ -38,14 +42,16 @@ static int kernel_lanes(const Plan *plan, const Kernel *kernel, int64_t line, in
     return lanes;
 }
 
-/* For a kernel that only gathers pixels of 16 or 32 channels from the data, a whole pixel; else 0.
- * Each lane's channel is then a constant, and what depends on it folds away. */
+/* For a kernel that only gathers pixels from the data, a whole pixel, if that is more than the
+ * usual lanes, is a power of two, and fits in a thread's registers; else 0. Each lane's channel is
+ * then a constant, and what depends on it folds away. */
 static int pixel_lanes(const Plan *plan, const Kernel *kernel)
 {
     int64_t channels = shape_channels(plan->buffers.items[kernel->results.items[0].buffer].shape);
-    bool gathers = kernel->results.count == 1 && (channels == 16 || channels == 32) &&
-                   kernel->count > channels &&
-                   channels * kernel->instrs.count <= MAX_UNROLLED_INSTRS;
+    bool gathers =
+        kernel->results.items[kernel->results.count - 1].instr == kernel->results.items[0].instr &&
+        channels > ACCESS_BYTES / 2 && channels == power_of_two(channels, MOST_THREAD_VALUES) &&
+        kernel->count > channels && channels * kernel->instrs.count <= MAX_UNROLLED_INSTRS;
     VEC_EACH (instr, kernel->instrs)
         gathers &=
             !instr_reads_buffer(instr) || plan->buffers.items[instr->buffer].space == SPACE_FIELD;
@@ -71,126 +77,238 @@ static int thread_rows(const Plan *plan, const Step *step)
     return rows;
 }
 
-static int64_t team_count(const Mapping *mapping, int64_t rows)
+/* A resident block has too few threads to hide the latency of device memory with one load each. */
+static int block_depth(const Compiler *c, const Step *step, int64_t runs)
 {
-    const Reduction *reduction = &mapping->reduction;
-    return rows * reduction->outer *
-           ceil_div(reduction->inner, (int64_t)mapping->across * mapping->lanes);
+    const Kernel *kernel = &step->kernel;
+    int loaded = 0;
+    VEC_EACH (instr, kernel->instrs) {
+        const Buffer *buffer = &c->plan->buffers.items[instr->buffer];
+        if (instr_reads_buffer(instr) && buffer->space != SPACE_SHARED && buffer->shape.batched &&
+            shape_count(buffer->shape) >= kernel->count)
+            loaded += (int)ceil_div((int64_t)step->mapping.lanes * storage_size(buffer->storage),
+                                    sizeof(float));
+    }
+    int values = (int)max64(loaded, (int64_t)step->mapping.lanes * kernel->results.count);
+    int depth = loaded ? 4 : 1;
+    while (depth > 1 && (runs <= (int64_t)depth / 2 * RESIDENT_THREADS ||
+                         depth * values > MOST_THREAD_VALUES * c->registers / USUAL_REGISTERS ||
+                         depth * step->mapping.lanes * kernel->instrs.count > MAX_UNROLLED_INSTRS))
+        depth /= 2;
+    return depth;
 }
 
-static int64_t term_steps(const Mapping *mapping)
+static int64_t team_count(const Teams *teams)
 {
-    const Reduction *reduction = &mapping->reduction;
-    return reduction->inner == 1 ? reduction->extent / mapping->lanes : reduction->extent;
+    const Reduction *reduction = &teams->reduction;
+    return (reduction->over_batch ? 1 : teams->rows) * reduction->outer *
+           ceil_div(reduction->inner, (int64_t)teams->across * teams->lanes);
 }
 
-void map_warp_teams(Mapping *mapping, int64_t rows, int64_t threads)
+/* The loads that make up one sum. */
+static int64_t term_steps(const Teams *teams)
 {
-    int64_t groups = rows * mapping->reduction.outer;
-    int64_t columns = ceil_div(mapping->reduction.inner, mapping->lanes);
+    const Reduction *reduction = &teams->reduction;
+    return (reduction->over_batch ? teams->rows : 1) *
+           (reduction->inner == 1 ? reduction->extent / teams->lanes : reduction->extent);
+}
+
+static void map_teams(Mapping *mapping, int64_t threads, bool is_heavy)
+{
+    Teams *teams = &mapping->teams;
+    int64_t groups = (teams->reduction.over_batch ? 1 : teams->rows) * teams->reduction.outer;
+    int64_t columns = ceil_div(teams->reduction.inner, teams->lanes);
+    int64_t terms = term_steps(teams);
     int64_t across = max64(ceil_div(groups * columns * WARP_THREADS, threads), 4);
     /* A few terms are summed sooner by one thread than traded among several, unless that leaves
-     * most of a whole GPU idle. */
-    bool alone = term_steps(mapping) <= FEW_TERMS && columns > 1 &&
-                 (threads <= RESIDENT_THREADS || groups * columns * 2 >= threads);
-    mapping->across = power_of_two(alone ? columns : min64(across, columns), WARP_THREADS);
-    mapping->down = alone ? 1 : power_of_two(term_steps(mapping), WARP_THREADS / mapping->across);
+     * most of a whole GPU idle, or of a block that has much to do. */
+    bool alone = terms <= FEW_TERMS && columns > 1 &&
+                 ((threads <= RESIDENT_THREADS && !is_heavy) || groups * columns * 2 >= threads);
+    teams->across = power_of_two(alone ? columns : min64(across, columns), WARP_THREADS);
+    teams->down = alone ? 1 : power_of_two(terms, WARP_THREADS / teams->across);
     /* Four threads along a line still read whole sectors. */
-    while (columns == 1 && mapping->down > 4 && groups * mapping->down > threads)
-        mapping->down /= 2;
-    mapping->splits = 1;
-    mapping->threads =
-        (int)round_up(team_count(mapping, rows) * mapping->across * mapping->down, WARP_THREADS);
+    while (columns == 1 && teams->down > 4 && groups * teams->down > threads)
+        teams->down /= 2;
+    teams->splits = 1;
+    mapping->threads = (int)round_up(team_count(teams) * teams->across * teams->down, WARP_THREADS);
 }
 
-int map_grid_reduction(Compiler *c, Mapping *mapping, bool batched, int results, bool may_split)
+void map_warp_teams(Mapping *mapping, int64_t threads)
 {
-    Plan *plan = c->plan;
-    bool over_batch = mapping->reduction.over_batch;
-    int64_t rows = batched && !over_batch ? plan->batch_size : 1;
-    int64_t terms = term_steps(mapping) * (over_batch ? plan->batch_size : 1);
-    int64_t enough_blocks = 4 * (int64_t)plan->target.processors;
-    map_warp_teams(mapping, rows, enough_blocks * GRID_THREADS);
-    if (!over_batch && (terms <= max64(FEW_TERMS, 8 * (int64_t)mapping->down) ||
-                        mapping->threads >= enough_blocks * GRID_THREADS))
+    map_teams(mapping, threads, false);
+}
+
+/* Teams that are each a whole block of `threads`. Returns the shared memory that one needs. */
+static int map_block_teams(Mapping *mapping, int results, int threads)
+{
+    Teams *teams = &mapping->teams;
+    int64_t columns = ceil_div(teams->reduction.inner, teams->lanes);
+    teams->across =
+        power_of_two(columns, teams->lanes < 4 || threads == RESIDENT_THREADS ? WARP_THREADS : 8);
+    /* Narrower teams waste fewer threads past the last column. */
+    while (threads == GRID_THREADS && teams->across * teams->lanes > 32 &&
+           round_up(columns, teams->across) * 7 > columns * 8)
+        teams->across /= 2;
+    teams->down = threads / teams->across;
+    mapping->threads = (int)(team_count(teams) * threads);
+    return results * teams->across * teams->lanes * threads / WARP_THREADS * (int)sizeof(float);
+}
+
+void map_counters(Compiler *c, Mapping *mapping, int64_t count)
+{
+    if (mapping->counters)
+        return;
+    mapping->counter = c->plan->counters;
+    mapping->counters = (int)round_up(count, ACCESS_BYTES / sizeof(unsigned));
+    c->plan->counters += mapping->counters;
+}
+
+void map_splits(Compiler *c, Mapping *mapping, int64_t sums, Shape partials)
+{
+    mapping->workspace = compiler_add_buffer(c, (Buffer){SPACE_SCRATCH, .shape = partials});
+    map_counters(c, mapping, sums);
+}
+
+int map_grid_reduction(Compiler *c, Mapping *mapping, int results, bool may_split)
+{
+    Teams *teams = &mapping->teams;
+    int64_t terms = term_steps(teams);
+    int64_t enough_blocks =
+        (int64_t)PROCESSOR_REGISTERS / GRID_THREADS / c->registers * c->plan->target.processors;
+    map_warp_teams(mapping, enough_blocks * GRID_THREADS);
+    if (!teams->reduction.over_batch && (terms <= max64(FEW_TERMS, 8 * (int64_t)teams->down) ||
+                                         mapping->threads >= enough_blocks * GRID_THREADS))
         return 0;
 
-    int64_t columns = ceil_div(mapping->reduction.inner, mapping->lanes);
-    mapping->across = power_of_two(columns, mapping->lanes < 4 ? WARP_THREADS : 8);
-    mapping->down = GRID_THREADS / mapping->across;
-    int64_t teams = team_count(mapping, rows);
+    int shared_bytes = map_block_teams(mapping, results, GRID_THREADS);
+    int64_t count = team_count(teams);
     if (may_split)
-        mapping->splits =
-            (int)clamp64(terms / mapping->down / 4, 1, ceil_div(enough_blocks, teams));
-    mapping->threads = (int)(teams * mapping->splits * GRID_THREADS);
-    int64_t totals = (int64_t)results * mapping->across * mapping->lanes;
-    if (mapping->splits > 1) {
-        Buffer partials = {SPACE_SCRATCH, .shape = SHAPE(teams, mapping->splits, totals)};
-        mapping->partials = compiler_add_buffer(c, partials);
-        mapping->ticket = plan->tickets;
-        plan->tickets += (int)teams;
-    }
-    return (int)(totals * GRID_THREADS / WARP_THREADS * (int64_t)sizeof(float));
+        teams->splits = (int)clamp64(terms / teams->down / 4, 1, max64(1, enough_blocks / count));
+    mapping->threads *= teams->splits;
+    if (teams->splits > 1)
+        map_splits(c, mapping, count,
+                   SHAPE(count, teams->splits, (int64_t)results * teams->across * teams->lanes));
+    return shared_bytes;
 }
 
-static int map_kernel(Compiler *c, Step *step, bool resident)
+/* What one block sees of a kernel's reduction, if it takes only a part of the row. */
+static Reduction part_of(Reduction reduction, Partition partition)
+{
+    if (partition.parts > 1 && reduction.inner % (partition.parts * partition.span) == 0)
+        reduction.inner /= partition.parts;
+    else if (partition.parts > 1)
+        reduction.outer /= partition.parts;
+    return reduction;
+}
+
+int64_t step_elements(const Step *step)
+{
+    return step->kernel.count / max64(1, step->mapping.partition.parts);
+}
+
+static void map_elements(Compiler *c, Step *step, int64_t busy)
 {
     const Plan *plan = c->plan;
     const Kernel *kernel = &step->kernel;
     Mapping *mapping = &step->mapping;
-    Reduction reduction = mapping->reduction = kernel->reduction;
-    int64_t elements = kernel->count * (kernel->batched && !resident ? plan->batch_size : 1);
-    int64_t busy =
-        resident ? RESIDENT_THREADS / 2 : (int64_t)plan->target.processors * GRID_THREADS / 2;
-    if (!kernel_reduces(kernel)) {
-        mapping->lanes = resident ? pixel_lanes(plan, kernel) : 0;
-        if (!mapping->lanes)
-            mapping->lanes = kernel_lanes(plan, kernel, kernel->count, elements, busy);
-        mapping->down = resident ? 1 : thread_rows(plan, step);
-        mapping->threads = (int)(ceil_div(elements / kernel->count, mapping->down) *
-                                 (kernel->count / mapping->lanes));
-        return 0;
+    int rows = step_rows(plan, step);
+    int64_t count = step_elements(step);
+    mapping->lanes = step->region == REGION_OF_ROWS ? pixel_lanes(plan, kernel) : 0;
+    if (!mapping->lanes)
+        mapping->lanes =
+            kernel_lanes(plan, kernel, gcd64(count, mapping->partition.span), rows * count, busy);
+    int64_t runs = count / mapping->lanes;
+    if (!step->region) {
+        mapping->depth = thread_rows(plan, step);
+        mapping->threads = (int)(ceil_div(rows, mapping->depth) * runs);
+        return;
     }
-    int64_t line = reduction.inner > 1 ? reduction.inner : reduction.extent;
-    mapping->lanes = kernel_lanes(plan, kernel, line, elements, busy);
-    if (resident) {
-        /* Where one thread takes all of a column's terms, only the columns give threads work. */
-        if (reduction.inner > 1 && reduction.extent <= FEW_TERMS)
-            mapping->lanes =
-                kernel_lanes(plan, kernel, line, elements / reduction.extent, FEW_THREADS);
-        map_warp_teams(mapping, 1, RESIDENT_THREADS);
+    mapping->depth = block_depth(c, step, rows * runs);
+    mapping->threads = (int)(mapping->depth == 1 ? rows * runs
+                                                 : round_up(ceil_div(rows * runs, mapping->depth),
+                                                            RESIDENT_THREADS));
+}
+
+/* As many terms as a thread has, and has registers for. A short kernel leaves that to the template.
+ */
+static int burst_of(const Compiler *c, const Step *step)
+{
+    const Teams *teams = &step->mapping.teams;
+    int size = teams->lanes * step->kernel.instrs.count;
+    if (!teams->stores && size <= MAX_UNROLLED_INSTRS / 16)
         return 0;
-    }
+    int burst = 4;
+    while (burst > 1 && (burst > term_steps(teams) / teams->splits / teams->down ||
+                         burst * size > MAX_UNROLLED_INSTRS * 3 / 4 ||
+                         burst * teams->stores * teams->lanes >
+                             MOST_THREAD_VALUES / 2 * c->registers / USUAL_REGISTERS))
+        burst /= 2;
+    return burst;
+}
+
+static int map_reduction(Compiler *c, Step *step, int64_t busy)
+{
+    const Plan *plan = c->plan;
+    const Kernel *kernel = &step->kernel;
+    Mapping *mapping = &step->mapping;
+    Teams *teams = &mapping->teams;
+    *teams = (Teams){part_of(kernel->reduction, mapping->partition), .rows = step_rows(plan, step)};
+    const Reduction *reduction = &teams->reduction;
+    int64_t elements = teams->rows * step_elements(step);
+    int64_t line =
+        gcd64(reduction->inner > 1 ? reduction->inner : reduction->extent, mapping->partition.span);
     int results = 0;
     VEC_EACH (result, kernel->results)
         results += result_reduces(result);
-    return map_grid_reduction(c, mapping, kernel->batched, results, true);
+    teams->stores = step_has_effect(step) ? 0 : kernel->results.count - results;
+    teams->lanes = kernel_lanes(plan, kernel, line, elements, busy);
+    bool is_heavy = elements * kernel->instrs.count > HEAVY_INSTRS;
+    /* Where one thread takes all of a column's terms, only the columns give threads work. */
+    if (step->region && reduction->inner > 1 && term_steps(teams) <= FEW_TERMS && !is_heavy)
+        teams->lanes = kernel_lanes(plan, kernel, line, elements / term_steps(teams), FEW_THREADS);
+    while (teams->lanes > 1 &&
+           teams->lanes * results > MOST_THREAD_SUMS * c->registers / USUAL_REGISTERS)
+        teams->lanes /= 2;
+    mapping->lanes = teams->lanes;
+    int shared_bytes = 0;
+    if (!step->region) {
+        shared_bytes = map_grid_reduction(c, mapping, results, true);
+    } else {
+        map_teams(mapping, RESIDENT_THREADS, is_heavy);
+        /* A few long sums would leave most of the block idle. */
+        if (mapping->threads <= RESIDENT_THREADS / 2 &&
+            term_steps(teams) >= (is_heavy ? 2 : 8) * (int64_t)teams->down)
+            shared_bytes = map_block_teams(mapping, results, RESIDENT_THREADS);
+    }
+    teams->burst = burst_of(c, step);
+    return shared_bytes;
 }
 
-int step_kernel_lanes(const Step *step)
+int step_map(Compiler *c, Step *step, int threads)
 {
-    /* Where several threads or lanes share a product's sum, they hand over results one by one. */
-    const Mapping *mapping = &step->mapping;
-    bool shares = step->kind == STEP_PRODUCT && mapping->reduction.extent &&
-                  (mapping->down > 1 || mapping->reduction.inner == 1);
-    return shares ? 1 : mapping->lanes;
+    if (step->kind == STEP_PRODUCT)
+        return step->product.implementation->map(c, step, threads);
+    int64_t busy = step->region ? RESIDENT_THREADS / 2
+                                : (int64_t)c->plan->target.processors * GRID_THREADS / 2;
+    if (kernel_reduces(&step->kernel))
+        return map_reduction(c, step, busy);
+    map_elements(c, step, busy);
+    return 0;
 }
 
-int step_map(Compiler *c, Step *step, int resident_threads)
+void map_product_teams(Mapping *mapping)
 {
-    if (step->kind == STEP_KERNEL)
-        return map_kernel(c, step, resident_threads > 0);
-    return step->product.implementation->map(c, step, resident_threads);
+    const Teams *teams = &mapping->teams;
+    mapping->lanes = teams->down > 1 || teams->reduction.inner == 1 ? 1 : teams->lanes;
 }
 
-const char *mapping_reduction_type(Arena *arena, const Plan *plan, const Mapping *mapping, int rows,
-                                   int results, uint64_t largest)
+const char *teams_type(Arena *arena, const Teams *teams, int results, uint64_t largest)
 {
-    const Reduction *r = &mapping->reduction;
+    const Reduction *r = &teams->reduction;
     return arena_format(arena,
                         "Reduction<%d, %d, %" PRId64 ", %" PRId64 ", %" PRId64
-                        ", %d, %d, %d, %d, %d, %" PRIu64 "U>",
-                        r->over_batch ? 1 : rows, r->over_batch ? plan->batch_size : 1, r->outer,
-                        r->extent, r->inner, mapping->lanes, mapping->across, mapping->down,
-                        mapping->splits, results, largest);
+                        ", %d, %d, %d, %d, %d, %" PRIu64 "U, %d, %d>",
+                        r->over_batch ? 1 : teams->rows, r->over_batch ? teams->rows : 1, r->outer,
+                        r->extent, r->inner, teams->lanes, teams->across, teams->down,
+                        teams->splits, results, largest, teams->stores, teams->burst);
 }

@@ -10,14 +10,23 @@ enum {
     FEW_TERMS = 16,    /* one thread sums this many sooner than several could */
 };
 
-/* Both complete a mapping that has its `reduction` and `lanes`. */
+/* These complete a mapping whose teams have their `reduction`, `rows` and `lanes`. */
 
 /* Teams within a warp, which need no barrier, for about `threads` threads in all. */
-void map_warp_teams(Mapping *mapping, int64_t rows, int64_t threads);
+void map_warp_teams(Mapping *mapping, int64_t threads);
 /* Teams for a whole GPU. Returns the shared memory that a block needs. */
-int map_grid_reduction(Compiler *c, Mapping *mapping, bool batched, int results, bool may_split);
+int map_grid_reduction(Compiler *c, Mapping *mapping, int results, bool may_split);
 
-/* The `Reduction` type of cuda/kernels/reduce.cuh, for `rows` rows. `largest` has a bit for each of
- * the results that is a maximum. */
-const char *mapping_reduction_type(Arena *arena, const Plan *plan, const Mapping *mapping, int rows,
-                                   int results, uint64_t largest);
+/* Sets the lanes of a product's epilogue, once it has teams. Where several threads or lanes share a
+ * sum, they hand over the results one by one. */
+void map_product_teams(Mapping *mapping);
+/* Gives the mapping that many of the plan's counters, unless it has them. */
+void map_counters(Compiler *c, Mapping *mapping, int64_t count);
+/* Gives the mapping a workspace of that shape, and a counter for each of its split sums. */
+void map_splits(Compiler *c, Mapping *mapping, int64_t sums, Shape partials);
+
+/* The elements of a row that one block, or a grid, runs the step's kernel for. */
+int64_t step_elements(const Step *step);
+/* The `Reduction` type of cuda/kernels/reduce.cuh. `largest` has a bit for each of the results that
+ * is a maximum. */
+const char *teams_type(Arena *arena, const Teams *teams, int results, uint64_t largest);

@@ -2,8 +2,15 @@
 
 #include "base/numbers.h"
 #include "compile/gpu/costs.h"
+#include "compile/implementation.h"
+#include "compile/kernel.h"
 
-enum { MAX_UNBATCHED_ELEMENTS = 8 << 10 }; /* every block repeats this work */
+enum {
+    MOST_UNBATCHED_ELEMENTS = 8 << 10, /* every block repeats this work */
+    MOST_EXCHANGED_TERMS = 256 << 10,
+
+    RESERVED_BYTES = 1 << 10, /* of shared memory, by the driver for each block */
+};
 
 const char *resident_target_refusal(const Target *target)
 {
@@ -12,20 +19,81 @@ const char *resident_target_refusal(const Target *target)
     return target->architecture < 80 ? "it needs a GPU of compute capability 8.0 or later" : NULL;
 }
 
+int resident_shared_bytes(const Plan *plan)
+{
+    int all = plan->target.shared_bytes;
+    return plan->strategy.paired ? all / 2 - RESERVED_BYTES : all;
+}
+
 bool resident_takes_elements(const Plan *plan, int64_t count, bool batched)
 {
     if (!batched)
-        return count <= MAX_UNBATCHED_ELEMENTS;
-    /* With more rows a launch costs less beside the work, which a grid shares better. */
-    int64_t turns = plan->target.engine == ENGINE_RESIDENT ? 1 : cost_turns(plan);
-    return count <= RESIDENT_ROW_ELEMENTS / turns / turns;
+        return count <= min64(MOST_UNBATCHED_ELEMENTS, plan->strategy.block_elements);
+    return count * plan->strategy.block_rows <= plan->strategy.block_elements;
 }
 
-const char *resident_operands_refusal(const Target *target, ProductShapes shapes, bool with_w)
+bool resident_sums_rows(const Plan *plan, int64_t count)
 {
-    double bytes = cost_operand_bytes(target, shapes.x) + cost_operand_bytes(target, shapes.y) +
-                   (with_w ? cost_operand_bytes(target, shapes.w) : 0);
-    bool fits = max64(shape_count(shapes.x), shape_count(shapes.y)) <= RESIDENT_ROW_ELEMENTS &&
-                bytes <= 0.6 * target->shared_bytes;
-    return fits ? NULL : "one sample's operands do not fit in shared memory";
+    return (plan->strategy.resident || plan->strategy.block_rows > 1) &&
+           resident_takes_elements(plan, count, true);
+}
+
+int resident_exchange_lanes(int64_t count)
+{
+    return count % 4 ? 1 : 4;
+}
+
+/* A block to each multiprocessor always fits, whatever it needs of registers and shared memory. */
+bool resident_shares_sum(const Plan *plan, int64_t count)
+{
+    return plan->strategy.resident && plan_blocks(plan) <= plan->target.processors &&
+           plan_blocks(plan) * count <= MOST_EXCHANGED_TERMS &&
+           count / resident_exchange_lanes(count) <= RESIDENT_THREADS &&
+           resident_takes_elements(plan, count, false);
+}
+
+const char *resident_operands_refusal(const Plan *plan, const Product *product, bool streams_w)
+{
+    int rows = plan->strategy.block_rows;
+    double bytes = 0;
+    for (int i = 0; i < 2; i++) {
+        Shape shape = contraction_shape(product->shapes, contraction_operand(product->gives, i));
+        double own = cost_operand_bytes(&plan->target, shape);
+        if (shape.batched)
+            bytes += rows * own;
+        else
+            bytes += streams_w && own > LEAST_RING_BYTES ? LEAST_RING_BYTES : own;
+    }
+    int64_t largest = max64(shape_count(product->shapes.x), shape_count(product->shapes.y));
+    return rows * largest <= MOST_BLOCK_ELEMENTS && bytes <= 0.9 * resident_shared_bytes(plan)
+               ? NULL
+               : "one sample's operands do not fit in shared memory";
+}
+
+bool step_needs_block(const Step *step)
+{
+    return step_runs(step, RUNS_IN_BLOCK) || step->kernel.per_block ||
+           step->kernel.reduction.per_block;
+}
+
+bool step_sums_blocks(const Step *step)
+{
+    return step->kind == STEP_PRODUCT && step->product.op == OP_BATCH_SUM;
+}
+
+bool step_meets_blocks(const Step *step)
+{
+    return step_sums_blocks(step) && step->region;
+}
+
+int step_block_rows(const Plan *plan, const Step *step)
+{
+    return step->region == REGION_OF_ROWS ? plan->strategy.block_rows : 1;
+}
+
+int step_rows(const Plan *plan, const Step *step)
+{
+    if (!step->kernel.batched || step->kernel.per_block)
+        return 1;
+    return step->region ? step_block_rows(plan, step) : plan->batch_size;
 }

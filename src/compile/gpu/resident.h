@@ -1,16 +1,46 @@
-/* What the resident engine takes on. In a resident launch one thread block carries one sample
- * through many steps, with its values in shared memory, so a barrier stands where a launch would.
- * Its products are the implementations in compile/products that are marked `resident`. */
+/* What resident launches take on. In one, each thread block carries a few rows of the batch through
+ * many steps, with their values in shared memory, so a barrier stands where a launch would.
+ *
+ * Any plan for a GPU uses them to keep a row on chip through a norm or a softmax. Under the
+ * resident engine they also take products: the implementations in compile/products that are marked
+ * `resident`. And there, if all blocks can run at once, they sum over the batch without ending the
+ * launch. */
 #pragma once
 
-#include "compile/gpu/launch.h"
+#include "compile/gpu/geometry.h"
+#include "compile/plan.h"
 
 /* The most elements of one value that a block takes. */
-enum { RESIDENT_ROW_ELEMENTS = 32 << 10 };
+enum { MOST_BLOCK_ELEMENTS = 64 << 10 };
+/* About what the rings of a product that streams its weights take. */
+enum { LEAST_RING_BYTES = 48 << 10 };
+/* The Step.region of blocks that take whole rows. Those above it take parts: see parts.c. */
+enum { REGION_OF_ROWS = 1 };
 
-/* NULL if the target can run the engine; else why not. */
+/* NULL if the target can run the resident engine; else why not. */
 const char *resident_target_refusal(const Target *target);
-/* Whether one block should take a row of this shape, or the whole of an unbatched one. */
+/* The shared memory that one block may use. */
+int resident_shared_bytes(const Plan *plan);
+/* Whether blocks should take rows of this many elements, or each the whole of an unbatched value.
+ */
 bool resident_takes_elements(const Plan *plan, int64_t count, bool batched);
-/* NULL if a block has room for a contraction's x and y, and if asked its w; else why not. */
-const char *resident_operands_refusal(const Target *target, ProductShapes shapes, bool with_w);
+/* Whether a sum over the batch, of rows of this many elements, should start in each block. */
+bool resident_sums_rows(const Plan *plan, int64_t count);
+/* The numbers that one thread sends to the other blocks, of that many. */
+int resident_exchange_lanes(int64_t count);
+/* Whether the blocks can exchange that many sums within a launch. */
+bool resident_shares_sum(const Plan *plan, int64_t count);
+/* NULL if a block has room for a contraction's operands; else why not. A w that can be streamed
+ * needs little. */
+const char *resident_operands_refusal(const Plan *plan, const Product *product, bool streams_w);
+
+/* Whether only a resident block can run the step. */
+bool step_needs_block(const Step *step);
+/* Whether it adds up the rows that the blocks have left. */
+bool step_sums_blocks(const Step *step);
+/* Whether it does so within a resident launch. */
+bool step_meets_blocks(const Step *step);
+/* The rows of the batch that a block of the step's region takes. */
+int step_block_rows(const Plan *plan, const Step *step);
+/* The rows that its kernel runs for: in a block, or if it has no region in a grid. */
+int step_rows(const Plan *plan, const Step *step);

@@ -1,224 +1,442 @@
-/* Laying out a resident launch's shared memory. Its tenants are the values that the launch makes
- * and reads again, and copies of what it reads from outside. A convolution's operands must be
- * there; the rest are evicted, largest first, until all fits. */
+/* Laying out a resident launch's shared memory.
+ *
+ * It starts by giving a copy to every value that the launch makes and reads again, and to every
+ * buffer that it reads from outside. Then, at each phase where those do not fit, it spills: a copy
+ * ends before that phase, and another is fetched from device memory after it. Steps that read the
+ * value in between go to device memory for it, which a product on tensor cores can do only for its
+ * weights. */
 #include "base/numbers.h"
 #include "compile/gpu/launch.h"
+#include "compile/gpu/resident.h"
 #include "compile/implementation.h"
 #include "compile/kernel.h"
 #include "compile/passes.h"
 #include "compile/place.h"
 
+#include <stdlib.h>
+
 enum {
-    FETCH_LEAD = 8,       /* phases from a fetch's start to its first reader */
-    REFETCH_BYTES = 1024, /* anything smaller is not worth fetching twice */
+    FETCH_LEAD = 8,          /* phases from a fetch's start to its first reader */
+    LEAST_SPILL_BYTES = 512, /* anything smaller is not worth it */
     ALIGN = 16,
-    ZERO_LINE_BYTES = 128, /* at offset 0 */
+    MOST_PACKED_COPIES = 1024,
+    PART_BYTES = 16 << 10, /* of a value of which a block takes only a part */
 };
 
-typedef struct {
-    int buffer;
-    bool fetched, required, by_dense;
-    int first, last; /* phases: its writer's or its first reader's, and its last reader's */
-    Buffer shared;
-    int twin; /* the number that `shared` gets in the plan */
-    bool evicted;
-} Tenant;
+/* What it takes for a step to read from device memory, from the least to the most. */
+typedef enum { SPILL_FREE, SPILL_SLOWS, SPILL_STREAMS, SPILL_NEVER } Spill;
 
 /* A place in a step that names a buffer to read. */
 typedef struct {
     int *buffer;
-    int phase;
-    bool by_conv, by_dense;
-    Tenant *tenant; /* NULL to stay in device memory */
+    int order;
+    Step *step;
+    Spill spill;
+    bool by_product;
 } Use;
+
+/* A buffer's stay in shared memory, which serves the uses from `first` to before `stop`. */
+typedef struct {
+    int buffer; /* in device memory; for a step's workspace, -1 */
+    Buffer shared;
+    bool fetched; /* or else written by the step that makes it */
+    int start;    /* the phase in which that begins */
+    Use *first, *stop;
+} Copy;
 
 typedef struct {
     Compiler *c;
     Plan *plan;
     Launch *launch;
-    Table made; /* from each buffer that the launch writes to its phase */
-    Table made_by_conv;
-    VEC(Use) uses;
-    VEC(Tenant) tenants; /* with room for one for each use, so they never move */
+    Table makers;  /* from each buffer that the launch writes to its step */
+    VEC(Use) uses; /* by buffer, and then by phase */
+    VEC(Copy) copies;
 } Layout;
 
-static int phase_made(const Layout *l, int buffer)
+static int phase_of(const Use *use)
 {
-    return table_get(&l->made, &buffer, sizeof buffer);
+    return use->step->mapping.phase;
+}
+
+static const Step *maker_of(const Layout *l, int buffer)
+{
+    int step = table_get(&l->makers, &buffer, sizeof buffer);
+    return step == TABLE_ABSENT ? NULL : &l->plan->steps.items[step];
+}
+
+static void add_use(Layout *l, Use use)
+{
+    use.order = l->uses.count;
+    VEC_PUSH(l->c->scratch, l->uses, use);
+}
+
+static void add_product_uses(Layout *l, Step *step)
+{
+    const Implementation *implementation = step->product.implementation;
+    for (int i = 0; i < op_arity(step->product.op); i++) {
+        bool streams =
+            implementation->streams_w && contraction_operand(step->product.gives, i) == GIVES_W;
+        Spill spill = !implementation->needs_shared_operands ? SPILL_SLOWS
+                      : streams                              ? SPILL_STREAMS
+                                                             : SPILL_NEVER;
+        add_use(l, (Use){&step->product.in[i], .step = step, spill, .by_product = true});
+    }
+    if (implementation->needs_shared_operands) {
+        const ProductShapes *shapes = &step->product.shapes;
+        const Buffer *image = &l->plan->buffers.items[step->product.in[0]];
+        int64_t pixel = step->product.op == OP_MATMUL || step->product.gives == GIVES_W
+                            ? 0
+                            : max64(shape_channels(shapes->x), shape_channels(shapes->y)) *
+                                  storage_size(image->storage);
+        l->launch->zero_bytes =
+            (int)max64(l->launch->zero_bytes, round_up(ZERO_LEAD_BYTES + pixel + ALIGN, ALIGN));
+    }
+}
+
+static int compare_uses(const void *left, const void *right)
+{
+    const Use *a = left;
+    const Use *b = right;
+    return *a->buffer != *b->buffer ? *a->buffer - *b->buffer : a->order - b->order;
 }
 
 static void find_uses(Layout *l)
 {
     VEC_EACH (index, l->launch->steps) {
         Step *step = &l->plan->steps.items[*index];
-        int phase = step->mapping.phase;
-        bool conv = step_needs_shared_operands(step);
-        for (int i = 0; step->kind == STEP_PRODUCT && i < 2; i++)
-            VEC_PUSH(l->c->scratch, l->uses,
-                     (Use){&step->product.in[i], phase, conv, .by_dense = !conv});
+        if (step->kind == STEP_PRODUCT)
+            add_product_uses(l, step);
         VEC_EACH (instr, step->kernel.instrs) {
             if (!instr_reads_buffer(instr))
                 continue;
             Space space = l->plan->buffers.items[instr->buffer].space;
             /* A lookup reads one entry of its table, which is no reason to fetch them all. */
-            bool sparse =
-                instr->kind == INSTR_LOOKUP && phase_made(l, instr->buffer) == TABLE_ABSENT;
+            bool sparse = instr->kind == INSTR_LOOKUP && !maker_of(l, instr->buffer);
             if (space != SPACE_FIELD && space != SPACE_REGISTER && !sparse)
-                VEC_PUSH(l->c->scratch, l->uses, (Use){&instr->buffer, .phase = phase});
+                add_use(l, (Use){&instr->buffer, .step = step, .spill = SPILL_SLOWS});
         }
-        VEC_EACH (result, step->kernel.results) {
-            table_intern(&l->made, &result->buffer, sizeof(int), phase);
-            table_intern(&l->made_by_conv, &result->buffer, sizeof(int), conv);
-        }
+        VEC_EACH (result, step->kernel.results)
+            table_intern(&l->makers, &result->buffer, sizeof(int), *index);
     }
+    if (l->uses.count)
+        qsort(l->uses.items, (size_t)l->uses.count, sizeof(Use), compare_uses);
 }
 
-/* With `refetch`, a weight that both the forward and backward pass read is let go in between. */
-static void find_tenants(Layout *l, bool refetch)
+/* The elements of a pixel, or of a filter, in a product's operand or result. */
+static int line_of(const Product *product, Gives which)
 {
-    Table numbers = {.arena = l->c->scratch}; /* from a buffer to the first of its uses */
-    Tenant **latest = ARENA_ARRAY(l->c->scratch, Tenant *, l->uses.count);
-    l->tenants.items = ARENA_ARRAY(l->c->scratch, Tenant, l->uses.count);
-    l->tenants.capacity = l->uses.count;
-    l->tenants.count = 0;
-    VEC_EACH (use, l->uses) {
-        const Buffer *buffer = &l->plan->buffers.items[*use->buffer];
-        int made = phase_made(l, *use->buffer);
-        bool fetched = made == TABLE_ABSENT;
-        if (fetched && use->phase == 0)
-            continue;
-        Tenant **known =
-            &latest[table_intern(&numbers, use->buffer, sizeof(int), (int)(use - l->uses.items))];
-        if (!*known || (fetched && refetch && buffer_bytes(l->plan, buffer) >= REFETCH_BYTES &&
-                        use->phase - (*known)->last > FETCH_LEAD + 1)) {
-            /* Every block makes an unbatched value for itself, so none can read another's. */
-            Tenant fresh = {*use->buffer, fetched, .required = !fetched && !buffer->shape.batched,
-                            .first = fetched ? use->phase : made};
-            VEC_PUSH(l->c->scratch, l->tenants, fresh);
-            *known = &l->tenants.items[l->tenants.count - 1];
-        }
-        Tenant *tenant = use->tenant = *known;
-        tenant->last = use->phase;
-        tenant->required |= use->by_conv;
-        tenant->by_dense |= use->by_dense;
-    }
+    Shape shape = contraction_shape(product->shapes, which);
+    return (int)(which == GIVES_W ? shape_count(shape) / shape.dim[0] : shape_channels(shape));
 }
 
-/* A convolution reads or writes the same piece of many lines at once. Lines an odd number of
- * 16-byte pieces apart put those in different banks. */
-static Buffer shared_form(const Layout *l, const Tenant *tenant)
+/* Tensor cores read or write the same piece of many lines at once. Lines an odd number of 16-byte
+ * pieces apart put those in different banks. The other products expect no gaps. */
+static Buffer shared_form(const Layout *l, const Use *first, const Use *stop)
 {
-    const Buffer *buffer = &l->plan->buffers.items[tenant->buffer];
-    Buffer shared = {SPACE_SHARED, buffer->storage, .shape = buffer->shape};
-    Shape shape = buffer->shape;
+    const Buffer *buffer = &l->plan->buffers.items[*first->buffer];
+    Buffer shared = {SPACE_SHARED, buffer->storage, buffer->shape, .per_block = buffer->per_block};
+    const Step *maker = maker_of(l, *first->buffer);
+    if (maker && step_needs_shared_operands(maker))
+        shared.line = line_of(&maker->product, maker->product.gives);
+    for (const Use *use = first; use < stop; use++) {
+        const Product *product = &use->step->product;
+        if (use->by_product && !step_needs_shared_operands(use->step))
+            return shared;
+        if (use->by_product)
+            shared.line = line_of(
+                product, contraction_operand(product->gives, (int)(use->buffer - product->in)));
+    }
     int size = storage_size(buffer->storage);
-    shared.line =
-        (int)(shape.rank >= 4 ? shape_span(shape, shape.rank - 3, 3) : shape_channels(shape));
-    bool of_conv =
-        tenant->required || table_get(&l->made_by_conv, &tenant->buffer, sizeof(int)) == 1;
-    if (of_conv && !tenant->by_dense && shape.rank >= 3 && shared.line * size % (2 * ALIGN) == 0)
+    if (shared.line && shared.line * size % (2 * ALIGN) == 0)
         shared.gap = ALIGN / size;
     return shared;
 }
 
-static int start_phase(const Tenant *tenant)
+/* Adds a copy that is fetched for those of the uses that come after phase `earliest`. */
+static void add_fetched(Layout *l, Copy copy, int earliest)
 {
-    return tenant->fetched ? (int)max64(0, tenant->first - FETCH_LEAD) : tenant->first;
+    while (copy.first < copy.stop && phase_of(copy.first) <= earliest)
+        copy.first++;
+    if (copy.first == copy.stop)
+        return;
+    copy.fetched = true;
+    copy.start = (int)max64(earliest, phase_of(copy.first) - FETCH_LEAD);
+    VEC_PUSH(l->c->scratch, l->copies, copy);
 }
 
-/* Places the tenants, but for optional ones of more than `limit` bytes. */
-static bool try_placing(Layout *l, int64_t limit)
+static void find_copies(Layout *l)
 {
-    Lifetime *lifetimes = ARENA_ARRAY(l->c->scratch, Lifetime, l->tenants.count);
-    for (int i = 0; i < l->tenants.count; i++) {
-        Tenant *tenant = &l->tenants.items[i];
-        tenant->shared = shared_form(l, tenant);
-        int64_t bytes = buffer_bytes(l->plan, &tenant->shared);
-        tenant->evicted = !tenant->required && bytes > limit;
-        lifetimes[i] =
-            (Lifetime){start_phase(tenant), tenant->last, .bytes = tenant->evicted ? 0 : bytes};
+    Use *end = l->uses.items + l->uses.count;
+    for (Use *first = l->uses.items, *stop = first; first < end; first = stop) {
+        while (stop < end && *stop->buffer == *first->buffer)
+            stop++;
+        Copy copy = {*first->buffer, shared_form(l, first, stop), .first = first, .stop = stop};
+        const Step *maker = maker_of(l, copy.buffer);
+        if (first->step->region != REGION_OF_ROWS) {
+            /* It would have room for the other parts too, and for other rows. */
+            if (buffer_bytes(l->plan, &copy.shared) >
+                    PART_BYTES * buffer_rows(l->plan, &copy.shared) ||
+                (!maker && copy.shared.shape.batched))
+                continue;
+        }
+        if (maker) {
+            copy.start = maker->mapping.phase;
+            VEC_PUSH(l->c->scratch, l->copies, copy);
+        } else {
+            add_fetched(l, copy, 0);
+        }
     }
-    int64_t total =
-        ZERO_LINE_BYTES + lifetimes_place(lifetimes, l->tenants.count, ALIGN, l->c->scratch);
-    for (int i = 0; i < l->tenants.count; i++)
-        l->tenants.items[i].shared.offset = ZERO_LINE_BYTES + lifetimes[i].offset;
-    l->launch->shared_bytes = (int)min64(total, INT32_MAX);
-    return total <= l->plan->target.shared_bytes;
 }
 
-static bool place_tenants(Layout *l)
+static int last_phase(const Copy *copy)
 {
-    int64_t limit = l->plan->target.shared_bytes;
-    find_tenants(l, false);
-    if (try_placing(l, limit))
-        return true;
-    find_tenants(l, true);
-    for (; limit > 0; limit = limit * 3 / 4)
-        if (try_placing(l, limit))
+    return phase_of(copy->stop - 1);
+}
+
+static int64_t bytes_of(const Layout *l, const Copy *copy)
+{
+    return copy->first < copy->stop ? round_up(buffer_bytes(l->plan, &copy->shared), ALIGN) : 0;
+}
+
+static bool is_live(const Copy *copy, int phase)
+{
+    return copy->first < copy->stop && copy->start <= phase && phase <= last_phase(copy);
+}
+
+/* What it takes to do without the copy in this phase. A use in the next is too soon for a fetch. */
+static Spill spill_at(const Copy *copy, int phase)
+{
+    /* Every block makes an unbatched value for itself, so none can read another's. */
+    if (copy->buffer < 0 || (!copy->fetched && !copy->shared.shape.batched))
+        return SPILL_NEVER;
+    Spill spill = SPILL_FREE;
+    for (const Use *use = copy->first; use < copy->stop; use++)
+        if ((phase_of(use) == phase || phase_of(use) == phase + 1) && use->spill > spill)
+            spill = use->spill;
+    return spill;
+}
+
+static void add_workspace(Layout *l, Step *step)
+{
+    int bytes = step_map(l->c, step, RESIDENT_THREADS);
+    if (!bytes)
+        return;
+    Use *use = arena_copy(l->c->scratch, &(Use){.step = step}, sizeof(Use));
+    Buffer workspace = {SPACE_SHARED, STORAGE_U8, .shape = SHAPE(bytes)};
+    VEC_PUSH(l->c->scratch, l->copies,
+             (Copy){-1, workspace, .start = phase_of(use), .first = use, .stop = use + 1});
+}
+
+static void spill(Layout *l, int number, int phase)
+{
+    Copy later = l->copies.items[number];
+    while (later.first < later.stop && phase_of(later.first) < phase)
+        later.first++;
+    l->copies.items[number].stop = later.first;
+    for (; later.first < later.stop && phase_of(later.first) <= phase + 1; later.first++) {
+        if (later.first->spill == SPILL_STREAMS) {
+            later.first->step->mapping.tiling.stages = 1;
+            add_workspace(l, later.first->step);
+        }
+    }
+    add_fetched(l, later, phase + 1);
+}
+
+/* The copy whose loss costs least, and of those the largest; or -1. One that is being fetched early
+ * costs nothing at all. */
+static int choose_spill(const Layout *l, int phase)
+{
+    int best = -1;
+    int64_t best_rank = 0;
+    for (int i = 0; i < l->copies.count; i++) {
+        const Copy *copy = &l->copies.items[i];
+        Spill spill = is_live(copy, phase) ? spill_at(copy, phase) : SPILL_NEVER;
+        int64_t bytes = bytes_of(l, copy);
+        /* Rings would take more room than small weights do. */
+        if (spill == SPILL_NEVER ||
+            bytes < (spill == SPILL_STREAMS ? LEAST_RING_BYTES : LEAST_SPILL_BYTES))
+            continue;
+        bool early = spill == SPILL_FREE && copy->fetched && phase_of(copy->first) > phase;
+        int64_t rank = ((int64_t)(SPILL_NEVER - spill + early) << 40) + bytes;
+        /* What can never fit goes first, so that nothing is spilled for its sake. */
+        if (bytes > resident_shared_bytes(l->plan))
+            return i;
+        if (rank > best_rank) {
+            best = i;
+            best_rank = rank;
+        }
+    }
+    return best;
+}
+
+/* Blames the product with the largest operand that a phase cannot do without. */
+static void blame(Layout *l, int phase)
+{
+    const Use *worst = NULL;
+    int64_t most = 0;
+    VEC_EACH (copy, l->copies) {
+        for (const Use *use = copy->first; is_live(copy, phase) && use < copy->stop; use++) {
+            bool near = phase_of(use) == phase || phase_of(use) == phase + 1;
+            /* A weight's gradient can leave without breaking the launch in two. */
+            int64_t weight = bytes_of(l, copy) * (use->step->product.gives == GIVES_W ? 4 : 1);
+            if (near && use->by_product && weight > most) {
+                worst = use;
+                most = weight;
+            }
+        }
+    }
+    if (worst)
+        compiler_blame(l->c, worst->step->product.source);
+}
+
+static int64_t live_bytes(const Layout *l, int phase)
+{
+    int64_t bytes = 0;
+    VEC_EACH (copy, l->copies)
+        bytes += is_live(copy, phase) ? bytes_of(l, copy) : 0;
+    return bytes;
+}
+
+static bool spill_to(Layout *l, int64_t room)
+{
+    const Step *last = &l->plan->steps.items[l->launch->steps.items[l->launch->steps.count - 1]];
+    bool fits = true;
+    for (int phase = 0; phase <= last->mapping.phase; phase++) {
+        while (live_bytes(l, phase) > room) {
+            int number = choose_spill(l, phase);
+            if (number < 0) {
+                blame(l, phase);
+                fits = false;
+                break;
+            }
+            spill(l, number, phase);
+        }
+    }
+    return fits;
+}
+
+/* Gives the copies their offsets, and returns the bytes that they need. */
+static int64_t place(Layout *l, int64_t room)
+{
+    int count = l->copies.count;
+    Lifetime *lifetimes = ARENA_ARRAY(l->c->scratch, Lifetime, count);
+    for (int i = 0; i < count; i++) {
+        const Copy *copy = &l->copies.items[i];
+        if (copy->first < copy->stop)
+            lifetimes[i] = (Lifetime){copy->start, last_phase(copy), .bytes = bytes_of(l, copy)};
+    }
+    int64_t bytes = lifetimes_place(lifetimes, count, ALIGN, l->c->scratch);
+    if (bytes > room && count <= MOST_PACKED_COPIES)
+        bytes = lifetimes_pack(lifetimes, count, ALIGN, l->c->scratch);
+    for (int i = 0; i < count; i++)
+        l->copies.items[i].shared.offset = l->launch->zero_bytes + lifetimes[i].offset;
+    return bytes;
+}
+
+/* Holes between the copies waste some room, so it may take a few rounds with a little less. */
+static bool fit(Layout *l)
+{
+    const int64_t room = resident_shared_bytes(l->plan) - l->launch->zero_bytes;
+    for (int64_t aim = room;; aim -= room / 32) {
+        int64_t bytes = place(l, room);
+        if (bytes <= room) {
+            l->launch->shared_bytes = (int)(l->launch->zero_bytes + bytes);
             return true;
-    return false;
+        }
+        if (aim <= 0 || !spill_to(l, aim))
+            return false;
+    }
 }
 
-static void add_fetch(Layout *l, const Tenant *tenant)
+static void add_fetch(Layout *l, const Copy *copy, int to)
 {
-    int size = storage_size(tenant->shared.storage);
-    int64_t bytes = shape_count(tenant->shared.shape) * size;
+    int64_t row_bytes = shape_count(copy->shared.shape) * storage_size(copy->shared.storage);
     /* Buffers are aligned and padded, but their rows are not. */
-    int piece = tenant->shared.shape.batched ? (int)gcd64(bytes, ALIGN) : ALIGN;
-    Fetch fetch = {.from = tenant->buffer,
-                   .to = tenant->twin,
-                   .phase = start_phase(tenant),
-                   .needed = tenant->first,
-                   .pieces = (int)ceil_div(bytes, piece),
-                   .piece_bytes = piece};
-    /* From the last warp down, away from the steps, which are dealt out from the first. */
-    fetch.first_warp = RESIDENT_WARPS - 1 - l->launch->fetches.count % (RESIDENT_WARPS / 2);
-    VEC_PUSH(l->c->arena, l->launch->fetches, fetch);
+    int piece = copy->shared.shape.batched ? (int)gcd64(row_bytes, ALIGN) : ALIGN;
+    VEC_PUSH(l->c->arena, l->launch->fetches,
+             (Fetch){copy->buffer, to, copy->start, phase_of(copy->first),
+                     (int)(buffer_rows(l->plan, &copy->shared) * ceil_div(row_bytes, piece)),
+                     .piece_bytes = piece});
 }
 
-/* Makes the kernel write its results to their twins in shared memory, and to device memory only
- * those that outlast the launch. */
-static void redirect_results(Layout *l, Kernel *kernel, const Table *twins)
+static int compare_fetches(const void *left, const void *right)
+{
+    const Fetch *a = left;
+    const Fetch *b = right;
+    if (a->phase != b->phase)
+        return a->phase - b->phase;
+    return a->needed != b->needed ? a->needed - b->needed : a->to - b->to;
+}
+
+static void order_fetches(Launch *launch)
+{
+    if (launch->fetches.count)
+        qsort(launch->fetches.items, (size_t)launch->fetches.count, sizeof(Fetch), compare_fetches);
+    /* From the last warp down, away from the steps, which are dealt out from the first. */
+    for (int i = 0; i < launch->fetches.count; i++)
+        launch->fetches.items[i].first_warp = RESIDENT_WARPS - 1 - i % (RESIDENT_WARPS / 2);
+}
+
+/* Makes the kernel write its results to their copies, and to device memory only those that are read
+ * there: by a later launch, or by a step or a fetch of this one. */
+static void redirect_results(Layout *l, Kernel *kernel, const Table *copies,
+                             const Table *read_outside)
 {
     for (int i = 0, count = kernel->results.count; i < count; i++) {
         Result result = kernel->results.items[i];
         const Readers *readers = &l->c->readers[result.buffer];
         if (readers->whole && l->plan->buffers.items[result.buffer].shape.batched)
             VEC_PUSH(l->c->arena, l->launch->cleared, result.buffer);
-        int twin = table_get(twins, &result.buffer, sizeof(int));
-        if (twin == TABLE_ABSENT)
+        int copy = table_get(copies, &result.buffer, sizeof(int));
+        if (copy == TABLE_ABSENT)
             continue;
-        kernel->results.items[i].buffer = twin;
-        if (readers->last_wave > l->launch->wave)
+        kernel->results.items[i].buffer = copy;
+        if (readers->last_wave > l->launch->wave ||
+            table_get(read_outside, &result.buffer, sizeof(int)) != TABLE_ABSENT)
             VEC_PUSH(l->c->arena, kernel->results, result);
     }
 }
 
 static void redirect(Layout *l)
 {
-    Table twins = {.arena = l->c->scratch}; /* of the buffers that the launch writes */
-    VEC_EACH (tenant, l->tenants) {
-        if (tenant->evicted)
+    Table made = {.arena = l->c->scratch}; /* from a buffer that the launch writes to its copy */
+    VEC_EACH (copy, l->copies) {
+        if (copy->first == copy->stop)
             continue;
-        tenant->twin = compiler_add_buffer(l->c, tenant->shared);
-        if (tenant->fetched)
-            add_fetch(l, tenant);
+        int shared = compiler_add_buffer(l->c, copy->shared);
+        if (copy->buffer < 0) {
+            copy->first->step->mapping.workspace = shared;
+            continue;
+        }
+        if (copy->fetched)
+            add_fetch(l, copy, shared);
         else
-            table_intern(&twins, &tenant->buffer, sizeof(int), tenant->twin);
+            table_intern(&made, &copy->buffer, sizeof(int), shared);
+        for (const Use *use = copy->first; use < copy->stop; use++)
+            *use->buffer = shared;
     }
-    VEC_EACH (use, l->uses)
-        if (use->tenant && !use->tenant->evicted)
-            *use->buffer = use->tenant->twin;
+    order_fetches(l->launch);
+
+    Table read_outside = {.arena = l->c->scratch};
+    VEC_EACH (fetch, l->launch->fetches)
+        table_intern(&read_outside, &fetch->from, sizeof(int), 1);
+    VEC_EACH (index, l->launch->steps) {
+        Accesses reads = step_reads(l->plan, &l->plan->steps.items[*index], l->c->scratch);
+        VEC_EACH (read, reads)
+            table_intern(&read_outside, &read->buffer, sizeof(int), 1);
+    }
     VEC_EACH (index, l->launch->steps)
-        redirect_results(l, &l->plan->steps.items[*index].kernel, &twins);
+        redirect_results(l, &l->plan->steps.items[*index].kernel, &made, &read_outside);
 }
 
 bool launch_lay_out(Compiler *c, Launch *launch)
 {
-    Layout l = {c, c->plan, launch, .made = {.arena = c->scratch},
-                .made_by_conv = {.arena = c->scratch}};
+    Layout l = {c, c->plan, launch, .makers = {.arena = c->scratch}};
     find_uses(&l);
-    if (!place_tenants(&l))
+    find_copies(&l);
+    VEC_EACH (index, launch->steps)
+        add_workspace(&l, &c->plan->steps.items[*index]);
+    if (!fit(&l))
         return false;
     redirect(&l);
     /* A launch that starts early finds most multiprocessors busy, and its blocks would crowd on to

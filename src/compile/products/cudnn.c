@@ -2,6 +2,10 @@
 #include "compile/gpu/costs.h"
 #include "compile/lowerer.h"
 
+#include <math.h>
+
+static const double LEAST_US = 6, LEAST_GRADIENT_US = 12;
+
 static bool handles(const Target *target, const Product *product)
 {
     (void)target;
@@ -14,12 +18,17 @@ static ProductShapes padded_shapes(const Plan *plan, const Product *product)
     Precision precision = plan->target.precision;
     if (product->window.groups > 1 || precision == PRECISION_FP32)
         return product->shapes;
-    return conv_shapes_padded(product->shapes, precision == PRECISION_BF16 ? 8 : 4);
+    return product_shapes_padded(product->shapes, precision == PRECISION_BF16 ? 8 : 4);
 }
 
+/* Its tiles are about a hundred channels wide, and narrower layers waste the rest. */
 static double cost(const Plan *plan, const Product *product)
 {
-    return LIBRARY_CONV_US + cost_in_library(plan, OP_CONV, padded_shapes(plan, product));
+    ProductShapes shapes = padded_shapes(plan, product);
+    double channels =
+        fmin((double)shapes.w.dim[3], (double)shapes.w.dim[0] / product->window.groups);
+    return BREAK_US + (product->gives == GIVES_W ? LEAST_GRADIENT_US : LEAST_US) +
+           cost_in_library(plan, OP_CONV, shapes, fmin(1, channels / 100));
 }
 
 /* cuDNN has no precompiled engine from bf16 to fp32, not even for a filter's gradient. */

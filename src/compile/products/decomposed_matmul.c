@@ -17,7 +17,7 @@ static bool handles(const Target *target, const Product *product)
 static const char *refusal(const Plan *plan, const Product *product)
 {
     double terms = contraction_flops(OP_MATMUL, product->shapes) / 2;
-    return terms <= RESIDENT_ROW_ELEMENTS && terms * plan->batch_size <= INT32_MAX
+    return terms <= MOST_BLOCK_ELEMENTS / 2.0 && terms * plan->batch_size <= INT32_MAX
                ? NULL
                : "it has too many terms";
 }

@@ -1,18 +1,15 @@
-/* The gradient of a small dense layer's weight, by dense_gradient in cuda/kernels/dense.cuh. One
- * block sums a tile over the whole batch, so the optimizer can be its epilogue. */
+/* The gradient of a small dense layer's weight, by cuda/kernels/dense_gradient.cuh. One block ends
+ * up with a tile's sum over the whole batch, so the optimizer can be its epilogue. */
 #include "base/numbers.h"
 #include "compile/gpu/costs.h"
-#include "compile/gpu/launch.h"
+#include "compile/gpu/mapping.h"
 #include "compile/lowerer.h"
 
 #include <inttypes.h>
+#include <math.h>
 
-enum {
-    MAX_DEPTH = 1024, /* rows that one block sums */
-    TILE_HEIGHT = 32, /* the tile and its panels, as in the kernel */
-    TILE_WIDTH = 64,
-    SHARED_BYTES = 28 << 10,
-};
+enum { MOST_SPLITS = 32 };
+static const double PANEL_US = 0.8; /* a block's wait for one */
 
 static bool handles(const Target *target, const Product *product)
 {
@@ -21,19 +18,37 @@ static bool handles(const Target *target, const Product *product)
            matmul_shares_weights(product->shapes);
 }
 
-static double cost(const Plan *plan, const Product *product)
+static int64_t tile_count(MatmulSizes sizes)
 {
-    double rate =
-        plan->target.precision == PRECISION_BF16 ? TILE_FLOPS_PER_US : SCALAR_FLOPS_PER_US;
-    return plan->batch_size * contraction_flops(OP_MATMUL, product->shapes) / rate /
-           plan->target.processors;
+    return ceil_div(sizes.out, GRADIENT_HEIGHT) * ceil_div(sizes.in, GRADIENT_WIDTH);
 }
 
-static const char *refusal(const Plan *plan, const Product *product)
+static int64_t panel_rows(const Plan *plan)
 {
-    bool small = plan->batch_size * matmul_sizes(product->shapes).rows <= MAX_DEPTH &&
-                 cost(plan, product) < 2 * LIBRARY_MATMUL_US;
-    return small ? NULL : "it is large enough for a library to be faster";
+    return GRADIENT_PANEL_BYTES / (int64_t)cost_operand_bytes(&plan->target, (Shape){0});
+}
+
+/* The rows that one block sums. Splitting costs about as much as two panels do. */
+static int64_t share_of(const Plan *plan, MatmulSizes sizes)
+{
+    int64_t panels = ceil_div(plan->batch_size * sizes.rows, panel_rows(plan));
+    int64_t splits = panels <= 4 ? 1
+                                 : clamp64(2 * (int64_t)plan->target.processors / tile_count(sizes),
+                                           1, min64(MOST_SPLITS, panels / 2));
+    return ceil_div(panels, splits) * panel_rows(plan);
+}
+
+static double cost(const Plan *plan, const Product *product)
+{
+    const Target *target = &plan->target;
+    MatmulSizes sizes = matmul_sizes(product->shapes);
+    double panels = (double)ceil_div(plan->batch_size * sizes.rows, panel_rows(plan));
+    double bytes = (double)tile_count(sizes) * panels * (GRADIENT_HEIGHT + GRADIENT_WIDTH) *
+                   GRADIENT_PANEL_BYTES;
+    double flops = plan->batch_size * contraction_flops(OP_MATMUL, product->shapes);
+    return fmax(PANEL_US * (double)share_of(plan, sizes) / (double)panel_rows(plan),
+                fmax(cost_of_traffic(target, bytes),
+                     2 * flops / cost_flops_per_us(target) / target->processors));
 }
 
 static Value lower(Lowerer *l, Node node, Product product)
@@ -43,35 +58,32 @@ static Value lower(Lowerer *l, Node node, Product product)
 
 static int map(Compiler *c, Step *step, int threads)
 {
-    (void)c;
     (void)threads;
+    Mapping *mapping = &step->mapping;
     MatmulSizes sizes = matmul_sizes(step->product.shapes);
-    step->mapping.lanes = (int)gcd64(sizes.in, 4);
-    step->mapping.threads =
-        (int)(GRID_THREADS * ceil_div(sizes.out, TILE_HEIGHT) * ceil_div(sizes.in, TILE_WIDTH));
-    return SHARED_BYTES;
+    int64_t tiles = tile_count(sizes);
+    int splits = (int)ceil_div(c->plan->batch_size * sizes.rows, share_of(c->plan, sizes));
+    mapping->lanes = (int)gcd64(sizes.in, 4);
+    mapping->tiling.splits = splits;
+    mapping->threads = (int)(GRID_THREADS * tiles * splits);
+    if (splits > 1)
+        map_splits(c, mapping, tiles, SHAPE(tiles, splits, GRADIENT_HEIGHT, GRADIENT_WIDTH));
+    return GRADIENT_SHARED_BYTES;
 }
 
 static void call(Text *text, const Plan *plan, const Step *step)
 {
     MatmulSizes sizes = matmul_sizes(step->product.shapes);
-    bool tiles = plan->buffers.items[step->product.in[0]].storage == STORAGE_BF16;
-    text_printf(text, "dense_gradient<%s, %" PRId64 ", %" PRId64 ", %d>(thread, c.live * %" PRId64,
-                tiles ? "TileSums" : "ScalarSums", sizes.in, sizes.out, step->mapping.lanes,
+    text_printf(text,
+                "dense_gradient<%s, %" PRId64 ", %" PRId64 ", %d, %d, %" PRId64
+                ">(thread, c.live * %" PRId64,
+                plan->target.precision == PRECISION_FP32 ? "ScalarSums" : "TileSums", sizes.in,
+                sizes.out, step->mapping.lanes, step->mapping.tiling.splits, share_of(plan, sizes),
                 sizes.rows);
 }
 
 const Implementation dense_gradient_implementation = {
-    "dense gradient",
-    RUNS_IN_GRID,
-    .resident = true,
-    .handles = handles,
-    .refusal = refusal,
-    .cost = cost,
-    .lower = lower,
-    .takes_epilogue = true,
-    .needs_all_registers = true,
-    .code_size = 4,
-    .map = map,
-    .call = call,
+    "dense gradient", RUNS_IN_GRID,   .resident = true,       .handles = handles,
+    .cost = cost,     .lower = lower, .takes_epilogue = true, .needs_all_registers = true,
+    .code_size = 4,   .map = map,     .call = call,
 };

@@ -1,19 +1,38 @@
-/* What the two convolutions of the resident engine share.
+/* What the products that a resident block computes as convolutions share. A dense layer is one of
+ * size 1x1.
  *
- * A block computes the gradient of a filter for its own sample alone, in `splits` shares that add
- * up to it, so that every warp has work. That product's result is batched, and is
- * [splits, out, kh, kw, in]. */
+ * A block computes the gradient of a filter for its own rows alone, in `splits` shares that add up
+ * to it, so that every warp has work. That product's result is batched, and is [splits, out, ...].
+ */
 #pragma once
 
 #include "compile/lowerer.h"
 
-/* Whether the convolution can run on tensor cores. */
+/* One spatial axis. */
+typedef struct {
+    int64_t in, out;
+    int size, stride, padding, dilation;
+} ConvAxis;
+
+/* The `Conv` type of cuda/kernels/conv_shape.cuh. */
+typedef struct {
+    int images;
+    ConvAxis y, x;
+    int64_t in, out;
+    int groups;
+} BlockConv;
+
+/* Whether the product can run on tensor cores. */
 bool resident_conv_uses_tiles(const Target *target, const Product *product);
+/* For tensor cores, an axis with a window of one pixel is folded into the other, or into the
+ * images. */
+BlockConv resident_conv_geometry(const Plan *plan, const Product *product);
+/* The pixels of all the block's images: of x if that is what the product gives, and else of y. */
+int64_t resident_conv_pixels(const BlockConv *conv, Gives gives);
 /* Adds a filter's gradient in shares, whose operands are in memory, and then the sums of the shares
- * and of the rows. `filter` is the shape to crop it to. */
+ * and of the blocks. `filter` is the shape to crop it to. */
 Value resident_conv_add_filter_gradient(Lowerer *l, Node node, Product product, int splits,
                                         Shape filter);
 /* The shares of the step's result. */
 int resident_conv_splits(const Plan *plan, const Step *step);
-/* The `Conv` type of cuda/kernels/conv_shape.cuh. */
 const char *resident_conv_type(Arena *arena, const Plan *plan, const Product *product);

@@ -1,4 +1,4 @@
-/* One sample's convolution without tensor cores, by cuda/kernels/conv_scalar.cuh. */
+/* A resident block's convolution without tensor cores, by cuda/kernels/conv_scalar.cuh. */
 #include "base/numbers.h"
 #include "compile/gpu/costs.h"
 #include "compile/gpu/resident.h"
@@ -12,12 +12,14 @@ static bool handles(const Target *target, const Product *product)
 
 static const char *refusal(const Plan *plan, const Product *product)
 {
-    return resident_operands_refusal(&plan->target, product->shapes, true);
+    return resident_operands_refusal(plan, product, false);
 }
 
 static double cost(const Plan *plan, const Product *product)
 {
-    return cost_in_block(plan, OP_CONV, product->shapes, SCALAR_FLOPS_PER_US);
+    return cost_in_block(plan, product,
+                         plan->strategy.block_rows * contraction_flops(OP_CONV, product->shapes) /
+                             SCALAR_FLOPS_PER_US);
 }
 
 /* A thread of a filter's gradient takes this many input channels, and this many filters. */
@@ -51,17 +53,18 @@ static int map(Compiler *c, Step *step, int threads)
     Mapping *mapping = &step->mapping;
     Shape result = contraction_shape(product->shapes, product->gives);
     if (product->gives == GIVES_W) {
-        mapping->splits = resident_conv_splits(c->plan, step);
+        mapping->tiling.splits = resident_conv_splits(c->plan, step);
         mapping->lanes = thread_channels(product);
-        mapping->down = thread_filters(product);
-        mapping->threads =
-            (int)(mapping->splits * shape_count(result) / mapping->lanes / mapping->down);
+        mapping->tiling.down = thread_filters(product);
+        mapping->threads = (int)(mapping->tiling.splits * shape_count(result) / mapping->lanes /
+                                 mapping->tiling.down);
         return 0;
     }
+    int64_t count = c->plan->strategy.block_rows * shape_count(result);
     mapping->lanes = (int)gcd64(result.dim[2] / product->window.groups, 8);
-    while (mapping->lanes > 2 && shape_count(result) / mapping->lanes < RESIDENT_THREADS / 2)
+    while (mapping->lanes > 2 && count / mapping->lanes < RESIDENT_THREADS / 2)
         mapping->lanes /= 2;
-    mapping->threads = (int)(shape_count(result) / mapping->lanes);
+    mapping->threads = (int)(count / mapping->lanes);
     return 0;
 }
 
@@ -70,8 +73,8 @@ static void call(Text *text, const Plan *plan, const Step *step)
     const Mapping *m = &step->mapping;
     const char *conv = resident_conv_type(text->arena, plan, &step->product);
     if (step->product.gives == GIVES_W)
-        text_printf(text, "conv_filter_scalar<%s, %d, %d, %d>(thread", conv, m->splits, m->lanes,
-                    m->down);
+        text_printf(text, "conv_filter_scalar<%s, %d, %d, %d>(thread", conv, m->tiling.splits,
+                    m->lanes, m->tiling.down);
     else
         text_printf(text, "conv_scalar<%s, %s, %d>(thread", conv,
                     step->product.gives == GIVES_X ? "true" : "false", m->lanes);

@@ -1,5 +1,5 @@
-/* One sample through a dense layer, forwards or backwards, by cuda/kernels/dense.cuh. It is a
- * reduction whose terms are products, and it reads the weights from wherever they are. */
+/* A block's few rows through a dense layer, forwards or backwards, by cuda/kernels/dense.cuh. It is
+ * a reduction whose terms are products, and it reads the weights from wherever they are. */
 #include "base/numbers.h"
 #include "compile/gpu/costs.h"
 #include "compile/gpu/mapping.h"
@@ -17,12 +17,14 @@ static bool handles(const Target *target, const Product *product)
 
 static const char *refusal(const Plan *plan, const Product *product)
 {
-    return resident_operands_refusal(&plan->target, product->shapes, false);
+    return resident_operands_refusal(plan, product, true);
 }
 
 static double cost(const Plan *plan, const Product *product)
 {
-    return cost_in_block(plan, OP_MATMUL, product->shapes, SCALAR_FLOPS_PER_US);
+    return cost_in_block(plan, product,
+                         plan->strategy.block_rows * contraction_flops(OP_MATMUL, product->shapes) /
+                             SCALAR_FLOPS_PER_US);
 }
 
 static Value lower(Lowerer *l, Node node, Product product)
@@ -32,27 +34,29 @@ static Value lower(Lowerer *l, Node node, Product product)
 
 static int map(Compiler *c, Step *step, int threads)
 {
-    Mapping *mapping = &step->mapping;
+    Teams *teams = &step->mapping.teams;
     MatmulSizes sizes = matmul_sizes(step->product.shapes);
     bool forward = step->product.gives == GIVES_Y;
     Storage storage = c->plan->buffers.items[step->product.in[1]].storage;
-    mapping->lanes = (int)gcd64(sizes.in, ACCESS_BYTES / storage_size(storage));
-    while (!forward && sizes.out <= FEW_TERMS && mapping->lanes > 1 &&
-           sizes.rows * sizes.in / mapping->lanes < RESIDENT_THREADS / 4)
-        mapping->lanes /= 2;
-    mapping->reduction = forward ? (Reduction){sizes.rows * sizes.out, sizes.in, 1, false}
-                                 : (Reduction){sizes.rows, sizes.out, sizes.in, false};
-    map_warp_teams(mapping, 1, threads);
+    teams->rows = c->plan->strategy.block_rows;
+    teams->lanes = (int)gcd64(sizes.in, ACCESS_BYTES / storage_size(storage));
+    while (!forward && sizes.out <= FEW_TERMS && teams->lanes > 1 &&
+           teams->rows * sizes.rows * sizes.in / teams->lanes < RESIDENT_THREADS / 4)
+        teams->lanes /= 2;
+    teams->reduction = forward ? (Reduction){sizes.rows * sizes.out, sizes.in, .inner = 1}
+                               : (Reduction){sizes.rows, sizes.out, .inner = sizes.in};
+    map_warp_teams(&step->mapping, threads);
+    map_product_teams(&step->mapping);
     return 0;
 }
 
 static void call(Text *text, const Plan *plan, const Step *step)
 {
+    (void)plan;
     MatmulSizes sizes = matmul_sizes(step->product.shapes);
     text_printf(text, "dense_%s<%s, %" PRId64 ", %" PRId64 ">(thread",
                 step->product.gives == GIVES_Y ? "forward" : "backward",
-                mapping_reduction_type(text->arena, plan, &step->mapping, 1, 1, 0), sizes.in,
-                sizes.out);
+                teams_type(text->arena, &step->mapping.teams, 1, 0), sizes.in, sizes.out);
 }
 
 const Implementation resident_dense_implementation = {

@@ -1,0 +1,137 @@
+/* Where conv_tiles gets its filters, as the B operand of a warp's ACROSS squares from column
+ * `left`. The terms of a sum run over taps, and within each over channels: x's, or BACKWARD y's. */
+#pragma once
+
+#include "kernels/conv_shape.cuh"
+#include "kernels/tile.cuh"
+
+template <class T, class C, bool BACKWARD> struct FilterShape {
+    static constexpr unsigned FROM = BACKWARD ? C::OUT : C::IN, TO = BACKWARD ? C::IN : C::OUT;
+    static constexpr unsigned TERMS = C::TAPS * FROM, STEPS = ceil_div(TERMS, STEP_TERMS<T>);
+    using Along = TermsAlong<T, SIDE_B>;
+    using Across = TermsAcross<T, SIDE_B, false>;
+
+    /* BACKWARD, where a term's line starts. */
+    static DEVICE unsigned line_of(unsigned term)
+    {
+        return term % FROM * C::W_PITCH + term / FROM * TO;
+    }
+};
+
+/* Filters that stay in device memory, because shared memory has no room for them. Each warp copies
+ * its own columns through a ring of STAGES, ahead of the one that it reads, so that it waits
+ * for no other warp. */
+template <class T, class C, bool BACKWARD, int ACROSS, unsigned STAGES> struct Filters {
+    using F = FilterShape<T, C, BACKWARD>;
+    static constexpr unsigned STAGE_BYTES = ACROSS * STREAM_STAGE_BYTES;
+    /* A stage has two steps. The pitch puts lines that are read together in different banks. */
+    static constexpr unsigned LINES = BACKWARD ? 2 * STEP_TERMS<T> : 16 * ACROSS;
+    static constexpr unsigned PIECES =
+        BACKWARD ? ACROSS * sizeof(T) : 4; /* of 16 bytes, in a line */
+    static constexpr unsigned PITCH = 16 * PIECES + (BACKWARD ? 8 * sizeof(T) : 16);
+    static_assert(LINES * PITCH <= STAGE_BYTES);
+
+    const T *w;
+    char *ring;
+    unsigned left;
+    uint32_t corner, stage;
+
+    DEVICE Filters(unsigned thread, unsigned left, const T *w, char *rings)
+        : w(w), ring(rings + thread / 32 % RESIDENT_WARPS * (STAGES * STAGE_BYTES)), left(left)
+    {
+        corner =
+            anchor(ring, BACKWARD ? F::Across::term(0) * PITCH + F::Across::column() * sizeof(T)
+                                  : F::Along::line() * PITCH + 16 * F::Along::chunk());
+        __syncwarp();
+#pragma unroll
+        for (unsigned number = 0; number < STAGES - 1; number++)
+            start_stage(number);
+    }
+
+    DEVICE void start_stage(unsigned number)
+    {
+        if (2 * number < F::STEPS) {
+#pragma unroll
+            for (unsigned round = 0; round < LINES * PIECES / 32; round++) {
+                unsigned line = (threadIdx.x % 32 + 32 * round) / PIECES,
+                         piece = threadIdx.x % PIECES;
+                unsigned term =
+                    2 * STEP_TERMS<T> * number + (BACKWARD ? line : piece * CHUNK_TERMS<T>);
+                unsigned column = left + (BACKWARD ? piece * CHUNK_TERMS<T> : line);
+                bool real = (F::TERMS % (2 * STEP_TERMS<T>) == 0 || term < F::TERMS) &&
+                            (F::TO % (16 * ACROSS) == 0 || column < F::TO);
+                unsigned at = BACKWARD ? F::line_of(term) + column : column * C::W_PITCH + term;
+                start_copy<16>(ring + number % STAGES * STAGE_BYTES + line * PITCH + 16 * piece,
+                               w + (real ? at : 0), real);
+            }
+        }
+        close_copies();
+    }
+
+    DEVICE void begin_step(unsigned step)
+    {
+        if (step % 2 == 0) {
+            await_copies<STAGES - 2>();
+            __syncwarp();
+            start_stage(step / 2 + STAGES - 1);
+        }
+        stage = corner + step / 2 % STAGES * STAGE_BYTES +
+                step % 2 * (BACKWARD ? STEP_TERMS<T> * PITCH : 32);
+    }
+
+    DEVICE Fragment square(int j, unsigned, unsigned, unsigned)
+    {
+        if constexpr (BACKWARD)
+            return F::Across::load(
+                [&](int r) { return stage + 16 * sizeof(T) * j + 4 * PITCH * r; });
+        else
+            return F::Along::load(stage + 16 * PITCH * j);
+    }
+};
+
+/* With no stages, filters that lie whole in shared memory. Columns past the last are a repeat of
+ * it. */
+template <class T, class C, bool BACKWARD, int ACROSS> struct Filters<T, C, BACKWARD, ACROSS, 0> {
+    using F = FilterShape<T, C, BACKWARD>;
+    static constexpr bool ODD = F::FROM % STEP_TERMS<T> != 0; /* a step may span two taps */
+    uint32_t corner[ACROSS];
+
+    DEVICE Filters(unsigned, unsigned left, const T *w, char *)
+    {
+#pragma unroll
+        for (int j = 0; j < ACROSS; j++) {
+            if constexpr (BACKWARD)
+                corner[j] =
+                    anchor(w, F::Across::term(0) % (ODD ? CHUNK_TERMS<T> : 16) * C::W_PITCH +
+                                  F::Across::template column_within<F::TO>(left + 16 * j));
+            else
+                corner[j] =
+                    anchor(w, min(left + 16 * j + F::Along::line(), F::TO - 1) * C::W_PITCH +
+                                  F::Along::chunk() * CHUNK_TERMS<T>);
+        }
+    }
+
+    DEVICE void begin_step(unsigned)
+    {
+    }
+
+    /* The step starts at `channel` of `tap`. */
+    DEVICE Fragment square(int j, unsigned step, unsigned tap, unsigned channel)
+    {
+        bool whole = F::TERMS % STEP_TERMS<T> == 0 || step + 1 < F::STEPS;
+        if constexpr (!BACKWARD) {
+            return F::Along::load(
+                address_or_zeros(whole || !F::Along::chunk(), corner[j] + 32 * step));
+        } else {
+            unsigned first = channel * C::W_PITCH + tap * F::TO;
+            unsigned second = ODD && channel + CHUNK_TERMS<T> == F::FROM
+                                  ? (tap + 1) * F::TO
+                                  : first + CHUNK_TERMS<T> * C::W_PITCH;
+            return F::Across::load([&](int r) {
+                bool later = F::Across::INTERLEAVED ? r : ODD && F::Across::term(0) >= 8;
+                return address_or_zeros(whole || !later,
+                                        corner[j] + sizeof(T) * (later ? second : first));
+            });
+        }
+    }
+};

@@ -1,0 +1,74 @@
+/* The forms that a sum over the batch takes on a GPU. In a grid it is one reduction. Where resident
+ * blocks have its terms, each sums its own rows, and the row_sum implementation adds those up. */
+#include "compile/gpu/resident.h"
+#include "compile/lowerer.h"
+#include "ir/build.h"
+
+bool *lower_find_awaited(const Graph *g, Arena *arena)
+{
+    bool *awaited = ARENA_ARRAY(arena, bool, g->nodes.count);
+    const bool *needed = graph_needed(g, arena);
+    for (Value value = g->nodes.count - 1; value > 0; value--) {
+        const Node *node = graph_node(g, value);
+        for (int i = 0; needed[value] && i < op_arity(node->op); i++)
+            awaited[node->in[i]] |= awaited[value] || node->shape.batched;
+    }
+    return awaited;
+}
+
+bool *lower_find_grouped(const Graph *g, Arena *arena)
+{
+    bool *grouped = ARENA_ARRAY(arena, bool, g->nodes.count);
+    bool *statistic = ARENA_ARRAY(arena, bool, g->nodes.count);
+    for (Value value = 1; value < g->nodes.count; value++) {
+        const Node *node = graph_node(g, value);
+        if (!node->shape.batched || op_kind(node->op) == OP_KIND_PRODUCT)
+            continue;
+        statistic[value] =
+            node->op == OP_SUM && node->as.axes.first == 0 && shape_count(node->shape) > 1;
+        for (int i = 0; i < op_arity(node->op); i++) {
+            bool spreads = node->op == OP_BROADCAST && statistic[node->in[i]];
+            statistic[value] |= statistic[node->in[i]] && !spreads;
+            grouped[value] |= grouped[node->in[i]] || spreads;
+        }
+    }
+    return grouped;
+}
+
+Value lower_block_sum(Lowerer *l, Value x, Storage storage)
+{
+    const Node *term = graph_node(l->g, x);
+    bool stored = op_kind(term->op) == OP_KIND_REDUCTION && !reduction_is_unrolled(l->g, term) &&
+                  storage == STORAGE_F32;
+    Node node = {.op = OP_BATCH_SUM, .in = {stored ? x : lower_in_memory(l, x, storage)}};
+    node.shape = ir_shape(l->g, node.in[0]);
+    node.shape.batched = false;
+    return lower_add_product(l, node, (Product){&row_sum_implementation, .op = OP_BATCH_SUM},
+                             STORAGE_F32);
+}
+
+/* An OP_BATCH_SUM whose result is batched sums the rows of each block by themselves. */
+static Value sum_within_block(Lowerer *l, Value x, int count)
+{
+    if (l->c->plan->strategy.block_rows == 1)
+        return ir_sum(l->g, x, 0, count);
+    Node node = {OP_BATCH_SUM, {x}, ir_shape(l->g, x), .as.axes = {0, count}};
+    for (int axis = 0; axis < count; axis++)
+        node.shape.dim[axis] = 1;
+    return graph_add(l->g, node);
+}
+
+Value lower_batch_sum(Lowerer *l, Value x, int count, SumUse use)
+{
+    const Plan *plan = l->c->plan;
+    int64_t elements = shape_count(ir_shape(l->g, x));
+    if (!resident_sums_rows(plan, elements)) {
+        bool by_rows = use == SUM_OF_GROUPS && plan->target.architecture;
+        return ir_batch_sum(l->g, by_rows ? ir_sum(l->g, x, 0, count) : x, count);
+    }
+    /* A long sum takes the whole block and a barrier. One that nothing waits for does better in two
+     * short steps, which run beside the others. */
+    if (use != SUM_AWAITED && count > 1 && elements > 2 * (int64_t)RESIDENT_THREADS)
+        x = ir_sum(l->g, x, 0, 1);
+    return lower_block_sum(l, sum_within_block(l, x, count), STORAGE_F32);
+}

@@ -1,0 +1,20 @@
+#include "compile/gpu/search.h"
+#include "compile/passes.h"
+#include "compile/rewrite.h"
+#include "compile/storage.h"
+
+bool plan_compile(Arena *arena, const Graph *graph, Target target, int batch_size, Plan *plan,
+                  Error *error)
+{
+    Graph *rewritten =
+        graph_verify(graph, error) ? pass_rewrite(arena, graph, &target, error) : NULL;
+    if (!rewritten)
+        return false;
+    if (target.precision == PRECISION_BF16)
+        pass_choose_storage(rewritten);
+    *plan = (Plan){
+        .graph = rewritten, .target = target, .batch_size = batch_size, .strategy.block_rows = 1};
+    if (target.architecture)
+        return plan_search(arena, plan, error);
+    return passes_run(arena, plan, &(Table){.arena = arena}, error);
+}

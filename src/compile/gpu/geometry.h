@@ -1,0 +1,24 @@
+/* The sizes on which the compiler's plans and the templates in cuda/kernels must agree. */
+#pragma once
+
+#include "base/portable.h"
+
+enum {
+    WARP_THREADS = 32,
+    GRID_THREADS = 256,     /* in each block of a fused launch */
+    RESIDENT_THREADS = 512, /* and of a resident one */
+    RESIDENT_WARPS = RESIDENT_THREADS / WARP_THREADS,
+
+    /* A resident block's shared memory starts with zeros, which stand for a convolution's padding.
+     * Reads of them start within this many bytes, and go on for the length of a pixel. */
+    ZERO_LEAD_BYTES = 256,
+    /* One stage of a warp's ring of streamed filters, for each square across its tile. */
+    STREAM_STAGE_BYTES = 1536,
+
+    /* The tile of a dense layer's weight gradient that one block of a fused launch sums. It reads
+     * its operands in panels that have this many bytes of each column. */
+    GRADIENT_HEIGHT = 32,
+    GRADIENT_WIDTH = 64,
+    GRADIENT_PANEL_BYTES = 256,
+    GRADIENT_SHARED_BYTES = 28 << 10,
+};

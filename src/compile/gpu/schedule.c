@@ -1,0 +1,115 @@
+/* Which steps resident blocks take, and when. Within a region a step can follow another in the same
+ * wave, a phase later. Any other dependence takes a new wave, and so a new launch. */
+#include "base/numbers.h"
+#include "compile/gpu/launch.h"
+#include "compile/gpu/resident.h"
+#include "compile/implementation.h"
+#include "compile/kernel.h"
+#include "compile/passes.h"
+
+enum { LEAST_FETCHED_ELEMENTS = 8 * RESIDENT_THREADS };
+
+/* For each step, whether some step on the batch's rows waits for it. */
+static bool *find_awaited(Compiler *c, const int *writers)
+{
+    const Plan *plan = c->plan;
+    bool *awaited = ARENA_ARRAY(c->scratch, bool, plan->steps.count);
+    for (int i = plan->steps.count - 1; i >= 0; i--) {
+        const Step *step = &plan->steps.items[i];
+        if (step_is_all_reduce(step) || !(awaited[i] || step->kernel.batched))
+            continue;
+        Accesses reads = step_reads(plan, step, c->scratch);
+        VEC_EACH (read, reads)
+            if (writers[read->buffer] >= 0)
+                awaited[writers[read->buffer]] = true;
+    }
+    return awaited;
+}
+
+/* Whether a block that has whole rows should take the step. Every block repeats the work of a small
+ * unbatched one. */
+static bool suits_blocks(const Plan *plan, const Step *step, bool awaited)
+{
+    const Kernel *kernel = &step->kernel;
+    if (step_needs_block(step))
+        return true;
+    if (step_has_effect(step) || kernel->reduction.over_batch)
+        return false;
+    if (step_sums_blocks(step))
+        return awaited && resident_shares_sum(plan, kernel->count) &&
+               plan->buffers.items[step->product.in[0]].storage == STORAGE_F32;
+    return step->kind == STEP_KERNEL &&
+           resident_takes_elements(plan, kernel->count, kernel->batched);
+}
+
+/* Whether a step of whole rows reads so much from an earlier launch that it had better wait for a
+ * copy in shared memory, whose loads are all in flight at once. */
+static bool is_worth_fetching(Compiler *c, const Step *step, const int *writers)
+{
+    const Plan *plan = c->plan;
+    Accesses reads = step_reads(plan, step, c->scratch);
+    VEC_EACH (read, reads) {
+        Shape shape = plan->buffers.items[read->buffer].shape;
+        if (step->region == REGION_OF_ROWS && writers[read->buffer] >= 0 && shape.batched &&
+            shape_count(shape) * plan->strategy.block_rows > LEAST_FETCHED_ELEMENTS)
+            return true;
+    }
+    return false;
+}
+
+/* Gives the step its earliest wave from `floor` on. */
+static void schedule_step(Compiler *c, Step *step, const int *writers, int floor)
+{
+    Plan *plan = c->plan;
+    /* Phase 0 is for fetching a product's operands. */
+    int earliest = step_needs_shared_operands(step);
+    int phase = earliest;
+    step->wave = floor;
+    Accesses reads = step_reads(plan, step, c->scratch);
+    VEC_EACH (read, reads) {
+        if (writers[read->buffer] < 0)
+            continue;
+        const Step *writer = &plan->steps.items[writers[read->buffer]];
+        bool follows = step->region && step->region == writer->region;
+        if (writer->wave + !follows > step->wave) {
+            step->wave = writer->wave + !follows;
+            phase = earliest;
+        }
+        if (follows && writer->wave == step->wave)
+            phase = (int)max64(phase, writer->mapping.phase + 1);
+    }
+    step->mapping.phase = phase == 0 && is_worth_fetching(c, step, writers) ? 1 : phase;
+}
+
+/* A round starts after the last all-reduce of the round before, so that
+ * none of those holds up the backward pass. */
+void pass_schedule(Compiler *c)
+{
+    Plan *plan = c->plan;
+    const int *writers = plan_writers(plan, c->scratch);
+    const bool *awaited = find_awaited(c, writers);
+    for (int i = 0; i < plan->steps.count; i++)
+        if (suits_blocks(plan, &plan->steps.items[i], awaited[i]))
+            plan->steps.items[i].region = REGION_OF_ROWS;
+    parts_find_regions(c, writers, REGION_OF_ROWS + 1);
+
+    int round_count = 0;
+    const int *rounds = buckets_find_rounds(c, writers, &round_count);
+    int last = -1;
+    for (int round = 0, floor = 0; round < round_count; round++) {
+        for (int i = 0; i < plan->steps.count; i++) {
+            Step *step = &plan->steps.items[i];
+            if (rounds[i] != round)
+                continue;
+            schedule_step(c, step, writers, floor);
+            if (!step_has_effect(step))
+                last = (int)max64(last, step->wave);
+        }
+        floor = buckets_add_round(c, rounds, round);
+    }
+    VEC_EACH (step, plan->steps)
+        if (step_has_effect(step))
+            step->wave = last + 1;
+    plan_sort_steps(c);
+    buckets_list_steps(c);
+}

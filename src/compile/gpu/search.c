@@ -1,0 +1,156 @@
+#include "compile/gpu/search.h"
+
+#include "base/numbers.h"
+#include "compile/gpu/estimate.h"
+#include "compile/gpu/launch.h"
+#include "compile/gpu/resident.h"
+#include "compile/kernel.h"
+#include "compile/passes.h"
+
+#include <math.h>
+
+enum { MOST_BLOCK_ROWS = 256, SOME_BLOCK_ELEMENTS = 16 << 10, FEW_BLOCK_ELEMENTS = 2 << 10 };
+
+typedef struct {
+    Plan empty;
+    Plan best;
+    Arena arena; /* the best plan's */
+    double least_us;
+    bool failed;
+    Error error; /* the first */
+} Search;
+
+/* A product that turns out not to fit is left to a library, and the rest are tried again. */
+static bool compile(Arena *arena, Plan *plan, Error *error)
+{
+    const Plan empty = *plan;
+    Arena scratch = {0};
+    Table too_large = {.arena = &scratch};
+    bool ok = false;
+    for (bool again = true; again;) {
+        size_t before = too_large.count;
+        arena_free(arena);
+        *plan = empty;
+        ok = passes_run(arena, plan, &too_large, error);
+        again = !ok && too_large.count > before;
+    }
+    arena_free(&scratch);
+    return ok;
+}
+
+/* Returns the plan's cost, which is infinite if there is none. */
+static double try_strategy(Search *s, Strategy strategy)
+{
+    Arena arena = {0};
+    Arena scratch = {0};
+    Plan plan = s->empty;
+    plan.strategy = strategy;
+    Error error;
+    double us = INFINITY;
+    if (compile(&arena, &plan, &error)) {
+        us = plan_estimate_us(&plan, &scratch);
+    } else if (!s->failed) {
+        s->failed = true;
+        s->error = error;
+    }
+    if (us < s->least_us) {
+        arena_free(&s->arena);
+        arena_adopt(&s->arena, &arena);
+        s->best = plan;
+        s->least_us = us;
+    }
+    arena_free(&arena);
+    arena_free(&scratch);
+    return us;
+}
+
+/* The elements in a row of the graph's largest value. */
+static int64_t widest_row(const Graph *graph)
+{
+    int64_t widest = 1;
+    VEC_EACH (node, graph->nodes)
+        if (node->shape.batched)
+            widest = max64(widest, shape_count(node->shape));
+    return widest;
+}
+
+/* Starts with the rows that give each multiprocessor one block, if a block can take them, and
+ * halves them for as long as that helps. */
+static void try_block_rows(Search *s, Strategy strategy)
+{
+    const Plan *plan = &s->empty;
+    int64_t wanted = ceil_div(plan->batch_size, plan->target.processors);
+    int64_t most = min64(MOST_BLOCK_ROWS, strategy.block_elements / widest_row(plan->graph));
+    strategy.block_rows = plan->target.block_rows ? plan->target.block_rows : 1;
+    while (!plan->target.block_rows && strategy.block_rows < wanted &&
+           2 * strategy.block_rows <= most)
+        strategy.block_rows *= 2;
+    /* Where the weights' traffic is the cost, half as many blocks may do better. */
+    if (!plan->target.block_rows && strategy.resident && strategy.block_rows > 2 &&
+        2 * strategy.block_rows <= most)
+        strategy.block_rows *= 2;
+    for (double before = INFINITY; strategy.block_rows > 0; strategy.block_rows /= 2) {
+        strategy.paired = false;
+        double us = try_strategy(s, strategy);
+        strategy.paired = true;
+        if (ceil_div(plan->batch_size, strategy.block_rows) > plan->target.processors)
+            us = fmin(us, try_strategy(s, strategy));
+        if (us > before || plan->target.block_rows)
+            break;
+        before = us;
+    }
+}
+
+static bool calls_library(const Plan *plan)
+{
+    VEC_EACH (launch, plan->launches)
+        if (launch->kind == LAUNCH_LIBRARY)
+            return true;
+    return false;
+}
+
+/* Between a library's products, a grid may do better than blocks with long rows. */
+static void try_shorter_rows(Search *s)
+{
+    static const int64_t limits[] = {SOME_BLOCK_ELEMENTS, FEW_BLOCK_ELEMENTS};
+    for (int i = 0; i < COUNT_OF(limits) && calls_library(&s->best); i++) {
+        Strategy strategy = s->best.strategy;
+        strategy.block_elements = limits[i];
+        if (limits[i] < widest_row(s->empty.graph) * strategy.block_rows)
+            try_strategy(s, strategy);
+    }
+}
+
+bool plan_search(Arena *arena, Plan *plan, Error *error)
+{
+    Engine engine = plan->target.engine;
+    const char *refusal = resident_target_refusal(&plan->target);
+    if (refusal && engine == ENGINE_RESIDENT)
+        return error_set(error, STATUS_INPUT,
+                         "the resident engine cannot run this model: %s; use engine: auto",
+                         refusal);
+    Search s = {*plan, .least_us = INFINITY};
+    if (engine != ENGINE_LIBRARY && !refusal) {
+        try_block_rows(&s, (Strategy){true, .block_elements = MOST_BLOCK_ELEMENTS});
+        try_shorter_rows(&s);
+    }
+    bool trains = plan->graph->assignments.count > 0;
+    if (engine != ENGINE_RESIDENT && (trains || isinf(s.least_us))) {
+        try_block_rows(&s, (Strategy){false, .block_elements = SOME_BLOCK_ELEMENTS});
+        /* With no resident launch at all, nothing can outgrow one. */
+        if (isinf(s.least_us) || calls_library(&s.best))
+            try_strategy(&s,
+                         (Strategy){false, (int)max64(1, plan->target.block_rows),
+                                    .block_elements = isinf(s.least_us) ? 0 : FEW_BLOCK_ELEMENTS});
+    }
+    if (isinf(s.least_us)) {
+        *error = s.error;
+        return false;
+    }
+    arena_adopt(arena, &s.arena);
+    *plan = s.best;
+    plan->indices.known.arena = arena;
+    if (engine == ENGINE_AUTO && !plan->strategy.resident)
+        VEC_PUSH(arena, plan->notes, refusal ? refusal : "the libraries are faster for this model");
+    return true;
+}

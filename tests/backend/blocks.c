@@ -1,0 +1,221 @@
+/* Models that each put a resident block to a particular use, against the oracle. The plan is
+ * checked first, so that no row can quietly stop covering what it is for. */
+#include "base/numbers.h"
+#include "compile/gpu/launch.h"
+#include "compile/gpu/resident.h"
+#include "compile/implementation.h"
+#include "support/plan_checks.h"
+#include "support/programs.h"
+
+static bool takes_all_products(const Plan *plan)
+{
+    VEC_EACH (launch, plan->launches)
+        if (launch->kind == LAUNCH_LIBRARY)
+            return false;
+    return true;
+}
+
+static bool sums_gradients_in_blocks(const Plan *plan)
+{
+    VEC_EACH (step, plan->steps)
+        if (step->kernel.per_block &&
+            step->product.implementation == &resident_tiles_implementation)
+            return takes_all_products(plan);
+    return false;
+}
+
+static bool streams(const Plan *plan, Gives gives)
+{
+    VEC_EACH (step, plan->steps)
+        if (step_needs_shared_operands(step) && step->mapping.workspace &&
+            step->product.gives == gives)
+            return true;
+    return false;
+}
+
+static bool streams_both_ways(const Plan *plan)
+{
+    return streams(plan, GIVES_Y) && streams(plan, GIVES_X);
+}
+
+static bool spills(const Plan *plan)
+{
+    VEC_EACH (launch, plan->launches)
+        VEC_EACH (fetch, launch->fetches)
+            if (plan->buffers.items[fetch->from].shape.batched)
+                return plan->launches.count == 2;
+    return false;
+}
+
+static bool leaves_some_to_a_library(const Plan *plan)
+{
+    VEC_EACH (step, plan->steps)
+        if (step_needs_shared_operands(step))
+            return !takes_all_products(plan);
+    return false;
+}
+
+static bool cooperates(const Plan *plan)
+{
+    return plan->launches.count == 2 && plan->launches.items[0].cooperates;
+}
+
+static bool never_cooperates(const Plan *plan)
+{
+    VEC_EACH (launch, plan->launches)
+        if (launch->cooperates)
+            return false;
+    return plan->launches.count > 2;
+}
+
+static bool splits_a_dense_gradient(const Plan *plan)
+{
+    VEC_EACH (step, plan->steps)
+        if (step->product.implementation == &dense_gradient_implementation &&
+            step->mapping.tiling.splits > 1)
+            return true;
+    return false;
+}
+
+static bool takes_parts(const Plan *plan)
+{
+    int launches = 0;
+    VEC_EACH (launch, plan->launches)
+        launches += launch->parts > 1;
+    return launches >= 2;
+}
+
+static bool convolves_without_a_library(const Plan *plan)
+{
+    VEC_EACH (step, plan->steps)
+        if (step->kind == STEP_PRODUCT && step->product.op == OP_CONV &&
+            step->product.window.groups > 1)
+            return false;
+    return true;
+}
+
+typedef struct {
+    const char *why, *layers;
+    Field x;
+    int batch_size;
+    bool (*takes_path)(const Plan *plan);
+    Engine engine;
+    int block_rows, shared_kib, processors; /* 0 for the card's own */
+} BlockCase;
+
+#define DENSE(units) "{type: dense, units: " #units ", activation: tanh}, "
+#define CONV(filters, options)                                                                     \
+    "{type: conv, filters: " #filters ", " options ", activation: tanh}, "
+#define SAME "kernel: 3, padding: same"
+#define NORM "{type: batch_norm, activation: tanh}, "
+#define PLAIN(type, size) "{type: " type ", " size ", bias: false}, "
+#define DEPTHWISE                                                                                  \
+    CONV(12, "kernel: 1")                                                                          \
+    CONV(12, SAME ", groups: 12")                                                                  \
+    CONV(12, "kernel: [3, 4], stride: [2, 3], padding: [1, 2], groups: 12")                        \
+    CONV(12, "kernel: [2, 1], dilation: 2, groups: 12") "flatten, "
+
+static const BlockCase cases[] = {
+    {"channels that fill an odd number of chunks",
+     CONV(12, SAME) CONV(24, SAME) CONV(20, "kernel: 2") "flatten, ", REAL_FIELD("x", 7, 9, 9), 3,
+     takes_all_products, .engine = ENGINE_RESIDENT},
+    {"strides, dilation and a transposed convolution",
+     CONV(16, "kernel: 3, stride: 2, padding: 1")
+         CONV(32, "kernel: [1, 3], dilation: 2, padding: [0, 2]") "{type: conv_transpose, filters: "
+                                                                  "8, kernel: 3, stride: 2, "
+                                                                  "activation: tanh}, flatten, ",
+     REAL_FIELD("x", 11, 20, 8), 3, takes_all_products, .engine = ENGINE_RESIDENT},
+    {"several images to a block, of which some are past the batch",
+     CONV(8, SAME) "avg_pool, " CONV(16, "kernel: 3, stride: 2") CONV(8, "kernel: 1") "flatten, ",
+     REAL_FIELD("x", 12, 14, 1), 7, sums_gradients_in_blocks, .engine = ENGINE_RESIDENT,
+     .block_rows = 4},
+    {"signals, two to a block",
+     CONV(16, "kernel: [1, 5], padding: same") CONV(8, "kernel: [1, 3]") "flatten, ",
+     REAL_FIELD("x", 1, 70, 9), 3, sums_gradients_in_blocks, .engine = ENGINE_RESIDENT,
+     .block_rows = 2},
+    {"a tile of rows through dense layers", DENSE(40) DENSE(21) "layer_norm, " DENSE(64),
+     REAL_FIELD("x", 13), 150, sums_gradients_in_blocks, .engine = ENGINE_RESIDENT,
+     .block_rows = 64},
+    {"dense weights that do not fit are streamed", DENSE(360) DENSE(364), REAL_FIELD("x", 10), 20,
+     streams_both_ways, .engine = ENGINE_RESIDENT, .block_rows = 8},
+    {"and so are filters", CONV(120, "kernel: 1") CONV(124, SAME) "global_avg_pool, ",
+     REAL_FIELD("x", 5, 4, 8), 2, streams_both_ways, .engine = ENGINE_RESIDENT},
+    {"images that do not all fit are spilled, and fetched again",
+     CONV(16, SAME ", repeat: 10") "global_avg_pool, ", REAL_FIELD("x", 15, 15, 8), 2, spills,
+     .engine = ENGINE_RESIDENT, .shared_kib = 110},
+    {"a layer that is too large goes to a library by itself",
+     CONV(8, SAME) CONV(96, "kernel: 1") CONV(8, "kernel: 1") CONV(8, SAME) "global_avg_pool, ",
+     REAL_FIELD("x", 16, 16, 8), 2, leaves_some_to_a_library, .shared_kib = 48},
+    {"blocks meet to sum a batch norm's statistics",
+     PLAIN("conv", "filters: 8, kernel: 3") NORM "flatten, " PLAIN("dense", "units: 12") NORM,
+     REAL_FIELD("x", 6, 7, 2), 9, cooperates, .engine = ENGINE_RESIDENT},
+    {"and so do blocks of several rows",
+     PLAIN("dense", "units: 24") NORM PLAIN("dense", "units: 16") NORM, REAL_FIELD("x", 8), 44,
+     cooperates, .engine = ENGINE_RESIDENT, .block_rows = 8},
+    {"but not if they might not all run at once", PLAIN("dense", "units: 24") NORM,
+     REAL_FIELD("x", 8), 44, never_cooperates, .engine = ENGINE_RESIDENT, .block_rows = 8,
+     .processors = 5},
+    {"a dense gradient over a long batch is split", DENSE(200) DENSE(130), REAL_FIELD("x", 70), 700,
+     splits_a_dense_gradient, .engine = ENGINE_AUTO, .block_rows = 2},
+    {"blocks take groups of channels",
+     CONV(32, "kernel: 1") "{type: group_norm, groups: 4, activation: tanh}, " CONV(
+         4, "kernel: 1") "global_avg_pool, ",
+     REAL_FIELD("x", 32, 40, 2), 2, takes_parts, .engine = ENGINE_LIBRARY, .processors = 8},
+    {"or runs of positions", DENSE(48) "layer_norm, " DENSE(40) "softmax, " DENSE(1) "flatten, ",
+     REAL_FIELD("x", 600, 3), 2, takes_parts, .engine = ENGINE_LIBRARY, .processors = 8},
+    {"depthwise convolutions in a grid", DEPTHWISE, REAL_FIELD("x", 21, 25, 2), 3,
+     convolves_without_a_library, .engine = ENGINE_LIBRARY},
+    {"and in a block", DEPTHWISE, REAL_FIELD("x", 7, 8, 2), 3, convolves_without_a_library,
+     .engine = ENGINE_AUTO},
+};
+
+/* A full batch and a short one. */
+static Trial block_trial(Arena *arena, const BlockCase *row)
+{
+    Field *fields = arena_copy(arena, (Field[]){row->x, LABEL_FIELD("y", 3)}, 2 * sizeof(Field));
+    const char *yaml = arena_format(arena,
+                                    "model: [%s{type: dense, units: 3}]\nloss: cross_entropy\n"
+                                    "optimizer: {type: sgd, lr: 0.01}\n"
+                                    "train: {epochs: 1, batch_size: %d}\n",
+                                    row->layers, row->batch_size);
+    Program program = test_program(arena, yaml, (Fields){fields, 2}, row->batch_size * 3 / 2);
+    Trial trial = program_trial(arena, &program, program.train);
+    trial.label = row->why;
+    return trial;
+}
+
+static void adjust(Target *target, const BlockCase *row)
+{
+    target->block_rows = row->block_rows;
+    if (row->shared_kib)
+        target->shared_bytes = row->shared_kib << 10;
+    if (row->processors)
+        target->processors = row->processors;
+}
+
+TEST(each_row_takes_its_path)
+{
+    for (const BlockCase *row = cases; row < cases + COUNT_OF(cases); row++) {
+        for (Precision precision = PRECISION_TF32; precision <= PRECISION_BF16; precision++) {
+            test_context("%s, in %s", row->why, precision_name(precision));
+            Target target = target_typical_gpu(precision, row->engine);
+            adjust(&target, row);
+            Plan plan = checked_plan(arena, block_trial(arena, row).graph, target, row->batch_size);
+            if (!row->takes_path(&plan))
+                FAIL("%s", plan_text(&plan, arena));
+        }
+    }
+}
+
+static void rows_agree_with_the_oracle(Arena *arena, TestDevice device)
+{
+    for (const BlockCase *row = cases; row < cases + COUNT_OF(cases); row++) {
+        device.engine = row->engine;
+        Backend *backend = test_backend(device);
+        adjust(&backend->target, row);
+        Trial trial = block_trial(arena, row);
+        trial_check(arena, &trial, backend);
+    }
+}
+BACKEND_VARIANT(rows_agree_with_the_oracle, gpu_tf32, true, .precision = PRECISION_TF32)
+BACKEND_VARIANT(rows_agree_with_the_oracle, gpu_bf16, true, .precision = PRECISION_BF16)
