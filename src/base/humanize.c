@@ -1,6 +1,7 @@
 #include "base/humanize.h"
 
 #include "base/numbers.h"
+#include "base/text.h"
 
 #include <math.h>
 
@@ -40,4 +41,15 @@ const char *format_metric(Arena *arena, double value)
         return "nan";
     bool is_ordinary = value == 0 || (fabs(value) >= 1e-3 && fabs(value) < 1e5);
     return arena_format(arena, is_ordinary ? "%.4f" : "%.3e", value);
+}
+
+const char *format_names(Arena *arena, Names names)
+{
+    enum { NAMES_SHOWN = 4 };
+    Text text = {.arena = arena};
+    for (int i = 0; i < names.count && i < NAMES_SHOWN; i++)
+        text_printf(&text, "%s%s", i ? ", " : "", names.items[i]);
+    if (names.count > NAMES_SHOWN)
+        text_printf(&text, " and %d more", names.count - NAMES_SHOWN);
+    return text_string(&text);
 }

@@ -1,7 +1,7 @@
 /* Numbers as people read them. */
 #pragma once
 
-#include "base/arena.h"
+#include "base/file.h"
 
 #include <stdint.h>
 
@@ -13,3 +13,5 @@ const char *format_rough(Arena *arena, double number);
 const char *format_duration(Arena *arena, double seconds);
 /* "0.9901", "1.234e-05" */
 const char *format_metric(Arena *arena, double value);
+/* "a, b, c, d and 7 more" */
+const char *format_names(Arena *arena, Names names);

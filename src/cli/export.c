@@ -17,12 +17,9 @@ static bool check_request(const Arguments *arguments, const char *path, Error *e
 }
 
 /* A checkpoint holds what an export does not, so none is ever replaced by one. */
-static bool check_destination(const char *path, const Checkpoint *source, const Weights *weights,
-                              Error *error)
+static bool check_destination(const char *path, const LoadedModel *model, Error *error)
 {
-    const char *extra = weights->source;
-    if (!sources_check_output(path, (Names){.items = &extra, .count = extra != NULL}, source,
-                              error))
+    if (!sources_check_output(path, model->sources, &model->checkpoint, error))
         return false;
     Arena arena = {0};
     FileKind kind = FILE_ABSENT;
@@ -37,11 +34,13 @@ static bool check_destination(const char *path, const Checkpoint *source, const 
                      path);
 }
 
-static bool write_onnx(Invocation *invocation, const Export *export, const char *path, Error *error)
+static bool write_onnx(Invocation *invocation, const Export *export, const Weights *weights,
+                       const char *path, Error *error)
 {
     Prediction prediction;
     if (!program_predict(export->program, arguments_value(&invocation->arguments, "--output"),
                          false, &prediction, error) ||
+        !weights_check_loaded(weights, prediction.graph, error) ||
         !export_onnx(invocation->arena, export, &prediction, path, error))
         return false;
     if (prediction.random)
@@ -54,20 +53,16 @@ static bool write_onnx(Invocation *invocation, const Export *export, const char 
 static bool run(Invocation *invocation, Error *error)
 {
     const char *path = arguments_value(&invocation->arguments, "-o");
-    Experiment *experiment = NULL;
-    Checkpoint checkpoint;
-    Weights weights;
+    LoadedModel model;
     if (!check_request(&invocation->arguments, path, error) ||
-        !load_checkpoint(invocation, USE_PREDICT, &experiment, &checkpoint, error) ||
-        !experiment_build(experiment, error) ||
-        !weights_trained(experiment, &checkpoint, display_sink(&invocation->display), &weights,
-                         error) ||
-        !check_destination(path, &checkpoint, &weights, error))
+        !load_model(invocation, &model, error) || !experiment_build(model.experiment, error) ||
+        !load_model_weights(invocation, &model, error) || !check_destination(path, &model, error))
         return false;
+    const Experiment *experiment = model.experiment;
     Export export = {experiment->spec.name, NNTRAIN_VERSION, &experiment->program,
-                     &experiment->data, weights.values};
+                     &experiment->data, model.weights.values};
     if (path_ends_with(path, ".onnx")
-            ? !write_onnx(invocation, &export, path, error)
+            ? !write_onnx(invocation, &export, &model.weights, path, error)
             : !export_safetensors(invocation->arena, &export, path, error))
         return false;
     command_tell_written(invocation, "export", path);
@@ -84,12 +79,12 @@ static const Flag flags[] = {
 
 const Command export_command = {
     .name = "export",
-    .usage = "CHECKPOINT [KEY=VALUE ...] -o FILE.onnx|FILE.safetensors [--output NAME]",
+    .usage = "CHECKPOINT|CONFIG [KEY=VALUE ...] -o FILE.onnx|FILE.safetensors [--output NAME]",
     .summary = "Write a trained model as ONNX, or its weights for PyTorch.",
     .details = "The ONNX model takes a batch of any size, prepares it as training did, and has\n"
                "the class labels in its metadata. None of the training data is needed.\n",
     .syntax = {.flags = flags,
-               .operand = "a checkpoint",
+               .operand = "a checkpoint or a config",
                .most_operands = 1,
                .takes_overrides = true},
     .run = run,

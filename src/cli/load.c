@@ -1,7 +1,9 @@
 #include "cli/load.h"
 
+#include "hub/folder.h"
 #include "train/best.h"
 #include "train/run_dir.h"
+#include "train/sources.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -53,6 +55,11 @@ static bool explain_operand(Arena *arena, const char *operand, const char *file,
                          arena_string(arena, error->message));
     if (access(file, F_OK) == 0 || !folder_list(arena, operand, &names, &ignored))
         return false;
+    if (hub_recognize(arena, operand))
+        return error_set(error, STATUS_INPUT,
+                         "%s is a published model; make it a config first: nntrain draft --from %s "
+                         "-o model.yaml",
+                         operand, operand);
     VEC_EACH (name, names) {
         const char *inner = path_join(arena, operand, *name);
         if (access(path_join(arena, inner, RUN_LAST), F_OK) == 0)
@@ -106,6 +113,76 @@ bool load_checkpoint(Invocation *invocation, ModelUse use, Experiment **experime
         (arguments->overrides.count && !overrides_check(*experiment, checkpoint, use, error)))
         return false;
     forget_gpu(&(*experiment)->spec);
+    return true;
+}
+
+bool load_config_as_trained(Invocation *invocation, Experiment **experiment, Checkpoint *origin,
+                            Error *error)
+{
+    if (!load_config(invocation, experiment, error) ||
+        !weights_read_origin(*experiment, origin, error))
+        return false;
+    if (!origin->path)
+        return true;
+    const Config *given = &(*experiment)->config;
+    *experiment = ARENA_NEW(invocation->arena, Experiment);
+    return experiment_read_continued(*experiment, invocation->arena, given, &origin->info, error) &&
+           overrides_check_fields(*experiment, origin, error);
+}
+
+/* By its name, so that an input in the place of the checkpoint is not parsed as YAML. */
+static bool is_config_path(const char *path)
+{
+    FileKind kind = FILE_ABSENT;
+    return path_ends_with(path, ".yaml") || path_ends_with(path, ".yml") ||
+           strcmp(path, "-") == 0 || (file_kind(path, &kind, &(Error){0}) && kind == FILE_SPECIAL);
+}
+
+/* The fields come from the training data, if the config names any, and else from the config. */
+static bool describe_fields(Invocation *invocation, Experiment *experiment, Error *error)
+{
+    DataRequest request = {.may_describe = true,
+                           .progress = display_data_progress(&invocation->display)};
+    bool ok = experiment_load_data(experiment, request, error);
+    if (!ok)
+        experiment_tell_notes(experiment, display_sink(&invocation->display));
+    return ok;
+}
+
+bool load_model(Invocation *invocation, LoadedModel *model, Error *error)
+{
+    const char *path = invocation->arguments.operands.items[0];
+    *model = (LoadedModel){0};
+    if (!is_config_path(path)) {
+        if (!load_checkpoint(invocation, USE_PREDICT, &model->experiment, &model->checkpoint,
+                             error))
+            return false;
+    } else {
+        if (!load_config_as_trained(invocation, &model->experiment, &model->checkpoint, error))
+            return false;
+        if (!model->experiment->spec.weights)
+            return error_set(error, STATUS_INPUT,
+                             "%s is a config with no 'weights', so its model is untrained; give a "
+                             "checkpoint or a run directory, or add weights=FILE",
+                             path);
+        if (!model->checkpoint.path && !describe_fields(invocation, model->experiment, error))
+            return false;
+        model->sources = sources_of(model->experiment);
+    }
+    model->experiment->spec.only_predicts = true;
+    return true;
+}
+
+bool load_model_weights(Invocation *invocation, LoadedModel *model, Error *error)
+{
+    EventSink sink = display_sink(&invocation->display);
+    Weights *weights = &model->weights;
+    if (model->checkpoint.path
+            ? !weights_trained(model->experiment, &model->checkpoint, sink, weights, error)
+            : !weights_start(model->experiment, sink, weights, error))
+        return false;
+    VEC_EACH (path, weights->sources)
+        VEC_PUSH(invocation->arena, model->sources, *path);
     return true;
 }
 

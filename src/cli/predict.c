@@ -61,15 +61,15 @@ static bool check_inputs(Arena *arena, const Program *program, const Prediction 
     return true;
 }
 
-static bool check_destination(Arena *arena, const char *path, const Checkpoint *checkpoint,
+static bool check_destination(Arena *arena, const char *path, const LoadedModel *model,
                               Inputs inputs, const Samples *samples, Error *error)
 {
-    Names files = {0};
+    Names files = model->sources;
     VEC_EACH (input, inputs)
         VEC_PUSH(arena, files, input->path);
     for (int64_t i = 0; samples->sources && i < samples->split.count; i++)
         VEC_PUSH(arena, files, samples->sources[i]);
-    return sources_check_output(path, files, checkpoint, error);
+    return sources_check_output(path, files, &model->checkpoint, error);
 }
 
 static bool load_samples(Invocation *invocation, const Experiment *experiment, Inputs inputs,
@@ -91,28 +91,26 @@ static bool prepare(Invocation *invocation, Answers *answers, Inference *inferen
     const Arguments *arguments = &invocation->arguments;
     EventSink sink = display_sink(&invocation->display);
     Inputs inputs = {0};
-    Experiment *experiment = NULL;
-    Checkpoint checkpoint;
+    LoadedModel model;
     if (!arguments_count(arguments, "--count", INT32_MAX, &answers->draws, error) ||
-        !list_inputs(invocation, &inputs, error) ||
-        !load_checkpoint(invocation, USE_PREDICT, &experiment, &checkpoint, error))
+        !list_inputs(invocation, &inputs, error) || !load_model(invocation, &model, error))
         return false;
+    Experiment *experiment = model.experiment;
     device_start(&invocation->device, &experiment->spec);
 
     const Program *program = &experiment->program;
     Prediction *prediction = &answers->prediction;
     const char *path = arguments_value(arguments, "-o");
     Samples samples;
-    Weights weights;
     if (!experiment_build(experiment, error) ||
         !program_predict(program, arguments_value(arguments, "--output"),
                          program->generated && !inputs.count, prediction, error) ||
         !check_inputs(invocation->arena, program, prediction, inputs, sink, error) ||
         !predictions_check_path(prediction, path, arguments_has(arguments, "--brief"), error) ||
         !load_samples(invocation, experiment, inputs, &samples, error) ||
-        (path &&
-         !check_destination(invocation->arena, path, &checkpoint, inputs, &samples, error)) ||
-        !weights_trained(experiment, &checkpoint, sink, &weights, error))
+        !load_model_weights(invocation, &model, error) ||
+        !weights_check_loaded(&model.weights, prediction->graph, error) ||
+        (path && !check_destination(invocation->arena, path, &model, inputs, &samples, error)))
         return false;
     if (answers->draws > 1 && !prediction->random)
         sink_warn(sink, "%s draws no noise, so its %lld draws are all the same", prediction->name,
@@ -125,7 +123,7 @@ static bool prepare(Invocation *invocation, Answers *answers, Inference *inferen
     answers_describe(answers, experiment->spec.chances);
     *inference = (Inference){.experiment = experiment,
                              .prediction = prediction,
-                             .state = weights.values,
+                             .state = model.weights.values,
                              .inputs = samples.split,
                              .draws = answers->draws};
     return true;
@@ -204,13 +202,14 @@ static const Flag flags[] = {
 
 const Command predict_command = {
     .name = "predict",
-    .usage = "CHECKPOINT [FILE ...] [KEY=VALUE ...] [--input FIELD=FILE] [--count N] "
+    .usage = "CHECKPOINT|CONFIG [FILE ...] [KEY=VALUE ...] [--input FIELD=FILE] [--count N] "
              "[--output NAME] [-o FILE [--brief]]",
     .summary = "Run a trained model on new inputs, or draw samples from it.",
     .details = "A bare FILE holds samples of the field x, and is prepared as in training.\n"
-               "Only the fields that the output uses are needed, and none of the training data.\n",
+               "Only the fields that the output uses are needed, and none of the training data.\n"
+               "A config needs `weights`, such as a published model's.\n",
     .syntax = {.flags = flags,
-               .operand = "a checkpoint",
+               .operand = "a checkpoint or a config",
                .most_operands = INT32_MAX,
                .takes_overrides = true},
     .run = run,

@@ -101,28 +101,13 @@ static bool measure(Session *session, Arena *arena, Scoring *scoring, Error *err
            (!confusion || confusion_measure(session, arena, split, confusion, error));
 }
 
-/* Weights mean what they did in training only if the data is prepared as it was then. */
-static bool load_config_to_score(Invocation *invocation, Experiment **experiment,
-                                 Checkpoint *origin, Error *error)
-{
-    if (!load_config(invocation, experiment, error) ||
-        !weights_read_origin(*experiment, origin, error))
-        return false;
-    if (!origin->path)
-        return true;
-    const Config *given = &(*experiment)->config;
-    *experiment = ARENA_NEW(invocation->arena, Experiment);
-    return experiment_read_continued(*experiment, invocation->arena, given, &origin->info, error) &&
-           overrides_check_fields(*experiment, origin, error);
-}
-
 bool scoring_run(Invocation *invocation, int split, Scoring *scoring, Error *error)
 {
     *scoring = (Scoring){0};
     Checkpoint checkpoint = {0};
     bool is_config = !is_checkpoint_path(invocation->arguments.operands.items[0]);
     if (is_config
-            ? !load_config_to_score(invocation, &scoring->experiment, &checkpoint, error)
+            ? !load_config_as_trained(invocation, &scoring->experiment, &checkpoint, error)
             : !load_checkpoint(invocation, USE_SCORE, &scoring->experiment, &checkpoint, error))
         return false;
     if (split == SCORE_FOR_REPORT && checkpoint.path &&

@@ -58,7 +58,8 @@ static bool invent(const DataContext *cx, Dataset *dataset)
 {
     FieldLoads loads = {0};
     int64_t counts[SPLIT_COUNT] = {0};
-    if (cx->request->may_invent && !invent_samples(cx, &loads, &counts[SPLIT_TRAIN]))
+    bool describes = cx->request->may_describe && !cx->spec->path && !cx->spec->named.count;
+    if ((cx->request->may_invent || describes) && !invent_samples(cx, &loads, &counts[SPLIT_TRAIN]))
         return false;
     take_rows(cx, loads, counts, dataset);
     dataset->invented = counts[SPLIT_TRAIN] > 0;

@@ -10,6 +10,10 @@ enum { INVENTED_SAMPLES = 16384, INVENTED_BYTES = 64 << 20 };
 static bool describe_from_config(const DataContext *cx, FieldLoad *load)
 {
     Field *field = load->field;
+    if (load->options->standardize && !cx->request->may_invent)
+        return error_at(
+            cx->error, tree_position(load->options->tree, "standardize"),
+            "'standardize' needs the training data; name that, or give 'mean' and 'std'");
     if (!shape_take_stated(cx, load))
         return false;
     field->classes = load->options->classes;
@@ -58,7 +62,7 @@ bool invent_samples(const DataContext *cx, FieldLoads *loads, int64_t *count)
             return false;
         row_bytes += field_row_bytes(load->field);
     }
-    *count = clamp64(INVENTED_BYTES / row_bytes, 1, INVENTED_SAMPLES);
+    *count = cx->request->may_invent ? clamp64(INVENTED_BYTES / row_bytes, 1, INVENTED_SAMPLES) : 1;
     VEC_EACH (load, *loads)
         if (!invent_rows(cx, load, *count) || (!load->trained && !statistics_fit(cx, load, *count)))
             return false;

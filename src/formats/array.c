@@ -109,6 +109,13 @@ void array_to_floats(const Array *array, int64_t first, int64_t count, float *ou
         memcpy(out, (const char *)array->data + first * 4, (size_t)count * sizeof(float));
         return;
     }
+    /* Language models are published as bf16, in hundreds of millions. */
+    if (array->type == ELEMENT_BF16 && !array->big_endian) {
+        const uint8_t *bytes = (const uint8_t *)array->data + first * 2;
+        for (int64_t i = 0; i < count; i++)
+            out[i] = (float)from_single(load_unsigned(bytes + 2 * i, 2, false) << 16);
+        return;
+    }
     for (int64_t i = 0; i < count; i++)
         out[i] = (float)array_get(array, first + i);
 }

@@ -147,6 +147,15 @@ bool format_refuse(const char *name, Bytes bytes, const char *wanted, Error *err
                      wanted, found.advice ? "; " : "", found.advice ? found.advice : "");
 }
 
+bool format_parse_json(Arena *arena, const char *name, Bytes bytes, const Json **json, Error *error)
+{
+    size_t mark = bytes.size >= 3 && memcmp(bytes.data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    if (json_parse(arena, (const char *)bytes.data + mark, bytes.size - mark, json, error))
+        return true;
+    return format_of(bytes) == FORMAT_TEXT ? error_prefix(error, "%s", name)
+                                           : format_refuse(name, bytes, "JSON", error);
+}
+
 /* A file that fits is copied, since it may then be rewritten without harm to a run. So is text,
  * which is parsed in place. */
 static bool read_plain(Arena *arena, int descriptor, const char *path, bool text, Bytes *bytes,

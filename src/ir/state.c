@@ -40,7 +40,7 @@ static double standard_draw(InitKind kind, RandomBlock block, int lane)
     return radius * (lane & 1 ? sin(angle) : cos(angle));
 }
 
-static void slot_initialize(const Slot *slot, uint64_t seed, float *values)
+void slot_initialize(const Slot *slot, uint64_t seed, float *values)
 {
     /* No batch's draw comes near the top bit, so these numbers are used nowhere else. */
     uint64_t draw = hash_bytes(0, slot->name, strlen(slot->name)) | (uint64_t)1 << 63;

@@ -46,6 +46,12 @@ int state_add(StateTable *state, Slot slot);
 
 /* Fills the flat array with every slot's initial value: a function of the seed and its name. */
 void state_initialize(const StateTable *state, uint64_t seed, float *values);
+void slot_initialize(const Slot *slot, uint64_t seed, float *values);
+
+static inline bool slot_is_of_model(const Slot *slot)
+{
+    return slot->role == SLOT_PARAMETER || slot->role == SLOT_STATISTIC;
+}
 
 Shape slot_file_shape(const Slot *slot);
 /* Copy one slot between the flat array and the order that files use. */

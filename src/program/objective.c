@@ -131,6 +131,8 @@ bool objective_read(const Spec *spec, Objective *objective, Error *error)
     Config *config = spec->config;
     *objective = (Objective){0};
     Reader reader = {spec, objective, {.arena = config->arena}, error};
+    if (!spec->loss && !spec->phases && spec->only_predicts)
+        return true;
     if (!spec->loss && !spec->phases)
         return error_at(
             error, config->root->position,

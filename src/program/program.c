@@ -188,10 +188,14 @@ bool program_build(const Spec *spec, const DataSpec *data, const Dataset *datase
 
     program->generated = source->inputs.generated.count > 0;
     if (!plan_cursor(spec, dataset->splits[SPLIT_TRAIN].count, program, error) ||
-        !survey(source, error) || !monitor_choose(source, &program->monitor, error) ||
-        !check_patterns(source, error) || !build_graphs(source, program, error))
+        !survey(source, error) || !check_patterns(source, error))
         return false;
-    check_default_output(source);
+    if (!spec->only_predicts) {
+        if (!monitor_choose(source, &program->monitor, error) ||
+            !build_graphs(source, program, error))
+            return false;
+        check_default_output(source);
+    }
     summarize(source, program);
     note_uncalled_networks(&source->model, program);
     return true;
@@ -201,7 +205,7 @@ void program_start_state(const Program *program, float *values)
 {
     const ProgramSource *source = program->source;
     const Slot *slots = program->state->slots.items;
-    for (int slot = 0; slot < source->model_slots; slot++)
+    for (int slot = 0; source->raw_slots && slot < source->model_slots; slot++)
         if (source->raw_slots[slot])
             memcpy(values + slots[source->raw_slots[slot]].offset, values + slots[slot].offset,
                    (size_t)shape_count(slots[slot].shape) * sizeof(float));

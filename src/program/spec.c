@@ -16,10 +16,11 @@
 
 static const Option weights_options[] = {
     OPTION_SOURCE(WeightsSpec, tree),
-    OPTION(WeightsSpec, file, PATH, "A safetensors file, or a run directory.", .required = true),
+    OPTION(WeightsSpec, file, PATH,
+           "A safetensors file, a published model's folder, or a run directory.", .required = true),
     OPTION(WeightsSpec, match, PATTERNS,
            "The tensors to load, each of which must be there. The default is all."),
-    OPTION(WeightsSpec, strip, STRING, "A prefix to take off the names in the file."),
+    OPTION_INCLUDE(WeightsSpec, naming, &naming_schema),
 };
 
 static const Schema weights_schema = SCHEMA("weights", WeightsSpec, weights_options,
@@ -156,5 +157,6 @@ bool spec_read(Config *config, Spec *spec, Error *error)
     spec->chances = fields_used_as(config, AS_CHANCES);
     spec->images = fields_used_as(config, AS_IMAGES);
     augment_add_images(config, &spec->images);
-    return read_name(spec, error) && read_device(spec, error);
+    return read_name(spec, error) && read_device(spec, error) &&
+           (!spec->weights || naming_check(&spec->weights->naming, error));
 }

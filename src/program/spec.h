@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "config/options.h"
+#include "hub/naming.h"
 
 typedef enum { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA } DeviceKind;
 
@@ -15,7 +16,7 @@ typedef struct {
     const Tree *tree;
     const char *file;
     PatternList match; /* empty selects every tensor */
-    const char *strip; /* or NULL */
+    Naming naming;
 } WeightsSpec;
 
 typedef enum { MONITOR_AUTO, MONITOR_MIN, MONITOR_MAX } MonitorMode;
@@ -57,10 +58,11 @@ typedef struct {
     const Tree *data, *callbacks;
     const Tree *model, *networks, *loss, *metrics, *outputs, *phases, *optimizer, *class_weights;
 
-    Names labels;  /* the names that are used as labels, for DataRequest.labels */
-    Names chances; /* likewise for DataRequest.chances */
-    Names images;  /* and for DataRequest.images */
-    int ranks;     /* not from the config: set above 1 to build for a data-parallel job */
+    Names labels;       /* the names that are used as labels, for DataRequest.labels */
+    Names chances;      /* likewise for DataRequest.chances */
+    Names images;       /* and for DataRequest.images */
+    int ranks;          /* not from the config: set above 1 to build for a data-parallel job */
+    bool only_predicts; /* likewise: set to build no graphs of training and evaluation */
 } Spec;
 
 /* Every top-level key. */

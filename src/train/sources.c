@@ -154,12 +154,12 @@ bool sources_check_output(const char *path, Names inputs, const Checkpoint *chec
     struct stat info;
     if (stat(path, &info) != 0 || !S_ISREG(info.st_mode))
         return true;
-    bool is_input = checkpoint && file_same(path, checkpoint->path);
+    bool is_input = checkpoint && checkpoint->path && file_same(path, checkpoint->path);
     VEC_EACH (input, inputs)
         is_input = is_input || file_same(path, *input);
     if (is_input)
         return refuse(path, "an input", error);
-    if (checkpoint && was_read(checkpoint, path))
+    if (checkpoint && checkpoint->path && was_read(checkpoint, path))
         return refuse(path, "a file that the run was made from", error);
     return (info.st_mode & S_IWUSR) || refuse(path, "a read-only file", error);
 }

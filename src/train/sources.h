@@ -13,6 +13,6 @@ Names sources_of(const Experiment *experiment);
  * list of the checkpoint that is resumed, or NULL. */
 const char *sources_record(const Experiment *experiment, Names paths, const char *earlier);
 /* Refuses to write `path` if it is one of the command's `inputs`, is read-only, or is a source of
- * the checkpoint, which may be NULL. */
+ * the checkpoint, which may be NULL or have a NULL path. */
 bool sources_check_output(const char *path, Names inputs, const Checkpoint *checkpoint,
                           Error *error);

@@ -227,8 +227,8 @@ static bool open_session(Training *training, Backend *backend, Error *error)
 static Names list_sources(const Training *training, Arena *arena)
 {
     Names sources = sources_of(training->experiment);
-    if (training->weights.source)
-        VEC_PUSH(arena, sources, training->weights.source);
+    VEC_EACH (path, training->weights.sources)
+        VEC_PUSH(arena, sources, *path);
     return sources;
 }
 

@@ -7,7 +7,8 @@
 
 typedef struct {
     float *values;
-    const char *source; /* the file that `weights` named, or NULL */
+    bool *loaded;  /* for each of the model's slots, whether it came from a file */
+    Names sources; /* the files that `weights` led to */
 } Weights;
 
 /* Reads the checkpoint from which the config's `weights` takes the whole model. If it takes only a
@@ -24,3 +25,5 @@ bool weights_trained(const Experiment *experiment, const Checkpoint *checkpoint,
 /* All of a checkpoint's tensors. Optimizer state that it lacks starts afresh, with a warning. */
 bool weights_resume(const Experiment *experiment, const Checkpoint *checkpoint, EventSink sink,
                     Weights *weights, Error *error);
+/* Refuses a graph that reads a tensor of the model which was not loaded. */
+bool weights_check_loaded(const Weights *weights, const Graph *graph, Error *error);

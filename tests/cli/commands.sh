@@ -191,7 +191,7 @@ test_a_wrong_operand_is_told_what_to_type() {
     done <<END
 eval runs|name one of the runs in it, such as runs/first
 export digits -o a.onnx|digits is not a run directory with a checkpoint
-predict tiny.yaml digits|the first argument is a checkpoint or a run directory
+predict tiny.yaml digits|give a checkpoint or a run directory
 eval tiny.yaml weights=model.pt|safetensors.torch.save_file
 runs/first --resume|nntrain runs/first/config.yaml --resume=runs/first
 eval runs/first --split test|data.test=PATH

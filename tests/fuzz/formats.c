@@ -11,6 +11,7 @@
 #include "formats/picture.h"
 #include "formats/safetensors.h"
 #include "formats/tfevents.h"
+#include "formats/tokenizer/tokenizer.h"
 #include "fuzz/targets.h"
 
 #include <string.h>
@@ -172,5 +173,25 @@ bool fuzz_tfevents(Arena *arena, Bytes input, Error *error)
     (void)error;
     size_t kept = tfevents_length_at(input, 200);
     PROMISE(kept <= input.size && tfevents_length_at((Bytes){input.data, kept}, 200) == kept);
+    return true;
+}
+
+/* The file serves as the text too, since it holds every token. */
+bool fuzz_tokenizer(Arena *arena, Bytes input, Error *error)
+{
+    const Json *json = NULL;
+    const Tokenizer *tokenizer = NULL;
+    if (!format_parse_json(arena, "input", input, &json, error) ||
+        !tokenizer_from_json(arena, json, &tokenizer, error))
+        return false;
+    TokenIds ids = {0};
+    Text text = {.arena = arena};
+    tokenizer_encode_input(tokenizer, (const char *)input.data, input.size, INT32_MAX, arena, &ids);
+    VEC_EACH (id, ids) {
+        PROMISE(*id >= 0 && *id < tokenizer_size(tokenizer));
+        tokenizer_decode(tokenizer, *id, &text);
+    }
+    /* Cut anywhere, it is no longer UTF-8. */
+    tokenizer_encode(tokenizer, text_string(&text) + text.length / 3, text.length / 3, arena, &ids);
     return true;
 }

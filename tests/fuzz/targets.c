@@ -30,6 +30,7 @@ const FuzzTarget fuzz_targets[] = {
     {"summary", fuzz_summary},
     {"sweep", fuzz_sweep},
     {"tfevents", fuzz_tfevents},
+    {"tokenizer", fuzz_tokenizer},
     {0},
 };
 

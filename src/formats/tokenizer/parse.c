@@ -125,7 +125,8 @@ static bool read_template(Parser *parser, const Json *stage)
         const char *name = json_string(json_get(token, "id"), "");
         if (!token)
             side = &parser->tokenizer->after;
-        else if (!read_ids(parser, json_get(json_get(json_get(stage, "special_tokens"), name), "ids"),
+        else if (!read_ids(parser,
+                           json_get(json_get(json_get(stage, "special_tokens"), name), "ids"),
                            side))
             return false;
     }
@@ -171,7 +172,8 @@ static void read_vocabulary(Parser *parser, const Json *vocabulary)
     for (int i = 0; i < vocabulary->count; i++) {
         const char *name = vocabulary->items[i].key;
         int32_t id = (int32_t)vocabulary->items[i].number;
-        Span token = parser->bpe ? bpe_token_bytes(parser->arena, name) : (Span){name, strlen(name)};
+        Span token =
+            parser->bpe ? bpe_token_bytes(parser->arena, name) : (Span){name, strlen(name)};
         if (!token.size)
             continue;
         tokenizer->tokens[id] = token;
@@ -288,7 +290,9 @@ static bool choose_model(Parser *parser, const Json *model)
     if (!json_count(model))
         return damaged(parser, "it has no model");
     if (!*type)
-        type = json_get(model, "merges") ? "BPE" : json_get(model, "unk_id") ? "Unigram" : "WordPiece";
+        type = json_get(model, "merges")   ? "BPE"
+               : json_get(model, "unk_id") ? "Unigram"
+                                           : "WordPiece";
     if (strcmp(type, "BPE") != 0)
         return strcmp(type, "WordPiece") == 0 || lacks(parser, "model", type);
     parser->tokenizer->bpe = parser->bpe = ARENA_NEW(parser->arena, Bpe);
@@ -306,9 +310,11 @@ bool tokenizer_from_json(Arena *arena, const Json *json, const Tokenizer **token
     const Json *added = json_get(json, "added_tokens");
     if (!choose_model(&parser, model) ||
         !read_stages(&parser, json_get(json, "normalizer"), "normalizers", read_normalizer) ||
-        !read_stages(&parser, json_get(json, "pre_tokenizer"), "pretokenizers", read_pre_tokenizer) ||
+        !read_stages(&parser, json_get(json, "pre_tokenizer"), "pretokenizers",
+                     read_pre_tokenizer) ||
         (!parser.has_splitter && !lacks(&parser, "pre_tokenizer", "null")) ||
-        !read_stages(&parser, json_get(json, "post_processor"), "processors", read_post_processor) ||
+        !read_stages(&parser, json_get(json, "post_processor"), "processors",
+                     read_post_processor) ||
         !count_tokens(&parser, json_get(model, "vocab"), added))
         return false;
     read_vocabulary(&parser, json_get(model, "vocab"));
