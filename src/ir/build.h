@@ -111,6 +111,9 @@ Value ir_rms_normalize(Graph *g, Value x, unsigned axes, double eps);
  * channel, and `positive` must be above zero. */
 Value ir_rescale(Graph *g, Value x, Value weight, Value positive, Value offset);
 
+/* See ir/attention.h. In self-attention `pairs` is 0, and without padding so is `length`. */
+Value ir_attention(Graph *g, Value queries, Value pairs, Value length, Attention attention);
+
 typedef struct {
     Value mean, variance;
 } Moments;

@@ -14,7 +14,7 @@
 
 #include "ir/graph.h"
 
-enum { COMPOSITE_OPERANDS = 4, COMPOSITE_RESULTS = 2 };
+enum { COMPOSITE_OPERANDS = 6, COMPOSITE_RESULTS = 2 };
 
 typedef struct {
     /* The loss's gradient by one operand, given its gradient by each result, which is 0 for a
@@ -28,10 +28,14 @@ struct Composite {
     Value in[COMPOSITE_OPERANDS], out[COMPOSITE_RESULTS];
     Value saved;   /* a node of the decomposition that the gradient reads */
     unsigned axes; /* a bit for each axis that it reduces */
+    Attention attention;
 };
 
 /* The kinds that compile/rewrite.c has a rule for. */
 extern const CompositeKind batch_moments_composite;
+/* Their operands are those of ir/attention.h, but in self-attention `pairs` is 0. The first gives y
+ * and the log totals, and the second the gradients by the queries and by any pairs. */
+extern const CompositeKind attention_composite, attention_gradient_composite;
 
 /* Records the composite, unless its results have simplified to something that it did not make. */
 void composite_record(Graph *g, Composite composite);

@@ -3,6 +3,7 @@
  * ir/build.h makes the nodes. */
 #pragma once
 
+#include "ir/attention.h"
 #include "ir/contraction.h"
 #include "ir/state.h"
 

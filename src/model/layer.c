@@ -31,7 +31,7 @@ static const Schema *activation_schema_at(int index)
     return index < COUNT_OF(activations) ? &activations[index]->schema : NULL;
 }
 
-static const Variants activation_variants = {.name = "activation", .at = activation_schema_at};
+const Variants activation_variants = {.name = "activation", .at = activation_schema_at};
 
 static const Option common_options[] = {
     OPTION(LayerCommon, name, STRING,

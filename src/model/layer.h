@@ -34,7 +34,7 @@ typedef struct {
     int repeat; /* 0 if not given */
 } LayerCommon;
 
-extern const Variants layer_variants;
+extern const Variants layer_variants, activation_variants;
 
 /* NULL past the last. */
 const LayerKind *layer_kind_at(int index);

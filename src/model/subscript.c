@@ -1,6 +1,7 @@
 #include "model/subscript.h"
 
 #include "base/numbers.h"
+#include "model/steps.h"
 
 static int64_t read_integer(Lowering *lw, const Expr *expr, int64_t absent)
 {
@@ -49,6 +50,9 @@ static Value select_along(Lowering *lw, const Expr *subscript, const Expr *index
             subscript->count == 2
                 ? arena_format(g->arena, "channels of the shape %s", shape_text(g->arena, shape))
                 : arena_format(g->arena, "elements of axis %d", axis));
+    /* The end of a padded sequence is its last real step. */
+    if (!is_range && axis == 0 && read_integer(lw, index, 0) < 0 && steps_length(lw, x))
+        return steps_from_end(lw, x, size - stop);
     Value part = ir_slice(g, x, axis, start, stop);
     if (is_range)
         return step > 1 && part ? thin_out(g, part, axis, step) : part;

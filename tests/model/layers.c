@@ -12,6 +12,8 @@ typedef struct {
 
 #define SECOND_INPUT "{type: dense, units: 4, name: b}"
 #define STEPS "{type: reshape, shape: [-1, 4]}"
+#define AS_STEPS "{type: reshape, shape: [-1, 4], name: s}"
+#define PADDED "{type: reshape, shape: [-1, 4]}, {type: padding, length: 3 * y + 2, name: s}"
 
 static const LayerCase cases[] = {
     {"dense", "acts on the last axis", "units: 3", .inputs = ON_ANY},
@@ -32,6 +34,28 @@ static const LayerCase cases[] = {
     {"max_pool1d", "padding never wins", "size: 3, stride: 1, padding: causal", ON_IMAGE, STEPS},
     {"avg_pool1d", "windows overlap", "size: 3, stride: 2, padding: 1", ON_IMAGE, STEPS},
     {"embedding", "labels repeat within a batch", "size: 3, from: y", .inputs = ON_VECTOR},
+    {"dense", "shares a table", "units: 4, tied: e", ON_VECTOR,
+     "{type: embedding, size: 4, from: y, name: e}, {type: expr, value: a * e}"},
+    {"attention", "plain, and with one step", "heads: 2", ON_IMAGES, AS_STEPS},
+    {"attention", "every option of self-attention",
+     "heads: 4, key_heads: 2, head_size: 2, causal: true, rotary: 10, dropout: 0.3", ON_IMAGE,
+     PADDED},
+    {"attention", "a context of another width", "heads: 2, from: s, context: c", ON_IMAGE,
+     "{type: reshape, shape: [-1, 4], name: s}, {type: dense, units: 3, name: c}"},
+    {"transformer", "as BERT's", "heads: 2, hidden: 3, norm_first: false, dropout: 0.2", ON_IMAGE,
+     PADDED},
+    {"transformer", "as Llama's, with a context",
+     "heads: 1, hidden: 3, gated: true, norm: rms_norm, bias: false, causal: true, context: s",
+     ON_IMAGE, PADDED},
+    {"positions", "uses the first rows", "count: 40", ON_IMAGES, AS_STEPS},
+    {"positions", "fixed", "kind: sinusoidal", ON_IMAGE, AS_STEPS},
+    {"patches", "not square", "size: [1, 2], units: 3", .inputs = ON_IMAGE},
+    {"class_token", "plain", "", ON_IMAGE, PADDED},
+    {"step", "the last real one", "index: -1", ON_IMAGE, PADDED},
+    {"padding", "by its value", "", ON_IMAGE, AS_STEPS},
+    {"batch_norm", "leaves padding out", "", ON_IMAGE, PADDED},
+    {"group_norm", "leaves padding out", "groups: 2", ON_IMAGE, PADDED},
+    {"global_avg_pool", "leaves padding out", "", ON_IMAGE, PADDED},
     {"flatten", "transposes", "", .inputs = ON_ANY},
     {"reshape", "transposes twice", "shape: [2, -1, 2]", .inputs = ON_ANY},
     {"transpose", "plain", "", .inputs = ON_IMAGES},

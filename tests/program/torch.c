@@ -1,7 +1,8 @@
-/* Training runs against PyTorch's, which scripts/fixtures/make-torch-fixture.py recorded. Finite
+/* Training runs against PyTorch's, which the scripts in scripts/fixtures recorded. Finite
  * differences cannot see a formula that is wrong in value and gradient alike; these can. */
 #include "formats/safetensors.h"
 #include "model/optimizer.h"
+#include "program/objective.h"
 #include "support/programs.h"
 
 #include <string.h>
@@ -14,11 +15,12 @@ typedef struct {
     const char *name;
 } Case;
 
-static Safetensors read_fixture(Arena *arena)
+static Safetensors read_fixture(Arena *arena, const char *name)
 {
     Safetensors file;
     Error error;
-    CHECK_OK(safetensors_read(arena, "tests/program/torch.safetensors", &file, &error), error);
+    const char *path = arena_format(arena, "tests/program/%s.safetensors", name);
+    CHECK_OK(safetensors_read(arena, path, &file, &error), error);
     CHECK(file.metadata.count > 0);
     return file;
 }
@@ -83,14 +85,16 @@ static void check_state(const Case *c, const Program *program, const float *stat
 
 static double mean_loss(Backend *backend, const Program *program, int routine, int64_t epochs)
 {
-    double sum = 0;
+    double sums[2] = {0}; /* of the loss, and of any weights that padding gives the batches */
     Run run = {.routine = routine,
                .cursor = program->cursor,
                .count = epochs * program->cursor.batches_per_epoch,
-               .meters = &sum};
+               .meters = sums};
     Error error;
     CHECK_OK(backend->ops->run(backend, &run, &error), error);
-    return sum / (double)(epochs * program->cursor.samples);
+    double mean = 0;
+    meters_average(program->eval, sums, epochs * program->cursor.samples, &mean);
+    return mean;
 }
 
 static void check_case(const Case *c, const char *yaml, TestDevice device)
@@ -127,13 +131,23 @@ static void check_case(const Case *c, const char *yaml, TestDevice device)
     check_state(c, &program, state);
 }
 
-BACKEND_TEST(training_matches_pytorch)
+static void check_fixture(Arena *arena, const char *name, TestDevice device)
 {
-    Safetensors file = read_fixture(arena);
+    Safetensors file = read_fixture(arena, name);
     VEC_EACH (config, file.metadata) {
         test_context("%s", config->key);
         check_case(&(Case){arena, &file, config->key}, config->value, device);
     }
+}
+
+BACKEND_TEST(training_matches_pytorch)
+{
+    check_fixture(arena, "torch", device);
+}
+
+BACKEND_TEST(attention_matches_pytorch)
+{
+    check_fixture(arena, "torch_attention", device);
 }
 
 static void check_covered(Arena *arena, const Safetensors *file, const Variants *variants)
@@ -153,7 +167,7 @@ static void check_covered(Arena *arena, const Safetensors *file, const Variants 
 
 TEST(every_optimizer_and_schedule_has_a_case)
 {
-    Safetensors file = read_fixture(arena);
+    Safetensors file = read_fixture(arena, "torch");
     check_covered(arena, &file, &optimizer_variants);
     check_covered(arena, &file, &schedule_variants);
 }

@@ -1,4 +1,5 @@
 #include "model/layers/weights.h"
+#include "model/steps.h"
 #include "model/tensor.h"
 
 typedef struct {
@@ -12,11 +13,38 @@ static const Option batch_norm_options[] = {
            .fallback = "0.1", .range = "[0, 1]"),
 };
 
-/* n / (n - 1), for the n terms of each mean; 1 where there is only one. */
-static Value bessel_correction(Graph *g, Shape shape)
+/* The terms of each channel's mean. Padding is not among them. */
+static Value count_terms(Lowering *lw, Value x)
 {
-    Value n =
-        ir_scale(g, ir_control(g, CONTROL_LIVE), (double)shape_span(shape, 0, shape.rank - 1));
+    Graph *g = lw->graph;
+    Shape shape = ir_shape(g, x);
+    Value length = steps_length(lw, x);
+    if (length && shape.rank > 1)
+        return ir_scale(g, ir_batch_sum(g, length, 0),
+                        (double)shape_span(shape, 1, shape.rank - 2));
+    return ir_scale(g, ir_control(g, CONTROL_LIVE), (double)shape_span(shape, 0, shape.rank - 1));
+}
+
+static Value real_mean(Lowering *lw, Value terms)
+{
+    Graph *g = lw->graph;
+    Shape shape = ir_shape(g, terms);
+    Value sum = ir_batch_sum(g, steps_fill(lw, terms, 0), shape.rank - 1);
+    return ir_div(g, ir_reshape(g, sum, SHAPE(shape_channels(shape))), count_terms(lw, terms));
+}
+
+static Moments moments_of(Lowering *lw, Value x)
+{
+    Graph *g = lw->graph;
+    if (!steps_length(lw, x) || ir_shape(g, x).rank == 1)
+        return ir_batch_moments(g, x);
+    Value mean = real_mean(lw, x);
+    return (Moments){mean, real_mean(lw, tensor_square(g, ir_sub(g, x, mean)))};
+}
+
+/* n / (n - 1), for the n terms of each mean; 1 where there is only one. */
+static Value bessel_correction(Graph *g, Value n)
+{
     return ir_div(g, n, ir_max(g, ir_shift(g, n, -1), ir_const(g, 1)));
 }
 
@@ -66,12 +94,12 @@ static Value batch_norm_lower(Lowering *lw, const void *options, Value x)
     Value mean = lowering_read(lw, means);
     Value variance = lowering_read(lw, variances);
     if (trains) {
-        Moments moments = ir_batch_moments(g, x);
+        Moments moments = moments_of(lw, x);
         mean = unless_alone(lw, x, moments.mean, means);
         variance = unless_alone(lw, x, moments.variance, variances);
     }
     if (trains && lw->mode == MODE_TRAIN) {
-        Value unbiased = ir_mul(g, variance, bessel_correction(g, ir_shape(g, x)));
+        Value unbiased = ir_mul(g, variance, bessel_correction(g, count_terms(lw, x)));
         lowering_write(lw, means, tensor_lerp(g, lowering_read(lw, means), mean, opt->momentum));
         if (lowering_trains(lw, "running_var"))
             lowering_write(lw, variances,

@@ -1,5 +1,6 @@
 /* Layers that only move elements. */
 #include "model/layer.h"
+#include "model/steps.h"
 #include "model/tensor.h"
 
 typedef struct {
@@ -21,6 +22,8 @@ static const Option reshape_options[] = {
 static Value flatten_lower(Lowering *lw, NO_OPTIONS, Value x)
 {
     Graph *g = lw->graph;
+    if (ir_shape(g, x).rank > 1)
+        x = steps_fill(lw, x, 0);
     return tensor_rearrange(g, x, SHAPE(shape_count(ir_shape(g, x))), ORDER_CHANNELS_FIRST);
 }
 

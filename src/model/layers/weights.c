@@ -14,6 +14,15 @@ static const Option weight_options[] = {
 
 const Schema weight_schema = SCHEMA("weights", WeightOptions, weight_options, .help = "");
 
+static const Option matrix_options[] = {
+    OPTION_INCLUDE(MatrixOptions, weights, &weight_schema),
+    OPTION(MatrixOptions, std, NUMBER,
+           "In place of `init`, start the weight as normal noise of this deviation.",
+           .range = "(0, 1e30]"),
+};
+
+const Schema matrix_schema = SCHEMA("weights", MatrixOptions, matrix_options, .help = "");
+
 static Init uniform(double variance)
 {
     return (Init){INIT_UNIFORM, .spread = sqrt(3 * variance)};
@@ -70,6 +79,36 @@ Value weights_add_bias(Lowering *lw, const WeightOptions *options, Value weight,
         init = scheme_init(SCHEME_PYTORCH, ir_shape(g, weight));
     return ir_add(g, y,
                   lowering_parameter(lw, "bias", SHAPE(shape_channels(ir_shape(g, y))), init));
+}
+
+Projection weights_projection(Lowering *lw, const char *prefix, const MatrixOptions *options,
+                              int64_t units, int64_t inputs)
+{
+    Arena *arena = lw->graph->arena;
+    Shape shape = SHAPE(units, inputs);
+    Init init = options->std > 0 ? (Init){INIT_NORMAL, .spread = options->std}
+                                 : scheme_init(options->weights.init, shape);
+    Projection projection = {
+        .weight = lowering_parameter(lw, arena_format(arena, "%sweight", prefix), shape, init)};
+    if (options->std > 0 || options->weights.init != SCHEME_PYTORCH)
+        init = (Init){0};
+    if (options->weights.bias)
+        projection.bias =
+            lowering_parameter(lw, arena_format(arena, "%sbias", prefix), SHAPE(units), init);
+    return projection;
+}
+
+Value weights_project(Lowering *lw, Projection projection, Value x)
+{
+    Value y = ir_matmul(lw->graph, x, projection.weight);
+    return projection.bias ? ir_add(lw->graph, y, projection.bias) : y;
+}
+
+Value weights_dense(Lowering *lw, const char *prefix, const MatrixOptions *options, int64_t units,
+                    Value x)
+{
+    int64_t inputs = shape_channels(ir_shape(lw->graph, x));
+    return weights_project(lw, weights_projection(lw, prefix, options, units, inputs), x);
 }
 
 Affine weights_make_affine(Lowering *lw, Value x)

@@ -29,6 +29,26 @@ Value weights_make_filter(Lowering *lw, const char *name, Shape shape, InitSchem
 /* y plus the layer's bias, if it has one. `weight` is the layer's weight. */
 Value weights_add_bias(Lowering *lw, const WeightOptions *options, Value weight, Value y);
 
+/* Those of a layer that multiplies by matrices. */
+typedef struct {
+    WeightOptions weights;
+    double std; /* 0 unless it replaces the scheme */
+} MatrixOptions;
+
+extern const Schema matrix_schema;
+
+/* A matrix [units, inputs] named PREFIXweight, and the bias PREFIXbias, which may be 0. */
+typedef struct {
+    Value weight, bias;
+} Projection;
+
+Projection weights_projection(Lowering *lw, const char *prefix, const MatrixOptions *options,
+                              int64_t units, int64_t inputs);
+Value weights_project(Lowering *lw, Projection projection, Value x);
+/* Both at once, on x's last axis. */
+Value weights_dense(Lowering *lw, const char *prefix, const MatrixOptions *options, int64_t units,
+                    Value x);
+
 typedef struct {
     Value weight, bias;
 } Affine;
