@@ -2,9 +2,10 @@
 
 #include "base/numbers.h"
 
+#include <string.h>
+
 enum {
-    SOLO_PIXELS = 192, /* enough rows to pay for fetching a large weight */
-    PART_COLUMNS = 64,
+    SOLO_PIXELS = 192,     /* enough rows to pay for fetching a large weight */
     CROWDED_CHANNELS = 64, /* pixels a multiple of this apart compete for a few of a cache's sets */
 };
 
@@ -129,10 +130,20 @@ static void run_pack(const Task *task, const Frame *frame)
         Panel panel = panel_at(conv, i);
         const float *weights = frame_cell(frame, task->reads.items[0]) + panel.weight;
         float *packed = frame_cell(frame, task->writes.items[0]) + panel.packed;
-        VEC_EACH (pass, conv->passes)
-            for (int64_t k = 0; k < pass->terms; k++, packed += conv->panel_width)
-                for (int j = 0; j < panel.columns; j++)
-                    packed[j] = weights[pass->weight_terms[k] + j * stride];
+        if (!conv->backward) {
+            frame->simd->transpose(packed, conv->panel_width, weights, stride, panel.columns,
+                                   stride);
+            continue;
+        }
+        VEC_EACH (pass, conv->passes) {
+            for (int64_t k = 0; k < pass->terms; k++, packed += conv->panel_width) {
+                const float *term = weights + pass->weight_terms[k];
+                if (stride == 1)
+                    memcpy(packed, term, (size_t)panel.columns * sizeof(float));
+                for (int j = 0; stride > 1 && j < panel.columns; j++)
+                    packed[j] = term[j * stride];
+            }
+        }
     }
 }
 
@@ -145,9 +156,7 @@ static void run_unpack(const Task *task, const Frame *frame)
         const float *sums =
             frame_sum_shards(frame, task->reads.items[0], panel.packed, conv->panel_floats);
         float *gradient = frame_cell(frame, task->writes.items[0]) + panel.weight;
-        for (int j = 0; j < panel.columns; j++)
-            for (int64_t k = 0; k < terms; k++)
-                gradient[j * terms + k] = sums[k * conv->panel_width + j];
+        frame->simd->transpose(gradient, terms, sums, conv->panel_width, terms, panel.columns);
     }
 }
 
@@ -170,7 +179,6 @@ void conv_add_tasks(TaskList *list, const Convolution *convolution)
     bool for_weights = convolution->gives == GIVES_W;
     int64_t floats = conv->panels * conv->panel_floats;
     int64_t pixels = convolution->y.height * convolution->y.width;
-    int packed = tasks_new_cell(list, for_weights ? CELL_PER_SHARD : CELL_WHOLE, floats);
     Task repack = {.run = for_weights ? run_unpack : run_pack,
                    .detail = conv,
                    .parts = (int)min64(conv->panels, MAX_PIECES),
@@ -191,6 +199,14 @@ void conv_add_tasks(TaskList *list, const Convolution *convolution)
         task.solo_rows = (int)ceil_div(SOLO_PIXELS, pixels);
         task.parts = (int)clamp64(conv->panels * conv->panel_width / PART_COLUMNS, 1, MAX_PIECES);
     }
+    conv_add_with_packing(list, convolution, task, repack, floats);
+}
+
+void conv_add_with_packing(TaskList *list, const Convolution *convolution, Task task, Task repack,
+                           int64_t floats)
+{
+    bool for_weights = convolution->gives == GIVES_W;
+    int packed = tasks_new_cell(list, for_weights ? CELL_PER_SHARD : CELL_WHOLE, floats);
     VEC_PUSH(list->arena, task.reads, convolution->in[0]);
     VEC_PUSH(list->arena, task.reads, for_weights ? convolution->in[1] : packed);
     VEC_PUSH(list->arena, task.writes, for_weights ? packed : convolution->out);

@@ -194,6 +194,6 @@ void product_add_tasks(TaskList *list, const Product *product)
     c.window = matmul ? window_square(1, 1) : product->window;
     if (matmul && c.x.channels * c.y.channels > SMALL_WEIGHT_FLOATS)
         add_large_matmul(list, &c);
-    else if (!conv_add_sparse_tasks(list, &c))
+    else if (!conv_add_sparse_tasks(list, &c) && !conv_add_winograd_tasks(list, &c))
         conv_add_tasks(list, &c);
 }

@@ -49,6 +49,22 @@ typedef struct {
 
 typedef void MultiplyLoop(const Multiply *product);
 
+/* Simd.multiply is quickest with a multiple of this many rows. */
+enum { MULTIPLY_ROWS = 6 };
+
+typedef enum {
+    WINOGRAD_INPUT,           /* 4x4 pixels to the 16 planes */
+    WINOGRAD_FILTER,          /* 3x3 taps to the planes */
+    WINOGRAD_OUTPUT,          /* the planes to 2x2 pixels */
+    WINOGRAD_FILTER_GRADIENT, /* the planes to 3x3 taps */
+    WINOGRAD_OUTPUT_GRADIENT, /* 2x2 pixels to the planes */
+    WINOGRAD_TRANSFORMS
+} WinogradTransform;
+
+/* Each pixel, tap or plane is `count` floats, which must be whole vectors but for WINOGRAD_OUTPUT.
+ */
+typedef void TransformLoop(float *const *out, float *const *in, int64_t count);
+
 typedef struct {
     float value;
     int32_t offset;
@@ -99,6 +115,7 @@ typedef struct {
     void (*mark)(uint32_t *marks, const float *a, int rows, int terms, int64_t row_stride,
                  int64_t term_stride);
     void (*combine)(const Combine *sum);
+    TransformLoop *winograd[WINOGRAD_TRANSFORMS];
 } Simd;
 
 /* Each is NULL on a processor that cannot run it. */

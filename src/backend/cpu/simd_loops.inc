@@ -220,7 +220,7 @@ TARGET static bool assign(float *restrict state, const float *restrict values, i
 
 /* Twelve sums hide the latency of two multiply-add units, and with their three operands they fit
  * sixteen registers. */
-enum { BLOCK_ROWS = 6, BLOCK_VECTORS = 2 };
+enum { BLOCK_ROWS = MULTIPLY_ROWS, BLOCK_VECTORS = 2 };
 
 INLINE void store_sums(float *c, Vector sums, int columns, bool accumulate)
 {
@@ -397,6 +397,8 @@ TARGET static void combine(const Combine *sum)
             combine_rows(*sum, vectors);
 }
 
+#include "backend/cpu/simd_winograd.inc"
+
 static const Simd loops = {
     .name = SIMD_NAME,
     .lanes = LANES,
@@ -416,4 +418,6 @@ static const Simd loops = {
     .dot = dot,
     .mark = mark,
     .combine = combine,
+    .winograd = {winograd_input, winograd_filter, winograd_output, winograd_filter_gradient,
+                 winograd_output_gradient},
 };
