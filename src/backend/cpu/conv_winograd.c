@@ -31,6 +31,7 @@ typedef struct {
     float *zeros;                       /* a pixel of padding */
     /* For Multiply: i, and i times each pitch and the panel's width. */
     int64_t *ones, *source_rows, *target_rows, *panel_rows;
+    int64_t *source_pixels, *target_pixels; /* as Tiles.offsets, for a chunk */
 } Winograd;
 
 /* Some consecutive tiles of a chunk, and their planes in the workspace. */
@@ -62,8 +63,8 @@ static Block block_at(const Winograd *w, const Frame *frame, int64_t number)
 {
     int64_t tiles = frame->rows * w->tiles;
     int64_t size = round_up(ceil_div(tiles, block_count(w, frame)), MULTIPLY_ROWS);
-    Block block = {number * size, clamp64(tiles - number * size, 0, size),
-                   .source = frame->workspace};
+    int64_t first = min64(number * size, tiles);
+    Block block = {first, min64(size, tiles - first), .source = frame->workspace};
     block.target = block.source + PLANES * block_plane(w->source_pitch);
     block.discarded = block.target + PLANES * block_plane(w->target_pitch);
     return block;
@@ -84,41 +85,46 @@ static Columns columns_of(const Task *task, const Frame *frame)
     return c;
 }
 
-static void list_lines(float **lines, int count, float *first, int64_t stride)
-{
-    for (int i = 0; i < count; i++)
-        lines[i] = first + i * stride;
-}
-
-/* The pixels that a tile has of the source (4x4) or of the target (2x2), from `at` on. */
-static void list_pixels(float **pixels, const Winograd *w, bool of_source, float *at, int64_t tile,
-                        float *outside)
+/* Each tile's 4x4 pixels of the source, or its 2x2 of the target. NULL if memory ran out. */
+static int64_t *list_pixels(Arena *arena, const Winograd *w, int rows, bool of_source)
 {
     Image image = of_source ? w->source : w->target;
-    int side = of_source ? 4 : 2;
-    int64_t top = tile % w->tiles / w->across * 2 - (of_source ? w->top : 0);
-    int64_t left = tile % w->across * 2 - (of_source ? w->left : 0);
-    at += tile / w->tiles * image_floats(image);
-    for (int64_t y = top; y < top + side; y++)
-        for (int64_t x = left; x < left + side; x++)
-            *pixels++ = y < 0 || y >= image.height || x < 0 || x >= image.width
-                            ? outside
-                            : at + (y * image.width + x) * image.channels;
+    int64_t side = of_source ? 4 : 2;
+    int64_t count = rows * w->tiles * side * side;
+    int64_t *offsets = arena_try_alloc(arena, (size_t)count, sizeof *offsets);
+    for (int64_t i = 0; offsets && i < count; i++) {
+        int64_t tile = i / side / side;
+        int64_t y = tile % w->tiles / w->across * 2 + i / side % side - (of_source ? w->top : 0);
+        int64_t x = tile % w->across * 2 + i % side - (of_source ? w->left : 0);
+        bool inside = y >= 0 && y < image.height && x >= 0 && x < image.width;
+        offsets[i] =
+            inside ? ((tile / w->tiles * image.height + y) * image.width + x) * image.channels : -1;
+    }
+    return offsets;
+}
+
+static bool prepare(Task *task, Tables *tables, int rows)
+{
+    Winograd *w = task->detail;
+    w->source_pixels = list_pixels(tables->arena, w, rows, true);
+    w->target_pixels = list_pixels(tables->arena, w, rows, false);
+    return w->source_pixels && w->target_pixels;
 }
 
 static void transform_source(const Task *task, const Frame *frame, const Block *block)
 {
     const Winograd *w = task->detail;
-    float *pixels[PLANES];
-    float *planes[PLANES];
-    for (int64_t i = 0; i < block->count; i++) {
-        list_pixels(pixels, w, true, frame_cell(frame, task->reads.items[0]), block->first + i,
-                    w->zeros);
-        list_lines(planes, PLANES, block->source + i * w->source_pitch,
-                   block_plane(w->source_pitch));
-        frame->simd->winograd[WINOGRAD_INPUT](planes, pixels,
-                                              round_up(w->source.channels, frame->simd->lanes));
-    }
+    Tiles tiles = {
+        .pixels = frame_cell(frame, task->reads.items[0]),
+        .outside = w->zeros,
+        .planes = block->source,
+        .offsets = w->source_pixels + block->first * 16,
+        .plane_stride = block_plane(w->source_pitch),
+        .pitch = w->source_pitch,
+        .tiles = block->count,
+        .count = w->source.channels,
+    };
+    frame->simd->winograd[WINOGRAD_INPUT](&tiles);
 }
 
 /* From the block's planes to the target, or for the filters' gradient from dy to the planes. */
@@ -126,20 +132,17 @@ static void transform_target(const Task *task, const Frame *frame, const Block *
 {
     const Winograd *w = task->detail;
     bool reads = w->gives == GIVES_W;
-    float *image = frame_cell(frame, reads ? task->reads.items[1] : task->writes.items[0]);
-    float *pixels[4];
-    float *planes[PLANES];
-    for (int64_t i = 0; i < block->count; i++) {
-        list_pixels(pixels, w, false, image + c.first, block->first + i,
-                    reads ? w->zeros : block->discarded);
-        list_lines(planes, PLANES, block->target + i * w->target_pitch,
-                   block_plane(w->target_pitch));
-        if (reads)
-            frame->simd->winograd[WINOGRAD_OUTPUT_GRADIENT](planes, pixels,
-                                                            round_up(c.count, frame->simd->lanes));
-        else
-            frame->simd->winograd[WINOGRAD_OUTPUT](pixels, planes, c.count);
-    }
+    Tiles tiles = {
+        .pixels = frame_cell(frame, reads ? task->reads.items[1] : task->writes.items[0]) + c.first,
+        .outside = reads ? w->zeros : block->discarded,
+        .planes = block->target,
+        .offsets = w->target_pixels + block->first * 4,
+        .plane_stride = block_plane(w->target_pitch),
+        .pitch = w->target_pitch,
+        .tiles = block->count,
+        .count = c.count,
+    };
+    frame->simd->winograd[reads ? WINOGRAD_OUTPUT_GRADIENT : WINOGRAD_OUTPUT](&tiles);
 }
 
 static void multiply_planes(const Task *task, const Frame *frame, const Block *block, Columns c)
@@ -214,23 +217,26 @@ static void run_filters(const Task *task, const Frame *frame)
     int64_t floats = w->source.channels * w->panel_width;
     float *from = frame_cell(frame, task->reads.items[0]);
     float *to = frame_cell(frame, task->writes.items[0]);
-    float *taps[TAPS];
-    float *planes[PLANES];
-    list_lines(taps, TAPS, frame->workspace, floats);
+    int64_t offsets[TAPS];
+    for (int tap = 0; tap < TAPS; tap++)
+        offsets[tap] = tap * floats;
+    Tiles filters = {frame->workspace, .offsets = offsets, .plane_stride = w->plane_floats,
+                     .tiles = 1, .count = floats};
     for (int64_t panel = c.first_panel; panel < c.end_panel; panel++) {
         int64_t first = panel * w->panel_width;
         int64_t count = min64(w->panel_width, w->target.channels - first);
         int64_t offset = panel * PLANES * w->plane_floats;
-        list_lines(planes, PLANES, (w->gives == GIVES_W ? from : to) + offset, w->plane_floats);
+        filters.planes = (w->gives == GIVES_W ? from : to) + offset;
         if (w->gives != GIVES_W) {
             gather_filters(w, frame, from, first, count);
-            frame->simd->winograd[WINOGRAD_FILTER](planes, taps, floats);
+            frame->simd->winograd[WINOGRAD_FILTER](&filters);
             continue;
         }
         int64_t terms = TAPS * w->source.channels;
         frame_sum_shards(frame, task->reads.items[0], offset, PLANES * w->plane_floats);
-        frame->simd->winograd[WINOGRAD_FILTER_GRADIENT](taps, planes, floats);
-        frame->simd->transpose(to + first * terms, terms, taps[0], w->panel_width, terms, count);
+        frame->simd->winograd[WINOGRAD_FILTER_GRADIENT](&filters);
+        frame->simd->transpose(to + first * terms, terms, frame->workspace, w->panel_width, terms,
+                               count);
     }
 }
 
@@ -295,6 +301,7 @@ bool conv_add_winograd_tasks(TaskList *list, const Convolution *convolution)
         .workspace_bytes = (TAPS * w->plane_floats + SIMD_BLOCK) * (int64_t)sizeof(float),
     };
     Task tiles = {
+        .prepare = prepare,
         .run = run_tiles,
         .detail = w,
         .batched = true,

@@ -20,12 +20,15 @@ typedef struct {
 
 typedef struct {
     const Instr *instr;
-    bool uniform;   /* the same for every element and row, so computed once, as one block */
-    double density; /* as in Cell */
-    int64_t place;  /* of its register, in floats */
-    int cell;       /* that it loads */
-    int store;      /* a cell that it can be computed straight into, or -1 */
-    bool may_alias; /* a load may point at its source, and not copy it */
+    MapLoop *loop;      /* of a scalar op, or of the pair that it ends */
+    int args[4], arity; /* the ops that it reads; the unused ones repeat the first */
+    bool paired;        /* it is computed by the loop of its only reader */
+    bool uniform;       /* the same for every element and row, so computed once, as one block */
+    double density;     /* as in Cell */
+    int64_t place;      /* of its register, in floats */
+    int cell;           /* that it loads */
+    int store;          /* a cell that it can be computed straight into, or -1 */
+    bool may_alias;     /* a load may point at its source, and not copy it */
     IndexTable index;
     const int32_t *blocks; /* of a load that can be read block by block where it lies; or NULL */
     Prefetch ahead;

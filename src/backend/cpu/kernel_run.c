@@ -195,7 +195,7 @@ static const float *evaluate(const Machine *m, const TileOp *op)
     case INSTR_SCALAR:
         if (op->store >= 0 && m->size % SIMD_BLOCK == 0)
             out = tile_row(m, op->store) + m->tile.first;
-        m->frame->simd->map[instr->op](out, m->values, instr->arg, m->size);
+        op->loop(out, m->values, op->args, m->size);
         break;
     case INSTR_LOAD:
         return load(m, op, out);
@@ -299,7 +299,7 @@ static void run_tile(Machine *m, Tile tile)
             prefetch(m, op->ahead);
         if (op->blocks && on_blocks)
             m->values[i] = (Operand){tile_row(m, op->cell), op->blocks + tile.first / SIMD_BLOCK};
-        else if (!op->uniform)
+        else if (!op->uniform && !op->paired)
             m->values[i] = (Operand){evaluate(m, op), m->in_order};
     }
     for (int i = 0; i < program->kernel->results.count; i++)

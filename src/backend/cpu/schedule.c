@@ -7,6 +7,7 @@
 enum {
     TASK_CYCLES = 200,             /* to start a task on a chunk */
     SHARD_CYCLES = 4000,           /* to hand a shard to a thread */
+    PARTIAL_CYCLES = 3,            /* to write one of a shard's sums, and to read it back */
     MAX_PARTIAL_FLOATS = 32 << 20, /* of one group's sums, over all its shards */
 };
 
@@ -86,7 +87,8 @@ static int count_shards(const TaskList *list, const Group *group)
         VEC_EACH (cell, group->tasks[i].writes)
             if (list->cells.items[*cell].kind == CELL_PER_SHARD)
                 partial_floats += list->cells.items[*cell].floats;
-    double fixed = SHARD_CYCLES + (double)TASK_CYCLES * group->task_count + (double)partial_floats;
+    double fixed = SHARD_CYCLES + (double)TASK_CYCLES * group->task_count +
+                   PARTIAL_CYCLES * (double)partial_floats;
     double worthwhile = group_cycles(group) * list->batch_size / (4 * fixed);
     int64_t most = min64(MAX_PIECES / group->tasks->parts,
                          list->batch_size / max64(1, group->tasks->solo_rows));

@@ -15,8 +15,16 @@ typedef struct {
     const int32_t *blocks;
 } Operand;
 
-/* A scalar op of values[args[0]] and so on. Writes whole blocks; `out` is none of the operands. */
+/* A scalar op of values[args[0]] to values[args[3]], of which it may ignore some. Writes whole
+ * blocks; `out` is none of the operands. */
 typedef void MapLoop(float *out, const Operand *values, const int *args, int count);
+
+typedef enum {
+#define OP_PAIR(name, outer, operand, inner, formula) PAIR_##name,
+#include "backend/cpu/op_pairs.def"
+#undef OP_PAIR
+    PAIR_COUNT
+} OpPair;
 
 /* An Index as a table: element e is at offsets[e / length] + e % length * step. */
 typedef struct {
@@ -61,9 +69,16 @@ typedef enum {
     WINOGRAD_TRANSFORMS
 } WinogradTransform;
 
-/* Each pixel, tap or plane is `count` floats, which must be whole vectors but for WINOGRAD_OUTPUT.
- */
-typedef void TransformLoop(float *const *out, float *const *in, int64_t count);
+/* Tile t has pixel (or tap) i at `pixels + offsets[t * n + i]`, where n is 16, 9 or 4, or at
+ * `outside` if that offset is negative. Its plane p is at `planes + p * plane_stride + t * pitch`.
+ * Each is `count` floats, which all but WINOGRAD_OUTPUT round up to whole vectors. */
+typedef struct {
+    float *pixels, *outside, *planes;
+    const int64_t *offsets;
+    int64_t plane_stride, pitch, tiles, count;
+} Tiles;
+
+typedef void TransformLoop(const Tiles *tiles);
 
 typedef struct {
     float value;
@@ -90,7 +105,7 @@ typedef struct {
     const char *name;
     int lanes; /* the floats in a vector */
     int panel; /* the columns that `multiply` keeps in registers */
-    MapLoop *map[OP_COUNT];
+    MapLoop *map[OP_COUNT], *pair[PAIR_COUNT];
     /* Rows of `source` are `stride` apart. May write a block past the end. */
     void (*load)(float *out, const float *source, int64_t stride, const IndexTable *index,
                  Tile tile);

@@ -41,26 +41,30 @@ INLINE Vector blend(Mask mask, Vector yes, Vector no)
 }
 
 #define EACH_LANE _Pragma("omp simd")
-#define SCALAR_OP(id, name, arity, formula)                                                        \
+#define MAP_LOOP(name, formula)                                                                    \
     TARGET static void map_##name(float *out, const Operand *values, const int *args, int count)   \
     {                                                                                              \
-        Operand as = values[args[0]];                                                              \
-        Operand bs = values[args[(arity) > 1 ? 1 : 0]];                                            \
-        Operand cs = values[args[(arity) > 2 ? 2 : 0]];                                            \
+        const Operand in[] = {values[args[0]], values[args[1]], values[args[2]], values[args[3]]}; \
         for (int64_t block = 0; block * SIMD_BLOCK < count; block++, out += SIMD_BLOCK) {          \
-            const float *in[] = {as.at + as.blocks[block], bs.at + bs.blocks[block],               \
-                                 cs.at + cs.blocks[block]};                                        \
+            const float *at[4];                                                                    \
+            for (int k = 0; k < 4; k++)                                                            \
+                at[k] = in[k].at + in[k].blocks[block];                                            \
             EACH_LANE                                                                              \
             for (int i = 0; i < SIMD_BLOCK; i++) {                                                 \
-                float a = in[0][i];                                                                \
-                __attribute__((unused)) float b = in[1][i];                                        \
-                __attribute__((unused)) float c = in[2][i];                                        \
+                float a = at[0][i];                                                                \
+                __attribute__((unused)) float b = at[1][i];                                        \
+                __attribute__((unused)) float c = at[2][i];                                        \
+                __attribute__((unused)) float d = at[3][i];                                        \
                 out[i] = (formula);                                                                \
             }                                                                                      \
         }                                                                                          \
     }
+#define SCALAR_OP(id, name, arity, formula) MAP_LOOP(name, formula)
 #include "ir/scalar_ops.def"
 #undef SCALAR_OP
+#define OP_PAIR(name, outer, operand, inner, formula) MAP_LOOP(name, formula)
+#include "backend/cpu/op_pairs.def"
+#undef OP_PAIR
 
 /* Overshoots to a whole vector, which the next run then overwrites. */
 INLINE void load_run(float *out, const float *source, int32_t step, int32_t length)
@@ -406,6 +410,9 @@ static const Simd loops = {
 #define SCALAR_OP(id, name, arity, formula) .map[OP_##id] = map_##name,
 #include "ir/scalar_ops.def"
 #undef SCALAR_OP
+#define OP_PAIR(name, outer, operand, inner, formula) .pair[PAIR_##name] = map_##name,
+#include "backend/cpu/op_pairs.def"
+#undef OP_PAIR
     .load = load,
     .widen = widen,
     .random = draw_uniform,
