@@ -1,7 +1,7 @@
 /* An answer of `predict` on stdout. */
 #pragma once
 
-#include "cli/answer.h"
+#include "predict/answer.h"
 
 /* As one line. */
 void answer_print(const Answers *answers, const Answer *answer, bool json);

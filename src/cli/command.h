@@ -3,8 +3,8 @@
 
 #include "base/version.h"
 #include "cli/arguments.h"
-#include "cli/device.h"
 #include "cli/display.h"
+#include "train/device.h"
 
 /* What a command works with. It lasts until the process ends. */
 typedef struct {

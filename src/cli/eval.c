@@ -117,12 +117,13 @@ static bool run(Invocation *invocation, Error *error)
 
 static const Flag flags[] = {
     {.name = "--split", .value = "NAME", .help = "train, val or test (test, or else val)."},
+    {.name = "--quiet", .help = "Show only warnings and the result."},
     {0},
 };
 
 const Command eval_command = {
     .name = "eval",
-    .usage = "CHECKPOINT|CONFIG [KEY=VALUE ...] [--split NAME]",
+    .usage = "CHECKPOINT|CONFIG [KEY=VALUE ...] [--split NAME] [--quiet]",
     .summary = "Score a model on a split of the data.",
     .details = "A run directory stands for its last weights, or its best if it stopped early.\n"
                "With a config, weights=FILE gives them. data.test=PATH scores other data.\n"

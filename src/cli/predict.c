@@ -1,14 +1,15 @@
 #include "cli/answer_print.h"
 #include "cli/load.h"
-#include "cli/predictions.h"
-#include "train/inference.h"
-#include "train/session.h"
+#include "predict/ensemble.h"
+#include "predict/predictions.h"
+#include "train/run_dir.h"
 #include "train/signals.h"
 #include "train/sources.h"
 #include "train/weights.h"
 
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef VEC(DataInput) Inputs;
 
@@ -129,16 +130,98 @@ static bool prepare(Invocation *invocation, Answers *answers, Inference *inferen
     return true;
 }
 
-/* Prints each answer, writes it to `file`, or both. Once stdout has failed, main reports that. */
-static bool give_answers(Invocation *invocation, const Answers *answers, Inference *inference,
-                         PredictionFile *file, Error *error)
+/* The leading operands that are trained models. A folder of images is an input. */
+static int count_models(const Invocation *invocation)
 {
+    Names operands = invocation->arguments.operands;
+    int count = 1;
+    for (; count < operands.count; count++) {
+        const char *path = operands.items[count];
+        if (!path_ends_with(path, ".safetensors") &&
+            access(path_join(invocation->arena, path, RUN_LAST), F_OK) != 0)
+            break;
+    }
+    return count;
+}
+
+/* Prepares the model that is the first operand, and loads it on the invocation's device. */
+static bool open_model(Invocation *invocation, Answers *answers, Inference *inference, Error *error)
+{
+    EventSink sink = display_sink(&invocation->display);
+    Backend *backend = NULL;
+    if (!prepare(invocation, answers, inference, error) ||
+        !device_finish(&invocation->device, sink, &backend, error) ||
+        !inference_open(inference, backend, error))
+        return false;
+    note_streaming(backend, sink);
+    return true;
+}
+
+/* Where the rows come from: one model as it runs, or the mean of several. */
+typedef struct {
+    Answers answers;
+    Inference inference;
+    Ensemble ensemble;
+} Predictor;
+
+/* The models run one at a time, and only the first is kept, to describe the answers. */
+static bool average(Invocation *invocation, Names models, Predictor *predictor, Error *error)
+{
+    Ensemble *ensemble = &predictor->ensemble;
+    bool ok = true;
+    for (int i = 0; ok && i < models.count; i++) {
+        Arena arena = {0};
+        Invocation member = {
+            .arena = &arena, .arguments = invocation->arguments, .display = invocation->display};
+        member.arguments.operands.items[0] = models.items[i];
+        member.display.quiet |= i > 0;
+        Answers *answers = i ? ARENA_NEW(&arena, Answers) : &predictor->answers;
+        Inference inference;
+        ok = open_model(&member, answers, &inference, error) &&
+             (i > 0 || ensemble_open(ensemble, invocation->arena, answers, error)) &&
+             ensemble_add(ensemble, answers, &inference, NULL, error);
+        if (!ok && strncmp(error->message, models.items[i], strlen(models.items[i])) != 0)
+            error_fill_prefix(error, "%s", models.items[i]);
+        device_close(&member.device);
+        if (i == 0)
+            arena_adopt(invocation->arena, &arena);
+        arena_free(&arena);
+    }
+    return ok;
+}
+
+static bool open_predictor(Invocation *invocation, Predictor *predictor, Error *error)
+{
+    Names *operands = &invocation->arguments.operands;
+    int count = count_models(invocation);
+    Names models = {0};
+    VEC_PUSH(invocation->arena, models, operands->items[0]);
+    for (int i = 1; i < count; i++)
+        VEC_PUSH(invocation->arena, models, operands->items[i]);
+    *operands = (Names){operands->items + count - 1, .count = operands->count - count + 1};
+    operands->items[0] = models.items[0];
+    if (models.count == 1)
+        return open_model(invocation, &predictor->answers, &predictor->inference, error);
+    if (!average(invocation, models, predictor, error))
+        return false;
+    sink_note(display_sink(&invocation->display), "the answers are the mean of %d models",
+              models.count);
+    return true;
+}
+
+/* Prints each answer, writes it to `file`, or both. Once stdout has failed, main reports that. */
+static bool give_answers(Invocation *invocation, Predictor *predictor, PredictionFile *file,
+                         Error *error)
+{
+    const Answers *answers = &predictor->answers;
     int64_t size = shape_count(answers->prediction.shape);
     int64_t not_finite = 0;
     int64_t first_not_finite = 0;
     OutputRows rows;
     do {
-        if (!inference_next(inference, &rows, error))
+        if (predictor->ensemble.answers)
+            rows = ensemble_next(&predictor->ensemble);
+        else if (!inference_next(&predictor->inference, &rows, error))
             return false;
         for (int64_t i = 0; i < rows.count; i++) {
             Answer answer = answer_of(answers, rows.first + i, rows.values + i * size);
@@ -161,24 +244,19 @@ static bool give_answers(Invocation *invocation, const Answers *answers, Inferen
 
 static bool run(Invocation *invocation, Error *error)
 {
-    Answers answers = {0};
-    Inference inference;
-    Backend *backend = NULL;
-    if (!prepare(invocation, &answers, &inference, error) ||
-        !device_finish(&invocation->device, display_sink(&invocation->display), &backend, error) ||
-        !inference_open(&inference, backend, error))
+    Predictor predictor = {0};
+    if (!open_predictor(invocation, &predictor, error))
         return false;
-    note_streaming(backend, display_sink(&invocation->display));
     const char *path = arguments_value(&invocation->arguments, "-o");
     if (!path)
-        return give_answers(invocation, &answers, &inference, NULL, error);
+        return give_answers(invocation, &predictor, NULL, error);
     /* A signal would otherwise leave half a file beside the path. */
     signals_catch();
     PredictionFile file;
-    if (!predictions_begin(&file, &answers, path, arguments_has(&invocation->arguments, "--brief"),
-                           error))
+    if (!predictions_begin(&file, &predictor.answers, path,
+                           arguments_has(&invocation->arguments, "--brief"), error))
         return false;
-    bool ok = give_answers(invocation, &answers, &inference, &file, error);
+    bool ok = give_answers(invocation, &predictor, &file, error);
     invocation->signal = signals_caught();
     if (!predictions_end(&file, ok && !invocation->signal, error))
         return ok && invocation->signal;
@@ -197,17 +275,19 @@ static const Flag flags[] = {
      .value = "FILE",
      .help = "Write .csv, .npy or a .png grid, in place of printing."},
     {.name = "--brief", .help = "In a .csv, only the id and the answer."},
+    {.name = "--quiet", .help = "Show only warnings and the result."},
     {0},
 };
 
 const Command predict_command = {
     .name = "predict",
-    .usage = "CHECKPOINT|CONFIG [FILE ...] [KEY=VALUE ...] [--input FIELD=FILE] [--count N] "
-             "[--output NAME] [-o FILE [--brief]]",
+    .usage = "CHECKPOINT|CONFIG ... [FILE ...] [KEY=VALUE ...] [--input FIELD=FILE] [--count N] "
+             "[--output NAME] [-o FILE [--brief]] [--quiet]",
     .summary = "Run a trained model on new inputs, or draw samples from it.",
     .details = "A bare FILE holds samples of the field x, and is prepared as in training.\n"
                "Only the fields that the output uses are needed, and none of the training data.\n"
-               "A config needs `weights`, such as a published model's.\n",
+               "A config needs `weights`, such as a published model's.\n"
+               "Several checkpoints give the mean of their answers.\n",
     .syntax = {.flags = flags,
                .operand = "a checkpoint or a config",
                .most_operands = INT32_MAX,

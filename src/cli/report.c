@@ -62,12 +62,13 @@ static bool run(Invocation *invocation, Error *error)
 
 static const Flag flags[] = {
     {.name = "-o", .value = "FILE", .help = "The page (report.html, in RUN_DIR if there is one)."},
+    {.name = "--quiet", .help = "Show only warnings and the result."},
     {0},
 };
 
 const Command report_command = {
     .name = "report",
-    .usage = "RUN_DIR ... [KEY=VALUE ...] [-o FILE.html]",
+    .usage = "RUN_DIR ... [KEY=VALUE ...] [-o FILE.html] [--quiet]",
     .summary = "Write one HTML page on a run, several runs or a sweep.",
     .details = "It has the curves, what differs between the configs, and the best run's\n"
                "predictions: confusion, ROC and mistakes, predicted against actual, or masks.\n"

@@ -3,6 +3,7 @@
 #include "data/find.h"
 #include "data/invent.h"
 #include "data/numbering.h"
+#include "data/origins.h"
 #include "data/stages.h"
 
 #include <string.h>
@@ -118,6 +119,15 @@ static void list_image_folders(const DataContext *cx, FieldLoads loads, Names *f
     }
 }
 
+static const Fold *describe_fold(const DataContext *cx, FieldLoads loads, Selection val)
+{
+    Fold *fold = ARENA_NEW(cx->arena, Fold);
+    fold->all.split.count = load_count(loads.items, SPLIT_TRAIN);
+    origins_trace(cx, loads, SPLIT_TRAIN, &fold->all);
+    fold->places = arena_copy(cx->arena, val.samples, (size_t)val.count * sizeof *val.samples);
+    return fold;
+}
+
 static bool load(const DataContext *cx, Dataset *dataset)
 {
     const char *root = NULL;
@@ -129,9 +139,12 @@ static bool load(const DataContext *cx, Dataset *dataset)
     Sources sources = {0};
     FieldLoads loads = {0};
     int64_t counts[SPLIT_COUNT] = {0};
+    Holdout holdout;
     if (!find_sources(cx, root, &sources, &dataset->paths) ||
-        !stages_run(cx, sources, &loads, counts))
+        !stages_run(cx, sources, &loads, counts, &holdout))
         return false;
+    if (cx->spec->folds && holdout.val.count)
+        dataset->fold = describe_fold(cx, loads, holdout.val);
     take_rows(cx, loads, counts, dataset);
     list_files(cx, sources, &dataset->paths);
     list_image_folders(cx, loads, &dataset->image_folders);

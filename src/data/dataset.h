@@ -4,6 +4,24 @@
 #include "data/request.h"
 #include "data/spec.h"
 
+/* Samples, and what names each of them for the user. */
+typedef struct {
+    Split split;                /* with rows for the fields that were given, in `trained`'s order */
+    const char *const *sources; /* each sample's image file; NULL unless the inputs are images */
+    /* Where each sample was in the inputs, if `missing: drop` left some out; else NULL. */
+    const int64_t *positions;
+    /* The id column of the tables, and each sample's cell in it as it was written; or NULL. */
+    const char *id_name;
+    const char *const *ids;
+    Names notes;
+} Samples;
+
+/* The `val` split of one fold of a cross-validation. */
+typedef struct {
+    Samples all;            /* of the training files, without their rows */
+    const uint32_t *places; /* of each sample of `val` among those */
+} Fold;
+
 typedef struct {
     Fields fields; /* none for generated data */
     Split splits[SPLIT_COUNT];
@@ -15,6 +33,7 @@ typedef struct {
     bool invented;
     Names paths;         /* the files and folders that were named or read, but for images */
     Names image_folders; /* those from which image files were read */
+    const Fold *fold;    /* NULL without `folds` */
 } Dataset;
 
 /* Everything lives in `arena`. If the spec names no files, as with `generate`, the set is empty. */
@@ -33,17 +52,6 @@ uint64_t dataset_checksum(const Dataset *dataset);
 typedef struct {
     const char *field, *path;
 } DataInput;
-
-typedef struct {
-    Split split;                /* with rows for the fields that were given, in `trained`'s order */
-    const char *const *sources; /* each sample's image file; NULL unless the inputs are images */
-    /* Where each sample was in the inputs, if `missing: drop` left some out; else NULL. */
-    const int64_t *positions;
-    /* The id column of the tables, and each sample's cell in it as it was written; or NULL. */
-    const char *id_name;
-    const char *const *ids;
-    Names notes;
-} Samples;
 
 /* Loads images, tables, NPY and IDX files with the preprocessing of `request->trained`, and the
  * `transpose`, `invert`, `column` and `missing` of `spec`. The inputs of one field are joined in

@@ -81,7 +81,7 @@ static bool recognise(const DataContext *cx, const char *path, int depth, Source
 static bool is_needed(const DataContext *cx, SplitId split)
 {
     const bool *skip = cx->request->skip;
-    bool feeds_val = split == SPLIT_TRAIN && cx->spec->holdout > 0 && !skip[SPLIT_VAL];
+    bool feeds_val = split == SPLIT_TRAIN && data_spec_holds_out(cx->spec) && !skip[SPLIT_VAL];
     return !cx->request->trained.count || !skip[split] || feeds_val;
 }
 

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/storage.h"
+#include "data/folds.h"
 #include "data/numbering.h"
 #include "data/tables/keys.h"
 
@@ -142,10 +143,25 @@ static bool leaves_none(const DataContext *cx, int64_t count, int64_t held)
                     count, held ? "train" : "val");
 }
 
+static bool hold_fold(const Division *division, FieldLoads loads)
+{
+    const DataContext *cx = division->cx;
+    const double *groups = NULL;
+    int *folds = memory_take(cx->scratch, division->count, sizeof *folds, "data.folds", cx->error);
+    if (!folds || !keys_for_holdout(cx, loads, &groups) ||
+        !folds_assign(cx, division->count, division->labels, groups, folds))
+        return false;
+    for (int64_t i = 0; i < division->count; i++)
+        division->fates[i] = folds[i] + 1 == cx->spec->fold ? FATE_VAL : FATE_TRAIN;
+    return true;
+}
+
 static bool hold_out(const Division *division, FieldLoads loads)
 {
     const DataContext *cx = division->cx;
     const DataSpec *spec = cx->spec;
+    if (spec->folds)
+        return hold_fold(division, loads);
     int64_t wanted = llround(spec->holdout * (double)division->count);
     if (!wanted || wanted == division->count)
         return leaves_none(cx, division->count, wanted);
@@ -189,8 +205,12 @@ bool holdout_choose(const DataContext *cx, FieldLoads loads, const int64_t *coun
     Division division = {.cx = cx, .count = counts[SPLIT_TRAIN]};
     *holdout = (Holdout){.train.count = division.count};
     bool is_limited = spec->limit && spec->limit < division.count;
-    if (!division.count || (spec->holdout == 0 && !is_limited))
+    if (!division.count || (!data_spec_holds_out(spec) && !is_limited))
         return true;
+    if (spec->folds && counts[SPLIT_VAL])
+        return context_fail(cx, "each fold makes a val split, but the data has one; do without "
+                                "the folds, or name the other splits alone, in data.train and "
+                                "data.test");
     if (spec->holdout > 0 && counts[SPLIT_VAL])
         return error_at(cx->error, tree_position(spec->tree, "holdout"),
                         "'holdout' makes a val split, but the data has one; remove 'holdout'");
@@ -200,7 +220,7 @@ bool holdout_choose(const DataContext *cx, FieldLoads loads, const int64_t *coun
                                !y->field->rank && !y->field->has_void;
     division.labels = y && y->field->stratified && !y->field->has_void ? y : NULL;
     division.fates = memory_take(cx->scratch, division.count, 1, "data.holdout", cx->error);
-    if (!division.fates || (spec->holdout > 0 && !hold_out(&division, loads)))
+    if (!division.fates || (data_spec_holds_out(spec) && !hold_out(&division, loads)))
         return false;
     if (is_limited)
         apply_limit(&division, spec->limit);

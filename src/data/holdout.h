@@ -7,8 +7,8 @@ typedef struct {
     Selection train, val;
 } Holdout;
 
-/* Follows `holdout` and `limit`, given the number of samples in each split. It needs the rows of
- * the labels, and no others. */
+/* Follows `holdout`, `folds` and `limit`, given the number of samples in each split. It needs the
+ * rows of the labels, and no others. */
 bool holdout_choose(const DataContext *cx, FieldLoads loads, const int64_t *counts,
                     Holdout *holdout);
 /* Makes a field's training rows those that were chosen, and its `val` rows those held out. */

@@ -2,8 +2,8 @@
 #include "data/dataset.h"
 
 #include "base/suggest.h"
+#include "data/origins.h"
 #include "data/stages.h"
-#include "data/tables/keys.h"
 #include "formats/picture.h"
 
 #include <string.h>
@@ -39,32 +39,6 @@ static bool add_sources(const DataContext *cx, const DataInput *inputs, int coun
     return true;
 }
 
-static void trace_origins(const DataContext *cx, const FieldLoad *load, Samples *samples)
-{
-    bool images = true;
-    int64_t dropped = 0;
-    VEC_EACH (source, load->sources) {
-        images &= (*source)->decoded;
-        dropped += (*source)->dropped;
-    }
-    size_t count = (size_t)samples->split.count;
-    const char **paths = images ? ARENA_ARRAY(cx->arena, const char *, count) : NULL;
-    int64_t *positions = dropped ? ARENA_ARRAY(cx->arena, int64_t, count) : NULL;
-    int64_t start = 0;
-    VEC_EACH (item, load->sources) {
-        const Source *source = *item;
-        for (int64_t i = 0; i < source->array.dim[0]; i++) {
-            if (paths)
-                paths[source->first + i] = arena_string(cx->arena, source->strings[i]);
-            if (positions)
-                positions[source->first + i] = start + source_place(source, i);
-        }
-        start += source->array.dim[0] + source->dropped;
-    }
-    samples->sources = paths;
-    samples->positions = positions;
-}
-
 bool samples_load(Arena *arena, const DataSpec *spec, const DataRequest *request,
                   const DataInput *inputs, int input_count, Samples *samples, Error *error)
 {
@@ -73,17 +47,12 @@ bool samples_load(Arena *arena, const DataSpec *spec, const DataRequest *request
     Sources sources = {0};
     FieldLoads loads = {0};
     int64_t counts[SPLIT_COUNT] = {0};
-    bool ok =
-        add_sources(&cx, inputs, input_count, &sources) && stages_run(&cx, sources, &loads, counts);
+    bool ok = add_sources(&cx, inputs, input_count, &sources) &&
+              stages_run(&cx, sources, &loads, counts, &(Holdout){0});
     *samples = (Samples){.split = loads_split(&cx, loads, SPLIT_TEST, counts[SPLIT_TEST]),
                          .notes = cx.journal->notes};
-    VEC_EACH (load, loads) {
-        if (ok && load->sources.count && !samples->sources)
-            trace_origins(&cx, load, samples);
-        if (ok && !samples->ids)
-            samples->ids = keys_ids(&cx, load, &samples->id_name);
-    }
-    samples->id_name = samples->ids ? samples->id_name : NULL;
+    if (ok)
+        origins_trace(&cx, loads, SPLIT_TEST, samples);
     context_close(&cx);
     return ok;
 }

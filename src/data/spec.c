@@ -54,6 +54,11 @@ static const Option data_options[] = {
     OPTION(DataSpec, holdout, NUMBER,
            "The share of `train` that becomes `val`. It is the same samples for every seed.",
            .range = "[0, 1)"),
+    OPTION(DataSpec, folds, INT,
+           "In place of `holdout`: divide `train` into this many folds, for cross-validation. "
+           "`sweep --folds` sets it.",
+           .range = "[2, 100000]"),
+    OPTION(DataSpec, fold, INT, "The fold that becomes `val`, from 1.", .range = "[1, 100000]"),
     OPTION(DataSpec, holdout_group, TREE,
            "A column of the table, such as a patient's id. Rows that agree in it are held out "
            "together, or not at all."),
@@ -265,9 +270,35 @@ static bool check_holdout(Config *config, const DataSpec *spec, Error *error)
     if (by->kind != TREE_SCALAR)
         return error_at(error, by->position, "'%s' must be the name or index of a column, not %s",
                         by->key, tree_describe(config->arena, by));
-    return tree_get(spec->tree, "holdout") ||
+    return tree_get(spec->tree, "holdout") || spec->folds ||
            error_at(error, by->key_position, "'%s' needs 'holdout', the share to hold out",
                     by->key);
+}
+
+static bool check_folds(const DataSpec *spec, Error *error)
+{
+    if (spec->fold && !spec->folds)
+        return error_at(error, tree_position(spec->tree, "fold"),
+                        "'fold' needs 'folds', the number of them");
+    if (!spec->folds)
+        return true;
+    if (!spec->fold || spec->fold > spec->folds)
+        return error_at(error, tree_position(spec->tree, spec->fold ? "fold" : "folds"),
+                        "'fold' must say which of the folds is val, from 1 to %d; 'nntrain sweep "
+                        "--folds %d' trains them all",
+                        spec->folds, spec->folds);
+    if (spec->generate)
+        return error_at(error, spec->generate->key_position,
+                        "generated data is drawn afresh, so it cannot be divided into folds");
+    return !spec->holdout_time ||
+           error_at(error, spec->holdout_time->key_position,
+                    "folds would train on rows that are later than those they score; do without "
+                    "the folds, or without 'holdout_time'");
+}
+
+bool data_spec_holds_out(const DataSpec *spec)
+{
+    return spec->holdout > 0 || spec->folds;
 }
 
 static bool check_types(const Tree *types, Error *error)
@@ -282,7 +313,8 @@ static bool check_types(const Tree *types, Error *error)
 bool data_spec_read(Config *config, const Tree *tree, DataSpec *spec, Error *error)
 {
     if (!options_read(config, &data_schema, tree, spec, error) || !check_generate(spec, error) ||
-        !check_holdout(config, spec, error) || !check_types(spec->types, error))
+        !check_holdout(config, spec, error) || !check_folds(spec, error) ||
+        !check_types(spec->types, error))
         return false;
     const Tree *path = tree && tree->kind == TREE_SCALAR ? tree : tree_get(tree, "path");
     if (spec->fallback && !spec->path)

@@ -40,6 +40,7 @@ typedef struct {
     const char *path, *fallback;
     const Tree *splits[SPLIT_COUNT];
     double holdout;
+    int folds, fold; /* 0 without cross-validation; `fold` counts from 1 */
     const Tree *holdout_group, *holdout_time;
     int64_t limit;
     Stratify stratify;
@@ -65,6 +66,8 @@ extern const Schema data_schema;
 
 /* `tree` is the value of `data`, and may be NULL. Reads no data. */
 bool data_spec_read(Config *config, const Tree *tree, DataSpec *spec, Error *error);
+/* Whether `val` is made from the training samples, by `holdout` or `folds`. */
+bool data_spec_holds_out(const DataSpec *spec);
 /* Never NULL: a field that is not described gets the defaults. */
 const FieldSpec *data_spec_field(const DataSpec *spec, const char *name);
 /* x, y and whatever other fields the config describes. */

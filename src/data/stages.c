@@ -1,7 +1,6 @@
 #include "data/stages.h"
 
 #include "data/gaps.h"
-#include "data/holdout.h"
 #include "data/idle.h"
 #include "data/images/backdrop.h"
 #include "data/images/damage.h"
@@ -55,25 +54,25 @@ static bool fit_on_train(const DataContext *cx, FieldLoad *load, const int64_t *
     return true;
 }
 
-bool stages_run(const DataContext *cx, Sources sources, FieldLoads *loads, int64_t *counts)
+bool stages_run(const DataContext *cx, Sources sources, FieldLoads *loads, int64_t *counts,
+                Holdout *holdout)
 {
     if (!read_sources(cx, sources) || !gather_fields(cx, assign_fields(cx, sources), loads))
         return false;
     idle_options_note(cx, sources);
-    Holdout holdout;
     if (!assign_columns(cx, *loads) || !typing_read(cx, *loads) || !pair_fields(cx, *loads, counts))
         return false;
     if (!masks_encode(cx, *loads) || !encode_labels(cx, *loads) ||
-        !holdout_choose(cx, *loads, counts, &holdout) ||
-        !encode_values(cx, *loads, holdout.train)) {
+        !holdout_choose(cx, *loads, counts, holdout) ||
+        !encode_values(cx, *loads, holdout->train)) {
         if (cx->journal->met_damage)
             damage_explain(cx, *loads);
         return false;
     }
-    counts[SPLIT_TRAIN] = holdout.train.count;
-    counts[SPLIT_VAL] += holdout.val.count;
+    counts[SPLIT_TRAIN] = holdout->train.count;
+    counts[SPLIT_VAL] += holdout->val.count;
     VEC_EACH (load, *loads)
-        if (!holdout_apply(cx, load, holdout) || !fit_on_train(cx, load, counts))
+        if (!holdout_apply(cx, load, *holdout) || !fit_on_train(cx, load, counts))
             return false;
     overlap_note(cx, *loads, counts);
     return true;

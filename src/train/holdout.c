@@ -5,7 +5,7 @@
 
 const char *holdout_hash(const Experiment *experiment)
 {
-    if (!experiment->data.holdout)
+    if (!data_spec_holds_out(&experiment->data))
         return "none";
     Dataset held_out = {.fields = experiment->dataset.fields};
     held_out.splits[SPLIT_VAL] = experiment->dataset.splits[SPLIT_VAL];
@@ -14,12 +14,12 @@ const char *holdout_hash(const Experiment *experiment)
 
 bool holdout_needs_all(const Experiment *experiment, const CheckpointInfo *trained)
 {
-    return experiment->data.holdout && !*trained->holdout;
+    return data_spec_holds_out(&experiment->data) && !*trained->holdout;
 }
 
 bool holdout_check(const Experiment *experiment, const CheckpointInfo *trained, Error *error)
 {
-    if (!experiment->data.holdout || experiment->program.generated)
+    if (!data_spec_holds_out(&experiment->data) || experiment->program.generated)
         return true;
     bool is_same = *trained->holdout ? strcmp(trained->holdout, holdout_hash(experiment)) == 0
                                      : strcmp(trained->data, experiment_data_hash(experiment)) == 0;

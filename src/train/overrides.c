@@ -25,6 +25,7 @@ static const struct {
     {"data.stratify", fitted, false},
     {"data.augment*", trained, false},
     {"data.holdout*", whole, true},
+    {"data.fold*", fitted, false},
     {"data.limit", whole, true},
     {.pattern = "train.batch_size"},
     {"train.*", trained, false},
@@ -45,7 +46,8 @@ static bool repeats_shape(Arena *arena, Fields fields, const ConfigChange *chang
     return false;
 }
 
-/* An array's columns are picked anew each time, but a table's are found by what training recorded. */
+/* An array's columns are picked anew each time, but a table's are found by what training recorded.
+ */
 static bool picks_from_table(Arena *arena, Fields fields, const char *path)
 {
     for (int i = 0; i < fields.count; i++) {

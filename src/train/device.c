@@ -1,4 +1,4 @@
-#include "cli/device.h"
+#include "train/device.h"
 
 #include "backend/driver.h"
 #include "base/numbers.h"

@@ -1,4 +1,4 @@
-#include "cli/predictions.h"
+#include "predict/predictions.h"
 
 #include "base/memory.h"
 #include "formats/csv_write.h"

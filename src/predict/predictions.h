@@ -1,7 +1,7 @@
 /* The files in which `predict` gives its answers. */
 #pragma once
 
-#include "cli/answer.h"
+#include "predict/answer.h"
 
 typedef struct PredictionFormat PredictionFormat;
 

@@ -1,4 +1,4 @@
-#include "cli/answer.h"
+#include "predict/answer.h"
 
 #include <float.h>
 #include <math.h>

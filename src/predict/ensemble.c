@@ -1,0 +1,146 @@
+#include "predict/ensemble.h"
+
+#include "base/storage.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+static int64_t row_size(const Answers *answers)
+{
+    return shape_count(answers->prediction.shape);
+}
+
+/* How many consecutive values go through one softmax; 1 if each goes through a sigmoid; and 0 if
+ * they are not logits. */
+static int64_t logits_at_once(const Answers *answers)
+{
+    if (answers->prediction.probabilities)
+        return 0;
+    if (answers->mask_classes)
+        return shape_channels(answers->prediction.shape);
+    return answers->classes ? row_size(answers) : answers->is_multi_label;
+}
+
+bool ensemble_open(Ensemble *ensemble, Arena *arena, const Answers *answers, Error *error)
+{
+    int64_t rows = answers->inputs * answers->draws;
+    int64_t size = row_size(answers);
+    *ensemble = (Ensemble){answers, .mean = ARENA_ARRAY(arena, float, size)};
+    ensemble->members = storage_take(arena, rows, sizeof(int), "the answers", error);
+    if (ensemble->members)
+        ensemble->sums =
+            storage_take(arena, rows, size * (int64_t)sizeof(double), "the answers", error);
+    return ensemble->sums;
+}
+
+static void add_softmax(const float *logits, int64_t count, double *sums)
+{
+    double largest = -INFINITY;
+    double total = 0;
+    for (int64_t i = 0; i < count; i++)
+        largest = fmax(largest, logits[i]);
+    for (int64_t i = 0; i < count; i++)
+        total += exp(logits[i] - largest);
+    for (int64_t i = 0; i < count; i++)
+        sums[i] += exp(logits[i] - largest) / total;
+}
+
+static void add_row(const Answers *member, const float *values, double *sums)
+{
+    int64_t logits = logits_at_once(member);
+    for (int64_t i = 0; i < row_size(member); i += max64(logits, 1)) {
+        if (logits > 1)
+            add_softmax(values + i, logits, sums + i);
+        else if (logits)
+            sums[i] += 1 / (1 + exp(-(double)values[i]));
+        else
+            sums[i] += answer_value(member, &(Answer){.values = values}, i);
+    }
+}
+
+/* The names of what the values stand for, one on each line: classes, labels or a table's columns.
+ */
+static const char *meaning_of(Arena *arena, const Answers *answers)
+{
+    const Field *target = answers->prediction.target;
+    Text names = {.arena = arena};
+    for (int i = 0; target && i < target->classes.count; i++)
+        text_printf(&names, "%s\n", classes_name(arena, &target->classes, i));
+    for (int i = 0; answers->is_multi_label && i < row_size(answers); i++)
+        text_printf(&names, "%s\n", answers_class_name(arena, answers, i));
+    for (int i = 0; target && !target->classes.count && i < target->column_count; i++)
+        text_printf(&names, "%s\n", target->columns[i].name ? target->columns[i].name : "");
+    return text_string(&names);
+}
+
+static bool has_same_rows(const Answers *a, const Answers *b)
+{
+    return a->inputs == b->inputs && !a->positions == !b->positions &&
+           (!a->positions ||
+            memcmp(a->positions, b->positions, (size_t)a->inputs * sizeof *a->positions) == 0);
+}
+
+static bool check_member(const Answers *first, const Answers *member, Error *error)
+{
+    Arena arena = {0};
+    const char *wanted = shape_text(&arena, first->prediction.shape);
+    const char *found = shape_text(&arena, member->prediction.shape);
+    const char *difference = NULL;
+    if (strcmp(wanted, found) != 0)
+        difference = arena_format(&arena, "its output is %s and not %s", found, wanted);
+    else if (strcmp(meaning_of(&arena, first), meaning_of(&arena, member)) != 0)
+        difference = "it was trained on other classes, or another target";
+    else if (!has_same_rows(first, member))
+        difference = "it leaves out other rows of the inputs";
+    if (difference)
+        error_fill(error, STATUS_INPUT, "this model cannot be averaged with the first: %s",
+                   difference);
+    arena_free(&arena);
+    return !difference;
+}
+
+bool ensemble_add(Ensemble *ensemble, const Answers *member, Inference *inference,
+                  const uint32_t *places, Error *error)
+{
+    if (!check_member(ensemble->answers, member, error))
+        return false;
+    int64_t size = row_size(member);
+    OutputRows rows;
+    do {
+        if (!inference_next(inference, &rows, error))
+            return false;
+        for (int64_t i = 0; i < rows.count; i++) {
+            int64_t row = places ? places[rows.first + i] : rows.first + i;
+            add_row(member, rows.values + i * size, ensemble->sums + row * size);
+            ensemble->members[row]++;
+        }
+    } while (rows.count);
+    return true;
+}
+
+/* What the first model would have given for that mean. */
+static double as_output(const Answers *answers, int64_t element, double mean)
+{
+    int64_t logits = logits_at_once(answers);
+    const Field *units = answers->prediction.units_of;
+    if (logits && !isnan(mean))
+        return log(fmax(mean, DBL_MIN)) - (logits == 1 ? log(fmax(1 - mean, DBL_EPSILON)) : 0);
+    if (!units)
+        return mean;
+    double zero = field_restore(units, element, 0);
+    return (mean - zero) / (field_restore(units, element, 1) - zero);
+}
+
+OutputRows ensemble_next(Ensemble *ensemble)
+{
+    const Answers *answers = ensemble->answers;
+    int64_t row = ensemble->next;
+    int64_t size = row_size(answers);
+    if (row == answers->inputs * answers->draws)
+        return (OutputRows){.first = row};
+    for (int64_t i = 0; i < size; i++)
+        ensemble->mean[i] =
+            (float)as_output(answers, i, ensemble->sums[row * size + i] / ensemble->members[row]);
+    return (OutputRows){ensemble->next++, 1, ensemble->mean};
+}

@@ -1,0 +1,41 @@
+# `predict` with several runs.
+# shellcheck source=tests/support/runs.sh
+source "$ROOT/tests/support/runs.sh"
+
+# expect_mean FILTER INPUT RUN...: the runs together give the mean of what each gives alone.
+expect_mean() {
+    local run
+    for run in "${@:3}"; do
+        "$NNTRAIN" predict "$run" "$2" --json --quiet | jq -s "map($1) | flatten"
+    done >alone
+    expect_status 0 "$NNTRAIN" predict "${@:3}" "$2" --json --quiet
+    [[ ! -s stderr ]] || fail "--quiet shows $(cat stderr)"
+    jq -s "map($1) | flatten" stdout >>alone
+    expect_json alone '.[0] != .[1] and (transpose | length > 0 and
+        all((.[:-1] | add / length) - .[-1] | fabs < 2e-5))'
+}
+
+cars() {
+    head -n 61 "$ROOT/data/auto-mpg.csv" >cars.csv
+    expect_status 0 "$NNTRAIN" "$ROOT/configs/tabular.yaml" device=cpu data.path=cars.csv \
+        train.epochs=2 "$@"
+}
+
+test_classifiers_are_averaged_by_their_probabilities() {
+    tiny 0 --out first
+    tiny 0 --out second seed=2 model.conv1.filters=2
+    expect_mean '[.probabilities[]]' digits/train-images-idx3-ubyte first second/last.safetensors
+    cars --out cars
+    expect_status 2 "$NNTRAIN" predict first cars digits/train-images-idx3-ubyte
+    expect_text stderr "cars: "
+}
+
+# Each fold standardises the target by its own rows, so their raw outputs could not be averaged.
+test_regressions_are_averaged_in_their_own_units() {
+    cars --out first data.folds=3 data.fold=1
+    cars --out second data.folds=3 data.fold=2
+    expect_mean .value cars.csv first second
+    cars --out other data.fields.y.column=weight 'data.fields.x.columns=[cylinders]'
+    expect_status 2 "$NNTRAIN" predict first other cars.csv
+    expect_text stderr "other: this model cannot be averaged with the first"
+}
