@@ -150,8 +150,7 @@ bool executable_launch(Executable *e, int launch, CUstream stream, int frame, bo
     if (planned->kind == LAUNCH_LIBRARY)
         return run_library(e, launch, stream, error);
     CUlaunchConfig config = {.gridDimX = (unsigned)planned->blocks,
-                             .blockDimX =
-                                 planned->kind == LAUNCH_GRID ? GRID_THREADS : RESIDENT_THREADS,
+                             .blockDimX = (unsigned)planned->threads,
                              .sharedMemBytes = (unsigned)planned->shared_bytes,
                              .hStream = stream};
     CUlaunchAttribute attributes[2];

@@ -28,13 +28,13 @@ static void emit_table_call(LaunchWriter *w, int number, int64_t blocks)
 static int64_t emit_grid_case(LaunchWriter *w, int number, int64_t first)
 {
     const Function *function = &w->functions.items[number];
-    int64_t blocks = ceil_div(function->step->mapping.threads, GRID_THREADS);
+    int64_t blocks = ceil_div(function->step->mapping.threads, w->launch->threads);
     int64_t end = first + blocks * function->calls.count;
     text_printf(&w->text,
                 "    if (blockIdx.x < %" PRId64 ") {\n"
                 "        unsigned block = blockIdx.x - %" PRId64 ";\n"
                 "        unsigned thread = block %% %" PRId64 " * %d + threadIdx.x;\n",
-                end, first, blocks, GRID_THREADS);
+                end, first, blocks, w->launch->threads);
     text_puts(&w->text, "        ");
     if (function->calls.count == 1)
         emit_call(w, function->calls.items[0]);

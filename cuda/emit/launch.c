@@ -74,7 +74,7 @@ static const char *piece_head(const LaunchWriter *w, int piece)
     if (piece > 0)
         return arena_format(w->arena, "PIECE void launch_%d_%d(char *memory, int frame)", w->number,
                             piece);
-    int threads = is_resident(w) ? RESIDENT_THREADS : GRID_THREADS;
+    int threads = w->launch->threads;
     return arena_format(
         w->arena,
         "extern \"C\" __global__ void __launch_bounds__(%d, %d) launch_%d(char *memory, int frame)",

@@ -196,6 +196,9 @@ static void emit_product(StepWriter *w)
         text_printf(&w->body, "%s, element", w->step->region ? "" : ", hold, wait");
     else
         text_printf(&w->body, ", %s", emit_pointer(w, product->out));
+    for (const int *more = product->more; more < product->more + op_result_count(product->op) - 1;
+         more++)
+        text_printf(&w->body, ", %s", *more < 0 ? "nullptr" : emit_pointer(w, *more));
     emit_workspace(w);
 }
 

@@ -38,7 +38,7 @@ static ProfileRow describe_launch(Arena *arena, const Plan *plan, const Launch *
     ProfileRow row = {.layer = layers_of(arena, plan, launch),
                       .engine = launch->kind == LAUNCH_RESIDENT ? "resident" : "fused",
                       .work = plan_step_text(plan, first, arena)};
-    if (launch->kind == LAUNCH_LIBRARY)
+    if (launch->kind == LAUNCH_LIBRARY || step_runs(first, RUNS_ALONE))
         row.engine = first->product.implementation->name;
     if (launch->steps.count > 1)
         row.work = arena_format(arena, "%s and %d more", row.work, launch->steps.count - 1);

@@ -17,6 +17,7 @@ typedef enum {
     RUNS_ON_CPU,     /* backend/cpu/product.c picks the loops */
     RUNS_IN_BLOCK,   /* in a resident launch, by the block that has the rows */
     RUNS_IN_GRID,    /* in a fused launch, with blocks of its own */
+    RUNS_ALONE,      /* as a launch of its own, with blocks of any size */
     RUNS_IN_LIBRARY, /* as a launch of its own, which also computes the rows past the live ones */
     RUNS_ON_RANKS,   /* as a collective, on any target */
     RUNS_AS_KERNELS, /* it lowers to other ops for a GPU, and leaves no product */
@@ -40,8 +41,11 @@ struct Implementation {
      * value that stands for `node`, whose inputs are the source graph's. This is where operands are
      * padded, and where their storage and the result's are decided. */
     Value (*lower)(Lowerer *l, Node node, Product product);
+    /* The same for an OP_RESULT, whose input is already the node that `lower` added. If the member
+     * is NULL, the result keeps its shape and its storage. */
+    Value (*lower_result)(Lowerer *l, Node node);
 
-    /* The rest is for generated code, which runs in a block or a grid. */
+    /* The rest is for generated code, which runs in a block, in a grid or alone. */
 
     /* It hands each result to the step's kernel in a register, so what follows it can fuse. */
     bool takes_epilogue;
@@ -52,8 +56,13 @@ struct Implementation {
     /* Fills in step->mapping. `threads` is its share of a resident block, or 0 in a grid. Returns
      * the shared memory that each block needs for it alone. */
     int (*map)(Compiler *c, Step *step, int threads);
+    /* In place of `map`, if it runs alone: fills in the launch's blocks, threads, shared_bytes,
+     * registers and `cooperates`, and any workspace and counters in step->mapping. Where a library
+     * reads a result, its rows past the live ones must be written as zeros. */
+    void (*launch)(Compiler *c, Step *step, Launch *launch);
     /* Writes the call of its template in cuda/kernels, up to the operands: "name<...>(thread". The
-     * emitter adds those, and then the epilogue or the result. */
+     * emitter adds those, and then the epilogue or the results, with nullptr for one that
+     * nothing reads. */
     void (*call)(Text *text, const Plan *plan, const Step *step);
 };
 

@@ -91,6 +91,9 @@ Accesses step_writes(const Step *step, Arena *arena)
     Accesses writes = {0};
     if (step->kind == STEP_PRODUCT && step->kernel.results.count == 0)
         VEC_PUSH(arena, writes, (Access){.buffer = step->product.out});
+    for (int i = 0; step->kind == STEP_PRODUCT && i < MAX_RESULTS - 1; i++)
+        if (step->product.more[i] >= 0)
+            VEC_PUSH(arena, writes, (Access){.buffer = step->product.more[i]});
     VEC_EACH (result, step->kernel.results)
         VEC_PUSH(arena, writes, (Access){result->buffer, !result_reduces(result)});
     return writes;

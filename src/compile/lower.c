@@ -16,7 +16,7 @@ static void add_note(Lowerer *l, const char *label, const char *why)
 
 static Product describe_product(const Graph *g, const Node *node)
 {
-    Product product = {.op = node->op};
+    Product product = {.op = node->op, .as = node->as};
     if (op_is_contraction(node->op)) {
         product.gives = node->as.contraction.gives;
         product.window = node->as.contraction.window;
@@ -44,6 +44,14 @@ static Value lower_product(Lowerer *l, Value source)
     return choice.implementation->lower(l, node, product);
 }
 
+static Value lower_result(Lowerer *l, Node node)
+{
+    node.in[0] = l->products[node.in[0]];
+    const Implementation *implementation = compiler_product(l->c, node.in[0])->implementation;
+    return implementation->lower_result ? implementation->lower_result(l, node)
+                                        : graph_add(l->g, node);
+}
+
 /* A table is read at a place that is only known at run time, so it must be in memory. */
 static Value lookup_table(Lowerer *l, Value table)
 {
@@ -63,6 +71,8 @@ static Value lower_node(Lowerer *l, Value source)
 {
     Node node = *graph_node(l->source, source);
     const Plan *plan = l->c->plan;
+    if (node.op == OP_RESULT)
+        return lower_result(l, node);
     if (op_kind(node.op) == OP_KIND_PRODUCT || op_kind(node.op) == OP_KIND_COLLECTIVE)
         return lower_product(l, source);
     l->pinned[node.in[0]] |= node.op == OP_LARGEST;
@@ -87,6 +97,7 @@ bool pass_lower(Compiler *c, Error *error)
     Lowerer l = {c,
                  g,
                  source,
+                 ARENA_ARRAY(c->scratch, Value, source->nodes.count),
                  ARENA_ARRAY(c->scratch, Value, source->nodes.count),
                  ARENA_ARRAY(c->scratch, bool, source->nodes.count),
                  lower_find_awaited(source, c->scratch),

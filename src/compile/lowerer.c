@@ -12,7 +12,7 @@ Value lower_in_memory(Lowerer *l, Value x, Storage storage)
 {
     const Node *node = graph_node(l->g, x);
     bool stored = node->op == OP_STATE || node->op == OP_LITERAL || node->op == OP_COPY ||
-                  compiler_product(l->c, x);
+                  node->op == OP_RESULT || compiler_product(l->c, x);
     if (stored && node->storage == storage)
         return x;
     return graph_add(l->g, (Node){OP_COPY, {x}, node->shape, .storage = storage});
@@ -68,7 +68,7 @@ Value lower_add_product(Lowerer *l, Node node, Product product, Storage result)
 {
     Compiler *c = l->c;
     node.storage = result;
-    Value value = graph_add(l->g, node);
+    Value value = l->products[product.source] = graph_add(l->g, node);
     if (value &&
         table_intern(&c->product_of, &value, sizeof value, c->products.count) == c->products.count)
         VEC_PUSH(c->scratch, c->products, product);

@@ -8,8 +8,9 @@ struct Lowerer {
     Compiler *c;
     Graph *g; /* the lowered graph */
     const Graph *source;
-    Value *lowered; /* for each source node so far, the value that stands for it */
-    bool *pinned;   /* source nodes whose maximum has been taken, which must stay as they were */
+    Value *lowered;  /* for each source node so far, the value that stands for it */
+    Value *products; /* and for each product among them, the node that computes it */
+    bool *pinned;    /* source nodes whose maximum has been taken, which must stay as they were */
     const bool *awaited, *grouped; /* source nodes, as the functions below find them */
 };
 

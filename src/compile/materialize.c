@@ -203,7 +203,7 @@ static bool required_buffer(Compiler *c, Value value, Buffer *buffer)
     default:
         break;
     }
-    if (compiler_product(c, value)) {
+    if (node->op == OP_RESULT || compiler_product(c, value)) {
         buffer->storage = node->storage;
         return true;
     }

@@ -110,7 +110,10 @@ typedef struct {
     Window window;        /* of a convolution */
     ProductShapes shapes; /* of a contraction, as its implementation has padded them */
     Value source;         /* the node of the plan's graph that it stands for, if any */
-    int in[2], out;       /* buffers; `out` is in SPACE_REGISTER if there is an epilogue */
+    Attributes as;        /* that node's */
+    /* Buffers. `out` is in SPACE_REGISTER if there is an epilogue. `more` has one for each further
+     * result of the op, or -1 if nothing reads that. */
+    int in[MAX_INPUTS], out, more[MAX_RESULTS - 1];
 } Product;
 
 /* The threads of a reduction work in teams of `across` by `down`: see cuda/kernels/reduce.cuh. */

@@ -14,8 +14,10 @@ static void make_product(Compiler *c, Step *step, Value value)
     const Node *node = graph_node(c->graph, value);
     step->kind = STEP_PRODUCT;
     step->product = *compiler_product(c, value);
-    for (int i = 0; i < 2; i++)
+    for (int i = 0; i < MAX_INPUTS; i++)
         step->product.in[i] = c->buffer_of[node->in[i]];
+    for (int i = 0; i < MAX_RESULTS - 1; i++)
+        step->product.more[i] = -1;
     step->product.out = c->buffer_of[value];
     if (!step_has_epilogue(step))
         return;
@@ -76,7 +78,11 @@ static void drop_unread_steps(Compiler *c)
     int first = plan->steps.count;
     for (int i = plan->steps.count - 1; i >= 0; i--) {
         Step *step = &plan->steps.items[i];
-        if (!step_has_effect(step) && !is_read[step_writes(step, c->scratch).items[0].buffer])
+        Accesses writes = step_writes(step, c->scratch);
+        bool needed = step_has_effect(step);
+        VEC_EACH (write, writes)
+            needed |= is_read[write->buffer];
+        if (!needed)
             continue;
         Accesses reads = step_reads(plan, step, c->scratch);
         VEC_EACH (read, reads)
@@ -92,10 +98,17 @@ static void drop_unread_steps(Compiler *c)
 void pass_make_steps(Compiler *c)
 {
     const Graph *g = c->graph;
+    int *step_of = ARENA_ARRAY(c->scratch, int, g->nodes.count);
     for (Value value = 1; value < g->nodes.count; value++) {
+        const Node *node = graph_node(g, value);
         int buffer = c->buffer_of[value];
         if (buffer < 0 || c->plan->buffers.items[buffer].space != SPACE_SCRATCH)
             continue;
+        if (node->op == OP_RESULT) {
+            c->plan->steps.items[step_of[node->in[0]]].product.more[node->as.result - 1] = buffer;
+            continue;
+        }
+        step_of[value] = c->plan->steps.count;
         Step step = step_for(c, value);
         (compiler_product(c, value) ? make_product : make_kernel)(c, &step, value);
         VEC_PUSH(c->scratch, c->plan->steps, step);

@@ -97,6 +97,8 @@ Value ir_batched_matmul(Graph *g, Value a, Value b);
 Value ir_conv(Graph *g, Value x, Value w, Window window);
 /* x [h, w, in] with w [in, kh, kw, out / groups]: the least image that ir_conv takes to h by w. */
 Value ir_conv_transpose(Graph *g, Value x, Value w, Window window);
+/* A further result of a product that has several. */
+Value ir_result(Graph *g, Value product, int number, Shape shape);
 
 /* Composites: see ir/composite.h. */
 

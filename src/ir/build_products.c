@@ -127,3 +127,8 @@ Value ir_conv_transpose(Graph *g, Value x, Value w, Window window)
     node.shape.dim[2] = ir_shape(g, w).dim[3] * window.groups;
     return graph_add(g, node);
 }
+
+Value ir_result(Graph *g, Value product, int number, Shape shape)
+{
+    return graph_add(g, (Node){OP_RESULT, {product}, shape, .as.result = number});
+}

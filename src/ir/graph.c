@@ -53,9 +53,10 @@ const Node *graph_node(const Graph *g, Value value)
 static Value intern(Graph *g, const Node *node)
 {
     int32_t form = node->shape.rank | node->shape.batched << 4 | (int)node->storage << 5;
-    int32_t key[5 + MAX_RANK + COUNT_OF(node->as.words)] = {node->op, form, node->in[0],
-                                                            node->in[1], node->in[2]};
-    int length = 5;
+    int32_t key[2 + MAX_INPUTS + MAX_RANK + COUNT_OF(node->as.words)] = {node->op, form};
+    int length = 2;
+    for (int i = 0; i < op_arity(node->op); i++)
+        key[length++] = node->in[i];
     for (int axis = 0; axis < node->shape.rank; axis++)
         key[length++] = (int32_t)node->shape.dim[axis];
     memcpy(key + length, node->as.words, sizeof node->as.words);

@@ -19,31 +19,34 @@ typedef enum {
     CONTROL_SHARE,       /* this rank's share of the batch's samples, which may be 0 */
 } Control;
 
+typedef union {
+    int32_t words[10]; /* first, so that an initializer zeroes the whole union */
+    double number;
+    const float *values;
+    int slot;
+    struct {
+        int column;
+        int partner; /* 1 if each row has its partner's sample: see cursor_partner */
+    } field;
+    uint32_t stream;
+    Control control;
+    int order[MAX_RANK];
+    struct {
+        int axis, start;
+    } span;
+    struct {
+        int first, count;
+    } axes;
+    Window window; /* of a pool */
+    Contraction contraction;
+    int result; /* of OP_RESULT, from 1 */
+} Attributes;
+
 typedef struct {
     Op op;
-    Value in[3];
+    Value in[MAX_INPUTS];
     Shape shape;
-    union {
-        int32_t words[10]; /* first, so that an initializer zeroes the whole union */
-        double number;
-        const float *values;
-        int slot;
-        struct {
-            int column;
-            int partner; /* 1 if each row has its partner's sample: see cursor_partner */
-        } field;
-        uint32_t stream;
-        Control control;
-        int order[MAX_RANK];
-        struct {
-            int axis, start;
-        } span;
-        struct {
-            int first, count;
-        } axes;
-        Window window; /* of a pool */
-        Contraction contraction;
-    } as;
+    Attributes as;
     Storage storage;   /* where it is kept in memory; see compile/storage.h */
     Position position; /* of the config text that asked for it */
     const char *label; /* the layer or key that asked for it, for messages and profiles */

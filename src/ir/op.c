@@ -8,40 +8,42 @@ typedef struct {
     const char *name;
     int arity;
     OpKind kind;
+    int further_results;
 } OpInfo;
 
 static const OpInfo ops[OP_COUNT] = {
-    [OP_NONE] = {"none", 0, OP_KIND_SOURCE},
-    [OP_CONST] = {"const", 0, OP_KIND_SOURCE},
-    [OP_LITERAL] = {"literal", 0, OP_KIND_SOURCE},
-    [OP_STATE] = {"state", 0, OP_KIND_SOURCE},
-    [OP_FIELD] = {"field", 0, OP_KIND_SOURCE},
-    [OP_RANDOM] = {"random", 0, OP_KIND_SOURCE},
-    [OP_IOTA] = {"iota", 0, OP_KIND_SOURCE},
-    [OP_CONTROL] = {"control", 0, OP_KIND_SOURCE},
-    [OP_RESHAPE] = {"reshape", 1, OP_KIND_VIEW},
-    [OP_TRANSPOSE] = {"transpose", 1, OP_KIND_VIEW},
-    [OP_BROADCAST] = {"broadcast", 1, OP_KIND_VIEW},
-    [OP_SLICE] = {"slice", 1, OP_KIND_VIEW},
-    [OP_PAD] = {"pad", 1, OP_KIND_VIEW},
-    [OP_CONCAT] = {"concat", 2, OP_KIND_VIEW},
-    [OP_STOP_GRAD] = {"stop_grad", 1, OP_KIND_VIEW},
-    [OP_COPY] = {"copy", 1, OP_KIND_VIEW},
-    [OP_LOOKUP] = {"lookup", 2, OP_KIND_VIEW},
-    [OP_SUM] = {"sum", 1, OP_KIND_REDUCTION},
-    [OP_LARGEST] = {"largest", 1, OP_KIND_REDUCTION},
-    [OP_BATCH_SUM] = {"batch_sum", 1, OP_KIND_REDUCTION},
-    [OP_MAX_POOL] = {"max_pool", 1, OP_KIND_POOL},
-    [OP_POOL_WINNER] = {"pool_winner", 1, OP_KIND_POOL},
-    [OP_MAX_POOL_GRAD] = {"max_pool_grad", 2, OP_KIND_POOL},
-    [OP_SUM_POOL] = {"sum_pool", 1, OP_KIND_POOL},
-    [OP_SUM_POOL_GRAD] = {"sum_pool_grad", 1, OP_KIND_POOL},
-    [OP_PATCHES] = {"patches", 1, OP_KIND_POOL},
-    [OP_MATMUL] = {"matmul", 2, OP_KIND_PRODUCT},
-    [OP_CONV] = {"conv", 2, OP_KIND_PRODUCT},
-    [OP_LOOKUP_GRAD] = {"lookup_grad", 2, OP_KIND_PRODUCT},
-    [OP_ALL_REDUCE] = {"all_reduce", 1, OP_KIND_COLLECTIVE},
-#define SCALAR_OP(id, name, arity, formula) [OP_##id] = {#name, arity, OP_KIND_SCALAR},
+    [OP_NONE] = {"none", 0, .kind = OP_KIND_SOURCE},
+    [OP_CONST] = {"const", 0, .kind = OP_KIND_SOURCE},
+    [OP_LITERAL] = {"literal", 0, .kind = OP_KIND_SOURCE},
+    [OP_STATE] = {"state", 0, .kind = OP_KIND_SOURCE},
+    [OP_FIELD] = {"field", 0, .kind = OP_KIND_SOURCE},
+    [OP_RANDOM] = {"random", 0, .kind = OP_KIND_SOURCE},
+    [OP_IOTA] = {"iota", 0, .kind = OP_KIND_SOURCE},
+    [OP_CONTROL] = {"control", 0, .kind = OP_KIND_SOURCE},
+    [OP_RESHAPE] = {"reshape", 1, .kind = OP_KIND_VIEW},
+    [OP_TRANSPOSE] = {"transpose", 1, .kind = OP_KIND_VIEW},
+    [OP_BROADCAST] = {"broadcast", 1, .kind = OP_KIND_VIEW},
+    [OP_SLICE] = {"slice", 1, .kind = OP_KIND_VIEW},
+    [OP_PAD] = {"pad", 1, .kind = OP_KIND_VIEW},
+    [OP_CONCAT] = {"concat", 2, .kind = OP_KIND_VIEW},
+    [OP_STOP_GRAD] = {"stop_grad", 1, .kind = OP_KIND_VIEW},
+    [OP_COPY] = {"copy", 1, .kind = OP_KIND_VIEW},
+    [OP_LOOKUP] = {"lookup", 2, .kind = OP_KIND_VIEW},
+    [OP_SUM] = {"sum", 1, .kind = OP_KIND_REDUCTION},
+    [OP_LARGEST] = {"largest", 1, .kind = OP_KIND_REDUCTION},
+    [OP_BATCH_SUM] = {"batch_sum", 1, .kind = OP_KIND_REDUCTION},
+    [OP_MAX_POOL] = {"max_pool", 1, .kind = OP_KIND_POOL},
+    [OP_POOL_WINNER] = {"pool_winner", 1, .kind = OP_KIND_POOL},
+    [OP_MAX_POOL_GRAD] = {"max_pool_grad", 2, .kind = OP_KIND_POOL},
+    [OP_SUM_POOL] = {"sum_pool", 1, .kind = OP_KIND_POOL},
+    [OP_SUM_POOL_GRAD] = {"sum_pool_grad", 1, .kind = OP_KIND_POOL},
+    [OP_PATCHES] = {"patches", 1, .kind = OP_KIND_POOL},
+    [OP_MATMUL] = {"matmul", 2, .kind = OP_KIND_PRODUCT},
+    [OP_CONV] = {"conv", 2, .kind = OP_KIND_PRODUCT},
+    [OP_LOOKUP_GRAD] = {"lookup_grad", 2, .kind = OP_KIND_PRODUCT},
+    [OP_RESULT] = {"result", 1, .kind = OP_KIND_PRODUCT},
+    [OP_ALL_REDUCE] = {"all_reduce", 1, .kind = OP_KIND_COLLECTIVE},
+#define SCALAR_OP(id, name, arity, formula) [OP_##id] = {#name, arity, .kind = OP_KIND_SCALAR},
 #include "ir/scalar_ops.def"
 #undef SCALAR_OP
 };
@@ -54,6 +56,11 @@ const char *op_name(Op op)
 int op_arity(Op op)
 {
     return ops[op].arity;
+}
+
+int op_result_count(Op op)
+{
+    return 1 + ops[op].further_results;
 }
 
 OpKind op_kind(Op op)

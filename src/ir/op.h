@@ -3,6 +3,9 @@
 
 #include <stdbool.h>
 
+/* Of one op. Its node is its result 0, and each further one is an OP_RESULT. */
+enum { MAX_INPUTS = 6, MAX_RESULTS = 4 };
+
 typedef enum {
     OP_NONE,
 
@@ -43,6 +46,7 @@ typedef enum {
     OP_MATMUL,
     OP_CONV,
     OP_LOOKUP_GRAD, /* (rows, dy): an unbatched table's gradient, over the live rows */
+    OP_RESULT,      /* (product): its result number `result` */
 
     OP_ALL_REDUCE, /* an unbatched value's sum over the ranks of a data-parallel job */
 
@@ -66,6 +70,7 @@ typedef enum {
 
 const char *op_name(Op op);
 int op_arity(Op op);
+int op_result_count(Op op);
 OpKind op_kind(Op op);
 bool op_is_contraction(Op op);
 /* A scalar op's formula in double precision. Operands past its arity are ignored. */

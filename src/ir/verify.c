@@ -109,11 +109,14 @@ static bool is_valid(const Graph *g, Value value)
 {
     const Node *node = graph_node(g, value);
     bool alike = true;
-    for (int i = 0; i < 3; i++) {
+    for (int i = 0; i < MAX_INPUTS; i++) {
         if (i < op_arity(node->op) ? node->in[i] <= 0 || node->in[i] >= value : node->in[i] != 0)
             return false;
         alike &= !node->in[i] || shape_equal(ir_shape(g, node->in[i]), node->shape);
     }
+    if (node->op == OP_RESULT)
+        return node->as.result > 0 &&
+               node->as.result < op_result_count(graph_node(g, node->in[0])->op);
     Shape a = ir_shape(g, node->in[0]);
     Shape b = ir_shape(g, node->in[1]);
     switch (op_kind(node->op)) {

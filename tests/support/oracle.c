@@ -12,7 +12,8 @@ typedef struct {
 
 typedef struct {
     const Node *node;
-    Array in[3], out;
+    Array in[MAX_INPUTS], out;
+    int result; /* the one of the node's results that `out` is */
     int row;
     const StateTable *slots;
     const double *state;
@@ -331,13 +332,16 @@ Oracle oracle_evaluate(Arena *arena, const Graph *graph, const double *state, co
     Oracle oracle = {graph, (int)r.batch.live, ARENA_ARRAY(arena, double *, graph->nodes.count)};
     oracle.values[0] = ARENA_NEW(arena, double); /* what an op has for the inputs that it lacks */
     for (Value value = 1; value < graph->nodes.count; value++) {
-        const Node *node = r.node = graph_node(graph, value);
+        const Node *node = graph_node(graph, value);
         int rows = node->shape.batched ? oracle.live : 1;
         oracle.values[value] = ARENA_ARRAY(arena, double, shape_count(node->shape) * rows);
+        /* A further result is found by running its product again. */
+        r.result = node->op == OP_RESULT ? node->as.result : 0;
+        node = r.node = r.result ? graph_node(graph, node->in[0]) : node;
         if (graph_node(graph, node->in[0])->shape.batched)
             rows = oracle.live;
         for (r.row = 0; r.row < rows; r.row++) {
-            for (int k = 0; k < 3; k++)
+            for (int k = 0; k < MAX_INPUTS; k++)
                 r.in[k] = row_of(&oracle, node->in[k], r.row);
             r.out = row_of(&oracle, value, r.row);
             evaluate_row(&r);

@@ -106,7 +106,10 @@ static bool add_resident(Compiler *c, StepNumbers steps, int phases)
 {
     Plan *plan = c->plan;
     const Step *first = &plan->steps.items[steps.items[0]];
-    Launch launch = {LAUNCH_RESIDENT, first->wave, .blocks = 1,
+    Launch launch = {LAUNCH_RESIDENT,
+                     first->wave,
+                     .blocks = 1,
+                     .threads = RESIDENT_THREADS,
                      .rows = step_block_rows(plan, first),
                      .parts = (int)max64(1, first->mapping.partition.parts)};
     StepNumbers *by_phase = ARENA_ARRAY(c->scratch, StepNumbers, phases);
@@ -157,11 +160,22 @@ static Regions find_regions(Compiler *c, int first, int stop)
     return regions;
 }
 
+static void add_alone(Compiler *c, int index)
+{
+    Step *step = &c->plan->steps.items[index];
+    Launch launch = {LAUNCH_GRID, .wave = step->wave};
+    step->product.implementation->launch(c, step, &launch);
+    step->mapping.threads = launch.blocks * launch.threads;
+    VEC_PUSH(c->arena, launch.steps, index);
+    VEC_PUSH(c->arena, c->plan->launches, launch);
+}
+
 static bool add_wave(Compiler *c, int first, int stop)
 {
     Plan *plan = c->plan;
     Regions regions = find_regions(c, first, stop);
-    Launch grid = {LAUNCH_GRID, plan->steps.items[first].wave, .registers = USUAL_REGISTERS};
+    Launch grid = {LAUNCH_GRID, plan->steps.items[first].wave, .threads = GRID_THREADS,
+                   .registers = USUAL_REGISTERS};
     for (int i = first; i < stop; i++)
         if (!plan->steps.items[i].region && is_hungry(plan, &plan->steps.items[i]))
             grid.registers = MOST_REGISTERS;
@@ -174,6 +188,8 @@ static bool add_wave(Compiler *c, int first, int stop)
             Launch launch = {LAUNCH_LIBRARY, .wave = step->wave};
             VEC_PUSH(c->arena, launch.steps, i);
             VEC_PUSH(c->arena, plan->launches, launch);
+        } else if (step_runs(step, RUNS_ALONE)) {
+            add_alone(c, i);
         } else {
             grid.shared_bytes = (int)max64(grid.shared_bytes, step_map(c, step, 0));
             grid.blocks += (int)ceil_div(step->mapping.threads, GRID_THREADS);

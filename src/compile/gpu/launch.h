@@ -9,7 +9,8 @@
 enum { USUAL_REGISTERS = 64, MOST_REGISTERS = 128, PROCESSOR_REGISTERS = 64 << 10 };
 
 typedef enum {
-    LAUNCH_GRID,     /* independent steps side by side, each with blocks of its own */
+    LAUNCH_GRID, /* independent steps side by side, each with blocks of its own; or one that runs
+                    alone */
     LAUNCH_RESIDENT, /* dependent steps, with a block for a few rows: see compile/gpu/resident.h */
     LAUNCH_LIBRARY,  /* one product, by cuBLASLt or cuDNN */
 } LaunchKind;
@@ -26,7 +27,8 @@ struct Launch {
     LaunchKind kind;
     int wave;
     VEC(int) steps; /* by phase */
-    int blocks, shared_bytes, registers;
+    int blocks, threads, shared_bytes, registers;
+    bool cooperates; /* its blocks wait for each other, so they must all run at once */
     /* If not 0, it starts after the rest of its wave, and runs beside the waves before this one. At
      * most one launch trails at a time. */
     int trails_until;
@@ -34,7 +36,6 @@ struct Launch {
     /* Of a resident launch. */
     int rows;           /* that a block takes */
     int parts;          /* blocks that share a row */
-    bool cooperates;    /* its blocks exchange sums, so they must all run at once */
     int zero_bytes;     /* at the start of shared memory */
     VEC(Fetch) fetches; /* by `phase`, and then by `needed` */
     VEC(int) cleared; /* buffers that a library reads, whose rows past the live ones must be zero */

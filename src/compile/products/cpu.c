@@ -10,7 +10,10 @@ static bool handles(const Target *target, const Product *product)
 
 static Value lower(Lowerer *l, Node node, Product product)
 {
-    return lower_contraction(l, node, product, STORAGE_F32);
+    for (int i = 0; i < op_arity(node.op); i++)
+        node.in[i] =
+            lower_operand(l, node.in[i], graph_node(l->source, node.in[i])->shape, STORAGE_F32);
+    return lower_add_product(l, node, product, STORAGE_F32);
 }
 
 const Implementation cpu_implementation = {"cpu", RUNS_ON_CPU, .handles = handles, .lower = lower};
