@@ -1,4 +1,4 @@
-# ResNet-9 on CIFAR-10: 6.6 million parameters.
+# ResNet-9 on CIFAR-10: 6.6 million parameters. The net and recipe follow David Page's cifar10-fast.
 precision: bf16
 
 data:
@@ -34,14 +34,15 @@ model:
       - *norm
   - global_max_pool
   - {type: dense, units: classes}
+  - {type: expr, value: input / 8} # maxima are large, and would start the head off too sure
 
-loss: cross_entropy(output, y, 0.1)
+loss: cross_entropy(output, y, 0.2)
 metrics: [accuracy]
 optimizer:
   type: sgd
-  lr: 0.1
+  lr: 0.4
   momentum: 0.9
   nesterov: true
   weight_decay: 5e-4
-  schedule: one_cycle
-train: {epochs: 24, batch_size: 512}
+  schedule: {type: linear, warmup: 5 epochs}
+train: {epochs: 24, batch_size: 512, drop_last: true}

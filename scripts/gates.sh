@@ -3,16 +3,16 @@
 # named, and prints a line for each: whether it reached its gate, and the figure. It needs jq.
 #
 #   -j JOBS    trains this many at once
-#   -d FOLDER  holds mnist/, fashion-mnist/ and ising/ (default: data). A workload whose data is
-#              not there is skipped.
+#   -d FOLDER  holds mnist/, fashion-mnist/, cifar10/ and ising/ (default: data). A workload whose
+#              data is not there is skipped.
 #   KEY=VALUE  goes to every run: device=cpu, engine=library
 # shellcheck disable=SC2016,SC2317,SC2329 # jq's variables; functions that are called by name
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
 nntrain=$root/nntrain
-all=(fashion_resnet9 ising_gan mnist_conv mnist_mlp mnist_conv_plateau scores banana_hint
-    ising_encoder mnist_fast)
+all=(cifar10_resnet18 cifar10_resnet9 fashion_resnet9 ising_gan mnist_conv mnist_mlp
+    mnist_conv_plateau scores banana_hint ising_encoder mnist_fast cifar10_speedrun)
 
 usage() {
     echo "usage: gates.sh [-j JOBS] [-d FOLDER] [NAME...] [KEY=VALUE...]; names: ${all[*]}" >&2
@@ -73,6 +73,19 @@ accuracy_gate() {
 gate_mnist_conv() { accuracy_gate mnist_conv mnist test .metrics.test.accuracy 0.986; }
 gate_mnist_mlp() { accuracy_gate mnist_mlp mnist val .metrics.val.accuracy 0.955; }
 gate_mnist_conv_plateau() { accuracy_gate mnist_conv_plateau mnist best .best.value 0.99; }
+gate_cifar10_resnet9() { accuracy_gate cifar10_resnet9 cifar10 test .metrics.test.accuracy 0.94; }
+gate_cifar10_resnet18() { accuracy_gate cifar10_resnet18 cifar10 test .metrics.test.accuracy 0.94; }
+
+# Single runs differ by about 0.15%, so the gate is on a mean. Tune with seeds under 100.
+gate_cifar10_speedrun() {
+    needs cifar10 "scripts/get-data.sh cifar10"
+    for seed in {101..120}; do
+        train cifar10_speedrun "speedrun-$seed" "data.path=$data/cifar10" "seed=$seed"
+    done | judge '(map(.seconds) | median | short) as $seconds | map(.metrics.test.accuracy) |
+        (add / length) as $mean | [length == 20 and $mean >= 0.94,
+        "mean test accuracy \($mean | percent) of \(length) seeds, gate 94%; from " +
+        "\(min | percent) to \(max | percent), in a median of \($seconds) s"]'
+}
 
 checksum() { "$nntrain" info "$work/$1" --json | jq -r .tensor_checksum; }
 
@@ -184,10 +197,10 @@ for name in "${names[@]}"; do
     while (($(jobs -rp | wc -l) >= jobs)); do
         wait -n || true
     done
-    # Its time is part of its result, so it has the device to itself.
-    [[ $name != mnist_fast ]] || wait
+    # The time of these is part of their results, so each has the device to itself.
+    [[ $name != @(mnist_fast|cifar10_speedrun) ]] || wait
     check "$name" &
-    [[ $name != mnist_fast ]] || wait
+    [[ $name != @(mnist_fast|cifar10_speedrun) ]] || wait
 done
 wait
 [[ ! -e $work/failed ]]

@@ -120,7 +120,8 @@ double graph_flops(const Graph *g)
     double flops = 0;
     for (Value value = 1; value < g->nodes.count; value++) {
         const Node *node = graph_node(g, value);
-        if (needed[value] && op_is_contraction(node->op))
+        /* An optimizer's products belong to no sample. */
+        if (needed[value] && op_is_contraction(node->op) && graph_product_shapes(g, node).x.batched)
             flops += contraction_flops(node->op, graph_product_shapes(g, node));
     }
     arena_free(&scratch);

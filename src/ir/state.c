@@ -57,10 +57,29 @@ void slot_initialize(const Slot *slot, uint64_t seed, float *values)
     }
 }
 
+static void write_identity(const Slot *slot, float *values)
+{
+    Shape shape = slot->shape;
+    int64_t inputs = shape_channels(shape);
+    int64_t width = shape_span(shape, 1, shape.rank - 1);
+    int64_t middle = 0;
+    for (int axis = 1; axis < shape.rank - 1; axis++)
+        middle = middle * shape.dim[axis] + (shape.dim[axis] - 1) / 2;
+    for (int64_t out = 0; out < shape.dim[0]; out++) {
+        int64_t input = out % (shape.dim[0] / slot->init.identity_groups);
+        float *row = values + slot->offset + out * width;
+        for (int64_t i = 0; input < inputs && i < width; i++)
+            row[i] = i == middle * inputs + input;
+    }
+}
+
 void state_initialize(const StateTable *state, uint64_t seed, float *values)
 {
-    VEC_EACH (slot, state->slots)
+    VEC_EACH (slot, state->slots) {
         slot_initialize(slot, seed, values);
+        if (slot->init.identity_groups)
+            write_identity(slot, values);
+    }
 }
 
 Shape slot_file_shape(const Slot *slot)

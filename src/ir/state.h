@@ -18,6 +18,9 @@ typedef enum { INIT_CONSTANT, INIT_UNIFORM, INIT_NORMAL } InitKind;
 typedef struct {
     InitKind kind;
     double mean, spread;
+    /* If not 0, a weight [out, ..., in] has so many groups of outputs. The first `in` of each group
+     * then start by copying one input each, through the middle tap, and the rest as above. */
+    int identity_groups;
 } Init;
 
 typedef struct {

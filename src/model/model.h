@@ -24,6 +24,11 @@ typedef struct {
 
 typedef VEC(Definition) Definitions;
 
+/* The slots of a convolution with `init: whiten`: its weight, and its patches' second moments. */
+typedef struct {
+    int filter, moments;
+} Whitening;
+
 typedef struct Lowering Lowering;
 
 typedef struct {
@@ -37,13 +42,15 @@ typedef struct {
     /* expression_lower. Expressions call networks and name outputs, and those hold expressions in
      * turn. They come back up through this, so that the modules need not depend on each other. */
     Value (*evaluate)(Lowering *lw, const Expr *expr);
-    int batch_rows; /* of a full training batch, on the rank that has the fewest */
+    int batch_size; /* the samples in a full training batch */
+    int batch_rows; /* and those on the rank that has the fewest */
 
     /* These grow when a layer is first lowered. */
     StateTable *state;
     LayerRows rows;
     Table row_names;
     bool wants_first_batch; /* some layer initialises itself from data */
+    VEC(Whitening) whitenings;
     /* The first reason why training would be pointless, such as a softmax that is always 1; or
      * NULL. It stops a new run, but a stored one still opens. */
     const Error *objection;

@@ -1,103 +1,8 @@
 #include "model/optimizer.h"
 
-#include "config/resolved.h"
 #include "ir/gradient.h"
-#include "model/optimizers/rule.h"
+#include "model/optimizer_spec.h"
 #include "model/tensor.h"
-
-static const OptimizerKind *const kinds[] = {
-#define OPTIMIZER(name) &name##_optimizer,
-#include "model/optimizers/list.def"
-#undef OPTIMIZER
-};
-
-typedef struct {
-    const Tree *tree;
-    PatternList match;
-    Rates rates;
-} Group;
-
-static const Option group_options[] = {
-    OPTION_SOURCE(Group, tree),
-    OPTION(Group, match, PATTERNS, "The tensors in the group.", .required = true),
-    OPTION_NAMED("lr", Group, rates.lr, NUMBER,
-                 "Their learning rate, which follows the schedule too.", .range = "[0, 1e30]"),
-    OPTION_NAMED("weight_decay", Group, rates.weight_decay, NUMBER,
-                 "Their weight decay, whatever their shape.", .range = "[0, 1e30]"),
-};
-
-static const Schema group_schema =
-    SCHEMA("group", Group, group_options, .help = "Tensors with settings of their own.");
-
-typedef struct {
-    double clip_norm;
-    Variant schedule;
-    LIST_OF(Group) groups;
-} OptimizerCommon;
-
-static const Option common_options[] = {
-    OPTION(OptimizerCommon, clip_norm, NUMBER,
-           "Scale the gradients down where their joint norm is above this.", .range = "(0, 1e30]"),
-    OPTION(OptimizerCommon, schedule, VARIANT, "How the learning rate changes.",
-           .variants = &schedule_variants),
-    OPTION(
-        OptimizerCommon, groups, STRUCTS,
-        "Exceptions. A tensor takes each setting from the first group that matches it and has one.",
-        .schema = &group_schema),
-};
-
-static const Schema common_schema = SCHEMA("optimizer", OptimizerCommon, common_options,
-                                           .help = "Options that every optimizer takes.");
-
-static const Schema *schema_at(int index)
-{
-    return index < COUNT_OF(kinds) ? &kinds[index]->schema : NULL;
-}
-
-const Variants optimizer_variants = {
-    .name = "optimizer", .at = schema_at, .common = &common_schema, .fallback = "adam"};
-
-bool optimizer_read(Config *config, const Tree *tree, Variant *optimizer, Error *error)
-{
-    if (!tree)
-        tree = config_note_default(config, config->root, "optimizer", optimizer_variants.fallback);
-    if (!options_read_variant(config, &optimizer_variants, tree, optimizer, error))
-        return false;
-    const OptimizerKind *kind = kinds[optimizer->index];
-    return !kind->check || kind->check(optimizer->options, tree, error);
-}
-
-bool optimizer_check_groups(const Variant *optimizer, const char *const *names, int count,
-                            Error *error)
-{
-    const OptimizerCommon *common = optimizer->common;
-    for (int i = 0; i < common->groups.count; i++) {
-        const Group *group = &common->groups.items[i];
-        if (!names_check_patterns(&group->match, names, count, tree_position(group->tree, "match"),
-                                  error))
-            return false;
-        if (!tree_get(group->tree, "lr") && !tree_get(group->tree, "weight_decay"))
-            return error_at(error, group->tree->position,
-                            "this group sets nothing; give it 'lr' or 'weight_decay', or remove it "
-                            "(to keep tensors out of another group, add '!NAME' to its 'match')");
-    }
-    return true;
-}
-
-double optimizer_rate(const Variant *optimizer, const Pace *pace, int64_t step)
-{
-    const OptimizerCommon *common = optimizer->common;
-    const Rates *rates = optimizer->options;
-    Arena arena = {0};
-    Graph *g = graph_new(&arena, NULL);
-    double rate = 0;
-    Value value = schedule_rate(g, &common->schedule, pace, ir_const(g, (double)step),
-                                ir_const(g, rates->lr));
-    if (!ir_is_const(g, value, &rate))
-        BUG("a schedule did not fold to a constant");
-    arena_free(&arena);
-    return rate;
-}
 
 Value optimizer_applies(Graph *g, const Pace *pace)
 {
@@ -125,9 +30,18 @@ Value update_running_sum(const Update *update, const char *name, double keep, Va
 Value update_penalized_gradient(const Update *update)
 {
     Graph *g = update->lw->graph;
-    if (update->weight_decay == 0)
+    if (!update->weight_decay)
         return update->gradient;
-    return ir_add(g, update->gradient, ir_scale(g, update->weight, update->weight_decay));
+    return ir_add(g, update->gradient, ir_mul(g, update->weight, update->weight_decay));
+}
+
+Value update_decayed(const Update *update, Value weight)
+{
+    Graph *g = update->lw->graph;
+    if (!update->weight_decay)
+        return weight;
+    return ir_mul(g, weight,
+                  ir_sub(g, ir_const(g, 1), ir_mul(g, update->lr, update->weight_decay)));
 }
 
 /* The sum of `amount` over the step's batches so far. The slot is zero again when the step ends. */
@@ -189,66 +103,103 @@ static void clip(Graph *g, Value *gradients, int count, double limit)
             gradients[i] = ir_mul(g, gradients[i], factor);
 }
 
-static Rates rates_for(const Variant *optimizer, const Slot *slot)
-{
-    const OptimizerCommon *common = optimizer->common;
-    Rates rates = *(const Rates *)optimizer->options;
-    if (slot->shape.rank < 2)
-        rates.weight_decay = 0;
-    for (int i = common->groups.count - 1; i >= 0; i--) {
-        const Group *group = &common->groups.items[i];
-        if (!patterns_select(&group->match, slot->name))
-            continue;
-        if (tree_get(group->tree, "lr"))
-            rates.lr = group->rates.lr;
-        if (tree_get(group->tree, "weight_decay"))
-            rates.weight_decay = group->rates.weight_decay;
-    }
-    return rates;
-}
+/* Rates and decays are literals, so that a sweep over them needs no new kernels. Literals are never
+ * merged, so each distinct one is made once and remembered. */
+typedef struct {
+    Table rates, decays;
+} Literals;
 
-/* Literals are never merged, so each distinct rate is scheduled once and remembered. */
-static Value scheduled(Graph *g, const Descent *descent, Table *known, double lr)
+static Value scheduled(Graph *g, const Pace *pace, Literals *known, const TensorSettings *settings)
 {
-    int found = table_get(known, &lr, sizeof lr);
+    const struct {
+        const Variant *schedule;
+        double lr;
+    } key = {settings->schedule, settings->rates.lr};
+    int found = table_get(&known->rates, &key, sizeof key);
     if (found != TABLE_ABSENT)
         return found;
-    const OptimizerCommon *common = descent->optimizer->common;
-    Value base = ir_literal(g, (Shape){0}, &(float){(float)lr});
-    Value rate =
-        schedule_rate(g, &common->schedule, descent->pace, ir_control(g, CONTROL_STEP), base);
-    return table_intern(known, &lr, sizeof lr, ir_mul(g, rate, ir_control(g, CONTROL_LR_SCALE)));
+    Value base = ir_literal(g, (Shape){0}, &(float){(float)key.lr});
+    Value rate = schedule_rate(g, key.schedule, pace, ir_control(g, CONTROL_STEP), base);
+    return table_intern(&known->rates, &key, sizeof key,
+                        ir_mul(g, rate, ir_control(g, CONTROL_LR_SCALE)));
+}
+
+static Value decay_of(Graph *g, Literals *known, double decay)
+{
+    int found = decay == 0 ? 0 : table_get(&known->decays, &decay, sizeof decay);
+    if (found != TABLE_ABSENT)
+        return found;
+    return table_intern(&known->decays, &decay, sizeof decay,
+                        ir_literal(g, (Shape){0}, &(float){(float)decay}));
+}
+
+static void write_weight(const Update *update, Value weight)
+{
+    Lowering *lw = update->lw;
+    lowering_write(lw, update->slot, ir_select(lw->graph, update->applies, weight, update->weight));
+}
+
+/* The updates that one kind's matrix_rule makes together. */
+typedef struct {
+    const OptimizerKind *kind;
+    const void *options;
+    VEC(Update) updates;
+} Joint;
+
+typedef VEC(Joint) Joints;
+
+static void join(Arena *arena, Joints *joints, const TensorSettings *settings, Update update)
+{
+    int index = 0;
+    while (index < joints->count && joints->items[index].options != settings->options)
+        index++;
+    if (index == joints->count)
+        VEC_PUSH(arena, *joints, (Joint){.kind = settings->kind, .options = settings->options});
+    VEC_PUSH(arena, joints->items[index].updates, update);
+}
+
+static void update_jointly(Arena *arena, const Joint *joint)
+{
+    Value *weights = ARENA_ARRAY(arena, Value, joint->updates.count);
+    joint->kind->matrix_rule(joint->updates.items, joint->updates.count, joint->options, weights);
+    for (int i = 0; i < joint->updates.count; i++)
+        write_weight(&joint->updates.items[i], weights[i]);
 }
 
 int optimizer_descend(Lowering *lw, const Descent *descent, Value loss)
 {
     Graph *g = lw->graph;
     const Variant *optimizer = descent->optimizer;
-    const OptimizerCommon *common = optimizer->common;
     Value *gradients = find_gradients(lw, descent, loss);
     lowering_point(lw, optimizer->tree->position, "optimizer");
-    if (common->clip_norm > 0)
-        clip(g, gradients, descent->count, common->clip_norm);
+    if (optimizer_clip_norm(optimizer) > 0)
+        clip(g, gradients, descent->count, optimizer_clip_norm(optimizer));
 
     Value earlier = ir_scale(g, ir_control(g, CONTROL_STEP), descent->turns);
     Update update = {.lw = lw,
                      .prefix = descent->prefix,
                      .count = ir_shift(g, earlier, descent->turn + 1),
                      .applies = optimizer_applies(g, descent->pace)};
-    Table rates_known = {.arena = g->arena};
+    Literals known = {{.arena = g->arena}, {.arena = g->arena}};
+    Joints joints = {0};
     int written = 0;
     for (int i = 0; i < descent->count && !g->failed; i++) {
         if (!gradients[i])
             continue;
         update.slot = descent->slots[i];
-        Rates rates = rates_for(optimizer, &lw->model->state->slots.items[update.slot]);
+        TensorSettings settings =
+            optimizer_settings(optimizer, &lw->model->state->slots.items[update.slot]);
         update.weight = lowering_read(lw, update.slot);
         update.gradient = gradients[i];
-        update.lr = scheduled(g, descent, &rates_known, rates.lr);
-        update.weight_decay = rates.weight_decay;
-        Value weight = kinds[optimizer->index]->rule(&update, optimizer->options);
-        lowering_write(lw, update.slot, ir_select(g, update.applies, weight, update.weight));
+        update.lr = scheduled(g, descent->pace, &known, &settings);
+        update.weight_decay = decay_of(g, &known, settings.rates.weight_decay);
+        if (settings.kind->matrix_rule && ir_shape(g, update.weight).rank >= 2)
+            join(g->arena, &joints, &settings, update);
+        else
+            write_weight(&update, settings.kind->rule(&update, settings.options));
         written++;
     }
+    for (int i = 0; i < joints.count && !g->failed; i++)
+        update_jointly(g->arena, &joints.items[i]);
     return written;
 }

@@ -4,16 +4,6 @@
 #include "model/lowering.h"
 #include "model/schedule.h"
 
-extern const Variants optimizer_variants;
-
-/* `tree` may be NULL, for Adam with its defaults. */
-bool optimizer_read(Config *config, const Tree *tree, Variant *optimizer, Error *error);
-/* Refuses a group that matches none of the names. */
-bool optimizer_check_groups(const Variant *optimizer, const char *const *names, int count,
-                            Error *error);
-/* The scheduled rate of the update that follows `step` finished ones, outside any group. */
-double optimizer_rate(const Variant *optimizer, const Pace *pace, int64_t step);
-
 typedef struct {
     const Variant *optimizer;
     const Pace *pace;

@@ -14,13 +14,13 @@ typedef struct {
     const Variant *schedule;
     const Pace *pace;
     Value step, base, lowest;
-    double warmup; /* in steps */
+    double warmup, end; /* in steps */
 } Moment;
 
 typedef struct {
     Schema schema;
     Value (*rate)(const Moment *now);
-    bool needs_total;
+    bool ends; /* its options are EndOptions */
     bool own_warmup;
 } ScheduleKind;
 
@@ -82,13 +82,12 @@ static Value step_rate(const Moment *now)
 
 static Value linear_rate(const Moment *now)
 {
-    return between(now->g, now->base, now->lowest,
-                   progress(now, now->warmup, (double)now->pace->total_steps));
+    return between(now->g, now->base, now->lowest, progress(now, now->warmup, now->end));
 }
 
 static Value cosine_rate(const Moment *now)
 {
-    Value share = progress(now, now->warmup, (double)now->pace->total_steps);
+    Value share = progress(now, now->warmup, now->end);
     return between(now->g, now->base, now->lowest, ease(now->g, share));
 }
 
@@ -97,7 +96,7 @@ static Value one_cycle_rate(const Moment *now)
 {
     const ScheduleCommon *common = now->schedule->common;
     Graph *g = now->g;
-    double total = (double)now->pace->total_steps;
+    double total = now->end;
     double peak = (common->warmup.unit == INTERVAL_NONE ? 0.3 * total : now->warmup) - 1;
     Value first = ir_scale(g, now->base, 1.0 / 25);
     Value last = ir_max(g, ir_scale(g, first, 1e-4), now->lowest);
@@ -113,22 +112,31 @@ static const Option step_options[] = {
            .range = "(0, 1]"),
 };
 
+typedef struct {
+    Interval end;
+} EndOptions;
+
+static const Option end_options[] = {
+    OPTION(EndOptions, end, INTERVAL,
+           "Steps or epochs after which the rate stays at its last. The default is the whole run.",
+           .no_seconds = true, .range = "(0, 1e18]"),
+};
+
 static const ScheduleKind kinds[] = {
     {{.name = "constant", .help = "The rate stays as it is."}, .rate = constant_rate},
     {SCHEMA("step", StepOptions, step_options, .help = "The rate drops at intervals."),
      .rate = step_rate},
-    {{.name = "linear", .help = "The rate falls to min_lr along a line."},
-     linear_rate,
-     .needs_total = true},
-    {{.name = "cosine", .help = "The rate falls to min_lr along half a cosine."},
-     cosine_rate,
-     .needs_total = true},
-    {{.name = "one_cycle",
-      .help = "The rate rises from lr / 25 to lr during the warm-up (30% of the run if not given), "
-              "then falls to nearly zero."},
-     one_cycle_rate,
-     .needs_total = true,
-     .own_warmup = true},
+    {SCHEMA("linear", EndOptions, end_options, .help = "The rate falls to min_lr along a line."),
+     linear_rate, .ends = true},
+    {SCHEMA("cosine", EndOptions, end_options,
+            .help = "The rate falls to min_lr along half a cosine."),
+     cosine_rate, .ends = true},
+    {SCHEMA(
+         "one_cycle", EndOptions, end_options,
+         .help =
+             "The rate rises from lr / 25 to lr during the warm-up (30% of the run if not given), "
+             "then falls to nearly zero."),
+     one_cycle_rate, .ends = true, .own_warmup = true},
 };
 
 static const Schema *schema_at(int index)
@@ -156,7 +164,8 @@ Value schedule_rate(Graph *g, const Variant *schedule, const Pace *pace, Value s
         return base;
     const ScheduleKind *kind = &kinds[schedule->index];
     const ScheduleCommon *common = schedule->common;
-    if (kind->needs_total && pace->total_steps == INT64_MAX) {
+    double end = kind->ends ? steps_in(((const EndOptions *)schedule->options)->end, pace) : 0;
+    if (kind->ends && end == 0 && pace->total_steps == INT64_MAX) {
         g->position = schedule->tree->position;
         return graph_fail(
             g, "a %s schedule must know when the run ends; set train.epochs or train.steps",
@@ -171,9 +180,28 @@ Value schedule_rate(Graph *g, const Variant *schedule, const Pace *pace, Value s
     Value lowest = ir_const(g, common->min_lr);
     if (common->min_lr > 0)
         lowest = ir_min(g, lowest, base);
-    Moment now = {g, schedule, pace, step, base, lowest, steps_in(common->warmup, pace)};
+    Moment now = {g,
+                  schedule,
+                  pace,
+                  step,
+                  base,
+                  lowest,
+                  steps_in(common->warmup, pace),
+                  end > 0 ? end : (double)pace->total_steps};
     Value rate = kind->rate(&now);
     if (now.warmup == 0 || kind->own_warmup)
         return rate;
     return ir_mul(g, rate, progress(&now, -1, now.warmup - 1));
+}
+
+double schedule_rate_at(const Variant *schedule, const Pace *pace, int64_t step, double base)
+{
+    Arena arena = {0};
+    Graph *g = graph_new(&arena, NULL);
+    double rate = 0;
+    Value value = schedule_rate(g, schedule, pace, ir_const(g, (double)step), ir_const(g, base));
+    if (!ir_is_const(g, value, &rate) && !g->failed)
+        BUG("a schedule did not fold to a constant");
+    arena_free(&arena);
+    return rate;
 }

@@ -16,3 +16,5 @@ extern const Variants schedule_variants;
 /* The rate of the update that follows `step` finished ones, where `base` is the configured rate.
  * If `step` and `base` are constants, so is the result. */
 Value schedule_rate(Graph *g, const Variant *schedule, const Pace *pace, Value step, Value base);
+/* The same as a number; 0 for a schedule that schedule_rate refuses. */
+double schedule_rate_at(const Variant *schedule, const Pace *pace, int64_t step, double base);

@@ -10,7 +10,7 @@
 /* Has one of the functions. */
 typedef struct {
     Schema schema;
-    void (*move)(Lowering *lw, const MoveOptions *options, PixelSources *sources);
+    void (*move)(Lowering *lw, const MoveOptions *options, Value turn, PixelSources *sources);
     Value (*alter)(Lowering *lw, const void *options, Value x);
     Value (*mix)(Lowering *lw, const void *options);
     bool takes_images;
@@ -77,11 +77,19 @@ static const Option mixup_options[] = {
            "The other fields that move with it. The default is a per-pixel y, and every field of " \
            "its height and width that no other flip or translate names.")
 
-static const Option flip_options[] = {WITH_OPTION};
+static const Option flip_options[] = {
+    OPTION(MoveOptions, alternate, BOOL,
+           "Mirror each image in every other epoch, in place of tossing a coin each time.",
+           .fallback = "false"),
+    WITH_OPTION,
+};
 
 static const Option translate_options[] = {
     OPTION(MoveOptions, pixels, PAIR, "The largest shift, vertically and horizontally.",
            .required = true, .range = "[0, 32768]"),
+    OPTION(MoveOptions, edges, CHOICE,
+           "What fills the gap: black, or the image reflected in its edge.", .fallback = "black",
+           .choices = CHOICES("black", "reflect")),
     WITH_OPTION,
 };
 
@@ -99,8 +107,7 @@ static const AugmentationKind kinds[] = {
     {SCHEMA("flip", MoveOptions, flip_options,
             .help = "Mirrors half of the images from left to right."),
      .move = moves_flip, .takes_images = true},
-    {SCHEMA("translate", MoveOptions, translate_options,
-            .help = "Shifts each image, and fills the gap with black."),
+    {SCHEMA("translate", MoveOptions, translate_options, .help = "Shifts each image."),
      .move = moves_translate, .takes_images = true},
     {SCHEMA("cutout", CutoutOptions, cutout_options,
             .help = "Zeroes a rectangle round a random pixel."),
@@ -236,13 +243,23 @@ Moved augment_stored(Lowering *lw, VariantList list, StoredFields fields, int fi
         if (!sources.at[0])
             sources = moves_none(g, x);
         sources.zoom = moves_zoom(image, ir_shape(g, x));
-        kinds[item->index].move(lw, item->options, &sources);
+        sources.is_resized = sources.extent[0] != image.dim[0] || sources.extent[1] != image.dim[1];
+        kinds[item->index].move(lw, item->options, fields.items[leader].turn, &sources);
         led |= leader != field;
     }
     if (!sources.at[0])
         return (Moved){.value = x};
     return (Moved){moves_resample(g, &sources, x),
                    led && sources.has_gap ? moves_inside(g, &sources) : 0};
+}
+
+bool augment_alternates(VariantList list)
+{
+    bool alternates = false;
+    for (int i = 0; i < list.count; i++)
+        alternates |= kinds[list.items[i].index].move &&
+                      ((const MoveOptions *)list.items[i].options)->alternate;
+    return alternates;
 }
 
 bool augment_mixes(const Variant *item)

@@ -20,6 +20,7 @@ typedef struct {
     const char *name;
     Value value;
     bool holds_labels;
+    Value turn; /* for moves_flip; 0 unless the list alternates */
 } StoredField;
 
 typedef VEC(StoredField) StoredFields;
@@ -35,6 +36,7 @@ typedef struct {
 /* Applies those of the list that move a field's pixels, all in one look-up, to x: that field, or
  * its partner. They act on the values as stored, so that what moves in from outside is black. */
 Moved augment_stored(Lowering *lw, VariantList list, StoredFields fields, int field, Value x);
+bool augment_alternates(VariantList list);
 bool augment_mixes(const Variant *item);
 /* For each sample, the share that its partner has in it, at most a half; 0 if there is no mixup. */
 Value augment_mix(Lowering *lw, VariantList list);

@@ -127,17 +127,30 @@ static Value lower_column(Lowering *lw, const Field *field, StoredFields stored,
     return x;
 }
 
-static void lower_columns(Lowering *lw, Fields fields, VariantList augmentations)
+/* A sample's coin (see program_coins) in even epochs, and its opposite in odd ones. */
+static Value lower_turn(Graph *g, const Inputs *inputs)
+{
+    Value coin = ir_field(g, inputs->fields.count, (Shape){0}, STORAGE_U8);
+    Value steps = ir_literal(g, (Shape){0}, &(float){(float)inputs->steps_per_epoch});
+    Value pairs = ir_scale(g, ir_div(g, ir_shift(g, ir_control(g, CONTROL_STEP), 0.5), steps), 0.5);
+    Value is_even = ir_less(g, ir_sub(g, pairs, ir_floor(g, pairs)), ir_const(g, 0.5));
+    return ir_equal(g, coin, is_even);
+}
+
+static void lower_columns(Lowering *lw, const Inputs *inputs, VariantList augmentations)
 {
     Graph *g = lw->graph;
+    Fields fields = inputs->fields;
     Position position = tree_position(lw->model->config->root, "data");
     Value mix = augment_mix(lw, augmentations);
     StoredFields stored = {0};
     lowering_point(lw, position, "data");
+    Value turn = augment_alternates(augmentations) ? lower_turn(g, inputs) : 0;
     for (int i = 0; i < fields.count; i++) {
         const Field *field = &fields.items[i];
-        VEC_PUSH(g->arena, stored,
-                 (StoredField){field->name, read_column(g, field, i), field->classes.count > 0});
+        VEC_PUSH(
+            g->arena, stored,
+            (StoredField){field->name, read_column(g, field, i), field->classes.count > 0, turn});
     }
     for (int i = 0; i < fields.count; i++) {
         lowering_point(lw, position, "data");
@@ -182,7 +195,7 @@ void inputs_lower(Lowering *lw, const Inputs *inputs, Feed feed)
     if (inputs->generated.count && feed != FEED_COLUMNS)
         lower_generated(lw, &inputs->generated, augmentations);
     else
-        lower_columns(lw, inputs->fields, augmentations);
+        lower_columns(lw, inputs, augmentations);
     if (inputs->class_weights.values && !lw->graph->failed)
         weigh_classes(lw, &inputs->class_weights);
 }

@@ -9,6 +9,7 @@ typedef struct {
     Fields fields; /* for generated data, none until inputs_describe */
     Definitions generated;
     VariantList augmentations;
+    int64_t steps_per_epoch;
     ClassWeights class_weights;
 } Inputs;
 

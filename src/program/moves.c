@@ -22,17 +22,41 @@ Value moves_draw(Lowering *lw, int64_t low, int64_t count)
     return ir_shift(g, ir_floor(g, ir_scale(g, uniform, (double)count)), (double)low);
 }
 
-void moves_flip(Lowering *lw, __attribute__((unused)) const MoveOptions *options,
-                PixelSources *sources)
+Value moves_mirror(Graph *g, Value at, int64_t extent)
 {
-    Graph *g = lw->graph;
-    Value mirrored = ir_sub(g, ir_const(g, (double)sources->extent[1] - 1), sources->at[1]);
-    sources->at[1] = ir_select(g, moves_draw(lw, 0, 2), mirrored, sources->at[1]);
+    return ir_sub(g, ir_const(g, (double)extent - 1), at);
 }
 
-void moves_translate(Lowering *lw, const MoveOptions *options, PixelSources *sources)
+Value moves_reflect(Graph *g, Value at, int64_t extent)
+{
+    return moves_mirror(g, ir_abs(g, moves_mirror(g, ir_abs(g, at), extent)), extent);
+}
+
+bool moves_can_reflect(Graph *g, const int64_t *extent, const int pixels[2])
+{
+    if (pixels[0] >= extent[0] || pixels[1] >= extent[1])
+        graph_fail(g, "an image of %lldx%lld has too few pixels to reflect; lower 'pixels'",
+                   (long long)extent[0], (long long)extent[1]);
+    return !g->failed;
+}
+
+void moves_flip(Lowering *lw, const MoveOptions *options, Value turn, PixelSources *sources)
 {
     Graph *g = lw->graph;
+    if (options->alternate && !turn)
+        graph_fail(g, "generated samples never come again, so a flip cannot alternate");
+    Value flips = options->alternate ? turn : moves_draw(lw, 0, 2);
+    sources->at[1] =
+        ir_select(g, flips, moves_mirror(g, sources->at[1], sources->extent[1]), sources->at[1]);
+}
+
+void moves_translate(Lowering *lw, const MoveOptions *options, __attribute__((unused)) Value turn,
+                     PixelSources *sources)
+{
+    Graph *g = lw->graph;
+    /* A target of another size has other edges than the image, so it gets a gap all the same. */
+    bool reflects = options->edges == EDGES_REFLECT && !sources->is_resized &&
+                    moves_can_reflect(g, sources->extent, options->pixels);
     if (sources->zoom == 0)
         graph_fail(g,
                    "translate would shift a target of %lldx%lld by a part of one of its pixels; "
@@ -42,7 +66,9 @@ void moves_translate(Lowering *lw, const MoveOptions *options, PixelSources *sou
         int most = options->pixels[axis];
         Value shift = moves_draw(lw, -most, 2 * most + 1);
         sources->at[axis] = ir_add(g, sources->at[axis], ir_scale(g, shift, (double)sources->zoom));
-        sources->has_gap |= most > 0;
+        if (reflects)
+            sources->at[axis] = moves_reflect(g, sources->at[axis], sources->extent[axis]);
+        sources->has_gap |= most > 0 && !reflects;
     }
 }
 

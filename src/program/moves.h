@@ -9,15 +9,19 @@
 typedef struct {
     Value at[2];
     int64_t extent[2];
-    int64_t
-        zoom; /* its pixels for each of the leading image's along an axis; 0 if no whole number */
-    bool has_gap; /* some may be taken from outside */
+    int64_t zoom;    /* its pixels for one of the leading image's; 0 if that is no whole number */
+    bool is_resized; /* it has another size than the leading image */
+    bool has_gap;    /* some may be taken from outside */
 } PixelSources;
+
+typedef enum { EDGES_BLACK, EDGES_REFLECT } Edges;
 
 /* The options of a move. */
 typedef struct {
     StringList with;
     int pixels[2];
+    bool alternate;
+    Edges edges;
 } MoveOptions;
 
 /* Every pixel in its own place. */
@@ -27,8 +31,16 @@ Value moves_within(Graph *g, Value x, int64_t count);
 /* For each sample, a whole number from `low` up, one of `count`. */
 Value moves_draw(Lowering *lw, int64_t low, int64_t count);
 
-void moves_flip(Lowering *lw, const MoveOptions *options, PixelSources *sources);
-void moves_translate(Lowering *lw, const MoveOptions *options, PixelSources *sources);
+/* Places along an axis, counted from its other end. */
+Value moves_mirror(Graph *g, Value at, int64_t extent);
+/* Places beyond either end, folded back about the last pixel, which is not repeated. */
+Value moves_reflect(Graph *g, Value at, int64_t extent);
+/* False, with the graph failed, unless one such fold is enough for shifts of that many pixels. */
+bool moves_can_reflect(Graph *g, const int64_t *extent, const int pixels[2]);
+
+/* `turn` is 1 or 0 for each sample, and the other in the next epoch. Generated data has none. */
+void moves_flip(Lowering *lw, const MoveOptions *options, Value turn, PixelSources *sources);
+void moves_translate(Lowering *lw, const MoveOptions *options, Value turn, PixelSources *sources);
 
 /* Whether a target of another size still has an element for each part of the image: it is the image
  * scaled, or cropped evenly. */

@@ -1,7 +1,8 @@
 #include "program/objective.h"
 
-#include "model/optimizer.h"
+#include "model/optimizer_spec.h"
 #include "model/scope.h"
+#include "program/test_augment.h"
 #include "program/units.h"
 #include "program/weighing.h"
 
@@ -274,13 +275,15 @@ Comparisons comparisons_commit(Lowering *lw)
     return lw->comparisons;
 }
 
-Value *objective_measure(Lowering *lw, const Objective *objective, const char *purpose)
+Value *objective_measure(Lowering *lw, const Objective *objective, const char *purpose,
+                         VariantList views)
 {
     Arena *arena = lw->graph->arena;
     Value *meters = meters_new(objective, arena);
     for (int i = 0; i < objective->phases.count; i++) {
         const Phase *phase = &objective->phases.items[i];
         lowering_begin_pass(lw, path_within(arena, purpose, phase->name ? phase->name : ""));
+        test_augment_lower(lw, views);
         objective_loss(lw, phase, 1, meters);
         if (i == 0)
             objective_metrics(lw, objective, meters);

@@ -29,5 +29,7 @@ int meters_average(const Graph *graph, const double *sums, int64_t samples, doub
 /* Gives the graph the outputs that those comparisons need. */
 Comparisons comparisons_commit(Lowering *lw);
 
-/* Every loss and metric at the weights as they are, each phase in a pass named after `purpose`. */
-Value *objective_measure(Lowering *lw, const Objective *objective, const char *purpose);
+/* Every loss and metric at the weights as they are, each phase in a pass named after `purpose`.
+ * `views` is the list of program/test_augment.h. */
+Value *objective_measure(Lowering *lw, const Objective *objective, const char *purpose,
+                         VariantList views);

@@ -1,6 +1,6 @@
 #include "program/phase.h"
 
-#include "model/optimizer.h"
+#include "model/optimizer_spec.h"
 
 static const Option phase_options[] = {
     OPTION_SOURCE(Phase, tree),

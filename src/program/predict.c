@@ -4,6 +4,7 @@
 #include "model/targets.h"
 #include "program/program.h"
 #include "program/source.h"
+#include "program/test_augment.h"
 
 #include <math.h>
 #include <string.h>
@@ -46,13 +47,12 @@ static void interpret(const Program *program, Prediction *prediction)
     prediction->probabilities =
         facts.probabilities ||
         (shape_channels(prediction->shape) == 1 && scores_beneath_sigmoid(survey->graph, value));
-    if (field->classes.count == 0) {
+    Shape shape = prediction->shape;
+    if (field->classes.count == 0)
         prediction->units_of = field;
-    } else if (prediction->shape.rank == 1 && prediction->shape.dim[0] >= field->classes.count) {
+    else if ((shape.rank == 1 && shape.dim[0] >= field->classes.count) ||
+             (field->classes.count == 2 && shape_count(shape) == 1))
         prediction->classes_of = field;
-    } else if (field->classes.count == 2 && shape_count(prediction->shape) == 1) {
-        prediction->classes_of = field;
-    }
 }
 
 static void find_sources(const Program *program, Prediction *prediction)
@@ -85,6 +85,7 @@ bool program_predict(const Program *program, const char *name, bool generate,
     Graph *g = lw->graph;
     inputs_lower(lw, &source->inputs, generate ? FEED_EVALUATION : FEED_COLUMNS);
     lowering_begin_pass(lw, "predict");
+    test_augment_lower(lw, source->spec->test_augment);
     Value value = scope_find(lw, name);
     graph_output(g, name, value);
     if (!graph_check(g, error))

@@ -1,9 +1,10 @@
 #include "program/program.h"
 
 #include "base/text.h"
-#include "model/optimizer.h"
+#include "model/optimizer_spec.h"
 #include "model/read.h"
 #include "model/scope.h"
+#include "program/augment.h"
 #include "program/training.h"
 
 #include <string.h>
@@ -32,9 +33,11 @@ static bool plan_cursor(const Spec *spec, int64_t samples, Program *program, Err
                                .accumulate = (uint32_t)train->accumulate,
                                .shuffle = train->shuffle && !program->generated,
                                .lr_scale = 1};
-    program->source->model.batch_rows =
-        (int)(min64(train->batch_size, samples) / max64(spec->ranks, 1));
+    Model *model = &program->source->model;
+    model->batch_size = (int)min64(train->batch_size, samples);
+    model->batch_rows = (int)(model->batch_size / max64(spec->ranks, 1));
     program->steps_per_epoch = cursor_steps_per_epoch(&program->cursor);
+    program->source->inputs.steps_per_epoch = program->steps_per_epoch;
     int64_t by_epochs = train->epochs ? train->epochs * program->steps_per_epoch : INT64_MAX;
     program->ends_by_steps = train->steps && train->steps <= by_epochs;
     program->total_steps = program->ends_by_steps ? train->steps : by_epochs;
@@ -66,7 +69,7 @@ static bool survey(ProgramSource *source, Error *error)
     inputs_lower(lw, &source->inputs, FEED_EVALUATION);
     VEC_EACH (output, model->outputs)
         check_output_name(lw, output);
-    source->survey_meters = objective_measure(lw, &source->objective, "survey");
+    source->survey_meters = objective_measure(lw, &source->objective, "survey", (VariantList){0});
     if (model->main)
         scope_find(lw, "output");
     for (int i = 0; i < model->outputs.count; i++)
@@ -96,7 +99,8 @@ static Graph *evaluation(ProgramSource *source, Comparisons *comparisons)
 {
     Lowering *lw = lowering_new(&source->model, MODE_INFER);
     inputs_lower(lw, &source->inputs, FEED_EVALUATION);
-    meters_commit(lw, &source->objective, objective_measure(lw, &source->objective, "eval"));
+    meters_commit(lw, &source->objective,
+                  objective_measure(lw, &source->objective, "eval", source->spec->test_augment));
     *comparisons = comparisons_commit(lw);
     return lw->graph;
 }
@@ -215,4 +219,25 @@ double program_learning_rate(const Program *program, int64_t step)
 {
     const ProgramSource *source = program->source;
     return optimizer_rate(&source->objective.phases.items[0].optimizer, &source->pace, step);
+}
+
+bool program_rates_agree(const Program *program, const Program *other, int64_t step)
+{
+    const ProgramSource *source = program->source;
+    VEC_EACH (phase, source->objective.phases)
+        if (!optimizer_rates_agree(&phase->optimizer, &source->pace, &other->source->pace, step))
+            return false;
+    return true;
+}
+
+const uint8_t *program_coins(const Program *program, int64_t samples)
+{
+    const ProgramSource *source = program->source;
+    if (!augment_alternates(source->inputs.augmentations) || program->generated)
+        return NULL;
+    uint8_t *coins = ARENA_ARRAY(source->spec->config->arena, uint8_t, samples);
+    uint32_t stream = (uint32_t)hash_bytes(0, "coins", strlen("coins"));
+    for (int64_t i = 0; i < samples; i++)
+        coins[i] = random_uniform(program->cursor.seed, stream, (uint64_t)i, 0) < 0.5F;
+    return coins;
 }

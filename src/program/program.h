@@ -63,6 +63,14 @@ void program_start_state(const Program *program, float *values);
 /* The rate of the update that follows `step` finished ones, before Cursor.lr_scale. With phases,
  * the first's. */
 double program_learning_rate(const Program *program, int64_t step);
+/* Whether that update would have the same rates, in every group and phase, if the run had the
+ * length of the other. */
+bool program_rates_agree(const Program *program, const Program *other, int64_t step);
+
+/* For an alternating flip, the train and init graphs read one more column, after the fields': a 0
+ * or a 1 for each training sample, which says in which epochs it is mirrored. NULL if they don't.
+ */
+const uint8_t *program_coins(const Program *program, int64_t samples);
 
 typedef struct {
     const Graph *graph; /* with one output and no other effect */

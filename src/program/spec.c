@@ -5,10 +5,11 @@
 #include "data/spec.h"
 #include "model/field_uses.h"
 #include "model/layer.h"
-#include "model/optimizer.h"
+#include "model/optimizer_spec.h"
 #include "model/read.h"
 #include "program/augment.h"
 #include "program/phase.h"
+#include "program/test_augment.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -96,6 +97,9 @@ static const Option spec_options[] = {
     OPTION(Spec, phases, TREE, "In place of loss: several updates in each step.",
            .schema = &phase_schema, .holds = HOLDS_LIST),
     OPTION(Spec, metrics, TREE, "A list of names, or a map of names to expressions."),
+    OPTION(Spec, test_augment, VARIANTS,
+           "Outside training, average the model over these views of each image.",
+           .variants = &test_augment_variants),
     OPTION(Spec, monitor, STRUCT, "What \"best\" means.", .schema = &monitor_schema),
     OPTION(Spec, optimizer, TREE, "How the weights are updated. The default is adam.",
            .variants = &optimizer_variants),

@@ -53,6 +53,7 @@ typedef struct {
     PatternList freeze;
     MonitorSpec monitor;
     TrainSpec train;
+    VariantList test_augment;
 
     /* Left for their owners to read. Each may be NULL. */
     const Tree *data, *callbacks;

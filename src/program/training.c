@@ -151,7 +151,7 @@ Graph *training_init(ProgramSource *source)
 {
     Lowering *lw = lowering_new(&source->model, MODE_INITIALIZE);
     inputs_lower(lw, &source->inputs, FEED_TRAINING);
-    objective_measure(lw, &source->objective, "init");
+    objective_measure(lw, &source->objective, "init", (VariantList){0});
     for (int slot = 0; slot < source->model_slots; slot++)
         if (source->raw_slots[slot] && lowering_wrote(lw, slot))
             lowering_write(lw, source->raw_slots[slot], lowering_read(lw, slot));

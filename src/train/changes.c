@@ -142,7 +142,7 @@ static bool monitor_is_redefined(Contrast *contrast)
         contrast->now->program.monitor.restored)
         return true;
     if (has_change_under(contrast, "callbacks.evaluate.samples") ||
-        has_change_under(contrast, "data.generate"))
+        has_change_under(contrast, "data.generate") || has_change_under(contrast, "test_augment"))
         return true;
     if (definition &&
         has_change_under(contrast, is_loss ? definition->key
@@ -239,7 +239,7 @@ static bool is_same_history(const Contrast *contrast)
                 (!has_change_under(contrast, "train.time_limit") ||
                  limit.unit != INTERVAL_SECONDS || progress->seconds < limit.amount);
     for (int64_t step = progress->step - 1; same && step > 0; step /= 2)
-        same = program_learning_rate(before, step) == program_learning_rate(now, step);
+        same = program_rates_agree(before, now, step);
     return same;
 }
 

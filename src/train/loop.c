@@ -353,7 +353,7 @@ bool loop_run(const LoopStart *start, StopReason *reason, Error *error)
         .saver = start->saver,
         .progress = start->progress,
         .unsaved = start->unsaved,
-        .clock_at_zero = clock_seconds() - start->progress.seconds,
+        .clock_at_zero = clock_seconds() - start->progress.seconds - start->session->init_seconds,
         .chunk = 1,
         .logging = timetable_new(arena, callbacks->log.every, epoch),
         .evaluating = timetable_new(arena, callbacks->evaluate.every, epoch),

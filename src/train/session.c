@@ -1,7 +1,10 @@
 #include "train/session.h"
 
+#include "base/clock.h"
+#include "base/memory.h"
 #include "metrics/metrics.h"
 #include "program/objective.h"
+#include "program/whitening.h"
 #include "train/ranks.h"
 
 #include <inttypes.h>
@@ -61,6 +64,17 @@ SampleSet sample_set(Arena *arena, Fields fields, Split split)
     return (SampleSet){.count = split.count, .columns = columns, .column_count = count};
 }
 
+static void add_coins(Arena *arena, const Program *program, SampleSet *set)
+{
+    const uint8_t *coins = program_coins(program, set->count);
+    if (!coins)
+        return;
+    Column *columns = ARENA_ARRAY(arena, Column, set->column_count + 1);
+    memcpy(columns, set->columns, (size_t)set->column_count * sizeof *columns);
+    columns[set->column_count++] = (Column){.rows = coins, .row_bytes = 1};
+    set->columns = columns;
+}
+
 static void add_routine(Session *session, int routine, Routine added)
 {
     session->routine_index[routine] = session->job.routine_count;
@@ -88,6 +102,10 @@ static void describe_job(Session *session, SessionNeeds needs)
         session->sets[session->job.set_count++] =
             sample_set(experiment->config.arena, program->fields, split);
     }
+
+    if (needs.train && experiment_samples(experiment, SPLIT_TRAIN))
+        add_coins(experiment->config.arena, program,
+                  &session->sets[session->set_index[SPLIT_TRAIN]]);
 
     int batch_size = (int)program->cursor.batch_size;
     int ranks = world_size(experiment->world);
@@ -118,6 +136,42 @@ static Run first_training_batch(const Session *session, int routine)
                  .count = 1};
 }
 
+static bool run_init(Session *session, Error *error)
+{
+    Run run = first_training_batch(session, ROUTINE_INIT);
+    return session->backend->ops->run(session->backend, &run, error) &&
+           (run.diverged < 0 ||
+            error_set(error, STATUS_DIVERGED,
+                      "initialising from the first batch gave a value that is not finite; check "
+                      "the scale of the data"));
+}
+
+/* Each whitening has a run of the init graph to itself, since its input may depend on those before
+ * it. Nothing but its filters is kept from that run. */
+static bool whiten(Session *session, Arena *scratch, const float *start, Error *error)
+{
+    const Program *program = &session->experiment->program;
+    Backend *backend = session->backend;
+    int64_t floats = program->state->floats;
+    if (whitening_count(program) == 0)
+        return true;
+    float *values = memory_take(scratch, 2 * floats, sizeof(float), "whitening", error);
+    if (!values)
+        return false;
+    float *measured = values + floats;
+    memcpy(values, start, (size_t)floats * sizeof(float));
+    for (int i = 0; i < whitening_count(program); i++) {
+        if (!whitening_is_due(program, i, values))
+            continue;
+        if (!run_init(session, error) || !backend->ops->read_state(backend, measured, error))
+            return false;
+        whitening_finish(program, i, measured, values);
+        if (!backend->ops->write_state(backend, values, error))
+            return false;
+    }
+    return true;
+}
+
 bool session_open(Session *session, const Experiment *experiment, Backend *backend,
                   SessionNeeds needs, const float *values, Error *error)
 {
@@ -130,12 +184,12 @@ bool session_open(Session *session, const Experiment *experiment, Backend *backe
         return false;
     if (!needs.init || !world_leads(experiment->world))
         return true;
-    Run run = first_training_batch(session, ROUTINE_INIT);
-    return backend->ops->run(backend, &run, error) &&
-           (run.diverged < 0 ||
-            error_set(error, STATUS_DIVERGED,
-                      "initialising from the first batch gave a value that is not finite; check "
-                      "the scale of the data"));
+    Arena scratch = {0};
+    double began = clock_seconds();
+    bool ok = whiten(session, &scratch, values, error) && run_init(session, error);
+    session->init_seconds = clock_seconds() - began;
+    arena_free(&scratch);
+    return ok;
 }
 
 const char *session_engine(const Session *session)

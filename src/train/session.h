@@ -26,6 +26,7 @@ typedef struct {
     Routine routines[ROUTINE_COUNT];
     SampleSet sets[SPLIT_COUNT];
     int routine_index[ROUTINE_COUNT], set_index[SPLIT_COUNT]; /* in the job */
+    double init_seconds; /* spent initialising from the data, which counts as training */
 } Session;
 
 /* Loads the back end, gives it the state, and runs the init graph if that is asked for. Of

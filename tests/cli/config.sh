@@ -58,7 +58,7 @@ callbacks.checkpoint=false|callbacks.checkpoint.every=[]
 END
 }
 
-# Prints what a config trains to, or for a ResNet, which would take too long, its plan. The sample stands
+# Prints what a config trains to, or for a net that would take too long, its plan. The sample stands
 # in for data that is not shipped.
 run_shipped() {
     local data=() files=$ROOT/data/mnist-sample/t10k
@@ -68,7 +68,8 @@ run_shipped() {
             callbacks=null weights=null)
         ;;
     esac
-    if [[ $1 == *resnet* ]]; then
+    [[ $1 != *speedrun* ]] || data=()
+    if [[ $1 == *resnet* || $1 == *speedrun* ]]; then
         "$NNTRAIN" check "$1" "${data[@]}" --plan
     else
         train_briefly "$1" "${data[@]}" 2>/dev/null
@@ -157,7 +158,7 @@ test_an_uncalled_network_is_noted() {
     expect_status 0 "$NNTRAIN" check net.yaml
     expect_text stderr "note: net.yaml:3:12: nothing calls the network 'spare'"
     local cure
-    for cure in networks.spare=null 'outputs.extra=spare(x)' 'loss=mse(spare(output), x)'; do
+    for cure in networks.spare=null 'outputs={first: output, extra: spare(x)}' 'loss=mse(spare(output), x)'; do
         expect_status 0 "$NNTRAIN" check net.yaml "$cure"
         if grep "nothing calls" stderr; then fail "noted with $cure"; fi
     done

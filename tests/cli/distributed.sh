@@ -87,6 +87,12 @@ test_ranks_match_one_process_on_a_conv_net() {
     expect_ranks_match 3 conv.yaml train.accumulate=2 train.ema=0.9
 }
 
+test_ranks_match_one_process_under_muon_and_whitening() {
+    need_mpi
+    speedrun_config
+    expect_ranks_match 2 speedrun.yaml
+}
+
 test_ranks_match_one_process_on_two_phases() {
     need_mpi
     phases_config

@@ -60,6 +60,28 @@ TEST(flip_and_translate_make_every_move_and_no_other)
     CHECK_INT(total, SAMPLES);
 }
 
+TEST(a_shift_with_reflected_edges_folds_back_without_repeating_the_last_pixel)
+{
+    static const int rows[] = {1, 0, 1, 2, 1};
+    static const int columns[] = {2, 1, 0, 1, 2, 3, 2, 1};
+    const double *images = augmented(arena, "{type: translate, pixels: [1, 2], edges: reflect}");
+    int total = 0;
+    for (int move = 0; move < 3 * 5; move++) {
+        int count = 0;
+        for (int sample = 0; sample < SAMPLES; sample++) {
+            bool same = true;
+            for (int i = 0; i < PIXELS; i++) {
+                int source = rows[i / WIDTH + move / 5] * WIDTH + columns[i % WIDTH + move % 5];
+                same &= images[sample * PIXELS + i] == source + 1;
+            }
+            count += same;
+        }
+        CHECK(count > 3);
+        total += count;
+    }
+    CHECK_INT(total, SAMPLES);
+}
+
 TEST(cutout_zeroes_a_rectangle_that_edges_may_clip)
 {
     const double *images = augmented(arena, "{type: cutout, size: [1, 3]}");

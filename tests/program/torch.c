@@ -1,7 +1,7 @@
 /* Training runs against PyTorch's, which the scripts in scripts/fixtures recorded. Finite
  * differences cannot see a formula that is wrong in value and gradient alike; these can. */
 #include "formats/safetensors.h"
-#include "model/optimizer.h"
+#include "model/optimizer_spec.h"
 #include "program/objective.h"
 #include "support/programs.h"
 
@@ -32,6 +32,13 @@ static const Array *find(const Case *c, const char *folder, const char *name)
     if (!array)
         FAIL("PyTorch has no tensor %s", path);
     return array;
+}
+
+static double tolerance(const Case *c)
+{
+    const Array *stated =
+        safetensors_find(c->file, arena_format(c->arena, "%s/tolerance", c->name));
+    return stated ? array_get(stated, 0) : 2e-5;
 }
 
 static float *floats_of(Arena *arena, const Array *array)
@@ -79,7 +86,7 @@ static void check_state(const Case *c, const Program *program, const float *stat
         float *found = ARENA_ARRAY(c->arena, float, shape_count(slot->shape));
         slot_to_file_order(slot, state, found);
         for (int64_t i = 0; i < shape_count(slot->shape); i++)
-            CHECK_CLOSE(found[i], array_get(wanted, i), 2e-5);
+            CHECK_CLOSE(found[i], array_get(wanted, i), tolerance(c));
     }
 }
 
@@ -124,8 +131,8 @@ static void check_case(const Case *c, const char *yaml, TestDevice device)
 
     const Array *losses = find(c, "", "losses");
     int64_t epochs = program.total_steps / program.steps_per_epoch;
-    CHECK_CLOSE(mean_loss(backend, &program, 0, epochs), array_get(losses, 0), 1e-5);
-    CHECK_CLOSE(mean_loss(backend, &program, 1, 1), array_get(losses, 1), 1e-5);
+    CHECK_CLOSE(mean_loss(backend, &program, 0, epochs), array_get(losses, 0), tolerance(c) / 2);
+    CHECK_CLOSE(mean_loss(backend, &program, 1, 1), array_get(losses, 1), tolerance(c) / 2);
     CHECK_OK(backend->ops->read_state(backend, state, &error), error);
     backend->ops->close(backend);
     check_state(c, &program, state);

@@ -37,6 +37,30 @@ callbacks: {evaluate: {every: [1 epoch, 1h]}}
 END
 }
 
+# Writes speedrun.yaml, which has the features of configs/cifar10_speedrun.yaml on tiny.yaml's data.
+speedrun_config() {
+    tiny_config
+    cat >speedrun.yaml <<END
+extends: tiny.yaml
+precision: fp32
+data: {augment: [{type: flip, alternate: true}, {type: translate, pixels: 1, edges: reflect}]}
+test_augment: [flip, translate]
+model:
+  - {type: conv, name: stem, filters: 8, kernel: 2, stride: 4, init: whiten, activation: tanh}
+  - {type: conv, filters: 8, kernel: 3, init: identity, activation: tanh}
+  - flatten
+  - {type: dense, name: head, units: classes}
+freeze: stem.weight
+optimizer:
+  type: muon
+  lr: 0.05
+  ns_steps: 2
+  normalize_weights: true
+  groups:
+    - {match: [head, "*.bias"], type: sgd, lr: 0.1, momentum: 0.5, schedule: {type: linear, end: 30 steps}}
+END
+}
+
 # tiny STATUS ARGUMENT... trains tiny.yaml.
 tiny() {
     [[ -f tiny.yaml ]] || tiny_config

@@ -107,6 +107,13 @@ def check_image_preprocessing(folder: Path) -> None:
     assert compare(train(folder, config), "output")
 
 
+def check_views(layers: str, folder: Path) -> None:
+    x = np.random.default_rng(0).standard_normal((8, 5, 7, 3), dtype=np.float32)
+    config = small_config(folder, x, f"{{type: conv, filters: 4, kernel: 3, padding: 1}}, {layers}")
+    config["test_augment"] = ["flip", "translate"]
+    assert compare(train(folder, config), "output")
+
+
 def check_gaps_and_units(folder: Path) -> None:
     rng = np.random.default_rng(0)
     x = rng.normal(1, 2, (8, 4))
@@ -133,6 +140,8 @@ def checks() -> list[Check]:
         ("image preprocessing", check_image_preprocessing),
         ("gaps and units", check_gaps_and_units),
         ("noise", check_noise),
+        ("views of classes", partial(check_views, "flatten, {type: dense, units: 3}, softmax")),
+        ("views of a mask", partial(check_views, "sigmoid")),
     ]
     for shape, cases in [((5, 7, 3), ON_BOTH + ON_IMAGES), ((3,), ON_BOTH + ON_VECTORS)]:
         found += [

@@ -1,4 +1,5 @@
 #include "model/layers/weights.h"
+#include "model/layers/whitening.h"
 #include "model/layers/window.h"
 #include "model/tensor.h"
 
@@ -43,7 +44,9 @@ static Value conv_lower(Lowering *lw, const void *options, Value x)
         return 0;
     Shape shape =
         SHAPE(opt->filters, opt->kernel[0], opt->kernel[1], ir_shape(g, x).dim[2] / opt->groups);
-    Value weight = weights_make_filter(lw, "weight", shape, opt->weights.init);
+    Value weight = opt->weights.init == SCHEME_WHITEN
+                       ? whitening_make_filter(lw, shape, x, &window)
+                       : weights_make_filter(lw, "weight", shape, opt->weights.init, opt->groups);
     return weights_add_bias(lw, &opt->weights, weight, ir_conv(g, x, weight, window));
 }
 
@@ -69,7 +72,7 @@ static Value conv_transpose_lower(Lowering *lw, const void *options, Value x)
     }
     Shape in = ir_shape(g, x);
     Shape shape = SHAPE(in.dim[2], opt->kernel[0], opt->kernel[1], opt->filters / opt->groups);
-    Value weight = weights_make_filter(lw, "weight", shape, opt->weights.init);
+    Value weight = weights_make_filter(lw, "weight", shape, opt->weights.init, opt->groups);
     Value y = ir_conv_transpose(g, x, weight, window);
     for (int axis = 0; axis < 2; axis++)
         if (opt->padding[axis] == PADDING_SAME)

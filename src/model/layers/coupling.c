@@ -59,7 +59,7 @@ static Value product(const Flow *flow, const char *net, int ordinal, Value x, in
     Window window = window_square(kernel, 1);
     x = window_fit(lw, &window, (const int[]){PADDING_SAME, PADDING_SAME}, x, 0);
     Shape shape = SHAPE(outputs, kernel, kernel, inputs);
-    return ir_conv(g, x, weights_make_filter(lw, name, shape, SCHEME_GLOROT_UNIFORM), window);
+    return ir_conv(g, x, weights_make_filter(lw, name, shape, SCHEME_GLOROT_UNIFORM, 1), window);
 }
 
 static Value hidden_layer(const Flow *flow, const char *net, int ordinal, Value x)

@@ -29,7 +29,7 @@ static Value parameter_lower(Lowering *lw, const void *options, Value x)
         shape.dim[axis] = opt->shape.items[axis];
     shape.batched = false;
     bool stated = tree_get(opt->tree, "init") || tree_get(opt->tree, "std");
-    Init init = {INIT_NORMAL, opt->init, stated ? opt->std : 0.02};
+    Init init = {INIT_NORMAL, opt->init, .spread = stated ? opt->std : 0.02};
     int slot = lowering_layer_slot(lw, (Slot){"weight", SLOT_PARAMETER, shape, .init = init});
     return ir_broadcast(g, lowering_read(lw, slot), shape_batched(shape));
 }

@@ -32,8 +32,9 @@ static Value patches_lower(Lowering *lw, const void *options, Value x)
     Value grid = ir_reshape(g, x, SHAPE(down, opt->size[0], across, line));
     Value patches = ir_reshape(g, ir_transpose(g, grid, (const int[]){0, 2, 1, 3}),
                                SHAPE(down * across, opt->size[0] * line));
-    Value weight = weights_make_filter(
-        lw, "weight", SHAPE(opt->units, opt->size[0], opt->size[1], in.dim[2]), opt->weights.init);
+    Value weight =
+        weights_make_filter(lw, "weight", SHAPE(opt->units, opt->size[0], opt->size[1], in.dim[2]),
+                            opt->weights.init, 1);
     Value y = ir_matmul(g, patches, ir_reshape(g, weight, SHAPE(opt->units, opt->size[0] * line)));
     return weights_add_bias(lw, &opt->weights, weight, y);
 }

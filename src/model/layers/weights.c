@@ -6,10 +6,12 @@ static const Option weight_options[] = {
     OPTION(WeightOptions, bias, BOOL, "Add a learned bias.", .fallback = "true"),
     OPTION(WeightOptions, init, CHOICE,
            "How the weight starts. The bias starts at zero, except under pytorch, which draws both "
-           "as PyTorch's layers do.",
+           "as PyTorch's layers do. With identity the first outputs copy the inputs, and the rest "
+           "are as under pytorch. With whiten, a conv decorrelates the first batch's patches.",
            .fallback = "glorot_uniform",
-           .choices = CHOICES("glorot_uniform", "glorot_normal", "he_uniform", "he_normal",
-                              "lecun_uniform", "lecun_normal", "pytorch", "zeros")),
+           .choices =
+               CHOICES("glorot_uniform", "glorot_normal", "he_uniform", "he_normal",
+                       "lecun_uniform", "lecun_normal", "pytorch", "zeros", "identity", "whiten")),
 };
 
 const Schema weight_schema = SCHEMA("weights", WeightOptions, weight_options, .help = "");
@@ -52,21 +54,31 @@ static Init scheme_init(InitScheme scheme, Shape shape)
     case SCHEME_LECUN_NORMAL:
         return normal(1 / fan_in);
     case SCHEME_PYTORCH:
+    case SCHEME_IDENTITY:
         return uniform(1 / (3 * fan_in));
     default:
         return (Init){0};
     }
 }
 
-Value weights_make(Lowering *lw, const char *name, Shape shape, InitScheme scheme)
+static Value make_weight(Lowering *lw, Slot slot, InitScheme scheme, int groups)
 {
-    return lowering_parameter(lw, name, shape, scheme_init(scheme, shape));
+    if (scheme == SCHEME_WHITEN)
+        return graph_fail(lw->graph, "only a conv layer over images can start by whitening");
+    slot.init = scheme_init(scheme, slot.shape);
+    slot.init.identity_groups = scheme == SCHEME_IDENTITY ? groups : 0;
+    return lowering_read(lw, lowering_layer_slot(lw, slot));
 }
 
-Value weights_make_filter(Lowering *lw, const char *name, Shape shape, InitScheme scheme)
+Value weights_make(Lowering *lw, const char *name, Shape shape, InitScheme scheme)
 {
-    Slot slot = {.name = name, .shape = shape, .init = scheme_init(scheme, shape), .filter = true};
-    return lowering_read(lw, lowering_layer_slot(lw, slot));
+    return make_weight(lw, (Slot){.name = name, .shape = shape}, scheme, 1);
+}
+
+Value weights_make_filter(Lowering *lw, const char *name, Shape shape, InitScheme scheme,
+                          int groups)
+{
+    return make_weight(lw, (Slot){.name = name, .shape = shape, .filter = true}, scheme, groups);
 }
 
 Value weights_add_bias(Lowering *lw, const WeightOptions *options, Value weight, Value y)

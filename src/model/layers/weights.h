@@ -12,6 +12,8 @@ typedef enum {
     SCHEME_LECUN_NORMAL,
     SCHEME_PYTORCH,
     SCHEME_ZEROS,
+    SCHEME_IDENTITY,
+    SCHEME_WHITEN, /* only through model/layers/whitening.h */
 } InitScheme;
 
 typedef struct {
@@ -25,7 +27,8 @@ extern const Schema weight_schema;
 /* A weight of the shape [out, ..., in], drawn as the scheme says. */
 Value weights_make(Lowering *lw, const char *name, Shape shape, InitScheme scheme);
 /* The same for a convolution's, which files keep with channels first: see Slot.filter. */
-Value weights_make_filter(Lowering *lw, const char *name, Shape shape, InitScheme scheme);
+Value weights_make_filter(Lowering *lw, const char *name, Shape shape, InitScheme scheme,
+                          int groups);
 /* y plus the layer's bias, if it has one. `weight` is the layer's weight. */
 Value weights_add_bias(Lowering *lw, const WeightOptions *options, Value weight, Value y);
 

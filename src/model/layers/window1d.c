@@ -156,7 +156,7 @@ static Value conv1d_lower(Lowering *lw, const void *options, Value x)
     int64_t channels = ir_shape(g, x).dim[1] / opt->groups;
     Value row = as_row(lw, &slide, x);
     Value weight = weights_make_filter(lw, "weight", SHAPE(opt->filters, opt->kernel, channels),
-                                       opt->weights.init);
+                                       opt->weights.init, opt->groups);
     Value filters = ir_reshape(g, weight, SHAPE(opt->filters, 1, opt->kernel, channels));
     Value y = as_steps(lw, &slide, x, ir_conv(g, row, filters, slide.window));
     return weights_add_bias(lw, &opt->weights, weight, y);

@@ -46,11 +46,14 @@ static Value adam_rule(const Update *update, const void *options)
 
 static Value adamw_rule(const Update *update, const void *options)
 {
-    Graph *g = update->lw->graph;
-    Value weight = update->weight;
-    if (update->weight_decay > 0)
-        weight = ir_mul(g, weight, ir_shift(g, ir_scale(g, update->lr, -update->weight_decay), 1));
-    return ir_sub(g, weight, adam_change(update, options, update->gradient));
+    Value weight = update_decayed(update, update->weight);
+    return ir_sub(update->lw->graph, weight, adam_change(update, options, update->gradient));
+}
+
+Value adamw_default_rule(const Update *update, __attribute__((unused)) const void *options)
+{
+    static const double betas[] = {0.9, 0.999};
+    return adamw_rule(update, &(AdamOptions){.betas = {betas, COUNT_OF(betas)}, .eps = 1e-8});
 }
 
 const OptimizerKind adam_optimizer = {

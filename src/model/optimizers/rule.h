@@ -9,6 +9,8 @@ typedef struct {
     double lr, weight_decay;
 } Rates;
 
+enum { RATES_OPTION_COUNT = 2 };
+
 #define RATES_OPTIONS(Struct, default_lr, default_decay)                                           \
     OPTION_NAMED("lr", Struct, rates.lr, NUMBER, "The learning rate.", .fallback = (default_lr),   \
                  .range = "[0, 1e30]"),                                                            \
@@ -24,15 +26,18 @@ typedef struct {
     int slot;
     Value weight, gradient;
     Value lr;
-    Value count; /* of updates, with this one */
-    double weight_decay;
-    Value applies; /* 0 for a batch that only accumulates */
+    Value count;        /* of updates, with this one */
+    Value weight_decay; /* 0 if there is none */
+    Value applies;      /* 0 for a batch that only accumulates */
 } Update;
 
 typedef struct {
     Schema schema;
     /* The new weight. `options` is the struct of the schema. */
     Value (*rule)(const Update *update, const void *options);
+    /* If not NULL, it takes the place of `rule` for tensors of two or more axes, and fills in the
+     * new weights of them all at once. */
+    void (*matrix_rule)(const Update *updates, int count, const void *options, Value *weights);
     /* Refuses options that do not go together. May be NULL. */
     bool (*check)(const void *options, const Tree *tree, Error *error);
 } OptimizerKind;
@@ -46,3 +51,8 @@ typedef struct {
 Value update_running_sum(const Update *update, const char *name, double keep, Value amount);
 /* The gradient with weight decay added to it, as an L2 penalty would. */
 Value update_penalized_gradient(const Update *update);
+/* `weight`, less what decoupled weight decay takes from it. */
+Value update_decayed(const Update *update, Value weight);
+
+/* AdamW with its default betas and eps, whatever `options` is. */
+Value adamw_default_rule(const Update *update, const void *options);
