@@ -16,7 +16,7 @@ typedef struct {
     const IndexPool *pool;
     const bool *exact; /* for each instruction */
     int lanes;
-    bool holds; /* loads of the state go to `hold` */
+    bool holds; /* loads of the state, and of the rows of a batch, go to `hold` */
     int held;
     Text ahead, resume, hold, head, loop;
     Table defined; /* names that one of the two texts declares */
@@ -118,7 +118,7 @@ static const char *load_text(ElementWriter *e, const Instr *instr)
     const Buffer *buffer = &e->w->plan->buffers.items[instr->buffer];
     if (buffer->space == SPACE_REGISTER)
         return "(*io)[l]";
-    if (e->holds && buffer->space == SPACE_STATE &&
+    if (e->holds && buffer->space == (e->kernel->batched ? SPACE_SCRATCH : SPACE_STATE) &&
         instr_loads_in_place(e->w->plan, e->kernel, instr)) {
         text_printf(&e->hold, "load<%d>(%s), ", e->lanes, address(e, instr->buffer, "i"));
         return arena_format(arena, "held.at[%d][l]", e->held++);
@@ -321,10 +321,10 @@ void emit_element(StepWriter *w)
     Text *body = &w->body;
     if (e.holds)
         text_printf(body,
-                    "%s    auto hold = [&](int i) { return Held<%d, %d>{{%s}}; };\n"
+                    "%s    auto hold = [&](%sint i) { return Held<%d, %d>{{%s}}; };\n"
                     "    auto wait = [&] { wait_for_predecessor(); %s};\n",
-                    text_string(&e.ahead), e.held, lanes, text_string(&e.hold),
-                    text_string(&e.resume));
+                    text_string(&e.ahead), kernel->batched ? "int row, " : "", e.held, lanes,
+                    text_string(&e.hold), text_string(&e.resume));
     text_printf(body, "    auto element = [&](int row, int j, Lanes<%d> *io%s) {\n", lanes,
                 e.holds ? ", auto held" : "");
     emit_place_in_row(body, w->step->mapping.partition);

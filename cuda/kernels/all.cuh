@@ -6,6 +6,7 @@
 #include "kernels/dense.cuh"
 #include "kernels/dense_gradient.cuh"
 #include "kernels/exchange.cuh"
+#include "kernels/grid_dense.cuh"
 #include "kernels/lookup.cuh"
 #include "kernels/map.cuh"
 #include "kernels/reduce.cuh"

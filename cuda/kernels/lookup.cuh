@@ -1,27 +1,151 @@
+/* gradient[e, :] = the sum of dy[i, :] over the lookups i with rows[i] == e
+ *
+ * The entries are dealt out among GROUPS, whose number does not grow with the table. A block takes
+ * a few columns of one group. It picks out that group's lookups, a round at a time, and sorts them
+ * by entry and then by place, which fixes the order of every sum. Each team of threads then adds up
+ * an equal share of the list, however often one entry is in it. */
 #pragma once
 
-#include "kernels/lanes.cuh"
+#include "kernels/context.cuh"
 
-/* gradient[e, :] = the sum of dy[i, :] over the `count` lookups i with rows[i] == e
- *
- * A warp takes 32 columns of one entry and scans all the lookups in order, 32 at a time. That costs
- * more than a scatter, but needs no atomics and no clearing. */
-template <int ENTRIES, int WIDTH>
-DEVICE void lookup_gradient(unsigned thread, int count, const float *rows, const float *dy,
+/* Sorts keys in shared memory with a bitonic network. All its comparisons point one way, so `count`
+ * need not be a power of two. */
+DEVICE void sort_in_block(uint32_t *keys, unsigned count)
+{
+    for (unsigned sorted = 1; sorted < count; sorted *= 2) {
+        for (unsigned apart = sorted; apart > 0; apart /= 2) {
+            for (unsigned pair = threadIdx.x; pair < count; pair += GRID_THREADS) {
+                unsigned low = 2 * pair - (pair & apart - 1);
+                unsigned high = low ^ (apart == sorted ? 2 * apart - 1 : apart);
+                if (low >= count)
+                    break;
+                if (high < count) {
+                    uint32_t a = keys[low], b = keys[high];
+                    keys[low] = min(a, b);
+                    keys[high] = max(a, b);
+                }
+            }
+            __syncthreads();
+        }
+    }
+}
+
+template <int ENTRIES, int WIDTH, int LANES, int GROUPS> struct LookupSums {
+    static constexpr unsigned TEAMS = GRID_THREADS / LOOKUP_TEAM, BURST = 8;
+    static constexpr unsigned SLABS = ceil_div(WIDTH, LOOKUP_TEAM *LANES);
+
+    struct Memory {
+        Lanes<LANES> carried[GRID_THREADS]; /* sums of entries that an earlier share began */
+        uint32_t keys[LOOKUP_ROUND];        /* an entry's number in its group, and a place */
+        unsigned count;
+    };
+    static_assert(sizeof(Memory) <= LOOKUP_SHARED_BYTES);
+
+    unsigned group, column;
+    float *gradient;
+    Memory &memory = *(Memory *)shared_memory;
+
+    DEVICE float *sum_of(unsigned entry) const
+    {
+        return gradient + (entry * GROUPS + group) * WIDTH + column;
+    }
+
+    DEVICE unsigned entry_at(unsigned i) const
+    {
+        return memory.keys[i] / LOOKUP_ROUND;
+    }
+
+    static DEVICE void add(Lanes<LANES> &sum, Lanes<LANES> term)
+    {
+#pragma unroll
+        for (int l = 0; l < LANES; l++)
+            sum[l] += term[l];
+    }
+
+    DEVICE void clear() const
+    {
+        for (unsigned entry = threadIdx.x / LOOKUP_TEAM;
+             entry * GROUPS + group < ENTRIES && column < WIDTH; entry += TEAMS)
+            store(sum_of(entry), Lanes<LANES>{});
+    }
+
+    /* Returns how many of the lookups are this group's. */
+    DEVICE unsigned list(const float *rows, unsigned lookups) const
+    {
+        __syncthreads();
+        memory.count = 0;
+        __syncthreads();
+#pragma unroll 1
+        for (unsigned first = threadIdx.x; first < lookups; first += 4 * GRID_THREADS) {
+            unsigned entries[4];
+#pragma unroll
+            for (unsigned k = 0, i = first; k < 4; k++, i += GRID_THREADS)
+                entries[k] = i < lookups && rows[i] >= 0 ? (unsigned)rows[i] : ENTRIES;
+#pragma unroll
+            for (unsigned k = 0, i = first; k < 4; k++, i += GRID_THREADS)
+                if (entries[k] < ENTRIES && entries[k] % GROUPS == group)
+                    memory.keys[atomicAdd(&memory.count, 1)] =
+                        entries[k] / GROUPS * LOOKUP_ROUND + i;
+        }
+        __syncthreads();
+        unsigned count = memory.count;
+        sort_in_block(memory.keys, count);
+        return count;
+    }
+
+    /* The team in whose share an entry begins gives it its sum. */
+    template <class T> DEVICE void add_round(const T *dy, unsigned count, bool is_first) const
+    {
+        unsigned share = ceil_div(count, TEAMS), start = threadIdx.x / LOOKUP_TEAM * share;
+        unsigned stop = column < WIDTH ? min(start + share, count) : 0;
+        bool owns = start >= stop || start == 0 || entry_at(start - 1) != entry_at(start);
+        Lanes<LANES> sum = {};
+        auto give = [&](unsigned entry) {
+            if (!is_first)
+                add(sum, load<LANES>(sum_of(entry)));
+            store(sum_of(entry), sum);
+        };
+#pragma unroll 1
+        for (unsigned first = start; first < stop; first += BURST) {
+            Lanes<LANES> terms[BURST];
+#pragma unroll
+            for (unsigned k = 0; k < BURST; k++)
+                terms[k] = load<LANES>(
+                    dy + memory.keys[min(first + k, stop - 1)] % LOOKUP_ROUND * WIDTH + column);
+#pragma unroll
+            for (unsigned k = 0, i = first; k < BURST && i < stop; k++, i++) {
+                add(sum, terms[k]);
+                if (!owns)
+                    memory.carried[threadIdx.x] = sum;
+                if (i + 1 < stop && entry_at(i + 1) != entry_at(i)) {
+                    if (owns)
+                        give(entry_at(i));
+                    owns = true;
+                    sum = {};
+                }
+            }
+        }
+        __syncthreads();
+        if (start >= stop || !owns)
+            return;
+        unsigned last = entry_at(stop - 1), other = threadIdx.x;
+        for (unsigned next = stop; next < count && entry_at(next) == last; next += share)
+            add(sum, memory.carried[other += LOOKUP_TEAM]);
+        give(last);
+    }
+};
+
+template <int ENTRIES, int WIDTH, int LANES, int GROUPS, class T>
+DEVICE void lookup_gradient(unsigned thread, int lookups, const float *rows, const T *dy,
                             float *gradient)
 {
-    constexpr unsigned TILES = ceil_div(WIDTH, 32);
-    unsigned lane = thread % 32, entry = thread / 32 / TILES,
-             column = thread / 32 % TILES * 32 + lane;
-    if (entry >= ENTRIES)
-        return;
-    float sum = 0;
-    for (int first = 0; first < count; first += 32) {
-        bool mine = first + lane < count && rows[first + lane] == (float)entry;
-        for (unsigned hits = __ballot_sync(~0U, mine); hits; hits &= hits - 1)
-            if (column < WIDTH)
-                sum += dy[(first + __ffs(hits) - 1) * WIDTH + column];
-    }
-    if (column < WIDTH)
-        gradient[entry * WIDTH + column] = sum;
+    using Sums = LookupSums<ENTRIES, WIDTH, LANES, GROUPS>;
+    unsigned block = thread / GRID_THREADS;
+    Sums sums = {block / Sums::SLABS,
+                 (block % Sums::SLABS * LOOKUP_TEAM + threadIdx.x % LOOKUP_TEAM) * LANES, gradient};
+    sums.clear();
+#pragma unroll 1
+    for (int first = 0; first < lookups; first += LOOKUP_ROUND)
+        sums.add_round(dy + first * WIDTH,
+                       sums.list(rows + first, min(lookups - first, LOOKUP_ROUND)), first == 0);
 }

@@ -183,11 +183,13 @@ bool jit_build(Arena *arena, const Nvrtc *nvrtc, int architecture, JitModule *mo
 {
     int nearest = jit_nearest_architecture(nvrtc, architecture);
     bool is_ptx = nearest != architecture;
-    Build build = {
-        arena, nvrtc,
-        .options = {arena_format(arena, "-arch=%s_%d", is_ptx ? "compute" : "sm", nearest),
-                    "-std=c++17", "-default-device", "-w"},
-        .headers = device_headers(arena)};
+    /* Hopper's wgmma is only in the variant that no later card can run. */
+    const char *variant = !is_ptx && architecture == 90 ? "a" : "";
+    Build build = {arena, nvrtc,
+                   .options = {arena_format(arena, "-arch=%s_%d%s", is_ptx ? "compute" : "sm",
+                                            nearest, variant),
+                               "-std=c++17", "-default-device", "-w"},
+                   .headers = device_headers(arena)};
     const CacheKey common = build_key(&build);
     for (JitModule *module = modules; module < modules + count; module++) {
         module->is_ptx = is_ptx;

@@ -59,6 +59,12 @@ bool step_runs(const Step *step, Runs runs)
     return step->kind == STEP_PRODUCT && step->product.implementation->runs == runs;
 }
 
+bool step_breaks_launches(const Step *step)
+{
+    return step_runs(step, RUNS_IN_LIBRARY) ||
+           step->product.implementation == &grid_dense_implementation;
+}
+
 bool step_has_epilogue(const Step *step)
 {
     return step->kind == STEP_PRODUCT && step->product.implementation->takes_epilogue;

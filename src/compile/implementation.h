@@ -52,6 +52,7 @@ struct Implementation {
     bool needs_shared_operands; /* both must be in the block's shared memory */
     bool streams_w;             /* but for w, if `map` is called with some mapping.tiling.stages */
     bool needs_all_registers;   /* so it goes in the first piece of its launch's code */
+    int registers;              /* that each thread of its fused launch needs, if more than usual */
     int code_size;              /* what compiling it costs, where a small map costs 1 */
     /* Fills in step->mapping. `threads` is its share of a resident block, or 0 in a grid. Returns
      * the shared memory that each block needs for it alone. */
@@ -83,5 +84,8 @@ Choice implementation_choose(const Plan *plan, const Product *product, bool too_
 
 /* Whether the step is a product whose implementation runs so. */
 bool step_runs(const Step *step, Runs runs);
+/* Whether it is a product that ends one launch of its neighbours and starts another. Its cost then
+ * includes BREAK_US. */
+bool step_breaks_launches(const Step *step);
 bool step_has_epilogue(const Step *step);
 bool step_needs_shared_operands(const Step *step);

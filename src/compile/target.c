@@ -11,6 +11,11 @@ Target target_typical_gpu(Precision precision, Engine engine)
                     .shared_bytes = 227 << 10};
 }
 
+bool target_has_warpgroups(const Target *target)
+{
+    return target->architecture == 90;
+}
+
 const char *precision_name(Precision precision)
 {
     static const char *const names[] = {

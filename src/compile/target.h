@@ -19,5 +19,8 @@ Target target_cpu(void);
 /* An H100, for planning where there is no GPU to ask. */
 Target target_typical_gpu(Precision precision, Engine engine);
 
+/* Whether it has wgmma, which only Hopper does. */
+bool target_has_warpgroups(const Target *target);
+
 const char *precision_name(Precision precision);
 const char *engine_name(Engine engine);

@@ -36,9 +36,9 @@ static const LaunchCase launch_cases[] = {
      "{type: conv, filters: 6, kernel: 5, stride: 2, activation: tanh}, {type: avg_pool, size: 2}, "
      "{type: dropout, rate: 0.1}, " HEAD,
      ENGINE_AUTO, 2, 0},
-    {"a wide layer goes to the library, and the rest stays resident",
+    {"a wide layer gets a launch of its own, and the rest stays resident",
      "flatten, {type: dense, units: 1568, activation: relu}, {type: dense, units: 10}", ENGINE_AUTO,
-     4, 1},
+     4, 0},
     {"batch norm stays in the sample launch", NORMALIZED HEAD, ENGINE_AUTO, 2, 0},
     {"the library engine fuses all that lies between products", STAGE(16) STAGE(32) STAGE(32) HEAD,
      ENGINE_LIBRARY, 24, 11},

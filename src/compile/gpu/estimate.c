@@ -39,6 +39,7 @@ static double cost_of_step(const Plan *plan, const Launch *launch, const Step *s
     double us = 0;
     if (step->kind == STEP_PRODUCT && step->product.implementation->cost)
         us = step->product.implementation->cost(plan, &step->product);
+    us -= step_breaks_launches(step) ? BREAK_US : 0;
     double instrs = (double)step->kernel.count * (step->kernel.instrs.count + 2);
     double bytes = kernel_bytes(plan, step, scratch);
     double rows = step_rows(plan, step);
@@ -79,7 +80,7 @@ double plan_estimate_us(const Plan *plan, Arena *scratch)
 {
     double us = 0;
     VEC_EACH (launch, plan->launches) {
-        us += launch->kind == LAUNCH_LIBRARY ? -BREAK_US : LAUNCH_US;
+        us += launch->kind == LAUNCH_LIBRARY ? 0 : LAUNCH_US;
         if (launch->kind == LAUNCH_RESIDENT)
             us += cost_of_waiting(plan, launch);
         VEC_EACH (index, launch->steps)

@@ -21,4 +21,14 @@ enum {
     GRADIENT_WIDTH = 64,
     GRADIENT_PANEL_BYTES = 256,
     GRADIENT_SHARED_BYTES = 28 << 10,
+
+    /* The operands of our own larger products lie in shared memory in lines of this many bytes, and
+     * start at a multiple of eight lines. */
+    SWIZZLE_LINE_BYTES = 128,
+    SWIZZLE_BYTES = 8 * SWIZZLE_LINE_BYTES,
+
+    /* An embedding's gradient sorts this many lookups at once, and a team of threads takes each. */
+    LOOKUP_ROUND = 4096,
+    LOOKUP_TEAM = 8,
+    LOOKUP_SHARED_BYTES = 21 << 10,
 };

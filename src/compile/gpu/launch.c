@@ -52,6 +52,8 @@ static int count_phases(const Plan *plan, StepNumbers steps)
  * registers, and has enough loads in flight with half the threads. */
 static bool is_hungry(const Plan *plan, const Step *step)
 {
+    if (step->kind == STEP_PRODUCT)
+        return step->product.implementation->registers > USUAL_REGISTERS;
     int loads = 0;
     VEC_EACH (instr, step->kernel.instrs)
         loads += instr->kind == INSTR_LOAD &&

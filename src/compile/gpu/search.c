@@ -4,6 +4,7 @@
 #include "compile/gpu/estimate.h"
 #include "compile/gpu/launch.h"
 #include "compile/gpu/resident.h"
+#include "compile/implementation.h"
 #include "compile/kernel.h"
 #include "compile/passes.h"
 
@@ -101,10 +102,10 @@ static void try_block_rows(Search *s, Strategy strategy)
     }
 }
 
-static bool calls_library(const Plan *plan)
+static bool has_breaks(const Plan *plan)
 {
-    VEC_EACH (launch, plan->launches)
-        if (launch->kind == LAUNCH_LIBRARY)
+    VEC_EACH (step, plan->steps)
+        if (step_breaks_launches(step))
             return true;
     return false;
 }
@@ -113,7 +114,7 @@ static bool calls_library(const Plan *plan)
 static void try_shorter_rows(Search *s)
 {
     static const int64_t limits[] = {SOME_BLOCK_ELEMENTS, FEW_BLOCK_ELEMENTS};
-    for (int i = 0; i < COUNT_OF(limits) && calls_library(&s->best); i++) {
+    for (int i = 0; i < COUNT_OF(limits) && has_breaks(&s->best); i++) {
         Strategy strategy = s->best.strategy;
         strategy.block_elements = limits[i];
         if (limits[i] < widest_row(s->empty.graph) * strategy.block_rows)
@@ -138,7 +139,7 @@ bool plan_search(Arena *arena, Plan *plan, Error *error)
     if (engine != ENGINE_RESIDENT && (trains || isinf(s.least_us))) {
         try_block_rows(&s, (Strategy){false, .block_elements = SOME_BLOCK_ELEMENTS});
         /* With no resident launch at all, nothing can outgrow one. */
-        if (isinf(s.least_us) || calls_library(&s.best))
+        if (isinf(s.least_us) || has_breaks(&s.best))
             try_strategy(&s,
                          (Strategy){false, (int)max64(1, plan->target.block_rows),
                                     .block_elements = isinf(s.least_us) ? 0 : FEW_BLOCK_ELEMENTS});

@@ -1,8 +1,12 @@
 /* Any matmul, by cuBLASLt. cuda/library/matmul.c makes the call. */
 #include "compile/gpu/costs.h"
+#include "compile/gpu/mapping.h"
 #include "compile/lowerer.h"
 
 static const double LEAST_US = 3;
+/* Its fast kernels need lines of whole 16-byte chunks. From this cost on, they repay the padding.
+ */
+static const double LEAST_PADDED_US = 4;
 
 static bool handles(const Target *target, const Product *product)
 {
@@ -20,6 +24,11 @@ static double cost(const Plan *plan, const Product *product)
 
 static Value lower(Lowerer *l, Node node, Product product)
 {
+    const Plan *plan = l->c->plan;
+    if (matmul_shares_weights(product.shapes) && plan->target.precision != PRECISION_FP32 &&
+        cost_in_library(plan, OP_MATMUL, product.shapes, 1) > LEAST_PADDED_US)
+        product.shapes = product_shapes_padded(
+            product.shapes, ACCESS_BYTES / storage_size(lower_operand_storage(l)));
     return lower_contraction(l, node, product, node.storage);
 }
 

@@ -1,0 +1,139 @@
+/* A dense layer, forwards or backwards, by cuda/kernels/grid_dense.cuh. It is for products too
+ * large for a resident block, and so small that a library's higher rate would not make up for the
+ * launch and the trip through memory that an epilogue saves. */
+#include "base/numbers.h"
+#include "compile/gpu/costs.h"
+#include "compile/gpu/mapping.h"
+#include "compile/lowerer.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { MOST_STAGES = 8, RESULT_GAP = 8, SHARED_BYTES = (96 << 10) + SWIZZLE_BYTES };
+/* What a block waits for its first operands and spends on its epilogue, and then on each slice. */
+static const double TILE_US = 1, SLICE_US = 0.04;
+static const double BLOCK_BYTES_PER_US = 80e3;
+
+/* x [rows, terms] gives a result of [rows, columns], for the whole batch. */
+typedef struct {
+    int64_t rows, terms, columns;
+    int64_t slices; /* of the terms, each of which is a line of shared memory */
+} Sizes;
+
+static bool handles(const Target *target, const Product *product)
+{
+    return product->op == OP_MATMUL && product->gives != GIVES_W &&
+           matmul_shares_weights(product->shapes) && target->precision != PRECISION_FP32 &&
+           target->engine != ENGINE_RESIDENT && target->shared_bytes >= SHARED_BYTES;
+}
+
+static int64_t item_bytes(const Plan *plan)
+{
+    return (int64_t)cost_operand_bytes(&plan->target, (Shape){0});
+}
+
+static Sizes sizes_of(const Plan *plan, const Product *product)
+{
+    const Shape w = product->shapes.w;
+    bool forward = product->gives == GIVES_Y;
+    int64_t terms = w.dim[forward ? 1 : 0];
+    return (Sizes){plan->batch_size * matmul_sizes(product->shapes).rows, terms,
+                   w.dim[forward ? 0 : 1], ceil_div(terms * item_bytes(plan), SWIZZLE_LINE_BYTES)};
+}
+
+static int64_t tile_count(Sizes sizes, Tiling tiling)
+{
+    return ceil_div(sizes.rows, tiling.down) * ceil_div(sizes.columns, tiling.across);
+}
+
+static int stage_bytes(Tiling tiling)
+{
+    return (tiling.down + tiling.across) * SWIZZLE_LINE_BYTES;
+}
+
+/* A multiprocessor runs two blocks at once, so it waits once for each pair. */
+static double cost_of_tiling(const Plan *plan, Sizes sizes, Tiling tiling)
+{
+    const Target *target = &plan->target;
+    bool by_warpgroup =
+        target_has_warpgroups(target) && item_bytes(plan) == 2 && tiling.down == 128;
+    double flops =
+        2.0 * tiling.down * tiling.across * SWIZZLE_LINE_BYTES / (double)item_bytes(plan);
+    double slice_us = fmax(stage_bytes(tiling) / BLOCK_BYTES_PER_US,
+                           flops / cost_flops_per_us(target) / (by_warpgroup ? 1.4 : 0.8));
+    int64_t turns = ceil_div(tile_count(sizes, tiling), target->processors);
+    return (double)ceil_div(turns, 2) * (TILE_US + SLICE_US * (double)sizes.slices) +
+           (double)(turns * sizes.slices) * slice_us;
+}
+
+static Tiling choose_tiling(const Plan *plan, Sizes sizes)
+{
+    static const Tiling tilings[] = {{.down = 32, .across = 64},
+                                     {.down = 64, .across = 64},
+                                     {.down = 128, .across = 64},
+                                     {.down = 128, .across = 128}};
+    Tiling best = tilings[0];
+    for (int i = 1; i < COUNT_OF(tilings); i++)
+        if (cost_of_tiling(plan, sizes, tilings[i]) < cost_of_tiling(plan, sizes, best))
+            best = tilings[i];
+    best.stages = (int)min64(min64(sizes.slices, MOST_STAGES), SHARED_BYTES / stage_bytes(best));
+    return best;
+}
+
+/* A library's result would be written and read once more, for what is here the epilogue. */
+static double cost(const Plan *plan, const Product *product)
+{
+    const Target *target = &plan->target;
+    Sizes sizes = sizes_of(plan, product);
+    sizes.rows = sizes.rows / plan->batch_size * cost_batch(plan);
+    double x_us = cost_of_traffic(target, (double)(sizes.rows * sizes.terms * item_bytes(plan)));
+    double y_us = cost_of_traffic(target, (double)(sizes.rows * sizes.columns * item_bytes(plan)));
+    return BREAK_US + fmax(cost_of_tiling(plan, sizes, choose_tiling(plan, sizes)), x_us + y_us) -
+           y_us;
+}
+
+/* The lines of both operands are padded to whole chunks. */
+static Value lower(Lowerer *l, Node node, Product product)
+{
+    int64_t chunk = ACCESS_BYTES / item_bytes(l->c->plan);
+    ProductShapes *shapes = &product.shapes;
+    shapes->x.dim[shapes->x.rank - 1] = shapes->w.dim[1] = round_up(shapes->w.dim[1], chunk);
+    if (product.gives == GIVES_X)
+        shapes->y.dim[shapes->y.rank - 1] = round_up(shapes->w.dim[0], chunk);
+    return lower_contraction(l, node, product, node.storage);
+}
+
+static int map(Compiler *c, Step *step, int threads)
+{
+    (void)threads;
+    Sizes sizes = sizes_of(c->plan, &step->product);
+    Tiling tiling = choose_tiling(c->plan, sizes);
+    step->mapping.tiling = tiling;
+    step->mapping.lanes = (int)gcd64(sizes.columns, ACCESS_BYTES / item_bytes(c->plan));
+    step->mapping.threads = (int)(GRID_THREADS * tile_count(sizes, tiling));
+    int result_bytes = tiling.down * (tiling.across + RESULT_GAP) * (int)sizeof(float);
+    return SWIZZLE_BYTES + (int)max64(result_bytes, (int64_t)tiling.stages * stage_bytes(tiling));
+}
+
+static void call(Text *text, const Plan *plan, const Step *step)
+{
+    const Product *product = &step->product;
+    const Tiling *tiling = &step->mapping.tiling;
+    Sizes sizes = sizes_of(plan, product);
+    /* Only the first launch of a batch can overlap the one that commits the weights. */
+    bool early = plan->buffers.items[product->in[1]].space != SPACE_SCRATCH &&
+                 step->wave > plan->launches.items[0].wave;
+    text_printf(text,
+                "grid_dense<DenseTiles<%s, %d, %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64
+                ", %d, %d, %d>, %" PRId64 ", %d, %d>(thread, c.live",
+                item_bytes(plan) == 2 ? "bf16" : "float", product->gives == GIVES_X, sizes.rows,
+                shape_channels(plan->buffers.items[product->in[0]].shape), sizes.terms,
+                sizes.columns, tiling->down, tiling->across, tiling->stages,
+                sizes.rows / plan->batch_size, step->mapping.lanes, early);
+}
+
+const Implementation grid_dense_implementation = {
+    "grid dense",   RUNS_IN_GRID,   .resident = true,       .handles = handles,
+    .cost = cost,   .lower = lower, .takes_epilogue = true, .needs_all_registers = true,
+    .code_size = 8, .map = map,     .call = call,           .registers = MOST_REGISTERS,
+};
