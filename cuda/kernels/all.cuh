@@ -9,6 +9,8 @@
 #include "kernels/grid_dense.cuh"
 #include "kernels/lookup.cuh"
 #include "kernels/map.cuh"
+#include "kernels/recurrent_backward.cuh"
+#include "kernels/recurrent_forward.cuh"
 #include "kernels/reduce.cuh"
 #include "kernels/resident.cuh"
 #include "kernels/row_sum.cuh"

@@ -28,6 +28,10 @@ template <int N> struct Letter {
             asm volatile("st.relaxed.gpu.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(box),
                          "r"(word[0]), "r"(word[1]), "r"(word[2]), "r"(word[3])
                          : "memory");
+        else if constexpr (N == 2)
+            asm volatile("st.relaxed.gpu.global.v2.u32 [%0], {%1, %2};" ::"l"(box), "r"(word[0]),
+                         "r"(word[1])
+                         : "memory");
         else
             asm volatile("st.relaxed.gpu.global.u32 [%0], %1;" ::"l"(box), "r"(word[0]) : "memory");
     }

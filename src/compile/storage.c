@@ -9,6 +9,11 @@ enum { LEAST_BF16_WIDTH = 64 };
 /* What a value's digits come from. Where operands differ, the later one here wins. */
 typedef enum { FROM_NOTHING, FROM_BF16, FROM_FP32 } Origin;
 
+static bool rounds_operands(Op op)
+{
+    return op_is_contraction(op) || op == OP_RECUR;
+}
+
 static bool *find_visible(const Graph *g, Arena *arena)
 {
     bool *visible = ARENA_ARRAY(arena, bool, g->nodes.count);
@@ -18,8 +23,7 @@ static bool *find_visible(const Graph *g, Arena *arena)
         visible[output->value] = true;
     for (Value value = g->nodes.count - 1; value > 0; value--) {
         const Node *node = graph_node(g, value);
-        for (int i = 0; visible[value] && !op_is_contraction(node->op) && i < op_arity(node->op);
-             i++)
+        for (int i = 0; visible[value] && !rounds_operands(node->op) && i < op_arity(node->op); i++)
             visible[node->in[i]] = true;
     }
     return visible;
@@ -30,6 +34,8 @@ static Origin origin_of(const Graph *g, const Node *node, const Origin *origins)
     if (op_is_contraction(node->op))
         return node->op == OP_CONV || shape_channels(node->shape) >= LEAST_BF16_WIDTH ? FROM_BF16
                                                                                       : FROM_FP32;
+    if (node->op == OP_RECUR || node->op == OP_RECUR_GRAD)
+        return FROM_BF16;
     /* A bias or a statistic leaves the type of what it acts on. */
     if (node->op == OP_BROADCAST || node->op == OP_CONST)
         return FROM_NOTHING;

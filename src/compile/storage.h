@@ -5,7 +5,7 @@
  * would round it anyway. Logits, losses and latents are not hidden, and are fp32. Of the hidden
  * values, these are bf16:
  *
- *  - the result of a convolution, and that of a matmul unless it is narrow;
+ *  - the result of a convolution or a recurrence, and that of a matmul unless it is narrow;
  *  - whatever is made, element by element, from bf16 values and from no fp32 value of its own size.
  *
  * Long sums, unbatched values and a residual stream that began as fp32 thus stay fp32. A value is

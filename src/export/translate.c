@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "export/recurrent.h"
 
 #include <string.h>
 
@@ -232,6 +233,19 @@ static const char *translate_matmul(Translation *t, const Node *node, const char
     return ONNX_OP(t->model, "MatMul", first, swapped(t, node->in[1]));
 }
 
+/* ONNX's operator includes the product with the input weights. */
+static const char *translate_recurrence(Translation *t, const Node *node)
+{
+    const Node *product = graph_node(t->sources.graph, node->in[0]);
+    OnnxRecurrence in = {.x = whole(t, product->in[0], CHANNELS_LAST)};
+    in.input_weights = whole(t, product->in[1], CHANNELS_LAST);
+    in.recurrent_weights = whole(t, node->in[1], CHANNELS_LAST);
+    in.biases = whole(t, node->in[2], CHANNELS_LAST);
+    if (graph_node(t->sources.graph, node->in[3])->op != OP_CONST)
+        in.length = whole(t, node->in[3], CHANNELS_LAST);
+    return recurrence_to_onnx(t->model, &node->as.recurrence, in);
+}
+
 /* The ops that work with channels last. NULL for one that only training uses. */
 static const char *translate_plain(Translation *t, const Node *node)
 {
@@ -346,6 +360,8 @@ static bool translate_node(Translation *t, const Node *node, Forms *forms, Error
     } else if (node->op == OP_BROADCAST || node->op == OP_STOP_GRAD) {
         *forms = t->forms[node->in[0]];
         forms->whole[CHANNELS_LAST] = forms->whole[CHANNELS_FIRST] = NULL;
+    } else if (node->op == OP_RECUR) {
+        *forms = made(translate_recurrence(t, node), CHANNELS_LAST, node->shape);
     } else if (!operators[node->op]) {
         *forms = made(translate_plain(t, node), CHANNELS_LAST, node->shape);
     } else if (op_kind(node->op) == OP_KIND_SCALAR) {
@@ -362,7 +378,10 @@ bool translate_to_onnx(OnnxModel *model, OnnxSources sources, const char **outpu
 {
     const Graph *g = sources.graph;
     Translation t = {model, sources, .forms = ARENA_ARRAY(model->arena, Forms, g->nodes.count)};
-    const bool *needed = graph_needed(g, model->arena);
+    bool *needed = graph_needed(g, model->arena);
+    VEC_EACH (node, g->nodes)
+        if (node->op == OP_RECUR)
+            needed[node->in[0]] = false; /* see translate_recurrence */
     draw_noise(&t, needed);
     for (Value value = 1; value < g->nodes.count; value++) {
         const Node *node = graph_node(g, value);

@@ -8,8 +8,9 @@ enum { MODEL_IR_VERSION = 1, MODEL_PRODUCER = 2, MODEL_PRODUCER_VERSION = 3, MOD
 enum { MODEL_OPSET = 8, MODEL_METADATA = 14, OPSET_VERSION = 2, ENTRY_KEY = 1, ENTRY_VALUE = 2 };
 enum { GRAPH_NODE = 1, GRAPH_NAME = 2, GRAPH_INITIALIZER = 5, GRAPH_INPUT = 11, GRAPH_OUTPUT = 12 };
 enum { NODE_INPUT = 1, NODE_OUTPUT = 2, NODE_NAME = 3, NODE_OP = 4, NODE_ATTRIBUTE = 5 };
-enum { ATTRIBUTE_NAME = 1, ATTRIBUTE_FLOAT = 2, ATTRIBUTE_INT = 3, ATTRIBUTE_INTS = 8 };
-enum { ATTRIBUTE_KIND = 20, KIND_FLOAT = 1, KIND_INT = 2, KIND_INTS = 7 };
+enum { ATTRIBUTE_NAME = 1, ATTRIBUTE_FLOAT = 2, ATTRIBUTE_INT = 3, ATTRIBUTE_STRING = 4 };
+enum { ATTRIBUTE_INTS = 8, ATTRIBUTE_KIND = 20 };
+enum { KIND_FLOAT = 1, KIND_INT = 2, KIND_STRING = 3, KIND_INTS = 7 };
 enum { TENSOR_DIMS = 1, TENSOR_TYPE = 2, TENSOR_NAME = 8, TENSOR_RAW_DATA = 9 };
 enum { VALUE_NAME = 1, VALUE_TYPE = 2, TYPE_TENSOR = 1, TYPE_ELEMENT = 1, TYPE_SHAPE = 2 };
 enum { SHAPE_AXIS = 1, AXIS_SIZE = 1, AXIS_NAME = 2 };
@@ -81,6 +82,9 @@ static void put_attribute(Text *node, const OnnxAttribute *attribute)
         proto_integer(&message, ATTRIBUTE_KIND, KIND_INTS);
         for (int i = 0; i < attribute->count; i++)
             proto_integer(&message, ATTRIBUTE_INTS, attribute->list[i]);
+    } else if (attribute->text) {
+        proto_integer(&message, ATTRIBUTE_KIND, KIND_STRING);
+        proto_string(&message, ATTRIBUTE_STRING, attribute->text);
     } else if (attribute->is_real) {
         proto_integer(&message, ATTRIBUTE_KIND, KIND_FLOAT);
         proto_float(&message, ATTRIBUTE_FLOAT, attribute->real);
@@ -98,6 +102,8 @@ const char *onnx_node(OnnxModel *model, OnnxNode node)
     Text message = message_new(model);
     for (int i = 0; i < COUNT_OF(node.inputs) && node.inputs[i]; i++)
         proto_string(&message, NODE_INPUT, node.inputs[i]);
+    for (int i = 0; i < node.skipped_outputs; i++)
+        proto_string(&message, NODE_OUTPUT, "");
     proto_string(&message, NODE_OUTPUT, output);
     proto_string(&message, NODE_NAME, name);
     proto_string(&message, NODE_OP, node.op);

@@ -7,9 +7,16 @@
 enum { ONNX_OPSET = 18 };
 
 /* TensorProto.DataType */
-typedef enum { ONNX_FLOAT = 1, ONNX_UINT8 = 2, ONNX_INT64 = 7, ONNX_BOOL = 9 } OnnxType;
+typedef enum {
+    ONNX_FLOAT = 1,
+    ONNX_UINT8 = 2,
+    ONNX_INT32 = 6,
+    ONNX_INT64 = 7,
+    ONNX_BOOL = 9
+} OnnxType;
 
-/* A list of `count` integers; or if that is 0, the one `integer`; or with `is_real`, `real`. */
+/* A list of `count` integers; or if that is 0, the one `integer`; or with `is_real`, `real`; or
+ * `text`, if that is not NULL. */
 typedef struct {
     const char *name;
     int64_t integer;
@@ -17,14 +24,16 @@ typedef struct {
     int count;
     bool is_real;
     float real;
+    const char *text;
 } OnnxAttribute;
 
 /* Each list ends at its first empty item. */
 typedef struct {
     const char *op;
-    const char *inputs[4];
+    const char *inputs[5];
     OnnxAttribute attributes[5];
-    const char *output; /* NULL to have a name made up */
+    const char *output;  /* NULL to have a name made up */
+    int skipped_outputs; /* optional ones before it, which are not wanted */
 } OnnxNode;
 
 typedef struct {

@@ -115,6 +115,13 @@ Value ir_rescale(Graph *g, Value x, Value weight, Value positive, Value offset);
 
 /* See ir/attention.h. In self-attention `pairs` is 0, and without padding so is `length`. */
 Value ir_attention(Graph *g, Value queries, Value pairs, Value length, Attention attention);
+/* As PyTorch has them. The biases are both 0 if there are none. */
+typedef struct {
+    Value input, recurrent, input_bias, recurrent_bias;
+} RecurrentWeights;
+
+/* Over x [steps, channels]: see ir/recurrence.h. `length` is 0 if every step is real. */
+Value ir_recur(Graph *g, Recurrence recurrence, Value x, RecurrentWeights weights, Value length);
 
 typedef struct {
     Value mean, variance;

@@ -123,6 +123,9 @@ double graph_flops(const Graph *g)
         /* An optimizer's products belong to no sample. */
         if (needed[value] && op_is_contraction(node->op) && graph_product_shapes(g, node).x.batched)
             flops += contraction_flops(node->op, graph_product_shapes(g, node));
+        if (needed[value] && (node->op == OP_RECUR || node->op == OP_RECUR_GRAD))
+            flops += 2.0 * node->as.recurrence.steps *
+                     (double)shape_count(graph_node(g, node->in[1])->shape);
     }
     arena_free(&scratch);
     return flops;

@@ -5,6 +5,7 @@
 
 #include "ir/attention.h"
 #include "ir/contraction.h"
+#include "ir/recurrence.h"
 #include "ir/state.h"
 
 /* A node's index. 0 is no value, and is what every builder returns once the graph has failed. */
@@ -39,6 +40,7 @@ typedef union {
     } axes;
     Window window; /* of a pool */
     Contraction contraction;
+    Recurrence recurrence;
     int result; /* of OP_RESULT, from 1 */
 } Attributes;
 

@@ -46,7 +46,9 @@ typedef enum {
     OP_MATMUL,
     OP_CONV,
     OP_LOOKUP_GRAD, /* (rows, dy): an unbatched table's gradient, over the live rows */
-    OP_RESULT,      /* (product): its result number `result` */
+    OP_RECUR,       /* see ir/recurrence.h */
+    OP_RECUR_GRAD,
+    OP_RESULT, /* (product): its result number `result` */
 
     OP_ALL_REDUCE, /* an unbatched value's sum over the ranks of a data-parallel job */
 

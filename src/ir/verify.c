@@ -83,6 +83,21 @@ static bool multiplies(ProductShapes s)
     return equal_but_for_axis(s.x, s.y, s.x.rank - 1) && shape_equal(s.w, w);
 }
 
+static bool recurs(const Graph *g, const Node *node)
+{
+    const Recurrence *r = &node->as.recurrence;
+    int64_t lines = (int64_t)r->gates * r->units;
+    Shape gates = shape_batched(SHAPE(r->steps, lines));
+    Shape tape = shape_batched(SHAPE(r->steps, (int64_t)TAPE_PARTS * r->units));
+    Shape y = shape_batched(r->last_only ? SHAPE(r->units) : SHAPE(r->steps, r->units));
+    bool forward = node->op == OP_RECUR;
+    return shape_equal(ir_shape(g, node->in[0]), forward ? gates : tape) &&
+           shape_equal(ir_shape(g, node->in[1]), SHAPE(lines, r->units)) &&
+           shape_equal(ir_shape(g, node->in[2]), forward ? SHAPE(2, lines) : y) &&
+           shape_equal(ir_shape(g, node->in[3]), shape_batched((Shape){0})) &&
+           shape_equal(node->shape, forward ? y : gates);
+}
+
 static bool is_valid_structured(const Node *node, Shape a, Shape b)
 {
     const Window *window = &node->as.window;
@@ -114,6 +129,8 @@ static bool is_valid(const Graph *g, Value value)
             return false;
         alike &= !node->in[i] || shape_equal(ir_shape(g, node->in[i]), node->shape);
     }
+    if (node->op == OP_RECUR || node->op == OP_RECUR_GRAD)
+        return recurs(g, node);
     if (node->op == OP_RESULT)
         return node->as.result > 0 &&
                node->as.result < op_result_count(graph_node(g, node->in[0])->op);

@@ -157,6 +157,11 @@ BACKEND_TEST(attention_matches_pytorch)
     check_fixture(arena, "torch_attention", device);
 }
 
+BACKEND_TEST(recurrence_matches_pytorch)
+{
+    check_fixture(arena, "torch_recurrent", device);
+}
+
 static void check_covered(Arena *arena, const Safetensors *file, const Variants *variants)
 {
     for (int i = 0; variants->at(i); i++) {

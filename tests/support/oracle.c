@@ -2,6 +2,8 @@
  * the batch is simply handed the same result for every row. */
 #include "support/oracle.h"
 
+#include "support/oracle_recurrence.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -272,6 +274,9 @@ static void product(const Row *r)
             if (element >= 0)
                 r->out.at[element] += r->in[1].at[i];
         }
+    } else if (op == OP_RECUR || op == OP_RECUR_GRAD) {
+        const double *in[] = {r->in[0].at, r->in[1].at, r->in[2].at, r->in[3].at};
+        oracle_recurrence(r->node, in, r->result, r->out.at);
     } else if (op == OP_CONV) {
         conv(terms_of(r), &r->node->as.contraction.window);
     } else {

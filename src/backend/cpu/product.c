@@ -2,6 +2,7 @@
  * small weight is a 1x1 convolution, which can take a few rows at a time without repacking it. */
 #include "backend/cpu/conv.h"
 #include "backend/cpu/matrices.h"
+#include "backend/cpu/recurrent.h"
 #include "backend/cpu/sparse.h"
 
 #include "base/numbers.h"
@@ -176,6 +177,10 @@ static Image image_of(Shape shape, bool flat)
 
 void product_add_tasks(TaskList *list, const Product *product)
 {
+    if (product->op == OP_RECUR || product->op == OP_RECUR_GRAD) {
+        recurrence_add_tasks(list, product);
+        return;
+    }
     bool matmul = product->op == OP_MATMUL;
     if (matmul && !matmul_shares_weights(product->shapes)) {
         matrices_add_task(list, product);

@@ -101,6 +101,24 @@ typedef struct {
     bool accumulate;
 } Combine;
 
+/* One step of one row of a recurrent layer: see ir/cell.h. `memory` and `output` have room for
+ * whole vectors. The others have `units` floats for each gate, or for each part of the tape. */
+typedef struct {
+    int gates;
+    int64_t units;
+    const float *inputs, *products, *biases;
+    float *memory, *output;
+    float *tape; /* may be NULL */
+} CellsForward;
+
+/* The gradient by the output is `d_output`, plus `dy` unless that is NULL. */
+typedef struct {
+    int gates;
+    int64_t units;
+    const float *tape, *dy, *d_output;
+    float *d_memory, *d_inputs, *d_products;
+} CellsBackward;
+
 typedef struct {
     const char *name;
     int lanes; /* the floats in a vector */
@@ -131,6 +149,8 @@ typedef struct {
                  int64_t term_stride);
     void (*combine)(const Combine *sum);
     TransformLoop *winograd[WINOGRAD_TRANSFORMS];
+    void (*cells_forward)(const CellsForward *step);
+    void (*cells_backward)(const CellsBackward *step);
 } Simd;
 
 /* Each is NULL on a processor that cannot run it. */

@@ -401,6 +401,7 @@ TARGET static void combine(const Combine *sum)
             combine_rows(*sum, vectors);
 }
 
+#include "backend/cpu/simd_cells.inc"
 #include "backend/cpu/simd_winograd.inc"
 
 static const Simd loops = {
@@ -427,4 +428,6 @@ static const Simd loops = {
     .combine = combine,
     .winograd = {winograd_input, winograd_filter, winograd_output, winograd_filter_gradient,
                  winograd_output_gradient},
+    .cells_forward = cells_forward,
+    .cells_backward = cells_backward,
 };

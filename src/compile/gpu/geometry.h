@@ -31,4 +31,11 @@ enum {
     LOOKUP_ROUND = 4096,
     LOOKUP_TEAM = 8,
     LOOKUP_SHARED_BYTES = 21 << 10,
+
+    /* A recurrent layer's weights are cut into tiles and chunks of these sizes. */
+    MATRIX_TILE_LINES = 16,
+    MATRIX_CHUNK_BYTES = 64,
+    SUMS_GAP = 4, /* floats after each row of its sums, which keep the rows in different banks */
+    QUEUED_STEPS =
+        4, /* of its operands in shared memory: the one in hand, and those on their way */
 };

@@ -1,0 +1,174 @@
+/* A matrix that one block multiplies again and again by a few vectors, as a recurrent layer does
+ * with its weights. If it is HELD, each thread keeps its share in registers, in the order that
+ * mma.sync takes. If not, each product reads it from device memory again.
+ *
+ * The matrix is row-major, and cut into tiles of 16 lines and chunks of 64 bytes of terms. The
+ * block's warps are DOWN by SPLITS, and each takes TILES by CHUNKS. A lane takes 16 bytes of a
+ * chunk from each of two neighbouring lines, and the same 16 bytes of a vector. That is not the
+ * order of terms that mma.sync describes, but a sum needs only that both factors agree. */
+#pragma once
+
+#include "kernels/tile.cuh"
+
+/* T is bf16 or float. Floats go to TENSOR_CORES as tf32. There are ROWS vectors. */
+template <class T, bool TENSOR_CORES, int ROWS, int DOWN, int SPLITS_, int TILES, int CHUNKS,
+          bool HELD>
+struct BlockMatrix {
+    using Term = T;
+    static constexpr int SPLITS = SPLITS_, THREADS = DOWN * SPLITS * WARP_THREADS;
+    static constexpr int CHUNK = MATRIX_CHUNK_BYTES / sizeof(T);
+    static constexpr int HEIGHT = DOWN * TILES * MATRIX_TILE_LINES, TERMS = SPLITS * CHUNKS * CHUNK;
+    /* From one vector to the next in shared memory. An odd number of chunks puts two vectors that
+     * are read together in different banks. */
+    static constexpr int PITCH = (SPLITS * CHUNKS | 1) * CHUNK;
+
+    /* Tensor cores take the vectors eight at a time. Scalar code has a pair of sums for each. */
+    static constexpr int COLUMNS = TENSOR_CORES ? ceil_div(ROWS, 8) : ROWS;
+    static constexpr int TILE_SUMS = COLUMNS * (TENSOR_CORES ? 4 : 2);
+
+    /* The tiles that are summed side by side, so that they share each load of a vector. */
+    static constexpr int abreast(int tiles = TILES)
+    {
+        return tiles == 1 || (TILES % tiles == 0 && tiles * TILE_SUMS <= 32) ? tiles
+                                                                             : abreast(tiles - 1);
+    }
+
+    static constexpr int ABREAST = abreast();
+    /* Each mma.sync waits for the last one on the same sums, so a few sums are split further. */
+    static constexpr int CHAINS = !TENSOR_CORES || ABREAST * COLUMNS > 3       ? 1
+                                  : HELD &&CHUNKS > 2 && ABREAST *COLUMNS == 1 ? 4
+                                                                               : 2;
+    using Sums = float[ABREAST][COLUMNS][CHAINS][4];
+
+    /* A lane's share of one chunk of one tile, which is two steps of mma.sync. */
+    struct Piece {
+        Fragment step[2];
+    };
+
+    const T *own;
+    Piece held[HELD ? TILES : 1][HELD ? CHUNKS : 1];
+
+    static DEVICE unsigned first_line()
+    {
+        return threadIdx.x / 32 % DOWN * TILES * MATRIX_TILE_LINES + threadIdx.x % 32 / 4 * 2;
+    }
+
+    static DEVICE unsigned split()
+    {
+        return SPLITS == 1 ? 0 : threadIdx.x / 32 / DOWN;
+    }
+
+    static DEVICE unsigned first_term()
+    {
+        return split() * CHUNKS * CHUNK + threadIdx.x % 4 * (CHUNK / 4);
+    }
+
+    DEVICE explicit BlockMatrix(const T *matrix) : own(matrix + first_line() * TERMS + first_term())
+    {
+        if constexpr (HELD)
+#pragma unroll
+            for (int i = 0; i < TILES * CHUNKS; i++)
+                held[i / CHUNKS][i % CHUNKS] = read(i / CHUNKS, i % CHUNKS);
+    }
+
+    DEVICE Piece read(int tile, int chunk) const
+    {
+        using Words = Packed<uint32_t, 4>;
+        const T *at = own + tile * MATRIX_TILE_LINES * TERMS + chunk * CHUNK;
+        Words a = *(const Words *)at, b = *(const Words *)(at + TERMS);
+        Piece piece;
+#pragma unroll
+        for (int i = 0; i < 2; i++) {
+            piece.step[i] = {{a.item[2 * i], b.item[2 * i], a.item[2 * i + 1], b.item[2 * i + 1]}};
+            if constexpr (TENSOR_CORES)
+                piece.step[i] = rounded<T>(piece.step[i]);
+        }
+        return piece;
+    }
+
+    /* Stores N neighbouring terms of a vector. */
+    template <int N> static DEVICE void put(T *to, Lanes<N> terms)
+    {
+        if constexpr (TENSOR_CORES && sizeof(T) == 4)
+#pragma unroll
+            for (int i = 0; i < N; i++)
+                terms[i] = __uint_as_float(rounded<T>({{__float_as_uint(terms[i])}}).word[0]);
+        store(to, terms);
+    }
+
+    static DEVICE void add(float *sum, const Fragment &a, const uint32_t *b)
+    {
+        if constexpr (!TENSOR_CORES) {
+#pragma unroll
+            for (int i = 0; i < 4; i++)
+                sum[i % 2] += __uint_as_float(a.word[i]) * __uint_as_float(b[i / 2]);
+        } else if constexpr (sizeof(T) == 4) {
+            MMA_SYNC("m16n8k8", "tf32", sum, a.word, b);
+        } else {
+            MMA_SYNC("m16n8k16", "bf16", sum, a.word, b);
+        }
+    }
+
+    DEVICE void add_chunk(Sums &sums, const T *vectors, int first_tile, int chunk) const
+    {
+        Piece pieces[ABREAST];
+#pragma unroll
+        for (int i = 0; i < ABREAST; i++)
+            pieces[i] = HELD ? held[first_tile + i][chunk] : read(first_tile + i, chunk);
+#pragma unroll
+        for (int j = 0; j < COLUMNS; j++) {
+            int row = TENSOR_CORES ? min(8 * j + (int)threadIdx.x % 32 / 4, ROWS - 1) : j;
+            auto b = *(const Packed<uint32_t, 4> *)(vectors + row * PITCH + first_term() +
+                                                    chunk * CHUNK);
+#pragma unroll
+            for (int step = 0; step < 2; step++)
+#pragma unroll
+                for (int i = 0; i < ABREAST; i++)
+                    add(sums[i][j][(2 * chunk + step) % CHAINS], pieces[i].step[step],
+                        b.item + 2 * step);
+        }
+    }
+
+    template <class Take>
+    static DEVICE void hand_over(float (*sums)[4], int column, unsigned line, Take take)
+    {
+        float *sum = sums[0];
+        if constexpr (TENSOR_CORES) {
+#pragma unroll
+            for (int apart = CHAINS / 2; apart > 0; apart /= 2)
+#pragma unroll
+                for (int i = 0; i < 4 * apart; i++)
+                    sums[i / 4][i % 4] += sums[i / 4 + apart][i % 4];
+#pragma unroll
+            for (int i = 0; i < (ROWS > 1 ? 2 : 1); i++) {
+                int row = 8 * column + threadIdx.x % 4 * 2 + i;
+                if (row < ROWS)
+                    take(row, line, Lanes<2>{{sum[i], sum[i + 2]}});
+            }
+        } else {
+#pragma unroll
+            for (int i = 0; i < 4; i++)
+                sum[i % 2] += __shfl_xor_sync(~0U, sum[i % 2], 1 << i / 2);
+            if (threadIdx.x % 4 == column % 4)
+                take(column, line, Lanes<2>{{sum[0], sum[1]}});
+        }
+    }
+
+    /* Calls `take(row, line, sums)` once for each vector and each even line, with the sums of that
+     * line and the next over this warp's split() of the terms. The vectors are in shared memory. */
+    template <class Take> DEVICE void multiply(const T *vectors, Take take) const
+    {
+#pragma unroll(HELD ? TILES : 1)
+        for (int tile = 0; tile < TILES; tile += ABREAST) {
+            Sums sums = {};
+#pragma unroll(HELD ? CHUNKS : ceil_div(8, ABREAST))
+            for (int chunk = 0; chunk < CHUNKS; chunk++)
+                add_chunk(sums, vectors, tile, chunk);
+#pragma unroll
+            for (int i = 0; i < ABREAST; i++)
+#pragma unroll
+                for (int j = 0; j < COLUMNS; j++)
+                    hand_over(sums[i][j], j, first_line() + (tile + i) * MATRIX_TILE_LINES, take);
+        }
+    }
+};

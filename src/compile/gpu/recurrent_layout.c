@@ -1,0 +1,152 @@
+/* A step is bound by latency: its barriers, its chain of activations and, if several blocks share
+ * the units, a trip through the second-level cache. So one block takes all the units while their
+ * weights fit in its registers, and the batch is spread as thinly as the multiprocessors allow. */
+#include "compile/gpu/recurrent_layout.h"
+
+#include "base/numbers.h"
+#include "compile/gpu/geometry.h"
+
+#include <math.h>
+
+enum {
+    WIDTH_UNIT = 8, /* so that a block's units of one gate are whole copies of 16 bytes */
+    MOST_ROWS = 32,
+    MOST_CELLS = 8,
+    SCHEDULERS = 4, /* of warps, in a multiprocessor */
+    /* A thread's 255 registers, less those that it needs whatever the sizes. */
+    SPARE_REGISTERS = 208,
+    CELL_REGISTERS = 20,
+    COLUMN_REGISTERS = 8,
+    EXCHANGE_REGISTERS = 24,
+    PIECE_REGISTERS = 8,
+};
+
+/* Rough figures for an H100, in cycles. They need only rank the choices. */
+static const double STEP_CYCLES = 250, CELL_CYCLES = 90, MMA_CYCLES = 7, TERM_CYCLES = 6;
+static const double EXCHANGE_CYCLES = 1000, L2_BYTES_PER_CYCLE = 24, CYCLES_PER_US = 1750;
+
+typedef struct {
+    const Plan *plan;
+    const Recurrence *recurrence;
+    int parts, width, rows;
+    bool backward;
+} Candidate;
+
+static int term_bytes(const Candidate *c)
+{
+    return c->plan->target.precision == PRECISION_BF16 ? 2 : 4;
+}
+
+static bool has_tensor_cores(const Candidate *c)
+{
+    return c->plan->target.precision != PRECISION_FP32;
+}
+
+static int64_t columns_of(const Candidate *c)
+{
+    return has_tensor_cores(c) ? ceil_div(c->rows, 8) : c->rows;
+}
+
+/* The queues count as floats, which is the most that they can be. */
+static int64_t shared_bytes(const Candidate *c, const RecurrentPass *p)
+{
+    int64_t sums = c->backward && c->parts > 1 ? (int64_t)c->parts * c->width
+                                               : (int64_t)p->splits * (p->height + SUMS_GAP);
+    int64_t queued =
+        (int64_t)QUEUED_STEPS * c->width * (c->backward ? TAPE_PARTS + 1 : c->recurrence->gates);
+    int64_t vector = ((int64_t)p->splits * p->chunks | 1) * MATRIX_CHUNK_BYTES;
+    return c->rows * (vector + (sums + queued) * (int64_t)sizeof(float));
+}
+
+static double product_cycles(const Candidate *c, const RecurrentPass *p)
+{
+    double warps = p->down * p->splits;
+    double pieces = warps * p->tiles * p->chunks;
+    double arithmetic =
+        pieces * (double)columns_of(c) * (has_tensor_cores(c) ? 2 * MMA_CYCLES : 8) / SCHEDULERS;
+    double loads = warps * p->chunks * (has_tensor_cores(c) ? c->rows / 2.0 : c->rows);
+    double streamed = p->held ? 0 : pieces * MATRIX_TILE_LINES * MATRIX_CHUNK_BYTES;
+    return fmax(arithmetic, loads) + streamed / L2_BYTES_PER_CYCLE;
+}
+
+/* Its step_cycles are infinite if it does not fit. */
+static RecurrentPass lay_out_pass(const Candidate *c, int down, int splits)
+{
+    int64_t units = (int64_t)c->parts * c->width;
+    int64_t own_gates = (int64_t)c->recurrence->gates * c->width;
+    int chunk = MATRIX_CHUNK_BYTES / term_bytes(c);
+    RecurrentPass p = {down, splits,
+                       (int)ceil_div(c->backward ? units : own_gates, MATRIX_TILE_LINES * down),
+                       (int)ceil_div(c->backward ? own_gates : units, (int64_t)chunk * splits),
+                       .step_cycles = INFINITY};
+    p.height = down * p.tiles * MATRIX_TILE_LINES;
+    p.terms = splits * p.chunks * chunk;
+    int64_t cells = ceil_div((int64_t)c->rows * c->width, (int64_t)down * splits * WARP_THREADS);
+    int64_t bytes = shared_bytes(c, &p);
+    if (cells > MOST_CELLS || bytes > c->plan->target.shared_bytes ||
+        (c->backward && c->parts > 1 && splits > 1))
+        return p;
+    p.shared_bytes = (int)bytes;
+    p.held = (int64_t)p.tiles * p.chunks * PIECE_REGISTERS + cells * CELL_REGISTERS +
+                 columns_of(c) * (has_tensor_cores(c) ? COLUMN_REGISTERS : 2) +
+                 (c->parts > 1 ? EXCHANGE_REGISTERS : 0) <=
+             SPARE_REGISTERS;
+    double terms = c->backward ? c->parts * splits : c->recurrence->gates * splits;
+    double busy_warps = fmin(down * splits, ceil((double)c->rows * c->width / WARP_THREADS));
+    p.step_cycles =
+        STEP_CYCLES + product_cycles(c, &p) +
+        (double)cells * (CELL_CYCLES + TERM_CYCLES * terms) * (busy_warps > SCHEDULERS ? 1.5 : 1);
+    if (c->parts > 1)
+        p.step_cycles += EXCHANGE_CYCLES + (c->backward ? 2.0 : 1) * c->rows * (double)units *
+                                               sizeof(float) / L2_BYTES_PER_CYCLE;
+    return p;
+}
+
+static RecurrentPass best_pass(const Candidate *c)
+{
+    RecurrentPass best = {.step_cycles = INFINITY};
+    for (int warps = SCHEDULERS; warps <= 2 * SCHEDULERS; warps *= 2) {
+        for (int splits = 1; splits <= warps; splits *= 2) {
+            RecurrentPass pass = lay_out_pass(c, warps / splits, splits);
+            if (pass.step_cycles < best.step_cycles)
+                best = pass;
+        }
+    }
+    return best;
+}
+
+/* The blocks of a cooperative launch must all run at once, so there is at most one to each
+ * multiprocessor, and a group takes several sets of rows in turn. */
+static RecurrentLayout lay_out(Candidate c)
+{
+    int64_t sets = ceil_div(c.plan->batch_size, c.rows);
+    int64_t turns = ceil_div(sets, c.plan->target.processors / c.parts);
+    RecurrentLayout layout = {c.parts, c.width, c.rows,
+                              (int)(c.parts > 1 ? ceil_div(sets, turns) : sets),
+                              .forward = best_pass(&c)};
+    c.backward = true;
+    layout.backward = best_pass(&c);
+    double cycles = (layout.forward.step_cycles + layout.backward.step_cycles) / 2;
+    /* Padded units need copies of the operands and the results. */
+    if (c.parts * c.width > c.recurrence->units)
+        cycles *= 1.1;
+    layout.us = (double)turns * c.recurrence->steps * cycles / CYCLES_PER_US;
+    return layout;
+}
+
+RecurrentLayout recurrent_layout(const Plan *plan, const Recurrence *recurrence)
+{
+    RecurrentLayout best = {.us = INFINITY};
+    for (int parts = 1; parts <= plan->target.processors; parts++) {
+        int width = (int)round_up(ceil_div(recurrence->units, parts), WIDTH_UNIT);
+        if (ceil_div(recurrence->units, width) < parts)
+            continue;
+        for (int rows = 1; rows <= min64(MOST_ROWS, plan->batch_size); rows++) {
+            RecurrentLayout layout =
+                lay_out((Candidate){plan, recurrence, parts, width, .rows = rows});
+            if (layout.us < best.us)
+                best = layout;
+        }
+    }
+    return best;
+}
