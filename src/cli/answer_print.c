@@ -18,7 +18,8 @@ static void put_nested(JsonWriter *json, const Answers *answers, const Answer *a
 {
     Shape shape = answers->prediction.shape;
     const char *key = axis ? NULL : "value";
-    if (axis == shape.rank) {
+    /* The forecast of one column is a plain list. */
+    if (axis == shape.rank || (answers->is_forecast && axis == 1 && shape.dim[1] == 1)) {
         put_value(json, key, answers, answer_value(answers, answer, (*element)++));
         return;
     }
@@ -48,6 +49,14 @@ static void put_probabilities(JsonWriter *json, const Answers *answers, const An
     json_end_object(json);
 }
 
+static void put_times(JsonWriter *json, const Answers *answers, const Answer *answer)
+{
+    json_begin_array(json, "times");
+    for (int64_t step = 0; step < answers->prediction.target->dim[0]; step++)
+        json_put_string(json, NULL, answer->times[step]);
+    json_end_array(json);
+}
+
 static void print_json(Arena *arena, const Answers *answers, const Answer *answer)
 {
     Text text = {.arena = arena};
@@ -56,12 +65,16 @@ static void print_json(Arena *arena, const Answers *answers, const Answer *answe
     json_put_integer(&json, "index", answer->index);
     if (answers->draws > 1)
         json_put_integer(&json, "draw", answer->draw);
+    if (answer->series)
+        json_put_string(&json, "series", answer->series);
     if (answers->ids_are_numbers)
         json_put_raw(&json, "id", answer->id);
     else if (answer->id)
         json_put_string(&json, "id", answer->id);
     if (answer->source)
         json_put_string(&json, "file", answer->source);
+    if (answer->times)
+        put_times(&json, answers, answer);
     if (answers->classes)
         put_class(&json, answers, answer);
     else
@@ -83,6 +96,8 @@ static const char *name_of(Arena *arena, const Answer *answer)
 static void print_text(Arena *arena, const Answers *answers, const Answer *answer)
 {
     Text text = {.arena = arena};
+    if (answer->series)
+        text_printf(&text, "%s  ", answer->series);
     text_puts(&text, name_of(arena, answer));
     if (answers->classes && !answer->is_finite)
         text_puts(&text, "  -  nan");

@@ -31,6 +31,23 @@ static bool list_inputs(Invocation *invocation, Inputs *inputs, Error *error)
     return true;
 }
 
+/* A field that training read from a table, as it did x, is looked for in x's tables. */
+static void share_tables(Arena *arena, Fields fields, const Prediction *prediction, Inputs *inputs)
+{
+    int x = fields_find(fields, "x");
+    Inputs given = *inputs;
+    for (int i = 0; x >= 0 && fields.items[x].column_count && i < fields.count; i++) {
+        const Field *field = &fields.items[i];
+        bool is_wanted =
+            prediction->reads[i] && field->column_count && (field->columns->name || field->tokens);
+        VEC_EACH (input, given)
+            is_wanted &= strcmp(input->field, field->name) != 0;
+        VEC_EACH (input, given)
+            if (is_wanted && strcmp(input->field, "x") == 0)
+                VEC_PUSH(arena, *inputs, (DataInput){field->name, input->path});
+    }
+}
+
 static bool check_inputs(Arena *arena, const Program *program, const Prediction *prediction,
                          Inputs inputs, EventSink sink, Error *error)
 {
@@ -105,8 +122,10 @@ static bool prepare(Invocation *invocation, Answers *answers, Inference *inferen
     Samples samples;
     if (!experiment_build(experiment, error) ||
         !program_predict(program, arguments_value(arguments, "--output"),
-                         program->generated && !inputs.count, prediction, error) ||
-        !check_inputs(invocation->arena, program, prediction, inputs, sink, error) ||
+                         program->generated && !inputs.count, prediction, error))
+        return false;
+    share_tables(invocation->arena, program->fields, prediction, &inputs);
+    if (!check_inputs(invocation->arena, program, prediction, inputs, sink, error) ||
         !predictions_check_path(prediction, path, arguments_has(arguments, "--brief"), error) ||
         !load_samples(invocation, experiment, inputs, &samples, error) ||
         !load_model_weights(invocation, &model, error) ||
@@ -121,6 +140,7 @@ static bool prepare(Invocation *invocation, Answers *answers, Inference *inferen
     answers->positions = samples.positions;
     answers->id_name = samples.id_name;
     answers->ids = samples.ids;
+    answers->forecasts = samples.forecasts;
     answers_describe(answers, experiment->spec.chances);
     *inference = (Inference){.experiment = experiment,
                              .prediction = prediction,

@@ -5,11 +5,12 @@
 
 #include <string.h>
 
-/* Classes, or a vector beside some other field. */
+/* Classes, a forecast, or a vector beside some other field. */
 static bool may_have_target(Fields fields)
 {
     for (int i = 0; i < fields.count; i++)
-        if (fields.items[i].classes.count || (fields.items[i].rank <= 1 && fields.count > 1))
+        if (fields.items[i].classes.count || fields.items[i].timing ||
+            (fields.items[i].rank <= 1 && fields.count > 1))
             return true;
     return false;
 }

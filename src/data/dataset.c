@@ -4,6 +4,7 @@
 #include "data/invent.h"
 #include "data/numbering.h"
 #include "data/origins.h"
+#include "data/series/series.h"
 #include "data/stages.h"
 
 #include <string.h>
@@ -128,6 +129,20 @@ static const Fold *describe_fold(const DataContext *cx, FieldLoads loads, Select
     return fold;
 }
 
+static bool load_rows(const DataContext *cx, Sources sources, Dataset *dataset)
+{
+    FieldLoads loads = {0};
+    int64_t counts[SPLIT_COUNT] = {0};
+    Holdout holdout;
+    if (!stages_run(cx, sources, &loads, counts, &holdout))
+        return false;
+    if (cx->spec->folds && holdout.val.count)
+        dataset->fold = describe_fold(cx, loads, holdout.val);
+    take_rows(cx, loads, counts, dataset);
+    list_image_folders(cx, loads, &dataset->image_folders);
+    return true;
+}
+
 static bool load(const DataContext *cx, Dataset *dataset)
 {
     const char *root = NULL;
@@ -137,17 +152,10 @@ static bool load(const DataContext *cx, Dataset *dataset)
     if (absent)
         return do_without(cx, absent, dataset);
     Sources sources = {0};
-    FieldLoads loads = {0};
-    int64_t counts[SPLIT_COUNT] = {0};
-    Holdout holdout;
     if (!find_sources(cx, root, &sources, &dataset->paths) ||
-        !stages_run(cx, sources, &loads, counts, &holdout))
+        !(cx->spec->series ? series_load : load_rows)(cx, sources, dataset))
         return false;
-    if (cx->spec->folds && holdout.val.count)
-        dataset->fold = describe_fold(cx, loads, holdout.val);
-    take_rows(cx, loads, counts, dataset);
     list_files(cx, sources, &dataset->paths);
-    list_image_folders(cx, loads, &dataset->image_folders);
     return true;
 }
 

@@ -40,7 +40,8 @@ int64_t field_channels(const Field *field)
 
 bool field_is_image(const Field *field)
 {
-    return field->rank == 2 || (field->rank == 3 && (field->dim[2] == 1 || field->dim[2] == 3));
+    return (field->rank == 2 && !field->timing) ||
+           (field->rank == 3 && (field->dim[2] == 1 || field->dim[2] == 3));
 }
 
 float field_stored(const Field *field, const void *rows, int64_t index)

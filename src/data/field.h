@@ -33,11 +33,21 @@ typedef struct {
     int fitted_count;
 } FieldColumn;
 
+/* How the rows of a table make a time series. */
+typedef struct {
+    /* The columns of its time, as `date` or `number`, and then those of `category` that tell its
+     * series apart. */
+    const FieldColumn *keys;
+    int key_count;
+    double step;         /* in seconds for dates; 0 if each row simply is a step */
+    bool skips_weekends; /* its days are Monday to Friday */
+} Timing;
+
 /* What nearly all of the training images have at their edges. */
 typedef enum { BACKDROP_MIXED, BACKDROP_DARK, BACKDROP_LIGHT } Backdrop;
 
 /* How text became a field's classes. See data/text/tokens.h. */
-typedef enum { TOKENS_NONE, TOKENS_CHARACTERS, TOKENS_BYTES, TOKENS_IDS } Tokens;
+typedef enum { TOKENS_NONE, TOKENS_CHARACTERS, TOKENS_BYTES, TOKENS_WORDS, TOKENS_IDS } Tokens;
 
 typedef struct {
     const char *name;
@@ -80,6 +90,9 @@ typedef struct {
     const FieldColumn *columns; /* none unless it was read from a table */
     int column_count;
     bool decimal_comma; /* that table's numbers had one */
+    /* If not NULL, a sample is [steps, channels] of a time series, and `fills` and `columns`
+     * describe one step. */
+    const Timing *timing;
 } Field;
 
 typedef struct {

@@ -13,6 +13,7 @@ static const char *const backdrops[] = {[BACKDROP_DARK] = "dark", [BACKDROP_LIGH
 static const char *const token_kinds[] = {
     [TOKENS_CHARACTERS] = "characters",
     [TOKENS_BYTES] = "bytes",
+    [TOKENS_WORDS] = "words",
     [TOKENS_IDS] = "ids",
 };
 
@@ -61,13 +62,19 @@ static int64_t class_count_length(const Field *field)
     return field->classes.count ? field->classes.count : field_size(field) + 1;
 }
 
-static void put_columns(JsonWriter *writer, const Field *field)
+/* The values that one row of a table gives. */
+static int64_t row_length(const Field *field)
 {
-    if (!field->column_count)
+    return field->timing ? field_channels(field) : field_size(field);
+}
+
+static void put_columns(JsonWriter *writer, const FieldColumn *columns, int count)
+{
+    if (!count)
         return;
     json_begin_array(writer, "columns");
-    for (int i = 0; i < field->column_count; i++) {
-        const FieldColumn *column = &field->columns[i];
+    for (int i = 0; i < count; i++) {
+        const FieldColumn *column = &columns[i];
         json_begin_object(writer, NULL);
         json_put_string(writer, "name", column->name);
         json_put_integer(writer, "index", column->index);
@@ -83,6 +90,17 @@ static void put_columns(JsonWriter *writer, const Field *field)
         json_end_object(writer);
     }
     json_end_array(writer);
+}
+
+static void put_timing(JsonWriter *writer, const Timing *timing)
+{
+    if (!timing)
+        return;
+    json_begin_object(writer, "timing");
+    json_put_number(writer, "step", timing->step);
+    put_flag(writer, "skips_weekends", timing->skips_weekends);
+    put_columns(writer, timing->keys, timing->key_count);
+    json_end_object(writer);
 }
 
 static void put_sequence(JsonWriter *writer, const Field *field)
@@ -121,8 +139,9 @@ const char *fields_to_json(Arena *arena, Fields fields)
         json_put_number(&writer, "white", field->white);
         if (field->backdrop != BACKDROP_MIXED)
             json_put_string(&writer, "backdrop", backdrops[field->backdrop]);
-        put_floats(&writer, "fills", field->fills, field_size(field));
-        put_columns(&writer, field);
+        put_floats(&writer, "fills", field->fills, row_length(field));
+        put_columns(&writer, field->columns, field->column_count);
+        put_timing(&writer, field->timing);
         put_flag(&writer, "decimal_comma", field->decimal_comma);
         json_end_object(&writer);
     }
@@ -212,7 +231,7 @@ static bool read_statistics(Arena *arena, const Json *json, Field *field)
     const Json *fills = json_get(json, "fills");
     return ok && read_float(json_get(json, "black"), &field->black) &&
            read_float(json_get(json, "white"), &field->white) &&
-           (!fills || read_floats(arena, fills, field_size(field), &field->fills));
+           (!fills || read_floats(arena, fills, row_length(field), &field->fills));
 }
 
 /* A column that states no type or width is a number, or one-hot if it has words. */
@@ -253,11 +272,23 @@ static bool read_columns(Arena *arena, const Json *json, Field *field)
         first += columns[i].width;
         /* One label may come from several one-hot columns. */
         bool fits = field->classes.count ? !columns[i].embedding && first <= FIELD_MAX_SIZE
-                                         : first <= field_size(field);
+                                         : first <= row_length(field);
         if (columns[i].width < 0 || !fits)
             return false;
     }
     return true;
+}
+
+static bool read_timing(Arena *arena, const Json *json, Field *field)
+{
+    if (!json)
+        return true;
+    Field keys = {0};
+    bool ok = read_columns(arena, json_get(json, "columns"), &keys);
+    Timing timing = {keys.columns, keys.column_count, json_number(json_get(json, "step"), -1),
+                     json_bool(json_get(json, "skips_weekends"), false)};
+    field->timing = arena_copy(arena, &timing, sizeof timing);
+    return ok && timing.step >= 0 && field->rank == 2 && !field->bytes;
 }
 
 static bool read_options(Arena *arena, const Json *json, Field *field)
@@ -286,7 +317,8 @@ static bool read_sequence(const Json *json, Field *field)
                                      (width == sizeof(uint16_t) && classes <= UINT16_MAX + 1));
     return (!width || (holds_classes && !field->bytes)) &&
            (!*kind || (field->tokens && classes && field->rank == 1)) &&
-           (field->tokens != TOKENS_CHARACTERS || field->classes.names);
+           ((field->tokens != TOKENS_CHARACTERS && field->tokens != TOKENS_WORDS) ||
+            field->classes.names);
 }
 
 static bool read_field(Arena *arena, const Json *json, Field *field)
@@ -297,6 +329,7 @@ static bool read_field(Arena *arena, const Json *json, Field *field)
         if (strcmp(json_string(json_get(json, "backdrop"), ""), backdrops[backdrop]) == 0)
             field->backdrop = backdrop;
     return field->name && read_shape(json_get(json, "shape"), field) &&
+           read_timing(arena, json_get(json, "timing"), field) &&
            read_classes(arena, json_get(json, "classes"), &field->classes) &&
            !(field->bytes && field->classes.count > UINT8_MAX + 1) &&
            read_statistics(arena, json, field) && read_options(arena, json, field) &&

@@ -82,7 +82,8 @@ static bool is_needed(const DataContext *cx, SplitId split)
 {
     const bool *skip = cx->request->skip;
     bool feeds_val = split == SPLIT_TRAIN && data_spec_holds_out(cx->spec) && !skip[SPLIT_VAL];
-    return !cx->request->trained.count || !skip[split] || feeds_val;
+    bool is_divided = split == SPLIT_TRAIN && cx->spec->series && cx->spec->series->splits.count;
+    return !cx->request->trained.count || !skip[split] || feeds_val || is_divided;
 }
 
 /* What is named for a split replaces what was recognised: the whole split, or one field of it. */

@@ -17,7 +17,8 @@ static bool describe_from_config(const DataContext *cx, FieldLoad *load)
     if (!shape_take_stated(cx, load))
         return false;
     field->classes = load->options->classes;
-    field->bytes = load->categorical ? field->classes.count <= UINT8_MAX + 1 : field->rank >= 2;
+    field->bytes = load->categorical ? field->classes.count <= UINT8_MAX + 1
+                                     : field->rank >= 2 && !cx->spec->series;
     field->white = field->bytes && !load->categorical ? UINT8_MAX : 1;
     field->scale = load->options->scale != 0 ? load->options->scale : 1.0 / field->white;
     return true;

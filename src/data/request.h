@@ -30,6 +30,8 @@ typedef struct {
     /* If not 0, image files whose shape the config does not state are shrunk to fit this side, for
      * a quick look at a set. */
     int largest_side;
+    /* For draft: x is the words of a table's free text, if the table has no other input. */
+    bool falls_back_on_text;
     int threads; /* 0 for every core */
     DataProgress progress;
 } DataRequest;

@@ -3,6 +3,7 @@
 
 #include "base/suggest.h"
 #include "data/origins.h"
+#include "data/series/series.h"
 #include "data/stages.h"
 #include "formats/picture.h"
 
@@ -39,20 +40,27 @@ static bool add_sources(const DataContext *cx, const DataInput *inputs, int coun
     return true;
 }
 
+static bool load_rows(const DataContext *cx, Sources sources, Samples *samples)
+{
+    FieldLoads loads = {0};
+    int64_t counts[SPLIT_COUNT] = {0};
+    if (!stages_run(cx, sources, &loads, counts, &(Holdout){0}))
+        return false;
+    samples->split = loads_split(cx, loads, SPLIT_TEST, counts[SPLIT_TEST]);
+    origins_trace(cx, loads, SPLIT_TEST, samples);
+    return true;
+}
+
 bool samples_load(Arena *arena, const DataSpec *spec, const DataRequest *request,
                   const DataInput *inputs, int input_count, Samples *samples, Error *error)
 {
     DataContext cx = context_open(arena, spec, request, error);
     cx.predicts = true;
     Sources sources = {0};
-    FieldLoads loads = {0};
-    int64_t counts[SPLIT_COUNT] = {0};
+    *samples = (Samples){0};
     bool ok = add_sources(&cx, inputs, input_count, &sources) &&
-              stages_run(&cx, sources, &loads, counts, &(Holdout){0});
-    *samples = (Samples){.split = loads_split(&cx, loads, SPLIT_TEST, counts[SPLIT_TEST]),
-                         .notes = cx.journal->notes};
-    if (ok)
-        origins_trace(&cx, loads, SPLIT_TEST, samples);
+              (spec->series ? series_load_inputs : load_rows)(&cx, sources, samples);
+    samples->notes = cx.journal->notes;
     context_close(&cx);
     return ok;
 }

@@ -49,6 +49,7 @@ typedef struct {
     const FieldSpec *options;
     bool trained; /* the description is given, and the data must fit it */
     bool categorical;
+    bool is_text;    /* a table's text, which text_field.c encodes */
     bool is_encoded; /* its rows were made from masks */
     /* The commonest size of its image files, with the most channels and depth of any; or zeros. */
     Raster files;

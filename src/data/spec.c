@@ -36,6 +36,14 @@ static const Option field_options[] = {
     OPTION(FieldSpec, bins, INT,
            "Gives every column of numbers the type `binned`, with at most this many bins.",
            .range = "[2, 1024]"),
+    OPTION(
+        FieldSpec, tokens, CHOICE,
+        "Reads a table's text as a sequence of `words` or `bytes`, of at most `shape` tokens. By "
+        "default, free text that an embedding reads is words.",
+        .choices = CHOICES("auto", "words", "bytes")),
+    OPTION(FieldSpec, vocabulary, INT,
+           "The most words that such a field knows, the commonest in training. By default 30,000.",
+           .range = "[1, 16000000]"),
 };
 
 static const Schema field_schema =
@@ -99,6 +107,8 @@ static const Option data_options[] = {
            .holds = HOLDS_MAP),
     OPTION_NAMED("images", DataSpec, stated_images, POINTER, "How image files are found and read.",
                  .schema = &image_options_schema),
+    OPTION(DataSpec, series, POINTER, "Reads the table as a time series, to forecast it.",
+           .schema = &series_options_schema),
     OPTION_NAMED("fields", DataSpec, field_tree, TREE, "Options for each field, by its name.",
                  .schema = &field_schema, .holds = HOLDS_MAP),
     OPTION(DataSpec, augment, TREE, "Random changes to `x`, drawn afresh for each training batch.",
@@ -315,6 +325,8 @@ bool data_spec_read(Config *config, const Tree *tree, DataSpec *spec, Error *err
     if (!options_read(config, &data_schema, tree, spec, error) || !check_generate(spec, error) ||
         !check_holdout(config, spec, error) || !check_folds(spec, error) ||
         !check_types(spec->types, error))
+        return false;
+    if (spec->series && !series_options_check(spec->series, tree, error))
         return false;
     const Tree *path = tree && tree->kind == TREE_SCALAR ? tree : tree_get(tree, "path");
     if (spec->fallback && !spec->path)

@@ -5,8 +5,11 @@
 #include "config/options.h"
 #include "data/field.h"
 #include "data/images/options.h"
+#include "data/series/options.h"
 #include "data/split.h"
 #include "formats/csv.h"
+
+typedef enum { CELL_TOKENS_AUTO, CELL_TOKENS_WORDS, CELL_TOKENS_BYTES } CellTokens;
 
 typedef struct {
     const Tree *tree; /* NULL for a field that the config does not describe */
@@ -14,6 +17,8 @@ typedef struct {
     double scale; /* 0 if it is not given */
     NumberList mean, std;
     int bins;
+    CellTokens tokens;
+    int vocabulary; /* 0 if it is not given */
     bool standardize, transpose, invert;
     const Tree *class_tree, *column, *columns;
 
@@ -53,6 +58,7 @@ typedef struct {
     DateOrder dates;
     const Tree *types; /* a map from columns to the names of types */
     const ImageOptions *stated_images;
+    const SeriesOptions *series; /* NULL unless the data is a time series */
     const Tree *field_tree;
     const Tree *augment, *generate; /* for the program to read */
 

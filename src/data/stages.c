@@ -13,6 +13,7 @@
 #include "data/statistics.h"
 #include "data/tables/assign.h"
 #include "data/tables/encode.h"
+#include "data/tables/text_field.h"
 #include "data/tables/typing.h"
 #include "data/values.h"
 
@@ -21,7 +22,7 @@ static bool encode_labels(const DataContext *cx, FieldLoads loads)
 {
     VEC_EACH (load, loads) {
         Classes one_hot;
-        if (load->sources.count && !load->is_encoded &&
+        if (load->sources.count && !load->is_encoded && !load->is_text &&
             (!label_form_settle(cx, load, &one_hot) ||
              (load->categorical && !labels_encode(cx, load, one_hot))))
             return false;
@@ -33,7 +34,8 @@ static bool encode_values(const DataContext *cx, FieldLoads loads, Selection tra
 {
     VEC_EACH (load, loads)
         if (load->sources.count && !load->categorical &&
-            (!encode_columns(cx, load, train) || !values_encode(cx, load)))
+            !(load->is_text ? text_field_encode(cx, load, train)
+                            : encode_columns(cx, load, train) && values_encode(cx, load)))
             return false;
     return true;
 }
@@ -41,6 +43,8 @@ static bool encode_values(const DataContext *cx, FieldLoads loads, Selection tra
 /* Nothing here sees `val` or `test`, but to fill their gaps. */
 static bool fit_on_train(const DataContext *cx, FieldLoad *load, const int64_t *counts)
 {
+    if (load->is_text)
+        return true;
     if (!gaps_fill(cx, load, counts))
         return false;
     if (load->trained) {
@@ -60,7 +64,8 @@ bool stages_run(const DataContext *cx, Sources sources, FieldLoads *loads, int64
     if (!read_sources(cx, sources) || !gather_fields(cx, assign_fields(cx, sources), loads))
         return false;
     idle_options_note(cx, sources);
-    if (!assign_columns(cx, *loads) || !typing_read(cx, *loads) || !pair_fields(cx, *loads, counts))
+    if (!assign_columns(cx, *loads) || !text_fields_claim(cx, *loads) || !typing_read(cx, *loads) ||
+        !pair_fields(cx, *loads, counts))
         return false;
     if (!masks_encode(cx, *loads) || !encode_labels(cx, *loads) ||
         !holdout_choose(cx, *loads, counts, holdout) ||

@@ -58,6 +58,8 @@ void answers_describe(Answers *answers, Names chances)
     answers->is_multi_label = is_multi_label(prediction, chances);
     if (answers->is_multi_label && shape_count(prediction->shape) <= ANSWER_MOST_CLASSES)
         answers->probabilities = (int)shape_count(prediction->shape);
+    answers->is_forecast = prediction->target && prediction->target->timing &&
+                           field_size(prediction->target) == shape_count(prediction->shape);
     answers->mask_classes = mask_classes(prediction);
     answers->needs_doubles = needs_doubles(prediction);
     answers->ids_are_numbers = answers->ids != NULL;
@@ -96,6 +98,12 @@ Answer answer_of(const Answers *answers, int64_t row, const float *values)
                      .values = values,
                      .is_finite = is_finite(answers, values),
                      .probability = NAN};
+    const Forecasts *forecasts = &answers->forecasts;
+    int64_t ending = input - (answers->inputs - forecasts->beyond);
+    answer.series = forecasts->series ? forecasts->series[input] : NULL;
+    answer.is_beyond = answers->is_forecast && ending >= 0;
+    if (answer.is_beyond && forecasts->times)
+        answer.times = forecasts->times + ending * answers->prediction.target->dim[0];
     if (answers->classes && answer.is_finite) {
         answer.likeliest = prediction_class(&answers->prediction, values);
         answer.probability = prediction_probability(&answers->prediction, values, answer.likeliest);

@@ -1,6 +1,7 @@
 /* One row of what `predict` has computed, in the user's terms. */
 #pragma once
 
+#include "data/dataset.h"
 #include "program/program.h"
 
 /* A classifier of more classes gives only the probability of the likeliest. */
@@ -14,9 +15,11 @@ typedef struct {
     const int64_t *positions;   /* each input's place in its file, if some were dropped; or NULL */
     const char *id_name;        /* of the inputs' id column; or NULL */
     const char *const *ids;
+    Forecasts forecasts;
 
     /* Set by answers_describe. */
     const Classes *classes; /* NULL unless the output picks a class */
+    bool is_forecast;       /* the output is the next steps of a time series */
     bool is_multi_label;    /* each element answers a question of its own, yes or no */
     int mask_classes;  /* if the output scores a class for each pixel, how many there are; else 0 */
     int probabilities; /* for how many classes or labels an answer has one: all, or none */
@@ -31,9 +34,12 @@ const char *answers_class_name(Arena *arena, const Answers *answers, int class);
 
 typedef struct {
     int64_t index, draw;
-    const char *source, *id; /* each may be NULL */
-    const float *values;     /* as the network gives them */
-    bool is_finite;          /* if not, no class is picked, and the probability is NaN */
+    const char *source, *id;  /* each may be NULL */
+    const char *series;       /* of a window, if there are several */
+    bool is_beyond;           /* it forecasts what follows the last row of its series */
+    const char *const *times; /* then of each step; NULL if they are not known */
+    const float *values;      /* as the network gives them */
+    bool is_finite;           /* if not, no class is picked, and the probability is NaN */
     int likeliest;
     double probability;
 } Answer;

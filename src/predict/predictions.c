@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "formats/csv_write.h"
 #include "formats/npy.h"
+#include "predict/forecast_csv.h"
 #include "train/pictures.h"
 
 #include <inttypes.h>
@@ -51,6 +52,10 @@ static bool begin_csv(PredictionFile *file, Error *error)
     (void)error;
     const Answers *answers = file->answers;
     Text *csv = &file->pending;
+    if (answers->is_forecast) {
+        forecast_csv_begin(csv, answers, file->brief);
+        return true;
+    }
     if (!file->brief || (!answers->ids && !answers->sources))
         csv_put_text(csv, "index");
     if (answers->ids)
@@ -88,6 +93,10 @@ static void append_csv(PredictionFile *file, const Answer *answer)
 {
     const Answers *answers = file->answers;
     Text *csv = &file->pending;
+    if (answers->is_forecast) {
+        forecast_csv_append(csv, answers, answer, file->brief);
+        return;
+    }
     if (!file->brief || (!answer->id && !answer->source))
         csv_put_number(csv, (double)answer->index);
     if (answer->id)

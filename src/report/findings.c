@@ -4,8 +4,15 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-typedef enum { SUBJECT_NONE, SUBJECT_CLASS, SUBJECT_VECTOR, SUBJECT_MASK } Subject;
+typedef enum {
+    SUBJECT_NONE,
+    SUBJECT_CLASS,
+    SUBJECT_VECTOR,
+    SUBJECT_FORECAST,
+    SUBJECT_MASK
+} Subject;
 
 static Subject subject_of(const Prediction *prediction)
 {
@@ -15,6 +22,8 @@ static Subject subject_of(const Prediction *prediction)
     int64_t size = field_size(target);
     int64_t scores = shape_count(prediction->shape);
     int classes = target->classes.count;
+    if (target->timing)
+        return scores == size && strcmp(target->name, "y") == 0 ? SUBJECT_FORECAST : SUBJECT_NONE;
     if (size == 1 && prediction_picks_class(prediction))
         return SUBJECT_CLASS;
     if (target->rank <= 1)
@@ -75,8 +84,8 @@ static const char *column_name(Arena *arena, const Field *field, int column)
     const char *name = field_channel_name(arena, field, column);
     if (name)
         return name;
-    return field_size(field) == 1 ? field->name
-                                  : arena_format(arena, "%s[%d]", field->name, column);
+    return field_channels(field) == 1 ? field->name
+                                      : arena_format(arena, "%s[%d]", field->name, column);
 }
 
 /* Of two classes the second; of many, those with the least recall. Returns how many. */
@@ -204,6 +213,43 @@ static bool gather_quantities(Reader *reader)
     return true;
 }
 
+/* The windows are spread evenly through the split, and take the columns in turn. */
+static bool gather_forecasts(Reader *reader)
+{
+    enum { LEAST_PAST = 24 };
+    Findings *findings = reader->findings;
+    const Field *target = findings->target;
+    const Field *fields = findings->dataset->fields.items;
+    const Field *x = &fields[fields_find(findings->dataset->fields, "x")];
+    int horizon = (int)target->dim[0];
+    int past = (int)min64(x->dim[0], max64(2 * (int64_t)horizon, LEAST_PAST));
+    int64_t count = min64(reader->cursor.samples, FINDINGS_FORECASTS);
+    for (int64_t i = 0; i < count; i++) {
+        int column = (int)(i % target->dim[1]);
+        Forecast forecast = {column_name(reader->arena, target, column),
+                             i * (reader->cursor.samples - 1) / max64(count - 1, 1),
+                             past,
+                             horizon,
+                             ARENA_ARRAY(reader->arena, double, (size_t)(past + horizon)),
+                             ARENA_ARRAY(reader->arena, double, (size_t)horizon)};
+        const float *output = output_of(reader, forecast.sample);
+        if (!output)
+            return false;
+        const float *actual =
+            split_row(&findings->dataset->splits[findings->split], target,
+                      fields_find(findings->dataset->fields, target->name), forecast.sample);
+        for (int step = -past; step < horizon; step++) {
+            int64_t at = step * target->dim[1] + column;
+            forecast.actual[past + step] =
+                field_restore(target, column, field_normalize(target, column, actual[at]));
+            if (step >= 0)
+                forecast.predicted[step] = field_restore(target, column, output[at]);
+        }
+        VEC_PUSH(reader->arena, findings->forecasts, forecast);
+    }
+    return true;
+}
+
 /* Fills `classes` with one for each pixel. */
 static bool predict_mask(Reader *reader, int64_t sample, int *classes)
 {
@@ -306,6 +352,8 @@ bool findings_gather(Session *session, Arena *arena, SplitId split, Findings *fi
     switch (subject_of(prediction)) {
     case SUBJECT_CLASS:
         return gather_classes(&reader);
+    case SUBJECT_FORECAST:
+        return gather_forecasts(&reader);
     case SUBJECT_MASK:
         return gather_masks(&reader);
     default:

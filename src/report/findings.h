@@ -4,7 +4,13 @@
 #include "metrics/roc.h"
 #include "train/confusion.h"
 
-enum { FINDINGS_CURVES = 8, FINDINGS_SCATTERS = 6, FINDINGS_POINTS = 1500, FINDINGS_MASKS = 6 };
+enum {
+    FINDINGS_CURVES = 8,
+    FINDINGS_SCATTERS = 6,
+    FINDINGS_POINTS = 1500,
+    FINDINGS_MASKS = 6,
+    FINDINGS_FORECASTS = 6
+};
 
 /* Of one class against the rest, or of one among several labels. */
 typedef struct {
@@ -22,6 +28,15 @@ typedef struct {
     const char *name;
     VEC(Pair) pairs; /* only the finite */
 } Scatter;
+
+/* One column in one window of a time series, in its own units. */
+typedef struct {
+    const char *name;
+    int64_t sample;
+    int past, horizon; /* the steps that are shown of the look-back, and those after it */
+    double *actual;    /* for both */
+    double *predicted; /* for the second */
+} Forecast;
 
 typedef struct {
     int64_t sample;
@@ -45,10 +60,12 @@ typedef struct {
     const Confusion *confusion;
     VEC(ClassRoc) rocs;
     VEC(Scatter) scatters;
+    VEC(Forecast) forecasts;
     Masks masks;
 } Findings;
 
-/* The first output that gives classes, labels, quantities or a mask for a field; or NULL. */
+/* The first output that gives classes, labels, quantities, a forecast or a mask for a field; or
+ * NULL. */
 const Prediction *findings_subject(const Experiment *experiment);
 /* Runs the session's prediction, which is such an output, over a split that it scores. */
 bool findings_gather(Session *session, Arena *arena, SplitId split, Findings *findings,

@@ -22,17 +22,6 @@ static double y_of(Square square, double value)
     return TOP + SIDE * (1 - scale_place(square.scale, value));
 }
 
-/* Short, but with the digits that tell it from the next tick. */
-static const char *tick_text(Arena *arena, double value, Scale scale)
-{
-    static const char *const suffixes[] = {"", "k", "M", "G"};
-    int suffix = 0;
-    for (double span = (scale.high - scale.low) / 10; span >= 1e3 && suffix < 3; span /= 1e3)
-        suffix++;
-    return value == 0 ? "0"
-                      : arena_format(arena, "%.8g%s", value / pow(1e3, suffix), suffixes[suffix]);
-}
-
 /* Opens the svg, and draws the grid and the diagonal. */
 static void begin_square(Text *page, Square square)
 {
@@ -42,7 +31,7 @@ static void begin_square(Text *page, Square square)
     for (int i = 0, count = scale_ticks(square.scale, 0, ticks); i < count; i++) {
         double x = x_of(square, ticks[i]);
         double y = y_of(square, ticks[i]);
-        const char *text = tick_text(page->arena, ticks[i], square.scale);
+        const char *text = scale_tick_text(page->arena, square.scale, ticks[i]);
         text_printf(page,
                     "<path class='rule' d='M%d %.1fh%dM%.1f %dv%d'/>"
                     "<text class='y' x='%d' y='%.1f'>%s</text>"

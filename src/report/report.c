@@ -49,6 +49,7 @@ static bool put_findings(Text *page, const Findings *findings, const char *subje
     section_confusion(page, findings, subject);
     section_roc(page, findings);
     section_scatters(page, findings);
+    section_forecasts(page, findings);
     return section_mistakes(page, findings, error) && section_masks(page, findings, error);
 }
 

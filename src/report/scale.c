@@ -32,3 +32,13 @@ int scale_ticks(Scale scale, double least_gap, double ticks[SCALE_MOST_TICKS])
     }
     return count;
 }
+
+const char *scale_tick_text(Arena *arena, Scale scale, double value)
+{
+    static const char *const suffixes[] = {"", "k", "M", "G"};
+    int suffix = 0;
+    while (suffix < 3 && (scale.high - scale.low) / 10 >= pow(1e3, suffix + 1))
+        suffix++;
+    return value == 0 ? "0"
+                      : arena_format(arena, "%.8g%s", value / pow(1e3, suffix), suffixes[suffix]);
+}

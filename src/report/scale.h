@@ -1,6 +1,8 @@
 /* The axes of charts. */
 #pragma once
 
+#include "base/arena.h"
+
 #include <stdbool.h>
 
 enum { SCALE_MOST_TICKS = 12 };
@@ -16,3 +18,5 @@ Scale scale_around(double low, double high);
 double scale_place(Scale scale, double value);
 /* Round values within the scale. Returns how many. */
 int scale_ticks(Scale scale, double least_gap, double ticks[SCALE_MOST_TICKS]);
+/* Short, but with the digits that tell it from the next tick. */
+const char *scale_tick_text(Arena *arena, Scale scale, double value);

@@ -17,6 +17,7 @@ void section_confusion(Text *page, const Findings *findings, const char *subject
 bool section_mistakes(Text *page, const Findings *findings, Error *error);
 void section_roc(Text *page, const Findings *findings);
 void section_scatters(Text *page, const Findings *findings);
+void section_forecasts(Text *page, const Findings *findings);
 bool section_masks(Text *page, const Findings *findings, Error *error);
 
 /* The last picture of the sample callback. */

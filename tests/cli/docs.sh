@@ -38,6 +38,8 @@ make_clone() {
     done
     gzip clone/data/emnist/*
     digits clone/data/ising/{spins,temperatures}.npy
+    { echo day,sales && seq -f '2024-01-01 +%g days' 99 | date -u -f - +%F,%-u; } >clone/data/sales.csv
+    { echo review,stars && seq 40 | sed -E 's/.*(.)$/It lasted & days,\1/'; } >clone/data/reviews.csv
     cp "$ROOT/data/scores/leaf-01.png" clone/seven.png
     nntrain clone/configs/mnist_conv.yaml --out pretrained --quiet >/dev/null
     nntrain export pretrained -o clone/from_pytorch.safetensors >/dev/null 2>&1

@@ -50,7 +50,8 @@ static void put_field(Text *text, const Dataset *dataset, int index)
         if (count)
             text_printf(text, " %s", split_name((SplitId)id));
         for (int64_t i = 0; i < count && count <= VALUES_SHOWN; i++) {
-            float stored = field_stored(field, split->rows[index], i);
+            const void *row = split_row(split, field, index, i / field_size(field));
+            float stored = field_stored(field, row, i % field_size(field));
             text_printf(text, " %.4g", field_normalize(field, i % field_size(field), stored));
         }
         if (count > VALUES_SHOWN)

@@ -74,6 +74,30 @@ bool fuzz_dataset(Arena *arena, Bytes input, Error *error)
     return loaded;
 }
 
+static bool load_file_twice(Arena *arena, Bytes input, const char *members, Error *error)
+{
+    int file = -1;
+    members = arena_format(arena, "path: %s, %s", path_to(arena, input, &file), members);
+    bool loaded = load_twice(arena, members, (DataRequest){.threads = 1}, error);
+    close(file);
+    return loaded;
+}
+
+bool fuzz_series(Arena *arena, Bytes input, Error *error)
+{
+    static const char *const choices[] = {
+        "series: {lookback: 2, horizon: 1}, holdout: 0.3",
+        "series: {lookback: 1, horizon: 2, gaps: fill}, fields: {x: {standardize: true}}",
+        "series: {lookback: 1, horizon: 1, time: 0, splits: [2, 1, 1]}, missing: drop",
+    };
+    return load_file_twice(arena, input, choices[input.size % COUNT_OF(choices)], error);
+}
+
+bool fuzz_text_column(Arena *arena, Bytes input, Error *error)
+{
+    return load_file_twice(arena, input, "fields: {x: {column: 0, tokens: words}}", error);
+}
+
 /* Whatever a table's columns are called, its draft is a config. */
 bool fuzz_draft(Arena *arena, Bytes input, Error *error)
 {

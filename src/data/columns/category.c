@@ -39,7 +39,8 @@ static void category_fit(const Fitting *fitting, FieldColumn *column)
     /* A weight that is fitted to one or two rows only learns them by heart. */
     int64_t least = fitting->rows.count >= 300 ? 3 : fitting->rows.count >= 50 ? 2 : 1;
     column->words = vocabulary_make(fitting->cx, words, fitting->uses, least);
-    if (column->words.count > MOST_ONE_HOT && !fitting->options->shape.count)
+    if (column->words.count > MOST_ONE_HOT && !fitting->options->shape.count &&
+        !fitting->cx->spec->series)
         column->embedding = column->words.count > MANY_WORDS ? LONG_VECTOR : SHORT_VECTOR;
 }
 

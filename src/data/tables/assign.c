@@ -14,6 +14,8 @@ static bool gives_field(const DataContext *cx, const Source *table, const char *
         return true;
     if (strcmp(field, "y") != 0)
         return sheet_find(cx->scratch, table->sheet, field) >= 0;
+    if (cx->spec->series)
+        return true;
     if (trained.count)
         return fields_find(trained, field) >= 0;
     int usual = target_usual(cx, table->sheet);
@@ -33,7 +35,7 @@ Sources assign_fields(const DataContext *cx, Sources sources)
     Sources assigned = {0};
     VEC_EACH (item, sources) {
         Source *source = *item;
-        if (source->field) {
+        if (source->field || !first) {
             VEC_PUSH(cx->scratch, assigned, source);
             continue;
         }
@@ -136,6 +138,9 @@ static bool assign_source(const DataContext *cx, FieldLoads loads, FieldLoad *lo
 {
     bool *taken = ARENA_ARRAY(cx->scratch, bool, (size_t)source->sheet->csv.column_count);
     bool is_shared = find_taken(loads, source, taken);
+    /* The past of a series' targets is among its inputs, but its keys are in neither. */
+    if (source->sheet->is_key)
+        memcpy(taken, source->sheet->is_key, (size_t)source->sheet->csv.column_count);
     if (load->field->column_count) {
         source->columns = match_columns(cx, load->field, source->sheet, is_shared);
         return true;

@@ -187,8 +187,10 @@ static bool prepare_encoders(const DataContext *cx, Arena *arena, const Field *f
         if (!column->width)
             continue;
         Encoder encoder = {column, column_type_find(column->type), .cells = &source->cells[i]};
+        /* In training the field has no shape yet, and its offsets are one for each value. */
         if (field->offsets)
-            encoder.offset = field->offsets[column->first % field_channels(field)];
+            encoder.offset =
+                field->offsets[field->rank ? column->first % field_channels(field) : column->first];
         if (encoder.cells->codes && !encode_words(cx, arena, source, &encoder, &strangers))
             return false;
         encode_levels(arena, &encoder);

@@ -82,7 +82,7 @@ static bool starts_with_units(Arena *arena, const Csv *table)
 
 static bool is_category(Fields trained, const char *word)
 {
-    for (const Field *field = trained.items; field < trained.items + trained.count; field++)
+    VEC_EACH (field, trained)
         for (int i = 0; i < field->column_count; i++)
             for (int k = 0; k < field->columns[i].words.count; k++)
                 if (strcmp(field->columns[i].words.names[k], word) == 0)

@@ -77,7 +77,7 @@ static Familiarity judge_first_row(const Csv *table, Fields trained)
         table_intern(&row, key, strlen(key), i);
     }
     Familiarity found = {0};
-    for (const Field *field = trained.items; field < trained.items + trained.count; field++) {
+    VEC_EACH (field, trained) {
         for (int i = 0; i < field->column_count; i++) {
             const FieldColumn *column = &field->columns[i];
             bool is_category = strcmp(column->type, "category") == 0;

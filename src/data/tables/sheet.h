@@ -15,6 +15,7 @@ typedef struct {
     bool knows_decimal; /* csv.decimal_comma rests on evidence, or on the config */
     Margins margins;
     const Cells *columns;
+    const bool *is_key; /* of a time series, for each column; NULL for any other table */
     int picture_column; /* the first that names images, or -1 */
 } Sheet;
 

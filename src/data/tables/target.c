@@ -25,6 +25,10 @@ int target_named(const DataContext *cx, const Sheet *sheet)
 static int last_column(const Sheet *sheet)
 {
     int last = sheet->csv.column_count - 1;
+    while (sheet->is_key && last && sheet->is_key[last])
+        last--;
+    if (sheet->is_key)
+        return last;
     return last == sheet->picture_column || !last ? last - 1 : last;
 }
 
@@ -107,6 +111,10 @@ static int guess_by_place(const DataContext *cx, const FieldLoad *load, const Sh
     const ColumnType *type = type_as_input(cx, sheet, last);
     ColumnView view = {.cx = cx, .sheet = sheet, .index = last};
     bool are_tags = names_contain(cx->request->chances, "y") && type == &text_column;
+    /* A label and then its text, as in the SMS messages. */
+    if (type == &text_column && !are_tags && first + 1 == last &&
+        cells_distinct(start) <= MANY_CLASSES)
+        return first;
     if ((type->left_out && !are_tags) || type == &date_column)
         return refuse(cx, sheet, last, first,
                       arena_format(cx->scratch, "is the last, but is %s",

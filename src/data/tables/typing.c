@@ -31,7 +31,11 @@ static bool check_stated_types(const DataContext *cx, FieldLoads loads)
         const Tree *entry = types->items[i];
         const Sheet *sheet = NULL;
         Error located;
-        if (!column_type_find(entry->text))
+        if (column_type_find(entry->text) == &tokens_column)
+            error_fill_at(&located, entry->position,
+                          "text is a field of its own, such as {column: %s, tokens: words}",
+                          entry->key);
+        else if (!column_type_find(entry->text))
             error_fill_at(&located, entry->position, "'%s' is not a column type; they are %s%s",
                           entry->text, names_text(cx->scratch, names),
                           suggest(cx->scratch, entry->text, names.items, names.count));
@@ -184,8 +188,8 @@ static bool settle_types(const DataContext *cx, FieldLoad *load, const Source *s
         note_types(cx, field, source->sheet);
     return used || context_fail(cx,
                                 "%s: no columns are left for %s; data.types can give one another "
-                                "type",
-                                source->name, field->name);
+                                "type, and data.fields.%s.tokens=words reads text",
+                                source->name, field->name, field->name);
 }
 
 static bool read_field(const DataContext *cx, FieldLoad *load)

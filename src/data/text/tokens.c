@@ -1,6 +1,7 @@
 #include "data/text/tokens.h"
 
 #include "base/utf8.h"
+#include "data/text/words.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -99,6 +100,10 @@ bool tokens_encode(Arena *arena, const Field *field, const char *name, Bytes tex
     }
     if (utf8_valid_length((const char *)text.data, text.size) != text.size)
         return error_set(error, STATUS_INPUT, "%s is not UTF-8", name);
+    if (field->tokens == TOKENS_WORDS) {
+        words_encode(arena, &field->classes, text, ids);
+        return true;
+    }
     if (field->tokens == TOKENS_CHARACTERS)
         return encode_characters(arena, &field->classes, name, text, ids, error);
     return encode_ids(arena, field->classes.count, name, text, ids, error);
@@ -110,6 +115,8 @@ void tokens_decode(const Field *field, int32_t id, Text *text)
         text_append(text, &(uint8_t){(uint8_t)id}, 1);
     else if (field->tokens == TOKENS_CHARACTERS)
         text_puts(text, field->classes.names[id]);
+    else if (field->tokens == TOKENS_WORDS)
+        text_printf(text, " %s", id ? field->classes.names[id] : "?");
     else
         text_printf(text, " %d", id);
 }

@@ -1,0 +1,293 @@
+#include "data/series/keys.h"
+
+#include "base/memory.h"
+#include "data/columns/column.h"
+#include "data/numbering.h"
+#include "data/tables/choice.h"
+#include "data/tables/match.h"
+#include "data/tables/moment.h"
+#include "data/tables/target.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { SECONDS_PER_HOUR = 3600, MOST_CANDIDATES = 8 };
+
+static ColumnView view_of(const DataContext *cx, const Sheet *sheet, int column)
+{
+    return (ColumnView){.cx = cx, .sheet = sheet, .index = column};
+}
+
+const char *keys_cells(Arena *arena, const Sheet *sheet, Columns columns, int64_t row)
+{
+    Text text = {.arena = arena};
+    for (int i = 0; i < columns.count; i++) {
+        const char *cell = sheet->csv.rows[row].cells;
+        for (int before = 0; before < columns.items[i]; before++)
+            cell += strlen(cell) + 1;
+        text_printf(&text, "%s%s", i ? " " : "", cell);
+    }
+    return text_string(&text);
+}
+
+const char *keys_text(const DataContext *cx, const Sheet *sheet, Columns columns)
+{
+    Names names = {0};
+    VEC_EACH (column, columns)
+        VEC_PUSH(cx->scratch, names, sheet_column_text(cx->scratch, sheet, *column));
+    return arena_format(cx->scratch, "column%s %s", plural(names.count),
+                        names_text(cx->scratch, names));
+}
+
+/* Adds one column to the times. After a date, a plain number is the hour. */
+static bool add_times(const ColumnView *view, FieldColumn *record, bool is_first, double *times,
+                      Keys *keys)
+{
+    const DataContext *cx = view->cx;
+    const ColumnType *type = column_type_find(record->type);
+    Cells cells = *column_cells(view);
+    if (!type->read(view, record, is_first, &cells) || !context_check(cx))
+        return false;
+    if (is_first && type->fit)
+        type->fit(&(Fitting){cx, .cells = &cells, .rows.count = 1}, record);
+    double unit = keys->are_dates && type == &number_column ? SECONDS_PER_HOUR : 1;
+    keys->are_dates |= type == &date_column;
+    for (int64_t row = 0; row < cells.count; row++) {
+        times[row] += unit * cells.numbers[row];
+        if (!isfinite(times[row]))
+            return context_fail(cx, "%s: column %s has no time, which a series needs in every row",
+                                sheet_where(cx->scratch, view->sheet, row),
+                                sheet_column_text(cx->scratch, view->sheet, view->index));
+    }
+    VEC_PUSH(cx->scratch, keys->time_columns, view->index);
+    keys->times = times;
+    return true;
+}
+
+static uint64_t pair_key(int group, double value)
+{
+    return numbering_hash(numbering_key(value), (const char *)&group, sizeof group);
+}
+
+static double value_of(const Cells *cells, int64_t row)
+{
+    return cells->numbers ? cells->numbers[row] : cells->codes[row];
+}
+
+/* Numbers the rows by their values in all the columns together. */
+static void set_groups(const DataContext *cx, const Sheet *sheet, Columns columns, Keys *keys)
+{
+    int64_t rows = sheet->csv.row_count;
+    int *groups = ARENA_ARRAY(cx->scratch, int, (size_t)rows);
+    keys->groups = groups;
+    keys->group_columns = columns;
+    keys->group_count = 1;
+    VEC_EACH (column, columns) {
+        Numbering numbering = {0};
+        for (int64_t row = 0; row < rows; row++) {
+            uint64_t key = pair_key(groups[row], value_of(&sheet->columns[*column], row));
+            groups[row] = (int)max64(numbering_add(&numbering, key), 0);
+        }
+        keys->group_count = numbering.count;
+        numbering_free(&numbering);
+    }
+}
+
+/* The rows that have the time and the series of an earlier one. */
+static int64_t count_repeats(const Keys *keys, const double *times, int64_t rows)
+{
+    Numbering numbering = {0};
+    for (int64_t row = 0; row < rows; row++)
+        numbering_add(&numbering, pair_key(keys->groups[row], times[row]));
+    int64_t repeats = rows - numbering.count;
+    numbering_free(&numbering);
+    return repeats;
+}
+
+static bool is_target(const DataContext *cx, const Source *table, int column)
+{
+    const FieldSpec *y = data_spec_field(cx->spec, "y");
+    return y->selection.count ? choice_asks_for(cx, table, y, column)
+                              : column == target_usual(cx, table->sheet);
+}
+
+static bool is_time_of_day(const ColumnView *view)
+{
+    const Cells *cells = column_cells(view);
+    if (cells->numbers) {
+        const char *name = column_words(view);
+        return (!strcmp(name, "hour") || !strcmp(name, "hr")) && !cells->gaps;
+    }
+    Moment moment;
+    return moment_parse(cells->words.items[0], &moment) &&
+           fabs(moment_seconds(&moment, DATES_DAY_FIRST)) <= SECONDS_PER_DAY;
+}
+
+/* Whether the dates have no time of day of their own. */
+static bool are_whole_days(const Cells *cells)
+{
+    VEC_EACH (word, cells->words)
+        if (strchr(*word, ':'))
+            return false;
+    return true;
+}
+
+/* The first column of dates, with the time of day if that is in another. Without one, numbers that
+ * are named like a time will do, unless they repeat and so are only a part of one, as a year may
+ * be.
+ */
+static Columns guess_time(const DataContext *cx, const Source *table, const Keys *keys)
+{
+    const Sheet *sheet = table->sheet;
+    int date = -1;
+    int clock = -1;
+    int number = -1;
+    for (int i = sheet->csv.column_count - 1; i >= 0; i--) {
+        ColumnView view = view_of(cx, sheet, i);
+        const Cells *cells = column_cells(&view);
+        if (is_time_of_day(&view))
+            clock = is_target(cx, table, i) ? clock : i;
+        else if (column_guess(&view) == &date_column)
+            date = i;
+        else if (cells->numbers && !cells->gaps && !is_target(cx, table, i) &&
+                 column_is_called(&view, "time|t|step|period|cycle|year|week|day|ds|time idx") &&
+                 !count_repeats(keys, cells->numbers, cells->count))
+            number = i;
+    }
+    Columns columns = {0};
+    if (date >= 0 || number >= 0)
+        VEC_PUSH(cx->scratch, columns, date >= 0 ? date : number);
+    if (date >= 0 && clock >= 0 && are_whole_days(&sheet->columns[date]))
+        VEC_PUSH(cx->scratch, columns, clock);
+    return columns;
+}
+
+/* Columns of names or whole numbers, those with the fewest values first. */
+static Columns group_candidates(const DataContext *cx, const Source *table, const Keys *keys)
+{
+    Columns columns = {0};
+    int64_t values[MOST_CANDIDATES + 1];
+    int places[MOST_CANDIDATES + 1];
+    int count = 0;
+    for (int i = 0; i < table->sheet->csv.column_count; i++) {
+        const Cells *cells = &table->sheet->columns[i];
+        bool is_time = false;
+        VEC_EACH (column, keys->time_columns)
+            is_time |= *column == i;
+        if (is_time || (cells->numbers && !cells_are_whole(cells)) || is_target(cx, table, i))
+            continue;
+        int64_t distinct = cells_distinct(cells);
+        if (distinct < 2 || 4 * distinct > cells->count)
+            continue;
+        int place = count;
+        for (; place && values[place - 1] > distinct; place--) {
+            values[place] = values[place - 1];
+            places[place] = places[place - 1];
+        }
+        values[place] = distinct;
+        places[place] = i;
+        count += count < MOST_CANDIDATES;
+    }
+    for (int i = 0; i < count; i++)
+        VEC_PUSH(cx->scratch, columns, places[i]);
+    return columns;
+}
+
+/* Where times repeat, looks for one column, or else two, within whose values none does. */
+static void guess_groups(const DataContext *cx, const Source *table, Keys *keys)
+{
+    int64_t rows = table->sheet->csv.row_count;
+    if (4 * count_repeats(keys, keys->times, rows) < rows)
+        return;
+    Columns candidates = group_candidates(cx, table, keys);
+    for (int distance = 0; distance < candidates.count; distance++) {
+        for (int i = 0; i + distance < candidates.count; i++) {
+            Columns columns = {0};
+            VEC_PUSH(cx->scratch, columns, candidates.items[i]);
+            if (distance)
+                VEC_PUSH(cx->scratch, columns, candidates.items[i + distance]);
+            Keys tried = *keys;
+            set_groups(cx, table->sheet, columns, &tried);
+            if (!count_repeats(&tried, keys->times, rows)) {
+                *keys = tried;
+                return;
+            }
+        }
+    }
+}
+
+static Columns stated_columns(const DataContext *cx, const Source *table, const Tree *tree)
+{
+    Columns columns = {0};
+    if (tree && tree->kind == TREE_SCALAR)
+        VEC_PUSH(cx->scratch, columns, choice_column(cx, table, tree));
+    for (int i = 0; tree && i < tree->count; i++)
+        VEC_PUSH(cx->scratch, columns, choice_column(cx, table, tree->items[i]));
+    return columns;
+}
+
+static FieldColumn record_of(const DataContext *cx, const Sheet *sheet, int column,
+                             const ColumnType *type)
+{
+    return (FieldColumn){sheet->names ? arena_string(cx->arena, sheet->names[column]) : NULL,
+                         column, .type = type->name};
+}
+
+bool keys_choose(const DataContext *cx, const Source *table, Timing *timing, Keys *keys)
+{
+    const SeriesOptions *options = cx->spec->series;
+    const Sheet *sheet = table->sheet;
+    Columns group = stated_columns(cx, table, options->group);
+    Columns time = stated_columns(cx, table, options->time);
+    *keys = (Keys){0};
+    double *times =
+        memory_take(cx->scratch, sheet->csv.row_count, sizeof *times, table->name, cx->error);
+    if (!times || !context_check(cx))
+        return false;
+    set_groups(cx, sheet, group, keys);
+    if (!options->time)
+        time = guess_time(cx, table, keys);
+    VEC(FieldColumn) records = {0};
+    VEC_EACH (column, time) {
+        ColumnView view = view_of(cx, sheet, *column);
+        bool is_number = column_cells(&view)->numbers && column_guess(&view) != &date_column;
+        FieldColumn record =
+            record_of(cx, sheet, *column, is_number ? &number_column : &date_column);
+        if (!add_times(&view, &record, true, times, keys))
+            return false;
+        VEC_PUSH(cx->arena, records, record);
+    }
+    if (!options->group && keys->times)
+        guess_groups(cx, table, keys);
+    VEC_EACH (column, keys->group_columns)
+        VEC_PUSH(cx->arena, records, record_of(cx, sheet, *column, &category_column));
+    timing->keys = records.items;
+    timing->key_count = records.count;
+    return true;
+}
+
+bool keys_match(const DataContext *cx, const Sheet *sheet, const Timing *timing, Keys *keys)
+{
+    Field known = {.columns = timing->keys, .column_count = timing->key_count};
+    Columns columns = match_columns(cx, &known, sheet, true);
+    Columns group = {0};
+    *keys = (Keys){0};
+    double *times =
+        memory_take(cx->scratch, sheet->csv.row_count, sizeof *times, sheet->csv.name, cx->error);
+    for (int i = 0; times && i < columns.count; i++) {
+        FieldColumn record = timing->keys[i];
+        const ColumnType *type = column_type_find(record.type);
+        ColumnView view = view_of(cx, sheet, columns.items[i]);
+        if (type != &category_column && type != &number_column &&
+            (type != &date_column || type->width(&record) < 0))
+            return context_fail(cx, "the description of the data is damaged, at its time");
+        if (view.index < 0)
+            continue;
+        if (type == &category_column)
+            VEC_PUSH(cx->scratch, group, view.index);
+        else if (!add_times(&view, &record, false, times, keys))
+            return false;
+    }
+    set_groups(cx, sheet, group, keys);
+    return times && context_check(cx);
+}

@@ -1,0 +1,214 @@
+#include "data/tables/text_field.h"
+
+#include "data/columns/column.h"
+#include "data/text/words.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* A word that is used once could only be learned by heart. In a small table most are. */
+enum { LEAST_USES = 2, FEW_ROWS = 50, USUAL_VOCABULARY = 30000 };
+/* Without a stated shape, the length is the multiple of LENGTH_UNIT that holds 99 texts in 100. */
+enum { LENGTH_UNIT = 8, LONGEST_UNSTATED = 512 };
+
+static bool is_free_text(const DataContext *cx, const Source *source, int column)
+{
+    ColumnView view = {.cx = cx, .sheet = source->sheet, .index = source->columns.items[column]};
+    return column_guess(&view) == &text_column;
+}
+
+static bool has_plain_input(const DataContext *cx, const Source *source)
+{
+    VEC_EACH (column, source->columns)
+        if (!column_guess(&(ColumnView){.cx = cx, .sheet = source->sheet, .index = *column})
+                 ->left_out)
+            return true;
+    return false;
+}
+
+static void keep_columns(FieldLoad *load, const bool *is_kept)
+{
+    FieldColumn *columns = (FieldColumn *)load->field->columns;
+    int count = 0;
+    for (int i = 0; i < load->field->column_count; i++) {
+        if (!is_kept[i])
+            continue;
+        columns[count] = (FieldColumn){columns[i].name, columns[i].index, tokens_column.name,
+                                       .first = count, .width = 1};
+        VEC_EACH (source, load->sources)
+            if ((*source)->columns.count)
+                (*source)->columns.items[count] = (*source)->columns.items[i];
+        count++;
+    }
+    load->field->column_count = count;
+    VEC_EACH (source, load->sources)
+        (*source)->columns.count = (int)min64((*source)->columns.count, count);
+}
+
+/* Of columns that the config does not name, only the free text is taken, if there is any. */
+static bool claim(const DataContext *cx, FieldLoad *load)
+{
+    const FieldSpec *options = load->options;
+    const Source *first = load->sources.items[0];
+    int count = first->kind == SOURCE_TABLE ? load->field->column_count : 0;
+    bool is_embedded = load->categorical && !load_is(load, "y") && !options->classes.count;
+    bool is_last_resort = cx->request->falls_back_on_text && count && load_is(load, "x") &&
+                          !has_plain_input(cx, first);
+    if (!options->tokens && !is_embedded && !is_last_resort)
+        return true;
+    bool *is_kept = ARENA_ARRAY(cx->scratch, bool, (size_t)count + 1);
+    bool has_text = false;
+    for (int i = 0; i < count; i++)
+        has_text |= is_kept[i] = is_free_text(cx, first, i);
+    if (!options->tokens && !has_text)
+        return true;
+    if (!count || (count > 1 && !has_text && !options->selection.count))
+        return error_at(cx->error, tree_position(options->tree, "tokens"),
+                        "'tokens' is for a table's column of text, and %s has none that is plainly "
+                        "that; name it in 'column'",
+                        first->name);
+    if (options->shape.count > 1)
+        return error_at(cx->error, tree_position(options->tree, "shape"),
+                        "the shape of a text is its most tokens, such as [64]");
+    if (options->selection.count || !has_text)
+        memset(is_kept, true, (size_t)count);
+    keep_columns(load, is_kept);
+    load->field->tokens = options->tokens == CELL_TOKENS_BYTES ? TOKENS_BYTES : TOKENS_WORDS;
+    return true;
+}
+
+bool text_fields_claim(const DataContext *cx, FieldLoads loads)
+{
+    VEC_EACH (load, loads) {
+        if (!load->trained && load->sources.count && !claim(cx, load))
+            return false;
+        if (!load->field->tokens || !load->field->column_count)
+            continue;
+        VEC_EACH (source, load->sources)
+            if ((*source)->kind != SOURCE_TABLE)
+                return context_fail(cx, "%s is not a table, but %s is a table's text",
+                                    (*source)->name, load->field->name);
+        load->is_text = true;
+        load->categorical = false;
+    }
+    return true;
+}
+
+static void learn_vocabulary(const DataContext *cx, const FieldLoad *load, Selection train)
+{
+    const Source *source = load->sources.items[0];
+    Arena arena = {0};
+    WordCounts counts = {.places.arena = &arena};
+    for (int i = 0; i < source->columns.count; i++) {
+        const Cells *cells = &source->cells[i];
+        int64_t *uses = ARENA_ARRAY(&arena, int64_t, (size_t)cells->words.count);
+        for (int64_t k = 0; k < train.count; k++)
+            uses[cells->codes[source_place(source, selection_at(train, k))]]++;
+        for (int code = 0; code < cells->words.count; code++)
+            if (uses[code])
+                words_count(&counts, cells->words.items[code], uses[code]);
+    }
+    int most = load->options->vocabulary ? load->options->vocabulary : USUAL_VOCABULARY;
+    load->field->classes =
+        words_choose(cx->arena, &counts, train.count < FEW_ROWS ? 1 : LEAST_USES, most);
+    arena_free(&arena);
+}
+
+/* Replaces `ids` with those of one sample. An empty text is one token, 0, since no layer can make
+ * anything of none. */
+static bool tokenize(const DataContext *cx, const Field *field, const Source *source,
+                     int64_t sample, TokenIds *ids)
+{
+    ids->count = 0;
+    for (int i = 0; i < source->columns.count; i++) {
+        const Cells *cells = &source->cells[i];
+        const char *text = cells->words.items[cells->codes[source_place(source, sample)]];
+        if (!tokens_encode(cx->scratch, field, source->name,
+                           (Bytes){(const uint8_t *)text, strlen(text)}, ids, cx->error))
+            return false;
+    }
+    if (!ids->count)
+        VEC_PUSH(cx->scratch, *ids, 0);
+    return true;
+}
+
+static bool choose_length(const DataContext *cx, const FieldLoad *load, Selection train)
+{
+    Field *field = load->field;
+    field->rank = 1;
+    if (load->options->shape.count) {
+        field->dim[0] = load->options->shape.items[0];
+        return true;
+    }
+    int64_t texts[LONGEST_UNSTATED / LENGTH_UNIT + 1] = {0};
+    TokenIds ids = {0};
+    for (int64_t i = 0; i < train.count; i++) {
+        if (!tokenize(cx, field, load->sources.items[0], selection_at(train, i), &ids))
+            return false;
+        texts[ceil_div(min64(ids.count, LONGEST_UNSTATED), LENGTH_UNIT)]++;
+    }
+    int64_t units = 1;
+    for (int64_t held = texts[1]; held < train.count - train.count / 100;)
+        held += texts[++units];
+    field->dim[0] = units * LENGTH_UNIT;
+    return true;
+}
+
+static bool fit(const DataContext *cx, const FieldLoad *load, Selection train)
+{
+    Field *field = load->field;
+    if (field->tokens == TOKENS_WORDS)
+        learn_vocabulary(cx, load, train);
+    else
+        field->classes = (Classes){.count = UINT8_MAX + 1, .numeric = true};
+    field->has_void = true;
+    field->scale = 1;
+    tokens_choose_storage(field);
+    if (!choose_length(cx, load, train))
+        return false;
+    const Source *source = load->sources.items[0];
+    Names names = {0};
+    VEC_EACH (column, source->columns)
+        VEC_PUSH(cx->scratch, names, sheet_column_text(cx->scratch, source->sheet, *column));
+    context_note(cx, "%s is the text of column%s %s, as up to %" PRId64 " tokens of %d kinds",
+                 field->name, plural(names.count), names_text(cx->scratch, names), field->dim[0],
+                 field->classes.count);
+    return true;
+}
+
+static bool encode_source(const DataContext *cx, const Field *field, Source *source)
+{
+    int size = field_element_bytes(field);
+    int64_t length = field->dim[0];
+    Arena fresh = {0};
+    Array next = {.type = size == 1   ? ELEMENT_U8
+                          : size == 2 ? ELEMENT_U16
+                                      : ELEMENT_I32,
+                  .rank = 2,
+                  .dim = {source->array.dim[0], length}};
+    void *rows = source_allocate(cx, source, &fresh, &next);
+    bool ok = rows != NULL;
+    TokenIds ids = {0};
+    int64_t cut = 0;
+    for (int64_t sample = 0; ok && sample < next.dim[0]; sample++) {
+        ok = tokenize(cx, field, source, sample, &ids);
+        cut += ids.count > length;
+        for (int64_t i = 0; i < length; i++)
+            tokens_store(field, rows, sample * length + i,
+                         i < ids.count ? ids.items[i] : field->classes.count);
+    }
+    if (cut)
+        context_note(cx, "%s: %" PRId64 " text%s cut to the first %" PRId64 " tokens", source->name,
+                     cut, cut == 1 ? " is" : "s are", length);
+    return source_replace(source, &fresh, next, ok);
+}
+
+bool text_field_encode(const DataContext *cx, FieldLoad *load, Selection train)
+{
+    if (!load->trained && !fit(cx, load, train))
+        return false;
+    VEC_EACH (source, load->sources)
+        if (!encode_source(cx, load->field, *source))
+            return false;
+    return load_join(cx, load);
+}

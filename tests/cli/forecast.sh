@@ -1,0 +1,77 @@
+# Time series, from a table to the forecast beyond its end.
+source "$ROOT/tests/support/runs.sh"
+
+# The days of 2023, for each shop that is named. Sales repeat every week, about a shop's own level.
+sales() {
+    echo day,shop,sales
+    local day shop days
+    mapfile -t days < <(seq -f '2023-01-01 +%g days' 0 364 | date -u -f - +%F)
+    for day in "${!days[@]}"; do
+        for shop; do echo "${days[day]},shop$shop,$((1000 * shop + 10 * (day % 7)))"; done
+    done
+}
+
+train_on_sales() {
+    sales "$@" >sales.csv
+    cat >sales.yaml <<'END'
+device: cpu
+threads: 1
+data:
+  path: sales.csv
+  series: {lookback: 7, horizon: 3, splits: [0.7, 0.1, 0.2]}
+  fields: {x: {columns: [sales], standardize: true}, y: {standardize: true}}
+model: [flatten, {type: expr, value: "input - input[-1]"}, {type: dense, units: 3, init: zeros}, {type: expr, value: "input + x[-1, 0]"}]
+loss: mse
+metrics: [mae]
+optimizer: {type: adam, lr: 0.1, schedule: cosine}
+train: {epochs: 20, batch_size: 32}
+END
+    expect_status 0 "$NNTRAIN" sales.yaml --out run --json
+}
+
+test_predict_ends_with_the_forecast_beyond_the_last_row() {
+    train_on_sales 1
+    expect_json stdout 'last.metrics.test.mae < 1'
+    expect_status 0 "$NNTRAIN" predict run sales.csv --json
+    expect_json stdout 'length == 359 and (last | .index == 364 and .id == "2023-12-31" and
+        .times == ["2024-01-01", "2024-01-02", "2024-01-03"] and (.value | map(round)) == [1010, 1020, 1030])'
+    expect_status 0 "$NNTRAIN" predict run sales.csv -o all.csv
+    [[ $(head -n 1 all.csv) == '"index","day","sales+1","sales+2","sales+3"' ]]
+    head -n 7 sales.csv >short.csv
+    expect_status 2 "$NNTRAIN" predict run short.csv
+    expect_text stderr "looks back 7 steps, and the table has 6"
+    expect_status 2 "$NNTRAIN" predict run sales.csv data.series.lookback=6
+
+    expect_status 0 "$NNTRAIN" eval run --json
+    expect_json stdout '.[0] | .split == "test" and .samples == 71'
+    expect_status 0 "$NNTRAIN" report run -o report.html
+    expect_text report.html "sales, window 70"
+}
+
+test_each_series_gets_its_own() {
+    train_on_sales 1 2
+    expect_status 0 "$NNTRAIN" predict run sales.csv -o next.csv --brief
+    awk -F, -v OFS=, 'NR > 1 { $3 = int($3 / 10 + 0.5) * 10 } 1' next.csv | tr -d '"' | tr '\n' ' ' >rounded
+    expect_text rounded "shop,day,sales shop1,2024-01-01,1010 shop1,2024-01-02,1020 shop1,2024-01-03,1030 shop2,2024-01-01,2010 "
+}
+
+test_nothing_sees_the_future() {
+    train_on_sales 1
+    "$NNTRAIN" predict run sales.csv >before
+    cp -r run first
+    # Row 300 and those after it are in the test split.
+    awk -F, -v OFS=, 'NR > 301 { $3 *= 3 } 1' sales.csv >changed && mv changed sales.csv
+    "$NNTRAIN" predict run sales.csv >after
+    cmp <(head -n 294 before) <(head -n 294 after)
+    [[ $(sed -n 295p before) != "$(sed -n 295p after)" ]]
+    expect_status 0 "$NNTRAIN" sales.yaml --out run --overwrite
+    expect_same_tensors first run
+}
+
+test_a_resume_ends_in_the_same_tensors() {
+    train_on_sales 1 2
+    expect_status 0 "$NNTRAIN" sales.yaml optimizer.schedule=constant train.epochs=3 --out whole
+    expect_status 0 "$NNTRAIN" sales.yaml optimizer.schedule=constant train.steps=20 train.epochs=null --out parts
+    expect_status 0 "$NNTRAIN" sales.yaml optimizer.schedule=constant train.epochs=3 --out parts --resume
+    expect_same_tensors whole parts
+}
