@@ -135,10 +135,12 @@ struct BlockMatrix {
         float *sum = sums[0];
         if constexpr (TENSOR_CORES) {
 #pragma unroll
-            for (int apart = CHAINS / 2; apart > 0; apart /= 2)
-#pragma unroll
-                for (int i = 0; i < 4 * apart; i++)
-                    sums[i / 4][i % 4] += sums[i / 4 + apart][i % 4];
+            for (int i = 0; i < 4; i++) {
+                if constexpr (CHAINS > 1)
+                    sum[i] += sums[1][i];
+                if constexpr (CHAINS > 2)
+                    sum[i] += sums[2][i] + sums[3][i];
+            }
 #pragma unroll
             for (int i = 0; i < (ROWS > 1 ? 2 : 1); i++) {
                 int row = 8 * column + threadIdx.x % 4 * 2 + i;

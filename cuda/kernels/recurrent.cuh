@@ -33,13 +33,17 @@ DEVICE float cell_tanh(float x)
 
 #include "ir/cell.h"
 
-/* A result that nothing reads is a nullptr. */
-template <class T> DEVICE void keep(T *result, unsigned at, float value)
+/* Stores COUNT values that are APART elements apart. A result that nothing reads is a nullptr. */
+template <int COUNT = 1, int APART = 0, class T>
+DEVICE void keep(T *result, unsigned at, const float *values)
 {
-    store(result + at, Lanes<1>{{value}});
+    T *first = result + at;
+#pragma unroll
+    for (int i = 0; i < COUNT; i++)
+        store(first + i * APART, Lanes<1>{{values[i]}});
 }
 
-DEVICE void keep(decltype(nullptr), unsigned, float)
+template <int COUNT = 1, int APART = 0> DEVICE void keep(decltype(nullptr), unsigned, const float *)
 {
 }
 
@@ -61,10 +65,10 @@ struct RecurrentBlock {
         unsigned sample, column; /* within the batch, and among all the units */
         bool exists, in_batch;
 
-        /* Its place in a result of [samples, STEPS, parts, UNITS]. */
-        DEVICE unsigned at(int step, int parts = 1, int part = 0) const
+        /* The place of its first part in a result of [samples, STEPS, parts, UNITS]. */
+        DEVICE unsigned at(int step, int parts = 1) const
         {
-            return ((sample * STEPS + step) * parts + part) * UNITS + column;
+            return (sample * STEPS + step) * parts * UNITS + column;
         }
 
         DEVICE bool ends_at(int step) const

@@ -66,23 +66,17 @@ struct BackwardPass {
 
     DEVICE void keep_step(const Cell &cell, int step, const GateTerms &d) const
     {
-#pragma unroll
-        for (int gate = 0; gate < GATES; gate++) {
-            keep(d_inputs, cell.at(step, GATES, gate), d.input[gate]);
-            keep(d_products, cell.at(step, GATES, gate), d.product[gate]);
-        }
+        keep<GATES, UNITS>(d_inputs, cell.at(step, GATES), d.input);
+        keep<GATES, UNITS>(d_products, cell.at(step, GATES), d.product);
     }
 
     DEVICE void finish(const Cell &cell, const Unit &unit, int longest) const
     {
         for (int step = longest; step < Block::STEPS; step++)
             keep_step(cell, step, {});
-#pragma unroll
-        for (int gate = 0; gate < GATES; gate++) {
-            unsigned at = (cell.sample * 2 * GATES + gate) * UNITS + cell.column;
-            keep(d_biases, at, unit.d_biases.input[gate]);
-            keep(d_biases, at + GATES * UNITS, unit.d_biases.product[gate]);
-        }
+        unsigned at = cell.sample * 2 * GATES * UNITS + cell.column;
+        keep<GATES, UNITS>(d_biases, at, unit.d_biases.input);
+        keep<GATES, UNITS>(d_biases, at + GATES * UNITS, unit.d_biases.product);
     }
 
     DEVICE void fetch(const Block &block, int count) const

@@ -67,16 +67,14 @@ template <class Block, class In, class Y, class Tape, class Previous> struct For
         if (!cell.in_batch)
             return;
         keep_step(cell, step, real ? before : 0, unit.output);
-#pragma unroll
-        for (int i = 0; i < TAPE_PARTS; i++)
-            keep(tape, cell.at(step, TAPE_PARTS, i), parts[i]);
+        keep<TAPE_PARTS, UNITS>(tape, cell.at(step, TAPE_PARTS), parts);
     }
 
     DEVICE void keep_step(const Cell &cell, int step, float before, float after) const
     {
-        keep(previous, cell.at(step), before);
+        keep(previous, cell.at(step), &before);
         if constexpr (!Block::LAST_ONLY)
-            keep(y, cell.at(step), after);
+            keep(y, cell.at(step), &after);
     }
 
     DEVICE void fetch(const Block &block, int count) const
@@ -110,7 +108,7 @@ template <class Block, class In, class Y, class Tape, class Previous> struct For
             for (int step = block.longest; cell.in_batch && step < Block::STEPS; step++)
                 keep_step(cell, step, 0, 0);
             if (Block::LAST_ONLY && cell.in_batch)
-                keep(y, cell.sample * UNITS + cell.column, units[i].last);
+                keep(y, cell.sample * UNITS + cell.column, &units[i].last);
         });
     }
 };

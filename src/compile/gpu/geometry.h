@@ -36,6 +36,6 @@ enum {
     MATRIX_TILE_LINES = 16,
     MATRIX_CHUNK_BYTES = 64,
     SUMS_GAP = 4, /* floats after each row of its sums, which keep the rows in different banks */
-    QUEUED_STEPS =
-        4, /* of its operands in shared memory: the one in hand, and those on their way */
+    /* The steps of its operands in shared memory: the one in hand, and those on their way. */
+    QUEUED_STEPS = 4,
 };
