@@ -31,10 +31,15 @@ extern const Command train_command, check_command, eval_command, bench_command, 
     export_command, sweep_command, report_command, draft_command, init_command, info_command,
     reference_command;
 
+/* Only a sweep runs this one, so it is in no list. */
+extern const Command sweep_worker_command;
+
 /* NULL past the last. */
 const Command *command_at(int index);
 /* NULL if there is none of that name. */
 const Command *command_find(const char *name);
+/* Joins the other ranks, if mpirun or srun has started any. Only the first of them prints. */
+bool command_join_world(Invocation *invocation, Error *error);
 /* The result of a command that makes one file: its path, or with --json an event that has it. */
 void command_tell_written(const Invocation *invocation, const char *event, const char *path);
 /* "--out DIR" */

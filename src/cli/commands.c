@@ -1,6 +1,8 @@
 #include "cli/command.h"
 
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const Command *const commands[] = {
     &train_command,   &check_command,  &eval_command,  &bench_command,
@@ -18,7 +20,26 @@ const Command *command_find(const char *name)
     for (int i = 0; i < COUNT_OF(commands); i++)
         if (strcmp(commands[i]->name, name) == 0)
             return commands[i];
-    return NULL;
+    return strcmp(name, sweep_worker_command.name) == 0 ? &sweep_worker_command : NULL;
+}
+
+/* Checkpoints are written atomically, so leaving in the middle of one harms none. */
+static void abandon(const Error *error)
+{
+    terminal_print_error(error);
+    _exit((int)error->status);
+}
+
+bool command_join_world(Invocation *invocation, Error *error)
+{
+    /* mpirun makes stdout look like a terminal, wherever its own goes. */
+    if (world_launched() > 1)
+        setenv("NO_COLOR", "1", 0);
+    if (!world_join(invocation->arena, (WorldOptions){abandon}, &invocation->world, error))
+        return false;
+    if (!world_leads(invocation->world))
+        invocation->display = (Display){.mute = true};
+    return true;
 }
 
 void command_tell_written(const Invocation *invocation, const char *event, const char *path)

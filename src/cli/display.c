@@ -57,6 +57,14 @@ static const char *format_bar(Arena *arena, double share)
     return arena_format(arena, "%3d%% [%s]", (int)(100 * share), cells);
 }
 
+void display_bar(Display *display, double share, const char *words)
+{
+    Arena arena = {0};
+    if (wants_bar(display))
+        draw_bar(display, arena_format(&arena, "%s  %s", format_bar(&arena, share), words));
+    arena_free(&arena);
+}
+
 const char *format_score(Arena *arena, const Score *score)
 {
     Text text = {.arena = arena};
@@ -138,6 +146,7 @@ static void show_result(Arena *arena, const Event *event)
         [STOP_EARLY] = "stopped improving",
         [STOP_TARGET] = "reached the target",
         [STOP_SIGNAL] = "interrupted",
+        [STOP_PAUSE] = "paused",
     };
     const EndEvent *end = &event->end;
     if (end->reason == STOP_DIVERGED)

@@ -21,6 +21,8 @@ typedef struct {
 Display display_new(bool json, bool quiet);
 EventSink display_sink(Display *display);
 DataProgress display_data_progress(Display *display);
+/* Draws a bar of the caller's own, if one is wanted now. Fields of `words` are two spaces apart. */
+void display_bar(Display *display, double share, const char *words);
 /* Takes the bar off the screen, before something else is printed. */
 void display_clear(Display *display);
 

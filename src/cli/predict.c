@@ -2,6 +2,7 @@
 #include "cli/load.h"
 #include "predict/ensemble.h"
 #include "predict/predictions.h"
+#include "sweep/winner.h"
 #include "train/run_dir.h"
 #include "train/signals.h"
 #include "train/sources.h"
@@ -158,7 +159,8 @@ static int count_models(const Invocation *invocation)
     for (; count < operands.count; count++) {
         const char *path = operands.items[count];
         if (!path_ends_with(path, ".safetensors") &&
-            access(path_join(invocation->arena, path, RUN_LAST), F_OK) != 0)
+            access(path_join(invocation->arena, path, RUN_LAST), F_OK) != 0 &&
+            !winner_read(invocation->arena, path, &(Names){0}))
             break;
     }
     return count;
@@ -210,14 +212,21 @@ static bool average(Invocation *invocation, Names models, Predictor *predictor, 
     return ok;
 }
 
+/* A sweep stands for the runs of its best setting. */
+static void add_models(Arena *arena, const char *path, Names *models)
+{
+    if (!winner_read(arena, path, models) || !models->items)
+        VEC_PUSH(arena, *models, path);
+}
+
 static bool open_predictor(Invocation *invocation, Predictor *predictor, Error *error)
 {
     Names *operands = &invocation->arguments.operands;
     int count = count_models(invocation);
     Names models = {0};
-    VEC_PUSH(invocation->arena, models, operands->items[0]);
+    add_models(invocation->arena, operands->items[0], &models);
     for (int i = 1; i < count; i++)
-        VEC_PUSH(invocation->arena, models, operands->items[i]);
+        add_models(invocation->arena, operands->items[i], &models);
     *operands = (Names){operands->items + count - 1, .count = operands->count - count + 1};
     operands->items[0] = models.items[0];
     if (models.count == 1)
@@ -307,7 +316,8 @@ const Command predict_command = {
     .details = "A bare FILE holds samples of the field x, and is prepared as in training.\n"
                "Only the fields that the output uses are needed, and none of the training data.\n"
                "A config needs `weights`, such as a published model's.\n"
-               "Several checkpoints give the mean of their answers.\n",
+               "Several checkpoints give the mean of their answers. So does a sweep, of its best\n"
+               "setting's seeds and folds.\n",
     .syntax = {.flags = flags,
                .operand = "a checkpoint or a config",
                .most_operands = INT32_MAX,

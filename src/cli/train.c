@@ -2,33 +2,11 @@
 #include "train/signals.h"
 #include "train/training.h"
 
-#include <stdlib.h>
-#include <unistd.h>
-
-/* Checkpoints are written atomically, so leaving in the middle of one harms none. */
-static void abandon(const Error *error)
-{
-    terminal_print_error(error);
-    _exit((int)error->status);
-}
-
-static bool join_world(Invocation *invocation, Error *error)
-{
-    /* mpirun makes stdout look like a terminal, wherever its own goes. */
-    if (world_launched() > 1)
-        setenv("NO_COLOR", "1", 0);
-    if (!world_join(invocation->arena, (WorldOptions){abandon}, &invocation->world, error))
-        return false;
-    if (!world_leads(invocation->world))
-        invocation->display = (Display){.mute = true};
-    return true;
-}
-
 static bool train(Invocation *invocation, Training *training, Error *error)
 {
     EventSink sink = training->options.sink;
     Experiment *experiment = NULL;
-    if (!join_world(invocation, error) || !load_config(invocation, &experiment, error) ||
+    if (!command_join_world(invocation, error) || !load_config(invocation, &experiment, error) ||
         (world_leads(invocation->world) && !training_claim(training, invocation->arena, error)) ||
         !world_agree(invocation->world, NULL, 0, error))
         return false;

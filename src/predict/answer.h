@@ -16,6 +16,7 @@ typedef struct {
     const char *id_name;        /* of the inputs' id column; or NULL */
     const char *const *ids;
     Forecasts forecasts;
+    const int *folds; /* that each input was held out in; or NULL */
 
     /* Set by answers_describe. */
     const Classes *classes; /* NULL unless the output picks a class */

@@ -39,8 +39,8 @@ static const char *answer_heading(Arena *arena, const PredictionFile *file, int6
 static const char *id_heading(const PredictionFile *file)
 {
     const Answers *answers = file->answers;
-    const char *taken[] = {
-        "", "index", "draw", "file", "label", "probability", answers->prediction.name};
+    const char *taken[] = {"",     "index", "draw",        "fold",
+                           "file", "label", "probability", answers->prediction.name};
     for (int i = 0; i < (file->brief ? 1 : COUNT_OF(taken)); i++)
         if (!answers->id_name || strcmp(answers->id_name, taken[i]) == 0)
             return "id";
@@ -60,6 +60,8 @@ static bool begin_csv(PredictionFile *file, Error *error)
         csv_put_text(csv, "index");
     if (answers->ids)
         csv_put_text(csv, id_heading(file));
+    if (answers->folds)
+        csv_put_text(csv, "fold");
     if (answers->draws > 1)
         csv_put_text(csv, "draw");
     if (answers->sources && !(file->brief && answers->ids))
@@ -101,6 +103,8 @@ static void append_csv(PredictionFile *file, const Answer *answer)
         csv_put_number(csv, (double)answer->index);
     if (answer->id)
         csv_put_text(csv, answer->id);
+    if (answers->folds)
+        csv_put_number(csv, answers->folds[file->rows]);
     if (answers->draws > 1)
         csv_put_number(csv, (double)answer->draw);
     if (answer->source && !(file->brief && answer->id))

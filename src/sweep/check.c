@@ -1,135 +1,130 @@
 #include "sweep/check.h"
 
-#include "train/changes.h"
+#include "base/memory.h"
+#include "base/numbers.h"
 #include "train/resume.h"
-#include "train/run_dir.h"
-#include "train/weights.h"
+#include "train/training.h"
 
-#include <string.h>
 #include <unistd.h>
 
-/* The data of the trial before, which the next one is likely to share. */
-typedef struct {
-    Arena arena;
-    const char *key;
-    Dataset dataset;
-    const char *hash; /* NULL until a trial needs it */
-} LoadedData;
+enum { FILES_OF_A_TRIAL = 5, OTHER_FILES = 128 };
+
+/* The weights as they start, the checkpoint that they came from, and those being saved. */
+enum { HOST_COPIES_OF_STATE = 6, HOST_BYTES_OF_A_TRIAL = 8 << 20 };
 
 typedef struct {
-    Arena arena;
-    Names overrides;
+    Workshop *workshop;
+    Arena *arena;
+    const Task *task;
     Checkpoint saved; /* with a NULL path if the trial has yet to begin */
     Experiment given, continued;
     Experiment *experiment; /* whichever of the two it trains */
-    const char *key;        /* of its data */
-} Trial;
-
-/* All that the data can depend on. */
-static const char *data_key(Trial *trial)
-{
-    const Experiment *experiment = trial->experiment;
-    Names overrides = trial->overrides;
-    Text key = {.arena = &trial->arena};
-    if (trial->saved.path)
-        text_printf(&key, "%s %s\n", trial->saved.info.began, trial->saved.info.fields);
-    VEC_EACH (override, overrides)
-        if (strncmp(*override, "data", 4) == 0 || strncmp(*override, "vars", 4) == 0 ||
-            strncmp(*override, "extends", 7) == 0)
-            text_printf(&key, "%s\n", *override);
-    VEC_EACH (label, experiment->spec.labels)
-        text_printf(&key, "label %s\n", *label);
-    VEC_EACH (chance, experiment->spec.chances)
-        text_printf(&key, "chance %s\n", *chance);
-    VEC_EACH (image, experiment->spec.images)
-        text_printf(&key, "image %s\n", *image);
-    return text_string(&key);
-}
+    Device device;
+    Session session;
+} Check;
 
 /* A trial whose checkpoints cannot be read fails by itself, and stops no other. */
-static bool read_trial(Trial *trial, const char *config, const char *folder, Error *error)
+static bool read_trial(Check *check, Error *error)
 {
-    Arena *arena = &trial->arena;
+    const char *folder = check->task->folder;
     RunDirKind kind = RUN_DIR_EMPTY;
     Error ignored;
-    if (!run_dir_kind(folder, &kind, &ignored) || kind != RUN_DIR_RUN ||
-        !resume_find(arena, folder, sink_silent(), &trial->saved, &ignored))
-        trial->saved = (Checkpoint){0};
-    if (strcmp(config, "-") == 0)
-        lseek(STDIN_FILENO, 0, SEEK_SET);
-    trial->experiment = trial->saved.path ? &trial->continued : &trial->given;
-    return config_load(&trial->given.config, arena, config,
-                       (Overrides){trial->overrides.items, trial->overrides.count}, error) &&
-           (trial->saved.path
-                ? experiment_read_continued(&trial->continued, arena, &trial->given.config,
-                                            &trial->saved.info, error)
-                : experiment_read(&trial->given, error));
+    if (!*folder || !run_dir_kind(folder, &kind, &ignored) || kind != RUN_DIR_RUN ||
+        !resume_find(check->arena, folder, sink_silent(), &check->saved, &ignored))
+        check->saved = (Checkpoint){0};
+    check->experiment = check->saved.path ? &check->continued : &check->given;
+    return workshop_read_config(check->workshop, check->arena, check->task->words,
+                                &check->given.config, error) &&
+           (check->saved.path
+                ? experiment_read_continued(&check->continued, check->arena, &check->given.config,
+                                            &check->saved.info, error)
+                : experiment_read(&check->given, error));
 }
 
-/* Uses `data` if its key is the trial's, and otherwise empties it and loads afresh. */
-static bool build_trial(Trial *trial, LoadedData *data, Error *error)
+static bool build_trial(Check *check, Error *error)
 {
-    Experiment *experiment = trial->experiment;
-    trial->key = data_key(trial);
-    if (data->key && strcmp(data->key, trial->key) == 0) {
-        experiment->dataset = data->dataset;
-    } else {
-        arena_free(&data->arena);
-        *data = (LoadedData){0};
-        if (!experiment_load_data(experiment, (DataRequest){0}, error))
-            return false;
-    }
-    if (!experiment_build(experiment, error) || !experiment_check_trainable(experiment, error))
+    Experiment *experiment = check->experiment;
+    const CheckpointInfo *run = check->saved.path ? &check->saved.info : NULL;
+    if (!workshop_lend_data(check->workshop, experiment, check->task->words, run, error) ||
+        !experiment_build(experiment, error) || !experiment_check_trainable(experiment, error))
         return false;
     Weights weights;
-    if (!trial->saved.path)
-        return !experiment->spec.weights ||
-               weights_start(experiment, sink_silent(), &weights, error);
-    if (!data->hash)
-        data->hash = arena_string(&data->arena, experiment_data_hash(experiment));
-    return changes_check_none(experiment, data->hash, &trial->saved, error);
+    if (run)
+        return changes_check_none(experiment, experiment_data_hash(experiment), &check->saved,
+                                  error);
+    return !experiment->spec.weights || weights_start(experiment, sink_silent(), &weights, error);
 }
 
-static void choose_ranking(Arena *arena, const Experiment *experiment, SweepResults *results)
+static void choose_ranking(const Experiment *experiment, Demands *demands)
 {
     const Program *program = &experiment->program;
     int split = experiment_watched_split(experiment);
-    if (split < 0)
+    if (split < 0 || experiment_samples(experiment, SPLIT_VAL))
         split = experiment_samples(experiment, SPLIT_VAL) ? SPLIT_VAL : SPLIT_TEST;
-    results->ranked_by.split = split_name(split);
-    results->unscored = !experiment_samples(experiment, split);
-    results->ranked_by.metric = arena_string(arena, program->monitor.name);
-    results->maximize = program->monitor.maximize;
+    demands->split = split_name(split);
+    demands->unscored = !experiment_samples(experiment, split);
+    demands->metric = program->monitor.name;
+    demands->maximize = program->monitor.maximize;
+    demands->has_length = program->total_steps != INT64_MAX;
 }
 
-bool sweep_check(Arena *arena, const char *config, const char *out, SweepResults *results,
-                 Freedom *freedoms, Error *error)
+/* Loading takes the trial's memory for a moment, so checks take turns at it. */
+static bool measure_on_cpu(Check *check, Backend *backend, int64_t *bytes, Error *error)
 {
-    const Trials *trials = results->trials;
-    LoadedData data = {0};
-    bool ok = true;
-    for (int index = 0; ok && index < trials->count; index++) {
-        Trial trial = {0};
-        const char *name = trials_name(&trial.arena, trials, index);
-        trial.overrides = trials_overrides(&trial.arena, trials, index);
-        ok = read_trial(&trial, config, path_join(&trial.arena, out, name), error) &&
-             build_trial(&trial, &data, error);
-        if (!ok && trials->count > 1)
-            error_fill(error, error->status, "%s (in the trial %s)", error->message, name);
-        const Spec *spec = &trial.experiment->spec;
-        freedoms[index] =
-            (Freedom){.any_device = spec->device.kind == DEVICE_AUTO,
-                      .any_gpu = spec->device.kind != DEVICE_CPU && spec->device.ordinal < 0,
-                      .any_threads = !spec->threads};
-        if (ok && index == 0)
-            choose_ranking(arena, trial.experiment, results);
-        if (ok && !data.key) {
-            data.key = trial.key;
-            data.dataset = trial.experiment->dataset;
-            arena_adopt(&data.arena, &trial.arena);
-        }
-        arena_free(&trial.arena);
+    pthread_mutex_lock(&check->workshop->measuring);
+    bool ok = backend->ops->load(backend, &check->session.job, error);
+    *bytes += backend->memory_bytes - backend->data_bytes;
+    device_close(&check->device);
+    pthread_mutex_unlock(&check->workshop->measuring);
+    return ok;
+}
+
+static void pass_on(void *context, const Event *event)
+{
+    const Check *check = context;
+    workshop_send(check->workshop, &(Reply){event->kind == EVENT_NOTE ? REPLY_NOTE : REPLY_WARNING,
+                                            check->task->number, .message = event->note});
+}
+
+static bool measure(Check *check, Demands *demands, Error *error)
+{
+    const Experiment *experiment = check->experiment;
+    const Spec *spec = &experiment->spec;
+    Backend *backend = NULL;
+    if (!device_finish(&check->device, (EventSink){pass_on, check}, &backend, error))
+        return false;
+    session_describe(&check->session, experiment, backend,
+                     training_needs(experiment, &check->saved));
+    int64_t host_bytes = HOST_BYTES_OF_A_TRIAL + HOST_COPIES_OF_STATE * (int64_t)sizeof(float) *
+                                                     experiment->program.state->floats;
+    int64_t most = (sysconf(_SC_OPEN_MAX) - OTHER_FILES) / FILES_OF_A_TRIAL;
+    int64_t best = spec->threads ? 1 : check->workshop->options.cores;
+    if (backend->target.architecture) {
+        best = 1;
+        if (spec->device.ordinal < 0)
+            demands->gpus = cuda_describe(check->arena, false).devices.count;
+    } else if (!measure_on_cpu(check, backend, &host_bytes, error)) {
+        return false;
     }
-    arena_free(&data.arena);
+    demands->most_at_once = (int)clamp64(memory_available() / 2 / host_bytes, 1, max64(most, 1));
+    /* How far a trial gets in its time would depend on its company. */
+    if (spec->train.time_limit.unit == INTERVAL_SECONDS)
+        best = 1;
+    demands->best_at_once = (int)min64(best, demands->most_at_once);
+    return true;
+}
+
+bool check_trial(Workshop *workshop, Arena *arena, const Task *task, Demands *demands, Error *error)
+{
+    Check *check = ARENA_NEW(arena, Check);
+    *check = (Check){workshop, arena, .task = task};
+    if (!read_trial(check, error))
+        return false;
+    workshop_start_device(workshop, &check->device, &check->experiment->spec,
+                          workshop->options.cores);
+    bool ok = build_trial(check, error) && measure(check, demands, error);
+    device_close(&check->device);
+    if (ok)
+        choose_ranking(check->experiment, demands);
     return ok;
 }

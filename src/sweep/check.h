@@ -1,15 +1,9 @@
-/* Checking every trial of a sweep before any is run. */
+/* Checking a trial, as a sweep does for all of them before any is run. */
 #pragma once
 
-#include "sweep/summary.h"
+#include "sweep/workshop.h"
 
-/* What a trial's config leaves to the sweep. */
-typedef struct {
-    bool any_device, any_gpu, any_threads;
-} Freedom;
-
-/* Fills `freedoms`, one for each trial, and what `results` ranks by. A config of "-" is read from
- * the start of standard input each time. Refuses a trial that `out` holds already, if it was
- * trained with other settings or data. */
-bool sweep_check(Arena *arena, const char *config, const char *out, SweepResults *results,
-                 Freedom *freedoms, Error *error);
+/* Refuses a trial that cannot be built, that does not fit on its device, or that its folder holds
+ * already with other settings or data. */
+bool check_trial(Workshop *workshop, Arena *arena, const Task *task, Demands *demands,
+                 Error *error);

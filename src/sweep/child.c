@@ -5,28 +5,29 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 /* The parent may have threads, so only async-signal-safe calls are made here. */
-_Noreturn static void become(const Child *child, pid_t parent, char *const *argv, bool shares_input,
-                             const sigset_t *mask)
+_Noreturn static void become(int socket, int output, pid_t parent, char *const *argv,
+                             bool shares_input, const sigset_t *mask)
 {
     int input = open(shares_input ? "/proc/self/fd/0" : "/dev/null", O_RDONLY | O_CLOEXEC);
     signal(SIGTERM, SIG_DFL);
     if (prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 && getppid() == parent && input >= 0 &&
         sigprocmask(SIG_SETMASK, mask, NULL) == 0 && dup2(input, STDIN_FILENO) >= 0 &&
-        dup2(child->out, STDOUT_FILENO) >= 0 && dup2(child->err, STDERR_FILENO) >= 0)
+        dup2(output, STDOUT_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0 &&
+        dup2(socket, CHILD_SOCKET) >= 0 && fcntl(CHILD_SOCKET, F_SETFD, 0) == 0)
         execv("/proc/self/exe", argv);
     _exit(STATUS_SYSTEM);
 }
 
 static void release(Child *child)
 {
-    if (child->out >= 0)
-        close(child->out);
-    if (child->err >= 0)
-        close(child->err);
+    channel_close(&child->channel);
+    if (child->output >= 0)
+        close(child->output);
     *child = (Child){0};
 }
 
@@ -46,13 +47,18 @@ bool child_start(Child *child, Names arguments, bool shares_input, Error *error)
     sigprocmask(SIG_BLOCK, &stop, &mask);
     signal(SIGCHLD, SIG_DFL); /* if it were ignored, the exit status would be lost */
     pid_t parent = getpid();
-    child->out = memfd_create("out", MFD_CLOEXEC);
-    child->err = memfd_create("err", MFD_CLOEXEC);
-    child->process = child->out >= 0 && child->err >= 0 ? fork() : -1;
+    int sockets[] = {-1, -1};
+    child->output = memfd_create("output", MFD_CLOEXEC);
+    bool is_ready =
+        child->output >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) == 0;
+    child->channel = (Channel){.socket = sockets[0]};
+    child->process = is_ready ? fork() : -1;
     if (child->process == 0)
-        become(child, parent, argv, shares_input, &mask);
+        become(sockets[1], child->output, parent, argv, shares_input, &mask);
     bool ok = child->process > 0 || error_errno(error, STATUS_SYSTEM, "cannot start a process");
     sigprocmask(SIG_SETMASK, &mask, NULL);
+    if (is_ready)
+        close(sockets[1]);
     if (!ok)
         release(child);
     arena_free(&arena);
@@ -68,18 +74,16 @@ static const char *read_back(Arena *arena, int file)
     return ok ? (const char *)bytes.data : "";
 }
 
-bool child_collect(Child *child, Arena *arena, ChildResult *result)
+ChildResult child_collect(Child *child, Arena *arena)
 {
     int status = 0;
-    if (!child->process || waitpid(child->process, &status, WNOHANG) != child->process)
-        return false;
-    *result = (ChildResult){
-        .status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
-        .out = read_back(arena, child->out),
-        .err = read_back(arena, child->err),
-    };
+    channel_close(&child->channel);
+    while (waitpid(child->process, &status, 0) < 0 && errno == EINTR)
+        continue;
+    ChildResult result = {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
+                          read_back(arena, child->output)};
     release(child);
-    return true;
+    return result;
 }
 
 void child_stop(const Child *child)

@@ -1,24 +1,29 @@
-/* Another process of this program, whose output is kept until it ends. It is sent SIGTERM if this
- * one dies, however that happens. */
+/* Another process of this program, with a channel to it. It is sent SIGTERM if this one dies,
+ * however that happens. */
 #pragma once
 
 #include "base/file.h"
+#include "sweep/channel.h"
 
 #include <sys/types.h>
+
+/* The descriptor of the child's end of the channel. */
+enum { CHILD_SOCKET = 3 };
 
 /* Starts as {0}, which is no process. */
 typedef struct {
     pid_t process;
-    int out, err;
+    Channel channel;
+    int output; /* keeps all that it prints */
 } Child;
 
 typedef struct {
     int status; /* as a shell gives it: the exit code, or 128 plus the signal that killed it */
-    const char *out, *err;
+    const char *output;
 } ChildResult;
 
 /* The child reads this process's standard input anew from its start, if `shares_input`. */
 bool child_start(Child *child, Names arguments, bool shares_input, Error *error);
-/* Whether it has ended, which leaves no process. Never waits. */
-bool child_collect(Child *child, Arena *arena, ChildResult *result);
+/* Closes the channel, and waits for the process to end. */
+ChildResult child_collect(Child *child, Arena *arena);
 void child_stop(const Child *child);

@@ -8,9 +8,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const Json *end_of(const Summary *summary, int trial, int seed)
+static const Json *end_of(const Summary *summary, int trial, int repeat)
 {
-    return summary->results->ends[trial + seed * summary->seeds.stride];
+    return summary->results->ends[trials_repeat(summary->results->trials, trial, repeat)];
+}
+
+static const Json *find_score(const Json *end, ScoreName measure)
+{
+    return json_get(json_get(end_event_scores(end), measure.split), measure.metric);
+}
+
+double summary_score(const Json *end, ScoreName measure)
+{
+    return json_number(find_score(end, measure), NAN);
 }
 
 Spread summary_spread(const Summary *summary, const Group *group, ScoreName measure)
@@ -18,9 +28,8 @@ Spread summary_spread(const Summary *summary, const Group *group, ScoreName meas
     int count = 0;
     double mean = 0;
     double squares = 0;
-    for (int seed = 0; seed < summary->seeds.values.count; seed++) {
-        const Json *metrics = end_event_scores(end_of(summary, group->trial, seed));
-        const Json *found = json_get(json_get(metrics, measure.split), measure.metric);
+    for (int repeat = 0; repeat < summary->results->trials->repeats; repeat++) {
+        const Json *found = find_score(end_of(summary, group->trial, repeat), measure);
         if (!found)
             continue;
         double value = json_number(found, NAN);
@@ -57,32 +66,43 @@ static int best_first(const void *a, const void *b)
 {
     const Group *first = a;
     const Group *second = b;
+    if (first->tier != second->tier)
+        return second->tier - first->tier;
     int order = (first->merit < second->merit) - (first->merit > second->merit);
     return order ? order : first->trial - second->trial;
 }
 
+static Group make_group(const Summary *summary, int trial)
+{
+    const SweepResults *results = summary->results;
+    Group group = {.trial = trial};
+    double mean = summary_spread(summary, &group, results->ranked_by).mean;
+    group.merit = isnan(mean) ? -INFINITY : results->maximize ? mean : -mean;
+    for (int repeat = 0; repeat < results->trials->repeats; repeat++) {
+        const Json *end = end_of(summary, trial, repeat);
+        group.runs += end != NULL;
+        group.stopped_early += end_event_best_step(end) > 0;
+        if (end_event_is_pause(end))
+            group.pruned_at = json_integer(json_get(end, "step"), 0);
+    }
+    if (group.runs == results->trials->repeats)
+        group.tier = 1 + (results->rounds ? results->rounds[trial] : 0);
+    return group;
+}
+
 Summary summary_make(Arena *arena, const SweepResults *results)
 {
-    Summary summary = {.results = results, .seeds = {.values.count = 1, .stride = 1}};
-    VEC_EACH (axis, results->trials->axes) {
-        if (strcmp(axis->key, "seed") == 0)
-            summary.seeds = *axis;
-        else if (axis->values.count > 1)
+    Summary summary = {.results = results};
+    VEC_EACH (axis, results->trials->axes)
+        if (axis->varies && !axis->repeats)
             VEC_PUSH(arena, summary.axes, *axis);
-    }
     find_measures(arena, &summary);
     for (int trial = 0; trial < results->trials->count; trial++) {
-        if (trial / summary.seeds.stride % summary.seeds.values.count)
+        if (!trials_is_first(results->trials, trial))
             continue;
-        Group group = {.trial = trial};
-        double mean = summary_spread(&summary, &group, results->ranked_by).mean;
-        group.merit = isnan(mean) ? -INFINITY : results->maximize ? mean : -mean;
-        for (int seed = 0; seed < summary.seeds.values.count; seed++) {
-            const Json *end = end_of(&summary, trial, seed);
-            group.runs += end != NULL;
-            group.stopped_early += end_event_best_step(end) > 0;
-        }
+        Group group = make_group(&summary, trial);
         summary.any_stopped_early |= group.stopped_early > 0;
+        summary.any_pruned |= group.pruned_at > 0;
         VEC_PUSH(arena, summary.groups, group);
     }
     if (summary.groups.count)
@@ -108,7 +128,8 @@ bool summary_is_own(const char *path)
     bool is_own =
         strncmp(heading, "\"rank\",", strlen("\"rank\",")) == 0 &&
         strstr(heading, ",\"runs\",\"failed\",") &&
-        (path_ends_with(heading, ".sd\"") || path_ends_with(heading, ".sd\",\"weights\""));
+        (path_ends_with(heading, ".sd\"") || path_ends_with(heading, ".sd\",\"weights\"") ||
+         strstr(heading, ".sd\",\"pruned_at\""));
     arena_free(&arena);
     return is_own;
 }
@@ -125,6 +146,8 @@ bool summary_write(Arena *arena, const Summary *summary, const char *path, Error
         csv_put_text(&csv, arena_format(arena, "%s.%s.mean", measure->split, measure->metric));
         csv_put_text(&csv, arena_format(arena, "%s.%s.sd", measure->split, measure->metric));
     }
+    if (summary->any_pruned)
+        csv_put_text(&csv, "pruned_at");
     if (summary->any_stopped_early)
         csv_put_text(&csv, "weights");
     csv_end_row(&csv);
@@ -132,12 +155,15 @@ bool summary_write(Arena *arena, const Summary *summary, const char *path, Error
         text_printf(&csv, "%d", (int)(group - summary->groups.items) + 1);
         VEC_EACH (axis, summary->axes)
             csv_put_text(&csv, trials_value(axis, group->trial));
-        text_printf(&csv, ",%d,%d", group->runs, summary->seeds.values.count - group->runs);
+        text_printf(&csv, ",%d,%d", group->runs, summary->results->trials->repeats - group->runs);
         VEC_EACH (measure, summary->measures) {
             Spread spread = summary_spread(summary, group, *measure);
             csv_put_float(&csv, (float)spread.mean);
             csv_put_float(&csv, (float)spread.sd);
         }
+        if (summary->any_pruned)
+            csv_put_spelt(&csv, group->pruned_at ? number_text((double)group->pruned_at)
+                                                 : (NumberText){0});
         if (summary->any_stopped_early)
             csv_put_text(&csv, summary_weights(group));
         csv_end_row(&csv);

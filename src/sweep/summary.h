@@ -1,5 +1,5 @@
-/* A sweep's ranking: a row for each combination of values, with the mean and standard deviation
- * over its seeds. */
+/* A sweep's ranking: a row for each setting, with the mean and standard deviation over its seeds
+ * and folds. */
 #pragma once
 
 #include "sweep/trials.h"
@@ -10,34 +10,39 @@ typedef struct {
 
 typedef struct {
     const Trials *trials;
-    const Json *const *ends; /* each trial's end event; NULL for one that failed */
+    const Json **ends; /* each trial's end event, or its latest pause; NULL for one that failed */
     ScoreName ranked_by;
     bool maximize;
     bool unscored; /* the data lacks that split */
+    int *rounds;   /* of pruning, that each trial's setting has survived; or NULL */
 } SweepResults;
 
-/* The trials that differ only in their seeds. */
+/* The trials of one setting. */
 typedef struct {
     int trial;         /* the first of them */
-    int runs;          /* that finished */
+    int runs;          /* that have not failed */
     int stopped_early; /* of those, the runs that are scored by their best weights */
+    int64_t pruned_at; /* the step at which they were left; else 0 */
+    int tier;          /* counts before the merit: 0 if a run failed, else 1 + rounds survived */
     double merit;
 } Group;
 
 typedef struct {
     const SweepResults *results;
-    Axis seeds;
-    VEC(Axis) axes;          /* the others that vary */
+    VEC(Axis) axes;          /* those that tell settings apart */
     VEC(ScoreName) measures; /* the first is ranked by */
     VEC(Group) groups;       /* best first */
-    bool any_stopped_early;
+    bool any_stopped_early, any_pruned;
 } Summary;
 
 typedef struct {
     double mean, sd; /* NAN where there are too few runs */
 } Spread;
 
+/* A setting of which a run has failed ranks below those of which none has. */
 Summary summary_make(Arena *arena, const SweepResults *results);
+/* One run's; NAN if it has none. */
+double summary_score(const Json *end, ScoreName measure);
 Spread summary_spread(const Summary *summary, const Group *group, ScoreName measure);
 /* Which weights a group's scores are of: "last", "best" or "mixed". */
 const char *summary_weights(const Group *group);

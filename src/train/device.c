@@ -6,7 +6,7 @@
 /* A scheduler may show each rank only its own GPU, and so fewer than there are ranks. */
 static int choose_ordinal(const Device *device)
 {
-    int local_rank = world_local_rank(device->world);
+    int local_rank = device->place.index;
     if (device->wanted.ordinal >= 0 || local_rank == 0)
         return (int)max64(0, device->wanted.ordinal) + local_rank;
     Arena arena = {0};
@@ -24,23 +24,33 @@ static void open_gpu(void *context)
         device->backend = NULL;
 }
 
-void device_start(Device *device, const Spec *spec)
-{
-    device_start_rank(device, spec, NULL);
-}
-
-void device_start_rank(Device *device, const Spec *spec, const World *world)
+static void start(Device *device, const Spec *spec, DevicePlace place)
 {
     *device = (Device){.wanted = spec->device,
                        .position = tree_position(spec->config->root, "device"),
                        .precision = spec->precision,
                        .engine = spec->engine,
-                       .threads = spec->threads,
-                       .world = world};
-    if (world && !device->threads)
-        device->threads = world_threads(world);
+                       .place = place};
+    if (spec->threads)
+        device->place.threads = spec->threads;
     if (device->wanted.kind != DEVICE_CPU)
         background_start(&device->opening, open_gpu, device);
+}
+
+void device_start(Device *device, const Spec *spec)
+{
+    start(device, spec, (DevicePlace){0});
+}
+
+void device_start_rank(Device *device, const Spec *spec, const World *world)
+{
+    start(device, spec, (DevicePlace){world_local_rank(world), world ? world_threads(world) : 0});
+}
+
+void device_start_at(Device *device, const Spec *spec, DevicePlace place)
+{
+    place.index = spec->device.ordinal >= 0 ? 0 : place.index;
+    start(device, spec, place);
 }
 
 bool device_finish(Device *device, EventSink sink, Backend **backend, Error *error)
@@ -63,7 +73,7 @@ bool device_finish(Device *device, EventSink sink, Backend **backend, Error *err
                      "using the CPU: %s", device->problem.message);
         if (device->engine == ENGINE_RESIDENT)
             sink_note(sink, "the resident engine is for GPUs, so it is not used");
-        if (!cpu_backend_open(device->threads, &device->backend, error))
+        if (!cpu_backend_open(device->place.threads, &device->backend, error))
             return false;
     }
     *backend = device->backend;

@@ -11,7 +11,7 @@ static const char *const kind_names[] = {
 static const char *const reason_names[] = {
     [STOP_EPOCHS] = "epochs",     [STOP_STEPS] = "steps",   [STOP_TIME_LIMIT] = "time_limit",
     [STOP_EARLY] = "early_stop",  [STOP_TARGET] = "target", [STOP_SIGNAL] = "signal",
-    [STOP_DIVERGED] = "diverged",
+    [STOP_DIVERGED] = "diverged", [STOP_PAUSE] = "paused",
 };
 
 void sink_say(EventSink sink, EventKind kind, const char *format, ...)
@@ -120,6 +120,11 @@ int64_t end_event_best_step(const Json *end)
 const Json *end_event_scores(const Json *end)
 {
     return json_get(end_event_best_step(end) ? json_get(end, "best") : end, "metrics");
+}
+
+bool end_event_is_pause(const Json *end)
+{
+    return strcmp(json_string(json_get(end, "reason"), ""), reason_names[STOP_PAUSE]) == 0;
 }
 
 const char *event_json(Arena *arena, const Event *event)

@@ -37,6 +37,7 @@ typedef enum {
     STOP_TARGET,
     STOP_SIGNAL,
     STOP_DIVERGED,
+    STOP_PAUSE, /* at the step where a sweep compares its trials */
 } StopReason;
 
 typedef struct {
@@ -109,3 +110,4 @@ const Json *end_event_find(Arena *arena, const char *lines);
  * otherwise 0; and the scores, by split, of the weights that it stands for. */
 int64_t end_event_best_step(const Json *end);
 const Json *end_event_scores(const Json *end);
+bool end_event_is_pause(const Json *end);

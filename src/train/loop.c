@@ -28,7 +28,7 @@ typedef struct {
     double clock_at_zero; /* the clock's reading when the run had trained for no time */
     int64_t chunk;        /* steps */
     Timetable logging, evaluating, saving, sampling;
-    int64_t sampled_step;
+    int64_t sampled_step, pause_step;
     int watched; /* the SplitId that evaluation scores, or -1 */
 
     Arena scratch;             /* freed whenever the step changes */
@@ -227,6 +227,8 @@ static bool train_chunk(Loop *loop, Error *error)
     stop = min64(stop, timetable_next(&loop->evaluating, progress->step));
     stop = min64(stop, timetable_next(&loop->saving, progress->step));
     stop = min64(stop, timetable_next(&loop->sampling, progress->step));
+    if (loop->pause_step > progress->step)
+        stop = min64(stop, loop->pause_step);
     Steps steps = {.first = progress->step,
                    .count = stop - progress->step,
                    .lr_scale = progress->lr_scale,
@@ -271,6 +273,8 @@ static bool train(Loop *loop, StopReason *reason, Error *error)
             !ranks_agree_on_signal(world, &caught, error))
             return false;
         *reason = caught ? STOP_SIGNAL : steering_end(loop->experiment, &loop->progress);
+        if (*reason == STOP_NONE && step > 0 && step == loop->pause_step)
+            *reason = STOP_PAUSE;
         if (*reason != STOP_NONE)
             return true;
         if ((step > 0 && timetable_is_due(&loop->saving, step) && !save(loop, SAVE_LAST, error)) ||
@@ -279,11 +283,13 @@ static bool train(Loop *loop, StopReason *reason, Error *error)
     }
 }
 
-/* Scores every held-out split whole, and logs those that the log does not have yet. */
+/* Scores every held-out split whole, and logs those that the log does not have yet. A pause logs
+ * nothing, so that the run's history is the same as without it. */
 static bool score_finally(Loop *loop, StopReason *reason, Error *error)
 {
     Progress *progress = &loop->progress;
-    if (!log_stretch(loop, error))
+    bool pauses = *reason == STOP_PAUSE;
+    if (!pauses && !log_stretch(loop, error))
         return false;
     for (SplitId split = 0; split < SPLIT_COUNT; split++) {
         int64_t samples = experiment_samples(loop->experiment, split);
@@ -299,10 +305,11 @@ static bool score_finally(Loop *loop, StopReason *reason, Error *error)
         bool is_logged = progress->scored_step == progress->step ||
                          (is_watched && progress->evaluated_step == progress->step &&
                           watched_samples(loop) == samples);
-        if (!is_logged && !emit_score(loop, split, false, error))
+        if (!pauses && !is_logged && !emit_score(loop, split, false, error))
             return false;
     }
-    progress->scored_step = progress->step;
+    if (!pauses)
+        progress->scored_step = progress->step;
     return true;
 }
 
@@ -361,6 +368,7 @@ bool loop_run(const LoopStart *start, StopReason *reason, Error *error)
         .sampling = timetable_new(
             arena, callbacks->sample ? callbacks->sample->every : (IntervalList){0}, epoch),
         .sampled_step = start->progress.step,
+        .pause_step = start->pause_step,
         .watched = experiment_watched_split(experiment),
     };
     loop.saver->saved = emit_checkpoint;

@@ -14,6 +14,7 @@ typedef struct {
     Saver *saver;
     Progress progress;
     const char *resumed_from; /* or NULL */
+    int64_t pause_step;       /* or 0 */
     bool finished;            /* no step is left */
     bool unsaved;             /* last.safetensors is not of this progress */
 } LoopStart;

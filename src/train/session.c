@@ -172,17 +172,23 @@ static bool whiten(Session *session, Arena *scratch, const float *start, Error *
     return true;
 }
 
-bool session_open(Session *session, const Experiment *experiment, Backend *backend,
-                  SessionNeeds needs, const float *values, Error *error)
+void session_describe(Session *session, const Experiment *experiment, Backend *backend,
+                      SessionNeeds needs)
 {
     *session =
         (Session){.experiment = experiment, .backend = backend, .prediction = needs.prediction};
     needs.init = needs.init && experiment->program.init;
     describe_job(session, needs);
+}
+
+bool session_open(Session *session, const Experiment *experiment, Backend *backend,
+                  SessionNeeds needs, const float *values, Error *error)
+{
+    session_describe(session, experiment, backend, needs);
     if (!ranks_load(experiment->world, experiment->config.arena, backend, &session->job, error) ||
         !backend->ops->write_state(backend, values, error))
         return false;
-    if (!needs.init || !world_leads(experiment->world))
+    if (!needs.init || !experiment->program.init || !world_leads(experiment->world))
         return true;
     Arena scratch = {0};
     double began = clock_seconds();

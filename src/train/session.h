@@ -29,8 +29,11 @@ typedef struct {
     double init_seconds; /* spent initialising from the data, which counts as training */
 } Session;
 
-/* Loads the back end, gives it the state, and runs the init graph if that is asked for. Of
- * several ranks the leader alone runs it, on the whole batch. */
+/* Fills in the job, and leaves the back end as it is. */
+void session_describe(Session *session, const Experiment *experiment, Backend *backend,
+                      SessionNeeds needs);
+/* Does that, loads the back end, gives it the state, and runs the init graph if that is asked for.
+ * Of several ranks the leader alone runs it, on the whole batch. */
 bool session_open(Session *session, const Experiment *experiment, Backend *backend,
                   SessionNeeds needs, const float *values, Error *error);
 /* The engine that runs the training step, and the launches that a batch takes. */

@@ -109,6 +109,15 @@ static bool find_checkpoint(Training *training, Experiment *given, DataRequest r
     return true;
 }
 
+static bool load_data(const Training *training, Experiment *experiment, DataRequest request,
+                      Error *error)
+{
+    DataLender lender = training->options.lender;
+    const CheckpointInfo *run = experiment->continues ? &training->resumed.info : NULL;
+    return lender.lend ? lender.lend(lender.context, experiment, run, error)
+                       : experiment_load_data(experiment, request, error);
+}
+
 /* What was fitted to the data when the run began is the authority from then on. */
 static bool load_continued(Training *training, const Experiment *given, DataRequest request,
                            Error *error)
@@ -120,7 +129,7 @@ static bool load_continued(Training *training, const Experiment *given, DataRequ
     if (!experiment_read_continued(continued, arena, &given->config, &training->resumed.info,
                                    error))
         return false;
-    if (!experiment_load_data(continued, request, error))
+    if (!load_data(training, continued, request, error))
         return training->resumed.path &&
                error_prefix(error, "cannot resume %s", training->resumed.path);
     return experiment_build(continued, error);
@@ -139,7 +148,7 @@ static bool find_and_load(Training *training, Experiment *given, DataRequest req
     if (is_older || (run->began && !is_built))
         return load_continued(training, given, request, error);
     return is_built ||
-           (experiment_load_data(given, request, error) && experiment_build(given, error));
+           (load_data(training, given, request, error) && experiment_build(given, error));
 }
 
 bool training_load(Training *training, Experiment *given, DataRequest request, Error *error)
@@ -188,10 +197,8 @@ static bool check_room_to_save(const StateTable *state, Error *error)
     return ok;
 }
 
-static bool open_session(Training *training, Backend *backend, Error *error)
+SessionNeeds training_needs(const Experiment *experiment, const Checkpoint *resumed)
 {
-    const Experiment *experiment = training->experiment;
-    const Checkpoint *resumed = &training->resumed;
     SessionNeeds needs = {
         .train = true,
         .init = !resumed->info.began,
@@ -201,6 +208,14 @@ static bool open_session(Training *training, Backend *backend, Error *error)
     };
     for (SplitId split = 0; split < SPLIT_COUNT; split++)
         needs.score[split] = experiment_scores(experiment, split);
+    return needs;
+}
+
+static bool open_session(Training *training, Backend *backend, Error *error)
+{
+    const Experiment *experiment = training->experiment;
+    const Checkpoint *resumed = &training->resumed;
+    SessionNeeds needs = training_needs(experiment, resumed);
     if (!ranks_share_start(experiment, &training->info, &training->continuation.progress, error) ||
         !session_open(&training->session, experiment, backend, needs, training->weights.values,
                       error) ||
@@ -313,6 +328,7 @@ static bool run_in_directory(Training *training, RunLog *log, StopReason *reason
         .progress = next->progress,
         .finished = next->finished,
         .resumed_from = resumed,
+        .pause_step = training->options.pause_step,
         .unsaved = !from_last || next->rejudged,
     };
     return loop_run(&start, reason, error);

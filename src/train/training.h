@@ -15,12 +15,20 @@
 #include "train/session.h"
 #include "train/weights.h"
 
+/* Gives an experiment data that is loaded already. `run` is the one that it continues, or NULL. */
+typedef struct {
+    bool (*lend)(void *context, Experiment *experiment, const CheckpointInfo *run, Error *error);
+    void *context;
+} DataLender;
+
 typedef struct {
     const char *out; /* or NULL for one under runs/ */
     bool resume, overwrite;
     const char *resume_from; /* a checkpoint or a run directory; or NULL */
     const char *version;     /* of the program */
     EventSink sink;
+    DataLender lender;  /* or {0} */
+    int64_t pause_step; /* at which the run is scored, saved and left; 0 for none */
 } TrainingOptions;
 
 /* Starts as {.options = ...}, and must outlive the back end. */
@@ -45,3 +53,6 @@ bool training_load(Training *training, Experiment *given, DataRequest request, E
 bool training_prepare(Training *training, Error *error);
 bool training_run(Training *training, Backend *backend, StopReason *reason, Error *error);
 void training_close(Training *training);
+
+/* What training_run asks of a session. `resumed` is all zero for a new run. */
+SessionNeeds training_needs(const Experiment *experiment, const Checkpoint *resumed);

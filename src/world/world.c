@@ -249,6 +249,38 @@ bool world_broadcast_text(World *world, Arena *arena, const char **text, Error *
     return true;
 }
 
+/* Item i goes to every rank: from rank i, or else from the leader. Most are usually empty. */
+static bool share_texts(World *world, Arena *arena, const char **texts, bool from_each,
+                        Error *error)
+{
+    if (!world)
+        return true;
+    double *lengths = ARENA_ARRAY(arena, double, world->place.size);
+    for (int i = 0; i < world->place.size; i++)
+        if (world->place.rank == (from_each ? i : 0))
+            lengths[i] = (double)strlen(texts[i]);
+    if (!world_sum(world, lengths, world->place.size, error))
+        return false;
+    for (int i = 0; i < world->place.size; i++) {
+        int from = from_each ? i : 0;
+        char *copy = world->place.rank == from ? arena_string(arena, texts[i])
+                                               : ARENA_ARRAY(arena, char, (size_t)lengths[i] + 1);
+        broadcast(world, copy, (int64_t)lengths[i], from);
+        texts[i] = copy;
+    }
+    return true;
+}
+
+bool world_scatter_texts(World *world, Arena *arena, const char **texts, Error *error)
+{
+    return share_texts(world, arena, texts, false, error);
+}
+
+bool world_gather_texts(World *world, Arena *arena, const char **texts, Error *error)
+{
+    return share_texts(world, arena, texts, true, error);
+}
+
 void world_sum_floats(World *world, float *values, int64_t count)
 {
     if (world)

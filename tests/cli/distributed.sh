@@ -203,10 +203,22 @@ as_task() {
     SLURM_STEP_NUM_TASKS=2 bash -c 'SLURM_TASK_PID=$$ exec "$@"' task "$@"
 }
 
-test_a_sweep_refuses_ranks() {
+test_three_ranks_give_the_summary_of_one() {
+    need_mpi
     tiny_config
-    expect_status 2 as_task "$NNTRAIN" sweep tiny.yaml seed=1,2 --out sweep
-    expect_text stderr 'without mpirun or srun'
+    local search=(sweep tiny.yaml 'optimizer.lr=log(1e-4..1e-1)' --trials 4 --folds 2 --prune)
+    expect_status 0 "$NNTRAIN" "${search[@]}" --out one
+    mv stdout ranking
+    expect_status 0 ranks 3 "${search[@]}" --out three
+    cmp ranking stdout
+    cmp {one,three}/summary.csv
+    cmp {one,three}/out_of_fold.csv
+    expect_status 2 ranks 2 sweep tiny.yaml model.conv1.kernel=4,40 --out refused
+    [[ $(grep -c 'in the trial' stderr) == 1 ]] || fail "$(cat stderr)"
+}
+
+test_a_bad_timeout_is_refused() {
+    tiny_config
     NNTRAIN_RANK_TIMEOUT=soon expect_status 2 as_task "$NNTRAIN" tiny.yaml
     expect_text stderr 'NNTRAIN_RANK_TIMEOUT must be'
 }

@@ -44,7 +44,8 @@ bool fuzz_sweep(Arena *arena, Bytes input, Error *error)
         if (strchr(line, '='))
             VEC_PUSH(arena, arguments, line);
     Trials trials;
-    if (!trials_parse(arena, arguments, &trials, error))
+    if (!trials_parse(arena, arguments, 0, &trials, error) ||
+        (!trials_make_grid(&trials, error) && !trials_draw(arena, &trials, 3, 1, error)))
         return false;
     const char *name = trials_name(arena, &trials, trials.count - 1);
     PROMISE(!strchr(name, '/') && strlen(name) <= NAME_MAX);

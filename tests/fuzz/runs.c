@@ -111,7 +111,7 @@ bool fuzz_summary(Arena *arena, Bytes input, Error *error)
     Trials trials;
     VEC_PUSH(arena, axes, "optimizer.lr=0.1,0.01");
     VEC_PUSH(arena, axes, "seed=1,2");
-    PROMISE(trials_parse(arena, axes, &trials, error));
+    PROMISE(trials_parse(arena, axes, 0, &trials, error) && trials_make_grid(&trials, error));
     Names lines = split_lines(arena, input);
     const Json **ends = ARENA_ARRAY(arena, const Json *, (size_t)trials.count);
     for (int i = 0; i < trials.count && i < lines.count; i++)

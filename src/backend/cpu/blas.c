@@ -48,7 +48,13 @@ static void *open_library(void)
 
 bool blas_open(Blas *blas, Error *error)
 {
-    void *library = open_library();
+    /* A sweep's trials get here on several threads, and only the first may change the environment.
+     */
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    static void *opened;
+    pthread_mutex_lock(&turn);
+    void *library = opened = opened ? opened : open_library();
+    pthread_mutex_unlock(&turn);
     void *sgemm = library ? dlsym(library, "cblas_sgemm") : NULL;
     void *describe = sgemm ? dlsym(library, "openblas_get_config") : NULL;
     void *parallel = describe ? dlsym(library, "openblas_get_parallel") : NULL;

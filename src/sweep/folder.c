@@ -1,0 +1,73 @@
+#include "sweep/folder.h"
+
+#include "sweep/out_of_fold.h"
+#include "sweep/winner.h"
+#include "train/run_dir.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static bool check_own(Arena *arena, const char *out, const char *name, bool is_own, Error *error)
+{
+    const char *path = path_join(arena, out, name);
+    return is_own || access(path, F_OK) != 0 ||
+           error_set(error, STATUS_INPUT,
+                     "%s is not as a sweep wrote it, and this one would replace it; move it, or "
+                     "choose another --out",
+                     path);
+}
+
+/* Out-of-fold predictions are written only beside the list of the winner's runs. */
+static bool check_files(Arena *arena, const char *out, Error *error)
+{
+    bool has_winner = winner_read(arena, out, &(Names){0});
+    return check_own(arena, out, SWEEP_SUMMARY,
+                     summary_is_own(path_join(arena, out, SWEEP_SUMMARY)), error) &&
+           check_own(arena, out, WINNER_CONFIG,
+                     winner_config_is_own(path_join(arena, out, WINNER_CONFIG)), error) &&
+           check_own(arena, out, WINNER_LIST, has_winner, error) &&
+           check_own(arena, out, OUT_OF_FOLD_CSV, has_winner, error) &&
+           check_own(arena, out, OUT_OF_FOLD_NPY, has_winner, error);
+}
+
+static bool check_no_sweep(Arena *arena, const char *out, Error *error)
+{
+    Names names = {0};
+    if (!folder_list(arena, out, &names, error))
+        return false;
+    VEC_EACH (name, names) {
+        RunDirKind kind = RUN_DIR_EMPTY;
+        Error not_a_folder;
+        if (strcmp(*name, SWEEP_SUMMARY) == 0 ||
+            (run_dir_kind(path_join(arena, out, *name), &kind, &not_a_folder) &&
+             kind == RUN_DIR_RUN))
+            return error_set(error, STATUS_INPUT,
+                             "%s already holds a sweep; add --resume to continue it, or choose "
+                             "another --out",
+                             out);
+    }
+    return true;
+}
+
+bool sweep_folder_check(const char *out, bool resumes, Error *error)
+{
+    RunDirKind kind = RUN_DIR_EMPTY;
+    if (!run_dir_kind(out, &kind, error))
+        return false;
+    if (kind == RUN_DIR_RUN)
+        return error_set(error, STATUS_INPUT, "%s holds a single run; choose another --out", out);
+    Arena arena = {0};
+    bool ok = kind == RUN_DIR_EMPTY ||
+              (check_files(&arena, out, error) && (resumes || check_no_sweep(&arena, out, error)));
+    arena_free(&arena);
+    return ok;
+}
+
+bool sweep_folder_drop_predictions(const char *out, Error *error)
+{
+    Arena arena = {0};
+    bool ok = run_file_remove(path_join(&arena, out, OUT_OF_FOLD_CSV), error) &&
+              run_file_remove(path_join(&arena, out, OUT_OF_FOLD_NPY), error);
+    arena_free(&arena);
+    return ok;
+}

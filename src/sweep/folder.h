@@ -1,0 +1,12 @@
+/* The folder that a sweep is given with --out. */
+#pragma once
+
+#include "base/error.h"
+
+#define SWEEP_SUMMARY "summary.csv"
+
+/* Refuses one that holds a single run, a file of the user's that the sweep would replace, or
+ * without `resumes` another sweep. */
+bool sweep_folder_check(const char *out, bool resumes, Error *error);
+/* Deletes the out-of-fold predictions of an earlier winner. */
+bool sweep_folder_drop_predictions(const char *out, Error *error);

@@ -1,0 +1,127 @@
+#include "sweep/winner.h"
+
+#include "config/resolved.h"
+#include "train/experiment.h"
+#include "train/run_dir.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+const Group *winner_of(const Summary *summary)
+{
+    const Group *best = summary->groups.items;
+    bool is_ranked = summary->groups.count == 1 || isfinite(best->merit);
+    return is_ranked && best->runs == summary->results->trials->repeats && !best->pruned_at ? best
+                                                                                            : NULL;
+}
+
+Names winner_runs(Arena *arena, const Trials *trials, const Group *group)
+{
+    Names names = {0};
+    for (int i = 0; i < trials->repeats; i++)
+        VEC_PUSH(arena, names, trials_name(arena, trials, trials_repeat(trials, group->trial, i)));
+    return names;
+}
+
+/* The first line has a hash of the rest, which shows if that has been edited. */
+static const char *heading(Arena *arena, const char *config)
+{
+    return arena_format(arena, "# The best setting of an nntrain sweep, text %08" PRIx32 "\n",
+                        (uint32_t)hash_bytes(0, config, strlen(config)));
+}
+
+bool winner_config_is_own(const char *path)
+{
+    Arena arena = {0};
+    Bytes bytes = {0};
+    Error ignored;
+    const char *text =
+        file_read(&arena, path, TREE_MAX_BYTES, &bytes, &ignored) ? (const char *)bytes.data : "";
+    const char *newline = strchr(text, '\n');
+    const char *wanted = newline ? heading(&arena, newline + 1) : "#";
+    bool is_own = strncmp(text, wanted, strlen(wanted)) == 0;
+    arena_free(&arena);
+    return is_own;
+}
+
+/* Without its folds the winner trains on every row, unless its config cannot do without `val`. */
+static bool replace_folds(Config *config, int folds, Error *error)
+{
+    const Tree *data = tree_get(config->root, "data");
+    const Tree *callbacks = tree_get(config->root, "callbacks");
+    const Tree *split = tree_get(tree_get(callbacks, "evaluate"), "split");
+    bool needs_val = tree_get(data, "holdout_group") || tree_get(callbacks, "early_stop") ||
+                     tree_get(callbacks, "reduce_lr") ||
+                     (split && split->text && !strcmp(split->text, "val"));
+    bool has_val = tree_get(data, "holdout");
+    return config_amend(config, "data.folds=null", error) &&
+           config_amend(config, FOLD_KEY "=null", error) &&
+           (has_val || !needs_val ||
+            config_amend(config, arena_format(config->arena, "data.holdout=%.4g", 1.0 / folds),
+                         error));
+}
+
+static bool write_config(Arena *arena, const char *given, Names overrides, const char *path,
+                         Error *error)
+{
+    Experiment *trial = ARENA_NEW(arena, Experiment);
+    Experiment *winner = ARENA_NEW(arena, Experiment);
+    if (strcmp(given, "-") == 0)
+        lseek(STDIN_FILENO, 0, SEEK_SET);
+    if (!config_load(&trial->config, arena, given, (Overrides){overrides.items, overrides.count},
+                     error) ||
+        !config_copy(&winner->config, arena, &trial->config, error) ||
+        !experiment_read(trial, error) ||
+        (trial->data.folds && !replace_folds(&winner->config, trial->data.folds, error)) ||
+        !experiment_read(winner, error))
+        return false;
+    const char *config = config_resolved(&winner->config);
+    const char *text = arena_format(arena, "%s%s", heading(arena, config), config);
+    return file_write(path, text, strlen(text), error);
+}
+
+bool winner_write(Arena *arena, const Summary *summary, const char *config, const char *out,
+                  Error *error)
+{
+    const Trials *trials = summary->results->trials;
+    const Group *winner = winner_of(summary);
+    const char *list_path = path_join(arena, out, WINNER_LIST);
+    const char *config_path = path_join(arena, out, WINNER_CONFIG);
+    if (!winner)
+        return run_file_remove(config_path, error) && run_file_remove(list_path, error);
+    Text list = {.arena = arena};
+    JsonWriter json = {.text = &list};
+    json_begin_object(&json, NULL);
+    trials_put(&json, "overrides", trials, winner->trial);
+    json_begin_array(&json, "runs");
+    Names names = winner_runs(arena, trials, winner);
+    VEC_EACH (name, names)
+        json_put_string(&json, NULL, *name);
+    json_end_array(&json);
+    json_end_object(&json);
+    text_puts(&list, "\n");
+    return file_write(list_path, list.bytes, list.length, error) &&
+           write_config(arena, config, trials_overrides(arena, trials, winner->trial), config_path,
+                        error);
+}
+
+bool winner_read(Arena *arena, const char *out, Names *runs)
+{
+    const char *path = path_join(arena, out, WINNER_LIST);
+    FileKind kind = FILE_ABSENT;
+    Bytes bytes = {0};
+    const Json *list = NULL;
+    Error ignored;
+    if (!file_kind(path, &kind, &ignored) || kind != FILE_REGULAR ||
+        !file_read(arena, path, FILE_NO_LIMIT, &bytes, &ignored) ||
+        !json_parse(arena, (const char *)bytes.data, bytes.size, &list, &ignored) ||
+        !json_get(list, "overrides"))
+        return false;
+    const Json *names = json_get(list, "runs");
+    for (int i = 0; i < json_count(names); i++)
+        VEC_PUSH(arena, *runs, path_join(arena, out, json_string(json_at(names, i), "")));
+    return json_count(names) > 0;
+}

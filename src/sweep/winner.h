@@ -1,0 +1,20 @@
+/* The files in which a sweep names its best setting: best.yaml, a config that trains it, and
+ * best.json, which lists its runs. */
+#pragma once
+
+#include "sweep/summary.h"
+
+#define WINNER_CONFIG "best.yaml"
+#define WINNER_LIST "best.json"
+
+/* The best group, if all its runs finished and the ranking means anything; else NULL. */
+const Group *winner_of(const Summary *summary);
+/* The names of a group's run directories. */
+Names winner_runs(Arena *arena, const Trials *trials, const Group *group);
+/* `config` is the sweep's, as config_load takes it. With no winner, it deletes an earlier one. */
+bool winner_write(Arena *arena, const Summary *summary, const char *config, const char *out,
+                  Error *error);
+/* Whether a file is a best.yaml, just as a sweep wrote it. */
+bool winner_config_is_own(const char *path);
+/* Appends the paths of the winner's runs. False if `out` has no best.json of a sweep's. */
+bool winner_read(Arena *arena, const char *out, Names *runs);

@@ -1,0 +1,120 @@
+#include "sweep/workshop.h"
+
+#include "base/numbers.h"
+#include "formats/csv.h"
+#include "train/settings.h"
+
+#include <string.h>
+#include <unistd.h>
+
+void workshop_send(Workshop *workshop, const Reply *reply)
+{
+    Arena arena = {0};
+    const char *line = reply_to_line(&arena, reply);
+    pthread_mutex_lock(&workshop->sending);
+    channel_send(&workshop->channel, line);
+    pthread_mutex_unlock(&workshop->sending);
+    arena_free(&arena);
+}
+
+bool workshop_read_config(Workshop *workshop, Arena *arena, Names overrides, Config *config,
+                          Error *error)
+{
+    const char *path = workshop->options.config;
+    Overrides given = {overrides.items, overrides.count};
+    if (strcmp(path, "-") != 0)
+        return config_load(config, arena, path, given, error);
+    pthread_mutex_lock(&workshop->reading_config);
+    lseek(STDIN_FILENO, 0, SEEK_SET);
+    bool ok = config_load(config, arena, path, given, error);
+    pthread_mutex_unlock(&workshop->reading_config);
+    return ok;
+}
+
+void workshop_start_device(Workshop *workshop, Device *device, const Spec *spec, int at_once)
+{
+    int threads = (int)max64(1, workshop->options.cores / at_once);
+    device_start_at(device, spec, (DevicePlace){workshop->options.place, threads});
+}
+
+static bool data_mentions_vars(const Experiment *experiment)
+{
+    const Tree *vars = tree_get(experiment->config.root, "vars");
+    for (int i = 0; vars && i < vars->count; i++)
+        if (setting_mentions(experiment->spec.data, vars->items[i]->key))
+            return true;
+    return false;
+}
+
+/* An override is taken to change the data unless it is known not to. What the model and the loss
+ * ask of the data is in the key apart. */
+static bool may_change_data(Arena *arena, const Experiment *experiment, const char *override)
+{
+    static const char *const harmless[] = {
+        "seed", "optimizer", "train",     "callbacks", "loss",   "metrics", "monitor",
+        "name", "device",    "precision", "engine",    "freeze", "threads", "data.augment"};
+    size_t length = strcspn(override, "=");
+    const char *key = arena_substring(arena, override, length);
+    for (int i = 0; i < COUNT_OF(harmless); i++)
+        if (setting_is_under(key, harmless[i]))
+            return false;
+    if (setting_is_under(key, "vars"))
+        return data_mentions_vars(experiment);
+    return setting_kind(key) != SETTING_MODEL ||
+           !cell_number(override + length + 1, false, &(double){0});
+}
+
+static const char *data_key(const Experiment *experiment, Names overrides)
+{
+    Text key = {.arena = experiment->config.arena};
+    VEC_EACH (override, overrides)
+        if (may_change_data(key.arena, experiment, *override))
+            text_printf(&key, "%s\n", *override);
+    VEC_EACH (label, experiment->spec.labels)
+        text_printf(&key, "label %s\n", *label);
+    VEC_EACH (chance, experiment->spec.chances)
+        text_printf(&key, "chance %s\n", *chance);
+    VEC_EACH (image, experiment->spec.images)
+        text_printf(&key, "image %s\n", *image);
+    return text_string(&key);
+}
+
+typedef struct {
+    Workshop *workshop;
+    Names overrides;
+    const CheckpointInfo *run;
+} Recipe;
+
+/* The data outlives the trial that asked for it, and points into its config. So that is read anew.
+ */
+static bool load_data(void *context, Arena *arena, Dataset *dataset, Error *error)
+{
+    const Recipe *recipe = context;
+    Names overrides = {0};
+    VEC_EACH (override, recipe->overrides)
+        VEC_PUSH(arena, overrides, arena_string(arena, *override));
+    Experiment *given = ARENA_NEW(arena, Experiment);
+    Experiment *experiment = recipe->run ? ARENA_NEW(arena, Experiment) : given;
+    bool ok = workshop_read_config(recipe->workshop, arena, overrides, &given->config, error) &&
+              (recipe->run ? experiment_read_continued(experiment, arena, &given->config,
+                                                       recipe->run, error)
+                           : experiment_read(given, error)) &&
+              experiment_load_data(experiment, (DataRequest){0}, error);
+    *dataset = experiment->dataset;
+    return ok;
+}
+
+bool workshop_lend_data(Workshop *workshop, Experiment *experiment, Names overrides,
+                        const CheckpointInfo *run, Error *error)
+{
+    Arena *arena = experiment->config.arena;
+    const char *key = data_key(experiment, overrides);
+    if (run && checkpoint_began(run) != CHECKPOINT_FORMAT)
+        key = arena_format(arena, "%sformat %s\n", key, run->began);
+    DataOrder order = {.key = key,
+                       .fields = run ? run->fields : NULL,
+                       .kept = (int)max64(1, experiment->data.folds),
+                       .load = load_data,
+                       .context = &(Recipe){workshop, overrides, run}};
+    return data_cache_borrow(&workshop->data, &order, arena, &experiment->dataset, error);
+}

@@ -1,0 +1,214 @@
+# Random search, pruning and cross-validation, and what a sweep says of its winner.
+# shellcheck source=tests/support/runs.sh
+source "$ROOT/tests/support/runs.sh"
+
+# A table of 60 rows with an id, in which `kind` follows from the sign of `a`.
+table_config() {
+    awk 'BEGIN { print "id,a,b,clinic,kind"; for (i = 1; i <= 60; i++)
+        printf "row%d,%.3f,%d,c%d,%s\n", i, sin(i * 1.7), i % 7, i % 5, (sin(i * 1.7) > 0 ? "up" : "down") }' >rows.csv
+    cat >table.yaml <<END
+device: $DEVICE
+data: {path: rows.csv, holdout: 0.25, fields: {x: {columns: [a, b], standardize: true}, y: {column: kind}}}
+model:
+  - {type: dense, units: 8, activation: relu}
+  - {type: dropout, rate: 0.1}
+  - {type: dense, units: classes}
+loss: cross_entropy
+optimizer: {type: adam, lr: 1e-2}
+train: {epochs: 6, batch_size: 12}
+callbacks: {evaluate: {every: [1 epoch, 1h]}}
+END
+}
+
+sweep() {
+    [[ -f table.yaml ]] || table_config
+    expect_status "$1" "$NNTRAIN" sweep table.yaml "${@:2}"
+}
+
+RATES='optimizer.lr=log(1e-4..1e-1)'
+
+trials_of() {
+    (cd "$1" && printf '%s\n' */)
+}
+
+test_draws_follow_the_seed_and_extend() {
+    local space=("$RATES" 'model.dropout1.rate=uniform(0..1)' 'model.dense1.units=log(2..64)'
+        'model.dense1.activation=relu,tanh' train.epochs=1)
+    sweep 0 "${space[@]}" --trials 12 --out many --json
+    expect_json stdout 'map(.overrides) | length == 12
+        and (map(."optimizer.lr") | min > 1e-4 and min < 1e-3 and max > 1e-2 and max < 1e-1)
+        and (map(."model.dropout1.rate") | unique | length == 12 and min > 0 and max < 1)
+        and all(."model.dense1.units" | . == floor and . >= 2 and . <= 64)
+        and (map(."model.dense1.activation") | unique == ["relu", "tanh"])'
+    sweep 0 "${space[@]}" --trials 3 --out few
+    sweep 0 "${space[@]}" --trials 12 --out few --resume
+    diff <(trials_of few) <(trials_of many)
+    cmp {few,many}/summary.csv
+    sweep 0 "${space[@]}" seed=7 --trials 3 --out other
+    [[ -z $(comm -12 <(trials_of other) <(trials_of many)) ]]
+    sweep 0 train.epochs=1,2 --trials 5 --out all
+    expect_text stderr "only 2 different settings"
+}
+
+test_a_bad_search_is_refused_before_it_starts() {
+    local line words
+    while IFS= read -r line; do
+        read -ra words <<<"${line%|*}"
+        sweep 2 "${words[@]}" --out refused
+        expect_text stderr "${line#*|}"
+        [[ ! -e refused ]]
+    done <<'END'
+optimizer.lr=log(0..1) --trials 2|has no logarithm
+optimizer.lr=uniform(1..0.5) --trials 2|is empty
+optimizer.lr=normal(0..1) --trials 2|is not a range
+optimizer.lr=log(a..b) --trials 2|is not a range
+optimizer.lr=0.1,log(1..2) --trials 2|a range among other values
+optimizer.lr=log(0.1..1)|--trials N
+model.dropout1.rate=uniform(0..1.01) --trials 1|at the high end of model.dropout1.rate
+seed=1,2 --trials 2|nothing to draw
+--folds 1|at least 2
+--folds 40|rows of the class
+--folds 2 data.folds=3|with --folds
+seed=1,2 --prune data.holdout=null|--prune needs scores
+model.dense1.units=8,60000 model.dense1.repeat=40|in the trial model.dense1.units=60000
+END
+}
+
+prunes() {
+    sweep 0 "$RATES" --trials 8 --prune --out pruned --json
+    expect_json stdout 'map([.step, .reason]) | sort == [[3, "pruned"], [3, "pruned"], [3, "pruned"],
+        [3, "pruned"], [6, "pruned"], [6, "pruned"], [12, "pruned"], [24, "epochs"]]'
+    # Those that went on were the better at the first pause.
+    cat pruned/*/metrics.jsonl | jq -c 'select(.event == "end")' >ends
+    # shellcheck disable=SC2016 # for jq to expand
+    expect_json ends '(map(select(.step == 3)) | sort_by(.metrics.val.loss) | .[:4] | map(.out) | sort)
+        == (map(select(.step == 6).out) | sort)'
+    [[ $(cut -d, -f7 pruned/summary.csv | xargs) == "pruned_at 12 6 6 3 3 3 3" ]]
+    # Pauses leave no mark on the winner, and a pruned trial is an ordinary run.
+    expect_status 0 "$NNTRAIN" pruned/best.yaml --out winner
+    expect_same_run winner "pruned/$(jq -r '.runs[0]' pruned/best.json)"
+}
+
+test_pruning_halves_the_trials_at_fixed_steps() {
+    prunes
+    sweep 0 "$RATES" --trials 3 --prune --out grown --jobs 1
+    sweep 0 "$RATES" --trials 8 --prune --out grown --resume
+    cmp {pruned,grown}/summary.csv
+    local last
+    last=optimizer.lr=$(tail -n 1 pruned/summary.csv | cut -d, -f2)
+    expect_status 0 "$NNTRAIN" "pruned/$last/config.yaml" --out "pruned/$last" --resume
+    expect_status 0 "$NNTRAIN" table.yaml "$last" --out alone
+    expect_same_run alone "pruned/$last"
+    sweep 0 "$RATES" --trials 8 --prune --out pruned --resume
+    cmp {pruned,grown}/summary.csv
+}
+
+test_pruning_halves_the_trials_at_fixed_steps_gpu() {
+    use_gpu
+    prunes
+}
+
+cross_validates() {
+    sweep 0 optimizer.lr=1e-6,3e-2 seed=1,2 --folds 3 --out folded --json
+    expect_text folded/summary.csv "1,3e-2,6,0,"
+    expect_json stdout "map(select(.overrides[\"optimizer.lr\"] == 0.03).metrics.val.loss)
+        | add / 6 - $(sed -n 2p folded/summary.csv | cut -d, -f5) | fabs < 1e-6"
+    [[ $(head -n 1 folded/out_of_fold.csv) == '"index","id","fold","label","probability",'* ]]
+    diff <(tail -n +2 folded/out_of_fold.csv | cut -d, -f2 | tr -d '"') <(tail -n +2 rows.csv | cut -d, -f1)
+    # Each row has the answer of its own fold's two runs.
+    local fold
+    for fold in 1 2 3; do
+        "$NNTRAIN" predict folded/optimizer.lr=3e-2,seed={1,2},data.fold=$fold rows.csv -o fold.csv --quiet
+        paste -d, folded/out_of_fold.csv fold.csv | awk -F, -v fold=$fold '
+            $3 == fold { rows++; bad += ($6 - $12) ^ 2 > 1e-9 } END { exit bad || rows != 20 }'
+    done
+}
+
+test_folds_are_averaged_and_predict_each_row() {
+    cross_validates
+    "$NNTRAIN" predict folded rows.csv -o sweep.csv
+    "$NNTRAIN" predict folded/optimizer.lr=3e-2,* rows.csv -o runs.csv
+    cmp sweep.csv runs.csv
+    if grep fold folded/best.yaml; then fail "the winner trains without folds"; fi
+    expect_status 0 "$NNTRAIN" folded/best.yaml --out winner
+    expect_text winner/config.yaml "lr: 3e-2"
+    expect_status 0 "$NNTRAIN" eval folded/optimizer.lr=3e-2,seed=1,data.fold=2 --quiet
+    echo '# mine' >>folded/best.yaml
+    sweep 2 optimizer.lr=1e-6,3e-2 seed=1,2 --folds 3 --out folded --resume
+    expect_text stderr "folded/best.yaml is not as a sweep wrote it"
+}
+
+test_folds_are_averaged_and_predict_each_row_gpu() {
+    use_gpu
+    cross_validates
+}
+
+test_a_group_stays_in_one_fold() {
+    sweep 0 data.holdout=null data.holdout_group=clinic --folds 5 --out folded
+    [[ $(paste -d, <(cut -d, -f4 rows.csv) <(cut -d, -f3 folded/out_of_fold.csv) | sort -u | wc -l) == 6 ]]
+    expect_status 0 "$NNTRAIN" check folded/best.yaml
+}
+
+test_a_search_is_ranked_on_val() {
+    sweep 0 seed=1,2 data.test=rows.csv callbacks.evaluate.split=test --out both
+    [[ $(head -n 1 both/summary.csv) == '"rank","runs","failed","val.loss.mean",'* ]]
+    if grep optimistic stderr; then fail "val chose"; fi
+    sweep 0 optimizer.lr=0.1,0.2 data.test=rows.csv data.holdout=null --out only
+    expect_text stderr "the winner's score is optimistic"
+}
+
+LONG=("$RATES" train.epochs=200 'callbacks.checkpoint.every=10 epochs' --trials 4 --folds 2 --prune)
+
+expect_same_sweep() {
+    local trial
+    cmp "$1/summary.csv" "$2/summary.csv"
+    cmp "$1/out_of_fold.csv" "$2/out_of_fold.csv"
+    for trial in $(trials_of "$1"); do
+        expect_same_run "$1/$trial" "$2/$trial"
+    done
+}
+
+events_reach() {
+    (($(cat "$1"/*/metrics.jsonl | wc -l) >= $2))
+}
+
+# Kills the sweep, its worker or both, as its logs pass each of some random lengths.
+survives_kills() {
+    sweep 0 "${LONG[@]}" --out whole
+    local turn process victims
+    RANDOM=19
+    for turn in 0 1 2 3; do
+        "$NNTRAIN" sweep table.yaml "${LONG[@]}" --out broken --resume &>/dev/null &
+        process=$!
+        await events_reach broken $((turn * 250 + RANDOM % 250 + 1))
+        victims=$process
+        ((turn % 2)) || victims+=" $(pgrep -P "$process" || true)"
+        # shellcheck disable=SC2086 # one word for each process
+        kill -KILL $victims 2>/dev/null || true
+        wait "$process" 2>/dev/null || true
+    done
+    sweep 0 "${LONG[@]}" --out broken --resume
+    expect_same_sweep whole broken
+}
+
+test_a_search_that_is_killed_repeats_exactly() {
+    survives_kills
+}
+
+test_a_search_that_is_killed_repeats_exactly_gpu() {
+    use_gpu
+    survives_kills
+}
+
+# Whichever process first renames a checkpoint of that trial is killed.
+test_the_others_go_on_after_a_crash() {
+    sweep 0 seed=1,2,3 --jobs 3 --out whole
+    expect_status 1 faulty 'rename *seed=2/last.safetensors* 1 -9' \
+        "$NNTRAIN" sweep table.yaml seed=1,2,3 --jobs 3 --out broken
+    expect_text stderr "a worker process died"
+    expect_text stderr "1 of 3 trials failed"
+    expect_same_run {whole,broken}/seed=1
+    expect_same_run {whole,broken}/seed=3
+    sweep 0 seed=1,2,3 --out broken --resume
+    cmp {whole,broken}/summary.csv
+}
