@@ -45,7 +45,7 @@ const char *recurrence_to_onnx(OnnxModel *model, const Recurrence *r, OnnxRecurr
     node.inputs[1] = weights(model, r, in.input_weights);
     node.inputs[2] = weights(model, r, in.recurrent_weights);
     node.inputs[3] = reshape(model, reorder_gates(model, r, in.biases, 2), 2, (int64_t[]){1, -1});
-    node.inputs[4] = in.length ? onnx_cast(model, in.length, ONNX_INT32) : NULL;
+    node.inputs[4] = onnx_cast(model, in.length, ONNX_INT32);
     const char *y = onnx_node(model, node);
     /* The axis of directions comes before the batch. */
     y = ONNX_OP(model, "Squeeze", y, onnx_integers(model, &(int64_t){-3}, 1));

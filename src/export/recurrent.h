@@ -6,8 +6,7 @@
 
 /* Values of the model, with the shapes that the IR gives them. */
 typedef struct {
-    const char *x, *input_weights, *recurrent_weights, *biases;
-    const char *length; /* NULL if every step is real */
+    const char *x, *input_weights, *recurrent_weights, *biases, *length;
 } OnnxRecurrence;
 
 const char *recurrence_to_onnx(OnnxModel *model, const Recurrence *r, OnnxRecurrence in);

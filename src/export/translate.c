@@ -241,8 +241,7 @@ static const char *translate_recurrence(Translation *t, const Node *node)
     in.input_weights = whole(t, product->in[1], CHANNELS_LAST);
     in.recurrent_weights = whole(t, node->in[1], CHANNELS_LAST);
     in.biases = whole(t, node->in[2], CHANNELS_LAST);
-    if (graph_node(t->sources.graph, node->in[3])->op != OP_CONST)
-        in.length = whole(t, node->in[3], CHANNELS_LAST);
+    in.length = whole(t, node->in[3], CHANNELS_LAST);
     return recurrence_to_onnx(t->model, &node->as.recurrence, in);
 }
 

@@ -126,6 +126,15 @@ def check_gaps_and_units(folder: Path) -> None:
     assert compare(train(folder, config), "output")
 
 
+def check_padded_steps(folder: Path) -> None:
+    """With two tokens, of which one is padding, the samples have many lengths."""
+    layers = """{type: embedding, size: 4, padding: 0},
+        {type: lstm, units: 3, bidirectional: true}, {type: max_pool1d, padding: same},
+        {type: gru, units: 3, bidirectional: true, output: last}"""
+    config = small_config(folder, np.random.default_rng(0).integers(2, size=(8, 7)), layers)
+    assert compare(train(folder, config), "output")
+
+
 def check_noise(folder: Path) -> None:
     config = small_config(folder, np.eye(4), "{type: dense, units: 2}")
     config["outputs"] = {"noise": NOISE}
@@ -139,6 +148,7 @@ def checks() -> list[Check]:
         ("layer coverage", check_coverage),
         ("image preprocessing", check_image_preprocessing),
         ("gaps and units", check_gaps_and_units),
+        ("padded steps", check_padded_steps),
         ("noise", check_noise),
         ("views of classes", partial(check_views, "flatten, {type: dense, units: 3}, softmax")),
         ("views of a mask", partial(check_views, "sigmoid")),

@@ -164,14 +164,10 @@ static void retreat(const Chunk *c, int row, int count)
                            .d_output = c->products + row * pitch(r->units),
                            .d_memory = c->memory + row * pitch(r->units),
                            .d_inputs = result_at(c, RECUR_D_INPUTS, row, step, r->gates),
-                           .d_products = c->vectors + row * pitch(lines)};
+                           .d_products = c->vectors + row * pitch(lines),
+                           .d_biases = result_at(c, RECUR_D_BIASES, row, 0, 0)};
     c->frame->simd->cells_backward(&cells);
     copy_units(c, result_at(c, RECUR_D_PRODUCTS, row, step, r->gates), cells.d_products, r->gates);
-    float *d_biases = result_at(c, RECUR_D_BIASES, row, 0, 0);
-    if (d_biases) {
-        c->frame->simd->sum(d_biases, cells.d_inputs, 1, lines, lines);
-        c->frame->simd->sum(d_biases + lines, cells.d_products, 1, lines, lines);
-    }
 }
 
 /* Zeroes the padded steps of the results, and the sums that the steps add to. */

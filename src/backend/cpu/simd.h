@@ -117,6 +117,7 @@ typedef struct {
     int64_t units;
     const float *tape, *dy, *d_output;
     float *d_memory, *d_inputs, *d_products;
+    float *d_biases; /* to which both of those are added, side by side; may be NULL */
 } CellsBackward;
 
 typedef struct {

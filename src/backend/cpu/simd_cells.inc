@@ -3,24 +3,33 @@
 typedef Vector CellNumber;
 #define CELL_FUNCTION INLINE
 
+/* exp(x) - 1, as 2^n * (exp(r) - 1) + 2^n - 1 for a small r. The library's vector functions are
+ * calls, round which every register is saved, and a saturated gate sends them down a slow path. */
+INLINE Vector exp_less_one(Vector x)
+{
+    const float most = 87;           /* whose exponential is still a normal float, either way */
+    const float rounder = 0x1.8p23F; /* adding it leaves the nearest whole number in the low bits */
+    const float ln2_high = 0x1.63p-1F; /* so short that its product with n is exact */
+    x = blend((Mask)(x > most), splat(most), blend((Mask)(x < -most), splat(-most), x));
+    Vector shifted = x * (float)M_LOG2E + rounder;
+    Vector n = shifted - rounder;
+    Vector r = x - n * ln2_high - n * (float)(M_LN2 - ln2_high);
+    Vector series = r * (1.0F / 5040) + 1.0F / 720;
+    series = ((series * r + 1.0F / 120) * r + 1.0F / 24) * r + 1.0F / 6;
+    series = (series * r + 0.5F) * (r * r) + r;
+    Vector power = (Vector)(((Mask)shifted << 23) + (Mask)splat(1));
+    return power * series + (power - 1);
+}
+
 INLINE Vector cell_sigmoid(Vector x)
 {
-    float lanes[LANES];
-    vector_put(lanes, x);
-    EACH_LANE
-    for (int i = 0; i < LANES; i++)
-        lanes[i] = exp(-lanes[i]);
-    return 1 / (1 + vector_at(lanes));
+    return 1 / (2 + exp_less_one(-x));
 }
 
 INLINE Vector cell_tanh(Vector x)
 {
-    float lanes[LANES];
-    vector_put(lanes, x);
-    EACH_LANE
-    for (int i = 0; i < LANES; i++)
-        lanes[i] = tanh(lanes[i]);
-    return vector_at(lanes);
+    Vector grown = exp_less_one(2 * x);
+    return grown / (grown + 2);
 }
 
 #include "ir/cell.h"
@@ -71,6 +80,9 @@ INLINE void retreat_cells(CellsBackward s, int gates)
         vector_put(s.d_memory + first, d_memory);
         put_parts(s.d_inputs, d.input, gates, s.units, first);
         put_parts(s.d_products, d.product, gates, s.units, first);
+        for (int i = 0; s.d_biases && i < 2 * gates; i++)
+            store_sums(s.d_biases + i * s.units + first,
+                       i < gates ? d.input[i] : d.product[i - gates], (int)(s.units - first), true);
     }
 }
 
