@@ -121,7 +121,8 @@ static bool run(Invocation *invocation, Error *error)
     Weights weights = {0};
     Backend *backend = NULL;
     Session *session = ARENA_NEW(arena, Session);
-    if (!load_data_and_build(invocation, experiment, (DataRequest){.may_invent = true}, error) ||
+    DataRequest request = {.may_invent = true, .batch_size = experiment->spec.train.batch_size};
+    if (!load_data_and_build(invocation, experiment, request, error) ||
         !experiment_check_trainable(experiment, error) ||
         !weights_start(experiment, sink, &weights, error) ||
         !device_finish(&invocation->device, sink, &backend, error) ||

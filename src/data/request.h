@@ -25,6 +25,8 @@ typedef struct {
     /* For check and bench: if the files are absent and the config states the fields' shapes, make
      * up a train split of random samples. */
     bool may_invent;
+    /* If not 0, those come in whole batches of this size, so that every step does all its work. */
+    int64_t batch_size;
     /* For predict: if the config names no files, the fields are as it states them. */
     bool may_describe;
     /* If not 0, image files whose shape the config does not state are shrunk to fit this side, for
