@@ -169,8 +169,10 @@ bool executable_launch(Executable *e, int launch, CUstream stream, int frame, bo
 
 bool executable_describe_frames(Executable *e, int batches, Error *error)
 {
-    CUlaunchConfig config = {
-        .gridDimX = 1, .blockDimX = (unsigned)batches, .hStream = e->gpu->streams[0]};
+    CUlaunchConfig config = {.gridDimX =
+                                 (unsigned)(batches * ceil_div(e->plan->batch_size, GRID_THREADS)),
+                             .blockDimX = GRID_THREADS,
+                             .hStream = e->gpu->streams[0]};
     return launch_kernel(e, e->describe_frames, config, batches, error);
 }
 

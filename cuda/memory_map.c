@@ -18,10 +18,12 @@ MemoryMap memory_map(Arena *arena, const Plan *plans, int plan_count, int column
     int64_t meters = 0;
     int64_t counters = 0;
     int64_t scratch = 0;
+    int64_t rows = 0;
     for (const Plan *plan = plans; plan < plans + plan_count; plan++) {
         meters = max64(meters, plan->graph->meters.count);
         counters = max64(counters, plan->counters);
         scratch = max64(scratch, plan->scratch_bytes);
+        rows = max64(rows, plan->batch_size);
         for (int slot = 0; slot < state->slots.count; slot++) {
             map.shadowed[slot] |= plan->shadowed[slot];
             map.has_shadow |= plan->shadowed[slot];
@@ -31,6 +33,7 @@ MemoryMap memory_map(Arena *arena, const Plan *plans, int plan_count, int column
     map.meters = map.columns + column_count * (int64_t)sizeof(uint64_t);
     map.counters = round_up(map.meters + meters * (int64_t)sizeof(double), PLAN_ALIGN);
     memory_map_add(&map, map.counters + counters * (int64_t)sizeof(unsigned));
+    map.samples = memory_map_add(&map, MAX_FRAMES * rows * (int64_t)sizeof(uint32_t));
     map.state = memory_map_add(&map, state->floats * storage_size(STORAGE_F32));
     map.shadow =
         memory_map_add(&map, map.has_shadow ? state->floats * storage_size(STORAGE_BF16) : 0);

@@ -98,9 +98,12 @@ static const char *address(ElementWriter *e, int buffer, const char *index)
     if (source->partner)
         row = arena_format(e->w->arena, "partner_of(c, %s)", row);
     if (first_mention(e, 'f', buffer))
-        text_printf(
-            &e->head, "            auto *f%d = sample_of<%s>(c, %" PRId64 ", %s, %" PRId64 ");\n",
-            buffer, storage_type(source->storage), source->offset, row, shape_count(source->shape));
+        text_printf(&e->head,
+                    "            auto *f%d = sample_of<%s, %" PRId64 ", %d>(c, %s, %" PRId64
+                    ", %s);\n",
+                    buffer, storage_type(source->storage), shape_count(source->shape),
+                    e->w->plan->batch_size,
+                    emit_memory_pointer(e->w, "uint32_t", e->w->map->samples), source->offset, row);
     return arena_format(e->w->arena, "f%d + %s", buffer, index);
 }
 
@@ -155,7 +158,7 @@ static const char *number_text(Arena *arena, float number)
     return arena_format(arena, "%#.9gF", number);
 }
 
-/* Whether the kernel may take quotients, roots and sigmoids to within a few units of the last
+/* Whether the kernel may take some functions to within a few units of the last
  * place. In an optimizer's update the many zero gradients would each take the slow path of an exact
  * one. And an activation between products that round far more would be bound by its arithmetic. */
 static bool may_be_quick(const StepWriter *w)
@@ -182,11 +185,17 @@ static const bool *find_exact(const StepWriter *w)
     return exact;
 }
 
+static bool has_quick_form(const StepWriter *w, Op op)
+{
+    if (op == OP_EXP || op == OP_TANH || op == OP_ERF)
+        return w->plan->target.precision == PRECISION_BF16 && !step_has_effect(w->step);
+    return op == OP_DIV || op == OP_SQRT || op == OP_SIGMOID;
+}
+
 static const char *scalar_text(const ElementWriter *e, const Instr *instr)
 {
     Text text = {.arena = e->w->arena};
-    bool quick = (instr->op == OP_DIV || instr->op == OP_SQRT || instr->op == OP_SIGMOID) &&
-                 !e->exact[instr - e->kernel->instrs.items];
+    bool quick = has_quick_form(e->w, instr->op) && !e->exact[instr - e->kernel->instrs.items];
     text_printf(&text, "%s_%s(", quick ? "quick" : "op", op_name(instr->op));
     for (int i = 0; i < op_arity(instr->op); i++)
         text_printf(&text, "%sv%d", i ? ", " : "", instr->arg[i]);
@@ -278,15 +287,13 @@ static void emit_assignment(StepWriter *w, Text *text, int buffer, const char *v
 static void emit_results(StepWriter *w, Text *text)
 {
     const Kernel *kernel = &w->step->kernel;
-    int terms = 0;
-    int stores = 0; /* come after the terms */
-    VEC_EACH (result, kernel->results)
-        stores += result_reduces(result);
+    int terms = kernel_count_results(kernel, true); /* come before the rest */
     for (int r = 0; r < kernel->results.count; r++) {
         const Result *result = &kernel->results.items[r];
         const char *values = arena_format(w->arena, "r%d", r);
         if (hands_back(w->step, result)) {
-            text_printf(text, "        io[%d] = %s;\n", result_reduces(result) ? terms++ : stores++,
+            text_printf(text, "        io[%d] = %s;\n",
+                        kernel_result_number(kernel, result) + (result_reduces(result) ? 0 : terms),
                         values);
         } else if (result->kind == RESULT_ASSIGN) {
             emit_assignment(w, text, result->buffer, values);

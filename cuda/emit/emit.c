@@ -4,6 +4,8 @@
 #include "compile/gpu/launch.h"
 #include "emit/launch.h"
 
+#include <inttypes.h>
+
 /* A module takes a tenth of a second by itself, so small kernels share one. */
 enum { LEAST_MODULE_COST = 16, SHARED_MODULES = 12 };
 
@@ -29,7 +31,11 @@ PlanCode emit_plan(Arena *arena, const Plan *plan, int plan_number, const Memory
 {
     Arena scratch = {0};
     PlanCode code = {.module_of = ARENA_ARRAY(arena, int, plan->launches.count)};
-    add_module(arena, &code, (const char *[]){"#include \"kernels/frames.cuh\"\n"}, 1, 0);
+    const char *frames = arena_format(&scratch,
+                                      "constexpr size_t BATCH_SIZE = %d, SAMPLES_OFFSET = %" PRId64
+                                      ";\n#include \"kernels/frames.cuh\"\n",
+                                      plan->batch_size, map->samples);
+    add_module(arena, &code, &frames, 1, 0);
 
     const int64_t full = cost_of_a_module(plan);
     int shared = 0;

@@ -1,4 +1,6 @@
 /* The body of a resident launch: its steps in phases, with barriers and fetches between. */
+#include "base/numbers.h"
+#include "compile/gpu/mapping.h"
 #include "compile/kernel.h"
 #include "emit/launch.h"
 
@@ -37,6 +39,26 @@ static void emit_fetch(LaunchWriter *w, const Fetch *fetch)
     if (rows > 1)
         text_printf(&w->text, ", min(c.live - c.row, %d) * %d", rows, fetch->pieces / rows);
     text_puts(&w->text, ");\n");
+}
+
+/* Stores the results that the steps of the phase before have left in shared memory. */
+static void emit_write_backs(LaunchWriter *w, int phase, int first)
+{
+    for (int i = first - 1; i >= 0 && launch_step(w, i)->mapping.phase == phase - 1; i--) {
+        VEC_EACH (result, launch_step(w, i)->kernel.results) {
+            if (!result->via)
+                continue;
+            const Buffer *from = &w->plan->buffers.items[result->via];
+            int size = storage_size(from->storage);
+            int64_t bytes = buffer_rows(w->plan, from) * shape_count(from->shape) * size;
+            int64_t piece = gcd64(bytes, ACCESS_BYTES);
+            text_printf(&w->text,
+                        "    write_back<%" PRId64 ", %" PRId64 ", %" PRId64 ">(memory + %" PRId64
+                        " + blockIdx.x * %" PRId64 "ULL, %" PRId64 ");\n",
+                        bytes / piece, piece, from->gap ? from->line * (int64_t)size / piece : 0,
+                        offset_of(w, &w->plan->buffers.items[result->buffer]), bytes, from->offset);
+        }
+    }
 }
 
 /* Whether a resident step can run while the launch before is still finishing. */
@@ -129,6 +151,7 @@ void emit_resident(LaunchWriter *w)
         /* Phase 0 reads device memory itself, and its loads should not queue behind the fetches. */
         if (phase > 0)
             emit_fetches(w, phase, &started);
+        emit_write_backs(w, phase, i);
         for (; i < launch->steps.count && launch_step(w, i)->mapping.phase == phase; i++)
             if (!is_preamble(w, launch_step(w, i)))
                 emit_shared_call(w, i);

@@ -96,9 +96,10 @@ static bool maps_deeply(const Step *step)
 
 bool hands_back(const Step *step, const Result *result)
 {
-    return step->kind == STEP_KERNEL &&
-           (kernel_reduces(&step->kernel) ? !step_has_effect(step) || result_reduces(result)
-                                          : maps_deeply(step));
+    if (step->kind == STEP_PRODUCT)
+        return step->product.implementation->defers_stores;
+    return kernel_reduces(&step->kernel) ? !step_has_effect(step) || result_reduces(result)
+                                         : maps_deeply(step);
 }
 
 bool visits_live_rows_only(const Step *step)
@@ -123,14 +124,15 @@ static Partition reduced_partition(const Step *step)
  * are reduced, or else those that are not. Returns their number. */
 static int emit_storer(StepWriter *w, const char *name, bool reduced)
 {
-    int count = 0;
+    const Kernel *kernel = &w->step->kernel;
     text_printf(&w->body, "    auto %s = [&](int row, int j, auto *values) {\n", name);
     emit_place_in_row(&w->body, reduced ? reduced_partition(w->step) : w->step->mapping.partition);
-    VEC_EACH (result, w->step->kernel.results)
-        if (hands_back(w->step, result) && result_reduces(result) == reduced)
-            emit_store(w, &w->body, result->buffer, arena_format(w->arena, "values[%d]", count++));
+    VEC_EACH (result, kernel->results)
+        if (hands_back(w->step, result) && result_reduces(result) == reduced && !result->via)
+            emit_store(w, &w->body, result->buffer,
+                       arena_format(w->arena, "values[%d]", kernel_result_number(kernel, result)));
     text_puts(&w->body, "    };\n");
-    return count;
+    return kernel_count_results(kernel, reduced);
 }
 
 /* The last arguments of a template that has a workspace, and the end of its call. */
@@ -165,15 +167,12 @@ static void emit_map(StepWriter *w)
 static void emit_reduction(StepWriter *w)
 {
     const Teams *teams = &w->step->mapping.teams;
-    int results = 0;
     uint64_t largest = 0;
-    emit_storer(w, "finish", true);
+    int results = emit_storer(w, "finish", true);
     emit_storer(w, "keep", false);
-    VEC_EACH (result, w->step->kernel.results) {
+    VEC_EACH (result, w->step->kernel.results)
         if (result->kind == RESULT_LARGEST)
-            largest |= (uint64_t)1 << results;
-        results += result_reduces(result);
-    }
+            largest |= (uint64_t)1 << kernel_result_number(&w->step->kernel, result);
     const char *rows =
         visits_live_rows_only(w->step)
             ? "c.live"
@@ -186,14 +185,18 @@ static void emit_reduction(StepWriter *w)
 static void emit_product(StepWriter *w)
 {
     const Product *product = &w->step->product;
+    const char *epilogue = w->step->region ? "element" : "hold, wait, element";
     if (step_has_epilogue(w->step))
         emit_element(w);
+    if (product->implementation->defers_stores)
+        epilogue =
+            arena_format(w->arena, "deferred<%d>(element, keep)", emit_storer(w, "keep", false));
     text_puts(&w->body, "    ");
     product->implementation->call(&w->body, w->plan, w->step);
     for (int i = 0; i < op_arity(product->op); i++)
         text_printf(&w->body, ", %s", emit_pointer(w, product->in[i]));
     if (step_has_epilogue(w->step))
-        text_printf(&w->body, "%s, element", w->step->region ? "" : ", hold, wait");
+        text_printf(&w->body, ", %s", epilogue);
     else
         text_printf(&w->body, ", %s", emit_pointer(w, product->out));
     for (const int *more = product->more; more < product->more + op_result_count(product->op) - 1;

@@ -74,13 +74,13 @@ DEVICE int partner_of(Context c, int row)
     return (int)cursor_partner(&c.frame().batch, c.row + row) - c.row;
 }
 
-/* The sample, of `count` elements, that a live row holds. */
-template <class T> DEVICE const T *sample_of(Context c, int column, int row, size_t count)
+/* The sample, of COUNT elements, that a live row holds. `listed` is what describe_frames wrote. */
+template <class T, size_t COUNT, int BATCH_SIZE>
+DEVICE const T *sample_of(Context c, const uint32_t *listed, int column, int row)
 {
     const T *samples = ((const T *const *)(c.run() + 1))[column];
     __builtin_assume(__isGlobal(samples));
-    return samples +
-           count * cursor_sample(&c.run()->progress.cursor, &c.frame().batch, c.row + row);
+    return samples + COUNT * listed[c.frame_index * BATCH_SIZE + c.row + row];
 }
 
 /* Where element i lies in a buffer that leaves GAP elements unused after every LINE. */

@@ -1,6 +1,6 @@
 /* A resident block's convolutions and dense layers on tensor cores. Channels come in whole chunks
  * of 16 bytes, and there is one group. A warp takes a tile of DOWN by ACROSS squares, and hands its
- * sums to `element`. */
+ * sums to a Deferred epilogue. */
 #pragma once
 
 #include "kernels/filters.cuh"
@@ -8,8 +8,8 @@
 /* y from x; or, BACKWARD, x's gradient from y's. Tile rows are pixels, and columns channels. The
  * pixels are those of ROWS rows of the batch. */
 template <class C, int ROWS, bool BACKWARD, int DOWN, int ACROSS, int LANES, int STAGES, class T,
-          class Element>
-DEVICE void conv_tiles(unsigned thread, const T *image, const T *w, Element element,
+          class Epilogue>
+DEVICE void conv_tiles(unsigned thread, const T *image, const T *w, Epilogue epilogue,
                        void *rings = nullptr)
 {
     using F = FilterShape<T, C, BACKWARD>;
@@ -23,7 +23,7 @@ DEVICE void conv_tiles(unsigned thread, const T *image, const T *w, Element elem
     unsigned top = thread / 32 / COLUMNS * 16 * DOWN, left = thread / 32 % COLUMNS * 16 * ACROSS;
 
     Filters<T, C, BACKWARD, ACROSS, STAGES> filters(thread, left, w, (char *)rings);
-    Tile<T, DOWN, ACROSS, false, BACKWARD> tile;
+    Tile<T, DOWN, ACROSS, false, BACKWARD, decltype(filters)::SCATTERED> tile;
     constexpr bool SHORT = F::STEPS * DOWN * ACROSS <= 160;
 #pragma unroll(SHORT ? ceil_div(C::TAPS, TAPS) : 1)
     for (unsigned tap = 0; tap < C::TAPS; tap += TAPS) {
@@ -40,7 +40,7 @@ DEVICE void conv_tiles(unsigned thread, const T *image, const T *w, Element elem
                     shared_address(image) + from * (PITCH * (int)sizeof(T)) + 16 * A::chunk());
             }
         }
-#pragma unroll(SHORT || STEPS <= 8 ? STEPS : 4)
+#pragma unroll(SHORT || STEPS <= 8 ? STEPS : STAGES ? 8 : 4)
         for (unsigned s = 0; s < STEPS; s++) {
             unsigned step = tap / TAPS * STEPS + s;
             if (C::TAPS % TAPS != 0 && step >= F::STEPS)
@@ -48,7 +48,7 @@ DEVICE void conv_tiles(unsigned thread, const T *image, const T *w, Element elem
             bool in_second = 2 * s >= CHUNKS, straddles = 2 * s + 1 == CHUNKS;
             unsigned offset = 32 * s - (in_second ? 16 * CHUNKS : 0);
             filters.begin_step(step);
-            tile.add(
+            tile.template add<F::TO>(
                 [&](int i) {
                     uint32_t own = (in_second ? pixels[i][TAPS - 1] : pixels[i][0]) + offset;
                     return A::load(straddles && A::chunk() ? pixels[i][TAPS - 1] - 16 : own);
@@ -58,10 +58,14 @@ DEVICE void conv_tiles(unsigned thread, const T *image, const T *w, Element elem
                 });
         }
     }
-    tile.template each<PIXELS, F::TO, LANES>(
-        top, left, [&](unsigned m, unsigned n, Lanes<LANES> sums) {
-            deliver_pixel<ROWS, PIXELS, F::TO>(element, m, n, &sums);
-        });
+    auto at_pixel = [](auto half) {
+        return [=](unsigned m, unsigned n, Lanes<LANES> *values) {
+            deliver_pixel<ROWS, PIXELS, F::TO>(half, m, n, values);
+        };
+    };
+    tile.template finish<PIXELS, F::TO, LANES>(
+        top, left,
+        deferred<Epilogue::RESULTS>(at_pixel(epilogue.element), at_pixel(epilogue.keep)));
 }
 
 /* The filters' gradient over all the block's pixels, as SPLITS shares. Tile rows are filters, and
@@ -69,8 +73,8 @@ DEVICE void conv_tiles(unsigned thread, const T *image, const T *w, Element elem
  *
  * A step's terms are a patch of y's pixels that is WIDTH wide. Steps go along a band of patches, so
  * from one to the next a lane's addresses move by a constant. Each share is a run of bands. */
-template <class C, int SPLITS, int DOWN, int ACROSS, int WIDTH, class T, class Element>
-DEVICE void conv_filter_tiles(unsigned thread, const T *x, const T *dy, Element element)
+template <class C, int SPLITS, int DOWN, int ACROSS, int WIDTH, class T, class Epilogue>
+DEVICE void conv_filter_tiles(unsigned thread, const T *x, const T *dy, Epilogue epilogue)
 {
     using A = TermsAcross<T, SIDE_A, true>;
     using B = TermsAcross<T, SIDE_B, true>;
@@ -135,7 +139,12 @@ DEVICE void conv_filter_tiles(unsigned thread, const T *x, const T *dy, Element 
             tile.add(gradient, input);
         }
     }
-    tile.template each<C::OUT, LENGTH, 4>(top, left, [&](unsigned m, unsigned n, Lanes<4> quad) {
-        element(0, (split * C::OUT + m) * LENGTH + n, &quad);
-    });
+    auto at_weight = [=](auto half) {
+        return [=](unsigned m, unsigned n, Lanes<4> *values) {
+            half(0, (split * C::OUT + m) * LENGTH + n, values);
+        };
+    };
+    tile.template finish<C::OUT, LENGTH, 4>(
+        top, left,
+        deferred<Epilogue::RESULTS>(at_weight(epilogue.element), at_weight(epilogue.keep)));
 }

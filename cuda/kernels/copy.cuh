@@ -4,11 +4,6 @@
 
 #include "kernels/lanes.cuh"
 
-DEVICE uint32_t shared_address(const void *pointer)
-{
-    return (uint32_t)__cvta_generic_to_shared(pointer);
-}
-
 /* Copies SIZE bytes, or without `real` writes that many zeros. Under 4 bytes, and before sm_80, it
  * is done at once. */
 template <int SIZE> DEVICE void start_copy(void *to, const void *from, bool real = true)

@@ -60,68 +60,78 @@ template <int N> struct Letter {
     }
 };
 
-/* Waits for the first `count` of MOST mailboxes that are APART words apart, empties them, and
- * returns the sum of their letters. */
-template <int N, int MOST, int APART> DEVICE Lanes<N> collect(uint32_t *boxes, int count)
+/* Waits for MOST mailboxes, empties them, and returns the sum of their letters. Box k is number
+ * `first` + 32 * k, and does not count from `stop` on. */
+template <int N, int MOST> DEVICE Lanes<N> collect(uint32_t *boxes, int first, int stop)
 {
     Letter<N> letters[MOST];
     for (bool all = false; !all;) {
-#pragma unroll
-        for (int k = 0; k < MOST; k++)
-            if (k < count)
-                letters[k].peek(boxes + k * APART);
         all = true;
 #pragma unroll
+        for (int k = 0; k < MOST; k++) {
+            letters[k] = Letter<N>::of({});
+            if (first + 32 * k < stop)
+                letters[k].peek(boxes + (first + 32 * k) * N);
+        }
+#pragma unroll
         for (int k = 0; k < MOST; k++)
-            all &= k >= count || letters[k].has_come();
+            all &= letters[k].has_come();
     }
     Lanes<N> sum = {};
 #pragma unroll
     for (int k = 0; k < MOST; k++) {
-        if (k < count) {
-            Letter<N>{}.post(boxes + k * APART);
+        if (first + 32 * k < stop)
+            Letter<N>{}.post(boxes + (first + 32 * k) * N);
 #pragma unroll
-            for (int i = 0; i < N; i++)
-                sum[i] += __uint_as_float(~letters[k].word[i]);
-        }
+        for (int i = 0; i < N; i++)
+            sum[i] += __uint_as_float(~letters[k].word[i]);
     }
     return sum;
 }
 
-/* Each of the first `blocks` of BLOCKS brings COUNT numbers. A thread sends LANES of them, which
- * are 4 or 1, to the block whose turn it is. A warp there sums them in a fixed order, and sends the
- * totals to every block. All the threads must run in one round, and `mail` has 2 * COUNT * BLOCKS
- * words. */
+/* Each of the first `blocks` of BLOCKS brings `groups` groups of N numbers. A thread sends its
+ * group to the block whose turn it is. A warp there sums them in a fixed order, and sends the
+ * totals to every block.
+ *
+ * A launch has one copy of this, which so stays in the instruction cache. Few warps run it and all
+ * the others wait, so to fetch it afresh would take longer than the messages do. */
+template <int N, int BLOCKS>
+__device__ __noinline__ Lanes<N> exchange(int thread, int groups, int blocks, Lanes<N> own,
+                                          uint32_t *terms)
+{
+    __builtin_assume(__isGlobal(terms));
+    uint32_t *totals = terms + groups * (N * BLOCKS);
+    if (thread < groups)
+        Letter<N>::of(own).post(terms + (thread * BLOCKS + blockIdx.x) * N);
+    __syncwarp();
+
+#pragma unroll 1
+    for (int group = blockIdx.x + thread / 32 * blocks; group < groups;
+         group += ceil_div(groups, 32) * blocks) {
+        Lanes<N> sum =
+            collect<N, ceil_div(BLOCKS, 32)>(terms + group * (N * BLOCKS), thread % 32, blocks);
+#pragma unroll 1
+        for (int apart = 1; apart < 32; apart *= 2)
+#pragma unroll
+            for (int i = 0; i < N; i++)
+                sum[i] += __shfl_xor_sync(~0U, sum[i], apart);
+        Letter<N> letter = Letter<N>::of(sum);
+#pragma unroll 1
+        for (int block = thread % 32; block < blocks; block += 32)
+            letter.post(totals + (block * groups + group) * N);
+    }
+    __syncwarp();
+    return collect<N, 1>(totals + blockIdx.x * groups * N, thread, groups);
+}
+
+/* The sums of COUNT numbers, which travel LANES at a time: 4 or 1. All the threads must run in one
+ * round, and `mail` has 2 * COUNT * BLOCKS words. */
 template <int COUNT, int LANES, int BLOCKS, class Element>
 DEVICE void exchange_sums(unsigned thread, int blocks, const float *own, Element element,
                           uint32_t *mail)
 {
-    constexpr int GROUPS = COUNT / LANES, WARPS = ceil_div(GROUPS, 32), EACH = ceil_div(BLOCKS, 32);
-    uint32_t *terms = mail, *totals = mail + COUNT * BLOCKS;
-    if (thread < GROUPS)
-        Letter<LANES>::of(load<LANES>(own + thread * LANES))
-            .post(terms + (thread * BLOCKS + blockIdx.x) * LANES);
-    __syncwarp();
-
-    int lane = thread % 32, count = (blocks - lane + 31) / 32;
-#pragma unroll 1
-    for (int group = blockIdx.x + thread / 32 * blocks; group < GROUPS; group += WARPS * blocks) {
-        Lanes<LANES> sum =
-            collect<LANES, EACH, 32 * LANES>(terms + (group * BLOCKS + lane) * LANES, count);
-#pragma unroll
-        for (int apart = 1; apart < 32; apart *= 2)
-#pragma unroll
-            for (int i = 0; i < LANES; i++)
-                sum[i] += __shfl_xor_sync(~0U, sum[i], apart);
-#pragma unroll
-        for (int k = 0; k < EACH; k++)
-            if (k < count)
-                Letter<LANES>::of(sum).post(totals + (lane + 32 * k) * COUNT + group * LANES);
-    }
-    __syncwarp();
-
-    if (thread < GROUPS) {
-        Lanes<LANES> total = collect<LANES, 1, 0>(totals + blockIdx.x * COUNT + thread * LANES, 1);
+    Lanes<LANES> terms = load<LANES>(own + min(thread * LANES, COUNT - LANES));
+    Lanes<LANES> total = exchange<LANES, BLOCKS>(thread, COUNT / LANES, blocks, terms, mail);
+    if (thread < COUNT / LANES)
         element(0, thread * LANES, &total);
-    }
 }

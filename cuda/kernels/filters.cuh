@@ -23,13 +23,17 @@ template <class T, class C, bool BACKWARD> struct FilterShape {
  * for no other warp. */
 template <class T, class C, bool BACKWARD, int ACROSS, unsigned STAGES> struct Filters {
     using F = FilterShape<T, C, BACKWARD>;
-    static constexpr unsigned STAGE_BYTES = ACROSS * STREAM_STAGE_BYTES;
-    /* A stage has two steps. The pitch puts lines that are read together in different banks. */
-    static constexpr unsigned LINES = BACKWARD ? 2 * STEP_TERMS<T> : 16 * ACROSS;
+    /* A stage has whole lines of the cache if it can. The pitch puts lines that are read together
+     * in different banks. */
+    static constexpr unsigned STEPS = BACKWARD ? 2 : 4, TERMS = STEPS * STEP_TERMS<T>;
+    static constexpr unsigned LINES = BACKWARD ? TERMS : 16 * ACROSS;
     static constexpr unsigned PIECES =
-        BACKWARD ? ACROSS * sizeof(T) : 4; /* of 16 bytes, in a line */
+        BACKWARD ? ACROSS * sizeof(T) : 8; /* of 16 bytes, in a line */
     static constexpr unsigned PITCH = 16 * PIECES + (BACKWARD ? 8 * sizeof(T) : 16);
-    static_assert(LINES * PITCH <= STAGE_BYTES);
+    static constexpr unsigned STAGE_BYTES = LINES * PITCH;
+    static_assert(STAGE_BYTES == STREAM_STAGE_BYTES(BACKWARD, ACROSS));
+
+    static constexpr bool SCATTERED = false;
 
     const T *w;
     char *ring;
@@ -50,15 +54,14 @@ template <class T, class C, bool BACKWARD, int ACROSS, unsigned STAGES> struct F
 
     DEVICE void start_stage(unsigned number)
     {
-        if (2 * number < F::STEPS) {
+        if (STEPS * number < F::STEPS) {
 #pragma unroll
             for (unsigned round = 0; round < LINES * PIECES / 32; round++) {
                 unsigned line = (threadIdx.x % 32 + 32 * round) / PIECES,
                          piece = threadIdx.x % PIECES;
-                unsigned term =
-                    2 * STEP_TERMS<T> * number + (BACKWARD ? line : piece * CHUNK_TERMS<T>);
+                unsigned term = TERMS * number + (BACKWARD ? line : piece * CHUNK_TERMS<T>);
                 unsigned column = left + (BACKWARD ? piece * CHUNK_TERMS<T> : line);
-                bool real = (F::TERMS % (2 * STEP_TERMS<T>) == 0 || term < F::TERMS) &&
+                bool real = (F::TERMS % TERMS == 0 || term < F::TERMS) &&
                             (F::TO % (16 * ACROSS) == 0 || column < F::TO);
                 unsigned at = BACKWARD ? F::line_of(term) + column : column * C::W_PITCH + term;
                 start_copy<16>(ring + number % STAGES * STAGE_BYTES + line * PITCH + 16 * piece,
@@ -70,13 +73,13 @@ template <class T, class C, bool BACKWARD, int ACROSS, unsigned STAGES> struct F
 
     DEVICE void begin_step(unsigned step)
     {
-        if (step % 2 == 0) {
+        if (step % STEPS == 0) {
             await_copies<STAGES - 2>();
             __syncwarp();
-            start_stage(step / 2 + STAGES - 1);
+            start_stage(step / STEPS + STAGES - 1);
         }
-        stage = corner + step / 2 % STAGES * STAGE_BYTES +
-                step % 2 * (BACKWARD ? STEP_TERMS<T> * PITCH : 32);
+        stage = corner + step / STEPS % STAGES * STAGE_BYTES +
+                step % STEPS * (BACKWARD ? STEP_TERMS<T> * PITCH : 32);
     }
 
     DEVICE Fragment square(int j, unsigned, unsigned, unsigned)
@@ -94,7 +97,15 @@ template <class T, class C, bool BACKWARD, int ACROSS, unsigned STAGES> struct F
 template <class T, class C, bool BACKWARD, int ACROSS> struct Filters<T, C, BACKWARD, ACROSS, 0> {
     using F = FilterShape<T, C, BACKWARD>;
     static constexpr bool ODD = F::FROM % STEP_TERMS<T> != 0; /* a step may span two taps */
+    static constexpr bool SCATTERED = BACKWARD && F::Across::INTERLEAVED && ACROSS % 2 == 0;
     uint32_t corner[ACROSS];
+
+    static DEVICE unsigned column(unsigned left, int j)
+    {
+        unsigned own = F::Across::column();
+        return SCATTERED ? min(left + scattered_quad(j, own / 4) + own % 4, F::TO - 2)
+                         : F::Across::template column_within<F::TO>(left + 16 * j);
+    }
 
     DEVICE Filters(unsigned, unsigned left, const T *w, char *)
     {
@@ -103,7 +114,7 @@ template <class T, class C, bool BACKWARD, int ACROSS> struct Filters<T, C, BACK
             if constexpr (BACKWARD)
                 corner[j] =
                     anchor(w, F::Across::term(0) % (ODD ? CHUNK_TERMS<T> : 16) * C::W_PITCH +
-                                  F::Across::template column_within<F::TO>(left + 16 * j));
+                                  column(left, j));
             else
                 corner[j] =
                     anchor(w, min(left + 16 * j + F::Along::line(), F::TO - 1) * C::W_PITCH +

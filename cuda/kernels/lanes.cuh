@@ -35,6 +35,42 @@ __host__ __device__ constexpr int widest(int line, int most)
     return line % most == 0 ? most : widest(line, most / 2);
 }
 
+DEVICE uint32_t shared_address(const void *pointer)
+{
+    return (uint32_t)__cvta_generic_to_shared(pointer);
+}
+
+/* The compiler takes a wide store apart into words, and does not always put it together again,
+ * which in device memory is several times slower. It does know which memory a pointer is to. */
+template <class P> DEVICE void put(void *to, P packed)
+{
+    const uint32_t *w = (const uint32_t *)&packed;
+    if constexpr (sizeof packed < 8) {
+        *(P *)to = packed;
+    } else if constexpr (sizeof packed == 8) {
+        if (__isShared(to))
+            asm volatile("st.shared.v2.b32 [%0], {%1, %2};" ::"r"(shared_address(to)), "r"(w[0]),
+                         "r"(w[1])
+                         : "memory");
+        else
+            asm volatile("st.global.v2.b32 [%0], {%1, %2};" ::"l"(to), "r"(w[0]), "r"(w[1])
+                         : "memory");
+    } else {
+#pragma unroll
+        for (int i = 0; i < sizeof packed / 16; i++, w += 4) {
+            char *at = (char *)to + 16 * i;
+            if (__isShared(to))
+                asm volatile("st.shared.v4.b32 [%0], {%1, %2, %3, %4};" ::"r"(shared_address(at)),
+                             "r"(w[0]), "r"(w[1]), "r"(w[2]), "r"(w[3])
+                             : "memory");
+            else
+                asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(at), "r"(w[0]),
+                             "r"(w[1]), "r"(w[2]), "r"(w[3])
+                             : "memory");
+        }
+    }
+}
+
 /* Of floats, or of 16- or 32-bit integers. */
 template <int N, class T> DEVICE Lanes<N> load(const T *from)
 {
@@ -86,7 +122,7 @@ template <int N> DEVICE void store(float *to, Lanes<N> values)
 #pragma unroll
     for (int i = 0; i < N; i++)
         packed.item[i] = values[i];
-    *(Packed<float, N> *)to = packed;
+    put(to, packed);
 }
 
 template <int N> DEVICE void store(bf16 *to, Lanes<N> values)
@@ -100,7 +136,7 @@ template <int N> DEVICE void store(bf16 *to, Lanes<N> values)
             asm("cvt.rn.bf16x2.f32 %0, %1, %2;"
                 : "=r"(packed.item[i])
                 : "f"(values[2 * i + 1]), "f"(values[2 * i]));
-        *(Packed<uint32_t, N / 2> *)to = packed;
+        put(to, packed);
     }
 }
 
@@ -115,6 +151,6 @@ template <int N> DEVICE void store(uint8_t *to, Lanes<N> values)
 #pragma unroll
         for (int i = 0; i < N; i++)
             packed.item[i / 4] |= (uint32_t)values[i] << i % 4 * 8;
-        *(Packed<uint32_t, N / 4> *)to = packed;
+        put(to, packed);
     }
 }

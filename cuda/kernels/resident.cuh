@@ -36,6 +36,15 @@ DEVICE void fetch(const char *from, unsigned offset, unsigned real = PIECES)
     });
 }
 
+/* The reverse, which is done at once. */
+template <int PIECES, int SIZE, int LINE> DEVICE void write_back(char *to, unsigned offset)
+{
+    share<PIECES, 0, false>([&](unsigned piece) {
+        unsigned place = spread<(LINE ? LINE : PIECES), (LINE ? 1 : 0)>(piece);
+        put(to + piece * SIZE, *(Packed<char, SIZE> *)(shared_memory + offset + place * SIZE));
+    });
+}
+
 /* A library reads a batch whole, so a block that has no sample leaves zeros in its rows. */
 template <class T> DEVICE void clear_rows(T *rows, int count)
 {

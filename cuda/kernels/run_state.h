@@ -47,5 +47,6 @@ PORTABLE Frame progress_frame(const Progress *progress, uint64_t number)
 /* The addresses of the sample set's columns follow it. */
 typedef struct {
     Frame frames[MAX_FRAMES]; /* of the graph that is running */
+    unsigned described;       /* the blocks of describe_frames that are done; else zero */
     Progress progress;
 } RunState;

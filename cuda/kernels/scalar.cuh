@@ -38,13 +38,37 @@ DEVICE float quick_sqrt(float a)
     return a;
 }
 
-DEVICE float quick_sigmoid(float a)
+DEVICE float quick_exp(float a)
 {
-    a *= -1.44269504F;
+    a *= 1.44269504F;
     asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(a));
-    a += 1;
+    return a;
+}
+
+DEVICE float quick_inverse(float a)
+{
     asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(a));
     return a;
+}
+
+DEVICE float quick_sigmoid(float a)
+{
+    return quick_inverse(1 + quick_exp(-a));
+}
+
+/* These two are within 5e-7 of the truth, which near zero is many units of the last place. */
+DEVICE float quick_tanh(float a)
+{
+    return 2 * quick_sigmoid(2 * a) - 1;
+}
+
+/* Abramowitz and Stegun's formula 7.1.26. */
+DEVICE float quick_erf(float a)
+{
+    float t = quick_inverse(1 + 0.3275911F * fabsf(a));
+    float series = 0.254829592F + t * (-0.284496736F +
+                                       t * (1.421413741F + t * (-1.453152027F + t * 1.061405429F)));
+    return copysignf(1 - series * t * quick_exp(-a * a), a);
 }
 
 /* Keeps the compiler from putting off a computation until its use. */

@@ -110,21 +110,46 @@ template <class T, Side SIDE, bool BOTH> struct TermsAcross {
     }
 };
 
+/* Where B alone is INTERLEAVED, the four lines that a warp reads together start 16 bytes apart in
+ * the banks. If each pair of squares deals out its 32 columns like this, they do not collide. This
+ * is the first column of quad number `quad` of square j. */
+DEVICE unsigned scattered_quad(int j, unsigned quad)
+{
+    return j / 2 * 32 + j % 2 * 8 + quad % 2 * 16 + quad / 2 * 4;
+}
+
 #define MMA_SYNC(shape, type, sum, a, b)                                                           \
     asm("mma.sync.aligned." shape ".row.col.f32." type "." type ".f32 {%0, %1, %2, %3}, "          \
         "{%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                                            \
         : "+f"((sum)[0]), "+f"((sum)[1]), "+f"((sum)[2]), "+f"((sum)[3])                           \
         : "r"((a)[0]), "r"((a)[1]), "r"((a)[2]), "r"((a)[3]), "r"((b)[0]), "r"((b)[1]))
 
+/* An epilogue in two halves. `element(row, i, values)` replaces a product's sums by its RESULTS,
+ * and `keep(row, i, values)` stores those. The compiler moves no load past a store that might alias
+ * it, so a few calls of the first are made before any of the second. */
+template <int RESULTS_, class Element, class Keep> struct Deferred {
+    static constexpr int RESULTS = RESULTS_;
+    Element element;
+    Keep keep;
+};
+
+template <int RESULTS, class Element, class Keep>
+DEVICE Deferred<RESULTS, Element, Keep> deferred(Element element, Keep keep)
+{
+    return {element, keep};
+}
+
 /* DOWN by ACROSS squares of 16x16 sums. The flags say which sides are read with the terms across.
- */
-template <class T, int DOWN, int ACROSS, bool A_ACROSS, bool B_ACROSS> struct Tile {
+ * SCATTERED columns lie as scattered_quad says. */
+template <class T, int DOWN, int ACROSS, bool A_ACROSS, bool B_ACROSS, bool SCATTERED = false>
+struct Tile {
     static constexpr bool ROWS_INTERLEAVED = A_ACROSS && sizeof(T) == 4;
     static constexpr bool COLUMNS_INTERLEAVED = B_ACROSS && sizeof(T) == 4;
     float sum[DOWN][2 * ACROSS][4] = {};
 
-    /* Adds one step. `a_square(i)` and `b_square(j)` load the fragments. */
-    template <class A, class B> DEVICE void add(A a_square, B b_square)
+    /* Adds one step. `a_square(i)` and `b_square(j)` load the fragments. Nothing reads the columns
+     * from N on. */
+    template <int N = 16 * ACROSS, class A, class B> DEVICE void add(A a_square, B b_square)
     {
         Fragment b[ACROSS];
 #pragma unroll
@@ -134,7 +159,7 @@ template <class T, int DOWN, int ACROSS, bool A_ACROSS, bool B_ACROSS> struct Ti
         for (int i = 0; i < DOWN; i++) {
             Fragment a = a_square(i);
 #pragma unroll
-            for (int j = 0; j < 2 * ACROSS; j++) {
+            for (int j = 0; j < 2 * ACROSS && (COLUMNS_INTERLEAVED || 8 * j < N); j++) {
                 if constexpr (sizeof(T) == 4)
                     MMA_SYNC("m16n8k8", "tf32", sum[i][j], a.word, b[j / 2].word + j % 2 * 2);
                 else
@@ -148,18 +173,40 @@ template <class T, int DOWN, int ACROSS, bool A_ACROSS, bool B_ACROSS> struct Ti
     template <int M, int N, int LANES, class Take>
     DEVICE void each(unsigned top, unsigned left, Take take)
     {
+        finish<M, N, LANES>(
+            top, left,
+            deferred<1>([](unsigned, unsigned, Lanes<LANES> *) {},
+                        [&](unsigned m, unsigned n, Lanes<LANES> *sums) { take(m, n, *sums); }));
+    }
+
+    /* The same for a Deferred, whose halves take (m, n, values). */
+    template <int M, int N, int LANES, class Epilogue>
+    DEVICE void finish(unsigned top, unsigned left, Epilogue epilogue)
+    {
         static_assert(LANES == 4 || (LANES == 2 && !COLUMNS_INTERLEAVED));
+        constexpr bool M_WHOLE = M % (16 * DOWN) == 0, N_WHOLE = N % (16 * ACROSS) == 0;
+        constexpr int COLUMNS = N < 16 * ACROSS && !COLUMNS_INTERLEAVED ? N : 16 * ACROSS;
+        constexpr int ALONG = ceil_div(COLUMNS, 4 * LANES);
+        constexpr int ROWS = M <= 8 && !ROWS_INTERLEAVED ? 1 : 2 * DOWN;
+        constexpr int TOGETHER = widest(ROWS, ALONG * LANES * Epilogue::RESULTS <= 4 ? 4 : 2);
         unsigned group = threadIdx.x % 32 / 4;
 #pragma unroll
-        for (int i = 0; i < 2 * DOWN; i++) {
-            unsigned m = top + (ROWS_INTERLEAVED ? i / 2 * 16 + 2 * group + i % 2 : 8 * i + group);
+        for (int first = 0; first < ROWS; first += TOGETHER) {
+            Lanes<LANES> values[TOGETHER * ALONG][Epilogue::RESULTS];
+            unsigned m[TOGETHER * ALONG], n[TOGETHER * ALONG];
 #pragma unroll
-            for (int j = 0; j < 2 * ACROSS; j += LANES / 2) {
-                unsigned n = left + 8 * j;
-                Lanes<LANES> values = neighbours<LANES>(i, j, &n);
-                if ((M % (16 * DOWN) == 0 || m < M) && (N % (16 * ACROSS) == 0 || n < N))
-                    take(m, n, values);
+            for (int k = 0; k < TOGETHER * ALONG; k++) {
+                int i = first + k / ALONG, j = k % ALONG * LANES / 2;
+                m[k] = top + (ROWS_INTERLEAVED ? i / 2 * 16 + 2 * group + i % 2 : 8 * i + group);
+                n[k] = left + 8 * j;
+                values[k][0] = neighbours<LANES>(i, j, &n[k]);
+                epilogue.element(M_WHOLE ? m[k] : min(m[k], M - 1),
+                                 N_WHOLE ? n[k] : min(n[k], N - LANES), values[k]);
             }
+#pragma unroll
+            for (int k = 0; k < TOGETHER * ALONG; k++)
+                if ((M_WHOLE || m[k] < M) && (N_WHOLE || n[k] < N))
+                    epilogue.keep(m[k], n[k], values[k]);
         }
     }
 
@@ -172,7 +219,7 @@ template <class T, int DOWN, int ACROSS, bool A_ACROSS, bool B_ACROSS> struct Ti
             return {{low[0], low[1]}};
         } else if constexpr (COLUMNS_INTERLEAVED) {
             const float *high = sum[i / 2][j + 1] + i % 2 * 2;
-            *n += threadIdx.x % 4 * 4;
+            *n += SCATTERED ? scattered_quad(j / 2, threadIdx.x % 4) - 8 * j : threadIdx.x % 4 * 4;
             return {{low[0], high[0], low[1], high[1]}};
         } else {
             /* Neighbouring lanes trade pairs. A warp then writes whole sectors. */

@@ -9,7 +9,8 @@
 
 #include <math.h>
 
-/* With fewer pixels the second pass costs little. */
+/* With fewer pixels the second pass costs only its wait for the first. That is still worth saving
+ * on a GPU, unless full precision is asked for. */
 enum { LEAST_PIXELS = 16 };
 
 /* Enough for standardised bytes. The error then stays well below a norm's default eps. */
@@ -88,22 +89,31 @@ static bool is_near_zero(Rewriter *r, Value x)
     return r->magnitudes[x] <= NEAR_ZERO;
 }
 
-/* A number for each channel that is near its mean. That is usually known before the batch is.
- * Otherwise, as for the first norm over unscaled data, it is the mean of one pixel. */
-static Value choose_shift(Rewriter *r, Value source)
+/* Whether a number near each channel's mean is known before the batch is. It is 0 for zeros. */
+static bool find_known_shift(Rewriter *r, Value source, Value *shift)
+{
+    const Node *node = graph_node(r->source, source);
+    Shape channels = SHAPE(shape_channels(node->shape));
+    *shift = 0;
+    if (is_near_zero(r, source))
+        return true;
+    const Node *added = graph_node(r->source, node->in[1]);
+    if (node->op != OP_ADD || added->op != OP_BROADCAST || !is_near_zero(r, node->in[0]))
+        return false;
+    Shape bias = ir_shape(r->source, added->in[0]);
+    if (bias.batched || shape_count(bias) != channels.dim[0] ||
+        shape_channels(bias) != channels.dim[0])
+        return false;
+    *shift = ir_reshape(r->g, r->copies[added->in[0]], channels);
+    return true;
+}
+
+/* Otherwise, as for the first norm over unscaled data, the mean of one pixel serves. */
+static Value pixel_mean(Rewriter *r, Value source)
 {
     Graph *g = r->g;
     const Node *node = graph_node(r->source, source);
     Shape channels = SHAPE(shape_channels(node->shape));
-    if (is_near_zero(r, source))
-        return 0;
-    const Node *added = graph_node(r->source, node->in[1]);
-    if (node->op == OP_ADD && added->op == OP_BROADCAST && is_near_zero(r, node->in[0])) {
-        Shape bias = ir_shape(r->source, added->in[0]);
-        if (!bias.batched && shape_count(bias) == channels.dim[0] &&
-            shape_channels(bias) == channels.dim[0])
-            return ir_reshape(g, r->copies[added->in[0]], channels);
-    }
     Value pixel = r->copies[source];
     for (int axis = 0; axis < node->shape.rank - 1; axis++)
         pixel = ir_slice(g, pixel, axis, node->shape.dim[axis] / 2, node->shape.dim[axis] / 2 + 1);
@@ -154,9 +164,15 @@ void rewrite_batch_moments(Rewriter *r, const Composite *moments)
 {
     Graph *g = r->g;
     Shape shape = ir_shape(r->source, moments->in[0]);
-    if (shape_span(shape, 0, shape.rank - 1) < LEAST_PIXELS)
+    bool few_pixels = shape_span(shape, 0, shape.rank - 1) < LEAST_PIXELS;
+    if (few_pixels && (!r->target->architecture || r->target->precision == PRECISION_FP32))
         return;
-    Value shift = choose_shift(r, moments->in[0]);
+    Value shift = 0;
+    if (!find_known_shift(r, moments->in[0], &shift)) {
+        if (few_pixels)
+            return;
+        shift = pixel_mean(r, moments->in[0]);
+    }
     Value x = r->copies[moments->in[0]];
     Value d = shift ? ir_sub(g, x, shift) : x;
     Value mean = channel_mean(r, moments, d);

@@ -1,5 +1,6 @@
 /* The forms that a sum over the batch takes on a GPU. In a grid it is one reduction. Where resident
  * blocks have its terms, each sums its own rows, and the row_sum implementation adds those up. */
+#include "base/numbers.h"
 #include "compile/gpu/resident.h"
 #include "compile/lowerer.h"
 #include "ir/build.h"
@@ -16,23 +17,30 @@ bool *lower_find_awaited(const Graph *g, Arena *arena)
     return awaited;
 }
 
-bool *lower_find_grouped(const Graph *g, Arena *arena)
+SumUse *lower_find_normalized(const Graph *g, Arena *arena)
 {
-    bool *grouped = ARENA_ARRAY(arena, bool, g->nodes.count);
-    bool *statistic = ARENA_ARRAY(arena, bool, g->nodes.count);
+    SumUse *uses = ARENA_ARRAY(arena, SumUse, g->nodes.count);
+    SumUse *statistics = ARENA_ARRAY(arena, SumUse, g->nodes.count);
     for (Value value = 1; value < g->nodes.count; value++) {
         const Node *node = graph_node(g, value);
         if (!node->shape.batched || op_kind(node->op) == OP_KIND_PRODUCT)
             continue;
-        statistic[value] =
-            node->op == OP_SUM && node->as.axes.first == 0 && shape_count(node->shape) > 1;
+        if (node->op == OP_SUM && shape_count(node->shape) > 1)
+            statistics[value] = node->as.axes.first ? SUM_OF_POSITIONS : SUM_OF_GROUPS;
         for (int i = 0; i < op_arity(node->op); i++) {
-            bool spreads = node->op == OP_BROADCAST && statistic[node->in[i]];
-            statistic[value] |= statistic[node->in[i]] && !spreads;
-            grouped[value] |= grouped[node->in[i]] || spreads;
+            SumUse *to = node->op == OP_BROADCAST ? uses : statistics;
+            to[value] = (SumUse)max64(to[value], statistics[node->in[i]]);
+            uses[value] = (SumUse)max64(uses[value], uses[node->in[i]]);
         }
     }
-    return grouped;
+    /* The gradient of a norm's bias sums what the other gradients start from. */
+    for (Value value = 1; value < g->nodes.count; value++) {
+        const Node *node = graph_node(g, value);
+        for (int i = 0; node->op == OP_MUL && uses[value] == SUM_OF_POSITIONS && i < 2; i++)
+            if (!uses[node->in[i]])
+                uses[node->in[i]] = SUM_OF_POSITIONS;
+    }
+    return uses;
 }
 
 Value lower_block_sum(Lowerer *l, Value x, Storage storage)
@@ -58,13 +66,31 @@ static Value sum_within_block(Lowerer *l, Value x, int count)
     return graph_add(l->g, node);
 }
 
+/* Sums x's first `count` axes in runs, each of which can be one block's part of the row. */
+static Value sum_runs(Graph *g, Value x, int count)
+{
+    Shape shape = ir_shape(g, x);
+    int64_t positions = shape_span(shape, 0, count);
+    int64_t width = shape_count(shape) / positions;
+    int64_t run = min64(positions, ceil_div(LEAST_PART_ELEMENTS, width));
+    while (positions % run)
+        run++;
+    Value sums = ir_sum(g, ir_reshape(g, x, SHAPE(positions / run, run, width)), 1, 1);
+    for (int axis = 0; axis < count; axis++)
+        shape.dim[axis] = axis ? 1 : positions / run;
+    return ir_reshape(g, sums, shape);
+}
+
 Value lower_batch_sum(Lowerer *l, Value x, int count, SumUse use)
 {
     const Plan *plan = l->c->plan;
     int64_t elements = shape_count(ir_shape(l->g, x));
     if (!resident_sums_rows(plan, elements)) {
-        bool by_rows = use == SUM_OF_GROUPS && plan->target.architecture;
-        return ir_batch_sum(l->g, by_rows ? ir_sum(l->g, x, 0, count) : x, count);
+        if (plan->target.architecture && use == SUM_OF_GROUPS)
+            x = ir_sum(l->g, x, 0, count);
+        if (plan->target.architecture && use == SUM_OF_POSITIONS && count > 0)
+            x = sum_runs(l->g, x, count);
+        return ir_batch_sum(l->g, x, count);
     }
     /* A long sum takes the whole block and a barrier. One that nothing waits for does better in two
      * short steps, which run beside the others. */

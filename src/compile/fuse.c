@@ -285,7 +285,7 @@ static void append_kernel(Fuser *f, KernelWriter *writer, Table *stored, const K
             table_intern(stored, &result->buffer, sizeof(int), held);
         if (result->kind != RESULT_STORE || f->kept[result->buffer])
             VEC_PUSH(f->c->arena, writer->kernel->results,
-                     (Result){result->kind, moved[result->instr], result->buffer});
+                     (Result){result->kind, moved[result->instr], .buffer = result->buffer});
     }
 }
 

@@ -49,6 +49,8 @@ struct Implementation {
 
     /* It hands each result to the step's kernel in a register, so what follows it can fuse. */
     bool takes_epilogue;
+    /* It takes that kernel as a Deferred (cuda/kernels/tile.cuh), whose stores are apart. */
+    bool defers_stores;
     bool needs_shared_operands; /* both must be in the block's shared memory */
     bool streams_w;             /* but for w, if `map` is called with some mapping.tiling.stages */
     bool needs_all_registers;   /* so it goes in the first piece of its launch's code */

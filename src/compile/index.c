@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* Each axis of a view gives one term. A sum that would outgrow this keeps an inner sum whole. */
@@ -161,6 +162,27 @@ static void split(IndexPool *pool, Index x, int64_t divisor, Index *whole, Index
     *rest = sum_finish(pool, &others);
 }
 
+/* Where x is f * a + b, with b below f and f a factor of the divisor, b cannot change the quotient.
+ * Makes x and the divisor smaller by such an f, if there is one. */
+static bool cancel_factor(IndexPool *pool, Index *x, int64_t *divisor)
+{
+    const IndexNode node = *index_node(pool, *x);
+    for (int i = 0; node.kind == INDEX_SUM && i < node.term_count; i++) {
+        int64_t factor = gcd64(llabs(node.terms[i].factor), *divisor);
+        Index a = 0;
+        Index b = 0;
+        if (factor == 1)
+            continue;
+        split(pool, *x, factor, &a, &b);
+        if (index_node(pool, b)->high < factor) {
+            *x = a;
+            *divisor /= factor;
+            return true;
+        }
+    }
+    return false;
+}
+
 Index index_div(IndexPool *pool, Index x, int64_t divisor)
 {
     Index whole = 0;
@@ -170,6 +192,8 @@ Index index_div(IndexPool *pool, Index x, int64_t divisor)
     Index more = 0;
     if (node.kind == INDEX_DIV && node.high >= divisor)
         more = index_div(pool, node.operand, node.constant * divisor);
+    else if (node.high >= divisor && cancel_factor(pool, &rest, &divisor))
+        more = index_div(pool, rest, divisor);
     else
         more = atom(pool, (IndexNode){INDEX_DIV, rest, divisor, .low = node.low / divisor,
                                       .high = node.high / divisor});

@@ -133,3 +133,40 @@ int64_t buffer_bytes(const Plan *plan, const Buffer *buffer)
         count += count / buffer->line * buffer->gap;
     return count * storage_size(buffer->storage) * buffer_rows(plan, buffer);
 }
+
+static const Result *first_alike(const Kernel *kernel, const Result *result)
+{
+    const Result *first = kernel->results.items;
+    while (first->kind != result->kind || first->instr != result->instr)
+        first++;
+    return first;
+}
+
+static int count_before(const Kernel *kernel, const Result *stop, bool reduced)
+{
+    int count = 0;
+    for (const Result *result = kernel->results.items; result < stop; result++)
+        count += result_reduces(result) == reduced && first_alike(kernel, result) == result;
+    return count;
+}
+
+int kernel_result_number(const Kernel *kernel, const Result *result)
+{
+    return count_before(kernel, first_alike(kernel, result), result_reduces(result));
+}
+
+int kernel_count_results(const Kernel *kernel, bool reduced)
+{
+    return count_before(kernel, kernel->results.items + kernel->results.count, reduced);
+}
+
+int64_t instr_transposing_stride(const Plan *plan, const Kernel *kernel, const Instr *instr)
+{
+    int64_t count =
+        instr->kind == INSTR_LOAD ? shape_count(plan->buffers.items[instr->buffer].shape) : 0;
+    if (count != kernel->count || count < 2)
+        return 0;
+    int64_t stride = index_evaluate(&plan->indices, instr->index, 1) -
+                     index_evaluate(&plan->indices, instr->index, 0);
+    return stride > 1 && count % stride == 0 ? stride : 0;
+}

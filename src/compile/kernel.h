@@ -19,8 +19,14 @@ bool instr_reads_buffer(const Instr *instr);
 /* Whether it loads the kernel's own element, of a buffer with the kernel's own extent. */
 bool instr_loads_in_place(const Plan *plan, const Kernel *kernel, const Instr *instr);
 
+/* If the load transposes, the distance between what it reads for neighbouring elements; else 0. */
+int64_t instr_transposing_stride(const Plan *plan, const Kernel *kernel, const Instr *instr);
 bool kernel_reduces(const Kernel *kernel);
 bool result_reduces(const Result *result);
+/* Results that differ only in their buffers are computed once. This is a result's number among the
+ * distinct ones that are reduced, or among those that are not; and then how many those are. */
+int kernel_result_number(const Kernel *kernel, const Result *result);
+int kernel_count_results(const Kernel *kernel, bool reduced);
 /* Whether it assigns state or adds to a meter. */
 bool step_has_effect(const Step *step);
 

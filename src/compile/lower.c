@@ -64,7 +64,7 @@ static SumUse use_of_sum(const Lowerer *l, Value sum)
 {
     if (l->awaited[sum])
         return SUM_AWAITED;
-    return l->grouped[graph_node(l->source, sum)->in[0]] ? SUM_OF_GROUPS : SUM_FOR_EFFECTS;
+    return l->normalized[graph_node(l->source, sum)->in[0]];
 }
 
 static Value lower_node(Lowerer *l, Value source)
@@ -101,7 +101,7 @@ bool pass_lower(Compiler *c, Error *error)
                  ARENA_ARRAY(c->scratch, Value, source->nodes.count),
                  ARENA_ARRAY(c->scratch, bool, source->nodes.count),
                  lower_find_awaited(source, c->scratch),
-                 lower_find_grouped(source, c->scratch)};
+                 lower_find_normalized(source, c->scratch)};
     const bool *needed = graph_needed(source, c->scratch);
     for (Value value = 1; value < source->nodes.count && !g->failed; value++) {
         const Node *node = graph_node(source, value);

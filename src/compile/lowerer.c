@@ -81,3 +81,24 @@ Value lower_contraction(Lowerer *l, Node node, Product product, Storage result)
     lower_operands(l, &node, &product);
     return lower_cropped(l, lower_add_product(l, node, product, result), shape);
 }
+
+Shape lower_unfolded(Lowerer *l, Node *node, Product *product)
+{
+    int chunk = 16 / storage_size(lower_operand_storage(l));
+    ProductShapes flat = {.x = product->shapes.y, .y = product->shapes.y};
+    flat.w = SHAPE(product->shapes.w.dim[0], 1, 1, shape_span(product->shapes.w, 1, 3));
+    flat.x.dim[2] = flat.w.dim[3];
+    ProductShapes wide = product_shapes_padded(flat, chunk);
+    if (wide.x.dim[2] > 8) /* A whole step of the tensor cores, in any precision. */
+        wide.x.dim[2] = wide.w.dim[3] = round_up(wide.x.dim[2], 16);
+
+    Node patches = {OP_PATCHES, {l->lowered[node->in[0]]}, flat.x, .as.window = product->window};
+    node->in[0] = lower_padded(l, graph_add(l->g, patches), wide.x);
+    node->in[1] = product->gives == GIVES_Y
+                      ? lower_padded(l, ir_reshape(l->g, l->lowered[node->in[1]], flat.w), wide.w)
+                      : lower_operand(l, node->in[1], wide.y, lower_operand_storage(l));
+    node->shape = contraction_shape(wide, product->gives);
+    node->as.contraction.window = product->window = window_square(1, 1);
+    product->shapes = wide;
+    return contraction_shape(flat, product->gives);
+}

@@ -4,6 +4,15 @@
 #include "compile/implementation.h"
 #include "compile/passes.h"
 
+/* What a sum over the batch is for. */
+typedef enum {
+    SUM_FOR_EFFECTS,  /* only the optimizer or a meter reads it */
+    SUM_OF_POSITIONS, /* the same, where its terms go through a norm or a softmax of each position
+                       */
+    SUM_OF_GROUPS,    /* or through one of each row's pixels */
+    SUM_AWAITED,      /* the rows cannot go on without it, as in a batch norm */
+} SumUse;
+
 struct Lowerer {
     Compiler *c;
     Graph *g; /* the lowered graph */
@@ -11,7 +20,8 @@ struct Lowerer {
     Value *lowered;  /* for each source node so far, the value that stands for it */
     Value *products; /* and for each product among them, the node that computes it */
     bool *pinned;    /* source nodes whose maximum has been taken, which must stay as they were */
-    const bool *awaited, *grouped; /* source nodes, as the functions below find them */
+    const bool *awaited; /* source nodes, as the functions below find them */
+    const SumUse *normalized;
 };
 
 /* How the target's precision stores a contraction's operands. */
@@ -32,6 +42,9 @@ ProductShapes product_shapes_padded(ProductShapes shapes, int multiple);
 /* Replaces the node's inputs, which are the source's, by operands of the product's shapes, and
  * gives it the shape that the product gives. */
 void lower_operands(Lowerer *l, Node *node, const Product *product);
+/* The same for a convolution that gives y or w, which becomes the 1x1 convolution of x's patches.
+ * Returns the shape of the result before padding. */
+Shape lower_unfolded(Lowerer *l, Node *node, Product *product);
 /* Adds a node whose inputs are in memory, to be computed as `product` says. */
 Value lower_add_product(Lowerer *l, Node node, Product product, Storage result);
 /* All of a contraction's usual lowering: the operands padded to `product.shapes`, the product, and
@@ -40,16 +53,10 @@ Value lower_contraction(Lowerer *l, Node node, Product product, Storage result);
 
 /* Sums over the batch, from compile/batch_sums.c. */
 
-typedef enum {
-    SUM_FOR_EFFECTS, /* only the optimizer or a meter reads it */
-    SUM_AWAITED,     /* the rows cannot go on without it, as in a batch norm */
-    SUM_OF_GROUPS,   /* its terms are also summed in each row, for the gradient of a group norm */
-} SumUse;
-
 /* For each node, whether a batched one depends on it. */
 bool *lower_find_awaited(const Graph *g, Arena *arena);
-/* For each node, whether it uses a sum over its own row's pixels, with no product in between. */
-bool *lower_find_grouped(const Graph *g, Arena *arena);
+/* For each node, which kind of sum within its own row it uses, with no product in between. */
+SumUse *lower_find_normalized(const Graph *g, Arena *arena);
 /* Keeps the lowered x, which has a row for each resident block, as `storage`, and sums those rows
  * with the row_sum implementation. */
 Value lower_block_sum(Lowerer *l, Value x, Storage storage);

@@ -243,7 +243,8 @@ void pass_materialize(Compiler *c)
         if (!required_buffer(c, value, &buffer)) {
             if (!is_worth_storing(c->plan, node, costs[value], uses[value]))
                 continue;
-            buffer.storage = node->storage;
+            bool is_mask = node->op == OP_LESS || node->op == OP_EQUAL;
+            buffer.storage = is_mask && c->plan->target.architecture ? STORAGE_U8 : node->storage;
         }
         c->buffer_of[value] = compiler_add_buffer(c, buffer);
         costs[value] = (Cost){1, storage_size(buffer.storage), true};

@@ -73,6 +73,8 @@ typedef struct {
     ResultKind kind;
     int instr;
     int buffer;
+    /* If not 0, a copy in shared memory, from which the block stores this result a phase later. */
+    int via;
 } Result;
 
 /* The elements, seen as [outer, extent, inner], reduce to [outer, inner]. With `over_batch`, outer

@@ -27,7 +27,8 @@ static void make_product(Compiler *c, Step *step, Value value)
     Instr load = {INSTR_LOAD, .buffer = step->product.out,
                   .index = index_element(&c->plan->indices, step->kernel.count)};
     VEC_PUSH(c->scratch, step->kernel.instrs, load);
-    VEC_PUSH(c->scratch, step->kernel.results, (Result){RESULT_STORE, 0, c->buffer_of[value]});
+    VEC_PUSH(c->scratch, step->kernel.results,
+             (Result){RESULT_STORE, .buffer = c->buffer_of[value]});
 }
 
 static void make_kernel(Compiler *c, Step *step, Value value)
@@ -62,7 +63,7 @@ static void add_effect(Compiler *c, ResultKind kind, Value value, Buffer destina
     Step step = step_for(c, value);
     step.kernel = loop_over(destination.shape);
     Result result = {kind, translate_element(c, &step.kernel, value, false),
-                     compiler_add_buffer(c, destination)};
+                     .buffer = compiler_add_buffer(c, destination)};
     VEC_PUSH(c->scratch, step.kernel.results, result);
     VEC_PUSH(c->scratch, c->plan->steps, step);
 }

@@ -18,6 +18,7 @@ typedef struct {
 
 /* In place of a condition's instruction. */
 enum { ALWAYS = -1 };
+enum { MOST_LANES = 8 };
 
 static int value_at(Translator *t, Value value, Index at);
 
@@ -38,17 +39,33 @@ static int index_value(Translator *t, Index x)
                                    : kernel_emit(&t->writer, (Instr){INSTR_INDEX, .index = x});
 }
 
-/* Clamps x to 0 .. size - 1, and narrows `condition` to where that changed nothing. */
+/* The consecutive values of x that lie all inside 0 .. size - 1 or all outside, up to as many as a
+ * GPU's thread loads at once. */
+static int64_t unbroken_run(const Translator *t, Index x, int64_t size)
+{
+    IndexRun run = index_run(t->pool, x, t->writer.kernel->count);
+    if (!run.step || !t->c->plan->target.architecture)
+        return 1;
+    return gcd64(gcd64(run.length, run.align), gcd64(size, MOST_LANES));
+}
+
+/* Moves x into 0 .. size - 1, and narrows `condition` to where that changed nothing. Runs move
+ * whole, so that each can still be one load. */
 static Index confine(Translator *t, Index x, int64_t size, int *condition)
 {
-    Index inside = index_clamp(t->pool, x, 0, size - 1);
-    if (inside != x) {
-        int excess = index_value(t, index_add(t->pool, x, -1, inside));
-        int holds = scalar(t, OP_EQUAL, excess, constant(t, 0), 0);
-        *condition =
-            *condition == ALWAYS ? holds : scalar(t, OP_SELECT, *condition, holds, constant(t, 0));
-    }
-    return inside;
+    IndexPool *pool = t->pool;
+    if (index_clamp(pool, x, 0, size - 1) == x)
+        return x;
+    int64_t run = unbroken_run(t, x, size);
+    int64_t before = run > 1 ? ceil_div(max64(0, -index_node(pool, x)->low), run) : 0;
+    Index raised = index_affine(pool, x, 1, before * run);
+    Index number = index_affine(pool, index_div(pool, raised, run), 1, -before);
+    Index inside = index_clamp(pool, number, 0, size / run - 1);
+    int holds =
+        scalar(t, OP_EQUAL, index_value(t, index_add(pool, number, -1, inside)), constant(t, 0), 0);
+    *condition =
+        *condition == ALWAYS ? holds : scalar(t, OP_SELECT, *condition, holds, constant(t, 0));
+    return index_add(pool, index_mod(pool, raised, run), run, inside);
 }
 
 static int where(Translator *t, int condition, int value, double otherwise)

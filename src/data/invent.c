@@ -64,7 +64,8 @@ bool invent_samples(const DataContext *cx, FieldLoads *loads, int64_t *count)
         row_bytes += field_row_bytes(load->field);
     }
     int64_t batch_size = max64(1, cx->request->batch_size);
-    int64_t wanted = cx->request->may_invent ? min64(INVENTED_BYTES / row_bytes, INVENTED_SAMPLES) : 1;
+    int64_t wanted =
+        cx->request->may_invent ? min64(INVENTED_BYTES / row_bytes, INVENTED_SAMPLES) : 1;
     *count = max64(1, wanted / batch_size) * batch_size;
     VEC_EACH (load, *loads)
         if (!invent_rows(cx, load, *count) || (!load->trained && !statistics_fit(cx, load, *count)))

@@ -7,6 +7,8 @@
 #include "support/plan_checks.h"
 #include "support/programs.h"
 
+#include <string.h>
+
 static bool takes_all_products(const Plan *plan)
 {
     VEC_EACH (launch, plan->launches)
@@ -43,6 +45,16 @@ static bool spills(const Plan *plan)
     VEC_EACH (launch, plan->launches)
         VEC_EACH (fetch, launch->fetches)
             if (plan->buffers.items[fetch->from].shape.batched)
+                return plan->launches.count == 2;
+    return false;
+}
+
+static bool stretches(const Plan *plan)
+{
+    VEC_EACH (w, plan->steps)
+        VEC_EACH (x, plan->steps)
+            if (w->product.gives == GIVES_W && x->product.gives == GIVES_X &&
+                strcmp(w->label, x->label) == 0 && w->mapping.phase < x->mapping.phase && w->region)
                 return plan->launches.count == 2;
     return false;
 }
@@ -101,6 +113,7 @@ typedef struct {
     bool (*takes_path)(const Plan *plan);
     Engine engine;
     int block_rows, shared_kib, processors; /* 0 for the card's own */
+    int tf32_kib;                           /* in place of shared_kib, for that precision */
 } BlockCase;
 
 #define DENSE(units) "{type: dense, units: " #units ", activation: tanh}, "
@@ -143,6 +156,10 @@ static const BlockCase cases[] = {
     {"images that do not all fit are spilled, and fetched again",
      CONV(16, SAME ", repeat: 10") "global_avg_pool, ", REAL_FIELD("x", 15, 15, 8), 2, spills,
      .engine = ENGINE_RESIDENT, .shared_kib = 110},
+    {"a layer's two gradients take turns if they do not fit together",
+     CONV(40, "kernel: 1") CONV(40, "kernel: 1") "max_pool, global_avg_pool, ",
+     REAL_FIELD("x", 16, 16, 8), 2, stretches, .engine = ENGINE_RESIDENT, .shared_kib = 56,
+     .tf32_kib = 112},
     {"a layer that is too large goes to a library by itself",
      CONV(8, SAME) CONV(96, "kernel: 1") CONV(8, "kernel: 1") CONV(8, SAME) "global_avg_pool, ",
      REAL_FIELD("x", 16, 16, 8), 2, leaves_some_to_a_library, .shared_kib = 48},
@@ -189,6 +206,8 @@ static void adjust(Target *target, const BlockCase *row)
     target->block_rows = row->block_rows;
     if (row->shared_kib)
         target->shared_bytes = row->shared_kib << 10;
+    if (row->tf32_kib && target->precision == PRECISION_TF32)
+        target->shared_bytes = row->tf32_kib << 10;
     if (row->processors)
         target->processors = row->processors;
 }

@@ -17,6 +17,8 @@ static void check_seeds(TestDevice device, TrialMaker *make, uint64_t cpu_seeds,
         Arena arena = {0};
         Trial trial = make(&arena, seed);
         trial.tolerance = tolerance;
+        trial.convolves_in_tf32 =
+            device.precision == PRECISION_TF32 && device.engine == ENGINE_RESIDENT;
         Backend *backend = test_backend(device);
         /* A batch this small would always get a block for each row. */
         if (device.gpu && seed % 2 == 0)

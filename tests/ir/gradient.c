@@ -81,7 +81,7 @@ TEST(gradients_at_kinks_and_ties)
         ir_gradients(g, loss, &x, 1, &gradient);
         Trial trial = trial_new(arena, g, 1, 1, 0);
         double state[] = {cases[i].x[0], cases[i].x[1], cases[i].x[2], cases[i].x[3]};
-        Oracle oracle = oracle_evaluate(arena, g, state, NULL, &trial.cursor, 0);
+        Oracle oracle = oracle_evaluate(arena, g, state, NULL, &trial.cursor, 0, false);
         for (int k = 0; k < 4; k++)
             CHECK_CLOSE(oracle.values[gradient][k], cases[i].wanted[k], 0);
     }
@@ -110,7 +110,7 @@ TEST(a_pool_moved_ahead_of_a_scale_changes_nothing)
     state[0] = -0.7;
     state[1] = 0.4;
     state[2] = 0;
-    Oracle oracle = oracle_evaluate(arena, g, state, &trial.set, &trial.cursor, 0);
+    Oracle oracle = oracle_evaluate(arena, g, state, &trial.set, &trial.cursor, 0, false);
     for (int k = 0; k < POOLED * CHANNELS; k++)
         CHECK_CLOSE(oracle.values[pools[0]][k], oracle.values[pools[1]][k], 1e-12);
     for (int k = 0; k < PIXELS * CHANNELS; k++)

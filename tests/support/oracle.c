@@ -329,8 +329,20 @@ static Array row_of(const Oracle *oracle, Value value, int row)
     return (Array){oracle->values[value] + (shape.batched ? row * shape_count(shape) : 0), shape};
 }
 
+/* To the nearest number with 11 binary digits. */
+static Array in_tf32(Arena *arena, Array x)
+{
+    double *rounded = ARENA_ARRAY(arena, double, shape_count(x.shape));
+    for (int64_t i = 0; i < shape_count(x.shape); i++) {
+        int exponent = 0;
+        double fraction = frexp(x.at[i], &exponent);
+        rounded[i] = ldexp(nearbyint(ldexp(fraction, 11)), exponent - 11);
+    }
+    return (Array){rounded, x.shape};
+}
+
 Oracle oracle_evaluate(Arena *arena, const Graph *graph, const double *state, const SampleSet *set,
-                       const Cursor *cursor, uint64_t batch)
+                       const Cursor *cursor, uint64_t batch, bool convolves_in_tf32)
 {
     Row r = {.slots = graph->state, .state = state, .set = set, .cursor = cursor};
     r.batch = cursor_batch(cursor, batch);
@@ -348,6 +360,8 @@ Oracle oracle_evaluate(Arena *arena, const Graph *graph, const double *state, co
         for (r.row = 0; r.row < rows; r.row++) {
             for (int k = 0; k < MAX_INPUTS; k++)
                 r.in[k] = row_of(&oracle, node->in[k], r.row);
+            for (int k = 0; k < 2 && convolves_in_tf32 && node->op == OP_CONV; k++)
+                r.in[k] = in_tf32(arena, r.in[k]);
             r.out = row_of(&oracle, value, r.row);
             evaluate_row(&r);
         }

@@ -11,8 +11,8 @@ typedef struct {
 } Oracle;
 
 /* Evaluates every node for one batch. `state` is the flat array; `set` may be NULL if no field is
- * read. */
+ * read. With `convolves_in_tf32`, a convolution rounds its operands as tensor cores have them. */
 Oracle oracle_evaluate(Arena *arena, const Graph *graph, const double *state, const SampleSet *set,
-                       const Cursor *cursor, uint64_t batch);
+                       const Cursor *cursor, uint64_t batch, bool convolves_in_tf32);
 /* Carries out the assignments. */
 void oracle_commit(const Oracle *oracle, double *state);

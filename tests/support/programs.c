@@ -72,7 +72,7 @@ Oracle trial_advance(Arena *arena, Trial *trial)
     Oracle oracle = {0};
     for (int64_t i = 0; i < trial->count; i++) {
         oracle = oracle_evaluate(arena, trial->graph, state, &trial->set, &trial->cursor,
-                                 trial->first + (uint64_t)i);
+                                 trial->first + (uint64_t)i, false);
         oracle_commit(&oracle, state);
     }
     for (int64_t i = 0; i < floats; i++)

@@ -139,7 +139,7 @@ static void follow_oracle(const Trial *trial, const Outcome *outcome, double *st
     for (int64_t batch = 0, row = 0; batch < trial->count; batch++) {
         Arena arena = {0};
         Oracle oracle = oracle_evaluate(&arena, graph, state, &trial->set, &trial->cursor,
-                                        trial->first + (uint64_t)batch);
+                                        trial->first + (uint64_t)batch, trial->convolves_in_tf32);
         for (int i = 0; i < graph->meters.count; i++)
             meters[i] += oracle.values[graph->meters.items[i].value][0];
         for (int i = 0; i < graph->outputs.count; i++) {
@@ -193,8 +193,8 @@ static double loss_along(const Trial *trial, Value loss, const Slot *slot, const
     double *state = initial_state(&arena, trial);
     for (int64_t i = 0, count = shape_count(slot->shape); i < count; i++)
         state[slot->offset + i] += step * direction[i];
-    Oracle oracle =
-        oracle_evaluate(&arena, trial->graph, state, &trial->set, &trial->cursor, trial->first);
+    Oracle oracle = oracle_evaluate(&arena, trial->graph, state, &trial->set, &trial->cursor,
+                                    trial->first, false);
     double value = oracle.values[loss][0];
     arena_free(&arena);
     return value;
@@ -242,7 +242,7 @@ void trial_check_gradients(Arena *arena, const Trial *trial, Value loss)
     CHECK_OK(graph_check(graph, &error) && graph_verify(graph, &error), error);
 
     Oracle oracle = oracle_evaluate(arena, graph, initial_state(arena, trial), &trial->set,
-                                    &trial->cursor, trial->first);
+                                    &trial->cursor, trial->first, false);
     bool any_slope = false;
     for (int i = 0; i < weights.count; i++) {
         const Slot *slot = &slots[graph_node(graph, weights.items[i])->as.slot];

@@ -12,8 +12,9 @@ typedef struct {
     Cursor cursor;
     uint64_t first;
     int64_t count;
-    double tolerance;  /* of the relative error; 0 for what the device's precision deserves */
-    const char *label; /* for messages; may be NULL */
+    double tolerance;       /* of the relative error; 0 for what the device's precision deserves */
+    bool convolves_in_tf32; /* the device is known to, so the oracle does too */
+    const char *label;      /* for messages; may be NULL */
 } Trial;
 
 /* One unshuffled epoch, its short last batch included, from the slots' initial values. Each field

@@ -12,8 +12,6 @@ enum {
     /* A resident block's shared memory starts with zeros, which stand for a convolution's padding.
      * Reads of them start within this many bytes, and go on for the length of a pixel. */
     ZERO_LEAD_BYTES = 256,
-    /* One stage of a warp's ring of streamed filters, for each square across its tile. */
-    STREAM_STAGE_BYTES = 1536,
 
     /* The tile of a dense layer's weight gradient that one block of a fused launch sums. It reads
      * its operands in panels that have this many bytes of each column. */
@@ -39,3 +37,6 @@ enum {
     /* The steps of its operands in shared memory: the one in hand, and those on their way. */
     QUEUED_STEPS = 4,
 };
+
+/* One stage of a warp's ring of streamed filters, for a tile with that many squares across. */
+#define STREAM_STAGE_BYTES(backward, across) ((backward) ? 1024 * (across) + 512 : 2304 * (across))

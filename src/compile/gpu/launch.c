@@ -10,7 +10,7 @@
 
 /* From this many microseconds of products in a block, more registers gain more than the next
  * launch's early start. */
-static const double LONG_LAUNCH_US = 12;
+static const double LONG_LAUNCH_US = 10;
 enum { HUNGRY_LOADS = 5 };
 
 static void find_readers(Compiler *c)

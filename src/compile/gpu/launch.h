@@ -53,3 +53,8 @@ struct Bucket {
 enum { BUCKET_BYTES = 4 << 20 };
 
 bool step_is_all_reduce(const Step *step);
+
+/* Lets a phase of a resident launch do with less shared memory, by running its weight gradients
+ * apart from its other products, or else by leaving the next phase empty for fetches. False if
+ * neither would change anything. */
+bool launch_stretch(Plan *plan, Launch *launch, int phase);

@@ -9,11 +9,9 @@
 
 enum {
     MAX_UNROLLED_INSTRS = 1024,
-    FEW_THREADS = 3 * WARP_THREADS,
     MOST_THREAD_ROWS = 2,
     MOST_THREAD_VALUES = 32, /* that a thread can hold, with 64 registers, and still work */
     MOST_THREAD_SUMS = 40,
-    HEAVY_INSTRS = 16 << 10, /* for all of a block's elements */
 };
 
 /* The least power of two that is at least `value`, but no more than `most`. */
@@ -42,13 +40,26 @@ static int kernel_lanes(const Plan *plan, const Kernel *kernel, int64_t line, in
     return lanes;
 }
 
+/* Whether a block's kernel transposes a large value. Neighbouring threads should then take
+ * neighbouring elements, whose sources lie in different banks of shared memory. */
+static bool transposes(const Plan *plan, const Step *step)
+{
+    VEC_EACH (instr, step->kernel.instrs)
+        if (step->region == REGION_OF_ROWS &&
+            instr_transposing_stride(plan, &step->kernel, instr) >= 16)
+            return true;
+    return false;
+}
+
 /* For a kernel that only gathers pixels from the data, a whole pixel, if that is more than the
  * usual lanes, is a power of two, and fits in a thread's registers; else 0. Each lane's channel is
  * then a constant, and what depends on it folds away. */
 static int pixel_lanes(const Plan *plan, const Kernel *kernel)
 {
-    int64_t channels = shape_channels(plan->buffers.items[kernel->results.items[0].buffer].shape);
+    const Buffer *result = &plan->buffers.items[kernel->results.items[0].buffer];
+    int64_t channels = shape_channels(result->shape);
     bool gathers =
+        (!result->gap || result->line % channels == 0) &&
         kernel->results.items[kernel->results.count - 1].instr == kernel->results.items[0].instr &&
         channels > ACCESS_BYTES / 2 && channels == power_of_two(channels, MOST_THREAD_VALUES) &&
         kernel->count > channels && channels * kernel->instrs.count <= MAX_UNROLLED_INSTRS;
@@ -89,8 +100,9 @@ static int block_depth(const Compiler *c, const Step *step, int64_t runs)
             loaded += (int)ceil_div((int64_t)step->mapping.lanes * storage_size(buffer->storage),
                                     sizeof(float));
     }
-    int values = (int)max64(loaded, (int64_t)step->mapping.lanes * kernel->results.count);
-    int depth = loaded ? 4 : 1;
+    int values =
+        (int)max64(loaded, (int64_t)step->mapping.lanes * kernel_count_results(kernel, false));
+    int depth = loaded || step->mapping.lanes == 1 ? 4 : 1;
     while (depth > 1 && (runs <= (int64_t)depth / 2 * RESIDENT_THREADS ||
                          depth * values > MOST_THREAD_VALUES * c->registers / USUAL_REGISTERS ||
                          depth * step->mapping.lanes * kernel->instrs.count > MAX_UNROLLED_INSTRS))
@@ -98,60 +110,63 @@ static int block_depth(const Compiler *c, const Step *step, int64_t runs)
     return depth;
 }
 
-static int64_t team_count(const Teams *teams)
+int64_t teams_columns(const Teams *teams)
+{
+    return ceil_div(teams->reduction.inner, teams->lanes);
+}
+
+int64_t teams_count(const Teams *teams)
 {
     const Reduction *reduction = &teams->reduction;
     return (reduction->over_batch ? 1 : teams->rows) * reduction->outer *
            ceil_div(reduction->inner, (int64_t)teams->across * teams->lanes);
 }
 
-/* The loads that make up one sum. */
-static int64_t term_steps(const Teams *teams)
+int64_t teams_terms(const Teams *teams)
 {
     const Reduction *reduction = &teams->reduction;
     return (reduction->over_batch ? teams->rows : 1) *
            (reduction->inner == 1 ? reduction->extent / teams->lanes : reduction->extent);
 }
 
-static void map_teams(Mapping *mapping, int64_t threads, bool is_heavy)
+int teams_shared_bytes(const Teams *teams, int results)
+{
+    int warps = teams->across * teams->down / WARP_THREADS;
+    return results * teams->across * teams->lanes * warps * (int)sizeof(float);
+}
+
+void map_warp_teams(Mapping *mapping, int64_t threads)
 {
     Teams *teams = &mapping->teams;
     int64_t groups = (teams->reduction.over_batch ? 1 : teams->rows) * teams->reduction.outer;
-    int64_t columns = ceil_div(teams->reduction.inner, teams->lanes);
-    int64_t terms = term_steps(teams);
+    int64_t columns = teams_columns(teams);
+    int64_t terms = teams_terms(teams);
     int64_t across = max64(ceil_div(groups * columns * WARP_THREADS, threads), 4);
     /* A few terms are summed sooner by one thread than traded among several, unless that leaves
-     * most of a whole GPU idle, or of a block that has much to do. */
+     * most of a whole GPU idle. */
     bool alone = terms <= FEW_TERMS && columns > 1 &&
-                 ((threads <= RESIDENT_THREADS && !is_heavy) || groups * columns * 2 >= threads);
+                 (threads <= RESIDENT_THREADS || groups * columns * 2 >= threads);
     teams->across = power_of_two(alone ? columns : min64(across, columns), WARP_THREADS);
     teams->down = alone ? 1 : power_of_two(terms, WARP_THREADS / teams->across);
     /* Four threads along a line still read whole sectors. */
     while (columns == 1 && teams->down > 4 && groups * teams->down > threads)
         teams->down /= 2;
     teams->splits = 1;
-    mapping->threads = (int)round_up(team_count(teams) * teams->across * teams->down, WARP_THREADS);
+    mapping->threads =
+        (int)round_up(teams_count(teams) * teams->across * teams->down, WARP_THREADS);
 }
 
-void map_warp_teams(Mapping *mapping, int64_t threads)
-{
-    map_teams(mapping, threads, false);
-}
-
-/* Teams that are each a whole block of `threads`. Returns the shared memory that one needs. */
-static int map_block_teams(Mapping *mapping, int results, int threads)
+/* Teams that are each a whole block of a grid. */
+static void map_whole_blocks(Mapping *mapping)
 {
     Teams *teams = &mapping->teams;
-    int64_t columns = ceil_div(teams->reduction.inner, teams->lanes);
-    teams->across =
-        power_of_two(columns, teams->lanes < 4 || threads == RESIDENT_THREADS ? WARP_THREADS : 8);
+    int64_t columns = teams_columns(teams);
+    teams->across = power_of_two(columns, teams->lanes < 4 ? WARP_THREADS : 8);
     /* Narrower teams waste fewer threads past the last column. */
-    while (threads == GRID_THREADS && teams->across * teams->lanes > 32 &&
-           round_up(columns, teams->across) * 7 > columns * 8)
+    while (teams->across * teams->lanes > 32 && round_up(columns, teams->across) * 7 > columns * 8)
         teams->across /= 2;
-    teams->down = threads / teams->across;
-    mapping->threads = (int)(team_count(teams) * threads);
-    return results * teams->across * teams->lanes * threads / WARP_THREADS * (int)sizeof(float);
+    teams->down = GRID_THREADS / teams->across;
+    mapping->threads = (int)(teams_count(teams) * GRID_THREADS);
 }
 
 void map_counters(Compiler *c, Mapping *mapping, int64_t count)
@@ -172,7 +187,7 @@ void map_splits(Compiler *c, Mapping *mapping, int64_t sums, Shape partials)
 int map_grid_reduction(Compiler *c, Mapping *mapping, int results, bool may_split)
 {
     Teams *teams = &mapping->teams;
-    int64_t terms = term_steps(teams);
+    int64_t terms = teams_terms(teams);
     int64_t enough_blocks =
         (int64_t)PROCESSOR_REGISTERS / GRID_THREADS / c->registers * c->plan->target.processors;
     map_warp_teams(mapping, enough_blocks * GRID_THREADS);
@@ -180,15 +195,15 @@ int map_grid_reduction(Compiler *c, Mapping *mapping, int results, bool may_spli
                                          mapping->threads >= enough_blocks * GRID_THREADS))
         return 0;
 
-    int shared_bytes = map_block_teams(mapping, results, GRID_THREADS);
-    int64_t count = team_count(teams);
+    map_whole_blocks(mapping);
+    int64_t count = teams_count(teams);
     if (may_split)
         teams->splits = (int)clamp64(terms / teams->down / 4, 1, max64(1, enough_blocks / count));
     mapping->threads *= teams->splits;
     if (teams->splits > 1)
         map_splits(c, mapping, count,
                    SHAPE(count, teams->splits, (int64_t)results * teams->across * teams->lanes));
-    return shared_bytes;
+    return teams_shared_bytes(teams, results);
 }
 
 /* What one block sees of a kernel's reduction, if it takes only a part of the row. */
@@ -213,7 +228,9 @@ static void map_elements(Compiler *c, Step *step, int64_t busy)
     Mapping *mapping = &step->mapping;
     int rows = step_rows(plan, step);
     int64_t count = step_elements(step);
-    mapping->lanes = step->region == REGION_OF_ROWS ? pixel_lanes(plan, kernel) : 0;
+    mapping->lanes = step->region <= REGION_OF_ROWS ? pixel_lanes(plan, kernel) : 0;
+    if (transposes(plan, step))
+        mapping->lanes = 1;
     if (!mapping->lanes)
         mapping->lanes =
             kernel_lanes(plan, kernel, gcd64(count, mapping->partition.span), rows * count, busy);
@@ -238,7 +255,7 @@ static int burst_of(const Compiler *c, const Step *step)
     if (!teams->stores && size <= MAX_UNROLLED_INSTRS / 16)
         return 0;
     int burst = 4;
-    while (burst > 1 && (burst > term_steps(teams) / teams->splits / teams->down ||
+    while (burst > 1 && (burst > teams_terms(teams) / teams->splits / teams->down ||
                          burst * size > MAX_UNROLLED_INSTRS * 3 / 4 ||
                          burst * teams->stores * teams->lanes >
                              MOST_THREAD_VALUES / 2 * c->registers / USUAL_REGISTERS))
@@ -257,29 +274,16 @@ static int map_reduction(Compiler *c, Step *step, int64_t busy)
     int64_t elements = teams->rows * step_elements(step);
     int64_t line =
         gcd64(reduction->inner > 1 ? reduction->inner : reduction->extent, mapping->partition.span);
-    int results = 0;
-    VEC_EACH (result, kernel->results)
-        results += result_reduces(result);
-    teams->stores = step_has_effect(step) ? 0 : kernel->results.count - results;
-    teams->lanes = kernel_lanes(plan, kernel, line, elements, busy);
-    bool is_heavy = elements * kernel->instrs.count > HEAVY_INSTRS;
-    /* Where one thread takes all of a column's terms, only the columns give threads work. */
-    if (step->region && reduction->inner > 1 && term_steps(teams) <= FEW_TERMS && !is_heavy)
-        teams->lanes = kernel_lanes(plan, kernel, line, elements / term_steps(teams), FEW_THREADS);
+    int results = kernel_count_results(kernel, true);
+    teams->stores = step_has_effect(step) ? 0 : kernel_count_results(kernel, false);
+    teams->lanes = kernel_lanes(plan, kernel, transposes(plan, step) ? 1 : line, elements,
+                                step->region ? 1 : busy);
     while (teams->lanes > 1 &&
            teams->lanes * results > MOST_THREAD_SUMS * c->registers / USUAL_REGISTERS)
         teams->lanes /= 2;
+    int shared_bytes = step->region ? map_block_reduction(plan, step, results)
+                                    : map_grid_reduction(c, mapping, results, true);
     mapping->lanes = teams->lanes;
-    int shared_bytes = 0;
-    if (!step->region) {
-        shared_bytes = map_grid_reduction(c, mapping, results, true);
-    } else {
-        map_teams(mapping, RESIDENT_THREADS, is_heavy);
-        /* A few long sums would leave most of the block idle. */
-        if (mapping->threads <= RESIDENT_THREADS / 2 &&
-            term_steps(teams) >= (is_heavy ? 2 : 8) * (int64_t)teams->down)
-            shared_bytes = map_block_teams(mapping, results, RESIDENT_THREADS);
-    }
     teams->burst = burst_of(c, step);
     return shared_bytes;
 }

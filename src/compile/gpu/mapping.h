@@ -17,6 +17,17 @@ void map_warp_teams(Mapping *mapping, int64_t threads);
 /* Teams for a whole GPU. Returns the shared memory that a block needs. */
 int map_grid_reduction(Compiler *c, Mapping *mapping, int results, bool may_split);
 
+/* Teams for a resident block, which may take fewer lanes. Returns the shared memory they need. */
+int map_block_reduction(const Plan *plan, Step *step, int results);
+
+/* The groups of lanes across a reduction's result, the loads that make up one sum, and the teams
+ * that there are before any split. */
+int64_t teams_columns(const Teams *teams);
+int64_t teams_terms(const Teams *teams);
+int64_t teams_count(const Teams *teams);
+/* What a team that is a whole block needs, to add up its warps. */
+int teams_shared_bytes(const Teams *teams, int results);
+
 /* Sets the lanes of a product's epilogue, once it has teams. Where several threads or lanes share a
  * sum, they hand over the results one by one. */
 void map_product_teams(Mapping *mapping);

@@ -10,9 +10,9 @@
 #include "compile/passes.h"
 
 enum {
-    LEAST_PART_ELEMENTS = 8 << 10, /* gives each thread two loads */
     MOST_PART_ELEMENTS = 256 << 10,
     LEAST_SPAN = 16, /* which is a whole sector of memory */
+    LINE_SPAN = 64,
     MOST_TRIES = 16,
     MOST_REGION_STEPS = 32,
 };
@@ -185,19 +185,74 @@ static bool grow(Region *region)
     return reduces;
 }
 
+/* Whether the step reads a long row that the region's last step does too. */
+static bool shares_row(const Plan *plan, const Step *step, const Step *last)
+{
+    VEC_EACH (instr, step->kernel.instrs)
+        VEC_EACH (own, last->kernel.instrs)
+            if (instr_loads_in_place(plan, &step->kernel, instr) && instr_reads_buffer(own) &&
+                own->buffer == instr->buffer && plan->buffers.items[own->buffer].shape.batched)
+                return true;
+    return false;
+}
+
+/* Whether step `index` could run in the region that `last` ends, which does not need it. */
+static bool can_follow(const Plan *plan, const int *writers, int index, const Step *last)
+{
+    const Step *step = &plan->steps.items[index];
+    Partition partition = last->mapping.partition;
+    if (!can_join(step) || step->region || step->kernel.count != last->kernel.count ||
+        !keeps_sums_whole(&step->kernel, partition) || !shares_row(plan, step, last))
+        return false;
+    VEC_EACH (instr, step->kernel.instrs) {
+        int number = instr_reads_buffer(instr) ? writers[instr->buffer] : -1;
+        if (number < 0 || plan->steps.items[number].region != last->region)
+            continue;
+        const Step *writer = &plan->steps.items[number];
+        Partition loaded = {partition.parts, loaded_span(plan, instr, partition)};
+        if (!loaded.span ||
+            writer_span(&writer->kernel, instr->buffer, loaded) != writer->mapping.partition.span)
+            return false;
+    }
+    for (const Step *later = step + 1; later <= last; later++)
+        VEC_EACH (instr, later->kernel.instrs)
+            if (later->region == last->region && instr_reads_buffer(instr) &&
+                writers[instr->buffer] == index)
+                return false;
+    return true;
+}
+
+/* The sums for the gradients of a norm's weights find their terms in the cache if they come along.
+ */
+static void add_followers(Plan *plan, const int *writers, int first, int last)
+{
+    const Step *end = &plan->steps.items[last];
+    for (int i = (int)max64(0, last - 2 * MOST_REGION_STEPS); i < last; i++) {
+        Step *step = &plan->steps.items[i];
+        if (step->wave >= plan->steps.items[first].wave && kernel_reduces(&step->kernel) &&
+            can_follow(plan, writers, i, end)) {
+            step->region = end->region;
+            step->mapping.partition = end->mapping.partition;
+        }
+    }
+}
+
 static bool try_partition(Compiler *c, const int *writers, int last, Partition partition,
                           int number)
 {
     Region region = {c->plan, writers, partition.parts, {{last, partition.span}}, 1};
     if (!keeps_sums_whole(&c->plan->steps.items[last].kernel, partition) || !grow(&region))
         return false;
+    int first = last;
     for (const Member *member = region.members; member < region.members + region.count; member++) {
         Step *step = &c->plan->steps.items[member->step];
         if (member->span) {
             step->region = number;
             step->mapping.partition = (Partition){partition.parts, member->span};
+            first = member->step;
         }
     }
+    add_followers(c->plan, writers, first, last);
     return true;
 }
 
@@ -223,6 +278,10 @@ static bool try_period(Compiler *c, const int *writers, int last, int64_t period
     int64_t count = plan->steps.items[last].kernel.count;
     int64_t most = min64(count / LEAST_PART_ELEMENTS, period / LEAST_SPAN);
     int64_t least = least_parts(plan, count);
+    /* Memory moves fastest in whole lines, so spans are shorter only to give every multiprocessor
+     * a block. */
+    int64_t filling = ceil_div(plan->target.processors * 7 / 8, plan->batch_size);
+    most = min64(most, max64(period / LINE_SPAN, max64(least, filling) * 3 / 2));
     for (int64_t parts = most, tries = 0; parts >= max64(least, 2) && tries < MOST_TRIES; parts--) {
         if (period % parts)
             continue;

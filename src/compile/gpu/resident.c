@@ -5,10 +5,13 @@
 #include "compile/implementation.h"
 #include "compile/kernel.h"
 
+#include <math.h>
+
 enum {
     MOST_UNBATCHED_ELEMENTS = 8 << 10, /* every block repeats this work */
     MOST_EXCHANGED_TERMS = 256 << 10,
 
+    LEAST_RING_BYTES = 48 << 10,
     RESERVED_BYTES = 1 << 10, /* of shared memory, by the driver for each block */
 };
 
@@ -23,6 +26,12 @@ int resident_shared_bytes(const Plan *plan)
 {
     int all = plan->target.shared_bytes;
     return plan->strategy.paired ? all / 2 - RESERVED_BYTES : all;
+}
+
+/* They have to cover the latency of the L2 cache, at its full rate. */
+double resident_ring_bytes(const Plan *plan, double weight_bytes)
+{
+    return fmin(resident_shared_bytes(plan) / 2.0, fmax(weight_bytes / 2, LEAST_RING_BYTES));
 }
 
 bool resident_takes_elements(const Plan *plan, int64_t count, bool batched)
@@ -62,7 +71,7 @@ const char *resident_operands_refusal(const Plan *plan, const Product *product, 
         if (shape.batched)
             bytes += rows * own;
         else
-            bytes += streams_w && own > LEAST_RING_BYTES ? LEAST_RING_BYTES : own;
+            bytes += streams_w ? fmin(own, resident_ring_bytes(plan, own)) : own;
     }
     int64_t largest = max64(shape_count(product->shapes.x), shape_count(product->shapes.y));
     return rows * largest <= MOST_BLOCK_ELEMENTS && bytes <= 0.9 * resident_shared_bytes(plan)

@@ -12,8 +12,8 @@
 
 /* The most elements of one value that a block takes. */
 enum { MOST_BLOCK_ELEMENTS = 64 << 10 };
-/* About what the rings of a product that streams its weights take. */
-enum { LEAST_RING_BYTES = 48 << 10 };
+/* The least that is worth a block, as part of a row. It gives each thread two loads. */
+enum { LEAST_PART_ELEMENTS = 8 << 10 };
 /* The Step.region of blocks that take whole rows. Those above it take parts: see parts.c. */
 enum { REGION_OF_ROWS = 1 };
 
@@ -21,6 +21,8 @@ enum { REGION_OF_ROWS = 1 };
 const char *resident_target_refusal(const Target *target);
 /* The shared memory that one block may use. */
 int resident_shared_bytes(const Plan *plan);
+/* About what the rings of a product take of that, to stream weights of this size. */
+double resident_ring_bytes(const Plan *plan, double weight_bytes);
 /* Whether blocks should take rows of this many elements, or each the whole of an unbatched value.
  */
 bool resident_takes_elements(const Plan *plan, int64_t count, bool batched);

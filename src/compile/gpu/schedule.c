@@ -7,7 +7,7 @@
 #include "compile/kernel.h"
 #include "compile/passes.h"
 
-enum { LEAST_FETCHED_ELEMENTS = 8 * RESIDENT_THREADS };
+enum { LEAST_FETCHED_ELEMENTS = 8 * RESIDENT_THREADS, MOST_PUT_OFF_ELEMENTS = 1 << 20 };
 
 /* For each step, whether some step on the batch's rows waits for it. */
 static bool *find_awaited(Compiler *c, const int *writers)
@@ -81,6 +81,28 @@ static void schedule_step(Compiler *c, Step *step, const int *writers, int floor
     step->mapping.phase = phase == 0 && is_worth_fetching(c, step, writers) ? 1 : phase;
 }
 
+/* A short sum that only effects wait for would be a launch of its own between two products. They
+ * all go together with the last kernel of a grid. */
+static void put_off_short_sums(Compiler *c, const int *writers)
+{
+    Plan *plan = c->plan;
+    int last = 0;
+    VEC_EACH (step, plan->steps)
+        if (step->kind == STEP_KERNEL && !step->region && !step_has_effect(step))
+            last = (int)max64(last, step->wave);
+    bool *wanted_sooner = ARENA_ARRAY(c->scratch, bool, plan->steps.count);
+    for (int i = plan->steps.count - 1; i >= 0; i--) {
+        Step *step = &plan->steps.items[i];
+        Accesses reads = step_reads(plan, step, c->scratch);
+        VEC_EACH (read, reads)
+            if (writers[read->buffer] >= 0 && !step_has_effect(step))
+                wanted_sooner[writers[read->buffer]] = true;
+        if (!wanted_sooner[i] && !step->region && step->kernel.reduction.over_batch &&
+            step->kernel.count * plan->batch_size <= MOST_PUT_OFF_ELEMENTS)
+            step->wave = last;
+    }
+}
+
 /* A round starts after the last all-reduce of the round before, so that
  * none of those holds up the backward pass. */
 void pass_schedule(Compiler *c)
@@ -107,9 +129,44 @@ void pass_schedule(Compiler *c)
         }
         floor = buckets_add_round(c, rounds, round);
     }
+    put_off_short_sums(c, writers);
     VEC_EACH (step, plan->steps)
         if (step_has_effect(step))
             step->wave = last + 1;
     plan_sort_steps(c);
     buckets_list_steps(c);
+}
+
+static bool gives_weights(const Step *step)
+{
+    return step_needs_shared_operands(step) && step->product.gives == GIVES_W;
+}
+
+bool launch_stretch(Plan *plan, Launch *launch, int phase)
+{
+    Step *steps = plan->steps.items;
+    int *order = launch->steps.items;
+    int products[2] = {0};
+    int here = 0;
+    int next = 0;
+    VEC_EACH (index, launch->steps) {
+        const Step *step = &steps[*index];
+        here += step->mapping.phase == phase;
+        next += step->mapping.phase == phase + 1;
+        products[gives_weights(step)] +=
+            step->mapping.phase == phase && step_needs_shared_operands(step);
+    }
+    bool splits = products[0] && products[1];
+    if (!splits && (!here || !next))
+        return false;
+    for (int i = 0; i < launch->steps.count; i++) {
+        int index = order[i];
+        int *own = &steps[index].mapping.phase;
+        *own += *own > phase || (*own == phase && splits && !gives_weights(&steps[index]));
+        int at = i;
+        for (; at > 0 && steps[order[at - 1]].mapping.phase > *own; at--)
+            order[at] = order[at - 1];
+        order[at] = index;
+    }
+    return true;
 }

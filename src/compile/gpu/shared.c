@@ -20,6 +20,7 @@ enum {
     LEAST_SPILL_BYTES = 512, /* anything smaller is not worth it */
     ALIGN = 16,
     MOST_PACKED_COPIES = 1024,
+    MOST_STRETCHES = 3,
     PART_BYTES = 16 << 10, /* of a value of which a block takes only a part */
 };
 
@@ -33,6 +34,7 @@ typedef struct {
     Step *step;
     Spill spill;
     bool by_product;
+    int stride; /* of a load that transposes */
 } Use;
 
 /* A buffer's stay in shared memory, which serves the uses from `first` to before `stop`. */
@@ -51,6 +53,7 @@ typedef struct {
     Table makers;  /* from each buffer that the launch writes to its step */
     VEC(Use) uses; /* by buffer, and then by phase */
     VEC(Copy) copies;
+    VEC(int) crowded; /* phases that cannot spill enough */
 } Layout;
 
 static int phase_of(const Use *use)
@@ -113,7 +116,9 @@ static void find_uses(Layout *l)
             /* A lookup reads one entry of its table, which is no reason to fetch them all. */
             bool sparse = instr->kind == INSTR_LOOKUP && !maker_of(l, instr->buffer);
             if (space != SPACE_FIELD && space != SPACE_REGISTER && !sparse)
-                add_use(l, (Use){&instr->buffer, .step = step, .spill = SPILL_SLOWS});
+                add_use(l, (Use){&instr->buffer, .step = step, .spill = SPILL_SLOWS,
+                                 .stride =
+                                     (int)instr_transposing_stride(l->plan, &step->kernel, instr)});
         }
         VEC_EACH (result, step->kernel.results)
             table_intern(&l->makers, &result->buffer, sizeof(int), *index);
@@ -129,8 +134,9 @@ static int line_of(const Product *product, Gives which)
     return (int)(which == GIVES_W ? shape_count(shape) / shape.dim[0] : shape_channels(shape));
 }
 
-/* Tensor cores read or write the same piece of many lines at once. Lines an odd number of 16-byte
- * pieces apart put those in different banks. The other products expect no gaps. */
+/* Tensor cores read or write the same piece of many lines at once, and so does a transposition.
+ * Lines an odd number of 16-byte pieces apart put those in different banks. The other products
+ * expect no gaps. */
 static Buffer shared_form(const Layout *l, const Use *first, const Use *stop)
 {
     const Buffer *buffer = &l->plan->buffers.items[*first->buffer];
@@ -142,6 +148,8 @@ static Buffer shared_form(const Layout *l, const Use *first, const Use *stop)
         const Product *product = &use->step->product;
         if (use->by_product && !step_needs_shared_operands(use->step))
             return shared;
+        if (!shared.line)
+            shared.line = use->stride;
         if (use->by_product)
             shared.line = line_of(
                 product, contraction_operand(product->gives, (int)(use->buffer - product->in)));
@@ -254,7 +262,8 @@ static int choose_spill(const Layout *l, int phase)
         int64_t bytes = bytes_of(l, copy);
         /* Rings would take more room than small weights do. */
         if (spill == SPILL_NEVER ||
-            bytes < (spill == SPILL_STREAMS ? LEAST_RING_BYTES : LEAST_SPILL_BYTES))
+            (double)bytes <= (spill == SPILL_STREAMS ? resident_ring_bytes(l->plan, (double)bytes)
+                                                     : LEAST_SPILL_BYTES))
             continue;
         bool early = spill == SPILL_FREE && copy->fetched && phase_of(copy->first) > phase;
         int64_t rank = ((int64_t)(SPILL_NEVER - spill + early) << 40) + bytes;
@@ -300,19 +309,17 @@ static int64_t live_bytes(const Layout *l, int phase)
 static bool spill_to(Layout *l, int64_t room)
 {
     const Step *last = &l->plan->steps.items[l->launch->steps.items[l->launch->steps.count - 1]];
-    bool fits = true;
     for (int phase = 0; phase <= last->mapping.phase; phase++) {
         while (live_bytes(l, phase) > room) {
             int number = choose_spill(l, phase);
             if (number < 0) {
-                blame(l, phase);
-                fits = false;
+                VEC_PUSH(l->c->scratch, l->crowded, phase);
                 break;
             }
             spill(l, number, phase);
         }
     }
-    return fits;
+    return l->crowded.count == 0;
 }
 
 /* Gives the copies their offsets, and returns the bytes that they need. */
@@ -379,9 +386,9 @@ static void order_fetches(Launch *launch)
 
 /* Makes the kernel write its results to their copies, and to device memory only those that are read
  * there: by a later launch, or by a step or a fetch of this one. */
-static void redirect_results(Layout *l, Kernel *kernel, const Table *copies,
-                             const Table *read_outside)
+static void redirect_results(Layout *l, Step *step, const Table *copies, const Table *read_outside)
 {
+    Kernel *kernel = &step->kernel;
     for (int i = 0, count = kernel->results.count; i < count; i++) {
         Result result = kernel->results.items[i];
         const Readers *readers = &l->c->readers[result.buffer];
@@ -391,6 +398,9 @@ static void redirect_results(Layout *l, Kernel *kernel, const Table *copies,
         if (copy == TABLE_ABSENT)
             continue;
         kernel->results.items[i].buffer = copy;
+        /* A tile would reach device memory in pieces far shorter than a line of the cache. */
+        if (step_needs_shared_operands(step))
+            result.via = copy;
         if (readers->last_wave > l->launch->wave ||
             table_get(read_outside, &result.buffer, sizeof(int)) != TABLE_ABSENT)
             VEC_PUSH(l->c->arena, kernel->results, result);
@@ -426,18 +436,36 @@ static void redirect(Layout *l)
             table_intern(&read_outside, &read->buffer, sizeof(int), 1);
     }
     VEC_EACH (index, l->launch->steps)
-        redirect_results(l, &l->plan->steps.items[*index].kernel, &made, &read_outside);
+        redirect_results(l, &l->plan->steps.items[*index], &made, &read_outside);
+}
+
+static bool try_layout(Compiler *c, Launch *launch, Layout *l)
+{
+    *l = (Layout){c, c->plan, launch, .makers = {.arena = c->scratch}};
+    find_uses(l);
+    find_copies(l);
+    VEC_EACH (index, launch->steps) {
+        Step *step = &c->plan->steps.items[*index];
+        if (step_needs_shared_operands(step))
+            step->mapping.tiling.stages = 0;
+        add_workspace(l, step);
+    }
+    return fit(l);
 }
 
 bool launch_lay_out(Compiler *c, Launch *launch)
 {
-    Layout l = {c, c->plan, launch, .makers = {.arena = c->scratch}};
-    find_uses(&l);
-    find_copies(&l);
-    VEC_EACH (index, launch->steps)
-        add_workspace(&l, &c->plan->steps.items[*index]);
-    if (!fit(&l))
+    Layout l;
+    for (int round = 0; !try_layout(c, launch, &l); round++) {
+        bool stretched = false;
+        for (int i = l.crowded.count - 1; i >= 0 && round < MOST_STRETCHES; i--)
+            stretched |= launch_stretch(c->plan, launch, l.crowded.items[i]);
+        if (stretched)
+            continue;
+        VEC_EACH (phase, l.crowded)
+            blame(&l, *phase);
         return false;
+    }
     redirect(&l);
     /* A launch that starts early finds most multiprocessors busy, and its blocks would crowd on to
      * the few that are not. Asking for over half of the shared memory keeps them one to each. */

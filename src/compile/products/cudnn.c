@@ -1,6 +1,7 @@
 /* Any convolution, by cuDNN. cuda/library/conv.c makes the call. */
 #include "compile/gpu/costs.h"
 #include "compile/lowerer.h"
+#include "ir/build.h"
 
 #include <math.h>
 
@@ -31,11 +32,27 @@ static double cost(const Plan *plan, const Product *product)
            cost_in_library(plan, OP_CONV, shapes, fmin(1, channels / 100));
 }
 
+/* Whether x's channels would be mostly padding, and its patches are not much larger than y. */
+static bool unfolds(const Plan *plan, const Product *product)
+{
+    int64_t channels = product->shapes.x.dim[2];
+    int64_t patch = shape_span(product->shapes.w, 1, 3);
+    return product->gives != GIVES_X && 2 * channels <= padded_shapes(plan, product).x.dim[2] &&
+           patch > channels && patch <= 2 * product->shapes.y.dim[2];
+}
+
 /* cuDNN has no precompiled engine from bf16 to fp32, not even for a filter's gradient. */
 static Value lower(Lowerer *l, Node node, Product product)
 {
-    product.shapes = padded_shapes(l->c->plan, &product);
-    return lower_contraction(l, node, product, lower_operand_storage(l));
+    Storage storage = lower_operand_storage(l);
+    if (!unfolds(l->c->plan, &product)) {
+        product.shapes = padded_shapes(l->c->plan, &product);
+        return lower_contraction(l, node, product, storage);
+    }
+    Shape result = node.shape;
+    Shape unpadded = lower_unfolded(l, &node, &product);
+    return ir_reshape(
+        l->g, lower_cropped(l, lower_add_product(l, node, product, storage), unpadded), result);
 }
 
 const Implementation cudnn_implementation = {"cuDNN", RUNS_IN_LIBRARY, .handles = handles,

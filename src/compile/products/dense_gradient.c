@@ -28,13 +28,26 @@ static int64_t panel_rows(const Plan *plan)
     return GRADIENT_PANEL_BYTES / (int64_t)cost_operand_bytes(&plan->target, (Shape){0});
 }
 
-/* The rows that one block sums. Splitting costs about as much as two panels do. */
+/* Those of all such steps, which mostly share a launch; or of these sizes, before there are steps.
+ */
+static int64_t all_tiles(const Plan *plan, MatmulSizes sizes)
+{
+    int64_t tiles = 0;
+    VEC_EACH (step, plan->steps)
+        if (step->product.implementation == &dense_gradient_implementation)
+            tiles += tile_count(matmul_sizes(step->product.shapes));
+    return max64(tiles, tile_count(sizes));
+}
+
+/* The rows that one block sums. Splitting costs about as much as two panels do, and stops where the
+ * blocks would no longer all run at once. */
 static int64_t share_of(const Plan *plan, MatmulSizes sizes)
 {
     int64_t panels = ceil_div(plan->batch_size * sizes.rows, panel_rows(plan));
-    int64_t splits = panels <= 4 ? 1
-                                 : clamp64(2 * (int64_t)plan->target.processors / tile_count(sizes),
-                                           1, min64(MOST_SPLITS, panels / 2));
+    int64_t splits = panels <= 4
+                         ? 1
+                         : clamp64(3 * (int64_t)plan->target.processors / all_tiles(plan, sizes), 1,
+                                   min64(MOST_SPLITS, panels / 2));
     return ceil_div(panels, splits) * panel_rows(plan);
 }
 

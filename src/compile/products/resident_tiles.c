@@ -12,7 +12,6 @@ enum {
     SQUARE = 16,
     LEAST_DENSE_ROWS = 4,  /* with fewer, most of a square would be wasted */
     MOST_PATCH_TERMS = 32, /* that are worth unfolding */
-    RING_STAGES = 48, /* for all of a block's warps, which covers the latency of the L2 cache */
 };
 
 static int chunk_terms(const Target *target)
@@ -107,29 +106,6 @@ static int filter_splits(const Plan *plan, const Product *product)
     return (int)ceil_div(f.bands, max64(1, ceil_div(f.bands, max64(1, splits))));
 }
 
-/* Makes the node and its product the 1x1 convolution of x's patches, with its operands in memory.
- * Returns the shape of the result before padding. */
-static Shape unfold(Lowerer *l, Node *node, Product *product)
-{
-    int chunk = chunk_terms(&l->c->plan->target);
-    ProductShapes flat = {.x = product->shapes.y, .y = product->shapes.y};
-    flat.w = SHAPE(product->shapes.w.dim[0], 1, 1, shape_span(product->shapes.w, 1, 3));
-    flat.x.dim[2] = flat.w.dim[3];
-    ProductShapes wide = product_shapes_padded(flat, chunk);
-    if (wide.x.dim[2] > 8)
-        wide.x.dim[2] = wide.w.dim[3] = round_up(wide.x.dim[2], SQUARE);
-
-    Node patches = {OP_PATCHES, {l->lowered[node->in[0]]}, flat.x, .as.window = product->window};
-    node->in[0] = lower_padded(l, graph_add(l->g, patches), wide.x);
-    node->in[1] = product->gives == GIVES_Y
-                      ? lower_padded(l, ir_reshape(l->g, l->lowered[node->in[1]], flat.w), wide.w)
-                      : lower_operand(l, node->in[1], wide.y, lower_operand_storage(l));
-    node->shape = contraction_shape(wide, product->gives);
-    node->as.contraction.window = product->window = window_square(1, 1);
-    product->shapes = wide;
-    return contraction_shape(flat, product->gives);
-}
-
 static Value lower(Lowerer *l, Node node, Product product)
 {
     const Plan *plan = l->c->plan;
@@ -137,7 +113,7 @@ static Value lower(Lowerer *l, Node node, Product product)
     Shape unpadded = result;
     Storage storage = node.op == OP_CONV ? lower_operand_storage(l) : node.storage;
     if (unfolds(plan, &product)) {
-        unpadded = unfold(l, &node, &product);
+        unpadded = lower_unfolded(l, &node, &product);
     } else {
         product = padded(&plan->target, &product);
         lower_operands(l, &node, &product);
@@ -152,7 +128,7 @@ static Value lower(Lowerer *l, Node node, Product product)
 static bool writes_device_memory(const Plan *plan, const Step *step)
 {
     VEC_EACH (result, step->kernel.results)
-        if (plan->buffers.items[result->buffer].space != SPACE_SHARED)
+        if (plan->buffers.items[result->buffer].space != SPACE_SHARED && !result->via)
             return true;
     return false;
 }
@@ -177,8 +153,9 @@ static int map(Compiler *c, Step *step, int threads)
     int most_squares = 4 * c->registers / USUAL_REGISTERS;
     if (tiling->stages) {
         /* Each warp streams its own columns, so as few as possible should have the same ones. */
-        tiling->across = 1;
-        tiling->down = (int)ceil_div(rows, ceil_div(rows, most_squares));
+        tiling->across = product->gives == GIVES_X && columns >= 8 ? 2 : 1;
+        columns = ceil_div(columns, tiling->across);
+        tiling->down = (int)ceil_div(rows, ceil_div(rows, most_squares / tiling->across));
     } else {
         /* Larger tiles read shared memory less often, which pays until only a few warps have one.
          */
@@ -194,10 +171,12 @@ static int map(Compiler *c, Step *step, int threads)
         (narrow ? writes_device_memory(plan, step) : product->gives == GIVES_X) ? 4 : 2;
     int64_t warps = columns * ceil_div(rows, tiling->down);
     mapping->threads = (int)(WARP_THREADS * warps);
-    warps = min64(warps, RESIDENT_WARPS);
+    int64_t stage_bytes = min64(warps, RESIDENT_WARPS) *
+                          STREAM_STAGE_BYTES(product->gives == GIVES_X, tiling->across);
+    double room = resident_ring_bytes(plan, cost_operand_bytes(&plan->target, product->shapes.w));
     if (tiling->stages)
-        tiling->stages = (int)clamp64(RING_STAGES / warps, 3, 8);
-    return (int)(warps * tiling->stages * tiling->across * STREAM_STAGE_BYTES);
+        tiling->stages = (int)clamp64((int64_t)room / stage_bytes, 2, 8);
+    return (int)(tiling->stages * stage_bytes);
 }
 
 static void call(Text *text, const Plan *plan, const Step *step)
@@ -218,6 +197,6 @@ const Implementation resident_tiles_implementation = {
     "resident tiles",   RUNS_IN_BLOCK,          .resident = true,
     .handles = handles, .refusal = refusal,     .cost = cost,
     .lower = lower,     .takes_epilogue = true, .needs_shared_operands = true,
-    .streams_w = true,  .code_size = 10,        .map = map,
-    .call = call,
+    .streams_w = true,  .defers_stores = true,  .code_size = 10,
+    .map = map,         .call = call,
 };
