@@ -138,7 +138,8 @@ bool executable_load(Executable *e, Error *error)
 static bool launch_kernel(Executable *e, CUfunction function, CUlaunchConfig config, int number,
                           Error *error)
 {
-    config.gridDimY = config.gridDimZ = config.blockDimY = config.blockDimZ = 1;
+    config.gridDimZ = (unsigned)max64(config.gridDimZ, 1);
+    config.gridDimY = config.blockDimY = config.blockDimZ = 1;
     void *arguments[] = {&e->memory, &number};
     return GPU_TRY(e->gpu, error, cuLaunchKernelEx, &config, function, arguments, NULL);
 }
@@ -149,7 +150,9 @@ bool executable_launch(Executable *e, int launch, CUstream stream, int frame, bo
     const Launch *planned = &e->plan->launches.items[launch];
     if (planned->kind == LAUNCH_LIBRARY)
         return run_library(e, launch, stream, error);
-    CUlaunchConfig config = {.gridDimX = (unsigned)planned->blocks,
+    CUlaunchConfig config = {.gridDimX =
+                                 (unsigned)(planned->workers ? planned->workers : planned->blocks),
+                             .gridDimZ = (unsigned)planned->twins,
                              .blockDimX = (unsigned)planned->threads,
                              .sharedMemBytes = (unsigned)planned->shared_bytes,
                              .hStream = stream};

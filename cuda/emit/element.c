@@ -120,7 +120,7 @@ static const char *load_text(ElementWriter *e, const Instr *instr)
     Arena *arena = e->w->arena;
     const Buffer *buffer = &e->w->plan->buffers.items[instr->buffer];
     if (buffer->space == SPACE_REGISTER)
-        return "(*io)[l]";
+        return arena_format(arena, "io[%" PRId64 "][l]", buffer->offset);
     if (e->holds && buffer->space == (e->kernel->batched ? SPACE_SCRATCH : SPACE_STATE) &&
         instr_loads_in_place(e->w->plan, e->kernel, instr)) {
         text_printf(&e->hold, "load<%d>(%s), ", e->lanes, address(e, instr->buffer, "i"));

@@ -84,11 +84,18 @@ static const char *piece_head(const LaunchWriter *w, int piece)
 static void open_piece(LaunchWriter *w)
 {
     w->definitions = w->text = (Text){.arena = w->arena};
-    text_printf(&w->text, "%s\n{\n", piece_head(w, w->pieces.count));
+    if (w->launch->workers)
+        text_printf(&w->text,
+                    "static __device__ __noinline__ void turn_%d(char *memory, int frame, unsigned "
+                    "block)\n{\n",
+                    w->number);
+    else
+        text_printf(&w->text, "%s\n{\n    unsigned block = blockIdx.x;\n",
+                    piece_head(w, w->pieces.count));
     if (w->pieces.count == 0 && step_has_effect(launch_step(w, 0)))
         text_puts(&w->text, "    release_successor();\n");
     text_printf(&w->text, "    Context c = begin_launch(memory, frame, %s);\n",
-                is_resident(w) ? arena_format(w->arena, "blockIdx.x / %d * %d", w->launch->parts,
+                is_resident(w) ? arena_format(w->arena, "block / %d * %d, block", w->launch->parts,
                                               w->launch->rows)
                                : "0");
 }
@@ -96,6 +103,13 @@ static void open_piece(LaunchWriter *w)
 static void close_piece(LaunchWriter *w, const char *ending)
 {
     text_printf(&w->definitions, "%s    %s;\n}\n\n", text_string(&w->text), ending);
+    /* The turn is not inlined, or its addresses would be hoisted out of the loop and spilled. */
+    if (w->launch->workers)
+        text_printf(
+            &w->definitions,
+            "%s\n{\n    for (unsigned block = blockIdx.x; block < %d; block += gridDim.x) {\n"
+            "        turn_%d(memory, frame, block);\n        __syncthreads();\n    }\n}\n\n",
+            piece_head(w, 0), w->launch->blocks, w->number);
     VEC_PUSH(w->arena, w->pieces, text_string(&w->definitions));
 }
 
@@ -152,7 +166,9 @@ Sources emit_launch(StepWriter context, int number)
     VEC_EACH (function, w.functions)
         cost +=
             (int64_t)emit_step_cost(function->step) * (is_resident(&w) ? function->calls.count : 1);
-    w.wanted_pieces = calls_repeats(&w) ? 1 : (int)max64(1, (cost + PIECE_COST / 2) / PIECE_COST);
+    w.wanted_pieces = calls_repeats(&w) || w.launch->workers
+                          ? 1
+                          : (int)max64(1, (cost + PIECE_COST / 2) / PIECE_COST);
     w.share = cost / w.wanted_pieces;
     open_piece(&w);
     (is_resident(&w) ? emit_resident : emit_grid)(&w);

@@ -19,8 +19,13 @@ static void emit_shared_call(LaunchWriter *w, int position)
     bool is_short = step->kind == STEP_KERNEL && !kernel_reduces(&step->kernel) &&
                     step->mapping.depth == 1 &&
                     step->kernel.instrs.count * step->mapping.lanes <= SHORT_STEP_INSTRS;
-    text_printf(&w->text, "    share<%d, %d, %s>([&](unsigned thread) { ", step->mapping.threads,
-                step->mapping.first_warp, is_short ? "true" : "false");
+    if (step->mapping.among_twins)
+        text_printf(&w->text, "    share_among_twins<%d, %d, %d>", step->mapping.threads,
+                    step->mapping.first_warp, w->launch->twins);
+    else
+        text_printf(&w->text, "    share<%d, %d, %s>", step->mapping.threads,
+                    step->mapping.first_warp, is_short ? "true" : "false");
+    text_puts(&w->text, "([&](unsigned thread) { ");
     emit_call(w, &w->calls[position]);
     text_puts(&w->text, " });\n");
 }
@@ -34,7 +39,7 @@ static void emit_fetch(LaunchWriter *w, const Fetch *fetch)
                 fetch->piece_bytes, line, fetch->first_warp, offset_of(w, from));
     int rows = (int)buffer_rows(w->plan, to);
     if (from->shape.batched)
-        text_printf(&w->text, " + blockIdx.x * %dULL", fetch->pieces * fetch->piece_bytes);
+        text_printf(&w->text, " + c.block * %dULL", fetch->pieces * fetch->piece_bytes);
     text_printf(&w->text, ", %" PRId64, to->offset);
     if (rows > 1)
         text_printf(&w->text, ", min(c.live - c.row, %d) * %d", rows, fetch->pieces / rows);
@@ -54,7 +59,7 @@ static void emit_write_backs(LaunchWriter *w, int phase, int first)
             int64_t piece = gcd64(bytes, ACCESS_BYTES);
             text_printf(&w->text,
                         "    write_back<%" PRId64 ", %" PRId64 ", %" PRId64 ">(memory + %" PRId64
-                        " + blockIdx.x * %" PRId64 "ULL, %" PRId64 ");\n",
+                        " + c.block * %" PRId64 "ULL, %" PRId64 ");\n",
                         bytes / piece, piece, from->gap ? from->line * (int64_t)size / piece : 0,
                         offset_of(w, &w->plan->buffers.items[result->buffer]), bytes, from->offset);
         }
@@ -81,7 +86,7 @@ static void emit_dead_rows(LaunchWriter *w)
         const Buffer *buffer = &w->plan->buffers.items[*index];
         int64_t count = launch->rows * shape_count(buffer->shape) / launch->parts;
         text_printf(&w->text,
-                    "        clear_rows((%s *)(memory + %" PRId64 ") + blockIdx.x * %" PRId64
+                    "        clear_rows((%s *)(memory + %" PRId64 ") + c.block * %" PRId64
                     "ULL, %" PRId64 ");\n",
                     storage_type(buffer->storage), offset_of(w, buffer), count, count);
     }

@@ -44,7 +44,7 @@ static const char *first_row(const StepWriter *w, const Buffer *buffer)
 {
     if (!w->step->region || !buffer->shape.batched)
         return "";
-    return arena_format(w->arena, " + %s * %" PRId64, buffer->per_block ? "blockIdx.x" : "c.row",
+    return arena_format(w->arena, " + %s * %" PRId64, buffer->per_block ? "c.block" : "c.row",
                         shape_count(buffer->shape));
 }
 

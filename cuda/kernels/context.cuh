@@ -12,6 +12,7 @@ struct Context {
     int frame_index;
     int live;
     int row; /* a resident block's first; 0 in a fused launch. Steps count their rows from it */
+    unsigned block; /* the number of a resident block's work, which may be one turn of a worker */
 
     DEVICE RunState *run() const
     {
@@ -63,10 +64,11 @@ DEVICE void wait_for_predecessor()
     __builtin_unreachable();
 }
 
-DEVICE Context begin_launch(char *memory, int frame_index, int row)
+DEVICE Context begin_launch(char *memory, int frame_index, int row, unsigned block = 0)
 {
     __builtin_assume(__isGlobal(memory)); /* which only a kernel's own argument says by itself */
-    return {memory, frame_index, (int)((RunState *)memory)->frames[frame_index].batch.live, row};
+    return {memory, frame_index, (int)((RunState *)memory)->frames[frame_index].batch.live, row,
+            block};
 }
 
 DEVICE int partner_of(Context c, int row)

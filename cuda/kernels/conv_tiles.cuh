@@ -4,27 +4,30 @@
 #pragma once
 
 #include "kernels/filters.cuh"
+#include "kernels/tile_rows.cuh"
 
-/* y from x; or, BACKWARD, x's gradient from y's. Tile rows are pixels, and columns channels. The
- * pixels are those of ROWS rows of the batch. */
-template <class C, int ROWS, bool BACKWARD, int DOWN, int ACROSS, int LANES, int STAGES, class T,
+/* y from x; or, BACKWARD, x's gradient from y's. Tile rows are pixels, in the order that Rows
+ * gives, and columns are channels. */
+template <class C, class Rows, bool BACKWARD, int DOWN, int ACROSS, int LANES, int STAGES, class T,
           class Epilogue>
 DEVICE void conv_tiles(unsigned thread, const T *image, const T *w, Epilogue epilogue,
                        void *rings = nullptr)
 {
     using F = FilterShape<T, C, BACKWARD>;
     using A = TermsAlong<T, SIDE_A>;
-    constexpr unsigned PIXELS = BACKWARD ? C::X_PIXELS : C::Y_PIXELS;
     constexpr int PITCH = BACKWARD ? C::Y_PITCH : C::X_PITCH;
     constexpr unsigned COLUMNS = ceil_div(F::TO, 16 * ACROSS);
     /* If a tap has an odd number of chunks, two taps make a whole number of steps. */
     constexpr unsigned CHUNKS = F::FROM / CHUNK_TERMS<T>, TAPS = 1 + CHUNKS % 2;
     constexpr unsigned STEPS = TAPS * CHUNKS / 2;
-    unsigned top = thread / 32 / COLUMNS * 16 * DOWN, left = thread / 32 % COLUMNS * 16 * ACROSS;
+    unsigned square = thread / 32 / COLUMNS * DOWN, left = thread / 32 % COLUMNS * 16 * ACROSS;
 
     Filters<T, C, BACKWARD, ACROSS, STAGES> filters(thread, left, w, (char *)rings);
     Tile<T, DOWN, ACROSS, false, BACKWARD, decltype(filters)::SCATTERED> tile;
-    constexpr bool SHORT = F::STEPS * DOWN * ACROSS <= 160;
+    /* Code that runs once comes slowly from the instruction cache, so only a short sum is unrolled.
+     */
+    constexpr int STEP_INSTRS = (DOWN + ACROSS) * (sizeof(T) == 4 ? 6 : 1) + 2 * DOWN * ACROSS;
+    constexpr bool SHORT = F::STEPS * STEP_INSTRS <= 512;
 #pragma unroll(SHORT ? ceil_div(C::TAPS, TAPS) : 1)
     for (unsigned tap = 0; tap < C::TAPS; tap += TAPS) {
         uint32_t pixels[DOWN][TAPS];
@@ -33,8 +36,8 @@ DEVICE void conv_tiles(unsigned thread, const T *image, const T *w, Epilogue epi
 #pragma unroll
             for (unsigned t = 0; t < TAPS; t++) {
                 int from;
-                bool inside = C::template reach<BACKWARD>(min(top + 16 * i + A::line(), PIXELS - 1),
-                                                          tap + t, &from);
+                bool inside =
+                    C::template reach<BACKWARD>(Rows::pixel(square + i, A::line()), tap + t, &from);
                 pixels[i][t] = address_or_zeros(
                     inside && tap + t < C::TAPS,
                     shared_address(image) + from * (PITCH * (int)sizeof(T)) + 16 * A::chunk());
@@ -58,14 +61,7 @@ DEVICE void conv_tiles(unsigned thread, const T *image, const T *w, Epilogue epi
                 });
         }
     }
-    auto at_pixel = [](auto half) {
-        return [=](unsigned m, unsigned n, Lanes<LANES> *values) {
-            deliver_pixel<ROWS, PIXELS, F::TO>(half, m, n, values);
-        };
-    };
-    tile.template finish<PIXELS, F::TO, LANES>(
-        top, left,
-        deferred<Epilogue::RESULTS>(at_pixel(epilogue.element), at_pixel(epilogue.keep)));
+    Rows::template finish<LANES>(tile, square, left, epilogue);
 }
 
 /* The filters' gradient over all the block's pixels, as SPLITS shares. Tile rows are filters, and

@@ -142,15 +142,19 @@ template <int N> DEVICE void store(bf16 *to, Lanes<N> values)
 
 template <int N> DEVICE void store(uint8_t *to, Lanes<N> values)
 {
-    if constexpr (N < 4) {
+    /* As for a load, a byte is the low bits of a float from 2^23 on. */
+    Packed<uint32_t, ceil_div(N, 4)> packed = {};
 #pragma unroll
-        for (int i = 0; i < N; i++)
-            to[i] = (uint8_t)values[i];
-    } else {
-        Packed<uint32_t, N / 4> packed = {};
-#pragma unroll
-        for (int i = 0; i < N; i++)
-            packed.item[i / 4] |= (uint32_t)values[i] << i % 4 * 8;
-        put(to, packed);
+    for (int i = 0; i < N; i++) {
+        uint32_t bits = __float_as_uint(values[i] + 0x1p23F);
+        packed.item[i / 4] =
+            i % 4 ? __byte_perm(packed.item[i / 4], bits, 0x3210 + ((4 - i % 4) << i % 4 * 4))
+                  : bits;
     }
+    if constexpr (N == 1)
+        *to = packed.item[0];
+    else if constexpr (N == 2)
+        *(uint16_t *)to = packed.item[0];
+    else
+        put(to, packed);
 }

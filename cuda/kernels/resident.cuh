@@ -17,6 +17,18 @@ template <int THREADS, int FIRST_WARP, bool SHORT, class Step> DEVICE void share
             step(first + round * RESIDENT_THREADS);
 }
 
+/* The same for a step whose warps are dealt out among TWINS blocks, which blockIdx.z tells apart.
+ */
+template <int THREADS, int FIRST_WARP, int TWINS, class Step>
+DEVICE void share_among_twins(Step step)
+{
+    constexpr int OWN = 32 * ceil_div(THREADS, 32 * TWINS);
+    share<OWN, FIRST_WARP, false>([&](unsigned thread) {
+        if (thread + blockIdx.z * OWN < THREADS)
+            step(thread + blockIdx.z * OWN);
+    });
+}
+
 /* What tile.cuh reads in place of padding. */
 template <int BYTES> DEVICE void clear_zeros()
 {

@@ -145,6 +145,7 @@ template <class T, int DOWN, int ACROSS, bool A_ACROSS, bool B_ACROSS, bool SCAT
 struct Tile {
     static constexpr bool ROWS_INTERLEAVED = A_ACROSS && sizeof(T) == 4;
     static constexpr bool COLUMNS_INTERLEAVED = B_ACROSS && sizeof(T) == 4;
+    static constexpr int SQUARES_DOWN = DOWN, SQUARES_ACROSS = ACROSS;
     float sum[DOWN][2 * ACROSS][4] = {};
 
     /* Adds one step. `a_square(i)` and `b_square(j)` load the fragments. Nothing reads the columns

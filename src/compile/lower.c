@@ -75,6 +75,8 @@ static Value lower_node(Lowerer *l, Value source)
         return lower_result(l, node);
     if (op_kind(node.op) == OP_KIND_PRODUCT || op_kind(node.op) == OP_KIND_COLLECTIVE)
         return lower_product(l, source);
+    if (l->winners[node.in[0]])
+        return node.op == OP_POOL_WINNER ? l->winners[node.in[0]] : l->lowered[node.in[0]];
     l->pinned[node.in[0]] |= node.op == OP_LARGEST;
     for (int i = 0; i < op_arity(node.op); i++)
         node.in[i] = l->lowered[node.in[i]];
@@ -101,7 +103,9 @@ bool pass_lower(Compiler *c, Error *error)
                  ARENA_ARRAY(c->scratch, Value, source->nodes.count),
                  ARENA_ARRAY(c->scratch, bool, source->nodes.count),
                  lower_find_awaited(source, c->scratch),
-                 lower_find_normalized(source, c->scratch)};
+                 lower_find_normalized(source, c->scratch),
+                 lower_find_pools(source, c->scratch),
+                 ARENA_ARRAY(c->scratch, Value, source->nodes.count)};
     const bool *needed = graph_needed(source, c->scratch);
     for (Value value = 1; value < source->nodes.count && !g->failed; value++) {
         const Node *node = graph_node(source, value);

@@ -22,6 +22,8 @@ struct Lowerer {
     bool *pinned;    /* source nodes whose maximum has been taken, which must stay as they were */
     const bool *awaited; /* source nodes, as the functions below find them */
     const SumUse *normalized;
+    const Node **pools;
+    Value *winners; /* for a source node whose product also pools it, the pool's winner */
 };
 
 /* How the target's precision stores a contraction's operands. */
@@ -50,6 +52,9 @@ Value lower_add_product(Lowerer *l, Node node, Product product, Storage result);
 /* All of a contraction's usual lowering: the operands padded to `product.shapes`, the product, and
  * its result cropped again. */
 Value lower_contraction(Lowerer *l, Node node, Product product, Storage result);
+
+/* For each node, the max pool that is its only reader, if a product could apply that; else NULL. */
+const Node **lower_find_pools(const Graph *g, Arena *arena);
 
 /* Sums over the batch, from compile/batch_sums.c. */
 

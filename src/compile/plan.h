@@ -29,7 +29,8 @@ typedef struct {
     Space space;
     Storage storage;
     Shape shape;    /* if batched, rows follow each other with no gap */
-    int64_t offset; /* bytes into the space; for SPACE_FIELD, the column */
+    int64_t offset; /* bytes into the space; for SPACE_FIELD, the column; for SPACE_REGISTER, the
+                       result */
     int slot;       /* in SPACE_STATE and SPACE_SHADOW */
     int line, gap;  /* in SPACE_SHARED, `gap` unused elements follow every `line` elements */
     bool per_block; /* it has a row for each resident block, and not for each sample */
@@ -108,8 +109,13 @@ typedef struct Implementation Implementation;
 typedef struct {
     const Implementation *implementation;
     Op op;
-    Gives gives;          /* of a contraction; GIVES_Y for the rest */
-    Window window;        /* of a convolution */
+    Gives gives;   /* of a contraction; GIVES_Y for the rest */
+    Window window; /* of a convolution */
+    /* If not 0, the window of a max pool that the convolution applies to its y, of `height` by
+     * `width`. Its second result is the pool's winner. */
+    struct {
+        int tall, wide, height, width;
+    } pool;
     ProductShapes shapes; /* of a contraction, as its implementation has padded them */
     Value source;         /* the node of the plan's graph that it stands for, if any */
     Attributes as;        /* that node's */
@@ -150,6 +156,7 @@ typedef struct {
     int counter, counters; /* its first and its number of the plan's counters */
     Partition partition; /* of its kernel, if the blocks of its launch each take a part of a row */
     int phase;           /* in a resident launch, the barriers before the step */
+    bool among_twins;    /* see Launch.twins */
     int first_warp;      /* and the warp that takes its first threads */
 } Mapping;
 

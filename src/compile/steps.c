@@ -9,6 +9,18 @@ static Kernel loop_over(Shape shape)
     return (Kernel){.count = shape_count(shape), .batched = shape.batched};
 }
 
+/* Has the epilogue store one of the product's results. Returns the register that it comes in. */
+static int store_result(Compiler *c, Step *step, Value value, int number)
+{
+    Buffer source = {SPACE_REGISTER, .shape = ir_shape(c->graph, value), .offset = number};
+    Instr load = {INSTR_LOAD, .buffer = compiler_add_buffer(c, source),
+                  .index = index_element(&c->plan->indices, step->kernel.count)};
+    VEC_PUSH(c->scratch, step->kernel.results,
+             (Result){RESULT_STORE, step->kernel.instrs.count, .buffer = c->buffer_of[value]});
+    VEC_PUSH(c->scratch, step->kernel.instrs, load);
+    return load.buffer;
+}
+
 static void make_product(Compiler *c, Step *step, Value value)
 {
     const Node *node = graph_node(c->graph, value);
@@ -21,14 +33,9 @@ static void make_product(Compiler *c, Step *step, Value value)
     step->product.out = c->buffer_of[value];
     if (!step_has_epilogue(step))
         return;
-    step->product.out = compiler_add_buffer(c, (Buffer){SPACE_REGISTER, .shape = node->shape});
     step->kernel = loop_over(node->shape);
     step->kernel.per_block = c->per_block[value];
-    Instr load = {INSTR_LOAD, .buffer = step->product.out,
-                  .index = index_element(&c->plan->indices, step->kernel.count)};
-    VEC_PUSH(c->scratch, step->kernel.instrs, load);
-    VEC_PUSH(c->scratch, step->kernel.results,
-             (Result){RESULT_STORE, .buffer = c->buffer_of[value]});
+    step->product.out = store_result(c, step, value, 0);
 }
 
 static void make_kernel(Compiler *c, Step *step, Value value)
@@ -106,7 +113,11 @@ void pass_make_steps(Compiler *c)
         if (buffer < 0 || c->plan->buffers.items[buffer].space != SPACE_SCRATCH)
             continue;
         if (node->op == OP_RESULT) {
-            c->plan->steps.items[step_of[node->in[0]]].product.more[node->as.result - 1] = buffer;
+            Step *product = &c->plan->steps.items[step_of[node->in[0]]];
+            if (step_has_epilogue(product))
+                store_result(c, product, value, node->as.result);
+            else
+                product->product.more[node->as.result - 1] = buffer;
             continue;
         }
         step_of[value] = c->plan->steps.count;

@@ -59,6 +59,24 @@ static bool stretches(const Plan *plan)
     return false;
 }
 
+static bool pools_in_products(const Plan *plan)
+{
+    int pooled = 0;
+    VEC_EACH (step, plan->steps)
+        pooled += step->product.pool.tall > 0;
+    return pooled == 3;
+}
+
+static bool has_twins(const Plan *plan)
+{
+    return plan->launches.items[0].twins > 1;
+}
+
+static bool has_workers(const Plan *plan)
+{
+    return plan->launches.items[0].workers > 0;
+}
+
 static bool leaves_some_to_a_library(const Plan *plan)
 {
     VEC_EACH (step, plan->steps)
@@ -128,7 +146,22 @@ typedef struct {
     CONV(12, "kernel: [3, 4], stride: [2, 3], padding: [1, 2], groups: 12")                        \
     CONV(12, "kernel: [2, 1], dilation: 2, groups: 12") "flatten, "
 
+#define POOLED(filters, kernel, size)                                                              \
+    "{type: conv, filters: " #filters ", kernel: " #kernel                                         \
+    ", padding: 1}, {type: max_pool, size: " size "}, tanh, "
+#define POOLS POOLED(20, 3, "2") POOLED(40, 2, "[1, 2]") POOLED(6, 3, "[2, 1]") "flatten, "
+
 static const BlockCase cases[] = {
+    {"products pool their own sums", POOLS, REAL_FIELD("x", 13, 15, 1), 3, pools_in_products,
+     .engine = ENGINE_RESIDENT},
+    {"of several images too", POOLS, REAL_FIELD("x", 11, 9, 8), 3, pools_in_products,
+     .engine = ENGINE_RESIDENT, .block_rows = 2},
+    {"idle multiprocessors share a gradient",
+     CONV(40, "kernel: 1") CONV(48, SAME) "global_avg_pool, ", REAL_FIELD("x", 12, 12, 8), 2,
+     has_twins, .engine = ENGINE_RESIDENT, .processors = 7},
+    {"blocks take their rows in turns", DENSE(64) DENSE(64), REAL_FIELD("x", 8), 430, has_workers,
+     .engine = ENGINE_RESIDENT, .block_rows = 64, .shared_kib = 64, .tf32_kib = 110,
+     .processors = 3},
     {"channels that fill an odd number of chunks",
      CONV(12, SAME) CONV(24, SAME) CONV(20, "kernel: 2") "flatten, ", REAL_FIELD("x", 7, 9, 9), 3,
      takes_all_products, .engine = ENGINE_RESIDENT},
@@ -233,6 +266,11 @@ static void rows_agree_with_the_oracle(Arena *arena, TestDevice device)
         Backend *backend = test_backend(device);
         adjust(&backend->target, row);
         Trial trial = block_trial(arena, row);
+        /* Rounding flips a few of a pool's winners, unless the oracle rounds alike. */
+        if (strstr(row->layers, "max_pool")) {
+            trial.convolves_in_tf32 = device.precision == PRECISION_TF32;
+            trial.tolerance = trial.convolves_in_tf32 ? 0 : 0.2;
+        }
         trial_check(arena, &trial, backend);
     }
 }

@@ -11,7 +11,8 @@
 /* From this many microseconds of products in a block, more registers gain more than the next
  * launch's early start. */
 static const double LONG_LAUNCH_US = 10;
-enum { HUNGRY_LOADS = 5 };
+static const double LEAST_TWIN_US = 1.5;
+enum { HUNGRY_LOADS = 5, MOST_TWINS = 4, MOST_REPEATED_STEPS = 48 };
 
 static void find_readers(Compiler *c)
 {
@@ -80,6 +81,49 @@ static int choose_registers(const Plan *plan, const Launch *launch)
                : USUAL_REGISTERS;
 }
 
+/* Whether the step is a product whose results only later launches read. */
+static bool only_leaves_gradient(const Plan *plan, const Step *step, const Table *read)
+{
+    bool leaves = step_needs_shared_operands(step) && step->product.gives == GIVES_W;
+    VEC_EACH (result, step->kernel.results)
+        leaves &= plan->buffers.items[result->buffer].space != SPACE_SHARED &&
+                  table_get(read, &result->buffer, sizeof(int)) == TABLE_ABSENT;
+    return leaves;
+}
+
+static void choose_twins(Compiler *c, Launch *launch)
+{
+    Plan *plan = c->plan;
+    int twins = (int)min64(MOST_TWINS, plan->target.processors / launch->blocks);
+    if (twins < 2 || launch->cooperates)
+        return;
+    Table read = {.arena = c->scratch};
+    VEC_EACH (fetch, launch->fetches)
+        table_intern(&read, &fetch->from, sizeof(int), 1);
+    for (int i = launch->steps.count - 1; i >= 0; i--) {
+        Step *step = &plan->steps.items[launch->steps.items[i]];
+        if (only_leaves_gradient(plan, step, &read) &&
+            step->product.implementation->cost(plan, &step->product) > LEAST_TWIN_US) {
+            step->mapping.among_twins = true;
+            launch->twins = twins;
+        }
+        Accesses reads = step_reads(plan, step, c->scratch);
+        VEC_EACH (access, reads)
+            table_intern(&read, &access->buffer, sizeof(int), 1);
+    }
+}
+
+/* Such a launch is compiled in one piece, so it must be short. */
+static void choose_workers(const Plan *plan, Launch *launch)
+{
+    bool alone =
+        launch->registers > USUAL_REGISTERS || launch->shared_bytes > plan->target.shared_bytes / 2;
+    if (alone && launch->parts == 1 && launch->blocks > plan->target.processors &&
+        launch->steps.count <= MOST_REPEATED_STEPS)
+        launch->workers =
+            (int)ceil_div(launch->blocks, ceil_div(launch->blocks, plan->target.processors));
+}
+
 /* The products of a phase share the block, and each step starts at the warp after the last one's.
  */
 static void map_phases(Compiler *c, const Launch *launch)
@@ -99,7 +143,9 @@ static void map_phases(Compiler *c, const Launch *launch)
             /* A team that is the whole block numbers its threads as the block does. */
             bool whole = step->kind == STEP_KERNEL && step->mapping.workspace;
             step->mapping.first_warp = whole ? 0 : (int)(warps % RESIDENT_WARPS);
-            warps += ceil_div(step->mapping.threads, WARP_THREADS);
+            warps +=
+                ceil_div(step->mapping.threads,
+                         (int64_t)WARP_THREADS * (step->mapping.among_twins ? launch->twins : 1));
         }
     }
 }
@@ -128,6 +174,8 @@ static bool add_resident(Compiler *c, StepNumbers steps, int phases)
     c->registers = launch.registers = choose_registers(plan, &launch);
     if (!launch_lay_out(c, &launch))
         return false;
+    choose_twins(c, &launch);
+    choose_workers(plan, &launch);
     map_phases(c, &launch);
     VEC_PUSH(c->arena, plan->launches, launch);
     if (plan->strategy.resident)

@@ -34,8 +34,14 @@ struct Launch {
     int trails_until;
 
     /* Of a resident launch. */
-    int rows;           /* that a block takes */
-    int parts;          /* blocks that share a row */
+    int rows;  /* that a block takes */
+    int parts; /* blocks that share a row */
+    /* If not 0, only this many blocks start, and each does the work of several in turn. That saves
+     * the wait between one block's end and the next one's start. */
+    int workers;
+    /* If not 0, multiprocessors would be idle, so this many blocks take the same rows. They all do
+     * the same, but share out the steps that have Mapping.among_twins. */
+    int twins;
     int zero_bytes;     /* at the start of shared memory */
     VEC(Fetch) fetches; /* by `phase`, and then by `needed` */
     VEC(int) cleared; /* buffers that a library reads, whose rows past the live ones must be zero */

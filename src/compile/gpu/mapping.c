@@ -27,13 +27,14 @@ static int power_of_two(int64_t value, int most)
 static int kernel_lanes(const Plan *plan, const Kernel *kernel, int64_t line, int64_t elements,
                         int64_t threads)
 {
-    int lanes = ACCESS_BYTES / sizeof(float);
+    /* A thread that took eight floats would split each access into two that interleave. */
+    bool narrow = false;
     VEC_EACH (instr, kernel->instrs)
-        if (instr->kind == INSTR_LOAD && plan->buffers.items[instr->buffer].storage != STORAGE_F32)
-            lanes = ACCESS_BYTES / 2;
+        narrow |=
+            instr->kind == INSTR_LOAD && plan->buffers.items[instr->buffer].storage != STORAGE_F32;
     VEC_EACH (result, kernel->results)
-        if (plan->buffers.items[result->buffer].storage != STORAGE_F32)
-            lanes = ACCESS_BYTES / 2;
+        narrow |= plan->buffers.items[result->buffer].storage != STORAGE_F32;
+    int lanes = ACCESS_BYTES / (narrow && plan->target.precision == PRECISION_BF16 ? 2 : 4);
     while (lanes > 1 && (line % lanes || elements / lanes < threads ||
                          lanes * kernel->instrs.count > MAX_UNROLLED_INSTRS))
         lanes /= 2;

@@ -36,7 +36,7 @@ static int64_t all_tiles(const Plan *plan, MatmulSizes sizes)
     VEC_EACH (step, plan->steps)
         if (step->product.implementation == &dense_gradient_implementation)
             tiles += tile_count(matmul_sizes(step->product.shapes));
-    return max64(tiles, tile_count(sizes));
+    return max64(1, max64(tiles, tile_count(sizes)));
 }
 
 /* The rows that one block sums. Splitting costs about as much as two panels do, and stops where the

@@ -8,6 +8,8 @@
 #include "compile/products/resident_conv.h"
 #include "ir/build.h"
 
+#include <inttypes.h>
+
 enum {
     SQUARE = 16,
     LEAST_DENSE_ROWS = 4,  /* with fewer, most of a square would be wasted */
@@ -106,6 +108,22 @@ static int filter_splits(const Plan *plan, const Product *product)
     return (int)ceil_div(f.bands, max64(1, ceil_div(f.bands, max64(1, splits))));
 }
 
+/* Adds the product with the pool that follows it. `result` is y's shape without padding. */
+static Value add_pooled(Lowerer *l, Node node, Product product, Shape result)
+{
+    const Node *pool = l->pools[product.source];
+    product.pool.tall = pool->as.window.size[0];
+    product.pool.wide = pool->as.window.size[1];
+    product.pool.height = (int)result.dim[0];
+    product.pool.width = (int)result.dim[1];
+    for (int axis = 0; axis < 2; axis++)
+        node.shape.dim[axis] = pool->shape.dim[axis];
+    Value largest = lower_add_product(l, node, product, lower_operand_storage(l));
+    Node winner = {OP_RESULT, {largest}, node.shape, .storage = STORAGE_U8, .as.result = 1};
+    l->winners[product.source] = lower_cropped(l, graph_add(l->g, winner), pool->shape);
+    return lower_cropped(l, largest, pool->shape);
+}
+
 static Value lower(Lowerer *l, Node node, Product product)
 {
     const Plan *plan = l->c->plan;
@@ -118,6 +136,8 @@ static Value lower(Lowerer *l, Node node, Product product)
         product = padded(&plan->target, &product);
         lower_operands(l, &node, &product);
     }
+    if (node.op == OP_CONV && product.gives == GIVES_Y && l->pools[product.source])
+        return add_pooled(l, node, product, result);
     if (product.gives != GIVES_W)
         return lower_cropped(l, lower_add_product(l, node, product, storage), unpadded);
     int splits = filter_splits(plan, &product);
@@ -131,6 +151,45 @@ static bool writes_device_memory(const Plan *plan, const Step *step)
         if (plan->buffers.items[result->buffer].space != SPACE_SHARED && !result->via)
             return true;
     return false;
+}
+
+/* The squares that hold the taps of eight windows, which one tile must have together. */
+static int window_squares(const Product *product)
+{
+    return (int)max64(1, product->pool.tall * product->pool.wide / 2);
+}
+
+static int64_t squares_down(const Plan *plan, const Product *product)
+{
+    BlockConv conv = resident_conv_geometry(plan, product);
+    if (!product->pool.tall)
+        return ceil_div(resident_conv_pixels(&conv, product->gives), SQUARE);
+    int64_t windows = (int64_t)plan->strategy.block_rows *
+                      (product->pool.height / product->pool.tall) *
+                      (product->pool.width / product->pool.wide);
+    return ceil_div(windows, SQUARE / 2) * window_squares(product);
+}
+
+/* Sets the tiling's `down` and `across`, for a result of that many squares. */
+static void choose_tile(const Compiler *c, const Product *product, int64_t rows, int64_t columns,
+                        Tiling *tiling)
+{
+    int most_squares = 4 * c->registers / USUAL_REGISTERS;
+    int unit = window_squares(product);
+    if (tiling->stages) {
+        /* Each warp streams its own columns, so as few as possible should have the same ones. */
+        tiling->across = product->gives == GIVES_X && columns >= 16 ? 2 : 1;
+        tiling->down = (int)ceil_div(rows, ceil_div(rows, most_squares / tiling->across));
+    } else {
+        /* Larger tiles read shared memory less often, which pays until only a few warps have one.
+         */
+        tiling->across = columns > 1 && rows / unit * ceil_div(columns, 2) >= 4 ? 2 : 1;
+        int64_t tiles = rows * ceil_div(columns, tiling->across);
+        tiling->down = (int)clamp64(tiles / 6, 1, 4 / tiling->across);
+        if (tiles >= 8 * (int64_t)most_squares / tiling->across)
+            tiling->down = most_squares / tiling->across;
+    }
+    tiling->down = (int)round_up(tiling->down, unit);
 }
 
 static int map(Compiler *c, Step *step, int threads)
@@ -147,29 +206,15 @@ static int map(Compiler *c, Step *step, int threads)
         mapping->threads = (int)(WARP_THREADS * tiling->splits * f.tiles);
         return 0;
     }
-    BlockConv conv = resident_conv_geometry(plan, product);
-    int64_t rows = ceil_div(resident_conv_pixels(&conv, product->gives), SQUARE);
-    int64_t columns = ceil_div(product->gives == GIVES_X ? conv.in : conv.out, SQUARE);
-    int most_squares = 4 * c->registers / USUAL_REGISTERS;
-    if (tiling->stages) {
-        /* Each warp streams its own columns, so as few as possible should have the same ones. */
-        tiling->across = product->gives == GIVES_X && columns >= 8 ? 2 : 1;
-        columns = ceil_div(columns, tiling->across);
-        tiling->down = (int)ceil_div(rows, ceil_div(rows, most_squares / tiling->across));
-    } else {
-        /* Larger tiles read shared memory less often, which pays until only a few warps have one.
-         */
-        tiling->across = columns > 1 && rows * ceil_div(columns, 2) >= 4 ? 2 : 1;
-        columns = ceil_div(columns, tiling->across);
-        tiling->down = (int)clamp64(rows * columns / 6, 1, 4 / tiling->across);
-        if (rows * columns >= 8 * (int64_t)most_squares / tiling->across)
-            tiling->down = most_squares / tiling->across;
-    }
+    int64_t rows = squares_down(plan, product);
+    int64_t columns =
+        ceil_div(shape_channels(contraction_shape(product->shapes, product->gives)), SQUARE);
+    choose_tile(c, product, rows, columns, tiling);
     /* Fours come without a trade in tf32's gradient, and else are for whole sectors of bf16. */
     bool narrow = plan->target.precision == PRECISION_BF16;
-    mapping->lanes =
-        (narrow ? writes_device_memory(plan, step) : product->gives == GIVES_X) ? 4 : 2;
-    int64_t warps = columns * ceil_div(rows, tiling->down);
+    bool fours = narrow ? writes_device_memory(plan, step) : product->gives == GIVES_X;
+    mapping->lanes = fours && !product->pool.tall ? 4 : 2;
+    int64_t warps = ceil_div(columns, tiling->across) * ceil_div(rows, tiling->down);
     mapping->threads = (int)(WARP_THREADS * warps);
     int64_t stage_bytes = min64(warps, RESIDENT_WARPS) *
                           STREAM_STAGE_BYTES(product->gives == GIVES_X, tiling->across);
@@ -177,6 +222,20 @@ static int map(Compiler *c, Step *step, int threads)
     if (tiling->stages)
         tiling->stages = (int)clamp64((int64_t)room / stage_bytes, 2, 8);
     return (int)(tiling->stages * stage_bytes);
+}
+
+/* The type in cuda/kernels/tile_rows.cuh. */
+static const char *rows_type(Arena *arena, const Plan *plan, const Product *product)
+{
+    BlockConv conv = resident_conv_geometry(plan, product);
+    int64_t channels = product->gives == GIVES_X ? conv.in : conv.out;
+    if (!product->pool.tall)
+        return arena_format(arena, "PixelRows<%d, %" PRId64 ", %" PRId64 ">",
+                            plan->strategy.block_rows, resident_conv_pixels(&conv, product->gives),
+                            channels);
+    return arena_format(arena, "PooledRows<%d, %d, %d, %" PRId64 ", %d, %d>",
+                        plan->strategy.block_rows, product->pool.height, product->pool.width,
+                        channels, product->pool.tall, product->pool.wide);
 }
 
 static void call(Text *text, const Plan *plan, const Step *step)
@@ -188,9 +247,10 @@ static void call(Text *text, const Plan *plan, const Step *step)
         text_printf(text, "conv_filter_tiles<%s, %d, %d, %d, %d>(thread", conv, t->splits, t->down,
                     t->across, filter_tiles(plan, product).width);
     else
-        text_printf(text, "conv_tiles<%s, %d, %s, %d, %d, %d, %d>(thread", conv,
-                    plan->strategy.block_rows, product->gives == GIVES_X ? "true" : "false",
-                    t->down, t->across, step->mapping.lanes, t->stages);
+        text_printf(text, "conv_tiles<%s, %s, %s, %d, %d, %d, %d>(thread", conv,
+                    rows_type(text->arena, plan, product),
+                    product->gives == GIVES_X ? "true" : "false", t->down, t->across,
+                    step->mapping.lanes, t->stages);
 }
 
 const Implementation resident_tiles_implementation = {

@@ -1,0 +1,101 @@
+/* What the rows of a convolution's tile stand for, and how their sums reach the epilogue. Both
+ * kinds cover the pixels of ROWS rows of the batch, with results of CHANNELS. */
+#pragma once
+
+#include "kernels/conv_shape.cuh"
+#include "kernels/scalar.cuh"
+#include "kernels/tile.cuh"
+
+/* Each row is a pixel. */
+template <int ROWS, int PIXELS, int CHANNELS> struct PixelRows {
+    /* The pixel in a line of a square. Rows past the last repeat it. */
+    static DEVICE unsigned pixel(unsigned square, unsigned line)
+    {
+        return min(16 * square + line, PIXELS - 1);
+    }
+
+    template <int LANES, class Tile, class Epilogue>
+    static DEVICE void finish(Tile &tile, unsigned square, unsigned left, Epilogue epilogue)
+    {
+        auto at_pixel = [](auto half) {
+            return [=](unsigned m, unsigned n, Lanes<LANES> *values) {
+                deliver_pixel<ROWS, PIXELS, CHANNELS>(half, m, n, values);
+            };
+        };
+        tile.template finish<PIXELS, CHANNELS, LANES>(
+            16 * square, left,
+            deferred<Epilogue::RESULTS>(at_pixel(epilogue.element), at_pixel(epilogue.keep)));
+    }
+};
+
+/* Images of HEIGHT by WIDTH go through a max pool whose windows of TALL by WIDE just touch. Each
+ * half of a square has one tap of eight windows, so a lane ends up with whole windows. The epilogue
+ * gets each one's maximum, and then the first tap that has it. */
+template <int ROWS, int HEIGHT, int WIDTH, int CHANNELS, int TALL, int WIDE> struct PooledRows {
+    static constexpr unsigned TAPS = TALL * WIDE, DOWN = HEIGHT / TALL, ALONG = WIDTH / WIDE;
+    static constexpr unsigned WINDOWS = ROWS * DOWN * ALONG;
+
+    /* Every other pixel would fall on half of the banks, so four of the eight windows swap their
+     * columns. */
+    static DEVICE bool swaps(unsigned window)
+    {
+        return WIDE == 2 && window & 4;
+    }
+
+    static DEVICE unsigned pixel(unsigned square, unsigned line)
+    {
+        unsigned half = 2 * square + line / 8, tap = half % TAPS ^ swaps(line);
+        unsigned window = min(half / TAPS * 8 + line % 8, WINDOWS - 1);
+        unsigned band = window / ALONG, y = band * TALL + tap / WIDE;
+        if constexpr (ROWS > 1)
+            y += band / DOWN * (HEIGHT % TALL);
+        return y * WIDTH + window % ALONG * WIDE + tap % WIDE;
+    }
+
+    /* `sums` are a window's, in the order of the halves. */
+    static DEVICE void pool(const float *sums, bool swapped, float *largest, float *winner)
+    {
+#pragma unroll
+        for (int tap = 0; tap < TAPS; tap += 2) {
+            float a = sums[tap], b = sums[tap + 1], pair = op_max(a, b);
+            float first = (swapped ? b : a) < pair ? tap + 1 : tap;
+            *winner = tap == 0 || *largest < pair ? first : *winner;
+            *largest = tap == 0 ? pair : op_max(*largest, pair);
+        }
+    }
+
+    template <int LANES, class Tile, class Epilogue>
+    static DEVICE void finish(Tile &tile, unsigned square, unsigned left, Epilogue epilogue)
+    {
+        static_assert(LANES == 2);
+        constexpr int GROUPS = 2 * Tile::SQUARES_DOWN / TAPS;
+        constexpr int PAIRS = ceil_div(
+            CHANNELS < 16 * Tile::SQUARES_ACROSS ? CHANNELS : 16 * Tile::SQUARES_ACROSS, 8);
+        constexpr bool WHOLE = CHANNELS % (8 * PAIRS) == 0;
+#pragma unroll
+        for (int group = 0; group < GROUPS; group++) {
+            unsigned window = (2 * square / TAPS + group) * 8 + threadIdx.x % 32 / 4;
+            unsigned n = left + threadIdx.x % 4 * 2;
+            Lanes<2> values[PAIRS][Epilogue::RESULTS + 1];
+#pragma unroll
+            for (int j = 0; j < PAIRS; j++) {
+#pragma unroll
+                for (int l = 0; l < 2; l++) {
+                    float sums[TAPS];
+#pragma unroll
+                    for (int tap = 0, half = group * TAPS; tap < TAPS; tap++, half++)
+                        sums[tap] = tile.sum[half / 2][j][half % 2 * 2 + l];
+                    pool(sums, swaps(window), &values[j][0][l], &values[j][1][l]);
+                }
+                deliver_pixel<ROWS, WINDOWS, CHANNELS>(
+                    epilogue.element, min(window, WINDOWS - 1),
+                    WHOLE ? n + 8 * j : min(n + 8 * j, CHANNELS - 2), values[j]);
+            }
+#pragma unroll
+            for (int j = 0; j < PAIRS; j++)
+                if (window < WINDOWS && (WHOLE || n + 8 * j < CHANNELS))
+                    deliver_pixel<ROWS, WINDOWS, CHANNELS>(epilogue.keep, window, n + 8 * j,
+                                                           values[j]);
+        }
+    }
+};
