@@ -298,7 +298,8 @@ static void emit_results(StepWriter *w, Text *text)
         } else if (result->kind == RESULT_ASSIGN) {
             emit_assignment(w, text, result->buffer, values);
         } else if (result->kind == RESULT_METER) {
-            if (w->plan->graph->assignments.count)
+            if (w->plan->graph->assignments.count &&
+                w->plan->buffers.items[result->buffer].offset == 0)
                 text_printf(text, "        if (admit(c, halted, %s))\n    ", values);
             text_printf(text, "        *%s += %s[0];\n", emit_pointer(w, result->buffer), values);
         } else {

@@ -65,9 +65,10 @@ typedef struct {
     double *meters;        /* one for each of the graph's meters, added to; or NULL */
     float *const *outputs; /* one for each of its outputs, filled with live rows in turn; or NULL */
 
-    /* Set by the run: the first batch that gave a non-finite assignment, or a non-finite meter in a
-     * graph that has assignments; else -1. Such a value is not stored, and later batches of this
-     * run assign nothing, so the state stays finite. It is then no longer at a step boundary. */
+    /* Set by the run: the first batch that gave a non-finite assignment, or a non-finite first
+     * meter, the loss, in a graph that has assignments; else -1. Such a value is not stored, and
+     * later batches of this run assign nothing, so the state stays finite. It is then no longer at
+     * a step boundary. */
     int64_t diverged;
 } Run;
 

@@ -45,3 +45,9 @@ const char *utf8_repair(Arena *arena, const char *text)
     }
     return text_string(&repaired);
 }
+
+bool utf8_is_control(uint32_t c)
+{
+    return c < ' ' || (c >= 0x7F && c <= 0x9F) || c == 0x61C || c == 0x200E || c == 0x200F ||
+           (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
+}

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Reads the character that starts a text. Returns its length, or 0 if it is malformed. */
@@ -13,3 +14,5 @@ int utf8_length(const char *text);
 size_t utf8_valid_length(const char *text, size_t size);
 /* A copy with U+FFFD for each byte that is not UTF-8, as in a file's name from an older system. */
 const char *utf8_repair(Arena *arena, const char *text);
+/* Whether a character could steer a terminal, start a line or turn text round. */
+bool utf8_is_control(uint32_t c);

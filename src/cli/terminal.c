@@ -36,19 +36,12 @@ static bool shows_styles(FILE *stream)
     return !(refused && *refused) && terminal_is_live(stream);
 }
 
-/* Controls, and the characters that break a line or change the direction of the text after them. */
-static bool acts_on_terminal(uint32_t c)
-{
-    return c < ' ' || (c >= 0x7F && c <= 0x9F) || c == 0x61C || c == 0x200E || c == 0x200F ||
-           (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
-}
-
 /* Appends the character or stray byte at `at`, and returns how many bytes that was. */
 static int append_escaped(Text *text, const char *at, bool as_json)
 {
     uint32_t character = 0;
     int length = utf8_read(at, &character);
-    if (length && !acts_on_terminal(character))
+    if (length && !utf8_is_control(character))
         text_append(text, at, (size_t)length);
     else if (length > 1 || (length && as_json))
         text_printf(text, "\\u%04x", character);

@@ -36,7 +36,7 @@ static void write_quoted(Text *text, const char *string)
             text_printf(text, "\\u%04x", RAW_BYTE_BASE + (uint8_t)*at);
         else if (code < ' ' || (code >= 0x7F && code < 0xA0))
             text_printf(text, "\\x%02x", code);
-        else if (code == 0x2028 || code == 0x2029 || code == 0xFEFF || code >> 1 == 0xFFFE >> 1)
+        else if (utf8_is_control(code) || code == 0xFEFF || code >> 1 == 0xFFFE >> 1)
             text_printf(text, "\\u%04x", code);
         else
             text_printf(text, "%s%.*s", code == '"' || code == '\\' ? "\\" : "", length, at);

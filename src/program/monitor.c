@@ -65,6 +65,8 @@ bool monitor_choose(const ProgramSource *source, Monitor *chosen, Error *error)
                         monitor->metric);
     chosen->name = meters->items[meter];
     chosen->meter = meter;
+    if (!monitor->metric && meter == 0 && source->objective.metrics.count)
+        chosen->passed_over = meters->items[source->objective.first_metric];
     chosen->maximize = better == BETTER_HIGHER;
     chosen->fraction = is_fraction(source, meter);
     chosen->restored = lowering_facts(source->survey, source->survey_meters[meter])->restored;

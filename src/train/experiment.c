@@ -131,12 +131,18 @@ bool experiment_scores(const Experiment *experiment, SplitId split)
 static bool check_target(const Experiment *experiment, Error *error)
 {
     const EarlyStopOptions *stop = experiment->callbacks.early_stop;
-    if (!stop || stop->target <= 1 || !experiment->program.monitor.fraction)
+    const Monitor *monitor = &experiment->program.monitor;
+    if (stop && tree_get(stop->tree, "target") && monitor->passed_over)
+        return error_at(error, tree_position(stop->tree, "target"),
+                        "the expression of '%s' does not show whether higher or lower is better, "
+                        "so this would be a target for the loss; add monitor.mode=max or "
+                        "monitor.mode=min, or monitor=loss",
+                        monitor->passed_over);
+    if (!stop || stop->target <= 1 || !monitor->fraction)
         return true;
     return error_at(error, tree_position(stop->tree, "target"),
-                    "%s is a fraction, so it never reaches %g; for %g%%, write %g",
-                    experiment->program.monitor.name, stop->target, stop->target,
-                    stop->target / 100);
+                    "%s is a fraction, so it never reaches %g; for %g%%, write %g", monitor->name,
+                    stop->target, stop->target, stop->target / 100);
 }
 
 /* Whether the labels come in one unbroken run for each class, and the first `count` miss a class.

@@ -9,6 +9,8 @@
 static const char fitted[] = "data is prepared as it was in training";
 static const char trained[] = "it applies only to training";
 static const char whole[] = "every input is used";
+static const char unscored[] = "nothing is scored";
+static const char unread[] = "only the files on the command line are read";
 
 /* The first row that matches a key decides, and a key that matches none has its effect. */
 static const struct {
@@ -30,6 +32,10 @@ static const struct {
     {"data.fold*", fitted, false},
     {"data.limit", whole, true},
     {"data.series.splits*", whole, true},
+    {"data.val*", unread, true},
+    {"data.test*", unread, true},
+    {"class_weights*", unscored, true},
+    {"freeze*", trained, false},
     {.pattern = "train.batch_size"},
     {"train.*", trained, false},
     {"optimizer*", trained, false},

@@ -135,3 +135,20 @@ test_a_closed_stdout_is_a_failure() {
         expect_text stderr "cannot write to standard output"
     done
 }
+
+test_a_draft_escapes_a_name_that_turns_text_round() {
+    { printf 'a\xe2\x80\xaeb,size,label\n' && seq 40 | awk '{ print $1 "," $1 % 7 "," $1 % 2 }'; } >table.csv
+    expect_status 0 "$NNTRAIN" draft table.csv
+    expect_text stdout 'a\u202eb'
+    if LC_ALL=C grep -a $'\xe2\x80\xae' stdout stderr; then fail "a name was shown raw"; fi
+}
+
+test_predict_refuses_overrides_that_it_would_ignore() {
+    printf '%s\n' size,price 0,0 1,2 >table.csv
+    train_on 1 mse
+    local setting
+    for setting in data.test=table.csv freeze=dense1.bias; do
+        expect_status 2 "$NNTRAIN" predict run table.csv "$setting"
+        expect_text stderr 'would have no effect'
+    done
+}

@@ -157,3 +157,27 @@ test_a_few_samples_of_a_sorted_split_choose_nothing() {
     expect_text stderr "sorted by class"
     expect_status 0 "$NNTRAIN" net.yaml callbacks.evaluate.samples=15
 }
+
+test_a_target_never_goes_to_the_loss_in_place_of_a_metric() {
+    local words=('metrics={sure: "max(softmax(output))"}' callbacks.early_stop.target=0.9)
+    tiny 2 "${words[@]}"
+    expect_text stderr 'a target for the loss'
+    tiny 0 "${words[@]}" monitor.mode=max --json
+    expect_json stdout '.[-1].best.metric == "sure"'
+}
+
+# As a relative error is, for a target of 0.
+check_an_infinite_metric_stops_nothing() {
+    tiny 0 --out plain
+    tiny 0 --out run 'metrics={odd: 1 / accuracy}' monitor=loss train.steps=10
+    tiny 0 --out run 'metrics={odd: 1 / accuracy}' monitor=loss --resume --json
+    expect_json stdout 'map(select(.event == "train")) | length > 0 and all(.odd == null and .loss > 0)'
+    expect_same_tensors plain run
+}
+
+test_an_infinite_metric_stops_nothing() { check_an_infinite_metric_stops_nothing; }
+
+test_an_infinite_metric_stops_nothing_on_a_gpu() {
+    use_gpu
+    check_an_infinite_metric_stops_nothing
+}

@@ -40,6 +40,37 @@ TEST(pointless_models_are_objected_to)
     }
 }
 
+TEST(a_loss_must_suit_what_its_target_holds)
+{
+    static const float mean = 3;
+    static const float std = 2;
+    static const Field targets[] = {
+        REAL_FIELD("x", 4),
+        LABEL_FIELD("y", 2),
+        LABEL_FIELD("grade", 5),
+        {"centred", 1, {1}, .scale = 1, .statistic_count = 1, .mean = &mean, .std = &std},
+        {"scaled", 1, {1}, .scale = 0.01},
+    };
+    static const struct {
+        const char *loss, *objection;
+    } cases[] = {
+        {"mse", "use bce, or end with a sigmoid"},
+        {"huber", "use bce, or end with a sigmoid"},
+        {"bce(output, centred)", "target from 0 to 1"},
+        {"mse(sigmoid(output), y)", NULL},
+        {"mse(output, grade)", NULL},
+        {"bce(output, scaled)", NULL},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        test_context("%s", cases[i].loss);
+        const char *yaml = arena_format(arena, "{model: [" ONE "], loss: '%s'}", cases[i].loss);
+        const Error *objection = test_program(arena, yaml, FIELDS_OF(targets), 8).objection;
+        CHECK_INT(objection != NULL, cases[i].objection != NULL);
+        if (objection)
+            CHECK_CONTAINS(objection->message, cases[i].objection);
+    }
+}
+
 TEST(each_rank_needs_two_rows_for_its_statistics)
 {
     const char *yaml = "{model: [batch_norm, " ONE "], loss: mse, train: {batch_size: 3}}";

@@ -268,7 +268,7 @@ static void deliver(const Machine *m, const Result *result, int cell)
             !frame->simd->assign(tile_row(m, cell) + m->tile.first, values, m->size))
             *frame->diverged = true;
     } else if (result->kind == RESULT_METER) {
-        if (frame->trains && !isfinite(*values))
+        if (frame->trains && frame->cells[cell].offset == 0 && !isfinite(*values))
             *frame->diverged = true;
         else if (frame->meters)
             frame->meters[frame->cells[cell].offset] += *values;

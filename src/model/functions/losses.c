@@ -27,6 +27,13 @@ static Value target_of(Lowering *lw, const Call *call)
 
 static Value difference(Lowering *lw, const Call *call)
 {
+    if (!lw->in_metric && lowering_facts(lw, call->args[1])->classes == 2 &&
+        shape_channels(ir_shape(lw->graph, call->args[0])) == 1 &&
+        scores_logits(lw, call->args[0]) == call->args[0])
+        lowering_object(lw,
+                        "%s would train this score towards 0 and 1, but metrics and predict read "
+                        "the one score of two classes as a logit; use bce, or end with a sigmoid",
+                        call->function->name);
     return ir_sub(lw->graph, call->args[0], target_of(lw, call));
 }
 
@@ -84,6 +91,16 @@ static Value binary_logits(Lowering *lw, Value x)
     return logits ? logits : x;
 }
 
+/* Whether a field has had a mean taken off. */
+static bool is_centred(Lowering *lw, Value field)
+{
+    const Node *origin = graph_node(lw->graph, lowering_facts(lw, field)->origin);
+    for (int64_t i = 0; origin->op == OP_LITERAL && i < shape_count(origin->shape); i++)
+        if (origin->as.values[i] != 0)
+            return true;
+    return false;
+}
+
 /* -t log s(x) - (1 - t) log(1 - s(x)) = softplus(x) - t x. With weights for the two classes, it is
  * w1 t (softplus(x) - x) + w0 (1 - t) softplus(x). */
 static Value bce_lower(Lowering *lw, const Call *call)
@@ -94,6 +111,10 @@ static Value bce_lower(Lowering *lw, const Call *call)
     if (classes > 2)
         return graph_fail(g, "bce is for two classes, but the labels have %d; use cross_entropy",
                           classes);
+    if (is_centred(lw, call->args[1]))
+        lowering_object(lw,
+                        "bce needs a target from 0 to 1, and has no least value for one that is "
+                        "standardised; remove its 'mean' or 'standardize', or use mse");
     Value ones = target_of(lw, call);
     Value total = ir_const(g, 1);
     Value weights = target_class_weights(lw, call->args[1]);
