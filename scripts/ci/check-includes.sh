@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Checks that each folder includes only src/base, itself, and what its arrows lead to, directly or
-# not. docs/architecture.md draws the same arrows.
+# not. docs/architecture.md draws the same arrows. Also checks that no modules include each other in
+# a circle, where a module is a source file with its header.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
@@ -77,6 +78,17 @@ while IFS=: read -r file line text; do
     fi
     status=1
 done < <(grep -rnE '^\s*#\s*include\s*"' src cuda)
+
+# Prints "module module" for each include. tsort takes a pair of the same name for no edge.
+module_edges() {
+    grep -rE '^\s*#\s*include\s*"' src cuda | sed -E 's/^(src|cuda)\/([^.:]*)[^"]*"([^."]*).*/\2 \3/'
+}
+
+if ! circle=$(module_edges | tsort 2>&1 >/dev/null); then
+    echo "these modules include each other in a circle; move what they share into a module below them"
+    echo "$circle"
+    status=1
+fi
 
 if grep -rnE '^\s*#\s*if.*\bCUDA\b' src; then
     echo "src/ is the same with and without CUDA: the Makefile picks what to link"

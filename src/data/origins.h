@@ -1,8 +1,8 @@
 /* Tracing samples back to the user's files, so that answers can name them. */
 #pragma once
 
-#include "data/dataset.h"
 #include "data/source.h"
+#include "data/split.h"
 
 /* Sets the sources, positions and ids of `samples`, which are all that the files have of one
  * split. */

@@ -1,6 +1,7 @@
 /* The parts that a data set is divided into. */
 #pragma once
 
+#include "base/file.h"
 #include "data/field.h"
 
 typedef enum { SPLIT_TRAIN, SPLIT_VAL, SPLIT_TEST, SPLIT_COUNT } SplitId;
@@ -43,3 +44,24 @@ static inline int64_t selection_at(Selection selection, int64_t index)
 {
     return selection.samples ? selection.samples[index] : index;
 }
+
+/* What the windows of a time series have besides. Their ids are the times of their last rows. */
+typedef struct {
+    const char *series_name;   /* of the columns that tell the series apart; or NULL */
+    const char *const *series; /* each window's cells in those */
+    int64_t beyond;            /* the last so many windows each end a series */
+    const char *const *times;  /* of each step that those forecast; NULL if they are not known */
+} Forecasts;
+
+/* Samples, and what names each of them for the user. */
+typedef struct {
+    Split split;                /* with rows for the fields that were given, in `trained`'s order */
+    const char *const *sources; /* each sample's image file; NULL unless the inputs are images */
+    /* Where each sample was in the inputs, if `missing: drop` left some out; else NULL. */
+    const int64_t *positions;
+    /* The id column of the tables, and each sample's cell in it as it was written; or NULL. */
+    const char *id_name;
+    const char *const *ids;
+    Forecasts forecasts;
+    Names notes;
+} Samples;

@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "formats/format.h"
 #include "formats/tokenizer/parts.h"
+#include "formats/tokenizer/tokenizer.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "formats/tokenizer/tokenizer.h"
+#include "formats/tokenizer/types.h"
 
 enum { BYTE_VALUES = 256, NO_TOKEN = -1 };
 

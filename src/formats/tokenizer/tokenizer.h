@@ -2,12 +2,7 @@
  * give the ids that the `tokenizers` package gives. A setting that we lack is refused by name. */
 #pragma once
 
-#include "base/json.h"
-
-enum { TOKENIZER_MAX_SIZE = 1 << 20 };
-
-typedef struct Tokenizer Tokenizer;
-typedef VEC(int32_t) TokenIds;
+#include "formats/tokenizer/types.h"
 
 /* The tokenizer lives in the arena, and keeps pointers into `json`. It never changes afterwards, so
  * any number of threads may use it. */
