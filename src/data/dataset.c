@@ -153,7 +153,8 @@ static bool load(const DataContext *cx, Dataset *dataset)
         return do_without(cx, absent, dataset);
     Sources sources = {0};
     if (!find_sources(cx, root, &sources, &dataset->paths) ||
-        !(cx->spec->series ? series_load : load_rows)(cx, sources, dataset))
+        !(cx->spec->series ? series_load(cx, sources, &dataset->fields, dataset->splits)
+                           : load_rows(cx, sources, dataset)))
         return false;
     list_files(cx, sources, &dataset->paths);
     return true;

@@ -4,6 +4,13 @@
 #include "base/file.h"
 #include "base/json.h"
 
+/* What a worker is started with. */
+typedef struct {
+    const char *config; /* a path, or "-" */
+    int place;          /* among the workers of this machine, from 0; it decides the GPU */
+    int cores;
+} WorkerOptions;
+
 typedef enum {
     TASK_CHECK,       /* whether a trial can be trained, and what it takes */
     TASK_TRAIN,       /* it, from wherever it has got to */

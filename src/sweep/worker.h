@@ -2,13 +2,7 @@
  * and on a GPU its context and kernels. */
 #pragma once
 
-#include "base/error.h"
-
-typedef struct {
-    const char *config; /* a path, or "-" */
-    int place;          /* among the workers of this machine, from 0; it decides the GPU */
-    int cores;
-} WorkerOptions;
+#include "sweep/task.h"
 
 /* Takes tasks from CHILD_SOCKET until it is closed or a signal comes, and then lets the trials
  * save. It fails if its GPU does, since no trial can then go on in this process. */

@@ -4,7 +4,6 @@
 #include "sweep/channel.h"
 #include "sweep/data_cache.h"
 #include "sweep/task.h"
-#include "sweep/worker.h"
 #include "train/device.h"
 #include "train/experiment.h"
 

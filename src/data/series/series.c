@@ -249,15 +249,15 @@ static Split split_of(const Series *series, SplitId id)
     return split;
 }
 
-bool series_load(const DataContext *cx, Sources sources, Dataset *dataset)
+bool series_load(const DataContext *cx, Sources sources, Fields *fields, Split splits[SPLIT_COUNT])
 {
     Series series = {.cx = cx};
     if (!read_tables(&series, sources) || !divide(&series) || !encode(&series))
         return false;
-    dataset->fields = series.loads.count ? (Fields){series.loads.items[0].field, series.loads.count}
-                                         : cx->request->trained;
+    *fields = series.loads.count ? (Fields){series.loads.items[0].field, series.loads.count}
+                                 : cx->request->trained;
     for (SplitId split = 0; split < SPLIT_COUNT; split++)
-        dataset->splits[split] = split_of(&series, split);
+        splits[split] = split_of(&series, split);
     return true;
 }
 

@@ -6,10 +6,9 @@
  * The steps of y's array go back a look-back before `rows`, so a window's past is there too. */
 #pragma once
 
-#include "data/dataset.h"
 #include "data/source.h"
+#include "data/split.h"
 
-/* Sets the fields and the splits. */
-bool series_load(const DataContext *cx, Sources sources, Dataset *dataset);
+bool series_load(const DataContext *cx, Sources sources, Fields *fields, Split splits[SPLIT_COUNT]);
 /* For `predict`: every look-back in one table. */
 bool series_load_inputs(const DataContext *cx, Sources sources, Samples *samples);

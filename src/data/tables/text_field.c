@@ -1,6 +1,7 @@
 #include "data/tables/text_field.h"
 
 #include "data/columns/column.h"
+#include "data/text/tokens.h"
 #include "data/text/words.h"
 
 #include <inttypes.h>

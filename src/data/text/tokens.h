@@ -4,8 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "data/field.h"
-
-typedef VEC(int32_t) TokenIds;
+#include "formats/tokenizer/types.h"
 
 /* Appends the ids of a text. Unless the tokens are bytes, it must be UTF-8. `name` is for messages:
  * a file, or "the prompt". */

@@ -3,8 +3,10 @@
  * number of three digits or more each digit becomes 0, so that all years, say, are one word. */
 #pragma once
 
+#include "base/file.h"
 #include "base/table.h"
-#include "data/text/tokens.h"
+#include "data/field.h"
+#include "formats/tokenizer/types.h"
 
 /* How often each word occurs in some texts. It starts with only its table's arena set. */
 typedef struct {
