@@ -3,9 +3,9 @@
  * mma.sync takes. If not, each product reads it from device memory again.
  *
  * The matrix is row-major, and cut into tiles of 16 lines and chunks of 64 bytes of terms. The
- * block's warps are DOWN by SPLITS, and each takes TILES by CHUNKS. A lane takes 16 bytes of a
- * chunk from each of two neighbouring lines, and the same 16 bytes of a vector. That is not the
- * order of terms that mma.sync describes, but a sum needs only that both factors agree. */
+ * warps are any DOWN * SPLITS consecutive ones, and each takes TILES by CHUNKS. A lane takes 16
+ * bytes of a chunk from each of two neighbouring lines, and the same 16 bytes of a vector. That is
+ * not the order of terms that mma.sync describes, but a sum needs only that both factors agree. */
 #pragma once
 
 #include "kernels/tile.cuh"
@@ -55,7 +55,7 @@ struct BlockMatrix {
 
     static DEVICE unsigned split()
     {
-        return SPLITS == 1 ? 0 : threadIdx.x / 32 / DOWN;
+        return threadIdx.x / 32 / DOWN % SPLITS;
     }
 
     static DEVICE unsigned first_term()

@@ -7,6 +7,10 @@
  * gives every block all the outputs. Backwards it gives each block the others' terms of its own
  * units' gradients, which it adds in a fixed order.
  *
+ * Each step waits for the one before, so all that it can put off, such as its stores, is done while
+ * the next is under way. A block may begin with HELPERS threads that have cells and no part in the
+ * product, for which that costs nothing.
+ *
  * compile/gpu/recurrent_layout.c chooses the sizes. Rows past the live ones count as samples of no
  * steps, so their results are zero. */
 #pragma once
@@ -48,14 +52,15 @@ template <int COUNT = 1, int APART = 0> DEVICE void keep(decltype(nullptr), unsi
 }
 
 template <int GATES_, int STEPS_, bool REVERSED, bool LAST_ONLY_, int BATCH_, int ROWS_, int PARTS_,
-          int WIDTH_, class Matrix_>
+          int WIDTH_, int HELPERS_, class Matrix_>
 struct RecurrentBlock {
     using Matrix = Matrix_;
     using Term = typename Matrix::Term;
     static constexpr bool LAST_ONLY = LAST_ONLY_;
     static constexpr int GATES = GATES_, STEPS = STEPS_, BATCH = BATCH_, ROWS = ROWS_;
     static constexpr int PARTS = PARTS_, WIDTH = WIDTH_, UNITS = PARTS * WIDTH;
-    static constexpr int THREADS = Matrix::THREADS, CELLS = ceil_div(ROWS * WIDTH, THREADS);
+    static constexpr int HELPERS = HELPERS_, THREADS = HELPERS + Matrix::THREADS;
+    static constexpr int CELLS = ceil_div(ROWS * WIDTH, THREADS);
     using Mail = Mailbox<ROWS * UNITS, THREADS>;
 
     /* One unit of one sample. Each thread has up to CELLS of them. */
@@ -103,13 +108,18 @@ struct RecurrentBlock {
             Cell &cell = cells[i];
             unsigned number = threadIdx.x + i * THREADS;
             cell.exists = (i + 1) * THREADS <= ROWS * WIDTH || number < ROWS * WIDTH;
-            cell.row = cell.exists ? number / WIDTH : 0;
+            cell.row = ROWS > 1 && cell.exists ? number / WIDTH : 0;
             cell.unit = number % WIDTH;
             cell.length = length_of(cell.row);
             cell.sample = first + cell.row;
             cell.column = part() * WIDTH + cell.unit;
             cell.in_batch = cell.exists && (BATCH % ROWS == 0 || cell.sample < BATCH);
         }
+    }
+
+    static DEVICE bool multiplies()
+    {
+        return threadIdx.x >= HELPERS;
     }
 
     /* The step that runs after `count` others, in the forward pass or in the backward one. */
@@ -178,6 +188,8 @@ template <class Block, int SOURCES, int PITCH> struct ProductSpace {
 
     DEVICE void multiply(const Matrix &matrix)
     {
+        if (!Block::multiplies())
+            return;
         matrix.multiply(vectors, [&](int row, int line, Lanes<2> pair) {
             store(&sums[Matrix::split()][row][line], pair);
         });
@@ -193,6 +205,55 @@ template <class Block, int SOURCES, int PITCH> struct ProductSpace {
     }
 };
 
+/* Takes one set of rows through its steps. Each of a thread's cells has a Pass::Unit, which the
+ * pass starts, and then for each step prepares from the queued operands, advances by the product's
+ * sums, and keeps in device memory. */
+template <class Block, class Pass>
+DEVICE void run_steps(const Block &block, const typename Block::Matrix &matrix, Pass &pass)
+{
+    using Cell = typename Block::Cell;
+    typename Pass::Unit units[Block::CELLS] = {};
+    pass.shared().product.clear();
+    for (int count = 0; count < QUEUED_STEPS; count++)
+        pass.fetch(block, count);
+    await_copies<QUEUED_STEPS - 1>();
+    __syncthreads();
+    block.each_cell([&](const Cell &cell, int i) {
+        pass.start(cell, units[i]);
+        pass.prepare(cell, units[i], 0, block.step_after(0, Pass::BACKWARD));
+    });
+#pragma unroll 1
+    for (int count = 0; count < block.longest; count++) {
+        int step = block.step_after(count, Pass::BACKWARD);
+        await_copies<QUEUED_STEPS - 2>();
+        __syncthreads();
+        block.each_cell([&](const Cell &cell, int i) { pass.advance(cell, units[i], step); });
+        auto fetch = [&] { pass.fetch(block, count + QUEUED_STEPS); };
+        auto settle = [&] {
+            block.each_cell([&](const Cell &cell, int i) {
+                if (cell.in_batch)
+                    pass.keep_step(cell, units[i], step);
+                pass.prepare(cell, units[i], count + 1,
+                             block.step_after(count + 1, Pass::BACKWARD));
+            });
+        };
+        if constexpr (Block::PARTS == 1) {
+            fetch();
+            __syncthreads();
+            pass.shared().product.multiply(matrix);
+            settle();
+        } else {
+            pass.exchange(matrix, [&] { fetch(), settle(); });
+        }
+    }
+    block.each_cell([&](const Cell &cell, int i) {
+        for (int step = block.longest; cell.in_batch && step < Block::STEPS; step++)
+            pass.keep_step(cell, {}, step);
+        if (cell.in_batch)
+            pass.finish(cell, units[i]);
+    });
+}
+
 /* w has a BlockMatrix for each part, in turn. */
 template <class Block, int SHARED_BYTES, class Pass>
 DEVICE void run_rows(Context c, Pass &pass, const typename Block::Term *w, const float *lengths)
@@ -203,5 +264,5 @@ DEVICE void run_rows(Context c, Pass &pass, const typename Block::Term *w, const
 #pragma unroll 1
     for (int first = Block::group() * Block::ROWS; first < Block::BATCH;
          first += gridDim.x / Block::PARTS * Block::ROWS)
-        pass.run(Block(c, lengths, first), matrix);
+        run_steps(Block(c, lengths, first), matrix, pass);
 }

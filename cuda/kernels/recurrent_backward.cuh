@@ -9,8 +9,8 @@ struct BackwardPass {
     using Cell = typename Block::Cell;
     using Mail = typename Block::Mail;
     static constexpr int GATES = Block::GATES, WIDTH = Block::WIDTH, UNITS = Block::UNITS;
-    static constexpr bool ALONE = Block::PARTS == 1;
-    static_assert(ALONE || Matrix::SPLITS == 1);
+    static constexpr bool BACKWARD = true, ALONE = Block::PARTS == 1;
+    static_assert(ALONE || (Matrix::SPLITS == 1 && Block::HELPERS == 0));
 
     struct Shared {
         ProductSpace<Block, Block::PARTS * Matrix::SPLITS,
@@ -21,8 +21,9 @@ struct BackwardPass {
     };
 
     struct Unit {
-        GateTerms d_biases;
-        float d_memory, d_last;
+        CellSlopes slopes;
+        GateTerms d, d_biases;
+        float dy, d_memory, d_last;
     };
 
     const Tape *tape;
@@ -38,53 +39,50 @@ struct BackwardPass {
         return *(Shared *)shared_memory;
     }
 
-    DEVICE void retreat(const Cell &cell, Unit &unit, int count, int step) const
+    DEVICE void start(const Cell &cell, Unit &unit) const
     {
-        float parts[TAPE_PARTS];
-#pragma unroll
-        for (int i = 0; i < TAPE_PARTS; i++)
-            parts[i] = shared().tape.read(cell, count, i);
-        float direct = !Block::LAST_ONLY    ? shared().dy.read(cell, count, 0)
-                       : cell.ends_at(step) ? unit.d_last
-                                            : 0;
-        GateTerms d;
-        cell_backward(GATES, parts, direct + shared().product.sum(cell.row, cell.unit),
-                      &unit.d_memory, &d);
-        bool real = step < cell.length;
-        unit.d_memory = real ? unit.d_memory : 0;
-#pragma unroll
-        for (int gate = 0; gate < GATES; gate++) {
-            d.input[gate] = real ? d.input[gate] : 0;
-            d.product[gate] = real ? d.product[gate] : 0;
-            shared().product.put(cell.row, gate * WIDTH + cell.unit, Lanes<1>{{d.product[gate]}});
-            unit.d_biases.input[gate] += d.input[gate];
-            unit.d_biases.product[gate] += d.product[gate];
-        }
-        if (cell.in_batch)
-            keep_step(cell, step, d);
-    }
-
-    DEVICE void keep_step(const Cell &cell, int step, const GateTerms &d) const
-    {
-        keep<GATES, UNITS>(d_inputs, cell.at(step, GATES), d.input);
-        keep<GATES, UNITS>(d_products, cell.at(step, GATES), d.product);
-    }
-
-    DEVICE void finish(const Cell &cell, const Unit &unit, int longest) const
-    {
-        for (int step = longest; step < Block::STEPS; step++)
-            keep_step(cell, step, {});
-        unsigned at = cell.sample * 2 * GATES * UNITS + cell.column;
-        keep<GATES, UNITS>(d_biases, at, unit.d_biases.input);
-        keep<GATES, UNITS>(d_biases, at + GATES * UNITS, unit.d_biases.product);
+        if (Block::LAST_ONLY && cell.in_batch)
+            unit.d_last = load<1>(dy + cell.sample * UNITS + cell.column)[0];
     }
 
     DEVICE void fetch(const Block &block, int count) const
     {
-        shared().tape.fetch(block, tape, count, true);
+        shared().tape.fetch(block, tape, count, BACKWARD);
         if constexpr (!Block::LAST_ONLY)
-            shared().dy.fetch(block, dy, count, true);
+            shared().dy.fetch(block, dy, count, BACKWARD);
         close_copies();
+    }
+
+    /* A padded step has slopes of zero, whatever its tape holds. */
+    DEVICE void prepare(const Cell &cell, Unit &unit, int count, int step) const
+    {
+        auto if_real = [&](float value) { return right_here(step < cell.length ? value : 0); };
+        float parts[TAPE_PARTS];
+#pragma unroll
+        for (int i = 0; i < TAPE_PARTS; i++)
+            parts[i] = shared().tape.read(cell, count, i);
+        CellSlopes slopes = cell_slopes(GATES, parts);
+        unit.slopes.memory = if_real(slopes.memory);
+        unit.slopes.before = if_real(slopes.before);
+#pragma unroll
+        for (int gate = 0; gate < GATES; gate++)
+            unit.slopes.gate[gate] = if_real(slopes.gate[gate]);
+        unit.dy = if_real(!Block::LAST_ONLY    ? shared().dy.read(cell, count, 0)
+                          : cell.ends_at(step) ? unit.d_last
+                                               : 0);
+    }
+
+    DEVICE void advance(const Cell &cell, Unit &unit, int) const
+    {
+        cell_backward(GATES, &unit.slopes, unit.dy + shared().product.sum(cell.row, cell.unit),
+                      &unit.d_memory, &unit.d);
+#pragma unroll
+        for (int gate = 0; gate < GATES; gate++) {
+            shared().product.put(cell.row, gate * WIDTH + cell.unit,
+                                 Lanes<1>{{unit.d.product[gate]}});
+            unit.d_biases.input[gate] += unit.d.input[gate];
+            unit.d_biases.product[gate] += unit.d.product[gate];
+        }
     }
 
     DEVICE uint32_t *box_of(unsigned part) const
@@ -93,48 +91,31 @@ struct BackwardPass {
     }
 
     /* Sends each block this one's terms of its units' gradients. */
-    DEVICE void post_product(const Matrix &matrix) const
+    template <class Work> DEVICE void exchange(const Matrix &matrix, Work meanwhile)
     {
+        __syncthreads();
         matrix.multiply(shared().product.vectors, [&](int row, unsigned line, Lanes<2> pair) {
             if (Matrix::HEIGHT == UNITS || line < UNITS)
                 mail.post(box_of(line / WIDTH),
                           (Block::part() * Block::ROWS + row) * WIDTH + line % WIDTH, pair);
         });
+        meanwhile();
+        mail.receive(box_of(Block::part()), [&](int word, Lanes<4> terms) {
+            store(shared().product.sums[0][0] + word, terms);
+        });
     }
 
-    DEVICE void run(const Block &block, const Matrix &matrix)
+    DEVICE void keep_step(const Cell &cell, const Unit &unit, int step) const
     {
-        Unit units[Block::CELLS] = {};
-        block.each_cell([&](const Cell &cell, int i) {
-            if (Block::LAST_ONLY && cell.in_batch)
-                units[i].d_last = load<1>(dy + cell.sample * UNITS + cell.column)[0];
-        });
-        shared().product.clear();
-        for (int count = 0; count < QUEUED_STEPS - 1; count++)
-            fetch(block, count);
-#pragma unroll 1
-        for (int count = 0; count < block.longest; count++) {
-            await_copies<QUEUED_STEPS - 2>();
-            __syncthreads();
-            int step = block.step_after(count, true);
-            block.each_cell([&](const Cell &cell, int i) { retreat(cell, units[i], count, step); });
-            if constexpr (ALONE) {
-                fetch(block, count + QUEUED_STEPS - 1);
-                __syncthreads();
-                shared().product.multiply(matrix);
-            } else {
-                __syncthreads();
-                post_product(matrix);
-                fetch(block, count + QUEUED_STEPS - 1);
-                mail.receive(box_of(Block::part()), [&](int word, Lanes<4> terms) {
-                    store(shared().product.sums[0][0] + word, terms);
-                });
-            }
-        }
-        block.each_cell([&](const Cell &cell, int i) {
-            if (cell.in_batch)
-                finish(cell, units[i], block.longest);
-        });
+        keep<GATES, UNITS>(d_inputs, cell.at(step, GATES), unit.d.input);
+        keep<GATES, UNITS>(d_products, cell.at(step, GATES), unit.d.product);
+    }
+
+    DEVICE void finish(const Cell &cell, const Unit &unit) const
+    {
+        unsigned at = cell.sample * 2 * GATES * UNITS + cell.column;
+        keep<GATES, UNITS>(d_biases, at, unit.d_biases.input);
+        keep<GATES, UNITS>(d_biases, at + GATES * UNITS, unit.d_biases.product);
     }
 };
 

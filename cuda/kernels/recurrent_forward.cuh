@@ -6,6 +6,7 @@
 template <class Block, class In, class Y, class Tape, class Previous> struct ForwardPass {
     using Matrix = typename Block::Matrix;
     using Cell = typename Block::Cell;
+    static constexpr bool BACKWARD = false;
     static constexpr int GATES = Block::GATES, WIDTH = Block::WIDTH, UNITS = Block::UNITS;
 
     struct Shared {
@@ -14,8 +15,9 @@ template <class Block, class In, class Y, class Tape, class Previous> struct For
     };
 
     struct Unit {
-        GateTerms biases;
-        float memory, output, last;
+        GateTerms biases, terms;
+        float memory, before, output, last;
+        float tape[TAPE_PARTS];
     };
 
     const In *inputs;
@@ -32,9 +34,8 @@ template <class Block, class In, class Y, class Tape, class Previous> struct For
     }
 
     /* Only a GRU's last gate needs its two biases apart. */
-    DEVICE Unit start(const Cell &cell) const
+    DEVICE void start(const Cell &cell, Unit &unit) const
     {
-        Unit unit = {};
 #pragma unroll
         for (int gate = 0; gate < GATES; gate++) {
             const float *bias = biases + gate * UNITS + cell.column;
@@ -42,74 +43,62 @@ template <class Block, class In, class Y, class Tape, class Previous> struct For
             unit.biases.input[gate] = apart ? bias[0] : bias[0] + bias[GATES * UNITS];
             unit.biases.product[gate] = apart ? bias[GATES * UNITS] : -0.0F;
         }
-        return unit;
-    }
-
-    DEVICE void advance(const Cell &cell, Unit &unit, int count, int step) const
-    {
-        GateTerms terms = unit.biases;
-#pragma unroll
-        for (int gate = 0; gate < GATES; gate++) {
-            terms.input[gate] += shared().inputs.read(cell, count, gate);
-            terms.product[gate] += shared().product.sum(cell.row, gate * WIDTH + cell.unit);
-        }
-        bool real = step < cell.length;
-        float before = unit.output, parts[TAPE_PARTS];
-        float output = cell_forward(GATES, &terms, &unit.memory, parts);
-        unit.output = real ? output : 0;
-        unit.memory = real ? unit.memory : 0;
-        if constexpr (Block::PARTS > 1)
-            mail.post(box, cell.row * UNITS + cell.column, Lanes<1>{{unit.output}});
-        else
-            shared().product.put(cell.row, cell.unit, Lanes<1>{{unit.output}});
-
-        unit.last = cell.ends_at(step) ? unit.output : unit.last;
-        if (!cell.in_batch)
-            return;
-        keep_step(cell, step, real ? before : 0, unit.output);
-        keep<TAPE_PARTS, UNITS>(tape, cell.at(step, TAPE_PARTS), parts);
-    }
-
-    DEVICE void keep_step(const Cell &cell, int step, float before, float after) const
-    {
-        keep(previous, cell.at(step), &before);
-        if constexpr (!Block::LAST_ONLY)
-            keep(y, cell.at(step), &after);
     }
 
     DEVICE void fetch(const Block &block, int count) const
     {
-        shared().inputs.fetch(block, inputs, count, false);
+        shared().inputs.fetch(block, inputs, count, BACKWARD);
         close_copies();
     }
 
-    DEVICE void run(const Block &block, const Matrix &matrix)
+    DEVICE void prepare(const Cell &cell, Unit &unit, int count, int) const
     {
-        Unit units[Block::CELLS];
-        block.each_cell([&](const Cell &cell, int i) { units[i] = start(cell); });
-        shared().product.clear();
-        for (int count = 0; count < QUEUED_STEPS - 1; count++)
-            fetch(block, count);
-#pragma unroll 1
-        for (int count = 0; count < block.longest; count++) {
-            shared().product.multiply(matrix);
-            await_copies<QUEUED_STEPS - 2>();
-            __syncthreads();
-            int step = block.step_after(count, false);
-            block.each_cell([&](const Cell &cell, int i) { advance(cell, units[i], count, step); });
-            fetch(block, count + QUEUED_STEPS - 1);
-            if constexpr (Block::PARTS > 1)
-                mail.receive(box, [&](unsigned word, Lanes<4> outputs) {
-                    shared().product.put(word / UNITS, word % UNITS, outputs);
-                });
-            __syncthreads();
-        }
-        block.each_cell([&](const Cell &cell, int i) {
-            for (int step = block.longest; cell.in_batch && step < Block::STEPS; step++)
-                keep_step(cell, step, 0, 0);
-            if (Block::LAST_ONLY && cell.in_batch)
-                keep(y, cell.sample * UNITS + cell.column, &units[i].last);
+#pragma unroll
+        for (int gate = 0; gate < GATES; gate++)
+            unit.terms.input[gate] =
+                right_here(unit.biases.input[gate] + shared().inputs.read(cell, count, gate));
+    }
+
+    DEVICE void advance(const Cell &cell, Unit &unit, int step) const
+    {
+#pragma unroll
+        for (int gate = 0; gate < GATES; gate++)
+            unit.terms.product[gate] = unit.biases.product[gate] +
+                                       shared().product.sum(cell.row, gate * WIDTH + cell.unit);
+        bool real = step < cell.length;
+        unit.before = real ? unit.output : 0;
+        float output = cell_forward(GATES, &unit.terms, &unit.memory, unit.tape);
+        unit.output = real ? output : 0;
+        unit.memory = real ? unit.memory : 0;
+        unit.last = cell.ends_at(step) ? unit.output : unit.last;
+        if constexpr (Block::PARTS > 1)
+            mail.post(box, cell.row * UNITS + cell.column, Lanes<1>{{unit.output}});
+        else
+            shared().product.put(cell.row, cell.unit, Lanes<1>{{unit.output}});
+    }
+
+    template <class Work> DEVICE void exchange(const Matrix &matrix, Work meanwhile)
+    {
+        meanwhile();
+        mail.receive(box, [&](unsigned word, Lanes<4> outputs) {
+            shared().product.put(word / UNITS, word % UNITS, outputs);
         });
+        __syncthreads();
+        shared().product.multiply(matrix);
+    }
+
+    DEVICE void keep_step(const Cell &cell, const Unit &unit, int step) const
+    {
+        keep(previous, cell.at(step), &unit.before);
+        keep<TAPE_PARTS, UNITS>(tape, cell.at(step, TAPE_PARTS), unit.tape);
+        if constexpr (!Block::LAST_ONLY)
+            keep(y, cell.at(step), &unit.output);
+    }
+
+    DEVICE void finish(const Cell &cell, const Unit &unit) const
+    {
+        if constexpr (Block::LAST_ONLY)
+            keep(y, cell.sample * UNITS + cell.column, &unit.last);
     }
 };
 

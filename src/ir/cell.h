@@ -38,43 +38,44 @@ CELL_FUNCTION CellNumber cell_forward(int gates, const GateTerms *x, CellNumber 
     return tape[3] * cell_tanh(*memory);
 }
 
-CELL_FUNCTION void lstm_backward(const CellNumber *tape, CellNumber dy, CellNumber *d_memory,
-                                 GateTerms *d)
-{
-    CellNumber in = tape[0];
-    CellNumber forget = tape[1];
-    CellNumber cell = tape[2];
-    CellNumber out = tape[3];
-    CellNumber squashed = cell_tanh(forget * tape[4] + in * cell);
-    CellNumber total = *d_memory + dy * (out * (1 - squashed * squashed));
-    d->input[0] = d->product[0] = total * (cell * in * (1 - in));
-    d->input[1] = d->product[1] = total * (tape[4] * forget * (1 - forget));
-    d->input[2] = d->product[2] = total * (in * (1 - cell * cell));
-    d->input[3] = d->product[3] = dy * (squashed * out * (1 - out));
-    *d_memory = total * forget;
-}
+/* What a step's gradients are multiplied by. It follows from the tape alone, so it can be worked
+ * out while they are still on their way. */
+typedef struct {
+    CellNumber memory; /* an LSTM's output by its memory; or a GRU's reset gate */
+    CellNumber
+        gate[LSTM_GATES]; /* the memory, or an LSTM's output for the last, by each gate's sum */
+    CellNumber before;    /* the memory by the one before the step */
+} CellSlopes;
 
-CELL_FUNCTION void gru_backward(const CellNumber *tape, CellNumber dy, CellNumber *d_memory,
-                                GateTerms *d)
+CELL_FUNCTION CellSlopes cell_slopes(int gates, const CellNumber *tape)
 {
-    CellNumber reset = tape[0];
-    CellNumber update = tape[1];
-    CellNumber fresh = tape[2];
-    CellNumber total = *d_memory + dy;
-    d->input[2] = total * ((1 - update) * (1 - fresh * fresh));
-    d->product[2] = d->input[2] * reset;
-    d->input[0] = d->product[0] = d->input[2] * (tape[3] * reset * (1 - reset));
-    d->input[1] = d->product[1] = total * ((tape[4] - fresh) * update * (1 - update));
-    *d_memory = total * update;
+    CellSlopes s;
+    s.before = tape[1];
+    if (gates == GRU_GATES) {
+        s.memory = tape[0];
+        s.gate[3] = s.gate[2] = (1 - tape[1]) * (1 - tape[2] * tape[2]);
+        s.gate[0] = s.gate[2] * tape[3] * tape[0] * (1 - tape[0]);
+        s.gate[1] = (tape[4] - tape[2]) * tape[1] * (1 - tape[1]);
+        return s;
+    }
+    CellNumber squashed = cell_tanh(tape[1] * tape[4] + tape[0] * tape[2]);
+    s.memory = tape[3] * (1 - squashed * squashed);
+    s.gate[0] = tape[2] * tape[0] * (1 - tape[0]);
+    s.gate[1] = tape[4] * tape[1] * (1 - tape[1]);
+    s.gate[2] = tape[0] * (1 - tape[2] * tape[2]);
+    s.gate[3] = squashed * tape[3] * (1 - tape[3]);
+    return s;
 }
 
 /* Fills `d` with the gradients by the terms, given that by the output. `d_memory` comes from the
  * step that ran after this one, and is left for the one before. */
-CELL_FUNCTION void cell_backward(int gates, const CellNumber *tape, CellNumber dy,
+CELL_FUNCTION void cell_backward(int gates, const CellSlopes *s, CellNumber dy,
                                  CellNumber *d_memory, GateTerms *d)
 {
+    CellNumber total = *d_memory + (gates == GRU_GATES ? dy : dy * s->memory);
+    for (int i = 0; i < gates; i++)
+        d->input[i] = d->product[i] = (i == 3 ? dy : total) * s->gate[i];
     if (gates == GRU_GATES)
-        gru_backward(tape, dy, d_memory, d);
-    else
-        lstm_backward(tape, dy, d_memory, d);
+        d->product[2] = d->input[2] * s->memory;
+    *d_memory = total * s->before;
 }

@@ -6,6 +6,7 @@
 #include "ir/build.h"
 #include "ir/gradient.h"
 #include "support/op_cases.h"
+#include "support/plan_checks.h"
 #include "support/trial.h"
 
 #include <math.h>
@@ -205,4 +206,13 @@ TEST(a_plan_does_not_grow_with_the_steps)
     }
     CHECK_INT(plans[0].graph->nodes.count, plans[1].graph->nodes.count);
     CHECK_INT(plans[0].launches.count, plans[1].launches.count);
+}
+
+TEST(plans_keep_their_invariants)
+{
+    const Graph *graphs[] = {trial_of(arena, narrow, COUNT_OF(narrow), BATCH).graph,
+                             trial_of(arena, wide, COUNT_OF(wide), BATCH).graph};
+    for (int i = 0; i < COUNT_OF(graphs); i++)
+        for (Precision precision = PRECISION_FP32; precision <= PRECISION_BF16; precision++)
+            checked_plan(arena, graphs[i], target_typical_gpu(precision, ENGINE_AUTO), BATCH);
 }

@@ -117,6 +117,18 @@ TEST(every_template_compiles_for_every_target)
     }
 }
 
+TEST(recurrent_layers_compile_with_tensor_cores_and_without)
+{
+    const Field steps[] = {REAL_FIELD("x", 6, 3), LABEL_FIELD("y", 5)};
+    const char *yaml = "model: [{type: lstm, units: 256}, {type: gru, units: 5, output: last}]\n"
+                       "loss: cross_entropy\ntrain: {batch_size: 4}\n";
+    Program program = test_program(arena, yaml, FIELDS_OF(steps), 8);
+    for (int i = COUNT_OF(targets) - 2; i < COUNT_OF(targets); i++) {
+        test_context("target %d", i);
+        check_compiles(arena, program.train, targets[i], 4);
+    }
+}
+
 TEST(a_data_parallel_step_compiles_under_both_engines)
 {
     Program program = test_program_for_ranks(arena, every_template, FIELDS_OF(fields), 1000);

@@ -76,7 +76,8 @@ INLINE void retreat_cells(CellsBackward s, int gates)
         GateTerms d;
         Vector d_memory = vector_at(s.d_memory + first);
         Vector dy = vector_at(s.d_output + first) + (s.dy ? vector_at(s.dy + first) : splat(0));
-        cell_backward(gates, tape, dy, &d_memory, &d);
+        const CellSlopes slopes = cell_slopes(gates, tape);
+        cell_backward(gates, &slopes, dy, &d_memory, &d);
         vector_put(s.d_memory + first, d_memory);
         put_parts(s.d_inputs, d.input, gates, s.units, first);
         put_parts(s.d_products, d.product, gates, s.units, first);

@@ -96,6 +96,11 @@ static RecurrentPass lay_out_pass(const Candidate *c, int down, int splits)
     p.step_cycles =
         STEP_CYCLES + product_cycles(c, &p) +
         (double)cells * (CELL_CYCLES + TERM_CYCLES * terms) * (busy_warps > SCHEDULERS ? 1.5 : 1);
+    /* More threads than these would leave each too few registers. */
+    if (c->parts == 1 && cells == 1 && down * splits == SCHEDULERS) {
+        p.helpers = (int)busy_warps * WARP_THREADS;
+        p.step_cycles -= CELL_CYCLES;
+    }
     if (c->parts > 1)
         p.step_cycles += EXCHANGE_CYCLES + (c->backward ? 2.0 : 1) * c->rows * (double)units *
                                                sizeof(float) / L2_BYTES_PER_CYCLE;

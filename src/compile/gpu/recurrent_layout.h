@@ -7,9 +7,10 @@
 
 /* Of the forward pass or of the backward one. */
 typedef struct {
-    int down, splits;  /* the block's warps */
+    int down, splits;  /* the warps that multiply */
     int tiles, chunks; /* of the matrix, for each warp */
     int height, terms; /* of the matrix, with its padding */
+    int helpers;       /* further threads, which have only cells */
     bool held;         /* in registers */
     int shared_bytes;
     double step_cycles;

@@ -115,7 +115,7 @@ static void launch(Compiler *c, Step *step, Launch *launch)
     const RecurrentLayout layout = recurrent_layout(c->plan, &step->product.as.recurrence);
     const RecurrentPass *pass = pass_of(step, &layout);
     launch->blocks = layout.groups * layout.parts;
-    launch->threads = pass->down * pass->splits * WARP_THREADS;
+    launch->threads = pass->helpers + pass->down * pass->splits * WARP_THREADS;
     launch->shared_bytes = pass->shared_bytes;
     launch->registers = ALL_REGISTERS;
     launch->cooperates = layout.parts > 1;
@@ -136,10 +136,10 @@ static void call(Text *text, const Plan *plan, const Step *step)
         arena_format(text->arena, "BlockMatrix<%s, %d, %d, %d, %d, %d, %d, %d>",
                      precision == PRECISION_BF16 ? "bf16" : "float", precision != PRECISION_FP32,
                      layout.rows, pass->down, pass->splits, pass->tiles, pass->chunks, pass->held);
-    text_printf(text, "%s<RecurrentBlock<%d, %d, %d, %d, %d, %d, %d, %d, %s>, %d>(c",
+    text_printf(text, "%s<RecurrentBlock<%d, %d, %d, %d, %d, %d, %d, %d, %d, %s>, %d>(c",
                 step->product.op == OP_RECUR ? "recur" : "recur_backward", r->gates, r->steps,
                 r->reversed, r->last_only, plan->batch_size, layout.rows, layout.parts,
-                layout.width, matrix, pass->shared_bytes);
+                layout.width, pass->helpers, matrix, pass->shared_bytes);
 }
 
 const Implementation recurrent_implementation = {
