@@ -192,18 +192,28 @@ static const char *translate_reduction(Translation *t, const Node *node, const c
                    onnx_integers(t->model, axes, node->as.axes.count));
 }
 
-/* Gather refuses a row that is out of range, so such rows are sent to an added one of zeros. */
+/* Gather refuses a row that is out of range, so such rows are sent to an added one of zeros. Where
+ * each sample has a table of its own, all must take the same rows; otherwise this is NULL. */
 static const char *translate_lookup(Translation *t, const Node *node, const char *table)
 {
     OnnxModel *model = t->model;
     Shape shape = shape_of(t, node->in[0]);
-    int64_t pads[2 * MAX_RANK] = {0};
-    pads[shape.rank] = 1;
-    table = ONNX_OP(model, "Pad", table, onnx_integers(model, pads, 2 * shape.rank));
-    const char *rows = whole(t, node->in[1], CHANNELS_LAST);
+    Shape wanted = shape_of(t, node->in[1]);
+    if (shape.batched && t->forms[node->in[1]].held.batched)
+        return NULL;
+    int axis = shape.batched;
+    int64_t pads[2 * (1 + MAX_RANK)] = {0};
+    pads[2 * axis + shape.rank] = 1;
+    table = ONNX_OP(model, "Pad", table, onnx_integers(model, pads, 2 * (axis + shape.rank)));
+    wanted.batched = false;
+    const char *rows =
+        shape.batched ? expand(t, compact(t, node->in[1], CHANNELS_LAST), wanted, CHANNELS_LAST)
+                      : whole(t, node->in[1], CHANNELS_LAST);
     const char *last = onnx_scalar(model, -1);
     rows = ONNX_OP(model, "Clip", rows, last, onnx_scalar(model, (double)shape.dim[0]));
-    return ONNX_OP(model, "Gather", table, onnx_cast(model, rows, ONNX_INT64));
+    return onnx_node(model, (OnnxNode){"Gather",
+                                       {table, onnx_cast(model, rows, ONNX_INT64)},
+                                       .attributes = {{"axis", .integer = axis}}});
 }
 
 /* Each matrix of the value transposed. */
@@ -263,7 +273,7 @@ static const char *translate_plain(Translation *t, const Node *node)
     case OP_CONCAT:
         return translate_span(t, node, x);
     case OP_LOOKUP:
-        return shape_of(t, node->in[0]).batched ? NULL : translate_lookup(t, node, x);
+        return translate_lookup(t, node, x);
     case OP_SUM:
     case OP_LARGEST:
         return translate_reduction(t, node, x);

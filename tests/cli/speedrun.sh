@@ -59,6 +59,8 @@ test_views_can_be_added_to_a_trained_model_or_taken_away() {
     expect_json stdout ".[0].loss == $(<viewed.json)"
     expect_status 0 "$NNTRAIN" eval viewed test_augment=null --json
     expect_json stdout ".[0].loss == $(<plain.json)"
+    expect_status 0 "$NNTRAIN" export viewed -o viewed.onnx
+    expect_text viewed.onnx Gather
 }
 
 test_a_group_needs_a_type_for_that_types_options() {
