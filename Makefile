@@ -27,9 +27,8 @@ include cuda/cuda.mk src/formats/formats.mk src/world/world.mk
 
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
 TEST_OBJECTS = $(TEST_SOURCES:%.c=$(BUILD)/%.o)
-SERIAL_BLAS = $(BUILD)/serial-blas/libopenblas.so.0
 MOCK_DRIVER = $(BUILD)/mock-driver/libcuda.so.1
-PRELOADS = $(BUILD)/faults.so $(SERIAL_BLAS) $(MOCK_DRIVER)
+PRELOADS = $(BUILD)/faults.so $(MOCK_DRIVER)
 LINK = $(CC) -pthread $(SANITIZERS) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) $(LDLIBS)
 
 .PHONY: all test clean FORCE
@@ -46,7 +45,6 @@ $(BUILD)/run-tests: $(TEST_OBJECTS) $(BUILD)/libnntrain.a | $(PRELOADS)
 	$(LINK)
 
 $(BUILD)/faults.so: tests/preload/faults.c
-$(SERIAL_BLAS): tests/preload/openblas.c
 $(MOCK_DRIVER): tests/preload/driver.c cuda/runtime/functions.h
 $(PRELOADS):
 	@mkdir -p $(@D)

@@ -13,7 +13,7 @@ packages_of() {
     case $1 in
     build) echo gcc libc6-dev make libyaml-dev libjansson-dev libutf8proc-dev zlib1g-dev \
         libzip-dev libpng-dev libjpeg-dev libgif-dev libtiff-dev libwebp-dev libstb-dev libexif-dev \
-        libopenblas-dev libopenmpi-dev curl ca-certificates ;;
+        libopenmpi-dev curl ca-certificates ;;
     test) echo jq openmpi-bin ;;
     lint) echo git clang-format clang-tidy shellcheck python3 python3-venv ;;
     deb) echo dpkg-dev ;;

@@ -23,8 +23,8 @@ mkdir "$source/debian" "$tree/DEBIAN"
 touch "$source/debian/control"
 depends=$(cd "$source" && dpkg-shlibdeps -O --warnings=0 "$program")
 
-# That misses the libraries that are opened at run time: OpenBLAS, and these two, whose packages
-# change their names from release to release.
+# That misses these libraries, which are opened at run time. Their packages change their names from
+# release to release.
 for library in libzip.so libtiff.so; do
     owner=$(dpkg-query --search "$(realpath "$("${CC:-cc}" -print-file-name=$library)")")
     depends+=", ${owner%%:*}"
@@ -36,7 +36,7 @@ Version: $version
 Architecture: $(dpkg --print-architecture)
 Maintainer: ${DEBFULLNAME:-nntrain}${DEBEMAIL:+ <$DEBEMAIL>}
 Installed-Size: $(du -sk "$tree/usr" | cut -f1)
-Depends: ${depends#*=}, libopenblas0
+Depends: ${depends#*=}
 Recommends: ca-certificates, curl
 Suggests: openmpi-bin
 Section: science

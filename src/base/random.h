@@ -8,20 +8,26 @@ typedef struct {
     uint32_t word[4];
 } RandomBlock;
 
+#define PHILOX_ROUNDS 10
+#define PHILOX_FACTOR_0 0xD2511F53U
+#define PHILOX_FACTOR_1 0xCD9E8D57U
+#define PHILOX_KEY_STEP_0 0x9E3779B9U
+#define PHILOX_KEY_STEP_1 0xBB67AE85U
+
 /* Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011). */
 PORTABLE RandomBlock philox(uint64_t key, RandomBlock counter)
 {
     uint32_t key0 = (uint32_t)key;
     uint32_t key1 = (uint32_t)(key >> 32);
-    for (int round = 0; round < 10; round++) {
-        uint64_t first = (uint64_t)counter.word[0] * 0xD2511F53U;
-        uint64_t second = (uint64_t)counter.word[2] * 0xCD9E8D57U;
+    for (int round = 0; round < PHILOX_ROUNDS; round++) {
+        uint64_t first = (uint64_t)counter.word[0] * PHILOX_FACTOR_0;
+        uint64_t second = (uint64_t)counter.word[2] * PHILOX_FACTOR_1;
         counter.word[0] = (uint32_t)(second >> 32) ^ counter.word[1] ^ key0;
         counter.word[1] = (uint32_t)second;
         counter.word[2] = (uint32_t)(first >> 32) ^ counter.word[3] ^ key1;
         counter.word[3] = (uint32_t)first;
-        key0 += 0x9E3779B9U;
-        key1 += 0xBB67AE85U;
+        key0 += PHILOX_KEY_STEP_0;
+        key1 += PHILOX_KEY_STEP_1;
     }
     return counter;
 }

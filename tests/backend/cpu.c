@@ -5,9 +5,6 @@
 #include "support/op_cases.h"
 #include "support/random_graphs.h"
 
-#include <dirent.h>
-#include <dlfcn.h>
-#include <stdlib.h>
 #include <string.h>
 
 static Backend *open_cpu(int threads)
@@ -72,39 +69,6 @@ TEST(a_part_may_begin_inside_a_vector)
     graph_assign(s.g, sketch_slot(&s, SLOT_PARAMETER, ir_shape(s.g, sums), 1), sums);
     Trial trial = trial_new(arena, s.g, 1, 1, 0);
     trial_check(arena, &trial, open_cpu(1));
-}
-
-static int count_threads(void)
-{
-    struct dirent **entries = NULL;
-    int count = scandir("/proc/self/task", &entries, NULL, NULL);
-    for (int i = 0; i < count; i++)
-        free(entries[i]);
-    free((void *)entries);
-    return count - 2;
-}
-
-static void run_dense(Arena *arena, int width)
-{
-    Sketch s = sketch_new(arena);
-    Value x = sketch_field(&s, SHAPE(width), STORAGE_F32);
-    graph_output(s.g, "y", ir_matmul(s.g, x, sketch_input(&s, SHAPE(width, width))));
-    Trial trial = trial_new(arena, s.g, 4, 4, 0);
-    trial_check(arena, &trial, open_cpu(1));
-}
-
-TEST(openblas_opens_only_when_needed_and_starts_no_threads)
-{
-    int threads = count_threads();
-    setenv("OPENBLAS_NUM_THREADS", "4", 1);
-    unsetenv("OMP_NUM_THREADS");
-    run_dense(arena, 10);
-    CHECK(!dlopen("libopenblas.so.0", RTLD_LAZY | RTLD_NOLOAD));
-    run_dense(arena, 600);
-    CHECK(dlopen("libopenblas.so.0", RTLD_LAZY | RTLD_NOLOAD));
-    CHECK_INT(count_threads(), threads);
-    CHECK_STRING(getenv("OPENBLAS_NUM_THREADS"), "4");
-    CHECK(!getenv("OMP_NUM_THREADS"));
 }
 
 TEST(too_little_memory_names_a_batch_size_that_fits)

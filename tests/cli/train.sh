@@ -208,12 +208,3 @@ test_divergence_keeps_the_last_finite_checkpoint_gpu() {
     use_gpu
     diverges
 }
-
-test_a_serial_openblas_has_one_thread_at_a_time() {
-    local folder
-    folder=$(dirname "${FAULTS:-$ROOT/build/faults.so}")/serial-blas
-    OMP_NUM_THREADS=4 LD_LIBRARY_PATH=$folder:${LD_LIBRARY_PATH:-} tiny 0 --out run threads=4 \
-        'model=[flatten, {type: dense, units: 600}, {type: dense, units: classes}]' \
-        train.batch_size=64 train.steps=2
-    expect_text run/last.safetensors "serial stand-in"
-}

@@ -148,7 +148,7 @@ BACKEND_VARIANT(a_global_maximum_is_found_again, gpu_library_bf16, true, PRECISI
 BACKEND_VARIANT(a_global_maximum_is_found_again, gpu_resident_bf16, true, PRECISION_BF16,
                 ENGINE_RESIDENT)
 
-/* Wide enough for OpenBLAS, and for a dense gradient of several tiles with a ragged edge. */
+/* Wide enough for the CPU's gemm, and for a dense gradient of several tiles with a ragged edge. */
 BACKEND_TEST(a_wide_layer_trains_as_the_oracle_does)
 {
     Program program = test_program(

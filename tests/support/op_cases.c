@@ -82,6 +82,7 @@ const OpCase op_cases[] = {
     {"a dense layer at each position", OP_MATMUL, DIMS(3, 4, 9), .other = DIMS(40, 9)},
     {"a dense layer of many inputs", OP_MATMUL, DIMS(700), DIMS(10, 700), .large = true},
     {"a large dense layer", OP_MATMUL, DIMS(203), DIMS(811, 203), .large = true},
+    {"a large convolution of one pixel", OP_CONV, DIMS(3, 2, 290), DIMS(270, 1, 1, 290), .window = SQUARE(1, 1, 0), .large = true},
     {"a large dense layer at each position", OP_MATMUL, DIMS(2, 801), DIMS(90, 801), .large = true},
     {"weights that need no transposing", OP_MATMUL, DIMS(2, 3, 5), DIMS(5, 4), .args = {SHARED_RIGHT}},
     {"weights on the left", OP_MATMUL, DIMS(3, 5), DIMS(2, 5, 4), .args = {STACKED}, .unbatched = true},
@@ -144,7 +145,7 @@ int sketch_slot(Sketch *s, SlotRole role, Shape shape, double spread)
     const char *name = arena_format(s->g->arena, "%s %d", s->g->label ? s->g->label : "slot",
                                     s->state->slots.count);
     shape.batched = false;
-    return state_add(s->state, (Slot){name, role, shape, .init = {INIT_UNIFORM, 0, spread}});
+    return state_add(s->state, (Slot){name, role, shape, .init = {INIT_UNIFORM, .spread = spread}});
 }
 
 Value sketch_field(Sketch *s, Shape shape, Storage storage)

@@ -5,8 +5,11 @@
 #include <string.h>
 
 enum {
-    SOLO_PIXELS = 192,     /* enough rows to pay for fetching a large weight */
-    CROWDED_CHANNELS = 64, /* pixels a multiple of this apart compete for a few of a cache's sets */
+    SOLO_PIXELS = 192, /* enough rows to pay for fetching a large weight */
+    CROWDED_CHANNELS =
+        128, /* pixels a multiple of this apart compete for a few of a cache's sets */
+    BLOCK_DY_FLOATS = 4096,  /* half of the first-level cache */
+    LEAST_BLOCK_PIXELS = 64, /* to pay for adding a block's sums to the shard's */
 };
 
 /* Some columns of one group. */
@@ -21,12 +24,13 @@ static int64_t weight_column_stride(const Conv *conv)
     return conv->backward && !conv->depthwise ? 1 : conv->taps * conv->depth;
 }
 
-static Panel panel_at(const Conv *conv, int64_t number)
+/* Panels `number` to `end - 1`, which are of one group, as one. */
+static Panel panels_at(const Conv *conv, int64_t number, int64_t end)
 {
     int64_t group = number / conv->panels_per_group;
     int64_t column = number % conv->panels_per_group * conv->panel_width;
     return (Panel){
-        .columns = (int)min64(conv->panel_width, conv->columns - column),
+        .columns = (int)min64((end - number) * conv->panel_width, conv->columns - column),
         .source = group * conv->depth,
         .target = group * conv->columns + column,
         .weight =
@@ -41,6 +45,15 @@ static int64_t first_panel(const Task *task, int part)
     return conv->panels * part / task->parts;
 }
 
+/* Where the panels end that one product takes together with panel `first`. */
+static int64_t end_of_run(const Task *task, const Frame *frame, int64_t first)
+{
+    const Conv *conv = task->detail;
+    if (conv->panel_width != frame->simd->panel || conv->depthwise)
+        return first + 1;
+    return min64(first_panel(task, frame->part + 1), round_up(first + 1, conv->panels_per_group));
+}
+
 static MultiplyLoop *multiply_loop(const Conv *conv, const Frame *frame)
 {
     return conv->depthwise ? frame->simd->multiply_lanes : frame->simd->multiply;
@@ -52,8 +65,10 @@ static void run_conv(const Task *task, const Frame *frame)
     const float *source = conv_bordered_source(conv, frame, task->reads.items[0]);
     const float *packed = frame_cell(frame, task->reads.items[1]);
     float *target = frame_cell(frame, task->writes.items[0]);
-    for (int64_t i = first_panel(task, frame->part); i < first_panel(task, frame->part + 1); i++) {
-        Panel panel = panel_at(conv, i);
+    for (int64_t i = first_panel(task, frame->part), end = 0;
+         i < first_panel(task, frame->part + 1); i = end) {
+        end = end_of_run(task, frame, i);
+        Panel panel = panels_at(conv, i, end);
         VEC_EACH (pass, conv->passes) {
             Multiply product = {
                 .a = source + panel.source,
@@ -61,6 +76,7 @@ static void run_conv(const Task *task, const Frame *frame)
                 .a_terms = pass->source_terms,
                 .b = packed + panel.packed + pass->first_term * conv->panel_width,
                 .b_stride = conv->panel_width,
+                .b_panel = conv->panel_floats,
                 .c = target + panel.target,
                 .c_rows = pass->target_pixels,
                 .rows = frame->rows * pass->pixels,
@@ -75,21 +91,23 @@ static void run_conv(const Task *task, const Frame *frame)
     }
 }
 
-static bool copies_dy(const Conv *conv)
+/* Runs the product a block of its terms at a time. A packed dy follows the bordered image. */
+static void sum_over_pixels(const Conv *conv, const Frame *frame, Multiply whole)
 {
-    return conv->target.channels % CROWDED_CHANNELS == 0 && !conv->depthwise;
-}
-
-/* Moves the product's `b` to the workspace, after the bordered image, with no gaps. */
-static void copy_dy(const Conv *conv, const Frame *frame, Multiply *product)
-{
-    float *copy = frame->workspace;
-    copy += conv_has_border(conv) ? frame->rows * image_floats(conv->bordered) : 0;
-    const IndexTable run = {(int32_t)conv->panel_width, 1, &(int32_t){0}};
-    frame->simd->load(copy, product->b, product->b_stride, &run,
-                      (Tile){.rows = (int)product->terms, .width = product->columns});
-    product->b = copy;
-    product->b_stride = product->columns;
+    float *packed = frame->workspace;
+    packed += conv_has_border(conv) ? frame->rows * image_floats(conv->bordered) : 0;
+    int64_t blocks = ceil_div(whole.terms, conv->block_pixels);
+    for (int64_t i = 0; i < blocks; i++) {
+        Multiply block = multiply_share(whole, i, blocks);
+        if (conv->packs_dy) {
+            block.b_panel = block.terms * conv->panel_width + SIMD_BLOCK;
+            frame->simd->pack(packed, block.b_panel, (int)conv->panel_width,
+                              &(Lines){block.b, block.b_stride, block.terms, block.columns});
+            block.b = packed;
+            block.b_stride = conv->panel_width;
+        }
+        multiply_loop(conv, frame)(&block);
+    }
 }
 
 static void run_weight_gradient(const Task *task, const Frame *frame)
@@ -99,8 +117,10 @@ static void run_weight_gradient(const Task *task, const Frame *frame)
     const float *x = conv_bordered_source(conv, frame, task->reads.items[0]);
     const float *dy = frame_cell(frame, task->reads.items[1]);
     float *sums = frame_cell(frame, task->writes.items[0]);
-    for (int64_t i = first_panel(task, frame->part); i < first_panel(task, frame->part + 1); i++) {
-        Panel panel = panel_at(conv, i);
+    for (int64_t i = first_panel(task, frame->part), end = 0;
+         i < first_panel(task, frame->part + 1); i = end) {
+        end = end_of_run(task, frame, i);
+        Panel panel = panels_at(conv, i, end);
         /* Whole vectors are quicker to store. The columns too many are never unpacked. */
         int columns = (int)round_up(panel.columns, frame->simd->lanes);
         Multiply product = {
@@ -109,16 +129,16 @@ static void run_weight_gradient(const Task *task, const Frame *frame)
             .a_terms = pass->source_pixels,
             .b = dy + panel.target,
             .b_stride = conv->target.channels,
+            .b_panel = conv->panel_width,
             .c = sums + panel.packed,
+            .c_panel = conv->panel_floats,
             .c_rows = pass->packed_terms,
             .rows = pass->terms,
             .terms = frame->rows * pass->pixels,
             .columns = columns,
             .accumulate = !frame->opens_shard,
         };
-        if (copies_dy(conv))
-            copy_dy(conv, frame, &product);
-        multiply_in_blocks(multiply_loop(conv, frame), product);
+        sum_over_pixels(conv, frame, product);
     }
 }
 
@@ -127,7 +147,7 @@ static void run_pack(const Task *task, const Frame *frame)
     const Conv *conv = task->detail;
     int64_t stride = weight_column_stride(conv);
     for (int64_t i = first_panel(task, frame->part); i < first_panel(task, frame->part + 1); i++) {
-        Panel panel = panel_at(conv, i);
+        Panel panel = panels_at(conv, i, i + 1);
         const float *weights = frame_cell(frame, task->reads.items[0]) + panel.weight;
         float *packed = frame_cell(frame, task->writes.items[0]) + panel.packed;
         if (!conv->backward) {
@@ -152,7 +172,7 @@ static void run_unpack(const Task *task, const Frame *frame)
     const Conv *conv = task->detail;
     int64_t terms = conv->taps * conv->depth;
     for (int64_t i = first_panel(task, frame->part); i < first_panel(task, frame->part + 1); i++) {
-        Panel panel = panel_at(conv, i);
+        Panel panel = panels_at(conv, i, i + 1);
         const float *sums =
             frame_sum_shards(frame, task->reads.items[0], panel.packed, conv->panel_floats);
         float *gradient = frame_cell(frame, task->writes.items[0]) + panel.weight;
@@ -172,6 +192,20 @@ static int choose_panel_width(const Simd *simd, const Convolution *c)
     return thin ? 1 : simd->panel;
 }
 
+/* It reads both images a few channels at a time, down many pixels. */
+static void plan_weight_gradient(Conv *conv, Task *task)
+{
+    int64_t panels = min64(conv->panels_per_group, ceil_div(conv->panels, task->parts));
+    int64_t columns = panels * conv->panel_width;
+    conv->block_pixels = max64(BLOCK_DY_FLOATS / columns, LEAST_BLOCK_PIXELS);
+    conv->packs_dy = conv->target.channels % CROWDED_CHANNELS == 0 && !conv->depthwise;
+    if (conv->packs_dy)
+        task->workspace_bytes =
+            (conv->block_pixels + SIMD_BLOCK) * columns * (int64_t)sizeof(float);
+    if (conv->source.channels % CROWDED_CHANNELS == 0)
+        conv->bordered.channels += SIMD_BLOCK;
+}
+
 void conv_add_tasks(TaskList *list, const Convolution *convolution)
 {
     Conv *conv = conv_new(list->arena, convolution, convolution->gives == GIVES_X,
@@ -189,16 +223,14 @@ void conv_add_tasks(TaskList *list, const Convolution *convolution)
                  .batched = true,
                  .parts = 1,
                  .cycles = (double)pixels * (double)floats / list->simd->panel};
-    if (conv->source.channels % CROWDED_CHANNELS == 0 && for_weights)
-        conv->bordered.channels += SIMD_BLOCK;
-    if (conv_has_border(conv))
-        task.workspace_bytes_per_row = image_floats(conv->bordered) * (int64_t)sizeof(float);
-    if (for_weights && copies_dy(conv))
-        task.workspace_bytes_per_row += pixels * conv->panel_width * (int64_t)sizeof(float);
     if (floats > SMALL_WEIGHT_FLOATS && !conv->depthwise) {
         task.solo_rows = (int)ceil_div(SOLO_PIXELS, pixels);
         task.parts = (int)clamp64(conv->panels * conv->panel_width / PART_COLUMNS, 1, MAX_PIECES);
     }
+    if (for_weights)
+        plan_weight_gradient(conv, &task);
+    if (conv_has_border(conv))
+        task.workspace_bytes_per_row = image_floats(conv->bordered) * (int64_t)sizeof(float);
     conv_add_with_packing(list, convolution, task, repack, floats);
 }
 

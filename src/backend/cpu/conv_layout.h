@@ -52,6 +52,10 @@ typedef struct {
     int64_t depth, columns; /* one group's channels, in the source and in the target */
     int64_t taps;
     int64_t panel_width, panels_per_group, panels, panel_floats;
+    /* The weights' gradient sums so many pixels at a time, and may first pack their dy in panels.
+     */
+    int64_t block_pixels;
+    bool packs_dy;
     VEC(Pass) passes;
 } Conv;
 

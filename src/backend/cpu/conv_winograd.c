@@ -28,6 +28,7 @@ typedef struct {
     int64_t across, tiles; /* in a line of the target, and in all of it */
     int64_t panel_width, panels, plane_floats;
     int64_t source_pitch, target_pitch; /* of a tile's channels within a plane of a block */
+    int64_t source_plane, target_plane; /* the floats in a plane of a block */
     float *zeros;                       /* a pixel of padding */
     /* For Multiply: i, and i times each pitch and the panel's width. */
     int64_t *ones, *source_rows, *target_rows, *panel_rows;
@@ -48,11 +49,6 @@ static int64_t pitch_of(int64_t floats)
     return floats % 64 ? floats : floats + SIMD_BLOCK;
 }
 
-static int64_t block_plane(int64_t pitch)
-{
-    return pitch_of(BLOCK_TILES * pitch);
-}
-
 static int64_t block_count(const Winograd *w, const Frame *frame)
 {
     return ceil_div(frame->rows * w->tiles, BLOCK_TILES);
@@ -65,8 +61,8 @@ static Block block_at(const Winograd *w, const Frame *frame, int64_t number)
     int64_t size = round_up(ceil_div(tiles, block_count(w, frame)), MULTIPLY_ROWS);
     int64_t first = min64(number * size, tiles);
     Block block = {first, min64(size, tiles - first), .source = frame->workspace};
-    block.target = block.source + PLANES * block_plane(w->source_pitch);
-    block.discarded = block.target + PLANES * block_plane(w->target_pitch);
+    block.target = block.source + PLANES * w->source_plane;
+    block.discarded = block.target + PLANES * w->target_plane;
     return block;
 }
 
@@ -119,7 +115,7 @@ static void transform_source(const Task *task, const Frame *frame, const Block *
         .outside = w->zeros,
         .planes = block->source,
         .offsets = w->source_pixels + block->first * 16,
-        .plane_stride = block_plane(w->source_pitch),
+        .plane_stride = w->source_plane,
         .pitch = w->source_pitch,
         .tiles = block->count,
         .count = w->source.channels,
@@ -137,7 +133,7 @@ static void transform_target(const Task *task, const Frame *frame, const Block *
         .outside = reads ? w->zeros : block->discarded,
         .planes = block->target,
         .offsets = w->target_pixels + block->first * 4,
-        .plane_stride = block_plane(w->target_pitch),
+        .plane_stride = w->target_plane,
         .pitch = w->target_pitch,
         .tiles = block->count,
         .count = c.count,
@@ -145,32 +141,63 @@ static void transform_target(const Task *task, const Frame *frame, const Block *
     frame->simd->winograd[reads ? WINOGRAD_OUTPUT_GRADIENT : WINOGRAD_OUTPUT](&tiles);
 }
 
+static int whole_vectors(const Frame *frame, int64_t columns)
+{
+    return (int)round_up(columns, frame->simd->lanes);
+}
+
+/* Large filters come from memory, so each plane's are prefetched during the one before. */
 static void multiply_planes(const Task *task, const Frame *frame, const Block *block, Columns c)
 {
     const Winograd *w = task->detail;
-    bool sums_tiles = w->gives == GIVES_W;
-    float *filters = frame_cell(frame, sums_tiles ? task->writes.items[0] : task->reads.items[1]);
-    for (int plane = 0; plane < PLANES; plane++) {
-        for (int64_t panel = c.first_panel; panel < c.end_panel; panel++) {
-            int64_t column = (panel - c.first_panel) * w->panel_width;
-            float *filter = filters + (panel * PLANES + plane) * w->plane_floats;
-            float *target = block->target + plane * block_plane(w->target_pitch) + column;
-            Multiply product = {
-                .a = block->source + plane * block_plane(w->source_pitch),
-                .a_rows = sums_tiles ? w->ones : w->source_rows,
-                .a_terms = sums_tiles ? w->source_rows : w->ones,
-                .b = sums_tiles ? target : filter,
-                .b_stride = sums_tiles ? w->target_pitch : w->panel_width,
-                .c = sums_tiles ? filter : target,
-                .c_rows = sums_tiles ? w->panel_rows : w->target_rows,
-                .rows = sums_tiles ? w->source.channels : block->count,
-                .terms = sums_tiles ? block->count : w->source.channels,
-                .columns =
-                    (int)round_up(min64(w->panel_width, c.count - column), frame->simd->lanes),
-                .accumulate = sums_tiles && (!frame->opens_shard || block->first > 0),
-            };
-            multiply_in_blocks(frame->simd->multiply, product);
-        }
+    int64_t panel_floats = PLANES * w->plane_floats;
+    const float *filters = frame_cell(frame, task->reads.items[1]) + c.first_panel * panel_floats;
+    for (int plane = 0; plane < PLANES; plane++, filters += w->plane_floats) {
+        Prefetcher ahead = {.left = {filters + w->plane_floats, panel_floats,
+                                     plane + 1 < PLANES ? c.end_panel - c.first_panel : 0,
+                                     w->plane_floats},
+                            .pace = prefetch_pace(frame->simd->panel, max64(block->count, 1))};
+        Multiply product = {
+            .a = block->source + plane * w->source_plane,
+            .a_rows = w->source_rows,
+            .a_terms = w->ones,
+            .b = filters,
+            .b_stride = w->panel_width,
+            .b_panel = panel_floats,
+            .c = block->target + plane * w->target_plane,
+            .c_rows = w->target_rows,
+            .rows = block->count,
+            .terms = w->source.channels,
+            .columns = whole_vectors(frame, c.count),
+            .ahead = task->solo_rows ? &ahead : NULL,
+        };
+        multiply_in_blocks(frame->simd->multiply, product);
+    }
+}
+
+/* Adds the block's tiles to the sums of the filters' gradient. */
+static void sum_planes(const Task *task, const Frame *frame, const Block *block, Columns c)
+{
+    const Winograd *w = task->detail;
+    int64_t panel_floats = PLANES * w->plane_floats;
+    float *sums = frame_cell(frame, task->writes.items[0]) + c.first_panel * panel_floats;
+    for (int plane = 0; plane < PLANES; plane++, sums += w->plane_floats) {
+        Multiply product = {
+            .a = block->source + plane * w->source_plane,
+            .a_rows = w->ones,
+            .a_terms = w->source_rows,
+            .b = block->target + plane * w->target_plane,
+            .b_stride = w->target_pitch,
+            .b_panel = w->panel_width,
+            .c = sums,
+            .c_rows = w->panel_rows,
+            .c_panel = panel_floats,
+            .rows = w->source.channels,
+            .terms = block->count,
+            .columns = whole_vectors(frame, c.count),
+            .accumulate = !frame->opens_shard || block->first > 0,
+        };
+        frame->simd->multiply(&product);
     }
 }
 
@@ -181,11 +208,13 @@ static void run_tiles(const Task *task, const Frame *frame)
     for (int64_t i = 0; i < block_count(w, frame); i++) {
         Block block = block_at(w, frame, i);
         transform_source(task, frame, &block);
-        if (w->gives == GIVES_W)
+        if (w->gives == GIVES_W) {
             transform_target(task, frame, &block, columns);
-        multiply_planes(task, frame, &block, columns);
-        if (w->gives != GIVES_W)
+            sum_planes(task, frame, &block, columns);
+        } else {
+            multiply_planes(task, frame, &block, columns);
             transform_target(task, frame, &block, columns);
+        }
     }
 }
 
@@ -265,6 +294,8 @@ static Winograd *winograd_new(const TaskList *list, const Convolution *c)
     w->plane_floats = pitch_of(w->source.channels * w->panel_width);
     w->source_pitch = pitch_of(w->source.channels);
     w->target_pitch = pitch_of(w->target.channels);
+    w->source_plane = pitch_of(BLOCK_TILES * w->source_pitch);
+    w->target_plane = pitch_of(BLOCK_TILES * w->target_pitch);
     w->zeros = ARENA_ARRAY(arena, float, max64(w->source_pitch, w->target_pitch));
     w->ones = multiples(arena, w->source.channels, 1);
     w->panel_rows = multiples(arena, w->source.channels, w->panel_width);
@@ -292,7 +323,7 @@ bool conv_add_winograd_tasks(TaskList *list, const Convolution *convolution)
         return false;
     Winograd *w = winograd_new(list, convolution);
     int64_t floats = w->panels * PLANES * w->plane_floats;
-    int64_t block_floats = PLANES * (block_plane(w->source_pitch) + block_plane(w->target_pitch));
+    int64_t block_floats = PLANES * (w->source_plane + w->target_plane);
     Task filters = {
         .run = run_filters,
         .detail = w,

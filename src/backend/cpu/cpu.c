@@ -14,7 +14,6 @@ typedef struct {
     Arena arena;
     ThreadPool *pool;
     const Simd *simd;
-    Blas blas;
     Job job;
     World *world;
     Schedule *schedules; /* one for each routine, as are the literals */
@@ -135,16 +134,12 @@ static bool cpu_load(Backend *backend, const Job *job, Error *error)
             return false;
         launches[i] = plans[i].steps.count;
         cpu->schedules[i] = schedule_plan(arena, &plans[i], cpu->simd, routine->batch_size);
-        if (cpu->schedules[i].list.needs_blas && !cpu->blas.sgemm && !blas_open(&cpu->blas, error))
-            return false;
     }
     if (!allocate(cpu, error))
         return false;
     backend->data_bytes = data_bytes(job);
     backend->memory_bytes += backend->data_bytes;
-    backend->fingerprint =
-        arena_format(arena, "cpu, %s%s%s", cpu->simd->name, cpu->blas.version ? ", " : "",
-                     cpu->blas.version ? cpu->blas.version : "");
+    backend->fingerprint = arena_format(arena, "cpu, %s", cpu->simd->name);
     backend->tuning = "";
     return true;
 }
@@ -178,7 +173,6 @@ static bool cpu_run(Backend *backend, Run *run, Error *error)
             (!set || cell->offset >= set->column_count || !set->columns[cell->offset].rows))
             return error_set(error, STATUS_INPUT, "the data lacks a field that the model reads");
     Frame frame = {.simd = cpu->simd,
-                   .blas = &cpu->blas,
                    .scratch = cpu->scratch,
                    .state = cpu->state,
                    .literals = cpu->literals[run->routine],

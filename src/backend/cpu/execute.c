@@ -10,7 +10,7 @@
 #endif
 
 /* A stage with less work is quicker on one thread. */
-enum { PARALLEL_CYCLES = 20000 };
+enum { PARALLEL_CYCLES = 20000, SAMPLES_AT_ONCE = 256 };
 
 typedef struct {
     const Schedule *schedule;
@@ -97,6 +97,14 @@ static void copy_outputs(const Schedule *schedule, const Frame *frame, float *co
     }
 }
 
+static void find_samples(void *context, int64_t item, __attribute__((unused)) int worker)
+{
+    const Frame *frame = context;
+    int64_t end = min64((item + 1) * SAMPLES_AT_ONCE, frame->batch.live);
+    for (int64_t row = item * SAMPLES_AT_ONCE; row < end; row++)
+        frame->samples[row] = cursor_sample(frame->cursor, &frame->batch, (uint32_t)row);
+}
+
 void execute_run(const Schedule *schedule, ThreadPool *pool, ThreadMemory threads, Frame frame,
                  uint32_t *samples, Run *run)
 {
@@ -111,8 +119,7 @@ void execute_run(const Schedule *schedule, ThreadPool *pool, ThreadMemory thread
     for (int64_t i = 0, rows = 0; i < run->count; i++, rows += frame.batch.live) {
         frame.batch = cursor_batch(&run->cursor, run->first + (uint64_t)i);
         frame.frozen = diverged;
-        for (uint32_t row = 0; row < frame.batch.live; row++)
-            samples[row] = cursor_sample(&run->cursor, &frame.batch, row);
+        pool_for(pool, ceil_div(frame.batch.live, SAMPLES_AT_ONCE), find_samples, &frame);
         run_stages(&(Execution){.schedule = schedule, .threads = threads, .frame = frame}, pool);
         if (run->outputs)
             copy_outputs(schedule, &frame, run->outputs, rows);

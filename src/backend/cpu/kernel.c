@@ -158,6 +158,17 @@ static const void *tabulate(Tables *tables, Index index, int64_t count, int64_t 
     return table;
 }
 
+/* Operand.blocks for a tile of several whole rows, which lie `stride` apart. */
+static const int32_t *blocks_of_rows(Arena *arena, const int32_t *row, int64_t count,
+                                     int64_t stride)
+{
+    int32_t *blocks = ARENA_ARRAY(arena, int32_t, TILE_BLOCKS);
+    int64_t width = count / SIMD_BLOCK;
+    for (int64_t i = 0; i < TILE_BLOCKS; i++)
+        blocks[i] = (int32_t)(i / width * stride + row[i % width]);
+    return blocks;
+}
+
 static bool prepare_op(TileOp *op, Tables *tables, int64_t count)
 {
     Index index = op->instr->index;
@@ -168,9 +179,14 @@ static bool prepare_op(TileOp *op, Tables *tables, int64_t count)
         return op->table;
     }
     op->index.offsets = tabulate(tables, index, count, run.length, false);
+    bool several_rows = 2 * count <= TILE_FLOATS;
     if (op->instr->kind == INSTR_LOAD && op->may_alias && run.step &&
-        run.length % SIMD_BLOCK == 0 && run.length < count)
+        run.length % SIMD_BLOCK == 0 && (run.length < count || several_rows))
         op->blocks = tabulate(tables, index, count, SIMD_BLOCK, false);
+    if (op->blocks && several_rows)
+        op->blocks = op->row_stride < INT32_MAX / TILE_BLOCKS
+                         ? blocks_of_rows(tables->arena, op->blocks, count, op->row_stride)
+                         : NULL;
     return op->index.offsets;
 }
 
@@ -194,7 +210,9 @@ static void add_reads(TaskList *list, TileProgram *program, Task *task)
         op->uniform = is_uniform(list->plan, program->ops, instr);
         if (instr_reads_buffer(instr)) {
             op->cell = tasks_cell(list, instr->buffer);
-            op->may_alias = list->cells.items[op->cell].space != SPACE_FIELD;
+            const Cell *cell = &list->cells.items[op->cell];
+            op->may_alias = cell->space != SPACE_FIELD;
+            op->row_stride = cell->kind == CELL_PER_ROW ? cell->floats : 0;
             VEC_PUSH(list->arena, task->reads, op->cell);
         }
         op->density = guess_density(list, program->ops, op);

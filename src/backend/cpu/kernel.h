@@ -27,6 +27,7 @@ typedef struct {
     double density;     /* as in Cell */
     int64_t place;      /* of its register, in floats */
     int cell;           /* that it loads */
+    int64_t row_stride; /* of that cell */
     int store;          /* a cell that it can be computed straight into, or -1 */
     bool may_alias;     /* a load may point at its source, and not copy it */
     IndexTable index;

@@ -6,6 +6,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { SAMPLE_BYTES_AHEAD = 1024 };
+
 typedef struct {
     const TileProgram *program;
     const Frame *frame;
@@ -96,6 +98,19 @@ static void gather(const Machine *m, const TileOp *op, float *out)
     }
 }
 
+/* Shuffled samples lie anywhere, so the processor cannot foresee them. */
+__attribute__((always_inline)) static inline void prefetch_sample(const Machine *m, int cell,
+                                                                  int row)
+{
+    const Frame *frame = m->frame;
+    if ((uint32_t)(frame->row + m->tile.row + row) >= frame->batch.live)
+        return;
+    const char *sample = source_row(m, cell, row);
+    int64_t bytes = frame->set->columns[frame->cells[cell].offset].row_bytes;
+    for (int64_t i = 0; i < min64(bytes, SAMPLE_BYTES_AHEAD); i += SIMD_BLOCK * sizeof(float))
+        __builtin_prefetch(sample + i, 0, 2);
+}
+
 /* A field's memory is the caller's, so it may not be read past its end. */
 static void load_field(const Machine *m, const TileOp *op, float *out)
 {
@@ -107,6 +122,8 @@ static void load_field(const Machine *m, const TileOp *op, float *out)
     int64_t first = op->index.offsets[0] + m->tile.first;
     for (int row = 0; row < m->tile.rows; row++, out += m->tile.width) {
         const void *source = source_row(m, op->cell, row);
+        if (m->tile.first == 0)
+            prefetch_sample(m, op->cell, row + m->tile.rows);
         if (storage == STORAGE_U8)
             m->frame->simd->widen(out, (const uint8_t *)source + first, m->tile.width);
         else
@@ -292,7 +309,7 @@ static void run_tile(Machine *m, Tile tile)
     m->tile = tile;
     m->size = tile.rows * tile.width;
     /* A part begins where a reduction's slice does, which may be inside a block. */
-    bool on_blocks = tile.rows == 1 && tile.first % SIMD_BLOCK == 0;
+    bool on_blocks = tile.first % SIMD_BLOCK == 0;
     for (int i = 0; i < program->kernel->instrs.count; i++) {
         const TileOp *op = &program->ops[i];
         if (op->ahead.end)

@@ -1,6 +1,7 @@
-/* Chooses how each product runs. A matrix product with a large weight goes to OpenBLAS. One with a
+/* Chooses how each product runs. A matrix product with a large weight goes to gemm.c. One with a
  * small weight is a 1x1 convolution, which can take a few rows at a time without repacking it. */
 #include "backend/cpu/conv.h"
+#include "backend/cpu/gemm.h"
 #include "backend/cpu/matrices.h"
 #include "backend/cpu/recurrent.h"
 #include "backend/cpu/sparse.h"
@@ -9,10 +10,10 @@
 
 #include <string.h>
 
-/* Each call to OpenBLAS repacks its operands, which smaller pieces would not pay for. */
-enum { BLAS_ROWS = 128, BLAS_COLUMNS = 192 };
+/* Each call to gemm() repacks its operands, which smaller pieces would not pay for. */
+enum { PIECE_ROWS = 128, PIECE_COLUMNS = 192 };
 
-/* The shares of non-zeros up to which skipping the zeros beats OpenBLAS. */
+/* The shares of non-zeros up to which skipping the zeros beats gemm(). */
 static const double MOST_DENSITY = 0.6, MOST_DENSITY_TO_TRANSPOSE = 0.45;
 
 /* x [positions, ins] and w [outs, ins] give y [positions, outs]. */
@@ -26,15 +27,7 @@ static int64_t part_start(const Task *task, int part, int64_t count)
     return min64(count, round_up(count * part / task->parts, SIMD_BLOCK));
 }
 
-/* One part's product, out [rows, columns] = a [rows, terms] times b [terms, columns]. */
-typedef struct {
-    int64_t rows, columns, terms;
-    Matrix a, b;
-    float *out;
-    int64_t out_stride;
-} MatmulPart;
-
-static MatmulPart matmul_part(const Task *task, const Frame *frame)
+static Gemm matmul_part(const Task *task, const Frame *frame)
 {
     const Matmul *m = task->detail;
     const float *left = frame_cell(frame, task->reads.items[0]);
@@ -45,37 +38,37 @@ static MatmulPart matmul_part(const Task *task, const Frame *frame)
     int64_t first = part_start(task, frame->part, all);
     int64_t count = part_start(task, frame->part + 1, all) - first;
     if (m->gives == GIVES_Y)
-        return (MatmulPart){
+        return (Gemm){
             .rows = rows,
             .columns = count,
             .terms = m->ins,
             .a = {left, .stride = m->ins},
             .b = {right + first * m->ins, .stride = m->ins, .transposed = true},
-            .out = out + first,
-            .out_stride = m->outs,
+            .c = out + first,
+            .c_stride = m->outs,
         };
     if (m->gives == GIVES_X)
-        return (MatmulPart){
+        return (Gemm){
             .rows = rows,
             .columns = count,
             .terms = m->outs,
             .a = {left, .stride = m->outs},
             .b = {right + first, .stride = m->ins},
-            .out = out + first,
-            .out_stride = m->ins,
+            .c = out + first,
+            .c_stride = m->ins,
         };
-    return (MatmulPart){
+    return (Gemm){
         .rows = count,
         .columns = m->ins,
         .terms = rows,
         .a = {right + first, .stride = m->outs, .transposed = true},
         .b = {left, .stride = m->ins},
-        .out = out + first * m->ins,
-        .out_stride = m->ins,
+        .c = out + first * m->ins,
+        .c_stride = m->ins,
     };
 }
 
-static void multiply_sparsely(const Frame *frame, const MatmulPart *p)
+static void multiply_sparsely(const Frame *frame, const Gemm *p)
 {
     for (int64_t first = 0; first < p->terms; first += SPARSE_TERMS) {
         SparseProduct block = {
@@ -86,8 +79,8 @@ static void multiply_sparsely(const Frame *frame, const MatmulPart *p)
             .a_row_stride = p->a.transposed ? 1 : p->a.stride,
             .a_term_stride = p->a.transposed ? p->a.stride : 1,
             .b_terms.stride = p->b.transposed ? p->columns : p->b.stride,
-            .c = p->out,
-            .c_rows.stride = p->out_stride,
+            .c = p->c,
+            .c_rows.stride = p->c_stride,
             .accumulate = first > 0,
         };
         block.a = p->a.at + first * block.a_term_stride;
@@ -102,14 +95,16 @@ static void multiply_sparsely(const Frame *frame, const MatmulPart *p)
 static void run_matmul(const Task *task, const Frame *frame)
 {
     const Matmul *m = task->detail;
-    MatmulPart p = matmul_part(task, frame);
+    Gemm p = matmul_part(task, frame);
+    if (!p.rows || !p.columns)
+        return;
     int a = task->reads.items[m->gives == GIVES_W];
     double density = sparse_density(frame_cell(frame, a), frame->rows * frame->cells[a].floats);
     if (density < (p.b.transposed ? MOST_DENSITY_TO_TRANSPOSE : MOST_DENSITY) &&
         p.columns >= SIMD_BLOCK && max64(m->ins, m->outs) < INT32_MAX / SPARSE_TERMS)
         multiply_sparsely(frame, &p);
     else
-        blas_multiply(frame->blas, p.rows, p.columns, p.terms, p.a, p.b, p.out, p.out_stride);
+        gemm(frame->simd, &p, frame->workspace);
 }
 
 static void add_task(TaskList *list, Task task, const Convolution *cells)
@@ -126,15 +121,13 @@ static void add_large_matmul(TaskList *list, const Convolution *c)
     Task task = {
         .run = run_matmul,
         .detail = arena_copy(list->arena, &m, sizeof m),
-        .solo_rows = m.gives == GIVES_W ? list->batch_size : (int)ceil_div(BLAS_ROWS, m.positions),
-        .parts = (int)clamp64(columns / BLAS_COLUMNS / 2 * 2, 2, MAX_PIECES),
+        .solo_rows = m.gives == GIVES_W ? list->batch_size : (int)ceil_div(PIECE_ROWS, m.positions),
+        .parts = (int)clamp64(columns / PIECE_COLUMNS / 2 * 2, 2, MAX_PIECES),
         .cycles = (double)m.positions * (double)m.ins * (double)m.outs / 16,
     };
-    if (m.gives == GIVES_Y)
-        task.workspace_bytes =
-            (columns / task.parts + 2 * SIMD_BLOCK) * SPARSE_TERMS * (int64_t)sizeof(float);
+    int64_t transposed = (columns / task.parts + 2 * SIMD_BLOCK) * SPARSE_TERMS;
+    task.workspace_bytes = max64(GEMM_WORKSPACE_FLOATS, transposed) * (int64_t)sizeof(float);
     add_task(list, task, c);
-    list->needs_blas = true;
 }
 
 /* Each part owns some of the table's rows, and looks through the whole batch for them. */
@@ -175,6 +168,14 @@ static Image image_of(Shape shape, bool flat)
                 : (Image){shape.dim[0], shape.dim[1], channels};
 }
 
+static bool is_pointwise(const Window *window)
+{
+    bool is = window->groups == 1;
+    for (int axis = 0; axis < 2; axis++)
+        is &= window->size[axis] == 1 && window->stride[axis] == 1 && window->padding[axis] == 0;
+    return is;
+}
+
 void product_add_tasks(TaskList *list, const Product *product)
 {
     if (product->op == OP_RECUR || product->op == OP_RECUR_GRAD) {
@@ -194,9 +195,11 @@ void product_add_tasks(TaskList *list, const Product *product)
         add_lookup_gradient(list, &c);
         return;
     }
+    /* A convolution whose window is one pixel is a matrix product too. */
+    c.window = matmul ? window_square(1, 1) : product->window;
+    matmul = is_pointwise(&c.window);
     c.x = image_of(product->shapes.x, matmul);
     c.y = image_of(product->shapes.y, matmul);
-    c.window = matmul ? window_square(1, 1) : product->window;
     if (matmul && c.x.channels * c.y.channels > SMALL_WEIGHT_FLOATS)
         add_large_matmul(list, &c);
     else if (!conv_add_sparse_tasks(list, &c) && !conv_add_winograd_tasks(list, &c))

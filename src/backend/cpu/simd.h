@@ -42,23 +42,47 @@ typedef struct {
 typedef void FoldLoop(float *totals, const float *values, int64_t count, int64_t width,
                       int64_t stride);
 
+/* Simd.multiply is quickest with a multiple of this many rows. */
+enum { MULTIPLY_ROWS = 6 };
+
+/* `count` runs of `length` floats, which begin `stride` apart. */
+typedef struct {
+    const float *at;
+    int64_t stride, count, length;
+} Lines;
+
+/* Memory to ask for while a product keeps the core busy: `pace` cache lines in every PREFETCH_TERMS
+ * terms. Many more at once would fill the queue of misses, and the core would wait. */
+enum { PREFETCH_TERMS = 32 };
+typedef struct {
+    Lines left;
+    int64_t done; /* of the first that is left */
+    int pace;
+} Prefetcher;
+
+/* The pace that fetches as much as b's size a little before a product of `rows` rows ends. */
+static inline int prefetch_pace(int panel, int64_t rows)
+{
+    return (int)((int64_t)panel * PREFETCH_TERMS / SIMD_BLOCK * MULTIPLY_ROWS / rows) + 1;
+}
+
 /* c[c_rows[i] + j] = the sum over k of a[a_rows[i] + a_terms[k]] * b[k * b_stride + j]
  *
- * With `a` read through two tables, a convolution needs no unrolled copy of its image. */
+ * With `a` read through two tables, a convolution needs no unrolled copy of its image. If there are
+ * more columns than Simd.panel, each further panel of b begins `b_panel` floats after the last. So
+ * does each of c, after `c_panel` floats, if that is not 0. */
 typedef struct {
     const float *a, *b;
     float *c;
     const int64_t *a_rows, *a_terms, *c_rows;
-    int64_t b_stride;
+    int64_t b_stride, b_panel, c_panel;
     int64_t rows, terms;
-    int columns; /* at most Simd.panel */
+    int columns;
     bool accumulate;
+    Prefetcher *ahead; /* may be NULL */
 } Multiply;
 
 typedef void MultiplyLoop(const Multiply *product);
-
-/* Simd.multiply is quickest with a multiple of this many rows. */
-enum { MULTIPLY_ROWS = 6 };
 
 typedef enum {
     WINOGRAD_INPUT,           /* 4x4 pixels to the 16 planes */
@@ -129,7 +153,7 @@ typedef struct {
     void (*load)(float *out, const float *source, int64_t stride, const IndexTable *index,
                  Tile tile);
     void (*widen)(float *out, const uint8_t *bytes, int count);
-    /* random_uniform from element 4 * `quad` on. Writes whole quads. */
+    /* random_uniform from element 4 * `quad` on. May write two blocks past the end. */
     void (*random)(float *out, uint64_t seed, uint32_t stream, uint64_t draw, uint32_t quad,
                    int count);
     /* out[j * out_stride + i] = in[i * in_stride + j], for each i < rows and j < columns. */
@@ -138,6 +162,9 @@ typedef struct {
     FoldLoop *sum, *largest;
     /* Stores the values that are finite, and says whether all were. */
     bool (*assign)(float *state, const float *values, int count);
+    /* Cuts each line in pieces of `width` floats, at most `panel`. Piece j of line k goes to
+     * `out + j * panel_stride + k * width`, and may be followed there by the rest of a vector. */
+    void (*pack)(float *out, int64_t panel_stride, int width, const Lines *lines);
     MultiplyLoop *multiply;
     /* `multiply` for one column with no gaps, whose terms come in contiguous whole vectors. */
     MultiplyLoop *dot;

@@ -1,5 +1,9 @@
-/* The body of each simd_*.c, which first defines SIMD_NAME, LANES (the floats in a vector) and
- * TARGET (the attribute that allows its instructions). It gets `loops`, a Simd. */
+/* The body of each simd_*.c, which gets `loops`, a Simd. It first defines:
+ *
+ * SIMD_NAME, LANES             the floats in a vector
+ * TARGET                       the attribute that allows its instructions
+ * GATHER_QUADS(at, stride)     a vector of runs of four floats, which lie `stride` apart
+ * MULTIPLY_LOW_HALVES(a, b)    the 64-bit products of the low halves of 64-bit lanes */
 #include "base/numbers.h"
 #include "base/random.h"
 
@@ -17,6 +21,7 @@ VECTORISED float expf(float), expm1f(float), logf(float), log1pf(float), sinf(fl
 
 typedef float Vector __attribute__((vector_size(LANES * sizeof(float))));
 typedef uint32_t Mask __attribute__((vector_size(LANES * sizeof(float))));
+typedef uint64_t Wide __attribute__((vector_size(LANES * sizeof(float))));
 
 INLINE Vector vector_at(const float *values)
 {
@@ -112,36 +117,110 @@ TARGET static void widen(float *restrict out, const uint8_t *restrict bytes, int
         out[i] = bytes[i];
 }
 
-TARGET static void draw_uniform(float *out, uint64_t seed, uint32_t stream, uint64_t draw,
-                                uint32_t quad, int count)
+/* EACH_QUAD(f) lists f(lane) for every fourth lane. */
+#if LANES == 4
+#define EACH_QUAD(f) f(0)
+#elif LANES == 8
+#define EACH_QUAD(f) f(0), f(4)
+#else
+#define EACH_QUAD(f) f(0), f(4), f(8), f(12)
+#endif
+
+/* Quad q of the result has the four lanes that f(q) lists, where b's count from LANES. */
+#ifdef __clang__
+#define SHUFFLE(a, b, f) __builtin_shufflevector(a, b, EACH_QUAD(f))
+#else
+#define SHUFFLE(a, b, f) __builtin_shuffle(a, b, (Mask){EACH_QUAD(f)})
+#endif
+
+/* Transposes the 4x4 matrix that the vectors hold in each quad of lanes. */
+INLINE void transpose_quads(Vector *v)
 {
-    for (int i = 0; i < (count + 3) / 4; i++) {
-        RandomBlock block = random_block(seed, stream, draw, quad + (uint32_t)i);
-        for (int word = 0; word < 4; word++)
-            out[4 * i + word] = random_unit(block.word[word]);
+#define LOW(q) (q), LANES + (q), (q) + 1, LANES + (q) + 1
+#define HIGH(q) LOW((q) + 2)
+    for (int round = 0; round < 2; round++) {
+        const Vector before[] = {v[0], v[1], v[2], v[3]};
+        for (int64_t k = 0; k < 2; k++) {
+            v[2 * k] = SHUFFLE(before[k], before[k + 2], LOW);
+            v[2 * k + 1] = SHUFFLE(before[k], before[k + 2], HIGH);
+        }
     }
+#undef LOW
+#undef HIGH
+}
+
+/* LANES rows of four columns. */
+INLINE void transpose_block(float *out, int64_t out_stride, const float *in, int64_t in_stride)
+{
+    Vector v[4];
+    for (int k = 0; k < 4; k++)
+        v[k] = GATHER_QUADS(in + k * in_stride, 4 * in_stride);
+    transpose_quads(v);
+    for (int k = 0; k < 4; k++)
+        vector_put(out + k * out_stride, v[k]);
 }
 
 TARGET static void transpose(float *restrict out, int64_t out_stride, const float *restrict in,
                              int64_t in_stride, int64_t rows, int64_t columns)
 {
-    typedef float Four __attribute__((vector_size(4 * sizeof(float))));
-    int64_t whole_rows = rows - rows % 4;
-    int64_t whole_columns = columns - columns % 4;
-    for (int64_t i = 0; i < whole_rows; i += 4) {
-        for (int64_t j = 0; j < whole_columns; j += 4) {
-            Four r[4];
-            for (int k = 0; k < 4; k++)
-                memcpy(&r[k], in + (i + k) * in_stride + j, sizeof(Four));
-            __builtin_prefetch(in + (i + 8 + j / 4 % 4) * in_stride + j);
-            for (int k = 0; k < 4; k++)
-                memcpy(out + (j + k) * out_stride + i, &(Four){r[0][k], r[1][k], r[2][k], r[3][k]},
-                       sizeof(Four));
+    if (rows < LANES || columns < 4) {
+        for (int64_t i = 0; i < rows; i++)
+            for (int64_t j = 0; j < columns; j++)
+                out[j * out_stride + i] = in[i * in_stride + j];
+        return;
+    }
+    /* A ragged last block moves back to overlap the one before. */
+    for (int64_t row = 0; row < rows; row += LANES) {
+        for (int64_t column = 0; column < columns; column += 4) {
+            int64_t i = min64(row, rows - LANES);
+            int64_t j = min64(column, columns - 4);
+            transpose_block(out + j * out_stride + i, out_stride, in + i * in_stride + j,
+                            in_stride);
         }
     }
-    for (int64_t i = 0; i < rows; i++)
-        for (int64_t j = i < whole_rows ? whole_columns : 0; j < columns; j++)
-            out[j * out_stride + i] = in[i * in_stride + j];
+}
+
+/* philox() for LANES / 2 counters, whose words are the low halves of the lanes. */
+INLINE void philox_lanes(uint64_t key, Wide *word)
+{
+    uint32_t key0 = (uint32_t)key;
+    uint32_t key1 = (uint32_t)(key >> 32);
+#pragma GCC unroll 10
+    for (int round = 0; round < PHILOX_ROUNDS; round++) {
+        Wide first = MULTIPLY_LOW_HALVES(word[0], PHILOX_FACTOR_0 + (Wide){0});
+        Wide second = MULTIPLY_LOW_HALVES(word[2], PHILOX_FACTOR_1 + (Wide){0});
+        word[0] = (second >> 32) ^ (word[1] ^ key0);
+        word[1] = second;
+        word[2] = (first >> 32) ^ (word[3] ^ key1);
+        word[3] = first;
+        key0 += PHILOX_KEY_STEP_0;
+        key1 += PHILOX_KEY_STEP_1;
+    }
+}
+
+TARGET static void draw_uniform(float *out, uint64_t seed, uint32_t stream, uint64_t draw,
+                                uint32_t quad, int count)
+{
+    /* Even lanes make the first vector of the result, and odd ones the second. */
+#define COUNTERS(q) (q) / 4, (q) / 4 + LANES / 4
+#define EVEN(q) (q), (q) + 1, LANES + (q), LANES + (q) + 1
+#define ODD(q) EVEN((q) + 2)
+    for (int i = 0; i < count; i += 2 * LANES, quad += LANES / 2) {
+        Wide word[] = {quad + (Wide){EACH_QUAD(COUNTERS)}, draw + (Wide){0},
+                       (draw >> 32) + (Wide){0}, stream + (Wide){0}};
+        philox_lanes(seed, word);
+        Mask low = (Mask)((word[0] & UINT32_MAX) | word[1] << 32);
+        Mask high = (Mask)((word[2] & UINT32_MAX) | word[3] << 32);
+        const Mask bits[] = {SHUFFLE(low, high, EVEN), SHUFFLE(low, high, ODD)};
+        for (int v = 0; v < 2; v++) {
+            EACH_LANE
+            for (int lane = 0; lane < LANES; lane++)
+                out[i + v * LANES + lane] = random_unit(bits[v][lane]);
+        }
+    }
+#undef COUNTERS
+#undef EVEN
+#undef ODD
 }
 
 INLINE float fold_one(bool largest, float a, float b)
@@ -222,184 +301,7 @@ TARGET static bool assign(float *restrict state, const float *restrict values, i
     return !refused;
 }
 
-/* Twelve sums hide the latency of two multiply-add units, and with their three operands they fit
- * sixteen registers. */
-enum { BLOCK_ROWS = MULTIPLY_ROWS, BLOCK_VECTORS = 2 };
-
-INLINE void store_sums(float *c, Vector sums, int columns, bool accumulate)
-{
-    if (columns >= LANES) {
-        vector_put(c, accumulate ? vector_at(c) + sums : sums);
-        return;
-    }
-    float lanes[LANES];
-    vector_put(lanes, sums);
-    for (int j = 0; j < columns; j++)
-        c[j] = accumulate ? c[j] + lanes[j] : lanes[j];
-}
-
-/* `rows` and `vectors` are constants, so that the sums stay in registers. Rows past the last repeat
- * it, and are not stored. */
-INLINE void multiply_block(const Multiply *p, int64_t first, int rows, int vectors, int columns)
-{
-    const float *a[BLOCK_ROWS];
-    Vector sums[BLOCK_ROWS][BLOCK_VECTORS];
-#pragma GCC unroll 6
-    for (int i = 0; i < rows; i++) {
-        a[i] = p->a + p->a_rows[min64(first + i, p->rows - 1)];
-        sums[i][0] = sums[i][1] = splat(0);
-    }
-    const float *b = p->b;
-    for (int64_t k = 0; k < p->terms; k++, b += p->b_stride) {
-        int64_t term = p->a_terms[k];
-#pragma GCC unroll 6
-        for (int i = 0; i < rows; i++)
-            for (int v = 0; v < vectors; v++)
-                sums[i][v] += a[i][term] * vector_at(b + (int64_t)v * LANES);
-    }
-#pragma GCC unroll 6
-    for (int i = 0; i < rows; i++)
-        for (int v = 0; v < vectors; v++)
-            if (first + i < p->rows)
-                store_sums(p->c + p->c_rows[first + i] + (int64_t)v * LANES, sums[i][v],
-                           columns - v * LANES, p->accumulate);
-}
-
-INLINE void multiply_rows(Multiply p, int vectors, int columns)
-{
-    int64_t row = 0;
-    for (; row + BLOCK_ROWS / 2 < p.rows; row += BLOCK_ROWS)
-        multiply_block(&p, row, BLOCK_ROWS, vectors, columns);
-    if (row < p.rows)
-        multiply_block(&p, row, BLOCK_ROWS / 2, vectors, columns);
-}
-
-TARGET static void multiply(const Multiply *product)
-{
-    if (product->columns == BLOCK_VECTORS * LANES)
-        multiply_rows(*product, BLOCK_VECTORS, BLOCK_VECTORS * LANES);
-    else if (product->columns > LANES)
-        multiply_rows(*product, BLOCK_VECTORS, product->columns);
-    else
-        multiply_rows(*product, 1, product->columns);
-}
-
-/* The taps of a 3x3 window, which are the rows of its filter's gradient. */
-enum { LANE_ROWS = 9 };
-
-/* One vector of columns, from `column` on. Rows past the last repeat it, and are not stored. */
-INLINE void multiply_lanes_block(const Multiply *p, int64_t first, int column)
-{
-    const float *a[LANE_ROWS];
-    Vector sums[LANE_ROWS];
-#pragma GCC unroll 9
-    for (int i = 0; i < LANE_ROWS; i++) {
-        a[i] = p->a + p->a_rows[min64(first + i, p->rows - 1)] + column;
-        sums[i] = splat(0);
-    }
-    const float *b = p->b + column;
-    for (int64_t k = 0; k < p->terms; k++, b += p->b_stride) {
-        int64_t term = p->a_terms[k];
-#pragma GCC unroll 9
-        for (int i = 0; i < LANE_ROWS; i++)
-            sums[i] += vector_at(a[i] + term) * vector_at(b);
-    }
-#pragma GCC unroll 9
-    for (int i = 0; i < LANE_ROWS; i++)
-        if (first + i < p->rows)
-            store_sums(p->c + p->c_rows[first + i] + column, sums[i], p->columns - column,
-                       p->accumulate);
-}
-
-TARGET static void multiply_lanes(const Multiply *product)
-{
-    const Multiply p = *product;
-    for (int64_t row = 0; row < p.rows; row += LANE_ROWS)
-        for (int column = 0; column < p.columns; column += LANES)
-            multiply_lanes_block(&p, row, column);
-}
-
-TARGET static void dot(const Multiply *p)
-{
-    for (int64_t first = 0; first < p->rows; first += BLOCK_ROWS) {
-        const float *a[BLOCK_ROWS];
-        Vector sums[BLOCK_ROWS];
-        for (int i = 0; i < BLOCK_ROWS; i++) {
-            a[i] = p->a + p->a_rows[min64(first + i, p->rows - 1)];
-            sums[i] = splat(0);
-        }
-        for (int64_t k = 0; k < p->terms; k += LANES)
-            for (int i = 0; i < BLOCK_ROWS; i++)
-                sums[i] += vector_at(a[i] + p->a_terms[k]) * vector_at(p->b + k);
-        float lanes[BLOCK_ROWS][LANES];
-        for (int i = 0; i < BLOCK_ROWS; i++)
-            vector_put(lanes[i], sums[i]);
-        for (int i = 0; i < min64(BLOCK_ROWS, p->rows - first); i++) {
-            float *c = p->c + p->c_rows[first + i];
-            *c = (p->accumulate ? *c : 0) + fold_column(false, lanes[i], LANES, 1);
-        }
-    }
-}
-
-TARGET static void mark(uint32_t *marks, const float *a, int rows, int terms, int64_t row_stride,
-                        int64_t term_stride)
-{
-    Mask lane_bits;
-    for (int lane = 0; lane < LANES; lane++)
-        lane_bits[lane] = 1U << lane;
-    for (int64_t i = 0; i < rows; i += term_stride == 1 ? 1 : LANES) {
-        Mask found = {0};
-        if (term_stride == 1) {
-            for (int k = 0; k < terms; k += LANES)
-                found |= (Mask)(vector_at(a + i * row_stride + k) != 0) & (lane_bits << k);
-            uint32_t all = 0;
-            for (int lane = 0; lane < LANES; lane++)
-                all |= found[lane];
-            marks[i] = all & (UINT32_MAX >> (32 - terms));
-        } else {
-            for (int k = terms - 1; k >= 0; k--)
-                found = found + found - (Mask)(vector_at(a + i + k * term_stride) != 0);
-            memcpy(marks + i, &found, sizeof found);
-        }
-    }
-}
-
-/* A ragged last vector moves back to overlap the one before. */
-INLINE void combine_segment(const Term *term, const Term *end, const float *b, float *c,
-                            int vectors, int64_t last, bool accumulate)
-{
-    Vector sums[COMBINE_VECTORS];
-    for (int64_t v = 0; v < vectors; v++)
-        sums[v] = accumulate ? vector_at(c + (v + 1 < vectors ? v * LANES : last)) : splat(0);
-    for (; term < end; term++) {
-        const float *from = b + term->offset;
-        for (int64_t v = 0; v < vectors; v++)
-            sums[v] += term->value * vector_at(from + (v + 1 < vectors ? v * LANES : last));
-    }
-    for (int64_t v = 0; v < vectors; v++)
-        vector_put(c + (v + 1 < vectors ? v * LANES : last), sums[v]);
-}
-
-INLINE void combine_rows(Combine p, int vectors)
-{
-    const Term *first = p.terms;
-    for (int row = 0; row < p.rows; first = p.terms + p.ends[row++]) {
-        const Term *end = p.terms + p.ends[row];
-        for (int64_t s = 0; s < p.segments && (first < end || !p.accumulate); s++)
-            combine_segment(first, end, p.b + s * p.b_segment,
-                            p.c + p.c_rows[row] + s * p.c_segment, vectors, p.columns - LANES,
-                            p.accumulate);
-    }
-}
-
-/* Unrolled, the loop gives each count a copy of the code in which it is a constant. */
-TARGET static void combine(const Combine *sum)
-{
-#pragma GCC unroll 12
-    for (int vectors = 1; vectors <= COMBINE_VECTORS; vectors++)
-        if (vectors == ceil_div(sum->columns, LANES))
-            combine_rows(*sum, vectors);
-}
+#include "backend/cpu/simd_products.inc"
 
 #include "backend/cpu/simd_cells.inc"
 #include "backend/cpu/simd_winograd.inc"
@@ -407,7 +309,7 @@ TARGET static void combine(const Combine *sum)
 static const Simd loops = {
     .name = SIMD_NAME,
     .lanes = LANES,
-    .panel = BLOCK_VECTORS * LANES,
+    .panel = PANEL,
 #define SCALAR_OP(id, name, arity, formula) .map[OP_##id] = map_##name,
 #include "ir/scalar_ops.def"
 #undef SCALAR_OP
@@ -421,6 +323,7 @@ static const Simd loops = {
     .sum = fold_sum,
     .largest = fold_largest,
     .assign = assign,
+    .pack = pack,
     .multiply = multiply,
     .multiply_lanes = multiply_lanes,
     .dot = dot,

@@ -44,16 +44,26 @@ void tasks_add_simple(TaskList *list, Task task, int from, int to)
     VEC_PUSH(list->arena, list->tasks, task);
 }
 
+Multiply multiply_share(Multiply whole, int64_t number, int64_t shares)
+{
+    int64_t first = whole.terms * number / shares;
+    Multiply share = whole;
+    share.terms = whole.terms * (number + 1) / shares - first;
+    share.a_terms += first;
+    share.b += first * whole.b_stride;
+    share.accumulate |= number > 0;
+    return share;
+}
+
 void multiply_in_blocks(MultiplyLoop *multiply, Multiply whole)
 {
-    int64_t blocks = max64(1, ceil_div(whole.terms, BLOCK_TERMS));
+    if (whole.terms <= BLOCK_TERMS) {
+        multiply(&whole);
+        return;
+    }
+    int64_t blocks = ceil_div(whole.terms, BLOCK_TERMS);
     for (int64_t i = 0; i < blocks; i++) {
-        int64_t first = whole.terms * i / blocks;
-        Multiply block = whole;
-        block.terms = whole.terms * (i + 1) / blocks - first;
-        block.a_terms += first;
-        block.b += first * whole.b_stride;
-        block.accumulate |= i > 0;
+        Multiply block = multiply_share(whole, i, blocks);
         multiply(&block);
     }
 }

@@ -6,7 +6,6 @@
 #pragma once
 
 #include "backend/backend.h"
-#include "backend/cpu/blas.h"
 #include "backend/cpu/simd.h"
 
 /* The most pieces that one task is cut into, and so the most threads that can share it. */
@@ -34,7 +33,6 @@ typedef struct {
 /* What one thread needs to run a task. */
 typedef struct {
     const Simd *simd;
-    const Blas *blas;
     const Cell *cells;
     float *scratch, *state, *literals;
     float *local;
@@ -42,7 +40,7 @@ typedef struct {
 
     World *world;
     const SampleSet *set;
-    const uint32_t *samples; /* for each live row */
+    uint32_t *samples; /* for each live row */
     const Cursor *cursor;
     Batch batch;
     double *meters;
@@ -106,7 +104,6 @@ typedef struct {
     int batch_size;
     VEC(Cell) cells;
     VEC(Task) tasks;
-    bool needs_blas;
     Table known; /* from a buffer, or a state slot, to its cell */
 } TaskList;
 
@@ -116,6 +113,8 @@ int tasks_new_cell(TaskList *list, CellKind kind, int64_t floats);
 /* Adds a task, which also reads `from` and writes `to`. */
 void tasks_add_simple(TaskList *list, Task task, int from, int to);
 
+/* One of so many equal shares of the terms. Run in order, they make the whole product. */
+Multiply multiply_share(Multiply whole, int64_t number, int64_t shares);
 /* Runs the loop on a few hundred terms at a time. */
 void multiply_in_blocks(MultiplyLoop *multiply, Multiply whole);
 

@@ -1,5 +1,5 @@
-/* Any product on the CPU, in fp32. The back end picks among its loops and OpenBLAS, since that
- * depends on the processor and on how sparse the operands are. */
+/* Any product on the CPU, in fp32. The back end picks among its loops, since that depends on
+ * the processor and on how sparse the operands are. */
 #include "compile/lowerer.h"
 
 static bool handles(const Target *target, const Product *product)
