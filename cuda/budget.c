@@ -3,13 +3,9 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "compile/gpu/launch.h"
-#include "library/tune.h"
 #include "memory_map.h"
 
 #include <inttypes.h>
-
-/* What cuDNN and cuBLASLt take once they are open: their code, and a workspace for each stream. */
-static const int64_t LIBRARY_BYTES = (256 << 20) + (int64_t)GPU_STREAMS * MAX_WORKSPACE_BYTES;
 
 int budget_rows(const Job *job)
 {
@@ -37,7 +33,7 @@ static int64_t bytes_at(const Feed *feed, int batch_size)
             plan_compile(&arena, routine->graph, feed->gpu->target, (int)rows, &plans[i], &ignored);
         for (int k = 0; ok && k < plans[i].launches.count; k++)
             if (plans[i].launches.items[k].kind == LAUNCH_LIBRARY)
-                libraries = LIBRARY_BYTES;
+                libraries = BUDGET_LIBRARY_BYTES;
     }
     int64_t bytes = INT64_MAX;
     if (ok)

@@ -2,6 +2,12 @@
 #pragma once
 
 #include "feed.h"
+#include "library/tune.h"
+
+/* Left free for what the driver and the libraries allocate by themselves: graphs, and kernels. */
+enum { BUDGET_RESERVED_BYTES = 128 << 20 };
+/* What cuDNN and cuBLASLt take once they are open: their code, and a workspace for each stream. */
+#define BUDGET_LIBRARY_BYTES ((256 << 20) + (int64_t)GPU_STREAMS * MAX_WORKSPACE_BYTES)
 
 /* The rows of the job's largest batch. */
 int budget_rows(const Job *job);

@@ -138,8 +138,9 @@ bool executable_load(Executable *e, Error *error)
 static bool launch_kernel(Executable *e, CUfunction function, CUlaunchConfig config, int number,
                           Error *error)
 {
+    config.gridDimY = (unsigned)max64(e->replicas, 1);
     config.gridDimZ = (unsigned)max64(config.gridDimZ, 1);
-    config.gridDimY = config.blockDimY = config.blockDimZ = 1;
+    config.blockDimY = config.blockDimZ = 1;
     void *arguments[] = {&e->memory, &number};
     return GPU_TRY(e->gpu, error, cuLaunchKernelEx, &config, function, arguments, NULL);
 }

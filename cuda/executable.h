@@ -32,6 +32,7 @@ typedef struct {
     int number;
     const MemoryMap *map;
     CUdeviceptr memory, workspaces[GPU_STREAMS];
+    int replicas; /* that each launch runs, if `memory` is a Roster; else 0 */
 
     Compilation compilation;
     VEC(CUmodule) modules;

@@ -38,7 +38,7 @@ Feed feed_new(Gpu *gpu, const Job *job)
     return feed;
 }
 
-static int64_t whole_bytes(const Feed *feed)
+int64_t feed_whole_bytes(const Feed *feed)
 {
     int64_t bytes = 0;
     for (int set = 0; set < feed->job->set_count; set++)
@@ -67,13 +67,13 @@ static int64_t sample_bytes(const Feed *feed)
 int64_t feed_least_bytes(const Feed *feed, int rows)
 {
     int64_t ring = ring_bytes(feed, rows, feed->column_count);
-    return feed->has_windows ? ring : min64(whole_bytes(feed), ring);
+    return feed->has_windows ? ring : min64(feed_whole_bytes(feed), ring);
 }
 
 void feed_lay_out(Feed *feed, int rows, int64_t budget)
 {
     int columns = feed->column_count;
-    if (feed->has_windows || whole_bytes(feed) > budget) {
+    if (feed->has_windows || feed_whole_bytes(feed) > budget) {
         int64_t slot_bytes = (budget - (int64_t)columns * PLAN_ALIGN) / RING_SLOTS;
         feed->slot_rows = max64(rows, min64(slot_bytes, SLOT_BYTES) / max64(sample_bytes(feed), 1));
         feed->bytes = ring_bytes(feed, feed->slot_rows, columns);

@@ -45,6 +45,8 @@ typedef struct {
 } Feed;
 
 Feed feed_new(Gpu *gpu, const Job *job);
+/* The device memory that holds it all. */
+int64_t feed_whole_bytes(const Feed *feed);
 /* The least device memory that will do, for batches of up to `rows`. */
 int64_t feed_least_bytes(const Feed *feed, int rows);
 /* Lays the data out in at most `budget` bytes, which is no less than feed_least_bytes. */

@@ -15,6 +15,7 @@ typedef struct {
     int64_t end;
     bool *shadowed; /* for each slot, whether any plan reads its shadow */
     bool has_shadow;
+    bool is_replica; /* kernels find the allocation in a Roster (kernels/roster.h) */
 } MemoryMap;
 
 MemoryMap memory_map(Arena *arena, const Plan *plans, int plan_count, int column_count);

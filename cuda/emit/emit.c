@@ -31,10 +31,11 @@ PlanCode emit_plan(Arena *arena, const Plan *plan, int plan_number, const Memory
 {
     Arena scratch = {0};
     PlanCode code = {.module_of = ARENA_ARRAY(arena, int, plan->launches.count)};
-    const char *frames = arena_format(&scratch,
-                                      "constexpr size_t BATCH_SIZE = %d, SAMPLES_OFFSET = %" PRId64
-                                      ";\n#include \"kernels/frames.cuh\"\n",
-                                      plan->batch_size, map->samples);
+    const char *frames =
+        arena_format(&scratch,
+                     "constexpr size_t BATCH_SIZE = %d, SAMPLES_OFFSET = %" PRId64
+                     ";\n#include \"kernels/%s.cuh\"\n",
+                     plan->batch_size, map->samples, map->is_replica ? "rounds" : "frames");
     add_module(arena, &code, &frames, 1, 0);
 
     const int64_t full = cost_of_a_module(plan);

@@ -81,6 +81,15 @@ static const char *piece_head(const LaunchWriter *w, int piece)
         threads, PROCESSOR_REGISTERS / threads / w->launch->registers, w->number);
 }
 
+/* The head and the opening brace. A replica's kernel begins by finding its memory. */
+static const char *piece_start(const LaunchWriter *w, int piece)
+{
+    static const char find_memory[] =
+        "    memory = replica_memory(memory, frame);\n    if (!memory)\n        return;\n";
+    return arena_format(w->arena, "%s\n{\n%s", piece_head(w, piece),
+                        piece == 0 && w->context.map->is_replica ? find_memory : "");
+}
+
 static void open_piece(LaunchWriter *w)
 {
     w->definitions = w->text = (Text){.arena = w->arena};
@@ -90,8 +99,8 @@ static void open_piece(LaunchWriter *w)
                     "block)\n{\n",
                     w->number);
     else
-        text_printf(&w->text, "%s\n{\n    unsigned block = blockIdx.x;\n",
-                    piece_head(w, w->pieces.count));
+        text_printf(&w->text, "%s    unsigned block = blockIdx.x;\n",
+                    piece_start(w, w->pieces.count));
     if (w->pieces.count == 0 && step_has_effect(launch_step(w, 0)))
         text_puts(&w->text, "    release_successor();\n");
     text_printf(&w->text, "    Context c = begin_launch(memory, frame, %s);\n",
@@ -107,9 +116,9 @@ static void close_piece(LaunchWriter *w, const char *ending)
     if (w->launch->workers)
         text_printf(
             &w->definitions,
-            "%s\n{\n    for (unsigned block = blockIdx.x; block < %d; block += gridDim.x) {\n"
+            "%s    for (unsigned block = blockIdx.x; block < %d; block += gridDim.x) {\n"
             "        turn_%d(memory, frame, block);\n        __syncthreads();\n    }\n}\n\n",
-            piece_head(w, 0), w->launch->blocks, w->number);
+            piece_start(w, 0), w->launch->blocks, w->number);
     VEC_PUSH(w->arena, w->pieces, text_string(&w->definitions));
 }
 

@@ -3,7 +3,7 @@
 
 #include "compile/gpu/geometry.h"
 #include "kernels/lanes.cuh"
-#include "kernels/run_state.h"
+#include "kernels/roster.h"
 
 extern __shared__ __align__(128) char shared_memory[];
 
@@ -62,6 +62,12 @@ DEVICE void wait_for_predecessor()
 {
     asm volatile("exit;" ::: "memory");
     __builtin_unreachable();
+}
+
+/* For a launch that runs several replicas, and so is given a Roster. */
+DEVICE char *replica_memory(const char *roster, int frame_index)
+{
+    return ((const Roster *)roster)->memories[frame_index][blockIdx.y];
 }
 
 DEVICE Context begin_launch(char *memory, int frame_index, int row, unsigned block = 0)

@@ -70,6 +70,9 @@ typedef struct {
      * later batches of this run assign nothing, so the state stays finite. It is then no longer at
      * a step boundary. */
     int64_t diverged;
+    /* Set by a back end that shares its device, and else left as it is: the seconds that a batch
+     * took, without the wait for its turn. */
+    double pace;
 } Run;
 
 typedef struct Backend Backend;

@@ -1,5 +1,5 @@
 /* Linked in place of cuda/ when the build found no CUDA toolkit. */
-#include "backend/backend.h"
+#include "backend/sharing.h"
 
 static const char problem[] =
     "this build has no GPU support; install the CUDA toolkit and cuDNN 9, "
@@ -18,4 +18,33 @@ CudaInfo cuda_describe(Arena *arena, bool libraries)
 {
     (void)arena, (void)libraries;
     return (CudaInfo){.problem = problem};
+}
+
+CudaShare *cuda_share_open(void)
+{
+    return NULL;
+}
+
+void cuda_share_close(CudaShare *share)
+{
+    (void)share;
+}
+
+bool cuda_share_check(CudaShare *share, Error *error)
+{
+    (void)share, (void)error;
+    return true;
+}
+
+bool cuda_shared_backend_open(CudaShare *share, int ordinal, Precision precision, Engine engine,
+                              Backend **backend, bool *is_busy, Error *error)
+{
+    (void)share;
+    return cuda_backend_open(ordinal, precision, engine, backend, is_busy, error);
+}
+
+bool cuda_shared_measure(Backend *backend, const Job *job, Crowd *crowd, Error *error)
+{
+    (void)backend, (void)job, (void)crowd;
+    return error_set(error, STATUS_SYSTEM, "%s", problem);
 }

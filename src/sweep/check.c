@@ -100,7 +100,11 @@ static bool measure(Check *check, Demands *demands, Error *error)
     int64_t most = (sysconf(_SC_OPEN_MAX) - OTHER_FILES) / FILES_OF_A_TRIAL;
     int64_t best = spec->threads ? 1 : check->workshop->options.cores;
     if (backend->target.architecture) {
-        best = 1;
+        Crowd crowd;
+        if (!cuda_shared_measure(backend, &check->session.job, &crowd, error))
+            return false;
+        best = crowd.best;
+        most = min64(most, crowd.most);
         if (spec->device.ordinal < 0)
             demands->gpus = cuda_describe(check->arena, false).devices.count;
     } else if (!measure_on_cpu(check, backend, &host_bytes, error)) {

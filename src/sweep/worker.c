@@ -44,6 +44,8 @@ static void do_task(void *context)
         reply.status = (int)error.status;
         reply.message = error.message;
     }
+    if (reply.status == STATUS_SYSTEM && !cuda_share_check(hand->workshop->gpus, &(Error){0}))
+        signals_adopt(SIGTERM);
     if (!signals_caught())
         workshop_send(hand->workshop, &reply);
     arena_free(&hand->arena);
@@ -87,6 +89,7 @@ static void allow_many_files(void)
 bool worker_run(WorkerOptions options, int *signal, Error *error)
 {
     Worker worker = {.workshop = {options,
+                                  cuda_share_open(),
                                   {PTHREAD_MUTEX_INITIALIZER, .loading = PTHREAD_MUTEX_INITIALIZER},
                                   {.socket = CHILD_SOCKET},
                                   PTHREAD_MUTEX_INITIALIZER,
@@ -109,6 +112,8 @@ bool worker_run(WorkerOptions options, int *signal, Error *error)
         background_wait(&(*hand)->thread);
         arena_free(&(*hand)->arena);
     }
+    ok = ok && cuda_share_check(workshop->gpus, error);
+    cuda_share_close(workshop->gpus);
     data_cache_empty(&workshop->data);
     arena_free(&workshop->channel.arena);
     arena_free(&worker.arena);

@@ -34,7 +34,7 @@ bool workshop_read_config(Workshop *workshop, Arena *arena, Names overrides, Con
 void workshop_start_device(Workshop *workshop, Device *device, const Spec *spec, int at_once)
 {
     int threads = (int)max64(1, workshop->options.cores / at_once);
-    device_start_at(device, spec, (DevicePlace){workshop->options.place, threads});
+    device_start_at(device, spec, (DevicePlace){workshop->options.place, threads, workshop->gpus});
 }
 
 static bool data_mentions_vars(const Experiment *experiment)

@@ -9,6 +9,7 @@
 
 typedef struct {
     WorkerOptions options;
+    CudaShare *gpus;
     DataCache data;
     Channel channel;
     pthread_mutex_t sending, reading_config, measuring;

@@ -19,8 +19,11 @@ static void open_gpu(void *context)
 {
     Device *device = context;
     int ordinal = choose_ordinal(device);
-    if (!cuda_backend_open(ordinal, device->precision, device->engine, &device->backend,
-                           &device->is_busy, &device->problem))
+    CudaShare *share = device->place.share;
+    if (share ? !cuda_shared_backend_open(share, ordinal, device->precision, device->engine,
+                                          &device->backend, &device->is_busy, &device->problem)
+              : !cuda_backend_open(ordinal, device->precision, device->engine, &device->backend,
+                                   &device->is_busy, &device->problem))
         device->backend = NULL;
 }
 
@@ -44,7 +47,8 @@ void device_start(Device *device, const Spec *spec)
 
 void device_start_rank(Device *device, const Spec *spec, const World *world)
 {
-    start(device, spec, (DevicePlace){world_local_rank(world), world ? world_threads(world) : 0});
+    start(device, spec,
+          (DevicePlace){world_local_rank(world), .threads = world ? world_threads(world) : 0});
 }
 
 void device_start_at(Device *device, const Spec *spec, DevicePlace place)

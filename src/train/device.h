@@ -2,15 +2,16 @@
  * thread, while the data loads and the program is built. */
 #pragma once
 
-#include "backend/backend.h"
+#include "backend/sharing.h"
 #include "base/threads.h"
 #include "program/spec.h"
 #include "train/event.h"
 
 /* Where a process stands among those of its machine. */
 typedef struct {
-    int index;   /* from 0; it decides the GPU */
-    int threads; /* its share of the cores, unless the config gives their number; 0 for all */
+    int index;        /* from 0; it decides the GPU */
+    int threads;      /* its share of the cores, unless the config gives their number; 0 for all */
+    CudaShare *share; /* if the process runs many models; else NULL */
 } DevicePlace;
 
 /* Starts as {0}, and must not move. */

@@ -244,7 +244,8 @@ static bool train_chunk(Loop *loop, Error *error)
         return false;
     }
     /* The ranks' clocks differ, and these two decide what they all do next. */
-    double times[] = {seconds, clock_seconds() - loop->clock_at_zero};
+    double times[] = {steps.seconds > 0 ? steps.seconds : seconds,
+                      clock_seconds() - loop->clock_at_zero};
     if (!world_agree(loop->experiment->world, times, COUNT_OF(times), error))
         return false;
     /* A short chunk overstates a step's time, so this approaches the right size from below. */

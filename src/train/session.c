@@ -229,6 +229,7 @@ bool session_train(Session *session, Steps *steps, Error *error)
     if (!ranks_train(experiment->world, session->backend, &run,
                      experiment->program.train->meters.count, error))
         return false;
+    steps->seconds = run.pace * (double)run.count;
     if (run.diverged < 0)
         return true;
     steps->diverged = (int64_t)cursor_batch(&run.cursor, (uint64_t)run.diverged).step + 1;

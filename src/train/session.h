@@ -48,6 +48,7 @@ typedef struct {
 
     /* Set by session_train. */
     int64_t samples;
+    double seconds; /* that they took without any wait for the device, if that is shared; else 0 */
     int64_t diverged; /* the number, from 1, of the step that was not finite; else 0 */
 } Steps;
 

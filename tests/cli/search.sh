@@ -212,3 +212,34 @@ test_the_others_go_on_after_a_crash() {
     sweep 0 seed=1,2,3 --out broken --resume
     cmp {whole,broken}/summary.csv
 }
+
+# expect_each_as_alone OVERRIDE... trains every trial of the sweep in `together` again, by itself.
+expect_each_as_alone() {
+    local trial words
+    for trial in $(trials_of together); do
+        IFS=, read -ra words <<<"${trial%/}"
+        "$NNTRAIN" table.yaml "${words[@]}" "$@" --out "alone/$trial" &>/dev/null ||
+            [[ $trial == *1e30* ]]
+        expect_same_run {alone,together}/"$trial"
+    done
+}
+
+# They differ in length, so some sit out the ends of rounds, and a third of them diverge.
+trains_as_alone() {
+    local fixed=('optimizer.type=sgd' 'metrics=[auc]' data.folds=3 "$@")
+    sweep 3 "${fixed[@]}" optimizer.lr=0.1,1e30,0.3 train.epochs=1,3 data.fold=1,2 --jobs 12 --out together
+    expect_text stderr "4 of 12 trials failed"
+    expect_each_as_alone "${fixed[@]}"
+    rm -r alone together
+}
+
+test_a_trial_is_the_same_in_any_company() {
+    trains_as_alone
+}
+
+test_a_trial_is_the_same_in_any_company_gpu() {
+    use_gpu
+    trains_as_alone precision=bf16
+    trains_as_alone 'model.1={type: batch_norm}'
+    trains_as_alone engine=library
+}

@@ -14,8 +14,11 @@ Value dropout_apply(Lowering *lw, Value x, double rate)
     Graph *g = lw->graph;
     if (rate == 0 || !lowering_trains(lw, NULL))
         return x;
-    Value dropped = ir_less(g, lowering_uniform(lw, ir_shape(g, x), "dropout"), ir_const(g, rate));
-    return ir_select(g, dropped, ir_const(g, 0), ir_scale(g, x, 1 / (1 - rate)));
+    /* Literals stay out of the kernels' code, so a sweep's trials can share that. */
+    Value chance = ir_literal(g, (Shape){0}, &(float){(float)rate});
+    Value scale = ir_literal(g, (Shape){0}, &(float){(float)(1 / (1 - rate))});
+    Value dropped = ir_less(g, lowering_uniform(lw, ir_shape(g, x), "dropout"), chance);
+    return ir_select(g, dropped, ir_const(g, 0), ir_mul(g, x, scale));
 }
 
 static Value dropout_lower(Lowering *lw, const void *options, Value x)

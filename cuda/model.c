@@ -1,0 +1,128 @@
+#include "model.h"
+
+#include <stddef.h>
+#include <string.h>
+
+static CUdeviceptr at(const CudaBackend *b, int64_t offset)
+{
+    return b->memory + (CUdeviceptr)offset;
+}
+
+/* Scratch memory starts as NaN, so that a read of anything unwritten cannot go unnoticed. */
+static bool fill_memory(CudaBackend *b, int64_t scratch_end, Error *error)
+{
+    Gpu *gpu = &b->gpu;
+    bool ok = GPU_TRY(gpu, error, cuMemsetD8Async, b->memory, 0, (size_t)b->map.scratch,
+                      gpu->streams[0]) &&
+              GPU_TRY(gpu, error, cuMemsetD8Async, at(b, b->map.scratch), 0xff,
+                      (size_t)(scratch_end - b->map.scratch), gpu->streams[0]);
+    for (int i = 0; ok && i < b->job.routine_count; i++)
+        ok = gpu_write(gpu, at(b, b->map.literals[i]), b->base.plans[i].literals.items,
+                       b->base.plans[i].literals.count * (int64_t)sizeof(float), error);
+    return ok;
+}
+
+static const char *fingerprint(CudaBackend *b)
+{
+    const Gpu *gpu = &b->gpu;
+    Text text = {.arena = &b->gpu.arena};
+    text_printf(&text, "%s, %d multiprocessors, %s, %s engine, NVRTC %s", gpu->name,
+                gpu->target.processors, precision_name(gpu->target.precision),
+                engine_name(b->base.plans[0].engine), gpu->nvrtc.version);
+    if (gpu->cublas.version)
+        text_printf(&text, ", cuBLASLt %s", gpu->cublas.version);
+    if (gpu->cudnn.version)
+        text_printf(&text, ", cuDNN %s", gpu->cudnn.version);
+    return text_string(&text);
+}
+
+bool model_start(CudaBackend *b, int64_t scratch_end, Error *error)
+{
+    b->exchange = arena_alloc(&b->gpu.arena, 1, (size_t)b->map.counters);
+    b->base.memory_bytes = b->map.end;
+    b->base.data_bytes = b->feed.bytes;
+    b->base.streams = b->feed.slot_rows > 0 && !b->feed.has_windows;
+    b->base.tuning = text_string(&b->calls.tuner.choices);
+    b->base.fingerprint = fingerprint(b);
+    return fill_memory(b, scratch_end, error);
+}
+
+/* Rounds to nearest and to even, as the device does. The state is finite. */
+static uint16_t to_bf16(float value)
+{
+    uint32_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    return (uint16_t)((bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+}
+
+static bool write_shadow(CudaBackend *b, const Slot *slot, const float *values, Error *error)
+{
+    Arena scratch = {0};
+    int64_t count = shape_count(slot->shape);
+    uint16_t *shadow = ARENA_ARRAY(&scratch, uint16_t, count);
+    for (int64_t i = 0; i < count; i++)
+        shadow[i] = to_bf16(values[slot->offset + i]);
+    const int64_t size = sizeof *shadow;
+    bool ok =
+        gpu_write(&b->gpu, at(b, b->map.shadow + slot->offset * size), shadow, count * size, error);
+    arena_free(&scratch);
+    return ok;
+}
+
+static int64_t state_bytes(const CudaBackend *b)
+{
+    return b->job.state->floats * (int64_t)sizeof(float);
+}
+
+bool model_write_state(Backend *backend, const float *values, Error *error)
+{
+    CudaBackend *b = (CudaBackend *)backend;
+    bool ok = gpu_enter(&b->gpu, error) &&
+              gpu_write(&b->gpu, at(b, b->map.state), values, state_bytes(b), error);
+    for (int slot = 0; ok && slot < b->job.state->slots.count; slot++)
+        ok = !b->map.shadowed[slot] ||
+             write_shadow(b, &b->job.state->slots.items[slot], values, error);
+    return ok;
+}
+
+bool model_read_state(Backend *backend, float *values, Error *error)
+{
+    CudaBackend *b = (CudaBackend *)backend;
+    return gpu_enter(&b->gpu, error) &&
+           gpu_read(&b->gpu, values, at(b, b->map.state), state_bytes(b), error);
+}
+
+bool model_read_outputs(CudaBackend *b, const Run *run, uint64_t batch, int64_t *done, Error *error)
+{
+    const Plan *plan = &b->base.plans[run->routine];
+    int64_t live = cursor_batch(&run->cursor, batch).live;
+    for (int output = 0; output < plan->graph->outputs.count; output++) {
+        const Buffer *buffer = &plan->buffers.items[plan->outputs[output]];
+        int64_t count = shape_count(buffer->shape);
+        if (!gpu_read(&b->gpu, run->outputs[output] + *done * count,
+                      at(b, b->map.scratch + buffer->offset), live * count * (int64_t)sizeof(float),
+                      error))
+            return false;
+    }
+    *done += live;
+    return true;
+}
+
+Exchange model_begin_run(CudaBackend *b, const Run *run)
+{
+    const int64_t start = offsetof(RunState, progress);
+    Exchange exchange = {(Progress *)(b->exchange + start), b->map.counters - start};
+    memset(exchange.progress, 0, (size_t)exchange.bytes);
+    *exchange.progress = (Progress){run->cursor, run->first, .diverged = NOT_DIVERGED};
+    feed_describe(&b->feed, run, exchange.progress, (CUdeviceptr *)(b->exchange + b->map.columns));
+    return exchange;
+}
+
+void model_end_run(const CudaBackend *b, Run *run)
+{
+    uint64_t diverged = ((const RunState *)b->exchange)->progress.diverged;
+    const double *meters = (const double *)(b->exchange + b->map.meters);
+    run->diverged = diverged == NOT_DIVERGED ? -1 : (int64_t)diverged;
+    for (int i = 0; run->meters && i < b->base.plans[run->routine].graph->meters.count; i++)
+        run->meters[i] += meters[i];
+}

@@ -1,0 +1,35 @@
+/* What the shared back ends of a process have in common: the GPUs, the data on them, and the teams.
+ * All of it may be used from any thread. */
+#pragma once
+
+#include "backend/sharing.h"
+#include "shared/team.h"
+
+/* A GPU, as it is for one precision and engine. */
+typedef struct {
+    int ordinal;
+    Precision precision;
+    Engine engine;
+    Gpu gpu;
+    bool is_open;
+    Error problem;      /* if it is not */
+    int64_t free_bytes; /* when it was opened */
+    _Atomic unsigned lent;
+} Card;
+
+/* Opens it on first need. */
+Card *share_card(CudaShare *share, int ordinal, Precision precision, Engine engine);
+/* Held for writing by whoever times kernels, or runs some that tolerate no others beside them; and
+ * for reading by whoever runs any. */
+pthread_rwlock_t *share_quiet(CudaShare *share);
+
+/* A user's hold on something that is shared. Starts as NULL. */
+typedef struct Holding Holding;
+
+/* Opens a feed that has been laid out whole, on the copy of its data that others use too. */
+bool share_data(CudaShare *share, int ordinal, Feed *feed, Holding **holding, Error *error);
+/* The team of that key, which may have yet to be joined by anyone. */
+Team *share_team(CudaShare *share, int ordinal, uint64_t key, Holding **holding);
+void share_release(CudaShare *share, Holding *holding);
+/* Frees the teams that have no members, but for the latest few. */
+void share_trim(CudaShare *share, int kept);
