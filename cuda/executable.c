@@ -157,7 +157,7 @@ bool executable_launch(Executable *e, int launch, CUstream stream, int frame, bo
                              .blockDimX = (unsigned)planned->threads,
                              .sharedMemBytes = (unsigned)planned->shared_bytes,
                              .hStream = stream};
-    CUlaunchAttribute attributes[2];
+    CUlaunchAttribute attributes[3];
     config.attrs = attributes;
     if (overlap && e->plan->target.architecture >= FIRST_OVERLAPPING_ARCHITECTURE &&
         e->gpu->cu.number >= FIRST_OVERLAPPING_DRIVER)
@@ -168,6 +168,10 @@ bool executable_launch(Executable *e, int launch, CUstream stream, int frame, bo
     if (planned->cooperates)
         attributes[config.numAttrs++] =
             (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
+    if (planned->cluster)
+        attributes[config.numAttrs++] =
+            (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                                .value.clusterDim = {(unsigned)planned->cluster, 1, 1}};
     return launch_kernel(e, e->launches[launch].function, config, frame, error);
 }
 

@@ -3,7 +3,7 @@
  * A group of PARTS blocks takes ROWS samples through the steps, and then any further ROWS that are
  * left. Each block has WIDTH of the units, and keeps the recurrent weights of their gates in a
  * BlockMatrix. A step is a product with that matrix, and then a thread for each unit of each sample
- * works out its cell. With several parts there is one turn of a Mailbox in each step. Forwards it
+ * works out its cell. With several parts there is one turn of mail in each step. Forwards it
  * gives every block all the outputs. Backwards it gives each block the others' terms of its own
  * units' gradients, which it adds in a fixed order.
  *
@@ -61,7 +61,6 @@ struct RecurrentBlock {
     static constexpr int PARTS = PARTS_, WIDTH = WIDTH_, UNITS = PARTS * WIDTH;
     static constexpr int HELPERS = HELPERS_, THREADS = HELPERS + Matrix::THREADS;
     static constexpr int CELLS = ceil_div(ROWS * WIDTH, THREADS);
-    using Mail = Mailbox<ROWS * UNITS, THREADS>;
 
     /* One unit of one sample. Each thread has up to CELLS of them. */
     struct Cell {
@@ -255,14 +254,22 @@ DEVICE void run_steps(const Block &block, const typename Block::Matrix &matrix, 
 }
 
 /* w has a BlockMatrix for each part, in turn. */
-template <class Block, int SHARED_BYTES, class Pass>
+template <class Block, class Pass>
 DEVICE void run_rows(Context c, Pass &pass, const typename Block::Term *w, const float *lengths)
 {
     using Matrix = typename Block::Matrix;
-    static_assert(sizeof(typename Pass::Shared) <= SHARED_BYTES);
     const Matrix matrix(w + Block::part() * Matrix::HEIGHT * Matrix::TERMS);
 #pragma unroll 1
     for (int first = Block::group() * Block::ROWS; first < Block::BATCH;
          first += gridDim.x / Block::PARTS * Block::ROWS)
         run_steps(Block(c, lengths, first), matrix, pass);
+    pass.mail.close();
+}
+
+/* Any box in shared memory follows the pass's own part of that. */
+template <class Pass, int SHARED_BYTES> DEVICE auto open_mail(uint32_t *boxes)
+{
+    using Mail = decltype(Pass::mail);
+    static_assert(sizeof(typename Pass::Shared) + Mail::SHARED_BYTES <= SHARED_BYTES);
+    return Mail(boxes, shared_memory + sizeof(typename Pass::Shared));
 }

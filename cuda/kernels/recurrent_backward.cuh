@@ -3,11 +3,11 @@
 
 #include "kernels/recurrent.cuh"
 
-template <class Block, class Tape, class Dy, class DInputs, class DBiases, class DProducts>
+template <class Block, class Mail, class Tape, class Dy, class DInputs, class DBiases,
+          class DProducts>
 struct BackwardPass {
     using Matrix = typename Block::Matrix;
     using Cell = typename Block::Cell;
-    using Mail = typename Block::Mail;
     static constexpr int GATES = Block::GATES, WIDTH = Block::WIDTH, UNITS = Block::UNITS;
     static constexpr bool BACKWARD = true, ALONE = Block::PARTS == 1;
     static_assert(ALONE || (Matrix::SPLITS == 1 && Block::HELPERS == 0));
@@ -31,7 +31,6 @@ struct BackwardPass {
     DInputs d_inputs;
     DBiases d_biases;
     DProducts d_products;
-    uint32_t *boxes; /* one for each block of the group */
     Mail mail;
 
     static DEVICE Shared &shared()
@@ -85,24 +84,18 @@ struct BackwardPass {
         }
     }
 
-    DEVICE uint32_t *box_of(unsigned part) const
-    {
-        return boxes + part * Mail::BOX_WORDS;
-    }
-
     /* Sends each block this one's terms of its units' gradients. */
     template <class Work> DEVICE void exchange(const Matrix &matrix, Work meanwhile)
     {
         __syncthreads();
         matrix.multiply(shared().product.vectors, [&](int row, unsigned line, Lanes<2> pair) {
             if (Matrix::HEIGHT == UNITS || line < UNITS)
-                mail.post(box_of(line / WIDTH),
-                          (Block::part() * Block::ROWS + row) * WIDTH + line % WIDTH, pair);
+                mail.send(line / WIDTH, (Block::part() * Block::ROWS + row) * WIDTH + line % WIDTH,
+                          pair);
         });
         meanwhile();
-        mail.receive(box_of(Block::part()), [&](int word, Lanes<4> terms) {
-            store(shared().product.sums[0][0] + word, terms);
-        });
+        mail.receive(
+            [&](int word, Lanes<4> terms) { store(shared().product.sums[0][0] + word, terms); });
     }
 
     DEVICE void keep_step(const Cell &cell, const Unit &unit, int step) const
@@ -119,17 +112,15 @@ struct BackwardPass {
     }
 };
 
-/* A part's matrix is the transpose of the forward pass's. `mail` has a box for each block. */
-template <class Block, int SHARED_BYTES, class Tape, class Dy, class DInputs, class DBiases,
-          class DProducts>
+/* A part's matrix is the transpose of the forward pass's. Its box has a term from each part, for
+ * each of its own units in each row. */
+template <class Block, class Mail, int SHARED_BYTES, class Tape, class Dy, class DInputs,
+          class DBiases, class DProducts>
 DEVICE void recur_backward(Context c, const Tape *tape, const typename Block::Term *w, const Dy *dy,
                            const float *lengths, DInputs d_inputs, DBiases d_biases,
-                           DProducts d_products, uint32_t *mail = nullptr)
+                           DProducts d_products, uint32_t *boxes = nullptr)
 {
-    uint32_t *boxes = mail + Block::group() * Block::PARTS * Block::Mail::BOX_WORDS;
-    BackwardPass<Block, Tape, Dy, DInputs, DBiases, DProducts> pass = {
-        tape, dy, d_inputs, d_biases, d_products, boxes};
-    run_rows<Block, SHARED_BYTES>(c, pass, w, lengths);
-    if constexpr (Block::PARTS > 1)
-        Block::Mail::empty(pass.box_of(Block::part()));
+    using Pass = BackwardPass<Block, Mail, Tape, Dy, DInputs, DBiases, DProducts>;
+    Pass pass = {tape, dy, d_inputs, d_biases, d_products, open_mail<Pass, SHARED_BYTES>(boxes)};
+    run_rows<Block>(c, pass, w, lengths);
 }

@@ -3,7 +3,8 @@
 
 #include "kernels/recurrent.cuh"
 
-template <class Block, class In, class Y, class Tape, class Previous> struct ForwardPass {
+template <class Block, class Mail, class In, class Y, class Tape, class Previous>
+struct ForwardPass {
     using Matrix = typename Block::Matrix;
     using Cell = typename Block::Cell;
     static constexpr bool BACKWARD = false;
@@ -25,8 +26,7 @@ template <class Block, class In, class Y, class Tape, class Previous> struct For
     Y y;
     Tape tape;
     Previous previous;
-    uint32_t *box;
-    typename Block::Mail mail;
+    Mail mail;
 
     static DEVICE Shared &shared()
     {
@@ -72,7 +72,7 @@ template <class Block, class In, class Y, class Tape, class Previous> struct For
         unit.memory = real ? unit.memory : 0;
         unit.last = cell.ends_at(step) ? unit.output : unit.last;
         if constexpr (Block::PARTS > 1)
-            mail.post(box, cell.row * UNITS + cell.column, Lanes<1>{{unit.output}});
+            mail.publish(cell.row * UNITS + cell.column, Lanes<1>{{unit.output}});
         else
             shared().product.put(cell.row, cell.unit, Lanes<1>{{unit.output}});
     }
@@ -80,7 +80,7 @@ template <class Block, class In, class Y, class Tape, class Previous> struct For
     template <class Work> DEVICE void exchange(const Matrix &matrix, Work meanwhile)
     {
         meanwhile();
-        mail.receive(box, [&](unsigned word, Lanes<4> outputs) {
+        mail.receive([&](unsigned word, Lanes<4> outputs) {
             shared().product.put(word / UNITS, word % UNITS, outputs);
         });
         __syncthreads();
@@ -102,15 +102,14 @@ template <class Block, class In, class Y, class Tape, class Previous> struct For
     }
 };
 
-/* A part's matrix has a line for each gate of each of its units, and a term for every unit. `mail`
- * has a box and four more words for each group. */
-template <class Block, int SHARED_BYTES, class In, class Y, class Tape, class Previous>
+/* A part's matrix has a line for each gate of each of its units, and a term for every unit. A box
+ * has every unit's output in each row. */
+template <class Block, class Mail, int SHARED_BYTES, class In, class Y, class Tape, class Previous>
 DEVICE void recur(Context c, const In *inputs, const typename Block::Term *w, const float *biases,
-                  const float *lengths, Y y, Tape tape, Previous previous, uint32_t *mail = nullptr)
+                  const float *lengths, Y y, Tape tape, Previous previous,
+                  uint32_t *boxes = nullptr)
 {
-    uint32_t *box = mail + Block::group() * (Block::Mail::BOX_WORDS + 4);
-    ForwardPass<Block, In, Y, Tape, Previous> pass = {inputs, biases, y, tape, previous, box};
-    run_rows<Block, SHARED_BYTES>(c, pass, w, lengths);
-    if constexpr (Block::PARTS > 1)
-        Block::Mail::template leave<Block::PARTS>(box);
+    using Pass = ForwardPass<Block, Mail, In, Y, Tape, Previous>;
+    Pass pass = {inputs, biases, y, tape, previous, open_mail<Pass, SHARED_BYTES>(boxes)};
+    run_rows<Block>(c, pass, w, lengths);
 }

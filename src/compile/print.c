@@ -45,6 +45,8 @@ static void print_launch(Text *text, const Plan *plan, const Launch *launch)
                     text_byte_size(text->arena, launch->shared_bytes));
     if (launch->rows > 1 && launch->blocks > 1)
         text_printf(text, ", %d rows to a block", launch->rows);
+    if (launch->cluster)
+        text_printf(text, ", in clusters of %d", launch->cluster);
     if (launch->parts > 1)
         text_printf(text, ", %d blocks to a row", launch->parts);
     text_puts(text, "\n");

@@ -30,10 +30,10 @@ static const RecurrentCase narrow[] = {
     {"a single step, reversed", {GRU_GATES, 1, 1, .reversed = 1}, .padded = false},
 };
 
-/* Their weights outgrow one block's registers in every precision. */
+/* Their weights outgrow one block's registers in every precision, and the second's a cluster's. */
 static const RecurrentCase wide[] = {
     {"a wide LSTM", {LSTM_GATES, .steps = 6, .units = 192}, .padded = false},
-    {"a wide GRU of an odd width", {GRU_GATES, 5, 301, .reversed = 1}, .padded = true},
+    {"a wide GRU of an odd width", {GRU_GATES, 5, 601, .reversed = 1}, .padded = true},
 };
 
 static Value build_case(Sketch *s, const RecurrentCase *c)
@@ -146,7 +146,9 @@ TEST(the_cases_reach_every_layout)
         CHECK(l.parts == 1 && l.rows == 1 && l.forward.held && l.backward.held);
         CHECK(layout_of(&narrow[0], precision, 37, FEW_PROCESSORS).rows > 8);
         l = layout_of(&wide[0], precision, BATCH, 0);
-        CHECK(l.parts > 1 && l.groups > 1 && l.forward.held && l.backward.held);
+        CHECK(l.clustered && l.groups > 1 && l.forward.held && l.backward.held);
+        l = layout_of(&wide[1], precision, BATCH, 0);
+        CHECK(l.parts > 1 && !l.clustered && l.groups > 1 && l.forward.held && l.backward.held);
         l = layout_of(&too_wide, precision, CROWDED_BATCH, FEW_PROCESSORS);
         CHECK(l.parts > 1 && l.groups * l.rows < CROWDED_BATCH && !l.forward.held);
     }
@@ -171,7 +173,7 @@ TEST(a_cooperative_launch_has_at_most_a_block_for_each_multiprocessor)
 
 static void results_repeat_bit_for_bit(Arena *arena, TestDevice device)
 {
-    Trial trial = trial_of(arena, wide, 1, 19);
+    Trial trial = trial_of(arena, wide, device.gpu ? COUNT_OF(wide) : 1, 19);
     Outcome outcomes[2];
     for (int i = 0; i < 2; i++)
         outcomes[i] = trial_run(arena, &trial,

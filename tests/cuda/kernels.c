@@ -117,15 +117,16 @@ TEST(every_template_compiles_for_every_target)
     }
 }
 
-TEST(recurrent_layers_compile_with_tensor_cores_and_without)
+TEST(recurrent_layers_compile_for_every_architecture)
 {
     const Field steps[] = {REAL_FIELD("x", 6, 3), LABEL_FIELD("y", 5)};
     const char *yaml = "model: [{type: lstm, units: 256}, {type: gru, units: 5, output: last}]\n"
                        "loss: cross_entropy\ntrain: {batch_size: 4}\n";
     Program program = test_program(arena, yaml, FIELDS_OF(steps), 8);
-    for (int i = COUNT_OF(targets) - 2; i < COUNT_OF(targets); i++) {
+    for (int i = 0; i < COUNT_OF(targets); i++) {
         test_context("target %d", i);
-        check_compiles(arena, program.train, targets[i], 4);
+        if (i == 0 || targets[i].architecture != targets[i - 1].architecture)
+            check_compiles(arena, program.train, targets[i], 4);
     }
 }
 

@@ -1,5 +1,5 @@
 /* A step is bound by latency: its barriers, its chain of activations and, if several blocks share
- * the units, a trip through the second-level cache. So one block takes all the units while their
+ * the units, a trip between multiprocessors. So one block takes all the units while their
  * weights fit in its registers, and the batch is spread as thinly as the multiprocessors allow. */
 #include "compile/gpu/recurrent_layout.h"
 
@@ -12,6 +12,8 @@ enum {
     WIDTH_UNIT = 8, /* so that a block's units of one gate are whole copies of 16 bytes */
     MOST_ROWS = 32,
     MOST_CELLS = 8,
+    FIRST_CLUSTER_ARCHITECTURE = 90,
+    MOST_CLUSTER_BLOCKS = 8,
     SCHEDULERS = 4, /* of warps, in a multiprocessor */
     /* A thread's 255 registers, less those that it needs whatever the sizes. */
     SPARE_REGISTERS = 208,
@@ -23,7 +25,8 @@ enum {
 
 /* Rough figures for an H100, in cycles. They need only rank the choices. */
 static const double STEP_CYCLES = 250, CELL_CYCLES = 90, MMA_CYCLES = 7, TERM_CYCLES = 6;
-static const double EXCHANGE_CYCLES = 1000, L2_BYTES_PER_CYCLE = 24, CYCLES_PER_US = 1750;
+static const double EXCHANGE_CYCLES = 1000, CLUSTER_EXCHANGE_CYCLES = 400;
+static const double L2_BYTES_PER_CYCLE = 24, CYCLES_PER_US = 1750;
 
 typedef struct {
     const Plan *plan;
@@ -42,6 +45,12 @@ static bool has_tensor_cores(const Candidate *c)
     return c->plan->target.precision != PRECISION_FP32;
 }
 
+static bool is_clustered(const Candidate *c)
+{
+    return c->parts > 1 && c->parts <= MOST_CLUSTER_BLOCKS &&
+           c->plan->target.architecture >= FIRST_CLUSTER_ARCHITECTURE;
+}
+
 static int64_t columns_of(const Candidate *c)
 {
     return has_tensor_cores(c) ? ceil_div(c->rows, 8) : c->rows;
@@ -55,7 +64,8 @@ static int64_t shared_bytes(const Candidate *c, const RecurrentPass *p)
     int64_t queued =
         (int64_t)QUEUED_STEPS * c->width * (c->backward ? TAPE_PARTS + 1 : c->recurrence->gates);
     int64_t vector = ((int64_t)p->splits * p->chunks | 1) * MATRIX_CHUNK_BYTES;
-    return c->rows * (vector + (sums + queued) * (int64_t)sizeof(float));
+    int64_t box = is_clustered(c) ? 2 * (int64_t)c->parts * c->width : 0;
+    return c->rows * (vector + (sums + queued + box) * (int64_t)sizeof(float));
 }
 
 static double product_cycles(const Candidate *c, const RecurrentPass *p)
@@ -102,8 +112,9 @@ static RecurrentPass lay_out_pass(const Candidate *c, int down, int splits)
         p.step_cycles -= CELL_CYCLES;
     }
     if (c->parts > 1)
-        p.step_cycles += EXCHANGE_CYCLES + (c->backward ? 2.0 : 1) * c->rows * (double)units *
-                                               sizeof(float) / L2_BYTES_PER_CYCLE;
+        p.step_cycles +=
+            (is_clustered(c) ? CLUSTER_EXCHANGE_CYCLES : EXCHANGE_CYCLES) +
+            (c->backward ? 2.0 : 1) * c->rows * (double)units * sizeof(float) / L2_BYTES_PER_CYCLE;
     return p;
 }
 
@@ -120,15 +131,23 @@ static RecurrentPass best_pass(const Candidate *c)
     return best;
 }
 
-/* The blocks of a cooperative launch must all run at once, so there is at most one to each
- * multiprocessor, and a group takes several sets of rows in turn. */
+/* The groups that run at once, with a multiprocessor for each block. A cooperative launch may have
+ * no more. A cluster must lie within one section of the chip, so large ones leave a few over. */
+static int64_t groups_at_once(const Candidate *c)
+{
+    int processors = c->plan->target.processors;
+    if (is_clustered(c) && c->parts > 2)
+        processors -= processors / 11;
+    return max64(1, processors / c->parts);
+}
+
 static RecurrentLayout lay_out(Candidate c)
 {
     int64_t sets = ceil_div(c.plan->batch_size, c.rows);
-    int64_t turns = ceil_div(sets, c.plan->target.processors / c.parts);
-    RecurrentLayout layout = {c.parts, c.width, c.rows,
-                              (int)(c.parts > 1 ? ceil_div(sets, turns) : sets),
-                              .forward = best_pass(&c)};
+    int64_t turns = ceil_div(sets, groups_at_once(&c));
+    RecurrentLayout layout = {c.parts,          c.width,
+                              c.rows,           (int)(c.parts > 1 ? ceil_div(sets, turns) : sets),
+                              is_clustered(&c), .forward = best_pass(&c)};
     c.backward = true;
     layout.backward = best_pass(&c);
     double cycles = (layout.forward.step_cycles + layout.backward.step_cycles) / 2;

@@ -20,6 +20,7 @@ typedef struct {
     int parts, width; /* the blocks of a group, and the units of each. Together they may be more
                          than the layer has */
     int rows, groups;
+    bool clustered; /* each group is a cluster; if not, several parts need a cooperative launch */
     RecurrentPass forward, backward;
     double us; /* for one pass over a batch, roughly */
 } RecurrentLayout;

@@ -110,20 +110,37 @@ static const RecurrentPass *pass_of(const Step *step, const RecurrentLayout *lay
     return step->product.op == OP_RECUR ? &layout->forward : &layout->backward;
 }
 
+static int threads_of(const RecurrentPass *pass)
+{
+    return pass->helpers + pass->down * pass->splits * WARP_THREADS;
+}
+
 static void launch(Compiler *c, Step *step, Launch *launch)
 {
     const RecurrentLayout layout = recurrent_layout(c->plan, &step->product.as.recurrence);
     const RecurrentPass *pass = pass_of(step, &layout);
     launch->blocks = layout.groups * layout.parts;
-    launch->threads = pass->helpers + pass->down * pass->splits * WARP_THREADS;
+    launch->threads = threads_of(pass);
     launch->shared_bytes = pass->shared_bytes;
     launch->registers = ALL_REGISTERS;
-    launch->cooperates = layout.parts > 1;
+    launch->cluster = layout.clustered ? layout.parts : 0;
+    launch->cooperates = layout.parts > 1 && !layout.clustered;
     int64_t box_words = 2 * padded_units(&layout) * layout.rows;
     if (launch->cooperates)
         map_counters(c, &step->mapping,
                      layout.groups *
                          (step->product.op == OP_RECUR ? box_words + 4 : box_words * layout.parts));
+}
+
+static const char *mail_type(Arena *arena, const Step *step, const RecurrentLayout *layout)
+{
+    if (layout->parts == 1)
+        return "NoMail";
+    const char *sizes = arena_format(arena, "%d, %d, %d", (int)padded_units(layout) * layout->rows,
+                                     threads_of(pass_of(step, layout)), layout->parts);
+    return layout->clustered
+               ? arena_format(arena, "ClusterMail<%s>", sizes)
+               : arena_format(arena, "DeviceMail<%s, %d>", sizes, step->product.op == OP_RECUR);
 }
 
 static void call(Text *text, const Plan *plan, const Step *step)
@@ -136,10 +153,11 @@ static void call(Text *text, const Plan *plan, const Step *step)
         arena_format(text->arena, "BlockMatrix<%s, %d, %d, %d, %d, %d, %d, %d>",
                      precision == PRECISION_BF16 ? "bf16" : "float", precision != PRECISION_FP32,
                      layout.rows, pass->down, pass->splits, pass->tiles, pass->chunks, pass->held);
-    text_printf(text, "%s<RecurrentBlock<%d, %d, %d, %d, %d, %d, %d, %d, %d, %s>, %d>(c",
+    text_printf(text, "%s<RecurrentBlock<%d, %d, %d, %d, %d, %d, %d, %d, %d, %s>, %s, %d>(c",
                 step->product.op == OP_RECUR ? "recur" : "recur_backward", r->gates, r->steps,
                 r->reversed, r->last_only, plan->batch_size, layout.rows, layout.parts,
-                layout.width, pass->helpers, matrix, pass->shared_bytes);
+                layout.width, pass->helpers, matrix, mail_type(text->arena, step, &layout),
+                pass->shared_bytes);
 }
 
 const Implementation recurrent_implementation = {
