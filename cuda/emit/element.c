@@ -85,8 +85,8 @@ static bool is_packed(const ElementWriter *e, Index x)
 static bool masks_rows(const StepWriter *w)
 {
     const Step *step = w->step;
-    return (step->region || kernel_reduces(&step->kernel)) && step_rows(w->plan, step) > 1 &&
-           !visits_live_rows_only(step);
+    return (step->region || kernel_reduces(&step->kernel) || defers_stores(step)) &&
+           step_rows(w->plan, step) > 1 && !visits_live_rows_only(step);
 }
 
 static const char *address(ElementWriter *e, int buffer, const char *index)
@@ -318,7 +318,7 @@ void emit_element(StepWriter *w)
                        .pool = &w->plan->indices,
                        .exact = find_exact(w),
                        .lanes = lanes,
-                       .holds = !w->step->region && w->step->kind == STEP_PRODUCT,
+                       .holds = holds_early(w->step),
                        .ahead = empty,
                        .resume = empty,
                        .hold = empty,

@@ -94,10 +94,20 @@ static bool maps_deeply(const Step *step)
     return step->kind == STEP_KERNEL && !kernel_reduces(&step->kernel) && step->mapping.depth > 1;
 }
 
+bool defers_stores(const Step *step)
+{
+    return step->kind == STEP_PRODUCT && step->product.implementation->defers_stores;
+}
+
+bool holds_early(const Step *step)
+{
+    return !step->region && step_has_epilogue(step) && !defers_stores(step);
+}
+
 bool hands_back(const Step *step, const Result *result)
 {
     if (step->kind == STEP_PRODUCT)
-        return step->product.implementation->defers_stores;
+        return defers_stores(step);
     return kernel_reduces(&step->kernel) ? !step_has_effect(step) || result_reduces(result)
                                          : maps_deeply(step);
 }
@@ -185,7 +195,7 @@ static void emit_reduction(StepWriter *w)
 static void emit_product(StepWriter *w)
 {
     const Product *product = &w->step->product;
-    const char *epilogue = w->step->region ? "element" : "hold, wait, element";
+    const char *epilogue = holds_early(w->step) ? "hold, wait, element" : "element";
     if (step_has_epilogue(w->step))
         emit_element(w);
     if (product->implementation->defers_stores)
@@ -211,7 +221,7 @@ void emit_step(StepWriter *w)
     w->parameters = w->pointers = w->body = (Text){.arena = w->arena};
     w->names = (Table){.arena = w->arena};
     /* A product in a grid waits by itself, once it has loaded what it can. */
-    if (!step->region && !step_has_epilogue(step))
+    if (!step->region && !holds_early(step))
         text_puts(&w->body, "    wait_for_predecessor();\n");
     if (step_has_effect(step) && w->plan->graph->assignments.count)
         text_puts(&w->body, "    bool halted = has_halted(c);\n");

@@ -38,6 +38,11 @@ void emit_store(StepWriter *w, Text *text, int buffer, const char *values);
 bool hands_back(const Step *step, const Result *result);
 /* Whether the template calls `element` for live rows only. */
 bool visits_live_rows_only(const Step *step);
+/* Whether it is a product that takes its kernel as a Deferred. */
+bool defers_stores(const Step *step);
+/* Whether it is one in a grid that makes some of its kernel's loads early, and so waits for the
+ * launch before by itself. */
+bool holds_early(const Step *step);
 /* Defines `element(row, i, io)`, which runs the kernel for some lanes from i. `io` brings a
  * product's values in, or takes out those that it hands back. For a product in a grid, it also
  * takes what `hold(i)` loaded of the state before `wait()`, both of which are defined here too. */

@@ -8,6 +8,12 @@
 
 /* Each row is a pixel. */
 template <int ROWS, int PIXELS, int CHANNELS> struct PixelRows {
+    /* The pixels that the epilogue gets, of an image of this size. */
+    static constexpr DEVICE unsigned results(unsigned height, unsigned width)
+    {
+        return height * width;
+    }
+
     /* The pixel in a line of a square. Rows past the last repeat it. */
     static DEVICE unsigned pixel(unsigned square, unsigned line)
     {
@@ -34,6 +40,11 @@ template <int ROWS, int PIXELS, int CHANNELS> struct PixelRows {
 template <int ROWS, int HEIGHT, int WIDTH, int CHANNELS, int TALL, int WIDE> struct PooledRows {
     static constexpr unsigned TAPS = TALL * WIDE, DOWN = HEIGHT / TALL, ALONG = WIDTH / WIDE;
     static constexpr unsigned WINDOWS = ROWS * DOWN * ALONG;
+
+    static constexpr DEVICE unsigned results(unsigned height, unsigned width)
+    {
+        return height / TALL * (width / WIDE);
+    }
 
     /* Every other pixel would fall on half of the banks, so four of the eight windows swap their
      * columns. */

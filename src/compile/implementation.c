@@ -41,15 +41,17 @@ Choice implementation_choose(const Plan *plan, const Product *product, bool too_
             refusal = "its operands do not fit in shared memory beside the others";
         if (candidate->resident && !choice.not_resident)
             choice.not_resident =
-                refusal ? refusal : "it is large enough for a library to be faster";
+                refusal ? refusal : "it is large enough to be faster in a launch of its own";
         double cost = refusal ? INFINITY : cost_of(candidate, plan, product);
         if (cost < least) {
             least = cost;
             choice.implementation = candidate;
         }
     }
-    if (choice.implementation &&
-        (choice.implementation->resident || choice.implementation->runs == RUNS_AS_KERNELS))
+    const Implementation *chosen = choice.implementation;
+    if (chosen &&
+        (chosen->runs == RUNS_IN_BLOCK || chosen->runs == RUNS_AS_KERNELS ||
+         (chosen->resident && (product->gives == GIVES_W || !op_is_contraction(product->op)))))
         choice.not_resident = NULL;
     return choice;
 }
@@ -62,7 +64,8 @@ bool step_runs(const Step *step, Runs runs)
 bool step_breaks_launches(const Step *step)
 {
     return step_runs(step, RUNS_IN_LIBRARY) ||
-           step->product.implementation == &grid_dense_implementation;
+           step->product.implementation == &grid_dense_implementation ||
+           step->product.implementation == &banded_conv_implementation;
 }
 
 bool step_has_epilogue(const Step *step)

@@ -82,12 +82,18 @@ Value lower_contraction(Lowerer *l, Node node, Product product, Storage result)
     return lower_cropped(l, lower_add_product(l, node, product, result), shape);
 }
 
+ProductShapes product_shapes_unfolded(ProductShapes shapes)
+{
+    ProductShapes flat = {.x = shapes.y, .y = shapes.y};
+    flat.w = SHAPE(shapes.w.dim[0], 1, 1, shape_span(shapes.w, 1, 3));
+    flat.x.dim[2] = flat.w.dim[3];
+    return flat;
+}
+
 Shape lower_unfolded(Lowerer *l, Node *node, Product *product)
 {
     int chunk = 16 / storage_size(lower_operand_storage(l));
-    ProductShapes flat = {.x = product->shapes.y, .y = product->shapes.y};
-    flat.w = SHAPE(product->shapes.w.dim[0], 1, 1, shape_span(product->shapes.w, 1, 3));
-    flat.x.dim[2] = flat.w.dim[3];
+    ProductShapes flat = product_shapes_unfolded(product->shapes);
     ProductShapes wide = product_shapes_padded(flat, chunk);
     if (wide.x.dim[2] > 8) /* A whole step of the tensor cores, in any precision. */
         wide.x.dim[2] = wide.w.dim[3] = round_up(wide.x.dim[2], 16);

@@ -41,6 +41,8 @@ Value lower_cropped(Lowerer *l, Value x, Shape shape);
 /* The shapes of a convolution or a dense layer, with the channels of x and y rounded up to a
  * multiple. */
 ProductShapes product_shapes_padded(ProductShapes shapes, int multiple);
+/* Those of the 1x1 convolution of x's patches. */
+ProductShapes product_shapes_unfolded(ProductShapes shapes);
 /* Replaces the node's inputs, which are the source's, by operands of the product's shapes, and
  * gives it the shape that the product gives. */
 void lower_operands(Lowerer *l, Node *node, const Product *product);

@@ -1,6 +1,7 @@
 /* A node is computed again wherever it is used, unless that would cost more than reading it back.
  * This pass may store too much: pass_fuse drops a store whose readers all end up in its kernel. */
 #include "base/numbers.h"
+#include "compile/implementation.h"
 #include "compile/passes.h"
 #include "ir/build.h"
 
@@ -217,8 +218,8 @@ static bool is_per_block(const Compiler *c, Value value)
     if (!node->shape.batched || c->plan->strategy.block_rows == 1)
         return false;
     const Product *product = compiler_product(c, value);
-    bool sums = node->op == OP_BATCH_SUM ||
-                (product && product->gives == GIVES_W && !product->shapes.w.batched);
+    bool sums = node->op == OP_BATCH_SUM || (product && product->gives == GIVES_W &&
+                                             product->implementation->runs == RUNS_IN_BLOCK);
     for (int i = 0; i < op_arity(node->op); i++)
         sums |= c->per_block[node->in[i]];
     return sums;

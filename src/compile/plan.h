@@ -105,17 +105,19 @@ typedef struct {
 
 typedef struct Implementation Implementation;
 
+/* A max pool with windows of `tall` by `wide` that just touch, over images of `height` by `width`.
+ * All zero for none. */
+typedef struct {
+    int tall, wide, height, width;
+} Pool;
+
 /* A step that scalar code cannot express. See compile/implementation.h. */
 typedef struct {
     const Implementation *implementation;
     Op op;
     Gives gives;   /* of a contraction; GIVES_Y for the rest */
     Window window; /* of a convolution */
-    /* If not 0, the window of a max pool that the convolution applies to its y, of `height` by
-     * `width`. Its second result is the pool's winner. */
-    struct {
-        int tall, wide, height, width;
-    } pool;
+    Pool pool;     /* that a convolution applies to its y; its second result is then the winner */
     ProductShapes shapes; /* of a contraction, as its implementation has padded them */
     Value source;         /* the node of the plan's graph that it stands for, if any */
     Attributes as;        /* that node's */
@@ -140,6 +142,7 @@ typedef struct {
     int down, across;
     int splits; /* tiles that share one sum */
     int stages; /* if not 0, w stays in device memory, and passes through a ring of this many */
+    int warps;  /* the tiles in each block of a grid, where that has several */
 } Tiling;
 
 /* How a GPU's threads share a step. */

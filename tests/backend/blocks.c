@@ -67,6 +67,19 @@ static bool pools_in_products(const Plan *plan)
     return pooled == 3;
 }
 
+static bool convolves_in_bands(const Plan *plan)
+{
+    int kinds = 0;
+    VEC_EACH (step, plan->steps) {
+        if (step->kind == STEP_PRODUCT && step->product.op == OP_CONV &&
+            step_runs(step, RUNS_IN_LIBRARY))
+            return false;
+        if (step->product.implementation == &banded_conv_implementation)
+            kinds |= 1 << step->product.gives;
+    }
+    return kinds == 7;
+}
+
 static bool has_twins(const Plan *plan)
 {
     return plan->launches.items[0].twins > 1;
@@ -77,11 +90,11 @@ static bool has_workers(const Plan *plan)
     return plan->launches.items[0].workers > 0;
 }
 
-static bool leaves_some_to_a_library(const Plan *plan)
+static bool leaves_some_out(const Plan *plan)
 {
     VEC_EACH (step, plan->steps)
         if (step_needs_shared_operands(step))
-            return !takes_all_products(plan);
+            return plan->notes.count > 0;
     return false;
 }
 
@@ -156,11 +169,18 @@ static const BlockCase cases[] = {
      .engine = ENGINE_RESIDENT},
     {"of several images too", POOLS, REAL_FIELD("x", 11, 9, 8), 3, pools_in_products,
      .engine = ENGINE_RESIDENT, .block_rows = 2},
+    {"a grid takes images in bands, with their pools", POOLS, REAL_FIELD("x", 45, 41, 3), 2,
+     convolves_in_bands, .shared_kib = 32, .tf32_kib = 48},
+    {"and with strides, dilation and slices of the channels",
+     CONV(32, "kernel: [5, 3], stride: 2, padding: 1")
+         CONV(48, "kernel: [3, 2], dilation: 2, padding: [3, 0]")
+             CONV(12, "kernel: [4, 1], stride: [3, 1]") "global_avg_pool, ",
+     REAL_FIELD("x", 61, 30, 9), 3, convolves_in_bands, .shared_kib = 32, .tf32_kib = 48},
     {"idle multiprocessors share a gradient",
      CONV(40, "kernel: 1") CONV(48, SAME) "global_avg_pool, ", REAL_FIELD("x", 12, 12, 8), 2,
      has_twins, .engine = ENGINE_RESIDENT, .processors = 7},
     {"blocks take their rows in turns", DENSE(64) DENSE(64), REAL_FIELD("x", 8), 430, has_workers,
-     .engine = ENGINE_RESIDENT, .block_rows = 64, .shared_kib = 64, .tf32_kib = 110,
+     .engine = ENGINE_RESIDENT, .block_rows = 64, .shared_kib = 32, .tf32_kib = 64,
      .processors = 3},
     {"channels that fill an odd number of chunks",
      CONV(12, SAME) CONV(24, SAME) CONV(20, "kernel: 2") "flatten, ", REAL_FIELD("x", 7, 9, 9), 3,
@@ -193,9 +213,9 @@ static const BlockCase cases[] = {
      CONV(40, "kernel: 1") CONV(40, "kernel: 1") "max_pool, global_avg_pool, ",
      REAL_FIELD("x", 16, 16, 8), 2, stretches, .engine = ENGINE_RESIDENT, .shared_kib = 56,
      .tf32_kib = 112},
-    {"a layer that is too large goes to a library by itself",
+    {"a layer that is too large leaves the launch by itself",
      CONV(8, SAME) CONV(96, "kernel: 1") CONV(8, "kernel: 1") CONV(8, SAME) "global_avg_pool, ",
-     REAL_FIELD("x", 16, 16, 8), 2, leaves_some_to_a_library, .shared_kib = 48},
+     REAL_FIELD("x", 16, 16, 8), 2, leaves_some_out, .shared_kib = 48},
     {"blocks meet to sum a batch norm's statistics",
      PLAIN("conv", "filters: 8, kernel: 3") NORM "flatten, " PLAIN("dense", "units: 12") NORM,
      REAL_FIELD("x", 6, 7, 2), 9, cooperates, .engine = ENGINE_RESIDENT},

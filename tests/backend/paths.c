@@ -95,7 +95,8 @@ typedef struct {
 
 #define DENSE(units) "{type: dense, units: " #units ", activation: tanh}, "
 #define NORMALIZED_POOL                                                                            \
-    "{type: conv, filters: 6, kernel: 3, bias: false}, {type: batch_norm, activation: relu}, "     \
+    "tanh, {type: conv, filters: 6, kernel: 3, bias: false}, {type: batch_norm, activation: "      \
+    "relu}, "                                                                                      \
     "max_pool, flatten, "
 
 static const PathCase cases[] = {

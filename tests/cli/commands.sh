@@ -101,6 +101,21 @@ test_eval_and_bench() {
     expect_status 2 "$NNTRAIN" eval run --split test
 }
 
+test_bench_makes_up_whole_batches() {
+    local size
+    for size in 9000 20000; do
+        cat >made-up.yaml <<EOF
+data: {fields: {x: {shape: [2]}, y: {shape: [1]}}}
+model: [{type: dense, units: 1}]
+loss: mse
+optimizer: sgd
+train: {batch_size: $size}
+EOF
+        expect_status 0 "$NNTRAIN" bench made-up.yaml --json
+        expect_json stdout '.[-1] | .samples_per_second * .step_us / 1e6 / .batch_size | . > 0.999 and . < 1.001'
+    done
+}
+
 test_eval_and_bench_gpu() {
     use_gpu
     evaluates_and_benches

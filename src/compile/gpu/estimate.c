@@ -10,6 +10,7 @@
 #include <math.h>
 
 static const double INSTRS_PER_US = 1.3e5;
+static const double PAIRED_SHARE = 0.7; /* of its time alone, that a block of a pair adds */
 static const double LAUNCH_US = 2, PHASE_US = 0.3, EXCHANGE_US = 1.2;
 
 /* The bytes of device memory that a step's kernel reads and writes, for one row. */
@@ -51,6 +52,14 @@ static double cost_of_step(const Plan *plan, const Launch *launch, const Step *s
            turns * rows / launch->parts * (instrs / INSTRS_PER_US + bytes / MEMORY_BYTES_PER_US);
 }
 
+/* While one block of a pair waits, the other works. */
+static bool runs_in_pairs(const Plan *plan, const Launch *launch)
+{
+    return launch->kind == LAUNCH_RESIDENT && launch->registers == USUAL_REGISTERS &&
+           launch->shared_bytes < plan->target.shared_bytes / 2 &&
+           launch->blocks > plan->target.processors;
+}
+
 /* The time that a resident launch waits: at its barriers, and for what it fetches. */
 static double cost_of_waiting(const Plan *plan, const Launch *launch)
 {
@@ -69,11 +78,8 @@ static double cost_of_waiting(const Plan *plan, const Launch *launch)
     VEC_EACH (fetch, launch->fetches)
         if (plan->buffers.items[fetch->from].shape.batched)
             us += (double)fetch->pieces * fetch->piece_bytes / L2_BYTES_PER_US;
-    /* While one block of a pair waits, the other works. */
-    bool in_pairs = launch->registers == USUAL_REGISTERS &&
-                    launch->shared_bytes < plan->target.shared_bytes / 2;
-    return us *
-           (double)ceil_div(launch->blocks, (in_pairs ? 2 : 1) * (int64_t)plan->target.processors);
+    int64_t at_once = (runs_in_pairs(plan, launch) ? 2 : 1) * (int64_t)plan->target.processors;
+    return us * (double)ceil_div(launch->blocks, at_once);
 }
 
 double plan_estimate_us(const Plan *plan, Arena *scratch)
@@ -83,8 +89,9 @@ double plan_estimate_us(const Plan *plan, Arena *scratch)
         us += launch->kind == LAUNCH_LIBRARY ? 0 : LAUNCH_US;
         if (launch->kind == LAUNCH_RESIDENT)
             us += cost_of_waiting(plan, launch);
+        double share = plan->strategy.paired && runs_in_pairs(plan, launch) ? PAIRED_SHARE : 1;
         VEC_EACH (index, launch->steps)
-            us += cost_of_step(plan, launch, &plan->steps.items[*index], scratch);
+            us += share * cost_of_step(plan, launch, &plan->steps.items[*index], scratch);
     }
     return us;
 }

@@ -74,7 +74,8 @@ const char *resident_operands_refusal(const Plan *plan, const Product *product, 
             bytes += streams_w ? fmin(own, resident_ring_bytes(plan, own)) : own;
     }
     int64_t largest = max64(shape_count(product->shapes.x), shape_count(product->shapes.y));
-    return rows * largest <= MOST_BLOCK_ELEMENTS && bytes <= 0.9 * resident_shared_bytes(plan)
+    return rows * largest <= plan->strategy.block_elements &&
+                   bytes <= 0.9 * resident_shared_bytes(plan)
                ? NULL
                : "one sample's operands do not fit in shared memory";
 }

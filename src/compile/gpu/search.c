@@ -12,6 +12,8 @@
 
 enum { MOST_BLOCK_ROWS = 256, SOME_BLOCK_ELEMENTS = 16 << 10, FEW_BLOCK_ELEMENTS = 2 << 10 };
 
+static const double SHORT_US = 40;
+
 typedef struct {
     Plan empty;
     Plan best;
@@ -110,11 +112,11 @@ static bool has_breaks(const Plan *plan)
     return false;
 }
 
-/* Between a library's products, a grid may do better than blocks with long rows. */
+/* A grid may do better than blocks with long rows, unless those take less than a few launches. */
 static void try_shorter_rows(Search *s)
 {
     static const int64_t limits[] = {SOME_BLOCK_ELEMENTS, FEW_BLOCK_ELEMENTS};
-    for (int i = 0; i < COUNT_OF(limits) && has_breaks(&s->best); i++) {
+    for (int i = 0; i < COUNT_OF(limits) && (has_breaks(&s->best) || s->least_us > SHORT_US); i++) {
         Strategy strategy = s->best.strategy;
         strategy.block_elements = limits[i];
         if (limits[i] < widest_row(s->empty.graph) * strategy.block_rows)

@@ -7,6 +7,9 @@ static const double LEAST_US = 3;
 /* Its fast kernels need lines of whole 16-byte chunks. From this cost on, they repay the padding.
  */
 static const double LEAST_PADDED_US = 4;
+/* A larger weight gradient is stored as the operands are, as autocast has it, to halve its traffic.
+ */
+enum { LEAST_ROUNDED_GRADIENT = 256 << 10 };
 
 static bool handles(const Target *target, const Product *product)
 {
@@ -29,7 +32,9 @@ static Value lower(Lowerer *l, Node node, Product product)
         cost_in_library(plan, OP_MATMUL, product.shapes, 1) > LEAST_PADDED_US)
         product.shapes = product_shapes_padded(
             product.shapes, ACCESS_BYTES / storage_size(lower_operand_storage(l)));
-    return lower_contraction(l, node, product, node.storage);
+    bool rounds = product.gives == GIVES_W && matmul_shares_weights(product.shapes) &&
+                  shape_count(node.shape) >= LEAST_ROUNDED_GRADIENT;
+    return lower_contraction(l, node, product, rounds ? lower_operand_storage(l) : node.storage);
 }
 
 const Implementation cublaslt_implementation = {"cuBLASLt", RUNS_IN_LIBRARY, .handles = handles,

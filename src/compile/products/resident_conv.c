@@ -30,14 +30,20 @@ static ConvAxis axis_of(const Product *product, int axis)
                       window->padding[axis],       window->dilation[axis]};
 }
 
+BlockConv conv_geometry(const Product *product)
+{
+    return (BlockConv){1,
+                       axis_of(product, 0),
+                       axis_of(product, 1),
+                       shape_channels(product->shapes.x),
+                       shape_channels(product->shapes.y),
+                       product->op == OP_MATMUL ? 1 : product->window.groups};
+}
+
 BlockConv resident_conv_geometry(const Plan *plan, const Product *product)
 {
-    BlockConv conv = {plan->strategy.block_rows,
-                      axis_of(product, 0),
-                      axis_of(product, 1),
-                      shape_channels(product->shapes.x),
-                      shape_channels(product->shapes.y),
-                      product->op == OP_MATMUL ? 1 : product->window.groups};
+    BlockConv conv = conv_geometry(product);
+    conv.images = plan->strategy.block_rows;
     if (!resident_conv_uses_tiles(&plan->target, product) || !is_pointwise(conv.y))
         return conv;
     if (is_pointwise(conv.x)) {
@@ -82,19 +88,27 @@ static int64_t pitch(const Plan *plan, const Product *product, Gives which, int6
     return line;
 }
 
-const char *resident_conv_type(Arena *arena, const Plan *plan, const Product *product)
+const char *conv_type(Arena *arena, const BlockConv *conv, const int64_t *pitches)
 {
-    BlockConv conv = resident_conv_geometry(plan, product);
     Text text = {.arena = arena};
-    text_printf(&text, "Conv<%d, ", conv.images);
+    text_printf(&text, "Conv<%d, ", conv->images);
     for (int i = 0; i < 2; i++) {
-        const ConvAxis *axis = i ? &conv.x : &conv.y;
+        const ConvAxis *axis = i ? &conv->x : &conv->y;
         text_printf(&text, "Axis<%" PRId64 ", %" PRId64 ", %d, %d, %d, %d>, ", axis->in, axis->out,
                     axis->size, axis->stride, axis->padding, axis->dilation);
     }
     text_printf(&text, "%" PRId64 ", %" PRId64 ", %d, %" PRId64 ", %" PRId64 ", %" PRId64 ">",
-                conv.in, conv.out, conv.groups, pitch(plan, product, GIVES_X, conv.in),
-                pitch(plan, product, GIVES_W, shape_count(product->shapes.w) / conv.out),
-                pitch(plan, product, GIVES_Y, conv.out));
+                conv->in, conv->out, conv->groups, pitches[GIVES_X], pitches[GIVES_W],
+                pitches[GIVES_Y]);
     return text_string(&text);
+}
+
+const char *resident_conv_type(Arena *arena, const Plan *plan, const Product *product)
+{
+    BlockConv conv = resident_conv_geometry(plan, product);
+    const int64_t pitches[] = {
+        [GIVES_X] = pitch(plan, product, GIVES_X, conv.in),
+        [GIVES_W] = pitch(plan, product, GIVES_W, shape_count(product->shapes.w) / conv.out),
+        [GIVES_Y] = pitch(plan, product, GIVES_Y, conv.out)};
+    return conv_type(arena, &conv, pitches);
 }

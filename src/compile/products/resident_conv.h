@@ -24,6 +24,9 @@ typedef struct {
 
 /* Whether the product can run on tensor cores. */
 bool resident_conv_uses_tiles(const Target *target, const Product *product);
+/* The product as it is for one image, and the text of that type. `pitches` are indexed by Gives. */
+BlockConv conv_geometry(const Product *product);
+const char *conv_type(Arena *arena, const BlockConv *conv, const int64_t *pitches);
 /* For tensor cores, an axis with a window of one pixel is folded into the other, or into the
  * images. */
 BlockConv resident_conv_geometry(const Plan *plan, const Product *product);

@@ -1,0 +1,218 @@
+/* A convolution in a fused launch, by cuda/kernels/conv_bands.cuh. A block fetches a band of an
+ * image's lines and a slice of the filters, and then works as a resident block does. It is for
+ * narrow layers whose images are too large for one block, or too few for all multiprocessors. */
+#include "base/numbers.h"
+#include "compile/gpu/costs.h"
+#include "compile/gpu/mapping.h"
+#include "compile/products/tiles.h"
+#include "ir/build.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { MOST_SHARED_BYTES = 98 << 10 }; /* so that two blocks share a multiprocessor */
+static const double BLOCK_US = 1.2;    /* for its first operands to arrive */
+static const double SUM_US = 2;        /* for the launch that adds up a gradient's shares */
+static const double TILE_EFFICIENCY = 1.2;
+
+/* How the product is cut. The result's lines are cut into `bands` and its channels into `slices`;
+ * for a gradient of w, those are y's. */
+typedef struct {
+    BlockShare share;
+    int64_t bands, slices;
+    int64_t lead; /* the lines of the image that is read, before those that its band starts at */
+    int64_t pitches[3], offsets[2], bytes;
+    double us;
+} Cut;
+
+static bool handles(const Target *target, const Product *product)
+{
+    return product->op == OP_CONV && resident_conv_uses_tiles(target, product) &&
+           target->engine != ENGINE_RESIDENT;
+}
+
+/* The product with the shapes that its operands have in memory. */
+static Product as_lowered(const Plan *plan, const Product *product)
+{
+    Product wide = *product;
+    if (tiles_prefer_patches(&plan->target, product)) {
+        wide.shapes = product_shapes_unfolded(product->shapes);
+        wide.window = window_square(1, 1);
+    }
+    wide.shapes = product_shapes_padded(wide.shapes, tiles_chunk(&plan->target));
+    return wide;
+}
+
+/* Narrows the y axis to a band of that many lines of the result. Returns Cut.lead. */
+static int64_t narrow_to_band(ConvAxis *y, Gives gives, int64_t lines)
+{
+    int reach = (y->size - 1) * y->dilation;
+    if (gives != GIVES_X) {
+        int lead = y->padding;
+        *y = (ConvAxis){
+            (lines - 1) * y->stride + reach + 1, lines, y->size, y->stride, 0, y->dilation};
+        return lead;
+    }
+    int lead = (int)max64(0, reach - y->padding) / y->stride;
+    y->padding += lead * y->stride;
+    y->in = lines;
+    y->out = (lines - 1 + y->padding) / y->stride + 1;
+    return lead;
+}
+
+/* Places the operands after the zeros, with lines an odd number of chunks apart. */
+static void lay_out(const Target *target, Cut *cut)
+{
+    const BlockConv *conv = &cut->share.conv;
+    int64_t chunk = tiles_chunk(target);
+    int64_t size = ACCESS_BYTES / chunk;
+    int64_t lengths[3];
+    int64_t counts[3];
+    lengths[GIVES_X] = conv->in;
+    lengths[GIVES_Y] = conv->out;
+    lengths[GIVES_W] = conv->in * conv->y.size * conv->x.size;
+    counts[GIVES_X] = conv->y.in * conv->x.in;
+    counts[GIVES_Y] = conv->y.out * conv->x.out;
+    counts[GIVES_W] = conv->out;
+    for (int i = 0; i < 3; i++)
+        cut->pitches[i] = (lengths[i] / chunk | 1) * chunk;
+    cut->bytes = ZERO_LEAD_BYTES + max64(conv->in, conv->out) * size + ACCESS_BYTES;
+    for (int i = 0; i < 2; i++) {
+        Gives operand = contraction_operand(cut->share.gives, i);
+        cut->offsets[i] = cut->bytes;
+        cut->bytes += counts[operand] * cut->pitches[operand] * size;
+    }
+}
+
+/* While one block of a pair computes, the other's traffic goes on. */
+static double cost_of_cut(const Plan *plan, const Product *product, const Cut *cut)
+{
+    const Target *target = &plan->target;
+    double result_bytes =
+        cost_operand_bytes(target, contraction_shape(product->shapes, product->gives));
+    if (product->gives == GIVES_W)
+        result_bytes *= (double)cut->bands * tiles_filter_splits(target, &cut->share);
+    double own_bytes = result_bytes / (double)(cut->bands * cut->slices);
+    double memory_us = ((double)cut->bytes + own_bytes) / L2_BYTES_PER_US;
+    double tiles_us = tiles_flops(&cut->share) / cost_flops_per_us(target) / TILE_EFFICIENCY;
+    double turns =
+        (double)ceil_div(cost_batch(plan) * cut->bands * cut->slices, target->processors);
+    double us = ceil(turns / 2) * BLOCK_US + turns * fmax(memory_us, tiles_us) +
+                ceil(turns / 2) * fmin(memory_us, tiles_us);
+    if (product->gives != GIVES_W)
+        return us;
+    return us + SUM_US + cost_of_traffic(target, result_bytes * (double)cost_batch(plan));
+}
+
+static Cut cut_into(const Plan *plan, const Product *product, int64_t lines, int64_t slices)
+{
+    BlockConv whole = conv_geometry(product);
+    Cut cut = {{whole, product->gives, product->pool, 1, GRID_THREADS / WARP_THREADS},
+               ceil_div(product->gives == GIVES_X ? whole.y.in : whole.y.out, lines),
+               .slices = slices};
+    cut.lead = narrow_to_band(&cut.share.conv.y, product->gives, lines);
+    cut.share.pool.height = (int)lines;
+    *(product->gives == GIVES_X ? &cut.share.conv.in : &cut.share.conv.out) /= slices;
+    lay_out(&plan->target, &cut);
+    bool fits = cut.bytes <= min64(MOST_SHARED_BYTES, plan->target.shared_bytes);
+    cut.us = fits ? cost_of_cut(plan, product, &cut) : INFINITY;
+    return cut;
+}
+
+/* The cheapest for a lowered product. Bands have an even height, in case a pool follows. */
+static Cut choose_cut(const Plan *plan, const Product *product)
+{
+    Shape image = product->gives == GIVES_X ? product->shapes.x : product->shapes.y;
+    int64_t unit = product->gives == GIVES_X ? product->window.stride[0] : 2;
+    int64_t chunks = image.dim[2] / tiles_chunk(&plan->target);
+    Cut best = {.us = INFINITY};
+    for (int64_t bands = 1; bands <= image.dim[0]; bands += ceil_div(bands, 4)) {
+        int64_t lines = image.dim[0] == 1 ? 1 : round_up(ceil_div(image.dim[0], bands), unit);
+        for (int64_t slices = 1; slices <= ceil_div(image.dim[2], SQUARE); slices++) {
+            Cut cut = chunks % slices ? best : cut_into(plan, product, lines, slices);
+            if (cut.us < best.us)
+                best = cut;
+        }
+    }
+    return best;
+}
+
+static const char *refusal(const Plan *plan, const Product *product)
+{
+    Product wide = as_lowered(plan, product);
+    return isinf(choose_cut(plan, &wide).us) ? "two lines of its image do not fit in shared memory"
+                                             : NULL;
+}
+
+static double cost(const Plan *plan, const Product *product)
+{
+    Product wide = as_lowered(plan, product);
+    return BREAK_US + choose_cut(plan, &wide).us;
+}
+
+/* Each block leaves the gradient of its own band, as a row of shares. */
+static Value add_filter_gradient(Lowerer *l, Node node, Product product, Shape filter)
+{
+    const Plan *plan = l->c->plan;
+    Cut cut = choose_cut(plan, &product);
+    Shape w = product.shapes.w;
+    int64_t shares = cut.bands * tiles_filter_splits(&plan->target, &cut.share);
+    node.shape = (Shape){true, 5, {shares, w.dim[0], w.dim[1], w.dim[2], w.dim[3]}};
+    Value rows = lower_add_product(l, node, product, lower_operand_storage(l));
+    return lower_cropped(l, ir_batch_sum(l->g, rows, 1), filter);
+}
+
+static Value lower(Lowerer *l, Node node, Product product)
+{
+    const Plan *plan = l->c->plan;
+    Shape result = node.shape;
+    Shape unpadded = result;
+    if (tiles_prefer_patches(&plan->target, &product)) {
+        unpadded = lower_unfolded(l, &node, &product);
+    } else {
+        product = as_lowered(plan, &product);
+        lower_operands(l, &node, &product);
+    }
+    if (product.gives == GIVES_W)
+        return ir_reshape(l->g, add_filter_gradient(l, node, product, unpadded), result);
+    if (product.gives == GIVES_Y && l->pools[product.source])
+        return tiles_add_pooled(l, node, product, result);
+    return lower_cropped(l, lower_add_product(l, node, product, lower_operand_storage(l)),
+                         unpadded);
+}
+
+static int map(Compiler *c, Step *step, int threads)
+{
+    (void)threads;
+    Cut cut = choose_cut(c->plan, &step->product);
+    step->mapping.tiling.splits = tiles_filter_splits(&c->plan->target, &cut.share);
+    tiles_map(c, &cut.share, true, &step->mapping);
+    step->mapping.tiling.warps = step->mapping.threads / WARP_THREADS;
+    step->mapping.threads = (int)(GRID_THREADS * cut.bands * cut.slices * c->plan->batch_size);
+    return (int)cut.bytes;
+}
+
+static void call(Text *text, const Plan *plan, const Step *step)
+{
+    const Product *product = &step->product;
+    Cut cut = choose_cut(plan, product);
+    Arena *arena = text->arena;
+    text_printf(text,
+                "conv_%sbands<Bands<%s, %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64
+                ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %d>, %s>(thread, c.live",
+                product->gives == GIVES_W ? "filter_" : "",
+                conv_type(arena, &cut.share.conv, cut.pitches), product->shapes.x.dim[0],
+                product->shapes.y.dim[0], cut.bands, cut.slices, cut.lead, cut.offsets[0],
+                cut.offsets[1], step->mapping.tiling.warps,
+                tiles_arguments(arena, &plan->target, &cut.share, &step->mapping));
+}
+
+const Implementation banded_conv_implementation = {
+    "banded convolution",  RUNS_IN_GRID,
+    .resident = true,      .handles = handles,
+    .refusal = refusal,    .cost = cost,
+    .lower = lower,        .takes_epilogue = true,
+    .defers_stores = true, .needs_all_registers = true,
+    .code_size = 12,       .map = map,
+    .call = call,          .registers = MOST_REGISTERS,
+};
