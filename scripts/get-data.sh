@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # get-data.sh NAME [SOURCE...] puts a data set in data/NAME, unpacked so that it loads quickly.
 #
-#   NAME    mnist, fashion-mnist or cifar10
+#   NAME    mnist, fashion-mnist, cifar10 or shakespeare
 #   SOURCE  a URL or a folder that holds the set's files, in place of the usual mirrors.
 #           NNTRAIN_MIRRORS, a list separated by spaces, does the same.
 #
@@ -9,7 +9,7 @@
 set -euo pipefail
 
 usage() {
-    echo "usage: get-data.sh mnist|fashion-mnist|cifar10 [URL or folder ...]" >&2
+    echo "usage: get-data.sh mnist|fashion-mnist|cifar10|shakespeare [URL or folder ...]" >&2
     exit 2
 }
 
@@ -42,6 +42,10 @@ cifar10)
     sources=(https://www.cs.toronto.edu/~kriz)
     sums=(["cifar-10-binary.tar.gz"]=c4a38c50a1bc5f3a1c5537f2155ab9d68f9f25eb1ed8d9ddda3db29a59bca1dd)
     ;;
+shakespeare)
+    sources=(https://raw.githubusercontent.com/karpathy/char-rnn/master/data/tinyshakespeare)
+    sums=(["input.txt"]=86c4e6aa9db7c042ec79f339dcb96d42b0075e16b8fc2e86bf0ca57e2dc565ed)
+    ;;
 *) usage ;;
 esac
 shift
@@ -61,13 +65,14 @@ has_sum() {
 # fetch SOURCE FILE puts the file in the staging folder, or says why it cannot.
 fetch() {
     local source=${1%/} file=$2 packed=${2%.gz}.gz found='' path
+    [[ $file != *.txt ]] || packed=$file
     if [[ $source == *://* ]]; then
         echo "Downloading $source/$packed" >&2
         found=$staging/download
         curl --fail --location --silent --show-error --connect-timeout 4 --speed-limit 1000 \
             --speed-time 15 --output "$found" -- "$source/$packed" || return 1
     else
-        for path in "$source/$packed" "$source/${file/-idx/.idx}" "$source/$file"; do
+        for path in "$source/$name.txt"{.gz,} "$source/$file.gz" "$source/$packed" "$source/${file/-idx/.idx}" "$source/$file"; do
             [[ ! -f $path ]] || found=$path
         done
         [[ -n $found ]] || { echo "$source has no $packed" >&2 && return 1; }

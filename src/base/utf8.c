@@ -51,3 +51,12 @@ bool utf8_is_control(uint32_t c)
     return c < ' ' || (c >= 0x7F && c <= 0x9F) || c == 0x61C || c == 0x200E || c == 0x200F ||
            (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
 }
+
+const char *utf8_repair_bytes(Arena *arena, const char *text, size_t size)
+{
+    char *copy = arena_copy(arena, text, size + 1);
+    for (size_t i = 0; i < size; i++)
+        if (!copy[i])
+            copy[i] = '\xff'; /* which is never UTF-8 */
+    return utf8_repair(arena, copy);
+}

@@ -28,8 +28,8 @@ typedef struct {
 } Command;
 
 extern const Command train_command, check_command, eval_command, bench_command, predict_command,
-    export_command, sweep_command, report_command, draft_command, init_command, info_command,
-    reference_command;
+    generate_command, export_command, sweep_command, report_command, draft_command, init_command,
+    info_command, reference_command;
 
 /* Only a sweep runs this one, so it is in no list. */
 extern const Command sweep_worker_command;

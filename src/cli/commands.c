@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 static const Command *const commands[] = {
-    &train_command,   &check_command,  &eval_command,  &bench_command,
-    &predict_command, &export_command, &sweep_command, &report_command,
-    &draft_command,   &init_command,   &info_command,  &reference_command,
+    &train_command,    &check_command,  &eval_command,      &bench_command,  &predict_command,
+    &generate_command, &export_command, &sweep_command,     &report_command, &draft_command,
+    &init_command,     &info_command,   &reference_command,
 };
 
 const Command *command_at(int index)

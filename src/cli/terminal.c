@@ -115,6 +115,23 @@ void terminal_print(FILE *stream, Style style, const char *format, ...)
     arena_free(&arena);
 }
 
+void terminal_put_text(Bytes bytes)
+{
+    Arena arena = {0};
+    Text text = {.arena = &arena};
+    bool escapes = isatty(fileno(stdout));
+    const char *raw = arena_substring(&arena, (const char *)bytes.data, bytes.size);
+    for (size_t at = 0; at < bytes.size;) {
+        if (!escapes || raw[at] == '\n' || raw[at] == '\t')
+            text_append(&text, raw + at++, 1);
+        else
+            at += (size_t)append_escaped(&text, raw + at, false);
+    }
+    bool written = fwrite(text_string(&text), 1, text.length, stdout) == text.length;
+    check_written(stdout, written ? fflush(stdout) : -1);
+    arena_free(&arena);
+}
+
 void terminal_print_lines(FILE *stream, Style style, const char *lines)
 {
     Arena arena = {0};

@@ -2,6 +2,7 @@
  * start a line or turn text round is shown as an escape. */
 #pragma once
 
+#include "base/file.h"
 #include "base/humanize.h"
 #include "base/text.h"
 
@@ -19,6 +20,8 @@ int terminal_columns(FILE *stream);
 PRINTF_LIKE(3, 4) void terminal_print(FILE *stream, Style style, const char *format, ...);
 /* For text that is meant to have several lines. */
 void terminal_print_lines(FILE *stream, Style style, const char *lines);
+/* Writes a model's text to stdout at once. Only a terminal gets escapes, and none for \n or \t. */
+void terminal_put_text(Bytes bytes);
 /* To stderr. A message may go on over further lines that are indented by two spaces. */
 void terminal_print_message(Style style, const char *prefix, const char *message);
 void terminal_print_error(const Error *error);

@@ -6,13 +6,14 @@
 #include "data/origins.h"
 #include "data/series/series.h"
 #include "data/stages.h"
+#include "data/text/corpus.h"
 
 #include <string.h>
 
 /* "; scripts/get-data.sh mnist fetches it" for a path that a script fills, else "". */
 static const char *how_to_fetch(Arena *arena, const char *path)
 {
-    static const char *const known[] = {"mnist", "fashion-mnist", "cifar10"};
+    static const char *const known[] = {"mnist", "fashion-mnist", "cifar10", "shakespeare"};
     const char *name = path_name(arena, path);
     for (int i = 0; i < COUNT_OF(known); i++)
         if (strcmp(name, known[i]) == 0)
@@ -61,6 +62,8 @@ static bool invent(const DataContext *cx, Dataset *dataset)
     FieldLoads loads = {0};
     int64_t counts[SPLIT_COUNT] = {0};
     bool describes = cx->request->may_describe && !cx->spec->path && !cx->spec->named.count;
+    if (cx->spec->text)
+        return !(cx->request->may_invent || describes) || corpus_invent(cx, dataset);
     if ((cx->request->may_invent || describes) && !invent_samples(cx, &loads, &counts[SPLIT_TRAIN]))
         return false;
     take_rows(cx, loads, counts, dataset);
@@ -151,6 +154,8 @@ static bool load(const DataContext *cx, Dataset *dataset)
         return false;
     if (absent)
         return do_without(cx, absent, dataset);
+    if (cx->spec->text)
+        return corpus_load(cx, root, dataset);
     Sources sources = {0};
     if (!find_sources(cx, root, &sources, &dataset->paths) ||
         !(cx->spec->series ? series_load(cx, sources, &dataset->fields, dataset->splits)
@@ -165,7 +170,7 @@ bool dataset_load(Arena *arena, const DataSpec *spec, const DataRequest *request
 {
     *dataset = (Dataset){0};
     bool has_files = spec->path || spec->named.count;
-    if (!has_files && !spec->fields.count)
+    if (!has_files && !spec->fields.count && !spec->text)
         return true;
     DataContext cx = context_open(arena, spec, request, error);
     bool ok = has_files ? load(&cx, dataset) : invent(&cx, dataset);

@@ -78,7 +78,7 @@ static bool recognise(const DataContext *cx, const char *path, int depth, Source
     return true;
 }
 
-static bool is_needed(const DataContext *cx, SplitId split)
+bool split_is_needed(const DataContext *cx, SplitId split)
 {
     const bool *skip = cx->request->skip;
     bool feeds_val = split == SPLIT_TRAIN && data_spec_holds_out(cx->spec) && !skip[SPLIT_VAL];
@@ -105,14 +105,14 @@ bool find_sources(const DataContext *cx, const char *root, Sources *sources, Nam
             return false;
     }
     VEC_EACH (source, recognised) {
-        if (is_needed(cx, (*source)->split) && !is_replaced(cx, *source))
+        if (split_is_needed(cx, (*source)->split) && !is_replaced(cx, *source))
             VEC_PUSH(cx->scratch, *sources, *source);
         else
             arena_free(&(*source)->arena);
     }
     VEC_EACH (named, cx->spec->named) {
         const char *path = path_join(cx->scratch, named->under_path ? root : NULL, named->path);
-        if (!is_needed(cx, named->split))
+        if (!split_is_needed(cx, named->split))
             continue;
         VEC_PUSH(cx->arena, *paths, arena_string(cx->arena, path));
         if (named->field)

@@ -5,6 +5,8 @@
 #include "data/origins.h"
 #include "data/series/series.h"
 #include "data/stages.h"
+#include "data/tables/keys.h"
+#include "data/text/corpus.h"
 #include "formats/picture.h"
 
 #include <string.h>
@@ -58,8 +60,10 @@ bool samples_load(Arena *arena, const DataSpec *spec, const DataRequest *request
     cx.predicts = true;
     Sources sources = {0};
     *samples = (Samples){0};
-    bool ok = add_sources(&cx, inputs, input_count, &sources) &&
-              (spec->series ? series_load_inputs : load_rows)(&cx, sources, samples);
+    bool ok = spec->text
+                  ? corpus_samples(&cx, inputs, input_count, &samples->split)
+                  : add_sources(&cx, inputs, input_count, &sources) &&
+                        (spec->series ? series_load_inputs : load_rows)(&cx, sources, samples);
     samples->notes = cx.journal->notes;
     context_close(&cx);
     return ok;

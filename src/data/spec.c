@@ -93,7 +93,8 @@ static const Option data_options[] = {
            "Whether the first row of a table names its columns. By default it is worked out.",
            .choices = CHOICES("auto", "true", "false")),
     OPTION(DataSpec, encoding, STRING,
-           "The encoding of tables, by iconv's name for it, such as `windows-1252`. By default "
+           "The encoding of tables and texts, by iconv's name for it, such as `windows-1252`. By "
+           "default "
            "UTF-8."),
     OPTION(DataSpec, decimal, CHOICE,
            "The decimal mark of a table's numbers. By default it is worked out.",
@@ -109,6 +110,8 @@ static const Option data_options[] = {
                  .schema = &image_options_schema),
     OPTION(DataSpec, series, POINTER, "Reads the table as a time series, to forecast it.",
            .schema = &series_options_schema),
+    OPTION(DataSpec, text, POINTER, "Makes the data a text, whose target is the next token.",
+           .schema = &text_options_schema),
     OPTION_NAMED("fields", DataSpec, field_tree, TREE, "Options for each field, by its name.",
                  .schema = &field_schema, .holds = HOLDS_MAP),
     OPTION(DataSpec, augment, TREE, "Random changes to `x`, drawn afresh for each training batch.",
@@ -327,6 +330,8 @@ bool data_spec_read(Config *config, const Tree *tree, DataSpec *spec, Error *err
         !check_types(spec->types, error))
         return false;
     if (spec->series && !series_options_check(spec->series, tree, error))
+        return false;
+    if (spec->text && !text_options_check(tree, error))
         return false;
     const Tree *path = tree && tree->kind == TREE_SCALAR ? tree : tree_get(tree, "path");
     if (spec->fallback && !spec->path)

@@ -7,6 +7,7 @@
 #include "data/images/options.h"
 #include "data/series/options.h"
 #include "data/split.h"
+#include "data/text/options.h"
 #include "formats/csv.h"
 
 typedef enum { CELL_TOKENS_AUTO, CELL_TOKENS_WORDS, CELL_TOKENS_BYTES } CellTokens;
@@ -59,6 +60,7 @@ typedef struct {
     const Tree *types; /* a map from columns to the names of types */
     const ImageOptions *stated_images;
     const SeriesOptions *series; /* NULL unless the data is a time series */
+    const TextOptions *text;     /* or NULL */
     const Tree *field_tree;
     const Tree *augment, *generate; /* for the program to read */
 

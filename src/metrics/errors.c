@@ -30,6 +30,8 @@ static void errors_add(Tally *tally, Cases cases)
     double *squared_error = row_of(tally, SQUARED_ERROR);
     double *seen = row_of(tally, ROWS);
     for (int64_t i = 0; i < cases.count; i++) {
+        if (isnan(cases.actual[i * columns]))
+            continue;
         double share = 1 / ++*seen;
         for (int64_t column = 0; column < columns; column++) {
             double actual = cases.actual[i * columns + column];
@@ -51,10 +53,11 @@ static bool merge_ranks(Tally *tally, Arena *arena, World *world, Error *error)
     double *total = ARENA_ARRAY(arena, double, columns);
     for (int column = 0; column < columns; column++)
         total[column] = seen * mean[column];
-    if (!world_sum(world, total, columns, error))
+    if (!world_sum(world, total, columns, error) ||
+        !world_sum(world, row_of(tally, ROWS), 1, error))
         return false;
     for (int column = 0; column < columns; column++) {
-        double offset = mean[column] - total[column] / (double)tally->cases;
+        double offset = mean[column] - total[column] / *row_of(tally, ROWS);
         row_of(tally, SPREAD)[column] += seen * offset * offset;
     }
     return world_sum(world, row_of(tally, SPREAD), columns, error) &&
@@ -75,9 +78,10 @@ static double column_value(const Tally *tally, int64_t column)
 {
     double squared_error = row_of(tally, SQUARED_ERROR)[column];
     double spread = row_of(tally, SPREAD)[column];
+    double cases = *row_of(tally, ROWS);
     if (tally->comparison->measure == MEASURE_RMSE)
-        return sqrt(squared_error / (double)tally->cases) * unit_of(tally->field, column);
-    if (tally->cases < 2 || isnan(squared_error))
+        return sqrt(squared_error / cases) * unit_of(tally->field, column);
+    if (cases < 2 || isnan(squared_error))
         return NAN;
     return spread > 0 ? 1 - squared_error / spread : squared_error == 0;
 }

@@ -10,6 +10,8 @@ static const TallyKind *kind_of(const Comparison *comparison)
     case MEASURE_RMSE:
     case MEASURE_R2:
         return &errors_tally;
+    case MEASURE_PERPLEXITY:
+        return &perplexity_tally;
     default:
         return &counts_tally;
     }

@@ -31,4 +31,4 @@ typedef struct {
     bool (*finish)(Tally *tally, Arena *arena, World *world, double *value, Error *error);
 } TallyKind;
 
-extern const TallyKind counts_tally, errors_tally, ranking_tally;
+extern const TallyKind counts_tally, errors_tally, perplexity_tally, ranking_tally;

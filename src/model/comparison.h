@@ -13,6 +13,7 @@ typedef enum {
     MEASURE_IOU,
     MEASURE_RMSE,
     MEASURE_R2,
+    MEASURE_PERPLEXITY, /* `predicted` is a sample's cross-entropy, and `actual` its weight */
 } Measure;
 
 enum { EVERY_COLUMN = -1 };
@@ -22,7 +23,8 @@ enum { EVERY_COLUMN = -1 };
  *
  * Where the classes are `exclusive`, `actual` holds class indices, and so does `predicted`, but
  * that for the AUC it holds each class's logit. Otherwise both have the columns as their last axis,
- * and a label is 0 or 1. A negative label is void. A predicted NaN makes the metric NaN. */
+ * and a label is 0 or 1. A negative label is void, and so is a quantity of NaN. A predicted NaN
+ * makes the metric NaN. */
 typedef struct {
     Measure measure;
     Value predicted, actual;

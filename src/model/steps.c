@@ -117,6 +117,11 @@ void steps_note_future(Lowering *lw, Value x, const char *mixer)
     steps_trace(lw, x)->mixer = mixer;
 }
 
+bool steps_is_causal(Lowering *lw, Value x)
+{
+    return !steps_trace(lw, x)->mixer;
+}
+
 void steps_check_causal(Lowering *lw, Value scores)
 {
     const char *mixer = steps_trace(lw, scores)->mixer;
@@ -145,7 +150,12 @@ static int carried_slot(Lowering *lw, const char *name, Shape shape)
 Value steps_recall(Lowering *lw, const char *name, Shape shape)
 {
     int slot = carried_slot(lw, name, shape);
-    return slot < 0 ? 0 : ir_broadcast(lw->graph, ir_state(lw->graph, slot), shape_batched(shape));
+    if (slot < 0)
+        return 0;
+    /* The slot may still hold the end of an earlier sequence. */
+    Graph *g = lw->graph;
+    Value past = ir_select(g, lw->stepping.position, ir_state(g, slot), ir_const(g, 0));
+    return ir_broadcast(g, past, shape_batched(shape));
 }
 
 /* The batch has one row, so the sum over it is that row. */

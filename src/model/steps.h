@@ -37,6 +37,8 @@ void steps_start(Lowering *lw, Value x, Value length);
 void steps_note(Lowering *lw, Value y, Value x, Value length, bool causal);
 /* Says that x gives away what is to come. `mixer` names it in messages. */
 void steps_note_future(Lowering *lw, Value x, const char *mixer);
+/* Whether no step of x has seen a later one. */
+bool steps_is_causal(Lowering *lw, Value x);
 /* Objects if a step of the scores may have seen the token that it is to foresee. */
 void steps_check_causal(Lowering *lw, Value scores);
 

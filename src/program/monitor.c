@@ -13,7 +13,9 @@ static Better meter_direction(const ProgramSource *source, int meter)
         return BETTER_LOWER;
     VEC_EACH (comparison, source->survey->comparisons)
         if (comparison->place == meter)
-            return comparison->measure == MEASURE_RMSE ? BETTER_LOWER : BETTER_HIGHER;
+            return comparison->measure == MEASURE_RMSE || comparison->measure == MEASURE_PERPLEXITY
+                       ? BETTER_LOWER
+                       : BETTER_HIGHER;
     return direction_of(source->survey, source->survey_meters[meter]);
 }
 

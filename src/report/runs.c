@@ -1,4 +1,5 @@
 /* The sections that come from run directories alone. */
+#include "base/utf8.h"
 #include "report/chart.h"
 #include "report/sections.h"
 #include "train/run_dir.h"
@@ -122,24 +123,37 @@ void section_curves(Text *page, const Records *records)
     text_printf(page, "</p><div class='charts'>%s</div></section>\n", text_string(&charts));
 }
 
-bool section_sample(Text *page, const Record *run, Error *error)
+static bool put_sample(Text *page, const Record *run, SampleKind kind, Error *error)
 {
+    Arena *arena = page->arena;
     StepList steps = {0};
-    Bytes png = {0};
-    if (!run_dir_samples(page->arena, run->path, &steps, error))
+    Bytes bytes = {0};
+    if (!run_dir_samples(arena, run->path, kind, &steps, error))
         return false;
     if (!steps.count)
         return true;
-    if (!file_read(page->arena, run_dir_sample_path(page->arena, run->path, steps.items[0]),
-                   FILE_NO_LIMIT, &png, error))
+    if (!file_read(arena, run_dir_sample_path(arena, run->path, kind, steps.items[0]),
+                   FILE_NO_LIMIT, &bytes, error))
         return false;
-    text_printf(page,
-                "<section><h2>Samples <small>of %s at step %s</small></h2>"
-                "<div class='card sample'>",
-                html_text(page, run->name), format_count(page->arena, steps.items[0]));
-    html_put_png(page, png, "a grid of samples");
-    text_puts(page, "</div></section>\n");
+    text_printf(page, "<section><h2>Samples <small>of %s at step %s</small></h2>",
+                html_text(page, run->name), format_count(arena, steps.items[0]));
+    if (kind == SAMPLE_TEXT) {
+        text_printf(
+            page, "<pre class='card' style='white-space:pre-wrap'>\n%s</pre>",
+            html_text(page, utf8_repair_bytes(arena, (const char *)bytes.data, bytes.size)));
+    } else {
+        text_puts(page, "<div class='card sample'>");
+        html_put_png(page, bytes, "a grid of samples");
+        text_puts(page, "</div>");
+    }
+    text_puts(page, "</section>\n");
     return true;
+}
+
+bool section_sample(Text *page, const Record *run, Error *error)
+{
+    return put_sample(page, run, SAMPLE_PICTURE, error) &&
+           put_sample(page, run, SAMPLE_TEXT, error);
 }
 
 void section_config(Text *page, const Record *run)

@@ -43,13 +43,15 @@ static bool cut_back(Board *board, Arena *arena, int64_t step, Error *error)
     return kept > 0 || append(board, &version, error);
 }
 
-static bool remove_later_pictures(Arena *arena, const char *folder, int64_t step, Error *error)
+static bool remove_later_samples(Arena *arena, const char *folder, SampleKind kind, int64_t step,
+                                 Error *error)
 {
     StepList steps = {0};
-    if (!run_dir_samples(arena, folder, &steps, error))
+    if (!run_dir_samples(arena, folder, kind, &steps, error))
         return false;
     VEC_EACH (drawn, steps)
-        if (*drawn > step && !run_file_remove(run_dir_sample_path(arena, folder, *drawn), error))
+        if (*drawn > step &&
+            !run_file_remove(run_dir_sample_path(arena, folder, kind, *drawn), error))
             return false;
     return true;
 }
@@ -63,7 +65,8 @@ bool board_open(Board *board, Arena *arena, const char *folder, int64_t step, Er
     *board = (Board){folder, path, file};
     Arena scratch = {0};
     bool ok = cut_back(board, &scratch, step, error) &&
-              remove_later_pictures(&scratch, folder, step, error);
+              remove_later_samples(&scratch, folder, SAMPLE_PICTURE, step, error) &&
+              remove_later_samples(&scratch, folder, SAMPLE_TEXT, step, error);
     arena_free(&scratch);
     return ok;
 }
@@ -102,14 +105,24 @@ bool board_add_picture(Board *board, const char *output, int64_t step, Image ima
 {
     Arena arena = {0};
     Bytes png = {0};
-    bool ok =
-        png_encode(&arena, image, &png, error) &&
-        file_write(run_dir_sample_path(&arena, board->folder, step), png.data, png.size, error);
+    bool ok = png_encode(&arena, image, &png, error) &&
+              file_write(run_dir_sample_path(&arena, board->folder, SAMPLE_PICTURE, step), png.data,
+                         png.size, error);
     if (ok) {
         Text summary = {.arena = &arena};
         tfevents_add_image(&summary, output, image, png);
         ok = append_summary(board, step, &summary, error);
     }
+    arena_free(&arena);
+    return ok;
+}
+
+bool board_add_text(const Board *board, int64_t step, const char *text, Error *error)
+{
+    Arena arena = {0};
+    const char *lines = arena_format(&arena, "%s\n", text);
+    bool ok = file_write(run_dir_sample_path(&arena, board->folder, SAMPLE_TEXT, step), lines,
+                         strlen(lines), error);
     arena_free(&arena);
     return ok;
 }

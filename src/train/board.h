@@ -1,4 +1,4 @@
-/* What a run leaves to be looked at: a TensorBoard log, and the pictures of the sample callback. */
+/* What a run leaves to be looked at: a TensorBoard log, and the sample callback's files. */
 #pragma once
 
 #include "formats/image.h"
@@ -17,4 +17,6 @@ bool board_open(Board *board, Arena *arena, const char *folder, int64_t step, Er
 bool board_add_event(Board *board, const Event *event, Error *error);
 /* Logs a picture of an output, and saves it as sample-STEP.png. */
 bool board_add_picture(Board *board, const char *output, int64_t step, Image image, Error *error);
+/* Saves a text as sample-STEP.txt. */
+bool board_add_text(const Board *board, int64_t step, const char *text, Error *error);
 bool board_close(Board *board, Error *error);

@@ -68,15 +68,25 @@ static const Schema reduce_lr_schema =
 static const Option sample_options[] = {
     OPTION_SOURCE(SampleOptions, tree),
     OPTION(SampleOptions, output, STRING,
-           "A key of outputs, or a layer, that is an image. The default is the first output."),
+           "A key of outputs, or a layer, that is an image or scores the next token. The default "
+           "is the first output."),
     OPTION(SampleOptions, every, INTERVALS, "When to draw it. It is also drawn at the end.",
            .fallback = "1 epoch", .range = "(0, inf)"),
     OPTION(SampleOptions, count, INT, "Pictures in the grid.", .fallback = "64",
            .range = "[1, 1024]"),
+    OPTION(SampleOptions, prompt, STRING, "For a model of text, what it is to continue."),
+    OPTION(SampleOptions, tokens, INT, "How many tokens it adds. The default is 200.",
+           .range = "[1, 1000000]"),
+    OPTION(SampleOptions, temperature, NUMBER,
+           "What the scores are divided by. 0 takes the likeliest token, and the default is 1.",
+           .range = "[0, 1000]"),
+    OPTION(SampleOptions, top_k, INT, "Draw only from so many of the likeliest tokens.",
+           .range = "[1, inf)"),
 };
 static const Schema sample_schema =
     SCHEMA("sample", SampleOptions, sample_options,
-           .help = "Draws a grid of an output as sample-STEP.png, and for TensorBoard.");
+           .help = "Draws a grid of an output as sample-STEP.png, and for TensorBoard. A model of "
+                   "text writes sample-STEP.txt.");
 
 static const Option callbacks_options[] = {
     OPTION(Callbacks, evaluate, STRUCT, "Score a split.", .schema = &evaluate_schema),
@@ -85,7 +95,8 @@ static const Option callbacks_options[] = {
     OPTION(Callbacks, early_stop, POINTER, "End the run early.", .schema = &early_stop_schema),
     OPTION(Callbacks, reduce_lr, POINTER, "Cut the rate on a plateau.",
            .schema = &reduce_lr_schema),
-    OPTION(Callbacks, sample, POINTER, "Draw pictures of an output.", .schema = &sample_schema),
+    OPTION(Callbacks, sample, POINTER, "Draw pictures of an output, or write text.",
+           .schema = &sample_schema),
 };
 const Schema callbacks_schema =
     SCHEMA("callbacks", Callbacks, callbacks_options, .help = "What happens between steps.");

@@ -38,6 +38,9 @@ typedef struct {
     const char *output; /* NULL for the first */
     IntervalList every;
     int count;
+    const char *prompt; /* this and the rest are for text */
+    int tokens, top_k;
+    double temperature;
 } SampleOptions;
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include "train/experiment.h"
 
 #include "base/numbers.h"
+#include "train/generator.h"
 #include "train/migrate_config.h"
 #include "train/pictures.h"
 
@@ -50,11 +51,35 @@ bool experiment_load_data(Experiment *experiment, DataRequest request, Error *er
                         error);
 }
 
+/* Invented tokens stand for no text, so there is no prompt to check against them. */
+static bool build_written(Experiment *experiment, const SampleOptions *sample, Error *error)
+{
+    if (experiment->dataset.invented || experiment->spec.only_predicts)
+        return true;
+    Arena *arena = experiment->config.arena;
+    GenerationRequest request = {
+        .name = "sample",
+        .output = sample->output,
+        .tokens = sample->tokens ? sample->tokens : GENERATION_USUAL_TOKENS,
+        .temperature = tree_get(sample->tree, "temperature") ? sample->temperature : 1,
+        .top_k = sample->top_k,
+    };
+    Generation *generation = ARENA_NEW(arena, Generation);
+    experiment->written = generation;
+    return generator_build(arena, &experiment->program, sample->prompt, request, generation,
+                           error) ||
+           error_at(error, tree_position(sample->tree, "prompt"), "%s",
+                    arena_string(arena, error->message));
+}
+
 static bool build_sampled(Experiment *experiment, Error *error)
 {
     const SampleOptions *sample = experiment->callbacks.sample;
     if (!sample || !sample->every.count)
         return true;
+    if (experiment->data.text || sample->prompt || sample->tokens || sample->top_k ||
+        tree_get(sample->tree, "temperature"))
+        return build_written(experiment, sample, error);
     Arena *arena = experiment->config.arena;
     const Program *program = &experiment->program;
     Position position = tree_position(sample->tree, "output");

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "data/spec.h"
-#include "program/program.h"
+#include "program/generation.h"
 #include "train/callbacks.h"
 #include "train/checkpoint.h"
 #include "train/event.h"
@@ -25,6 +25,7 @@ typedef struct {
     Callbacks callbacks;
     bool continues;            /* a stored run, and not a new one */
     const Prediction *sampled; /* what the sample callback draws, or NULL */
+    const Generation *written; /* or the text that it writes */
     World *world; /* NULL, unless it is set before experiment_build for a data-parallel run */
 } Experiment;
 

@@ -208,7 +208,8 @@ static bool evaluate(Loop *loop, Error *error)
 static bool sample_if_due(Loop *loop, Error *error)
 {
     int64_t step = loop->progress.step;
-    if (!loop->experiment->sampled || !loop->board || loop->sampled_step == step ||
+    if ((!loop->experiment->sampled && !loop->experiment->written) || !loop->board ||
+        loop->sampled_step == step ||
         (!timetable_is_due(&loop->sampling, step) &&
          steering_end(loop->experiment, &loop->progress) == STOP_NONE))
         return true;

@@ -23,6 +23,7 @@ static const struct {
     {.pattern = "data.fields.*.column"},
     {.pattern = "data.fields.*.columns"},
     {"data.fields*", fitted, false},
+    {"data.text*", fitted, false},
     {"data.types*", fitted, false},
     {"data.series.time*", fitted, false},
     {"data.series.group*", fitted, false},

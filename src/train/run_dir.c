@@ -36,9 +36,14 @@ static int64_t step_of(const char *name)
     return number_between(name, "step-", ".safetensors");
 }
 
-static int64_t sample_of(const char *name)
+static int64_t picture_of(const char *name)
 {
     return number_between(name, "sample-", ".png");
+}
+
+static int64_t text_of(const char *name)
+{
+    return number_between(name, "sample-", ".txt");
 }
 
 /* The N of a name that run_dir_set_aside gave to `file`, or -1. */
@@ -57,8 +62,8 @@ static bool is_own(const char *name)
         if (strcmp(name, names[i]) == 0)
             return true;
     /* An old-config-N.yaml is not among these, since it holds what a user wrote. */
-    return step_of(name) >= 0 || sample_of(name) >= 0 || aside_number(name, RUN_BEST) >= 0 ||
-           aside_number(name, RUN_METRICS) >= 0;
+    return step_of(name) >= 0 || picture_of(name) >= 0 || text_of(name) >= 0 ||
+           aside_number(name, RUN_BEST) >= 0 || aside_number(name, RUN_METRICS) >= 0;
 }
 
 static bool is_own_temporary(Arena *arena, const char *name)
@@ -276,9 +281,11 @@ const char *run_dir_step_path(Arena *arena, const char *path, int64_t step)
     return path_join(arena, path, arena_format(arena, "step-%" PRId64 ".safetensors", step));
 }
 
-const char *run_dir_sample_path(Arena *arena, const char *path, int64_t step)
+const char *run_dir_sample_path(Arena *arena, const char *path, SampleKind kind, int64_t step)
 {
-    return path_join(arena, path, arena_format(arena, "sample-%" PRId64 ".png", step));
+    return path_join(
+        arena, path,
+        arena_format(arena, "sample-%" PRId64 ".%s", step, kind == SAMPLE_TEXT ? "txt" : "png"));
 }
 
 static int newest_first(const void *a, const void *b)
@@ -308,9 +315,9 @@ bool run_dir_steps(Arena *arena, const char *path, StepList *steps, Error *error
     return list_steps(arena, path, step_of, steps, error);
 }
 
-bool run_dir_samples(Arena *arena, const char *path, StepList *steps, Error *error)
+bool run_dir_samples(Arena *arena, const char *path, SampleKind kind, StepList *steps, Error *error)
 {
-    return list_steps(arena, path, sample_of, steps, error);
+    return list_steps(arena, path, kind == SAMPLE_TEXT ? text_of : picture_of, steps, error);
 }
 
 bool run_dir_set_aside(Arena *arena, const char *path, const char *file, const char **renamed,

@@ -44,13 +44,15 @@ bool run_dir_clear(const RunDir *dir, Names inputs, Error *error);
 bool run_dir_tidy(const RunDir *dir, Error *error);
 
 typedef VEC(int64_t) StepList;
+typedef enum { SAMPLE_PICTURE, SAMPLE_TEXT } SampleKind;
 
 const char *run_dir_step_path(Arena *arena, const char *path, int64_t step);
 /* The N of every step-N.safetensors, newest first. */
 bool run_dir_steps(Arena *arena, const char *path, StepList *steps, Error *error);
 /* The same for sample-N.png. */
-const char *run_dir_sample_path(Arena *arena, const char *path, int64_t step);
-bool run_dir_samples(Arena *arena, const char *path, StepList *steps, Error *error);
+const char *run_dir_sample_path(Arena *arena, const char *path, SampleKind kind, int64_t step);
+bool run_dir_samples(Arena *arena, const char *path, SampleKind kind, StepList *steps,
+                     Error *error);
 /* Renames one of the run's files, as best.safetensors to old-best-N.safetensors, with an N above
  * any that is there. */
 bool run_dir_set_aside(Arena *arena, const char *path, const char *file, const char **renamed,

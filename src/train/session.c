@@ -126,6 +126,11 @@ static void describe_job(Session *session, SessionNeeds needs)
             routine.batch_size = routine.least_batch_size = needs.prediction_rows;
         add_routine(session, ROUTINE_PREDICT, routine);
     }
+    Job *job = &session->job;
+    session->routine_index[ROUTINE_GENERATE] = job->routine_count;
+    if (needs.generation)
+        job->routine_count +=
+            generator_routines(needs.generation, session->routines + job->routine_count);
 }
 
 static Run first_training_batch(const Session *session, int routine)

@@ -4,8 +4,16 @@
 #include "backend/backend.h"
 #include "train/event.h"
 #include "train/experiment.h"
+#include "train/generator.h"
 
-enum { ROUTINE_TRAIN, ROUTINE_EVAL, ROUTINE_INIT, ROUTINE_PREDICT, ROUTINE_COUNT };
+enum {
+    ROUTINE_TRAIN,
+    ROUTINE_EVAL,
+    ROUTINE_INIT,
+    ROUTINE_PREDICT,
+    ROUTINE_GENERATE,
+    ROUTINE_COUNT = ROUTINE_GENERATE + GENERATOR_ROUTINES
+};
 
 /* What will be asked of a session. Only that is compiled and copied to the device. */
 typedef struct {
@@ -15,6 +23,7 @@ typedef struct {
     /* For session_predict, or NULL; and the rows of its batches, or 0 for as many as in scoring. */
     const Prediction *prediction;
     int prediction_rows;
+    const Generation *generation; /* for a Generator, or NULL */
 } SessionNeeds;
 
 /* Must not move once it is open. */

@@ -204,6 +204,7 @@ SessionNeeds training_needs(const Experiment *experiment, const Checkpoint *resu
         .init = !resumed->info.began,
         .tuning = resumed->path && *resumed->info.tuning ? resumed->info.tuning : NULL,
         .prediction = experiment->sampled,
+        .generation = experiment->written,
         .prediction_rows = experiment->sampled ? experiment->callbacks.sample->count : 0,
     };
     for (SplitId split = 0; split < SPLIT_COUNT; split++)

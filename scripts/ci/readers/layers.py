@@ -60,7 +60,7 @@ ON_VECTORS = [
     "{type: expr, value: 'matmul([[1, 2, 0, -1], [0.5, 0, 1, 1]], a) + matmul(a, a)'}",
 ]
 # These are in no graph that is exported.
-WHOLE_SPLIT = {"auc", "f1", "precision", "recall", "iou", "dice", "rmse", "r2"}
+WHOLE_SPLIT = {"auc", "f1", "precision", "recall", "iou", "dice", "rmse", "r2", "perplexity"}
 NOISE = "concat(randn(1), randn(1), rand(1))"
 
 

@@ -6,8 +6,36 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
 enum { ASCII = 128, LISTED_CHARACTERS = 8 };
+
+Bytes tokens_tidy(Arena *arena, Tokens tokens, char *text)
+{
+    const uint8_t first_of_accents = 0xCC; /* U+0300 starts with this byte */
+    bool may_compose = false;
+    char *out = text;
+    for (const char *at = text; *at; at++) {
+        may_compose |= (uint8_t)*at >= first_of_accents;
+        if (*at != '\r' || at[1] != '\n')
+            *out++ = *at == '\r' ? '\n' : *at;
+    }
+    *out = '\0';
+    char *composed =
+        may_compose && tokens == TOKENS_CHARACTERS ? (char *)utf8proc_NFC((uint8_t *)text) : NULL;
+    const char *tidy = composed ? arena_string(arena, composed) : text;
+    free(composed);
+    return (Bytes){(const uint8_t *)tidy, strlen(tidy)};
+}
+
+size_t tokens_cut(const Field *field, Bytes text, size_t size)
+{
+    if (size >= text.size || (field->tokens != TOKENS_BYTES && field->tokens != TOKENS_CHARACTERS))
+        return text.size;
+    while (size < text.size && (text.data[size] & 0xC0) == 0x80) /* within a character */
+        size++;
+    return size;
+}
 
 /* A field's characters are in the order of their code points, which for UTF-8 is strcmp's. */
 static int32_t find_character(const Classes *characters, const char *text, int length)

@@ -6,6 +6,11 @@
 #include "data/field.h"
 #include "formats/tokenizer/types.h"
 
+/* A UTF-8 text as it would be however it was saved: lines end in \n, and for characters each accent
+ * is joined to its letter. The text may be changed in place. */
+Bytes tokens_tidy(Arena *arena, Tokens tokens, char *text);
+/* The size of a first piece of the text that can be encoded by itself: about `size`, or all. */
+size_t tokens_cut(const Field *field, Bytes text, size_t size);
 /* Appends the ids of a text. Unless the tokens are bytes, it must be UTF-8. `name` is for messages:
  * a file, or "the prompt". */
 bool tokens_encode(Arena *arena, const Field *field, const char *name, Bytes text, TokenIds *ids,

@@ -4,6 +4,8 @@
 #include "model/targets.h"
 #include "model/tensor.h"
 
+#include <math.h>
+
 static bool stands_alone(Lowering *lw, const Call *call, const char *loss)
 {
     if (!lw->in_metric || lw->nesting > 1)
@@ -20,6 +22,17 @@ static Value leave(Lowering *lw, Comparison comparison)
     return ir_const(lw->graph, 0);
 }
 
+/* `actual`, with `mark` wherever the call's target does not count. */
+static Value with_voids(Lowering *lw, const Call *call, Value actual, double mark)
+{
+    Graph *g = lw->graph;
+    Value counted = target_counted(lw, call->args[1]);
+    if (!counted)
+        return actual;
+    Value marked = ir_reshape(g, actual, ir_shape(g, call->args[1]));
+    return ir_reshape(g, ir_select(g, counted, marked, ir_const(g, mark)), ir_shape(g, actual));
+}
+
 static Value compare_quantities(Lowering *lw, const Call *call, Measure measure)
 {
     Graph *g = lw->graph;
@@ -34,9 +47,9 @@ static Value compare_quantities(Lowering *lw, const Call *call, Measure measure)
         return graph_fail(g, "%s needs two values of one shape, but has %s and %s",
                           call->function->name, lowering_shape_text(lw, predicted),
                           lowering_shape_text(lw, actual));
-    return leave(lw,
-                 (Comparison){measure, predicted, actual, shape_channels(shape),
-                              .only = EVERY_COLUMN, .field = lowering_facts(lw, actual)->field});
+    return leave(lw, (Comparison){measure, predicted, with_voids(lw, call, actual, NAN),
+                                  shape_channels(shape), .only = EVERY_COLUMN,
+                                  .field = lowering_facts(lw, actual)->field});
 }
 
 /* `chosen` where `score` is a number, and else NaN. */
@@ -67,7 +80,7 @@ static Value class_indices(Lowering *lw, const Call *call, Value logits)
                           call->function->name, lowering_shape_text(lw, call->args[0]),
                           lowering_shape_text(lw, labels));
     Value is_class = ir_less(g, labels, ir_const(g, (double)(classes ? classes : scored)));
-    return ir_select(g, is_class, labels, ir_const(g, -1));
+    return with_voids(lw, call, ir_select(g, is_class, labels, ir_const(g, -1)), -1);
 }
 
 /* Whether each score answers a question of its own, with a target of 0 or 1. */
@@ -96,7 +109,7 @@ static Value compare_classes(Lowering *lw, const Call *call, Measure measure)
         comparison.actual = class_indices(lw, call, logits);
         comparison.predicted = likeliest(g, logits);
     } else {
-        comparison.actual = ir_less(g, ir_const(g, 0.5), call->args[1]);
+        comparison.actual = with_voids(lw, call, ir_less(g, ir_const(g, 0.5), call->args[1]), -1);
         comparison.predicted = unless_nan(g, logits, ir_less(g, ir_const(g, 0), logits));
     }
     if (measure == MEASURE_AUC)
@@ -139,6 +152,27 @@ static Value r2_lower(Lowering *lw, const Call *call)
 {
     return compare_quantities(lw, call, MEASURE_R2);
 }
+
+static Value perplexity_lower(Lowering *lw, const Call *call)
+{
+    if (!stands_alone(lw, call, "cross_entropy"))
+        return 0;
+    Value loss = cross_entropy_function.lower(lw, call);
+    Value share = lowering_facts(lw, loss)->share;
+    return leave(lw, (Comparison){MEASURE_PERPLEXITY, loss, share ? share : ir_const(lw->graph, 1),
+                                  .columns = 1, .only = EVERY_COLUMN});
+}
+
+const Function perplexity_function = {
+    .name = "perplexity",
+    .usage = "logits, labels",
+    .least = 2,
+    .most = 2,
+    .lower = perplexity_lower,
+    .compares = true,
+    .whole_split = true,
+    .labels = 2,
+};
 
 const Function rmse_function = {"rmse",           "prediction, target", 2, 2, rmse_lower,
                                 .compares = true, .whole_split = true};
