@@ -10,6 +10,8 @@ static const struct {
     const CompositeKind *kind;
     Rule *rule;
 } rules[] = {
+    {&attention_composite, rewrite_attention},
+    {&attention_gradient_composite, rewrite_attention},
     {&batch_moments_composite, rewrite_batch_moments},
 };
 
@@ -25,6 +27,16 @@ static Value copy_node(const Rewriter *r, Node node)
     for (int i = 0; i < op_arity(node.op); i++)
         node.in[i] = r->copies[node.in[i]];
     return graph_add(r->g, node);
+}
+
+Value rewriter_operand(Rewriter *r, Value operand)
+{
+    if (r->copies[operand])
+        return r->copies[operand];
+    const Node *node = graph_node(r->source, operand);
+    for (int i = 0; i < op_arity(node->op); i++)
+        rewriter_operand(r, node->in[i]);
+    return r->copies[operand] = copy_node(r, *node);
 }
 
 Graph *pass_rewrite(Arena *arena, const Graph *source, const Target *target, Error *error)

@@ -20,4 +20,8 @@ typedef struct {
  * decomposition then stands. */
 typedef void Rule(Rewriter *r, const Composite *composite);
 
-Rule rewrite_batch_moments;
+/* The copy of a composite's operand. The decomposition need not have read that very node, since
+ * builders look through views and fold constants. It is then copied now. */
+Value rewriter_operand(Rewriter *r, Value operand);
+
+Rule rewrite_attention, rewrite_batch_moments;

@@ -11,7 +11,7 @@ typedef enum { FROM_NOTHING, FROM_BF16, FROM_FP32 } Origin;
 
 static bool rounds_operands(Op op)
 {
-    return op_is_contraction(op) || op == OP_RECUR;
+    return op_is_contraction(op) || op == OP_RECUR || op == OP_ATTENTION;
 }
 
 static bool *find_visible(const Graph *g, Arena *arena)
@@ -31,7 +31,9 @@ static bool *find_visible(const Graph *g, Arena *arena)
 
 static Origin origin_of(const Graph *g, const Node *node, const Origin *origins)
 {
-    if (op_is_contraction(node->op))
+    if (node->op == OP_RESULT && graph_node(g, node->in[0])->op == OP_ATTENTION)
+        return FROM_FP32; /* the log totals */
+    if (op_is_contraction(node->op) || node->op == OP_ATTENTION || node->op == OP_ATTENTION_GRAD)
         return node->op == OP_CONV || shape_channels(node->shape) >= LEAST_BF16_WIDTH ? FROM_BF16
                                                                                       : FROM_FP32;
     if (node->op == OP_RECUR || node->op == OP_RECUR_GRAD)

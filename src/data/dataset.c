@@ -62,8 +62,11 @@ static bool invent(const DataContext *cx, Dataset *dataset)
     FieldLoads loads = {0};
     int64_t counts[SPLIT_COUNT] = {0};
     bool describes = cx->request->may_describe && !cx->spec->path && !cx->spec->named.count;
-    if (cx->spec->text)
-        return !(cx->request->may_invent || describes) || corpus_invent(cx, dataset);
+    if (cx->spec->text) {
+        dataset->invented = cx->request->may_invent || describes;
+        return !dataset->invented ||
+               corpus_invent(cx, &dataset->fields, &dataset->splits[SPLIT_TRAIN]);
+    }
     if ((cx->request->may_invent || describes) && !invent_samples(cx, &loads, &counts[SPLIT_TRAIN]))
         return false;
     take_rows(cx, loads, counts, dataset);
@@ -155,7 +158,7 @@ static bool load(const DataContext *cx, Dataset *dataset)
     if (absent)
         return do_without(cx, absent, dataset);
     if (cx->spec->text)
-        return corpus_load(cx, root, dataset);
+        return corpus_load(cx, root, &dataset->fields, dataset->splits, &dataset->paths);
     Sources sources = {0};
     if (!find_sources(cx, root, &sources, &dataset->paths) ||
         !(cx->spec->series ? series_load(cx, sources, &dataset->fields, dataset->splits)

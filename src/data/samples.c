@@ -60,10 +60,9 @@ bool samples_load(Arena *arena, const DataSpec *spec, const DataRequest *request
     cx.predicts = true;
     Sources sources = {0};
     *samples = (Samples){0};
-    bool ok = spec->text
-                  ? corpus_samples(&cx, inputs, input_count, &samples->split)
-                  : add_sources(&cx, inputs, input_count, &sources) &&
-                        (spec->series ? series_load_inputs : load_rows)(&cx, sources, samples);
+    bool ok = add_sources(&cx, inputs, input_count, &sources) &&
+              (spec->text ? corpus_samples(&cx, sources, &samples->split)
+                          : (spec->series ? series_load_inputs : load_rows)(&cx, sources, samples));
     samples->notes = cx.journal->notes;
     context_close(&cx);
     return ok;

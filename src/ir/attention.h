@@ -9,13 +9,16 @@
 
 #include <stdint.h>
 
+enum { ATTENTION_DRAWS = 4 };
+
 typedef struct {
     int heads, key_heads, head_size;
     int key_start; /* the column of the first key: H * D in self-attention, and otherwise 0 */
     int causal;    /* 1 if step i also sees no key after i */
     float scale;   /* of the dot products */
-    /* The weight of head h, step i and key j is dropped if element (h * steps + i) * keys + j of
-     * the random stream is below `dropout`. The rest are scaled up. */
+    /* The weight of head h, step i and key j is dropped if element (h * steps + i) * pitch + j of
+     * the random stream is below `dropout`. The rest are scaled up. The pitch is the keys, rounded
+     * up to ATTENTION_DRAWS, so that no block of random numbers straddles two steps. */
     float dropout;
     uint32_t stream;
 } Attention;

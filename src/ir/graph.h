@@ -41,6 +41,7 @@ typedef union {
     Window window; /* of a pool */
     Contraction contraction;
     Recurrence recurrence;
+    Attention attention;
     int result; /* of OP_RESULT, from 1 */
 } Attributes;
 

@@ -48,7 +48,10 @@ typedef enum {
     OP_LOOKUP_GRAD, /* (rows, dy): an unbatched table's gradient, over the live rows */
     OP_RECUR,       /* see ir/recurrence.h */
     OP_RECUR_GRAD,
-    OP_RESULT, /* (product): its result number `result` */
+    /* Only the compiler makes these two, from the composites of ir/attention.h. */
+    OP_ATTENTION,      /* (queries, pairs, length); result 1 is the log totals */
+    OP_ATTENTION_GRAD, /* by the queries; result 1 is by the pairs, unless those are the queries */
+    OP_RESULT,         /* (product): its result number `result` */
 
     OP_ALL_REDUCE, /* an unbatched value's sum over the ranks of a data-parallel job */
 

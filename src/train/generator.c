@@ -54,7 +54,7 @@ static bool fail_not_finite(Error *error)
 }
 
 /* Runs the batches up to `end`, which are all of one graph. */
-static bool run_until(Generator *generator, int64_t end, float *recent, Error *error)
+static bool run_until(Generator *generator, int64_t end, float *const *outputs, Error *error)
 {
     const Generation *generation = generator->generation;
     uint32_t all = (uint32_t)(generation->prompt + generation->tokens);
@@ -64,7 +64,7 @@ static bool run_until(Generator *generator, int64_t end, float *recent, Error *e
         .cursor = {generator->seed, all, 1, all, .accumulate = 1, .lr_scale = 1},
         .first = (uint64_t)generator->batches,
         .count = end - generator->batches,
-        .outputs = recent ? &recent : NULL,
+        .outputs = outputs,
         .diverged = -1,
     };
     generator->batches = end;
@@ -105,7 +105,7 @@ bool generator_next(Generator *generator, Text *text, Error *error)
     float *recent = ARENA_ARRAY(&arena, float, generation->recent);
     double began = clock_seconds();
     bool ok = run_until(generator, end - 1, NULL, error) &&
-              run_until(generator, end, recent, error) &&
+              run_until(generator, end, &recent, error) &&
               give_tokens(generator, recent, text, error);
     bool is_quick = clock_seconds() - began < SECONDS_AT_ONCE / 2;
     generator->pace = min64(is_quick ? 2 * generator->pace : generator->pace, generation->recent);

@@ -7,11 +7,10 @@
 TEST(every_op_matches_finite_differences)
 {
     /* These have no gradient: the compiler makes them, or they follow the backward pass. */
-    bool checked[OP_COUNT] = {[OP_NONE] = true,
-                              [OP_COPY] = true,
-                              [OP_PATCHES] = true,
-                              [OP_ALL_REDUCE] = true,
-                              [OP_RESULT] = true};
+    bool checked[OP_COUNT] = {
+        [OP_NONE] = true,       [OP_COPY] = true,      [OP_PATCHES] = true,
+        [OP_ALL_REDUCE] = true, [OP_ATTENTION] = true, [OP_ATTENTION_GRAD] = true,
+        [OP_RESULT] = true};
     checked[OP_RECUR] = checked[OP_RECUR_GRAD] = true; /* in tests/backend/recurrent.c */
     for (const OpCase *row = op_cases; row < op_cases + op_case_count; row++) {
         if (row->large)

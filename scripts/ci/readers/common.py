@@ -83,7 +83,7 @@ def invent(
         classes = field["classes"]
         labels = np.arange(classes) if isinstance(classes, int) else np.array(classes)
         values = rng.integers(len(labels), size=size)
-        saved = labels[values]
+        saved = values if "tokens" in field else labels[values]
     elif field["bytes"]:
         saved = values = rng.integers(256, size=size, dtype=np.uint8)
     else:

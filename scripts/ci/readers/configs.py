@@ -14,6 +14,11 @@ BRIEFLY = ["train.epochs=null", "train.steps=2", "train.batch_size=4"]
 
 # The config whose run another starts from.
 BEFORE = {"ising_encoder": "ising_gan"}
+# Overrides for the configs that are too large to train here, even for a moment.
+SMALLER = {
+    "gpt2": ["data.text.window=8", "model.blocks.repeat=1", "model.tokens.size=24"],
+    "shakespeare_gpt": ["vars.depth=1", "vars.window=16"],
+}
 # Where every output of a network draws noise, the same network on a code that is not random.
 WITHOUT_NOISE = {
     "banana_hint": "inverse(flow, concat(x, y))",
@@ -35,6 +40,9 @@ def lay_out(folder: Path) -> None:
         images = rng.integers(256, size=(20, *shape), dtype=np.uint8)
         with (data / name).open("wb") as file:
             np.savez(file, x_train=images, y_train=labels)
+    (data / "shakespeare").symlink_to(ROOT / "README.md")
+    (data / "openwebtext").mkdir()
+    rng.integers(50257, size=99, dtype=np.uint16).tofile(data / "openwebtext" / "train.bin")
     np.save(data / "ising" / "spins.npy", rng.choice(np.int8([-1, 1]), (20, 28, 28, 1)))
     np.save(data / "ising" / "temperatures.npy", (1.8 + labels / 10).round(1))
 
@@ -42,6 +50,7 @@ def lay_out(folder: Path) -> None:
 def train_shipped(folder: Path, name: str) -> Path:
     run = folder / "runs" / name
     added = [f"outputs.steady={WITHOUT_NOISE[name]}"] if name in WITHOUT_NOISE else []
+    added += SMALLER.get(name, [])
     nntrain("train", folder / "configs" / f"{name}.yaml", *BRIEFLY, *added, "--out", run)
     return run
 

@@ -179,6 +179,11 @@ typedef struct {
     TransformLoop *winograd[WINOGRAD_TRANSFORMS];
     void (*cells_forward)(const CellsForward *step);
     void (*cells_backward)(const CellsBackward *step);
+    /* values[i] = exp(values[i] * scale - shift) for i < count, and 0 to the end of the last block.
+     * Returns their sum. */
+    float (*exponentiate)(float *values, int count, float scale, float shift);
+    /* dy[i] = weights[i] * (dy[i] - delta) * scale, over whole blocks. */
+    void (*softmax_gradient)(float *dy, const float *weights, int count, float delta, float scale);
 } Simd;
 
 /* Each is NULL on a processor that cannot run it. */

@@ -304,6 +304,7 @@ TARGET static bool assign(float *restrict state, const float *restrict values, i
 #include "backend/cpu/simd_products.inc"
 
 #include "backend/cpu/simd_cells.inc"
+#include "backend/cpu/simd_softmax.inc"
 #include "backend/cpu/simd_winograd.inc"
 
 static const Simd loops = {
@@ -329,6 +330,8 @@ static const Simd loops = {
     .dot = dot,
     .mark = mark,
     .combine = combine,
+    .exponentiate = exponentiate,
+    .softmax_gradient = softmax_gradient,
     .winograd = {winograd_input, winograd_filter, winograd_output, winograd_filter_gradient,
                  winograd_output_gradient},
     .cells_forward = cells_forward,

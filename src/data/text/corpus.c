@@ -100,10 +100,9 @@ static Split cut_windows(const DataContext *cx, const Field *x, Stretch text, in
     return (Split){ceil_div(starts, stride), rows, {.stride = stride}};
 }
 
-static bool add_split(const DataContext *cx, SplitId split, const char *what, Stretch text,
-                      Dataset *dataset)
+static bool add_split(const DataContext *cx, const Field *x, SplitId split, const char *what,
+                      Stretch text, Split *splits)
 {
-    const Field *x = &dataset->fields.items[X];
     if (text.count <= x->dim[0])
         return error_at(cx->error, tree_position(cx->spec->text->tree, "window"),
                         "a window of %" PRId64 " tokens and the one after it is longer than %s, "
@@ -113,29 +112,28 @@ static bool add_split(const DataContext *cx, SplitId split, const char *what, St
         cut_windows(cx, x, text, split == SPLIT_TRAIN ? cx->spec->text->stride : x->dim[0]);
     if (split == SPLIT_TRAIN && cx->spec->limit)
         windows.count = min64(windows.count, cx->spec->limit);
-    dataset->splits[split] = windows;
+    splits[split] = windows;
     return true;
 }
 
 /* The end of the text is held out, since windows from all over it would overlap those of train. */
-static bool add_passages(const DataContext *cx, SplitId split, const char *path, Passages passages,
-                         Dataset *dataset)
+static bool add_passages(const DataContext *cx, const Field *x, SplitId split, const char *path,
+                         Passages passages, Split *splits)
 {
-    const Field *x = &dataset->fields.items[X];
     const void *rows = NULL;
     int64_t count = 0;
     if (!passages_encode(cx, passages, x, 0, &rows, &count))
         return false;
     if (split != SPLIT_TRAIN || cx->spec->holdout == 0 || count <= x->dim[0])
-        return add_split(cx, split, path, (Stretch){rows, count}, dataset);
+        return add_split(cx, x, split, path, (Stretch){rows, count}, splits);
     int64_t kept = (int64_t)((double)count * (1 - cx->spec->holdout));
     Stretch held_out = {(const char *)rows + kept * field_element_bytes(x), count - kept};
-    return add_split(cx, SPLIT_TRAIN,
+    return add_split(cx, x, SPLIT_TRAIN,
                      arena_format(cx->scratch, "what data.holdout leaves of %s", path),
-                     (Stretch){rows, kept}, dataset) &&
-           add_split(cx, SPLIT_VAL,
+                     (Stretch){rows, kept}, splits) &&
+           add_split(cx, x, SPLIT_VAL,
                      arena_format(cx->scratch, "the part of %s that data.holdout takes", path),
-                     held_out, dataset);
+                     held_out, splits);
 }
 
 /* TOKENS_NONE if the files are to decide. */
@@ -155,7 +153,8 @@ static bool check_trained(const DataContext *cx)
                     "the model was not trained on a text; remove data.text");
 }
 
-bool corpus_load(const DataContext *cx, const char *root, Dataset *dataset)
+bool corpus_load(const DataContext *cx, const char *root, Fields *fields, Split splits[SPLIT_COUNT],
+                 Names *paths)
 {
     TextFiles files[SPLIT_COUNT] = {0};
     Passages passages[SPLIT_COUNT] = {0};
@@ -166,39 +165,37 @@ bool corpus_load(const DataContext *cx, const char *root, Dataset *dataset)
             continue;
         if (!passages_read(cx, files[split], tokens_wanted(cx), &passages[split]))
             return false;
-        VEC_PUSH(cx->arena, dataset->paths, arena_string(cx->arena, files[split].path));
+        VEC_PUSH(cx->arena, *paths, arena_string(cx->arena, files[split].path));
         VEC_EACH (passage, passages[split])
             if (passage->path != files[split].path)
-                VEC_PUSH(cx->arena, dataset->paths, arena_string(cx->arena, passage->path));
+                VEC_PUSH(cx->arena, *paths, arena_string(cx->arena, passage->path));
     }
-    dataset->fields = cx->request->trained;
-    if (!dataset->fields.count && !passages[SPLIT_TRAIN].count)
+    *fields = cx->request->trained;
+    if (!fields->count && !passages[SPLIT_TRAIN].count)
         return context_fail(cx, "the text has no train split; give data.path or data.train");
-    if (!dataset->fields.count && !learn_fields(cx, passages, &dataset->fields))
+    if (!fields->count && !learn_fields(cx, passages, fields))
         return false;
     for (SplitId split = 0; split < SPLIT_COUNT; split++)
         if (passages[split].count &&
-            !add_passages(cx, split, files[split].path, passages[split], dataset))
+            !add_passages(cx, &fields->items[X], split, files[split].path, passages[split], splits))
             return false;
     return true;
 }
 
-bool corpus_invent(const DataContext *cx, Dataset *dataset)
+bool corpus_invent(const DataContext *cx, Fields *fields, Split *train)
 {
     const TextOptions *options = cx->spec->text;
     bool is_stated = options->vocabulary && options->tokens != TOKENS_BYTES;
     Classes classes = {is_stated ? options->vocabulary : UINT8_MAX + 1, .numeric = true};
-    dataset->fields =
-        describe(cx, options->tokens == TOKENS_BYTES ? TOKENS_BYTES : TOKENS_IDS, classes, 0);
-    const Field *x = &dataset->fields.items[X];
+    *fields = describe(cx, options->tokens == TOKENS_BYTES ? TOKENS_BYTES : TOKENS_IDS, classes, 0);
+    const Field *x = &fields->items[X];
     int64_t count = INVENTED_WINDOWS + options->window;
     char *rows = memory_take(cx->arena, count, field_element_bytes(x), "the text", cx->error);
     if (!rows)
         return false;
     for (int64_t i = 0; i < count; i++)
         tokens_store(x, rows, i, (int32_t)(random_scramble((uint32_t)i) % (uint32_t)classes.count));
-    dataset->splits[SPLIT_TRAIN] = cut_windows(cx, x, (Stretch){rows, count}, 1);
-    dataset->invented = true;
+    *train = cut_windows(cx, x, (Stretch){rows, count}, 1);
     return true;
 }
 
@@ -227,7 +224,7 @@ static bool read_samples(const DataContext *cx, const Field *field, TextFiles fi
     return count || context_fail(cx, "%s: holds no tokens", files.path);
 }
 
-bool corpus_samples(const DataContext *cx, const DataInput *inputs, int count, Split *split)
+bool corpus_samples(const DataContext *cx, Sources sources, Split *split)
 {
     Fields fields = cx->request->trained;
     if (!check_trained(cx))
@@ -236,9 +233,9 @@ bool corpus_samples(const DataContext *cx, const DataInput *inputs, int count, S
     for (int field = 0; field < fields.count; field++) {
         TextFiles files = {0};
         int64_t windows = 0;
-        for (int i = 0; i < count; i++)
-            if (strcmp(inputs[i].field, fields.items[field].name) == 0 &&
-                !text_files_list(cx, inputs[i].path, &files))
+        VEC_EACH (source, sources)
+            if (strcmp((*source)->field, fields.items[field].name) == 0 &&
+                !text_files_list(cx, (*source)->name, &files))
                 return false;
         if (!files.path)
             continue;

@@ -1,6 +1,7 @@
 /* Attention, and its gradient. The gradient is a composite too, which finds the weights again from
  * the log totals. A target that has kernels for both therefore never stores a weight, and its
  * memory grows with the steps and not with their square. */
+#include "base/numbers.h"
 #include "ir/build.h"
 #include "ir/composite.h"
 
@@ -83,7 +84,10 @@ static Value after_dropout(const Heads *h, Value x)
     Graph *g = h->g;
     if (h->a.dropout == 0)
         return x;
-    Value dropped = ir_less(g, ir_uniform(g, h->weights, h->a.stream), ir_const(g, h->a.dropout));
+    Shape drawn = h->weights;
+    drawn.dim[2] = round_up(drawn.dim[2], ATTENTION_DRAWS);
+    Value noise = ir_slice(g, ir_uniform(g, drawn, h->a.stream), 2, 0, h->weights.dim[2]);
+    Value dropped = ir_less(g, noise, ir_const(g, h->a.dropout));
     return ir_select(g, dropped, ir_const(g, 0), ir_scale(g, x, 1 / (1.0 - h->a.dropout)));
 }
 
