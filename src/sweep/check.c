@@ -1,16 +1,8 @@
 #include "sweep/check.h"
 
-#include "base/memory.h"
 #include "base/numbers.h"
 #include "train/resume.h"
 #include "train/training.h"
-
-#include <unistd.h>
-
-enum { FILES_OF_A_TRIAL = 5, OTHER_FILES = 128 };
-
-/* The weights as they start, the checkpoint that they came from, and those being saved. */
-enum { HOST_COPIES_OF_STATE = 6, HOST_BYTES_OF_A_TRIAL = 8 << 20 };
 
 typedef struct {
     Workshop *workshop;
@@ -68,17 +60,6 @@ static void choose_ranking(const Experiment *experiment, Demands *demands)
     demands->has_length = program->total_steps != INT64_MAX;
 }
 
-/* Loading takes the trial's memory for a moment, so checks take turns at it. */
-static bool measure_on_cpu(Check *check, Backend *backend, int64_t *bytes, Error *error)
-{
-    pthread_mutex_lock(&check->workshop->measuring);
-    bool ok = backend->ops->load(backend, &check->session.job, error);
-    *bytes += backend->memory_bytes - backend->data_bytes;
-    device_close(&check->device);
-    pthread_mutex_unlock(&check->workshop->measuring);
-    return ok;
-}
-
 static void pass_on(void *context, const Event *event)
 {
     const Check *check = context;
@@ -90,31 +71,25 @@ static bool measure(Check *check, Demands *demands, Error *error)
 {
     const Experiment *experiment = check->experiment;
     const Spec *spec = &experiment->spec;
+    Workshop *workshop = check->workshop;
     Backend *backend = NULL;
+    Crowd crowd;
     if (!device_finish(&check->device, (EventSink){pass_on, check}, &backend, error))
         return false;
     session_describe(&check->session, experiment, backend,
                      training_needs(experiment, &check->saved));
-    int64_t host_bytes = HOST_BYTES_OF_A_TRIAL + HOST_COPIES_OF_STATE * (int64_t)sizeof(float) *
-                                                     experiment->program.state->floats;
-    int64_t most = (sysconf(_SC_OPEN_MAX) - OTHER_FILES) / FILES_OF_A_TRIAL;
-    int64_t best = spec->threads ? 1 : check->workshop->options.cores;
-    if (backend->target.architecture) {
-        Crowd crowd;
-        if (!cuda_shared_measure(backend, &check->session.job, &crowd, error))
-            return false;
-        best = crowd.best;
-        most = min64(most, crowd.most);
-        if (spec->device.ordinal < 0)
-            demands->gpus = cuda_describe(check->arena, false).devices.count;
-    } else if (!measure_on_cpu(check, backend, &host_bytes, error)) {
+    bool on_gpu = backend->target.architecture;
+    if (!crowds_measure(&workshop->crowds, &check->device, &check->session.job, &crowd, error))
         return false;
-    }
-    demands->most_at_once = (int)clamp64(memory_available() / 2 / host_bytes, 1, max64(most, 1));
+    if (!on_gpu)
+        crowd.best = spec->threads ? 1 : workshop->options.cores;
     /* How far a trial gets in its time would depend on its company. */
     if (spec->train.time_limit.unit == INTERVAL_SECONDS)
-        best = 1;
-    demands->best_at_once = (int)min64(best, demands->most_at_once);
+        crowd.best = 1;
+    demands->most_at_once = crowd.most;
+    demands->best_at_once = (int)min64(crowd.best, crowd.most);
+    if (on_gpu && spec->device.ordinal < 0)
+        demands->gpus = cuda_describe(check->arena, false).devices.count;
     return true;
 }
 

@@ -88,13 +88,14 @@ static void allow_many_files(void)
 
 bool worker_run(WorkerOptions options, int *signal, Error *error)
 {
-    Worker worker = {.workshop = {options,
-                                  cuda_share_open(),
-                                  {PTHREAD_MUTEX_INITIALIZER, .loading = PTHREAD_MUTEX_INITIALIZER},
-                                  {.socket = CHILD_SOCKET},
-                                  PTHREAD_MUTEX_INITIALIZER,
-                                  PTHREAD_MUTEX_INITIALIZER,
-                                  PTHREAD_MUTEX_INITIALIZER}};
+    Worker worker = {
+        .workshop = {.options = options,
+                     .gpus = cuda_share_open(),
+                     .data = {PTHREAD_MUTEX_INITIALIZER, .loading = PTHREAD_MUTEX_INITIALIZER},
+                     .crowds = {.lock = PTHREAD_MUTEX_INITIALIZER},
+                     .channel = {.socket = CHILD_SOCKET},
+                     .sending = PTHREAD_MUTEX_INITIALIZER,
+                     .reading_config = PTHREAD_MUTEX_INITIALIZER}};
     Workshop *workshop = &worker.workshop;
     allow_many_files();
     bool ok = true;
@@ -115,6 +116,7 @@ bool worker_run(WorkerOptions options, int *signal, Error *error)
     ok = ok && cuda_share_check(workshop->gpus, error);
     cuda_share_close(workshop->gpus);
     data_cache_empty(&workshop->data);
+    arena_free(&workshop->crowds.arena);
     arena_free(&workshop->channel.arena);
     arena_free(&worker.arena);
     return ok;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sweep/channel.h"
+#include "sweep/crowds.h"
 #include "sweep/data_cache.h"
 #include "sweep/task.h"
 #include "train/device.h"
@@ -11,8 +12,9 @@ typedef struct {
     WorkerOptions options;
     CudaShare *gpus;
     DataCache data;
+    Crowds crowds;
     Channel channel;
-    pthread_mutex_t sending, reading_config, measuring;
+    pthread_mutex_t sending, reading_config;
 } Workshop;
 
 void workshop_send(Workshop *workshop, const Reply *reply);

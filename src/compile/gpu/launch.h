@@ -28,8 +28,9 @@ struct Launch {
     int wave;
     VEC(int) steps; /* by phase */
     int blocks, threads, shared_bytes, registers;
-    bool cooperates; /* its blocks wait for each other, so they must all run at once */
-    int cluster;     /* if not 0, so many consecutive blocks run at once as a cluster */
+    int idle_shared_bytes; /* of `shared_bytes`, those that only keep other blocks away */
+    bool cooperates;       /* its blocks wait for each other, so they must all run at once */
+    int cluster;           /* if not 0, so many consecutive blocks run at once as a cluster */
     /* If not 0, it starts after the rest of its wave, and runs beside the waves before this one. At
      * most one launch trails at a time. */
     int trails_until;

@@ -471,6 +471,8 @@ bool launch_lay_out(Compiler *c, Launch *launch)
      * the few that are not. Asking for over half of the shared memory keeps them one to each. */
     const Target *target = &c->plan->target;
     if (launch->blocks > 1 && launch->blocks <= target->processors)
-        launch->shared_bytes = (int)max64(launch->shared_bytes, target->shared_bytes / 2 + 1024);
+        launch->idle_shared_bytes =
+            (int)max64(target->shared_bytes / 2 + 1024 - launch->shared_bytes, 0);
+    launch->shared_bytes += launch->idle_shared_bytes;
     return true;
 }
