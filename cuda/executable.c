@@ -157,6 +157,8 @@ bool executable_launch(Executable *e, int launch, CUstream stream, int frame, bo
                              .blockDimX = (unsigned)planned->threads,
                              .sharedMemBytes = (unsigned)planned->shared_bytes,
                              .hStream = stream};
+    if (planned->blocks * (int64_t)e->replicas > e->plan->target.processors)
+        config.sharedMemBytes -= (unsigned)planned->idle_shared_bytes;
     CUlaunchAttribute attributes[3];
     config.attrs = attributes;
     if (overlap && e->plan->target.architecture >= FIRST_OVERLAPPING_ARCHITECTURE &&

@@ -54,7 +54,7 @@ uint64_t team_key(const CudaBackend *b)
         VEC_EACH (launch, plan->launches) {
             const int shape[] = {launch->wave,         launch->blocks,       launch->threads,
                                  launch->shared_bytes, launch->trails_until, launch->cooperates,
-                                 launch->workers,      launch->twins};
+                                 launch->workers,      launch->twins,        launch->cluster};
             key = hash_bytes(key, shape, sizeof shape);
         }
         arena_free(&scratch);
