@@ -18,14 +18,18 @@ NNTRAIN = os.environ.get("NNTRAIN", str(ROOT / "nntrain"))
 
 # A step of these nets at its own batch size would take seconds on two cores.
 CPU_BATCHES = {
+    "char_lstm": 16,
     "cifar_vgg": 16,
+    "cifar_vit": 16,
     "coordinate_mlp": 16384,
     "depthwise": 16,
+    "gpt2": 1,
     "large_batch": 512,
     "residual_mlp": 64,
     "resnet9": 8,
     "resnet18": 8,
     "resnet50": 2,
+    "shakespeare_gpt": 2,
     "unet": 2,
 }
 
@@ -49,6 +53,15 @@ class Net:
     @property
     def name(self) -> str:
         return self.path.stem
+
+    @property
+    def is_sequence(self) -> bool:
+        """Whether its peer is one of torch_sequence.py's, and not built from the config."""
+        return self.path.parent == FOLDER / "sequences"
+
+    @property
+    def is_recurrent(self) -> bool:
+        return any(layer["type"] in ("lstm", "gru") for layer in self.facts["layers"])
 
     @property
     def step_flops(self) -> float:

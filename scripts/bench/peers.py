@@ -22,7 +22,7 @@ from contextlib import nullcontext, suppress
 
 from nets import FOLDER, Net, Record
 
-PEERS = ("torch-plain", "torch-eager", "torch-graph", "torch-compile", "jax")
+PEERS = ("torch-plain", "torch-eager", "torch-graph", "torch-compile", "torch-cudnn", "jax")
 
 
 class Peer:
@@ -38,7 +38,7 @@ class Peer:
         self.command = [sys.executable, str(script)]
         if not self.is_jax:
             self.command += ["--mode", name.removeprefix("torch-")]
-        if name == "torch-compile":
+        if name in ("torch-compile", "torch-cudnn"):
             # JAX's peers compile one at a time, so these must leave them a core.
             self.command.insert(0, "nice")
         self.command += [str(net.path), "--batch", str(net.batch), "--turns"]

@@ -3,7 +3,8 @@
 
 The data is on the device and the optimizer is fused. `eager` is the usual loop, `graph` replays the
 whole step as one CUDA graph, and `compile` is that graph round a loss from torch.compile.
-`plain` is `eager` with PyTorch's default optimizer, which on a CPU is not fused.
+`plain` is `eager` with PyTorch's default optimizer, which on a CPU is not fused. `cudnn` is
+`compile` with cuDNN's attention in place of FlashAttention.
 """
 
 import math
@@ -12,10 +13,13 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from nets import Net, Record, load_net
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch_flow import BananaHint
 from torch_layers import Loss, channels_first
+from torch_sequence import WORKLOADS
 from turns import BATCHES_OF_DATA, Turns, median_step_us, peer_parser
 
 from model import Model
@@ -58,7 +62,9 @@ def captured(step: Step) -> Step:
     return graph.replay
 
 
-def compiled(function: Callable[[Tensor], Tensor], turns: Turns) -> Callable[[Tensor], Tensor]:
+def compiled(
+    function: Callable[[Tensor], Tensor], turns: Turns, whole: bool = True
+) -> Callable[[Tensor], Tensor]:
     """torch.compile with its default back end, which then waits for its turn before the first call.
 
     Inductor generates code without the GPU, and both it and cuDNN time kernels at their first call.
@@ -77,7 +83,7 @@ def compiled(function: Callable[[Tensor], Tensor], turns: Turns) -> Callable[[Te
         return call
 
     # A break in the graph would quietly make the peer slower, so it is an error.
-    return torch.compile(function, backend=backend, fullgraph=True)
+    return torch.compile(function, backend=backend, fullgraph=whole)
 
 
 def make_optimizer(options: Record, loss: nn.Module, mode: str, device: str) -> Any:
@@ -142,10 +148,34 @@ def make_step(net: Net, mode: str, device: str, turns: Turns) -> tuple[Step, int
     return step, parameters, order.nbytes + sum(samples.nbytes for samples in data.values())
 
 
+def make_sequence_step(net: Net, mode: str, device: str, turns: Turns) -> tuple[Step, int, int]:
+    """The same for a net of torch_sequence.py. It is spared the gather: its one batch stays."""
+    workload = WORKLOADS[net.name]
+    model, (x, y) = workload.build().to(device), workload.random_batch(net.batch, device)
+    options = {"type": "adamw", "lr": 1e-4, "weight_decay": 0.01}
+    optimizer = make_optimizer(options, model, mode, device)
+
+    def loss_of(samples: Tensor) -> Tensor:
+        with torch.autocast(device, torch.bfloat16, enabled=device == "cuda"):
+            return F.cross_entropy(model(samples).flatten(0, -2), y.flatten())
+
+    # torch.compile always leaves a recurrent layer to cuDNN, and breaks its graph there.
+    loss = compiled(loss_of, turns, not net.is_recurrent) if mode == "compile" else loss_of
+
+    def step() -> None:
+        optimizer.zero_grad()
+        loss(x).backward()
+        nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        optimizer.step()
+
+    return step, sum(weight.numel() for weight in model.parameters()), x.nbytes + y.nbytes
+
+
 def measure(net: Net, mode: str, device: str, turns: Turns) -> Record:
     torch.backends.cudnn.benchmark = True
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = True
-    step, parameters, data_bytes = make_step(net, mode, device, turns)
+    make = make_sequence_step if net.is_sequence else make_step
+    step, parameters, data_bytes = make(net, mode, device, turns)
     turns.enter("compile" if mode == "compile" else "measure")
     result = {"parameters": parameters, "version": torch.__version__}
     if device == "cpu":
@@ -157,10 +187,13 @@ def measure(net: Net, mode: str, device: str, turns: Turns) -> Record:
 
 def main() -> None:
     parser = peer_parser(__doc__)
-    parser.add_argument("--mode", choices=["plain", "eager", "graph", "compile"], default="eager")
+    modes = ["plain", "eager", "graph", "compile", "cudnn"]
+    parser.add_argument("--mode", choices=modes, default="eager")
     args = parser.parse_args()
     turns = Turns(args.turns)
-    turns.send(measure(load_net(args.config, args.batch), args.mode, args.device, turns))
+    net, cudnn = load_net(args.config.resolve(), args.batch), args.mode == "cudnn"
+    with sdpa_kernel(SDPBackend.CUDNN_ATTENTION if cudnn else SDPBackend.FLASH_ATTENTION):
+        turns.send(measure(net, "compile" if cudnn else args.mode, args.device, turns))
 
 
 if __name__ == "__main__":

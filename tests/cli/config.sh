@@ -69,7 +69,8 @@ run_shipped() {
         ;;
     esac
     [[ $1 != *speedrun* ]] || data=()
-    if [[ $1 == *resnet* || $1 == *speedrun* || $1 == *forecast* || $1 == *gpt* || $1 == *vit* ]]; then
+    if [[ $1 == *resnet* || $1 == *speedrun* || $1 == *forecast* || $1 == *gpt* || $1 == *vit* ||
+        $1 == *lstm* || $1 == *gru* ]]; then
         "$NNTRAIN" check "$1" "${data[@]}" --plan
     else
         train_briefly "$1" "${data[@]}" 2>/dev/null

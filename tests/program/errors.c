@@ -5,6 +5,7 @@ static const Field fields[] = {REAL_FIELD("x", 6, 6, 2), LABEL_FIELD("y", 3)};
 
 #define HEAD "model: [flatten, {type: dense, units: classes, name: head}]\n"
 #define LOSS "\nloss: cross_entropy"
+#define STEPS "model: [{type: reshape, shape: [8, -1]}, "
 #define FLOW "networks: {flow: [act_norm, {type: dense, units: 2}]}\n"
 
 static const struct {
@@ -18,6 +19,10 @@ static const struct {
     {"model: [{type: conv, filters: 3, kernel: 1, groups: 2}]" LOSS, "1:9", "2 groups must divide"},
     {"model: [{type: max_pool, padding: 2}]" LOSS, "1:9", "more than half"},
     {"model: [{type: conv_transpose, filters: 1, kernel: 1, padding: 9}]" LOSS, "1:9", "padding"},
+    {STEPS "{type: conv, filters: 2, kernel: 3}]" LOSS, "1:42", "for a sequence use conv1d"},
+    {STEPS "{type: conv1d, filters: 2, kernel: 9}]" LOSS, "1:42", "window of 9 steps does not fit"},
+    {STEPS "{type: gru, units: 2, dropout: 0.5}]" LOSS, "1:42", "between stacked layers"},
+    {"model: [{type: lstm, units: 2}]" LOSS, "1:9", "lstm needs [steps, channels]"},
     {"model: [{type: reshape, shape: [5, -1]}]" LOSS, "1:9", "cannot reshape [6, 6, 2]"},
     {"model: [{type: reshape, shape: [-1, -1]}]" LOSS, "1:9", "must be positive"},
     {"model: [{type: dense, units: 2, from: y}]" LOSS, "1:9", "use one_hot, embedding"},

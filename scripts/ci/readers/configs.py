@@ -41,6 +41,9 @@ def lay_out(folder: Path) -> None:
         with (data / name).open("wb") as file:
             np.savez(file, x_train=images, y_train=labels)
     (data / "shakespeare").symlink_to(ROOT / "README.md")
+    (data / "sensors").mkdir()
+    np.save(data / "sensors" / "x_train.npy", rng.standard_normal((20, 128, 9), dtype=np.float32))
+    np.save(data / "sensors" / "y_train.npy", labels % 6)
     (data / "openwebtext").mkdir()
     rng.integers(50257, size=99, dtype=np.uint16).tofile(data / "openwebtext" / "train.bin")
     np.save(data / "ising" / "spins.npy", rng.choice(np.int8([-1, 1]), (20, 28, 28, 1)))

@@ -1,0 +1,1 @@
+extends: ../../../configs/char_lstm.yaml

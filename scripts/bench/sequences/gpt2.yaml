@@ -1,0 +1,1 @@
+extends: ../../../configs/gpt2.yaml

@@ -1,0 +1,1 @@
+extends: ../../../configs/sensor_gru.yaml

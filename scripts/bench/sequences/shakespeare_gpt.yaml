@@ -1,0 +1,1 @@
+extends: ../../../configs/shakespeare_gpt.yaml

@@ -1,0 +1,1 @@
+extends: ../../../configs/tiny_gpt.yaml
