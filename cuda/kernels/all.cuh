@@ -4,6 +4,7 @@
 #include "kernels/conv_bands.cuh"
 #include "kernels/conv_scalar.cuh"
 #include "kernels/conv_tiles.cuh"
+#include "kernels/cross_entropy.cuh"
 #include "kernels/dense.cuh"
 #include "kernels/dense_gradient.cuh"
 #include "kernels/exchange.cuh"

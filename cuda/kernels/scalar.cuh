@@ -38,11 +38,17 @@ DEVICE float quick_sqrt(float a)
     return a;
 }
 
-DEVICE float quick_exp(float a)
+constexpr float LOG2_E = 1.44269504F;
+
+DEVICE float quick_exp2(float a)
 {
-    a *= 1.44269504F;
     asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(a));
     return a;
+}
+
+DEVICE float quick_exp(float a)
+{
+    return quick_exp2(a * LOG2_E);
 }
 
 DEVICE float quick_inverse(float a)

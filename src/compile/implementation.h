@@ -54,8 +54,10 @@ struct Implementation {
     bool needs_shared_operands; /* both must be in the block's shared memory */
     bool streams_w;             /* but for w, if `map` is called with some mapping.tiling.stages */
     bool needs_all_registers;   /* so it goes in the first piece of its launch's code */
-    int registers;              /* that each thread of its fused launch needs, if more than usual */
-    int code_size;              /* what compiling it costs, where a small map costs 1 */
+    /* Its result 1 may take the memory of its first operand, if that is as large. */
+    bool works_in_place;
+    int registers; /* that each thread of its fused launch needs, if more than usual */
+    int code_size; /* what compiling it costs, where a small map costs 1 */
     /* Fills in step->mapping. `threads` is its share of a resident block, or 0 in a grid. Returns
      * the shared memory that each block needs for it alone. */
     int (*map)(Compiler *c, Step *step, int threads);

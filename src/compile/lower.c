@@ -105,7 +105,8 @@ bool pass_lower(Compiler *c, Error *error)
                  lower_find_awaited(source, c->scratch),
                  lower_find_normalized(source, c->scratch),
                  lower_find_pools(source, c->scratch),
-                 ARENA_ARRAY(c->scratch, Value, source->nodes.count)};
+                 ARENA_ARRAY(c->scratch, Value, source->nodes.count),
+                 .zero_padded.arena = c->scratch};
     const bool *needed = graph_needed(source, c->scratch);
     for (Value value = 1; value < source->nodes.count && !g->failed; value++) {
         const Node *node = graph_node(source, value);

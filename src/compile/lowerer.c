@@ -18,8 +18,12 @@ Value lower_in_memory(Lowerer *l, Value x, Storage storage)
     return graph_add(l->g, (Node){OP_COPY, {x}, node->shape, .storage = storage});
 }
 
-static Value padded(Graph *g, Value x, Shape shape)
+static Value padded(Lowerer *l, Value x, Shape shape)
 {
+    Graph *g = l->g;
+    int whole = table_get(&l->zero_padded, &x, sizeof x);
+    if (whole != TABLE_ABSENT && shape_equal(ir_shape(g, whole), shape))
+        return whole;
     for (int axis = 0; axis < shape.rank; axis++)
         x = ir_pad(g, x, axis, 0, shape.dim[axis] - ir_shape(g, x).dim[axis]);
     return x;
@@ -27,12 +31,12 @@ static Value padded(Graph *g, Value x, Shape shape)
 
 Value lower_padded(Lowerer *l, Value x, Shape shape)
 {
-    return lower_in_memory(l, padded(l->g, x, shape), lower_operand_storage(l));
+    return lower_in_memory(l, padded(l, x, shape), lower_operand_storage(l));
 }
 
 Value lower_operand(Lowerer *l, Value source, Shape shape, Storage storage)
 {
-    Value copy = lower_in_memory(l, padded(l->g, l->lowered[source], shape), storage);
+    Value copy = lower_in_memory(l, padded(l, l->lowered[source], shape), storage);
     if (shape_equal(shape, ir_shape(l->source, source)) &&
         (storage == STORAGE_F32 ||
          (storage == graph_node(l->source, source)->storage && !l->pinned[source])))
@@ -45,6 +49,13 @@ Value lower_cropped(Lowerer *l, Value x, Shape shape)
     for (int back = 1; back <= shape.rank; back++)
         x = ir_slice(l->g, x, -back, 0, shape.dim[shape.rank - back]);
     return x;
+}
+
+Value lower_unpadded(Lowerer *l, Value x, Shape shape)
+{
+    Value cropped = lower_cropped(l, x, shape);
+    table_intern(&l->zero_padded, &cropped, sizeof cropped, x);
+    return cropped;
 }
 
 ProductShapes product_shapes_padded(ProductShapes shapes, int multiple)
@@ -79,7 +90,8 @@ Value lower_contraction(Lowerer *l, Node node, Product product, Storage result)
 {
     Shape shape = node.shape;
     lower_operands(l, &node, &product);
-    return lower_cropped(l, lower_add_product(l, node, product, result), shape);
+    Value whole = lower_add_product(l, node, product, result);
+    return (node.op == OP_MATMUL ? lower_unpadded : lower_cropped)(l, whole, shape);
 }
 
 ProductShapes product_shapes_unfolded(ProductShapes shapes)

@@ -23,7 +23,8 @@ struct Lowerer {
     const bool *awaited; /* source nodes, as the functions below find them */
     const SumUse *normalized;
     const Node **pools;
-    Value *winners; /* for a source node whose product also pools it, the pool's winner */
+    Value *winners;    /* for a source node whose product also pools it, the pool's winner */
+    Table zero_padded; /* from each result of lower_unpadded to its argument */
 };
 
 /* How the target's precision stores a contraction's operands. */
@@ -37,6 +38,8 @@ Value lower_padded(Lowerer *l, Value x, Shape shape);
 Value lower_operand(Lowerer *l, Value source, Shape shape, Storage storage);
 /* Cuts the last axes of the lowered value x back to `shape`. */
 Value lower_cropped(Lowerer *l, Value x, Shape shape);
+/* The same where only zeros are cut off. A product that pads the result again then reads x. */
+Value lower_unpadded(Lowerer *l, Value x, Shape shape);
 
 /* The shapes of a convolution or a dense layer, with the channels of x and y rounded up to a
  * multiple. */

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "compile/gpu/launch.h"
+#include "compile/implementation.h"
 #include "compile/kernel.h"
 #include "compile/passes.h"
 
@@ -134,6 +135,52 @@ static void keep_until(Lifetime *lifetime, int wave)
     lifetime->last = (int)max64(lifetime->last, wave);
 }
 
+/* Whether the step's result 1 can take the place of its first operand: nothing else may read that
+ * in the same wave or later. */
+static bool can_overwrite(Compiler *c, const Step *step, const Lifetime *lifetimes)
+{
+    const Product *product = &step->product;
+    if (step->kind != STEP_PRODUCT || !product->implementation->works_in_place ||
+        product->more[0] < 0 || lifetimes[product->in[0]].last > step->wave ||
+        lifetimes[product->in[0]].bytes != lifetimes[product->more[0]].bytes)
+        return false;
+    VEC_EACH (launch, c->plan->launches) {
+        if (launch->wave > step->wave ||
+            max64(launch->wave + 1, launch->trails_until) <= step->wave)
+            continue;
+        VEC_EACH (fetch, launch->fetches)
+            if (fetch->from == product->in[0])
+                return false;
+        VEC_EACH (index, launch->steps) {
+            Accesses reads = step_reads(c->plan, &c->plan->steps.items[*index], c->scratch);
+            VEC_EACH (read, reads)
+                if (read->buffer == product->in[0] && &c->plan->steps.items[*index] != step)
+                    return false;
+        }
+    }
+    return true;
+}
+
+/* Places the lifetimes. A result that overwrites an operand lengthens that one's instead. */
+static void place_scratch(Compiler *c, Lifetime *lifetimes)
+{
+    Plan *plan = c->plan;
+    VEC(const Product *) in_place = {0};
+    VEC_EACH (step, plan->steps) {
+        if (!can_overwrite(c, step, lifetimes))
+            continue;
+        VEC_PUSH(c->scratch, in_place, &step->product);
+        lifetimes[step->product.in[0]].last = lifetimes[step->product.more[0]].last;
+        lifetimes[step->product.more[0]].bytes = 0;
+    }
+    plan->scratch_bytes = lifetimes_place(lifetimes, plan->buffers.count, PLAN_ALIGN, c->scratch);
+    VEC_EACH (product, in_place)
+        lifetimes[(*product)->more[0]].offset = lifetimes[(*product)->in[0]].offset;
+    for (int i = 0; i < plan->buffers.count; i++)
+        if (plan->buffers.items[i].space == SPACE_SCRATCH)
+            plan->buffers.items[i].offset = lifetimes[i].offset;
+}
+
 void pass_place(Compiler *c)
 {
     Plan *plan = c->plan;
@@ -164,9 +211,5 @@ void pass_place(Compiler *c)
             keep_until(&lifetimes[plan->steps.items[*index].product.in[0]], bucket->needed - 1);
     for (int i = 0; i < plan->graph->outputs.count; i++)
         lifetimes[plan->outputs[i]].last = INT_MAX;
-
-    plan->scratch_bytes = lifetimes_place(lifetimes, plan->buffers.count, PLAN_ALIGN, c->scratch);
-    for (int i = 0; i < plan->buffers.count; i++)
-        if (plan->buffers.items[i].space == SPACE_SCRATCH)
-            plan->buffers.items[i].offset = lifetimes[i].offset;
+    place_scratch(c, lifetimes);
 }

@@ -13,6 +13,8 @@ static const struct {
     {&attention_composite, rewrite_attention},
     {&attention_gradient_composite, rewrite_attention},
     {&batch_moments_composite, rewrite_batch_moments},
+    {&cross_entropy_composite, rewrite_cross_entropy},
+    {&cross_entropy_gradient_composite, rewrite_cross_entropy_gradient},
 };
 
 static void apply_rule(Rewriter *r, const Composite *composite)

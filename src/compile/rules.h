@@ -25,3 +25,4 @@ typedef void Rule(Rewriter *r, const Composite *composite);
 Value rewriter_operand(Rewriter *r, Value operand);
 
 Rule rewrite_attention, rewrite_batch_moments;
+Rule rewrite_cross_entropy, rewrite_cross_entropy_gradient;

@@ -11,7 +11,7 @@ typedef enum { FROM_NOTHING, FROM_BF16, FROM_FP32 } Origin;
 
 static bool rounds_operands(Op op)
 {
-    return op_is_contraction(op) || op == OP_RECUR || op == OP_ATTENTION;
+    return op_is_contraction(op) || op == OP_RECUR || op == OP_ATTENTION || op == OP_CROSS_ENTROPY;
 }
 
 static bool *find_visible(const Graph *g, Arena *arena)

@@ -105,6 +105,9 @@ Value ir_result(Graph *g, Value product, int number, Shape shape);
 /* Over the last axis. */
 Value ir_softmax(Graph *g, Value x);
 Value ir_log_softmax(Graph *g, Value x);
+/* Of logits [..., classes] with labels [..., 1], in the shape of the labels. `smoothing` is the
+ * share of the target that is spread over all the classes. */
+Value ir_cross_entropy(Graph *g, Value logits, Value labels, double smoothing);
 /* (x - mean) / sqrt(variance + eps), and x / sqrt(mean square + eps), within each sample. `axes`
  * has a bit for each axis that those are taken over. */
 Value ir_standardize(Graph *g, Value x, unsigned axes, double eps);

@@ -28,6 +28,7 @@ struct Composite {
     Value in[COMPOSITE_OPERANDS], out[COMPOSITE_RESULTS];
     Value saved;   /* a node of the decomposition that the gradient reads */
     unsigned axes; /* a bit for each axis that it reduces */
+    double smoothing;
     Attention attention;
 };
 
@@ -36,6 +37,9 @@ extern const CompositeKind batch_moments_composite;
 /* Their operands are those of ir/attention.h, but in self-attention `pairs` is 0. The first gives y
  * and the log totals, and the second the gradients by the queries and by any pairs. */
 extern const CompositeKind attention_composite, attention_gradient_composite;
+extern const CompositeKind cross_entropy_composite, cross_entropy_gradient_composite;
+/* The operands of those two. Only the gradient has the last. */
+enum { CROSS_ENTROPY_LOGITS, CROSS_ENTROPY_LABELS, CROSS_ENTROPY_DY };
 
 /* Records the composite, unless its results have simplified to something that it did not make. */
 void composite_record(Graph *g, Composite composite);

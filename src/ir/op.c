@@ -45,6 +45,7 @@ static const OpInfo ops[OP_COUNT] = {
     [OP_RECUR_GRAD] = {"recur_grad", 4, OP_KIND_PRODUCT, .further_results = 2},
     [OP_ATTENTION] = {"attention", 3, .kind = OP_KIND_PRODUCT, .further_results = 1},
     [OP_ATTENTION_GRAD] = {"attention_grad", 6, .kind = OP_KIND_PRODUCT, .further_results = 1},
+    [OP_CROSS_ENTROPY] = {"cross_entropy", 3, OP_KIND_PRODUCT, .further_results = 1},
     [OP_RESULT] = {"result", 1, .kind = OP_KIND_PRODUCT},
     [OP_ALL_REDUCE] = {"all_reduce", 1, .kind = OP_KIND_COLLECTIVE},
 #define SCALAR_OP(id, name, arity, formula) [OP_##id] = {#name, arity, .kind = OP_KIND_SCALAR},

@@ -51,7 +51,10 @@ typedef enum {
     /* Only the compiler makes these two, from the composites of ir/attention.h. */
     OP_ATTENTION,      /* (queries, pairs, length); result 1 is the log totals */
     OP_ATTENTION_GRAD, /* by the queries; result 1 is by the pairs, unless those are the queries */
-    OP_RESULT,         /* (product): its result number `result` */
+    /* (logits, labels, dy): ir_cross_entropy with a smoothing of `number`. Result 1 is the gradient
+     * by the logits. Only the compiler makes these. */
+    OP_CROSS_ENTROPY,
+    OP_RESULT, /* (product): its result number `result` */
 
     OP_ALL_REDUCE, /* an unbatched value's sum over the ranks of a data-parallel job */
 

@@ -17,6 +17,15 @@ static Value log_softmax(Sketch *s, Value x)
     return ir_log_softmax(s->g, x);
 }
 
+static Value smoothed_cross_entropy(Sketch *s, Value x)
+{
+    Shape shape = ir_shape(s->g, x);
+    double classes = (double)shape_channels(shape);
+    shape.dim[shape.rank - 1] = 1;
+    Value unit = ir_abs(s->g, sketch_field(s, shape, STORAGE_F32));
+    return ir_cross_entropy(s->g, x, ir_floor(s->g, ir_scale(s->g, unit, classes)), 0.2);
+}
+
 static Value layer_norm(Sketch *s, Value x)
 {
     return ir_standardize(s->g, x, 1U << 2, 1e-3);
@@ -78,6 +87,7 @@ static const struct {
 } cases[] = {
     {"softmax", softmax},
     {"log softmax", log_softmax},
+    {"cross-entropy", smoothed_cross_entropy},
     {"a norm over the last axis", layer_norm},
     {"a norm over axes that are apart", group_norm},
     {"a norm that does not centre", rms_norm},

@@ -17,6 +17,7 @@ typedef struct {
     int phase; /* in which its writing ends */
     int first, last;
     bool cleared;
+    int last_readers; /* in its last wave */
 } Life;
 
 typedef struct {
@@ -85,6 +86,8 @@ static void check_read(Checker *k, const Launch *launch, int index, int phase, b
             CHECK(last_wave(life->writer) < launch->wave);
         if (launch->kind == LAUNCH_LIBRARY && life->writer->kind == LAUNCH_RESIDENT)
             CHECK(life->cleared || !buffer->shape.batched);
+        if (last_wave(launch) >= life->last)
+            life->last_readers = last_wave(launch) > life->last ? 1 : life->last_readers + 1;
         life->last = (int)max64(life->last, last_wave(launch));
     }
 }
@@ -147,6 +150,18 @@ static void check_fetch(Checker *k, const Launch *launch, const Fetch *fetch)
     check_read(k, launch, fetch->from, fetch->phase, false);
 }
 
+/* Whether one buffer is written, element for element, by the only last reader of the other. */
+static bool takes_over(const Checker *k, int result, int operand)
+{
+    const Launch *launch = k->lives[result].writer;
+    const Product *product = &k->plan->steps.items[launch->steps.items[0]].product;
+    return product->implementation && product->implementation->works_in_place &&
+           product->more[0] == result && product->in[0] == operand &&
+           k->lives[operand].last == launch->wave && k->lives[operand].last_readers == 1 &&
+           buffer_at(k, result)->offset == buffer_at(k, operand)->offset &&
+           buffer_at(k, result)->storage == buffer_at(k, operand)->storage;
+}
+
 static bool collide(const Checker *k, int first, int second)
 {
     const Buffer *a = buffer_at(k, first);
@@ -172,7 +187,7 @@ static void check_places(const Checker *k)
         else
             CHECK(buffer->offset % PLAN_ALIGN == 0 && end <= k->plan->scratch_bytes);
         for (int j = 0; j < i; j++)
-            CHECK(!k->lives[j].writer || !collide(k, i, j));
+            CHECK(!k->lives[j].writer || !collide(k, i, j) || takes_over(k, i, j));
     }
 }
 

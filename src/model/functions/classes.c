@@ -95,6 +95,21 @@ static Value weighed_shares(Lowering *lw, Value target, Shape shape, Value weigh
     return weights ? ir_mul(g, shares, weights) : shares;
 }
 
+static Value loss_of_shares(Lowering *lw, Value logits, Value target, Value weights,
+                            double smoothing)
+{
+    Graph *g = lw->graph;
+    Value shifted = tensor_below_largest(g, logits);
+    Value log_total = tensor_log_sum_exp(g, shifted);
+    Value shares = weighed_shares(lw, target, ir_shape(g, logits), weights);
+    Value loss = ir_sum(g, ir_mul(g, shares, ir_sub(g, log_total, shifted)), -1, 1);
+    if (smoothing == 0)
+        return loss;
+    Value uniform = ir_sub(g, log_total, tensor_mean(g, shifted, -1, 1));
+    return tensor_lerp(g, loss, weights ? ir_mul(g, uniform, ir_sum(g, shares, -1, 1)) : uniform,
+                       smoothing);
+}
+
 /* A target of the logits' own shape holds probabilities, as in distillation. */
 static Value cross_entropy_lower(Lowering *lw, const Call *call)
 {
@@ -113,24 +128,11 @@ static Value cross_entropy_lower(Lowering *lw, const Call *call)
     Value weights = target_class_weights(lw, target);
     if (weights && ir_shape(g, weights).rank > 1)
         weights = ir_reshape(g, ir_slice(g, weights, 0, 1, 2), SHAPE(classes));
-    Value shifted = tensor_below_largest(g, logits);
-    Value log_total = tensor_log_sum_exp(g, shifted);
-    Value loss;
-    Value weight = ir_const(g, 1);
-    if (target_is_per_score(lw, logits, target)) {
-        Value shares = weighed_shares(lw, target, shape, weights);
-        loss = ir_sum(g, ir_mul(g, shares, ir_sub(g, log_total, shifted)), -1, 1);
-        weight = weights ? ir_sum(g, shares, -1, 1) : weight;
-    } else {
-        Value labels = labels_of(lw, call, classes);
-        weight = weights ? ir_lookup(g, weights, labels) : weight;
-        loss = ir_mul(g, ir_sub(g, log_total, pick(g, shifted, labels)), weight);
-    }
-    if (smoothing > 0) {
-        Value uniform = ir_sub(g, log_total, tensor_mean(g, shifted, -1, 1));
-        loss = tensor_lerp(g, loss, ir_mul(g, uniform, weight), smoothing);
-    }
-    return target_mean(lw, target, loss);
+    if (target_is_per_score(lw, logits, target))
+        return target_mean(lw, target, loss_of_shares(lw, logits, target, weights, smoothing));
+    Value labels = labels_of(lw, call, classes);
+    Value loss = ir_cross_entropy(g, logits, labels, smoothing);
+    return target_mean(lw, target, weights ? ir_mul(g, loss, ir_lookup(g, weights, labels)) : loss);
 }
 
 /* One score alone is the logit of class 1, and so is each of several labels' scores. */
