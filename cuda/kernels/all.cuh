@@ -1,6 +1,7 @@
 /* What a generated program includes. */
 #pragma once
 
+#include "kernels/attention_gradient.cuh"
 #include "kernels/conv_bands.cuh"
 #include "kernels/conv_scalar.cuh"
 #include "kernels/conv_tiles.cuh"

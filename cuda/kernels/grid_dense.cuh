@@ -62,7 +62,7 @@ struct DenseTiles {
             w_in(stage).template fetch<TERMS>(w + left * TERMS + slice * DEPTH, columns, terms);
     }
 
-    DEVICE void add(int stage)
+    template <class Refill> DEVICE void add(int stage, Refill refill)
     {
         constexpr int STEPS = DEPTH / STEP_TERMS<T>;
         X x = x_in(stage);
@@ -77,9 +77,11 @@ struct DenseTiles {
                                                    W_ACROSS ? w.operand(16 * step, 0)
                                                             : w.operand(0, 2 * step));
             warpgroup_commit();
+            refill();
             warpgroup_await<0>();
             pin_sums(tile.sum[0]);
         } else {
+            refill();
 #pragma unroll
             for (int step = 0; step < STEPS; step++)
                 tile.add(
@@ -111,7 +113,7 @@ struct DenseTiles {
                 if (!EARLY || slice >= Slices::AHEAD)
                     fetch_w(w, slice, stage);
             },
-            [&](int, int stage) { add(stage); });
+            [&](int, int stage, auto refill) { add(stage, refill); });
     }
 
     /* The sums pass through shared memory, so that `element` gets whole lines. Each sample is STEPS

@@ -88,8 +88,9 @@ template <class T, int LINES, int SIZE, int WARPS> struct Lines {
 template <int STAGES, bool HOLDS_ALL, bool BY_WARPGROUP> struct Pipeline {
     static constexpr int AHEAD = HOLDS_ALL ? STAGES : STAGES - 1;
 
-    /* For each i below `count`, calls `fetch(i, stage)` early, and `use(i, stage)` once the whole
-     * block can read what that and any earlier copies brought. */
+    /* For each i below `count`, calls `fetch(i, stage)` early, and `use(i, stage, refill)` once the
+     * whole block can read what that and any earlier copies brought. `use` must call `refill()`
+     * once, and best while the tensor cores are busy. */
     template <class Fetch, class Use> static DEVICE void each(int count, Fetch fetch, Use use)
     {
 #pragma unroll
@@ -104,10 +105,11 @@ template <int STAGES, bool HOLDS_ALL, bool BY_WARPGROUP> struct Pipeline {
             if constexpr (BY_WARPGROUP)
                 warpgroup_publish();
             __syncthreads();
-            if (!HOLDS_ALL && i + AHEAD < count)
-                fetch(i + AHEAD, stage > 0 ? stage - 1 : AHEAD);
-            close_copies();
-            use(i, stage);
+            use(i, stage, [&] {
+                if (!HOLDS_ALL && i + AHEAD < count)
+                    fetch(i + AHEAD, stage > 0 ? stage - 1 : AHEAD);
+                close_copies();
+            });
         }
         await_copies<0>();
     }

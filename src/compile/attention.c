@@ -3,13 +3,14 @@
 #include "compile/rules.h"
 #include "ir/build.h"
 
-/* The answer must be the same for attention and for its gradient. */
-static bool has_kernel(const Target *target, const Attention *attention, Shape queries, Shape pairs)
+/* A GPU needs tensor cores for tf32 and bf16. Past this head size, a thread's sums outgrow its
+ * registers. */
+enum { LEAST_ARCHITECTURE = 80, MOST_HEAD_SIZE = 128 };
+
+static bool has_kernel(const Target *target, const Attention *attention)
 {
-    (void)attention;
-    (void)queries;
-    (void)pairs;
-    return target->architecture == 0;
+    return target->architecture == 0 ||
+           (target->architecture >= LEAST_ARCHITECTURE && attention->head_size <= MOST_HEAD_SIZE);
 }
 
 void rewrite_attention(Rewriter *r, const Composite *composite)
@@ -17,8 +18,7 @@ void rewrite_attention(Rewriter *r, const Composite *composite)
     const Value *in = composite->in;
     const Value *out = composite->out;
     Value pairs = in[ATTENTION_PAIRS] ? in[ATTENTION_PAIRS] : in[ATTENTION_QUERIES];
-    if (!has_kernel(r->target, &composite->attention, ir_shape(r->source, in[ATTENTION_QUERIES]),
-                    ir_shape(r->source, pairs)))
+    if (!has_kernel(r->target, &composite->attention))
         return;
     Node node = {composite->kind == &attention_composite ? OP_ATTENTION : OP_ATTENTION_GRAD,
                  .shape = ir_shape(r->source, out[0])};

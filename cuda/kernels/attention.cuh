@@ -1,0 +1,250 @@
+/* Flash attention (Dao, Fu, Ermon, Rudra and Ré, 2022): the softmax is taken a span of keys at a
+ * time, so no score is ever stored. ir/attention.h describes the operands. */
+#pragma once
+
+#include "kernels/attention_tiles.cuh"
+#include "kernels/scalar.cuh"
+
+/* A weight is dropped if its 32 random bits are below DROPS. */
+template <class Tiling, int QUERIES_, int KEYS_, int HEADS_, int KEY_HEADS_, int KEY_START_,
+          bool CAUSAL_, uint32_t DROPS_>
+struct AttentionShape : Tiling {
+    static constexpr int QUERIES = QUERIES_, KEYS = KEYS_, HEADS = HEADS_, KEY_HEADS = KEY_HEADS_;
+    static constexpr int KEY_START = KEY_START_, GROUP = HEADS / KEY_HEADS;
+    static constexpr bool CAUSAL = CAUSAL_;
+    static constexpr uint32_t DROPS = DROPS_;
+    static constexpr int WIDTH = HEADS * Tiling::SIZE, KEY_TO_VALUE = KEY_HEADS * Tiling::SIZE;
+    static constexpr int PAIR_PITCH = KEY_START + 2 * KEY_TO_VALUE;
+    static constexpr int QUERY_PITCH = KEY_START ? PAIR_PITCH : WIDTH;
+    static constexpr int QUERY_BLOCKS = ceil_div(QUERIES, Tiling::OWNED);
+    static constexpr int KEY_BLOCKS = ceil_div(KEYS, Tiling::OWNED);
+};
+
+/* One head of one row of the batch, and where its lines are. */
+template <class A> struct Head {
+    int row, head;
+
+    DEVICE size_t query(int i) const
+    {
+        return (size_t)(row * A::QUERIES + i) * A::QUERY_PITCH + head * A::SIZE;
+    }
+
+    DEVICE size_t key(int j) const
+    {
+        return (size_t)(row * A::KEYS + j) * A::PAIR_PITCH + A::KEY_START +
+               head / A::GROUP * A::SIZE;
+    }
+
+    DEVICE size_t output(int i) const
+    {
+        return (size_t)(row * A::QUERIES + i) * A::WIDTH + head * A::SIZE;
+    }
+
+    DEVICE int statistic(int i) const
+    {
+        return (row * A::HEADS + head) * A::QUERIES + i;
+    }
+};
+
+struct Weighting {
+    float scale; /* of the scores */
+    float boost; /* of the weights that dropout keeps */
+    uint32_t stream;
+};
+
+/* Which weights of one row dropout keeps. */
+template <class A> struct Dropout {
+    uint64_t seed, draw;
+    uint32_t stream;
+
+    DEVICE Dropout(Context c, uint32_t stream, int row)
+        : seed(c.run()->progress.cursor.seed),
+          draw(c.frame().batch.draw + c.frame().batch.first_row + row), stream(stream)
+    {
+    }
+
+    /* Four bits for each of a span's groups of 8 lines. The first are for `key`, a multiple of 4,
+     * and the next three keys. From group to group, the query and the key move on as given. */
+    template <int QUERY_STEP, int KEY_STEP>
+    DEVICE uint32_t quads(int head, int query, int key) const
+    {
+        constexpr uint32_t QUADS = ceil_div(A::KEYS, 4);
+        uint32_t first = (uint32_t)(head * A::QUERIES + query) * QUADS + key / 4, bits = 0;
+#pragma unroll
+        for (int n = 0; n < A::SPAN / 8; n++) {
+            RandomBlock block =
+                random_block(seed, stream, draw, first + n * (QUERY_STEP * QUADS + KEY_STEP / 4));
+#pragma unroll
+            for (int i = 0; i < 4; i++)
+                bits |= block.word[i] >= A::DROPS ? 1U << (4 * n + i) : 0;
+        }
+        return bits;
+    }
+
+    /* Bit i is for this lane's score i, where the block owns queries. Two neighbouring lanes hold
+     * four keys of two queries, so each draws for one query, and they trade halves. */
+    DEVICE uint32_t of_queries(int head, int first_query, int first_key) const
+    {
+        if constexpr (A::DROPS == 0)
+            return ~0U;
+        bool odd = threadIdx.x % 2;
+        uint32_t own =
+            quads<0, 8>(head, first_query + owned_line(odd), first_key + threadIdx.x % 4 / 2 * 4);
+        uint32_t other = __shfl_xor_sync(~0U, own, 1);
+        constexpr uint32_t LOW = 0x33333333;
+        return odd ? (other >> 2 & LOW) | (own & ~LOW) : (own & LOW) | (other & LOW) << 2;
+    }
+
+    /* The same where it owns keys. There, four lanes hold four keys for each of four scores. */
+    DEVICE uint32_t of_keys(int head, int first_query, int first_key) const
+    {
+        if constexpr (A::DROPS == 0)
+            return ~0U;
+        unsigned place = threadIdx.x / 4 % 4;
+        uint32_t own = quads<8, 0>(head, first_query + span_line(place),
+                                   first_key + owned_line(place / 2) - place);
+        uint32_t bits = 0;
+#pragma unroll
+        for (int i = 0; i < 4; i++) {
+            uint32_t drawn = __shfl_sync(~0U, own, threadIdx.x % 32 - 4 * place + 4 * i);
+            bits |= (drawn >> place & 0x11111111) << i;
+        }
+        return bits;
+    }
+};
+
+DEVICE float minus_infinity()
+{
+    return __uint_as_float(0xff800000U);
+}
+
+/* Over the four lanes that hold one line. */
+DEVICE float line_sum(float a)
+{
+    a += __shfl_xor_sync(~0U, a, 1);
+    return a + __shfl_xor_sync(~0U, a, 2);
+}
+
+DEVICE float line_largest(float a)
+{
+    a = fmaxf(a, __shfl_xor_sync(~0U, a, 1));
+    return fmaxf(a, __shfl_xor_sync(~0U, a, 2));
+}
+
+/* A row past the live ones has no keys, and so all its results are zeros. */
+template <class A> DEVICE int count_keys(Context c, int row, const float *lengths)
+{
+    return c.is_live(row) ? min((int)lengths[row], A::KEYS) : 0;
+}
+
+/* Calls `use(first_key, keys, values, refill)` for each span that the queries from `top` can see.
+ */
+template <class A, class Memory, class Use>
+DEVICE void each_span_of_keys(Memory memory, Head<A> head, const typename A::Item *pairs, int top,
+                              int length, Use use)
+{
+    A::Spans::each(
+        ceil_div(A::CAUSAL ? min(length, top + A::OWNED) : length, A::SPAN),
+        [&](int i, int stage) {
+#pragma unroll
+            for (int which = 0; which < 2; which++)
+                memory.span(stage, which)
+                    .template fetch<A::PAIR_PITCH>(pairs + head.key(i * A::SPAN) +
+                                                       which * A::KEY_TO_VALUE,
+                                                   length - i * A::SPAN);
+        },
+        [&](int i, int stage, auto refill) {
+            if (!A::CAUSAL || i * A::SPAN < top + A::end_of_team())
+                use(i * A::SPAN, memory.span(stage, 0), memory.span(stage, 1), refill);
+            else
+                refill();
+        });
+}
+
+/* Gives hidden keys a score of minus infinity. Most spans have none. */
+template <class A>
+DEVICE void hide_keys(typename A::Scores &scores, int top, int first_key, int length)
+{
+    int seen_by_all = A::CAUSAL ? min(length, top + (int)threadIdx.x / 32 * 16 + 1) : length;
+    if (first_key + A::SPAN <= seen_by_all)
+        return;
+    each_held(scores, [&](float &score, int half, int i) {
+        int seen = A::CAUSAL ? min(length, top + owned_line(half) + 1) : length;
+        score = i / 4 * 8 + i % 2 < seen - first_key - span_line(0) ? score : minus_infinity();
+    });
+}
+
+/* A softmax so far, for each of a lane's two queries. Scores are in units that suit exp2. */
+struct RunningSoftmax {
+    float largest[2] = {minus_infinity(), minus_infinity()};
+    float total[2] = {}; /* this lane's part */
+
+    /* Turns scores into weights relative to the largest so far, and shrinks `sums` to match. */
+    template <class Scores, class Sums> DEVICE void add(Scores &scores, float scale, Sums &sums)
+    {
+        float most[2] = {minus_infinity(), minus_infinity()}, shrink[2];
+        each_held(scores,
+                  [&](float score, int half, int) { most[half] = fmaxf(most[half], score); });
+#pragma unroll
+        for (int half = 0; half < 2; half++) {
+            most[half] = fmaxf(largest[half], line_largest(most[half]) * scale);
+            shrink[half] = quick_exp2(largest[half] - most[half]);
+            largest[half] = most[half];
+            total[half] *= shrink[half];
+        }
+        each_held(scores, [&](float &score, int half, int) {
+            score = quick_exp2(fmaf(score, scale, -largest[half]));
+            total[half] += score;
+        });
+        each_held(sums, [&](float &sum, int half, int) { sum *= shrink[half]; });
+    }
+};
+
+/* y = softmax(scale * queries x keys) x values. `lse`, if there is one, gets the logarithm of each
+ * softmax's denominator.
+ *
+ * A block owns some queries of one head. A head's blocks are neighbours, so that they find its keys
+ * in the cache, and the last queries go first, since under a causal mask they take longest. */
+template <class A>
+DEVICE void attend(Context c, Weighting weighting, const typename A::Item *queries,
+                   const typename A::Item *pairs, const float *lengths, typename A::Item *y,
+                   float *lse)
+{
+    int top = (A::QUERY_BLOCKS - 1 - blockIdx.x % A::QUERY_BLOCKS) * A::OWNED;
+    int number = blockIdx.x / A::QUERY_BLOCKS;
+    Head<A> head = {number / A::HEADS, number % A::HEADS};
+    HeadMemory<A, 1> memory;
+    memory.owned(0).template fetch<A::QUERY_PITCH>(queries + head.query(top), A::QUERIES - top);
+    int length = count_keys<A>(c, head.row, lengths);
+    Dropout<A> dropout(c, weighting.stream, head.row);
+
+    RunningSoftmax softmax;
+    typename A::Sums sums;
+    each_span_of_keys(
+        memory, head, pairs, top, length, [&](int first, auto keys, auto values, auto refill) {
+            typename A::Scores scores;
+            start_scores<A>(scores, memory.owned(0), keys);
+            refill();
+            uint32_t kept = dropout.of_queries(head.head, top, first);
+            await_products<A>(scores);
+            hide_keys<A>(scores, top, first, length);
+            softmax.add(scores, weighting.scale * LOG2_E, sums);
+            each_held(scores,
+                      [&](float &weight, int, int i) { weight = kept >> i & 1 ? weight : 0; });
+            start_mixing<A>(sums, scores, values);
+            await_products<A>(sums);
+        });
+
+    float factor[2];
+#pragma unroll
+    for (int half = 0; half < 2; half++) {
+        float total = line_sum(softmax.total[half]);
+        factor[half] = length ? __fdividef(weighting.boost, total) : 0;
+        int query = top + owned_line(half);
+        if (lse && threadIdx.x % 4 == 0 && query < A::QUERIES)
+            lse[head.statistic(query)] =
+                length ? (softmax.largest[half] + __log2f(total)) * (1 / LOG2_E) : 0;
+    }
+    each_held(sums, [&](float &sum, int half, int) { sum *= factor[half]; });
+    store_lines<A, A::WIDTH>(y + head.output(top), sums, A::QUERIES - top);
+}

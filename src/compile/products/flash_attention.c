@@ -1,0 +1,196 @@
+/* Attention and its gradient on a GPU, by cuda/kernels/attention.cuh and attention_gradient.cuh. */
+#include "base/numbers.h"
+#include "compile/gpu/mapping.h"
+#include "compile/lowerer.h"
+#include "ir/build.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum {
+    WARP_LINES = 16,
+    LONGEST_SPAN = 64,
+    MOST_STAGES = 3,
+    /* Up to this many queries, the gradient's blocks find delta for themselves. */
+    FEW_QUERIES = 128,
+};
+
+static bool handles(const Target *target, const Product *product)
+{
+    (void)target;
+    return product->op == OP_ATTENTION || product->op == OP_ATTENTION_GRAD;
+}
+
+static int item_bytes(const Plan *plan)
+{
+    return plan->target.precision == PRECISION_BF16 ? 2 : 4;
+}
+
+/* x [steps, some heads], with each head padded with zeros or cut from one size to another. */
+static Value resized_heads(Graph *g, Value x, int64_t from, int64_t to)
+{
+    Shape shape = ir_shape(g, x);
+    if (from == to)
+        return x;
+    x = ir_reshape(g, x, SHAPE(shape.dim[0], shape.dim[1] / from, from));
+    x = to > from ? ir_pad(g, x, 2, 0, to - from) : ir_slice(g, x, 2, 0, to);
+    return ir_reshape(g, x, SHAPE(shape.dim[0], shape.dim[1] / from * to));
+}
+
+static Value lower_heads(Lowerer *l, Value source, int64_t from, int64_t to)
+{
+    Storage storage = lower_operand_storage(l);
+    if (from == to)
+        return lower_operand(l, source, ir_shape(l->source, source), storage);
+    return lower_in_memory(l, resized_heads(l->g, l->lowered[source], from, to), storage);
+}
+
+static Value lower_numbers(Lowerer *l, Value source)
+{
+    return lower_operand(l, source, ir_shape(l->source, source), STORAGE_F32);
+}
+
+static bool finds_delta(const Product *product)
+{
+    return product->shapes.x.dim[0] <= FEW_QUERIES;
+}
+
+/* Each head is padded to whole chunks. */
+static Value lower(Lowerer *l, Node node, Product product)
+{
+    Attention *a = &product.as.attention;
+    int from = a->head_size;
+    int to = (int)round_up(from, ACCESS_BYTES / item_bytes(l->c->plan));
+    a->head_size = to;
+    a->key_start = a->key_start / from * to;
+    node.shape.dim[1] = node.shape.dim[1] / from * to;
+    Value *in = node.in;
+    in[ATTENTION_QUERIES] = lower_heads(l, in[ATTENTION_QUERIES], from, to);
+    in[ATTENTION_PAIRS] = lower_heads(l, in[ATTENTION_PAIRS], from, to);
+    in[ATTENTION_LENGTH] = lower_numbers(l, in[ATTENTION_LENGTH]);
+    if (node.op == OP_ATTENTION_GRAD) {
+        Value y = l->products[graph_node(l->source, in[ATTENTION_LOG_TOTAL])->in[0]];
+        in[ATTENTION_DY] = lower_heads(l, in[ATTENTION_DY], from, to);
+        in[ATTENTION_LOG_TOTAL] = lower_numbers(l, in[ATTENTION_LOG_TOTAL]);
+        in[ATTENTION_DELTA] = finds_delta(&product) ? y : lower_numbers(l, in[ATTENTION_DELTA]);
+    }
+    Value result = lower_add_product(l, node, product, lower_operand_storage(l));
+    return resized_heads(l->g, result, to, from);
+}
+
+static Value lower_result(Lowerer *l, Node node)
+{
+    const Node *product = graph_node(l->g, node.in[0]);
+    if (product->op == OP_ATTENTION) {
+        node.storage = STORAGE_F32;
+        return graph_add(l->g, node);
+    }
+    int from = product->as.attention.head_size;
+    int to = compiler_product(l->c, node.in[0])->as.attention.head_size;
+    node.shape = ir_shape(l->g, product->in[ATTENTION_PAIRS]);
+    node.storage = lower_operand_storage(l);
+    return resized_heads(l->g, graph_add(l->g, node), to, from);
+}
+
+/* The members of HeadTiling in cuda/kernels/attention_tiles.cuh, and what follows from them. */
+typedef struct {
+    int warps, span, stages;
+    int registers;
+    int64_t blocks, shared_bytes;
+} HeadTiling;
+
+/* Completes a tiling that has its warps, span and stages. */
+static HeadTiling measured(const Plan *plan, const Product *product, HeadTiling t)
+{
+    const Attention *a = &product->as.attention;
+    bool forward = product->op == OP_ATTENTION;
+    int64_t owned = (int64_t)WARP_LINES * t.warps;
+    int64_t query_blocks = a->heads * ceil_div(product->shapes.x.dim[0], owned);
+    int64_t key_blocks = a->key_heads * ceil_div(product->shapes.w.dim[0], owned);
+    int64_t line_bytes = round_up((int64_t)a->head_size * item_bytes(plan), SWIZZLE_LINE_BYTES);
+    t.blocks = plan->batch_size * (query_blocks + (forward ? 0 : key_blocks));
+    t.shared_bytes = SWIZZLE_BYTES + (forward ? 1 : 2) * owned * line_bytes +
+                     (line_bytes + (int64_t)sizeof(float)) * 2 * t.stages * t.span;
+    /* A gradient's blocks come three to a multiprocessor if their sums allow it. */
+    if (forward)
+        t.registers = a->head_size <= 64 ? 128 : 256;
+    else
+        t.registers = line_bytes == SWIZZLE_LINE_BYTES ? 168 : 256;
+    return t;
+}
+
+static HeadTiling choose_tiling(const Plan *plan, const Product *product)
+{
+    const Attention *a = &product->as.attention;
+    const Target *target = &plan->target;
+    bool forward = product->op == OP_ATTENTION;
+    int64_t queries = product->shapes.x.dim[0];
+    int64_t keys = product->shapes.w.dim[0];
+    int64_t longest = max64(queries, keys);
+    HeadTiling t = {longest <= 32 ? 2 : 4, .span = LONGEST_SPAN};
+    /* A span's code is unrolled, and floats take two or six times as many products. */
+    if (item_bytes(plan) == 4 && (a->head_size > 64 || target->precision == PRECISION_FP32))
+        t.span /= 2;
+    while (t.span > WARP_LINES && t.span / 2 >= longest)
+        t.span /= 2;
+    /* Twice the queries to a block halve what the keys cost in traffic. */
+    if (forward && queries > FEW_QUERIES && item_bytes(plan) == 2 &&
+        measured(plan, product, t).blocks >= 4 * (int64_t)target->processors)
+        t.warps = 8;
+    for (;; t.span /= 2) {
+        int64_t spans = max64(ceil_div(keys, t.span),
+                              forward ? 0 : ceil_div(queries, t.span) * (a->heads / a->key_heads));
+        t.stages = (int)min64(spans, MOST_STAGES);
+        t = measured(plan, product, t);
+        int at_once = PROCESSOR_REGISTERS / (t.warps * WARP_THREADS * t.registers);
+        if (t.stages > 2 && at_once * t.shared_bytes > target->shared_bytes)
+            t.stages = 2;
+        t = measured(plan, product, t);
+        if (t.shared_bytes <= target->shared_bytes || t.span == WARP_LINES)
+            return t;
+    }
+}
+
+static void launch(Compiler *c, Step *step, Launch *launch)
+{
+    HeadTiling t = choose_tiling(c->plan, &step->product);
+    launch->blocks = (int)t.blocks;
+    launch->threads = t.warps * WARP_THREADS;
+    launch->registers = t.registers;
+    launch->shared_bytes = (int)t.shared_bytes;
+}
+
+/* The least bits for which random_unit is not below the rate. */
+static uint32_t dropout_bits(float rate)
+{
+    return (uint32_t)fmin(UINT32_MAX, 0x1p9 * fmax(0, ceil(rate * 0x1p23 - 0.5)));
+}
+
+static void call(Text *text, const Plan *plan, const Step *step)
+{
+    const Product *product = &step->product;
+    const Attention *a = &product->as.attention;
+    HeadTiling t = choose_tiling(plan, product);
+    bool forward = product->op == OP_ATTENTION;
+    text_printf(text, "%s<AttentionShape<HeadTiling<%s, %d, %d, %d, %d, %d>",
+                forward ? "attend" : "attend_backwards", item_bytes(plan) == 2 ? "bf16" : "float",
+                plan->target.precision == PRECISION_FP32, a->head_size, t.warps, t.span, t.stages);
+    text_printf(text, ", %" PRId64 ", %" PRId64 ", %d, %d, %d, %d, %" PRIu32 "U>",
+                product->shapes.x.dim[0], product->shapes.w.dim[0], a->heads, a->key_heads,
+                a->key_start, a->causal, dropout_bits(a->dropout));
+    if (!forward)
+        text_printf(text, ", %d", finds_delta(product));
+    text_printf(text, ">(c, {%#.9gF, %#.9gF, %" PRIu32 "U}", a->scale, 1 / (1.0 - a->dropout),
+                a->stream);
+}
+
+const Implementation flash_attention_implementation = {
+    "flash attention",
+    RUNS_ALONE,
+    .handles = handles,
+    .lower = lower,
+    .lower_result = lower_result,
+    .code_size = 32,
+    .launch = launch,
+    .call = call,
+};
