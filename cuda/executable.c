@@ -5,7 +5,7 @@
 
 /* An older driver's graphs have no edges that let kernels overlap. */
 enum { FIRST_OVERLAPPING_ARCHITECTURE = 90, FIRST_OVERLAPPING_DRIVER = 12030 };
-enum { MOST_OVERLAPPED_LAUNCHES = 8 };
+enum { MOST_OVERLAPPED_LAUNCHES = 8, MOST_OVERLAPPED_BYTES = 32 << 20 };
 
 static void compile_kernels(void *context)
 {
@@ -86,6 +86,12 @@ static bool run_library(Executable *e, int launch, CUstream stream, Error *error
            blame(e, library_step(e, launch), error);
 }
 
+static bool is_bound_by_launches(const Plan *plan)
+{
+    return plan->launches.count <= MOST_OVERLAPPED_LAUNCHES ||
+           (plan->strategy.tiled && plan->scratch_bytes <= MOST_OVERLAPPED_BYTES);
+}
+
 static bool load_kernel(Executable *e, int launch, Error *error)
 {
     Gpu *gpu = e->gpu;
@@ -97,7 +103,7 @@ static bool load_kernel(Executable *e, int launch, Error *error)
                    CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                    e->plan->launches.items[launch].shared_bytes) &&
            /* Kernels can overlap only if they split shared memory and cache alike. */
-           (e->plan->launches.count > MOST_OVERLAPPED_LAUNCHES ||
+           (!is_bound_by_launches(e->plan) ||
             GPU_TRY(gpu, error, cuFuncSetAttribute, *function,
                     CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
                     CU_SHAREDMEM_CARVEOUT_MAX_SHARED));

@@ -9,8 +9,8 @@
 
 #include "kernels/attention.cuh"
 
-/* With FINDS_DELTA, `delta` is y, and each block takes the sums of dy * y that it needs. That saves
- * a launch where the queries are few. */
+/* `delta` is [queries, heads]. With FINDS_DELTA it is y instead, and each block takes the sums of
+ * dy * y that it needs. That saves a launch where the queries are few. */
 template <class A, bool FINDS_DELTA, class Delta> struct AttentionGradient {
     using T = typename A::Item;
     using Scores = typename A::Scores;
@@ -43,7 +43,7 @@ template <class A, bool FINDS_DELTA, class Delta> struct AttentionGradient {
             }
             return line_sum(sum);
         } else {
-            return query < A::QUERIES ? delta[head.statistic(query)] : 0;
+            return query < A::QUERIES ? delta[head.output(query) / A::SIZE] : 0;
         }
     }
 
@@ -109,8 +109,8 @@ template <class A, bool FINDS_DELTA, class Delta> struct AttentionGradient {
                     memory.numbers(stage, 1)[owned_line(half)] =
                         delta_of(head, first + owned_line(half));
         } else if (line < A::SPAN) {
-            start_copy<4>(memory.numbers(stage, 1) + line, delta + head.statistic(first + line),
-                          line < count);
+            start_copy<4>(memory.numbers(stage, 1) + line,
+                          delta + head.output(first + line) / A::SIZE, line < count);
         }
     }
 

@@ -67,12 +67,14 @@ static Value sum_within_block(Lowerer *l, Value x, int count)
 }
 
 /* Sums x's first `count` axes in runs, each of which can be one block's part of the row. */
-static Value sum_runs(Graph *g, Value x, int count)
+static Value sum_runs(Lowerer *l, Value x, int count)
 {
+    Graph *g = l->g;
     Shape shape = ir_shape(g, x);
     int64_t positions = shape_span(shape, 0, count);
     int64_t width = shape_count(shape) / positions;
-    int64_t run = min64(positions, ceil_div(LEAST_PART_ELEMENTS, width));
+    int64_t run =
+        min64(positions, ceil_div(resident_part_elements(l->c->plan, shape_count(shape)), width));
     while (positions % run)
         run++;
     Value sums = ir_sum(g, ir_reshape(g, x, SHAPE(positions / run, run, width)), 1, 1);
@@ -89,7 +91,7 @@ Value lower_batch_sum(Lowerer *l, Value x, int count, SumUse use)
         if (plan->target.architecture && use == SUM_OF_GROUPS)
             x = ir_sum(l->g, x, 0, count);
         if (plan->target.architecture && use == SUM_OF_POSITIONS && count > 0)
-            x = sum_runs(l->g, x, count);
+            x = sum_runs(l, x, count);
         return ir_batch_sum(l->g, x, count);
     }
     /* A long sum takes the whole block and a barrier. One that nothing waits for does better in two

@@ -10,12 +10,14 @@ static const Implementation *const implementations[] = {
 #undef IMPLEMENTATION
 };
 
-static bool is_available(const Implementation *implementation, const Target *target, bool resident)
+static bool is_available(const Implementation *implementation, const Plan *plan)
 {
     if (implementation->runs == RUNS_ON_RANKS)
         return true;
-    return (implementation->runs == RUNS_ON_CPU) == (target->architecture == 0) &&
-           (resident || !implementation->resident);
+    if (implementation->runs == RUNS_IN_BLOCK && plan->strategy.tiled)
+        return false;
+    return (implementation->runs == RUNS_ON_CPU) == (plan->target.architecture == 0) &&
+           (plan->strategy.resident || !implementation->resident);
 }
 
 static double cost_of(const Implementation *implementation, const Plan *plan,
@@ -33,8 +35,8 @@ Choice implementation_choose(const Plan *plan, const Product *product, bool too_
     double least = INFINITY;
     for (int i = 0; i < COUNT_OF(implementations); i++) {
         const Implementation *candidate = implementations[i];
-        if (!is_available(candidate, &plan->target, plan->strategy.resident) ||
-            !candidate->handles || !candidate->handles(&plan->target, product))
+        if (!is_available(candidate, plan) || !candidate->handles ||
+            !candidate->handles(&plan->target, product))
             continue;
         const char *refusal = candidate->refusal ? candidate->refusal(plan, product) : NULL;
         if (too_large && candidate->runs == RUNS_IN_BLOCK)

@@ -183,6 +183,7 @@ typedef struct {
     int block_rows;         /* rows of the batch that each resident block takes */
     int64_t block_elements; /* the most of one value, in all those rows */
     bool paired;            /* two blocks share a multiprocessor, and its shared memory */
+    bool tiled; /* no product runs in a block, so a few long rows can use every multiprocessor */
 } Strategy;
 
 typedef struct Launch Launch;

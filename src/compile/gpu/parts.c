@@ -276,7 +276,7 @@ static bool try_period(Compiler *c, const int *writers, int last, int64_t period
 {
     const Plan *plan = c->plan;
     int64_t count = plan->steps.items[last].kernel.count;
-    int64_t most = min64(count / LEAST_PART_ELEMENTS, period / LEAST_SPAN);
+    int64_t most = min64(count / resident_part_elements(plan, count), period / LEAST_SPAN);
     int64_t least = least_parts(plan, count);
     /* Memory moves fastest in whole lines, so spans are shorter only to give every multiprocessor
      * a block. */

@@ -41,6 +41,16 @@ bool resident_takes_elements(const Plan *plan, int64_t count, bool batched)
     return count * plan->strategy.block_rows <= plan->strategy.block_elements;
 }
 
+/* Two loads for each thread, unless that would leave multiprocessors idle. */
+int64_t resident_part_elements(const Plan *plan, int64_t row_elements)
+{
+    int64_t elements = 16 * (int64_t)RESIDENT_THREADS;
+    while (plan->strategy.tiled && elements > 4 * (int64_t)RESIDENT_THREADS &&
+           2 * row_elements * plan->batch_size <= elements * plan->target.processors)
+        elements /= 2;
+    return elements;
+}
+
 bool resident_sums_rows(const Plan *plan, int64_t count)
 {
     return (plan->strategy.resident || plan->strategy.block_rows > 1) &&

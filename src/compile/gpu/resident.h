@@ -12,8 +12,8 @@
 
 /* The most elements of one value that a block takes. */
 enum { MOST_BLOCK_ELEMENTS = 64 << 10 };
-/* The least that is worth a block, as part of a row. It gives each thread two loads. */
-enum { LEAST_PART_ELEMENTS = 8 << 10 };
+/* The least that is worth a block, as part of a row of so many elements. */
+int64_t resident_part_elements(const Plan *plan, int64_t row_elements);
 /* The Step.region of blocks that take whole rows. Those above it take parts: see parts.c. */
 enum { REGION_OF_ROWS = 1 };
 

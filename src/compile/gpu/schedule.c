@@ -81,25 +81,53 @@ static void schedule_step(Compiler *c, Step *step, const int *writers, int floor
     step->mapping.phase = phase == 0 && is_worth_fetching(c, step, writers) ? 1 : phase;
 }
 
-/* A short sum that only effects wait for would be a launch of its own between two products. They
- * all go together with the last kernel of a grid. */
-static void put_off_short_sums(Compiler *c, const int *writers)
+/* Whether a grid can run the step, and it gives nothing for each row, and its operands cost little
+ * to keep. */
+static bool is_short_sum(Compiler *c, const Step *step)
+{
+    const Plan *plan = c->plan;
+    if ((step->region && !kernel_reduces(&step->kernel)) || step_has_effect(step) ||
+        (step->kind == STEP_PRODUCT && !step_runs(step, RUNS_IN_GRID)))
+        return false;
+    Accesses writes = step_writes(step, c->scratch);
+    VEC_EACH (write, writes)
+        if (plan->buffers.items[write->buffer].shape.batched)
+            return false;
+    Accesses reads = step_reads(plan, step, c->scratch);
+    VEC_EACH (read, reads) {
+        const Buffer *buffer = &plan->buffers.items[read->buffer];
+        if (buffer->shape.batched &&
+            shape_count(buffer->shape) * buffer_rows(plan, buffer) > MOST_PUT_OFF_ELEMENTS)
+            return false;
+    }
+    return true;
+}
+
+/* Short sums that only the optimizer waits for, such as small gradients and their norms, would each
+ * hold up the backward pass or be a launch of their own. They go as late as their readers allow,
+ * and so together. What depends on no sum stays early, where it costs nothing. */
+static void put_off_short_sums(Compiler *c, const int *writers, const bool *awaited)
 {
     Plan *plan = c->plan;
     int last = 0;
     VEC_EACH (step, plan->steps)
         if (step->kind == STEP_KERNEL && !step->region && !step_has_effect(step))
             last = (int)max64(last, step->wave);
-    bool *wanted_sooner = ARENA_ARRAY(c->scratch, bool, plan->steps.count);
+    int *latest = ARENA_ARRAY(c->scratch, int, plan->steps.count);
+    for (int i = 0; i < plan->steps.count; i++)
+        latest[i] = last;
     for (int i = plan->steps.count - 1; i >= 0; i--) {
         Step *step = &plan->steps.items[i];
+        if (!awaited[i] && step->wave > 0 && step->wave < latest[i] && is_short_sum(c, step)) {
+            step->wave = latest[i];
+            step->region = step->mapping.phase = 0;
+        }
         Accesses reads = step_reads(plan, step, c->scratch);
-        VEC_EACH (read, reads)
-            if (writers[read->buffer] >= 0 && !step_has_effect(step))
-                wanted_sooner[writers[read->buffer]] = true;
-        if (!wanted_sooner[i] && !step->region && step->kernel.reduction.over_batch &&
-            step->kernel.count * plan->batch_size <= MOST_PUT_OFF_ELEMENTS)
-            step->wave = last;
+        VEC_EACH (read, reads) {
+            int writer = writers[read->buffer];
+            if (writer >= 0 && !step_has_effect(step))
+                latest[writer] = (int)min64(latest[writer], step->wave - 1);
+        }
     }
 }
 
@@ -129,7 +157,7 @@ void pass_schedule(Compiler *c)
         }
         floor = buckets_add_round(c, rounds, round);
     }
-    put_off_short_sums(c, writers);
+    put_off_short_sums(c, writers, awaited);
     VEC_EACH (step, plan->steps)
         if (step_has_effect(step))
             step->wave = last + 1;

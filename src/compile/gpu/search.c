@@ -124,6 +124,16 @@ static void try_shorter_rows(Search *s)
     }
 }
 
+/* Whether some dense layer is applied to each of a sample's steps. */
+static bool has_steps(const Graph *graph)
+{
+    VEC_EACH (node, graph->nodes)
+        if (node->op == OP_MATMUL && node->shape.batched &&
+            shape_count(node->shape) > shape_channels(node->shape))
+            return true;
+    return false;
+}
+
 bool plan_search(Arena *arena, Plan *plan, Error *error)
 {
     Engine engine = plan->target.engine;
@@ -136,6 +146,8 @@ bool plan_search(Arena *arena, Plan *plan, Error *error)
     if (engine != ENGINE_LIBRARY && !refusal) {
         try_block_rows(&s, (Strategy){true, .block_elements = MOST_BLOCK_ELEMENTS});
         try_shorter_rows(&s);
+        if (engine == ENGINE_AUTO && !plan->target.block_rows && has_steps(plan->graph))
+            try_strategy(&s, (Strategy){true, 1, FEW_BLOCK_ELEMENTS, .tiled = true});
     }
     bool trains = plan->graph->assignments.count > 0;
     if (engine != ENGINE_RESIDENT && (trains || isinf(s.least_us))) {

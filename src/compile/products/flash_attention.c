@@ -50,6 +50,13 @@ static Value lower_numbers(Lowerer *l, Value source)
     return lower_operand(l, source, ir_shape(l->source, source), STORAGE_F32);
 }
 
+/* As [steps, heads], which is the order that its sums come in. */
+static Value lower_delta(Lowerer *l, Value source)
+{
+    Value sums = ir_transpose_matrices(l->g, l->lowered[source]);
+    return lower_in_memory(l, sums, STORAGE_F32);
+}
+
 static bool finds_delta(const Product *product)
 {
     return product->shapes.x.dim[0] <= FEW_QUERIES;
@@ -72,7 +79,7 @@ static Value lower(Lowerer *l, Node node, Product product)
         Value y = l->products[graph_node(l->source, in[ATTENTION_LOG_TOTAL])->in[0]];
         in[ATTENTION_DY] = lower_heads(l, in[ATTENTION_DY], from, to);
         in[ATTENTION_LOG_TOTAL] = lower_numbers(l, in[ATTENTION_LOG_TOTAL]);
-        in[ATTENTION_DELTA] = finds_delta(&product) ? y : lower_numbers(l, in[ATTENTION_DELTA]);
+        in[ATTENTION_DELTA] = finds_delta(&product) ? y : lower_delta(l, in[ATTENTION_DELTA]);
     }
     Value result = lower_add_product(l, node, product, lower_operand_storage(l));
     return resized_heads(l->g, result, to, from);
