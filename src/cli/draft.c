@@ -48,6 +48,9 @@ static bool run(Invocation *invocation, Error *error)
         .progress = display_data_progress(&invocation->display),
     };
     const char *config = NULL;
+    if (arguments_has(arguments, "--forecast") &&
+        !arguments_count(arguments, "--forecast", SERIES_MOST_STEPS, &request.horizon, error))
+        return false;
     if ((out && !check_nothing_is_lost(arena, out, error)) ||
         !draft_make(arena, &request, display_sink(&invocation->display), &config, error))
         return false;
@@ -65,14 +68,17 @@ static const Flag flags[] = {
     {.name = "--target",
      .value = "COLUMN",
      .help = "The column to predict: a name, or an index from 0."},
+    {.name = "--forecast",
+     .value = "HORIZON",
+     .help = "The table is a time series: forecast so many steps."},
     {.name = "-o", .value = "FILE", .help = "Write the config there, and not to standard output."},
     {0},
 };
 
 const Command draft_command = {
     .name = "draft",
-    .usage = "PATH [data.KEY=VALUE ...] [--target COLUMN] [-o FILE]",
-    .summary = "Write a first config for a table, labelled images or masks.",
+    .usage = "PATH [data.KEY=VALUE ...] [--target COLUMN] [--forecast HORIZON] [-o FILE]",
+    .summary = "Write a first config for a table, a time series, text or images.",
     .details = "It shows how the columns were read, and points out any that give the target\n"
                "away. Keys such as data.encoding=windows-1252 apply now, and go into the config.\n",
     .syntax = {.flags = flags,

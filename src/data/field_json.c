@@ -286,7 +286,7 @@ static bool read_timing(Arena *arena, const Json *json, Field *field)
     Field keys = {0};
     bool ok = read_columns(arena, json_get(json, "columns"), &keys);
     Timing timing = {keys.columns, keys.column_count, json_number(json_get(json, "step"), -1),
-                     json_bool(json_get(json, "skips_weekends"), false)};
+                     .skips_weekends = json_bool(json_get(json, "skips_weekends"), false)};
     field->timing = arena_copy(arena, &timing, sizeof timing);
     return ok && timing.step >= 0 && field->rank == 2 && !field->bytes;
 }

@@ -13,6 +13,13 @@ const char *yaml_text(Arena *arena, const char *text, bool quoted)
     return tree_write_line(arena, &(Tree){.kind = TREE_SCALAR, .text = text, .quoted = quoted});
 }
 
+const char *column_reference(Arena *arena, const char *prefix, const FieldColumn *column)
+{
+    if (column->name)
+        return yaml_text(arena, arena_format(arena, "%s%s", prefix, column->name), true);
+    return arena_format(arena, *prefix ? "\"%s%d\"" : "%s%d", prefix, column->index);
+}
+
 const char *column_title(Arena *arena, const FieldColumn *column)
 {
     return column->name ? yaml_text(arena, column->name, false)

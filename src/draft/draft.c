@@ -4,13 +4,12 @@
 #include "base/numbers.h"
 #include "data/spec.h"
 #include "draft/data_section.h"
+#include "draft/forecast.h"
 #include "draft/leaks.h"
+#include "draft/texts.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-/* Only the count, the classes and the files' own size of a set of pictures matter here. */
-enum { PROBED_SIDE = 32 };
 
 /* A draft's first line is this and a checksum of the rest. */
 static const char mark[] = "# Made by `nntrain draft`, to be edited. Checksum: ";
@@ -20,48 +19,24 @@ typedef struct {
     const DraftRequest *request;
     EventSink sink;
 
-    Config config; /* with nothing but the data's path, its target and the user's overrides */
-    DataSpec spec;
-    Dataset dataset;
+    Reading reading;
     Task task;
 
     Recipe recipe;
     Text remarks; /* comments on the columns */
 } Drafter;
 
-/* The data's path, then the settings, and then the user's own overrides, which so prevail. */
-static bool configure(Drafter *drafter, Settings settings, Config *config, Error *error)
-{
-    Arena *arena = drafter->arena;
-    const DraftRequest *request = drafter->request;
-    Names all = {0};
-    VEC_PUSH(arena, all,
-             arena_format(arena, "data.path=%s", yaml_text(arena, request->path, false)));
-    VEC_EACH (setting, settings)
-        VEC_PUSH(arena, all, arena_format(arena, "data.%s=%s", setting->key, setting->value));
-    for (int i = 0; i < request->overrides.count; i++) {
-        const char *override = request->overrides.items[i];
-        if (strncmp(override, "data.", strlen("data.")) != 0)
-            return error_set(error, STATUS_INPUT,
-                             "draft takes only keys under 'data'; give %s when you train",
-                             override);
-        VEC_PUSH(arena, all, override);
-    }
-    return config_parse(config, arena, "draft", "{}", (Overrides){all.items, all.count}, error);
-}
-
-/* `target` is a YAML value, or NULL. */
+/* `target` is a YAML value, or NULL. Later loads have it too. */
 static bool load_with(Drafter *drafter, const char *target, Error *error)
 {
-    Settings settings = {0};
+    Reading *reading = &drafter->reading;
+    reading->settings = (Settings){0};
     if (target)
-        VEC_PUSH(drafter->arena, settings, (Setting){"fields.y.column", .value = target});
-    Config *config = &drafter->config;
-    DataRequest request = {.largest_side = PROBED_SIDE, .progress = drafter->request->progress};
-    drafter->dataset = (Dataset){0};
-    return configure(drafter, settings, config, error) &&
-           data_spec_read(config, tree_get(config->root, "data"), &drafter->spec, error) &&
-           dataset_load(drafter->arena, &drafter->spec, &request, &drafter->dataset, error);
+        VEC_PUSH(drafter->arena, reading->settings, (Setting){"fields.y.column", .value = target});
+    Settings more = {0};
+    if (drafter->request->horizon)
+        more = forecast_probe(drafter->arena);
+    return reading_load(reading, more, error);
 }
 
 /* A target such as 2020 is a name if the table has such a column, and else an index. */
@@ -72,18 +47,16 @@ static bool load(Drafter *drafter, Error *error)
     const char *digits = target ? target + (*target == '-') : "";
     if (!ok && *digits && !digits[strspn(digits, "0123456789")])
         ok = load_with(drafter, target, error);
-    /* Otherwise they would be about settings that the draft goes on to change. */
-    for (int i = 0; !ok && i < drafter->dataset.notes.count; i++)
-        sink_note(drafter->sink, "%s", drafter->dataset.notes.items[i]);
+    if (ok && drafter->request->horizon)
+        ok = forecast_choose_windows(&drafter->reading, &drafter->recipe, error);
+    else if (ok)
+        ok = texts_find_prose(&drafter->reading, &drafter->recipe, error);
+    /* A series' gaps and disorder are worth hearing of now. Other notes would be about settings
+     * that the draft goes on to change. */
+    for (int i = 0; (!ok || drafter->request->horizon) && i < drafter->reading.dataset.notes.count;
+         i++)
+        sink_note(drafter->sink, "%s", drafter->reading.dataset.notes.items[i]);
     return ok;
-}
-
-/* As a config names it: in quotes, or without a header by its index. `prefix` may be "!". */
-static const char *column_reference(Arena *arena, const char *prefix, const FieldColumn *column)
-{
-    if (column->name)
-        return yaml_text(arena, arena_format(arena, "%s%s", prefix, column->name), true);
-    return arena_format(arena, *prefix ? "\"%s%d\"" : "%s%d", prefix, column->index);
 }
 
 static const char *describe_leak(Arena *arena, const Leak *leak)
@@ -117,7 +90,7 @@ static void point_out_leaks(Drafter *drafter)
 {
     Arena *arena = drafter->arena;
     Leaks leaks = leaks_find(arena, &drafter->task);
-    const FieldSpec *given = data_spec_field(&drafter->spec, "x");
+    const FieldSpec *given = data_spec_field(&drafter->reading.spec, "x");
     Text exclusions = {.arena = arena};
     VEC_EACH (leak, leaks) {
         /* Whoever has chosen the columns has had the last word. */
@@ -138,14 +111,17 @@ static void settle_target(Drafter *drafter)
 {
     Arena *arena = drafter->arena;
     const Task *task = &drafter->task;
-    const FieldSpec *given = data_spec_field(&drafter->spec, "y");
-    if (task->y->column_count == 1 && !given->selection.count)
+    const FieldSpec *given = data_spec_field(&drafter->reading.spec, "y");
+    if (task->y->column_count == 1 && !given->selection.count && !task->y->timing)
         sink_note(drafter->sink, "the target is %s; --target chooses another",
                   column_title(arena, task->y->columns));
     if (task->y->column_count == 1 && !given->columns)
         recipe_set(&drafter->recipe, "fields.y.column",
                    column_reference(arena, "", task->y->columns), NULL);
-    if (task->kind == TARGET_QUANTITIES)
+    else if (drafter->request->target)
+        recipe_set(&drafter->recipe, "fields.y.column", drafter->reading.settings.items[0].value,
+                   NULL);
+    if (task->kind == TARGET_QUANTITIES && !task->y->timing)
         recipe_set(&drafter->recipe, "fields.y.standardize", "true", NULL);
     if (task->was_guessed)
         sink_note(drafter->sink,
@@ -158,7 +134,7 @@ static void settle_target(Drafter *drafter)
 static int64_t settle_holdout(Drafter *drafter)
 {
     int64_t samples = drafter->task.samples;
-    if (drafter->dataset.splits[SPLIT_VAL].count)
+    if (drafter->reading.dataset.splits[SPLIT_VAL].count)
         return samples;
     double share = samples < 20 ? 0.25 : samples < 10000 ? 0.15 : samples < 200000 ? 0.1 : 0.05;
     recipe_set(&drafter->recipe, "holdout", arena_format(drafter->arena, "%g", share),
@@ -169,6 +145,12 @@ static int64_t settle_holdout(Drafter *drafter)
 static void put_summary(Text *text, const Task *task)
 {
     const char *outputs = format_count(text->arena, task->outputs);
+    if (task->y->timing) {
+        text_printf(text, "# From %s windows, it learns to forecast %s steps.\n",
+                    format_count(text->arena, task->samples),
+                    format_count(text->arena, task->y->dim[0]));
+        return;
+    }
     text_printf(text, "# From %s samples, it learns to give each %s ",
                 format_count(text->arena, task->samples), task->per_pixel ? "pixel" : "sample");
     if (task->kind == TARGET_CLASSES)
@@ -181,6 +163,11 @@ static void put_summary(Text *text, const Task *task)
 
 static void put_objective(Text *text, const Task *task, const Recipe *recipe)
 {
+    if (task->y->timing) {
+        text_puts(text, "loss: mse  # In standardised units. The metrics are in the column's own.\n"
+                        "metrics: [mae, rmse]\nmonitor: loss\n");
+        return;
+    }
     if (task->kind == TARGET_QUANTITIES) {
         text_puts(text, "loss: mse\nmetrics: [rmse, mae, r2]\nmonitor: rmse\n");
         return;
@@ -204,7 +191,7 @@ static void put_objective(Text *text, const Task *task, const Recipe *recipe)
 static void put_training(Text *text, const Recipe *recipe)
 {
     text_printf(text,
-                "optimizer:\n  type: adamw\n  lr: %g\n  weight_decay: %g\n"
+                "optimizer:\n  type: adamw\n  lr: %.2g\n  weight_decay: %g\n"
                 "  schedule: {type: cosine, warmup: 1 epoch}\n"
                 "train: {epochs: %" PRId64 ", batch_size: %" PRId64,
                 recipe->lr, recipe->weight_decay, recipe->epochs, recipe->batch_size);
@@ -241,26 +228,36 @@ static const char *write_config(const Drafter *drafter, const Tree *data)
 bool draft_make(Arena *arena, const DraftRequest *request, EventSink sink, const char **yaml,
                 Error *error)
 {
-    Drafter drafter = {arena, request, sink, .recipe = {.arena = arena, .layers = {.arena = arena}},
+    Drafter drafter = {arena,
+                       request,
+                       sink,
+                       .recipe = {.arena = arena, .layers = {.arena = arena}},
+                       .reading = {arena, .request = request},
                        .remarks = {.arena = arena}};
     const Task *task = &drafter.task;
     if (!load(&drafter, error) ||
-        !task_find(arena, &drafter.dataset, &drafter.spec, &drafter.task, error))
+        !task_find(arena, &drafter.reading.dataset, &drafter.reading.spec, &drafter.task, error))
         return false;
 
     int64_t samples = settle_holdout(&drafter);
     if (task->per_pixel)
         recipe_for_pixels(task, samples, &drafter.recipe);
+    else if (task->y->timing)
+        recipe_for_forecasts(task, samples, &drafter.recipe);
+    else if (task->text)
+        recipe_for_texts(task, samples, &drafter.recipe);
     else if (task->x->rank == 3)
         recipe_for_pictures(task, samples, &drafter.recipe);
     else
         recipe_for_vectors(task, samples, &drafter.recipe);
     settle_target(&drafter);
-    columns_describe(&drafter.remarks, task->x);
-    point_out_leaks(&drafter);
+    if (!task->x->tokens)
+        columns_describe(&drafter.remarks, task->x);
+    if (!task->x->tokens && !task->x->timing)
+        point_out_leaks(&drafter);
 
     Config config;
-    if (!configure(&drafter, drafter.recipe.data, &config, error))
+    if (!reading_configure(&drafter.reading, drafter.recipe.data, &config, error))
         return false;
     *yaml = write_config(&drafter, tree_get(config.root, "data"));
     return true;

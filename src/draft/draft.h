@@ -6,18 +6,8 @@
  */
 #pragma once
 
-#include "base/text.h"
-#include "config/config.h"
-#include "data/dataset.h"
+#include "draft/request.h"
 #include "train/event.h"
-
-typedef struct {
-    const char *path;
-    const char *target;  /* a column's name or index; NULL leaves it to the loader */
-    Overrides overrides; /* all under `data`; they go into the config too */
-    const char *folder;  /* where the config will be kept; NULL if that is not known */
-    DataProgress progress;
-} DraftRequest;
 
 /* The sink hears what was guessed about the target, and of each input that gives it away. */
 bool draft_make(Arena *arena, const DraftRequest *request, EventSink sink, const char **yaml,

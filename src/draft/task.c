@@ -97,8 +97,16 @@ bool task_find(Arena *arena, const Dataset *dataset, const DataSpec *spec, Task 
                          "%s has no labels or masks to learn; draft takes a table, labelled "
                          "images, or images with masks",
                          spec->path);
-    *task = (Task){&dataset->fields.items[x], &dataset->fields.items[y], train->rows[x],
-                   train->rows[y], .samples = train->count};
+    *task = (Task){&dataset->fields.items[x], &dataset->fields.items[y], .x_rows = train->rows[x],
+                   .y_rows = train->rows[y], .samples = train->count};
+    VEC_EACH (field, dataset->fields)
+        if (field->tokens && !task->text)
+            task->text = field;
+    if (task->y->timing) {
+        task->kind = TARGET_QUANTITIES;
+        task->outputs = field_size(task->y);
+        return true;
+    }
     task->per_pixel = task->x->rank >= 2 && task->x->rank <= 3 && task->y->rank >= 2 &&
                       task->y->rank <= 3 && task->x->dim[0] == task->y->dim[0] &&
                       task->x->dim[1] == task->y->dim[1];

@@ -11,6 +11,7 @@ typedef enum {
 
 typedef struct {
     const Field *x, *y;
+    const Field *text;           /* the field of a table's text, which may be x; or NULL */
     const void *x_rows, *y_rows; /* of the train split */
     int64_t samples;             /* in that split */
 

@@ -159,3 +159,29 @@ test_masks_get_a_u_net() {
     train ink.yaml vars.width=4 train.epochs=3 optimizer.lr=0.03
     expect_json stdout 'last.metrics.val.iou > 0.8'
 }
+
+# The label is in one word of a sentence that is different in every row.
+reviews() {
+    table "$1" '"\"Order " i " came on day " a ", and it was " (b > 50 ? "great" : "awful") " to use.\""'"${2:-}"', (b > 50 ? "good" : "bad")'
+}
+
+test_a_column_of_text_is_learned() {
+    reviews review,verdict >t.csv
+    draft t.csv -o t.yaml
+    expect_text t.yaml 'x: {columns: ["review"], tokens: words}'
+    train t.yaml vars.width=16 train.epochs=12 optimizer.lr=0.02
+    expect_json stdout 'last.metrics.val.accuracy == 1'
+    printf '"Order 5, say, was AWFUL to use\r\nand it was great to use, really\n' >new.txt
+    expect_status 0 "$NNTRAIN" predict runs/t new.txt --json
+    expect_json stdout 'map(.label) == ["bad", "good"]'
+}
+
+test_prose_goes_beside_the_other_columns_and_names_do_not() {
+    reviews review,price,name,verdict ', c, "Ann " i' >t.csv
+    draft t.csv -o t.yaml
+    expect_text t.yaml 'text: {columns: ["review"], tokens: words}'
+    expect_text t.yaml "text, left out: name"
+    train t.yaml vars.width=16 train.epochs=12 optimizer.lr=0.02
+    expect_status 0 "$NNTRAIN" predict runs/t t.csv -o answers.csv --brief
+    cmp <(tail -n +2 answers.csv | cut -d, -f2 | tr -d '"') <(tail -n +2 t.csv | sed 's/.*,//')
+}

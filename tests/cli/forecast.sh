@@ -75,3 +75,22 @@ test_a_resume_ends_in_the_same_tensors() {
     expect_status 0 "$NNTRAIN" sales.yaml optimizer.schedule=constant train.epochs=3 --out parts --resume
     expect_same_tensors whole parts
 }
+
+test_a_draft_forecasts() {
+    sales 1 2 | grep -v 2023-03-05,shop1 >sales.csv
+    expect_status 0 "$NNTRAIN" draft sales.csv --target sales --forecast 7 -o sales.yaml
+    expect_text stderr "a gap between 2023-03-04 and 2023-03-06"
+    expect_text sales.yaml 'series: {lookback: 28, horizon: 7, time: "day", group: "shop"}'
+    expect_status 0 "$NNTRAIN" sales.yaml device=cpu threads=1 --out run
+    expect_status 0 "$NNTRAIN" predict run sales.csv --json
+    expect_json stdout 'last | .series == "shop2" and
+        (.value | map(. / 10 | round)) == [201, 202, 203, 204, 205, 206, 200]'
+    expect_status 2 "$NNTRAIN" draft sales.csv --target sales --forecast 200
+    expect_text stderr "a window is longer than the data"
+}
+
+test_a_draft_fills_gaps_that_leave_no_window() {
+    sales 1 | awk 'NR == 1 || NR % 9' >sales.csv
+    expect_status 0 "$NNTRAIN" draft sales.csv --forecast 14
+    expect_text stdout "gaps: fill"
+}

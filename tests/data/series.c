@@ -125,6 +125,13 @@ TEST(several_series)
                    "day,shop,item,v\n" SHOPS("a,p,1", "a,p,2", "a,p,3", "a,p,4")
                        SHOPS("a,q,5", "a,q,6", "a,q,7", "a,q,8")
                            SHOPS("b,p,1", "b,p,1", "b,p,1", "b,p,1")),
+        REGRESSION("years of several countries", SERIES(""),
+                   "x[2, 1] train 1 2 2 3 5 6 6 7; y[1, 1] train 3 4 7 8 ~ by column 'land'", "t",
+                   "year,land,v\n1,a,1\n1,b,5\n2,a,2\n2,b,6\n3,a,3\n3,b,7\n4,a,4\n4,b,8\n"),
+        REGRESSION("but months are no series",
+                   "path: t, series: {lookback: 7, horizon: 1}, fields: {x: {column: v}}",
+                   "x[7, 1] train 1 5 2 6 3 7 4; y[1, 1] train 8 ~ no column of times", "t",
+                   "year,month,v\n1,a,1\n1,b,5\n2,a,2\n2,b,6\n3,a,3\n3,b,7\n4,a,4\n4,b,8\n"),
         REGRESSION("no such column", SERIES("group: shops"), "!has no column 'shops'", "t", DAYS),
     };
     cases_check(arena, cases, COUNT_OF(cases));

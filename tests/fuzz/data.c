@@ -1,3 +1,4 @@
+#include "data/dataset.h"
 #include "data/tables/moment.h"
 #include "data/tables/quantity.h"
 #include "draft/draft.h"

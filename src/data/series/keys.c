@@ -132,36 +132,6 @@ static bool are_whole_days(const Cells *cells)
     return true;
 }
 
-/* The first column of dates, with the time of day if that is in another. Without one, numbers that
- * are named like a time will do, unless they repeat and so are only a part of one, as a year may
- * be.
- */
-static Columns guess_time(const DataContext *cx, const Source *table, const Keys *keys)
-{
-    const Sheet *sheet = table->sheet;
-    int date = -1;
-    int clock = -1;
-    int number = -1;
-    for (int i = sheet->csv.column_count - 1; i >= 0; i--) {
-        ColumnView view = view_of(cx, sheet, i);
-        const Cells *cells = column_cells(&view);
-        if (is_time_of_day(&view))
-            clock = is_target(cx, table, i) ? clock : i;
-        else if (column_guess(&view) == &date_column)
-            date = i;
-        else if (cells->numbers && !cells->gaps && !is_target(cx, table, i) &&
-                 column_is_called(&view, "time|t|step|period|cycle|year|week|day|ds|time idx") &&
-                 !count_repeats(keys, cells->numbers, cells->count))
-            number = i;
-    }
-    Columns columns = {0};
-    if (date >= 0 || number >= 0)
-        VEC_PUSH(cx->scratch, columns, date >= 0 ? date : number);
-    if (date >= 0 && clock >= 0 && are_whole_days(&sheet->columns[date]))
-        VEC_PUSH(cx->scratch, columns, clock);
-    return columns;
-}
-
 /* Columns of names or whole numbers, those with the fewest values first. */
 static Columns group_candidates(const DataContext *cx, const Source *table, const Keys *keys)
 {
@@ -171,7 +141,8 @@ static Columns group_candidates(const DataContext *cx, const Source *table, cons
     int count = 0;
     for (int i = 0; i < table->sheet->csv.column_count; i++) {
         const Cells *cells = &table->sheet->columns[i];
-        bool is_time = false;
+        ColumnView view = view_of(cx, table->sheet, i);
+        bool is_time = column_is_called(&view, "year|quarter|month|week|day|weekday|hour|minute");
         VEC_EACH (column, keys->time_columns)
             is_time |= *column == i;
         if (is_time || (cells->numbers && !cells_are_whole(cells)) || is_target(cx, table, i))
@@ -214,6 +185,47 @@ static void guess_groups(const DataContext *cx, const Source *table, Keys *keys)
             }
         }
     }
+}
+
+/* Numbers that are named like a time will do for one if they do not repeat within a series. A year
+ * beside a month is only a part of one. */
+static bool counts_time(const DataContext *cx, const Source *table, const Keys *keys, int column)
+{
+    ColumnView view = view_of(cx, table->sheet, column);
+    const Cells *cells = column_cells(&view);
+    if (!cells->numbers || cells->gaps || is_target(cx, table, column) ||
+        !column_is_called(&view, "time|t|step|period|cycle|year|week|day|ds|time idx"))
+        return false;
+    Keys tried = *keys;
+    tried.times = cells->numbers;
+    VEC_PUSH(cx->scratch, tried.time_columns, column);
+    if (!cx->spec->series->group)
+        guess_groups(cx, table, &tried);
+    return !count_repeats(&tried, tried.times, cells->count);
+}
+
+/* The first column of dates, with the time of day if that is in another. */
+static Columns guess_time(const DataContext *cx, const Source *table, const Keys *keys)
+{
+    const Sheet *sheet = table->sheet;
+    int date = -1;
+    int clock = -1;
+    for (int i = sheet->csv.column_count - 1; i >= 0; i--) {
+        ColumnView view = view_of(cx, sheet, i);
+        if (is_time_of_day(&view))
+            clock = is_target(cx, table, i) ? clock : i;
+        else if (column_guess(&view) == &date_column)
+            date = i;
+    }
+    Columns columns = {0};
+    if (date >= 0)
+        VEC_PUSH(cx->scratch, columns, date);
+    if (date >= 0 && clock >= 0 && are_whole_days(&sheet->columns[date]))
+        VEC_PUSH(cx->scratch, columns, clock);
+    for (int i = 0; !columns.count && i < sheet->csv.column_count; i++)
+        if (counts_time(cx, table, keys, i))
+            VEC_PUSH(cx->scratch, columns, i);
+    return columns;
 }
 
 static Columns stated_columns(const DataContext *cx, const Source *table, const Tree *tree)
@@ -263,6 +275,7 @@ bool keys_choose(const DataContext *cx, const Source *table, Timing *timing, Key
         VEC_PUSH(cx->arena, records, record_of(cx, sheet, *column, &category_column));
     timing->keys = records.items;
     timing->key_count = records.count;
+    timing->series_count = keys->group_count;
     return true;
 }
 

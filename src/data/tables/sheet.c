@@ -1,6 +1,7 @@
 #include "data/tables/sheet.h"
 
 #include "base/suggest.h"
+#include "data/tables/lines.h"
 #include "data/tables/quantity.h"
 #include "data/tables/scan.h"
 #include "data/vocabulary.h"
@@ -160,8 +161,10 @@ bool sheet_read(const DataContext *cx, Arena *arena, const char *name, Bytes byt
 {
     CsvOptions options = {.header = CSV_HEADER_ABSENT, .encoding = cx->spec->encoding};
     *sheet = (Sheet){0};
-    if (!csv_parse(arena, name, bytes, &options, &sheet->csv, error) ||
-        !find_header(cx, arena, &sheet->csv, error))
+    if (lines_are_texts(cx, name, bytes)
+            ? !lines_parse(cx, arena, name, bytes, &sheet->csv, error)
+            : !csv_parse(arena, name, bytes, &options, &sheet->csv, error) ||
+                  !find_header(cx, arena, &sheet->csv, error))
         return false;
     name_columns(arena, sheet);
     settle_decimal_mark(cx, arena, sheet);
