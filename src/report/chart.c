@@ -33,19 +33,37 @@ static double time_of(Axes axes, const Line *line, const Point *point)
     return axes.by_epoch ? point->step / (double)line->steps_per_epoch : point->step;
 }
 
+static double peak_of(const Line *line)
+{
+    double peak = 0;
+    VEC_EACH (point, line->series->points)
+        peak = fmax(peak, fabs(point->value));
+    return peak;
+}
+
+/* A run that only learns slowly stays near where it began, and within reach of the best. */
+static bool has_blown_up(const Line *line, const Line *best)
+{
+    double peak = peak_of(line);
+    double usual = peak_of(best);
+    return series_is_score(line->series) && usual > 0 && peak > 10 * usual &&
+           (peak > 100 * usual || peak > 2 * fabs(line->series->points.items->value));
+}
+
 /* The evaluation after the first step is of a model that has learned nothing yet, and would flatten
- * the rest of the curve. So it is drawn, but may be out of view. */
-static Axes fit_axes(Lines lines)
+ * the rest of the curve. So it is drawn, but may be out of view. So may a run that has blown up. */
+static Axes fit_axes(Lines lines, LinesOf kind)
 {
     Axes axes = {.by_epoch = epochs_differ(lines)};
     double low = INFINITY;
     double high = -INFINITY;
     VEC_EACH (line, lines) {
         const Series *series = line->series;
+        bool is_left_out = kind == LINES_OF_RUNS && has_blown_up(line, lines.items);
         VEC_EACH (point, series->points) {
             axes.time.high = fmax(axes.time.high, time_of(axes, line, point));
-            if (series->is_evaluation && point->step == 1 && series->points.count > 2 &&
-                point == series->points.items)
+            if (is_left_out || (series->is_evaluation && point->step == 1 &&
+                                series->points.count > 2 && point == series->points.items))
                 continue;
             low = fmin(low, point->value);
             high = fmax(high, point->value);
@@ -105,17 +123,17 @@ static void put_line(Text *page, const Line *line, Axes axes)
     text_printf(page, "'/>%s</g>", text_string(&dots));
 }
 
-void chart_put(Text *page, const char *title, Lines lines, bool has_legend)
+void chart_put(Text *page, const char *title, Lines lines, LinesOf kind)
 {
     int points = 0;
     VEC_EACH (line, lines)
         points += line->series->points.count;
     if (!points)
         return;
-    Axes axes = fit_axes(lines);
+    Axes axes = fit_axes(lines, kind);
     text_printf(page, "<figure class='card chart'><figcaption><b>%s</b>", html_text(page, title));
     VEC_EACH (line, lines)
-        if (has_legend)
+        if (kind == LINES_OF_SPLITS && series_is_score(line->series))
             text_printf(page, "<span><i class='swatch c%d'></i>%s</span>", line->colour,
                         html_text(page, line->name));
     text_printf(page, "</figcaption><svg viewBox='0 0 %d %d' role='img' aria-label='%s'>", WIDTH,

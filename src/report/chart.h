@@ -16,6 +16,9 @@ typedef struct {
 
 typedef VEC(Line) Lines;
 
-/* A figure, with a legend if asked. Nothing if the lines have no points. Lines whose epochs differ
+/* One run's splits get a legend. Several runs come best first. */
+typedef enum { LINES_OF_SPLITS, LINES_OF_RUNS } LinesOf;
+
+/* A figure. Nothing if the lines have no points. Lines whose epochs differ
  * in length are drawn by epoch. */
-void chart_put(Text *page, const char *title, Lines lines, bool has_legend);
+void chart_put(Text *page, const char *title, Lines lines, LinesOf kind);

@@ -1,52 +1,19 @@
 /* The sections that compare runs. */
-#include "config/resolved.h"
 #include "report/chart.h"
 #include "report/sections.h"
 
 #include <math.h>
-#include <string.h>
 
 /* With more, the keys that differ get a table of their own, a row for each. */
 enum { MOST_KEY_COLUMNS = 4 };
 
-typedef struct {
-    ConfigChanges keys;    /* each that differs anywhere, with the first run's value as `before` */
-    ConfigChanges *of_run; /* for each run, how it differs from the first */
-} Differences;
-
-static bool find_differences(Arena *arena, const Records *records, Differences *found, Error *error)
+static void put_value(Text *page, const Differences *differences, const ConfigChange *key, int run)
 {
-    const Record *runs = records->runs.items;
-    *found = (Differences){.of_run = ARENA_ARRAY(arena, ConfigChanges, records->runs.count)};
-    Table known = {.arena = arena};
-    for (int i = 1; i < records->runs.count; i++) {
-        if (!config_diff(arena, runs[0].config, runs[i].config, &found->of_run[i], error))
-            return error_prefix(error, "cannot compare %s with %s", runs[0].path, runs[i].path);
-        VEC_EACH (change, found->of_run[i])
-            if (table_intern(&known, change->path, strlen(change->path), i) == i)
-                VEC_PUSH(arena, found->keys, *change);
-    }
-    return true;
-}
-
-static bool is_below(const char *path, const char *above)
-{
-    return strncmp(path, above, strlen(above)) == 0 && path[strlen(above)] == '.';
-}
-
-/* One run may differ in a whole list where another differs in one item of it. */
-static void put_value(Text *page, const ConfigChange *key, ConfigChanges changes)
-{
-    const char *value = key->before;
-    VEC_EACH (change, changes) {
-        if (strcmp(change->path, key->path) == 0) {
-            value = change->after;
-        } else if (is_below(key->path, change->path) || is_below(change->path, key->path)) {
-            text_printf(page, "<td class='left faint'>see %s</td>", html_text(page, change->path));
-            return;
-        }
-    }
-    if (value)
+    const char *instead = NULL;
+    const char *value = differences_value(differences, key, run, &instead);
+    if (instead)
+        text_printf(page, "<td class='left faint'>see %s</td>", html_text(page, instead));
+    else if (value)
         text_printf(page, "<td class='left'><code>%s</code></td>", html_text(page, value));
     else
         text_puts(page, "<td class='left faint'>not set</td>");
@@ -69,7 +36,7 @@ static void put_differences(Text *page, const Records *records, const Difference
     VEC_EACH (key, differences->keys) {
         text_printf(page, "<tr><th class='left'>%s</th>", html_text(page, key->path));
         for (int i = 0; i < count; i++)
-            put_value(page, key, differences->of_run[i]);
+            put_value(page, differences, key, i);
         text_puts(page, "</tr>\n");
     }
     text_puts(page, "</table></div></section>\n");
@@ -101,13 +68,10 @@ static void put_results(Text *page, const Records *records, const Record *run, C
                 format_duration(arena, run->seconds), record_outcome(run));
 }
 
-bool section_ranking(Text *page, const Records *records, Error *error)
+void section_ranking(Text *page, const Records *records, const Differences *differences)
 {
-    Differences differences;
-    if (!find_differences(page->arena, records, &differences, error))
-        return false;
     ConfigChanges keys =
-        differences.keys.count <= MOST_KEY_COLUMNS ? differences.keys : (ConfigChanges){0};
+        differences->keys.count <= MOST_KEY_COLUMNS ? differences->keys : (ConfigChanges){0};
     Columns columns = score_columns(page->arena, records);
 
     text_puts(page, "<section><div class='card'><table><thead><tr><th class='left'>run</th>");
@@ -121,12 +85,11 @@ bool section_ranking(Text *page, const Records *records, Error *error)
         text_puts(page, "<tr>");
         put_name(page, records, i);
         VEC_EACH (key, keys)
-            put_value(page, key, differences.of_run[i]);
+            put_value(page, differences, key, i);
         put_results(page, records, &records->runs.items[i], columns);
         text_puts(page, "</tr>\n");
     }
     text_puts(page, "</table></div></section>\n");
-    if (keys.count < differences.keys.count)
-        put_differences(page, records, &differences);
-    return true;
+    if (keys.count < differences->keys.count)
+        put_differences(page, records, differences);
 }

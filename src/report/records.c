@@ -21,6 +21,11 @@ const Series *record_find(const Record *record, const Series *like)
     return NULL;
 }
 
+bool record_is_pruned(const Record *record)
+{
+    return record->reason && strcmp(record->reason, "paused") == 0;
+}
+
 bool series_is_score(const Series *series)
 {
     return strcmp(series->metric, "lr") != 0;
@@ -75,8 +80,9 @@ static void add_points(Arena *arena, Record *record, const Json *event, bool is_
     }
 }
 
-/* A run that stopped early stands for its best weights, so their scores are its results. */
-static void take_best_scores(Record *record, const Json *end)
+/* A run that stopped early stands for its best weights, so their scores are its results. One that
+ * was pruned logged its last scores nowhere else. */
+static void take_end_scores(Record *record, const Json *end)
 {
     VEC_EACH (series, record->series) {
         const Json *score =
@@ -103,8 +109,8 @@ static void add_event(Arena *arena, Record *record, const Json *event)
         json_number(json_get(event, "samples_per_second"), record->samples_per_second);
     record->reason = strcmp(kind, "end") == 0 ? keep_string(arena, event, "reason") : NULL;
     record->best_step = end_event_best_step(event);
-    if (record->best_step)
-        take_best_scores(record, event);
+    if (record->best_step || record_is_pruned(record))
+        take_end_scores(record, event);
     if (strcmp(kind, "start") == 0) {
         record->device = keep_string(arena, event, "device");
         record->engine = keep_string(arena, event, "engine");
@@ -242,10 +248,17 @@ static const char *find_monitor(Arena *arena, const Records *records)
     return monitor ? monitor : "";
 }
 
+static int tier_of(const Record *run)
+{
+    return !isfinite(run->merit) ? 0 : record_is_pruned(run) ? 1 : 2;
+}
+
 static int best_first(const void *a, const void *b)
 {
     const Record *first = a;
     const Record *second = b;
+    if (tier_of(first) != tier_of(second))
+        return tier_of(second) - tier_of(first);
     int order = (first->merit < second->merit) - (first->merit > second->merit);
     return order ? order : strcmp(first->name, second->name);
 }
@@ -267,7 +280,9 @@ static void rank(Arena *arena, Records *records)
     Watch watch = {.metric = "loss"};
     watch_parse(arena, find_monitor(arena, records), &watch);
     Series like = {.metric = watch.metric};
-    const char *scored = watch.split ? watch.split : find_final_split(records, like.metric);
+    const char *scored = find_final_split(records, like.metric);
+    if (watch.split && !(scored && strcmp(scored, "val") == 0))
+        scored = watch.split;
     like.is_evaluation = scored != NULL;
     like.split = scored ? scored : "train";
     double sign = watch.maximize ? 1 : -1;
@@ -277,6 +292,7 @@ static void rank(Arena *arena, Records *records)
         run->merit = series && !isnan(series->last) && !diverged ? sign * series->last : -INFINITY;
     }
     qsort(records->runs.items, (size_t)records->runs.count, sizeof(Record), best_first);
+    records->maximize = watch.maximize;
     records->split = like.split;
     records->metric = like.metric;
 }

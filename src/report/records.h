@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
     VEC(Record) runs;           /* best first */
     const char *split, *metric; /* what they are ranked by */
+    bool maximize;
 } Records;
 
 /* Each path is a run directory, or a folder of them, as a sweep's is. */
@@ -38,6 +39,8 @@ bool records_read(Arena *arena, Names paths, Records *records, Error *error);
 bool record_parse_log(Arena *arena, Record *record, const char *name, Bytes log, Error *error);
 /* The run's series of the same numbers as `like`, or NULL. */
 const Series *record_find(const Record *record, const Series *like);
+/* Whether a sweep left it at a pause. It then ranks below the runs that went on. */
+bool record_is_pruned(const Record *record);
 /* Whether it is a loss or a metric, and not the learning rate. */
 bool series_is_score(const Series *series);
 /* Whether the series is among a run's results: its evaluations, or with none its training scores.

@@ -57,11 +57,15 @@ bool report_write(Text *page, const char *title, const Records *records, const F
                   Error *error)
 {
     const Record *best = records->runs.items;
+    Differences differences;
+    if (!differences_find(page->arena, records, &differences, error))
+        return false;
     put_header(page, records, title);
     if (records->runs.count == 1)
         section_figures(page, records);
-    else if (!section_ranking(page, records, error))
-        return false;
+    else
+        section_ranking(page, records, &differences);
+    section_keys(page, records, &differences);
     section_curves(page, records);
     if (!put_findings(page, findings, best->name, error) || !section_sample(page, best, error))
         return false;

@@ -11,7 +11,7 @@ const char *record_outcome(const Record *run)
     static const char *const outcomes[][2] = {
         {"time_limit", "out of time"},    {"early_stop", "stopped early"},
         {"target", "reached its target"}, {"signal", "interrupted"},
-        {"diverged", "diverged"},
+        {"diverged", "diverged"},         {"paused", "pruned"},
     };
     for (int i = 0; run->reason && i < COUNT_OF(outcomes); i++)
         if (strcmp(run->reason, outcomes[i][0]) == 0)
@@ -76,7 +76,7 @@ static void put_charts_of_run(Text *page, const Record *run)
                          (Line){series_source(series), colour, series, run->steps_per_epoch});
         }
         if (is_worth_drawing(lines))
-            chart_put(page, metric_title(first), lines, series_is_score(first));
+            chart_put(page, metric_title(first), lines, LINES_OF_SPLITS);
     }
 }
 
@@ -97,7 +97,7 @@ static void put_charts_of_runs(Text *page, const Record *runs, int count)
                              (Line){runs[k].name, k, record_find(&runs[k], like),
                                     runs[k].steps_per_epoch});
             if (is_worth_drawing(lines))
-                chart_put(page, title, lines, false);
+                chart_put(page, title, lines, LINES_OF_RUNS);
         }
     }
 }

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "report/differences.h"
 #include "report/findings.h"
 #include "report/html.h"
 #include "report/records.h"
@@ -9,7 +10,8 @@
 /* One run's main figures. */
 void section_figures(Text *page, const Records *records);
 /* Several runs, ranked, with what differs between their configs. */
-bool section_ranking(Text *page, const Records *records, Error *error);
+void section_ranking(Text *page, const Records *records, const Differences *differences);
+void section_keys(Text *page, const Records *records, const Differences *differences);
 void section_curves(Text *page, const Records *records);
 
 /* `subject` says what was scored. */

@@ -98,7 +98,10 @@ bool fuzz_report(Arena *arena, Bytes input, Error *error)
     section_curves(&page, &records);
     run.steps_per_epoch++;
     VEC_PUSH(arena, records.runs, run);
-    PROMISE(section_ranking(&page, &records, error));
+    Differences differences;
+    PROMISE(differences_find(arena, &records, &differences, error));
+    section_ranking(&page, &records, &differences);
+    section_keys(&page, &records, &differences);
     section_curves(&page, &records);
     PROMISE(!strstr(text_string(&page), "<script"));
     return true;

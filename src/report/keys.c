@@ -1,0 +1,159 @@
+/* The section that plots the runs' scores against each key in which their configs differ. */
+#include "base/median.h"
+#include "formats/csv.h"
+#include "report/scale.h"
+#include "report/sections.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { WIDTH = 480, HEIGHT = 250, LEFT = 58, RIGHT = 22, TOP = 8, BOTTOM = 26 };
+enum { PLOT_WIDTH = WIDTH - LEFT - RIGHT, PLOT_HEIGHT = HEIGHT - TOP - BOTTOM };
+enum { MOST_PLOTS = 12, MOST_LABELS = 8, LABEL_COLUMNS = 56 };
+
+/* A key's numbers get a logarithmic axis if they span a greater ratio than the first. A score is
+ * beyond the axis if it is more than the second times a typical one. */
+static const double logarithmic_ratio = 20, outlier_ratio = 10;
+
+/* Where the runs lie along one key. */
+typedef struct {
+    Scale scale;
+    double *places; /* for each run: its number, or the index of its word; NAN if it has neither */
+    Names words;    /* none if every value is a number */
+} KeyAxis;
+
+static double score_of(const Records *records, const Record *run)
+{
+    return isfinite(run->merit) ? (records->maximize ? run->merit : -run->merit) : NAN;
+}
+
+/* The better half of the runs say what is typical, so that most of a search may blow up. */
+static bool fit_scores(Arena *arena, const Records *records, Scale *scale)
+{
+    double *sizes = ARENA_ARRAY(arena, double, records->runs.count);
+    int count = 0;
+    for (int i = 0; i < (records->runs.count + 1) / 2; i++)
+        if (isfinite(records->runs.items[i].merit))
+            sizes[count++] = fabs(records->runs.items[i].merit);
+    if (!count)
+        return false;
+    double limit = outlier_ratio * sort_for_median(sizes, count);
+    double low = score_of(records, records->runs.items);
+    double high = low;
+    VEC_EACH (run, records->runs) {
+        if (run->merit < 0 && -run->merit > limit)
+            continue;
+        low = fmin(low, score_of(records, run));
+        high = fmax(high, score_of(records, run));
+    }
+    *scale = scale_around(low, high);
+    return true;
+}
+
+static KeyAxis fit_key(Arena *arena, const Differences *differences, const ConfigChange *key,
+                       int runs)
+{
+    KeyAxis axis = {.places = ARENA_ARRAY(arena, double, runs)};
+    double *numbers = ARENA_ARRAY(arena, double, runs);
+    Table known = {.arena = arena};
+    double low = INFINITY;
+    double high = -INFINITY;
+    bool are_numbers = true;
+    for (int i = 0; i < runs; i++) {
+        const char *instead = NULL;
+        const char *value = differences_value(differences, key, i, &instead);
+        value = value ? value : "not set";
+        axis.places[i] = numbers[i] = NAN;
+        if (instead)
+            continue;
+        axis.places[i] = table_intern(&known, value, strlen(value), axis.words.count);
+        if (axis.places[i] == axis.words.count)
+            VEC_PUSH(arena, axis.words, value);
+        are_numbers = are_numbers && cell_number(value, false, &numbers[i]) && isfinite(numbers[i]);
+        low = fmin(low, numbers[i]);
+        high = fmax(high, numbers[i]);
+    }
+    axis.scale = (Scale){-0.5, .high = axis.words.count - 0.5};
+    if (!are_numbers)
+        return axis;
+    bool is_logarithmic = low > 0 && high > logarithmic_ratio * low;
+    Scale scale = is_logarithmic ? scale_around(log10(low), log10(high)) : scale_around(low, high);
+    scale.is_logarithmic = is_logarithmic;
+    return (KeyAxis){scale, .places = numbers};
+}
+
+static void put_label(Text *page, const KeyAxis *axis, double place, const char *label)
+{
+    text_printf(page, "<text class='x' x='%.1f' y='%d'>%s</text>",
+                LEFT + PLOT_WIDTH * scale_place(axis->scale, place), HEIGHT - 8,
+                html_text(page, label));
+}
+
+/* Words that would run into each other are left to the dots' titles. */
+static void put_axes(Text *page, const KeyAxis *axis, Scale scores)
+{
+    double ticks[SCALE_MOST_TICKS];
+    for (int i = 0, count = scale_ticks(scores, 0, ticks); i < count; i++) {
+        double y = TOP + PLOT_HEIGHT * (1 - scale_place(scores, ticks[i]));
+        text_printf(page,
+                    "<path class='rule' d='M%d %.1fh%d'/><text class='y' x='%d' y='%.1f'>%g</text>",
+                    LEFT, y, PLOT_WIDTH, LEFT - 8, y + 4, ticks[i]);
+    }
+    text_printf(page, "<path class='axis' d='M%d %dh%d'/>", LEFT, TOP + PLOT_HEIGHT, PLOT_WIDTH);
+    Names words = axis->words;
+    for (int i = 0; words.count <= MOST_LABELS && i < words.count; i++)
+        if (strlen(words.items[i]) * (size_t)words.count <= LABEL_COLUMNS)
+            put_label(page, axis, i, words.items[i]);
+    for (int i = 0, count = words.count ? 0 : scale_ticks(axis->scale, 0, ticks); i < count; i++)
+        put_label(page, axis, ticks[i], arena_format(page->arena, "%g", ticks[i]));
+}
+
+/* The best is drawn last, and so on top. A run with no score on the axis lies at its bad end. */
+static void put_dots(Text *page, const Records *records, const KeyAxis *axis, Scale scores)
+{
+    for (int i = records->runs.count - 1; i >= 0; i--) {
+        const Record *run = &records->runs.items[i];
+        if (isnan(axis->places[i]))
+            continue;
+        double score = score_of(records, run);
+        double height = scale_place(scores, score);
+        bool is_off = isnan(score) || height < 0 || height > 1;
+        height = is_off ? !records->maximize : height;
+        text_printf(page,
+                    "<g class='c%d'><circle cx='%.1f' cy='%.1f' r='3.5'><title>%s: %s, %s</title>"
+                    "</circle></g>",
+                    is_off                  ? 1
+                    : record_is_pruned(run) ? 2
+                                            : 0,
+                    LEFT + PLOT_WIDTH * scale_place(axis->scale, axis->places[i]),
+                    TOP + PLOT_HEIGHT * (1 - height), html_text(page, run->name),
+                    html_metric(page, score), record_outcome(run));
+    }
+}
+
+void section_keys(Text *page, const Records *records, const Differences *differences)
+{
+    Scale scores;
+    if (!differences->keys.count || !fit_scores(page->arena, records, &scores))
+        return;
+    text_printf(
+        page,
+        "<section><h2>Score against each key <small>%s %s</small></h2><p class='legend'>"
+        "<span><i class='swatch c0'></i>a run</span>"
+        "<span><i class='swatch c2'></i>pruned</span>"
+        "<span><i class='swatch c1'></i>failed, or off the scale</span></p><div class='charts'>",
+        html_text(page, records->split), html_text(page, records->metric));
+    for (int i = 0; i < min64(differences->keys.count, MOST_PLOTS); i++) {
+        const ConfigChange *key = &differences->keys.items[i];
+        KeyAxis axis = fit_key(page->arena, differences, key, records->runs.count);
+        const char *title = html_text(page, key->path);
+        text_printf(page,
+                    "<figure class='card chart'><figcaption><b>%s</b></figcaption>"
+                    "<svg viewBox='0 0 %d %d' role='img' aria-label='score against %s'>",
+                    title, WIDTH, HEIGHT, title);
+        put_axes(page, &axis, scores);
+        put_dots(page, records, &axis, scores);
+        text_puts(page, "</svg></figure>\n");
+    }
+    text_puts(page, "</div></section>\n");
+}
