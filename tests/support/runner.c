@@ -16,17 +16,22 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { TIME_LIMIT_SECONDS = 900 };
 
+/* A test that takes this much processor time is listed again at the end. */
+static const double COSTLY_SECONDS = 3;
+
 typedef struct {
     const char *name, *file, *function;
     void (*body)(Arena *arena); /* NULL for a shell function */
     const char *folder;
     pid_t process;
+    double seconds; /* of the processor, with its children's */
 } Test;
 
 typedef struct {
@@ -124,15 +129,22 @@ static void print_log(const Test *test)
     fclose(log);
 }
 
+static double seconds_of(struct timeval time)
+{
+    return (double)time.tv_sec + 1e-6 * (double)time.tv_usec;
+}
+
 static void finish_one(Tally *tally)
 {
     int status = 0;
-    pid_t process = wait(&status);
+    struct rusage usage;
+    pid_t process = wait3(&status, 0, &usage);
     kill(-process, SIGKILL); /* whatever the test left running */
     VEC_EACH (test, tests) {
         if (test->process != process)
             continue;
         test->process = 0;
+        test->seconds = seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime);
         bool skipped = WIFEXITED(status) && WEXITSTATUS(status) == TEST_SKIPPED;
         ++*(status == 0 ? &tally->passed : skipped ? &tally->skipped : &tally->failed);
         printf("%-7s %s\n", status == 0 ? "ok" : skipped ? "skipped" : "FAILED", test->name);
@@ -142,6 +154,25 @@ static void finish_one(Tally *tally)
             print_log(test);
         remove_tree(test->folder);
     }
+}
+
+static int costlier_first(const void *left, const void *right)
+{
+    const Test *a = left;
+    const Test *b = right;
+    return (a->seconds < b->seconds) - (a->seconds > b->seconds);
+}
+
+static void print_costs(void)
+{
+    qsort(tests.items, (size_t)tests.count, sizeof(Test), costlier_first);
+    double total = 0;
+    VEC_EACH (test, tests) {
+        total += test->seconds;
+        if (test->seconds >= COSTLY_SECONDS)
+            printf("%5.0f s  %s\n", test->seconds, test->name);
+    }
+    printf("%5.0f s  of processor time in all\n", total);
 }
 
 static bool is_chosen(const Test *test, char **words)
@@ -179,6 +210,7 @@ int main(int argc, char **argv)
     for (; running > 0; running--)
         finish_one(&tally);
     remove_tree(root);
+    print_costs();
     printf("%d passed, %d failed, %d skipped\n", tally.passed, tally.failed, tally.skipped);
     return tally.failed || tally.passed + tally.skipped == 0;
 }
