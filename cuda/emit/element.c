@@ -241,7 +241,7 @@ static Moment moment_of(const ElementWriter *e, const Instr *instr, const Moment
     if (instr->kind == INSTR_LOAD) {
         const Buffer *buffer = &e->w->plan->buffers.items[instr->buffer];
         const IndexNode *index = index_node(e->pool, instr->index);
-        if (index->kind != INDEX_SUM || index->term_count > 0)
+        if (index->kind != INDEX_SUM || index->term_count > 0 || buffer->shape.batched)
             return FOR_EACH_ELEMENT;
         return buffer->space == SPACE_LITERAL   ? BEFORE_WAIT
                : buffer->space == SPACE_SCRATCH ? AFTER_WAIT
