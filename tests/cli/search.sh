@@ -245,12 +245,12 @@ test_a_trial_is_the_same_in_any_company_gpu() {
 }
 
 test_the_report_plots_the_score_against_each_key() {
-    sweep 0 optimizer.type=sgd optimizer.lr=0.01,0.1,1e4 'model.dense1.activation=relu,silu' --out grid
+    sweep 0 optimizer.type=sgd optimizer.lr=0.01,0.1,30 'model.dense1.activation=relu,silu' --out grid
     expect_status 0 "$NNTRAIN" report grid --quiet
     expect_text grid/report.html "aria-label='score against optimizer.lr'"
     [[ $(grep "score against model.dense1.activation" grid/report.html | grep -o '<circle' | wc -l) == 6 ]]
     # The highest rate gives losses in the thousands, which no axis reaches.
-    expect_json grid/optimizer.lr=1e4,model.dense1.activation=relu/metrics.jsonl 'map(.loss) | max > 1000'
+    expect_json grid/optimizer.lr=30,model.dense1.activation=relu/metrics.jsonl 'map(.loss) | max > 1000'
     local title
     for title in 'loss (val)' 'score against optimizer.lr'; do
         grep -F "$title" grid/report.html | grep -o "<text class='y'[^>]*>[^<]*" | sed 's/.*>//' >ticks
