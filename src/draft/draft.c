@@ -3,6 +3,7 @@
 #include "base/humanize.h"
 #include "base/numbers.h"
 #include "data/spec.h"
+#include "draft/corpus.h"
 #include "draft/data_section.h"
 #include "draft/forecast.h"
 #include "draft/leaks.h"
@@ -225,6 +226,16 @@ static const char *write_config(const Drafter *drafter, const Tree *data)
     return arena_format(arena, "%s%s", first_line(arena, text.bytes, text.length), text.bytes);
 }
 
+static bool draft_for_corpus(Drafter *drafter, const char **yaml, Error *error)
+{
+    Text text = {.arena = drafter->arena};
+    if (!corpus_draft(&drafter->reading, drafter->sink, &text, error))
+        return false;
+    *yaml = arena_format(text.arena, "%s%s", first_line(text.arena, text.bytes, text.length),
+                         text.bytes);
+    return true;
+}
+
 bool draft_make(Arena *arena, const DraftRequest *request, EventSink sink, const char **yaml,
                 Error *error)
 {
@@ -235,6 +246,8 @@ bool draft_make(Arena *arena, const DraftRequest *request, EventSink sink, const
                        .reading = {arena, .request = request},
                        .remarks = {.arena = arena}};
     const Task *task = &drafter.task;
+    if (corpus_is_asked_for(arena, request))
+        return draft_for_corpus(&drafter, yaml, error);
     if (!load(&drafter, error) ||
         !task_find(arena, &drafter.reading.dataset, &drafter.reading.spec, &drafter.task, error))
         return false;

@@ -185,3 +185,18 @@ test_prose_goes_beside_the_other_columns_and_names_do_not() {
     expect_status 0 "$NNTRAIN" predict runs/t t.csv -o answers.csv --brief
     cmp <(tail -n +2 answers.csv | cut -d, -f2 | tr -d '"') <(tail -n +2 t.csv | sed 's/.*,//')
 }
+
+test_running_text_gets_a_language_model() {
+    mkdir books
+    seq -f 'Verse %g: the quick brown fox, as ever, jumps.' 200 | tee books/one.txt >books/two.txt
+    draft books
+    expect_text stdout "causal: true"
+    draft books/one.txt -o t.yaml
+    train t.yaml vars.width=16 vars.depth=1 data.text.window=8 optimizer.lr=0.01
+    expect_json stdout 'last.metrics.val.perplexity < 2'
+
+    # A table is one whatever it is called.
+    table a,b,y 'a, word, c' >table.txt
+    draft table.txt
+    expect_text stdout "category: b"
+}
