@@ -89,6 +89,13 @@ TEST(times_and_their_faults)
                    DAYS ",5\n"),
         REGRESSION("months differ in length", SERIES(""), FOUR " in steps of 1 month", "t",
                    "month,v\n2023-12,1\n2024-01,2\n2024-02,3\n2024-03,4\n"),
+        REGRESSION("even steps show that the month is first", SERIES(""),
+                   FOUR " in steps of 1 month", "t",
+                   "day,v\n11/1/1985,1\n12/1/1985,2\n1/1/1986,3\n2/1/1986,4\n"),
+        REGRESSION("a header of three rows, as pandas writes it", SERIES(""),
+                   "x[2, 2] train 1 1 2 2; y[1, 1] train 3 ~", "t",
+                   "Price,Open,Close\nTicker,A,A\nDate,,\n2024-01-01,1,1\n2024-01-02,2,2\n2024-01-"
+                   "03,3,3\n"),
         REGRESSION("a date and an hour", SERIES(""),
                    FOUR " columns 'day', 'hr', in steps of 1 hour", "t",
                    "day,hr,v\n2024-01-01,22,1\n2024-01-01,23,2\n2024-01-02,0,3\n2024-01-02,1,4\n"),

@@ -107,6 +107,22 @@ static Survey survey_orders(const Cells *cells)
     return survey;
 }
 
+/* Whether the dates, read in that order, follow one another at roughly even steps. */
+static bool are_even(const Cells *cells, DateOrder order)
+{
+    double before = NAN;
+    double least = INFINITY;
+    double most = 0;
+    VEC_EACH (word, cells->words) {
+        Moment moment;
+        double seconds = moment_parse(*word, &moment) ? moment_seconds(&moment, order) : NAN;
+        least = fmin(least, fabs(seconds - before));
+        most = fmax(most, fabs(seconds - before));
+        before = seconds;
+    }
+    return most <= 4 * least;
+}
+
 /* The whole column decides. `trained` is the order of the training table, if it had one. */
 static DateOrder choose_order(const ColumnView *view, DateOrder trained)
 {
@@ -124,6 +140,11 @@ static DateOrder choose_order(const ColumnView *view, DateOrder trained)
         (readings[order].impossible ||
          4 * (year->latest - year->earliest) < readings[order].latest - readings[order].earliest))
         return DATES_YEAR_FIRST;
+    /* In a series, 1/1/85 to 12/1/86 are months, and not the first days of two Januaries. */
+    const Cells *cells = column_cells(view);
+    if (!lead && view->cx->spec->series &&
+        are_even(cells, DATES_DAY_FIRST) != are_even(cells, DATES_MONTH_FIRST))
+        return are_even(cells, DATES_DAY_FIRST) ? DATES_DAY_FIRST : DATES_MONTH_FIRST;
     if (!lead && !readings[order].impossible && survey.doubtful >= 0 && !survey.is_dotted)
         column_problem(view, survey.doubtful, 0,
                        "and no date there shows whether the day or the month comes first; set "

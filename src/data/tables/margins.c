@@ -69,7 +69,7 @@ static bool is_all_dashes(Arena *arena, const Csv *table, int64_t row)
     for (int i = 0; i < table->column_count; i++)
         if (cells[i][strspn(cells[i], "-")])
             return false;
-    return table->rows[row].filled > 1 && row + 1 < table->row_count;
+    return row + 1 < table->row_count;
 }
 
 static bool starts_with_units(Arena *arena, const Csv *table)
@@ -78,6 +78,13 @@ static bool starts_with_units(Arena *arena, const Csv *table)
     return table->header && table->column_count > 1 && !heading.numbers &&
            (heading.above_numbers >= (heading.other_words ? 2 : 1) ||
             is_all_dashes(arena, table, 0));
+}
+
+/* pandas writes the name of its index on a line of its own, below a header of two rows. */
+static bool starts_with_index_name(Arena *arena, const Csv *table)
+{
+    return table->row_count > 1 && table->rows[0].width == 1 && table->rows[1].width > 1 &&
+           !strpbrk(cells_of(arena, table, 0)[0], "0123456789");
 }
 
 static bool is_category(Fields trained, const char *word)
@@ -151,6 +158,10 @@ Margins margins_remove(Arena *arena, Csv *table, Fields trained)
     Margins margins = {.repeated_headers = remove_repeated_headers(arena, table)};
     if (starts_with_units(arena, table)) {
         margins.units_line = table->rows++->line;
+        table->row_count--;
+    }
+    if (margins.units_line && starts_with_index_name(arena, table)) {
+        table->rows++;
         table->row_count--;
     }
     if (ends_with_totals(arena, table, trained))
