@@ -96,7 +96,8 @@ bool corpus_is_asked_for(Arena *arena, const DraftRequest *request)
     VEC_EACH (name, listing.files)
         if (has_ending(*name, ".txt") || has_ending(*name, ".md") || has_ending(*name, ".bin"))
             VEC_PUSH(arena, texts, listing_path(arena, &listing, *name));
-    return 2 * texts.count > listing.files.count && is_corpus_file(texts.items[texts.count - 1]);
+    return texts.count && 2 * texts.count > listing.files.count &&
+           is_corpus_file(texts.items[texts.count - 1]);
 }
 
 static void put_model(Text *text, int64_t tokens, int64_t steps)

@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Whole numbers are classes if they have at most FEW_VALUES, or at most MANY_VALUES that look like
  * the numbering of a balanced set. Either way a value must occur REPEATS times on average. */
@@ -39,16 +40,22 @@ static Census take_census(Arena *arena, const Task *task)
     return census;
 }
 
-static bool looks_like_classes(Census census)
+static bool is_called_a_class(const Field *y)
+{
+    const char *name = y->column_count == 1 && y->columns->name ? y->columns->name : "";
+    return strcasestr(name, "class") || strcasestr(name, "label") || strcasestr(name, "category");
+}
+
+static bool looks_like_classes(Census census, const Field *y)
 {
     if (census.distinct == 2)
         return true;
     if (!census.whole || census.distinct > MANY_VALUES ||
         census.total < (int64_t)REPEATS * census.distinct)
         return false;
-    bool is_numbering = (census.low == 0 || census.low == 1) &&
-                        census.high - census.low == census.distinct - 1 &&
-                        2 * census.rarest * census.distinct >= census.total;
+    bool is_numbering =
+        (census.low == 0 || census.low == 1) && census.high - census.low == census.distinct - 1 &&
+        (2 * census.rarest * census.distinct >= census.total || is_called_a_class(y));
     return census.distinct <= FEW_VALUES || is_numbering;
 }
 
@@ -78,7 +85,7 @@ static void judge_numbers(Census census, bool is_quantity, Task *task)
     if (width > 1 && is_binary) {
         task->is_one_hot = is_one_hot(task, width);
         task->kind = task->is_one_hot ? TARGET_CLASSES : TARGET_LABELS;
-    } else if (width == 1 && looks_like_classes(census)) {
+    } else if (width == 1 && looks_like_classes(census, y)) {
         task->kind = TARGET_CLASSES;
         task->outputs = census.distinct;
         task->was_guessed = census.distinct > 2;

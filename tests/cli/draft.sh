@@ -50,6 +50,9 @@ test_numbers_are_classes_or_a_quantity() {
     expect_text stderr data.fields.y.standardize=true
     draft t.csv --target stars data.fields.y.standardize=true
     expect_text stdout "loss: mse"
+    table a,ClassId 'a, (i > 150 ? 0 : i % 30)' >signs.csv
+    draft signs.csv
+    expect_text stdout "one of 30 classes"
     draft t.csv --target price -o price.yaml
     train price.yaml vars.width=32 train.epochs=30
     expect_json stdout 'last.metrics.val.r2 > 0.8'

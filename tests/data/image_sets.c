@@ -140,6 +140,9 @@ TEST(folders_of_splits_and_classes)
             "x[1, 1, 1] train 0 1; y[] (with_mask, without_mask)..."),
         SET("a second copy", ".", "a/1.png=0|b/1.png=255|all/a/1.png=0|all/b/1.png=255",
             "x[1, 1, 1] train 0 1; y[] (a, b) train 0 1..."),
+        SET("parts of an archive are no classes", ".",
+            "part_1/p.png=0|part_2/q.png=255|meta.csv=image,label\np,b\nq,a\n",
+            "x[1, 1, 1] train 0 1; y[] (a, b) train 1 0..."),
         UNAIDED("a lone folder of images", ".", "images/1.png=0", "x[1, 1, 1] train 0"),
     };
     check_sets(arena, sets, COUNT_OF(sets));
@@ -159,6 +162,10 @@ TEST(masks_find_their_pictures)
             "img/1_left.png=0 255|img/2_left.png=255 0|gt/gt_1_fine.png=0 1|gt/gt_2_fine.png=1 0",
             TWO_MASKS),
         UNAIDED("beside them", ".", "p/1.png=0 255|p/1_mask.png=0 1|q/1.png=255 0|q/1_mask.png=1 0",
+                TWO_MASKS),
+        UNAIDED("and beside their legend", ".",
+                "1.png=0 255|1_mask.png=0 1|2.png=255 0|2_mask.png=1 "
+                "0|_classes.csv=value,class\n0,a\n1,b\n",
                 TWO_MASKS),
         UNAIDED("within a split, beside a table", ".",
                 "train/images/a.png=0 255|train/images/b.png=255 0|train/masks/a.png=0 "

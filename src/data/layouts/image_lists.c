@@ -18,6 +18,16 @@ typedef struct {
     const char *rival; /* another of the same rank, or NULL */
 } List;
 
+/* Such as HAM10000_images_part_1 or images_001, of a set that was too large for one archive. */
+static bool is_part(Arena *arena, const char *name)
+{
+    Names words = name_words(arena, name);
+    if (words.count < 2 || word_kind(words.items[words.count - 1]) != WORD_NUMBER)
+        return false;
+    const char *word = words.items[words.count - 2];
+    return word_kind(word) == WORD_PICTURES || !strcmp(word, "part") || !strcmp(word, "batch");
+}
+
 /* Where the pictures are in folders by class, a table beside those only repeats them. */
 static bool is_in_class_folder(const DataContext *cx, const Listing *listing, List *list)
 {
@@ -27,6 +37,7 @@ static bool is_in_class_folder(const DataContext *cx, const Listing *listing, Li
         path_folder(cx->scratch, finder_path(cx->scratch, &list->finder, cells[list->column]));
     const char *above = path_folder(cx->scratch, folder);
     return !file_same(folder, listing->path) &&
+           !is_part(cx->scratch, path_name(cx->scratch, folder)) &&
            !name_is_generic(cx->scratch, path_name(cx->scratch, folder)) &&
            subfolders_of(cx->scratch, above).count > 1 &&
            name_role(cx->scratch, path_name(cx->scratch, folder)).split < 0;
