@@ -1,5 +1,6 @@
 # CIFAR-10 to 94% as fast as can be. The recipe is Keller Jordan's airbench94_muon
 # (github.com/KellerJordan/cifar10-airbench), with its rates restated for a mean loss.
+# It averages 94.01% in its own 8 epochs, so it has one more here.
 precision: bf16
 
 vars:
@@ -54,7 +55,7 @@ optimizer:
     - {match: stem.bias, schedule: {type: linear, end: 3 epochs}}
     - &sgd {match: "*.bias", type: sgd, momentum: 0.85, nesterov: true, lr: bias_lr, weight_decay: decay / bias_lr}
     - {<<: *sgd, match: head, lr: head_lr, weight_decay: decay / head_lr}
-train: {epochs: 8, batch_size: batch, drop_last: true}
+train: {epochs: 9, batch_size: batch, drop_last: true}
 
 # The test split is scored once, at the end, and chooses nothing.
 callbacks:

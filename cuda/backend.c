@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "budget.h"
+#include "choice.h"
 #include "compile/gpu/launch.h"
 #include "kernels/run_state.h"
 #include "model.h"
@@ -28,33 +29,40 @@ static bool check_room(CudaBackend *b, int64_t *room, Error *error)
     return budget_check(&b->feed, b->map.end, usable, error);
 }
 
-bool cuda_plan(CudaBackend *b, const Job *job, Error *error)
+void cuda_take_job(CudaBackend *b, const Job *job)
 {
     b->job = *job;
     b->feed = feed_new(&b->gpu, &b->job);
+}
+
+void cuda_take_plans(CudaBackend *b, const Plan *plans)
+{
     Arena *arena = &b->gpu.arena;
     int count = b->job.routine_count;
-    Plan *plans = ARENA_ARRAY(arena, Plan, count);
     int *launches = ARENA_ARRAY(arena, int, count);
-    for (int i = 0; i < count; i++) {
-        const Routine *routine = &b->job.routines[i];
-        if (!plan_compile(arena, routine->graph, b->base.target, routine->batch_size, &plans[i],
-                          error))
-            return false;
+    for (int i = 0; i < count; i++)
         launches[i] = plans[i].launches.count;
-    }
     b->base.plans = plans;
     b->base.launches = launches;
     b->map = memory_map(arena, plans, count, b->feed.column_count);
+}
+
+bool cuda_plan(CudaBackend *b, const Job *job, Error *error)
+{
+    Plan *plans = ARENA_ARRAY(&b->gpu.arena, Plan, job->routine_count);
+    cuda_take_job(b, job);
+    if (!choice_make_plans(b, plans, error))
+        return false;
+    cuda_take_plans(b, plans);
+    b->plan_choice = choice_text(b);
     return true;
 }
 
-static bool start_compiling(CudaBackend *b, Error *error)
+bool cuda_start_compiling(CudaBackend *b, int count, Error *error)
 {
-    int count = b->job.routine_count;
     /* A job that is far too large need not wait for its kernels to be told so. */
     int64_t room = 0;
-    if (!check_room(b, &room, error))
+    if (!gpu_enter(&b->gpu, error) || !check_room(b, &room, error))
         return false;
 
     b->executables = ARENA_ARRAY(&b->gpu.arena, Executable, count);
@@ -94,21 +102,26 @@ static bool allocate(CudaBackend *b, const int64_t *workspace_bytes, Error *erro
 }
 
 /* The kernels compile on other threads while this one plans the libraries' work and uploads. */
-bool cuda_load_planned(CudaBackend *b, Error *error)
+bool cuda_finish_loading(CudaBackend *b, Error *error)
 {
     b->calls = library_calls_new(&b->gpu, b->job.tuning);
     int64_t workspace_bytes[GPU_STREAMS] = {0};
-    bool ok = gpu_enter(&b->gpu, error) && start_compiling(b, error);
-    for (int i = 0; ok && i < b->job.routine_count; i++)
+    bool ok = gpu_enter(&b->gpu, error);
+    for (int i = 0; ok && i < b->executable_count; i++)
         ok = executable_plan_libraries(&b->executables[i], &b->calls, workspace_bytes, error);
     tuner_finish(&b->calls.tuner);
     int64_t scratch_end = b->map.end;
     ok = ok && allocate(b, workspace_bytes, error) && model_start(b, scratch_end, error);
-    for (int i = 0; ok && i < b->job.routine_count; i++)
+    for (int i = 0; ok && i < b->executable_count; i++)
         ok = executable_load(&b->executables[i], error);
     if (!ok)
         return gpu_blame_toolkit(&b->gpu, error);
     return GPU_TRY(&b->gpu, error, cuStreamSynchronize, b->gpu.streams[0]);
+}
+
+bool cuda_load_planned(CudaBackend *b, Error *error)
+{
+    return cuda_start_compiling(b, b->job.routine_count, error) && cuda_finish_loading(b, error);
 }
 
 static bool cuda_load(Backend *backend, const Job *job, Error *error)

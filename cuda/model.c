@@ -42,7 +42,8 @@ bool model_start(CudaBackend *b, int64_t scratch_end, Error *error)
     b->base.memory_bytes = b->map.end;
     b->base.data_bytes = b->feed.bytes;
     b->base.streams = b->feed.slot_rows > 0 && !b->feed.has_windows;
-    b->base.tuning = text_string(&b->calls.tuner.choices);
+    b->base.tuning = arena_format(&b->gpu.arena, "%s%s", b->plan_choice ? b->plan_choice : "",
+                                  text_string(&b->calls.tuner.choices));
     b->base.fingerprint = fingerprint(b);
     return fill_memory(b, scratch_end, error);
 }

@@ -15,16 +15,25 @@ typedef struct {
     MemoryMap map;
     CUdeviceptr memory;
     Feed feed;
-    char *exchange; /* the host's copy of the memory, from its start to the meters' end */
+    char *exchange;          /* the host's copy of the memory, from its start to the meters' end */
+    const char *plan_choice; /* its part of Backend.tuning, or NULL */
+    bool is_shared;          /* other models run beside it, so its plans cannot be timed */
 } CudaBackend;
 
 /* The back end of a model that has its GPU to itself. */
 extern const BackendOps cuda_ops;
 
-/* The two halves of its `load`. The first sets the job, the plans and the map, and touches no GPU.
+/* The two halves of its `load`. The first sets the job, the plans and the map, and takes no memory.
  * If the feed has been opened between the two, the second leaves the data where it is. */
 bool cuda_plan(CudaBackend *b, const Job *job, Error *error);
 bool cuda_load_planned(CudaBackend *b, Error *error);
+
+/* The parts of those, for plans that are already made. Only the first `count` routines can be run.
+ */
+void cuda_take_job(CudaBackend *b, const Job *job);
+void cuda_take_plans(CudaBackend *b, const Plan *plans);
+bool cuda_start_compiling(CudaBackend *b, int count, Error *error);
+bool cuda_finish_loading(CudaBackend *b, Error *error);
 
 /* Readies the memory, whose scratch ends at `scratch_end`, and completes `base`. */
 bool model_start(CudaBackend *b, int64_t scratch_end, Error *error);

@@ -117,6 +117,13 @@ static bool choose_device(Gpu *gpu, int ordinal, Precision precision, Engine eng
         attribute(&gpu->cu, gpu->device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
         .shared_bytes = attribute(&gpu->cu, gpu->device,
                                   CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)};
+    /* Clocks are in kHz, and memory moves its bus's bits twice a cycle. */
+    double transfers =
+        2e3 * attribute(&gpu->cu, gpu->device, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
+    target_set_rates(
+        &gpu->target, 1e3 * attribute(&gpu->cu, gpu->device, CU_DEVICE_ATTRIBUTE_CLOCK_RATE),
+        transfers * attribute(&gpu->cu, gpu->device, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) /
+            8);
     return true;
 }
 

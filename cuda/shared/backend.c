@@ -136,7 +136,10 @@ bool cuda_shared_backend_open(CudaShare *share, int ordinal, Precision precision
     }
     Arena arena = {0};
     SharedBackend *s = ARENA_NEW(&arena, SharedBackend);
-    *s = (SharedBackend){.model.gpu = card->gpu, .arena = arena, .share = share, .card = card};
+    *s = (SharedBackend){.model = {.gpu = card->gpu, .is_shared = true},
+                         .arena = arena,
+                         .share = share,
+                         .card = card};
     /* A replica only copies, and the card's few streams serve all of them for that. */
     s->model.gpu.arena = (Arena){0};
     s->model.gpu.streams[0] = card->gpu.streams[card->lent++ % GPU_STREAMS];

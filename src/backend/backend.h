@@ -54,6 +54,9 @@ typedef struct {
     int set_count;
     const char *tuning; /* Backend.tuning of the run that this one continues, or NULL */
     int64_t data_limit; /* the most bytes of a GPU that data may take; 0 for all that is free */
+    /* Routine 0 is a training step over set 0, which runs often enough that a GPU may time rival
+     * plans for it. */
+    bool trains;
 } Job;
 
 /* Batches `first` to `first + count - 1` of one routine over one set. */

@@ -177,7 +177,7 @@ typedef struct {
 } Step;
 
 /* The choices that a GPU's plan rests on. compile/gpu/search.c compiles a few, and keeps the best.
- */
+ * cuda/choice.c saves every member with the run. */
 typedef struct {
     bool resident;          /* products may run in resident blocks, and those may exchange sums */
     int block_rows;         /* rows of the batch that each resident block takes */
@@ -216,6 +216,9 @@ enum { PLAN_ALIGN = 256 };
 /* For target_cpu(), every buffer but a field is fp32, and none is a shadow. */
 bool plan_compile(Arena *arena, const Graph *graph, Target target, int batch_size, Plan *plan,
                   Error *error);
+/* The first half of that: a plan with only its rewritten graph, its target and its batch size. */
+bool plan_begin(Arena *arena, const Graph *graph, Target target, int batch_size, Plan *plan,
+                Error *error);
 
 /* What `check --plan` shows. */
 const char *plan_text(const Plan *plan, Arena *arena);

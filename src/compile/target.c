@@ -1,5 +1,7 @@
 #include "compile/target.h"
 
+#include <math.h>
+
 Target target_cpu(void)
 {
     return (Target){.precision = PRECISION_FP32, .engine = ENGINE_LIBRARY};
@@ -9,6 +11,26 @@ Target target_typical_gpu(Precision precision, Engine engine)
 {
     return (Target){precision, engine, .architecture = 90, .processors = 132,
                     .shared_bytes = 227 << 10};
+}
+
+/* By the dense rates that NVIDIA publishes, with sums in fp32. The small chips of each generation
+ * differ by a factor of two between GeForce and the rest, so they get a figure between. */
+static double tensor_lag(int architecture)
+{
+    if (architecture == 90 || architecture / 10 == 10)
+        return 0;
+    return architecture == 80 ? 0.5 : 2;
+}
+
+/* The lag is rounded to a half, so that cards of one model, whose clocks differ a
+ * little, plan alike. */
+void target_set_rates(Target *target, double clock_hertz, double memory_bytes_per_second)
+{
+    const double h100_bytes_per_cycle = 3.35e12 / 132 / 1.98e9;
+    double bytes_per_cycle = memory_bytes_per_second / target->processors / clock_hertz;
+    target->memory_lag =
+        isnormal(bytes_per_cycle) ? round(2 * log2(h100_bytes_per_cycle / bytes_per_cycle)) / 2 : 0;
+    target->tensor_lag = tensor_lag(target->architecture);
 }
 
 bool target_has_warpgroups(const Target *target)

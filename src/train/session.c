@@ -89,6 +89,7 @@ static void describe_job(Session *session, SessionNeeds needs)
                          .routines = session->routines,
                          .sets = session->sets,
                          .tuning = needs.tuning,
+                         .trains = needs.train,
                          .data_limit = experiment->data.device_memory};
     int64_t most_scored = 0;
     for (SplitId id = 0; id < SPLIT_COUNT; id++) {

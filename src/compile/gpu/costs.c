@@ -34,12 +34,13 @@ double cost_flops_per_us(const Target *target)
 {
     if (target->precision == PRECISION_FP32)
         return SCALAR_FLOPS_PER_US;
-    return target->precision == PRECISION_BF16 ? BF16_FLOPS_PER_US : BF16_FLOPS_PER_US / 2;
+    return BF16_FLOPS_PER_US / (target->precision == PRECISION_BF16 ? 1 : 2) /
+           exp2(target->tensor_lag);
 }
 
 double cost_of_traffic(const Target *target, double bytes)
 {
-    return bytes / MEMORY_BYTES_PER_US / target->processors;
+    return bytes * exp2(target->memory_lag) / MEMORY_BYTES_PER_US / target->processors;
 }
 
 /* Every block reads the weights, or else writes a gradient of its own that is then read again. */

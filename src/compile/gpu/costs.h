@@ -1,6 +1,6 @@
 /* The cost model, by which the implementations of a product compete, and whole plans too. It reads
- * only shapes and the Target, so a choice is always the same. Costs are microseconds for a batch.
- */
+ * only shapes and the Target, so a choice is always the same. Costs are microseconds for a batch,
+ * at an H100's clock: another card's clock would scale them all alike. */
 #pragma once
 
 #include "compile/plan.h"

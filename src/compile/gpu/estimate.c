@@ -49,7 +49,8 @@ static double cost_of_step(const Plan *plan, const Launch *launch, const Step *s
                          cost_of_traffic(target, rows * bytes));
     double turns = (double)ceil_div(launch->blocks, target->processors);
     return us +
-           turns * rows / launch->parts * (instrs / INSTRS_PER_US + bytes / MEMORY_BYTES_PER_US);
+           turns * rows / launch->parts *
+               (instrs / INSTRS_PER_US + bytes * exp2(target->memory_lag) / MEMORY_BYTES_PER_US);
 }
 
 /* While one block of a pair waits, the other works. */

@@ -9,13 +9,18 @@
 #include "compile/passes.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum { MOST_BLOCK_ROWS = 256, SOME_BLOCK_ELEMENTS = 16 << 10, FEW_BLOCK_ELEMENTS = 2 << 10 };
 
 static const double SHORT_US = 40;
+/* The factor by which the ratio of two plans' estimates may well be off. */
+static const double DOUBT = 1.4;
 
 typedef struct {
     Plan empty;
+    Candidates *tried;
+    Arena *tried_arena;
     Plan best;
     Arena arena; /* the best plan's */
     double least_us;
@@ -41,6 +46,14 @@ static bool compile(Arena *arena, Plan *plan, Error *error)
     return ok;
 }
 
+static int count_breaks(const Plan *plan)
+{
+    int count = 0;
+    VEC_EACH (step, plan->steps)
+        count += step_breaks_launches(step);
+    return count;
+}
+
 /* Returns the plan's cost, which is infinite if there is none. */
 static double try_strategy(Search *s, Strategy strategy)
 {
@@ -52,6 +65,8 @@ static double try_strategy(Search *s, Strategy strategy)
     double us = INFINITY;
     if (compile(&arena, &plan, &error)) {
         us = plan_estimate_us(&plan, &scratch);
+        VEC_PUSH(s->tried_arena, *s->tried,
+                 (Candidate){plan.target.engine, strategy, us, count_breaks(&plan)});
     } else if (!s->failed) {
         s->failed = true;
         s->error = error;
@@ -104,19 +119,12 @@ static void try_block_rows(Search *s, Strategy strategy)
     }
 }
 
-static bool has_breaks(const Plan *plan)
-{
-    VEC_EACH (step, plan->steps)
-        if (step_breaks_launches(step))
-            return true;
-    return false;
-}
-
 /* A grid may do better than blocks with long rows, unless those take less than a few launches. */
 static void try_shorter_rows(Search *s)
 {
     static const int64_t limits[] = {SOME_BLOCK_ELEMENTS, FEW_BLOCK_ELEMENTS};
-    for (int i = 0; i < COUNT_OF(limits) && (has_breaks(&s->best) || s->least_us > SHORT_US); i++) {
+    for (int i = 0; i < COUNT_OF(limits) && (count_breaks(&s->best) || s->least_us > SHORT_US);
+         i++) {
         Strategy strategy = s->best.strategy;
         strategy.block_elements = limits[i];
         if (limits[i] < widest_row(s->empty.graph) * strategy.block_rows)
@@ -134,7 +142,7 @@ static bool has_steps(const Graph *graph)
     return false;
 }
 
-bool plan_search(Arena *arena, Plan *plan, Error *error)
+bool plan_search(Arena *arena, Plan *plan, Candidates *tried, Error *error)
 {
     Engine engine = plan->target.engine;
     const char *refusal = resident_target_refusal(&plan->target);
@@ -142,7 +150,7 @@ bool plan_search(Arena *arena, Plan *plan, Error *error)
         return error_set(error, STATUS_INPUT,
                          "the resident engine cannot run this model: %s; use engine: auto",
                          refusal);
-    Search s = {*plan, .least_us = INFINITY};
+    Search s = {*plan, tried, arena, .least_us = INFINITY};
     if (engine != ENGINE_LIBRARY && !refusal) {
         try_block_rows(&s, (Strategy){true, .block_elements = MOST_BLOCK_ELEMENTS});
         try_shorter_rows(&s);
@@ -153,7 +161,7 @@ bool plan_search(Arena *arena, Plan *plan, Error *error)
     if (engine != ENGINE_RESIDENT && (trains || isinf(s.least_us))) {
         try_block_rows(&s, (Strategy){false, .block_elements = SOME_BLOCK_ELEMENTS});
         /* With no resident launch at all, nothing can outgrow one. */
-        if (isinf(s.least_us) || has_breaks(&s.best))
+        if (isinf(s.least_us) || count_breaks(&s.best))
             try_strategy(&s,
                          (Strategy){false, (int)max64(1, plan->target.block_rows),
                                     .block_elements = isinf(s.least_us) ? 0 : FEW_BLOCK_ELEMENTS});
@@ -168,4 +176,85 @@ bool plan_search(Arena *arena, Plan *plan, Error *error)
     if (engine == ENGINE_AUTO && !plan->strategy.resident)
         VEC_PUSH(arena, plan->notes, refusal ? refusal : "the libraries are faster for this model");
     return true;
+}
+
+bool plan_follow(Arena *arena, Plan *plan, Candidate candidate, Error *error)
+{
+    Strategy strategy = candidate.strategy;
+    int rows = strategy.block_rows;
+    if (rows < 1 || rows > MOST_BLOCK_ROWS || (rows & (rows - 1)) ||
+        strategy.block_elements > MOST_BLOCK_ELEMENTS ||
+        (strategy.resident && resident_target_refusal(&plan->target)))
+        return error_set(error, STATUS_INPUT, "no search on this card would try that strategy");
+    Arena own = {0};
+    plan->target.engine = candidate.engine;
+    plan->strategy = strategy;
+    bool ok = compile(&own, plan, error);
+    arena_adopt(arena, &own);
+    plan->indices.known.arena = arena;
+    return ok;
+}
+
+/* Runs the search for one engine, and gives the candidate that it keeps. */
+static bool search_engine(const Plan *empty, Engine engine, Arena *arena, Candidates *tried,
+                          Candidate *best, Error *error)
+{
+    Plan plan = *empty;
+    plan.target.engine = engine;
+    int first = tried->count;
+    if (!plan_search(arena, &plan, tried, error))
+        return false;
+    *best = tried->items[first];
+    for (int i = first; i < tried->count; i++)
+        if (tried->items[i].estimate_us < best->estimate_us)
+            *best = tried->items[i];
+    return true;
+}
+
+/* Whether two plans are the same but for a few small steps, so that neither can be much faster. */
+static bool are_alike(Candidate a, Candidate b)
+{
+    return a.estimate_us == b.estimate_us ||
+           (a.breaks == b.breaks && a.strategy.tiled == b.strategy.tiled &&
+            a.strategy.block_rows == b.strategy.block_rows &&
+            fabs(a.estimate_us - b.estimate_us) < 0.01 * a.estimate_us);
+}
+
+static void admit_rival(Rivals *rivals, Candidate candidate)
+{
+    bool admits = rivals->count < MOST_RIVALS &&
+                  candidate.estimate_us <= DOUBT * rivals->items[0].estimate_us;
+    for (int i = 0; i < rivals->count; i++)
+        admits &= !are_alike(rivals->items[i], candidate);
+    if (admits)
+        rivals->items[rivals->count++] = candidate;
+}
+
+static int cheapest_first(const void *one, const void *other)
+{
+    double a = ((const Candidate *)one)->estimate_us;
+    double b = ((const Candidate *)other)->estimate_us;
+    return (a > b) - (a < b);
+}
+
+bool plan_find_rivals(const Plan *plan, Rivals *rivals, Error *error)
+{
+    static const Engine forced[] = {ENGINE_RESIDENT, ENGINE_LIBRARY};
+    Arena arena = {0};
+    Candidates tried = {0};
+    *rivals = (Rivals){.count = 1};
+    bool ok = search_engine(plan, plan->target.engine, &arena, &tried, rivals->items, error);
+    if (ok && plan->target.engine == ENGINE_AUTO && plan->graph->assignments.count) {
+        for (int i = 0; i < COUNT_OF(forced); i++) {
+            Candidate best;
+            Error ignored;
+            if (search_engine(plan, forced[i], &arena, &tried, &best, &ignored))
+                admit_rival(rivals, best);
+        }
+        qsort(tried.items, (size_t)tried.count, sizeof *tried.items, cheapest_first);
+        VEC_EACH (candidate, tried)
+            admit_rival(rivals, *candidate);
+    }
+    arena_free(&arena);
+    return ok;
 }

@@ -1,0 +1,165 @@
+#include "choice.h"
+
+#include "base/version.h"
+#include "race.h"
+#include "runtime/cache.h"
+#include "runtime/headers.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* What a saved choice is good for. It leaves the graph out, so that a resume with another metric,
+ * say, keeps its plan. */
+static const char *label_of(CudaBackend *b, int batch_size)
+{
+    const Target *target = &b->base.target;
+    Arena *arena = &b->gpu.arena;
+    const char *card = arena_format(arena, "%s, %d, %d, %d, %d", b->gpu.name, target->processors,
+                                    target->precision, target->block_rows, batch_size);
+    return arena_format(arena, "plan-%016" PRIx64 "=", cache_key_add(0, card));
+}
+
+static const char *plan_entry(CudaBackend *b, const Plan *plan)
+{
+    Strategy strategy = plan->strategy;
+    return arena_format(&b->gpu.arena, "%s%d,%d,%d,%" PRId64 ",%d,%d ",
+                        label_of(b, plan->batch_size), plan->target.engine, strategy.resident,
+                        strategy.block_rows, strategy.block_elements, strategy.paired,
+                        strategy.tiled);
+}
+
+/* The text may be a checkpoint's, so nothing in it is taken on trust. */
+static bool find_entry(const char *text, const char *label, Candidate *found)
+{
+    enum { ENGINE, RESIDENT, ROWS, ELEMENTS, PAIRED, TILED, NUMBERS };
+    char *at = text ? strstr(text, label) : NULL;
+    if (!at)
+        return false;
+    at += strlen(label) - 1;
+    long numbers[NUMBERS];
+    for (int i = 0; i < NUMBERS; i++) {
+        numbers[i] = *at ? strtol(at + 1, &at, 10) : -1;
+        if (numbers[i] < 0 || numbers[i] > INT32_MAX)
+            return false;
+    }
+    *found = (Candidate){(Engine)numbers[ENGINE],
+                         .strategy = {numbers[RESIDENT] != 0, (int)numbers[ROWS], numbers[ELEMENTS],
+                                      numbers[PAIRED] != 0, numbers[TILED] != 0}};
+    return numbers[ENGINE] <= ENGINE_RESIDENT;
+}
+
+/* Completes the plan as the text says, if it says anything that will do. */
+static bool follow_entry(CudaBackend *b, const char *text, Plan *plan)
+{
+    Candidate candidate;
+    Plan followed = *plan;
+    Error ignored;
+    if (!find_entry(text, label_of(b, plan->batch_size), &candidate) ||
+        !plan_follow(&b->gpu.arena, &followed, candidate, &ignored))
+        return false;
+    *plan = followed;
+    return true;
+}
+
+/* Of the kernels that there are, and of the graph but for its numbers: runs that differ in a seed
+ * or a rate share a choice. */
+static CacheKey graph_key(CudaBackend *b, const Plan *plan)
+{
+    CacheKey key = cache_key_add(cache_key_add(0, NNTRAIN_VERSION), label_of(b, plan->batch_size));
+    DeviceHeaders headers = device_headers(&b->gpu.arena);
+    VEC_EACH (text, headers.texts)
+        key = cache_key_add(key, *text);
+    VEC_EACH (node, plan->graph->nodes) {
+        const int32_t form[] = {node->op, node->shape.batched, node->storage};
+        key = hash_bytes(key, form, sizeof form);
+        key = hash_bytes(key, node->shape.dim, (size_t)node->shape.rank * sizeof(int64_t));
+        if (op_kind(node->op) != OP_KIND_SOURCE)
+            key = hash_bytes(key, &node->as, sizeof node->as);
+    }
+    return key;
+}
+
+static bool follow_cache(CudaBackend *b, CacheKey key, Plan *plan)
+{
+    Bytes cached;
+    return cache_get(&b->gpu.arena, "plan", key, &cached) &&
+           follow_entry(b, arena_substring(&b->gpu.arena, (const char *)cached.data, cached.size),
+                        plan);
+}
+
+/* Makes `made` the plan, unless another process has made its choice in the meantime. */
+static void settle(CudaBackend *b, CacheKey key, Plan made, Plan *plan)
+{
+    int lock = cache_lock("plan");
+    if (!follow_cache(b, key, plan)) {
+        const char *entry = plan_entry(b, &made);
+        cache_put("plan", key, (Bytes){(const uint8_t *)entry, strlen(entry)});
+        *plan = made;
+    }
+    cache_unlock(lock);
+}
+
+static bool cache_is_writable(void)
+{
+    int lock = cache_lock("plan");
+    cache_unlock(lock);
+    return lock >= 0;
+}
+
+/* `plans[0]` has only been begun. One rank cannot run a plan that has all-reduces by itself. */
+static bool time_rivals(CudaBackend *b, const Plan *plans, Plan *winner, Error *error)
+{
+    Rivals rivals;
+    Plan entrants[MOST_RIVALS];
+    if (!plan_find_rivals(plans, &rivals, error))
+        return false;
+    for (int i = 0; i < rivals.count; i++) {
+        entrants[i] = plans[0];
+        if (!plan_follow(&b->gpu.arena, &entrants[i], rivals.items[i], error))
+            return false;
+    }
+    bool races = rivals.count > 1 && entrants[0].buckets.count == 0;
+    *winner = entrants[races ? race_run(b, entrants, rivals.count, plans) : 0];
+    return true;
+}
+
+static bool choose(CudaBackend *b, Plan *plans, int routine, Error *error)
+{
+    Plan *plan = &plans[routine];
+    CacheKey key = graph_key(b, plan);
+    if ((routine == 0 && follow_entry(b, b->job.tuning, plan)) || follow_cache(b, key, plan))
+        return true;
+    Plan made = *plan;
+    bool times = routine == 0 && !b->is_shared && cache_is_writable();
+    if (times ? !time_rivals(b, plans, &made, error)
+              : !plan_search(&b->gpu.arena, &made, &(Candidates){0}, error))
+        return false;
+    settle(b, key, made, plan);
+    return true;
+}
+
+static bool keeps_choices(const CudaBackend *b)
+{
+    return b->job.trains && b->base.target.engine == ENGINE_AUTO;
+}
+
+/* The training plan comes last, since a race needs the others. */
+bool choice_make_plans(CudaBackend *b, Plan *plans, Error *error)
+{
+    Arena *arena = &b->gpu.arena;
+    for (int i = b->job.routine_count - 1; i >= 0; i--) {
+        const Routine *routine = &b->job.routines[i];
+        if (!plan_begin(arena, routine->graph, b->base.target, routine->batch_size, &plans[i],
+                        error) ||
+            !(keeps_choices(b) ? choose(b, plans, i, error)
+                               : plan_search(arena, &plans[i], &(Candidates){0}, error)))
+            return false;
+    }
+    return true;
+}
+
+const char *choice_text(CudaBackend *b)
+{
+    return keeps_choices(b) ? plan_entry(b, b->base.plans) : "";
+}

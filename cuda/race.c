@@ -1,0 +1,114 @@
+/* Each entrant gets a back end of its own, with a few batches of the data and a state of zeros. All
+ * compile side by side, but only one at a time has any device memory. Each has the memory map that
+ * the job would have with it, so the job finds the winner's kernels in the cache. */
+#include "race.h"
+
+#include "base/clock.h"
+#include "base/numbers.h"
+#include "runtime/cache.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { SAMPLE_BATCHES = 4, LEAST_ROUNDS = 3 };
+
+/* A rival must win by this much, so that noise seldom decides. */
+static const double MARGIN = 0.97;
+/* Long enough for an idle card to raise its clock, and for some rounds that nothing disturbs. */
+static const double TIMING_SECONDS = 0.04;
+static const double ROUND_SECONDS = 0.004;
+
+/* Starts to compile an entrant. NULL if that fails. */
+static CudaBackend *enter(const CudaBackend *b, const Plan *entrant, const Plan *others,
+                          bool is_favourite)
+{
+    Backend *backend = NULL;
+    Error ignored;
+    if (!cuda_backend_open(b->gpu.device, b->base.target.precision, ENGINE_AUTO, &backend,
+                           &(bool){false}, &ignored))
+        return NULL;
+    CudaBackend *own = (CudaBackend *)backend;
+    Arena *arena = &own->gpu.arena;
+    SampleSet *samples = arena_copy(arena, b->job.sets, sizeof *samples);
+    samples->count = min64(samples->count, (int64_t)SAMPLE_BATCHES * entrant->batch_size);
+    Job job = b->job;
+    job.sets = samples;
+    job.set_count = 1;
+    Plan *plans = arena_copy(arena, others, (size_t)job.routine_count * sizeof *plans);
+    plans[0] = *entrant;
+    cuda_take_job(own, &job);
+    cuda_take_plans(own, plans);
+    /* The favourite is the likeliest winner, so its other routines may as well compile now. */
+    if (cuda_start_compiling(own, is_favourite ? job.routine_count : 1, &ignored))
+        return own;
+    backend->ops->close(backend);
+    return NULL;
+}
+
+/* The seconds of a batch, over that many; infinite if they cannot be run. */
+static double time_batches(CudaBackend *own, int64_t count)
+{
+    uint32_t samples = (uint32_t)own->job.sets->count;
+    uint32_t rows = (uint32_t)own->base.plans->batch_size;
+    Run run = {.cursor = {.samples = samples,
+                          .batch_size = rows,
+                          .batches_per_epoch = (uint32_t)max64(samples / rows, 1),
+                          .accumulate = 1,
+                          .shuffle = 1},
+               .count = count};
+    Error ignored;
+    double began = clock_seconds();
+    if (!own->base.ops->run(&own->base, &run, &ignored))
+        return INFINITY;
+    return (clock_seconds() - began) / (double)count;
+}
+
+/* A round is one replay of a captured graph, which the first of its size has yet to capture. The
+ * first entrant sets `round_batches` for all. */
+static double time_entrant(CudaBackend *own, int64_t *round_batches)
+{
+    if (*round_batches == 0) {
+        time_batches(own, 1);
+        double batches = ROUND_SECONDS / time_batches(own, 1);
+        *round_batches = batches >= MAX_FRAMES   ? MAX_FRAMES
+                         : batches >= FEW_FRAMES ? FEW_FRAMES
+                                                 : 1;
+    }
+    double least = time_batches(own, *round_batches);
+    double end = clock_seconds() + TIMING_SECONDS;
+    for (int round = 0; isfinite(least) && (round < LEAST_ROUNDS || clock_seconds() < end); round++)
+        least = fmin(least, time_batches(own, *round_batches));
+    return least;
+}
+
+/* Loads, times and closes an entrant. Whoever times libraries' kernels takes the same lock. */
+static double finish(CudaBackend *own, int64_t *round_batches)
+{
+    Error ignored;
+    double seconds = INFINITY;
+    if (cuda_finish_loading(own, &ignored)) {
+        int lock = cache_lock("choice");
+        seconds = time_entrant(own, round_batches);
+        cache_unlock(lock);
+    }
+    own->base.ops->close(&own->base);
+    return seconds;
+}
+
+int race_run(const CudaBackend *b, const Plan *entrants, int count, const Plan *plans)
+{
+    CudaBackend *backends[MOST_RIVALS] = {0};
+    for (int i = 0; i < count; i++)
+        backends[i] = enter(b, &entrants[i], plans, i == 0);
+    int winner = 0;
+    double to_beat = INFINITY;
+    int64_t round_batches = 0;
+    for (int i = 0; i < count; i++) {
+        double seconds = backends[i] ? finish(backends[i], &round_batches) : INFINITY;
+        if (seconds < to_beat) {
+            winner = i;
+            to_beat = i == 0 ? MARGIN * seconds : seconds;
+        }
+    }
+    return winner;
+}
