@@ -96,9 +96,9 @@ static bool load_kernel(Executable *e, int launch, Error *error)
 {
     Gpu *gpu = e->gpu;
     CUfunction *function = &e->launches[launch].function;
-    return GPU_TRY(gpu, error, cuModuleGetFunction, function,
-                   e->modules.items[e->compilation.code.module_of[launch]],
-                   arena_format(&gpu->arena, "launch_%d", launch)) &&
+    const LaunchCode *code = &e->compilation.code.launches[launch];
+    return GPU_TRY(gpu, error, cuModuleGetFunction, function, e->modules.items[code->module],
+                   arena_format(&gpu->arena, "launch_%d", code->name)) &&
            GPU_TRY(gpu, error, cuFuncSetAttribute, *function,
                    CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                    e->plan->launches.items[launch].shared_bytes) &&
@@ -142,12 +142,12 @@ bool executable_load(Executable *e, Error *error)
 }
 
 static bool launch_kernel(Executable *e, CUfunction function, CUlaunchConfig config, int number,
-                          Error *error)
+                          int64_t *offsets, Error *error)
 {
     config.gridDimY = (unsigned)max64(e->replicas, 1);
     config.gridDimZ = (unsigned)max64(config.gridDimZ, 1);
     config.blockDimY = config.blockDimZ = 1;
-    void *arguments[] = {&e->memory, &number};
+    void *arguments[] = {&e->memory, &number, offsets};
     return GPU_TRY(e->gpu, error, cuLaunchKernelEx, &config, function, arguments, NULL);
 }
 
@@ -180,7 +180,8 @@ bool executable_launch(Executable *e, int launch, CUstream stream, int frame, bo
         attributes[config.numAttrs++] =
             (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
                                 .value.clusterDim = {(unsigned)planned->cluster, 1, 1}};
-    return launch_kernel(e, e->launches[launch].function, config, frame, error);
+    return launch_kernel(e, e->launches[launch].function, config, frame,
+                         e->compilation.code.launches[launch].offsets.items, error);
 }
 
 bool executable_describe_frames(Executable *e, int batches, Error *error)
@@ -189,7 +190,7 @@ bool executable_describe_frames(Executable *e, int batches, Error *error)
                                  (unsigned)(batches * ceil_div(e->plan->batch_size, GRID_THREADS)),
                              .blockDimX = GRID_THREADS,
                              .hStream = e->gpu->streams[0]};
-    return launch_kernel(e, e->describe_frames, config, batches, error);
+    return launch_kernel(e, e->describe_frames, config, batches, NULL, error);
 }
 
 void executable_free(Executable *e)

@@ -140,12 +140,13 @@ static const char *load_text(ElementWriter *e, const Instr *instr)
 static const char *random_text(ElementWriter *e, const Instr *instr)
 {
     Arena *arena = e->w->arena;
+    const char *stream = emit_stream(e->w, instr->stream);
     const char *row = instr->per_row ? "c.frame().batch.first_row + c.row + row" : "0";
     if (e->lanes % 4 == 0 && is_packed(e, instr->index))
         return hoisted(e, instr,
-                       arena_format(arena, "random_lanes<%d>(c, %" PRIu32 "U, %s, %s)", e->lanes,
-                                    instr->stream, row, index_text(e, instr->index, false)));
-    return arena_format(arena, "random_at(c, %" PRIu32 "U, %s, %s)", instr->stream, row,
+                       arena_format(arena, "random_lanes<%d>(c, %s, %s, %s)", e->lanes, stream, row,
+                                    index_text(e, instr->index, false)));
+    return arena_format(arena, "random_at(c, %s, %s, %s)", stream, row,
                         index_text(e, instr->index, true));
 }
 

@@ -5,6 +5,7 @@
 #include "emit/launch.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /* A module takes a tenth of a second by itself, so small kernels share one. */
 enum { LEAST_MODULE_COST = 16, SHARED_MODULES = 12 };
@@ -19,18 +20,51 @@ static void add_module(Arena *arena, PlanCode *code, const char *const *pieces, 
     VEC_PUSH(arena, code->modules, module);
 }
 
-static int64_t cost_of_a_module(const Plan *plan)
+/* Launches that differ only in their buffers and streams, as a repeated layer's do, get the kernel
+ * of the first of them. */
+static void find_repeats(Arena *arena, StepWriter context, LaunchCode *launches)
+{
+    const Plan *plan = context.plan;
+    Table first_with = {.arena = context.arena};
+    KernelOffsets *offsets = ARENA_ARRAY(context.arena, KernelOffsets, plan->launches.count);
+    for (int i = 0; i < plan->launches.count; i++) {
+        const char *code = plan->launches.items[i].kind == LAUNCH_LIBRARY
+                               ? NULL
+                               : emit_shared_launch(context, i, 0, &offsets[i]);
+        /* The limit on shared memory is set for a kernel, and not for a launch. */
+        if (code)
+            code = arena_format(context.arena, "%d %s", plan->launches.items[i].shared_bytes, code);
+        launches[i].name = code ? table_intern(&first_with, code, strlen(code), i) : i;
+        const int sharers[] = {launches[i].name, i};
+        for (int k = 0; k < 2 && launches[i].name != i; k++)
+            if (!launches[sharers[k]].offsets.count)
+                VEC_EACH (offset, offsets[sharers[k]])
+                    VEC_PUSH(arena, launches[sharers[k]].offsets, *offset);
+    }
+}
+
+static Sources emit_kernel(StepWriter context, const LaunchCode *launch)
+{
+    if (!launch->offsets.count)
+        return emit_launch(context, launch->name);
+    Sources whole = {0};
+    KernelOffsets known;
+    VEC_PUSH(context.arena, whole, emit_shared_launch(context, launch->name, launch->name, &known));
+    return whole;
+}
+
+static int64_t cost_of_a_module(const Plan *plan, const LaunchCode *launches)
 {
     int64_t total = 0;
-    VEC_EACH (launch, plan->launches)
-        total += emit_launch_cost(plan, launch);
+    for (int i = 0; i < plan->launches.count; i++)
+        total += launches[i].name == i ? emit_launch_cost(plan, &plan->launches.items[i]) : 0;
     return max64(LEAST_MODULE_COST, total / SHARED_MODULES);
 }
 
 PlanCode emit_plan(Arena *arena, const Plan *plan, int plan_number, const MemoryMap *map)
 {
     Arena scratch = {0};
-    PlanCode code = {.module_of = ARENA_ARRAY(arena, int, plan->launches.count)};
+    PlanCode code = {.launches = ARENA_ARRAY(arena, LaunchCode, plan->launches.count)};
     const char *frames =
         arena_format(&scratch,
                      "constexpr size_t BATCH_SIZE = %d, SAMPLES_OFFSET = %" PRId64
@@ -38,15 +72,19 @@ PlanCode emit_plan(Arena *arena, const Plan *plan, int plan_number, const Memory
                      plan->batch_size, map->samples, map->is_replica ? "rounds" : "frames");
     add_module(arena, &code, &frames, 1, 0);
 
-    const int64_t full = cost_of_a_module(plan);
+    const StepWriter context = {&scratch, plan, plan_number, .map = map};
+    find_repeats(arena, context, code.launches);
+    const int64_t full = cost_of_a_module(plan, code.launches);
     int shared = 0;
     int64_t room = 0;
     for (int i = 0; i < plan->launches.count; i++) {
         const Launch *launch = &plan->launches.items[i];
-        if (launch->kind == LAUNCH_LIBRARY)
+        LaunchCode *own = &code.launches[i];
+        own->module = code.launches[own->name].module;
+        if (launch->kind == LAUNCH_LIBRARY || own->name != i)
             continue;
-        Sources pieces = emit_launch((StepWriter){&scratch, plan, plan_number, .map = map}, i);
-        code.module_of[i] = code.modules.count;
+        Sources pieces = emit_kernel(context, own);
+        own->module = code.modules.count;
         if (pieces.count > 1) {
             add_module(arena, &code, pieces.items, pieces.count, launch->registers);
             continue;
@@ -58,7 +96,7 @@ PlanCode emit_plan(Arena *arena, const Plan *plan, int plan_number, const Memory
         }
         const char **source = code.modules.items[shared].sources.items;
         *source = arena_format(arena, "%s%s", *source, pieces.items[0]);
-        code.module_of[i] = shared;
+        own->module = shared;
         room -= emit_launch_cost(plan, launch);
     }
     arena_free(&scratch);

@@ -3,13 +3,20 @@
  * wrote. */
 #pragma once
 
+#include "emit/step.h"
 #include "memory_map.h"
 #include "runtime/jit.h"
+
+/* What runs a launch that is not a library's. */
+typedef struct {
+    int module, name;      /* the kernel is `launch_` and this number */
+    KernelOffsets offsets; /* its third argument, if it serves several launches; else empty */
+} LaunchCode;
 
 /* The kernels are dealt out among several modules, which compile side by side. */
 typedef struct {
     VEC(JitModule) modules; /* the first defines `describe_frames` */
-    int *module_of;         /* for each launch N that is not a library's, where `launch_N` is */
+    LaunchCode *launches;
 } PlanCode;
 
 PlanCode emit_plan(Arena *arena, const Plan *plan, int plan_number, const MemoryMap *map);

@@ -13,7 +13,8 @@ static void emit_table_call(LaunchWriter *w, int number, int64_t blocks)
                 (int)round_up(function->offset_count, 2));
     VEC_EACH (call, function->calls) {
         text_puts(&w->text, "\n            {{");
-        emit_offsets(w, *call);
+        for (int i = 0; i < function->offset_count; i++)
+            text_printf(&w->text, "%s%" PRId64, i ? ", " : "", (*call)->offsets[i].value);
         text_puts(&w->text, "}},");
     }
     text_printf(&w->text, "};\n        auto at = table[block / %" PRId64 "];\n        ", blocks);

@@ -14,6 +14,9 @@ enum { MOST_INLINED_STEPS = 96 };
 /* A cut adds up to 0.3 microseconds to a launch on an H200, so pieces are large. */
 enum { PIECE_COST = 40 };
 
+/* A kernel's parameters may take 4 KiB. */
+enum { MOST_ARGUMENTS = 256 };
+
 int emit_step_cost(const Step *step)
 {
     int frame = kernel_reduces(&step->kernel) ? 2 : 1;
@@ -75,10 +78,12 @@ static const char *piece_head(const LaunchWriter *w, int piece)
         return arena_format(w->arena, "PIECE void launch_%d_%d(char *memory, int frame)", w->number,
                             piece);
     int threads = w->launch->threads;
-    return arena_format(
-        w->arena,
-        "extern \"C\" __global__ void __launch_bounds__(%d, %d) launch_%d(char *memory, int frame)",
-        threads, PROCESSOR_REGISTERS / threads / w->launch->registers, w->number);
+    return arena_format(w->arena,
+                        "extern \"C\" __global__ void __launch_bounds__(%d, %d) launch_%d(char "
+                        "*memory, int frame%s)",
+                        threads, PROCESSOR_REGISTERS / threads / w->launch->registers, w->number,
+                        w->arguments ? arena_format(w->arena, ", Offsets_%d offsets", w->number)
+                                     : "");
 }
 
 /* The head and the opening brace. A replica's kernel begins by finding its memory. */
@@ -151,18 +156,42 @@ void emit_name(LaunchWriter *w, int number)
     text_printf(&w->text, "step_%d_%d", w->number, number);
 }
 
-void emit_offsets(LaunchWriter *w, const Call *call)
+const char *emit_offset(LaunchWriter *w, int64_t offset)
 {
-    for (int i = 0; i < w->functions.items[call->function].offset_count; i++)
-        text_printf(&w->text, "%s%" PRId64, i ? ", " : "", call->offsets[i]);
+    if (!w->arguments)
+        return arena_format(w->arena, "%" PRId64, offset);
+    VEC_PUSH(w->arena, *w->arguments, offset);
+    return arena_format(w->arena, "offsets.item[%d]", w->arguments->count - 1);
 }
 
 void emit_call(LaunchWriter *w, const Call *call)
 {
     emit_name(w, call->function);
-    text_puts(&w->text, "(c, thread, ");
-    emit_offsets(w, call);
+    text_puts(&w->text, "(c, thread");
+    for (int i = 0; i < w->functions.items[call->function].offset_count; i++) {
+        Offset offset = call->offsets[i];
+        if (offset.in_shared)
+            text_printf(&w->text, ", %" PRId64, offset.value);
+        else
+            text_printf(&w->text, ", %s", emit_offset(w, offset.value));
+    }
     text_puts(&w->text, ");");
+}
+
+static void emit_pieces(LaunchWriter *w)
+{
+    find_functions(w);
+    int64_t cost = 0;
+    VEC_EACH (function, w->functions)
+        cost +=
+            (int64_t)emit_step_cost(function->step) * (is_resident(w) ? function->calls.count : 1);
+    w->wanted_pieces = calls_repeats(w) || w->launch->workers
+                           ? 1
+                           : (int)max64(1, (cost + PIECE_COST / 2) / PIECE_COST);
+    w->share = cost / w->wanted_pieces;
+    open_piece(w);
+    (is_resident(w) ? emit_resident : emit_grid)(w);
+    close_piece(w, emit_leave(w));
 }
 
 Sources emit_launch(StepWriter context, int number)
@@ -170,17 +199,22 @@ Sources emit_launch(StepWriter context, int number)
     const Plan *plan = context.plan;
     LaunchWriter w = {context, context.arena, plan, &plan->launches.items[number],
                       .number = number};
-    find_functions(&w);
-    int64_t cost = 0;
-    VEC_EACH (function, w.functions)
-        cost +=
-            (int64_t)emit_step_cost(function->step) * (is_resident(&w) ? function->calls.count : 1);
-    w.wanted_pieces = calls_repeats(&w) || w.launch->workers
-                          ? 1
-                          : (int)max64(1, (cost + PIECE_COST / 2) / PIECE_COST);
-    w.share = cost / w.wanted_pieces;
-    open_piece(&w);
-    (is_resident(&w) ? emit_resident : emit_grid)(&w);
-    close_piece(&w, emit_leave(&w));
+    emit_pieces(&w);
     return w.pieces;
+}
+
+const char *emit_shared_launch(StepWriter context, int number, int name, KernelOffsets *offsets)
+{
+    const Plan *plan = context.plan;
+    LaunchWriter w = {context, context.arena,       plan, &plan->launches.items[number],
+                      name,    .arguments = offsets};
+    *offsets = (KernelOffsets){0};
+    emit_pieces(&w);
+    if (w.pieces.count > 1 || w.launch->workers || offsets->count > MOST_ARGUMENTS)
+        return NULL;
+    /* The parameter's size is a multiple of 16 bytes. */
+    while (offsets->count == 0 || offsets->count % 2)
+        VEC_PUSH(w.arena, *offsets, 0);
+    return arena_format(w.arena, "using Offsets_%d = Packed<size_t, %d>;\n\n%s", name,
+                        offsets->count, w.pieces.items[0]);
 }

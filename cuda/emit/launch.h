@@ -1,4 +1,5 @@
-/* One launch as the kernel `launch_N(char *memory, int frame)`.
+/* One launch as the kernel `launch_N(char *memory, int frame)`. A kernel that several launches
+ * share has a third parameter, with the offsets in which they differ.
  *
  * NVRTC takes one core for a function, and seconds for a long one. So a long kernel is cut into
  * pieces, which compile side by side and are then linked. Each piece ends by calling the next and
@@ -13,12 +14,15 @@
 int emit_launch_cost(const Plan *plan, const Launch *launch);
 /* The text of each piece, less its #include. `context` has an arena, the plan and the map. */
 Sources emit_launch(StepWriter context, int number);
+/* The same for a kernel called `launch_` and `name`, which takes its offsets as an argument. This
+ * launch's are put in `offsets`. NULL if the launch is too long for that. */
+const char *emit_shared_launch(StepWriter context, int number, int name, KernelOffsets *offsets);
 
 /* For the emitters of each kind of launch. */
 
 typedef struct {
     int function;
-    const int64_t *offsets;
+    const Offset *offsets;
 } Call;
 
 typedef struct {
@@ -34,7 +38,8 @@ typedef struct {
     Arena *arena;
     const Plan *plan;
     const Launch *launch;
-    int number;
+    int number;               /* in the names of its functions */
+    KernelOffsets *arguments; /* NULL if offsets are written into the code */
 
     VEC(Function) functions;
     Call *calls; /* one for each step */
@@ -56,6 +61,7 @@ void emit_make_room(LaunchWriter *w, int64_t cost);
 const char *emit_leave(const LaunchWriter *w);
 /* Writes a function's name, and defines it if this piece has not yet done so. */
 void emit_name(LaunchWriter *w, int number);
-void emit_offsets(LaunchWriter *w, const Call *call);
+/* An expression for an offset in device memory, or for a stream. */
+const char *emit_offset(LaunchWriter *w, int64_t offset);
 /* A whole statement, in code where `thread` is defined. */
 void emit_call(LaunchWriter *w, const Call *call);

@@ -8,9 +8,9 @@
 
 enum { SHORT_STEP_INSTRS = 64 };
 
-static int64_t offset_of(const LaunchWriter *w, const Buffer *buffer)
+static const char *offset_of(LaunchWriter *w, const Buffer *buffer)
 {
-    return memory_map_offset(w->context.map, w->context.plan_number, buffer);
+    return emit_offset(w, memory_map_offset(w->context.map, w->context.plan_number, buffer));
 }
 
 static void emit_shared_call(LaunchWriter *w, int position)
@@ -35,7 +35,7 @@ static void emit_fetch(LaunchWriter *w, const Fetch *fetch)
     const Buffer *from = &w->plan->buffers.items[fetch->from];
     const Buffer *to = &w->plan->buffers.items[fetch->to];
     int line = to->gap ? to->line * storage_size(to->storage) / fetch->piece_bytes : 0;
-    text_printf(&w->text, "    fetch<%d, %d, %d, %d>(memory + %" PRId64, fetch->pieces,
+    text_printf(&w->text, "    fetch<%d, %d, %d, %d>(memory + %s", fetch->pieces,
                 fetch->piece_bytes, line, fetch->first_warp, offset_of(w, from));
     int rows = (int)buffer_rows(w->plan, to);
     if (from->shape.batched)
@@ -58,7 +58,7 @@ static void emit_write_backs(LaunchWriter *w, int phase, int first)
             int64_t bytes = buffer_rows(w->plan, from) * shape_count(from->shape) * size;
             int64_t piece = gcd64(bytes, ACCESS_BYTES);
             text_printf(&w->text,
-                        "    write_back<%" PRId64 ", %" PRId64 ", %" PRId64 ">(memory + %" PRId64
+                        "    write_back<%" PRId64 ", %" PRId64 ", %" PRId64 ">(memory + %s"
                         " + c.block * %" PRId64 "ULL, %" PRId64 ");\n",
                         bytes / piece, piece, from->gap ? from->line * (int64_t)size / piece : 0,
                         offset_of(w, &w->plan->buffers.items[result->buffer]), bytes, from->offset);
@@ -86,8 +86,8 @@ static void emit_dead_rows(LaunchWriter *w)
         const Buffer *buffer = &w->plan->buffers.items[*index];
         int64_t count = launch->rows * shape_count(buffer->shape) / launch->parts;
         text_printf(&w->text,
-                    "        clear_rows((%s *)(memory + %" PRId64 ") + c.block * %" PRId64
-                    "ULL, %" PRId64 ");\n",
+                    "        clear_rows((%s *)(memory + %s) + c.block * %" PRId64 "ULL, %" PRId64
+                    ");\n",
                     storage_type(buffer->storage), offset_of(w, buffer), count, count);
     }
     text_printf(&w->text, "        return;\n    }\n    clear_zeros<%d>();\n", launch->zero_bytes);

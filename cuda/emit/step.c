@@ -25,7 +25,7 @@ static int add_pointer(StepWriter *w, const char *type, bool shared, int64_t off
                        const char *first)
 {
     int number = w->offsets.count;
-    VEC_PUSH(w->arena, w->offsets, offset);
+    VEC_PUSH(w->arena, w->offsets, (Offset){offset, shared});
     text_printf(&w->parameters, ", %s at%d", shared ? "unsigned" : "size_t", number);
     text_printf(&w->pointers, "    auto *b%d = (%s *)(%s + at%d)", number, type,
                 shared ? "shared_memory" : "c.memory", number);
@@ -36,6 +36,13 @@ static int add_pointer(StepWriter *w, const char *type, bool shared, int64_t off
 const char *emit_memory_pointer(StepWriter *w, const char *type, int64_t offset)
 {
     return arena_format(w->arena, "b%d", add_pointer(w, type, false, offset, ""));
+}
+
+const char *emit_stream(StepWriter *w, uint32_t stream)
+{
+    text_printf(&w->parameters, ", uint32_t at%d", w->offsets.count);
+    VEC_PUSH(w->arena, w->offsets, (Offset){.value = stream});
+    return arena_format(w->arena, "at%d", w->offsets.count - 1);
 }
 
 /* What to add to a buffer's address for the block's first row.
@@ -203,6 +210,8 @@ static void emit_product(StepWriter *w)
             arena_format(w->arena, "deferred<%d>(element, keep)", emit_storer(w, "keep", false));
     text_puts(&w->body, "    ");
     product->implementation->call(&w->body, w->plan, w->step);
+    if (product->implementation->stream)
+        text_printf(&w->body, ", %s", emit_stream(w, product->implementation->stream(product)));
     for (int i = 0; i < op_arity(product->op); i++)
         text_printf(&w->body, ", %s", emit_pointer(w, product->in[i]));
     if (step_has_epilogue(w->step))

@@ -6,6 +6,16 @@
 #include "base/text.h"
 #include "memory_map.h"
 
+/* An argument of a step: an offset in shared or in device memory, or the number of a random stream.
+ */
+typedef struct {
+    int64_t value;
+    bool in_shared;
+} Offset;
+
+/* Those of a whole launch that are not in shared memory. */
+typedef VEC(int64_t) KernelOffsets;
+
 typedef struct {
     Arena *arena;
     const Plan *plan;
@@ -14,8 +24,8 @@ typedef struct {
     const Step *step; /* if it has a region, pointers start at the block's first row */
 
     Text parameters, pointers, body;
-    VEC(int64_t) offsets; /* the arguments for this step */
-    Table names;          /* from a buffer to its parameter */
+    VEC(Offset) offsets; /* the arguments for this step */
+    Table names;         /* from a buffer to its parameter */
 } StepWriter;
 
 /* Fills in `parameters`, `pointers`, `body` and `offsets`. */
@@ -26,6 +36,8 @@ void emit_step(StepWriter *w);
 const char *storage_type(Storage storage);
 /* The name of a new pointer to that offset in device memory. */
 const char *emit_memory_pointer(StepWriter *w, const char *type, int64_t offset);
+/* The name of a new parameter that holds a random stream. */
+const char *emit_stream(StepWriter *w, uint32_t stream);
 /* The name of a pointer to the buffer. */
 const char *emit_pointer(StepWriter *w, int buffer);
 /* The address of one element, in code where `row` is defined. */

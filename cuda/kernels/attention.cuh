@@ -49,7 +49,6 @@ template <class A> struct Head {
 struct Weighting {
     float scale; /* of the scores */
     float boost; /* of the weights that dropout keeps */
-    uint32_t stream;
 };
 
 /* Which weights of one row dropout keeps. */
@@ -206,7 +205,7 @@ struct RunningSoftmax {
  * A block owns some queries of one head. A head's blocks are neighbours, so that they find its keys
  * in the cache, and the last queries go first, since under a causal mask they take longest. */
 template <class A>
-DEVICE void attend(Context c, Weighting weighting, const typename A::Item *queries,
+DEVICE void attend(Context c, Weighting weighting, uint32_t stream, const typename A::Item *queries,
                    const typename A::Item *pairs, const float *lengths, typename A::Item *y,
                    float *lse)
 {
@@ -216,7 +215,7 @@ DEVICE void attend(Context c, Weighting weighting, const typename A::Item *queri
     HeadMemory<A, 1> memory;
     memory.owned(0).template fetch<A::QUERY_PITCH>(queries + head.query(top), A::QUERIES - top);
     int length = count_keys<A>(c, head.row, lengths);
-    Dropout<A> dropout(c, weighting.stream, head.row);
+    Dropout<A> dropout(c, stream, head.row);
 
     RunningSoftmax softmax;
     typename A::Sums sums;

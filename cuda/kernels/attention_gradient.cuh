@@ -176,10 +176,11 @@ template <class A, bool FINDS_DELTA, class Delta> struct AttentionGradient {
 /* The blocks that share a key head are neighbours, and the longest of them go first. In
  * self-attention all three gradients go to `d_queries`. Otherwise `d_pairs` may be null. */
 template <class A, bool FINDS_DELTA, class Delta>
-DEVICE void attend_backwards(Context c, Weighting weighting, const typename A::Item *queries,
-                             const typename A::Item *pairs, const float *lengths,
-                             const typename A::Item *dy, const float *lse, const Delta *delta,
-                             typename A::Item *d_queries, typename A::Item *d_pairs = nullptr)
+DEVICE void attend_backwards(Context c, Weighting weighting, uint32_t stream,
+                             const typename A::Item *queries, const typename A::Item *pairs,
+                             const float *lengths, const typename A::Item *dy, const float *lse,
+                             const Delta *delta, typename A::Item *d_queries,
+                             typename A::Item *d_pairs = nullptr)
 {
     constexpr int BLOCKS = A::KEY_BLOCKS + A::GROUP * A::QUERY_BLOCKS;
     int number = blockIdx.x / BLOCKS, block = blockIdx.x % BLOCKS;
@@ -190,7 +191,7 @@ DEVICE void attend_backwards(Context c, Weighting weighting, const typename A::I
                                                          dy,
                                                          lse,
                                                          delta,
-                                                         {c, weighting.stream, head.row},
+                                                         {c, stream, head.row},
                                                          count_keys<A>(c, head.row, lengths)};
     if (block >= A::KEY_BLOCKS) {
         block = BLOCKS - 1 - block;

@@ -69,6 +69,8 @@ struct Implementation {
      * emitter adds those, and then the epilogue or the results, with nullptr for one that
      * nothing reads. */
     void (*call)(Text *text, const Plan *plan, const Step *step);
+    /* For one that draws random numbers, their stream. The emitter adds it before the operands. */
+    uint32_t (*stream)(const Product *product);
 };
 
 #define IMPLEMENTATION(name) extern const Implementation name##_implementation;

@@ -130,6 +130,32 @@ TEST(recurrent_layers_compile_for_every_architecture)
     }
 }
 
+static Field tokens[] = {REAL_FIELD("x", 200, 16), LABEL_FIELD("y", 5)};
+
+static const Graph *transformer(Arena *arena, int depth)
+{
+    const char *yaml = arena_format(
+        arena,
+        "model: [{type: dense, units: 64}, {type: transformer, heads: 1, dropout: 0.1, repeat: %d},"
+        " global_avg_pool, {type: dense, units: 5}]\n"
+        "loss: cross_entropy\noptimizer: sgd\ntrain: {epochs: 1, batch_size: 4}\n",
+        depth);
+    return test_program(arena, yaml, FIELDS_OF(tokens), 100).train;
+}
+
+TEST(repeated_layers_share_their_kernels)
+{
+    int kernels[2] = {0};
+    for (int k = 0; k < 2; k++) {
+        Target target = target_typical_gpu(PRECISION_BF16, ENGINE_AUTO);
+        PlanCode code = code_of(arena, transformer(arena, 3 + 5 * k), target, 4);
+        VEC_EACH (module, code.modules)
+            for (const char *at = module->sources.items[0]; (at = strstr(at, "__global__")); at++)
+                kernels[k]++;
+    }
+    CHECK(kernels[1] <= kernels[0]);
+}
+
 TEST(a_data_parallel_step_compiles_under_both_engines)
 {
     Program program = test_program_for_ranks(arena, every_template, FIELDS_OF(fields), 1000);

@@ -187,8 +187,12 @@ static void call(Text *text, const Plan *plan, const Step *step)
                 a->key_start, a->causal, dropout_bits(a->dropout));
     if (!forward)
         text_printf(text, ", %d", finds_delta(product));
-    text_printf(text, ">(c, {%#.9gF, %#.9gF, %" PRIu32 "U}", a->scale, 1 / (1.0 - a->dropout),
-                a->stream);
+    text_printf(text, ">(c, {%#.9gF, %#.9gF}", a->scale, 1 / (1.0 - a->dropout));
+}
+
+static uint32_t stream(const Product *product)
+{
+    return product->as.attention.stream;
 }
 
 const Implementation flash_attention_implementation = {
@@ -200,4 +204,5 @@ const Implementation flash_attention_implementation = {
     .code_size = 32,
     .launch = launch,
     .call = call,
+    .stream = stream,
 };
