@@ -67,6 +67,18 @@ static SumUse use_of_sum(const Lowerer *l, Value sum)
     return l->normalized[graph_node(l->source, sum)->in[0]];
 }
 
+/* A bias's gradient sums what products are about to read. If they will not pad it, it can sum their
+ * copy, and nothing else need be stored. */
+static void share_operand(Lowerer *l, Value terms)
+{
+    Shape shape = ir_shape(l->source, terms);
+    Storage storage = lower_operand_storage(l);
+    if (l->c->plan->target.architecture && l->is_operand[terms] &&
+        graph_node(l->source, terms)->storage == storage &&
+        shape_channels(shape) * storage_size(storage) % ACCESS_BYTES == 0)
+        lower_operand(l, terms, shape, storage);
+}
+
 static Value lower_node(Lowerer *l, Value source)
 {
     Node node = *graph_node(l->source, source);
@@ -77,6 +89,8 @@ static Value lower_node(Lowerer *l, Value source)
         return lower_product(l, source);
     if (l->winners[node.in[0]])
         return node.op == OP_POOL_WINNER ? l->winners[node.in[0]] : l->lowered[node.in[0]];
+    if (node.op == OP_BATCH_SUM)
+        share_operand(l, node.in[0]);
     l->pinned[node.in[0]] |= node.op == OP_LARGEST;
     for (int i = 0; i < op_arity(node.op); i++)
         node.in[i] = l->lowered[node.in[i]];
@@ -92,6 +106,17 @@ static Value lower_node(Lowerer *l, Value source)
     return graph_add(l->g, node);
 }
 
+static const bool *find_operands(const Graph *g, const bool *needed, Arena *arena)
+{
+    bool *is_operand = ARENA_ARRAY(arena, bool, g->nodes.count);
+    for (Value value = 1; value < g->nodes.count; value++) {
+        const Node *node = graph_node(g, value);
+        for (int i = 0; needed[value] && op_is_contraction(node->op) && i < 2; i++)
+            is_operand[node->in[i]] = true;
+    }
+    return is_operand;
+}
+
 bool pass_lower(Compiler *c, Error *error)
 {
     const Graph *source = c->plan->graph;
@@ -104,10 +129,11 @@ bool pass_lower(Compiler *c, Error *error)
                  ARENA_ARRAY(c->scratch, bool, source->nodes.count),
                  lower_find_awaited(source, c->scratch),
                  lower_find_normalized(source, c->scratch),
-                 lower_find_pools(source, c->scratch),
-                 ARENA_ARRAY(c->scratch, Value, source->nodes.count),
+                 .pools = lower_find_pools(source, c->scratch),
+                 .winners = ARENA_ARRAY(c->scratch, Value, source->nodes.count),
                  .zero_padded.arena = c->scratch};
     const bool *needed = graph_needed(source, c->scratch);
+    l.is_operand = find_operands(source, needed, c->scratch);
     for (Value value = 1; value < source->nodes.count && !g->failed; value++) {
         const Node *node = graph_node(source, value);
         g->position = node->position;

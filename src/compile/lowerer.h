@@ -22,6 +22,7 @@ struct Lowerer {
     bool *pinned;    /* source nodes whose maximum has been taken, which must stay as they were */
     const bool *awaited; /* source nodes, as the functions below find them */
     const SumUse *normalized;
+    const bool *is_operand; /* of a contraction */
     const Node **pools;
     Value *winners;    /* for a source node whose product also pools it, the pool's winner */
     Table zero_padded; /* from each result of lower_unpadded to its argument */

@@ -80,6 +80,14 @@ static bool convolves_in_bands(const Plan *plan)
     return kinds == 7;
 }
 
+static bool pairs_pixels(const Plan *plan)
+{
+    int paired = 0;
+    VEC_EACH (step, plan->steps)
+        paired += step->product.window.size[0] == 7 && step->product.window.size[1] == 4;
+    return paired == 2;
+}
+
 static bool has_twins(const Plan *plan)
 {
     return plan->launches.items[0].twins > 1;
@@ -176,6 +184,9 @@ static const BlockCase cases[] = {
          CONV(48, "kernel: [3, 2], dilation: 2, padding: [3, 0]")
              CONV(12, "kernel: [4, 1], stride: [3, 1]") "global_avg_pool, ",
      REAL_FIELD("x", 61, 30, 9), 3, convolves_in_bands, .shared_kib = 32, .tf32_kib = 48},
+    {"a stride of two over few channels takes pixels in pairs",
+     CONV(16, "kernel: [7, 6], stride: 2, padding: 3") CONV(16, SAME) "global_avg_pool, ",
+     REAL_FIELD("x", 70, 65, 2), 2, pairs_pixels, .shared_kib = 32, .tf32_kib = 48},
     {"idle multiprocessors share a gradient",
      CONV(40, "kernel: 1") CONV(48, SAME) "global_avg_pool, ", REAL_FIELD("x", 12, 12, 8), 2,
      has_twins, .engine = ENGINE_RESIDENT, .processors = 7},

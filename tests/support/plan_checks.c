@@ -9,8 +9,6 @@
 
 #include <limits.h>
 
-enum { ACCESS_BYTES = 16 };
-
 /* When a buffer's memory is in use: in waves, or for shared memory in the phases of one launch. */
 typedef struct {
     const Launch *writer;

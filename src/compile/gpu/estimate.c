@@ -10,7 +10,7 @@
 #include <math.h>
 
 static const double INSTRS_PER_US = 1.3e5;
-static const double PAIRED_SHARE = 0.7; /* of its time alone, that a block of a pair adds */
+static const double PAIRED_SHARE = 0.8; /* of its time alone, that a block of a pair adds */
 static const double LAUNCH_US = 2, PHASE_US = 0.3, EXCHANGE_US = 1.2;
 
 /* The bytes of device memory that a step's kernel reads and writes, for one row. */

@@ -5,6 +5,7 @@
 
 enum {
     WARP_THREADS = 32,
+    ACCESS_BYTES = 16,      /* the widest load or store */
     GRID_THREADS = 256,     /* in each block of a fused launch */
     RESIDENT_THREADS = 512, /* and of a resident one */
     RESIDENT_WARPS = RESIDENT_THREADS / WARP_THREADS,

@@ -76,9 +76,10 @@ static int choose_registers(const Plan *plan, const Launch *launch)
             products_us += step->product.implementation->cost(plan, &step->product);
     }
     bool alone = launch->blocks <= plan->target.processors;
-    return (in_parts ? alone : !plan->strategy.paired && products_us > LONG_LAUNCH_US)
-               ? MOST_REGISTERS
-               : USUAL_REGISTERS;
+    /* Early starts count for most where there are just two launches. */
+    double long_us = LONG_LAUNCH_US / (plan->steps.items[plan->steps.count - 1].wave > 1 ? 2 : 1);
+    return (in_parts ? alone : !plan->strategy.paired && products_us > long_us) ? MOST_REGISTERS
+                                                                                : USUAL_REGISTERS;
 }
 
 /* Whether the step is a product whose results only later launches read. */

@@ -12,6 +12,7 @@ enum {
     MOST_THREAD_ROWS = 2,
     MOST_THREAD_VALUES = 32, /* that a thread can hold, with 64 registers, and still work */
     MOST_THREAD_SUMS = 40,
+    WORKING_REGISTERS = 16, /* for addresses and what is under way */
 };
 
 /* The least power of two that is at least `value`, but no more than `most`. */
@@ -70,6 +71,20 @@ static int pixel_lanes(const Plan *plan, const Kernel *kernel)
     return gathers ? (int)channels : 0;
 }
 
+/* The registers that one run of the kernel fills from long rows in device memory. */
+static int loaded_registers(const Plan *plan, const Step *step)
+{
+    int loaded = 0;
+    VEC_EACH (instr, step->kernel.instrs) {
+        const Buffer *buffer = &plan->buffers.items[instr->buffer];
+        if (instr_reads_buffer(instr) && buffer->space != SPACE_SHARED && buffer->shape.batched &&
+            shape_count(buffer->shape) >= step->kernel.count)
+            loaded += (int)ceil_div((int64_t)step->mapping.lanes * storage_size(buffer->storage),
+                                    sizeof(float));
+    }
+    return loaded;
+}
+
 /* A large map that loads something for each channel, as batch norm does, would be bound by those
  * loads. So a thread takes the same elements of several rows, and makes them once. */
 static int thread_rows(const Plan *plan, const Step *step)
@@ -82,9 +97,10 @@ static int thread_rows(const Plan *plan, const Step *step)
         return 1;
     int64_t threads = kernel->count / step->mapping.lanes * plan->batch_size;
     int rows = MOST_THREAD_ROWS;
-    while (rows > 1 && (rows > plan->batch_size ||
-                        threads / rows < 2 * (int64_t)plan->target.processors * GRID_THREADS ||
-                        rows * step->mapping.lanes * kernel->instrs.count > MAX_UNROLLED_INSTRS))
+    while (rows > 1 &&
+           (rows > plan->batch_size || rows * loaded_registers(plan, step) > MOST_THREAD_VALUES ||
+            threads / rows < 2 * (int64_t)plan->target.processors * GRID_THREADS ||
+            rows * step->mapping.lanes * kernel->instrs.count > MAX_UNROLLED_INSTRS))
         rows /= 2;
     return rows;
 }
@@ -93,14 +109,7 @@ static int thread_rows(const Plan *plan, const Step *step)
 static int block_depth(const Compiler *c, const Step *step, int64_t runs)
 {
     const Kernel *kernel = &step->kernel;
-    int loaded = 0;
-    VEC_EACH (instr, kernel->instrs) {
-        const Buffer *buffer = &c->plan->buffers.items[instr->buffer];
-        if (instr_reads_buffer(instr) && buffer->space != SPACE_SHARED && buffer->shape.batched &&
-            shape_count(buffer->shape) >= kernel->count)
-            loaded += (int)ceil_div((int64_t)step->mapping.lanes * storage_size(buffer->storage),
-                                    sizeof(float));
-    }
+    int loaded = loaded_registers(c->plan, step);
     int values =
         (int)max64(loaded, (int64_t)step->mapping.lanes * kernel_count_results(kernel, false));
     int depth = loaded || step->mapping.lanes == 1 ? 4 : 1;
@@ -247,19 +256,32 @@ static void map_elements(Compiler *c, Step *step, int64_t busy)
                                                             RESIDENT_THREADS));
 }
 
+/* The registers that a kernel's loads of what all rows share take, which a thread makes only once.
+ */
+static int shared_registers(const Plan *plan, const Step *step)
+{
+    int loads = 0;
+    VEC_EACH (instr, step->kernel.instrs) {
+        Shape shape = plan->buffers.items[instr->buffer].shape;
+        loads += instr_reads_buffer(instr) && !shape.batched && shape_count(shape) > 1;
+    }
+    return loads * step->mapping.lanes;
+}
+
 /* As many terms as a thread has, and has registers for. A short kernel leaves that to the template.
  */
-static int burst_of(const Compiler *c, const Step *step)
+static int burst_of(const Compiler *c, const Step *step, int results)
 {
     const Teams *teams = &step->mapping.teams;
     int size = teams->lanes * step->kernel.instrs.count;
-    if (!teams->stores && size <= MAX_UNROLLED_INSTRS / 16)
+    if (!teams->stores && size < MAX_UNROLLED_INSTRS / 16)
         return 0;
+    int room =
+        c->registers - WORKING_REGISTERS - results * teams->lanes - shared_registers(c->plan, step);
+    int each = (int)max64(loaded_registers(c->plan, step), (int64_t)teams->stores * teams->lanes);
     int burst = 4;
     while (burst > 1 && (burst > teams_terms(teams) / teams->splits / teams->down ||
-                         burst * size > MAX_UNROLLED_INSTRS * 3 / 4 ||
-                         burst * teams->stores * teams->lanes >
-                             MOST_THREAD_VALUES / 2 * c->registers / USUAL_REGISTERS))
+                         burst * size > MAX_UNROLLED_INSTRS * 3 / 4 || burst * each > room))
         burst /= 2;
     return burst;
 }
@@ -285,7 +307,7 @@ static int map_reduction(Compiler *c, Step *step, int64_t busy)
     int shared_bytes = step->region ? map_block_reduction(plan, step, results)
                                     : map_grid_reduction(c, mapping, results, true);
     mapping->lanes = teams->lanes;
-    teams->burst = burst_of(c, step);
+    teams->burst = burst_of(c, step, results);
     return shared_bytes;
 }
 

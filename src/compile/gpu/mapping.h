@@ -6,8 +6,7 @@
 #include "compile/passes.h"
 
 enum {
-    ACCESS_BYTES = 16, /* the widest load or store */
-    FEW_TERMS = 16,    /* one thread sums this many sooner than several could */
+    FEW_TERMS = 16, /* one thread sums this many sooner than several could */
 };
 
 /* These complete a mapping whose teams have their `reduction`, `rows` and `lanes`. */

@@ -11,7 +11,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_BLOCK_ROWS = 256, SOME_BLOCK_ELEMENTS = 16 << 10, FEW_BLOCK_ELEMENTS = 2 << 10 };
+enum {
+    SQUARE_ROWS = 16,
+    MOST_BLOCK_ROWS = 256,
+    SOME_BLOCK_ELEMENTS = 16 << 10,
+    FEW_BLOCK_ELEMENTS = 2 << 10
+};
 
 static const double SHORT_US = 40;
 /* The factor by which the ratio of two plans' estimates may well be off. */
@@ -107,6 +112,13 @@ static void try_block_rows(Search *s, Strategy strategy)
     if (!plan->target.block_rows && strategy.resident && strategy.block_rows > 2 &&
         2 * strategy.block_rows <= most)
         strategy.block_rows *= 2;
+    /* So may a few blocks that each fill a square of the tensor cores. */
+    if (!plan->target.block_rows && strategy.resident && strategy.block_rows < SQUARE_ROWS &&
+        most >= SQUARE_ROWS && plan->batch_size >= 4 * SQUARE_ROWS) {
+        Strategy few = strategy;
+        few.block_rows = SQUARE_ROWS;
+        try_strategy(s, few);
+    }
     for (double before = INFINITY; strategy.block_rows > 0; strategy.block_rows /= 2) {
         strategy.paired = false;
         double us = try_strategy(s, strategy);

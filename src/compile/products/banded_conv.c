@@ -31,10 +31,42 @@ static bool handles(const Target *target, const Product *product)
            target->engine != ENGINE_RESIDENT;
 }
 
+/* Whether two pixels of x fit in one chunk, and the window moves by two. The pair can then count as
+ * one pixel, which halves the padding that the tensor cores multiply. */
+static bool pairs_pixels(const Target *target, const Product *product)
+{
+    return product->gives != GIVES_X && product->window.stride[1] == 2 &&
+           product->window.dilation[1] == 1 &&
+           2 * product->shapes.x.dim[2] <= tiles_chunk(target) &&
+           !tiles_prefer_patches(target, product);
+}
+
+/* An odd padding becomes even, by a tap of zeros at the filter's start. */
+static Product in_pairs(const Target *target, Product product)
+{
+    Window *window = &product.window;
+    window->size[1] = (window->size[1] + window->padding[1] % 2 + 1) / 2;
+    window->padding[1] = (window->padding[1] + 1) / 2;
+    window->stride[1] = 1;
+    product.shapes.x.dim[1] = ceil_div(product.shapes.x.dim[1], 2);
+    product.shapes.w.dim[2] = window->size[1];
+    product.shapes.x.dim[2] = product.shapes.w.dim[3] = tiles_chunk(target);
+    return product;
+}
+
+/* A shape of pairs, with each pair's pixels apart. */
+static Shape unpaired(Shape shape)
+{
+    shape.dim[shape.rank - 2] *= 2;
+    shape.dim[shape.rank - 1] /= 2;
+    return shape;
+}
+
 /* The product with the shapes that its operands have in memory. */
 static Product as_lowered(const Plan *plan, const Product *product)
 {
-    Product wide = *product;
+    Product wide =
+        pairs_pixels(&plan->target, product) ? in_pairs(&plan->target, *product) : *product;
     if (tiles_prefer_patches(&plan->target, product)) {
         wide.shapes = product_shapes_unfolded(product->shapes);
         wide.window = window_square(1, 1);
@@ -151,7 +183,7 @@ static double cost(const Plan *plan, const Product *product)
 }
 
 /* Each block leaves the gradient of its own band, as a row of shares. */
-static Value add_filter_gradient(Lowerer *l, Node node, Product product, Shape filter)
+static Value add_filter_gradient(Lowerer *l, Node node, Product product)
 {
     const Plan *plan = l->c->plan;
     Cut cut = choose_cut(plan, &product);
@@ -159,7 +191,26 @@ static Value add_filter_gradient(Lowerer *l, Node node, Product product, Shape f
     int64_t shares = cut.bands * tiles_filter_splits(&plan->target, &cut.share);
     node.shape = (Shape){true, 5, {shares, w.dim[0], w.dim[1], w.dim[2], w.dim[3]}};
     Value rows = lower_add_product(l, node, product, lower_operand_storage(l));
-    return lower_cropped(l, ir_batch_sum(l->g, rows, 1), filter);
+    return ir_reshape(l->g, ir_batch_sum(l->g, rows, 1), w);
+}
+
+static Value paired_operand(Lowerer *l, Value x, Shape shape)
+{
+    for (int axis = 0; axis < shape.rank; axis++)
+        x = ir_pad(l->g, x, axis, 0, unpaired(shape).dim[axis] - ir_shape(l->g, x).dim[axis]);
+    return lower_padded(l, ir_reshape(l->g, x, shape), shape);
+}
+
+/* As lower_operands, for a product that takes its pixels in pairs. */
+static void lower_pairs(Lowerer *l, Node *node, const Product *product, int added_taps)
+{
+    ProductShapes shapes = product->shapes;
+    node->in[0] = paired_operand(l, l->lowered[node->in[0]], shapes.x);
+    node->in[1] =
+        product->gives == GIVES_Y
+            ? paired_operand(l, ir_pad(l->g, l->lowered[node->in[1]], 2, added_taps, 0), shapes.w)
+            : lower_operand(l, node->in[1], shapes.y, lower_operand_storage(l));
+    node->shape = contraction_shape(shapes, product->gives);
 }
 
 static Value lower(Lowerer *l, Node node, Product product)
@@ -167,18 +218,27 @@ static Value lower(Lowerer *l, Node node, Product product)
     const Plan *plan = l->c->plan;
     Shape result = node.shape;
     Shape unpadded = result;
+    bool pairs = pairs_pixels(&plan->target, &product);
+    int added_taps = product.window.padding[1] % 2;
     if (tiles_prefer_patches(&plan->target, &product)) {
         unpadded = lower_unfolded(l, &node, &product);
     } else {
         product = as_lowered(plan, &product);
-        lower_operands(l, &node, &product);
+        if (pairs)
+            lower_pairs(l, &node, &product, added_taps);
+        else
+            lower_operands(l, &node, &product);
     }
-    if (product.gives == GIVES_W)
-        return ir_reshape(l->g, add_filter_gradient(l, node, product, unpadded), result);
     if (product.gives == GIVES_Y && l->pools[product.source])
         return tiles_add_pooled(l, node, product, result);
-    return lower_cropped(l, lower_add_product(l, node, product, lower_operand_storage(l)),
-                         unpadded);
+    if (product.gives != GIVES_W)
+        return lower_cropped(l, lower_add_product(l, node, product, lower_operand_storage(l)),
+                             unpadded);
+    Value filters = add_filter_gradient(l, node, product);
+    if (pairs)
+        filters = ir_slice(l->g, ir_reshape(l->g, filters, unpaired(product.shapes.w)), 2,
+                           added_taps, added_taps + result.dim[2]);
+    return ir_reshape(l->g, lower_cropped(l, filters, unpadded), result);
 }
 
 static int map(Compiler *c, Step *step, int threads)

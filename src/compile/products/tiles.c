@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_PATCH_TERMS = 32 };
+enum { MOST_PATCH_TERMS = 32, LONG_SUM_STEPS = 400 };
 
 int tiles_chunk(const Target *target)
 {
@@ -124,9 +124,17 @@ static void choose_tile(const Compiler *c, const BlockShare *share, int64_t rows
         tiling->across = columns > 1 && rows / unit * ceil_div(columns, 2) >= 4 ? 2 : 1;
         int64_t tiles = rows * ceil_div(columns, tiling->across);
         tiling->down = (int)clamp64(tiles / 6, 1, 4 / tiling->across);
+        /* A long sum beside the filter's gradient is bound by shared memory, which they both read.
+         */
+        int64_t steps = taps_of(&share->conv) * share->conv.out / tiles_chunk(&c->plan->target) / 2;
+        if (share->gives == GIVES_X && tiles >= 8 && tiles * steps >= LONG_SUM_STEPS)
+            tiling->down = (int)max64(tiling->down, 2);
         if (tiles >= 8 * (int64_t)most_squares / tiling->across)
             tiling->down = most_squares / tiling->across;
     }
+    /* Each row of squares also takes a register for each tap's address. */
+    if (c->registers == USUAL_REGISTERS && taps_of(&share->conv) > 1 && !tiling->stages)
+        tiling->down = (int)min64(tiling->down, 2);
     tiling->down = (int)round_up(tiling->down, unit);
 }
 
