@@ -99,9 +99,23 @@ def make_run(net: Net, steps: int, device: str) -> tuple[Callable[..., Tree], Tr
     return run, state, inputs
 
 
-def measure(net: Net, device: str, turns: Turns) -> Record:
+def replicate(run: Callable[..., Tree], state: Tree, inputs: Tree, count: int) -> tuple[Any, ...]:
+    """The same three for that many models under `vmap`, each with batches of its own."""
+    data, order, keys = inputs
+    states = jax.tree.map(lambda leaf: jnp.stack([leaf] * count), state)
+    orders = jax.random.randint(keys[0], (count, *order.shape), 0, BATCHES_OF_DATA * order.shape[1])
+
+    def run_all(unroll: int, *arguments: Tree) -> Tree:
+        return jax.vmap(partial(run, unroll), in_axes=(0, None, 0, 0))(*arguments)
+
+    return run_all, states, (data, orders, jax.random.split(keys[0], (count, len(keys))))
+
+
+def measure(net: Net, device: str, turns: Turns, replicas: int | None) -> Record:
     steps = 8 if device == "cpu" else 8 * min(50, max(2, round(ROUND_FLOPS / net.step_flops / 8)))
     run, state, inputs = make_run(net, steps, device)
+    if replicas:
+        run, state, inputs = replicate(run, state, inputs, replicas)
     ways = variants(net)
     first, *others = (
         partial(jax.jit(partial(run, unroll)).lower(state, *inputs).compile, options)
@@ -129,12 +143,14 @@ def measure(net: Net, device: str, turns: Turns) -> Record:
 
 
 def main() -> None:
-    args = peer_parser(__doc__).parse_args()
+    parser = peer_parser(__doc__)
+    parser.add_argument("--replicas", type=int, help="train so many models at once, under vmap")
+    args = parser.parse_args()
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     # With a list, JAX fails where it has no GPU, and does not quietly use the CPU.
     jax.config.update("jax_platforms", "cuda,cpu" if args.device == "cuda" else "cpu")
     turns = Turns(args.turns)
-    turns.send(measure(load_net(args.config, args.batch), args.device, turns))
+    turns.send(measure(load_net(args.config, args.batch), args.device, turns, args.replicas))
 
 
 if __name__ == "__main__":
