@@ -32,7 +32,7 @@ static const Schema *schema_at(int index)
 
 const Variants test_augment_variants = {.name = "test-time augmentation", .at = schema_at};
 
-/* The image is mirrored, and then each pixel is taken from `shift` further on. */
+/* Each pixel is taken from `shift` further on, and then the image is mirrored. */
 typedef struct {
     double weight;
     bool mirrored;
@@ -92,12 +92,12 @@ static Views list_views(Lowering *lw, VariantList list, Value image)
 static Value view_of(Graph *g, const View *view, Value x)
 {
     PixelSources sources = moves_none(g, x);
+    if (view->mirrored)
+        sources.at[1] = moves_mirror(g, sources.at[1], sources.extent[1]);
     for (int axis = 0; axis < 2; axis++)
         if (view->shift[axis])
             sources.at[axis] = moves_reflect(g, ir_shift(g, sources.at[axis], view->shift[axis]),
                                              sources.extent[axis]);
-    if (view->mirrored)
-        sources.at[1] = moves_mirror(g, sources.at[1], sources.extent[1]);
     return moves_resample(g, &sources, x);
 }
 
@@ -142,10 +142,10 @@ static Value average_pixels(Graph *g, const Views *views, const Value *results)
         if (zoom == 0 && (view->shift[0] || view->shift[1]))
             return 0;
         PixelSources sources = moves_none(g, results[i]);
-        if (view->mirrored)
-            sources.at[1] = moves_mirror(g, sources.at[1], sources.extent[1]);
         for (int axis = 0; axis < 2; axis++)
             sources.at[axis] = ir_shift(g, sources.at[axis], (double)(-view->shift[axis] * zoom));
+        if (view->mirrored)
+            sources.at[1] = moves_mirror(g, sources.at[1], sources.extent[1]);
         Value back = i == 0 ? results[i] : moves_resample(g, &sources, results[i]);
         sum = ir_add(g, sum, ir_scale(g, back, view->weight));
         weight = ir_add(g, weight, ir_scale(g, moves_inside(g, &sources), view->weight));

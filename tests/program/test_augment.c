@@ -23,9 +23,9 @@ static int reflected(int at, int extent)
 
 static double pixel_of_view(const float *image, int pixel, bool mirrored, int shift)
 {
-    int column = reflected(pixel % WIDTH + shift, WIDTH);
+    int column = mirrored ? WIDTH - 1 - pixel % WIDTH : pixel % WIDTH;
     return image[reflected(pixel / WIDTH + shift, HEIGHT) * WIDTH +
-                 (mirrored ? WIDTH - 1 - column : column)];
+                 reflected(column + shift, WIDTH)];
 }
 
 /* Of a dense layer on the squares of the pixels. */
