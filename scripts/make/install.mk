@@ -7,8 +7,8 @@ PREFIX ?= /usr/local
 SHARE = $(DESTDIR)$(PREFIX)/share
 
 # What `nntrain init` writes.
-EXAMPLES := $(sort $(wildcard configs/*.yaml data/README.md data/*-sample/* data/scores/* \
-    data/auto-mpg.csv scripts/get-data.sh scripts/ising.py))
+EXAMPLES := $(sort $(wildcard architectures/*.yaml configs/*.yaml data/README.md data/*-sample/* data/scores/* \
+    data/auto-mpg.csv scripts/get-data.sh scripts/get-model.sh scripts/ising.py))
 EXAMPLE_FILES = $(foreach path,$(EXAMPLES),EXAMPLE("$(path)"))
 
 $(BUILD)/src/cli/examples.o: $(EXAMPLES) $(BUILD)/examples

@@ -1,6 +1,6 @@
 #include "draft/draft.h"
 
-#include "cli/command.h"
+#include "cli/load.h"
 
 #include <string.h>
 
@@ -35,13 +35,31 @@ static void print_config(const Invocation *invocation, const char *config)
     terminal_print_json(text_string(&text));
 }
 
+static bool describe_start(const Invocation *invocation, DraftRequest *request, Error *error)
+{
+    if (!request->from && arguments_has(&invocation->arguments, "--architecture"))
+        return error_set(error, STATUS_INPUT, "--architecture describes the model of --from");
+    if (!request->from)
+        return request->path ||
+               error_set(error, STATUS_INPUT, "draft needs a table or a folder, or --from FOLDER");
+    if (request->horizon)
+        return error_set(error, STATUS_INPUT, "no published model forecasts; leave out --from");
+    if (!request->path && (request->target || request->overrides.count))
+        return error_set(error, STATUS_INPUT, "%s is about the data, and none is given",
+                         request->target ? "--target" : request->overrides.items[0]);
+    CudaInfo cuda = request->path ? cuda_describe(invocation->arena, false) : (CudaInfo){0};
+    request->gpu_bytes = cuda.devices.count ? cuda.devices.items[0].memory_bytes : 0;
+    return load_architectures(invocation, &request->architectures, error);
+}
+
 static bool run(Invocation *invocation, Error *error)
 {
     Arena *arena = invocation->arena;
     const Arguments *arguments = &invocation->arguments;
     const char *out = arguments_value(arguments, "-o");
     DraftRequest request = {
-        .path = arguments->operands.items[0],
+        .path = arguments->operands.count ? arguments->operands.items[0] : NULL,
+        .from = arguments_value(arguments, "--from"),
         .target = arguments_value(arguments, "--target"),
         .overrides = arguments_overrides(arguments),
         .folder = out ? path_folder(arena, out) : NULL,
@@ -51,7 +69,8 @@ static bool run(Invocation *invocation, Error *error)
     if (arguments_has(arguments, "--forecast") &&
         !arguments_count(arguments, "--forecast", SERIES_MOST_STEPS, &request.horizon, error))
         return false;
-    if ((out && !check_nothing_is_lost(arena, out, error)) ||
+    if (!describe_start(invocation, &request, error) ||
+        (out && !check_nothing_is_lost(arena, out, error)) ||
         !draft_make(arena, &request, display_sink(&invocation->display), &config, error))
         return false;
     if (!out) {
@@ -71,19 +90,21 @@ static const Flag flags[] = {
     {.name = "--forecast",
      .value = "HORIZON",
      .help = "The table is a time series: forecast so many steps."},
+    {.name = "--from", .value = "FOLDER", .help = "Start from this published model."},
+    {.name = "--architecture", .value = "FILE", .help = "Describes it, if none that ships does."},
     {.name = "-o", .value = "FILE", .help = "Write the config there, and not to standard output."},
     {0},
 };
 
 const Command draft_command = {
     .name = "draft",
-    .usage = "PATH [data.KEY=VALUE ...] [--target COLUMN] [--forecast HORIZON] [-o FILE]",
+    .usage = "[PATH] [data.KEY=VALUE ...] [--target COLUMN] [--forecast HORIZON] [--from FOLDER "
+             "[--architecture FILE]] "
+             "[-o FILE]",
     .summary = "Write a first config for a table, a time series, text or images.",
     .details = "It shows how the columns were read, and points out any that give the target\n"
-               "away. Keys such as data.encoding=windows-1252 apply now, and go into the config.\n",
-    .syntax = {.flags = flags,
-               .operand = "a table or a folder",
-               .most_operands = 1,
-               .takes_overrides = true},
+               "away. Keys such as data.encoding=windows-1252 apply now, and go into the config.\n"
+               "With --from it fine-tunes that model, or without PATH gives it as published.\n",
+    .syntax = {.flags = flags, .most_operands = 1, .takes_overrides = true},
     .run = run,
 };

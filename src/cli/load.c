@@ -1,6 +1,6 @@
 #include "cli/load.h"
 
-#include "hub/folder.h"
+#include "cli/examples.h"
 #include "train/best.h"
 #include "train/run_dir.h"
 #include "train/sources.h"
@@ -183,6 +183,24 @@ bool load_model_weights(Invocation *invocation, LoadedModel *model, Error *error
         return false;
     VEC_EACH (path, weights->sources)
         VEC_PUSH(invocation->arena, model->sources, *path);
+    return true;
+}
+
+bool load_architectures(const Invocation *invocation, ArchitectureFiles *files, Error *error)
+{
+    Arena *arena = invocation->arena;
+    Example own = {.path = arguments_value(&invocation->arguments, "--architecture")};
+    if (own.path && !file_read(arena, own.path, TREE_MAX_BYTES, &own.content, error))
+        return false;
+    Examples examples = own.path ? (Examples){&own, 1, 1} : examples_list(arena);
+    *files = (ArchitectureFiles){0};
+    VEC_EACH (example, examples) {
+        const char *text = (const char *)example->content.data;
+        if (own.path || strcmp(path_folder(arena, example->path), "architectures") == 0)
+            VEC_PUSH(arena, *files,
+                     (ArchitectureFile){example->path,
+                                        arena_substring(arena, text, example->content.size)});
+    }
     return true;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/command.h"
+#include "hub/architecture.h"
 #include "train/overrides.h"
 #include "train/weights.h"
 
@@ -31,6 +32,9 @@ typedef struct {
 /* Reads it, and gives its dataset the fields. The caller then builds the experiment. */
 bool load_model(Invocation *invocation, LoadedModel *model, Error *error);
 bool load_model_weights(Invocation *invocation, LoadedModel *model, Error *error);
+
+/* The file of --architecture, or else those that are built into the program. */
+bool load_architectures(const Invocation *invocation, ArchitectureFiles *files, Error *error);
 
 /* Loads the data, shows what there is to say of it, and builds the program. */
 bool load_data_and_build(Invocation *invocation, Experiment *experiment, DataRequest request,

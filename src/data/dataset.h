@@ -36,11 +36,6 @@ int dataset_classes(const Dataset *dataset);
  * (about 10 ms for MNIST), and may be called from any thread. */
 uint64_t dataset_checksum(const Dataset *dataset);
 
-/* A file, or a folder of images, given to `predict` for a field. */
-typedef struct {
-    const char *field, *path;
-} DataInput;
-
 /* Loads images, tables, NPY and IDX files with the preprocessing of `request->trained`, and the
  * `transpose`, `invert`, `column` and `missing` of `spec`. The inputs of one field are joined in
  * order, and every field must come to the same number of samples. */

@@ -48,7 +48,14 @@ typedef struct {
 typedef enum { BACKDROP_MIXED, BACKDROP_DARK, BACKDROP_LIGHT } Backdrop;
 
 /* How text became a field's classes. See data/text/tokens.h. */
-typedef enum { TOKENS_NONE, TOKENS_CHARACTERS, TOKENS_BYTES, TOKENS_WORDS, TOKENS_IDS } Tokens;
+typedef enum {
+    TOKENS_NONE,
+    TOKENS_CHARACTERS,
+    TOKENS_BYTES,
+    TOKENS_WORDS,
+    TOKENS_IDS,
+    TOKENS_PUBLISHED
+} Tokens;
 
 typedef struct {
     const char *name;
@@ -70,6 +77,8 @@ typedef struct {
 
     /* A categorical field with one axis is a sequence. Voids at its end are padding. */
     Tokens tokens;
+    const struct Tokenizer *tokenizer; /* with TOKENS_PUBLISHED; else NULL */
+    int32_t end_token;                 /* likewise: the id that ends a text, or -1 */
     bool is_next_token; /* each of its steps holds the token that follows that step of x */
 
     /* For each place along the last axis, what was taken off the values before they were rounded to

@@ -1,5 +1,7 @@
 #include "data/field.h"
 
+#include "formats/tokenizer/tokenizer.h"
+
 #include "base/numbers.h"
 
 #include <limits.h>
@@ -11,10 +13,9 @@ enum { MOST_EMBEDDING = 1024 };
 static const char *const backdrops[] = {[BACKDROP_DARK] = "dark", [BACKDROP_LIGHT] = "light"};
 
 static const char *const token_kinds[] = {
-    [TOKENS_CHARACTERS] = "characters",
-    [TOKENS_BYTES] = "bytes",
-    [TOKENS_WORDS] = "words",
-    [TOKENS_IDS] = "ids",
+    [TOKENS_CHARACTERS] = "characters", [TOKENS_BYTES] = "bytes",
+    [TOKENS_WORDS] = "words",           [TOKENS_IDS] = "ids",
+    [TOKENS_PUBLISHED] = "published",
 };
 
 static void put_classes(JsonWriter *writer, const char *key, const Classes *classes)
@@ -112,6 +113,16 @@ static void put_sequence(JsonWriter *writer, const Field *field)
     put_flag(writer, "is_next_token", field->is_next_token);
 }
 
+/* It is large, so a field that has the tokenizer of the one before it leaves that out. */
+static void put_tokenizer(JsonWriter *writer, const Field *field, const Field *before)
+{
+    if (!field->tokenizer)
+        return;
+    json_put_integer(writer, "end_token", field->end_token);
+    if (!before || before->tokenizer != field->tokenizer)
+        json_put_value(writer, "tokenizer", tokenizer_json(field->tokenizer));
+}
+
 const char *fields_to_json(Arena *arena, Fields fields)
 {
     Text text = {.arena = arena};
@@ -143,6 +154,7 @@ const char *fields_to_json(Arena *arena, Fields fields)
         put_columns(&writer, field->columns, field->column_count);
         put_timing(&writer, field->timing);
         put_flag(&writer, "decimal_comma", field->decimal_comma);
+        put_tokenizer(&writer, field, i ? field - 1 : NULL);
         json_end_object(&writer);
     }
     json_end_array(&writer);
@@ -321,6 +333,17 @@ static bool read_sequence(const Json *json, Field *field)
             field->classes.names);
 }
 
+static bool read_tokenizer(Arena *arena, const Json *json, const Field *before, Field *field)
+{
+    if (field->tokens != TOKENS_PUBLISHED)
+        return true;
+    const Json *own = json_get(json, "tokenizer");
+    field->end_token = (int32_t)json_integer(json_get(json, "end_token"), -1);
+    field->tokenizer = before ? before->tokenizer : NULL;
+    return (!own || tokenizer_from_json(arena, own, &field->tokenizer, &(Error){0})) &&
+           field->tokenizer && tokenizer_size(field->tokenizer) == field->classes.count;
+}
+
 static bool read_field(Arena *arena, const Json *json, Field *field)
 {
     field->name = json_string(json_get(json, "name"), NULL);
@@ -344,7 +367,8 @@ bool fields_from_json(Arena *arena, const char *text, Fields *fields, Error *err
     Field *items = ARENA_ARRAY(arena, Field, (size_t)json->count);
     bool ok = json->kind == JSON_ARRAY;
     for (int i = 0; ok && i < json->count; i++)
-        ok = read_field(arena, &json->items[i], &items[i]);
+        ok = read_field(arena, &json->items[i], &items[i]) &&
+             read_tokenizer(arena, &json->items[i], i ? &items[i - 1] : NULL, &items[i]);
     *fields = (Fields){items, ok ? json->count : 0};
     return ok || error_set(error, STATUS_INPUT, "the description of the data is damaged");
 }

@@ -4,12 +4,38 @@
 #include "base/random.h"
 #include "data/shapes.h"
 #include "data/statistics.h"
+#include "data/text/published.h"
+#include "data/text/tokens.h"
+
+#include <string.h>
 
 enum { INVENTED_SAMPLES = 16384, INVENTED_BYTES = 64 << 20 };
+
+static bool is_published_text(const DataContext *cx, const char *field)
+{
+    return cx->spec->tokenizer && strcmp(field, "x") == 0;
+}
+
+static bool describe_text(const DataContext *cx, FieldLoad *load)
+{
+    Field *field = load->field;
+    if (load->options->shape.count != 1)
+        return error_at(cx->error, tree_position(load->options->tree, "shape"),
+                        "the shape of a text is its most tokens, such as [64]");
+    field->rank = 1;
+    field->dim[0] = load->options->shape.items[0];
+    field->has_void = load->categorical = true;
+    if (!published_tokens_take(cx, field))
+        return false;
+    tokens_choose_storage(field);
+    return true;
+}
 
 static bool describe_from_config(const DataContext *cx, FieldLoad *load)
 {
     Field *field = load->field;
+    if (is_published_text(cx, field->name))
+        return describe_text(cx, load);
     if (load->options->standardize && !cx->request->may_invent)
         return error_at(
             cx->error, tree_position(load->options->tree, "standardize"),
@@ -34,8 +60,8 @@ static bool invent_rows(const DataContext *cx, FieldLoad *load, int64_t samples)
     uint32_t salt = random_scramble((uint32_t)load->index + 1);
     for (int64_t i = 0; i < count; i++) {
         uint64_t level = (uint64_t)random_scramble((uint32_t)i + salt) * levels >> 32;
-        if (field->bytes)
-            ((uint8_t *)rows)[i] = (uint8_t)level;
+        if (field->bytes || field->integer_bytes)
+            tokens_store(field, rows, i, (int32_t)level);
         else
             ((float *)rows)[i] = (float)level * unit;
     }
@@ -48,7 +74,8 @@ bool invent_samples(const DataContext *cx, FieldLoads *loads, int64_t *count)
     *count = 0;
     Names names = {0};
     VEC_EACH (options, cx->spec->fields) {
-        bool label = names_contain(cx->request->labels, options->name);
+        bool label = names_contain(cx->request->labels, options->name) &&
+                     !is_published_text(cx, options->name);
         if (!options->classes.count && (label || !options->shape.count))
             return true;
         VEC_PUSH(cx->scratch, names, options->name);

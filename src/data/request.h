@@ -37,3 +37,8 @@ typedef struct {
     int threads; /* 0 for every core */
     DataProgress progress;
 } DataRequest;
+
+/* A file, or a folder of images, given to `predict` for a field. */
+typedef struct {
+    const char *field, *path;
+} DataInput;

@@ -7,6 +7,7 @@
 #include "data/stages.h"
 #include "data/tables/keys.h"
 #include "data/text/corpus.h"
+#include "data/text/published.h"
 #include "formats/picture.h"
 
 #include <string.h>
@@ -60,9 +61,12 @@ bool samples_load(Arena *arena, const DataSpec *spec, const DataRequest *request
     cx.predicts = true;
     Sources sources = {0};
     *samples = (Samples){0};
-    bool ok = add_sources(&cx, inputs, input_count, &sources) &&
-              (spec->text ? corpus_samples(&cx, sources, &samples->split)
-                          : (spec->series ? series_load_inputs : load_rows)(&cx, sources, samples));
+    bool ok = false;
+    if (published_takes(&cx, inputs, input_count))
+        ok = published_samples(&cx, inputs, input_count, &samples->split);
+    else if (add_sources(&cx, inputs, input_count, &sources))
+        ok = spec->text ? corpus_samples(&cx, sources, &samples->split)
+                        : (spec->series ? series_load_inputs : load_rows)(&cx, sources, samples);
     samples->notes = cx.journal->notes;
     context_close(&cx);
     return ok;

@@ -195,7 +195,7 @@ static bool resize(const DataContext *cx, const FieldLoad *load, Source *source,
         return misfit(cx, load, source);
     context_note(cx, "%s: images of %s are converted to %s", source->name,
                  source_shape_text(cx, source), dims_text(cx->scratch, dim, 3));
-    return pictures_convert(cx, source, size);
+    return pictures_convert(cx, load, source, size);
 }
 
 bool shape_conform(const DataContext *cx, const FieldLoad *load, Source *source)

@@ -12,6 +12,15 @@ static const Option field_options[] = {
            "The shape of one sample, channels last. Images are converted to it. By default it is "
            "that of the files.",
            .range = "[1, 1073741824]"),
+    OPTION_NAMED(
+        "resize", FieldSpec, framing.shorter_side, INT,
+        "Resize images to this shorter side, keeping their aspect, and cut `shape` out of the "
+        "centre. By default they are stretched to `shape`.",
+        .range = "[1, 32768]"),
+    OPTION_NAMED("interpolation", FieldSpec, framing.interpolation, CHOICE,
+                 "The filter that resizes images, rounding as Pillow does. The default is bilinear "
+                 "too, and may differ from that by one level.",
+                 .choices = CHOICES("auto", "bilinear", "bicubic")),
     OPTION(FieldSpec, scale, NUMBER,
            "What values are multiplied by. By default 1/255 for images of bytes, and otherwise 1.",
            .range = "[1e-30, 1e30]"),
@@ -48,6 +57,18 @@ static const Option field_options[] = {
 
 static const Schema field_schema =
     SCHEMA("field", FieldSpec, field_options, .help = "How one field is read and scaled.");
+
+static const Option tokenizer_options[] = {
+    OPTION_SOURCE(TokenizerSpec, tree),
+    OPTION(TokenizerSpec, file, PATH, "A tokenizer.json, or a published model's folder.",
+           .required = true),
+    OPTION(TokenizerSpec, end, INT, "The id that ends a text, at which `generate` stops.",
+           .range = "[0, 1048576)"),
+};
+
+static const Schema tokenizer_schema =
+    SCHEMA("tokenizer", TokenizerSpec, tokenizer_options, .shorthand = "file",
+           .help = "A published model's tokenizer.");
 
 static const Option data_options[] = {
     OPTION_SOURCE(DataSpec, tree),
@@ -112,6 +133,9 @@ static const Option data_options[] = {
            .schema = &series_options_schema),
     OPTION(DataSpec, text, POINTER, "Makes the data a text, whose target is the next token.",
            .schema = &text_options_schema),
+    OPTION(DataSpec, tokenizer, POINTER,
+           "Turns the text of `x` into tokens, as a published model expects them.",
+           .schema = &tokenizer_schema),
     OPTION_NAMED("fields", DataSpec, field_tree, TREE, "Options for each field, by its name.",
                  .schema = &field_schema, .holds = HOLDS_MAP),
     OPTION(DataSpec, augment, TREE, "Random changes to `x`, drawn afresh for each training batch.",
@@ -196,6 +220,9 @@ static bool read_field(Config *config, const Tree *tree, FieldSpec *field, Error
         return error_at(error, tree_position(tree, "shape"),
                         "the shape has %d axes, and the limit is %d", field->shape.count,
                         FIELD_MAX_RANK);
+    if (field->framing.shorter_side && field->shape.count < 2)
+        return error_at(error, tree_position(tree, "resize"),
+                        "'resize' needs the 'shape' to cut out, such as [224, 224, 3]");
     if (field->standardize && (field->mean.count || field->std.count))
         return error_at(error, tree_position(tree, "standardize"),
                         "'standardize' measures 'mean' and 'std', so give one or the other");

@@ -9,6 +9,7 @@
 #include "data/split.h"
 #include "data/text/options.h"
 #include "formats/csv.h"
+#include "formats/picture_options.h"
 
 typedef enum { CELL_TOKENS_AUTO, CELL_TOKENS_WORDS, CELL_TOKENS_BYTES } CellTokens;
 
@@ -20,6 +21,7 @@ typedef struct {
     int bins;
     CellTokens tokens;
     int vocabulary; /* 0 if it is not given */
+    Framing framing;
     bool standardize, transpose, invert;
     const Tree *class_tree, *column, *columns;
 
@@ -35,6 +37,12 @@ typedef struct {
     const char *path;
     bool under_path; /* it is relative to DataSpec.path, or to the fallback */
 } NamedPath;
+
+typedef struct {
+    const Tree *tree;
+    const char *file;
+    int end;
+} TokenizerSpec;
 
 typedef enum { MISSING_AUTO, MISSING_ERROR, MISSING_DROP, MISSING_MEAN } MissingPolicy;
 typedef enum { STRATIFY_CLASSES, STRATIFY_NOTHING } Stratify;
@@ -59,8 +67,9 @@ typedef struct {
     DateOrder dates;
     const Tree *types; /* a map from columns to the names of types */
     const ImageOptions *stated_images;
-    const SeriesOptions *series; /* NULL unless the data is a time series */
-    const TextOptions *text;     /* or NULL */
+    const SeriesOptions *series;    /* NULL unless the data is a time series */
+    const TextOptions *text;        /* or NULL */
+    const TokenizerSpec *tokenizer; /* or NULL */
     const Tree *field_tree;
     const Tree *augment, *generate; /* for the program to read */
 

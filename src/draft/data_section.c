@@ -2,6 +2,7 @@
 
 #include "base/humanize.h"
 #include "base/numbers.h"
+#include "config/build.h"
 #include "config/write.h"
 
 #include <string.h>
@@ -45,13 +46,17 @@ static void put_wrapped(Text *text, const char *first, const char *rest, const c
     }
 }
 
+void wrapped_put(Text *text, const char *first, const char *rest, const char *line)
+{
+    put_wrapped(text, first, rest, ", ", line);
+}
+
 void remark_put(Text *text, const char *words)
 {
     put_wrapped(text, "  # ", "  # ", " ", words);
 }
 
-/* Relative to `folder` if the two have more in common than the root. */
-static const char *path_seen_from(Arena *arena, const char *folder, const char *path)
+const char *path_seen_from(Arena *arena, const char *folder, const char *path)
 {
     path = path_join(arena, path_absolute(arena, path_folder(arena, path)), path_name(arena, path));
     Text relative = {.arena = arena};
@@ -79,6 +84,15 @@ static const Tree *with_paths_from(Arena *arena, const char *folder, const Tree 
     for (int i = 0; i < tree->count; i++)
         copy->items[i] = with_paths_from(arena, folder, tree->items[i]);
     return copy;
+}
+
+/* For a path, or a map that has one under `file`. */
+static const Tree *with_file_from(Arena *arena, const char *folder, const Tree *tree)
+{
+    const Tree *file = tree_get(tree, "file");
+    if (!file)
+        return with_paths_from(arena, folder, tree);
+    return tree_with_entry(arena, tree, with_paths_from(arena, folder, file));
 }
 
 /* One key with its value, and the comment of the last setting at or below `path`. */
@@ -111,6 +125,8 @@ void data_section_put(Text *text, const Tree *data, Settings settings, const cha
         const Tree *entry = data->items[i];
         if (!strcmp(entry->key, "path") || !strcmp(entry->key, "fallback"))
             entry = with_paths_from(arena, folder, entry);
+        else if (!strcmp(entry->key, "tokenizer"))
+            entry = with_file_from(arena, folder, entry);
         else if (split_find(entry->key) >= 0)
             entry = with_paths_from(arena, NULL, entry);
         if (strcmp(entry->key, "fields") != 0)

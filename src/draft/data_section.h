@@ -10,6 +10,10 @@ const char *yaml_text(Arena *arena, const char *text, bool quoted);
 const char *column_reference(Arena *arena, const char *prefix, const FieldColumn *column);
 /* Its name, or without a header "column 3". */
 const char *column_title(Arena *arena, const FieldColumn *column);
+/* Relative to `folder`, which may be NULL, if the two have more in common than the root. */
+const char *path_seen_from(Arena *arena, const char *folder, const char *path);
+/* YAML with no comma in any of its scalars, in lines that start with `first` and then `rest`. */
+void wrapped_put(Text *text, const char *first, const char *rest, const char *line);
 /* A comment within the section, in as many lines as it needs. */
 void remark_put(Text *text, const char *words);
 

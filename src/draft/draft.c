@@ -8,6 +8,7 @@
 #include "draft/forecast.h"
 #include "draft/leaks.h"
 #include "draft/texts.h"
+#include "draft/tuning.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -23,6 +24,7 @@ typedef struct {
     Reading reading;
     Task task;
 
+    const Published *published; /* or NULL */
     Recipe recipe;
     Text remarks; /* comments on the columns */
 } Drafter;
@@ -35,6 +37,8 @@ static bool load_with(Drafter *drafter, const char *target, Error *error)
     if (target)
         VEC_PUSH(drafter->arena, reading->settings, (Setting){"fields.y.column", .value = target});
     Settings more = {0};
+    if (drafter->published && drafter->published->hub.architecture.reads == READS_TEXT)
+        more = drafter->recipe.data;
     if (drafter->request->horizon)
         more = forecast_probe(drafter->arena);
     return reading_load(reading, more, error);
@@ -50,7 +54,7 @@ static bool load(Drafter *drafter, Error *error)
         ok = load_with(drafter, target, error);
     if (ok && drafter->request->horizon)
         ok = forecast_choose_windows(&drafter->reading, &drafter->recipe, error);
-    else if (ok)
+    else if (ok && !drafter->published)
         ok = texts_find_prose(&drafter->reading, &drafter->recipe, error);
     /* A series' gaps and disorder are worth hearing of now. Other notes would be about settings
      * that the draft goes on to change. */
@@ -218,22 +222,56 @@ static const char *write_config(const Drafter *drafter, const Tree *data)
     text_puts(&text, "\n");
     data_section_put(&text, data, recipe->data, drafter->request->folder,
                      text_string(&drafter->remarks));
-    text_printf(&text, "\nvars: {width: %d}\nmodel:  # %s\n%s\n", recipe->width, recipe->about,
-                text_string(&recipe->layers));
+    if (recipe->whole_model)
+        text_printf(&text, "%s\n", recipe->whole_model);
+    else
+        text_printf(&text, "\nvars: {width: %d}\nmodel:  # %s\n%s\n", recipe->width, recipe->about,
+                    text_string(&recipe->layers));
     put_objective(&text, &drafter->task, recipe);
     text_puts(&text, "\n");
-    put_training(&text, recipe);
+    if (recipe->whole_training)
+        text_puts(&text, recipe->whole_training);
+    else
+        put_training(&text, recipe);
     return arena_format(arena, "%s%s", first_line(arena, text.bytes, text.length), text.bytes);
 }
 
-static bool draft_for_corpus(Drafter *drafter, const char **yaml, Error *error)
+static bool choose_recipe(Drafter *drafter, Error *error)
 {
-    Text text = {.arena = drafter->arena};
-    if (!corpus_draft(&drafter->reading, drafter->sink, &text, error))
-        return false;
-    *yaml = arena_format(text.arena, "%s%s", first_line(text.arena, text.bytes, text.length),
-                         text.bytes);
+    const Task *task = &drafter->task;
+    int64_t samples = settle_holdout(drafter);
+    if (drafter->published)
+        return tuning_for_task(drafter->published, drafter->request, task, samples,
+                               &drafter->recipe, error);
+    if (task->per_pixel)
+        recipe_for_pixels(task, samples, &drafter->recipe);
+    else if (task->y->timing)
+        recipe_for_forecasts(task, samples, &drafter->recipe);
+    else if (task->text)
+        recipe_for_texts(task, samples, &drafter->recipe);
+    else if (task->x->rank == 3)
+        recipe_for_pictures(task, samples, &drafter->recipe);
+    else
+        recipe_for_vectors(task, samples, &drafter->recipe);
     return true;
+}
+
+/* For the drafts that have no target to find. */
+static bool draft_whole(Drafter *drafter, const char **yaml, Error *error)
+{
+    const Published *published = drafter->published;
+    Text text = {.arena = drafter->arena};
+    bool ok = false;
+    if (!published)
+        ok = corpus_draft(&drafter->reading, drafter->sink, &text, error);
+    else if (drafter->request->path)
+        ok = tuning_for_corpus(published, &drafter->reading, &drafter->recipe, &text, error);
+    else
+        ok = published_draft(published, drafter->request->folder, &text, error);
+    if (ok)
+        *yaml = arena_format(text.arena, "%s%s", first_line(text.arena, text.bytes, text.length),
+                             text.bytes);
+    return ok;
 }
 
 bool draft_make(Arena *arena, const DraftRequest *request, EventSink sink, const char **yaml,
@@ -246,23 +284,21 @@ bool draft_make(Arena *arena, const DraftRequest *request, EventSink sink, const
                        .reading = {arena, .request = request},
                        .remarks = {.arena = arena}};
     const Task *task = &drafter.task;
-    if (corpus_is_asked_for(arena, request))
-        return draft_for_corpus(&drafter, yaml, error);
+    Published published;
+    if (request->from) {
+        if (!published_open(arena, request->from, request->architectures, sink, &published, error))
+            return false;
+        drafter.published = &published;
+        published_prepare(&published, &drafter.recipe);
+    }
+    if (!request->path || corpus_is_asked_for(arena, request))
+        return draft_whole(&drafter, yaml, error);
     if (!load(&drafter, error) ||
         !task_find(arena, &drafter.reading.dataset, &drafter.reading.spec, &drafter.task, error))
         return false;
 
-    int64_t samples = settle_holdout(&drafter);
-    if (task->per_pixel)
-        recipe_for_pixels(task, samples, &drafter.recipe);
-    else if (task->y->timing)
-        recipe_for_forecasts(task, samples, &drafter.recipe);
-    else if (task->text)
-        recipe_for_texts(task, samples, &drafter.recipe);
-    else if (task->x->rank == 3)
-        recipe_for_pictures(task, samples, &drafter.recipe);
-    else
-        recipe_for_vectors(task, samples, &drafter.recipe);
+    if (!choose_recipe(&drafter, error))
+        return false;
     settle_target(&drafter);
     if (!task->x->tokens)
         columns_describe(&drafter.remarks, task->x);

@@ -21,6 +21,8 @@ typedef struct {
     double smoothing;      /* of class labels */
     double lr, weight_decay, ema;
     int64_t epochs, batch_size;
+    /* If not NULL, these stand in for the sections that the members above would give. */
+    const char *whole_model, *whole_training;
 } Recipe;
 
 /* Each gets a recipe with only its arenas set, and the number of samples that will be trained on.

@@ -36,8 +36,11 @@ static double filter_weight(bool is_bicubic, double distance)
 /* The pixels along one axis that a pixel of the result is the weighted sum of. */
 typedef struct {
     int64_t first, count;
-    float *weights;
+    double *weights;
 } Taps;
+
+/* Pillow's weights are in fixed point. With the same ones, a sum near a half rounds as it does. */
+static const double weight_steps = 0x1p22;
 
 static Taps *taps_along(Arena *arena, bool is_bicubic, int64_t from_size, int64_t resized,
                         int64_t start, int64_t to_size)
@@ -50,25 +53,25 @@ static Taps *taps_along(Arena *arena, bool is_bicubic, int64_t from_size, int64_
         double centre = ((double)(start + (taps - all)) + 0.5) * step;
         taps->first = max64((int64_t)(centre - radius + 0.5), 0);
         taps->count = min64((int64_t)(centre + radius + 0.5), from_size) - taps->first;
-        taps->weights = ARENA_ARRAY(arena, float, taps->count);
+        taps->weights = ARENA_ARRAY(arena, double, taps->count);
         double total = 0;
         for (int64_t i = 0; i < taps->count; i++) {
             double distance = ((double)(taps->first + i) + 0.5 - centre) / stretch;
-            taps->weights[i] = (float)filter_weight(is_bicubic, distance);
+            taps->weights[i] = filter_weight(is_bicubic, distance);
             total += taps->weights[i];
         }
         for (int64_t i = 0; i < taps->count; i++)
-            taps->weights[i] /= (float)total;
+            taps->weights[i] = round(taps->weights[i] / total * weight_steps) / weight_steps;
     }
     return all;
 }
 
 /* Pillow rounds bytes after each of the two passes. */
-static float settle(ElementType type, float value)
+static float settle(ElementType type, double value)
 {
     if (type != ELEMENT_U8)
-        return value;
-    return value < 0 ? 0 : value > UINT8_MAX ? UINT8_MAX : (float)(int)(value + 0.5F);
+        return (float)value;
+    return value < 0 ? 0 : value > UINT8_MAX ? UINT8_MAX : (float)(int)(value + 0.5);
 }
 
 static void resize_row(Raster from, int64_t row, const Taps *columns, int width, float *line,
@@ -83,7 +86,7 @@ static void resize_row(Raster from, int64_t row, const Taps *columns, int width,
     for (const Taps *taps = columns; taps < columns + width; taps++) {
         for (int c = 0; c < from.channels; c++) {
             const float *in = line + taps->first * from.channels + c;
-            float sum = 0;
+            double sum = 0;
             for (int64_t i = 0; i < taps->count; i++)
                 sum += taps->weights[i] * in[i * from.channels];
             *out++ = settle(from.type, sum);
@@ -92,7 +95,7 @@ static void resize_row(Raster from, int64_t row, const Taps *columns, int width,
 }
 
 /* `rows` starts at the picture's row `top`. `sums` has room for one row. */
-static void blend_rows(const float *rows, int64_t top, const Taps *taps, float *sums, Raster to,
+static void blend_rows(const float *rows, int64_t top, const Taps *taps, double *sums, Raster to,
                        int64_t row)
 {
     int64_t size = (int64_t)to.width * to.channels;
@@ -105,7 +108,7 @@ static void blend_rows(const float *rows, int64_t top, const Taps *taps, float *
         if (to.type == ELEMENT_U8)
             ((uint8_t *)to.pixels)[row * size + x] = (uint8_t)settle(to.type, sums[x]);
         else
-            ((float *)to.pixels)[row * size + x] = sums[x];
+            ((float *)to.pixels)[row * size + x] = (float)sums[x];
     }
 }
 
@@ -113,28 +116,30 @@ static bool resize(Arena *arena, const char *name, Framing framing, Raster from,
                    Error *error)
 {
     Placement place = framing_place(framing, from, to);
-    const Taps *rows = taps_along(arena, framing.is_bicubic, from.height, place.resized[0],
-                                  place.start[0], to.height);
-    const Taps *columns = taps_along(arena, framing.is_bicubic, from.width, place.resized[1],
-                                     place.start[1], to.width);
+    bool is_bicubic = framing.interpolation == INTERPOLATION_BICUBIC;
+    const Taps *rows =
+        taps_along(arena, is_bicubic, from.height, place.resized[0], place.start[0], to.height);
+    const Taps *columns =
+        taps_along(arena, is_bicubic, from.width, place.resized[1], place.start[1], to.width);
     int64_t top = rows[0].first;
     int64_t count = rows[to.height - 1].first + rows[to.height - 1].count - top;
     int64_t size = (int64_t)to.width * to.channels;
-    int64_t line_size = max64(size, (int64_t)from.width * from.channels);
+    int64_t line_size = (int64_t)from.width * from.channels;
     float *narrow = memory_take(arena, count * size + line_size, sizeof(float), name, error);
-    if (!narrow)
+    double *sums = narrow ? memory_take(arena, size, sizeof(double), name, error) : NULL;
+    if (!sums)
         return false;
     float *line = narrow + count * size;
     for (int64_t row = 0; row < count; row++)
         resize_row(from, top + row, columns, to.width, line, narrow + row * size);
     for (int64_t row = 0; row < to.height; row++)
-        blend_rows(narrow, top, &rows[row], line, to, row);
+        blend_rows(narrow, top, &rows[row], sums, to, row);
     return true;
 }
 
 bool framing_convert(const char *name, Framing framing, Raster from, Raster to, Error *error)
 {
-    if (!framing.shorter_side && !framing.is_bicubic) {
+    if (!framing.shorter_side && !framing.interpolation) {
         raster_convert(from, to);
         return true;
     }

@@ -15,3 +15,14 @@ typedef struct {
     bool labels;
     bool png_as_stored; /* a PNG's Exif orientation is ignored */
 } PictureOptions;
+
+/* The last two round as Pillow does, between the two axes. The first is bilinear, and does not. */
+typedef enum { INTERPOLATION_AUTO, INTERPOLATION_BILINEAR, INTERPOLATION_BICUBIC } Interpolation;
+
+/* How a picture is brought to another size. {0} stretches it. */
+typedef struct {
+    /* If not 0, the picture is resized, keeping its aspect, to have this for its shorter side, and
+     * its centre is cut out. It is made larger still if that would not fill the frame. */
+    int shorter_side;
+    Interpolation interpolation;
+} Framing;

@@ -25,6 +25,7 @@ typedef enum { BETTER_UNKNOWN, BETTER_LOWER, BETTER_HIGHER } Better;
 typedef struct {
     /* Of data */
     const char *field;   /* it is that field */
+    Value original;      /* and that is the field as it was before augmentation */
     int classes;         /* it holds indices of that many classes */
     Value partner, mix;  /* under mixup, those other labels count for that share of these */
     Value unit, origin;  /* times the one plus the other, it is in its field's own units */

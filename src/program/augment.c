@@ -2,9 +2,9 @@
 
 #include "base/suggest.h"
 #include "model/tensor.h"
-#include "program/moves.h"
+#include "program/colours.h"
+#include "program/warps.h"
 
-#include <math.h>
 #include <string.h>
 
 /* Has one of the functions. */
@@ -12,7 +12,8 @@ typedef struct {
     Schema schema;
     void (*move)(Lowering *lw, const MoveOptions *options, Value turn, PixelSources *sources);
     Value (*alter)(Lowering *lw, const void *options, Value x);
-    Value (*mix)(Lowering *lw, const void *options);
+    Value (*recolour)(Lowering *lw, const JitterOptions *options, Value x);
+    void (*mix)(Lowering *lw, const MixOptions *options, Shape image, Mix *mix);
     bool takes_images;
 } AugmentationKind;
 
@@ -48,34 +49,31 @@ static Value noise_alter(Lowering *lw, const void *options, Value x)
     return ir_add(g, x, ir_scale(g, noise, ((const NoiseOptions *)options)->std));
 }
 
-typedef struct {
-    double alpha;
-} MixupOptions;
-
-/* The smaller of b and 1 - b, for b from Beta(alpha, alpha). There is no rejection loop: b is a
- * function of Student's t with 2 alpha degrees of freedom, and Bailey's polar formula gives that
- * from two uniform numbers. */
-static Value mixup_mix(Lowering *lw, const void *options)
-{
-    Graph *g = lw->graph;
-    Value radius = lowering_uniform(lw, (Shape){0}, "radius");
-    Value angle = lowering_uniform(lw, (Shape){0}, "angle");
-    Value exponent = ir_scale(g, ir_log(g, radius), 1 / ((const MixupOptions *)options)->alpha);
-    Value cosine = ir_cos(g, ir_scale(g, angle, M_PI));
-    Value spread = ir_mul(g, ir_neg(g, ir_expm1(g, exponent)), ir_mul(g, cosine, cosine));
-    Value total = ir_max(g, ir_add(g, spread, ir_exp(g, exponent)), ir_const(g, 1e-30));
-    return ir_shift(g, ir_scale(g, ir_sqrt(g, ir_div(g, spread, total)), -0.5), 0.5);
-}
-
 static const Option mixup_options[] = {
-    OPTION(MixupOptions, alpha, NUMBER, "The shares are drawn from Beta(alpha, alpha).",
+    OPTION(MixOptions, alpha, NUMBER, "The shares are drawn from Beta(alpha, alpha).",
            .fallback = "0.2", .range = "[0.001, 1000]"),
+};
+
+static const Option cutmix_options[] = {
+    OPTION(MixOptions, alpha, NUMBER, "The shares of the area are drawn from Beta(alpha, alpha).",
+           .fallback = "1", .range = "[0.001, 1000]"),
+};
+
+static const Option jitter_options[] = {
+    OPTION(JitterOptions, brightness, NUMBER, "The largest change in brightness, as a share.",
+           .fallback = "0.2", .range = "[0, 1]"),
+    OPTION(JitterOptions, contrast, NUMBER, "The same for contrast.", .fallback = "0.2",
+           .range = "[0, 1]"),
+    OPTION(JitterOptions, saturation, NUMBER, "The same for saturation.", .fallback = "0.2",
+           .range = "[0, 1]"),
+    OPTION(JitterOptions, hue, NUMBER, "The largest turn of the hue, as a share of the circle.",
+           .fallback = "0", .range = "[0, 0.5]"),
 };
 
 #define WITH_OPTION                                                                                \
     OPTION(MoveOptions, with, STRINGS,                                                             \
            "The other fields that move with it. The default is a per-pixel y, and every field of " \
-           "its height and width that no other flip or translate names.")
+           "its height and width that has no move of its own.")
 
 static const Option flip_options[] = {
     OPTION(MoveOptions, alternate, BOOL,
@@ -90,6 +88,22 @@ static const Option translate_options[] = {
     OPTION(MoveOptions, edges, CHOICE,
            "What fills the gap: black, or the image reflected in its edge.", .fallback = "black",
            .choices = CHOICES("black", "reflect")),
+    WITH_OPTION,
+};
+
+static const Option resized_crop_options[] = {
+    OPTION(MoveOptions, area, NUMBERS,
+           "The least and the greatest share of the image that is kept.", .fallback = "[0.08, 1]",
+           .length = 2, .range = "(0, 1]"),
+    OPTION(MoveOptions, aspect, NUMBERS,
+           "The least and the greatest ratio of its width to its height, relative to the image's.",
+           .fallback = "[3/4, 4/3]", .length = 2, .range = "[0.01, 100]"),
+    WITH_OPTION,
+};
+
+static const Option rotate_options[] = {
+    OPTION(MoveOptions, degrees, NUMBER, "The largest angle, either way.", .required = true,
+           .range = "[0, 180]"),
     WITH_OPTION,
 };
 
@@ -109,14 +123,28 @@ static const AugmentationKind kinds[] = {
      .move = moves_flip, .takes_images = true},
     {SCHEMA("translate", MoveOptions, translate_options, .help = "Shifts each image."),
      .move = moves_translate, .takes_images = true},
+    {SCHEMA("resized_crop", MoveOptions, resized_crop_options,
+            .help = "Enlarges a random part of each image to the whole."),
+     .move = warps_resized_crop, .takes_images = true},
+    {SCHEMA("rotate", MoveOptions, rotate_options,
+            .help = "Turns each image about its centre. The corners are black."),
+     .move = warps_rotate, .takes_images = true},
+    {SCHEMA("color_jitter", JitterOptions, jitter_options,
+            .help =
+                "Changes each image's brightness, contrast, saturation and hue, in that order."),
+     .recolour = colours_jitter, .takes_images = true},
     {SCHEMA("cutout", CutoutOptions, cutout_options,
             .help = "Zeroes a rectangle round a random pixel."),
      .alter = cutout_alter, .takes_images = true},
     {SCHEMA("noise", NoiseOptions, noise_options, .help = "Adds normal noise to each element."),
      .alter = noise_alter},
-    {SCHEMA("mixup", MixupOptions, mixup_options,
+    {SCHEMA("mixup", MixOptions, mixup_options,
             .help = "Blends each sample, in all of its fields, with another of its batch."),
-     .mix = mixup_mix},
+     .mix = mixing_mixup},
+    {SCHEMA("cutmix", MixOptions, cutmix_options,
+            .help =
+                "Pastes a rectangle of another sample into each image, and blends their labels."),
+     .mix = mixing_cutmix, .takes_images = true},
 };
 
 static const Schema *schema_at(int index)
@@ -210,7 +238,7 @@ static bool follows(Lowering *lw, VariantList list, const Variant *move, Shape i
         return false;
     if (has_own_move(list, field->name))
         lowering_object(lw,
-                        "y moves with %s already, and a flip or translate of its own would "
+                        "y moves with %s already, and a move of its own would "
                         "part them; remove the one with 'field: y'",
                         field_of(move));
     return true;
@@ -224,7 +252,7 @@ int stored_fields_find(StoredFields fields, const char *name)
     return -1;
 }
 
-Moved augment_stored(Lowering *lw, VariantList list, StoredFields fields, int field, Value x)
+static Moved move_field(Lowering *lw, VariantList list, StoredFields fields, int field, Value x)
 {
     Graph *g = lw->graph;
     PixelSources sources = {0};
@@ -244,13 +272,34 @@ Moved augment_stored(Lowering *lw, VariantList list, StoredFields fields, int fi
             sources = moves_none(g, x);
         sources.zoom = moves_zoom(image, ir_shape(g, x));
         sources.is_resized = sources.extent[0] != image.dim[0] || sources.extent[1] != image.dim[1];
+        sources.is_cropped = moves_is_cropped(image, ir_shape(g, x));
         kinds[item->index].move(lw, item->options, fields.items[leader].turn, &sources);
         led |= leader != field;
     }
     if (!sources.at[0])
         return (Moved){.value = x};
-    return (Moved){moves_resample(g, &sources, x),
-                   led && sources.has_gap ? moves_inside(g, &sources) : 0};
+    Value moved = sources.is_fractional && !fields.items[field].holds_labels
+                      ? moves_interpolate(g, &sources, x)
+                      : moves_resample(g, &sources, x);
+    return (Moved){moved, led && sources.has_gap ? moves_inside(g, &sources) : 0};
+}
+
+Moved augment_stored(Lowering *lw, VariantList list, StoredFields fields, int field, Value x)
+{
+    Graph *g = lw->graph;
+    const StoredField *stored = &fields.items[field];
+    double range = stored->white - stored->black;
+    Moved moved = move_field(lw, list, fields, field, x);
+    for (int i = 0; i < list.count; i++) {
+        const AugmentationKind *kind = visit_for(lw, list, i, stored->name);
+        if (!kind || !kind->recolour)
+            continue;
+        Value unit =
+            ir_scale(g, ir_shift(g, moved.value, -stored->black), range > 0 ? 1 / range : 1);
+        unit = kind->recolour(lw, list.items[i].options, unit);
+        moved.value = ir_shift(g, ir_scale(g, unit, range > 0 ? range : 1), stored->black);
+    }
+    return moved;
 }
 
 bool augment_alternates(VariantList list)
@@ -267,14 +316,19 @@ bool augment_mixes(const Variant *item)
     return kinds[item->index].mix != NULL;
 }
 
-Value augment_mix(Lowering *lw, VariantList list)
+Mix augment_mix(Lowering *lw, VariantList list, StoredFields fields)
 {
+    int x = stored_fields_find(fields, "x");
+    Mix mix = {0};
     for (int i = 0; i < list.count; i++) {
         const AugmentationKind *kind = visit_for(lw, list, i, "x");
-        if (kind && kind->mix)
-            return kind->mix(lw, list.items[i].options);
+        if (!kind || !kind->mix)
+            continue;
+        kind->mix(lw, list.items[i].options, ir_shape(lw->graph, x < 0 ? 0 : fields.items[x].value),
+                  &mix);
+        mixing_choose(lw, &mix);
     }
-    return 0;
+    return mix;
 }
 
 Value augment_scaled(Lowering *lw, VariantList list, const char *field, Value x)

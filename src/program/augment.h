@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "model/lowering.h"
+#include "program/mixing.h"
 
 extern const Variants augmentation_variants;
 
@@ -20,7 +20,8 @@ typedef struct {
     const char *name;
     Value value;
     bool holds_labels;
-    Value turn; /* for moves_flip; 0 unless the list alternates */
+    Value turn;          /* for moves_flip; 0 unless the list alternates */
+    double black, white; /* both 0 for a generated field, whose images run from 0 to 1 */
 } StoredField;
 
 typedef VEC(StoredField) StoredFields;
@@ -34,11 +35,11 @@ typedef struct {
 } Moved;
 
 /* Applies those of the list that move a field's pixels, all in one look-up, to x: that field, or
- * its partner. They act on the values as stored, so that what moves in from outside is black. */
+ * its partner. Then it changes their colours. They act on the values as stored, so that what moves
+ * in from outside is black. */
 Moved augment_stored(Lowering *lw, VariantList list, StoredFields fields, int field, Value x);
 bool augment_alternates(VariantList list);
 bool augment_mixes(const Variant *item);
-/* For each sample, the share that its partner has in it, at most a half; 0 if there is no mixup. */
-Value augment_mix(Lowering *lw, VariantList list);
+Mix augment_mix(Lowering *lw, VariantList list, StoredFields fields);
 /* Applies the others, in order, to the values that the network sees. */
 Value augment_scaled(Lowering *lw, VariantList list, const char *field, Value x);

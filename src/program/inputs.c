@@ -100,14 +100,18 @@ static Value lower_labels(Lowering *lw, const Field *field, Moved moved)
 
 /* A row and its partner are moved alike, which is the same as moving their blend. */
 static Value lower_column(Lowering *lw, const Field *field, StoredFields stored, int index,
-                          VariantList augmentations, Value mix)
+                          VariantList augmentations, const Mix *mixing)
 {
     Graph *g = lw->graph;
     Value column = stored.items[index].value;
     Moved own = augment_stored(lw, augmentations, stored, index, column);
     Moved partner = {0};
-    if (mix)
+    bool pastes = mixing_pastes(mixing, ir_shape(g, column));
+    Value mix = pastes ? mixing->blend : mixing_share(g, mixing);
+    if (mix || pastes)
         partner = augment_stored(lw, augmentations, stored, index, ir_partner(g, column));
+    if (pastes)
+        own.value = mixing_paste(g, mixing, own.value, partner.value);
     if (field->classes.count) {
         Value labels = lower_labels(lw, field, own);
         Value others = mix ? lower_labels(lw, field, partner) : 0;
@@ -142,20 +146,28 @@ static void lower_columns(Lowering *lw, const Inputs *inputs, VariantList augmen
     Graph *g = lw->graph;
     Fields fields = inputs->fields;
     Position position = tree_position(lw->model->config->root, "data");
-    Value mix = augment_mix(lw, augmentations);
     StoredFields stored = {0};
     lowering_point(lw, position, "data");
     Value turn = augment_alternates(augmentations) ? lower_turn(g, inputs) : 0;
     for (int i = 0; i < fields.count; i++) {
         const Field *field = &fields.items[i];
-        VEC_PUSH(
-            g->arena, stored,
-            (StoredField){field->name, read_column(g, field, i), field->classes.count > 0, turn});
+        VEC_PUSH(g->arena, stored,
+                 (StoredField){field->name, read_column(g, field, i), field->classes.count > 0,
+                               turn, field->black, field->white});
     }
+    Mix mix = augment_mix(lw, augmentations, stored);
     for (int i = 0; i < fields.count; i++) {
         lowering_point(lw, position, "data");
         scope_add_field(lw, fields.items[i].name,
-                        lower_column(lw, &fields.items[i], stored, i, augmentations, mix));
+                        lower_column(lw, &fields.items[i], stored, i, augmentations, &mix));
+    }
+    /* The view gives an original facts of its own, even where augmentation left the value alone. */
+    for (int i = 0; augmentations.count && i < fields.count; i++) {
+        lowering_point(lw, position, "data");
+        stored.items[i].value = ir_stop_grad(g, stored.items[i].value);
+        Value original = lower_column(lw, &fields.items[i], stored, i, (VariantList){0}, &(Mix){0});
+        lowering_facts(lw, original)->field = fields.items[i].name;
+        lowering_facts(lw, lw->fields.items[i].value)->original = original;
     }
 }
 
@@ -176,6 +188,7 @@ static void lower_generated(Lowering *lw, const Definitions *generated, VariantL
         Moved moved = augment_stored(lw, augmentations, drawn, i, field->value);
         field->value = augment_scaled(lw, augmentations, field->name, moved.value);
         lowering_facts(lw, field->value)->counted = moved.inside;
+        lowering_facts(lw, field->value)->original = drawn.items[i].value;
     }
 }
 
@@ -183,9 +196,11 @@ static void weigh_classes(Lowering *lw, const ClassWeights *weights)
 {
     Value target = lw->fields.items[weights->field].value;
     Value partner = lowering_facts(lw, target)->partner;
+    Value original = lowering_facts(lw, target)->original;
     Value values = ir_literal(lw->graph, weights->shape, weights->values);
     lowering_facts(lw, target)->class_weights = values;
     lowering_facts(lw, partner ? partner : target)->class_weights = values;
+    lowering_facts(lw, original ? original : target)->class_weights = values;
 }
 
 void inputs_lower(Lowering *lw, const Inputs *inputs, Feed feed)
@@ -212,7 +227,7 @@ static Fields describe_generated(const Lowering *lw)
     return (Fields){fields, lw->fields.count};
 }
 
-static bool check_mixup(const Inputs *inputs, const Variant *item, const char *field, Error *error)
+static bool check_mix(const Inputs *inputs, const Variant *item, const char *field, Error *error)
 {
     const char *problem = "needs a field that does not hold class labels";
     for (int i = 0; i < inputs->fields.count; i++)
@@ -223,9 +238,9 @@ static bool check_mixup(const Inputs *inputs, const Variant *item, const char *f
     if (strcmp(field, "x") != 0)
         problem = "blends all of the fields; remove 'field'";
     for (const Variant *before = inputs->augmentations.items; before < item; before++)
-        if (augment_mixes(before))
+        if (before->schema == item->schema)
             problem = "is listed twice; remove one";
-    return !problem || error_at(error, item->tree->position, "mixup %s", problem);
+    return !problem || error_at(error, item->tree->position, "%s %s", item->schema->name, problem);
 }
 
 static void check_targets(const Inputs *inputs, Lowering *lw)
@@ -259,7 +274,7 @@ bool inputs_describe(Inputs *inputs, Lowering *lw, Error *error)
         const Variant *item = &inputs->augmentations.items[i];
         const char *name = ((const AugmentationCommon *)item->common)->field;
         if (augment_mixes(item)) {
-            if (!check_mixup(inputs, item, name, error))
+            if (!check_mix(inputs, item, name, error))
                 return false;
             continue;
         }

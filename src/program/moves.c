@@ -1,6 +1,7 @@
 #include "program/moves.h"
 
 #include "base/numbers.h"
+#include "model/tensor.h"
 
 PixelSources moves_none(Graph *g, Value image)
 {
@@ -98,10 +99,21 @@ int64_t moves_zoom(Shape image, Shape field)
     return !is_coarser && is_cropped(image, field);
 }
 
+bool moves_is_cropped(Shape image, Shape field)
+{
+    return field.dim[0] < image.dim[0] && moves_zoom(image, field) == 1;
+}
+
+static Value nearest(Graph *g, const PixelSources *sources, int axis)
+{
+    Value at = sources->at[axis];
+    return sources->is_fractional ? ir_floor(g, ir_shift(g, at, 0.5)) : at;
+}
+
 Value moves_inside(Graph *g, const PixelSources *sources)
 {
-    return ir_mul(g, moves_within(g, sources->at[0], sources->extent[0]),
-                  moves_within(g, sources->at[1], sources->extent[1]));
+    return ir_mul(g, moves_within(g, nearest(g, sources, 0), sources->extent[0]),
+                  moves_within(g, nearest(g, sources, 1), sources->extent[1]));
 }
 
 Value moves_resample(Graph *g, const PixelSources *sources, Value x)
@@ -111,11 +123,46 @@ Value moves_resample(Graph *g, const PixelSources *sources, Value x)
     if (pixels > EXACT_IN_FLOAT)
         return graph_fail(g, "images of more than %d pixels cannot be moved", EXACT_IN_FLOAT);
     /* A row that is out of range gives an index that is; a column would not. */
+    Value column = nearest(g, sources, 1);
     Value index =
-        ir_add(g, ir_scale(g, sources->at[0], (double)sources->extent[1]), sources->at[1]);
-    index =
-        ir_select(g, moves_within(g, sources->at[1], sources->extent[1]), index, ir_const(g, -1));
+        ir_add(g, ir_scale(g, nearest(g, sources, 0), (double)sources->extent[1]), column);
+    index = ir_select(g, moves_within(g, column, sources->extent[1]), index, ir_const(g, -1));
     Shape shape = ir_shape(g, x);
     Value table = ir_reshape(g, x, SHAPE(pixels, shape_count(shape) / pixels));
     return ir_reshape(g, ir_lookup(g, table, index), shape);
+}
+
+/* The outer half of a pixel at the edge has that pixel's value, so the edge does not darken. */
+Value moves_interpolate(Graph *g, const PixelSources *sources, Value x)
+{
+    Shape shape = ir_shape(g, x);
+    Shape per_pixel = shape;
+    for (int axis = 2; axis < shape.rank; axis++)
+        per_pixel.dim[axis] = 1;
+    Shape plane = shape_batched(SHAPE(shape.dim[0], shape.dim[1]));
+    Value sides[2][2];
+    Value weights[2];
+    for (int axis = 0; axis < 2; axis++) {
+        Value last = ir_const(g, (double)sources->extent[axis] - 1);
+        Value at = ir_min(g, ir_relu(g, sources->at[axis]), last);
+        sides[axis][0] = ir_floor(g, at);
+        sides[axis][1] = ir_min(g, ir_shift(g, sides[axis][0], 1), last);
+        weights[axis] =
+            ir_reshape(g, ir_broadcast(g, ir_sub(g, at, sides[axis][0]), plane), per_pixel);
+    }
+    Value rows[2];
+    for (int row = 0; row < 2; row++) {
+        Value corners[2];
+        for (int column = 0; column < 2; column++) {
+            PixelSources corner = {{sides[0][row], sides[1][column]},
+                                   .extent = {shape.dim[0], shape.dim[1]}};
+            corners[column] = moves_resample(g, &corner, x);
+        }
+        rows[row] = tensor_blend(g, corners[0], corners[1], weights[1]);
+    }
+    Value blended = tensor_blend(g, rows[0], rows[1], weights[0]);
+    if (!sources->has_gap)
+        return blended;
+    return ir_select(g, ir_reshape(g, moves_inside(g, sources), per_pixel), blended,
+                     ir_const(g, 0));
 }

@@ -4,14 +4,16 @@
 
 #include "model/lowering.h"
 
-/* For each pixel of the result, the row ([height, 1]) and column ([width]) that it is taken from.
- */
+/* For each pixel of the result, the row and the column that it is taken from. Together they
+ * broadcast to [height, width]. */
 typedef struct {
     Value at[2];
     int64_t extent[2];
     int64_t zoom;    /* its pixels for one of the leading image's; 0 if that is no whole number */
     bool is_resized; /* it has another size than the leading image */
-    bool has_gap;    /* some may be taken from outside */
+    bool is_cropped; /* it is only the middle of that image */
+    bool is_fractional; /* the places need not be whole numbers */
+    bool has_gap;       /* some may be taken from outside */
 } PixelSources;
 
 typedef enum { EDGES_BLACK, EDGES_REFLECT } Edges;
@@ -22,6 +24,8 @@ typedef struct {
     int pixels[2];
     bool alternate;
     Edges edges;
+    NumberList area, aspect;
+    double degrees;
 } MoveOptions;
 
 /* Every pixel in its own place. */
@@ -45,10 +49,14 @@ void moves_translate(Lowering *lw, const MoveOptions *options, Value turn, Pixel
 /* Whether a target of another size still has an element for each part of the image: it is the image
  * scaled, or cropped evenly. */
 bool moves_covers(Shape image, Shape target);
+/* PixelSources.is_cropped for a field that moves with the image. */
+bool moves_is_cropped(Shape image, Shape field);
 /* PixelSources.zoom for a field that moves with the image. */
 int64_t moves_zoom(Shape image, Shape field);
 
 /* [height, width]: 1 where a pixel is taken from inside the image, and 0 in the gap. */
 Value moves_inside(Graph *g, const PixelSources *sources);
-/* x, whose leading axes are its pixels, with zeros in the gap. */
+/* x, whose leading axes are its pixels, with the nearest pixel for each and zeros in the gap. */
 Value moves_resample(Graph *g, const PixelSources *sources, Value x);
+/* The same, with each pixel blended from the four nearest. */
+Value moves_interpolate(Graph *g, const PixelSources *sources, Value x);

@@ -6,11 +6,11 @@ start_hub() {
     mkdir -p hub/lab/net
     echo '{}' >hub/lab/net/config.json
     cp "$ROOT/tests/cli/torch_digits.safetensors" hub/lab/net/model.safetensors
-    mkfifo port
-    python3 "$ROOT/tests/support/hub_server.py" hub >port 2>server.log &
+    mkfifo port.pipe
+    python3 "$ROOT/tests/support/hub_server.py" ./hub >port.pipe 2>server.log &
     server=$!
     trap 'kill "$server"' EXIT
-    read -r port <port
+    port=$(head -n 1 port.pipe)
     export HF_ENDPOINT=http://127.0.0.1:$port no_proxy=127.0.0.1
     unset HF_TOKEN HF_REVISION
 }

@@ -28,7 +28,7 @@ TEST(words_and_bytes)
         CASE("beside other inputs", "path: t, fields: {note: {tokens: bytes, shape: [2]}}",
              "x[1] train 5; y[] (0 to 0) train 0; note[2] (0 to 255) train 65 256 ~", "t",
              "n,note,label\n5,A,0\n"),
-        CASE("which column", WORDS(""), "!name it in 'column'", "t", "a,b\np,q\n"),
+        CASE("which column", WORDS(""), "!name it in data.fields.x.column", "t", "a,b\np,q\n"),
         CASE("no table", WORDS(""), "!'tokens' is for a table", "t", "idx uint8 4"),
     };
     cases_check(arena, cases, COUNT_OF(cases));

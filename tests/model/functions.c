@@ -22,7 +22,7 @@ static const Branch uses[] = {
     {"a - mean(a, axis=[0, 2], keepdims=true) + max(a, axis=0) * min(a, axis=[0, 1])", ON_IMAGES},
     {"a * one_hot(argmax(a)) + a^2 * argmin(a, 0, keepdims=true)", ON_ANY},
     {"where(a > 0.1, a^2, -a) + a * (a <= 0) + (a >= 0.3) * (y != 1) + (a < 0) * (y == 2)", ON_ANY},
-    {"a + stop_grad(vector[0])", ON_ANY},
+    {"a + stop_grad(vector[0]) + original(y)", ON_ANY},
     {"a * randn(a) + a * rand(4)", ON_ANY},
     {"a * one_hot(y)", ON_ANY},
     {"cross_entropy(a, y) + cross_entropy(softmax(2 * a), y, 0.1)", ON_PIXEL | ON_VECTOR},

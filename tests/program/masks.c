@@ -112,3 +112,18 @@ BACKEND_TEST(moved_masks_agree_with_the_oracle)
     Trial trial = program_trial(arena, &program, program.train);
     trial_check(arena, &trial, test_backend(device));
 }
+
+TEST(labels_follow_crops_and_turns)
+{
+    static const Field fields[] = {IMAGE, MASK};
+    static const Field numbers[] = {IMAGE, REAL_FIELD("y", SIDE, SIDE, 1)};
+    const char *warps = "resized_crop, {type: rotate, degrees: 90}, flip";
+    CHECK_CLOSE(training_mean(arena, FIELDS_OF(numbers), warps, "mse(x, y)"), 0, 1e-9);
+    CHECK(training_mean(arena, FIELDS_OF(numbers), warps, "mse(x, original(y))") > 0.1);
+    CHECK_CLOSE(training_mean(arena, FIELDS_OF(fields), warps, "mean(y - floor(y))"), 0, 0);
+    CHECK_CLOSE(training_mean(arena, FIELDS_OF(fields), warps, "cross_entropy(x * [0, 0, 0], y)"),
+                log(3), 1e-9);
+    const char *gap = "mse(x - 1, y)";
+    CHECK(training_mean(arena, FIELDS_OF(fields), "resized_crop", gap) <
+          training_mean(arena, FIELDS_OF(fields), "{type: resized_crop, with: []}", gap) / 2);
+}

@@ -1,6 +1,7 @@
 #include "data/images/mask_file.h"
 
 #include "formats/format.h"
+#include "formats/framing.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -170,13 +171,15 @@ bool mask_encode_file(const void *settings, Arena *arena, const char *path, void
     Raster mask;
     if (!load_mask(arena, path, &mask, &(bool){0}, error))
         return false;
+    Placement place =
+        framing_place(coding->framing, mask, (Raster){.height = to.height, .width = to.width});
     int64_t *columns = ARENA_ARRAY(arena, int64_t, (size_t)to.width);
     for (int x = 0; x < to.width; x++)
-        columns[x] = nearest(x, mask.width, to.width);
+        columns[x] = nearest(place.start[1] + x, mask.width, place.resized[1]);
     MaskValue last = UINT32_MAX;
     int index = 0;
     for (int64_t y = 0, at = 0; y < to.height; y++) {
-        int64_t start = nearest(y, mask.height, to.height) * mask.width;
+        int64_t start = nearest(place.start[0] + y, mask.height, place.resized[0]) * mask.width;
         for (int x = 0; x < to.width; x++, at++) {
             MaskValue value = value_at(&mask, start + columns[x]);
             index = value == last ? index : class_of(coding, &mask, value);

@@ -38,6 +38,7 @@ typedef struct {
 
 typedef struct {
     Extent extent;
+    Framing framing;
     bool bytes;             /* the row holds bytes, else floats */
     bool by_colour;         /* a palette's colours count, and not its indices */
     bool threshold;         /* the classes are simply dark and light */

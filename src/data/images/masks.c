@@ -55,8 +55,8 @@ static bool encode_source(const DataContext *cx, const FieldLoad *load, Source *
                           const MaskCoding *coding)
 {
     Text purpose = {.arena = cx->scratch};
-    text_printf(&purpose, "masks %d %d %d %d %d", coding->extent.height, coding->extent.width,
-                coding->bytes, coding->by_colour, coding->threshold);
+    text_printf(&purpose, "masks %d %d %d %d %d %d", coding->extent.height, coding->extent.width,
+                coding->framing.shorter_side, coding->bytes, coding->by_colour, coding->threshold);
     VEC_EACH (item, coding->classes)
         text_printf(&purpose, " %u=%d", item->value, item->index);
     Pass pass = {text_string(&purpose), mask_encode_file, coding, field_row_bytes(load->field),
@@ -89,7 +89,8 @@ static bool encode_field(const DataContext *cx, FieldLoad *load, const FieldLoad
                             load->sources.items[0]->name, field->name,
                             dims_text(cx->scratch, field->dim, field->rank));
     bool turns = load->options->transpose;
-    MaskCoding coding = {.extent = {(int)field->dim[turns], (int)field->dim[!turns]}};
+    MaskCoding coding = {.extent = {(int)field->dim[turns], (int)field->dim[!turns]},
+                         .framing = pictures_framing(cx, load)};
     if (!mask_values_classify(cx, load, &found, &coding))
         return false;
     VEC_EACH (source, load->sources)

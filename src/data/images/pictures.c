@@ -2,8 +2,10 @@
 
 #include "base/table.h"
 #include "data/images/pass.h"
+#include "formats/framing.h"
 
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -19,7 +21,7 @@ Extent extent_commonest(Arena *arena, const void *extents, int64_t stride, int64
     for (int64_t i = 0; i < count; i++) {
         Extent extent = *(const Extent *)((const char *)extents + i * stride);
         int place = table_intern(&places, &extent, sizeof extent, tally.count);
-        if (place >= tally.count)
+        if (!tally.items || place >= tally.count)
             VEC_PUSH(arena, tally, 0);
         if (++tally.items[place] > *votes) {
             *votes = tally.items[place];
@@ -33,7 +35,7 @@ Extent extent_limit(const DataContext *cx, Extent extent)
 {
     int64_t side = max64(extent.height, extent.width);
     int64_t most = cx->request->largest_side;
-    if (!most || side <= most)
+    if (most <= 0 || side <= most)
         return extent;
     return (Extent){(int)max64(extent.height * most / side, 1),
                     (int)max64(extent.width * most / side, 1)};
@@ -98,8 +100,22 @@ bool pictures_survey(const DataContext *cx, FieldLoad *load)
     return true;
 }
 
+Framing pictures_framing(const DataContext *cx, const FieldLoad *load)
+{
+    const FieldSpec *x = data_spec_field(cx->spec, "x");
+    const Field *field = load->field;
+    Framing framing = load->options->framing;
+    if (framing.shorter_side || !x->framing.shorter_side || field->rank < 2 ||
+        field->dim[0] * x->shape.items[1] != field->dim[1] * x->shape.items[0])
+        return framing;
+    framing.shorter_side =
+        (int)clamp64(x->framing.shorter_side * field->dim[0] / x->shape.items[0], 1, INT32_MAX);
+    return framing;
+}
+
 typedef struct {
     Raster size;
+    Framing framing;
     PictureOptions options;
     float byte_scale; /* brings an 8-bit file to the range of the deeper ones beside it */
 } Conversion;
@@ -120,7 +136,8 @@ static bool decode_file(const void *settings, Arena *arena, const char *path, vo
         return error_set(error, STATUS_INPUT,
                          "%s: holds floats or signed values, but the training images hold bytes",
                          path);
-    raster_convert(from, to);
+    if (!framing_convert(path, conversion->framing, from, to, error))
+        return false;
     bool is_scaled = from.type == ELEMENT_U8 && to.type == ELEMENT_F32;
     for (int64_t i = 0; is_scaled && i < raster_values(to); i++)
         ((float *)row)[i] *= conversion->byte_scale;
@@ -133,15 +150,17 @@ bool pictures_decode(const DataContext *cx, const FieldLoad *load, Source *sourc
     bool is_deep = load->files.type == ELEMENT_F32 ||
                    (load->files.type == ELEMENT_U16 && load->field->white > UINT8_MAX);
     size.type = is_deep && !load->field->bytes ? ELEMENT_F32 : ELEMENT_U8;
-    Conversion conversion = {.size = size, .byte_scale = load->files.type == ELEMENT_U16 ? 257 : 1};
+    Conversion conversion = {size, pictures_framing(cx, load),
+                             .byte_scale = load->files.type == ELEMENT_U16 ? 257 : 1};
     /* Twice the side leaves the last shrinking to our filter, which is better than JPEG's. */
-    conversion.options =
-        (PictureOptions){.least_side = (int)min64(2 * max64(size.height, size.width), INT32_MAX),
-                         .bytes = size.type == ELEMENT_U8,
-                         .png_as_stored = cx->spec->images.exif == EXIF_NOT_PNG};
-    const char *purpose = arena_format(cx->scratch, "pictures %d %d %d %d %g %d", size.height,
-                                       size.width, size.channels, size.type, conversion.byte_scale,
-                                       conversion.options.png_as_stored);
+    int64_t side = max64(max64(size.height, size.width), conversion.framing.shorter_side);
+    conversion.options = (PictureOptions){.least_side = (int)min64(2 * side, INT32_MAX),
+                                          .bytes = size.type == ELEMENT_U8,
+                                          .png_as_stored = cx->spec->images.exif == EXIF_NOT_PNG};
+    const char *purpose = arena_format(
+        cx->scratch, "pictures %d %d %d %d %g %d %d %d", size.height, size.width, size.channels,
+        size.type, conversion.byte_scale, conversion.options.png_as_stored,
+        conversion.framing.shorter_side, conversion.framing.interpolation);
     Pass pass = {purpose, decode_file, &conversion, raster_bytes(size), .decodes = true};
     Arena fresh = {0};
     Array next = {.type = size.type,
@@ -153,21 +172,30 @@ bool pictures_decode(const DataContext *cx, const FieldLoad *load, Source *sourc
 }
 
 typedef struct {
+    const char *name;
+    Framing framing;
     Raster from, to; /* with the pixels of the first sample */
+    atomic_bool failed;
+    Error *error; /* for the first thread that fails */
 } Resizing;
 
 static void resize_job(void *context, int64_t item, int worker)
 {
     (void)worker;
-    Resizing own = *(const Resizing *)context;
-    own.from.pixels = (uint8_t *)own.from.pixels + item * raster_bytes(own.from);
-    own.to.pixels = (uint8_t *)own.to.pixels + item * raster_bytes(own.to);
-    if (own.from.channels % 2 == 0)
-        raster_flatten(&own.from);
-    raster_convert(own.from, own.to);
+    Resizing *resizing = context;
+    Raster from = resizing->from;
+    Raster to = resizing->to;
+    from.pixels = (uint8_t *)from.pixels + item * raster_bytes(from);
+    to.pixels = (uint8_t *)to.pixels + item * raster_bytes(to);
+    if (from.channels % 2 == 0)
+        raster_flatten(&from);
+    Error error;
+    if (!framing_convert(resizing->name, resizing->framing, from, to, &error) &&
+        !atomic_exchange(&resizing->failed, true))
+        *resizing->error = error;
 }
 
-bool pictures_convert(const DataContext *cx, Source *source, Raster size)
+bool pictures_convert(const DataContext *cx, const FieldLoad *load, Source *source, Raster size)
 {
     const int64_t *dim = source->array.dim;
     Raster from = {(int)dim[1], (int)dim[2], source->array.rank == 4 ? (int)dim[3] : 1,
@@ -176,7 +204,8 @@ bool pictures_convert(const DataContext *cx, Source *source, Raster size)
     Arena fresh = {0};
     Array next = {.rank = 4, .dim = {dim[0], size.height, size.width, size.channels}};
     size.pixels = from.pixels ? source_allocate(cx, source, &fresh, &next) : NULL;
+    Resizing resizing = {source->name, pictures_framing(cx, load), from, size, .error = cx->error};
     if (size.pixels)
-        pool_for(cx->pool, dim[0], resize_job, &(Resizing){from, size});
-    return source_replace(source, &fresh, next, size.pixels != NULL);
+        pool_for(cx->pool, dim[0], resize_job, &resizing);
+    return source_replace(source, &fresh, next, size.pixels && !resizing.failed);
 }

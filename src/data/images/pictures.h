@@ -19,4 +19,7 @@ bool pictures_survey(const DataContext *cx, FieldLoad *load);
 /* Makes a source of image files an array of that size and channels, of bytes or of floats. */
 bool pictures_decode(const DataContext *cx, const FieldLoad *load, Source *source, Raster size);
 /* The same for an array of byte images with up to 4 channels. */
-bool pictures_convert(const DataContext *cx, Source *source, Raster size);
+bool pictures_convert(const DataContext *cx, const FieldLoad *load, Source *source, Raster size);
+/* How a field's pictures are brought to its shape. A mask, or any other picture of x's proportions,
+ * is cut out as x is unless it says otherwise. */
+Framing pictures_framing(const DataContext *cx, const FieldLoad *load);

@@ -1,6 +1,7 @@
 #include "data/tables/text_field.h"
 
 #include "data/columns/column.h"
+#include "data/text/published.h"
 #include "data/text/tokens.h"
 #include "data/text/words.h"
 
@@ -46,6 +47,24 @@ static void keep_columns(FieldLoad *load, const bool *is_kept)
         (*source)->columns.count = (int)min64((*source)->columns.count, count);
 }
 
+/* A model reads a pair of texts with marks and segments of its own, which are not made here. */
+static bool claim_published(const DataContext *cx, FieldLoad *load)
+{
+    if (load->field->column_count > 1)
+        return context_fail(cx,
+                            "%s has %d columns of text, and data.tokenizer takes one; name it in "
+                            "data.fields.x.column",
+                            load->sources.items[0]->name, load->field->column_count);
+    return load->trained || published_tokens_take(cx, load->field);
+}
+
+/* A model that is used as it was published has seen no table. */
+static bool knows_columns(const DataContext *cx, const FieldLoad *load)
+{
+    return load->trained &&
+           (!load->field->tokenizer || cx->request->trained.items[load->index].column_count);
+}
+
 /* Of columns that the config does not name, only the free text is taken, if there is any. */
 static bool claim(const DataContext *cx, FieldLoad *load)
 {
@@ -55,25 +74,28 @@ static bool claim(const DataContext *cx, FieldLoad *load)
     bool is_embedded = load->categorical && !load_is(load, "y") && !options->classes.count;
     bool is_last_resort = cx->request->falls_back_on_text && count && load_is(load, "x") &&
                           !has_plain_input(cx, first);
-    if (!options->tokens && !is_embedded && !is_last_resort)
+    bool is_published = cx->spec->tokenizer && load_is(load, "x");
+    if (!options->tokens && !is_embedded && !is_last_resort && !is_published)
         return true;
     bool *is_kept = ARENA_ARRAY(cx->scratch, bool, (size_t)count + 1);
     bool has_text = false;
     for (int i = 0; i < count; i++)
         has_text |= is_kept[i] = is_free_text(cx, first, i);
-    if (!options->tokens && !has_text)
+    if (!options->tokens && !is_published && !has_text)
         return true;
     if (!count || (count > 1 && !has_text && !options->selection.count))
         return error_at(cx->error, tree_position(options->tree, "tokens"),
-                        "'tokens' is for a table's column of text, and %s has none that is plainly "
-                        "that; name it in 'column'",
-                        first->name);
+                        "'%s' is for a table's column of text, and %s has none that is plainly "
+                        "that; name it in data.fields.%s.column",
+                        is_published ? "tokenizer" : "tokens", first->name, load->field->name);
     if (options->shape.count > 1)
         return error_at(cx->error, tree_position(options->tree, "shape"),
                         "the shape of a text is its most tokens, such as [64]");
     if (options->selection.count || !has_text)
         memset(is_kept, true, (size_t)count);
     keep_columns(load, is_kept);
+    if (is_published)
+        return claim_published(cx, load);
     load->field->tokens = options->tokens == CELL_TOKENS_BYTES ? TOKENS_BYTES : TOKENS_WORDS;
     return true;
 }
@@ -81,7 +103,7 @@ static bool claim(const DataContext *cx, FieldLoad *load)
 bool text_fields_claim(const DataContext *cx, FieldLoads loads)
 {
     VEC_EACH (load, loads) {
-        if (!load->trained && load->sources.count && !claim(cx, load))
+        if (!knows_columns(cx, load) && load->sources.count && !claim(cx, load))
             return false;
         if (!load->field->tokens || !load->field->column_count)
             continue;
@@ -115,15 +137,25 @@ static void learn_vocabulary(const DataContext *cx, const FieldLoad *load, Selec
     arena_free(&arena);
 }
 
-/* Replaces `ids` with those of one sample. An empty text is one token, 0, since no layer can make
- * anything of none. */
-static bool tokenize(const DataContext *cx, const Field *field, const Source *source,
-                     int64_t sample, TokenIds *ids)
+static const char *text_of(const Source *source, int column, int64_t sample)
 {
+    const Cells *cells = &source->cells[column];
+    return cells->words.items[cells->codes[source_place(source, sample)]];
+}
+
+/* Replaces `ids` with those of one sample. An empty text is one token, 0, since no layer can make
+ * anything of none. There may be more than `most`, if the text is longer. */
+static bool tokenize(const DataContext *cx, const Field *field, const Source *source,
+                     int64_t sample, int64_t most, TokenIds *ids)
+{
+    if (field->tokenizer) {
+        if (published_tokens_of(cx->scratch, field, text_of(source, 0, sample), most, ids))
+            VEC_PUSH(cx->scratch, *ids, 0);
+        return true;
+    }
     ids->count = 0;
     for (int i = 0; i < source->columns.count; i++) {
-        const Cells *cells = &source->cells[i];
-        const char *text = cells->words.items[cells->codes[source_place(source, sample)]];
+        const char *text = text_of(source, i, sample);
         if (!tokens_encode(cx->scratch, field, source->name,
                            (Bytes){(const uint8_t *)text, strlen(text)}, ids, cx->error))
             return false;
@@ -144,7 +176,8 @@ static bool choose_length(const DataContext *cx, const FieldLoad *load, Selectio
     int64_t texts[LONGEST_UNSTATED / LENGTH_UNIT + 1] = {0};
     TokenIds ids = {0};
     for (int64_t i = 0; i < train.count; i++) {
-        if (!tokenize(cx, field, load->sources.items[0], selection_at(train, i), &ids))
+        if (!tokenize(cx, field, load->sources.items[0], selection_at(train, i), LONGEST_UNSTATED,
+                      &ids))
             return false;
         texts[ceil_div(min64(ids.count, LONGEST_UNSTATED), LENGTH_UNIT)]++;
     }
@@ -160,7 +193,7 @@ static bool fit(const DataContext *cx, const FieldLoad *load, Selection train)
     Field *field = load->field;
     if (field->tokens == TOKENS_WORDS)
         learn_vocabulary(cx, load, train);
-    else
+    else if (field->tokens == TOKENS_BYTES)
         field->classes = (Classes){.count = UINT8_MAX + 1, .numeric = true};
     field->has_void = true;
     field->scale = 1;
@@ -192,7 +225,7 @@ static bool encode_source(const DataContext *cx, const Field *field, Source *sou
     TokenIds ids = {0};
     int64_t cut = 0;
     for (int64_t sample = 0; ok && sample < next.dim[0]; sample++) {
-        ok = tokenize(cx, field, source, sample, &ids);
+        ok = tokenize(cx, field, source, sample, length, &ids);
         cut += ids.count > length;
         for (int64_t i = 0; i < length; i++)
             tokens_store(field, rows, sample * length + i,

@@ -4,7 +4,7 @@
 #include "base/random.h"
 #include "base/utf8.h"
 #include "data/text/passage.h"
-#include "data/text/tokens.h"
+#include "data/text/published.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -62,8 +62,28 @@ static Classes find_characters(const DataContext *cx, const Passages *splits)
     return (Classes){names.count, .names = names.items};
 }
 
+/* With a tokenizer, files of ids and files of text may both be read. */
+static bool describe_published(const DataContext *cx, Fields *fields)
+{
+    Field tokens = {0};
+    const Tree *stated = cx->spec->text->tree;
+    if (cx->spec->text->tokens || cx->spec->text->vocabulary)
+        return error_at(cx->error, stated->position,
+                        "data.tokenizer decides the tokens and the vocabulary; remove them here");
+    if (!published_tokens_take(cx, &tokens))
+        return false;
+    *fields = describe(cx, tokens.tokens, tokens.classes, 0);
+    for (Field *field = (Field *)fields->items; field < fields->items + FIELDS; field++) {
+        field->tokenizer = tokens.tokenizer;
+        field->end_token = tokens.end_token;
+    }
+    return true;
+}
+
 static bool learn_fields(const DataContext *cx, const Passages *splits, Fields *fields)
 {
+    if (cx->spec->tokenizer)
+        return describe_published(cx, fields);
     const TextOptions *options = cx->spec->text;
     const Array *first = &splits[SPLIT_TRAIN].items[0].ids;
     Tokens tokens = options->tokens ? options->tokens
@@ -140,7 +160,9 @@ static bool add_passages(const DataContext *cx, const Field *x, SplitId split, c
 static Tokens tokens_wanted(const DataContext *cx)
 {
     Fields trained = cx->request->trained;
-    return trained.count ? trained.items[X].tokens : cx->spec->text->tokens;
+    if (trained.count)
+        return trained.items[X].tokens;
+    return cx->spec->tokenizer ? TOKENS_PUBLISHED : cx->spec->text->tokens;
 }
 
 static bool check_trained(const DataContext *cx)
@@ -188,13 +210,16 @@ bool corpus_invent(const DataContext *cx, Fields *fields, Split *train)
     bool is_stated = options->vocabulary && options->tokens != TOKENS_BYTES;
     Classes classes = {is_stated ? options->vocabulary : UINT8_MAX + 1, .numeric = true};
     *fields = describe(cx, options->tokens == TOKENS_BYTES ? TOKENS_BYTES : TOKENS_IDS, classes, 0);
+    if (cx->spec->tokenizer && !describe_published(cx, fields))
+        return false;
     const Field *x = &fields->items[X];
     int64_t count = INVENTED_WINDOWS + options->window;
     char *rows = memory_take(cx->arena, count, field_element_bytes(x), "the text", cx->error);
     if (!rows)
         return false;
     for (int64_t i = 0; i < count; i++)
-        tokens_store(x, rows, i, (int32_t)(random_scramble((uint32_t)i) % (uint32_t)classes.count));
+        tokens_store(x, rows, i,
+                     (int32_t)(random_scramble((uint32_t)i) % (uint32_t)x->classes.count));
     *train = cut_windows(cx, x, (Stretch){rows, count}, 1);
     return true;
 }

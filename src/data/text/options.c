@@ -28,8 +28,9 @@ const Schema text_options_schema = SCHEMA(
 
 bool text_options_check(const Tree *data, Error *error)
 {
-    static const char *const keys[] = {"text", "path",  "fallback", "train",    "val",
-                                       "test", "limit", "holdout",  "encoding", "device_memory"};
+    static const char *const keys[] = {"text",    "tokenizer", "path",         "fallback",
+                                       "train",   "val",       "test",         "limit",
+                                       "holdout", "encoding",  "device_memory"};
     for (int i = 0; i < data->count; i++) {
         const Tree *entry = data->items[i];
         bool applies = false;
@@ -38,7 +39,8 @@ bool text_options_check(const Tree *data, Error *error)
         if (!applies)
             return error_at(error, entry->key_position,
                             "'%s' does nothing for a text; remove it, or 'text'", entry->key);
-        if (entry->kind == TREE_MAP && strcmp(entry->key, "text") != 0)
+        if (entry->kind == TREE_MAP && strcmp(entry->key, "text") != 0 &&
+            strcmp(entry->key, "tokenizer") != 0)
             return error_at(error, entry->position,
                             "'%s' must be a file or a folder, since a text gives both x and y",
                             entry->key);

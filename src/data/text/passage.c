@@ -109,7 +109,7 @@ typedef struct {
     const DataContext *cx;
     const Field *field;
     void *rows;
-    int64_t count;
+    int64_t count, capacity;
 } Encoder;
 
 static void append_ids(Encoder *e, const Array *ids)
@@ -135,6 +135,8 @@ static bool append_text(Encoder *e, const char *name, Bytes text)
         size = tokens_cut(e->field, rest, TEXT_AT_ONCE);
         ids.count = 0;
         ok = tokens_encode(&arena, e->field, name, (Bytes){rest.data, size}, &ids, e->cx->error);
+        ok = ok && (e->count + ids.count <= e->capacity ||
+                    context_fail(e->cx, "%s: has over two tokens for each byte", name));
         for (int i = 0; ok && i < ids.count; i++)
             tokens_store(e->field, e->rows, e->count++, ids.items[i]);
     }
@@ -158,7 +160,9 @@ bool passages_encode(const DataContext *cx, Passages passages, const Field *fiel
         if (passage->largest_id >= field->classes.count)
             return context_fail(cx, "%s: has the id %" PRId64 ", but the vocabulary is only %d",
                                 passage->path, passage->largest_id, field->classes.count);
-        most += passage->ids.data ? array_span(&passage->ids, 0) : (int64_t)passage->text.size + 1;
+        /* A published tokenizer may put a space before each character. */
+        most += passage->ids.data ? array_span(&passage->ids, 0)
+                                  : ((int64_t)passage->text.size + 1) * (field->tokenizer ? 2 : 1);
     }
     const Array *lone = &passages.items[0].ids;
     if (passages.items[0].is_lasting && !spare && is_stored_as(lone, field)) {
@@ -167,7 +171,7 @@ bool passages_encode(const DataContext *cx, Passages passages, const Field *fiel
         return true;
     }
     Encoder e = {
-        cx, field,
+        cx, field, .capacity = most - spare,
         .rows = storage_take(cx->arena, most, field_element_bytes(field), "the text", cx->error)};
     bool ok = e.rows != NULL;
     for (int i = 0; ok && i < passages.count; i++) {

@@ -30,6 +30,10 @@ Bytes tokens_tidy(Arena *arena, Tokens tokens, char *text)
 
 size_t tokens_cut(const Field *field, Bytes text, size_t size)
 {
+    /* Every published tokenizer ends a word where a space follows a letter. */
+    for (; field->tokenizer && size < text.size; size++)
+        if (text.data[size] == ' ' && size && isalpha(text.data[size - 1]))
+            return size;
     if (size >= text.size || (field->tokens != TOKENS_BYTES && field->tokens != TOKENS_CHARACTERS))
         return text.size;
     while (size < text.size && (text.data[size] & 0xC0) == 0x80) /* within a character */
@@ -128,6 +132,10 @@ bool tokens_encode(Arena *arena, const Field *field, const char *name, Bytes tex
     }
     if (utf8_valid_length((const char *)text.data, text.size) != text.size)
         return error_set(error, STATUS_INPUT, "%s is not UTF-8", name);
+    if (field->tokenizer) {
+        tokenizer_encode(field->tokenizer, (const char *)text.data, text.size, arena, ids);
+        return true;
+    }
     if (field->tokens == TOKENS_WORDS) {
         words_encode(arena, &field->classes, text, ids);
         return true;
@@ -145,13 +153,15 @@ void tokens_decode(const Field *field, int32_t id, Text *text)
         text_puts(text, field->classes.names[id]);
     else if (field->tokens == TOKENS_WORDS)
         text_printf(text, " %s", id ? field->classes.names[id] : "?");
+    else if (field->tokenizer)
+        tokenizer_decode(field->tokenizer, id, text);
     else
         text_printf(text, " %d", id);
 }
 
-int32_t tokens_end(__attribute__((unused)) const Field *field)
+int32_t tokens_end(const Field *field)
 {
-    return -1;
+    return field->tokenizer ? field->end_token : -1;
 }
 
 void tokens_choose_storage(Field *field)

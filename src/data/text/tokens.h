@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "data/field.h"
-#include "formats/tokenizer/types.h"
+#include "formats/tokenizer/tokenizer.h"
 
 /* A UTF-8 text as it would be however it was saved: lines end in \n, and for characters each accent
  * is joined to its letter. The text may be changed in place. */

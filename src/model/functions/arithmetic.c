@@ -55,6 +55,16 @@ static Value matmul_lower(Lowering *lw, const Call *call)
     return rows ? ir_reshape(g, rows, without_axis(ir_shape(g, rows), 2)) : 0;
 }
 
+/* Outside training nothing is augmented, so there it is the field itself. */
+static Value original_lower(Lowering *lw, const Call *call)
+{
+    Facts facts = *lowering_facts(lw, call->args[0]);
+    if (facts.original)
+        return facts.original;
+    return facts.field ? call->args[0]
+                       : graph_fail(lw->graph, "original takes a field, as in original(x)");
+}
+
 static Value stop_grad_lower(Lowering *lw, const Call *call)
 {
     return ir_stop_grad(lw->graph, call->args[0]);
@@ -72,3 +82,4 @@ const Function where_function = {"where", "condition, a, b", 3,
                                  3,       where_lower,       .elementwise = true};
 const Function matmul_function = {"matmul", "a, b", 2, 2, .lower = matmul_lower};
 const Function stop_grad_function = {"stop_grad", "x", 1, 1, stop_grad_lower, .elementwise = true};
+const Function original_function = {"original", "field", 1, 1, original_lower, .elementwise = true};

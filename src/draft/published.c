@@ -1,0 +1,269 @@
+#include "draft/published.h"
+
+#include "config/build.h"
+#include "config/write.h"
+#include "draft/data_section.h"
+#include "program/binding.h"
+#include "train/weights_file.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* A text is padded to the whole length, so a longer one would slow every prediction. */
+enum { LONGEST_TEXT = 1024 };
+
+bool published_open(Arena *arena, const char *path, ArchitectureFiles architectures, EventSink sink,
+                    Published *published, Error *error)
+{
+    HubModel *hub = &published->hub;
+    *published = (Published){0};
+    if (!hub_model_open(arena, path, architectures, hub, error))
+        return false;
+    if (hub->architecture.reads == READS_TEXT)
+        return hub_text_input(hub, &published->text, error);
+    if (!hub_photo_input(hub, &published->photos, error))
+        return false;
+    if (published->photos.is_assumed)
+        sink_warn(sink,
+                  "%s has no " HUB_PREPROCESSOR ", so photos are stretched and scaled to run from "
+                  "-1 to 1; correct data.fields.x if it was trained otherwise",
+                  hub->folder);
+    return true;
+}
+
+static const char *json_line(Arena *arena, const Json *value)
+{
+    Text text = {.arena = arena};
+    json_put_value(&(JsonWriter){.text = &text}, NULL, value);
+    return text_string(&text);
+}
+
+void published_prepare(const Published *published, Recipe *recipe)
+{
+    Arena *arena = recipe->arena;
+    if (published->hub.architecture.reads == READS_TEXT) {
+        recipe_set(recipe, "tokenizer.file", yaml_text(arena, published->hub.folder, true), NULL);
+        if (published->text.end >= 0)
+            recipe_set(recipe, "tokenizer.end",
+                       arena_format(arena, "%" PRId64, published->text.end), NULL);
+        return;
+    }
+    const PhotoInput *photos = &published->photos;
+    recipe_set(recipe, "fields.x.shape",
+               dims_text(arena, (int64_t[]){photos->height, photos->width, photos->channels}, 3),
+               "Photos are prepared as they were for the published model.");
+    if (photos->framing.shorter_side)
+        recipe_set(recipe, "fields.x.resize",
+                   arena_format(arena, "%d", photos->framing.shorter_side), NULL);
+    recipe_set(recipe, "fields.x.interpolation",
+               photos->framing.interpolation == INTERPOLATION_BICUBIC ? "bicubic" : "bilinear",
+               NULL);
+    if ((float)photos->scale != 1.0F / UINT8_MAX)
+        recipe_set(recipe, "fields.x.scale", arena_string(arena, number_text(photos->scale).text),
+                   NULL);
+    recipe_set(recipe, "fields.x.mean", json_line(arena, photos->mean), NULL);
+    recipe_set(recipe, "fields.x.std", json_line(arena, photos->std), NULL);
+}
+
+static void put_pooling(Text *text, const TextInput *input)
+{
+    static const char *const layers[] = {
+        [POOL_MEAN] = "{type: global_avg_pool, name: pooled}",
+        [POOL_FIRST] = "{type: step, name: pooled, index: 0}",
+        [POOL_LAST] = "{type: step, name: pooled, index: -1}",
+        [POOL_MAX] = "{type: global_max_pool, name: pooled}",
+    };
+    text_printf(text, "  - %s\n", layers[input->pooling]);
+    if (input->unit_length)
+        text_puts(text, "  - {type: expr, value: input / sqrt(sum(input * input) + 1e-24)}\n");
+}
+
+static bool is_pooled(const Published *published, const Head *head)
+{
+    return head->gives == HEAD_FEATURES && published->text.pooling;
+}
+
+static void put_head(Text *text, const Published *published, const Head *head)
+{
+    if (is_pooled(published, head)) {
+        put_pooling(text, &published->text);
+        return;
+    }
+    for (int i = 0; head->layers && i < head->layers->count; i++)
+        text_printf(text, "  - %s\n", tree_write_line(text->arena, head->layers->items[i]));
+    if (head->outputs)
+        text_printf(text, "outputs: %s\n", tree_write_line(text->arena, head->outputs));
+}
+
+void published_put_model(Text *text, const Published *published, const Assembly *assembly,
+                         const char *folder)
+{
+    Arena *arena = text->arena;
+    const HubModel *hub = &published->hub;
+    const Tree *vars = hub->vars;
+    if (assembly->labels)
+        vars = tree_with_entry(arena, vars,
+                               &(Tree){TREE_SCALAR, .text = assembly->labels, .key = "labels"});
+    text_puts(text, "\n");
+    wrapped_put(text, "vars: ", "       ", tree_write_line(arena, vars));
+    text_printf(text, "\nmodel:\n%s", architecture_section(arena, &hub->architecture, "model"));
+    put_head(text, published, assembly->head);
+    const char *names = architecture_section(arena, &hub->architecture, "weights");
+    int indent = (int)strspn(names, " ");
+    text_printf(text, "\nweights:\n%*sfile: %s\n", indent, "",
+                yaml_text(arena, path_seen_from(arena, folder, hub->folder), false));
+    for (int i = 0; i < assembly->fresh.count; i++)
+        text_printf(text, "%s\"!%s\"", i ? ", " : arena_format(arena, "%*smatch: [", indent, ""),
+                    assembly->fresh.items[i]);
+    text_printf(text, "%s%s", assembly->fresh.count ? "]  # The head starts afresh.\n" : "", names);
+}
+
+/* The `data` section of a config that has no files. */
+static bool put_inputs(Text *text, const Published *published, int64_t length, const char *folder,
+                       Error *error)
+{
+    Arena *arena = text->arena;
+    Recipe recipe = {.arena = arena};
+    published_prepare(published, &recipe);
+    if (published->hub.architecture.reads == READS_TEXT)
+        recipe_set(&recipe, "fields.x.shape", dims_text(arena, &length, 1),
+                   "The most tokens in a text. Fewer are quicker.");
+    Names overrides = {0};
+    VEC_EACH (setting, recipe.data)
+        VEC_PUSH(arena, overrides, arena_format(arena, "data.%s=%s", setting->key, setting->value));
+    Config config;
+    if (!config_parse(&config, arena, "draft", "{}", (Overrides){overrides.items, overrides.count},
+                      error))
+        return false;
+    data_section_put(text, tree_get(config.root, "data"), recipe.data, folder, "");
+    return true;
+}
+
+static bool is_of_layer(const Slot *slot, const char *layer)
+{
+    return strncmp(slot->name, layer, strlen(layer)) == 0 && slot->name[strlen(layer)] == '.';
+}
+
+/* The last layer of a classifier is for other classes. One before it is kept if the file has it. */
+static void find_fresh(const WeightsFile *file, const StateTable *state, Assembly *assembly)
+{
+    const Tree *layers = assembly->head->layers;
+    const char **names = tree_item_names(file->arena, layers);
+    for (int i = 0; i < layers->count; i++) {
+        VEC(const Slot *) slots = {0};
+        VEC_EACH (slot, state->slots)
+            if (is_of_layer(slot, names[i]))
+                VEC_PUSH(file->arena, slots, slot);
+        Bindings bindings = bindings_make(file->arena, &file->spec->naming, slots.items,
+                                          slots.count, &file->source.file);
+        if (slots.count && (i == layers->count - 1 || !bindings.items[0].fits))
+            VEC_PUSH(file->arena, assembly->fresh, names[i]);
+    }
+}
+
+static bool check_tensors(Arena *arena, const Experiment *experiment, Assembly *assembly,
+                          bool tunes, Error *error)
+{
+    WeightsSpec spec = *experiment->spec.weights;
+    WeightsFile file;
+    if (!weights_file_open(&file, arena, &spec, sink_silent(), error))
+        return false;
+    if (tunes && assembly->head->gives == HEAD_CLASSES)
+        find_fresh(&file, experiment->program.state, assembly);
+    Names left_out = {0};
+    VEC_EACH (name, assembly->fresh)
+        VEC_PUSH(arena, left_out, arena_format(arena, "!%s", *name));
+    spec.match = (PatternList){left_out.items, left_out.count};
+    return weights_file_load(&file, &experiment->program, sink_silent(), NULL, NULL, error);
+}
+
+/* The backward pass keeps about three values of the size of each product's result. */
+static bool measure(const Program *program, ModelCost *cost, Error *error)
+{
+    Prediction prediction;
+    if (!program_predict(program, "output", false, &prediction, error))
+        return false;
+    *cost = (ModelCost){program->parameters, graph_flops(prediction.graph), 0};
+    VEC_EACH (node, prediction.graph->nodes)
+        if (op_is_contraction(node->op))
+            cost->activation_bytes += 3.0 * sizeof(float) * (double)shape_count(node->shape);
+    return true;
+}
+
+bool published_try(const Published *published, Assembly *assembly, int64_t length, bool tunes,
+                   ModelCost *cost, Error *error)
+{
+    Arena *arena = published->hub.arena;
+    Text text = {.arena = arena};
+    Assembly trial = {assembly->head, .labels = tunes ? "2" : assembly->labels};
+    Experiment *experiment = ARENA_NEW(arena, Experiment);
+    if (!put_inputs(&text, published, length, NULL, error))
+        return false;
+    published_put_model(&text, published, &trial, NULL);
+    if (!config_parse(&experiment->config, arena, "the draft", text.bytes, (Overrides){0}, error) ||
+        !experiment_read(experiment, error) ||
+        !experiment_load_data(experiment, (DataRequest){.may_describe = true}, error))
+        return false;
+    experiment->spec.only_predicts = true;
+    return experiment_build(experiment, error) && measure(&experiment->program, cost, error) &&
+           check_tensors(arena, experiment, assembly, tunes, error);
+}
+
+/* Otherwise its scores are each for themselves, and a softmax of them would mislead. */
+static bool picks_one_class(const HubModel *hub, HubLabels labels)
+{
+    const char *usual = "single_label_classification";
+    return hub->head->gives == HEAD_CLASSES && labels.count > 1 &&
+           strcmp(json_string(json_get(hub->config, "problem_type"), usual), usual) == 0;
+}
+
+static void put_labels(Text *text, HubLabels labels)
+{
+    Text list = {.arena = text->arena};
+    VEC_EACH (name, labels.names)
+        text_printf(&list, "%s%s", list.length ? ",\n      " : "",
+                    yaml_text(list.arena, *name, true));
+    if (labels.names.count)
+        text_printf(text, "    y: {classes: [\n      %s]}\n", text_string(&list));
+    else
+        text_printf(text, "    y: {classes: %" PRId64 "}\n", labels.count);
+}
+
+static const char *describe_use(const Published *published, const Head *head)
+{
+    if (head->gives == HEAD_NEXT_TOKEN)
+        return "`nntrain generate` continues a text with it";
+    if (head->gives != HEAD_FEATURES)
+        return "`nntrain predict` gives its scores";
+    return published->hub.architecture.reads == READS_TEXT && !is_pooled(published, head)
+               ? "`nntrain predict` gives a vector for each token"
+               : "`nntrain predict` gives its embeddings";
+}
+
+bool published_draft(const Published *published, const char *folder, Text *text, Error *error)
+{
+    Arena *arena = text->arena;
+    const HubModel *hub = &published->hub;
+    if (!hub->head)
+        return error_set(error, STATUS_INPUT,
+                         "%s has a head that nntrain lacks (architectures: %s); with data to train "
+                         "on, draft gives it a new one",
+                         hub->folder, json_line(arena, json_get(hub->config, "architectures")));
+    HubLabels labels = hub_labels(hub);
+    Assembly assembly = {.head = hub->head};
+    if (hub->head->gives == HEAD_CLASSES || hub->head->gives == HEAD_SCORES)
+        assembly.labels = arena_format(arena, "%" PRId64, labels.count);
+    int64_t length = min64(published->text.length, LONGEST_TEXT);
+    if (!published_try(published, &assembly, length, false, &(ModelCost){0}, error))
+        return false;
+    text_printf(text, "# The model as it was published: %s.\n\nprecision: fp32\n",
+                describe_use(published, hub->head));
+    published_put_model(text, published, &assembly, folder);
+    text_puts(text, picks_one_class(hub, labels) ? "\nloss: cross_entropy\nmetrics: [accuracy]\n\n"
+                                                 : "\n");
+    if (!put_inputs(text, published, length, folder, error))
+        return false;
+    if (picks_one_class(hub, labels))
+        put_labels(text, labels);
+    return true;
+}
