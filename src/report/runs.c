@@ -139,7 +139,7 @@ static bool put_sample(Text *page, const Record *run, SampleKind kind, Error *er
                 html_text(page, run->name), format_count(arena, steps.items[0]));
     if (kind == SAMPLE_TEXT) {
         text_printf(
-            page, "<pre class='card' style='white-space:pre-wrap'>\n%s</pre>",
+            page, "<pre class='card'>\n%s</pre>",
             html_text(page, utf8_repair_bytes(arena, (const char *)bytes.data, bytes.size)));
     } else {
         text_puts(page, "<div class='card sample'>");

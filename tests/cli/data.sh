@@ -88,6 +88,16 @@ test_get_data_takes_the_first_sound_source() {
     expect_text stderr "is complete"
 }
 
+test_get_data_knows_shakespeare() {
+    copy_script
+    seq 1000 >mirror/input.txt
+    sed -i "s/\(\"input.txt\"\]=\)[0-9a-f]*/\1$(sha256sum <mirror/input.txt | cut -c-64)/" scripts/get-data.sh
+    expect_status 0 scripts/get-data.sh shakespeare "file://$PWD/mirror"
+    cp -r "$ROOT/configs" .
+    expect_status 0 "$NNTRAIN" check configs/tiny_gpt.yaml --json
+    jq -e '.samples == {train: 3439, val: 6}' stdout >/dev/null
+}
+
 test_get_data_leaves_nothing_when_it_fails() {
     copy_script
     truncate -s 100 mirror/train-images-idx3-ubyte.gz

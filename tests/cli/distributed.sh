@@ -87,6 +87,12 @@ test_ranks_match_one_process_on_a_conv_net() {
     expect_ranks_match 3 conv.yaml train.accumulate=2 train.ema=0.9
 }
 
+test_ranks_match_one_process_on_a_transformer() {
+    need_mpi
+    text_config
+    expect_ranks_match 2 tiny.yaml 'optimizer={type: sgd, lr: 0.05, clip_norm: 1}'
+}
+
 test_ranks_match_one_process_under_muon_and_whitening() {
     need_mpi
     speedrun_config

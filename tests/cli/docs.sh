@@ -40,6 +40,7 @@ make_clone() {
     digits clone/data/ising/{spins,temperatures}.npy
     { echo day,sales && seq -f '2024-01-01 +%g days' 99 | date -u -f - +%F,%-u; } >clone/data/sales.csv
     { echo review,stars && seq 40 | sed -E 's/.*(.)$/It lasted & days,\1/'; } >clone/data/reviews.csv
+    for name in {1..40}; do echo "ROMEO: Call me but love $name times."; done >clone/data/shakespeare
     cp "$ROOT/data/scores/leaf-01.png" clone/seven.png
     nntrain clone/configs/mnist_conv.yaml --out pretrained --quiet >/dev/null
     nntrain export pretrained -o clone/from_pytorch.safetensors >/dev/null 2>&1

@@ -104,6 +104,18 @@ test_kills_at_random_moments_gpu() {
     survives_kills 3
 }
 
+test_kills_of_a_language_model() {
+    text_config
+    survives_kills 3
+    diff <(cat whole/sample-*.txt) <(cat run/sample-*.txt)
+}
+
+test_kills_of_a_language_model_gpu() {
+    use_gpu
+    text_config
+    survives_kills 2
+}
+
 test_resume_finds_the_same_run() {
     tiny 0 --resume train.epochs=1
     expect_text stderr "starts afresh"

@@ -55,7 +55,7 @@ static const LayerCase cases[] = {
      ON_IMAGE, PADDED},
     {"positions", "uses the first rows", "count: 40", ON_IMAGES, AS_STEPS},
     {"positions", "fixed", "kind: sinusoidal", ON_IMAGE, AS_STEPS},
-    {"patches", "not square", "size: [1, 2], units: 3", .inputs = ON_IMAGE},
+    {"patches", "not square", "size: [5, 1], units: 3", .inputs = ON_IMAGE},
     {"class_token", "plain", "", ON_IMAGE, PADDED},
     {"step", "the last real one", "index: -1", ON_IMAGE, PADDED},
     {"padding", "by its value", "", ON_IMAGE, AS_STEPS},

@@ -61,6 +61,29 @@ optimizer:
 END
 }
 
+# Writes a tiny.yaml that trains a GPT on verse.txt: 3 epochs of 7 steps, as above.
+text_config() {
+    local line
+    for line in {1..12}; do echo "$line café au lait, s'il vous plaît"; done >verse.txt
+    cat >tiny.yaml <<END
+device: $DEVICE
+threads: 1
+data: {path: verse.txt, text: {window: 8, stride: 3}, holdout: 0.1, limit: 100}
+model:
+  - {type: embedding, size: 16, std: 0.3, name: tokens}
+  - positions
+  - {type: transformer, heads: 2, causal: true, dropout: 0.1}
+  - {type: dense, units: classes, tied: tokens}
+loss: cross_entropy
+metrics: [perplexity]
+optimizer: {type: adam, lr: 1e-2}
+train: {epochs: 3, batch_size: 16}
+callbacks:
+  evaluate: {every: [1 epoch, 1h]}
+  sample: {every: 2 epochs, prompt: "1 café", tokens: 12}
+END
+}
+
 # tiny STATUS ARGUMENT... trains tiny.yaml.
 tiny() {
     [[ -f tiny.yaml ]] || tiny_config

@@ -17,7 +17,7 @@ def table_rows(*inputs: str) -> list[str]:
     """The layers that the C tests run on those inputs, so that a new layer needs no case here."""
     text = (ROOT / "tests" / "model" / "layers.c").read_text()
     for name, value in re.findall(r'^#define (\w+) (".*")$', text, re.MULTILINE):
-        text = text.replace(name, value)
+        text = re.sub(rf"\b{name}\b", value, text)
     return [
         f"{before or '{type: expr, value: a}'}, {{type: {kind}, {options}}}"
         for kind, options, takes, before in re.findall(ROW, text)
