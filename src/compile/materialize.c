@@ -13,6 +13,8 @@ enum {
     UNIFORM_WORK = 4,   /* for one number that a whole tensor repeats */
     TINY_ELEMENTS = 64, /* kernels this small cost their launch or barrier, not their work */
     TINY_WORK = 32,
+    STATISTIC_WORK = 10,
+    SHARING_CHANNELS = 16,
     TAP_WORK = 96,  /* for each element, over all the taps that read it */
     MAX_WORK = 256, /* bounds how deep the translation recurses */
 };
@@ -143,6 +145,17 @@ static Cost inline_cost(const Graph *g, const Node *node, const Cost *costs)
     return cost;
 }
 
+/* Whether it is a short function of one sum over a position's channels, as a norm's mean is. A
+ * GPU's thread then works it out once for all its lanes, sooner than it would wait for a barrier.
+ */
+static bool is_shared_by_lanes(const Plan *plan, const Node *node, Cost cost, Uses uses)
+{
+    return plan->target.architecture && node->shape.batched && node->shape.rank <= 2 &&
+           shape_channels(node->shape) == 1 && uses.repeated > 0 && !uses.exact &&
+           uses.repeated % (SHARING_CHANNELS * shape_count(node->shape)) == 0 &&
+           cost.work <= STATISTIC_WORK && cost.bytes <= CHEAP_BYTES;
+}
+
 static bool is_worth_storing(const Plan *plan, const Node *node, Cost cost, Uses uses)
 {
     int64_t count = shape_count(node->shape);
@@ -242,6 +255,10 @@ void pass_materialize(Compiler *c)
         Buffer buffer = {SPACE_SCRATCH, STORAGE_F32, node->shape, .per_block = c->per_block[value]};
         costs[value] = inline_cost(g, node, costs);
         if (!required_buffer(c, value, &buffer)) {
+            if (is_shared_by_lanes(c->plan, node, costs[value], uses[value])) {
+                costs[value].work = 1;
+                continue;
+            }
             if (!is_worth_storing(c->plan, node, costs[value], uses[value]))
                 continue;
             bool is_mask = node->op == OP_LESS || node->op == OP_EQUAL;

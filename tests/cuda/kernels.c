@@ -143,6 +143,30 @@ static const Graph *transformer(Arena *arena, int depth)
     return test_program(arena, yaml, FIELDS_OF(tokens), 100).train;
 }
 
+/* The rest of a transformer's kernels are slow to compile, and have no template of their own. */
+TEST(the_templates_of_transformers_compile)
+{
+    static const char *const templates[] = {"attend<", "attend_backwards<", "cross_entropy<",
+                                            "grid_dense<"};
+    static Field text[] = {REAL_FIELD("x", 64, 64), LABEL_FIELD("y", 5)};
+    const char *yaml = "model: [{type: attention, heads: 1, causal: true}, global_avg_pool,\n"
+                       "        {type: dense, units: 2048}]\n"
+                       "loss: cross_entropy\noptimizer: sgd\ntrain: {epochs: 1, batch_size: 4}\n";
+    const Graph *graph = test_program(arena, yaml, FIELDS_OF(text), 100).train;
+    PlanCode code = code_of(arena, graph, target_typical_gpu(PRECISION_BF16, ENGINE_AUTO), 4);
+    JitModule chosen[COUNT_OF(templates)];
+    for (int i = 0; i < COUNT_OF(templates); i++) {
+        test_context("%s", templates[i]);
+        JitModule *module = code.modules.items;
+        while (!strstr(module->sources.items[0], templates[i]))
+            CHECK(++module < code.modules.items + code.modules.count);
+        chosen[i] = *module;
+    }
+    Error error;
+    CHECK_OK(build(arena, chosen, COUNT_OF(chosen), 90, &error), error);
+    CHECK_OK(build(arena, chosen, 1, 86, &error), error);
+}
+
 TEST(repeated_layers_share_their_kernels)
 {
     int kernels[2] = {0};
