@@ -27,8 +27,7 @@ DEVICE float cell_sigmoid(float x)
     return quick_sigmoid(x);
 }
 
-/* Near zero the subtraction would lose most of the digits, and two terms of the series do better.
- */
+/* Near zero the subtraction would lose most of the digits, so the series takes over. */
 DEVICE float cell_tanh(float x)
 {
     float far = 2 * quick_sigmoid(2 * x) - 1;

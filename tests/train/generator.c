@@ -91,6 +91,11 @@ static char likeliest_after(Arena *arena, const Program *program, const char *te
     "{type: expr, value: 'one_hot(x)'}, {type: conv1d, filters: 8, kernel: 3, padding: causal}, "  \
     "{type: lstm, units: 8}, {type: positions, kind: sinusoidal}, "                                \
     "{type: dense, units: 5, std: 2, activation: softmax}"
+#define STACKED                                                                                    \
+    EMBED "{type: max_pool1d, size: 3, stride: 1, padding: causal}, "                              \
+          "{type: conv1d, filters: 8, kernel: 2, dilation: 3, padding: causal}, "                  \
+          "{type: gru, units: 6, layers: 2}, {type: positions, kind: sinusoidal}, "                \
+          "{type: avg_pool1d, stride: 1, padding: causal}, {type: dense, units: 5, std: 4}"
 
 static void check_greedy(Arena *arena, const char *layers, const char *prompt, int64_t stepped,
                          TestDevice device)
@@ -108,6 +113,8 @@ BACKEND_TEST(greedy_text_follows_the_full_forward_pass)
 {
     check_greedy(arena, GPT, "bad", WINDOW, device);
     check_greedy(arena, RECURRENT, "e", WINDOW, device);
+    if (!device.gpu)
+        check_greedy(arena, STACKED, "cd", WINDOW, device);
 }
 
 TEST(the_whole_window_serves_where_nothing_can_be_carried)
@@ -123,7 +130,7 @@ TEST(the_whole_window_serves_where_nothing_can_be_carried)
 /* Greedy text soon repeats itself. With noise, every step has new tokens to carry. */
 TEST(carried_state_draws_what_the_whole_window_does)
 {
-    static const char *const models[] = {GPT, RECURRENT};
+    static const char *const models[] = {GPT, RECURRENT, STACKED};
     for (int i = 0; i < COUNT_OF(models); i++) {
         Program program = language_model(arena, models[i]);
         GenerationRequest request = {.tokens = 20, .temperature = 3};
