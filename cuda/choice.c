@@ -108,20 +108,28 @@ static bool cache_is_writable(void)
 }
 
 /* `plans[0]` has only been begun. One rank cannot run a plan that has all-reduces by itself. */
+static int fastest_rival(const CudaBackend *b, const Plan *plans, const Rivals *rivals)
+{
+    Arena scratch = {0};
+    Plan entrants[MOST_RIVALS];
+    Error ignored;
+    bool races = rivals->count > 1;
+    for (int i = 0; races && i < rivals->count; i++) {
+        entrants[i] = plans[0];
+        races = plan_follow(&scratch, &entrants[i], rivals->items[i], &ignored) &&
+                entrants[i].buckets.count == 0;
+    }
+    int winner = races ? race_run(b, entrants, rivals->count, plans) : 0;
+    arena_free(&scratch);
+    return winner;
+}
+
 static bool time_rivals(CudaBackend *b, const Plan *plans, Plan *winner, Error *error)
 {
     Rivals rivals;
-    Plan entrants[MOST_RIVALS];
-    if (!plan_find_rivals(plans, &rivals, error))
-        return false;
-    for (int i = 0; i < rivals.count; i++) {
-        entrants[i] = plans[0];
-        if (!plan_follow(&b->gpu.arena, &entrants[i], rivals.items[i], error))
-            return false;
-    }
-    bool races = rivals.count > 1 && entrants[0].buckets.count == 0;
-    *winner = entrants[races ? race_run(b, entrants, rivals.count, plans) : 0];
-    return true;
+    return plan_find_rivals(plans, &rivals, error) &&
+           plan_follow(&b->gpu.arena, winner, rivals.items[fastest_rival(b, plans, &rivals)],
+                       error);
 }
 
 static bool choose(CudaBackend *b, Plan *plans, int routine, Error *error)

@@ -207,20 +207,24 @@ bool plan_follow(Arena *arena, Plan *plan, Candidate candidate, Error *error)
     return ok;
 }
 
-/* Runs the search for one engine, and gives the candidate that it keeps. */
-static bool search_engine(const Plan *empty, Engine engine, Arena *arena, Candidates *tried,
+/* Runs the search for one engine, and gives the candidate that it keeps. `all` gains those that it
+ * tried. */
+static bool search_engine(const Plan *empty, Engine engine, Arena *arena, Candidates *all,
                           Candidate *best, Error *error)
 {
+    Arena scratch = {0};
+    Candidates tried = {0};
     Plan plan = *empty;
     plan.target.engine = engine;
-    int first = tried->count;
-    if (!plan_search(arena, &plan, tried, error))
-        return false;
-    *best = tried->items[first];
-    for (int i = first; i < tried->count; i++)
-        if (tried->items[i].estimate_us < best->estimate_us)
-            *best = tried->items[i];
-    return true;
+    bool ok = plan_search(&scratch, &plan, &tried, error);
+    *best = (Candidate){.estimate_us = INFINITY};
+    VEC_EACH (candidate, tried) {
+        VEC_PUSH(arena, *all, *candidate);
+        if (candidate->estimate_us < best->estimate_us)
+            *best = *candidate;
+    }
+    arena_free(&scratch);
+    return ok;
 }
 
 /* Whether two plans are the same but for a few small steps, so that neither can be much faster. */
