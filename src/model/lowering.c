@@ -81,7 +81,7 @@ const char *path_within(Arena *arena, const char *path, const char *name)
  * of that comes long after the layers are lowered, so now is the time to refuse. */
 static void check_memory(Lowering *lw)
 {
-    enum { LAYER_BYTES = 24 << 10, TENSOR_BYTES = 64 << 10, CHECKED_EVERY = 1024 };
+    enum { LAYER_BYTES = 24 << 10, TENSOR_BYTES = 104 << 10, CHECKED_EVERY = 1024 };
     const Model *model = lw->model;
     if (model->rows.count % CHECKED_EVERY != 0)
         return;
