@@ -119,6 +119,9 @@ def upsample(size: tuple[int, ...]) -> Callable[[Array], Array]:
 
 def make_function(layer: Layer, x: Array, classes: int | None, dtype: Any) -> Callable[..., Array]:
     """`x` is the layer's first input, and `classes` that of the field it reads."""
+    if layer.kind.endswith("1d"):
+        function = make_function(layer.on_one_line(), x[:, None], classes, dtype)
+        return lambda u: function(u[:, None])[:, 0]
     options = layer.options
     makers: dict[str, Callable[[], Callable[..., Array]]] = {
         "dense": lambda: nn.Dense(options["units"], options.get("bias", True), dtype),
@@ -136,7 +139,7 @@ def make_function(layer: Layer, x: Array, classes: int | None, dtype: Any) -> Ca
         "global_avg_pool": lambda: lambda u: u.mean(place_axes(u)),
         "global_max_pool": lambda: lambda u: u.max(place_axes(u)),
         "batch_norm": lambda: nn.BatchNorm(use_running_average=False, momentum=0.9, dtype=dtype),
-        "layer_norm": lambda: nn.LayerNorm(dtype=dtype),
+        "layer_norm": lambda: nn.LayerNorm(dtype=dtype, use_bias=options.get("bias", True)),
         "rms_norm": lambda: nn.RMSNorm(dtype=dtype),
         "group_norm": lambda: nn.GroupNorm(options["groups"], dtype=dtype),
         "dropout": lambda: nn.Dropout(options.get("rate", 0.5), deterministic=False),

@@ -4,14 +4,25 @@ This file knows how layers are wired. torch_layers.py and jax_layers.py know wha
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from expressions import Expression, expression, names_in
 from nets import Net, Record
 
 # The options whose values are words. Any other text is arithmetic.
-WORD_OPTIONS = {"type", "name", "from", "init", "order", "approximate"}
+WORD_OPTIONS = {
+    "type",
+    "name",
+    "from",
+    "init",
+    "order",
+    "approximate",
+    "tied",
+    "kind",
+    "norm",
+    "output",
+}
 PADDING_WORDS = ("same", "valid")
 BARE_LOSSES = {"cross_entropy", "bce", "mse", "mae", "huber"}
 # These are the options that change the work of a step. The peers follow no schedule.
@@ -31,6 +42,7 @@ class Layer:
     options: Record
     sources: list[str]
     activation: "Layer | None"
+    hidden_activation: "Layer | None"
     layers: "list[Layer]"
     shortcut: "list[Layer]"
     value: Expression | None
@@ -38,6 +50,15 @@ class Layer:
     def pair(self, option: str, default: int | tuple[int, ...]) -> tuple[int, ...]:
         value = self.options.get(option, default)
         return (value, value) if isinstance(value, int) else tuple(value)
+
+    def on_one_line(self) -> "Layer":
+        """A one-dimensional convolution or pool, as that of an image one pixel high."""
+        across = {"kernel": 1, "size": 1, "stride": 1, "dilation": 1, "padding": 0}
+        options = {"size": 2} | self.options
+        for option, neutral in across.items():
+            if isinstance(options.get(option), int):
+                options[option] = [neutral, options[option]]
+        return replace(self, kind=self.kind.removesuffix("1d"), options=options)
 
     def padding(self, size: tuple[int, ...]) -> list[tuple[int, int]]:
         """Before and after each axis, for a window of that size."""
@@ -135,7 +156,9 @@ class Model:
     def read_layer(self, spec: Record | str, key: str) -> Layer:
         options: Record = {"type": spec} if isinstance(spec, str) else dict(spec)
         activation, value = options.pop("activation", None), options.pop("value", None)
-        layers = self.read_layers(options.pop("layers", []), key)
+        hidden = options.pop("hidden_activation", None)
+        holds_layers = options["type"] in ("sequence", "residual")
+        layers = self.read_layers(options.pop("layers") if holds_layers else [], key)
         shortcut = self.read_layers(options.pop("shortcut", []), f"{key}_shortcut")
         sources = options.get("from", [])
         return Layer(
@@ -144,6 +167,7 @@ class Model:
             {k: v if k in WORD_OPTIONS else self.number(v) for k, v in options.items()},
             [sources] if isinstance(sources, str) else sources,
             self.read_layer(activation, f"{key}_activation") if activation else None,
+            self.read_layer(hidden, f"{key}_hidden") if hidden else None,
             layers,
             shortcut,
             expression(value) if value else None,
@@ -155,6 +179,9 @@ class Model:
             for _ in range(1 if isinstance(spec, str) else self.number(spec.get("repeat", 1))):
                 layers.append(self.read_layer(spec, f"{key}_{len(layers)}"))
         return layers
+
+    def key_of(self, name: str) -> str:
+        return next(layer.key for layer in self.layers if layer.options.get("name") == name)
 
     def classes_read(self, layer: Layer) -> int | None:
         """The classes of the field that a layer reads, which size an embedding."""

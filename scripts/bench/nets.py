@@ -54,14 +54,16 @@ class Net:
     def name(self) -> str:
         return self.path.stem
 
+    def has_layer(self, *types: str) -> bool:
+        return any(layer["type"] in types for layer in self.facts["layers"])
+
     @property
-    def is_sequence(self) -> bool:
-        """Whether its peer is one of torch_sequence.py's, and not built from the config."""
-        return self.path.parent == FOLDER / "sequences"
+    def attends(self) -> bool:
+        return self.has_layer("attention", "transformer")
 
     @property
     def is_recurrent(self) -> bool:
-        return any(layer["type"] in ("lstm", "gru") for layer in self.facts["layers"])
+        return self.has_layer("lstm", "gru")
 
     @property
     def step_flops(self) -> float:

@@ -80,8 +80,12 @@ class Benchmark:
             return list(self.args.peers)
         if self.cores:
             return ["torch-plain", "torch-eager"]
-        if net.is_sequence:
-            return ["torch-compile"] if net.is_recurrent else ["torch-compile", "torch-cudnn"]
+        if net.attends or net.is_recurrent:
+            return (
+                ["torch-compile", "torch-cudnn"]
+                if net.attends and net.is_bf16
+                else ["torch-compile"]
+            )
         if net.name == "banana_hint":
             return ["jax"]  # PyTorch compiles it for minutes, and is then far behind
         return ["torch-compile", "jax"] if net.is_small else ["torch-compile"]

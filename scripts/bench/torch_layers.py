@@ -8,6 +8,7 @@ import torch
 from nets import Record
 from torch import Tensor, nn
 from torch.nn import functional
+from torch_sequence import Attention, ClassToken, Patches, Positions, Recurrent, Transformer
 
 from model import Layer, Model
 
@@ -37,6 +38,15 @@ def channels_last(x: Tensor) -> Tensor:
 
 def channels_first(x: Tensor) -> Tensor:
     return x.permute(0, 3, 1, 2) if x.dim() == 4 else x
+
+
+def as_image(x: Tensor) -> Tensor:
+    """A sequence as one line of pixels. Its channels stay last in memory, as cuDNN prefers."""
+    return channels_first(x.unsqueeze(1))
+
+
+def as_sequence(x: Tensor) -> Tensor:
+    return channels_last(x).squeeze(1)
 
 
 def place_axes(x: Tensor) -> tuple[int, ...]:
@@ -127,14 +137,49 @@ def pool(layer: Layer) -> nn.Module:
     return module(size, layer.pair("stride", size), padding)
 
 
+def batch_norm(x: Tensor) -> nn.Module:
+    if x.dim() == 3:
+        return nn.Sequential(Function(as_image), nn.BatchNorm2d(x.shape[2]), Function(as_sequence))
+    return (nn.BatchNorm2d if x.dim() == 4 else nn.BatchNorm1d)(x.shape[1])
+
+
+def embedding(options: Record, classes: int | None) -> nn.Module:
+    module = nn.Embedding(options.get("count", classes), options["size"])
+    nn.init.normal_(module.weight, std=options.get("std", 1))
+    return module
+
+
 def reshape(shape: list[int]) -> nn.Module:
     if len(shape) == 3:
         return Function(lambda x: x.reshape(len(x), shape[2], shape[0], shape[1]))
     return Function(lambda x: channels_last(x).reshape(len(x), *shape))
 
 
+def sequence_makers(layer: Layer, x: Tensor) -> dict[str, Callable[[], nn.Module]]:
+    options, channels = layer.options, x.shape[channel_axis(x)]
+    activation = layer.hidden_activation
+    size = layer.pair("size", 1) if layer.kind == "patches" else ()
+    return {
+        "lstm": lambda: Recurrent(nn.LSTM, options, channels),
+        "gru": lambda: Recurrent(nn.GRU, options, channels),
+        "attention": lambda: Attention(options, channels, options.get("dropout", 0)),
+        "transformer": lambda: Transformer(
+            options, channels, make_module(activation, x, None) if activation else nn.GELU()
+        ),
+        "positions": lambda: Positions(options, x.shape[1], channels),
+        "class_token": lambda: ClassToken(channels),
+        "patches": lambda: Patches(
+            channels, options["units"], size, size, bias=options.get("bias", True)
+        ),
+        "step": lambda: Function(lambda u: u[:, options["index"]]),
+    }
+
+
 def make_module(layer: Layer, x: Tensor, classes: int | None) -> nn.Module:
     """`x` is an example of the layer's first input, and `classes` that of the field it reads."""
+    if layer.kind.endswith("1d"):
+        module = make_module(layer.on_one_line(), as_image(x), classes)
+        return nn.Sequential(Function(as_image), module, Function(as_sequence))
     options, channels = layer.options, x.shape[channel_axis(x)]
     makers: dict[str, Callable[[], nn.Module]] = {
         "dense": lambda: over_channels(
@@ -142,7 +187,7 @@ def make_module(layer: Layer, x: Tensor, classes: int | None) -> nn.Module:
         ),
         "conv": lambda: convolution(layer, channels),
         "conv_transpose": lambda: convolution(layer, channels),
-        "embedding": lambda: nn.Embedding(options.get("count", classes), options["size"]),
+        "embedding": lambda: embedding(options, classes),
         "parameter": lambda: Parameter(options.get("shape", channels_last(x).shape[1:])),
         "flatten": nn.Flatten,
         "reshape": lambda: reshape(options["shape"]),
@@ -153,14 +198,17 @@ def make_module(layer: Layer, x: Tensor, classes: int | None) -> nn.Module:
         "avg_pool": lambda: pool(layer),
         "global_avg_pool": lambda: Function(lambda u: u.mean(place_axes(u))),
         "global_max_pool": lambda: Function(lambda u: u.amax(place_axes(u))),
-        "batch_norm": lambda: (nn.BatchNorm2d if x.dim() == 4 else nn.BatchNorm1d)(channels),
-        "layer_norm": lambda: over_channels(nn.LayerNorm(channels), x),
+        "batch_norm": lambda: batch_norm(x),
+        "layer_norm": lambda: over_channels(
+            nn.LayerNorm(channels, bias=options.get("bias", True)), x
+        ),
         "rms_norm": lambda: over_channels(nn.RMSNorm(channels), x),
         "group_norm": lambda: nn.GroupNorm(options["groups"], channels),
         "dropout": lambda: nn.Dropout(options.get("rate", 0.5)),
         "leaky_relu": lambda: nn.LeakyReLU(options.get("slope", 0.01)),
         "gelu": lambda: nn.GELU(options.get("approximate", "none")),
     }
+    makers |= sequence_makers(layer, x)
     if layer.kind in makers:
         return makers[layer.kind]()
     if layer.kind in ACTIVATIONS:
@@ -180,6 +228,9 @@ class Loss(nn.Module):
     def apply_layer(self, layer: Layer, inputs: list[Tensor]) -> Tensor:
         if layer.key not in self.layers:
             self.layers[layer.key] = make_module(layer, inputs[0], self.model.classes_read(layer))
+            if "tied" in layer.options:
+                table = self.layers[self.model.key_of(layer.options["tied"])]
+                self.layers[layer.key].weight = table.weight
         return self.layers[layer.key](*inputs)
 
     def forward(self, fields: Record) -> Tensor:

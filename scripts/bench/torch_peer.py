@@ -10,16 +10,15 @@ whole step as one CUDA graph, and `compile` is that graph round a loss from torc
 import math
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from nets import Net, Record, load_net
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch_flow import BananaHint
 from torch_layers import Loss, channels_first
-from torch_sequence import WORKLOADS
 from turns import BATCHES_OF_DATA, Turns, median_step_us, peer_parser
 
 from model import Model
@@ -63,7 +62,7 @@ def captured(step: Step) -> Step:
 
 
 def compiled(
-    function: Callable[[Tensor], Tensor], turns: Turns, whole: bool = True
+    function: Callable[[Tensor], Tensor], turns: Turns, whole: bool
 ) -> Callable[[Tensor], Tensor]:
     """torch.compile with its default back end, which then waits for its turn before the first call.
 
@@ -134,7 +133,8 @@ def make_step(net: Net, mode: str, device: str, turns: Turns) -> tuple[Step, int
         with torch.autocast(device, torch.bfloat16, enabled=in_bf16):
             return module(fields)
 
-    loss = compiled(loss_at, turns) if mode == "compile" else loss_at
+    # torch.compile always leaves a recurrent layer to cuDNN, and breaks its graph there.
+    loss = compiled(loss_at, turns, not net.is_recurrent) if mode == "compile" else loss_at
 
     def step() -> None:
         optimizer.zero_grad()
@@ -148,34 +148,10 @@ def make_step(net: Net, mode: str, device: str, turns: Turns) -> tuple[Step, int
     return step, parameters, order.nbytes + sum(samples.nbytes for samples in data.values())
 
 
-def make_sequence_step(net: Net, mode: str, device: str, turns: Turns) -> tuple[Step, int, int]:
-    """The same for a net of torch_sequence.py. It is spared the gather: its one batch stays."""
-    workload = WORKLOADS[net.name]
-    model, (x, y) = workload.build().to(device), workload.random_batch(net.batch, device)
-    options = {"type": "adamw", "lr": 1e-4, "weight_decay": 0.01}
-    optimizer = make_optimizer(options, model, mode, device)
-
-    def loss_of(samples: Tensor) -> Tensor:
-        with torch.autocast(device, torch.bfloat16, enabled=device == "cuda"):
-            return F.cross_entropy(model(samples).flatten(0, -2), y.flatten())
-
-    # torch.compile always leaves a recurrent layer to cuDNN, and breaks its graph there.
-    loss = compiled(loss_of, turns, not net.is_recurrent) if mode == "compile" else loss_of
-
-    def step() -> None:
-        optimizer.zero_grad()
-        loss(x).backward()
-        nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-        optimizer.step()
-
-    return step, sum(weight.numel() for weight in model.parameters()), x.nbytes + y.nbytes
-
-
 def measure(net: Net, mode: str, device: str, turns: Turns) -> Record:
     torch.backends.cudnn.benchmark = True
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = True
-    make = make_sequence_step if net.is_sequence else make_step
-    step, parameters, data_bytes = make(net, mode, device, turns)
+    step, parameters, data_bytes = make_step(net, mode, device, turns)
     turns.enter("compile" if mode == "compile" else "measure")
     result = {"parameters": parameters, "version": torch.__version__}
     if device == "cpu":
@@ -191,8 +167,10 @@ def main() -> None:
     parser.add_argument("--mode", choices=modes, default="eager")
     args = parser.parse_args()
     turns = Turns(args.turns)
-    net, cudnn = load_net(args.config.resolve(), args.batch), args.mode == "cudnn"
-    with sdpa_kernel(SDPBackend.CUDNN_ATTENTION if cudnn else SDPBackend.FLASH_ATTENTION):
+    net, cudnn = load_net(args.config, args.batch), args.mode == "cudnn"
+    kernel = SDPBackend.CUDNN_ATTENTION if cudnn else SDPBackend.FLASH_ATTENTION
+    # These two kernels need bf16 and a GPU. Elsewhere PyTorch chooses.
+    with sdpa_kernel(kernel) if net.is_bf16 and args.device == "cuda" else nullcontext():
         turns.send(measure(net, "compile" if cudnn else args.mode, args.device, turns))
 
 
