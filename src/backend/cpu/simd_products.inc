@@ -101,9 +101,10 @@ TARGET static void multiply(const Multiply *product)
     bool joins = vectors > 1 && vectors % 2 && p.rows > BLOCK_ROWS;
     int end = joins ? (vectors - 3) * LANES : p.columns;
     int64_t row = 0;
-    for (; end && row + FEWER_ROWS < p.rows; row += BLOCK_ROWS)
+    /* The last seven or eight rows waste less as two smaller blocks. */
+    for (; end && p.rows - row > FEWER_ROWS && (p.rows - row + 1) / 2 != FEWER_ROWS; row += BLOCK_ROWS)
         multiply_rows(&p, row, BLOCK_ROWS, end);
-    if (end && row < p.rows)
+    for (; end && row < p.rows; row += FEWER_ROWS)
         multiply_rows(&p, row, FEWER_ROWS, end);
     for (row = 0; joins && row < p.rows; row += FEWER_ROWS) {
         const float *a[FEWER_ROWS];
