@@ -158,24 +158,43 @@ static const Schema common_schema = SCHEMA("schedule", ScheduleCommon, common_op
 const Variants schedule_variants = {
     .name = "schedule", .at = schema_at, .common = &common_schema, .fallback = "constant"};
 
+/* In steps; 0 if the schedule states none. */
+static double end_of(const Variant *schedule, const Pace *pace)
+{
+    return kinds[schedule->index].ends
+               ? steps_in(((const EndOptions *)schedule->options)->end, pace)
+               : 0;
+}
+
+static bool check(Graph *g, const Variant *schedule, const Pace *pace)
+{
+    const ScheduleKind *kind = &kinds[schedule->index];
+    const ScheduleCommon *common = schedule->common;
+    double end = end_of(schedule, pace);
+    if (kind->ends && end == 0 && pace->total_steps == INT64_MAX) {
+        g->position = schedule->tree->position;
+        graph_fail(g, "a %s schedule must know when the run ends; set train.epochs or train.steps",
+                   kind->schema.name);
+    } else if (end > 0 && end <= steps_in(common->warmup, pace)) {
+        g->position = tree_position(schedule->tree, "end");
+        graph_fail(g, "'end' counts from the start of the run, so it must come after the warm-up");
+    } else if (kind->rate == constant_rate && common->min_lr > 0) {
+        g->position = tree_position(schedule->tree, "min_lr");
+        graph_fail(g, "a constant rate never falls to 'min_lr'; give the schedule another "
+                      "'type', or set callbacks.reduce_lr.min_lr");
+    }
+    return !g->failed;
+}
+
 Value schedule_rate(Graph *g, const Variant *schedule, const Pace *pace, Value step, Value base)
 {
     if (!schedule->schema)
         return base;
     const ScheduleKind *kind = &kinds[schedule->index];
     const ScheduleCommon *common = schedule->common;
-    double end = kind->ends ? steps_in(((const EndOptions *)schedule->options)->end, pace) : 0;
-    if (kind->ends && end == 0 && pace->total_steps == INT64_MAX) {
-        g->position = schedule->tree->position;
-        return graph_fail(
-            g, "a %s schedule must know when the run ends; set train.epochs or train.steps",
-            kind->schema.name);
-    }
-    if (kind->rate == constant_rate && common->min_lr > 0) {
-        g->position = tree_position(schedule->tree, "min_lr");
-        return graph_fail(g, "a constant rate never falls to 'min_lr'; give the schedule another "
-                             "'type', or set callbacks.reduce_lr.min_lr");
-    }
+    if (!check(g, schedule, pace))
+        return 0;
+    double end = end_of(schedule, pace);
     /* A group's rate may lie below min_lr, and is not raised to it. */
     Value lowest = ir_const(g, common->min_lr);
     if (common->min_lr > 0)

@@ -69,3 +69,8 @@ test_a_group_needs_a_type_for_that_types_options() {
     tiny 2 'optimizer.groups=[{match: conv1, type: sgd, nesterov: true}]'
     expect_text stderr "needs a momentum"
 }
+
+test_a_schedule_ends_after_its_warm_up() {
+    tiny 2 'optimizer.schedule={type: linear, warmup: 1 epoch, end: 5 steps}'
+    expect_text stderr 'after the warm-up'
+}
