@@ -38,8 +38,27 @@ bool team_admits(const CudaBackend *b)
     return true;
 }
 
-/* The source has every offset and constant, and the launches' shapes are all else that a graph has.
- */
+/* Of all that executable_launch passes to the driver. */
+static uint64_t add_launch(uint64_t key, const Launch *launch, const LaunchCode *code)
+{
+    const int numbers[] = {launch->wave,
+                           launch->blocks,
+                           launch->threads,
+                           launch->shared_bytes,
+                           launch->idle_shared_bytes,
+                           launch->trails_until,
+                           launch->cooperates,
+                           launch->workers,
+                           launch->twins,
+                           launch->cluster,
+                           code->module,
+                           code->name};
+    key = hash_bytes(key, numbers, sizeof numbers);
+    VEC_EACH (offset, code->offsets)
+        key = hash_bytes(key, offset, sizeof *offset);
+    return key;
+}
+
 uint64_t team_key(const CudaBackend *b)
 {
     const int64_t layout[] = {b->map.counters, b->map.scratch, b->map.end, b->job.routine_count};
@@ -51,12 +70,8 @@ uint64_t team_key(const CudaBackend *b)
         VEC_EACH (module, code.modules)
             VEC_EACH (source, module->sources)
                 key = hash_bytes(key, *source, strlen(*source));
-        VEC_EACH (launch, plan->launches) {
-            const int shape[] = {launch->wave,         launch->blocks,       launch->threads,
-                                 launch->shared_bytes, launch->trails_until, launch->cooperates,
-                                 launch->workers,      launch->twins,        launch->cluster};
-            key = hash_bytes(key, shape, sizeof shape);
-        }
+        for (int k = 0; k < plan->launches.count; k++)
+            key = add_launch(key, &plan->launches.items[k], &code.launches[k]);
         arena_free(&scratch);
     }
     return key;

@@ -1,6 +1,7 @@
 #include "cli/load.h"
 
 #include "cli/examples.h"
+#include "sweep/winner.h"
 #include "train/best.h"
 #include "train/run_dir.h"
 #include "train/sources.h"
@@ -60,6 +61,12 @@ static bool explain_operand(Arena *arena, const char *operand, const char *file,
                          "%s is a published model; make it a config first: nntrain draft --from %s "
                          "-o model.yaml",
                          operand, operand);
+    Names winners = {0};
+    if (winner_read(arena, operand, &winners) && winners.items)
+        return error_set(error, STATUS_INPUT,
+                         "%s is not a run directory but a sweep; name one of the runs in it, such "
+                         "as %s, which has the best setting",
+                         operand, winners.items[0]);
     VEC_EACH (name, names) {
         const char *inner = path_join(arena, operand, *name);
         if (access(path_join(arena, inner, RUN_LAST), F_OK) == 0)

@@ -84,6 +84,9 @@ const char *slip_in_scalar(const char *text)
         return "; " SLIP_COLON;
     if (has_equals(text))
         return "; YAML writes 'key: value', not 'key = value'";
+    if (strstr(text, "..") && isdigit((unsigned char)strstr(text, "..")[2]))
+        return "; 'nntrain sweep --trials N' draws from a range, written 'log(A..B)' or "
+               "'uniform(A..B)'";
     if (!slip_is_decimal_comma(text))
         return "";
     if (strcspn(text, ".eE") < strcspn(text, ","))

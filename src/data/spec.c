@@ -330,6 +330,10 @@ static bool check_folds(const DataSpec *spec, Error *error)
     if (spec->generate)
         return error_at(error, spec->generate->key_position,
                         "generated data is drawn afresh, so it cannot be divided into folds");
+    if (spec->text)
+        return error_at(error, tree_position(spec->tree, "folds"),
+                        "a corpus is one long text, so it cannot be divided into folds; 'holdout' "
+                        "holds out its end");
     return !spec->holdout_time ||
            error_at(error, spec->holdout_time->key_position,
                     "folds would train on rows that are later than those they score; do without "

@@ -7,8 +7,8 @@
 #include <string.h>
 
 /* Nothing says which of its tasks killed a worker. So after each death they run in smaller company,
- * and one is blamed only when it has twice died alone. */
-enum { COMPANY_DIVISOR = 4, LONE_DEATHS = 2 };
+ * and one is blamed only when it has died alone three times. */
+enum { COMPANY_DIVISOR = 4, LONE_DEATHS = 3 };
 
 enum { NO_WORKER = -1 };
 
@@ -111,7 +111,7 @@ static void recover(Dispatch *d, Arena *arena, const Letter *death)
         assignment->company = (int)max64(1, lost / COMPANY_DIVISOR);
         assignment->lone_deaths += lost == 1 && !signals_caught();
         Reply failure = {REPLY_DONE, index, STATUS_SYSTEM, .end = "",
-                         .message = arena_format(arena, "its process died twice: %s", cause)};
+                         .message = arena_format(arena, "its process keeps dying: %s", cause)};
         if (assignment->lone_deaths < LONE_DEATHS)
             d->waiting[d->waiting_count++] = index;
         else

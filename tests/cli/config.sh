@@ -49,6 +49,7 @@ optimizer.learning_rate=0.1|did you mean 'lr'?
 optimizer.schedule=ReduceLROnPlateau|callbacks.reduce_lr
 optimizer.betas=0.9,0.99|a list goes in brackets
 optimizer.lr=1e-3,3e-3|nntrain sweep
+optimizer.lr=log(1e-3..1)|nntrain sweep --trials
 optimizer.lr=0,001|with a decimal point
 data.num_workers=4|leave it out
 data.fields.x.shape=[1, 28, 28]|x needs [28, 28, 1]

@@ -167,6 +167,36 @@ TEST(the_templates_of_transformers_compile)
     CHECK_OK(build(arena, chosen, 1, 86, &error), error);
 }
 
+static PlanCode replica_code(Arena *arena, double rate, double decay, double dropout)
+{
+    const char *yaml =
+        arena_format(arena,
+                     "{model: [flatten, {type: dense, units: 8}, {type: dropout, rate: %g}, "
+                     "{type: dense, units: 5}], loss: cross_entropy, "
+                     "optimizer: {type: adamw, lr: %g, weight_decay: %g, schedule: cosine}}",
+                     dropout, rate, decay);
+    Plan *plan = ARENA_NEW(arena, Plan);
+    Error error;
+    CHECK_OK(plan_compile(arena, test_program(arena, yaml, FIELDS_OF(fields), 100).train,
+                          target_typical_gpu(PRECISION_TF32, ENGINE_AUTO), 32, plan, &error),
+             error);
+    MemoryMap map = memory_map(arena, plan, 1, 2);
+    map.is_replica = true;
+    return emit_plan(arena, plan, 0, &map);
+}
+
+TEST(replicas_that_differ_in_numbers_have_the_same_code)
+{
+    PlanCode one = replica_code(arena, 0.1, 0.01, 0.5);
+    PlanCode other = replica_code(arena, 0.003, 0.2, 0.125);
+    CHECK(one.modules.count == other.modules.count);
+    for (int i = 0; i < one.modules.count; i++)
+        CHECK(!strcmp(one.modules.items[i].sources.items[0],
+                      other.modules.items[i].sources.items[0]));
+    Error error;
+    CHECK_OK(build(arena, one.modules.items, one.modules.count, 90, &error), error);
+}
+
 TEST(repeated_layers_share_their_kernels)
 {
     int kernels[2] = {0};

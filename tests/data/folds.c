@@ -24,6 +24,8 @@ static const DataCase cases[] = {
                "who,a,y\nann,1,1\nbob,2,2\nann,3,3\n"),
     CASE("there is no such fold", "path: t.csv, folds: 2, fold: 3", "!from 1 to 2", "t.csv",
          "a,y\n1,p\n"),
+    CASE("a corpus has no rows to deal out", "path: t.txt, text: {window: 4}, folds: 2, fold: 1",
+         "!a corpus is one long text", "t.txt", "some words\n"),
     CASE("folds do not respect time", "path: t.csv, folds: 2, fold: 1, holdout_time: a",
          "!rows that are later", "t.csv", "a,y\n1,p\n"),
 };
