@@ -241,7 +241,7 @@ DEVICE void run_steps(const Block &block, const typename Block::Matrix &matrix, 
             pass.shared().product.multiply(matrix);
             settle();
         } else {
-            pass.exchange(matrix, [&] { fetch(), settle(); });
+            pass.exchange(block, units, matrix, [&] { fetch(), settle(); });
         }
     }
     block.each_cell([&](const Cell &cell, int i) {

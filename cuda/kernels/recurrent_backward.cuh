@@ -85,7 +85,8 @@ struct BackwardPass {
     }
 
     /* Sends each block this one's terms of its units' gradients. */
-    template <class Work> DEVICE void exchange(const Matrix &matrix, Work meanwhile)
+    template <class Work>
+    DEVICE void exchange(const Block &, const Unit *, const Matrix &matrix, Work meanwhile)
     {
         __syncthreads();
         matrix.multiply(shared().product.vectors, [&](int row, unsigned line, Lanes<2> pair) {

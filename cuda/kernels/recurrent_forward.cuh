@@ -71,14 +71,19 @@ struct ForwardPass {
         unit.output = real ? output : 0;
         unit.memory = real ? unit.memory : 0;
         unit.last = cell.ends_at(step) ? unit.output : unit.last;
-        if constexpr (Block::PARTS > 1)
-            mail.publish(cell.row * UNITS + cell.column, Lanes<1>{{unit.output}});
-        else
+        if constexpr (Block::PARTS == 1)
             shared().product.put(cell.row, cell.unit, Lanes<1>{{unit.output}});
     }
 
-    template <class Work> DEVICE void exchange(const Matrix &matrix, Work meanwhile)
+    template <class Work>
+    DEVICE void exchange(const Block &block, const Unit *units, const Matrix &matrix,
+                         Work meanwhile)
     {
+#pragma unroll
+        for (int i = 0; i < Block::CELLS; i++) {
+            const Cell &cell = block.cells[i];
+            mail.publish(cell.exists, cell.row * UNITS + cell.column, units[i].output);
+        }
         meanwhile();
         mail.receive([&](unsigned word, Lanes<4> outputs) {
             shared().product.put(word / UNITS, word % UNITS, outputs);

@@ -14,7 +14,8 @@ enum {
     MOST_CELLS = 8,
     FIRST_CLUSTER_ARCHITECTURE = 90,
     MOST_CLUSTER_BLOCKS = 8,
-    SCHEDULERS = 4, /* of warps, in a multiprocessor */
+    BARRIER_BYTES = 16, /* of a cluster's mail */
+    SCHEDULERS = 4,     /* of warps, in a multiprocessor */
     /* A thread's 255 registers, less those that it needs whatever the sizes. */
     SPARE_REGISTERS = 208,
     CELL_REGISTERS = 20,
@@ -24,7 +25,8 @@ enum {
 };
 
 /* Rough figures for an H100, in cycles. They need only rank the choices. */
-static const double STEP_CYCLES = 250, CELL_CYCLES = 90, MMA_CYCLES = 7, TERM_CYCLES = 6;
+static const double STEP_CYCLES = 250, CELL_CYCLES = 90, TERM_CYCLES = 6;
+static const double MMA_CYCLES = 7, CHUNK_CYCLES = 8;
 static const double EXCHANGE_CYCLES = 1000, CLUSTER_EXCHANGE_CYCLES = 400;
 static const double L2_BYTES_PER_CYCLE = 24, CYCLES_PER_US = 1750;
 
@@ -65,7 +67,8 @@ static int64_t shared_bytes(const Candidate *c, const RecurrentPass *p)
         (int64_t)QUEUED_STEPS * c->width * (c->backward ? TAPE_PARTS + 1 : c->recurrence->gates);
     int64_t vector = ((int64_t)p->splits * p->chunks | 1) * MATRIX_CHUNK_BYTES;
     int64_t box = is_clustered(c) ? 2 * (int64_t)c->parts * c->width : 0;
-    return c->rows * (vector + (sums + queued + box) * (int64_t)sizeof(float));
+    return c->rows * (vector + (sums + queued + box) * (int64_t)sizeof(float)) +
+           (box ? BARRIER_BYTES : 0);
 }
 
 static double product_cycles(const Candidate *c, const RecurrentPass *p)
@@ -76,7 +79,7 @@ static double product_cycles(const Candidate *c, const RecurrentPass *p)
         pieces * (double)columns_of(c) * (has_tensor_cores(c) ? 2 * MMA_CYCLES : 8) / SCHEDULERS;
     double loads = warps * p->chunks * (has_tensor_cores(c) ? c->rows / 2.0 : c->rows);
     double streamed = p->held ? 0 : pieces * MATRIX_TILE_LINES * MATRIX_CHUNK_BYTES;
-    return fmax(arithmetic, loads) + streamed / L2_BYTES_PER_CYCLE;
+    return fmax(arithmetic, loads) + p->chunks * CHUNK_CYCLES + streamed / L2_BYTES_PER_CYCLE;
 }
 
 /* Its step_cycles are infinite if it does not fit. */
