@@ -13,10 +13,12 @@ typedef struct {
     cublasLtMatmulDesc_t operation;
     cublasLtMatrixLayout_t left, right, result;
 
+    /* The reserves come after these: each of them again without a split, and then our own kernel.
+     */
     cublasLtMatmulHeuristicResult_t choices[MOST_CHOICES];
-    int choice_count; /* the one reserve, our own kernel, comes after these */
-    int selected;
-    CUfunction own;
+    int choice_count;
+    cublasLtMatmulHeuristicResult_t selected;
+    CUfunction own; /* NULL unless that is selected */
 } Matmul;
 
 #define TRY(function, ...) check(m->gpu, m->gpu->cublas.function(__VA_ARGS__), error)
@@ -99,13 +101,14 @@ static int setting(const Matmul *m, const cublasLtMatmulAlgo_t *algo,
     return value;
 }
 
-/* Lowers the number of splits until it is clear of the fault that drops terms. */
-static bool mend_splits(Matmul *m, cublasLtMatmulHeuristicResult_t *choice, Error *error)
+/* Lowers the number of splits to 1, or else until it is clear of the fault that drops terms. */
+static bool mend_splits(Matmul *m, cublasLtMatmulHeuristicResult_t *choice, bool unsplit,
+                        Error *error)
 {
     const Gpu *gpu = m->gpu;
     const int algorithm = setting(m, &choice->algo, CUBLASLT_ALGO_CONFIG_ID);
     const int32_t offered = setting(m, &choice->algo, CUBLASLT_ALGO_CONFIG_SPLITK_NUM);
-    int32_t splits = offered;
+    int32_t splits = unsplit && offered > 1 ? 1 : offered;
     while (fault_drops_terms(gpu->target.architecture, gpu->cublas.number, algorithm, splits,
                              m->call.problem.matmul.terms))
         splits--;
@@ -130,13 +133,15 @@ static bool mend_splits(Matmul *m, cublasLtMatmulHeuristicResult_t *choice, Erro
 static bool matmul_select(LibraryCall *call, int index, Error *error)
 {
     Matmul *m = (Matmul *)call;
-    m->selected = index;
-    if (index == m->choice_count) {
+    m->own = NULL;
+    if (index == 2 * m->choice_count) {
         call->kernel = (LibraryKernel){.name = "nntrain's own kernel"};
         return own_kernel_find(m->gpu, "matrix_vector", &m->own, error);
     }
-    cublasLtMatmulHeuristicResult_t *choice = &m->choices[index];
-    if (!check(m->gpu, choice->state, error) || !mend_splits(m, choice, error))
+    cublasLtMatmulHeuristicResult_t *choice = &m->selected;
+    *choice = m->choices[index % m->choice_count];
+    if (!check(m->gpu, choice->state, error) ||
+        !mend_splits(m, choice, index >= m->choice_count, error))
         return false;
     const cublasLtMatmulAlgo_t *algo = &choice->algo;
     call->kernel = (LibraryKernel){
@@ -156,7 +161,7 @@ static bool matmul_run(LibraryCall *call, const Operands *operands, CUstream str
     void *left = device_pointer(operands->in[0]);
     void *right = device_pointer(operands->in[1]);
     void *out = device_pointer(operands->out);
-    if (m->selected == m->choice_count) {
+    if (m->own) {
         MatmulProblem *p = &call->problem.matmul;
         return own_kernel_launch(m->gpu, m->own,
                                  p->batches * p->rows * p->columns * LIBRARY_THREADS,
@@ -164,16 +169,18 @@ static bool matmul_run(LibraryCall *call, const Operands *operands, CUstream str
     }
     const float one = 1;
     const float zero = 0;
-    const cublasLtMatmulHeuristicResult_t *choice = &m->choices[m->selected];
+    const cublasLtMatmulHeuristicResult_t *choice = &m->selected;
     return TRY(cublasLtMatmul, m->gpu->cublas_handle, m->operation, &one, right, m->right, left,
                m->left, &zero, out, m->result, out, m->result, &choice->algo,
                device_pointer(operands->workspace), choice->workspaceSize, stream);
 }
 
-/* The cuBLASLt of CUDA 13.3 may refuse a result of one row or one column. */
+/* All that cuBLASLt offers for a long sum may split it alike, and so share a fault. And that of
+ * CUDA 13.3 may refuse a result of one row or one column. */
 static void matmul_add_reserves(LibraryCall *call)
 {
-    call->count += call->problem.matmul.rows == 1 || call->problem.matmul.columns == 1;
+    bool is_vector = call->problem.matmul.rows == 1 || call->problem.matmul.columns == 1;
+    call->count = 2 * ((Matmul *)call)->choice_count + is_vector;
 }
 
 static void matmul_free(LibraryCall *call)

@@ -9,8 +9,9 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters): the library decides the parameters. */
 
-/* The mock offers algorithm 66 with these splits, and then an algorithm without any. */
+/* The mock offers algorithm 66 with these splits, and perhaps an algorithm without any. */
 static int offered_splits;
+static bool offers_unsplit;
 static Problem posed;
 
 /* An algorithm's words are its settings, by attribute. */
@@ -25,7 +26,7 @@ static cublasStatus_t offer(cublasLtHandle_t handle, cublasLtMatmulDesc_t operat
     choices[0].algo.data[CUBLASLT_ALGO_CONFIG_ID] = 66;
     choices[0].algo.data[CUBLASLT_ALGO_CONFIG_SPLITK_NUM] = (uint64_t)offered_splits;
     choices[1].algo.data[CUBLASLT_ALGO_CONFIG_SPLITK_NUM] = 1;
-    *count = 2;
+    *count = offers_unsplit ? 2 : 1;
     return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -116,20 +117,25 @@ TEST(the_faults_of_cublas_are_avoided)
         int version, rows, inputs, units, splits;
         const char *chosen;
         int checks;
+        bool all_split;
     } cases[] = {
-        {"a split that divides stays", 130100, 2, 15360, 3, 12, "splits 12)", 1},
-        {"one that drops terms is lowered", 130100, 2, 15368, 3, 12, "splits 11)", 1},
-        {"as far as needed", 130100, 2, 4097, 3, 2, "66 (tile 0, stages 0, option 0, splits 1)", 1},
+        {"a split that divides stays", 130100, 2, 15360, 3, 12, "splits 12)", .checks = 1},
+        {"one that drops terms is lowered", 130100, 2, 15368, 3, 12, "splits 11)", .checks = 1},
+        {"as far as needed", 130100, 2, 4097, 3, 2, "66 (tile 0, stages 0, option 0, splits 1)",
+         .checks = 1},
         {"in a version not known for it, the check finds it", 120400, 2, 15368, 3, 12,
-         "algorithm 0", 2},
-        {"one unit", 130500, 5, 100, 1, 1, "own kernel", 1},
-        {"one row", 130500, 1, 100, 5, 1, "own kernel", 1},
+         "algorithm 0", .checks = 2},
+        {"and if all on offer are split, one is tried whole", 120400, 2, 15368, 3, 12,
+         "66 (tile 0, stages 0, option 0, splits 1)", 2, .all_split = true},
+        {"one unit", 130500, 5, 100, 1, 1, "own kernel", .checks = 1},
+        {"one row", 130500, 1, 100, 5, 1, "own kernel", .checks = 1},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
         test_context("%s", cases[i].why);
         Gpu gpu = gpu_with_cublas(cases[i].version);
         posed = dense_problem(cases[i].rows, cases[i].inputs, cases[i].units, true);
         offered_splits = cases[i].splits;
+        offers_unsplit = !cases[i].all_split;
         Tuner tuner = tuner_new(&gpu, NULL);
         LibraryCall *call = NULL;
         Error error;
