@@ -98,12 +98,14 @@ Projection weights_projection(Lowering *lw, const char *prefix, const MatrixOpti
 {
     Arena *arena = lw->graph->arena;
     Shape shape = SHAPE(units, inputs);
-    Init init = options->std > 0 ? (Init){INIT_NORMAL, .spread = options->std}
-                                 : scheme_init(options->weights.init, shape);
+    const char *name = arena_format(arena, "%sweight", prefix);
+    InitScheme scheme = options->weights.init;
     Projection projection = {
-        .weight = lowering_parameter(lw, arena_format(arena, "%sweight", prefix), shape, init)};
-    if (options->std > 0 || options->weights.init != SCHEME_PYTORCH)
-        init = (Init){0};
+        .weight = options->std > 0 ? lowering_parameter(lw, name, shape,
+                                                        (Init){INIT_NORMAL, .spread = options->std})
+                                   : weights_make(lw, name, shape, scheme)};
+    Init init =
+        options->std == 0 && scheme == SCHEME_PYTORCH ? scheme_init(scheme, shape) : (Init){0};
     if (options->weights.bias)
         projection.bias =
             lowering_parameter(lw, arena_format(arena, "%sbias", prefix), SHAPE(units), init);
