@@ -219,7 +219,7 @@ static bool link_ptx(const Driver *cu, const JitModule *module, CUmodule *loaded
     const char *ptx = (const char *)module->image.data;
     for (int i = 0; ok && i < module->sources.count; i++, ptx += strlen(ptx) + 1)
         ok = DRIVER_TRY(cu, error, cuLinkAddData, link, CU_JIT_INPUT_PTX, (void *)ptx,
-                        strlen(ptx) + 1, "piece", 1, &option, &value);
+                        strlen(ptx) + 1, "piece", 0, NULL, NULL);
     void *cubin = NULL;
     size_t size = 0;
     ok = ok && DRIVER_TRY(cu, error, cuLinkComplete, link, &cubin, &size) &&

@@ -3,7 +3,7 @@ source "$ROOT/tests/support/runs.sh"
 
 use_mock_driver() {
     export LD_LIBRARY_PATH
-    LD_LIBRARY_PATH=$(dirname "${FAULTS:-$ROOT/build/faults.so}")/mock-driver
+    LD_LIBRARY_PATH=$(dirname "${FAULTS:-$ROOT/build/faults.so}")/mock-driver${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
     DEVICE=auto
     tiny_config
 }

@@ -8,7 +8,7 @@
 /* A kernel in two pieces, as a long one is. The second would take more registers than it may. */
 static JitModule two_pieces(Arena *arena)
 {
-    JitModule module = {0};
+    JitModule module = {.registers = 64};
     VEC_PUSH(arena, module.sources,
              "extern \"C\" __device__ void rest(int *out);\n"
              "extern \"C\" __global__ void __launch_bounds__(1024) first(int *out)\n"
