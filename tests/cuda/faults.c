@@ -125,7 +125,7 @@ TEST(the_faults_of_cublas_are_avoided)
          .checks = 1},
         {"in a version not known for it, the check finds it", 120400, 2, 15368, 3, 12,
          "algorithm 0", .checks = 2},
-        {"and if all on offer are split, one is tried whole", 120400, 2, 15368, 3, 12,
+        {"and if all on offer are split, one is tried whole", 120400, 2, 15368, 4, 12,
          "66 (tile 0, stages 0, option 0, splits 1)", 2, .all_split = true},
         {"one unit", 130500, 5, 100, 1, 1, "own kernel", .checks = 1},
         {"one row", 130500, 1, 100, 5, 1, "own kernel", .checks = 1},
