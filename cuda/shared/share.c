@@ -17,7 +17,7 @@ struct Holding {
 };
 
 struct CudaShare {
-    pthread_rwlock_t quiet;
+    Turns turns;
     pthread_mutex_t lock; /* guards the rest */
     Arena arena;
     VEC(Card *) cards;
@@ -29,8 +29,12 @@ CudaShare *cuda_share_open(void)
 {
     Arena arena = {0};
     CudaShare *share = ARENA_NEW(&arena, CudaShare);
-    *share = (CudaShare){PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
-                         PTHREAD_MUTEX_INITIALIZER, .arena = arena};
+    *share = (CudaShare){{.quiet = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP},
+                         PTHREAD_MUTEX_INITIALIZER,
+                         .arena = arena};
+    unsigned half = (unsigned)ceil_div(threads_available(), 2);
+    sem_init(&share->turns.builds, 0, half);
+    sem_init(&share->turns.rounds, 0, half);
     return share;
 }
 
@@ -79,7 +83,7 @@ Card *share_card(CudaShare *share, int ordinal, Precision precision, Engine engi
 
 pthread_rwlock_t *share_quiet(CudaShare *share)
 {
-    return &share->quiet;
+    return &share->turns.quiet;
 }
 
 /* Finds or makes the holding, and counts a user. The caller has the lock. */
@@ -153,7 +157,7 @@ Team *share_team(CudaShare *share, int ordinal, uint64_t key, Holding **holding)
     *holding = hold(share, ordinal, key);
     bool is_new = !(*holding)->team;
     if (is_new)
-        (*holding)->team = team_new(&share->quiet);
+        (*holding)->team = team_new(&share->turns);
     pthread_mutex_unlock(&share->lock);
     if (is_new)
         share_trim(share, IDLE_TEAMS);

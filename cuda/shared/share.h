@@ -19,8 +19,7 @@ typedef struct {
 
 /* Opens it on first need. */
 Card *share_card(CudaShare *share, int ordinal, Precision precision, Engine engine);
-/* Held for writing by whoever times kernels, or runs some that tolerate no others beside them; and
- * for reading by whoever runs any. */
+/* See Turns. */
 pthread_rwlock_t *share_quiet(CudaShare *share);
 
 /* A user's hold on something that is shared. Starts as NULL. */

@@ -13,7 +13,7 @@ enum { MOST_KEPT_BYTES = 16 << 20 };
 
 struct Team {
     Arena arena;
-    pthread_rwlock_t *quiet;
+    Turns *turns;
     pthread_mutex_t joining; /* guards the rest of this paragraph */
     bool is_built, has_failed;
     Error failure;
@@ -77,12 +77,18 @@ uint64_t team_key(const CudaBackend *b)
     return key;
 }
 
-Team *team_new(pthread_rwlock_t *quiet)
+static void take(sem_t *semaphore)
+{
+    while (sem_wait(semaphore) != 0)
+        continue;
+}
+
+Team *team_new(Turns *turns)
 {
     Arena arena = {0};
     Team *team = ARENA_NEW(&arena, Team);
     *team = (Team){arena,
-                   quiet,
+                   turns,
                    PTHREAD_MUTEX_INITIALIZER,
                    .posting = PTHREAD_MUTEX_INITIALIZER,
                    .posted = PTHREAD_COND_INITIALIZER,
@@ -125,9 +131,11 @@ static void *serve(void *context)
     Request *taken[MAX_REPLICAS];
     for (int count = 0; (count = take_requests(team, taken));) {
         Error error;
-        pthread_rwlock_rdlock(team->quiet);
+        take(&team->turns->rounds);
+        pthread_rwlock_rdlock(&team->turns->quiet);
         bool ok = round_run(&team->stage, taken, count, &error);
-        pthread_rwlock_unlock(team->quiet);
+        pthread_rwlock_unlock(&team->turns->quiet);
+        sem_post(&team->turns->rounds);
         for (int i = 0; i < count; i++) {
             Request *request = taken[i];
             request->failed = !ok;
@@ -148,7 +156,10 @@ static void *serve(void *context)
 static bool build(Team *team, int ordinal, CudaBackend *founder, Error *error)
 {
     arena_adopt(&team->arena, &founder->gpu.arena);
-    if (!stage_open(&team->stage, ordinal, founder, error))
+    take(&team->turns->builds);
+    bool ok = stage_open(&team->stage, ordinal, founder, error);
+    sem_post(&team->turns->builds);
+    if (!ok)
         return false;
     team->is_serving = pthread_create(&team->server, NULL, serve, team) == 0;
     return team->is_serving ||
@@ -190,8 +201,7 @@ bool team_run(Team *team, Request *request)
     post(team, request);
     pthread_mutex_unlock(&team->posting);
     pthread_cond_signal(&team->posted);
-    while (sem_wait(&request->served) != 0)
-        continue;
+    take(&request->served);
     sem_destroy(&request->served);
     return !request->failed;
 }

@@ -10,13 +10,22 @@
 
 typedef struct Team Team;
 
+/* How the models of a process take turns. A search over a layer's width makes many teams at once.
+ */
+typedef struct {
+    /* Held for writing by whoever times kernels, or runs some that tolerate no others beside them;
+     * and for reading by whoever runs any. */
+    pthread_rwlock_t quiet;
+    sem_t builds; /* each compiles on several cores, and takes much memory */
+    sem_t rounds; /* each keeps a core busy as it waits for the GPU */
+} Turns;
+
 /* Whether a model that has been planned can be a replica. */
 bool team_admits(const CudaBackend *b);
 /* Equal for models that can be in one team. */
 uint64_t team_key(const CudaBackend *b);
 
-/* Rounds hold `quiet` for reading. */
-Team *team_new(pthread_rwlock_t *quiet);
+Team *team_new(Turns *turns);
 /* Gives the model its memory. The first to join builds the kernels, and leaves its plans to the
  * team.
  */

@@ -16,13 +16,22 @@ int optimizer_slot(Lowering *lw, const char *prefix, const char *name, int param
     return lowering_slot(lw, (Slot){full_name, role, like.shape, .filter = like.filter});
 }
 
-Value update_running_sum(const Update *update, const char *name, double keep, Value amount)
+Value update_number(const Update *update, double number)
+{
+    int found = table_get(update->numbers, &number, sizeof number);
+    if (found != TABLE_ABSENT)
+        return found;
+    return table_intern(update->numbers, &number, sizeof number,
+                        ir_literal(update->lw->graph, (Shape){0}, &(float){(float)number}));
+}
+
+Value update_running_sum(const Update *update, const char *name, Value keep, Value amount)
 {
     Lowering *lw = update->lw;
     Graph *g = lw->graph;
     int slot = optimizer_slot(lw, update->prefix, name, update->slot, SLOT_OPTIMIZER);
     Value before = lowering_read(lw, slot);
-    Value after = ir_add(g, ir_scale(g, before, keep), amount);
+    Value after = ir_add(g, ir_mul(g, before, keep), amount);
     lowering_write(lw, slot, ir_select(g, update->applies, after, before));
     return after;
 }
@@ -103,10 +112,10 @@ static void clip(Graph *g, Value *gradients, int count, double limit)
             gradients[i] = ir_mul(g, gradients[i], factor);
 }
 
-/* Rates and decays are literals, so that a sweep over them needs no new kernels. Literals are never
- * merged, so each distinct one is made once and remembered. */
+/* Rates and decays are literals, so that a sweep over them needs no new kernels. Literals are
+ * never merged, so each distinct one is made once and remembered. */
 typedef struct {
-    Table rates, decays;
+    Table rates, numbers;
 } Literals;
 
 static Value scheduled(Graph *g, const Pace *pace, Literals *known, const TensorSettings *settings)
@@ -122,15 +131,6 @@ static Value scheduled(Graph *g, const Pace *pace, Literals *known, const Tensor
     Value rate = schedule_rate(g, key.schedule, pace, ir_control(g, CONTROL_STEP), base);
     return table_intern(&known->rates, &key, sizeof key,
                         ir_mul(g, rate, ir_control(g, CONTROL_LR_SCALE)));
-}
-
-static Value decay_of(Graph *g, Literals *known, double decay)
-{
-    int found = decay == 0 ? 0 : table_get(&known->decays, &decay, sizeof decay);
-    if (found != TABLE_ABSENT)
-        return found;
-    return table_intern(&known->decays, &decay, sizeof decay,
-                        ir_literal(g, (Shape){0}, &(float){(float)decay}));
 }
 
 static void write_weight(const Update *update, Value weight)
@@ -181,6 +181,7 @@ int optimizer_descend(Lowering *lw, const Descent *descent, Value loss)
                      .count = ir_shift(g, earlier, descent->turn + 1),
                      .applies = optimizer_applies(g, descent->pace)};
     Literals known = {{.arena = g->arena}, {.arena = g->arena}};
+    update.numbers = &known.numbers;
     Joints joints = {0};
     int written = 0;
     for (int i = 0; i < descent->count && !g->failed; i++) {
@@ -192,7 +193,9 @@ int optimizer_descend(Lowering *lw, const Descent *descent, Value loss)
         update.weight = lowering_read(lw, update.slot);
         update.gradient = gradients[i];
         update.lr = scheduled(g, descent->pace, &known, &settings);
-        update.weight_decay = decay_of(g, &known, settings.rates.weight_decay);
+        update.weight_decay = settings.rates.weight_decay > 0
+                                  ? update_number(&update, settings.rates.weight_decay)
+                                  : 0;
         if (settings.kind->matrix_rule && ir_shape(g, update.weight).rank >= 2)
             join(g->arena, &joints, &settings, update);
         else

@@ -29,8 +29,9 @@ static Value adam_change(const Update *update, const AdamOptions *opt, Value gra
 {
     Graph *g = update->lw->graph;
     const double *beta = opt->betas.items;
-    Value mean = update_running_sum(update, "exp_avg", beta[0], ir_scale(g, gradient, 1 - beta[0]));
-    Value square = update_running_sum(update, "exp_avg_sq", beta[1],
+    Value mean = update_running_sum(update, "exp_avg", ir_const(g, beta[0]),
+                                    ir_scale(g, gradient, 1 - beta[0]));
+    Value square = update_running_sum(update, "exp_avg_sq", ir_const(g, beta[1]),
                                       ir_scale(g, tensor_square(g, gradient), 1 - beta[1]));
     Value rate = ir_div(g, update->lr, bias_correction(g, beta[0], update->count));
     Value unbias = tensor_inverse_deviation(g, bias_correction(g, beta[1], update->count), 0);

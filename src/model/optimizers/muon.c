@@ -94,7 +94,7 @@ static Stack take_stack(const Matrix *matrices, int count)
 static Value momentum_of(const Update *update, const MuonOptions *opt)
 {
     Graph *g = update->lw->graph;
-    Value mean = update_running_sum(update, "momentum_buffer", opt->momentum,
+    Value mean = update_running_sum(update, "momentum_buffer", ir_const(g, opt->momentum),
                                     ir_scale(g, update->gradient, 1 - opt->momentum));
     return opt->nesterov ? tensor_lerp(g, update->gradient, mean, opt->momentum) : mean;
 }

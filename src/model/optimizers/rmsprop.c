@@ -21,11 +21,12 @@ static Value rmsprop_rule(const Update *update, const void *options)
     const RmspropOptions *opt = options;
     Graph *g = update->lw->graph;
     Value gradient = update_penalized_gradient(update);
-    Value square = update_running_sum(update, "square_avg", opt->alpha,
+    Value square = update_running_sum(update, "square_avg", ir_const(g, opt->alpha),
                                       ir_scale(g, tensor_square(g, gradient), 1 - opt->alpha));
     Value direction = ir_div(g, gradient, ir_shift(g, ir_sqrt(g, square), opt->eps));
     if (opt->momentum > 0)
-        direction = update_running_sum(update, "momentum_buffer", opt->momentum, direction);
+        direction = update_running_sum(update, "momentum_buffer",
+                                       update_number(update, opt->momentum), direction);
     return ir_sub(g, update->weight, ir_mul(g, update->lr, direction));
 }
 

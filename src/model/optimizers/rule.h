@@ -29,6 +29,7 @@ typedef struct {
     Value count;        /* of updates, with this one */
     Value weight_decay; /* 0 if there is none */
     Value applies;      /* 0 for a batch that only accumulates */
+    Table *numbers;     /* for update_number */
 } Update;
 
 typedef struct {
@@ -46,9 +47,11 @@ typedef struct {
 #include "model/optimizers/list.def"
 #undef OPTIMIZER
 
+/* A setting as a literal, so that the trials of a sweep over it have the same kernels. */
+Value update_number(const Update *update, double number);
 /* The optimizer's tensor of that name, which starts at zero, becomes keep * itself + amount.
  * Returns that. */
-Value update_running_sum(const Update *update, const char *name, double keep, Value amount);
+Value update_running_sum(const Update *update, const char *name, Value keep, Value amount);
 /* The gradient with weight decay added to it, as an L2 penalty would. */
 Value update_penalized_gradient(const Update *update);
 /* `weight`, less what decoupled weight decay takes from it. */

@@ -19,9 +19,9 @@ static Value sgd_rule(const Update *update, const void *options)
     Graph *g = update->lw->graph;
     Value direction = update_penalized_gradient(update);
     if (opt->momentum > 0) {
-        Value velocity = update_running_sum(update, "momentum_buffer", opt->momentum, direction);
-        direction =
-            opt->nesterov ? ir_add(g, direction, ir_scale(g, velocity, opt->momentum)) : velocity;
+        Value momentum = update_number(update, opt->momentum);
+        Value velocity = update_running_sum(update, "momentum_buffer", momentum, direction);
+        direction = opt->nesterov ? ir_add(g, direction, ir_mul(g, velocity, momentum)) : velocity;
     }
     return ir_sub(g, update->weight, ir_mul(g, update->lr, direction));
 }
