@@ -117,19 +117,6 @@ TEST(every_template_compiles_for_every_target)
     }
 }
 
-TEST(recurrent_layers_compile_for_every_architecture)
-{
-    const Field steps[] = {REAL_FIELD("x", 6, 3), LABEL_FIELD("y", 5)};
-    const char *yaml = "model: [{type: lstm, units: 256}, {type: gru, units: 5, output: last}]\n"
-                       "loss: cross_entropy\ntrain: {batch_size: 4}\n";
-    Program program = test_program(arena, yaml, FIELDS_OF(steps), 8);
-    for (int i = 0; i < COUNT_OF(targets); i++) {
-        test_context("target %d", i);
-        if (i == 0 || targets[i].architecture != targets[i - 1].architecture)
-            check_compiles(arena, program.train, targets[i], 4);
-    }
-}
-
 static Field tokens[] = {REAL_FIELD("x", 200, 16), LABEL_FIELD("y", 5)};
 
 static const Graph *transformer(Arena *arena, int depth)
@@ -225,6 +212,18 @@ static int count_in_code(PlanCode code, const char *text)
             for (const char *at = *source; (at = strstr(at, text)); at++)
                 count++;
     return count;
+}
+
+/* Blocks share the LSTM: as a cluster on the first target, and cooperatively on the last. */
+TEST(a_recurrent_layer_compiles_for_the_newest_and_the_oldest_card)
+{
+    const Field steps[] = {REAL_FIELD("x", 6, 3)};
+    const char *yaml = "model: [{type: lstm, units: 192, output: last}]\nloss: sum(output)\n"
+                       "optimizer: {type: sgd, lr: 0.1}\ntrain: {batch_size: 1}\n";
+    Program program = test_program(arena, yaml, FIELDS_OF(steps), 2);
+    CHECK(count_in_code(check_compiles(arena, program.train, targets[0], 1), "ClusterMail") == 2);
+    Target oldest = targets[COUNT_OF(targets) - 1];
+    CHECK(count_in_code(check_compiles(arena, program.train, oldest, 1), "DeviceMail") == 2);
 }
 
 static PlanCode code_of_dense_layers(Arena *arena, int layers, const char *optimizer)
