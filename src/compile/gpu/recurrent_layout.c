@@ -27,7 +27,7 @@ enum {
 /* Rough figures for an H100, in cycles. They need only rank the choices. */
 static const double STEP_CYCLES = 250, CELL_CYCLES = 90, TERM_CYCLES = 6;
 static const double MMA_CYCLES = 7, CHUNK_CYCLES = 8;
-static const double EXCHANGE_CYCLES = 1000, CLUSTER_EXCHANGE_CYCLES = 400;
+static const double EXCHANGE_CYCLES = 1000, CLUSTER_CYCLES = 400, CLUSTER_BLOCK_CYCLES = 25;
 static const double L2_BYTES_PER_CYCLE = 24, CYCLES_PER_US = 1750;
 
 typedef struct {
@@ -82,6 +82,16 @@ static double product_cycles(const Candidate *c, const RecurrentPass *p)
     return fmax(arithmetic, loads) + p->chunks * CHUNK_CYCLES + streamed / L2_BYTES_PER_CYCLE;
 }
 
+/* Backwards, a block sends as many floats as it receives. */
+static double exchange_cycles(const Candidate *c)
+{
+    if (c->parts == 1)
+        return 0;
+    double bytes = (c->backward ? 2.0 : 1) * c->rows * c->parts * c->width * sizeof(float);
+    return (is_clustered(c) ? CLUSTER_CYCLES + CLUSTER_BLOCK_CYCLES * c->parts : EXCHANGE_CYCLES) +
+           bytes / L2_BYTES_PER_CYCLE;
+}
+
 /* Its step_cycles are infinite if it does not fit. */
 static RecurrentPass lay_out_pass(const Candidate *c, int down, int splits)
 {
@@ -107,17 +117,13 @@ static RecurrentPass lay_out_pass(const Candidate *c, int down, int splits)
     double terms = c->backward ? c->parts * splits : c->recurrence->gates * splits;
     double busy_warps = fmin(down * splits, ceil((double)c->rows * c->width / WARP_THREADS));
     p.step_cycles =
-        STEP_CYCLES + product_cycles(c, &p) +
+        STEP_CYCLES + product_cycles(c, &p) + exchange_cycles(c) +
         (double)cells * (CELL_CYCLES + TERM_CYCLES * terms) * (busy_warps > SCHEDULERS ? 1.5 : 1);
     /* More threads than these would leave each too few registers. */
     if (c->parts == 1 && cells == 1 && down * splits == SCHEDULERS) {
         p.helpers = (int)busy_warps * WARP_THREADS;
         p.step_cycles -= CELL_CYCLES;
     }
-    if (c->parts > 1)
-        p.step_cycles +=
-            (is_clustered(c) ? CLUSTER_EXCHANGE_CYCLES : EXCHANGE_CYCLES) +
-            (c->backward ? 2.0 : 1) * c->rows * (double)units * sizeof(float) / L2_BYTES_PER_CYCLE;
     return p;
 }
 
