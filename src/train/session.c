@@ -75,6 +75,19 @@ static void add_coins(Arena *arena, const Program *program, SampleSet *set)
     set->columns = columns;
 }
 
+/* Training windows start at every token, so to score them all would score each token many times. */
+static void add_spaced_set(Session *session)
+{
+    const Experiment *experiment = session->experiment;
+    Fields fields = experiment->program.fields;
+    Split split = experiment->dataset.splits[SPLIT_TRAIN];
+    int64_t apart = ceil_div(fields.items[0].dim[0], split.windows.stride);
+    split.windows.stride *= apart;
+    split.count = ceil_div(split.count, apart);
+    session->spaced_set = session->job.set_count;
+    session->sets[session->job.set_count++] = sample_set(experiment->config.arena, fields, split);
+}
+
 static void add_routine(Session *session, int routine, Routine added)
 {
     session->routine_index[routine] = session->job.routine_count;
@@ -104,6 +117,9 @@ static void describe_job(Session *session, SessionNeeds needs)
             sample_set(experiment->config.arena, program->fields, split);
     }
 
+    if (experiment->data.text && needs.score[SPLIT_TRAIN] &&
+        experiment_samples(experiment, SPLIT_TRAIN))
+        add_spaced_set(session);
     if (needs.train && experiment_samples(experiment, SPLIT_TRAIN))
         add_coins(experiment->config.arena, program,
                   &session->sets[session->set_index[SPLIT_TRAIN]]);
@@ -285,9 +301,14 @@ bool session_score(Session *session, Arena *arena, SplitId split, int64_t sample
 {
     Backend *backend = session->backend;
     const Routine *routine = &session->routines[session->routine_index[ROUTINE_EVAL]];
+    int set = session->set_index[split];
+    if (split == SPLIT_TRAIN && session->spaced_set) {
+        set = session->spaced_set;
+        samples = min64(samples, session->sets[set].count);
+    }
     Run run = {
         .routine = session->routine_index[ROUTINE_EVAL],
-        .set = session->set_index[split],
+        .set = set,
         .cursor = inference_cursor(&session->experiment->program, routine->batch_size, samples),
         .meters = ARENA_ARRAY(arena, double, routine->graph->meters.count),
     };

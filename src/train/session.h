@@ -33,8 +33,9 @@ typedef struct {
     const Prediction *prediction;
     Job job;
     Routine routines[ROUTINE_COUNT];
-    SampleSet sets[SPLIT_COUNT];
+    SampleSet sets[SPLIT_COUNT + 1];
     int routine_index[ROUTINE_COUNT], set_index[SPLIT_COUNT]; /* in the job */
+    int spaced_set; /* for scoring a text's train split: its windows that do not overlap. Or 0. */
     double init_seconds; /* spent initialising from the data, which counts as training */
 } Session;
 

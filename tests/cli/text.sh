@@ -143,6 +143,8 @@ test_a_trained_model_scores_and_reports() {
     echo "un thé, s'il vous plaît" >new.txt
     expect_status 0 "$NNTRAIN" eval run data.test=new.txt --json
     expect_json stdout '.[0] | .split == "test" and .samples == 3'
+    expect_status 0 "$NNTRAIN" eval run --split train --json
+    expect_json stdout '.[0].samples == 34' # every third of the 100 windows
     expect_status 0 "$NNTRAIN" predict run new.txt --json
     expect_json stdout 'length == 4'
     expect_text stderr "ends after 2 steps of the last window"
