@@ -68,7 +68,7 @@ static bool take_flag(Arena *arena, const Syntax *syntax, char *const **words, A
         value = *++*words;
     if (value && !flag->value)
         return error_set(error, STATUS_INPUT, "%s takes no value", flag->name);
-    if (value ? !*value : needs_value)
+    if (value ? !*value && !flag->may_be_empty : needs_value)
         return error_set(error, STATUS_INPUT, "%s needs a value: %s=%s", flag->name, flag->name,
                          flag->value);
     if (flag->value && !flag->repeats && find_use(arguments, flag->name))

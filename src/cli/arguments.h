@@ -9,6 +9,7 @@ typedef struct {
     const char *value; /* "DIR"; NULL for a switch */
     const char *help;
     bool value_is_optional; /* it must then be joined on with '=' */
+    bool may_be_empty;
     bool repeats;
 } Flag;
 

@@ -117,7 +117,10 @@ static bool run(Invocation *invocation, Error *error)
 }
 
 static const Flag flags[] = {
-    {.name = "--prompt", .value = "TEXT", .help = "The text to continue (none)."},
+    {.name = "--prompt",
+     .value = "TEXT",
+     .may_be_empty = true,
+     .help = "The text to continue (none)."},
     {.name = "--tokens", .value = "N", .help = "How many tokens to add (200)."},
     {.name = "--temperature",
      .value = "T",

@@ -52,8 +52,8 @@ typedef enum {
     TOKENS_NONE,
     TOKENS_CHARACTERS,
     TOKENS_BYTES,
-    TOKENS_WORDS,
     TOKENS_IDS,
+    TOKENS_WORDS,
     TOKENS_PUBLISHED
 } Tokens;
 

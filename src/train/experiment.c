@@ -40,9 +40,41 @@ bool experiment_read_continued(Experiment *experiment, Arena *arena, const Confi
            read_as_trained(experiment, run, error);
 }
 
+/* An embedding's rows stand for the characters that it was trained on. So a run that starts from
+ * such weights keeps those, whichever its own text has. Loading the weights reports any fault in
+ * their file. */
+static Fields inherited_characters(const Experiment *experiment)
+{
+    const WeightsSpec *weights = experiment->spec.weights;
+    const TextOptions *text = experiment->data.text;
+    Fields fields = {0};
+    if (!weights || weights->match.count || !text || experiment->data.tokenizer ||
+        (text->tokens && text->tokens != TOKENS_CHARACTERS))
+        return fields;
+    Arena *arena = experiment->config.arena;
+    Arena scratch = {0};
+    Error ignored;
+    const char *path = NULL;
+    Safetensors file;
+    const char *json = checkpoint_locate(&scratch, weights->file, &path, &ignored) &&
+                               safetensors_read(&scratch, path, &file, &ignored)
+                           ? safetensors_metadata(&file, "nntrain.fields")
+                           : NULL;
+    bool inherits = json && fields_from_json(arena, arena_string(arena, json), &fields, &ignored) &&
+                    fields.count && fields.items[0].tokens == TOKENS_CHARACTERS;
+    arena_free(&scratch);
+    if (!inherits)
+        return (Fields){0};
+    Field *items = arena_copy(arena, fields.items, (size_t)fields.count * sizeof *items);
+    for (int i = 0; i < fields.count; i++)
+        items[i].dim[0] = text->window;
+    return (Fields){items, fields.count};
+}
+
 bool experiment_load_data(Experiment *experiment, DataRequest request, Error *error)
 {
-    request.trained = experiment->dataset.fields;
+    Fields trained = experiment->dataset.fields;
+    request.trained = trained.count ? trained : inherited_characters(experiment);
     request.labels = experiment->spec.labels;
     request.chances = experiment->spec.chances;
     request.images = experiment->spec.images;

@@ -42,7 +42,7 @@ test_generate_repeats_by_its_seed() {
     tiny 0 --out run
     generate 0 --tokens 40 --top-k 9
     mv stdout first
-    generate 0 --tokens 40 --top-k 9 --json
+    generate 0 --prompt '' --tokens 40 --top-k 9 --json
     expect_json stdout '.[0].tokens == 40 and (.[0].text | length) == 40'
     diff first <(jq -r .text stdout)
     expect_status 0 "$NNTRAIN" generate tiny.yaml weights=run --tokens 40 --top-k 9
@@ -101,6 +101,19 @@ test_a_text_is_the_same_however_it_was_saved() {
     done
 }
 
+test_fine_tuning_keeps_the_characters_of_its_weights() {
+    text_config
+    tiny 0 --out first
+    grep -o 'au lait' verse.txt >fewer.txt
+    tiny 0 --out run weights=first data.path=fewer.txt data.holdout=0 optimizer.lr=1e-9
+    generate 0 --prompt café --temperature 0 --tokens 20
+    mv stdout tuned
+    expect_status 0 "$NNTRAIN" generate first --prompt café --temperature 0 --tokens 20
+    diff tuned stdout
+    tr c k <verse.txt >other.txt
+    expect_refusal "other.txt has a character that the model does not know: 'k'" weights=first data.path=other.txt
+}
+
 test_windows_and_splits() {
     text_config
     [[ $(describe) == '[{"train":340,"val":4},27]' ]] || fail "$(describe)"
@@ -125,10 +138,11 @@ test_token_files() {
     mkdir shards
     { printf '\x88\xd8\x34\x01\1\0\0\0\x32\0\0\0' && head -c 1012 /dev/zero && head -c 100 train.bin; } >shards/1.bin
     tail -c +101 train.bin >shards/2.bin
-    tiny 0 --out sharded data.path=shards "${ids[@]}"
+    tiny 0 --out sharded data.path=shards data.text.tokens=ids "${ids[@]}"
     expect_same_tensors run sharded
 
     expect_refusal "has the id 260, but the vocabulary is only 260" data.path=train.bin data.text.vocabulary=260
+    expect_refusal "verse.txt: holds text, but the tokens of this data are ids" data.text.tokens=ids
     truncate -s -2 shards/1.bin
     expect_refusal "shards/1.bin: 50 ids of 16 bits do not make up" data.path=shards
 }

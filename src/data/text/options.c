@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+_Static_assert(TOKENS_CHARACTERS == 1 && TOKENS_BYTES == 2 && TOKENS_IDS == 3,
+               "the choices of tokens follow Tokens");
+
 static const Option text_options[] = {
     OPTION_SOURCE(TextOptions, tree),
     OPTION(TextOptions, window, INT, "The tokens in a sample, and so the most that the model sees.",
