@@ -117,7 +117,7 @@ DEVICE bool gather_tiles(GradientTile &tile, unsigned split, float *partials, un
 
 /* dw = dy^T x over `rows` rows, of which each of a tile's SPLITS blocks takes SHARE. The sums pass
  * through shared memory, so that `element` gets whole lines of the weights. That is most often the
- * optimizer: `hold(i)` loads its state, if possible before `wait()` for the launch before. */
+ * optimizer: `hold(i)` loads its state, before `wait()` for the launch before. */
 template <template <class> class Sums, int IN, int OUT, int LANES, int SPLITS, int SHARE, class T,
           class Hold, class Wait, class Element>
 DEVICE void dense_gradient(unsigned thread, int rows, const T *x, const T *dy, Hold hold, Wait wait,
@@ -130,14 +130,9 @@ DEVICE void dense_gradient(unsigned thread, int rows, const T *x, const T *dy, H
     unsigned top = tile / COLUMNS * GRADIENT_HEIGHT, m = threadIdx.x / PIECES;
     unsigned left = tile % COLUMNS * GRADIENT_WIDTH, n = threadIdx.x % PIECES * LANES;
     decltype(hold(0)) held[ROUNDS];
-    auto hold_state = [&] {
 #pragma unroll
-        for (int round = 0; round < ROUNDS; round++)
-            held[round] =
-                hold(min(top + m + round * APART, OUT - 1) * IN + min(left + n, IN - LANES));
-    };
-    if constexpr (SPLITS == 1)
-        hold_state();
+    for (int round = 0; round < ROUNDS; round++)
+        held[round] = hold(min(top + m + round * APART, OUT - 1) * IN + min(left + n, IN - LANES));
     wait();
 
     GradientPanels<T> &panels = *(GradientPanels<T> *)shared_memory;
@@ -160,7 +155,6 @@ DEVICE void dense_gradient(unsigned thread, int rows, const T *x, const T *dy, H
                                   partials + tile * (SPLITS * GRADIENT_HEIGHT * GRADIENT_WIDTH),
                                   counters + tile))
             return;
-        hold_state();
     }
 #pragma unroll
     for (int round = 0; round < ROUNDS; round++, m += APART) {

@@ -14,8 +14,6 @@ static bool is_available(const Implementation *implementation, const Plan *plan)
 {
     if (implementation->runs == RUNS_ON_RANKS)
         return true;
-    if (implementation->runs == RUNS_IN_BLOCK && plan->strategy.tiled)
-        return false;
     return (implementation->runs == RUNS_ON_CPU) == (plan->target.architecture == 0) &&
            (plan->strategy.resident || !implementation->resident);
 }

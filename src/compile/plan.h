@@ -183,7 +183,9 @@ typedef struct {
     int block_rows;         /* rows of the batch that each resident block takes */
     int64_t block_elements; /* the most of one value, in all those rows */
     bool paired;            /* two blocks share a multiprocessor, and its shared memory */
-    bool tiled; /* no product runs in a block, so a few long rows can use every multiprocessor */
+    /* Blocks take only small dense layers of one row for each sample. The other products are cut
+     * into tiles, which can use every multiprocessor. */
+    bool tiled;
 } Strategy;
 
 typedef struct Launch Launch;

@@ -33,9 +33,14 @@ static int kernel_lanes(const Plan *plan, const Kernel *kernel, int64_t line, in
     VEC_EACH (instr, kernel->instrs)
         narrow |=
             instr->kind == INSTR_LOAD && plan->buffers.items[instr->buffer].storage != STORAGE_F32;
-    VEC_EACH (result, kernel->results)
-        narrow |= plan->buffers.items[result->buffer].storage != STORAGE_F32;
-    int lanes = ACCESS_BYTES / (narrow && plan->target.precision == PRECISION_BF16 ? 2 : 4);
+    bool stores_floats = false;
+    VEC_EACH (result, kernel->results) {
+        bool is_float = plan->buffers.items[result->buffer].storage == STORAGE_F32;
+        narrow |= !is_float;
+        stores_floats |= is_float && !result_reduces(result);
+    }
+    narrow &= !stores_floats && plan->target.precision == PRECISION_BF16;
+    int lanes = ACCESS_BYTES / (narrow ? 2 : 4);
     while (lanes > 1 && (line % lanes || elements / lanes < threads ||
                          lanes * kernel->instrs.count > MAX_UNROLLED_INSTRS))
         lanes /= 2;

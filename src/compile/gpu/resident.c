@@ -73,6 +73,11 @@ bool resident_shares_sum(const Plan *plan, int64_t count)
 
 const char *resident_operands_refusal(const Plan *plan, const Product *product, bool streams_w)
 {
+    Shape y = product->shapes.y;
+    if (plan->strategy.tiled &&
+        (shape_count(y) > shape_channels(y) ||
+         cost_operand_bytes(&plan->target, product->shapes.w) > LEAST_RING_BYTES))
+        return "it is faster in tiles over the whole GPU";
     int rows = plan->strategy.block_rows;
     double bytes = 0;
     for (int i = 0; i < 2; i++) {

@@ -154,6 +154,26 @@ static bool has_steps(const Graph *graph)
     return false;
 }
 
+static bool streams_dense_weights(const Plan *plan)
+{
+    VEC_EACH (step, plan->steps)
+        if (step_needs_shared_operands(step) && step->product.op == OP_MATMUL &&
+            step->mapping.workspace)
+            return true;
+    return false;
+}
+
+/* Where each block would take a long row, or read large weights for itself. */
+static void try_tiles(Search *s)
+{
+    Strategy strategy = s->best.strategy;
+    strategy.tiled = true;
+    if (has_steps(s->empty.graph))
+        try_strategy(s, (Strategy){true, 1, FEW_BLOCK_ELEMENTS, .tiled = true});
+    else if (streams_dense_weights(&s->best))
+        try_strategy(s, strategy);
+}
+
 bool plan_search(Arena *arena, Plan *plan, Candidates *tried, Error *error)
 {
     Engine engine = plan->target.engine;
@@ -166,8 +186,8 @@ bool plan_search(Arena *arena, Plan *plan, Candidates *tried, Error *error)
     if (engine != ENGINE_LIBRARY && !refusal) {
         try_block_rows(&s, (Strategy){true, .block_elements = MOST_BLOCK_ELEMENTS});
         try_shorter_rows(&s);
-        if (engine == ENGINE_AUTO && !plan->target.block_rows && has_steps(plan->graph))
-            try_strategy(&s, (Strategy){true, 1, FEW_BLOCK_ELEMENTS, .tiled = true});
+        if (engine == ENGINE_AUTO && !plan->target.block_rows)
+            try_tiles(&s);
     }
     bool trains = plan->graph->assignments.count > 0;
     if (engine != ENGINE_RESIDENT && (trains || isinf(s.least_us))) {
