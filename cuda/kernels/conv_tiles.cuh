@@ -30,6 +30,8 @@ DEVICE void conv_tiles(unsigned thread, const T *image, const T *w, Epilogue epi
     constexpr bool SHORT = F::STEPS * STEP_INSTRS <= 512;
 #pragma unroll(SHORT ? ceil_div(C::TAPS, TAPS) : 1)
     for (unsigned tap = 0; tap < C::TAPS; tap += TAPS) {
+        if (Rows::misses(square, tap) && Rows::misses(square, tap + TAPS - 1))
+            continue;
         uint32_t pixels[DOWN][TAPS];
 #pragma unroll
         for (int i = 0; i < DOWN; i++) {

@@ -1,4 +1,4 @@
-/* What the rows of a convolution's tile stand for, and how their sums reach the epilogue. Both
+/* What the rows of a convolution's tile stand for, and how their sums reach the epilogue. All
  * kinds cover the pixels of ROWS rows of the batch, with results of CHANNELS. */
 #pragma once
 
@@ -6,8 +6,16 @@
 #include "kernels/scalar.cuh"
 #include "kernels/tile.cuh"
 
+struct EveryTap {
+    /* Whether a tap adds nothing to any pixel of the tile that starts at a square. */
+    static DEVICE bool misses(unsigned, unsigned)
+    {
+        return false;
+    }
+};
+
 /* Each row is a pixel. */
-template <int ROWS, int PIXELS, int CHANNELS> struct PixelRows {
+template <int ROWS, int PIXELS, int CHANNELS> struct PixelRows : EveryTap {
     /* The pixels that the epilogue gets, of an image of this size. */
     static constexpr DEVICE unsigned results(unsigned height, unsigned width)
     {
@@ -34,10 +42,65 @@ template <int ROWS, int PIXELS, int CHANNELS> struct PixelRows {
     }
 };
 
+/* For the gradient of x under a stride. Which taps reach a pixel depends on its remainders by the
+ * stride, so each tile takes pixels with the same ones, and skips the other taps. Each pair of
+ * remainders has SQUARES. */
+template <class C, int ROWS, int SQUARES> struct StridedRows {
+    using Y = typename C::Y;
+    using X = typename C::X;
+    static constexpr unsigned DOWN = ceil_div(Y::IN, Y::STRIDE), ALONG = ceil_div(X::IN, X::STRIDE);
+    static constexpr unsigned EACH = C::IMAGES * DOWN * ALONG;
+
+    static constexpr DEVICE unsigned results(unsigned height, unsigned width)
+    {
+        return height * width;
+    }
+
+    static DEVICE bool misses(unsigned square, unsigned tap)
+    {
+        int y = square / SQUARES / X::STRIDE, x = square / SQUARES % X::STRIDE;
+        return (y - Y::shift(tap / X::SIZE)) % (int)Y::STRIDE ||
+               (x - X::shift(tap % X::SIZE)) % (int)X::STRIDE;
+    }
+
+    /* Pixel m of those with the square's remainders. False if it lies past the image's edge. */
+    static DEVICE bool locate(unsigned square, unsigned m, unsigned *pixel)
+    {
+        unsigned y = m / ALONG % DOWN * Y::STRIDE + square / SQUARES / X::STRIDE;
+        unsigned x = m % ALONG * X::STRIDE + square / SQUARES % X::STRIDE;
+        *pixel = (m / (ALONG * DOWN) * Y::IN + min(y, Y::IN - 1)) * X::IN + min(x, X::IN - 1);
+        return y < Y::IN && x < X::IN;
+    }
+
+    static DEVICE unsigned pixel(unsigned square, unsigned line)
+    {
+        unsigned pixel;
+        locate(square, min(square % SQUARES * 16 + line, EACH - 1), &pixel);
+        return pixel;
+    }
+
+    template <int LANES, class Tile, class Epilogue>
+    static DEVICE void finish(Tile &tile, unsigned square, unsigned left, Epilogue epilogue)
+    {
+        auto at_pixel = [=](auto half, bool always) {
+            return [=](unsigned m, unsigned n, Lanes<LANES> *values) {
+                unsigned pixel;
+                if (locate(square, m, &pixel) || always)
+                    deliver_pixel<ROWS, C::X_PIXELS, C::IN>(half, pixel, n, values);
+            };
+        };
+        tile.template finish<EACH, C::IN, LANES>(
+            square % SQUARES * 16, left,
+            deferred<Epilogue::RESULTS>(at_pixel(epilogue.element, true),
+                                        at_pixel(epilogue.keep, false)));
+    }
+};
+
 /* Images of HEIGHT by WIDTH go through a max pool whose windows of TALL by WIDE just touch. Each
  * half of a square has one tap of eight windows, so a lane ends up with whole windows. The epilogue
  * gets each one's maximum, and then the first tap that has it. */
-template <int ROWS, int HEIGHT, int WIDTH, int CHANNELS, int TALL, int WIDE> struct PooledRows {
+template <int ROWS, int HEIGHT, int WIDTH, int CHANNELS, int TALL, int WIDE>
+struct PooledRows : EveryTap {
     static constexpr unsigned TAPS = TALL * WIDE, DOWN = HEIGHT / TALL, ALONG = WIDTH / WIDE;
     static constexpr unsigned WINDOWS = ROWS * DOWN * ALONG;
 

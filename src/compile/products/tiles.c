@@ -32,10 +32,17 @@ static int64_t result_channels(const BlockShare *share)
     return share->gives == GIVES_X ? share->conv.in : share->conv.out;
 }
 
+/* The kinds of pixel, by their remainders, that the tiles keep apart: see StridedRows. */
+static int64_t remainders_of(const BlockShare *share)
+{
+    return share->gives == GIVES_X ? (int64_t)share->conv.y.stride * share->conv.x.stride : 1;
+}
+
 double tiles_flops(const BlockShare *share)
 {
     const BlockConv *conv = &share->conv;
-    int64_t terms = taps_of(conv) * (share->gives == GIVES_X ? conv->out : conv->in);
+    int64_t terms =
+        taps_of(conv) * (share->gives == GIVES_X ? conv->out : conv->in) / remainders_of(share);
     return 2 * (double)round_up(resident_conv_pixels(conv, share->gives), SQUARE) *
            (double)(round_up(result_channels(share), SQUARE) * round_up(terms, SQUARE));
 }
@@ -99,9 +106,21 @@ static int window_squares(Pool pool)
     return (int)max64(1, pool.tall * pool.wide / 2);
 }
 
-static int64_t squares_down(const BlockShare *share)
+/* A ring of streamed filters passes through every tap. */
+static bool skips_taps(const BlockShare *share, const Tiling *tiling)
 {
+    return remainders_of(share) > 1 && !tiling->stages;
+}
+
+/* With skips_taps, those of one pair of remainders. */
+static int64_t squares_down(const BlockShare *share, const Tiling *tiling)
+{
+    const BlockConv *conv = &share->conv;
     Pool pool = share->pool;
+    if (skips_taps(share, tiling))
+        return ceil_div(conv->images * ceil_div(conv->y.in, conv->y.stride) *
+                            ceil_div(conv->x.in, conv->x.stride),
+                        SQUARE);
     if (!pool.tall)
         return ceil_div(resident_conv_pixels(&share->conv, share->gives), SQUARE);
     int64_t windows = (int64_t)share->rows * (pool.height / pool.tall) * (pool.width / pool.wide);
@@ -150,20 +169,27 @@ void tiles_map(const Compiler *c, const BlockShare *share, bool to_memory, Mappi
         mapping->threads = (int)(WARP_THREADS * tiling->splits * f.tiles);
         return;
     }
-    int64_t rows = squares_down(share);
+    int64_t rows = squares_down(share, tiling);
+    int64_t kinds = skips_taps(share, tiling) ? remainders_of(share) : 1;
     int64_t columns = ceil_div(result_channels(share), SQUARE);
-    choose_tile(c, share, rows, columns, tiling);
+    choose_tile(c, share, kinds * rows, columns, tiling);
+    if (kinds > 1)
+        tiling->down = (int)min64(tiling->down, rows);
     /* Fours come without a trade in tf32's gradient, and else are for whole sectors of bf16. */
     bool fours = target->precision == PRECISION_BF16 ? to_memory : share->gives == GIVES_X;
     mapping->lanes = fours && !share->pool.tall ? 4 : 2;
-    mapping->threads =
-        (int)(WARP_THREADS * ceil_div(columns, tiling->across) * ceil_div(rows, tiling->down));
+    mapping->threads = (int)(WARP_THREADS * kinds * ceil_div(columns, tiling->across) *
+                             ceil_div(rows, tiling->down));
 }
 
 /* The type in cuda/kernels/tile_rows.cuh. */
-static const char *rows_type(Arena *arena, const BlockShare *share)
+static const char *rows_type(Arena *arena, const BlockShare *share, const Tiling *tiling)
 {
     Pool pool = share->pool;
+    if (skips_taps(share, tiling))
+        return arena_format(arena, "StridedRows<%s, %d, %" PRId64 ">",
+                            conv_type(arena, &share->conv, (const int64_t[3]){0}), share->rows,
+                            round_up(squares_down(share, tiling), tiling->down));
     if (!pool.tall)
         return arena_format(arena, "PixelRows<%d, %" PRId64 ", %" PRId64 ">", share->rows,
                             resident_conv_pixels(&share->conv, share->gives),
@@ -179,7 +205,7 @@ const char *tiles_arguments(Arena *arena, const Target *target, const BlockShare
     if (share->gives == GIVES_W)
         return arena_format(arena, "%d, %d, %d, %d", t->splits, t->down, t->across,
                             filter_tiles(target, share).width);
-    return arena_format(arena, "%s, %s, %d, %d, %d", rows_type(arena, share),
+    return arena_format(arena, "%s, %s, %d, %d, %d", rows_type(arena, share, t),
                         share->gives == GIVES_X ? "true" : "false", t->down, t->across,
                         mapping->lanes);
 }
