@@ -11,7 +11,7 @@ enum {
     MAX_UNROLLED_INSTRS = 1024,
     MOST_THREAD_ROWS = 2,
     MOST_THREAD_VALUES = 32, /* that a thread can hold, with 64 registers, and still work */
-    MOST_THREAD_SUMS = 40,
+    MOST_THREAD_SUMS = 32,
     WORKING_REGISTERS = 16, /* for addresses and what is under way */
 };
 

@@ -91,36 +91,48 @@ static Value weights_behind(Graph *g, const Product *product, Value w, const int
     return w;
 }
 
-/* Each pixel gathers from the windows that cover it. The gradient of a pool whose windows just
- * touch spreads y over x in the same way. */
+/* For each pixel of x, the pixel of y whose window is `back` windows before the last to cover it.
+ * The gradient of a pool whose windows just touch spreads y over x in the same way. */
+static Value window_behind(Graph *g, const Product *product, Value y, const int *back)
+{
+    const Window *window = &product->window;
+    Node spread = {OP_SUM_POOL_GRAD, {y}, product->shapes.x, .as.window = window_square(1, 1)};
+    for (int axis = 0; axis < 2; axis++) {
+        spread.as.window.size[axis] = spread.as.window.stride[axis] = window->stride[axis];
+        spread.as.window.padding[axis] =
+            window->padding[axis] - back[axis] * window->stride[axis] * window->dilation[axis];
+    }
+    return graph_add(g, spread);
+}
+
+/* Each pixel gathers from the windows that cover it. */
 static Value lower_x(Lowerer *l, const Product *product, Value y, Value w)
 {
+    Graph *g = l->g;
     const Window *window = &product->window;
     int across = (int)ceil_div(window->size[1], window->stride[1]);
     Value total = 0;
     for (int k = 0; k < ceil_div(window->size[0], window->stride[0]) * across; k++) {
         const int back[] = {k / across, k % across};
-        Node spread = {OP_SUM_POOL_GRAD, {y}, product->shapes.x, .as.window = window_square(1, 1)};
-        for (int axis = 0; axis < 2; axis++) {
-            spread.as.window.size[axis] = spread.as.window.stride[axis] = window->stride[axis];
-            spread.as.window.padding[axis] =
-                window->padding[axis] - back[axis] * window->stride[axis] * window->dilation[axis];
-        }
-        total =
-            add_term(l->g, total,
-                     ir_mul(l->g, graph_add(l->g, spread), weights_behind(l->g, product, w, back)));
+        total = add_term(
+            g, total,
+            ir_mul(g, window_behind(g, product, y, back), weights_behind(g, product, w, back)));
     }
     return total;
 }
 
-/* A sum for each tap. They read the same values, and so come to share a kernel. */
+/* A sum for each tap. They read the same values, and so come to share a kernel. With no stride, the
+ * taps are taken of y, as for x's gradient, which then shares that kernel too. */
 static Value lower_w(Lowerer *l, const Product *product, Value x, Value y)
 {
     Graph *g = l->g;
     const int *size = product->window.size;
+    bool strided = product->window.stride[0] > 1 || product->window.stride[1] > 1;
     Value taps = 0;
     for (int k = 0; k < size[0] * size[1]; k++) {
-        Value terms = ir_mul(g, tap_of(l, product, x, (const int[]){k / size[1], k % size[1]}), y);
+        const int tap[] = {k / size[1], k % size[1]};
+        Value terms = strided ? ir_mul(g, tap_of(l, product, x, tap), y)
+                              : ir_mul(g, x, window_behind(g, product, y, tap));
         Value sum = ir_reshape(g, lower_batch_sum(l, terms, 2, SUM_FOR_EFFECTS),
                                SHAPE(product->window.groups, 1));
         taps = taps ? ir_concat(g, taps, sum, 1) : sum;
