@@ -4,4 +4,4 @@ extends: tiny_gpt.yaml
 vars: {width: 384, heads: 6, depth: 6, window: 256, dropout: 0.2}
 train: {steps: 5000, batch_size: 64}
 callbacks:
-  evaluate: {samples: null}
+  evaluate: {every: 250 steps}

@@ -35,5 +35,5 @@ optimizer:
 train: {steps: 2000, batch_size: 12}
 callbacks:
   log: {every: 100 steps}
-  evaluate: {every: 250 steps, samples: 240}
+  evaluate: {every: 500 steps}
   sample: {every: 500 steps, temperature: 0.8}

@@ -44,6 +44,12 @@ Value steps_fill(Lowering *lw, Value x, double fill)
     return real ? ir_select(lw->graph, real, x, ir_const(lw->graph, fill)) : x;
 }
 
+Value steps_fill_if_last(Lowering *lw, Value x, double fill)
+{
+    bool is_last = steps_trace(lw, x)->axis == ir_shape(lw->graph, x).rank - 1;
+    return is_last ? steps_fill(lw, x, fill) : x;
+}
+
 /* A sum and not a lookup, which would have no gradient. */
 Value steps_from_end(Lowering *lw, Value x, int64_t back)
 {

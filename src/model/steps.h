@@ -21,6 +21,8 @@ Value steps_length(Lowering *lw, Value x);
 Value steps_real(Lowering *lw, Value x);
 /* x with `fill` in its padded steps. */
 Value steps_fill(Lowering *lw, Value x, double fill);
+/* The same, for an op that reads all along x's last axis, and only if the steps lie along that. */
+Value steps_fill_if_last(Lowering *lw, Value x, double fill);
 /* The step of x that has `back` real steps after it, or else the first. It has no axis of steps. */
 Value steps_from_end(Lowering *lw, Value x, int64_t back);
 /* The length of a sequence whose last real step is the last at which `real` [steps] is not 0. */

@@ -1,5 +1,6 @@
 #include "model/targets.h"
 
+#include "model/steps.h"
 #include "model/tensor.h"
 
 Value target_counted(Lowering *lw, Value x)
@@ -7,7 +8,7 @@ Value target_counted(Lowering *lw, Value x)
     Graph *g = lw->graph;
     Value counted = lowering_facts(lw, x)->counted;
     if (!counted)
-        return 0;
+        return steps_real(lw, x); /* which may lie along any axis */
     Shape shape = ir_shape(g, counted);
     while (shape.rank < ir_shape(g, x).rank)
         shape.dim[shape.rank++] = 1;

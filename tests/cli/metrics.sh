@@ -2,6 +2,33 @@
 # shellcheck disable=SC2016 # the variables in single quotes are for jq
 source "$ROOT/tests/support/runs.sh"
 
+# The same samples, padded to 3 steps and to 6.
+test_metrics_of_a_whole_split_leave_padding_out() {
+    local steps
+    for steps in 3 6; do
+        cat >padded.yaml <<END
+device: cpu
+data:
+  generate:
+    n: 1 + 2 * (rand(1) > 0.5)
+    x: reshape([$(seq -s, "$steps")], $steps, 1) * n
+model: [{type: padding, length: n}, {type: dense, units: 2, activation: tanh}]
+loss: mean(output)
+metrics:
+  - rmse(output[:1], x)
+  - r2(output[:1], x)
+  - auc(output, x > 2)
+  - f1(output[1:], x > 2)
+  - perplexity(output, x > 2)
+callbacks: {evaluate: {samples: 20}}
+END
+        expect_status 0 "$NNTRAIN" eval padded.yaml --json
+        jq '.loss, (to_entries[] | select(.key | test("output")).value) | . * 1e4 | round' stdout >"scores-$steps"
+    done
+    [[ $(wc -l <scores-3) == 6 ]]
+    diff scores-3 scores-6
+}
+
 test_a_metric_of_a_whole_split_steers_a_run() {
     tiny 0 --out run 'metrics=[auc, accuracy, f1]' monitor=f1
     expect_json run/metrics.jsonl '

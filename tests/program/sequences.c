@@ -124,6 +124,8 @@ BACKEND_TEST(padding_counts_for_nothing)
         "loss:\n"
         "  tagging: cross_entropy(tags, y)\n"
         "  pools: sum(average * most * output * steps[-1, :] * mean(steps^2, axis=0))\n"
+        "  by_hand: sum(matmul(softmax(transpose(tags)), steps)) + sum(max(transpose(tags), "
+        "axis=1))\n"
         "metrics: {right: 'accuracy(tags, y)', size: 'mae(tags, 0)'}\n"
         "optimizer: {type: sgd, lr: 0.1}\n"
         "train: {batch_size: 4}\n";

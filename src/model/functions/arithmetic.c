@@ -1,4 +1,5 @@
 #include "model/function.h"
+#include "model/steps.h"
 #include "model/tensor.h"
 
 static Value scalar_lower(Lowering *lw, const Call *call)
@@ -33,8 +34,9 @@ static Shape without_axis(Shape shape, int back)
 static Value matmul_lower(Lowering *lw, const Call *call)
 {
     Graph *g = lw->graph;
-    Value a = call->args[0];
-    Value b = call->args[1];
+    /* A product may sum over steps. */
+    Value a = steps_fill(lw, call->args[0], 0);
+    Value b = steps_fill(lw, call->args[1], 0);
     Shape left = ir_shape(g, a);
     Shape right = ir_shape(g, b);
     if (left.rank == 0 || right.rank == 0 ||

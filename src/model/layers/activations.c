@@ -1,4 +1,5 @@
 #include "model/layer.h"
+#include "model/steps.h"
 #include "model/tensor.h"
 
 #include <math.h>
@@ -102,12 +103,18 @@ static bool has_choices(Lowering *lw, Value x, const char *who, int result)
     return !lw->graph->failed;
 }
 
+/* A softmax over the steps of a sequence gives its padding no share. */
+static Value among_real_steps(Lowering *lw, Value x)
+{
+    return steps_fill_if_last(lw, x, -1e30);
+}
+
 static Value softmax_lower(Lowering *lw, NO_OPTIONS, Value x)
 {
     Graph *g = lw->graph;
     if (!has_choices(lw, x, "softmax", 1))
         return 0;
-    Value y = ir_softmax(g, x);
+    Value y = ir_softmax(g, among_real_steps(lw, x));
     Facts *facts = lowering_facts(lw, y);
     facts->logits = x;
     facts->probabilities = true;
@@ -119,7 +126,7 @@ static Value log_softmax_lower(Lowering *lw, NO_OPTIONS, Value x)
     Graph *g = lw->graph;
     if (!has_choices(lw, x, "log_softmax", 0))
         return 0;
-    Value y = ir_log_softmax(g, x);
+    Value y = ir_log_softmax(g, among_real_steps(lw, x));
     lowering_facts(lw, y)->logits = x;
     return y;
 }
