@@ -89,8 +89,8 @@ static bool census_take(Census *census, Source *source)
                  ? census_add(census, source->strings[i], sighting, &codes[i])
                  : census_add_number(census, &seen, array_get(&source->array, i), sighting,
                                      &codes[i]);
-        if (ok)
-            census->trained_uses.items[codes[i]] += source->split == SPLIT_TRAIN;
+        if (ok && census->trained_uses.items && source->split == SPLIT_TRAIN)
+            census->trained_uses.items[codes[i]]++;
     }
     return source_replace(source, &fresh, next, ok);
 }
@@ -172,8 +172,19 @@ static int find_class(WordIndex *index, const char *label)
     return place < classes->count ? (int)place : -1;
 }
 
-static void out_of_range(Census *census, int code)
+/* They have one cause, so they are one problem, which is told of the first. */
+static void refuse_strangers(const Census *census, const int *class_of_code)
 {
+    int code = -1;
+    Names others = {0};
+    for (int i = 0; i < census->labels.count; i++) {
+        if (class_of_code[i] < 0 && code >= 0)
+            VEC_PUSH(census->cx->scratch, others, census->labels.items[i]);
+        else if (class_of_code[i] < 0)
+            code = i;
+    }
+    if (code < 0)
+        return;
     const DataContext *cx = census->cx;
     const Field *field = census->load->field;
     const Classes *classes = &field->classes;
@@ -187,9 +198,13 @@ static void out_of_range(Census *census, int code)
                               "; correct data.fields.%s.classes, or remove it to have the labels "
                               "numbered in sorted order",
                               field->name);
-    context_problem(cx, "%s: the label %.100s is out of range: the classes of %s are %s%s",
+    context_problem(cx, "%s: the label %.100s is out of range: the classes of %s are %s%s%s",
                     source_where(cx, sighting.source, sighting.sample), label, field->name,
-                    classes_text(cx->scratch, classes), advice);
+                    classes_text(cx->scratch, classes),
+                    others.count ? arena_format(cx->scratch, ", and lack %s too",
+                                                names_text(cx->scratch, others))
+                                 : "",
+                    advice);
 }
 
 /* `classes` has the class of each code, or is NULL if the codes are the classes. */
@@ -245,11 +260,9 @@ static bool find_classes(const DataContext *cx, FieldLoad *load, const int **cla
         return false;
     WordIndex index = word_index(cx->scratch, &load->field->classes);
     int *class_of_code = ARENA_ARRAY(cx->scratch, int, (size_t)census.labels.count);
-    for (int code = 0; code < census.labels.count; code++) {
+    for (int code = 0; code < census.labels.count; code++)
         class_of_code[code] = find_class(&index, census.labels.items[code]);
-        if (class_of_code[code] < 0)
-            out_of_range(&census, code);
-    }
+    refuse_strangers(&census, class_of_code);
     if (!load->trained && !cx->journal->problem_count)
         check_shared_classes(&census, class_of_code);
     *classes = class_of_code;

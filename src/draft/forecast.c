@@ -85,7 +85,6 @@ static bool load_windows(Reading *reading, int64_t rows, Recipe *recipe, Error *
     Reading filled = *reading;
     Settings settings = recipe->data;
     Error ignored;
-    settings.capacity = settings.count; /* so that the push copies them */
     set(reading->arena, &settings, "series.gaps", "fill", "Few windows are without a gap.");
     if (!reading_load(&filled, settings, &ignored) ||
         (ok && filled.dataset.splits[SPLIT_TRAIN].count < 2 * windows))

@@ -94,3 +94,14 @@ test_a_draft_fills_gaps_that_leave_no_window() {
     expect_status 0 "$NNTRAIN" draft sales.csv --forecast 14
     expect_text stdout "gaps: fill"
 }
+
+# The windows of two series start at uneven places.
+test_a_gpu_trains_on_the_same_windows_gpu() {
+    use_gpu
+    train_on_sales 1 2
+    expect_status 0 "$NNTRAIN" sales.yaml train.epochs=1 optimizer.lr=0.01 --out cpu --json
+    local wanted
+    wanted=$(jq -s 'last.metrics.test.loss' stdout)
+    expect_status 0 "$NNTRAIN" sales.yaml train.epochs=1 optimizer.lr=0.01 device=cuda --out gpu --json
+    expect_json stdout "last.metrics.test.loss / $wanted - 1 | fabs < 0.01"
+}

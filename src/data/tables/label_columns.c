@@ -17,8 +17,10 @@ const ColumnType *label_column_type(const FieldLoad *load, const FieldColumn *co
     const ColumnType *type = column_type_find(column->type);
     if (type == &boolean_column && !view->is_alone)
         return type;
+    /* Its only words may have been in rows that were dropped. */
+    bool was_words = load->trained && type == &category_column && !load->options->classes.count;
     if (view->is_alone && known->names)
-        return known->numeric ? &number_column : &category_column;
+        return known->numeric && !was_words ? &number_column : &category_column;
     if (known->names && !known->numeric && !column_cells(view)->numbers)
         return &category_column;
     return type == &number_column ? type : &category_column;
