@@ -1,0 +1,94 @@
+/* Seeded stacks of convolutions of any geometry, against the oracle. Their smooth activations let
+ * the tolerance stay tight, and cards of different sizes give each of our kernels its turn.
+ * NNTRAIN_TEST_SEEDS sets how many to try. */
+#include "base/numbers.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "support/plan_checks.h"
+#include "support/programs.h"
+
+#include <stdlib.h>
+
+static int roll(uint32_t *state, int least, int most)
+{
+    *state = random_scramble(*state + 1);
+    return least + (int)(*state % (uint32_t)(most - least + 1));
+}
+
+/* Adds a layer that leaves something of an image of that size, and updates the size. */
+static void add_layer(Text *text, uint32_t *state, int *size)
+{
+    bool transposed = size[0] * size[1] < 80 && roll(state, 0, 1);
+    int kernel[2];
+    int stride[2];
+    int padding[2];
+    int dilation = transposed ? 1 : roll(state, 1, 4) / 4 + 1;
+    for (int axis = 0; axis < 2; axis++) {
+        kernel[axis] = roll(state, 1, (int)min64(5, (size[axis] - 1) / dilation + 1));
+        stride[axis] = (int)max64(1, roll(state, 0, 3));
+        int reach = (kernel[axis] - 1) * dilation + 1;
+        padding[axis] = roll(state, 0, (reach - transposed) / 2);
+        size[axis] = transposed ? (size[axis] - 1) * stride[axis] + reach - 2 * padding[axis]
+                                : (size[axis] + 2 * padding[axis] - reach) / stride[axis] + 1;
+    }
+    text_printf(text,
+                "{type: %s, filters: %d, kernel: [%d, %d], stride: [%d, %d], padding: [%d, %d], "
+                "%sactivation: tanh}, ",
+                transposed ? "conv_transpose" : "conv", roll(state, 1, 40), kernel[0], kernel[1],
+                stride[0], stride[1], padding[0], padding[1], dilation > 1 ? "dilation: 2, " : "");
+}
+
+static Trial random_stack(Arena *arena, uint32_t seed, Target *target)
+{
+    uint32_t state = random_scramble(seed);
+    int size[] = {roll(&state, 1, 36), roll(&state, 3, 36)};
+    const Field fields[] = {REAL_FIELD("x", size[0], size[1], roll(&state, 1, 6)),
+                            LABEL_FIELD("y", 3)};
+    int batch_size = roll(&state, 2, 4);
+    Text text = {.arena = arena};
+    text_puts(&text, "model: [");
+    for (int layer = 0; layer < 3; layer++)
+        add_layer(&text, &state, size);
+    text_printf(
+        &text,
+        "flatten, {type: dense, units: 3}]\nloss: cross_entropy\noptimizer: {type: sgd, lr: 0.01}\n"
+        "train: {epochs: 1, batch_size: %d}\n",
+        batch_size);
+    Program program =
+        test_program(arena, text_string(&text),
+                     (Fields){arena_copy(arena, fields, sizeof fields), 2}, batch_size + 1);
+    Trial trial = program_trial(arena, &program, program.train);
+    trial.label = text_string(&text);
+    target->block_rows = roll(&state, 1, 2);
+    target->processors = (int)min64(target->processors, 1 << roll(&state, 0, 7));
+    target->shared_bytes = (int)min64(target->shared_bytes, 32 << 10 << roll(&state, 0, 3));
+    return trial;
+}
+
+static uint32_t count_seeds(uint32_t usual)
+{
+    const char *wanted = getenv("NNTRAIN_TEST_SEEDS");
+    return wanted ? (uint32_t)strtoul(wanted, NULL, 10) : usual;
+}
+
+TEST(random_stacks_have_sound_plans)
+{
+    for (uint32_t seed = 1; seed <= count_seeds(40); seed++) {
+        test_context("seed %u", seed);
+        Target target = target_typical_gpu(seed % 2 ? PRECISION_TF32 : PRECISION_BF16, ENGINE_AUTO);
+        Trial trial = random_stack(arena, seed, &target);
+        checked_plan(arena, trial.graph, target, (int)trial.cursor.batch_size);
+    }
+}
+
+static void random_stacks(Arena *arena, TestDevice device)
+{
+    for (uint32_t seed = 1; seed <= count_seeds(6); seed++) {
+        test_context("seed %u", seed);
+        Backend *backend = test_backend(device);
+        Trial trial = random_stack(arena, seed, &backend->target);
+        trial_check(arena, &trial, backend);
+    }
+}
+BACKEND_VARIANT(random_stacks, gpu_tf32, true, PRECISION_TF32, ENGINE_AUTO)
+BACKEND_VARIANT(random_stacks, gpu_bf16, true, PRECISION_BF16, ENGINE_AUTO)
