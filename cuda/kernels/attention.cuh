@@ -2,22 +2,26 @@
  * time, so no score is ever stored. ir/attention.h describes the operands. */
 #pragma once
 
-#include "kernels/attention_tiles.cuh"
+#include "kernels/attention_dropout.cuh"
 #include "kernels/scalar.cuh"
 
-/* A weight is dropped if its 32 random bits are below DROPS. */
+/* Without PADDED, every row has all its keys. A weight is dropped if its 32 random bits are below
+ * DROPS. With STORES_MASKS, each head's lse is followed by its masks. */
 template <class Tiling, int QUERIES_, int KEYS_, int HEADS_, int KEY_HEADS_, int KEY_START_,
-          bool CAUSAL_, uint32_t DROPS_>
+          bool CAUSAL_, bool PADDED_, uint32_t DROPS_, bool STORES_MASKS_>
 struct AttentionShape : Tiling {
     static constexpr int QUERIES = QUERIES_, KEYS = KEYS_, HEADS = HEADS_, KEY_HEADS = KEY_HEADS_;
     static constexpr int KEY_START = KEY_START_, GROUP = HEADS / KEY_HEADS;
-    static constexpr bool CAUSAL = CAUSAL_;
+    static constexpr bool CAUSAL = CAUSAL_, PADDED = PADDED_, STORES_MASKS = STORES_MASKS_;
     static constexpr uint32_t DROPS = DROPS_;
     static constexpr int WIDTH = HEADS * Tiling::SIZE, KEY_TO_VALUE = KEY_HEADS * Tiling::SIZE;
     static constexpr int PAIR_PITCH = KEY_START + 2 * KEY_TO_VALUE;
     static constexpr int QUERY_PITCH = KEY_START ? PAIR_PITCH : WIDTH;
     static constexpr int QUERY_BLOCKS = ceil_div(QUERIES, Tiling::OWNED);
     static constexpr int KEY_BLOCKS = ceil_div(KEYS, Tiling::OWNED);
+    static constexpr int KEY_SPANS = ceil_div(KEYS, 64),
+                         MASKED_QUERIES = ceil_div(QUERIES, 64) * 64;
+    static constexpr int STATISTICS = QUERIES + (STORES_MASKS ? MASKED_QUERIES * KEY_SPANS * 2 : 0);
 };
 
 /* One head of one row of the batch, and where its lines are. */
@@ -42,74 +46,18 @@ template <class A> struct Head {
 
     DEVICE int statistic(int i) const
     {
-        return (row * A::HEADS + head) * A::QUERIES + i;
+        return (row * A::HEADS + head) * A::STATISTICS + i;
+    }
+
+    DEVICE uint32_t *masks(const float *lse) const
+    {
+        return (uint32_t *)lse + statistic(A::QUERIES);
     }
 };
 
 struct Weighting {
     float scale; /* of the scores */
     float boost; /* of the weights that dropout keeps */
-};
-
-/* Which weights of one row dropout keeps. */
-template <class A> struct Dropout {
-    uint64_t seed, draw;
-    uint32_t stream;
-
-    DEVICE Dropout(Context c, uint32_t stream, int row)
-        : seed(c.run()->progress.cursor.seed),
-          draw(c.frame().batch.draw + c.frame().batch.first_row + row), stream(stream)
-    {
-    }
-
-    /* Four bits for each of a span's groups of 8 lines. The first are for `key`, a multiple of 4,
-     * and the next three keys. From group to group, the query and the key move on as given. */
-    template <int QUERY_STEP, int KEY_STEP>
-    DEVICE uint32_t quads(int head, int query, int key) const
-    {
-        constexpr uint32_t QUADS = ceil_div(A::KEYS, 4);
-        uint32_t first = (uint32_t)(head * A::QUERIES + query) * QUADS + key / 4, bits = 0;
-#pragma unroll
-        for (int n = 0; n < A::SPAN / 8; n++) {
-            RandomBlock block =
-                random_block(seed, stream, draw, first + n * (QUERY_STEP * QUADS + KEY_STEP / 4));
-#pragma unroll
-            for (int i = 0; i < 4; i++)
-                bits |= block.word[i] >= A::DROPS ? 1U << (4 * n + i) : 0;
-        }
-        return bits;
-    }
-
-    /* Bit i is for this lane's score i, where the block owns queries. Two neighbouring lanes hold
-     * four keys of two queries, so each draws for one query, and they trade halves. */
-    DEVICE uint32_t of_queries(int head, int first_query, int first_key) const
-    {
-        if constexpr (A::DROPS == 0)
-            return ~0U;
-        bool odd = threadIdx.x % 2;
-        uint32_t own =
-            quads<0, 8>(head, first_query + owned_line(odd), first_key + threadIdx.x % 4 / 2 * 4);
-        uint32_t other = __shfl_xor_sync(~0U, own, 1);
-        constexpr uint32_t LOW = 0x33333333;
-        return odd ? (other >> 2 & LOW) | (own & ~LOW) : (own & LOW) | (other & LOW) << 2;
-    }
-
-    /* The same where it owns keys. There, four lanes hold four keys for each of four scores. */
-    DEVICE uint32_t of_keys(int head, int first_query, int first_key) const
-    {
-        if constexpr (A::DROPS == 0)
-            return ~0U;
-        unsigned place = threadIdx.x / 4 % 4;
-        uint32_t own = quads<8, 0>(head, first_query + span_line(place),
-                                   first_key + owned_line(place / 2) - place);
-        uint32_t bits = 0;
-#pragma unroll
-        for (int i = 0; i < 4; i++) {
-            uint32_t drawn = __shfl_sync(~0U, own, threadIdx.x % 32 - 4 * place + 4 * i);
-            bits |= (drawn >> place & 0x11111111) << i;
-        }
-        return bits;
-    }
 };
 
 DEVICE float minus_infinity()
@@ -133,32 +81,46 @@ DEVICE float line_largest(float a)
 /* A row past the live ones has no keys, and so all its results are zeros. */
 template <class A> DEVICE int count_keys(Context c, int row, const float *lengths)
 {
-    return c.is_live(row) ? min((int)lengths[row], A::KEYS) : 0;
+    return !c.is_live(row) ? 0 : A::PADDED ? min((int)lengths[row], A::KEYS) : A::KEYS;
 }
 
-/* Calls `use(first_key, keys, values, refill)` for each span that the queries from `top` can see.
- */
-template <class A, class Memory, class Use>
-DEVICE void each_span_of_keys(Memory memory, Head<A> head, const typename A::Item *pairs, int top,
-                              int length, Use use)
-{
-    A::Spans::each(
-        ceil_div(A::CAUSAL ? min(length, top + A::OWNED) : length, A::SPAN),
-        [&](int i, int stage) {
+/* The spans of keys and values that the queries from `top` can see. */
+template <class A, class Memory> struct KeySpans {
+    Memory memory;
+    const typename A::Item *keys;
+    int top, length;
+
+    DEVICE int count() const
+    {
+        return ceil_div(A::CAUSAL ? min(length, top + A::OWNED) : length, A::SPAN);
+    }
+
+    DEVICE void operator()(int i, int stage) const
+    {
 #pragma unroll
-            for (int which = 0; which < 2; which++)
-                memory.span(stage, which)
-                    .template fetch<A::PAIR_PITCH>(pairs + head.key(i * A::SPAN) +
-                                                       which * A::KEY_TO_VALUE,
-                                                   length - i * A::SPAN);
-        },
-        [&](int i, int stage, auto refill) {
+        for (int which = 0; which < 2; which++)
+            memory.span(stage, which)
+                .template fetch<A::PAIR_PITCH>(
+                    keys + (i * A::SPAN * A::PAIR_PITCH + which * A::KEY_TO_VALUE),
+                    length - i * A::SPAN);
+    }
+
+    DEVICE void start() const
+    {
+        A::Spans::start(count(), *this);
+    }
+
+    /* Calls `use(first_key, keys, values, refill)` for each that this warp needs. */
+    template <class Use> DEVICE void each(Use use) const
+    {
+        A::Spans::each(count(), *this, [&](int i, int stage, auto refill) {
             if (!A::CAUSAL || i * A::SPAN < top + A::end_of_team())
                 use(i * A::SPAN, memory.span(stage, 0), memory.span(stage, 1), refill);
             else
                 refill();
         });
-}
+    }
+};
 
 /* Gives hidden keys a score of minus infinity. Most spans have none. */
 template <class A>
@@ -215,24 +177,26 @@ DEVICE void attend(Context c, Weighting weighting, uint32_t stream, const typena
     HeadMemory<A, 1> memory;
     memory.owned(0).template fetch<A::QUERY_PITCH>(queries + head.query(top), A::QUERIES - top);
     int length = count_keys<A>(c, head.row, lengths);
+    KeySpans<A, HeadMemory<A, 1>> spans = {memory, pairs + head.key(0), top, length};
+    spans.start();
     Dropout<A> dropout(c, stream, head.row);
 
     RunningSoftmax softmax;
     typename A::Sums sums;
-    each_span_of_keys(
-        memory, head, pairs, top, length, [&](int first, auto keys, auto values, auto refill) {
-            typename A::Scores scores;
-            start_scores<A>(scores, memory.owned(0), keys);
-            refill();
-            uint32_t kept = dropout.of_queries(head.head, top, first);
-            await_products<A>(scores);
-            hide_keys<A>(scores, top, first, length);
-            softmax.add(scores, weighting.scale * LOG2_E, sums);
-            each_held(scores,
-                      [&](float &weight, int, int i) { weight = kept >> i & 1 ? weight : 0; });
-            start_mixing<A>(sums, scores, values);
-            await_products<A>(sums);
-        });
+    spans.each([&](int first, auto keys, auto values, auto refill) {
+        typename A::Scores scores;
+        start_scores<A>(scores, memory.owned(0), keys);
+        refill();
+        uint32_t kept = dropout.of_queries(head.head, top, first);
+        if (A::STORES_MASKS && lse && top + owned_line(0) < A::MASKED_QUERIES)
+            head.masks(lse)[StoredMasks<A>::own_place(top, first)] = kept;
+        await_products<A>(scores);
+        hide_keys<A>(scores, top, first, length);
+        softmax.add(scores, weighting.scale * LOG2_E, sums);
+        each_held(scores, [&](float &weight, int, int i) { weight = kept >> i & 1 ? weight : 0; });
+        start_mixing<A>(sums, scores, values);
+        await_products<A>(sums);
+    });
 
     float factor[2];
 #pragma unroll

@@ -33,15 +33,13 @@ template <class A, bool FINDS_DELTA, class Delta> struct AttentionGradient {
 #pragma unroll
             for (int first = 0; first < A::SIZE; first += 4 * LANES) {
                 int column = first + threadIdx.x % 4 * LANES;
-                if (column >= A::SIZE || query >= A::QUERIES)
-                    continue;
-                Lanes<LANES> a = load<LANES>(dy + head.output(query) + column);
-                Lanes<LANES> b = load<LANES>(delta + head.output(query) + column);
+                size_t at = head.output(min(query, A::QUERIES - 1)) + min(column, A::SIZE - LANES);
+                Lanes<LANES> a = load<LANES>(dy + at), b = load<LANES>(delta + at);
 #pragma unroll
                 for (int i = 0; i < LANES; i++)
-                    sum = fmaf(a[i], b[i], sum);
+                    sum = column < A::SIZE ? fmaf(a[i], b[i], sum) : sum;
             }
-            return line_sum(sum);
+            return line_sum(query < A::QUERIES ? sum : 0);
         } else {
             return query < A::QUERIES ? delta[head.output(query) / A::SIZE] : 0;
         }
@@ -62,6 +60,8 @@ template <class A, bool FINDS_DELTA, class Delta> struct AttentionGradient {
         int count = A::QUERIES - top;
         memory.owned(0).template fetch<A::QUERY_PITCH>(queries + head.query(top), count);
         memory.owned(1).template fetch<A::WIDTH>(dy + head.output(top), count);
+        KeySpans<A, HeadMemory<A, 2>> spans = {memory, pairs + head.key(0), top, length};
+        spans.start();
         float lses[2], deltas[2];
 #pragma unroll
         for (int half = 0; half < 2; half++) {
@@ -70,24 +70,23 @@ template <class A, bool FINDS_DELTA, class Delta> struct AttentionGradient {
             deltas[half] = delta_of(head, query);
         }
         Sums sums;
-        each_span_of_keys(
-            memory, head, pairs, top, length, [&](int first, auto keys, auto values, auto refill) {
-                Scores weights, slopes;
-                start_scores<A>(weights, memory.owned(0), keys);
-                start_scores<A>(slopes, memory.owned(1), values);
-                refill();
-                uint32_t kept = dropout.of_queries(head.head, top, first);
-                await_products<A, 1>(weights);
-                hide_keys<A>(weights, top, first, length);
-                each_held(weights, [&](float &s, int half, int) { s = weight_of(s, lses[half]); });
-                await_products<A>(slopes);
-                each_held(slopes, [&](float &slope, int half, int i) {
-                    slope =
-                        d_score(weights.sum[0][i / 4][i % 4], kept >> i & 1, slope, deltas[half]);
-                });
-                start_mixing<A>(sums, slopes, keys);
-                await_products<A>(sums);
+        spans.each([&](int first, auto keys, auto values, auto refill) {
+            Scores weights, slopes;
+            start_scores<A>(weights, memory.owned(0), keys);
+            start_scores<A>(slopes, memory.owned(1), values);
+            refill();
+            uint32_t kept = A::STORES_MASKS ? head.masks(lse)[StoredMasks<A>::own_place(top, first)]
+                                            : dropout.of_queries(head.head, top, first);
+            await_products<A, 1>(weights);
+            hide_keys<A>(weights, top, first, length);
+            each_held(weights, [&](float &s, int half, int) { s = weight_of(s, lses[half]); });
+            await_products<A>(slopes);
+            each_held(slopes, [&](float &slope, int half, int i) {
+                slope = d_score(weights.sum[0][i / 4][i % 4], kept >> i & 1, slope, deltas[half]);
             });
+            start_mixing<A>(sums, slopes, keys);
+            await_products<A>(sums);
+        });
         each_held(sums, [&](float &sum, int, int) { sum *= weighting.scale; });
         store_lines<A, A::QUERY_PITCH>(d_queries + head.query(top), sums, count);
     }
@@ -103,11 +102,12 @@ template <class A, bool FINDS_DELTA, class Delta> struct AttentionGradient {
             start_copy<4>(memory.numbers(stage, 0) + line, lse + head.statistic(first + line),
                           line < count);
         if constexpr (FINDS_DELTA) {
+            float deltas[] = {delta_of(head, first + owned_line(0)),
+                              delta_of(head, first + owned_line(1))};
 #pragma unroll
             for (int half = 0; half < 2; half++)
                 if (owned_line(half) < A::SPAN)
-                    memory.numbers(stage, 1)[owned_line(half)] =
-                        delta_of(head, first + owned_line(half));
+                    memory.numbers(stage, 1)[owned_line(half)] = deltas[half];
         } else if (line < A::SPAN) {
             start_copy<4>(memory.numbers(stage, 1) + line,
                           delta + head.output(first + line) / A::SIZE, line < count);
@@ -122,7 +122,8 @@ template <class A, bool FINDS_DELTA, class Delta> struct AttentionGradient {
         start_scores<A>(weights, memory.owned(0), memory.span(stage, 0));
         start_scores<A>(slopes, memory.owned(1), memory.span(stage, 1));
         refill();
-        uint32_t kept = dropout.of_keys(head.head, first, top);
+        uint32_t kept = A::STORES_MASKS ? StoredMasks<A>::of_keys(head.masks(lse), first, top)
+                                        : dropout.of_keys(head.head, first, top);
         await_products<A, 1>(weights);
         if (A::CAUSAL && first < top + A::OWNED)
             each_held(weights, [&](float &score, int half, int i) {
@@ -155,13 +156,13 @@ template <class A, bool FINDS_DELTA, class Delta> struct AttentionGradient {
         int start = A::CAUSAL ? top : 0;
         auto head_at = [&](unsigned i) { return Head<A>{head.row, head.head + int(i % A::GROUP)}; };
         auto first_at = [&](unsigned i) { return start + int(i / A::GROUP) * A::SPAN; };
+        auto fetch = [&](int i, int stage) { fetch_queries(head_at(i), first_at(i), stage); };
+        int spans = top < length ? ceil_div(A::QUERIES - start, A::SPAN) * A::GROUP : 0;
         Sums d_keys, d_values;
-        A::Spans::each(
-            top < length ? ceil_div(A::QUERIES - start, A::SPAN) * A::GROUP : 0,
-            [&](int i, int stage) { fetch_queries(head_at(i), first_at(i), stage); },
-            [&](int i, int stage, auto refill) {
-                add_queries(head_at(i), top, first_at(i), stage, refill, d_keys, d_values);
-            });
+        A::Spans::start(spans, fetch);
+        A::Spans::each(spans, fetch, [&](int i, int stage, auto refill) {
+            add_queries(head_at(i), top, first_at(i), stage, refill, d_keys, d_values);
+        });
         auto finish = [&](Sums &sums, float factor, T *to) {
             each_held(sums, [&](float &sum, int half, int) {
                 sum = top + owned_line(half) < length ? sum * factor : 0;

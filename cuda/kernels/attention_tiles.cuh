@@ -148,8 +148,9 @@ DEVICE void start_mixing(typename H::Sums &sums, const typename H::Scores &weigh
     } else {
 #pragma unroll
         for (int step = 0; step < STEPS; step++)
-            add_step<H, H::SQUARES>(sums, as_operand<T>(weights, step),
-                                    [&](int j) { return span.template across<true>(0, step, j); });
+            add_step<H, H::SQUARES>(sums, as_operand<T>(weights, step), [&](int j) {
+                return span.template across<SIDE_B, true>(0, step, j);
+            });
     }
 }
 

@@ -1,130 +1,144 @@
-/* A dense layer over many rows, forwards or backwards, in a fused launch. A block computes one tile
- * of the result, and hands it to the step's kernel. */
+/* A dense layer over many rows, or one of its gradients, in a fused launch. A block computes one
+ * tile of the result, and hands it to the step's kernel. */
 #pragma once
 
 #include "kernels/lines.cuh"
 
-/* The result is x [ROWS, PITCH] times w, over the first TERMS of each row of x. w is [COLUMNS,
- * TERMS], or with W_ACROSS [TERMS, COLUMNS]. */
-template <class T, bool W_ACROSS, int ROWS, int PITCH, int TERMS, int COLUMNS, int HEIGHT,
-          int WIDTH, int STAGES>
-struct DenseTiles {
-    static constexpr int WARPS = GRID_THREADS / 32, DEPTH = SWIZZLE_LINE_BYTES / sizeof(T);
-    static constexpr int SLICES = ceil_div(TERMS, DEPTH), TILES_ACROSS = ceil_div(COLUMNS, WIDTH);
-    static constexpr bool BY_WARPGROUP = HAS_WARPGROUPS && sizeof(T) == 2 && HEIGHT == 16 * WARPS;
+/* One operand, whose lines lie PITCH elements apart and are padded with zeros. It has a line for
+ * each row or column of the result, or with ACROSS for each term. A tile takes SIZE of those rows
+ * or columns, and a slice of the terms at a time. */
+template <class T_, bool ACROSS_, int PITCH, int SIZE_> struct DenseOperand {
+    using T = T_;
+    static constexpr bool ACROSS = ACROSS_;
+    static constexpr int SIZE = SIZE_, DEPTH = SWIZZLE_LINE_BYTES / sizeof(T);
+    using Slice = Lines<T, ACROSS ? DEPTH : SIZE, ACROSS ? SIZE : DEPTH, GRID_THREADS / 32>;
+
+    const T *matrix;
+    int lines;
+
+    DEVICE void fetch(Slice to, int first, int slice) const
+    {
+        constexpr int LENGTH = ACROSS ? SIZE : DEPTH;
+        int line = ACROSS ? slice * DEPTH : first, start = ACROSS ? first : slice * DEPTH;
+        to.template fetch<PITCH>(matrix + line * PITCH + start, lines - line,
+                                 PITCH % LENGTH ? PITCH - start : LENGTH);
+    }
+
+    /* Square i of those from row or column `first` of the tile. */
+    template <Side SIDE, bool BOTH_ACROSS>
+    static DEVICE Fragment square(Slice slice, unsigned first, int i, int step)
+    {
+        if constexpr (ACROSS)
+            return rounded<T>(slice.template across<SIDE, BOTH_ACROSS>(first / 16, step, i));
+        else
+            return rounded<T>(slice.template along<SIDE>(first, 16 * i, step));
+    }
+};
+
+/* The result is [ROWS, COLUMNS]. B lies across wherever A does. */
+template <class A, class B, int ROWS, int COLUMNS, int SLICES, int STAGES> struct DenseTiles {
+    using T = typename A::T;
+    static constexpr int WARPS = GRID_THREADS / 32, HEIGHT = A::SIZE, WIDTH = B::SIZE;
+    static constexpr int TILES_ACROSS = ceil_div(COLUMNS, WIDTH), STEPS = A::DEPTH / STEP_TERMS<T>;
+    static constexpr bool BY_WARPGROUP =
+        HAS_WARPGROUPS && sizeof(T) == 2 && HEIGHT == 16 * WARPS && !A::ACROSS;
     static constexpr int WARPS_DOWN = BY_WARPGROUP ? WARPS : HEIGHT < 64 ? 2 : 4;
     static constexpr int DOWN = HEIGHT / 16 / WARPS_DOWN,
                          ACROSS = WIDTH / 16 / (WARPS / WARPS_DOWN);
     static constexpr int RESULT_PITCH = WIDTH + 8; /* which spreads a square over all the banks */
-
-    using X = Lines<T, HEIGHT, DEPTH, WARPS>;
-    using W = Lines<T, W_ACROSS ? DEPTH : WIDTH, W_ACROSS ? WIDTH : DEPTH, WARPS>;
     using Slices = Pipeline<STAGES, SLICES <= STAGES, BY_WARPGROUP>;
 
     int top, left;
     char *room = room_for_lines();
     unsigned warp_top = threadIdx.x / 32 % WARPS_DOWN * (16 * DOWN);
     unsigned warp_left = threadIdx.x / 32 / WARPS_DOWN * (16 * ACROSS);
-    Tile<T, DOWN, ACROSS, false, W_ACROSS> tile;
+    Tile<T, DOWN, ACROSS, A::ACROSS, B::ACROSS> tile;
 
     DEVICE DenseTiles(unsigned block)
         : top(block / TILES_ACROSS * HEIGHT), left(block % TILES_ACROSS * WIDTH)
     {
     }
 
-    DEVICE X x_in(int stage) const
+    DEVICE typename A::Slice a_in(int stage) const
     {
-        return {room + stage * (X::BYTES + W::BYTES)};
+        return {room + stage * (A::Slice::BYTES + B::Slice::BYTES)};
     }
 
-    DEVICE W w_in(int stage) const
+    DEVICE typename B::Slice b_in(int stage) const
     {
-        return {x_in(stage).start + X::BYTES};
+        return {a_in(stage).start + A::Slice::BYTES};
     }
 
-    static DEVICE int terms_from(int slice, int terms)
+    DEVICE void add_by_warps(int stage)
     {
-        return terms % DEPTH ? terms - slice * DEPTH : DEPTH;
-    }
-
-    DEVICE void fetch_x(const T *x, int rows, int slice, int stage) const
-    {
-        x_in(stage).template fetch<PITCH>(x + top * PITCH + slice * DEPTH, rows - top,
-                                          terms_from(slice, PITCH));
-    }
-
-    DEVICE void fetch_w(const T *w, int slice, int stage) const
-    {
-        int columns = COLUMNS % WIDTH ? COLUMNS - left : WIDTH, terms = terms_from(slice, TERMS);
-        if constexpr (W_ACROSS)
-            w_in(stage).template fetch<COLUMNS>(w + slice * DEPTH * COLUMNS + left, terms, columns);
-        else
-            w_in(stage).template fetch<TERMS>(w + left * TERMS + slice * DEPTH, columns, terms);
+#pragma unroll
+        for (int step = 0; step < STEPS; step++)
+            tile.add(
+                [&](int i) {
+                    return A::template square<SIDE_A, true>(a_in(stage), warp_top, i, step);
+                },
+                [&](int j) {
+                    return B::template square<SIDE_B, A::ACROSS>(b_in(stage), warp_left, j, step);
+                });
     }
 
     template <class Refill> DEVICE void add(int stage, Refill refill)
     {
-        constexpr int STEPS = DEPTH / STEP_TERMS<T>;
-        X x = x_in(stage);
-        W w = w_in(stage);
         if constexpr (BY_WARPGROUP) {
             int first = 64 * warpgroup_number();
             pin_sums(tile.sum[0]);
             warpgroup_begin();
 #pragma unroll
             for (int step = 0; step < STEPS; step++)
-                warpgroup_multiply<true, W_ACROSS>(tile.sum[0], x.operand(first, 2 * step),
-                                                   W_ACROSS ? w.operand(16 * step, 0)
-                                                            : w.operand(0, 2 * step));
+                warpgroup_multiply<true, B::ACROSS>(
+                    tile.sum[0], a_in(stage).operand(first, 2 * step),
+                    b_in(stage).operand(B::ACROSS ? 16 * step : 0, B::ACROSS ? 0 : 2 * step));
             warpgroup_commit();
             refill();
             warpgroup_await<0>();
             pin_sums(tile.sum[0]);
         } else {
             refill();
-#pragma unroll
-            for (int step = 0; step < STEPS; step++)
-                tile.add(
-                    [&](int i) {
-                        return rounded<T>(x.template along<SIDE_A>(warp_top, 16 * i, step));
-                    },
-                    [&](int j) {
-                        return rounded<T>(W_ACROSS
-                                              ? w.template across<false>(warp_left / 16, step, j)
-                                              : w.template along<SIDE_B>(warp_left, 16 * j, step));
-                    });
+            add_by_warps(stage);
         }
     }
 
-    /* With EARLY, the first of the weights are on their way before `wait()` for the launch before.
-     */
-    template <bool EARLY, class Wait>
-    DEVICE void multiply(const T *x, const T *w, int rows, Wait wait)
+    /* With EARLY, the first slices of B are on their way before `wait()` for the launch before. */
+    template <bool EARLY, class Wait> DEVICE void multiply(A a, B b, Wait wait)
     {
+        auto fetch = [&](int slice, int stage) {
+            a.fetch(a_in(stage), top, slice);
+            if (!EARLY || slice >= Slices::AHEAD)
+                b.fetch(b_in(stage), left, slice);
+        };
         if constexpr (EARLY)
 #pragma unroll
             for (int slice = 0; slice < Slices::AHEAD; slice++)
-                fetch_w(w, slice, slice);
+                b.fetch(b_in(slice), left, slice);
         wait();
-        Slices::each(
-            SLICES,
-            [&](int slice, int stage) {
-                fetch_x(x, rows, slice, stage);
-                if (!EARLY || slice >= Slices::AHEAD)
-                    fetch_w(w, slice, stage);
-            },
-            [&](int, int stage, auto refill) { add(stage, refill); });
+        Slices::start(SLICES, fetch);
+        /* A small tile does so little with a slice that a barrier for each would be most of it. */
+        if constexpr (SLICES <= STAGES && DOWN * ACROSS <= 2) {
+            await_copies<0>();
+            __syncthreads();
+#pragma unroll
+            for (int slice = 0; slice < SLICES; slice++)
+                add_by_warps(slice);
+        } else {
+            Slices::each(SLICES, fetch, [&](int, int stage, auto refill) { add(stage, refill); });
+        }
     }
 
-    /* The sums pass through shared memory, so that `element` gets whole lines. Each sample is STEPS
-     * rows. `hold` makes the kernel's large loads, for a burst of rounds before any store. */
-    template <int STEPS, int LANES, class Hold, class Element>
+    /* The sums pass through shared memory, so that `element` gets whole lines. Each sample is
+     * SAMPLE_ROWS rows. `hold` makes the kernel's large loads, for a burst of rounds before any
+     * store. */
+    template <int SAMPLE_ROWS, int LANES, class Hold, class Element>
     DEVICE void finish(Hold hold, Element element)
     {
         constexpr int PIECES = WIDTH / LANES, APART = GRID_THREADS / PIECES,
                       ROUNDS = HEIGHT / APART;
         constexpr int BURST = widest(ROUNDS, sizeof(hold(0, 0)) <= 64 ? 4 : 2);
-        constexpr int HELD_LANES = sizeof(T) == 4 && W_ACROSS ? 4 : 2;
+        constexpr int HELD_LANES = sizeof(T) == 4 && B::ACROSS ? 4 : 2;
         float *result = (float *)room;
         __syncthreads();
         tile.template each<HEIGHT, WIDTH, HELD_LANES>(
@@ -136,7 +150,7 @@ struct DenseTiles {
         unsigned n = threadIdx.x % PIECES * LANES;
         if (COLUMNS % WIDTH && left + n >= COLUMNS)
             return;
-        auto place = [&](unsigned row) { return row % STEPS * COLUMNS + left + n; };
+        auto place = [&](unsigned row) { return row % SAMPLE_ROWS * COLUMNS + left + n; };
 #pragma unroll 1
         for (int round = 0; round < ROUNDS; round += BURST) {
             unsigned m = threadIdx.x / PIECES + round * APART;
@@ -145,25 +159,37 @@ struct DenseTiles {
             for (int k = 0; k < BURST; k++) {
                 unsigned row =
                     ROWS % HEIGHT ? min(top + m + k * APART, ROWS - 1) : top + m + k * APART;
-                held[k] = hold(row / STEPS, place(row));
+                held[k] = hold(row / SAMPLE_ROWS, place(row));
             }
 #pragma unroll
             for (int k = 0; k < BURST; k++) {
                 unsigned row = top + m + k * APART;
                 Lanes<LANES> values = load<LANES>(result + (m + k * APART) * RESULT_PITCH + n);
                 if (ROWS % HEIGHT == 0 || row < ROWS)
-                    element(row / STEPS, place(row), &values, held[k]);
+                    element(row / SAMPLE_ROWS, place(row), &values, held[k]);
             }
         }
     }
 };
 
-template <class Tiles, int STEPS, int LANES, bool EARLY, class T, class Hold, class Wait,
-          class Element>
+/* y = x w', or dx = dy w. w has W_LINES. */
+template <class Tiles, int SAMPLE_ROWS, int W_LINES, int LANES, bool EARLY, class T, class Hold,
+          class Wait, class Element>
 DEVICE void grid_dense(unsigned thread, int live, const T *x, const T *w, Hold hold, Wait wait,
                        Element element)
 {
     Tiles tiles(thread / GRID_THREADS);
-    tiles.template multiply<EARLY>(x, w, live * STEPS, wait);
-    tiles.template finish<STEPS, LANES>(hold, element);
+    tiles.template multiply<EARLY>({x, live * SAMPLE_ROWS}, {w, W_LINES}, wait);
+    tiles.template finish<SAMPLE_ROWS, LANES>(hold, element);
+}
+
+/* dw = dy' x */
+template <class Tiles, int SAMPLE_ROWS, int W_LINES, int LANES, bool, class T, class Hold,
+          class Wait, class Element>
+DEVICE void grid_dense_weights(unsigned thread, int live, const T *x, const T *dy, Hold hold,
+                               Wait wait, Element element)
+{
+    Tiles tiles(thread / GRID_THREADS);
+    tiles.template multiply<false>({dy, live * SAMPLE_ROWS}, {x, live * SAMPLE_ROWS}, wait);
+    tiles.template finish<W_LINES, LANES>([&](int, int i) { return hold(i); }, element);
 }

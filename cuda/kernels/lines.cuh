@@ -58,9 +58,10 @@ template <class T, int LINES, int SIZE, int WARPS> struct Lines {
     /* The square of columns `first` + `square` (counted in squares, with no bit in common), over
      * one step down the lines, unrounded. IN_PAIRS is the order of terms that TermsAcross has for
      * BOTH, in which a lane also holds the sums of a tile. */
-    template <bool IN_PAIRS> DEVICE Fragment across(unsigned first, int step, int square) const
+    template <Side SIDE, bool IN_PAIRS>
+    DEVICE Fragment across(unsigned first, int step, int square) const
     {
-        using Reader = TermsAcross<T, SIDE_B, IN_PAIRS>;
+        using Reader = TermsAcross<T, SIDE, IN_PAIRS>;
         auto place = [&](int r) {
             unsigned column = 16 * first + Reader::column();
             return at(Reader::term(r), column / CHUNK_TERMS<T>, step * STEP_TERMS<T>,
@@ -71,7 +72,10 @@ template <class T, int LINES, int SIZE, int WARPS> struct Lines {
             return Reader::load([&](int r) { return shared_address(place(r)); });
         } else {
             auto even = *(Packed<uint32_t, 2> *)place(0), odd = *(Packed<uint32_t, 2> *)place(1);
-            return {{even.item[0], odd.item[0], even.item[1], odd.item[1]}};
+            if constexpr (SIDE == SIDE_A)
+                return {{even.item[0], even.item[1], odd.item[0], odd.item[1]}};
+            else
+                return {{even.item[0], odd.item[0], even.item[1], odd.item[1]}};
         }
     }
 
@@ -88,10 +92,8 @@ template <class T, int LINES, int SIZE, int WARPS> struct Lines {
 template <int STAGES, bool HOLDS_ALL, bool BY_WARPGROUP> struct Pipeline {
     static constexpr int AHEAD = HOLDS_ALL ? STAGES : STAGES - 1;
 
-    /* For each i below `count`, calls `fetch(i, stage)` early, and `use(i, stage, refill)` once the
-     * whole block can read what that and any earlier copies brought. `use` must call `refill()`
-     * once, and best while the tensor cores are busy. */
-    template <class Fetch, class Use> static DEVICE void each(int count, Fetch fetch, Use use)
+    /* Calls `fetch(i, stage)` for the first few of `count` tiles. */
+    template <class Fetch> static DEVICE void start(int count, Fetch fetch)
     {
 #pragma unroll
         for (int i = 0; i < AHEAD; i++) {
@@ -99,6 +101,13 @@ template <int STAGES, bool HOLDS_ALL, bool BY_WARPGROUP> struct Pipeline {
                 fetch(i, i);
             close_copies();
         }
+    }
+
+    /* Then calls `use(i, stage, refill)` for each, once the whole block can read it and what any
+     * earlier copies brought. `use` must call `refill()` once, which fetches a later tile, and does
+     * that best while the tensor cores are busy. */
+    template <class Fetch, class Use> static DEVICE void each(int count, Fetch fetch, Use use)
+    {
 #pragma unroll 1
         for (int i = 0, stage = 0; i < count; i++, stage = stage + 1 < STAGES ? stage + 1 : 0) {
             await_copies<AHEAD - 1>();

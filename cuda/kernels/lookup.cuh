@@ -30,7 +30,8 @@ DEVICE void sort_in_block(uint32_t *keys, unsigned count)
     }
 }
 
-template <int ENTRIES, int WIDTH, int LANES, int GROUPS> struct LookupSums {
+/* There are at most MOST lookups. */
+template <int ENTRIES, int WIDTH, int LANES, int GROUPS, int MOST> struct LookupSums {
     static constexpr unsigned TEAMS = GRID_THREADS / LOOKUP_TEAM, BURST = 8;
     static constexpr unsigned SLABS = ceil_div(WIDTH, LOOKUP_TEAM *LANES);
 
@@ -75,17 +76,16 @@ template <int ENTRIES, int WIDTH, int LANES, int GROUPS> struct LookupSums {
         __syncthreads();
         memory.count = 0;
         __syncthreads();
-#pragma unroll 1
-        for (unsigned first = threadIdx.x; first < lookups; first += 4 * GRID_THREADS) {
-            unsigned entries[4];
+        constexpr unsigned EACH = ceil_div(MOST < LOOKUP_ROUND ? MOST : LOOKUP_ROUND, GRID_THREADS);
+        float entries[EACH];
 #pragma unroll
-            for (unsigned k = 0, i = first; k < 4; k++, i += GRID_THREADS)
-                entries[k] = i < lookups && rows[i] >= 0 ? (unsigned)rows[i] : ENTRIES;
+        for (unsigned k = 0, i = threadIdx.x; k < EACH; k++, i += GRID_THREADS)
+            entries[k] = i < lookups ? rows[i] : -1;
 #pragma unroll
-            for (unsigned k = 0, i = first; k < 4; k++, i += GRID_THREADS)
-                if (entries[k] < ENTRIES && entries[k] % GROUPS == group)
-                    memory.keys[atomicAdd(&memory.count, 1)] =
-                        entries[k] / GROUPS * LOOKUP_ROUND + i;
+        for (unsigned k = 0, i = threadIdx.x; k < EACH; k++, i += GRID_THREADS) {
+            unsigned entry = entries[k];
+            if (entries[k] >= 0 && entry < ENTRIES && entry % GROUPS == group)
+                memory.keys[atomicAdd(&memory.count, 1)] = entry / GROUPS * LOOKUP_ROUND + i;
         }
         __syncthreads();
         unsigned count = memory.count;
@@ -135,11 +135,11 @@ template <int ENTRIES, int WIDTH, int LANES, int GROUPS> struct LookupSums {
     }
 };
 
-template <int ENTRIES, int WIDTH, int LANES, int GROUPS, class T>
+template <int ENTRIES, int WIDTH, int LANES, int GROUPS, int MOST, class T>
 DEVICE void lookup_gradient(unsigned thread, int lookups, const float *rows, const T *dy,
                             float *gradient)
 {
-    using Sums = LookupSums<ENTRIES, WIDTH, LANES, GROUPS>;
+    using Sums = LookupSums<ENTRIES, WIDTH, LANES, GROUPS, MOST>;
     unsigned block = thread / GRID_THREADS;
     Sums sums = {block / Sums::SLABS,
                  (block % Sums::SLABS * LOOKUP_TEAM + threadIdx.x % LOOKUP_TEAM) * LANES, gradient};

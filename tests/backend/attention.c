@@ -19,13 +19,14 @@ typedef struct {
 } AttentionCase;
 
 static const AttentionCase cases[] = {
+    {"a few steps, and heads that need padding", 11, 3, 3, 5, .padded = true, .dropout = 0.25F},
+    {"grouped keys and padding", 100, 4, 2, 32, .causal = true, .padded = true},
+    {"more keys than their masks are stored for", 37, 2, 1, 8, .keys = 270, .padded = true,
+     .dropout = 0.1F},
     {"one span", 64, 2, 2, 64, .causal = true},
     {"a single step", 1, 1, 1, 8, .causal = true},
-    {"a few steps, and heads that need padding", 11, 3, 3, 5, .padded = true, .dropout = 0.25F},
     {"more spans than the pipeline holds", 261, 1, 1, 64, .causal = true, .dropout = 0.2F},
-    {"grouped keys and padding", 100, 4, 2, 32, .causal = true, .padded = true},
-    {"cross-attention", 37, 2, 1, 44, .keys = 150, .padded = true, .dropout = 0.1F},
-    {"more queries than keys", 140, 2, 2, 24, .keys = 9},
+    {"more queries than keys", 140, 2, 1, 44, .keys = 9, .dropout = 0.3F},
     {"the largest heads", 135, 1, 1, 128, .padded = true},
 };
 
@@ -64,7 +65,9 @@ static Trial attention_trial(Arena *arena, const AttentionCase *row)
 /* With one multiprocessor, a small batch gets the blocks of a large one. */
 static void awkward_shapes(Arena *arena, TestDevice device)
 {
-    for (const AttentionCase *row = cases; row < cases + COUNT_OF(cases); row++) {
+    /* fp32 differs from tf32 only in its products and spans, and is the slowest to compile. */
+    int count = device.gpu && device.precision == PRECISION_FP32 ? 3 : COUNT_OF(cases);
+    for (const AttentionCase *row = cases; row < cases + count; row++) {
         Backend *backend = test_backend(device);
         backend->target.processors = (int)min64(backend->target.processors, 1);
         Trial trial = attention_trial(arena, row);

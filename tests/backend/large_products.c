@@ -27,7 +27,7 @@ static const DenseCase dense_cases[] = {
 
 enum { BATCH = 3, SAMPLES = 5 };
 
-/* A dense layer with a residual branch, and its input's gradient. */
+/* A dense layer with a residual branch, its input's gradient and its update. */
 static Trial dense_trial(Arena *arena, const DenseCase *row)
 {
     Sketch s = sketch_new(arena);
@@ -35,10 +35,11 @@ static Trial dense_trial(Arena *arena, const DenseCase *row)
     Value x = sketch_field(&s, SHAPE(row->steps, row->in), STORAGE_F32);
     Value w = sketch_input(&s, SHAPE(row->out, row->in));
     Value y = ir_add(g, ir_matmul(g, x, w), sketch_input(&s, SHAPE(row->out)));
-    Value dx = 0;
-    ir_gradients(g, sketch_loss(&s, y), &x, 1, &dx);
+    Value gradients[2] = {0};
+    ir_gradients(g, sketch_loss(&s, y), (Value[]){x, w}, 2, gradients);
     graph_output(g, "y", y);
-    graph_output(g, "dx", ir_add(g, dx, x));
+    graph_output(g, "dx", ir_add(g, gradients[0], x));
+    graph_assign(g, graph_node(g, w)->as.slot, ir_sub(g, w, ir_scale(g, gradients[1], 0.1)));
     Trial trial = trial_new(arena, g, SAMPLES, BATCH, 0);
     trial.label = row->why;
     return trial;
@@ -47,6 +48,7 @@ static Trial dense_trial(Arena *arena, const DenseCase *row)
 TEST(the_dense_cases_reach_every_tiling)
 {
     unsigned seen = 0;
+    int of_weights = 0;
     for (const DenseCase *row = dense_cases; row < dense_cases + COUNT_OF(dense_cases); row++) {
         test_context("%s", row->why);
         Target target = target_typical_gpu(PRECISION_BF16, ENGINE_AUTO);
@@ -56,11 +58,13 @@ TEST(the_dense_cases_reach_every_tiling)
         VEC_EACH (step, plan.steps) {
             if (step->product.implementation != &grid_dense_implementation)
                 continue;
-            found++;
+            found += step->product.gives != GIVES_W;
+            of_weights += step->product.gives == GIVES_W;
             seen |= (unsigned)(step->mapping.tiling.down * step->mapping.tiling.across);
         }
         CHECK_INT(found, 2);
     }
+    CHECK(of_weights > 0);
     CHECK_INT(seen, 32 * 64 | 64 * 64 | 128 * 64 | 128 * 128);
 }
 

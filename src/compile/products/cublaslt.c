@@ -4,9 +4,9 @@
 #include "compile/lowerer.h"
 
 static const double LEAST_US = 3;
-/* Its fast kernels need lines of whole 16-byte chunks. From this cost on, they repay the padding.
+/* Its fast kernels need lines of whole 16-byte chunks. From this size on, they repay the padding.
  */
-static const double LEAST_PADDED_US = 4;
+static const double LEAST_PADDED_FLOPS = 2e8;
 /* A larger weight gradient is stored as the operands are, as autocast has it, to halve its traffic.
  */
 enum { LEAST_ROUNDED_GRADIENT = 256 << 10 };
@@ -29,7 +29,7 @@ static Value lower(Lowerer *l, Node node, Product product)
 {
     const Plan *plan = l->c->plan;
     if (matmul_shares_weights(product.shapes) && plan->target.precision != PRECISION_FP32 &&
-        cost_in_library(plan, OP_MATMUL, product.shapes, 1) > LEAST_PADDED_US)
+        plan->batch_size * contraction_flops(OP_MATMUL, product.shapes) >= LEAST_PADDED_FLOPS)
         product.shapes = product_shapes_padded(
             product.shapes, ACCESS_BYTES / storage_size(lower_operand_storage(l)));
     bool rounds = product.gives == GIVES_W && matmul_shares_weights(product.shapes) &&

@@ -26,6 +26,19 @@ static int item_bytes(const Plan *plan)
     return plan->target.precision == PRECISION_BF16 ? 2 : 4;
 }
 
+/* The span, if shared memory has room for it. LONGEST_SPAN then always has. */
+static int first_span(const Plan *plan, const Product *product)
+{
+    /* A span's code is unrolled, and floats take two or six times as many products. */
+    bool is_heavy = item_bytes(plan) == 4 && (product->as.attention.head_size > 64 ||
+                                              plan->target.precision == PRECISION_FP32);
+    int span = is_heavy ? LONGEST_SPAN / 2 : LONGEST_SPAN;
+    while (span > WARP_LINES &&
+           span / 2 >= max64(product->shapes.x.dim[0], product->shapes.w.dim[0]))
+        span /= 2;
+    return span;
+}
+
 /* x [steps, some heads], with each head padded with zeros or cut from one size to another. */
 static Value resized_heads(Graph *g, Value x, int64_t from, int64_t to)
 {
@@ -45,16 +58,26 @@ static Value lower_heads(Lowerer *l, Value source, int64_t from, int64_t to)
     return lower_in_memory(l, resized_heads(l->g, l->lowered[source], from, to), storage);
 }
 
-static Value lower_numbers(Lowerer *l, Value source)
-{
-    return lower_operand(l, source, ir_shape(l->source, source), STORAGE_F32);
-}
-
-/* As [steps, heads], which is the order that its sums come in. */
+/* As [steps, heads], which is how its sums are stored anyway. */
 static Value lower_delta(Lowerer *l, Value source)
 {
-    Value sums = ir_transpose_matrices(l->g, l->lowered[source]);
-    return lower_in_memory(l, sums, STORAGE_F32);
+    Value sums = skip_reshapes(l->g, ir_transpose_matrices(l->g, l->lowered[source]));
+    const Node *node = graph_node(l->g, sums);
+    bool stored = node->op == OP_SUM && !reduction_is_unrolled(l->g, node);
+    return stored ? sums : lower_in_memory(l, sums, STORAGE_F32);
+}
+
+/* The words that each head needs for its dropout masks; 0 if the gradient draws those again. They
+ * may take as much memory as y does, which so still grows only with the length. */
+static int64_t mask_words(const Plan *plan, const Product *product)
+{
+    const Attention *a = &product->as.attention;
+    int64_t keys = product->shapes.w.dim[0];
+    int64_t words = round_up(keys, LONGEST_SPAN) / 32;
+    bool fits = words * (int64_t)sizeof(uint32_t) <= (int64_t)a->head_size * item_bytes(plan);
+    return a->dropout > 0 && fits && first_span(plan, product) == LONGEST_SPAN
+               ? words * round_up(product->shapes.x.dim[0], LONGEST_SPAN)
+               : 0;
 }
 
 static bool finds_delta(const Product *product)
@@ -74,11 +97,12 @@ static Value lower(Lowerer *l, Node node, Product product)
     Value *in = node.in;
     in[ATTENTION_QUERIES] = lower_heads(l, in[ATTENTION_QUERIES], from, to);
     in[ATTENTION_PAIRS] = lower_heads(l, in[ATTENTION_PAIRS], from, to);
-    in[ATTENTION_LENGTH] = lower_numbers(l, in[ATTENTION_LENGTH]);
+    in[ATTENTION_LENGTH] = lower_operand(l, in[ATTENTION_LENGTH],
+                                         ir_shape(l->source, in[ATTENTION_LENGTH]), STORAGE_F32);
     if (node.op == OP_ATTENTION_GRAD) {
         Value y = l->products[graph_node(l->source, in[ATTENTION_LOG_TOTAL])->in[0]];
         in[ATTENTION_DY] = lower_heads(l, in[ATTENTION_DY], from, to);
-        in[ATTENTION_LOG_TOTAL] = lower_numbers(l, in[ATTENTION_LOG_TOTAL]);
+        in[ATTENTION_LOG_TOTAL] = l->lowered[in[ATTENTION_LOG_TOTAL]];
         in[ATTENTION_DELTA] = finds_delta(&product) ? y : lower_delta(l, in[ATTENTION_DELTA]);
     }
     Value result = lower_add_product(l, node, product, lower_operand_storage(l));
@@ -89,6 +113,7 @@ static Value lower_result(Lowerer *l, Node node)
 {
     const Node *product = graph_node(l->g, node.in[0]);
     if (product->op == OP_ATTENTION) {
+        node.shape.dim[1] += mask_words(l->c->plan, compiler_product(l->c, node.in[0]));
         node.storage = STORAGE_F32;
         return graph_add(l->g, node);
     }
@@ -133,13 +158,7 @@ static HeadTiling choose_tiling(const Plan *plan, const Product *product)
     bool forward = product->op == OP_ATTENTION;
     int64_t queries = product->shapes.x.dim[0];
     int64_t keys = product->shapes.w.dim[0];
-    int64_t longest = max64(queries, keys);
-    HeadTiling t = {longest <= 32 ? 2 : 4, .span = LONGEST_SPAN};
-    /* A span's code is unrolled, and floats take two or six times as many products. */
-    if (item_bytes(plan) == 4 && (a->head_size > 64 || target->precision == PRECISION_FP32))
-        t.span /= 2;
-    while (t.span > WARP_LINES && t.span / 2 >= longest)
-        t.span /= 2;
+    HeadTiling t = {max64(queries, keys) <= 32 ? 2 : 4, .span = first_span(plan, product)};
     /* Twice the queries to a block halve what the keys cost in traffic. */
     if (forward && queries > FEW_QUERIES && item_bytes(plan) == 2 &&
         measured(plan, product, t).blocks >= 4 * (int64_t)target->processors)
@@ -173,6 +192,13 @@ static uint32_t dropout_bits(float rate)
     return (uint32_t)fmin(UINT32_MAX, 0x1p9 * fmax(0, ceil(rate * 0x1p23 - 0.5)));
 }
 
+static bool is_padded(const Plan *plan, const Product *product)
+{
+    Value length = graph_node(plan->graph, product->source)->in[ATTENTION_LENGTH];
+    double keys = 0;
+    return !ir_is_const(plan->graph, length, &keys) || keys < (double)product->shapes.w.dim[0];
+}
+
 static void call(Text *text, const Plan *plan, const Step *step)
 {
     const Product *product = &step->product;
@@ -182,9 +208,10 @@ static void call(Text *text, const Plan *plan, const Step *step)
     text_printf(text, "%s<AttentionShape<HeadTiling<%s, %d, %d, %d, %d, %d>",
                 forward ? "attend" : "attend_backwards", item_bytes(plan) == 2 ? "bf16" : "float",
                 plan->target.precision == PRECISION_FP32, a->head_size, t.warps, t.span, t.stages);
-    text_printf(text, ", %" PRId64 ", %" PRId64 ", %d, %d, %d, %d, %" PRIu32 "U>",
+    text_printf(text, ", %" PRId64 ", %" PRId64 ", %d, %d, %d, %d, %d, %" PRIu32 "U, %d>",
                 product->shapes.x.dim[0], product->shapes.w.dim[0], a->heads, a->key_heads,
-                a->key_start, a->causal, dropout_bits(a->dropout));
+                a->key_start, a->causal, is_padded(plan, product), dropout_bits(a->dropout),
+                mask_words(plan, product) > 0);
     if (!forward)
         text_printf(text, ", %d", finds_delta(product));
     text_printf(text, ">(c, {%#.9gF, %#.9gF}", a->scale, 1 / (1.0 - a->dropout));

@@ -1,4 +1,4 @@
-/* A dense layer, forwards or backwards, by cuda/kernels/grid_dense.cuh. It is for products too
+/* A dense layer or one of its gradients, by cuda/kernels/grid_dense.cuh. It is for products too
  * large for a resident block, and so small that a library's higher rate would not make up for the
  * launch and the trip through memory that an epilogue saves. */
 #include "base/numbers.h"
@@ -14,17 +14,21 @@ enum { MOST_STAGES = 8, RESULT_GAP = 8, SHARED_BYTES = (96 << 10) + SWIZZLE_BYTE
 static const double TILE_US = 1, SLICE_US = 0.04;
 static const double BLOCK_BYTES_PER_US = 80e3;
 
-/* x [rows, terms] gives a result of [rows, columns], for the whole batch. */
+/* The longest sum over the batch that one block takes for a tile of a weight's gradient. */
+enum { MOST_GRADIENT_TERMS = 2048 };
+
+/* Of the result, for the whole batch. */
 typedef struct {
     int64_t rows, terms, columns;
     int64_t slices; /* of the terms, each of which is a line of shared memory */
+    bool of_weights;
 } Sizes;
 
 static bool handles(const Target *target, const Product *product)
 {
-    return product->op == OP_MATMUL && product->gives != GIVES_W &&
-           matmul_shares_weights(product->shapes) && target->precision != PRECISION_FP32 &&
-           target->engine != ENGINE_RESIDENT && target->shared_bytes >= SHARED_BYTES;
+    return product->op == OP_MATMUL && matmul_shares_weights(product->shapes) &&
+           target->precision != PRECISION_FP32 && target->engine != ENGINE_RESIDENT &&
+           target->shared_bytes >= SHARED_BYTES;
 }
 
 static int64_t item_bytes(const Plan *plan)
@@ -34,11 +38,27 @@ static int64_t item_bytes(const Plan *plan)
 
 static Sizes sizes_of(const Plan *plan, const Product *product)
 {
-    const Shape w = product->shapes.w;
-    bool forward = product->gives == GIVES_Y;
-    int64_t terms = w.dim[forward ? 1 : 0];
-    return (Sizes){plan->batch_size * matmul_sizes(product->shapes).rows, terms,
-                   w.dim[forward ? 0 : 1], ceil_div(terms * item_bytes(plan), SWIZZLE_LINE_BYTES)};
+    const ProductShapes *shapes = &product->shapes;
+    int64_t rows = plan->batch_size * matmul_sizes(*shapes).rows;
+    int64_t out = shapes->w.dim[0];
+    int64_t in = shapes->w.dim[1];
+    Sizes sizes = {out, rows, in, .of_weights = true};
+    if (product->gives == GIVES_Y)
+        sizes = (Sizes){rows, in, .columns = shape_channels(shapes->y)};
+    if (product->gives == GIVES_X)
+        sizes = (Sizes){rows, out, .columns = in};
+    sizes.slices = ceil_div(sizes.terms * item_bytes(plan), SWIZZLE_LINE_BYTES);
+    return sizes;
+}
+
+/* Other plans have weight gradients of few terms, which suit the smaller tiles of dense_gradient.c.
+ */
+static const char *refusal(const Plan *plan, const Product *product)
+{
+    Sizes sizes = sizes_of(plan, product);
+    return !sizes.of_weights || (plan->strategy.tiled && sizes.terms <= MOST_GRADIENT_TERMS)
+               ? NULL
+               : "its sums over the batch are too long";
 }
 
 static int64_t tile_count(Sizes sizes, Tiling tiling)
@@ -72,8 +92,9 @@ static Tiling choose_tiling(const Plan *plan, Sizes sizes)
                                      {.down = 64, .across = 64},
                                      {.down = 128, .across = 64},
                                      {.down = 128, .across = 128}};
-    Tiling best = tilings[0];
-    for (int i = 1; i < COUNT_OF(tilings); i++)
+    /* The gradients of many weights share a launch, and so fill the GPU with larger tiles. */
+    Tiling best = tilings[sizes.of_weights];
+    for (int i = 1; i < COUNT_OF(tilings) && !sizes.of_weights; i++)
         if (cost_of_tiling(plan, sizes, tilings[i]) < cost_of_tiling(plan, sizes, best))
             best = tilings[i];
     best.stages = (int)min64(min64(sizes.slices, MOST_STAGES), SHARED_BYTES / stage_bytes(best));
@@ -85,6 +106,11 @@ static double cost(const Plan *plan, const Product *product)
 {
     const Target *target = &plan->target;
     Sizes sizes = sizes_of(plan, product);
+    if (sizes.of_weights) {
+        Tiling tiling = choose_tiling(plan, sizes);
+        double bytes = (double)(tile_count(sizes, tiling) * sizes.slices * stage_bytes(tiling));
+        return fmax(2 * SLICE_US * (double)sizes.slices, cost_of_traffic(target, bytes));
+    }
     sizes.rows = sizes.rows / plan->batch_size * cost_batch(plan);
     double x_us = cost_of_traffic(target, (double)(sizes.rows * sizes.terms * item_bytes(plan)));
     double y_us = cost_of_traffic(target, (double)(sizes.rows * sizes.columns * item_bytes(plan)));
@@ -92,15 +118,15 @@ static double cost(const Plan *plan, const Product *product)
            y_us;
 }
 
-/* The lines of both operands are padded to whole chunks. */
+/* The lines of all three tensors are padded to whole chunks. */
 static Value lower(Lowerer *l, Node node, Product product)
 {
     int64_t chunk = ACCESS_BYTES / item_bytes(l->c->plan);
     ProductShapes *shapes = &product.shapes;
     shapes->x.dim[shapes->x.rank - 1] = shapes->w.dim[1] = round_up(shapes->w.dim[1], chunk);
-    if (product.gives == GIVES_X)
-        shapes->y.dim[shapes->y.rank - 1] = round_up(shapes->w.dim[0], chunk);
-    return lower_contraction(l, node, product, node.storage);
+    shapes->y.dim[shapes->y.rank - 1] = round_up(shapes->w.dim[0], chunk);
+    return lower_contraction(l, node, product,
+                             product.gives == GIVES_W ? STORAGE_F32 : node.storage);
 }
 
 static int map(Compiler *c, Step *step, int threads)
@@ -109,7 +135,7 @@ static int map(Compiler *c, Step *step, int threads)
     Sizes sizes = sizes_of(c->plan, &step->product);
     Tiling tiling = choose_tiling(c->plan, sizes);
     step->mapping.tiling = tiling;
-    step->mapping.lanes = (int)gcd64(sizes.columns, ACCESS_BYTES / item_bytes(c->plan));
+    step->mapping.lanes = (int)(ACCESS_BYTES / (sizes.of_weights ? 4 : item_bytes(c->plan)));
     step->mapping.threads = (int)(GRID_THREADS * tile_count(sizes, tiling));
     int result_bytes = tiling.down * (tiling.across + RESULT_GAP) * (int)sizeof(float);
     return SWIZZLE_BYTES + (int)max64(result_bytes, (int64_t)tiling.stages * stage_bytes(tiling));
@@ -123,17 +149,32 @@ static void call(Text *text, const Plan *plan, const Step *step)
     /* Only the first launch of a batch can overlap the one that commits the weights. */
     bool early = plan->buffers.items[product->in[1]].space != SPACE_SCRATCH &&
                  step->wave > plan->launches.items[0].wave;
-    text_printf(text,
-                "grid_dense<DenseTiles<%s, %d, %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64
-                ", %d, %d, %d>, %" PRId64 ", %d, %d>(thread, c.live",
-                item_bytes(plan) == 2 ? "bf16" : "float", product->gives == GIVES_X, sizes.rows,
-                shape_channels(plan->buffers.items[product->in[0]].shape), sizes.terms,
-                sizes.columns, tiling->down, tiling->across, tiling->stages,
-                sizes.rows / plan->batch_size, step->mapping.lanes, early);
+    const char *type = item_bytes(plan) == 2 ? "bf16" : "float";
+    const ProductShapes *shapes = &product->shapes;
+    int64_t in = shapes->w.dim[1];
+    text_printf(text, "grid_dense%s<DenseTiles<DenseOperand<%s, %d, %" PRId64 ", %d>",
+                sizes.of_weights ? "_weights" : "", type, sizes.of_weights,
+                product->gives == GIVES_Y ? in : shape_channels(shapes->y), tiling->down);
+    text_printf(text, ", DenseOperand<%s, %d, %" PRId64 ", %d>", type, product->gives != GIVES_Y,
+                in, tiling->across);
+    text_printf(text, ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %d>", sizes.rows, sizes.columns,
+                sizes.slices, tiling->stages);
+    text_printf(text, ", %" PRId64 ", %" PRId64 ", %d, %d>(thread, c.live",
+                matmul_sizes(*shapes).rows, shapes->w.dim[0], step->mapping.lanes, early);
 }
 
 const Implementation grid_dense_implementation = {
-    "grid dense",   RUNS_IN_GRID,   .resident = true,       .handles = handles,
-    .cost = cost,   .lower = lower, .takes_epilogue = true, .needs_all_registers = true,
-    .code_size = 8, .map = map,     .call = call,           .registers = MOST_REGISTERS,
+    "grid dense",
+    RUNS_IN_GRID,
+    .resident = true,
+    .handles = handles,
+    .refusal = refusal,
+    .cost = cost,
+    .lower = lower,
+    .takes_epilogue = true,
+    .needs_all_registers = true,
+    .code_size = 8,
+    .map = map,
+    .call = call,
+    .registers = MOST_REGISTERS,
 };

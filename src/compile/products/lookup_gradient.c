@@ -58,9 +58,10 @@ static void call(Text *text, const Plan *plan, const Step *step)
 {
     Layout layout = layout_of(plan, &step->product);
     text_printf(text,
-                "lookup_gradient<%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64
+                "lookup_gradient<%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64
                 ">(thread, c.live * %" PRId64,
-                layout.entries, layout.width, layout.lanes, layout.groups, layout.lookups);
+                layout.entries, layout.width, layout.lanes, layout.groups,
+                plan->batch_size * layout.lookups, layout.lookups);
 }
 
 const Implementation lookup_gradient_implementation = {
