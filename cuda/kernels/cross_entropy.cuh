@@ -10,7 +10,7 @@
 #include "kernels/scalar.cuh"
 
 /* What a softmax needs to know of some logits. */
-struct LogitSums {
+struct alignas(16) LogitSums {
     float largest = -1e30F;
     float total = 0; /* of exp(logit - largest) */
     float sum = 0;

@@ -2,13 +2,16 @@
 #include "compile/rules.h"
 #include "ir/build.h"
 
-/* Fewer fit in a block together with their neighbours, where the decomposition fuses well. */
-enum { LEAST_CLASSES = 2048 };
+/* Few logits fit in a block together with their neighbours, where the decomposition fuses well. The
+ * kernel gives each position at least a warp, which would be wasted on a pixel's few classes. */
+enum { LEAST_LOGITS = 2048, LEAST_CLASSES = 64 };
 
 static bool has_kernel(const Rewriter *r, const Composite *composite)
 {
     Shape logits = ir_shape(r->source, composite->in[CROSS_ENTROPY_LOGITS]);
-    return r->target->architecture && logits.batched && shape_channels(logits) >= LEAST_CLASSES;
+    int64_t classes = shape_channels(logits);
+    return r->target->architecture && logits.batched && classes >= LEAST_CLASSES &&
+           (logits.rank == 2 ? shape_count(logits) : classes) >= LEAST_LOGITS;
 }
 
 /* Equal nodes are one node, so the loss and the gradient get the same if they have the same dy. */

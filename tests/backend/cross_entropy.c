@@ -17,6 +17,8 @@ typedef struct {
 
 static const LossCase cases[] = {
     {"a padded vocabulary", 2051, 5, .kernels = 1},
+    {"the characters of a text", 65, 40, .kernels = 1},
+    {"a few classes keep the decomposition", 10, 300, .kernels = 0},
     {"smoothed labels", 2048, 2, 0.25, .kernels = 1},
     {"a gradient that depends on the loss", 2600, 3, .squared = true, .kernels = 2},
     {"more logits than shared memory holds", 70001, 1, 0.1, .kernels = 1},

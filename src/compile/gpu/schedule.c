@@ -103,23 +103,58 @@ static bool is_short_sum(Compiler *c, const Step *step)
     return true;
 }
 
+/* In a tiled plan, a second launch in a wave keeps the first from overlapping its neighbours. Such
+ * would be what is prepared at the start, and the loss of each row, which only a meter reads. */
+static bool is_aside(const Plan *plan, const Step *step)
+{
+    const Kernel *kernel = &step->kernel;
+    if (!plan->strategy.tiled || step->kind != STEP_KERNEL || step->region > REGION_OF_ROWS ||
+        step_has_effect(step))
+        return false;
+    return step->wave == 0 || kernel->count == max64(1, kernel->reduction.extent);
+}
+
+/* For each wave, the last one up to it that has a fused launch; or 0. `last` becomes the last that
+ * has a kernel in one. */
+static int *find_grids(Compiler *c, int *last)
+{
+    int waves = 0;
+    VEC_EACH (step, c->plan->steps)
+        waves = (int)max64(waves, step->wave + 1);
+    int *grids = ARENA_ARRAY(c->scratch, int, waves);
+    VEC_EACH (step, c->plan->steps) {
+        if (step->region || step_has_effect(step))
+            continue;
+        if (step->kind == STEP_KERNEL)
+            *last = (int)max64(*last, step->wave);
+        if (step->kind == STEP_KERNEL || step_runs(step, RUNS_IN_GRID))
+            grids[step->wave] = step->wave;
+    }
+    for (int wave = 1; wave < waves; wave++)
+        grids[wave] = (int)max64(grids[wave], grids[wave - 1]);
+    return grids;
+}
+
 /* Short sums that only the optimizer waits for, such as small gradients and their norms, would each
  * hold up the backward pass or be a launch of their own. They go as late as their readers allow,
- * and so together. What depends on no sum stays early, where it costs nothing. */
-static void put_off_short_sums(Compiler *c, const int *writers, const bool *awaited)
+ * and so together. */
+static void put_off_steps(Compiler *c, const int *writers, const bool *awaited)
 {
     Plan *plan = c->plan;
     int last = 0;
-    VEC_EACH (step, plan->steps)
-        if (step->kind == STEP_KERNEL && !step->region && !step_has_effect(step))
-            last = (int)max64(last, step->wave);
+    const int *grids = find_grids(c, &last);
     int *latest = ARENA_ARRAY(c->scratch, int, plan->steps.count);
     for (int i = 0; i < plan->steps.count; i++)
         latest[i] = last;
     for (int i = plan->steps.count - 1; i >= 0; i--) {
         Step *step = &plan->steps.items[i];
-        if (!awaited[i] && step->wave > 0 && step->wave < latest[i] && is_short_sum(c, step)) {
-            step->wave = latest[i];
+        int wave = step->wave;
+        if (!awaited[i] && wave > 0 && is_short_sum(c, step))
+            wave = latest[i];
+        else if (latest[i] > 0 && is_aside(plan, step))
+            wave = grids[latest[i]];
+        if (wave > step->wave) {
+            step->wave = wave;
             step->region = step->mapping.phase = 0;
         }
         Accesses reads = step_reads(plan, step, c->scratch);
@@ -157,7 +192,7 @@ void pass_schedule(Compiler *c)
         }
         floor = buckets_add_round(c, rounds, round);
     }
-    put_off_short_sums(c, writers, awaited);
+    put_off_steps(c, writers, awaited);
     VEC_EACH (step, plan->steps)
         if (step_has_effect(step))
             step->wave = last + 1;

@@ -11,6 +11,7 @@ enum {
     LANES = 8,
     THREAD_CHUNKS = 4, /* the least that are worth a thread */
     MOST_THREADS = 512,
+    SUMS_BYTES = 16,          /* of each warp */
     RESERVED_BYTES = 2 << 10, /* of each block's shared memory, for the driver and for its sums */
 };
 
@@ -54,7 +55,7 @@ static Layout layout_of(const Plan *plan, const Product *product)
     int64_t chunks = ceil_div(classes, LANES);
     Storage storage = plan->buffers.items[product->in[CROSS_ENTROPY_LOGITS]].storage;
     Layout layout = {shape_count(product->shapes.y), classes,
-                     min64(MOST_THREADS, round_up(chunks / THREAD_CHUNKS, WARP_THREADS)),
+                     min64(MOST_THREADS, round_up(ceil_div(chunks, THREAD_CHUNKS), WARP_THREADS)),
                      .chunk_bytes = (int64_t)LANES * storage_size(storage)};
     if (product->more[0] >= 0)
         layout.kept =
@@ -68,8 +69,8 @@ static void launch(Compiler *c, Step *step, Launch *launch)
     launch->blocks = (int)(c->plan->batch_size * layout.positions);
     launch->threads = (int)layout.threads;
     launch->registers = USUAL_REGISTERS;
-    launch->shared_bytes = (int)(layout.kept * layout.chunk_bytes +
-                                 3 * layout.threads / WARP_THREADS * (int64_t)sizeof(float));
+    launch->shared_bytes =
+        (int)(layout.kept * layout.chunk_bytes + layout.threads / WARP_THREADS * SUMS_BYTES);
 }
 
 static void call(Text *text, const Plan *plan, const Step *step)
