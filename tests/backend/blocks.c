@@ -253,14 +253,8 @@ static const BlockCase cases[] = {
 /* A full batch and a short one. */
 static Trial block_trial(Arena *arena, const BlockCase *row)
 {
-    Field *fields = arena_copy(arena, (Field[]){row->x, LABEL_FIELD("y", 3)}, 2 * sizeof(Field));
-    const char *yaml = arena_format(arena,
-                                    "model: [%s{type: dense, units: 3}]\nloss: cross_entropy\n"
-                                    "optimizer: {type: sgd, lr: 0.01}\n"
-                                    "train: {epochs: 1, batch_size: %d}\n",
-                                    row->layers, row->batch_size);
-    Program program = test_program(arena, yaml, (Fields){fields, 2}, row->batch_size * 3 / 2);
-    Trial trial = program_trial(arena, &program, program.train);
+    Trial trial =
+        classifier_trial(arena, row->layers, row->x, row->batch_size, row->batch_size * 3 / 2);
     trial.label = row->why;
     return trial;
 }

@@ -42,22 +42,13 @@ static Trial random_stack(Arena *arena, uint32_t seed, Target *target)
 {
     uint32_t state = random_scramble(seed);
     int size[] = {roll(&state, 1, 36), roll(&state, 3, 36)};
-    const Field fields[] = {REAL_FIELD("x", size[0], size[1], roll(&state, 1, 6)),
-                            LABEL_FIELD("y", 3)};
+    Field x = REAL_FIELD("x", size[0], size[1], roll(&state, 1, 6));
     int batch_size = roll(&state, 2, 4);
     Text text = {.arena = arena};
-    text_puts(&text, "model: [");
     for (int layer = 0; layer < 3; layer++)
         add_layer(&text, &state, size);
-    text_printf(
-        &text,
-        "flatten, {type: dense, units: 3}]\nloss: cross_entropy\noptimizer: {type: sgd, lr: 0.01}\n"
-        "train: {epochs: 1, batch_size: %d}\n",
-        batch_size);
-    Program program =
-        test_program(arena, text_string(&text),
-                     (Fields){arena_copy(arena, fields, sizeof fields), 2}, batch_size + 1);
-    Trial trial = program_trial(arena, &program, program.train);
+    text_puts(&text, "flatten, ");
+    Trial trial = classifier_trial(arena, text_string(&text), x, batch_size, batch_size + 1);
     trial.label = text_string(&text);
     target->block_rows = roll(&state, 1, 2);
     target->processors = (int)min64(target->processors, 1 << roll(&state, 0, 7));

@@ -128,14 +128,8 @@ static const PathCase cases[] = {
  * since a pool that is moved ahead of them must then take the least, anything and the largest. */
 static Trial path_trial(Arena *arena, const PathCase *row)
 {
-    Field *fields = arena_copy(arena, (Field[]){row->x, LABEL_FIELD("y", 3)}, 2 * sizeof(Field));
-    const char *yaml = arena_format(arena,
-                                    "model: [%s{type: dense, units: 3}]\nloss: cross_entropy\n"
-                                    "optimizer: {type: sgd, lr: 0.01}\n"
-                                    "train: {epochs: 1, batch_size: %d}\n",
-                                    row->layers, row->batch_size);
-    Program program = test_program(arena, yaml, (Fields){fields, 2}, row->batch_size + 2);
-    Trial trial = program_trial(arena, &program, program.train);
+    Trial trial =
+        classifier_trial(arena, row->layers, row->x, row->batch_size, row->batch_size + 2);
     for (int i = 0; strstr(row->layers, "batch_norm") && i < 6; i++) {
         trial_tensor(&trial, "batch_norm1.weight")[i] = (float)(i % 3 - 1);
         trial_tensor(&trial, "batch_norm1.bias")[i] = 0.25F;

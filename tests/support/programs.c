@@ -113,3 +113,15 @@ float *trial_tensor(const Trial *trial, const char *name)
         FAIL("there is no tensor '%s'", name);
     return trial->state + state->slots.items[slot].offset;
 }
+
+Trial classifier_trial(Arena *arena, const char *layers, Field x, int batch_size, int samples)
+{
+    Field *fields = arena_copy(arena, (Field[]){x, LABEL_FIELD("y", 3)}, 2 * sizeof(Field));
+    const char *yaml = arena_format(arena,
+                                    "model: [%s{type: dense, units: 3}]\nloss: cross_entropy\n"
+                                    "optimizer: {type: sgd, lr: 0.01}\n"
+                                    "train: {epochs: 1, batch_size: %d}\n",
+                                    layers, batch_size);
+    Program program = test_program(arena, yaml, (Fields){fields, 2}, samples);
+    return program_trial(arena, &program, program.train);
+}

@@ -36,3 +36,5 @@ const double *trial_output(Arena *arena, Trial trial, const Program *program, co
 const double *trial_means(Arena *arena, Trial trial);
 /* A tensor's place in the trial's state. */
 float *trial_tensor(const Trial *trial, const char *name);
+/* The training of those layers, which end in a comma, and of a head for three classes, by SGD. */
+Trial classifier_trial(Arena *arena, const char *layers, Field x, int batch_size, int samples);
