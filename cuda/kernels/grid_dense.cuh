@@ -129,44 +129,55 @@ template <class A, class B, int ROWS, int COLUMNS, int SLICES, int STAGES> struc
         }
     }
 
-    /* The sums pass through shared memory, so that `element` gets whole lines. Each sample is
-     * SAMPLE_ROWS rows. `hold` makes the kernel's large loads, for a burst of rounds before any
-     * store. */
+    /* Puts the sums in shared memory, in the place of the slices. */
+    DEVICE const float *share_sums()
+    {
+        constexpr int LANES = sizeof(T) == 4 && B::ACROSS ? 4 : 2;
+        float *result = (float *)room;
+        __syncthreads();
+        tile.template each<HEIGHT, WIDTH, LANES>(warp_top, warp_left,
+                                                 [&](unsigned m, unsigned n, Lanes<LANES> sums) {
+                                                     store(result + m * RESULT_PITCH + n, sums);
+                                                 });
+        __syncthreads();
+        return result;
+    }
+
+    /* `element` gets whole lines of the sums, in rounds. Each sample is SAMPLE_ROWS rows. `hold`
+     * makes the kernel's large loads, a burst of rounds ahead. */
     template <int SAMPLE_ROWS, int LANES, class Hold, class Element>
     DEVICE void finish(Hold hold, Element element)
     {
         constexpr int PIECES = WIDTH / LANES, APART = GRID_THREADS / PIECES,
                       ROUNDS = HEIGHT / APART;
         constexpr int BURST = widest(ROUNDS, sizeof(hold(0, 0)) <= 64 ? 4 : 2);
-        constexpr int HELD_LANES = sizeof(T) == 4 && B::ACROSS ? 4 : 2;
-        float *result = (float *)room;
-        __syncthreads();
-        tile.template each<HEIGHT, WIDTH, HELD_LANES>(
-            warp_top, warp_left, [&](unsigned m, unsigned n, Lanes<HELD_LANES> sums) {
-                store(result + m * RESULT_PITCH + n, sums);
-            });
-        __syncthreads();
-
-        unsigned n = threadIdx.x % PIECES * LANES;
-        if (COLUMNS % WIDTH && left + n >= COLUMNS)
-            return;
-        auto place = [&](unsigned row) { return row % SAMPLE_ROWS * COLUMNS + left + n; };
-#pragma unroll 1
-        for (int round = 0; round < ROUNDS; round += BURST) {
-            unsigned m = threadIdx.x / PIECES + round * APART;
-            decltype(hold(0, 0)) held[BURST];
+        unsigned n = threadIdx.x % PIECES * LANES, m = threadIdx.x / PIECES;
+        unsigned column = COLUMNS % WIDTH ? min(left + n, COLUMNS - LANES) : left + n;
+        auto place = [&](unsigned row) { return row % SAMPLE_ROWS * COLUMNS + column; };
+        Packed<decltype(hold(0, 0)), BURST> next;
+        auto hold_from = [&](unsigned first) {
 #pragma unroll
             for (int k = 0; k < BURST; k++) {
-                unsigned row =
-                    ROWS % HEIGHT ? min(top + m + k * APART, ROWS - 1) : top + m + k * APART;
-                held[k] = hold(row / SAMPLE_ROWS, place(row));
+                unsigned row = ROWS % HEIGHT ? min(first + k * APART, ROWS - 1) : first + k * APART;
+                next.item[k] = hold(row / SAMPLE_ROWS, place(row));
             }
+        };
+        hold_from(top + m);
+        const float *result = share_sums();
+        if (column != left + n)
+            return;
+        /* Two bursts a turn hold their loads in registers of their own, and so move none. */
+        constexpr int UNROLLED = sizeof next > BURST * sizeof(Lanes<LANES>) ? 2 : 1;
+#pragma unroll UNROLLED
+        for (int round = BURST; round <= ROUNDS; round += BURST) {
+            auto held = next;
+            if (round < ROUNDS)
+                hold_from(top + m + BURST * APART);
 #pragma unroll
-            for (int k = 0; k < BURST; k++) {
-                unsigned row = top + m + k * APART;
-                Lanes<LANES> values = load<LANES>(result + (m + k * APART) * RESULT_PITCH + n);
-                if (ROWS % HEIGHT == 0 || row < ROWS)
-                    element(row / SAMPLE_ROWS, place(row), &values, held[k]);
+            for (int k = 0; k < BURST; k++, m += APART) {
+                Lanes<LANES> values = load<LANES>(result + m * RESULT_PITCH + n);
+                if (ROWS % HEIGHT == 0 || top + m < ROWS)
+                    element((top + m) / SAMPLE_ROWS, place(top + m), &values, held.item[k]);
             }
         }
     }

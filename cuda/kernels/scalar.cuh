@@ -62,19 +62,20 @@ DEVICE float quick_sigmoid(float a)
     return quick_inverse(1 + quick_exp(-a));
 }
 
-/* These two are within 5e-7 of the truth, which near zero is many units of the last place. */
+/* These two are within 1e-6 of the truth, which near zero is many units of the last place. */
 DEVICE float quick_tanh(float a)
 {
     return 2 * quick_sigmoid(2 * a) - 1;
 }
 
-/* Abramowitz and Stegun's formula 7.1.26. */
+/* The polynomial is a minimax fit of log2(erfc(x)) / x, which goes on falling for large x. */
 DEVICE float quick_erf(float a)
 {
-    float t = quick_inverse(1 + 0.3275911F * fabsf(a));
-    float series = 0.254829592F + t * (-0.284496736F +
-                                       t * (1.421413741F + t * (-1.453152027F + t * 1.061405429F)));
-    return copysignf(1 - series * t * quick_exp(-a * a), a);
+    float x = fabsf(a);
+    float slope =
+        -1.62788904F +
+        x * (-0.918509364F + x * (-0.148665622F + x * (0.0295900404F - x * 0.00294415723F)));
+    return copysignf(1 - quick_exp2(x * slope), a);
 }
 
 /* Keeps the compiler from putting off a computation until its use. */
@@ -84,9 +85,11 @@ DEVICE float right_here(float a)
     return a;
 }
 
+/* The upper half of a pair is a float already. A lone conversion would also queue up with exp2 and
+ * the other special functions, which run at an eighth of the usual rate. */
 DEVICE float narrow(float a)
 {
-    bf16 stored;
-    store(&stored, Lanes<1>{{a}});
-    return load<1>(&stored)[0];
+    uint32_t pair;
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(a), "f"(0.0F));
+    return __uint_as_float(pair);
 }

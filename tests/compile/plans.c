@@ -2,6 +2,7 @@
  */
 #include "base/numbers.h"
 #include "compile/gpu/launch.h"
+#include "compile/implementation.h"
 #include "compile/kernel.h"
 #include "support/programs.h"
 
@@ -67,6 +68,26 @@ TEST(launch_counts)
         CHECK_INT(libraries, row->libraries);
         CHECK_INT(plan.engine, row->engine == ENGINE_AUTO ? ENGINE_RESIDENT : ENGINE_LIBRARY);
     }
+}
+
+/* Forwards, and for the gradient that comes back through it. */
+TEST(a_large_dense_layer_takes_in_an_activation_that_would_be_a_launch)
+{
+    Program program = classifier(arena,
+                                 "flatten, {type: dense, units: 512}, layer_norm, "
+                                 "{type: dense, units: 2048, activation: gelu}, "
+                                 "{type: dense, units: 512}, layer_norm, {type: dense, units: 10}",
+                                 4096);
+    Plan plan;
+    Error error;
+    CHECK_OK(plan_compile(arena, program.train, target_typical_gpu(PRECISION_BF16, ENGINE_AUTO),
+                          4096, &plan, &error),
+             error);
+    int taken = 0;
+    VEC_EACH (step, plan.steps)
+        taken += step->product.implementation == &grid_dense_implementation &&
+                 step->kernel.count == 2048;
+    CHECK_INT(taken, 2);
 }
 
 /* Layers of one shape share a broadcast of the rate, which must not tie their updates together. */

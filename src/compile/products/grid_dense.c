@@ -12,10 +12,12 @@
 enum { MOST_STAGES = 8, RESULT_GAP = 8, SHARED_BYTES = (96 << 10) + SWIZZLE_BYTES };
 /* What a block waits for its first operands and spends on its epilogue, and then on each slice. */
 static const double TILE_US = 1, SLICE_US = 0.04;
+static const double MAP_LAUNCH_US = 2;
 static const double BLOCK_BYTES_PER_US = 80e3;
 
 /* The longest sum over the batch that one block takes for a tile of a weight's gradient. */
 enum { MOST_GRADIENT_TERMS = 2048 };
+enum { MOST_NODES_AHEAD = 96 };
 
 /* Of the result, for the whole batch. */
 typedef struct {
@@ -101,7 +103,28 @@ static Tiling choose_tiling(const Plan *plan, Sizes sizes)
     return best;
 }
 
-/* A library's result would be written and read once more, for what is here the epilogue. */
+/* Whether the next product reads the result through scalar ops and no reduction, as it does through
+ * an activation. After a library, those would be a launch of their own. */
+static bool feeds_product_through_map(const Graph *g, Value product)
+{
+    enum { UNRELATED, ITSELF, MAPPED, REDUCED } ways[MOST_NODES_AHEAD] = {ITSELF};
+    for (int ahead = 1; ahead < MOST_NODES_AHEAD && product + ahead < g->nodes.count; ahead++) {
+        const Node *node = graph_node(g, product + ahead);
+        for (int i = 0; i < op_arity(node->op); i++)
+            if (node->in[i] >= product && ways[node->in[i] - product] > ways[ahead])
+                ways[ahead] = ways[node->in[i] - product];
+        if (ways[ahead] == UNRELATED || node->op == OP_RESHAPE)
+            continue;
+        if (op_kind(node->op) == OP_KIND_PRODUCT)
+            return ways[ahead] == MAPPED;
+        bool maps = op_kind(node->op) == OP_KIND_SCALAR && ways[ahead] != REDUCED;
+        ways[ahead] = maps ? MAPPED : REDUCED;
+    }
+    return false;
+}
+
+/* The epilogue saves a read of the result. Where nothing else would take that work in, it saves a
+ * write too, and a launch, unless the result is so small that resident blocks take it. */
 static double cost(const Plan *plan, const Product *product)
 {
     const Target *target = &plan->target;
@@ -114,8 +137,11 @@ static double cost(const Plan *plan, const Product *product)
     sizes.rows = sizes.rows / plan->batch_size * cost_batch(plan);
     double x_us = cost_of_traffic(target, (double)(sizes.rows * sizes.terms * item_bytes(plan)));
     double y_us = cost_of_traffic(target, (double)(sizes.rows * sizes.columns * item_bytes(plan)));
+    double saved_us = y_us;
+    if (y_us > MAP_LAUNCH_US / 2 && feeds_product_through_map(plan->graph, product->source))
+        saved_us += y_us + MAP_LAUNCH_US;
     return BREAK_US + fmax(cost_of_tiling(plan, sizes, choose_tiling(plan, sizes)), x_us + y_us) -
-           y_us;
+           saved_us;
 }
 
 /* The lines of all three tensors are padded to whole chunks. */
