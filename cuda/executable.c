@@ -151,7 +151,7 @@ static bool launch_kernel(Executable *e, CUfunction function, CUlaunchConfig con
     return GPU_TRY(e->gpu, error, cuLaunchKernelEx, &config, function, arguments, NULL);
 }
 
-/* Whatever this takes from the plan must also be in the key of a team (shared/team.c). */
+/* Whatever this takes from the plan must also be in the key of a group (shared/group.c). */
 bool executable_launch(Executable *e, int launch, CUstream stream, int frame, bool overlap,
                        Error *error)
 {

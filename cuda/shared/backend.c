@@ -1,5 +1,5 @@
-/* The back end of one among many models. A model that calls no library joins a team. Any other runs
- * as it would alone, on streams of its own. */
+/* The back end of one among many models. A model that calls no library joins a group. Any other
+ * runs as it would alone, on streams of its own. */
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "budget.h"
@@ -10,7 +10,7 @@
 
 /* Past these, more trials at once only take memory. The first is for replicas, in floating-point
  * operations of one step of all of them; it comes to some milliseconds. */
-static const double team_flops = 2e11;
+static const double group_flops = 2e11;
 static const double small_step_flops = 5e10;
 enum { SMALL_LIBRARY_MODELS = 4 };
 
@@ -19,8 +19,8 @@ typedef struct {
     Arena arena;
     CudaShare *share;
     Card *card;
-    Holding *data, *membership;
-    Team *team;
+    Lease *data, *membership;
+    ReplicaGroup *group;
     bool is_alone, is_serial;
 } SharedBackend;
 
@@ -41,8 +41,8 @@ static bool load_replica(SharedBackend *s, Error *error)
 {
     CudaBackend *b = &s->model;
     b->map.is_replica = true;
-    s->team = share_team(s->share, s->card->ordinal, team_key(b), &s->membership);
-    return team_join(s->team, s->card->ordinal, b, error) && model_start(b, b->map.end, error);
+    s->group = share_group(s->share, s->card->ordinal, group_key(b), &s->membership);
+    return group_join(s->group, s->card->ordinal, b, error) && model_start(b, b->map.end, error);
 }
 
 /* A library's kernel may be chosen by timing, which other trials' work would disturb. */
@@ -57,7 +57,7 @@ static bool load_alone(SharedBackend *s, Error *error)
     bool ok = gpu_open(&b->gpu, card->ordinal, card->precision, card->engine, error) &&
               cuda_load_planned(b, error);
     pthread_rwlock_unlock(share_quiet(s->share));
-    s->is_serial = ok && !team_admits(b) && library_calls_are_serial(&b->gpu);
+    s->is_serial = ok && !group_admits(b) && library_calls_are_serial(&b->gpu);
     return ok;
 }
 
@@ -70,7 +70,7 @@ static bool shared_load(Backend *backend, const Job *job, Error *error)
     bool is_shared = lay_out_shared(s);
     if (is_shared && !share_data(s->share, s->card->ordinal, &b->feed, &s->data, error))
         return false;
-    return is_shared && team_admits(b) ? load_replica(s, error) : load_alone(s, error);
+    return is_shared && group_admits(b) ? load_replica(s, error) : load_alone(s, error);
 }
 
 static bool run_replica(SharedBackend *s, Run *run, Error *error)
@@ -80,7 +80,7 @@ static bool run_replica(SharedBackend *s, Run *run, Error *error)
     int64_t rows = 0;
     for (int64_t done = 0, count = 0; done < run->count; done += count) {
         request.batches = count = run->outputs ? 1 : run->count;
-        if (!team_run(s->team, &request) ||
+        if (!group_run(s->group, &request) ||
             (run->outputs &&
              !(gpu_enter(&b->gpu, error) &&
                model_read_outputs(b, run, run->first + (uint64_t)done, &rows, error))))
@@ -94,7 +94,7 @@ static bool run_replica(SharedBackend *s, Run *run, Error *error)
 static bool shared_run(Backend *backend, Run *run, Error *error)
 {
     SharedBackend *s = (SharedBackend *)backend;
-    if (s->team)
+    if (s->group)
         return run_replica(s, run, error);
     pthread_rwlock_t *quiet = share_quiet(s->share);
     (s->is_serial ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(quiet);
@@ -111,8 +111,8 @@ static void shared_close(Backend *backend)
     CudaBackend *b = &s->model;
     Error ignored;
     gpu_enter(&s->card->gpu, &ignored);
-    if (s->team)
-        team_leave(s->team, b->memory);
+    if (s->group)
+        group_leave(s->group, b->memory);
     if (s->is_alone)
         cuda_ops.close(backend);
     else
@@ -149,24 +149,24 @@ bool cuda_shared_backend_open(CudaShare *share, int ordinal, Precision precision
     return true;
 }
 
-bool cuda_shared_measure(Backend *backend, const Job *job, Crowd *crowd, Error *error)
+bool cuda_shared_measure(Backend *backend, const Job *job, Capacity *capacity, Error *error)
 {
     SharedBackend *s = (SharedBackend *)backend;
     CudaBackend *b = &s->model;
     int64_t room = s->card->free_bytes - BUDGET_RESERVED_BYTES;
     if (!cuda_plan(b, job, error) || !budget_check(&b->feed, b->map.end, room, error))
         return false;
-    *crowd = (Crowd){1, 1};
+    *capacity = (Capacity){1, 1};
     if (!lay_out_shared(s) && (!b->feed.has_windows || b->map.end > room / 4))
         return true;
-    /* Each may have data of its own, as folds do. Half of the room is left for idle teams. */
-    bool joins = team_admits(b) && !b->feed.has_windows;
+    /* Each may have data of its own, as folds do. Half of the room is left for idle groups. */
+    bool joins = group_admits(b) && !b->feed.has_windows;
     int64_t bytes = b->map.end + b->feed.bytes + (joins ? 0 : BUDGET_LIBRARY_BYTES);
-    crowd->most = (int)clamp64(room / 2 / bytes, 1, INT32_MAX);
+    capacity->most = (int)clamp64(room / 2 / bytes, 1, INT32_MAX);
     double flops = fmax(graph_flops(job->routines[0].graph) * job->routines[0].batch_size, 1);
-    double best = joins                      ? fmin(team_flops / flops, MAX_REPLICAS)
+    double best = joins                      ? fmin(group_flops / flops, MAX_REPLICAS)
                   : flops < small_step_flops ? SMALL_LIBRARY_MODELS
                                              : 1;
-    crowd->best = (int)clamp64((int64_t)best, 1, crowd->most);
+    capacity->best = (int)clamp64((int64_t)best, 1, capacity->most);
     return true;
 }

@@ -31,7 +31,7 @@ typedef struct {
     CUgraphExec graphs[ROUND_WIDTHS][GRAPH_SIZES];
 } RoundGraphs;
 
-/* What a team's rounds run on. Starts as {0}, and must not move. */
+/* What a group's rounds run on. Starts as {0}, and must not move. */
 typedef struct {
     Gpu gpu;
     MemoryMap map;
@@ -41,13 +41,13 @@ typedef struct {
     CUfunction begin, end;
     CUdeviceptr roster;
     Mailboxes mailboxes;
-} Stage;
+} RoundRunner;
 
-/* Builds the kernels of the founder's plans, which must outlive the stage, though their graphs need
- * not. It is to be closed even if this fails. */
-bool stage_open(Stage *stage, int ordinal, const CudaBackend *founder, Error *error);
-void stage_close(Stage *stage);
+/* Builds the kernels of the founder's plans, which must outlive the runner, though their graphs
+ * need not. It is to be closed even if this fails. */
+bool runner_open(RoundRunner *runner, int ordinal, const CudaBackend *founder, Error *error);
+void runner_close(RoundRunner *runner);
 
-int round_most_replicas(const Stage *stage, int routine);
+int round_most_replicas(const RoundRunner *runner, int routine);
 /* The requests are for one routine. Runs at least one batch of each, and takes those off it. */
-bool round_run(Stage *stage, Request *const *requests, int count, Error *error);
+bool round_run(RoundRunner *runner, Request *const *requests, int count, Error *error);

@@ -3,15 +3,15 @@
 #include "base/numbers.h"
 #include "base/table.h"
 
-/* A team is worth keeping for the next round of a search, or the next trial of its kind. */
-enum { IDLE_TEAMS = 4 };
+/* A group is worth keeping for the next round of a search, or the next trial of its kind. */
+enum { IDLE_GROUPS = 4 };
 
-/* Either some data or a team. */
-struct Holding {
-    Holding *next;
+/* Either some data or a group. */
+struct Lease {
+    Lease *next;
     uint64_t key;
     int users;
-    Team *team;
+    ReplicaGroup *group;
     CUdeviceptr data;
     CUresult (*free_data)(CUdeviceptr data);
 };
@@ -21,8 +21,8 @@ struct CudaShare {
     pthread_mutex_t lock; /* guards the rest */
     Arena arena;
     VEC(Card *) cards;
-    Holding *held; /* the latest to be asked for comes first */
-    Holding *unused;
+    Lease *held; /* the latest to be asked for comes first */
+    Lease *unused;
 };
 
 CudaShare *cuda_share_open(void)
@@ -86,30 +86,30 @@ pthread_rwlock_t *share_quiet(CudaShare *share)
     return &share->turns.quiet;
 }
 
-/* Finds or makes the holding, and counts a user. The caller has the lock. */
-static Holding *hold(CudaShare *share, int ordinal, uint64_t key)
+/* Finds or makes the lease, and counts a user. The caller has the lock. */
+static Lease *hold(CudaShare *share, int ordinal, uint64_t key)
 {
     key = hash_bytes(key, &ordinal, sizeof ordinal);
-    Holding **link = &share->held;
+    Lease **link = &share->held;
     while (*link && (*link)->key != key)
         link = &(*link)->next;
     if (!*link)
         link = &share->unused;
-    Holding *holding = *link ? *link : ARENA_NEW(&share->arena, Holding);
-    *link = holding->next;
-    holding->next = share->held;
-    holding->key = key;
-    holding->users++;
-    return share->held = holding;
+    Lease *lease = *link ? *link : ARENA_NEW(&share->arena, Lease);
+    *link = lease->next;
+    lease->next = share->held;
+    lease->key = key;
+    lease->users++;
+    return share->held = lease;
 }
 
 /* Takes it out of the list of those that are held. The caller has the lock. */
-static void retire(CudaShare *share, Holding **link)
+static void retire(CudaShare *share, Lease **link)
 {
-    Holding *holding = *link;
-    *link = holding->next;
-    *holding = (Holding){.next = share->unused};
-    share->unused = holding;
+    Lease *lease = *link;
+    *link = lease->next;
+    *lease = (Lease){.next = share->unused};
+    share->unused = lease;
 }
 
 /* The host's addresses say which data it is. They cannot come to mean any other while a back end
@@ -127,52 +127,52 @@ static uint64_t data_key(const Job *job)
     return key;
 }
 
-static bool upload(Holding *holding, Feed *feed, Error *error)
+static bool upload(Lease *lease, Feed *feed, Error *error)
 {
     CUdeviceptr data = 0;
     if (!GPU_TRY(feed->gpu, error, cuMemAlloc, &data, (size_t)max64(feed->bytes, 1)))
         return false;
-    holding->free_data = feed->gpu->cu.cuMemFree;
+    lease->free_data = feed->gpu->cu.cuMemFree;
     if (!feed_open(feed, data, error)) {
-        holding->free_data(data);
+        lease->free_data(data);
         return false;
     }
-    holding->data = data;
+    lease->data = data;
     return true;
 }
 
-bool share_data(CudaShare *share, int ordinal, Feed *feed, Holding **holding, Error *error)
+bool share_data(CudaShare *share, int ordinal, Feed *feed, Lease **lease, Error *error)
 {
     pthread_mutex_lock(&share->lock);
-    *holding = hold(share, ordinal, data_key(feed->job));
-    bool ok = (*holding)->data || upload(*holding, feed, error);
-    feed->memory = (*holding)->data;
+    *lease = hold(share, ordinal, data_key(feed->job));
+    bool ok = (*lease)->data || upload(*lease, feed, error);
+    feed->memory = (*lease)->data;
     pthread_mutex_unlock(&share->lock);
     return ok;
 }
 
-Team *share_team(CudaShare *share, int ordinal, uint64_t key, Holding **holding)
+ReplicaGroup *share_group(CudaShare *share, int ordinal, uint64_t key, Lease **lease)
 {
     pthread_mutex_lock(&share->lock);
-    *holding = hold(share, ordinal, key);
-    bool is_new = !(*holding)->team;
+    *lease = hold(share, ordinal, key);
+    bool is_new = !(*lease)->group;
     if (is_new)
-        (*holding)->team = team_new(&share->turns);
+        (*lease)->group = group_new(&share->turns);
     pthread_mutex_unlock(&share->lock);
     if (is_new)
-        share_trim(share, IDLE_TEAMS);
-    return (*holding)->team;
+        share_trim(share, IDLE_GROUPS);
+    return (*lease)->group;
 }
 
-void share_release(CudaShare *share, Holding *holding)
+void share_release(CudaShare *share, Lease *lease)
 {
-    if (!holding)
+    if (!lease)
         return;
     pthread_mutex_lock(&share->lock);
-    Holding before = *holding;
-    bool is_freed = --holding->users == 0 && !holding->team;
-    for (Holding **link = &share->held; is_freed && *link; link = &(*link)->next) {
-        if (*link == holding) {
+    Lease before = *lease;
+    bool is_freed = --lease->users == 0 && !lease->group;
+    for (Lease **link = &share->held; is_freed && *link; link = &(*link)->next) {
+        if (*link == lease) {
             retire(share, link);
             break;
         }
@@ -183,21 +183,21 @@ void share_release(CudaShare *share, Holding *holding)
 }
 
 /* NULL if there are no more than `kept`. */
-static Team *take_idle_team(CudaShare *share, int kept)
+static ReplicaGroup *take_idle_group(CudaShare *share, int kept)
 {
     pthread_mutex_lock(&share->lock);
-    Holding **link = &share->held;
+    Lease **link = &share->held;
     while (*link && ((*link)->users || kept-- > 0))
         link = &(*link)->next;
-    Team *team = *link ? (*link)->team : NULL;
-    if (team)
+    ReplicaGroup *group = *link ? (*link)->group : NULL;
+    if (group)
         retire(share, link);
     pthread_mutex_unlock(&share->lock);
-    return team;
+    return group;
 }
 
 void share_trim(CudaShare *share, int kept)
 {
-    for (Team *team = NULL; (team = take_idle_team(share, kept));)
-        team_free(team);
+    for (ReplicaGroup *group = NULL; (group = take_idle_group(share, kept));)
+        group_free(group);
 }

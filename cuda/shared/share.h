@@ -1,9 +1,9 @@
-/* What the shared back ends of a process have in common: the GPUs, the data on them, and the teams.
- * All of it may be used from any thread. */
+/* What the shared back ends of a process have in common: the GPUs, the data on them, and the
+ * groups. All of it may be used from any thread. */
 #pragma once
 
 #include "backend/sharing.h"
-#include "shared/team.h"
+#include "shared/group.h"
 
 /* A GPU, as it is for one precision and engine. */
 typedef struct {
@@ -22,13 +22,13 @@ Card *share_card(CudaShare *share, int ordinal, Precision precision, Engine engi
 /* See Turns. */
 pthread_rwlock_t *share_quiet(CudaShare *share);
 
-/* A user's hold on something that is shared. Starts as NULL. */
-typedef struct Holding Holding;
+/* A back end's use of something that is shared. Starts as NULL. */
+typedef struct Lease Lease;
 
 /* Opens a feed that has been laid out whole, on the copy of its data that others use too. */
-bool share_data(CudaShare *share, int ordinal, Feed *feed, Holding **holding, Error *error);
-/* The team of that key, which may have yet to be joined by anyone. */
-Team *share_team(CudaShare *share, int ordinal, uint64_t key, Holding **holding);
-void share_release(CudaShare *share, Holding *holding);
-/* Frees the teams that have no members, but for the latest few. */
+bool share_data(CudaShare *share, int ordinal, Feed *feed, Lease **lease, Error *error);
+/* The group of that key, which may have yet to be joined by anyone. */
+ReplicaGroup *share_group(CudaShare *share, int ordinal, uint64_t key, Lease **lease);
+void share_release(CudaShare *share, Lease *lease);
+/* Frees the groups that have no members, but for the latest few. */
 void share_trim(CudaShare *share, int kept);

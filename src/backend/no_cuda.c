@@ -43,8 +43,8 @@ bool cuda_shared_backend_open(CudaShare *share, int ordinal, Precision precision
     return cuda_backend_open(ordinal, precision, engine, backend, is_busy, error);
 }
 
-bool cuda_shared_measure(Backend *backend, const Job *job, Crowd *crowd, Error *error)
+bool cuda_shared_measure(Backend *backend, const Job *job, Capacity *capacity, Error *error)
 {
-    (void)backend, (void)job, (void)crowd;
+    (void)backend, (void)job, (void)capacity;
     return error_set(error, STATUS_SYSTEM, "%s", problem);
 }

@@ -22,8 +22,8 @@ bool cuda_shared_backend_open(CudaShare *share, int ordinal, Precision precision
 typedef struct {
     int best; /* for speed */
     int most; /* that fit */
-} Crowd;
+} Capacity;
 
 /* In place of `load`, for such a back end: refuses a job that would not fit even alone. It compiles
  * no kernels, and takes no memory of the GPU. */
-bool cuda_shared_measure(Backend *backend, const Job *job, Crowd *crowd, Error *error);
+bool cuda_shared_measure(Backend *backend, const Job *job, Capacity *capacity, Error *error);

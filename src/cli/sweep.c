@@ -1,8 +1,8 @@
 #include "sweep/sweep.h"
 #include "base/clock.h"
 #include "cli/command.h"
-#include "sweep/crew.h"
 #include "sweep/worker.h"
+#include "sweep/worker_set.h"
 
 #include <math.h>
 #include <string.h>
@@ -210,7 +210,7 @@ static const Flag worker_flags[] = {
 };
 
 const Command sweep_worker_command = {
-    .name = CREW_COMMAND,
+    .name = WORKER_COMMAND,
     .usage = "CONFIG --place N --cores N",
     .summary = "Train the trials that a sweep sends. Only a sweep starts it.",
     .details = "",

@@ -5,7 +5,7 @@
 #include "train/training.h"
 
 typedef struct {
-    Workshop *workshop;
+    WorkerContext *shared;
     Arena *arena;
     const Task *task;
     Checkpoint saved; /* with a NULL path if the trial has yet to begin */
@@ -25,8 +25,8 @@ static bool read_trial(Check *check, Error *error)
         !resume_find(check->arena, folder, sink_silent(), &check->saved, &ignored))
         check->saved = (Checkpoint){0};
     check->experiment = check->saved.path ? &check->continued : &check->given;
-    return workshop_read_config(check->workshop, check->arena, check->task->words,
-                                &check->given.config, error) &&
+    return worker_read_config(check->shared, check->arena, check->task->words, &check->given.config,
+                              error) &&
            (check->saved.path
                 ? experiment_read_continued(&check->continued, check->arena, &check->given.config,
                                             &check->saved.info, error)
@@ -37,7 +37,7 @@ static bool build_trial(Check *check, Error *error)
 {
     Experiment *experiment = check->experiment;
     const CheckpointInfo *run = check->saved.path ? &check->saved.info : NULL;
-    if (!workshop_lend_data(check->workshop, experiment, check->task->words, run, error) ||
+    if (!worker_lend_data(check->shared, experiment, check->task->words, run, error) ||
         !experiment_build(experiment, error) || !experiment_check_trainable(experiment, error))
         return false;
     Weights weights;
@@ -63,44 +63,45 @@ static void choose_ranking(const Experiment *experiment, Demands *demands)
 static void pass_on(void *context, const Event *event)
 {
     const Check *check = context;
-    workshop_send(check->workshop, &(Reply){event->kind == EVENT_NOTE ? REPLY_NOTE : REPLY_WARNING,
-                                            check->task->number, .message = event->note});
+    worker_send(check->shared, &(Reply){event->kind == EVENT_NOTE ? REPLY_NOTE : REPLY_WARNING,
+                                        check->task->number, .message = event->note});
 }
 
 static bool measure(Check *check, Demands *demands, Error *error)
 {
     const Experiment *experiment = check->experiment;
     const Spec *spec = &experiment->spec;
-    Workshop *workshop = check->workshop;
+    WorkerContext *shared = check->shared;
     Backend *backend = NULL;
-    Crowd crowd;
+    Capacity capacity;
     if (!device_finish(&check->device, (EventSink){pass_on, check}, &backend, error))
         return false;
     session_describe(&check->session, experiment, backend,
                      training_needs(experiment, &check->saved));
     bool on_gpu = backend->target.architecture;
-    if (!crowds_measure(&workshop->crowds, &check->device, &check->session.job, &crowd, error))
+    if (!capacity_measure(&shared->capacities, &check->device, &check->session.job, &capacity,
+                          error))
         return false;
     if (!on_gpu)
-        crowd.best = spec->threads ? 1 : workshop->options.cores;
+        capacity.best = spec->threads ? 1 : shared->options.cores;
     /* How far a trial gets in its time would depend on its company. */
     if (spec->train.time_limit.unit == INTERVAL_SECONDS)
-        crowd.best = 1;
-    demands->most_at_once = crowd.most;
-    demands->best_at_once = (int)min64(crowd.best, crowd.most);
+        capacity.best = 1;
+    demands->most_at_once = capacity.most;
+    demands->best_at_once = (int)min64(capacity.best, capacity.most);
     if (on_gpu && spec->device.ordinal < 0)
         demands->gpus = cuda_describe(check->arena, false).devices.count;
     return true;
 }
 
-bool check_trial(Workshop *workshop, Arena *arena, const Task *task, Demands *demands, Error *error)
+bool check_trial(WorkerContext *shared, Arena *arena, const Task *task, Demands *demands,
+                 Error *error)
 {
     Check *check = ARENA_NEW(arena, Check);
-    *check = (Check){workshop, arena, .task = task};
+    *check = (Check){shared, arena, .task = task};
     if (!read_trial(check, error))
         return false;
-    workshop_start_device(workshop, &check->device, &check->experiment->spec,
-                          workshop->options.cores);
+    worker_start_device(shared, &check->device, &check->experiment->spec, shared->options.cores);
     bool ok = build_trial(check, error) && measure(check, demands, error);
     device_close(&check->device);
     if (ok)

@@ -22,13 +22,13 @@ typedef struct {
 typedef struct {
     double load;
     int running;
-} Burden;
+} WorkerLoad;
 
 typedef struct {
-    Crew *crew;
+    WorkerSet *workers;
     const Workload *workload;
     Assignment *assignments;
-    Burden *burdens;
+    WorkerLoad *loads;
     int *waiting; /* a stack, with the next task on top */
     int waiting_count, running;
     int locked; /* the task that was last found locked, or -1 */
@@ -39,7 +39,7 @@ static int idlest_worker(const Dispatch *d)
 {
     int idlest = 0;
     for (int i = 1; i < d->workload->workers; i++)
-        idlest = d->burdens[i].load < d->burdens[idlest].load ? i : idlest;
+        idlest = d->loads[i].load < d->loads[idlest].load ? i : idlest;
     return idlest;
 }
 
@@ -65,13 +65,13 @@ static bool start_next(Dispatch *d, Arena *arena)
     double load =
         1.0 / (double)(assignment->company ? min64(at_once, assignment->company) : at_once);
     int worker = idlest_worker(d);
-    Burden *burden = &d->burdens[worker];
-    if ((burden->running && burden->load + load > 1 + 1e-6) || must_wait(d, &task))
+    WorkerLoad *busy = &d->loads[worker];
+    if ((busy->running && busy->load + load > 1 + 1e-6) || must_wait(d, &task))
         return false;
-    crew_assign(d->crew, worker, &task);
+    worker_set_assign(d->workers, worker, &task);
     assignment->worker = worker;
     assignment->load = load;
-    *burden = (Burden){burden->load + load, burden->running + 1};
+    *busy = (WorkerLoad){busy->load + load, busy->running + 1};
     d->waiting_count--;
     d->running++;
     return true;
@@ -80,9 +80,9 @@ static bool start_next(Dispatch *d, Arena *arena)
 static void release(Dispatch *d, int index)
 {
     Assignment *assignment = &d->assignments[index];
-    Burden *burden = &d->burdens[assignment->worker];
-    burden->running--;
-    burden->load = burden->running ? burden->load - assignment->load : 0;
+    WorkerLoad *busy = &d->loads[assignment->worker];
+    busy->running--;
+    busy->load = busy->running ? busy->load - assignment->load : 0;
     assignment->worker = NO_WORKER;
     d->running--;
 }
@@ -97,10 +97,10 @@ static const char *cause_of_death(Arena *arena, const Reply *death)
                                : arena_format(arena, "exit code %d", death->status);
 }
 
-static void recover(Dispatch *d, Arena *arena, const Letter *death)
+static void recover(Dispatch *d, Arena *arena, const Message *death)
 {
     const Workload *workload = d->workload;
-    int lost = d->burdens[death->worker].running;
+    int lost = d->loads[death->worker].running;
     const char *cause = cause_of_death(arena, &death->reply);
     int waited = d->waiting_count;
     for (int index = workload->count - 1; index >= 0; index--) {
@@ -133,30 +133,30 @@ static bool take_turn(Dispatch *d, Arena *arena, Error *error)
     int most = workload->most_running ? workload->most_running : workload->count;
     while (may_start(d) && d->running < most && start_next(d, arena))
         continue;
-    Letters letters;
-    if (!crew_exchange(d->crew, arena, &letters, error))
+    Messages messages;
+    if (!worker_set_exchange(d->workers, arena, &messages, error))
         return false;
-    VEC_EACH (letter, letters) {
-        const Reply *reply = &letter->reply;
+    VEC_EACH (message, messages) {
+        const Reply *reply = &message->reply;
         if (reply->kind == REPLY_DONE)
             release(d, reply->number);
         if (reply->kind != REPLY_DIED)
             d->is_halted |= !workload->hear(workload->context, reply->number, reply);
-        else if (letter->worker < workload->workers)
-            recover(d, arena, letter);
+        else if (message->worker < workload->workers)
+            recover(d, arena, message);
     }
     if (workload->tick)
         workload->tick(workload->context, d->running);
     return true;
 }
 
-bool dispatch_run(Crew *crew, const Workload *workload, Error *error)
+bool dispatch_run(WorkerSet *workers, const Workload *workload, Error *error)
 {
     Arena arena = {0};
-    Dispatch d = {crew,
+    Dispatch d = {workers,
                   workload,
                   ARENA_ARRAY(&arena, Assignment, workload->count),
-                  ARENA_ARRAY(&arena, Burden, workload->workers),
+                  ARENA_ARRAY(&arena, WorkerLoad, workload->workers),
                   ARENA_ARRAY(&arena, int, workload->count),
                   .locked = -1};
     for (int index = workload->count - 1; index >= 0; index--) {

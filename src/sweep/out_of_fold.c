@@ -11,7 +11,7 @@
 enum { MOST_COLUMNS = 1024 };
 
 typedef struct {
-    Workshop *workshop;
+    WorkerContext *shared;
     Arena *arena;
     Ensemble ensemble;
     int *folds; /* of each row */
@@ -38,7 +38,7 @@ static bool read_member(Member *member, Arena *arena, const char *folder, Error 
            experiment_build(experiment, error);
 }
 
-static bool open_member(Member *member, Workshop *workshop, Error *error)
+static bool open_member(Member *member, WorkerContext *shared, Error *error)
 {
     const Experiment *experiment = &member->experiment;
     const Samples *all = &experiment->dataset.fold->all;
@@ -51,7 +51,7 @@ static bool open_member(Member *member, Workshop *workshop, Error *error)
                          .ids = all->ids};
     Weights weights;
     Backend *backend = NULL;
-    workshop_start_device(workshop, &member->device, &experiment->spec, 1);
+    worker_start_device(shared, &member->device, &experiment->spec, 1);
     if (!program_predict(&experiment->program, NULL, false, &answers->prediction, error) ||
         !weights_trained(experiment, &member->checkpoint, sink_silent(), &weights, error) ||
         !device_finish(&member->device, sink_silent(), &backend, error))
@@ -73,7 +73,7 @@ static bool begin_collection(Collection *collection, Answers *answers, Error *er
 static bool add_member(Collection *collection, Member *member, Error *error)
 {
     const Dataset *dataset = &member->experiment.dataset;
-    if (!open_member(member, collection->workshop, error) ||
+    if (!open_member(member, collection->shared, error) ||
         (!collection->folds && !begin_collection(collection, &member->answers, error)) ||
         !ensemble_add(&collection->ensemble, &member->answers, &member->inference,
                       dataset->fold->places, error))
@@ -97,10 +97,10 @@ static bool write_rows(Ensemble *ensemble, const char *path, Error *error)
 }
 
 /* Only the first run is kept in memory, to describe the answers. */
-bool out_of_fold_write(Workshop *workshop, Arena *arena, const Task *task, const char **name,
+bool out_of_fold_write(WorkerContext *shared, Arena *arena, const Task *task, const char **name,
                        Error *error)
 {
-    Collection collection = {workshop, .arena = arena};
+    Collection collection = {shared, .arena = arena};
     bool ok = true;
     for (int i = 0; ok && i < task->words.count; i++) {
         Arena scratch = {0};

@@ -86,7 +86,7 @@ static Group make_group(const Summary *summary, int trial)
             group.pruned_at = json_integer(json_get(end, "step"), 0);
     }
     if (group.runs == results->trials->repeats)
-        group.tier = 1 + (results->rounds ? results->rounds[trial] : 0);
+        group.tier = 1 + (results->rungs ? results->rungs[trial] : 0);
     return group;
 }
 

@@ -14,7 +14,7 @@ typedef struct {
     ScoreName ranked_by;
     bool maximize;
     bool unscored; /* the data lacks that split */
-    int *rounds;   /* of pruning, that each trial's setting has survived; or NULL */
+    int *rungs;    /* of pruning, that each trial's setting has survived; or NULL */
 } SweepResults;
 
 /* The trials of one setting. */
@@ -23,7 +23,7 @@ typedef struct {
     int runs;          /* that have not failed */
     int stopped_early; /* of those, the runs that are scored by their best weights */
     int64_t pruned_at; /* the step at which they were left; else 0 */
-    int tier;          /* counts before the merit: 0 if a run failed, else 1 + rounds survived */
+    int tier;          /* counts before the merit: 0 if a run failed, else 1 + rungs survived */
     double merit;
 } Group;
 

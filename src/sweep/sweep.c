@@ -3,8 +3,8 @@
 #include "base/numbers.h"
 #include "config/tree.h"
 #include "sweep/folder.h"
-#include "sweep/rounds.h"
-#include "sweep/survey.h"
+#include "sweep/preflight.h"
+#include "sweep/rungs.h"
 #include "sweep/winner.h"
 #include "train/run_dir.h"
 #include "train/settings.h"
@@ -15,122 +15,125 @@
 #include <unistd.h>
 
 /* A pipe can be read only once, so its text is kept as a standard input that can be rewound. */
-static bool keep_config(Arena *arena, Crew *crew, Error *error)
+static bool keep_config(Arena *arena, WorkerSet *workers, Error *error)
 {
-    bool is_stdin = strcmp(crew->config, "-") == 0;
+    bool is_stdin = strcmp(workers->config, "-") == 0;
     FileKind kind = FILE_SPECIAL;
-    if (!is_stdin && !file_kind(crew->config, &kind, error))
+    if (!is_stdin && !file_kind(workers->config, &kind, error))
         return false;
     if (kind != FILE_SPECIAL)
         return true;
-    if (crew->world)
+    if (workers->world)
         return error_set(error, STATUS_INPUT, "every rank reads the config, so it must be a file");
     Bytes text;
     if (is_stdin ? !file_read_descriptor(arena, STDIN_FILENO, "stdin", TREE_MAX_BYTES, &text, error)
-                 : !file_read(arena, crew->config, TREE_MAX_BYTES, &text, error))
+                 : !file_read(arena, workers->config, TREE_MAX_BYTES, &text, error))
         return false;
-    crew->config = "-";
+    workers->config = "-";
     int copy = memfd_create("config", MFD_CLOEXEC);
     return (copy >= 0 && descriptor_write(copy, text.data, text.size) &&
             dup2(copy, STDIN_FILENO) >= 0) ||
            error_errno(error, STATUS_SYSTEM, "cannot keep the config");
 }
 
-static void warn_of_ranking(const Campaign *campaign)
+static void warn_of_ranking(const Coordinator *coordinator)
 {
-    EventSink sink = campaign->options->sink;
-    if (campaign->results.unscored)
+    EventSink sink = coordinator->options->sink;
+    if (coordinator->results.unscored)
         sink_warn(sink,
                   "with no val or test split the trials have no scores to be ranked by; "
                   "data.holdout=0.2 makes one, and callbacks.evaluate.split=train needs none");
-    VEC_EACH (axis, campaign->trials.axes)
+    VEC_EACH (axis, coordinator->trials.axes)
         if (axis->varies && setting_is_under(axis->key, "loss") &&
-            strcmp(campaign->results.ranked_by.metric, "loss") == 0)
+            strcmp(coordinator->results.ranked_by.metric, "loss") == 0)
             sink_warn(sink,
                       "the trials are ranked by a loss that %s changes; to compare them fairly, "
                       "add a metric, as in 'metrics=[mae]'",
                       axis->key);
 }
 
-static bool predict_out_of_fold(Campaign *campaign, const Group *winner, Error *error)
+static bool predict_out_of_fold(Coordinator *coordinator, const Group *winner, Error *error)
 {
-    const SweepOptions *options = campaign->options;
+    const SweepOptions *options = coordinator->options;
     Task task = {TASK_OUT_OF_FOLD, .folder = options->out,
-                 .words = winner_runs(campaign->arena, &campaign->trials, winner), .at_once = 1};
+                 .words = winner_runs(coordinator->arena, &coordinator->trials, winner),
+                 .at_once = 1};
     Reply reply;
-    if (!campaign_ask(campaign, task, &reply, error))
+    if (!coordinator_ask(coordinator, task, &reply, error))
         return false;
     if (reply.status)
         return error_set(error, (Status)reply.status, "cannot predict out of fold: %s",
                          reply.message);
     if (*reply.message)
         sink_note(options->sink, "the best setting's prediction for each row is in %s",
-                  path_join(campaign->arena, options->out, reply.message));
+                  path_join(coordinator->arena, options->out, reply.message));
     return true;
 }
 
-static bool conclude(Campaign *campaign, Error *error)
+static bool conclude(Coordinator *coordinator, Error *error)
 {
-    const SweepOptions *options = campaign->options;
-    const SweepResults *results = &campaign->results;
-    Arena *arena = campaign->arena;
+    const SweepOptions *options = coordinator->options;
+    const SweepResults *results = &coordinator->results;
+    Arena *arena = coordinator->arena;
     Summary summary = summary_make(arena, results);
     options->ranked(options->context, &summary);
-    if (!results->unscored && campaign->trials.count > 1 &&
+    if (!results->unscored && coordinator->trials.count > 1 &&
         !strcmp(results->ranked_by.split, "test"))
         sink_warn(options->sink,
                   "the test split chooses the best trial, so the winner's score is optimistic; "
                   "data.holdout or --folds makes a val split");
     if (!summary_write(arena, &summary, path_join(arena, options->out, SWEEP_SUMMARY), error) ||
         !sweep_folder_drop_predictions(options->out, error) ||
-        !winner_write(arena, &summary, campaign->crew->config, options->out, error))
+        !winner_write(arena, &summary, coordinator->workers->config, options->out, error))
         return false;
     const Group *winner = winner_of(&summary);
     if (winner && summary.groups.count > 1)
         sink_note(options->sink, "the best setting is in %s",
                   path_join(arena, options->out, WINNER_CONFIG));
-    return (!winner || !options->folds || predict_out_of_fold(campaign, winner, error)) &&
-           (!campaign->failed || error_set(error, campaign->first_failure, "%d of %d trials failed",
-                                           campaign->failed, campaign->trials.count));
+    return (!winner || !options->folds || predict_out_of_fold(coordinator, winner, error)) &&
+           (!coordinator->failed ||
+            error_set(error, coordinator->first_failure, "%d of %d trials failed",
+                      coordinator->failed, coordinator->trials.count));
 }
 
-static bool train_and_rank(Campaign *campaign, Error *error)
+static bool train_and_rank(Coordinator *coordinator, Error *error)
 {
-    warn_of_ranking(campaign);
-    if (!campaign->options->world)
-        campaign->crew->size = (int)clamp64(campaign->gpus, 1, CREW_MOST);
-    if (!rounds_run(campaign, error) || (!signals_caught() && !conclude(campaign, error)))
+    warn_of_ranking(coordinator);
+    if (!coordinator->options->world)
+        coordinator->workers->size = (int)clamp64(coordinator->gpus, 1, MOST_WORKERS);
+    if (!rungs_run(coordinator, error) || (!signals_caught() && !conclude(coordinator, error)))
         return false;
     if (signals_caught())
-        sink_warn(campaign->options->sink, "interrupted; add --resume to continue");
+        sink_warn(coordinator->options->sink, "interrupted; add --resume to continue");
     return true;
 }
 
-static bool lead(Arena *arena, const SweepOptions *options, Crew *crew, RunDir *lock, Error *error)
+static bool lead(Arena *arena, const SweepOptions *options, WorkerSet *workers, RunDir *lock,
+                 Error *error)
 {
-    Campaign campaign = {arena, options, crew, .said.arena = arena};
-    campaign.results.trials = &campaign.trials;
-    if (!trials_parse(arena, options->axes, options->folds, &campaign.trials, error) ||
-        !keep_config(arena, crew, error) ||
+    Coordinator coordinator = {arena, options, workers, .said.arena = arena};
+    coordinator.results.trials = &coordinator.trials;
+    if (!trials_parse(arena, options->axes, options->folds, &coordinator.trials, error) ||
+        !keep_config(arena, workers, error) ||
         !sweep_folder_check(options->out, options->resume, error))
         return false;
     signals_catch();
-    return survey_run(&campaign, error) &&
+    return preflight_run(&coordinator, error) &&
            (signals_caught() ||
-            (run_dir_open(lock, options->out, error) && train_and_rank(&campaign, error))) &&
-           crew_dismiss(crew, error);
+            (run_dir_open(lock, options->out, error) && train_and_rank(&coordinator, error))) &&
+           worker_set_dismiss(workers, error);
 }
 
 bool sweep_run(Arena *arena, const SweepOptions *options, int *signal, Error *error)
 {
-    Crew *crew = ARENA_NEW(arena, Crew);
-    crew->world = options->world;
-    crew->config = options->config;
-    crew->size = world_size(options->world);
+    WorkerSet *workers = ARENA_NEW(arena, WorkerSet);
+    workers->world = options->world;
+    workers->config = options->config;
+    workers->size = world_size(options->world);
     RunDir lock = {0};
-    bool ok = world_leads(options->world) ? lead(arena, options, crew, &lock, error)
-                                          : crew_serve(crew, error);
-    crew_close(crew);
+    bool ok = world_leads(options->world) ? lead(arena, options, workers, &lock, error)
+                                          : worker_set_serve(workers, error);
+    worker_set_close(workers);
     run_dir_close(&lock);
     *signal = signals_caught();
     return ok;

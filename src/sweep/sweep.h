@@ -1,5 +1,5 @@
 /* Running a sweep. This process only gives out tasks and ranks the results. Workers train the
- * trials (crew.h), so that nothing which a trial does can end the sweep. */
+ * trials (worker_set.h), so that nothing which a trial does can end the sweep. */
 #pragma once
 
 #include "sweep/options.h"

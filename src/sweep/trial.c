@@ -11,7 +11,7 @@
 static const double progress_seconds = 0.2;
 
 typedef struct {
-    Workshop *workshop;
+    WorkerContext *shared;
     Arena *arena;
     const Task *task;
     Training training;
@@ -38,13 +38,13 @@ static void pass_on(void *context, const Event *event)
     } else if (event->kind == EVENT_WARNING) {
         reply.kind = REPLY_WARNING;
         reply.message = event->note;
-        workshop_send(trial->workshop, &reply);
+        worker_send(trial->shared, &reply);
     } else if (event->kind == EVENT_PROGRESS &&
                clock_seconds() > trial->told_at + progress_seconds) {
         trial->told_at = clock_seconds();
         reply.kind = REPLY_PROGRESS;
         reply.progress = share_done(&trial->start, event);
-        workshop_send(trial->workshop, &reply);
+        worker_send(trial->shared, &reply);
     }
 }
 
@@ -52,7 +52,7 @@ static bool lend_data(void *context, Experiment *experiment, const CheckpointInf
                       Error *error)
 {
     Trial *trial = context;
-    return workshop_lend_data(trial->workshop, experiment, trial->task->words, run, error);
+    return worker_lend_data(trial->shared, experiment, trial->task->words, run, error);
 }
 
 /* A sweep that is resumed prunes by the scores that the trials had when they first paused, which
@@ -81,10 +81,10 @@ static bool train(Trial *trial, Error *error)
     const Task *task = trial->task;
     Training *training = &trial->training;
     Experiment *given = ARENA_NEW(trial->arena, Experiment);
-    if (!workshop_read_config(trial->workshop, trial->arena, task->words, &given->config, error) ||
+    if (!worker_read_config(trial->shared, trial->arena, task->words, &given->config, error) ||
         !experiment_read(given, error) || !training_claim(training, trial->arena, error))
         return false;
-    workshop_start_device(trial->workshop, &trial->device, &given->spec, task->at_once);
+    worker_start_device(trial->shared, &trial->device, &given->spec, task->at_once);
     if (!training_load(training, given, (DataRequest){0}, error))
         return false;
     if (task->pause > 0) {
@@ -99,9 +99,10 @@ static bool train(Trial *trial, Error *error)
                           training_run(training, backend, &(StopReason){STOP_NONE}, error));
 }
 
-bool trial_train(Workshop *workshop, Arena *arena, const Task *task, const char **end, Error *error)
+bool trial_train(WorkerContext *shared, Arena *arena, const Task *task, const char **end,
+                 Error *error)
 {
-    Trial trial = {workshop, arena, task, .told_at = clock_seconds()};
+    Trial trial = {shared, arena, task, .told_at = clock_seconds()};
     trial.training.options = (TrainingOptions){.out = task->folder,
                                                .resume = true,
                                                .version = NNTRAIN_VERSION,

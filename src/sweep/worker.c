@@ -16,62 +16,63 @@ enum { WAIT_MILLISECONDS = 100 };
 
 /* A thread, with the task that it has or last had. */
 typedef struct {
-    Background thread;
-    Workshop *workshop;
+    Background background;
+    WorkerContext *shared;
     Arena arena;
     Task task;
-} Hand;
+} TaskThread;
 
 typedef struct {
     Arena arena;
-    Workshop workshop;
-    VEC(Hand *) hands;
+    WorkerContext shared;
+    VEC(TaskThread *) threads;
 } Worker;
 
 /* A task that was stopped gets no reply, so the sweep gives it out again when this process ends. */
 static void do_task(void *context)
 {
-    Hand *hand = context;
-    Task task = hand->task;
+    TaskThread *thread = context;
+    Task task = thread->task;
     Reply reply = {REPLY_DONE, .number = task.number};
     Error error;
-    bool ok = task.kind == TASK_CHECK
-                  ? check_trial(hand->workshop, &hand->arena, &task, &reply.demands, &error)
-              : task.kind == TASK_TRAIN
-                  ? trial_train(hand->workshop, &hand->arena, &task, &reply.end, &error)
-                  : out_of_fold_write(hand->workshop, &hand->arena, &task, &reply.message, &error);
+    bool ok =
+        task.kind == TASK_CHECK
+            ? check_trial(thread->shared, &thread->arena, &task, &reply.demands, &error)
+        : task.kind == TASK_TRAIN
+            ? trial_train(thread->shared, &thread->arena, &task, &reply.end, &error)
+            : out_of_fold_write(thread->shared, &thread->arena, &task, &reply.message, &error);
     if (!ok) {
         reply.status = (int)error.status;
         reply.message = error.message;
     }
-    if (reply.status == STATUS_SYSTEM && !cuda_share_check(hand->workshop->gpus, &(Error){0}))
+    if (reply.status == STATUS_SYSTEM && !cuda_share_check(thread->shared->gpus, &(Error){0}))
         signals_adopt(SIGTERM);
     if (!signals_caught())
-        workshop_send(hand->workshop, &reply);
-    arena_free(&hand->arena);
+        worker_send(thread->shared, &reply);
+    arena_free(&thread->arena);
 }
 
-static Hand *free_hand(Worker *worker)
+static TaskThread *idle_thread(Worker *worker)
 {
-    VEC_EACH (hand, worker->hands)
-        if (!background_busy(&(*hand)->thread))
-            return *hand;
-    Hand *hand = ARENA_NEW(&worker->arena, Hand);
-    hand->workshop = &worker->workshop;
-    VEC_PUSH(&worker->arena, worker->hands, hand);
-    return hand;
+    VEC_EACH (thread, worker->threads)
+        if (!background_busy(&(*thread)->background))
+            return *thread;
+    TaskThread *thread = ARENA_NEW(&worker->arena, TaskThread);
+    thread->shared = &worker->shared;
+    VEC_PUSH(&worker->arena, worker->threads, thread);
+    return thread;
 }
 
 static bool start_tasks(Worker *worker, const char *lines, Error *error)
 {
     for (size_t length = 0; *lines; lines += length + 1) {
         length = strcspn(lines, "\n");
-        Hand *hand = free_hand(worker);
+        TaskThread *thread = idle_thread(worker);
         const Json *json = NULL;
-        if (!json_parse(&hand->arena, lines, length, &json, error))
+        if (!json_parse(&thread->arena, lines, length, &json, error))
             return false;
-        hand->task = task_from_json(&hand->arena, json);
-        background_start(&hand->thread, do_task, hand);
+        thread->task = task_from_json(&thread->arena, json);
+        background_start(&thread->background, do_task, thread);
     }
     return true;
 }
@@ -89,35 +90,35 @@ static void allow_many_files(void)
 bool worker_run(WorkerOptions options, int *signal, Error *error)
 {
     Worker worker = {
-        .workshop = {.options = options,
-                     .gpus = cuda_share_open(),
-                     .data = {PTHREAD_MUTEX_INITIALIZER, .loading = PTHREAD_MUTEX_INITIALIZER},
-                     .crowds = {.lock = PTHREAD_MUTEX_INITIALIZER},
-                     .channel = {.socket = CHILD_SOCKET},
-                     .sending = PTHREAD_MUTEX_INITIALIZER,
-                     .reading_config = PTHREAD_MUTEX_INITIALIZER}};
-    Workshop *workshop = &worker.workshop;
+        .shared = {.options = options,
+                   .gpus = cuda_share_open(),
+                   .data = {PTHREAD_MUTEX_INITIALIZER, .loading = PTHREAD_MUTEX_INITIALIZER},
+                   .capacities = {.lock = PTHREAD_MUTEX_INITIALIZER},
+                   .channel = {.socket = CHILD_SOCKET},
+                   .sending = PTHREAD_MUTEX_INITIALIZER,
+                   .reading_config = PTHREAD_MUTEX_INITIALIZER}};
+    WorkerContext *shared = &worker.shared;
     allow_many_files();
     bool ok = true;
     for (bool is_open = true; ok && is_open && !signals_caught();) {
         Arena scratch = {0};
         Text lines = {.arena = &scratch};
         poll(&(struct pollfd){CHILD_SOCKET, .events = POLLIN}, 1, WAIT_MILLISECONDS);
-        is_open = channel_receive(&workshop->channel, &lines);
+        is_open = channel_receive(&shared->channel, &lines);
         ok = start_tasks(&worker, text_string(&lines), error);
         arena_free(&scratch);
     }
     signals_adopt(SIGTERM);
     *signal = signals_caught();
-    VEC_EACH (hand, worker.hands) {
-        background_wait(&(*hand)->thread);
-        arena_free(&(*hand)->arena);
+    VEC_EACH (thread, worker.threads) {
+        background_wait(&(*thread)->background);
+        arena_free(&(*thread)->arena);
     }
-    ok = ok && cuda_share_check(workshop->gpus, error);
-    cuda_share_close(workshop->gpus);
-    data_cache_empty(&workshop->data);
-    arena_free(&workshop->crowds.arena);
-    arena_free(&workshop->channel.arena);
+    ok = ok && cuda_share_check(shared->gpus, error);
+    cuda_share_close(shared->gpus);
+    data_cache_empty(&shared->data);
+    arena_free(&shared->capacities.arena);
+    arena_free(&shared->channel.arena);
     arena_free(&worker.arena);
     return ok;
 }

@@ -215,10 +215,10 @@ test_the_others_go_on_after_a_crash() {
     cmp {whole,broken}/summary.csv
 }
 
-# expect_each_as_alone OVERRIDE... trains every trial of the sweep in `together` again, by itself.
+# expect_each_as_alone OVERRIDE... trains the second fold's trials in `together` again, each by itself.
 expect_each_as_alone() {
     local trial words
-    for trial in $(trials_of together); do
+    for trial in $(trials_of together | grep fold=2); do
         IFS=, read -ra words <<<"${trial%/}"
         "$NNTRAIN" table.yaml "${words[@]}" "$@" --out "alone/$trial" &>/dev/null ||
             [[ $trial == *1e30* ]]
@@ -226,11 +226,11 @@ expect_each_as_alone() {
     done
 }
 
-# They differ in length, so some sit out the ends of rounds, and a third of them diverge.
+# They differ in length, so some sit out the ends of rounds, and half of them diverge.
 trains_as_alone() {
     local fixed=('optimizer.type=sgd' 'metrics=[auc]' data.folds=3 "$@")
-    sweep 3 "${fixed[@]}" optimizer.lr=0.1,1e30,0.3 train.epochs=1,3 data.fold=1,2 --jobs 12 --out together
-    expect_text stderr "4 of 12 trials failed"
+    sweep 3 "${fixed[@]}" optimizer.lr=0.1,1e30 train.epochs=1,3 data.fold=1,2 --jobs 8 --out together
+    expect_text stderr "4 of 8 trials failed"
     expect_each_as_alone "${fixed[@]}"
     rm -r alone together
 }

@@ -1,4 +1,4 @@
-#include "shared/team.h"
+#include "shared/group.h"
 
 #include "base/numbers.h"
 #include "base/table.h"
@@ -11,13 +11,13 @@
  */
 enum { MOST_KEPT_BYTES = 16 << 20 };
 
-struct Team {
+struct ReplicaGroup {
     Arena arena;
     Turns *turns;
     pthread_mutex_t joining; /* guards the rest of this paragraph */
     bool is_built, has_failed;
     Error failure;
-    Stage stage;
+    RoundRunner runner;
     VEC(CUdeviceptr) spare;
 
     pthread_mutex_t posting; /* guards the rest of this paragraph */
@@ -29,7 +29,7 @@ struct Team {
     bool is_serving;
 };
 
-bool team_admits(const CudaBackend *b)
+bool group_admits(const CudaBackend *b)
 {
     for (int i = 0; i < b->job.routine_count; i++)
         VEC_EACH (launch, b->base.plans[i].launches)
@@ -59,7 +59,7 @@ static uint64_t add_launch(uint64_t key, const Launch *launch, const LaunchCode 
     return key;
 }
 
-uint64_t team_key(const CudaBackend *b)
+uint64_t group_key(const CudaBackend *b)
 {
     const int64_t layout[] = {b->map.counters, b->map.scratch, b->map.end, b->job.routine_count};
     uint64_t key = hash_bytes(0, layout, sizeof layout);
@@ -83,59 +83,59 @@ static void take(sem_t *semaphore)
         continue;
 }
 
-Team *team_new(Turns *turns)
+ReplicaGroup *group_new(Turns *turns)
 {
     Arena arena = {0};
-    Team *team = ARENA_NEW(&arena, Team);
-    *team = (Team){arena,
-                   turns,
-                   PTHREAD_MUTEX_INITIALIZER,
-                   .posting = PTHREAD_MUTEX_INITIALIZER,
-                   .posted = PTHREAD_COND_INITIALIZER,
-                   .last = &team->first};
-    return team;
+    ReplicaGroup *group = ARENA_NEW(&arena, ReplicaGroup);
+    *group = (ReplicaGroup){arena,
+                            turns,
+                            PTHREAD_MUTEX_INITIALIZER,
+                            .posting = PTHREAD_MUTEX_INITIALIZER,
+                            .posted = PTHREAD_COND_INITIALIZER,
+                            .last = &group->first};
+    return group;
 }
 
-static void post(Team *team, Request *request)
+static void post(ReplicaGroup *group, Request *request)
 {
     request->next = NULL;
-    *team->last = request;
-    team->last = &request->next;
+    *group->last = request;
+    group->last = &request->next;
 }
 
 /* Waits for a request, and takes the oldest with those for the same routine. None means the end. */
-static int take_requests(Team *team, Request **taken)
+static int take_requests(ReplicaGroup *group, Request **taken)
 {
-    pthread_mutex_lock(&team->posting);
-    while (!team->first && !team->is_closing)
-        pthread_cond_wait(&team->posted, &team->posting);
-    Request *waiting = team->first;
-    team->first = NULL;
-    team->last = &team->first;
+    pthread_mutex_lock(&group->posting);
+    while (!group->first && !group->is_closing)
+        pthread_cond_wait(&group->posted, &group->posting);
+    Request *waiting = group->first;
+    group->first = NULL;
+    group->last = &group->first;
     int count = 0;
     for (Request *next = NULL; waiting; waiting = next) {
         next = waiting->next;
         if (!count || (waiting->routine == taken[0]->routine &&
-                       count < round_most_replicas(&team->stage, waiting->routine)))
+                       count < round_most_replicas(&group->runner, waiting->routine)))
             taken[count++] = waiting;
         else
-            post(team, waiting);
+            post(group, waiting);
     }
-    pthread_mutex_unlock(&team->posting);
+    pthread_mutex_unlock(&group->posting);
     return count;
 }
 
 static void *serve(void *context)
 {
-    Team *team = context;
+    ReplicaGroup *group = context;
     Request *taken[MAX_REPLICAS];
-    for (int count = 0; (count = take_requests(team, taken));) {
+    for (int count = 0; (count = take_requests(group, taken));) {
         Error error;
-        take(&team->turns->rounds);
-        pthread_rwlock_rdlock(&team->turns->quiet);
-        bool ok = round_run(&team->stage, taken, count, &error);
-        pthread_rwlock_unlock(&team->turns->quiet);
-        sem_post(&team->turns->rounds);
+        take(&group->turns->rounds);
+        pthread_rwlock_rdlock(&group->turns->quiet);
+        bool ok = round_run(&group->runner, taken, count, &error);
+        pthread_rwlock_unlock(&group->turns->quiet);
+        sem_post(&group->turns->rounds);
         for (int i = 0; i < count; i++) {
             Request *request = taken[i];
             request->failed = !ok;
@@ -145,81 +145,81 @@ static void *serve(void *context)
                 sem_post(&request->served);
                 continue;
             }
-            pthread_mutex_lock(&team->posting);
-            post(team, request);
-            pthread_mutex_unlock(&team->posting);
+            pthread_mutex_lock(&group->posting);
+            post(group, request);
+            pthread_mutex_unlock(&group->posting);
         }
     }
     return NULL;
 }
 
-static bool build(Team *team, int ordinal, CudaBackend *founder, Error *error)
+static bool build(ReplicaGroup *group, int ordinal, CudaBackend *founder, Error *error)
 {
-    arena_adopt(&team->arena, &founder->gpu.arena);
-    take(&team->turns->builds);
-    bool ok = stage_open(&team->stage, ordinal, founder, error);
-    sem_post(&team->turns->builds);
+    arena_adopt(&group->arena, &founder->gpu.arena);
+    take(&group->turns->builds);
+    bool ok = runner_open(&group->runner, ordinal, founder, error);
+    sem_post(&group->turns->builds);
     if (!ok)
         return false;
-    team->is_serving = pthread_create(&team->server, NULL, serve, team) == 0;
-    return team->is_serving ||
+    group->is_serving = pthread_create(&group->server, NULL, serve, group) == 0;
+    return group->is_serving ||
            error_set(error, STATUS_SYSTEM, "cannot start a thread; lower --jobs");
 }
 
-bool team_join(Team *team, int ordinal, CudaBackend *b, Error *error)
+bool group_join(ReplicaGroup *group, int ordinal, CudaBackend *b, Error *error)
 {
-    pthread_mutex_lock(&team->joining);
-    if (!team->is_built)
-        team->has_failed = !build(team, ordinal, b, &team->failure);
-    team->is_built = true;
-    if (team->spare.count)
-        b->memory = team->spare.items[--team->spare.count];
-    pthread_mutex_unlock(&team->joining);
-    if (team->has_failed)
-        *error = team->failure;
-    return !team->has_failed &&
+    pthread_mutex_lock(&group->joining);
+    if (!group->is_built)
+        group->has_failed = !build(group, ordinal, b, &group->failure);
+    group->is_built = true;
+    if (group->spare.count)
+        b->memory = group->spare.items[--group->spare.count];
+    pthread_mutex_unlock(&group->joining);
+    if (group->has_failed)
+        *error = group->failure;
+    return !group->has_failed &&
            (b->memory || GPU_TRY(&b->gpu, error, cuMemAlloc, &b->memory, (size_t)b->map.end));
 }
 
-void team_leave(Team *team, CUdeviceptr memory)
+void group_leave(ReplicaGroup *group, CUdeviceptr memory)
 {
     if (!memory)
         return;
-    if (team->stage.map.end > MOST_KEPT_BYTES) {
-        team->stage.gpu.cu.cuMemFree(memory);
+    if (group->runner.map.end > MOST_KEPT_BYTES) {
+        group->runner.gpu.cu.cuMemFree(memory);
         return;
     }
-    pthread_mutex_lock(&team->joining);
-    VEC_PUSH(&team->arena, team->spare, memory);
-    pthread_mutex_unlock(&team->joining);
+    pthread_mutex_lock(&group->joining);
+    VEC_PUSH(&group->arena, group->spare, memory);
+    pthread_mutex_unlock(&group->joining);
 }
 
-bool team_run(Team *team, Request *request)
+bool group_run(ReplicaGroup *group, Request *request)
 {
     sem_init(&request->served, 0, 0);
-    pthread_mutex_lock(&team->posting);
-    post(team, request);
-    pthread_mutex_unlock(&team->posting);
-    pthread_cond_signal(&team->posted);
+    pthread_mutex_lock(&group->posting);
+    post(group, request);
+    pthread_mutex_unlock(&group->posting);
+    pthread_cond_signal(&group->posted);
     take(&request->served);
     sem_destroy(&request->served);
     return !request->failed;
 }
 
-void team_free(Team *team)
+void group_free(ReplicaGroup *group)
 {
-    pthread_mutex_lock(&team->posting);
-    team->is_closing = true;
-    pthread_mutex_unlock(&team->posting);
-    pthread_cond_signal(&team->posted);
-    if (team->is_serving)
-        pthread_join(team->server, NULL);
+    pthread_mutex_lock(&group->posting);
+    group->is_closing = true;
+    pthread_mutex_unlock(&group->posting);
+    pthread_cond_signal(&group->posted);
+    if (group->is_serving)
+        pthread_join(group->server, NULL);
     Error ignored;
-    if (team->stage.gpu.context)
-        gpu_enter(&team->stage.gpu, &ignored);
-    VEC_EACH (memory, team->spare)
-        team->stage.gpu.cu.cuMemFree(*memory);
-    stage_close(&team->stage);
-    Arena arena = team->arena;
+    if (group->runner.gpu.context)
+        gpu_enter(&group->runner.gpu, &ignored);
+    VEC_EACH (memory, group->spare)
+        group->runner.gpu.cu.cuMemFree(*memory);
+    runner_close(&group->runner);
+    Arena arena = group->arena;
     arena_free(&arena);
 }

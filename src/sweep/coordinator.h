@@ -8,7 +8,7 @@
 typedef struct {
     Arena *arena;
     const SweepOptions *options;
-    Crew *crew;
+    WorkerSet *workers;
     Trials trials;
     SweepResults results;
     int *at_once; /* for each trial, how many of its like a worker should run together */
@@ -16,12 +16,12 @@ typedef struct {
     Table said;   /* the notes and warnings so far */
     int failed;
     Status first_failure;
-} Campaign;
+} Coordinator;
 
 /* A task about one trial. */
-Task campaign_task(const Campaign *campaign, Arena *arena, TaskKind kind, int trial);
+Task coordinator_task(const Coordinator *coordinator, Arena *arena, TaskKind kind, int trial);
 /* Passes on a reply that is a note or a warning, unless another trial has said the same. */
-void campaign_relay(Campaign *campaign, const Reply *reply);
+void coordinator_relay(Coordinator *coordinator, const Reply *reply);
 /* Has one task done by the first worker. The reply's message is all that is kept of its text. After
  * a signal, its status is 0 and its message is empty. */
-bool campaign_ask(Campaign *campaign, Task task, Reply *reply, Error *error);
+bool coordinator_ask(Coordinator *coordinator, Task task, Reply *reply, Error *error);

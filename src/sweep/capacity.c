@@ -1,4 +1,4 @@
-#include "sweep/crowds.h"
+#include "sweep/capacity.h"
 
 #include "base/memory.h"
 #include "base/numbers.h"
@@ -35,36 +35,37 @@ static uint64_t size_key(const Backend *backend, const Job *job)
 }
 
 /* The CPU's back end knows its needs only once it has taken the memory. */
-static bool measure(Backend *backend, const Job *job, Crowd *crowd, Error *error)
+static bool measure(Backend *backend, const Job *job, Capacity *capacity, Error *error)
 {
     int64_t available = memory_available();
     int64_t bytes =
         HOST_BYTES_OF_A_TRIAL + HOST_COPIES_OF_STATE * (int64_t)sizeof(float) * job->state->floats;
-    *crowd = (Crowd){INT32_MAX, INT32_MAX};
+    *capacity = (Capacity){INT32_MAX, INT32_MAX};
     bool on_gpu = backend->target.architecture;
-    if (on_gpu ? !cuda_shared_measure(backend, job, crowd, error)
+    if (on_gpu ? !cuda_shared_measure(backend, job, capacity, error)
                : !backend->ops->load(backend, job, error))
         return false;
     bytes += on_gpu ? 0 : backend->memory_bytes - backend->data_bytes;
     int64_t by_files = (sysconf(_SC_OPEN_MAX) - OTHER_FILES) / FILES_OF_A_TRIAL;
-    crowd->most = (int)clamp64(min64(available / 2 / bytes, by_files), 1, crowd->most);
+    capacity->most = (int)clamp64(min64(available / 2 / bytes, by_files), 1, capacity->most);
     return true;
 }
 
-bool crowds_measure(Crowds *crowds, Device *device, const Job *job, Crowd *crowd, Error *error)
+bool capacity_measure(CapacityCache *cache, Device *device, const Job *job, Capacity *capacity,
+                      Error *error)
 {
     uint64_t key = size_key(device->backend, job);
-    pthread_mutex_lock(&crowds->lock);
-    crowds->sizes.arena = &crowds->arena;
-    int known = table_get(&crowds->sizes, &key, sizeof key);
-    bool ok = known != TABLE_ABSENT || measure(device->backend, job, crowd, error);
+    pthread_mutex_lock(&cache->lock);
+    cache->sizes.arena = &cache->arena;
+    int known = table_get(&cache->sizes, &key, sizeof key);
+    bool ok = known != TABLE_ABSENT || measure(device->backend, job, capacity, error);
     device_close(device);
     if (known != TABLE_ABSENT) {
-        *crowd = crowds->crowds.items[known];
+        *capacity = cache->known.items[known];
     } else if (ok) {
-        table_intern(&crowds->sizes, &key, sizeof key, crowds->crowds.count);
-        VEC_PUSH(&crowds->arena, crowds->crowds, *crowd);
+        table_intern(&cache->sizes, &key, sizeof key, cache->known.count);
+        VEC_PUSH(&cache->arena, cache->known, *capacity);
     }
-    pthread_mutex_unlock(&crowds->lock);
+    pthread_mutex_unlock(&cache->lock);
     return ok;
 }

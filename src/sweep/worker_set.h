@@ -9,9 +9,9 @@
 #include "world/world.h"
 
 /* The command that a worker runs. */
-#define CREW_COMMAND "sweep-worker"
+#define WORKER_COMMAND "sweep-worker"
 
-enum { CREW_MOST = 1024 };
+enum { MOST_WORKERS = 1024 };
 
 /* Starts as {.world = ..., .config = ..., .size = world_size(world)}. Without ranks, `size` may be
  * raised at any time. */
@@ -20,24 +20,25 @@ typedef struct {
     const char *config;
     int size;
 
-    Child children[CREW_MOST];
+    Child children[MOST_WORKERS];
     Arena arena;
     Text *outgoing; /* for each worker; or NULL */
-} Crew;
+} WorkerSet;
 
 typedef struct {
     int worker;
     Reply reply;
-} Letter;
+} Message;
 
-typedef VEC(Letter) Letters;
+typedef VEC(Message) Messages;
 
-void crew_assign(Crew *crew, int worker, const Task *task);
+void worker_set_assign(WorkerSet *workers, int worker, const Task *task);
 /* Sends what was assigned, and waits a moment for replies. After a signal on any rank, it tells the
  * workers to save their trials and exit. */
-bool crew_exchange(Crew *crew, Arena *arena, Letters *letters, Error *error);
-/* The whole part of a rank that does not lead. It returns when the leader calls crew_dismiss. */
-bool crew_serve(Crew *crew, Error *error);
-bool crew_dismiss(Crew *crew, Error *error);
+bool worker_set_exchange(WorkerSet *workers, Arena *arena, Messages *messages, Error *error);
+/* The whole part of a rank that does not lead. It returns when the leader calls worker_set_dismiss.
+ */
+bool worker_set_serve(WorkerSet *workers, Error *error);
+bool worker_set_dismiss(WorkerSet *workers, Error *error);
 /* Stops this rank's workers, and waits for them. */
-void crew_close(Crew *crew);
+void worker_set_close(WorkerSet *workers);

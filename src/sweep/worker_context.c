@@ -1,4 +1,4 @@
-#include "sweep/workshop.h"
+#include "sweep/worker_context.h"
 
 #include "base/numbers.h"
 #include "formats/csv.h"
@@ -7,34 +7,34 @@
 #include <string.h>
 #include <unistd.h>
 
-void workshop_send(Workshop *workshop, const Reply *reply)
+void worker_send(WorkerContext *shared, const Reply *reply)
 {
     Arena arena = {0};
     const char *line = reply_to_line(&arena, reply);
-    pthread_mutex_lock(&workshop->sending);
-    channel_send(&workshop->channel, line);
-    pthread_mutex_unlock(&workshop->sending);
+    pthread_mutex_lock(&shared->sending);
+    channel_send(&shared->channel, line);
+    pthread_mutex_unlock(&shared->sending);
     arena_free(&arena);
 }
 
-bool workshop_read_config(Workshop *workshop, Arena *arena, Names overrides, Config *config,
-                          Error *error)
+bool worker_read_config(WorkerContext *shared, Arena *arena, Names overrides, Config *config,
+                        Error *error)
 {
-    const char *path = workshop->options.config;
+    const char *path = shared->options.config;
     Overrides given = {overrides.items, overrides.count};
     if (strcmp(path, "-") != 0)
         return config_load(config, arena, path, given, error);
-    pthread_mutex_lock(&workshop->reading_config);
+    pthread_mutex_lock(&shared->reading_config);
     lseek(STDIN_FILENO, 0, SEEK_SET);
     bool ok = config_load(config, arena, path, given, error);
-    pthread_mutex_unlock(&workshop->reading_config);
+    pthread_mutex_unlock(&shared->reading_config);
     return ok;
 }
 
-void workshop_start_device(Workshop *workshop, Device *device, const Spec *spec, int at_once)
+void worker_start_device(WorkerContext *shared, Device *device, const Spec *spec, int at_once)
 {
-    int threads = (int)max64(1, workshop->options.cores / at_once);
-    device_start_at(device, spec, (DevicePlace){workshop->options.place, threads, workshop->gpus});
+    int threads = (int)max64(1, shared->options.cores / at_once);
+    device_start_at(device, spec, (DevicePlace){shared->options.place, threads, shared->gpus});
 }
 
 static bool data_mentions_vars(const Experiment *experiment)
@@ -80,7 +80,7 @@ static const char *data_key(const Experiment *experiment, Names overrides)
 }
 
 typedef struct {
-    Workshop *workshop;
+    WorkerContext *shared;
     Names overrides;
     const CheckpointInfo *run;
 } Recipe;
@@ -95,7 +95,7 @@ static bool load_data(void *context, Arena *arena, Dataset *dataset, Error *erro
         VEC_PUSH(arena, overrides, arena_string(arena, *override));
     Experiment *given = ARENA_NEW(arena, Experiment);
     Experiment *experiment = recipe->run ? ARENA_NEW(arena, Experiment) : given;
-    bool ok = workshop_read_config(recipe->workshop, arena, overrides, &given->config, error) &&
+    bool ok = worker_read_config(recipe->shared, arena, overrides, &given->config, error) &&
               (recipe->run ? experiment_read_continued(experiment, arena, &given->config,
                                                        recipe->run, error)
                            : experiment_read(given, error)) &&
@@ -104,8 +104,8 @@ static bool load_data(void *context, Arena *arena, Dataset *dataset, Error *erro
     return ok;
 }
 
-bool workshop_lend_data(Workshop *workshop, Experiment *experiment, Names overrides,
-                        const CheckpointInfo *run, Error *error)
+bool worker_lend_data(WorkerContext *shared, Experiment *experiment, Names overrides,
+                      const CheckpointInfo *run, Error *error)
 {
     Arena *arena = experiment->config.arena;
     const char *key = data_key(experiment, overrides);
@@ -115,6 +115,6 @@ bool workshop_lend_data(Workshop *workshop, Experiment *experiment, Names overri
                        .fields = run ? run->fields : NULL,
                        .kept = (int)max64(1, experiment->data.folds),
                        .load = load_data,
-                       .context = &(Recipe){workshop, overrides, run}};
-    return data_cache_borrow(&workshop->data, &order, arena, &experiment->dataset, error);
+                       .context = &(Recipe){shared, overrides, run}};
+    return data_cache_borrow(&shared->data, &order, arena, &experiment->dataset, error);
 }

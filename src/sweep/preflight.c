@@ -1,4 +1,4 @@
-#include "sweep/survey.h"
+#include "sweep/preflight.h"
 
 #include "base/numbers.h"
 #include "train/experiment.h"
@@ -28,18 +28,18 @@ static Names setting_at(Arena *arena, const Trials *trials, double share)
     return overrides;
 }
 
-static bool try_setting(Campaign *campaign, Names overrides, Reply *reply, Error *error)
+static bool try_setting(Coordinator *coordinator, Names overrides, Reply *reply, Error *error)
 {
-    return campaign_ask(campaign, (Task){TASK_CHECK, .folder = "", .words = overrides}, reply,
-                        error);
+    return coordinator_ask(coordinator, (Task){TASK_CHECK, .folder = "", .words = overrides}, reply,
+                           error);
 }
 
 /* Only the config's readers know which keys take whole numbers. So a range between two whole
  * numbers is taken for one of whole numbers, unless a fraction turns out to be allowed there. */
-static bool find_whole_ranges(Campaign *campaign, Error *error)
+static bool find_whole_ranges(Coordinator *coordinator, Error *error)
 {
-    Arena *arena = campaign->arena;
-    Trials *trials = &campaign->trials;
+    Arena *arena = coordinator->arena;
+    Trials *trials = &coordinator->trials;
     VEC_EACH (axis, trials->axes)
         axis->range.is_whole = has_whole_ends(axis->range);
     /* A key may rule out both ends of a range such as 0 to 1, so those are settled first. */
@@ -52,7 +52,7 @@ static bool find_whole_ranges(Campaign *campaign, Error *error)
             double fraction = floor((range->low + range->high) / 2) + 0.375;
             VEC_PUSH(arena, overrides, arena_format(arena, "%s=%.17g", axis->key, fraction));
             Reply reply;
-            if (!try_setting(campaign, overrides, &reply, error))
+            if (!try_setting(coordinator, overrides, &reply, error))
                 return false;
             range->is_whole = reply.status != STATUS_OK;
         }
@@ -61,10 +61,10 @@ static bool find_whole_ranges(Campaign *campaign, Error *error)
 }
 
 /* A range that reaches too far is refused even if no draw lands there, since a later one might. */
-static bool check_ranges(Campaign *campaign, Error *error)
+static bool check_ranges(Coordinator *coordinator, Error *error)
 {
-    Arena *arena = campaign->arena;
-    const Trials *trials = &campaign->trials;
+    Arena *arena = coordinator->arena;
+    const Trials *trials = &coordinator->trials;
     for (int end = 0; end < 2; end++) {
         Names overrides = setting_at(arena, trials, end ? 1 - margin : margin);
         Text ranges = {.arena = arena};
@@ -73,7 +73,7 @@ static bool check_ranges(Campaign *campaign, Error *error)
                 text_printf(&ranges, "%s%s=%s", ranges.length ? " and " : "", axis->key,
                             axis->values.items[0]);
         Reply reply = {0};
-        if (ranges.length && !try_setting(campaign, overrides, &reply, error))
+        if (ranges.length && !try_setting(coordinator, overrides, &reply, error))
             return false;
         if (reply.status)
             return error_set(error, (Status)reply.status, "%s (at the %s end of %s)", reply.message,
@@ -82,12 +82,12 @@ static bool check_ranges(Campaign *campaign, Error *error)
     return true;
 }
 
-static bool read_seed(const Campaign *campaign, uint64_t *seed, Error *error)
+static bool read_seed(const Coordinator *coordinator, uint64_t *seed, Error *error)
 {
     Arena arena = {0};
     Experiment experiment = {0};
-    const char *config = campaign->crew->config;
-    Names overrides = setting_at(&arena, &campaign->trials, 0.5);
+    const char *config = coordinator->workers->config;
+    Names overrides = setting_at(&arena, &coordinator->trials, 0.5);
     if (strcmp(config, "-") == 0)
         lseek(STDIN_FILENO, 0, SEEK_SET);
     bool ok = config_load(&experiment.config, &arena, config,
@@ -98,14 +98,14 @@ static bool read_seed(const Campaign *campaign, uint64_t *seed, Error *error)
     return ok;
 }
 
-static bool draw_trials(Campaign *campaign, Error *error)
+static bool draw_trials(Coordinator *coordinator, Error *error)
 {
-    const SweepOptions *options = campaign->options;
-    Trials *trials = &campaign->trials;
+    const SweepOptions *options = coordinator->options;
+    Trials *trials = &coordinator->trials;
     uint64_t seed = 0;
-    if (!find_whole_ranges(campaign, error) || !check_ranges(campaign, error) ||
-        !read_seed(campaign, &seed, error) ||
-        !trials_draw(campaign->arena, trials, options->draws, seed, error))
+    if (!find_whole_ranges(coordinator, error) || !check_ranges(coordinator, error) ||
+        !read_seed(coordinator, &seed, error) ||
+        !trials_draw(coordinator->arena, trials, options->draws, seed, error))
         return false;
     if (trials->count / trials->repeats < options->draws)
         sink_note(options->sink, "there are only %d different settings, so all of them are tried",
@@ -114,77 +114,79 @@ static bool draw_trials(Campaign *campaign, Error *error)
 }
 
 typedef struct {
-    Campaign *campaign;
+    Coordinator *coordinator;
     int refused; /* the first trial that was, or the count of trials */
     Error *error;
-} Survey;
+} Preflight;
 
 static Task describe(void *context, Arena *arena, int index, int *at_once)
 {
-    const Campaign *campaign = ((Survey *)context)->campaign;
-    *at_once = world_threads(campaign->options->world);
-    return campaign_task(campaign, arena, TASK_CHECK, index);
+    const Coordinator *coordinator = ((Preflight *)context)->coordinator;
+    *at_once = world_threads(coordinator->options->world);
+    return coordinator_task(coordinator, arena, TASK_CHECK, index);
 }
 
-static void take_demands(Campaign *campaign, int trial, const Demands *demands)
+static void take_demands(Coordinator *coordinator, int trial, const Demands *demands)
 {
-    campaign->at_once[trial] =
-        campaign->options->jobs ? demands->most_at_once : demands->best_at_once;
-    campaign->gpus = (int)max64(campaign->gpus, demands->gpus);
+    coordinator->at_once[trial] =
+        coordinator->options->jobs ? demands->most_at_once : demands->best_at_once;
+    coordinator->gpus = (int)max64(coordinator->gpus, demands->gpus);
     if (trial > 0)
         return;
-    campaign->results.ranked_by = (ScoreName){arena_string(campaign->arena, demands->split),
-                                              arena_string(campaign->arena, demands->metric)};
-    campaign->results.maximize = demands->maximize;
-    campaign->results.unscored = demands->unscored;
+    coordinator->results.ranked_by = (ScoreName){arena_string(coordinator->arena, demands->split),
+                                                 arena_string(coordinator->arena, demands->metric)};
+    coordinator->results.maximize = demands->maximize;
+    coordinator->results.unscored = demands->unscored;
 }
 
 /* NULL if there is none. */
-static const char *objection(const Campaign *campaign, const Reply *reply)
+static const char *objection(const Coordinator *coordinator, const Reply *reply)
 {
     if (reply->status)
         return reply->message;
-    if (campaign->options->prune && !reply->demands.has_length)
+    if (coordinator->options->prune && !reply->demands.has_length)
         return "--prune compares trials at fixed steps; set train.epochs or train.steps";
-    if (campaign->options->prune && reply->demands.unscored)
+    if (coordinator->options->prune && reply->demands.unscored)
         return "--prune needs scores to go by; data.holdout=0.2 or --folds 5 makes a val split";
     return NULL;
 }
 
 static bool hear(void *context, int index, const Reply *reply)
 {
-    Survey *survey = context;
-    Campaign *campaign = survey->campaign;
-    campaign_relay(campaign, reply);
+    Preflight *preflight = context;
+    Coordinator *coordinator = preflight->coordinator;
+    coordinator_relay(coordinator, reply);
     if (reply->kind != REPLY_DONE)
         return true;
-    const char *message = objection(campaign, reply);
+    const char *message = objection(coordinator, reply);
     if (!message) {
-        take_demands(campaign, index, &reply->demands);
+        take_demands(coordinator, index, &reply->demands);
         return true;
     }
-    if (index > survey->refused)
+    if (index > preflight->refused)
         return false;
-    survey->refused = index;
+    preflight->refused = index;
     Status status = reply->status ? (Status)reply->status : STATUS_INPUT;
-    if (campaign->trials.count == 1)
-        return error_set(survey->error, status, "%s", message);
-    return error_set(survey->error, status, "%s (in the trial %s)", message,
-                     trials_name(campaign->arena, &campaign->trials, index));
+    if (coordinator->trials.count == 1)
+        return error_set(preflight->error, status, "%s", message);
+    return error_set(preflight->error, status, "%s (in the trial %s)", message,
+                     trials_name(coordinator->arena, &coordinator->trials, index));
 }
 
-bool survey_run(Campaign *campaign, Error *error)
+bool preflight_run(Coordinator *coordinator, Error *error)
 {
-    Trials *trials = &campaign->trials;
-    if (campaign->options->draws ? !draw_trials(campaign, error) : !trials_make_grid(trials, error))
+    Trials *trials = &coordinator->trials;
+    if (coordinator->options->draws ? !draw_trials(coordinator, error)
+                                    : !trials_make_grid(trials, error))
         return signals_caught();
-    campaign->at_once = ARENA_ARRAY(campaign->arena, int, trials->count);
-    Survey survey = {campaign, trials->count, error};
+    coordinator->at_once = ARENA_ARRAY(coordinator->arena, int, trials->count);
+    Preflight preflight = {coordinator, trials->count, error};
     Workload workload = {.count = trials->count,
                          .workers = 1,
-                         .sink = campaign->options->sink,
-                         .context = &survey,
+                         .sink = coordinator->options->sink,
+                         .context = &preflight,
                          .describe = describe,
                          .hear = hear};
-    return dispatch_run(campaign->crew, &workload, error) && survey.refused == trials->count;
+    return dispatch_run(coordinator->workers, &workload, error) &&
+           preflight.refused == trials->count;
 }

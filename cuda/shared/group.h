@@ -1,16 +1,16 @@
-/* A team is the replicas that have the same kernels, with the one copy of those and of their
+/* A group is the replicas that have the same kernels, with the one copy of those and of their
  * graphs.
  *
- * Each replica's thread posts a request and sleeps. The team's own thread serves all the requests
+ * Each replica's thread posts a request and sleeps. The group's own thread serves all the requests
  * for one routine in a round, and then those that have come meanwhile. So nobody waits for a
  * replica that is busy on the host, and no replica's results depend on who else is in its round. */
 #pragma once
 
 #include "shared/round.h"
 
-typedef struct Team Team;
+typedef struct ReplicaGroup ReplicaGroup;
 
-/* How the models of a process take turns. A search over a layer's width makes many teams at once.
+/* How the models of a process take turns. A search over a layer's width makes many groups at once.
  */
 typedef struct {
     /* Held for writing by whoever times kernels, or runs some that tolerate no others beside them;
@@ -21,16 +21,15 @@ typedef struct {
 } Turns;
 
 /* Whether a model that has been planned can be a replica. */
-bool team_admits(const CudaBackend *b);
-/* Equal for models that can be in one team. */
-uint64_t team_key(const CudaBackend *b);
+bool group_admits(const CudaBackend *b);
+/* Equal for models that can be in one group. */
+uint64_t group_key(const CudaBackend *b);
 
-Team *team_new(Turns *turns);
+ReplicaGroup *group_new(Turns *turns);
 /* Gives the model its memory. The first to join builds the kernels, and leaves its plans to the
- * team.
- */
-bool team_join(Team *team, int ordinal, CudaBackend *b, Error *error);
-void team_leave(Team *team, CUdeviceptr memory);
+ * group. */
+bool group_join(ReplicaGroup *group, int ordinal, CudaBackend *b, Error *error);
+void group_leave(ReplicaGroup *group, CUdeviceptr memory);
 /* Returns when the request's batches have been run. */
-bool team_run(Team *team, Request *request);
-void team_free(Team *team);
+bool group_run(ReplicaGroup *group, Request *request);
+void group_free(ReplicaGroup *group);

@@ -11,11 +11,12 @@
 typedef struct {
     pthread_mutex_t lock;
     Arena arena;
-    Table sizes; /* gives a place in `crowds` */
-    VEC(Crowd) crowds;
-} Crowds;
+    Table sizes; /* gives a place in `known` */
+    VEC(Capacity) known;
+} CapacityCache;
 
 /* Refuses a job that does not fit even alone. It closes the device, which has been finished, so
- * that no two measurements hold memory at once. For the CPU, the crowd's `best` is left to the
+ * that no two measurements hold memory at once. For the CPU, the capacity's `best` is left to the
  * caller. */
-bool crowds_measure(Crowds *crowds, Device *device, const Job *job, Crowd *crowd, Error *error);
+bool capacity_measure(CapacityCache *cache, Device *device, const Job *job, Capacity *capacity,
+                      Error *error);
