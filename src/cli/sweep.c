@@ -199,8 +199,7 @@ static bool run_worker(Invocation *invocation, Error *error)
     int64_t cores = 0;
     return arguments_count(arguments, "--place", INT32_MAX, &place, error) &&
            arguments_count(arguments, "--cores", INT32_MAX, &cores, error) &&
-           worker_run((WorkerOptions){arguments->operands.items[0], (int)place - 1, (int)cores},
-                      &invocation->signal, error);
+           worker_run((WorkerOptions){(int)place - 1, (int)cores}, &invocation->signal, error);
 }
 
 static const Flag worker_flags[] = {
@@ -211,9 +210,9 @@ static const Flag worker_flags[] = {
 
 const Command sweep_worker_command = {
     .name = WORKER_COMMAND,
-    .usage = "CONFIG --place N --cores N",
+    .usage = "--place N --cores N",
     .summary = "Train the trials that a sweep sends. Only a sweep starts it.",
     .details = "",
-    .syntax = {.flags = worker_flags, .operand = "a config", .most_operands = 1},
+    .syntax = {.flags = worker_flags},
     .run = run_worker,
 };

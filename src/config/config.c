@@ -15,7 +15,22 @@ typedef struct {
     TreeUsage usage;
     Names files;
     Error *error;
+    ConfigReader reader;
 } Loader;
+
+bool config_read_file(Arena *arena, const char *path, Bytes *bytes, Error *error)
+{
+    return strcmp(path, "-") == 0
+               ? file_read_descriptor(arena, STDIN_FILENO, "stdin", TREE_MAX_BYTES, bytes, error)
+               : file_read(arena, path, TREE_MAX_BYTES, bytes, error);
+}
+
+static bool read_file(Loader *loader, const char *path, Bytes *bytes)
+{
+    ConfigReader reader = loader->reader;
+    return reader.read ? reader.read(reader.context, loader->arena, path, bytes, loader->error)
+                       : config_read_file(loader->arena, path, bytes, loader->error);
+}
 
 static const char *scalar_path(Arena *arena, const Tree *scalar, const char *folder)
 {
@@ -99,7 +114,7 @@ static bool inherit(Loader *loader, const Tree **root)
     if (!check_chain(loader, path, extends->position))
         return false;
     Bytes bytes = {0};
-    if (!file_read(arena, path, TREE_MAX_BYTES, &bytes, loader->error)) {
+    if (!read_file(loader, strcmp(path, "-") == 0 ? "./-" : path, &bytes)) {
         Status status = loader->error->status;
         error_fill_at(loader->error, extends->position, "%s", loader->error->message);
         loader->error->status = status;
@@ -155,15 +170,21 @@ static bool load_bytes(Config *config, Loader *loader, const char *name, const c
            finish(config, loader, name, root, overrides);
 }
 
+bool config_load_with(Config *config, Arena *arena, const char *path, Overrides overrides,
+                      ConfigReader reader, Error *error)
+{
+    Loader loader = {arena, .error = error, .reader = reader};
+    Bytes bytes = {0};
+    if (!read_file(&loader, path, &bytes))
+        return false;
+    return strcmp(path, "-") == 0
+               ? load_bytes(config, &loader, "stdin", NULL, bytes, overrides)
+               : load_bytes(config, &loader, path, config_folder(arena, path), bytes, overrides);
+}
+
 bool config_load(Config *config, Arena *arena, const char *path, Overrides overrides, Error *error)
 {
-    Loader loader = {arena, .error = error};
-    Bytes bytes = {0};
-    if (strcmp(path, "-") == 0)
-        return file_read_descriptor(arena, STDIN_FILENO, "stdin", TREE_MAX_BYTES, &bytes, error) &&
-               load_bytes(config, &loader, "stdin", NULL, bytes, overrides);
-    return file_read(arena, path, TREE_MAX_BYTES, &bytes, error) &&
-           load_bytes(config, &loader, path, config_folder(arena, path), bytes, overrides);
+    return config_load_with(config, arena, path, overrides, (ConfigReader){0}, error);
 }
 
 static Bytes text_bytes(const char *text)

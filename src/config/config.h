@@ -2,6 +2,7 @@
  * config/options.h reads its parts into structs, and config/resolved.h writes it out again. */
 #pragma once
 
+#include "base/file.h"
 #include "base/table.h"
 #include "config/vars.h"
 
@@ -16,8 +17,18 @@ typedef struct {
     int count;
 } Overrides;
 
+/* Gives the bytes of a config, or of one that it extends, in place of config_read_file. */
+typedef struct {
+    bool (*read)(void *context, Arena *arena, const char *path, Bytes *bytes, Error *error);
+    void *context;
+} ConfigReader;
+
+bool config_read_file(Arena *arena, const char *path, Bytes *bytes, Error *error);
+
 /* Reads a file, or stdin for "-". */
 bool config_load(Config *config, Arena *arena, const char *path, Overrides overrides, Error *error);
+bool config_load_with(Config *config, Arena *arena, const char *path, Overrides overrides,
+                      ConfigReader reader, Error *error);
 /* The same from text, as if it were the file `name`. */
 bool config_parse(Config *config, Arena *arena, const char *name, const char *text,
                   Overrides overrides, Error *error);

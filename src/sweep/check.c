@@ -25,8 +25,8 @@ static bool read_trial(Check *check, Error *error)
         !resume_find(check->arena, folder, sink_silent(), &check->saved, &ignored))
         check->saved = (Checkpoint){0};
     check->experiment = check->saved.path ? &check->continued : &check->given;
-    return worker_read_config(check->shared, check->arena, check->task->words, &check->given.config,
-                              error) &&
+    return snapshot_load(check->shared->config, &check->given.config, check->arena,
+                         check->task->words, error) &&
            (check->saved.path
                 ? experiment_read_continued(&check->continued, check->arena, &check->given.config,
                                             &check->saved.info, error)

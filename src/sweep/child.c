@@ -10,12 +10,11 @@
 #include <unistd.h>
 
 /* The parent may have threads, so only async-signal-safe calls are made here. */
-_Noreturn static void become(int socket, int output, pid_t parent, char *const *argv,
-                             bool shares_input, const sigset_t *mask)
+_Noreturn static void become(int input, int output, int socket, pid_t parent, char *const *argv,
+                             const sigset_t *mask)
 {
-    int input = open(shares_input ? "/proc/self/fd/0" : "/dev/null", O_RDONLY | O_CLOEXEC);
     signal(SIGTERM, SIG_DFL);
-    if (prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 && getppid() == parent && input >= 0 &&
+    if (prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 && getppid() == parent &&
         sigprocmask(SIG_SETMASK, mask, NULL) == 0 && dup2(input, STDIN_FILENO) >= 0 &&
         dup2(output, STDOUT_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0 &&
         dup2(socket, CHILD_SOCKET) >= 0 && fcntl(CHILD_SOCKET, F_SETFD, 0) == 0)
@@ -31,7 +30,7 @@ static void release(Child *child)
     *child = (Child){0};
 }
 
-bool child_start(Child *child, Names arguments, bool shares_input, Error *error)
+bool child_start(Child *child, Names arguments, Bytes input, Error *error)
 {
     Arena arena = {0};
     char **argv = ARENA_ARRAY(&arena, char *, arguments.count + 2);
@@ -49,14 +48,19 @@ bool child_start(Child *child, Names arguments, bool shares_input, Error *error)
     pid_t parent = getpid();
     int sockets[] = {-1, -1};
     child->output = memfd_create("output", MFD_CLOEXEC);
-    bool is_ready =
-        child->output >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) == 0;
+    int file = memfd_create("input", MFD_CLOEXEC);
+    bool is_ready = child->output >= 0 && file >= 0 &&
+                    descriptor_write(file, input.data, input.size) &&
+                    lseek(file, 0, SEEK_SET) == 0 &&
+                    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) == 0;
     child->channel = (Channel){.socket = sockets[0]};
     child->process = is_ready ? fork() : -1;
     if (child->process == 0)
-        become(sockets[1], child->output, parent, argv, shares_input, &mask);
+        become(file, child->output, sockets[1], parent, argv, &mask);
     bool ok = child->process > 0 || error_errno(error, STATUS_SYSTEM, "cannot start a process");
     sigprocmask(SIG_SETMASK, &mask, NULL);
+    if (file >= 0)
+        close(file);
     if (is_ready)
         close(sockets[1]);
     if (!ok)

@@ -22,8 +22,8 @@ typedef struct {
     const char *output;
 } ChildResult;
 
-/* The child reads this process's standard input anew from its start, if `shares_input`. */
-bool child_start(Child *child, Names arguments, bool shares_input, Error *error);
+/* `input` is what the child finds on its standard input. */
+bool child_start(Child *child, Names arguments, Bytes input, Error *error);
 /* Closes the channel, and waits for the process to end. */
 ChildResult child_collect(Child *child, Arena *arena);
 void child_stop(const Child *child);

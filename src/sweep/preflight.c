@@ -5,8 +5,6 @@
 #include "train/signals.h"
 
 #include <math.h>
-#include <string.h>
-#include <unistd.h>
 
 /* How near to the ends of the ranges they are tried. The ends themselves are never drawn. */
 static const double margin = 1e-6;
@@ -86,13 +84,10 @@ static bool read_seed(const Coordinator *coordinator, uint64_t *seed, Error *err
 {
     Arena arena = {0};
     Experiment experiment = {0};
-    const char *config = coordinator->workers->config;
     Names overrides = setting_at(&arena, &coordinator->trials, 0.5);
-    if (strcmp(config, "-") == 0)
-        lseek(STDIN_FILENO, 0, SEEK_SET);
-    bool ok = config_load(&experiment.config, &arena, config,
-                          (Overrides){overrides.items, overrides.count}, error) &&
-              experiment_read(&experiment, error);
+    bool ok =
+        snapshot_load(coordinator->workers->config, &experiment.config, &arena, overrides, error) &&
+        experiment_read(&experiment, error);
     *seed = (uint64_t)experiment.spec.seed;
     arena_free(&arena);
     return ok;

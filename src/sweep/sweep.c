@@ -1,7 +1,6 @@
 #include "sweep/sweep.h"
 
 #include "base/numbers.h"
-#include "config/tree.h"
 #include "sweep/folder.h"
 #include "sweep/preflight.h"
 #include "sweep/rungs.h"
@@ -11,30 +10,6 @@
 #include "train/signals.h"
 
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-/* A pipe can be read only once, so its text is kept as a standard input that can be rewound. */
-static bool keep_config(Arena *arena, WorkerSet *workers, Error *error)
-{
-    bool is_stdin = strcmp(workers->config, "-") == 0;
-    FileKind kind = FILE_SPECIAL;
-    if (!is_stdin && !file_kind(workers->config, &kind, error))
-        return false;
-    if (kind != FILE_SPECIAL)
-        return true;
-    if (workers->world)
-        return error_set(error, STATUS_INPUT, "every rank reads the config, so it must be a file");
-    Bytes text;
-    if (is_stdin ? !file_read_descriptor(arena, STDIN_FILENO, "stdin", TREE_MAX_BYTES, &text, error)
-                 : !file_read(arena, workers->config, TREE_MAX_BYTES, &text, error))
-        return false;
-    workers->config = "-";
-    int copy = memfd_create("config", MFD_CLOEXEC);
-    return (copy >= 0 && descriptor_write(copy, text.data, text.size) &&
-            dup2(copy, STDIN_FILENO) >= 0) ||
-           error_errno(error, STATUS_SYSTEM, "cannot keep the config");
-}
 
 static void warn_of_ranking(const Coordinator *coordinator)
 {
@@ -114,8 +89,9 @@ static bool lead(Arena *arena, const SweepOptions *options, WorkerSet *workers, 
     Coordinator coordinator = {arena, options, workers, .said.arena = arena};
     coordinator.results.trials = &coordinator.trials;
     if (!trials_parse(arena, options->axes, options->folds, &coordinator.trials, error) ||
-        !keep_config(arena, workers, error) ||
-        !sweep_folder_check(options->out, options->resume, error))
+        !snapshot_take(arena, options->config, &coordinator.trials, &workers->config, error) ||
+        !sweep_folder_check(options->out, options->resume, error) ||
+        !worker_set_share_config(workers, arena, error))
         return false;
     signals_catch();
     return preflight_run(&coordinator, error) &&
@@ -128,11 +104,11 @@ bool sweep_run(Arena *arena, const SweepOptions *options, int *signal, Error *er
 {
     WorkerSet *workers = ARENA_NEW(arena, WorkerSet);
     workers->world = options->world;
-    workers->config = options->config;
     workers->size = world_size(options->world);
     RunDir lock = {0};
     bool ok = world_leads(options->world) ? lead(arena, options, workers, &lock, error)
-                                          : worker_set_serve(workers, error);
+                                          : worker_set_share_config(workers, arena, error) &&
+                                                worker_set_serve(workers, error);
     worker_set_close(workers);
     run_dir_close(&lock);
     *signal = signals_caught();

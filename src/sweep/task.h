@@ -6,8 +6,7 @@
 
 /* What a worker is started with. */
 typedef struct {
-    const char *config; /* a path, or "-" */
-    int place;          /* among the workers of this machine, from 0; it decides the GPU */
+    int place; /* among the workers of this machine, from 0; it decides the GPU */
     int cores;
 } WorkerOptions;
 

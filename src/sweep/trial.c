@@ -81,7 +81,7 @@ static bool train(Trial *trial, Error *error)
     const Task *task = trial->task;
     Training *training = &trial->training;
     Experiment *given = ARENA_NEW(trial->arena, Experiment);
-    if (!worker_read_config(trial->shared, trial->arena, task->words, &given->config, error) ||
+    if (!snapshot_load(trial->shared->config, &given->config, trial->arena, task->words, error) ||
         !experiment_read(given, error) || !training_claim(training, trial->arena, error))
         return false;
     worker_start_device(trial->shared, &trial->device, &given->spec, task->at_once);

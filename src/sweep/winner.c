@@ -8,7 +8,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 const Group *winner_of(const Summary *summary)
 {
@@ -64,15 +63,12 @@ static bool replace_folds(Config *config, int folds, Error *error)
                          error));
 }
 
-static bool write_config(Arena *arena, const char *given, Names overrides, const char *path,
+static bool write_config(Arena *arena, ConfigSnapshot given, Names overrides, const char *path,
                          Error *error)
 {
     Experiment *trial = ARENA_NEW(arena, Experiment);
     Experiment *winner = ARENA_NEW(arena, Experiment);
-    if (strcmp(given, "-") == 0)
-        lseek(STDIN_FILENO, 0, SEEK_SET);
-    if (!config_load(&trial->config, arena, given, (Overrides){overrides.items, overrides.count},
-                     error) ||
+    if (!snapshot_load(given, &trial->config, arena, overrides, error) ||
         !config_copy(&winner->config, arena, &trial->config, error) ||
         !experiment_read(trial, error) ||
         (trial->data.folds && !replace_folds(&winner->config, trial->data.folds, error)) ||
@@ -83,7 +79,7 @@ static bool write_config(Arena *arena, const char *given, Names overrides, const
     return file_write(path, text, strlen(text), error);
 }
 
-bool winner_write(Arena *arena, const Summary *summary, const char *config, const char *out,
+bool winner_write(Arena *arena, const Summary *summary, ConfigSnapshot config, const char *out,
                   Error *error)
 {
     const Trials *trials = summary->results->trials;

@@ -2,6 +2,7 @@
  * best.json, which lists its runs. */
 #pragma once
 
+#include "sweep/snapshot.h"
 #include "sweep/summary.h"
 
 #define WINNER_CONFIG "best.yaml"
@@ -11,8 +12,8 @@
 const Group *winner_of(const Summary *summary);
 /* The names of a group's run directories. */
 Names winner_runs(Arena *arena, const Trials *trials, const Group *group);
-/* `config` is the sweep's, as config_load takes it. With no winner, it deletes an earlier one. */
-bool winner_write(Arena *arena, const Summary *summary, const char *config, const char *out,
+/* With no winner, it deletes an earlier one. */
+bool winner_write(Arena *arena, const Summary *summary, ConfigSnapshot config, const char *out,
                   Error *error);
 /* Whether a file is a best.yaml, just as a sweep wrote it. */
 bool winner_config_is_own(const char *path);

@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 /* A signal that comes just before the wait is noticed this much later. */
 enum { WAIT_MILLISECONDS = 100 };
@@ -95,11 +96,11 @@ bool worker_run(WorkerOptions options, int *signal, Error *error)
                    .data = {PTHREAD_MUTEX_INITIALIZER, .loading = PTHREAD_MUTEX_INITIALIZER},
                    .capacities = {.lock = PTHREAD_MUTEX_INITIALIZER},
                    .channel = {.socket = CHILD_SOCKET},
-                   .sending = PTHREAD_MUTEX_INITIALIZER,
-                   .reading_config = PTHREAD_MUTEX_INITIALIZER}};
+                   .sending = PTHREAD_MUTEX_INITIALIZER}};
     WorkerContext *shared = &worker.shared;
     allow_many_files();
-    bool ok = true;
+    bool ok = file_read_descriptor(&worker.arena, STDIN_FILENO, "stdin", FILE_NO_LIMIT,
+                                   &shared->config, error);
     for (bool is_open = true; ok && is_open && !signals_caught();) {
         Arena scratch = {0};
         Text lines = {.arena = &scratch};

@@ -5,7 +5,6 @@
 #include "train/settings.h"
 
 #include <string.h>
-#include <unistd.h>
 
 void worker_send(WorkerContext *shared, const Reply *reply)
 {
@@ -15,20 +14,6 @@ void worker_send(WorkerContext *shared, const Reply *reply)
     channel_send(&shared->channel, line);
     pthread_mutex_unlock(&shared->sending);
     arena_free(&arena);
-}
-
-bool worker_read_config(WorkerContext *shared, Arena *arena, Names overrides, Config *config,
-                        Error *error)
-{
-    const char *path = shared->options.config;
-    Overrides given = {overrides.items, overrides.count};
-    if (strcmp(path, "-") != 0)
-        return config_load(config, arena, path, given, error);
-    pthread_mutex_lock(&shared->reading_config);
-    lseek(STDIN_FILENO, 0, SEEK_SET);
-    bool ok = config_load(config, arena, path, given, error);
-    pthread_mutex_unlock(&shared->reading_config);
-    return ok;
 }
 
 void worker_start_device(WorkerContext *shared, Device *device, const Spec *spec, int at_once)
@@ -95,7 +80,7 @@ static bool load_data(void *context, Arena *arena, Dataset *dataset, Error *erro
         VEC_PUSH(arena, overrides, arena_string(arena, *override));
     Experiment *given = ARENA_NEW(arena, Experiment);
     Experiment *experiment = recipe->run ? ARENA_NEW(arena, Experiment) : given;
-    bool ok = worker_read_config(recipe->shared, arena, overrides, &given->config, error) &&
+    bool ok = snapshot_load(recipe->shared->config, &given->config, arena, overrides, error) &&
               (recipe->run ? experiment_read_continued(experiment, arena, &given->config,
                                                        recipe->run, error)
                            : experiment_read(given, error)) &&

@@ -4,23 +4,22 @@
 #include "sweep/capacity.h"
 #include "sweep/channel.h"
 #include "sweep/data_cache.h"
+#include "sweep/snapshot.h"
 #include "sweep/task.h"
 #include "train/device.h"
 #include "train/experiment.h"
 
 typedef struct {
     WorkerOptions options;
+    ConfigSnapshot config;
     CudaShare *gpus;
     DataCache data;
     CapacityCache capacities;
     Channel channel;
-    pthread_mutex_t sending, reading_config;
+    pthread_mutex_t sending;
 } WorkerContext;
 
 void worker_send(WorkerContext *shared, const Reply *reply);
-/* Reads the sweep's config with a trial's overrides. */
-bool worker_read_config(WorkerContext *shared, Arena *arena, Names overrides, Config *config,
-                        Error *error);
 /* device_start for one task. On the CPU, `at_once` tasks share the cores. */
 void worker_start_device(WorkerContext *shared, Device *device, const Spec *spec, int at_once);
 /* Gives an experiment that has been read its data, which stays until the experiment's arena is

@@ -14,6 +14,17 @@ static int local_count(const WorkerSet *workers)
     return workers->world ? 1 : workers->size;
 }
 
+bool worker_set_share_config(WorkerSet *workers, Arena *arena, Error *error)
+{
+    ConfigSnapshot *config = &workers->config;
+    if (!world_broadcast(workers->world, &config->size, sizeof config->size, error))
+        return false;
+    uint8_t *bytes = world_leads(workers->world) ? arena_copy(arena, config->data, config->size)
+                                                 : ARENA_ARRAY(arena, uint8_t, config->size);
+    config->data = bytes;
+    return world_broadcast(workers->world, bytes, (int64_t)config->size, error);
+}
+
 void worker_set_assign(WorkerSet *workers, int worker, const Task *task)
 {
     if (!workers->outgoing)
@@ -30,10 +41,9 @@ static bool deliver(WorkerSet *workers, int local, const char *lines, Error *err
     int place = workers->world ? world_local_rank(workers->world) : local;
     const char *words[] = {
         WORKER_COMMAND, arena_format(&workers->arena, "--place=%d", place + 1),
-        arena_format(&workers->arena, "--cores=%d", world_threads(workers->world)), "--",
-        workers->config};
-    if (!child->process && !child_start(child, (Names){words, .count = COUNT_OF(words)},
-                                        strcmp(workers->config, "-") == 0, error))
+        arena_format(&workers->arena, "--cores=%d", world_threads(workers->world))};
+    if (!child->process &&
+        !child_start(child, (Names){words, .count = COUNT_OF(words)}, workers->config, error))
         return false;
     channel_send(&child->channel, lines);
     return true;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "sweep/child.h"
+#include "sweep/snapshot.h"
 #include "sweep/task.h"
 #include "world/world.h"
 
@@ -13,11 +14,11 @@
 
 enum { MOST_WORKERS = 1024 };
 
-/* Starts as {.world = ..., .config = ..., .size = world_size(world)}. Without ranks, `size` may be
+/* Starts as {.world = ..., .size = world_size(world)}. Without ranks, `size` may be
  * raised at any time. */
 typedef struct {
     World *world;
-    const char *config;
+    ConfigSnapshot config;
     int size;
 
     Child children[MOST_WORKERS];
@@ -32,6 +33,8 @@ typedef struct {
 
 typedef VEC(Message) Messages;
 
+/* Every rank calls it first, to get the leader's config. */
+bool worker_set_share_config(WorkerSet *workers, Arena *arena, Error *error);
 void worker_set_assign(WorkerSet *workers, int worker, const Task *task);
 /* Sends what was assigned, and waits a moment for replies. After a signal on any rank, it tells the
  * workers to save their trials and exit. */

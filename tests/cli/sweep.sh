@@ -48,6 +48,22 @@ test_a_config_from_a_pipe() {
     [[ $(find grid -name last.safetensors | wc -l) == 2 ]]
 }
 
+test_an_edit_does_not_reach_a_running_sweep() {
+    tiny_config
+    echo 'extends: tiny.yaml' >top.yaml
+    mkdir -p grid/seed=2
+    exec 9>grid/seed=2/.lock
+    flock 9
+    "$NNTRAIN" sweep top.yaml seed=1,2 --out grid &>/dev/null 9>&- &
+    await test -s grid/seed=1/metrics.jsonl
+    sed -i 's/lr: 1e-2/lr: 0.5/' tiny.yaml
+    echo 'train: {epochs: 1}' >>top.yaml
+    exec 9>&-
+    wait $!
+    diff <(grep -v 'seed\|^#' grid/seed=1/config.yaml) <(grep -v 'seed\|^#' grid/seed=2/config.yaml)
+    expect_text grid/best.yaml "lr: 1e-2"
+}
+
 test_every_trial_is_checked_first() {
     sweep 2 model.conv1.kernel=4,40 --out grid
     expect_text stderr "in the trial model.conv1.kernel=40"
