@@ -1,20 +1,37 @@
 #include "compile/passes.h"
 
+#include "compile/implementation.h"
+
 #include <inttypes.h>
 
-/* A GPU kernel numbers the elements of a whole batch with 32 bits. */
+static bool check_size(const Compiler *c, const Node *node, Error *error)
+{
+    int batch_size = c->plan->batch_size;
+    int64_t count = shape_count(node->shape);
+    return !node->shape.batched || count * batch_size <= INT32_MAX ||
+           error_at(error, node->position,
+                    "a batch of %d values of %s is past the GPU's limit of %d elements; a batch "
+                    "size of %" PRId64 " is within it",
+                    batch_size, shape_text(c->scratch, node->shape), INT32_MAX, INT32_MAX / count);
+}
+
+/* A GPU kernel numbers the elements of a whole batch with 32 bits. Only cuBLASLt and the
+ * cross-entropy use 64, and those are all that touch a language model's logits. */
 static bool check_sizes(const Compiler *c, Error *error)
 {
-    const Plan *plan = c->plan;
-    VEC_EACH (node, c->graph->nodes) {
-        int64_t count = shape_count(node->shape);
-        if (plan->target.architecture && node->shape.batched &&
-            count * plan->batch_size > INT32_MAX)
-            return error_at(error, node->position,
-                            "a batch of %d values of %s is past the GPU's limit of %d elements; a "
-                            "batch size of %" PRId64 " is within it",
-                            plan->batch_size, shape_text(c->scratch, node->shape), INT32_MAX,
-                            INT32_MAX / count);
+    const Graph *g = c->graph;
+    const bool *needed = graph_needed(g, c->scratch);
+    for (Value value = 1; c->plan->target.architecture && value < g->nodes.count; value++) {
+        const Node *node = graph_node(g, value);
+        const Product *product = compiler_product(c, node->op == OP_RESULT ? node->in[0] : value);
+        if (!needed[value] || (product && (product->implementation == &cublaslt_implementation ||
+                                           product->op == OP_CROSS_ENTROPY)))
+            continue;
+        for (int i = 0; i < op_arity(node->op); i++)
+            if (!check_size(c, graph_node(g, node->in[i]), error))
+                return false;
+        if (!check_size(c, node, error))
+            return false;
     }
     return true;
 }

@@ -68,10 +68,26 @@ TEST(the_loss_and_its_gradient_are_one_kernel)
     }
 }
 
+/* There are more of them than 32 bits can count. */
 TEST(the_logits_are_stored_once_and_as_bf16)
 {
     const LossCase row = {"an odd vocabulary", .classes = 50257, .steps = 1024};
     Target target = target_typical_gpu(PRECISION_BF16, ENGINE_AUTO);
-    Plan plan = checked_plan(arena, head(arena, &row, 256), target, 16);
-    CHECK((double)plan.scratch_bytes < 1.1 * 2 * 16 * row.steps * row.classes);
+    Plan plan = checked_plan(arena, head(arena, &row, 256), target, 64);
+    CHECK((double)plan.scratch_bytes < 1.1 * 2 * 64 * row.steps * row.classes);
+}
+
+TEST(no_other_kernel_reads_more_logits_than_it_can_count)
+{
+    const LossCase row = {"", .classes = 50304, .steps = 1024};
+    Graph *g = head(arena, &row, 256);
+    Value logits = 1;
+    while (graph_node(g, logits)->op != OP_MATMUL)
+        logits++;
+    graph_output(g, "the largest", ir_largest(g, logits, -1, 1));
+    Plan plan;
+    Error error;
+    CHECK(!plan_compile(arena, g, target_typical_gpu(PRECISION_BF16, ENGINE_AUTO), 64, &plan,
+                        &error));
+    CHECK_CONTAINS(error.message, "a batch size of 41 is within it");
 }

@@ -8,6 +8,7 @@
 #include <math.h>
 
 enum {
+    /* cuda/kernels/attention_tiles.cuh explains lines and spans. */
     WARP_LINES = 16,
     LONGEST_SPAN = 64,
     MOST_STAGES = 3,
@@ -26,7 +27,7 @@ static int item_bytes(const Plan *plan)
     return plan->target.precision == PRECISION_BF16 ? 2 : 4;
 }
 
-/* The span, if shared memory has room for it. LONGEST_SPAN then always has. */
+/* The span that is tried first. Where that is LONGEST_SPAN, it fits on every card. */
 static int first_span(const Plan *plan, const Product *product)
 {
     /* A span's code is unrolled, and floats take two or six times as many products. */
@@ -68,7 +69,7 @@ static Value lower_delta(Lowerer *l, Value source)
 }
 
 /* The words that each head needs for its dropout masks; 0 if the gradient draws those again. They
- * may take as much memory as y does, which so still grows only with the length. */
+ * are stored only while they take no more memory than y, which grows only with the length. */
 static int64_t mask_words(const Plan *plan, const Product *product)
 {
     const Attention *a = &product->as.attention;

@@ -9,15 +9,19 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { MOST_STAGES = 8, RESULT_GAP = 8, SHARED_BYTES = (96 << 10) + SWIZZLE_BYTES };
+enum {
+    MOST_STAGES = 8,
+    RESULT_GAP = 8, /* elements after each line of the sums in shared memory */
+    SHARED_BYTES = (96 << 10) + SWIZZLE_BYTES, /* of which a multiprocessor has room for two */
+    /* The longest sum over the batch that one block takes for a tile of a weight's gradient. */
+    MOST_GRADIENT_TERMS = 2048,
+    MOST_NODES_AHEAD = 96, /* that are searched for the next product */
+};
+
 /* What a block waits for its first operands and spends on its epilogue, and then on each slice. */
 static const double TILE_US = 1, SLICE_US = 0.04;
-static const double MAP_LAUNCH_US = 2;
 static const double BLOCK_BYTES_PER_US = 80e3;
-
-/* The longest sum over the batch that one block takes for a tile of a weight's gradient. */
-enum { MOST_GRADIENT_TERMS = 2048 };
-enum { MOST_NODES_AHEAD = 96 };
+static const double MAP_LAUNCH_US = 2;
 
 /* Of the result, for the whole batch. */
 typedef struct {
