@@ -4,7 +4,7 @@
 
 #include "sweep/task.h"
 
-/* Reads a ConfigSnapshot from standard input.
- * Takes tasks from CHILD_SOCKET until it is closed or a signal comes, and then lets the trials
- * save. It fails if its GPU does, since no trial can then go on in this process. */
+/* Reads a ConfigSnapshot from standard input. It takes tasks from CHILD_SOCKET until that is closed
+ * or a signal comes, and then lets the trials save. It fails if its GPU does, since no trial can
+ * then go on in this process. */
 bool worker_run(WorkerOptions options, int *signal, Error *error);
