@@ -56,9 +56,13 @@ $(BUILD)/libnntrain.a: $(OBJECTS) $(BUILD)/objects
 
 $(BUILD)/tests/%.o: private INCLUDES += -Itests -Icuda
 $(BUILD)/src/report/report.o: src/report/head.html src/report/style.css
-# The CPU's inner loops vectorise only with these. Unlike -ffast-math, they keep NaN and infinity.
+# AddressSanitizer checks every access that the CPU's inner loops make. UBSan's checks of the same
+# pointers would make them several times slower to compile, and twice as slow to run.
+SIMD_LEVEL = $(if $(SANITIZE),-O2 -fno-sanitize=$(POINTER_CHECKS),-O3)
+POINTER_CHECKS = pointer-overflow,null,alignment,object-size
+# Those loops vectorise only with these. Unlike -ffast-math, they keep NaN and infinity.
 $(BUILD)/src/backend/cpu/simd_%.o: private ALL_CFLAGS += \
-	-O3 -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast
+	$(SIMD_LEVEL) -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast
 
 $(BUILD)/%.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)

@@ -14,17 +14,15 @@ if ((!$#)); then
 fi
 PATH=$PATH:$root/build/venv/bin
 
-# Uses the flags that make would compile the file with. A pass is remembered in build/lint, under a
-# hash of all that decided it, since the analyser takes seconds over a file.
+# tidy_file COMMAND uses the flags of that command of make's. A pass is remembered in build/lint,
+# under a hash of all that decided it, since the analyser takes seconds over a file.
 tidy_file() {
-    local object=build/${1%.c}.o command flags stamp output
-    command=$(make --dry-run --always-make "$object" | grep -F -- " -c -o $object")
-    command=" -std=${command#* -std=}"
+    local file=${1##* } command=" -std=${1#* -std=}" flags stamp output
     eval "flags=(${command%% -MMD*})"
     stamp=build/lint/$({ clang-tidy --version && cat .clang-tidy scripts/ci/lint.sh &&
-        cc -E -C -dD "${flags[@]}" "$1"; } 2>&1 | sha256sum | cut -c 1-64)
+        cc -E -C -dD "${flags[@]}" "$file"; } 2>&1 | sha256sum | cut -c 1-64)
     [[ ! -e $stamp ]] || return 0
-    if ! output=$(clang-tidy --quiet "$1" -- "${flags[@]}" \
+    if ! output=$(clang-tidy --quiet "$file" -- "${flags[@]}" \
         -Xclang -analyzer-config -Xclang max-nodes=40000 2>&1); then
         grep -v ' generated\.$' <<<"$output"
         return 1
@@ -34,7 +32,10 @@ tidy_file() {
 export -f tidy_file
 
 tidy() {
-    printf '%s\0' "$@" | xargs -0 -n 1 -P "$(nproc)" bash -c 'tidy_file "$@"' tidy
+    local objects=("${@/#/build/}") commands
+    commands=$(make --dry-run --always-make "${objects[@]/%.c/.o}" | grep -F -- ' -c -o build/') ||
+        return
+    xargs -d '\n' -n 1 -P "$(nproc)" bash -c 'tidy_file "$@"' tidy <<<"$commands"
 }
 
 failed=()
