@@ -22,12 +22,15 @@ recorded() {
     jq -j "$1 // empty" "tests/published/$name.json"
 }
 
+data_start() {
+    echo $((10 + $(od -An -tu2 -j8 -N2 "$1")))
+}
+
 # numbers FILE STRIDE COUNT prints evenly spaced floats of an NPY file.
 numbers() {
-    local start=$((10 + $(od -An -tu2 -j8 -N2 "$1"))) i
-    for ((i = 0; i < $3; i++)); do
-        od -An -tf4 -j$((start + 4 * i * $2)) -N4 "$1"
-    done
+    local start
+    start=$(data_start "$1")
+    od -An -v -tf4 -w$((4 * $2)) -j"$start" -N$((4 * $2 * ($3 - 1) + 4)) "$1" | awk '{ print $1 }'
 }
 
 # The error, as a share of the largest output.
@@ -45,20 +48,20 @@ check_photo() {
     local top
     "$nntrain" predict "$work/model.yaml" "$(recorded .photo)" -o "$work/out.npy" --quiet >/dev/null
     check_outputs
-    top=$(tail -c 4000 "$work/out.npy" | od -An -v -tf4 |
+    top=$(od -An -v -tf4 -j"$(data_start "$work/out.npy")" "$work/out.npy" |
         jq -sc 'to_entries | sort_by(-.value) | map(.key)[:5]')
     [[ $top == "$(recorded '.top | tojson')" ]] || fail "the top five are $top"
 }
 
-# The text is shorter than 24 tokens, so it is padded too.
+# The text is shorter than 40 tokens, so it is padded too.
 check_text() {
     recorded .text >"$work/text.txt"
-    "$nntrain" predict "$work/model.yaml" "$work/text.txt" 'data.fields.x.shape=[24]' \
+    "$nntrain" predict "$work/model.yaml" "$work/text.txt" 'data.fields.x.shape=[40]' \
         -o "$work/out.npy" --quiet >/dev/null
     check_outputs
     [[ -n $(recorded .prompt) ]] || return 0
     "$nntrain" generate "$work/model.yaml" --prompt "$(recorded .prompt)" --tokens 50 \
-        --temperature 0 --quiet >"$work/greedy"
+        --temperature 0 >"$work/greedy"
     [[ $(<"$work/greedy") == "$(recorded .greedy)" ]] || fail "it wrote: $(<"$work/greedy")"
     echo "$name: the same greedy text"
 }

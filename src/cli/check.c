@@ -148,14 +148,34 @@ static void print_totals(Arena *arena, const Outlook *outlook)
     terminal_print_lines(stdout, STYLE_PLAIN, text_string(&text));
 }
 
+/* A published model that has no loss is for `predict` or `generate`, so there is no step to plan.
+ */
+static bool check_untrainable(Invocation *invocation, Experiment *experiment, Error *error)
+{
+    Weights weights = {0};
+    experiment->spec.only_predicts = true;
+    if (!load_data_and_build(invocation, experiment, (DataRequest){.may_describe = true}, error) ||
+        !weights_start(experiment, display_sink(&invocation->display), &weights, error))
+        return false;
+    print_layers(invocation->arena, &experiment->program);
+    terminal_print(stdout, STYLE_PLAIN,
+                   "\n%s parameters. It has no loss, so it cannot be trained.\n",
+                   format_count(invocation->arena, experiment->program.parameters));
+    return true;
+}
+
 static bool run(Invocation *invocation, Error *error)
 {
     Arena *arena = invocation->arena;
     Experiment *experiment = NULL;
     Weights weights = {0};
     Outlook outlook;
-    if (!load_config(invocation, &experiment, error) ||
-        !load_data_and_build(invocation, experiment, (DataRequest){.may_invent = true}, error) ||
+    if (!load_config(invocation, &experiment, error))
+        return false;
+    const Spec *spec = &experiment->spec;
+    if (spec->weights && !spec->loss && !spec->phases && !invocation->json)
+        return check_untrainable(invocation, experiment, error);
+    if (!load_data_and_build(invocation, experiment, (DataRequest){.may_invent = true}, error) ||
         !experiment_check_trainable(experiment, error) ||
         (experiment->spec.weights &&
          !weights_start(experiment, display_sink(&invocation->display), &weights, error)) ||

@@ -1,7 +1,27 @@
 #include "export/export.h"
 #include "cli/load.h"
+#include "export/hub.h"
 #include "train/sources.h"
 #include "train/weights.h"
+
+/* A folder's name may have dots, as models' names do, but not the ending of another format. */
+static bool names_folder(const char *path)
+{
+    static const char *const endings[] = {".onnx", ".safetensors", ".pt",  ".pth", ".bin",
+                                          ".gguf", ".h5",          ".npz", ".ckpt"};
+    for (int i = 0; i < COUNT_OF(endings); i++)
+        if (path_ends_with(path, endings[i]))
+            return false;
+    return true;
+}
+
+static bool refuse_name(const char *path, Error *error)
+{
+    return error_set(error, STATUS_INPUT,
+                     "-o takes a name that ends in .onnx or .safetensors, not '%s'; only a model "
+                     "that started from a published one can be written as a folder",
+                     path);
+}
 
 static bool check_request(const Arguments *arguments, const char *path, Error *error)
 {
@@ -9,9 +29,8 @@ static bool check_request(const Arguments *arguments, const char *path, Error *e
         return error_set(error, STATUS_INPUT, "export needs -o FILE.onnx or -o FILE.safetensors");
     if (path_ends_with(path, ".onnx"))
         return true;
-    if (!path_ends_with(path, ".safetensors"))
-        return error_set(error, STATUS_INPUT,
-                         "-o takes a name that ends in .onnx or .safetensors, not '%s'", path);
+    if (!path_ends_with(path, ".safetensors") && !names_folder(path))
+        return refuse_name(path, error);
     return !arguments_has(arguments, "--output") ||
            error_set(error, STATUS_INPUT, "--output is for ONNX; %s gets every weight", path);
 }
@@ -50,6 +69,19 @@ static bool write_onnx(Invocation *invocation, const Export *export, const Weigh
     return true;
 }
 
+static bool write_weights(Arena *arena, const Export *export, const Weights *weights,
+                          const char *path, Error *error)
+{
+    if (!names_folder(path))
+        return export_safetensors(arena, export, path, error);
+    if (!weights->origin)
+        return refuse_name(path, error);
+    Prediction whole;
+    return program_predict(export->program, "output", false, &whole, error) &&
+           weights_check_loaded(weights, whole.graph, error) &&
+           export_hub_folder(arena, export, &whole, weights->origin, path, error);
+}
+
 static bool run(Invocation *invocation, Error *error)
 {
     const char *path = arguments_value(&invocation->arguments, "-o");
@@ -63,14 +95,16 @@ static bool run(Invocation *invocation, Error *error)
                      &experiment->data, model.weights.values};
     if (path_ends_with(path, ".onnx")
             ? !write_onnx(invocation, &export, &model.weights, path, error)
-            : !export_safetensors(invocation->arena, &export, path, error))
+            : !write_weights(invocation->arena, &export, &model.weights, path, error))
         return false;
     command_tell_written(invocation, "export", path);
     return true;
 }
 
 static const Flag flags[] = {
-    {.name = "-o", .value = "FILE", .help = "The .onnx or .safetensors file to write."},
+    {.name = "-o",
+     .value = "FILE",
+     .help = "The .onnx or .safetensors file, or the folder, to write."},
     {.name = "--output",
      .value = "NAME",
      .help = "For ONNX: a key of `outputs` (the first), or a layer."},
@@ -79,10 +113,12 @@ static const Flag flags[] = {
 
 const Command export_command = {
     .name = "export",
-    .usage = "CHECKPOINT|CONFIG [KEY=VALUE ...] -o FILE.onnx|FILE.safetensors [--output NAME]",
+    .usage =
+        "CHECKPOINT|CONFIG [KEY=VALUE ...] -o FILE.onnx|FILE.safetensors|FOLDER [--output NAME]",
     .summary = "Write a trained model as ONNX, or its weights for PyTorch.",
     .details = "The ONNX model takes a batch of any size, prepares it as training did, and has\n"
-               "the class labels in its metadata. None of the training data is needed.\n",
+               "the class labels in its metadata. None of the training data is needed.\n"
+               "A model that started from a published one can be written as a folder like that.\n",
     .syntax = {.flags = flags,
                .operand = "a checkpoint or a config",
                .most_operands = 1,

@@ -188,6 +188,7 @@ bool load_model_weights(Invocation *invocation, LoadedModel *model, Error *error
             ? !weights_trained(model->experiment, &model->checkpoint, sink, weights, error)
             : !weights_start(model->experiment, sink, weights, error))
         return false;
+    program_merge_adapters(&model->experiment->program, weights->values);
     VEC_EACH (path, weights->sources)
         VEC_PUSH(invocation->arena, model->sources, *path);
     return true;

@@ -116,6 +116,9 @@ void published_put_model(Text *text, const Published *published, const Assembly 
         text_printf(text, "%s\"!%s\"", i ? ", " : arena_format(arena, "%*smatch: [", indent, ""),
                     assembly->fresh.items[i]);
     text_printf(text, "%s%s", assembly->fresh.count ? "]  # The head starts afresh.\n" : "", names);
+    if (assembly->fresh.count && assembly->head->class)
+        text_printf(text, "%*sclass: %s\n", indent, "",
+                    yaml_text(arena, assembly->head->class, false));
 }
 
 /* The `data` section of a config that has no files. */

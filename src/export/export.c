@@ -10,7 +10,7 @@ bool export_safetensors(Arena *arena, const Export *export, const char *path, Er
 {
     Safetensors file = {0};
     VEC_EACH (slot, export->program->state->slots) {
-        if (slot->role != SLOT_PARAMETER && slot->role != SLOT_STATISTIC)
+        if (!slot_is_of_model(slot) || slot->is_adapter)
             continue;
         Shape shape = slot_file_shape(slot);
         float *values = memory_take(arena, shape_count(shape), sizeof(float), slot->name, error);

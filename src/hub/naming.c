@@ -22,6 +22,8 @@ static const Option naming_options[] = {
     OPTION(Naming, ignore, PATTERNS,
            "The file's tensors that the model does without. With this or `rename`, any other that "
            "is left over is an error."),
+    OPTION(Naming, class, STRING,
+           "For `export` to a folder: what transformers calls the model with its new head."),
 };
 
 const Schema naming_schema = SCHEMA("weights", Naming, naming_options, .help = "");

@@ -10,6 +10,7 @@ typedef struct {
     const Tree *rename, *aliases; /* or NULL */
     PatternList transpose;        /* over the model's names */
     PatternList ignore;           /* over the file's, as naming_key gives them */
+    const char *class;            /* what transformers calls the model with its new head, or NULL */
 } Naming;
 
 /* For OPTION_INCLUDE. */

@@ -3,6 +3,7 @@
 #include "ir/build.h"
 #include "ir/composite.h"
 #include "ir/composites/rescale.h"
+#include "ir/recompute.h"
 
 #include <math.h>
 
@@ -231,7 +232,22 @@ typedef struct {
     Graph *g;
     const bool *varies;
     Value *adjoints; /* for each node, the loss's gradient by it, or 0 */
+    Recomputer recomputer;
+    int blocks_left; /* of g->recomputed */
 } Backward;
+
+/* Has the copies of a block stand for its values, from its last node down to its first. */
+static void follow_blocks(Backward *b, Value y)
+{
+    const Recomputed *blocks = b->g->recomputed.items;
+    for (; b->blocks_left && blocks[b->blocks_left - 1].first > y; b->blocks_left--)
+        b->recomputer.copies = (Table){0};
+    if (!b->blocks_left)
+        return;
+    const Recomputed *block = &blocks[b->blocks_left - 1];
+    if (y == block->last && b->adjoints[block->output])
+        recompute_block(&b->recomputer, block, b->adjoints[block->output]);
+}
 
 static void accumulate(Backward *b, Value x, Value dx)
 {
@@ -240,10 +256,13 @@ static void accumulate(Backward *b, Value x, Value dx)
 
 static void pass_through_node(Backward *b, Value y)
 {
-    Link link = {b->g, *graph_node(b->g, y), y, b->adjoints[y]};
-    for (int i = 0; link.dy && i < op_arity(link.node.op); i++)
-        if (b->varies[link.node.in[i]] && passes_gradient(link.node.op, i))
-            accumulate(b, link.node.in[i], input_gradient(&link, i));
+    Node node = *graph_node(b->g, y);
+    Link link = {b->g, node, recompute_copy(&b->recomputer, y), b->adjoints[y]};
+    for (int i = 0; i < op_arity(node.op); i++)
+        link.node.in[i] = recompute_copy(&b->recomputer, node.in[i]);
+    for (int i = 0; link.dy && i < op_arity(node.op); i++)
+        if (b->varies[node.in[i]] && passes_gradient(node.op, i))
+            accumulate(b, node.in[i], input_gradient(&link, i));
 }
 
 /* Acts at the composite's earliest result, by when the gradients of all its results are known. */
@@ -257,9 +276,10 @@ static void pass_through_composite(Backward *b, const Composite *composite, Valu
         dy[i] = b->adjoints[composite->out[i]];
         used |= dy[i] != 0;
     }
+    Composite copy = recompute_composite(&b->recomputer, composite);
     for (int i = 0; used && i < COMPOSITE_OPERANDS; i++)
         if (b->varies[composite->in[i]])
-            accumulate(b, composite->in[i], composite->kind->gradient(b->g, composite, dy, i));
+            accumulate(b, composite->in[i], composite->kind->gradient(b->g, &copy, dy, i));
 }
 
 void ir_gradients(Graph *g, Value loss, const Value *wrt, int count, Value *gradients)
@@ -270,11 +290,15 @@ void ir_gradients(Graph *g, Value loss, const Value *wrt, int count, Value *grad
     Position position = g->position;
     const char *label = g->label;
     Arena scratch = {0};
-    Backward b = {g, find_varying(g, &scratch, loss, wrt, count),
-                  ARENA_ARRAY(&scratch, Value, g->nodes.count)};
+    Backward b = {g,
+                  find_varying(g, &scratch, loss, wrt, count),
+                  ARENA_ARRAY(&scratch, Value, g->nodes.count),
+                  {.g = g, .scratch = &scratch},
+                  g->recomputed.count};
     b.adjoints[loss] = ir_full(g, shape, 1);
 
     for (Value y = loss; y > 0 && !g->failed; y--) {
+        follow_blocks(&b, y);
         const Composite *composite = composite_of(g, y);
         g->position = graph_node(g, y)->position;
         g->label = graph_node(g, y)->label;

@@ -65,6 +65,15 @@ typedef struct {
     Value value;
 } NamedValue;
 
+/* The nodes from `first` to `last`, which the backward pass computes again: see ir/recompute.h. */
+typedef struct {
+    Value first, last;
+    Value input, output;
+    /* If not 0, the nodes from the one to the other lead from the output back to the input, which
+     * then need not be kept either. They read nothing else that is batched. */
+    Value inverse_input, inverse;
+} Recomputed;
+
 typedef struct Composite Composite;
 
 typedef struct {
@@ -72,6 +81,7 @@ typedef struct {
     const StateTable *state;
     VEC(Node) nodes;
     VEC(const Composite *) composites; /* see ir/composite.h */
+    VEC(Recomputed) recomputed;        /* in order, and not overlapping */
     VEC(Assignment) assignments;
     VEC(NamedValue) meters; /* unbatched scalars, summed over a run's batches in double precision */
     VEC(NamedValue) outputs; /* batched values, handed to the host */

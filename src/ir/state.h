@@ -28,8 +28,9 @@ typedef struct {
     SlotRole role;
     Shape shape;
     Init init;
-    bool filter;    /* [a, taps..., b] in memory, and [a, b, taps...] in files, as in PyTorch */
-    int64_t offset; /* in floats, a multiple of STATE_ALIGN; set by state_add */
+    bool is_adapter; /* a factor of LoRA's, which an export merges into its matrix */
+    bool filter;     /* [a, taps..., b] in memory, and [a, b, taps...] in files, as in PyTorch */
+    int64_t offset;  /* in floats, a multiple of STATE_ALIGN; set by state_add */
 } Slot;
 
 enum { STATE_ALIGN = 64 };

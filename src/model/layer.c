@@ -43,6 +43,9 @@ static const Option common_options[] = {
            .variants = &activation_variants),
     OPTION(LayerCommon, repeat, INT,
            "Make this many copies in sequence, each with its own weights.", .range = "[1, 100000]"),
+    OPTION(LayerCommon, recompute, BOOL,
+           "In training, compute its inner values again for the gradient, and do not keep them. "
+           "Invertible layers rebuild their inputs too."),
 };
 
 static const Schema common_schema =

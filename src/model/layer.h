@@ -15,6 +15,8 @@ typedef struct {
     Value (*merge)(Lowering *lw, Value a, Value b);
     /* Undoes `lower`, which then also reports to lowering_add_logdet. */
     LayerLowering *invert;
+    /* Of a layer that is nothing but others in turn: those. */
+    VariantList (*parts)(const void *options);
     bool takes_labels; /* its input holds class indices */
     bool takes_images; /* its input is [height, width, channels] */
     bool changes_axes; /* its result may be an image even if its input is not */
@@ -32,6 +34,7 @@ typedef struct {
     StringList from;
     Variant activation;
     int repeat; /* 0 if not given */
+    bool recompute;
 } LayerCommon;
 
 extern const Variants layer_variants, activation_variants;

@@ -90,6 +90,9 @@ typedef struct {
     bool bounded;     /* some layer is of no use past that many */
 } Stepping;
 
+/* What an enclosing layer's `recompute` means for the layers within it. */
+typedef enum { RECOMPUTE_IF_ASKED, RECOMPUTE_EACH, RECOMPUTE_ALREADY } Recompute;
+
 struct Lowering {
     Graph *graph;
     Model *model;
@@ -113,6 +116,7 @@ struct Lowering {
     Frame *frame;
     Site site;
     int nesting;
+    Recompute recompute;
 
     bool weighs_classes;     /* some loss has used Facts.class_weights */
     bool in_metric;          /* the expression in hand is one of `metrics` */

@@ -54,5 +54,6 @@ const Network *model_network(const Model *model, const char *name)
 
 bool model_frozen(const Model *model, const char *name)
 {
-    return patterns_select(&model->freeze, name);
+    int by_lora = table_get(&model->lora_frozen, name, strlen(name));
+    return by_lora == TABLE_ABSENT ? patterns_select(&model->freeze, name) : by_lora;
 }

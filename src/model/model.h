@@ -29,11 +29,26 @@ typedef struct {
     int filter, moments;
 } Whitening;
 
+/* The config's `lora`, and a matrix that it selects: see model/lora.h. */
+typedef struct {
+    const Tree *tree;
+    PatternList match;
+    int rank;
+    double alpha; /* 0 if it is not given */
+} LoraSpec;
+
+typedef struct {
+    const char *weight;
+    int down, up; /* the slots of A and B */
+} Adapter;
+
 typedef struct Lowering Lowering;
 
 typedef struct {
     Config *config;
     PatternList freeze;
+    const LoraSpec *lora; /* or NULL */
+    bool merged;          /* its graphs take the adapters to be in their matrices */
     VEC(Network) networks;
     const Network *main; /* `model`, which is the network "model" of x; or NULL */
     Definitions outputs;
@@ -48,6 +63,8 @@ typedef struct {
     /* These grow when a layer is first lowered. */
     StateTable *state;
     LayerRows rows;
+    VEC(Adapter) adapters;
+    Table lora_frozen; /* true for each adapted matrix, and false for its factors */
     Table row_names;
     bool wants_first_batch; /* some layer initialises itself from data */
     VEC(Whitening) whitenings;
@@ -58,7 +75,7 @@ typedef struct {
 
 /* NULL if there is none of that name. */
 const Network *model_network(const Model *model, const char *name);
-/* Whether `freeze` selects a tensor or a layer. */
+/* Whether `freeze` selects a tensor or a layer, unless `lora` decides for it. */
 bool model_frozen(const Model *model, const char *name);
 
 /* Reads a map of names to expressions, which may be NULL. */

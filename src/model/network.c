@@ -1,5 +1,6 @@
 #include "model/network.h"
 
+#include "ir/recompute.h"
 #include "model/frame.h"
 
 /* Makes one copy of a layer the layer in hand. */
@@ -71,19 +72,74 @@ static Value layer_input(Lowering *lw, const Variant *layer, Value previous)
     return x;
 }
 
-static Value layer_lower(Lowering *lw, const Variant *layer, const char *path, bool first, Value x)
+static Value layer_apply(Lowering *lw, const Variant *layer, Value input)
 {
     const LayerKind *kind = layer_kind(layer);
+    const Variant *activation = &((const LayerCommon *)layer->common)->activation;
+    Value x = kind->lower && input ? kind->lower(lw, layer->options, input) : input;
+    return activation->schema ? layer_kind(activation)->lower(lw, activation->options, x) : x;
+}
+
+static bool is_recomputed(const Lowering *lw, const Variant *layer)
+{
+    return lw->recompute != RECOMPUTE_ALREADY &&
+           (lw->recompute == RECOMPUTE_EACH || ((const LayerCommon *)layer->common)->recompute);
+}
+
+static bool is_wholly_invertible(Arena *arena, const Variant *layer, bool first)
+{
+    const LayerKind *kind = layer_kind(layer);
+    VariantList parts = kind->parts ? kind->parts(layer->options) : (VariantList){0};
+    for (int i = 0; i < parts.count; i++)
+        if (!is_wholly_invertible(arena, &parts.items[i], false))
+            return false;
+    return !why_not_invertible(arena, layer, first);
+}
+
+static bool ends_recomputed_block(const Graph *g, Value value)
+{
+    int left = g->recomputed.count;
+    while (left && g->recomputed.items[left - 1].output > value)
+        left--;
+    return left && g->recomputed.items[left - 1].output == value;
+}
+
+/* An invertible sequence is taken layer by layer, since that costs no memory between them. The
+ * first of a chain keeps its input, which is exact and is usually there anyway. */
+static Value layer_recompute(Lowering *lw, const Variant *layer, Value input)
+{
+    Graph *g = lw->graph;
+    const LayerKind *kind = layer_kind(layer);
+    bool inverts = is_wholly_invertible(g->arena, layer, true);
+    Recompute outer = lw->recompute;
+    Recomputed block = {.first = g->nodes.count, .input = input};
+    lw->recompute = inverts && kind->parts ? RECOMPUTE_EACH : RECOMPUTE_ALREADY;
+    block.output = layer_apply(lw, layer, input);
+    lw->recompute = outer;
+    if ((inverts && kind->parts) || block.output < block.first)
+        return block.output;
+    block.output = recompute_seal(g, block.output);
+    block.last = g->nodes.count - 1;
+    if (lw->mode != MODE_TRAIN)
+        return block.output;
+    if (inverts && ends_recomputed_block(g, input)) {
+        /* The view hides what made the output, from which the inverse would else be simplified. */
+        block.inverse_input = ir_stop_grad(g, block.output);
+        block.inverse = kind->invert(lw, layer->options, block.inverse_input);
+    }
+    VEC_PUSH(g->arena, g->recomputed, block);
+    return block.output;
+}
+
+static Value layer_lower(Lowering *lw, const Variant *layer, const char *path, bool first, Value x)
+{
     const LayerCommon *common = layer->common;
-    const Variant *activation = &common->activation;
     Caller caller = frame_caller(lw);
     for (int copy = 0; copy < max64(common->repeat, 1) && !lw->graph->failed; copy++) {
         layer_enter(lw, layer, path, copy);
         Value input = copy == 0 ? layer_input(lw, layer, x) : x;
         lw->site.input = input;
-        x = kind->lower && input ? kind->lower(lw, layer->options, input) : input;
-        if (activation->schema)
-            x = layer_kind(activation)->lower(lw, activation->options, x);
+        x = (is_recomputed(lw, layer) ? layer_recompute : layer_apply)(lw, layer, input);
         lowering_note_shapes(lw, input, x);
         note_logdet(lw, layer, first, x);
         frame_return(lw, caller);

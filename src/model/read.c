@@ -80,7 +80,7 @@ bool model_read(Config *config, PatternList freeze, Model *model, Error *error)
     *model->state = state_table(arena);
     model->evaluate = expression_lower;
     model->network_names = model->output_names = (Table){.arena = arena};
-    model->main_layer_names = model->row_names = (Table){.arena = arena};
+    model->main_layer_names = model->row_names = model->lora_frozen = (Table){.arena = arena};
 
     const Tree *networks = tree_get(config->root, "networks");
     if (networks && networks->kind != TREE_MAP)

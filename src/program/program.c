@@ -1,6 +1,7 @@
 #include "program/program.h"
 
 #include "base/text.h"
+#include "model/lora.h"
 #include "model/optimizer_spec.h"
 #include "model/read.h"
 #include "model/scope.h"
@@ -91,7 +92,8 @@ static bool check_patterns(const ProgramSource *source, Error *error)
             return false;
     for (int i = 0; i < model->rows.count; i++)
         VEC_PUSH(config->arena, names, model->rows.items[i].name);
-    return names_check_patterns(&model->freeze, names.items, names.count,
+    return lora_check(model, error) &&
+           names_check_patterns(&model->freeze, names.items, names.count,
                                 tree_position(config->root, "freeze"), error);
 }
 
@@ -190,6 +192,8 @@ bool program_build(const Spec *spec, const DataSpec *data, const Dataset *datase
         !objective_read(spec, &source->objective, error))
         return false;
 
+    source->model.lora = spec->lora;
+    source->model.merged = spec->only_predicts;
     program->generated = source->inputs.generated.count > 0;
     if (!plan_cursor(spec, dataset->splits[SPLIT_TRAIN].count, program, error) ||
         !survey(source, error) || !check_patterns(source, error))
@@ -213,6 +217,12 @@ void program_start_state(const Program *program, float *values)
         if (source->raw_slots[slot])
             memcpy(values + slots[source->raw_slots[slot]].offset, values + slots[slot].offset,
                    (size_t)shape_count(slots[slot].shape) * sizeof(float));
+}
+
+void program_merge_adapters(const Program *program, float *values)
+{
+    if (program->source->model.merged)
+        lora_merge(&program->source->model, values);
 }
 
 double program_learning_rate(const Program *program, int64_t step)

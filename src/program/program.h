@@ -60,6 +60,10 @@ bool program_build(const Spec *spec, const DataSpec *data, const Dataset *datase
  */
 void program_start_state(const Program *program, float *values);
 
+/* A program that only predicts does not read LoRA's factors. Call this once its flat array is
+ * filled, to add them to their matrices. It does nothing for any other program. */
+void program_merge_adapters(const Program *program, float *values);
+
 /* The rate of the update that follows `step` finished ones, before Cursor.lr_scale. With phases,
  * the first's. */
 double program_learning_rate(const Program *program, int64_t step);

@@ -5,6 +5,7 @@
 #include "data/spec.h"
 #include "model/field_uses.h"
 #include "model/layer.h"
+#include "model/lora.h"
 #include "model/optimizer_spec.h"
 #include "model/read.h"
 #include "program/augment.h"
@@ -83,6 +84,8 @@ static const Option spec_options[] = {
     OPTION(Spec, weights, POINTER, "Start from these weights, at step 0.",
            .schema = &weights_schema),
     OPTION(Spec, freeze, PATTERNS, "Parts that are never updated, and behave as in evaluation."),
+    OPTION(Spec, lora, POINTER, "Learn low-rank changes to matrices, in their place.",
+           .schema = &lora_schema),
     OPTION(Spec, data, TREE, "The fields and splits.", .schema = &data_schema),
     OPTION(Spec, model, TREE, "The layers. The first reads the field x.",
            .variants = &layer_variants, .holds = HOLDS_LIST),

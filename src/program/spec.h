@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "config/options.h"
 #include "hub/naming.h"
+#include "model/model.h"
 
 typedef enum { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA } DeviceKind;
 
@@ -51,6 +52,7 @@ typedef struct {
     int threads;                /* 0 for every core */
     const WeightsSpec *weights; /* or NULL */
     PatternList freeze;
+    const LoraSpec *lora; /* or NULL */
     MonitorSpec monitor;
     TrainSpec train;
     VariantList test_augment;

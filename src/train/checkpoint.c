@@ -9,6 +9,7 @@
 #include <zlib.h>
 
 #define FORMAT_KEY "nntrain.format"
+#define ORIGIN_KEY "nntrain.origin"
 #define CHECKSUM_KEY "nntrain.checksum"
 
 static const struct {
@@ -105,6 +106,8 @@ static bool encode(Arena *arena, CheckpointInfo info, const StateTable *state, c
     VEC_PUSH(arena, file->metadata, (Metadatum){FORMAT_KEY, format});
     for (int i = 0; i < COUNT_OF(info_keys); i++)
         VEC_PUSH(arena, file->metadata, (Metadatum){info_keys[i].key, *info_member(&info, i)});
+    if (info.origin)
+        VEC_PUSH(arena, file->metadata, (Metadatum){ORIGIN_KEY, info.origin});
     const char *sum = checksum(arena, file);
     VEC_PUSH(arena, file->metadata, (Metadatum){CHECKSUM_KEY, sum});
     return true;
@@ -180,6 +183,7 @@ bool checkpoint_open(Arena *arena, Checkpoint *checkpoint, bool *damaged, Error 
             return error_at(error, where, "the checkpoint lacks %s", info_keys[i].key);
         *info_member(&checkpoint->info, i) = value;
     }
+    checkpoint->info.origin = safetensors_metadata(file, ORIGIN_KEY);
     return progress_from_json(arena, checkpoint->info.progress, &checkpoint->progress) ||
            error_at(error, where, "the checkpoint does not say what step it is of");
 }

@@ -18,6 +18,7 @@ typedef struct {
     const char *began;       /* the format of the release that trained the run's first step */
     const char *holdout;     /* from holdout_hash; empty if the run did not record it */
     const char *sources;     /* from sources_record */
+    const char *origin;      /* from hub_origin_record; NULL if there is none */
 } CheckpointInfo;
 
 int checkpoint_began(const CheckpointInfo *info);

@@ -14,6 +14,9 @@ static bool encode_prompt(Arena *arena, const Field *field, const char *prompt, 
     Bytes text = {(const uint8_t *)prompt, strlen(prompt)};
     if (field->tokens == TOKENS_CHARACTERS && utf8_valid_length(prompt, text.size) == text.size)
         text = tokens_tidy(arena, field->tokens, arena_string(arena, prompt));
+    /* Llama expects a token of its own before a text. */
+    if (field->tokenizer)
+        tokenizer_encode_input(field->tokenizer, "", 0, GENERATION_MAX_TOKENS, arena, ids);
     if (!tokens_encode(arena, field, "the prompt", text, ids, error))
         return false;
     if (ids->count)

@@ -14,6 +14,7 @@ static const struct {
 } kinds[] = {
     {"model", SETTING_MODEL},
     {"networks", SETTING_MODEL},
+    {"lora", SETTING_MODEL},
     {"data.augment", SETTING_TRAINING},
     {"data.generate", SETTING_TRAINING},
     {"data.path", SETTING_INCIDENTAL},

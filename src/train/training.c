@@ -354,6 +354,7 @@ bool training_run(Training *training, Backend *backend, StopReason *reason, Erro
     if (!world_leads(training->experiment->world))
         return follow_leader(training, reason, error);
     Arena *arena = training->experiment->config.arena;
+    training->info.origin = training->weights.origin;
     training->info.sources = sources_record(training->experiment, list_sources(training, arena),
                                             training->resumed.info.sources);
     RunLog log = {0};

@@ -72,6 +72,8 @@ static bool load_configured(const Experiment *experiment, EventSink sink, Weight
     bool ok = weights_file_open(&file, &scratch, spec, sink, error) &&
               weights_file_load(&file, &experiment->program, sink, weights->values, weights->loaded,
                                 error);
+    if (file.source.info.origin)
+        weights->origin = arena_string(arena, file.source.info.origin);
     VEC_EACH (path, file.paths)
         VEC_PUSH(arena, weights->sources, arena_string(arena, *path));
     if (!ok && error->status == STATUS_INPUT)
@@ -110,6 +112,7 @@ static bool load_model(const Experiment *experiment, const Checkpoint *checkpoin
     const StateTable *state = experiment->program.state;
     if (!allocate(experiment, weights, error))
         return false;
+    weights->origin = checkpoint->info.origin;
     VEC_EACH (slot, state->slots) {
         if (!slot_is_of_model(slot))
             continue;

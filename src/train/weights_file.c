@@ -3,7 +3,7 @@
 #include "base/humanize.h"
 #include "base/memory.h"
 #include "base/suggest.h"
-#include "hub/folder.h"
+#include "hub/origin.h"
 #include "program/binding.h"
 #include "train/best.h"
 
@@ -40,7 +40,8 @@ bool weights_file_open(WeightsFile *file, Arena *arena, const WeightsSpec *spec,
         bool ok = hub_read_tensors(arena, spec->file, &tensors, error);
         *source = (Checkpoint){.path = tensors.path, .file = tensors.all};
         file->paths = tensors.files;
-        return ok;
+        return ok && hub_origin_record(arena, path_folder(arena, tensors.path), spec->tree,
+                                       &tensors.all, &source->info.origin, error);
     }
     if (!safetensors_read(arena, source->path, &source->file, error) ||
         (checkpoint_recognize(&source->file) &&
@@ -184,6 +185,12 @@ static bool check_left_over(const WeightsFile *file, Bindings bindings, EventSin
             !patterns_select(&naming->ignore, naming_key(arena, naming, name)))
             VEC_PUSH(arena, unused, name);
     }
+    VEC_EACH (name, unused)
+        if (path_ends_with(*name, "lora_b") && !file->spec->match.count)
+            return error_set(error, STATUS_INPUT,
+                             "%s has %s, which would be left unloaded; give this config the same "
+                             "'lora', or merge it first with `nntrain export`",
+                             file->source.path, *name);
     if (unused.count && is_strict)
         return error_set(error, STATUS_INPUT,
                          "%s has %s, which would be left unloaded; if the model does without, add "
@@ -217,7 +224,8 @@ bool weights_file_load(const WeightsFile *file, const Program *program, EventSin
 {
     VEC(const Slot *) slots = {0};
     VEC_EACH (slot, program->state->slots)
-        if (slot_is_of_model(slot))
+        if (slot_is_of_model(slot) &&
+            (!slot->is_adapter || safetensors_find(&file->source.file, slot->name)))
             VEC_PUSH(file->arena, slots, slot);
     Bindings bindings = bindings_make(file->arena, &file->spec->naming, slots.items, slots.count,
                                       &file->source.file);

@@ -8,7 +8,7 @@
 typedef struct {
     Arena *arena;
     const WeightsSpec *spec;
-    Checkpoint source; /* or only its path and file, for plain weights */
+    Checkpoint source; /* for plain weights only its path and file, and perhaps an origin */
     Names paths;       /* of all that was read */
 } WeightsFile;
 

@@ -28,7 +28,7 @@ make_clone() {
     cp "$ROOT"/scripts/{quickstart,test}.sh clone/scripts
     ln -s "$ROOT"/data/{mnist-sample,scores,auto-mpg.csv} clone/data
     for name in bin/{nntrain,make,sudo,mpirun,srun,tensorboard} clone/nntrain \
-        clone/scripts/{install-packages.sh,get-data.sh,ising.py}; do
+        clone/scripts/{install-packages.sh,get-data.sh,get-model.sh,ising.py}; do
         ln -s "$ROOT/tests/support/stand_in.sh" "$name"
     done
     export PATH=$PWD/bin:$PATH NNTRAIN_MIRRORS=$PWD/clone/data/mnist-sample
@@ -42,6 +42,9 @@ make_clone() {
     { echo review,stars && seq 40 | sed -E 's/.*(.)$/It lasted & days,\1/'; } >clone/data/reviews.csv
     for name in {1..40}; do echo "ROMEO: Call me but love $name times."; done >clone/data/shakespeare
     cp "$ROOT/data/scores/leaf-01.png" clone/seven.png
+    mkdir -p clone/photos/{ants,bees}
+    cp "$ROOT"/data/scores/leaf-0*.png clone/photos/ants
+    cp "$ROOT"/data/scores/leaf-1*.png clone/photos/bees
     nntrain clone/configs/mnist_conv.yaml --out pretrained --quiet >/dev/null
     nntrain export pretrained -o clone/from_pytorch.safetensors >/dev/null 2>&1
 }

@@ -37,6 +37,13 @@ as_ising() {
     [[ $1 == make ]] || { [[ $1 == score ]] && "$NNTRAIN" info "$2"; }
 }
 
+# A small random model that reads the same kind of input.
+as_get_model() {
+    local -A small=([timm]=vit [sentence-transformers]=bert [HuggingFaceTB]=llama)
+    mkdir -p models
+    cp -r "$ROOT/tests/published/tiny-${small[${1%/*}]}" "models/${1#*/}"
+}
+
 case ${0##*/} in
 nntrain) as_nntrain "$@" ;;
 mpirun | srun) as_launcher "$@" ;;
@@ -44,6 +51,7 @@ sudo) as_sudo "$@" ;;
 make) as_make "$@" >/dev/null ;;
 tensorboard) as_tensorboard "$@" ;;
 ising.py) as_ising "$@" ;;
+get-model.sh) as_get_model "$@" ;;
 install-packages.sh | get-data.sh) ;;
 *) exit 127 ;;
 esac

@@ -133,8 +133,17 @@ static Value attend_to_itself(Lowering *lw, const AttentionOptions *opt, Attenti
 
 static Projection rows_of(Graph *g, Projection whole, int64_t start, int64_t stop)
 {
-    return (Projection){ir_slice(g, whole.weight, 0, start, stop),
-                        whole.bias ? ir_slice(g, whole.bias, 0, start, stop) : 0};
+    return (Projection){
+        ir_slice(g, whole.weight, 0, start, stop),
+        whole.bias ? ir_slice(g, whole.bias, 0, start, stop) : 0,
+        {whole.lora.down, whole.lora.up ? ir_slice(g, whole.lora.up, 0, start, stop) : 0}};
+}
+
+static Value whole_matrix(Graph *g, Projection projection)
+{
+    Factors lora = projection.lora;
+    return lora.up ? ir_add(g, projection.weight, ir_batched_matmul(g, lora.up, lora.down))
+                   : projection.weight;
 }
 
 /* Inputs of two widths cannot share a matrix, so as in PyTorch there are then three. */
@@ -153,8 +162,8 @@ static Projection pair_projection(Lowering *lw, const AttentionOptions *opt, con
     MatrixOptions unbiased = opt->matrix;
     unbiased.weights.bias = false;
     *queries = weights_projection(lw, "q_proj_", &unbiased, start, width);
-    Value k = weights_projection(lw, "k_proj_", &unbiased, keys, context_width).weight;
-    Value v = weights_projection(lw, "v_proj_", &unbiased, keys, context_width).weight;
+    Value k = whole_matrix(g, weights_projection(lw, "k_proj_", &unbiased, keys, context_width));
+    Value v = whole_matrix(g, weights_projection(lw, "v_proj_", &unbiased, keys, context_width));
     Projection pairs = {.weight = ir_concat(g, k, v, 0)};
     if (opt->matrix.weights.bias) {
         Value bias = lowering_parameter(lw, "in_proj_bias", SHAPE(units), (Init){0});

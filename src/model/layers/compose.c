@@ -39,6 +39,11 @@ static Value sequence_invert(Lowering *lw, const void *options, Value z)
     return layers_invert(lw, ((const BlockOptions *)options)->layers, z);
 }
 
+static VariantList sequence_parts(const void *options)
+{
+    return ((const BlockOptions *)options)->layers;
+}
+
 static Value residual_lower(Lowering *lw, const void *options, Value x)
 {
     const BlockOptions *opt = options;
@@ -85,6 +90,7 @@ const LayerKind sequence_layer = {
            .help = "Several layers as one, to name or to repeat."),
     .lower = sequence_lower,
     .invert = sequence_invert,
+    .parts = sequence_parts,
 };
 
 const LayerKind residual_layer = {

@@ -100,7 +100,9 @@ Projection weights_projection(Lowering *lw, const char *prefix, const MatrixOpti
     Shape shape = SHAPE(units, inputs);
     const char *name = arena_format(arena, "%sweight", prefix);
     InitScheme scheme = options->weights.init;
+    Factors lora = lora_adapt(lw, prefix, shape);
     Projection projection = {
+        .lora = lora,
         .weight = options->std > 0 ? lowering_parameter(lw, name, shape,
                                                         (Init){INIT_NORMAL, .spread = options->std})
                                    : weights_make(lw, name, shape, scheme)};
@@ -114,8 +116,12 @@ Projection weights_projection(Lowering *lw, const char *prefix, const MatrixOpti
 
 Value weights_project(Lowering *lw, Projection projection, Value x)
 {
-    Value y = ir_matmul(lw->graph, x, projection.weight);
-    return projection.bias ? ir_add(lw->graph, y, projection.bias) : y;
+    Graph *g = lw->graph;
+    Value y = ir_matmul(g, x, projection.weight);
+    y = projection.bias ? ir_add(g, y, projection.bias) : y;
+    if (!projection.lora.up)
+        return y;
+    return ir_add(g, y, ir_matmul(g, ir_matmul(g, x, projection.lora.down), projection.lora.up));
 }
 
 Value weights_dense(Lowering *lw, const char *prefix, const MatrixOptions *options, int64_t units,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/layer.h"
+#include "model/lora.h"
 
 typedef enum {
     SCHEME_GLOROT_UNIFORM,
@@ -43,6 +44,7 @@ extern const Schema matrix_schema;
 /* A matrix [units, inputs] named PREFIXweight, and the bias PREFIXbias, which may be 0. */
 typedef struct {
     Value weight, bias;
+    Factors lora;
 } Projection;
 
 Projection weights_projection(Lowering *lw, const char *prefix, const MatrixOptions *options,

@@ -1,0 +1,118 @@
+# Published models, by the small random ones that transformers wrote into tests/published.
+
+MODELS=$ROOT/tests/published
+
+# expect_same FILE FILE compares two arrays of predictions.
+expect_same() {
+    paste <(od -An -v -tf4 -w4 -j128 "$1") <(od -An -v -tf4 -w4 -j128 "$2") |
+        awk '{ if (($1 - $2) ^ 2 > 1e-9) exit 1 } END { if (NR < 2) exit 1 }' || fail "$1 and $2 differ"
+}
+
+labelled_texts() {
+    local row
+    echo mood,words
+    for row in {1..12}; do
+        echo "glad,\"Hello world, the other $row\"" && echo "sad,and a tail of $row spaces"
+    done
+}
+
+test_each_architecture_gives_what_transformers_does() {
+    MODELS=$MODELS "$ROOT/scripts/ci/check-published.sh" tiny-{vit,bert,distilbert,gpt2,llama}
+}
+
+test_a_model_as_published_has_its_labels_and_writes_text() {
+    expect_status 0 "$NNTRAIN" draft --from "$MODELS/tiny-distilbert" -o classes.yaml
+    printf 'one, two\r\n\r\nthree' >lines.txt
+    printf '%s\n' text '"one, two"' '""' three >table.csv
+    expect_status 0 "$NNTRAIN" predict classes.yaml lines.txt device=cpu --json
+    [[ $(jq -cs 'map(.probabilities | keys) | [length, .[0]]' stdout) == '[3,["007","no: never"]]' ]]
+    mv stdout by-lines
+    expect_status 0 "$NNTRAIN" predict classes.yaml table.csv data.header=true device=cpu --json
+    diff <(head -n 1 by-lines) <(head -n 1 stdout)
+    expect_status 0 "$NNTRAIN" draft --from "$MODELS/tiny-llama" -o llama.yaml
+    expect_status 0 "$NNTRAIN" check llama.yaml
+    expect_text stdout "It has no loss"
+    expect_status 0 "$NNTRAIN" generate llama.yaml device=cpu --prompt Hello --tokens 3
+    [[ $(head -c 5 stdout) == Hello && $(wc -c <stdout) -gt 6 ]]
+}
+
+# The run needs nothing of the folder that it started from, and its export is such a folder again.
+test_a_tuned_model_keeps_its_tokenizer_and_exports_its_head() {
+    cp -r "$MODELS/tiny-bert" model
+    labelled_texts >texts.csv
+    expect_status 0 "$NNTRAIN" draft texts.csv --target mood --from model -o tune.yaml
+    expect_status 0 "$NNTRAIN" tune.yaml device=cpu train.steps=2 --out run
+    expect_status 2 "$NNTRAIN" export tune.yaml -o untrained
+    expect_text stderr "leaves untrained"
+    rm -r model
+    expect_status 0 "$NNTRAIN" tune.yaml device=cpu train.steps=3 --out run --resume
+    expect_status 0 "$NNTRAIN" predict run texts.csv -o tuned.npy
+    expect_status 0 "$NNTRAIN" export run -o tuned.v1
+    [[ $(jq -c '[.architectures[0], .id2label."1"]' tuned.v1/config.json) == '["BertForSequenceClassification","sad"]' ]]
+    grep -aq '"bert.pooler.dense.weight"' tuned.v1/model.safetensors
+    [[ ! -e tuned.v1/modules.json ]]
+    expect_status 2 "$NNTRAIN" export run -o tuned.v1
+    expect_text stderr "is not empty"
+    expect_status 0 "$NNTRAIN" draft --from tuned.v1 -o again.yaml
+    expect_status 0 "$NNTRAIN" predict again.yaml texts.csv data.fields.x.column=words device=cpu -o again.npy
+    expect_same tuned.npy again.npy
+}
+
+test_photos_get_a_new_head() {
+    expect_status 0 "$NNTRAIN" draft "$ROOT/data/scores/scores.csv" --from "$MODELS/tiny-vit" -o tune.yaml
+    expect_status 0 "$NNTRAIN" tune.yaml device=cpu train.steps=2 --out run
+    expect_status 2 "$NNTRAIN" draft "$ROOT/data/auto-mpg.csv" --from "$MODELS/tiny-vit"
+    expect_text stderr "needs photos"
+}
+
+test_lora_trains_only_its_factors_and_is_merged() {
+    local lora=(device=cpu 'lora={match: "*.self_attn", rank: 2}' 'freeze=*' optimizer.lr=0.1 train.steps=3)
+    seq -f 'Hello world, and then the other %g.' 80 >text.txt
+    expect_status 0 "$NNTRAIN" draft text.txt --from "$MODELS/tiny-gpt2" data.text.window=8 -o tune.yaml
+    expect_status 0 "$NNTRAIN" tune.yaml "${lora[@]}" --out run
+    [[ $(grep -aoE '"optimizer\.[a-z_]+\.[^"]*"' run/last.safetensors | sed 's/.*lora_/lora_/' | sort -u | tr -d '"\n') == lora_alora_b ]]
+    expect_status 0 "$NNTRAIN" export run -o merged
+    "$NNTRAIN" eval run --json >adapted
+    "$NNTRAIN" eval tune.yaml device=cpu weights.file=merged --json >after
+    "$NNTRAIN" eval tune.yaml device=cpu --json >before
+    jq -es '(.[0].loss - .[1].loss | fabs) < 1e-5 and .[1].loss < .[2].loss - 1e-3' adapted after before
+    expect_status 2 "$NNTRAIN" eval tune.yaml weights=null weights=run
+    expect_text stderr "lora_b, which would be left unloaded"
+    expect_status 2 "$NNTRAIN" check tune.yaml lora=encoded
+    expect_text stderr "'encoded' selects no matrix"
+}
+
+test_what_would_change_the_result_is_refused_by_name() {
+    local model file change message
+    while IFS='|' read -r model file change message; do
+        rm -rf model && cp -r "$MODELS/tiny-$model" model
+        jq "$change" "$MODELS/tiny-$model/$file" >"model/$file"
+        expect_status 2 "$NNTRAIN" draft --from model
+        expect_text stderr "$message"
+    done <<'END'
+bert|config.json|.model_type = "t5"|the architecture "t5"
+bert|config.json|.hidden_act = "relu"|hidden_act: "relu"
+bert|config.json|.hidden_size = "8\nloss: 0"|hidden_size: "8
+bert|config.json|.num_hidden_layers = 1|encoder.layer.1.attention.output.LayerNorm.bias
+bert|config.json|.num_hidden_layers = 3|no tensor bert.encoder.layer.2
+bert|config.json|.architectures = ["BertForQuestionAnswering"]|BertForQuestionAnswering
+bert|modules.json|.[2].type = "models.Dense"|models.Dense
+bert|1_Pooling/config.json|.pooling_mode_max_tokens = true|pooling_mode_max_tokens
+llama|config.json|.rope_scaling = {rope_type: "llama3"}|rope_scaling
+llama|config.json|.quantization_config = {bits: 4}|quantization_config
+gpt2|config.json|.scale_attn_by_inverse_layer_idx = true|scale_attn_by_inverse_layer_idx
+gpt2|tokenizer.json|.model.type = "Unigram"|'Unigram'
+vit|preprocessor_config.json|.resample = 1|resample: 1
+END
+}
+
+test_a_list_of_tokens_stands_in_for_the_tokenizer() {
+    cp -r "$MODELS/tiny-distilbert" model
+    jq -r '.model.vocab | to_entries | sort_by(.value)[].key' model/tokenizer.json >model/vocab.txt
+    echo '{"do_lower_case": true}' >model/tokenizer_config.json
+    rm model/tokenizer.json
+    printf '%s\n' 'Hello [SEP] CAFÉ!' >line.txt
+    "$NNTRAIN" draft --from model | "$NNTRAIN" predict - line.txt device=cpu -o list.npy
+    "$NNTRAIN" draft --from "$MODELS/tiny-distilbert" | "$NNTRAIN" predict - line.txt device=cpu -o whole.npy
+    cmp list.npy whole.npy
+}
