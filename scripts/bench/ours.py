@@ -2,10 +2,12 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from nets import FOLDER, NNTRAIN, ROOT, Net, Record, Refused, check
@@ -44,6 +46,28 @@ def time_step(
         return timed([*command, "device=cuda"], patience, cache)
     pinned = ["taskset", "-c", ",".join(map(str, cores))]
     return timed([*pinned, *command, "device=cpu", f"threads={len(cores)}"], patience, cache)
+
+
+def compile_together(nets: list[Net], patience: float) -> None:
+    """Fills the cache with the nets' kernels, side by side. What those runs choose by timing, on a
+    busy card, is thrown away. So are their errors, which the timed runs then meet again."""
+    shared = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "nntrain"
+    shared.mkdir(parents=True, exist_ok=True)
+    known = list(shared.glob("*.kernels"))
+
+    def compile_net(net: Net) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            own = Path(folder) / "nntrain"
+            own.mkdir()
+            for entry in known:
+                (own / entry.name).symlink_to(entry)
+            time_step(net, [], patience, cache=Path(folder))
+            for entry in own.glob("*.kernels"):
+                if not entry.is_symlink():
+                    shutil.copy(entry, shared)
+
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        list(pool.map(compile_net, nets))
 
 
 def time_processes(mnist: Path, device: str, patience: float) -> Record:

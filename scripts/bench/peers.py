@@ -32,6 +32,7 @@ class Peer:
         self.net, self.name, self.cores, self.patience = net, name, cores, patience
         self.is_jax = name == "jax"
         self.environment = dict(os.environ, TORCHINDUCTOR_COMPILE_THREADS="4")
+        self.environment["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
         if cores:
             self.environment["OMP_NUM_THREADS"] = str(len(cores))
         script = FOLDER / ("jax_peer.py" if self.is_jax else "torch_peer.py")

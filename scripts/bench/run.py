@@ -14,7 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from nets import CPU_BATCHES, FOLDER, NNTRAIN, ROOT, Net, Record, Refused, find_configs, load_net
-from ours import time_processes, time_step
+from ours import compile_together, time_processes, time_step
 from peers import PEERS, Peer, measure_apart, measure_together
 from results import duration, failures, report
 
@@ -116,6 +116,10 @@ class Benchmark:
     def run(self) -> None:
         sections = set(self.args.sections)
         nets = self.load_nets() if sections & NET_SECTIONS else []
+        # A large net's first run is mostly tuning, which cannot be shared out.
+        small = [net for net in nets if net.is_small]
+        if len(small) > 1 and not self.cores and "compile" not in sections:
+            compile_together(small, self.args.patience)
         for net in nets:
             self.measure_steps(net)
         if "peers" in sections:
