@@ -34,7 +34,7 @@ CPU_BATCHES = {
 }
 
 # Below this many FLOPs, a step on a GPU is bound by its launches and not by its arithmetic.
-SMALL_STEP_FLOPS = 12e9
+SMALL_STEP_FLOPS = 20e9
 
 Record = dict[str, Any]
 

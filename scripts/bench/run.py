@@ -29,6 +29,7 @@ SECTIONS = {
 NET_SECTIONS = {"steps", "peers", "engines", "compile"}
 BATCHES = (128, 256, 512, 1024, 2048, 4096)
 CPU_CORES = 2
+MOST_JAX_LAYERS = 32  # it tunes one layer at a time, with the card to itself
 
 
 class Benchmark:
@@ -88,7 +89,8 @@ class Benchmark:
             )
         if net.name == "banana_hint":
             return ["jax"]  # PyTorch compiles it for minutes, and is then far behind
-        return ["torch-compile", "jax"] if net.is_small else ["torch-compile"]
+        with_jax = net.is_small and len(net.facts["layers"]) <= MOST_JAX_LAYERS
+        return ["torch-compile", "jax"] if with_jax else ["torch-compile"]
 
     def measure_peers(self, nets: list[Net]) -> None:
         peers = [
