@@ -51,8 +51,12 @@ exists() {
     local status
     status=$(request "$1" --head --silent --output "$staging/headers") ||
         fail "cannot reach the hub for $model; HF_ENDPOINT names a mirror"
+    # Some mirrors answer only GET.
+    [[ $status != 405 && $status != 501 ]] ||
+        status=$(request "$1" --silent --no-show-error --range 0-0 --max-filesize 1 \
+            --dump-header "$staging/headers" --output /dev/null) || true
     case $status in
-    200) ;;
+    200 | 206 | 416) ;;
     404) return 1 ;;
     401 | 403)
         [[ $1 == config.json ]] || return 1
@@ -65,13 +69,17 @@ exists() {
 }
 
 # A safetensors file states its own length, which catches a cut that the server did not announce.
+# A web page or a Git LFS pointer is what a proxy or a careless mirror sends in its place.
 is_whole() {
     local size length end
     [[ $1 == *.safetensors ]] || return 0
     size=$(stat -c %s -- "$2")
-    ((size >= 8)) || return 1
+    ((size > 8)) || return 1
+    if [[ $(od -An -tx1 -j4 -N5 -- "$2") != " 00 00 00 00 7b" ]]; then
+        [[ ! $(head -c 24 -- "$2" | tr -d '\0') =~ ^('<'[!hH]|'version https://git-lfs') ]]
+        return
+    fi
     length=$(od -An -tu8 -N8 -- "$2" | tr -d ' ')
-    ((${#length} <= 8)) || return 1
     end=$(head -c $((8 + length)) -- "$2" | tr -d ' \n\0' | grep -aoE '"data_offsets":\[[0-9]+,[0-9]{1,15}\]' |
         sed 's/.*,\([0-9]*\)\]/\1/' | sort -n | tail -n 1)
     ((size == 8 + length + 10#${end:-0}))

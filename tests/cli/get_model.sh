@@ -48,11 +48,15 @@ test_shards_are_fetched_only_under_plain_names() {
     get_model 1 lab/net stray
     expect_text stderr "not a plain file name"
     echo '{"weight_map": {"a": "part-1.safetensors", "b": "part-1.safetensors"}}' >"$index"
+    touch hub/only-get
     get_model 0 lab/net whole
     diff -r -x .source hub/lab/net whole
     truncate -s -1 hub/lab/net/part-1.safetensors
     get_model 1 lab/net short
     expect_text stderr "is not whole"
+    echo 'version https://git-lfs.github.com/spec/v1' >hub/lab/net/part-1.safetensors
+    get_model 1 lab/net pointer
+    [[ ! -e pointer/part-1.safetensors ]]
     mv "$index" hub/lab/net/pytorch_model.bin
     get_model 1 lab/net pickled
     expect_text stderr "a Python pickle"

@@ -63,6 +63,22 @@ test_photos_get_a_new_head() {
     expect_status 0 "$NNTRAIN" tune.yaml device=cpu train.steps=2 --out run
     expect_status 2 "$NNTRAIN" draft "$ROOT/data/auto-mpg.csv" --from "$MODELS/tiny-vit"
     expect_text stderr "needs photos"
+    expect_status 2 "$NNTRAIN" draft "$ROOT/data/scores/scores.csv" --from "$MODELS/tiny-bert"
+    expect_text stderr "the model reads text"
+}
+
+# The mask is its picture, so the two agree wherever both are cut out alike.
+test_a_mask_is_cropped_with_its_picture() {
+    local pixels='\0\0\0\0\0\0\377\377\377\0\0\0\377\377\377\377\377\377\0\0\0\0\0\0'
+    mkdir -p set/{images,masks}
+    {
+        printf 'BM\146\0\0\0\0\0\0\0\66\0\0\0\50\0\0\0\10\0\0\0\2\0\0\0\1\0\30\0'
+        head -c 24 /dev/zero && printf '%b' "${pixels//\\377/\\0377}"{,}
+    } | tee set/images/a.bmp >set/masks/a.bmp
+    echo '{data: {path: set, fields: {x: {shape: [2, 2, 1], resize: 2}}}, device: cpu, loss: cross_entropy,
+        model: [{type: dense, units: classes}], metrics: {lit: mean(x), gap: "mean(abs(x[..., 0] - y))"}}' >net.yaml
+    expect_status 0 "$NNTRAIN" eval net.yaml --split train --json
+    jq -e '.lit == 0.5 and .gap == 0' stdout
 }
 
 test_lora_trains_only_its_factors_and_is_merged() {

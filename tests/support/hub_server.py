@@ -1,7 +1,8 @@
 """hub_server.py FOLDER serves FOLDER/OWNER/NAME/FILE as the hub would, on a free loopback port.
 
 It prints the port, and logs each request to FOLDER/log. While FOLDER/cut exists, it breaks off
-large files after ten bytes. While FOLDER/token exists, it wants that token.
+large files after ten bytes. While FOLDER/token exists, it wants that token. While
+FOLDER/only-get exists, it refuses HEAD.
 """
 
 import hashlib
@@ -27,7 +28,7 @@ class Hub(BaseHTTPRequestHandler):
             self.send_error(404)
             return
         whole = path.read_bytes()
-        start = int(self.headers.get("Range", "bytes=0-")[len("bytes=") : -1])
+        start = int(self.headers.get("Range", "bytes=0-")[len("bytes=") :].split("-")[0])
         body = whole[start:]
         self.send_response(206 if start else 200)
         if start:
@@ -41,7 +42,10 @@ class Hub(BaseHTTPRequestHandler):
             self.wfile.write(body[:10] if is_large and (ROOT / "cut").exists() else body)
 
     def do_HEAD(self):
-        self.do_GET()
+        if (ROOT / "only-get").exists():
+            self.send_error(501)
+        else:
+            self.do_GET()
 
 
 server = HTTPServer(("127.0.0.1", 0), Hub)

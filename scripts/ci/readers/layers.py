@@ -46,7 +46,7 @@ EXPRESSIONS = [
     "sum(a) / 9 + mean(a) * stop_grad(a) + a",
     "concat(a[2:], 1, a[:1], mean(a))",
     "matmul(a, [[1, 2], [0, -1], [0.5, 0], [1, 1]])",
-    "a * one_hot(y)",
+    "a * one_hot(y) + original(y)",
     "a * one_hot(argmax(a)) + a^2 * argmin(a, 0, keepdims=true)",
     "where(a > 0.1, a^2, -a) + a * (a <= 0) + (a >= 0.3) * (y != 1) + (a < 0) * (y == 2)",
     "mse(a, a^2) + mae(a, 0.1) + huber(a, 0, 0.3) + bce(a, sigmoid(-a))",

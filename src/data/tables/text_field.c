@@ -77,6 +77,9 @@ static bool claim(const DataContext *cx, FieldLoad *load)
     bool is_published = cx->spec->tokenizer && load_is(load, "x");
     if (!options->tokens && !is_embedded && !is_last_resort && !is_published)
         return true;
+    if (is_published && first->kind != SOURCE_TABLE)
+        return context_fail(cx, "%s is not a table of texts, and the model reads text",
+                            first->name);
     bool *is_kept = ARENA_ARRAY(cx->scratch, bool, (size_t)count + 1);
     bool has_text = false;
     for (int i = 0; i < count; i++)
