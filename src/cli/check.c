@@ -1,6 +1,7 @@
 #include "cli/describe.h"
 #include "cli/load.h"
 #include "cli/preview.h"
+#include "train/lineage.h"
 #include "train/session.h"
 #include "train/weights.h"
 
@@ -179,6 +180,7 @@ static bool run(Invocation *invocation, Error *error)
         !experiment_check_trainable(experiment, error) ||
         (experiment->spec.weights &&
          !weights_start(experiment, display_sink(&invocation->display), &weights, error)) ||
+        !lineage_check(experiment, &weights.parent, error) ||
         !plan(arena, experiment, &outlook, error))
         return false;
     const char *preview = arguments_value(&invocation->arguments, "--preview");

@@ -1,6 +1,7 @@
 #include "cli/scoring.h"
 
 #include "train/holdout.h"
+#include "train/lineage.h"
 #include "train/weights.h"
 
 #include <string.h>
@@ -135,6 +136,7 @@ bool scoring_run(Invocation *invocation, int split, Scoring *scoring, Error *err
                         error) &&
            choose_split(experiment, split, &scoring->split, error) &&
            check_split(invocation, scoring, &checkpoint, error) &&
+           (scoring->split != SPLIT_VAL || lineage_check(experiment, &weights.parent, error)) &&
            open_session(invocation, scoring, prediction, weights.values, session, error) &&
            (split == SCORE_FOR_REPORT
                 ? findings_gather(session, arena, scoring->split, &scoring->findings, error)

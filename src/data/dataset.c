@@ -145,6 +145,8 @@ static bool load_rows(const DataContext *cx, Sources sources, Dataset *dataset)
     if (cx->spec->folds && holdout.val.count)
         dataset->fold = describe_fold(cx, loads, holdout.val);
     take_rows(cx, loads, counts, dataset);
+    dataset->train_marks = holdout.train_marks;
+    dataset->val_marks = holdout.val_marks;
     list_image_folders(cx, loads, &dataset->image_folders);
     return true;
 }

@@ -22,6 +22,8 @@ typedef struct {
     Names paths;         /* the files and folders that were named or read, but for images */
     Names image_folders; /* those from which image files were read */
     const Fold *fold;    /* NULL without `folds` */
+    /* Of some training samples, and of those held out. Text and time series have none. */
+    Marks train_marks, val_marks;
 } Dataset;
 
 /* Everything lives in `arena`. If the spec names no files, as with `generate`, the set is empty. */

@@ -224,7 +224,8 @@ bool holdout_choose(const DataContext *cx, FieldLoads loads, const int64_t *coun
         return false;
     if (is_limited)
         apply_limit(&division, spec->limit);
-    *holdout = (Holdout){select_fate(&division, FATE_TRAIN), select_fate(&division, FATE_VAL)};
+    *holdout = (Holdout){.train = select_fate(&division, FATE_TRAIN),
+                         .val = select_fate(&division, FATE_VAL)};
     return spec->holdout == 0 || (holdout->train.count && holdout->val.count) ||
            leaves_none(cx, division.count, holdout->val.count);
 }

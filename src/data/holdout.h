@@ -5,6 +5,7 @@
 
 typedef struct {
     Selection train, val;
+    Marks train_marks, val_marks; /* from marks_take */
 } Holdout;
 
 /* Follows `holdout`, `folds` and `limit`, given the number of samples in each split. It needs the

@@ -34,7 +34,8 @@ typedef struct {
     int largest_side;
     /* For draft: x is the words of a table's free text, if the table has no other input. */
     bool falls_back_on_text;
-    int threads; /* 0 for every core */
+    bool marks_all_val; /* for a run that starts from weights, which may have seen some of val */
+    int threads;        /* 0 for every core */
     DataProgress progress;
 } DataRequest;
 

@@ -45,6 +45,12 @@ static inline int64_t selection_at(Selection selection, int64_t index)
     return selection.samples ? selection.samples[index] : index;
 }
 
+/* Hashes of samples. See data/marks.h. */
+typedef struct {
+    const uint64_t *items;
+    int64_t count;
+} Marks;
+
 /* What the windows of a time series have besides. Their ids are the times of their last rows. */
 typedef struct {
     const char *series_name;   /* of the columns that tell the series apart; or NULL */

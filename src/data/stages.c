@@ -7,6 +7,7 @@
 #include "data/images/masks.h"
 #include "data/label_forms.h"
 #include "data/labels.h"
+#include "data/marks.h"
 #include "data/overlap.h"
 #include "data/pair.h"
 #include "data/read.h"
@@ -74,6 +75,7 @@ bool stages_run(const DataContext *cx, Sources sources, FieldLoads *loads, int64
             damage_explain(cx, *loads);
         return false;
     }
+    marks_take(cx, *loads, holdout);
     counts[SPLIT_TRAIN] = holdout->train.count;
     counts[SPLIT_VAL] += holdout->val.count;
     VEC_EACH (load, *loads)

@@ -1,6 +1,7 @@
 #include "sweep/check.h"
 
 #include "base/numbers.h"
+#include "train/lineage.h"
 #include "train/resume.h"
 #include "train/training.h"
 
@@ -44,7 +45,9 @@ static bool build_trial(Check *check, Error *error)
     if (run)
         return changes_check_none(experiment, experiment_data_hash(experiment), &check->saved,
                                   error);
-    return !experiment->spec.weights || weights_start(experiment, sink_silent(), &weights, error);
+    return !experiment->spec.weights ||
+           (weights_start(experiment, sink_silent(), &weights, error) &&
+            lineage_check(experiment, &weights.parent, error));
 }
 
 static void choose_ranking(const Experiment *experiment, Demands *demands)

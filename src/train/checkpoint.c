@@ -11,6 +11,7 @@
 #define FORMAT_KEY "nntrain.format"
 #define ORIGIN_KEY "nntrain.origin"
 #define CHECKSUM_KEY "nntrain.checksum"
+#define LINEAGE_KEY "nntrain.lineage"
 
 static const struct {
     const char *key;
@@ -25,6 +26,7 @@ static const struct {
     {"nntrain.began", offsetof(CheckpointInfo, began)},
     {"nntrain.holdout", offsetof(CheckpointInfo, holdout)},
     {"nntrain.sources", offsetof(CheckpointInfo, sources)},
+    {LINEAGE_KEY, offsetof(CheckpointInfo, lineage)},
 };
 
 int checkpoint_began(const CheckpointInfo *info)
@@ -179,9 +181,9 @@ bool checkpoint_open(Arena *arena, Checkpoint *checkpoint, bool *damaged, Error 
         return error_prefix(error, "%s", checkpoint->path);
     for (int i = 0; i < COUNT_OF(info_keys); i++) {
         const char *value = safetensors_metadata(file, info_keys[i].key);
-        if (!value)
+        if (!value && strcmp(info_keys[i].key, LINEAGE_KEY) != 0)
             return error_at(error, where, "the checkpoint lacks %s", info_keys[i].key);
-        *info_member(&checkpoint->info, i) = value;
+        *info_member(&checkpoint->info, i) = value ? value : "";
     }
     checkpoint->info.origin = safetensors_metadata(file, ORIGIN_KEY);
     return progress_from_json(arena, checkpoint->info.progress, &checkpoint->progress) ||

@@ -19,6 +19,7 @@ typedef struct {
     const char *holdout;     /* from holdout_hash; empty if the run did not record it */
     const char *sources;     /* from sources_record */
     const char *origin;      /* from hub_origin_record; NULL if there is none */
+    const char *lineage;     /* from lineage_record; empty if the run did not record it */
 } CheckpointInfo;
 
 int checkpoint_began(const CheckpointInfo *info);

@@ -78,6 +78,7 @@ bool experiment_load_data(Experiment *experiment, DataRequest request, Error *er
     request.labels = experiment->spec.labels;
     request.chances = experiment->spec.chances;
     request.images = experiment->spec.images;
+    request.marks_all_val = experiment->spec.weights != NULL;
     request.threads = experiment->spec.threads;
     return dataset_load(experiment->config.arena, &experiment->data, &request, &experiment->dataset,
                         error);

@@ -114,6 +114,18 @@ const char *sources_record(const Experiment *experiment, Names paths, const char
     return text_string(&text);
 }
 
+bool sources_include(const CheckpointInfo *run, Names paths)
+{
+    Arena arena = {0};
+    const Json *list = parse_list(&arena, run->sources);
+    bool found = false;
+    for (int i = 0; i < json_count(list); i++)
+        VEC_EACH (path, paths)
+            found = found || file_same(*path, json_string(json_get(json_at(list, i), "path"), ""));
+    arena_free(&arena);
+    return found;
+}
+
 /* Of a bare folder, any file may have been read but one that is newer than the checkpoint. */
 static bool is_older(const char *path, const char *than)
 {

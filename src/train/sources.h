@@ -12,6 +12,8 @@ Names sources_of(const Experiment *experiment);
 /* Lists `paths` and the experiment's folders of images, after what `earlier` lists. That is the
  * list of the checkpoint that is resumed, or NULL. */
 const char *sources_record(const Experiment *experiment, Names paths, const char *earlier);
+/* Whether the run was made from any of these files or folders, as they are now or were before. */
+bool sources_include(const CheckpointInfo *run, Names paths);
 /* Refuses to write `path` if it is one of the command's `inputs`, is read-only, or is a source of
  * the checkpoint, which may be NULL or have a NULL path. */
 bool sources_check_output(const char *path, Names inputs, const Checkpoint *checkpoint,

@@ -7,6 +7,7 @@
 #include "train/history.h"
 #include "train/holdout.h"
 #include "train/identity.h"
+#include "train/lineage.h"
 #include "train/loop.h"
 #include "train/ranks.h"
 #include "train/resume.h"
@@ -172,6 +173,7 @@ bool training_prepare(Training *training, Error *error)
         .data = experiment_data_hash(experiment),
         .began = began ? began : arena_format(arena, "%d", CHECKPOINT_FORMAT),
         .holdout = holdout_hash(experiment),
+        .lineage = training->resumed.info.lineage,
     };
     training->mark.began = checkpoint_began(&training->info);
     if (!experiment_check_trainable(experiment, error) ||
@@ -185,7 +187,10 @@ bool training_prepare(Training *training, Error *error)
                                  &training->continuation, error) &&
                weights_resume(experiment, &training->resumed, sink, &training->weights, error);
     training->continuation = changes_fresh_start(experiment);
-    return weights_start(experiment, sink, &training->weights, error);
+    if (!weights_start(experiment, sink, &training->weights, error))
+        return false;
+    training->info.lineage = lineage_record(experiment, training->weights.parent.lineage);
+    return lineage_check(experiment, &training->weights.parent, error);
 }
 
 /* A best and a last may be in flight at once, each a copy of the state. */

@@ -76,6 +76,13 @@ static bool load_configured(const Experiment *experiment, EventSink sink, Weight
         weights->origin = arena_string(arena, file.source.info.origin);
     VEC_EACH (path, file.paths)
         VEC_PUSH(arena, weights->sources, arena_string(arena, *path));
+    const CheckpointInfo *parent = &file.source.info;
+    if (ok && parent->lineage)
+        weights->parent = (CheckpointInfo){.config = arena_string(arena, parent->config),
+                                           .data = arena_string(arena, parent->data),
+                                           .holdout = arena_string(arena, parent->holdout),
+                                           .sources = arena_string(arena, parent->sources),
+                                           .lineage = arena_string(arena, parent->lineage)};
     if (!ok && error->status == STATUS_INPUT)
         error_fill_at(error, tree_position(experiment->config.root, "weights"), "%s",
                       error->message);

@@ -7,9 +7,10 @@
 
 typedef struct {
     float *values;
-    bool *loaded;       /* for each of the model's slots, whether it came from a file */
-    Names sources;      /* the files that `weights` led to */
-    const char *origin; /* CheckpointInfo.origin, of those or of the checkpoint */
+    bool *loaded;          /* for each of the model's slots, whether it came from a file */
+    Names sources;         /* the files that `weights` led to */
+    const char *origin;    /* CheckpointInfo.origin, of those or of the checkpoint */
+    CheckpointInfo parent; /* if `weights` names a checkpoint, what it says of its data */
 } Weights;
 
 /* Reads the checkpoint from which the config's `weights` takes the whole model. If it takes only a

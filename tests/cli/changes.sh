@@ -100,6 +100,47 @@ test_eval_never_calls_training_rows_val() {
     expect_json stdout ".[0].loss == $(jq -s '.[-1].metrics.val.loss' run/metrics.jsonl)"
 }
 
+# The arguments are the first row's number and the last's. One row in seven has a gap.
+numbered_rows() {
+    local row
+    echo a,b,label
+    for row in $(seq "$1" "$2"); do
+        echo "$((row * 7 % 401)),$( ((row % 7)) && echo "$row"),$((row % 2))"
+    done
+}
+
+test_weights_never_bring_training_rows_to_val() {
+    numbered_rows 1 60 >rows.csv
+    echo '{device: cpu, data: {path: rows.csv, holdout: 0.25}, model: [{type: dense, units: 2}],
+        loss: cross_entropy}' >net.yaml
+    expect_status 0 "$NNTRAIN" net.yaml --out run
+    expect_status 0 "$NNTRAIN" net.yaml --out same weights=run optimizer.lr=0
+    expect_json same/metrics.jsonl \
+        ".[-1].metrics.val.loss == $(jq -s '.[-1].metrics.val.loss' run/metrics.jsonl)"
+    expect_status 0 "$NNTRAIN" check net.yaml weights=run data.holdout=0.25 data.limit=20
+    expect_status 2 "$NNTRAIN" net.yaml weights=run data.holdout=0.5
+
+    sed 2d rows.csv >fewer.csv
+    local changed=(net.yaml weights=run data.path=fewer.csv)
+    expect_status 2 "$NNTRAIN" "${changed[@]}" --out refused
+    expect_text stderr "picks samples for val that"
+    [[ ! -e refused ]] || fail "the refused run left a directory"
+    expect_status 2 "$NNTRAIN" check "${changed[@]}"
+    expect_status 2 "$NNTRAIN" eval "${changed[@]}" 'weights.match=dense*'
+    expect_text stderr "picks samples for val that"
+    expect_status 2 "$NNTRAIN" sweep net.yaml weights=run --folds 3 --out folds
+    expect_text stderr "data.folds picks samples for val that"
+
+    numbered_rows 101 160 >rows.csv
+    expect_status 0 "$NNTRAIN" "${changed[@]}" data.val=rows.csv data.holdout=null
+    expect_status 0 "$NNTRAIN" net.yaml weights=run --out tuned
+    expect_status 0 "$NNTRAIN" net.yaml weights=run --out tuned --resume train.epochs=20
+    expect_status 2 "$NNTRAIN" net.yaml weights=tuned data.path=fewer.csv
+    expect_text stderr "picks samples for val that"
+    expect_status 0 "$NNTRAIN" export run -o plain.safetensors
+    expect_status 0 "$NNTRAIN" net.yaml weights=plain.safetensors
+}
+
 test_weights_bring_their_scaling_to_eval() {
     printf '%s\n' a,label 1,0 2,0 8,1 9,1 >first.csv
     printf '%s\n' a,label 7,1 8,1 9,1 30,1 0,0 >other.csv

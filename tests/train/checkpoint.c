@@ -24,8 +24,8 @@ static Sample sample_new(Arena *arena)
     Progress progress = {
         .step = 12, .lr_scale = 0.1F, .standing = {"min val loss", 1.0 / 3, 7, 2, 1, false}};
     sample.info =
-        (CheckpointInfo){"seed: 1\n", "[]", "ab", "cpu", "", progress_to_json(arena, &progress),
-                         "2",         "",   "[]", "{}"};
+        (CheckpointInfo){"seed: 1\n", "[]", "ab", "cpu", "",  progress_to_json(arena, &progress),
+                         "2",         "",   "[]", "{}",  "[]"};
     return sample;
 }
 

@@ -1,0 +1,10 @@
+/* A mark is a hash of one sample, by which it is known again in data that has changed round it. It
+ * is of a table's cells and a class's name, since their encodings depend on the other rows. Runs
+ * store marks, so the way in which they are made must not change. */
+#pragma once
+
+#include "data/holdout.h"
+
+/* Marks some of the training samples, and some or, with `marks_all_val`, all that are held out. The
+ * rows must be encoded, and not yet divided. */
+void marks_take(const DataContext *cx, FieldLoads loads, Holdout *holdout);

@@ -1,0 +1,16 @@
+/* What a model's weights have been trained on, in their own run and in those that it started from.
+ * `data.holdout` picks samples by their places, so on changed data, or with other settings, it
+ * would pick some of those, and val would say too much for the model.
+ *
+ * The record is a JSON array with an object for each run. Its `marks` (see data/marks.h) are of
+ * training samples that seem to occur once in the data, and `repeats` says how many matches to
+ * expect by chance for each sample of val. */
+#pragma once
+
+#include "train/experiment.h"
+
+/* The record of `earlier`, which may be NULL or empty, and after it that of this experiment. */
+const char *lineage_record(const Experiment *experiment, const char *earlier);
+/* Refuses a val split, made by `holdout` or `folds`, with samples that the checkpoint which the
+ * config's `weights` names was trained on. `parent` is all NULL for plain weights, or for none. */
+bool lineage_check(const Experiment *experiment, const CheckpointInfo *parent, Error *error);
