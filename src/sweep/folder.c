@@ -30,6 +30,13 @@ static bool check_files(Arena *arena, const char *out, Error *error)
            check_own(arena, out, OUT_OF_FOLD_NPY, has_winner, error);
 }
 
+static bool check_config(Arena *arena, const char *out, const char *config, Error *error)
+{
+    return !file_same(config, path_join(arena, out, WINNER_CONFIG)) ||
+           error_set(error, STATUS_INPUT,
+                     "the sweep would replace its own config, %s; choose another --out", config);
+}
+
 static bool check_no_sweep(Arena *arena, const char *out, Error *error)
 {
     Names names = {0};
@@ -49,7 +56,7 @@ static bool check_no_sweep(Arena *arena, const char *out, Error *error)
     return true;
 }
 
-bool sweep_folder_check(const char *out, bool resumes, Error *error)
+bool sweep_folder_check(const char *out, const char *config, bool resumes, Error *error)
 {
     RunDirKind kind = RUN_DIR_EMPTY;
     if (!run_dir_kind(out, &kind, error))
@@ -58,7 +65,8 @@ bool sweep_folder_check(const char *out, bool resumes, Error *error)
         return error_set(error, STATUS_INPUT, "%s holds a single run; choose another --out", out);
     Arena arena = {0};
     bool ok = kind == RUN_DIR_EMPTY ||
-              (check_files(&arena, out, error) && (resumes || check_no_sweep(&arena, out, error)));
+              (check_config(&arena, out, config, error) && check_files(&arena, out, error) &&
+               (resumes || check_no_sweep(&arena, out, error)));
     arena_free(&arena);
     return ok;
 }

@@ -5,8 +5,8 @@
 
 #define SWEEP_SUMMARY "summary.csv"
 
-/* Refuses one that holds a single run, a file of the user's that the sweep would replace, or
- * without `resumes` another sweep. */
-bool sweep_folder_check(const char *out, bool resumes, Error *error);
+/* Refuses one that holds a single run, its `config` or a file of the user's that the sweep would
+ * replace, or without `resumes` another sweep. */
+bool sweep_folder_check(const char *out, const char *config, bool resumes, Error *error);
 /* Deletes the out-of-fold predictions of an earlier winner. */
 bool sweep_folder_drop_predictions(const char *out, Error *error);
