@@ -12,7 +12,7 @@ hub:
       - {type: step, index: 0}
       - {type: dense, name: features, units: width, activation: tanh}
       - {type: dropout, rate: drop}
-      - {type: dense, name: head, units: labels}
+      - {type: dense, name: head, units: labels, std: 0.02}
   heads:
     - {when: {architectures: BertModel}, gives: features}
     - when: {architectures: [BertForMaskedLM, BertForPreTraining]}

@@ -11,7 +11,7 @@ hub:
       - {type: step, index: 0}
       - {type: dense, name: features, units: width, activation: relu}
       - {type: dropout, rate: head_drop}
-      - {type: dense, name: head, units: labels}
+      - {type: dense, name: head, units: labels, std: 0.02}
   heads:
     - {when: {architectures: DistilBertModel}, gives: features}
     - when: {architectures: DistilBertForMaskedLM}

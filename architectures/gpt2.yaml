@@ -8,7 +8,7 @@ hub:
           scale_attn_by_inverse_layer_idx: false, tie_word_embeddings: true}
   classifier:
     class: GPT2ForSequenceClassification
-    layers: [{type: step, name: features, index: -1}, {type: dense, name: head, units: labels, bias: false}]
+    layers: [{type: step, name: features, index: -1}, {type: dense, name: head, units: labels, bias: false, init: zeros}]
   heads:
     - when: {architectures: [GPT2LMHeadModel, GPT2Model]}
       gives: next_token

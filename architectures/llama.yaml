@@ -10,7 +10,7 @@ hub:
           partial_rotary_factor: 1, rope_parameters.partial_rotary_factor: 1, sliding_window: absent}
   classifier:
     class: LlamaForSequenceClassification
-    layers: [{type: step, name: features, index: -1}, {type: dense, name: head, units: labels, bias: false}]
+    layers: [{type: step, name: features, index: -1}, {type: dense, name: head, units: labels, bias: false, init: zeros}]
   heads:
     - when: {architectures: LlamaForCausalLM, tie_word_embeddings: true}
       gives: next_token

@@ -6,9 +6,10 @@ hub:
     - {when: {architecture: resnet101}, vars: {blocks: [3, 4, 23, 3]}}
     - {when: {architecture: resnet152}, vars: {blocks: [3, 8, 36, 3]}}
   needs: {model_args: absent, global_pool: avg}
-  classifier: {layers: [{type: dense, name: head, units: labels}]}
+  classifier: {layers: [{type: dense, name: head, units: labels, init: zeros}]}
   heads: [{gives: features}]
   lr: 2e-4
+  head_lr: 1e-2
 
 vars: {width: 64, blocks: [3, 4, 6, 3]}
 

@@ -5,7 +5,7 @@ hub:
   vars: {width: hidden_size, depth: num_hidden_layers, heads: num_attention_heads, hidden: intermediate_size,
          patch: patch_size, eps: layer_norm_eps, drop: hidden_dropout_prob, attention_drop: attention_probs_dropout_prob}
   needs: {hidden_act: gelu, qkv_bias: true}
-  classifier: {class: ViTForImageClassification, layers: [{type: dense, name: head, units: labels}]}
+  classifier: {class: ViTForImageClassification, layers: [{type: dense, name: head, units: labels, init: zeros}]}
   heads: [{when: {architectures: ViTModel}, gives: features}]
   lr: 0.04 / width
   lora: "blocks.*.self_attn"

@@ -64,6 +64,7 @@ def compare_tuning(args: argparse.Namespace, folder: Path) -> tuple[dict[str, fl
         "batch_size": step["batch_size"],
         "warmup": int(setting(config, r"warmup: (\d+)")),
         "lr": peak_rate(config),
+        "head_lr": float(setting(config, r"match: head, lr: ([\d.e-]+)")),
         "length": int(setting(config, r"shape: \[(\d+)")),
         "clips": "clip_norm" in config,
     }

@@ -15,7 +15,6 @@ from torch.utils.data import DataLoader, TensorDataset
 
 ON_GPU = torch.cuda.is_available()
 DEVICE = "cuda" if ON_GPU else "cpu"
-HEAD_RATE = 1e-3
 
 
 def load_photos(folder: str, recipe: dict[str, Any]) -> tuple[Any, Any, Any, Any]:
@@ -32,6 +31,8 @@ def load_photos(folder: str, recipe: dict[str, Any]) -> tuple[Any, Any, Any, Any
         data / "train", transforms.Compose([resize, crop, *moves, *scaling])
     )
     model.reset_classifier(len(train.classes))
+    for tensor in model.get_classifier().parameters():
+        torch.nn.init.zeros_(tensor)
     model.to(memory_format=torch.channels_last)
     return model, model.get_classifier(), train, datasets.ImageFolder(data / "val", plain)
 
@@ -59,12 +60,12 @@ def load_texts(folder: str, recipe: dict[str, Any]) -> tuple[Any, Any, Any, Any]
     return model, model.classifier, sets[0], sets[1]
 
 
-def make_optimizer(model: Any, head: Any, rate: float) -> Any:
+def make_optimizer(model: Any, head: Any, recipe: dict[str, Any]) -> Any:
     """As in nntrain, only matrices and filters decay."""
     in_head = {id(tensor) for tensor in head.parameters()}
     groups: dict[tuple[float, float], list[Any]] = {}
     for tensor in model.parameters():
-        settings = (HEAD_RATE if id(tensor) in in_head else rate, 0.01 * (tensor.dim() > 1))
+        settings = (recipe["head_lr" if id(tensor) in in_head else "lr"], 0.01 * (tensor.dim() > 1))
         groups.setdefault(settings, []).append(tensor)
     return torch.optim.AdamW(
         [
@@ -104,7 +105,7 @@ def tune(task: str, folder: str, recipe: dict[str, Any], only_step: bool) -> dic
     torch.backends.cudnn.benchmark = True
     model, head, train, val = (load_photos if task == "photos" else load_texts)(folder, recipe)
     model.to(DEVICE).train()
-    optimizer = make_optimizer(model, head, recipe["lr"])
+    optimizer = make_optimizer(model, head, recipe)
     forward = torch.compile(model, mode="reduce-overhead") if only_step and ON_GPU else model
 
     def step(batch: list[Any]) -> None:

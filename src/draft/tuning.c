@@ -94,7 +94,8 @@ static void put_optimizer(Text *text, const Published *published, const Assembly
     if (published->hub.architecture.lora)
         text_puts(text, "  clip_norm: 1\n");
     if (assembly->fresh.count)
-        text_puts(text, "  groups: [{match: head, lr: 1e-3}]\n");
+        text_printf(text, "  groups: [{match: head, lr: %s}]\n",
+                    published->hub.architecture.head_lr);
 }
 
 static void put_length(Text *text, const Tuning *tuning, const Sizing *sizing)

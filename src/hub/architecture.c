@@ -44,6 +44,7 @@ static const Option hub_options[] = {
            .schema = &classifier_schema),
     OPTION(Architecture, heads, STRUCTS, "The other heads.", .schema = &head_schema),
     OPTION(Architecture, lr, STRING, "The learning rate for fine-tuning.", .fallback = "1e-4"),
+    OPTION(Architecture, head_lr, STRING, "That of a new head.", .fallback = "1e-3"),
     OPTION(Architecture, lora, STRING, "The layers to adapt where memory is short."),
 };
 

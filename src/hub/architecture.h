@@ -29,8 +29,8 @@ typedef struct {
     const Tree *var_settings, *needs;
     Head classifier;
     LIST_OF(Head) heads;
-    const char *lr;   /* for fine-tuning, as arithmetic over the vars */
-    const char *lora; /* the glob of the layers to adapt where memory is short, or NULL */
+    const char *lr, *head_lr; /* for fine-tuning, as arithmetic over the vars */
+    const char *lora;         /* the glob of the layers to adapt where memory is short, or NULL */
 } Architecture;
 
 typedef struct {
