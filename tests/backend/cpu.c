@@ -1,4 +1,5 @@
 /* What the CPU back end alone promises. */
+#include "backend/cpu/schedule.h"
 #include "base/numbers.h"
 #include "ir/build.h"
 #include "ir/gradient.h"
@@ -56,6 +57,28 @@ TEST(threads_do_not_change_a_bit)
             Trial trial = descent_trial(arena, row, op_kind(row->op) == OP_KIND_PRODUCT ? 260 : 40);
             check_equal_bits(arena, &trial);
         }
+    }
+}
+
+/* A small batch's gradient goes straight to the update, in strips, by the dense or the sparse way.
+ */
+TEST(a_large_weight_is_updated_without_storing_its_gradient)
+{
+    for (const OpCase *row = op_cases; row < op_cases + op_case_count; row++) {
+        if (!strstr(row->why, "a large dense layer"))
+            continue;
+        test_context("%s", row->why);
+        Trial trial = descent_trial(arena, row, 6);
+        trial_check(arena, &trial, open_cpu(1));
+        check_equal_bits(arena, &trial);
+
+        Backend *backend = open_cpu(1);
+        Plan plan;
+        Error error;
+        CHECK_OK(plan_compile(arena, trial.graph, backend->target, 6, &plan, &error), error);
+        backend->ops->close(backend);
+        Schedule schedule = schedule_plan(arena, &plan, simd_baseline(), 6);
+        CHECK(schedule.scratch_floats < trial.graph->state->floats / 2);
     }
 }
 

@@ -24,13 +24,17 @@ typedef struct {
     int64_t term_blocks, column_blocks, panels;
 } Blocking;
 
+int64_t gemm_block_columns(const Simd *simd, int64_t terms)
+{
+    return BLOCK_FLOATS / (terms * simd->panel) * simd->panel;
+}
+
 static Blocking choose_blocking(const Simd *simd, const Gemm *p)
 {
-    /* A transposed a is packed again for each block, which fewer terms make wider. */
-    Blocking cut = {ceil_div(p->terms, p->a.transposed ? BLOCK_TERMS / 2 : BLOCK_TERMS),
+    Blocking cut = {ceil_div(p->terms, p->a.transposed ? GEMM_TRANSPOSED_TERMS : BLOCK_TERMS),
                     .panels = ceil_div(p->columns, simd->panel)};
-    int64_t panel_floats = ceil_div(p->terms, cut.term_blocks) * simd->panel;
-    cut.column_blocks = ceil_div(cut.panels, BLOCK_FLOATS / panel_floats);
+    cut.column_blocks =
+        ceil_div(p->columns, gemm_block_columns(simd, ceil_div(p->terms, cut.term_blocks)));
     return cut;
 }
 
@@ -91,15 +95,16 @@ void gemm(const Simd *simd, const Gemm *p, float *workspace)
         a_rows[i] = p->a.transposed ? i : i * p->a.stride;
         c_rows[i] = i * p->c_stride;
     }
-    for (int64_t k = 0; k < BLOCK_TERMS; k++)
+    for (int64_t k = 0; k < min64(BLOCK_TERMS, p->terms); k++)
         a_terms[k] = p->a.transposed ? k * MULTIPLY_ROWS : k;
 
     Blocking cut = choose_blocking(simd, p);
     for (int64_t number = 0; number < cut.term_blocks * cut.column_blocks; number++) {
         Block block = block_at(simd, p, cut, number);
         Prefetcher ahead = {lines_of(p->b, block_at(simd, p, cut, number + 1)),
-                            .pace = prefetch_pace(simd->panel, p->rows)};
-        pack_b(simd, p->b, block, workspace);
+                            .pace = prefetch_pace(simd->panel, p->rows), .next = p->ahead};
+        if (!p->b_is_packed)
+            pack_b(simd, p->b, block, workspace);
         for (int64_t row = 0; row < p->rows; row += MULTIPLY_ROWS)
             simd->multiply(&(Multiply){
                 .a = rows_of_a(simd, p, block, row, workspace + BLOCK_FLOATS),

@@ -243,25 +243,27 @@ static int *add_writes(TaskList *list, TileProgram *program, Task *task)
 }
 
 /* Memory would idle while a tile is computed, so each op asks for a share of the next tile. */
-static void plan_prefetches(TaskList *list, TileProgram *program)
+static void plan_prefetches(const TaskList *list, TileProgram *program)
 {
     const Kernel *kernel = program->kernel;
     if (kernel->batched || kernel->count < STREAM_ELEMENTS)
         return;
-    VEC(int) streams = {0};
     VEC(TileOp *) carriers = {0};
+    program->streams.count = 0;
     for (TileOp *op = program->ops; op < program->ops + kernel->instrs.count; op++) {
-        if (instr_loads_in_place(list->plan, kernel, op->instr))
-            VEC_PUSH(list->arena, streams, op->cell);
+        op->ahead = (Prefetch){0};
+        if (op != program->given && instr_loads_in_place(list->plan, kernel, op->instr))
+            VEC_PUSH(list->arena, program->streams, op->cell);
         else if (!op->uniform && !op->paired)
             VEC_PUSH(list->arena, carriers, op);
     }
-    int shares = streams.count ? carriers.count / streams.count : 0;
-    for (int i = 0; i < shares * streams.count; i++) {
+    int streams = program->streams.count;
+    int shares = streams ? carriers.count / streams : 0;
+    for (int i = 0; i < shares * streams; i++) {
         int share = i % shares;
-        carriers.items[i]->ahead = (Prefetch){
-            streams.items[i / shares], TILE_FLOATS + TILE_BLOCKS * share / shares * SIMD_BLOCK,
-            TILE_FLOATS + TILE_BLOCKS * (share + 1) / shares * SIMD_BLOCK};
+        carriers.items[i]->ahead = (Prefetch){program->streams.items[i / shares],
+                                              TILE_BLOCKS * share / shares * SIMD_BLOCK,
+                                              TILE_BLOCKS * (share + 1) / shares * SIMD_BLOCK};
     }
 }
 
@@ -301,4 +303,20 @@ void kernel_add_tasks(TaskList *list, const Kernel *kernel)
     for (int i = 0; i < kernel->results.count; i++)
         if (totals[i] >= 0)
             tasks_add_total(list, program->targets[i], totals[i]);
+}
+
+bool kernel_take_given(const TaskList *list, const Task *task, int cell)
+{
+    if (task->run != kernel_run || task->batched)
+        return false;
+    TileProgram *program = task->detail;
+    const Kernel *kernel = program->kernel;
+    VEC_EACH (result, kernel->results)
+        if (result->kind != RESULT_ASSIGN)
+            return false;
+    for (const TileOp *op = program->ops; op < program->ops + kernel->instrs.count; op++)
+        if (instr_loads_in_place(list->plan, kernel, op->instr) && op->cell == cell)
+            program->given = op;
+    plan_prefetches(list, program);
+    return program->given;
 }

@@ -12,7 +12,7 @@ enum {
     REGISTER_FLOATS = TILE_FLOATS + 9 * SIMD_BLOCK,
 };
 
-/* Elements of a cell, counted from the start of the tile in hand. */
+/* Elements of a cell, counted from the start of the next tile. */
 typedef struct {
     int cell;
     int32_t first, end;
@@ -42,6 +42,10 @@ typedef struct {
     TileOp *ops;  /* one for each instruction */
     int *targets; /* for each result, its cell */
 
+    VEC(int)
+    streams; /* cells that it goes straight through, and that are unlikely to be in cache */
+    const TileOp *given; /* a load whose values the caller gives; or NULL */
+
     int64_t register_floats;
     int64_t part_elements;
     int32_t tile_width;
@@ -49,3 +53,17 @@ typedef struct {
 
 /* A Task.run, whose detail is a TileProgram. */
 void kernel_run(const Task *task, const Frame *frame);
+
+/* If the task is a kernel that only assigns state, and loads `cell` in place, that load becomes its
+ * given one. It must then be run by kernel_run_given. */
+bool kernel_take_given(const TaskList *list, const Task *task, int cell);
+
+/* The given load's values for some runs of elements. Run i begins at `first + i * stride`. */
+typedef struct {
+    Lines values;
+    int64_t first, stride;
+    bool is_prefetched; /* the streams' elements are */
+} Given;
+
+/* Runs the kernel on those elements alone. */
+void kernel_run_given(const Task *task, const Frame *frame, const Given *given);

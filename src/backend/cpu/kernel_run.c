@@ -12,9 +12,11 @@ typedef struct {
     const TileProgram *program;
     const Frame *frame;
     float *registers;
-    Operand *values; /* for each op */
-    Tile tile;       /* whose rows count from the chunk's first */
-    int size;        /* of the tile */
+    Operand *values;    /* for each op */
+    Tile tile;          /* whose rows count from the chunk's first */
+    int size;           /* of the tile */
+    const float *given; /* the tile's values of the given load */
+    int64_t lead;       /* the elements from a tile's start to the next one's; 0 not to prefetch */
     int32_t in_order[TILE_BLOCKS], repeated[TILE_BLOCKS]; /* as Operand.blocks */
 } Machine;
 
@@ -297,9 +299,10 @@ static void deliver(const Machine *m, const Result *result, int cell)
 /* Left as a function, GCC finds that it has no effect, and drops the call. */
 __attribute__((always_inline)) static inline void prefetch(const Machine *m, Prefetch ahead)
 {
-    int64_t end = min64(m->tile.first + ahead.end, m->program->kernel->count);
+    int64_t next = m->tile.first + m->lead;
+    int64_t end = min64(next + min64(ahead.end, m->tile.width), m->program->kernel->count);
     const float *values = frame_cell(m->frame, ahead.cell);
-    for (int64_t i = m->tile.first + ahead.first; i < end; i += SIMD_BLOCK)
+    for (int64_t i = next + ahead.first; i < end; i += SIMD_BLOCK)
         __builtin_prefetch(values + i, 0, 2);
 }
 
@@ -312,9 +315,11 @@ static void run_tile(Machine *m, Tile tile)
     bool on_blocks = tile.first % SIMD_BLOCK == 0;
     for (int i = 0; i < program->kernel->instrs.count; i++) {
         const TileOp *op = &program->ops[i];
-        if (op->ahead.end)
+        if (op->ahead.end && m->lead)
             prefetch(m, op->ahead);
-        if (op->blocks && on_blocks)
+        if (op == program->given)
+            m->values[i] = (Operand){m->given, m->in_order};
+        else if (op->blocks && on_blocks)
             m->values[i] = (Operand){tile_row(m, op->cell), op->blocks + tile.first / SIMD_BLOCK};
         else if (!op->uniform && !op->paired)
             m->values[i] = (Operand){evaluate(m, op), m->in_order};
@@ -352,17 +357,24 @@ static void begin_reductions(const Machine *m, int64_t first, int64_t end)
     }
 }
 
+static void start_machine(Machine *m, const Task *task, const Frame *frame)
+{
+    *m = (Machine){.program = task->detail, .frame = frame, .registers = frame->workspace};
+    m->values = (Operand *)(m->registers + m->program->register_floats);
+    for (int i = 0; i < TILE_BLOCKS; i++)
+        m->in_order[i] = i * SIMD_BLOCK;
+    evaluate_uniforms(m);
+}
+
 void kernel_run(const Task *task, const Frame *frame)
 {
     const TileProgram *program = task->detail;
-    Machine m = {.program = program, .frame = frame, .registers = frame->workspace};
-    m.values = (Operand *)(m.registers + program->register_floats);
+    Machine m;
+    start_machine(&m, task, frame);
+    m.lead = program->tile_width;
     int64_t count = program->kernel->count;
     int64_t first = frame->part * program->part_elements;
     int64_t end = min64(first + program->part_elements, count);
-    for (int i = 0; i < TILE_BLOCKS; i++)
-        m.in_order[i] = i * SIMD_BLOCK;
-    evaluate_uniforms(&m);
     begin_reductions(&m, first, end);
 
     int rows = (int)max64(1, program->tile_width / count);
@@ -370,4 +382,18 @@ void kernel_run(const Task *task, const Frame *frame)
         for (int64_t at = first; at < end; at += program->tile_width)
             run_tile(&m, (Tile){row, (int)min64(rows, frame->rows - row), (int32_t)at,
                                 (int32_t)min64(program->tile_width, end - at)});
+}
+
+void kernel_run_given(const Task *task, const Frame *frame, const Given *given)
+{
+    if (given->values.length > TILE_FLOATS)
+        BUG("a run of given values is longer than a tile");
+    Machine m;
+    start_machine(&m, task, frame);
+    m.lead = given->is_prefetched ? 0 : given->stride;
+    for (int64_t i = 0; i < given->values.count; i++) {
+        m.given = given->values.at + i * given->values.stride;
+        run_tile(&m, (Tile){0, 1, (int32_t)(given->first + i * given->stride),
+                            (int32_t)given->values.length});
+    }
 }

@@ -1,5 +1,6 @@
 #include "backend/cpu/schedule.h"
 
+#include "backend/cpu/dense.h"
 #include "base/numbers.h"
 
 #include <stdlib.h>
@@ -138,6 +139,7 @@ Schedule schedule_plan(Arena *arena, const Plan *plan, const Simd *simd, int bat
     for (int i = 0; i < plan->graph->outputs.count; i++)
         schedule.outputs[i] = tasks_cell(list, plan->outputs[i]);
 
+    dense_join_updates(list);
     const Turn *turns = order_tasks(list);
     for (int first = 0, end = 0; first < list->tasks.count; first = end) {
         Task *task = &list->tasks.items[first];

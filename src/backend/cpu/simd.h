@@ -54,10 +54,11 @@ typedef struct {
 /* Memory to ask for while a product keeps the core busy: `pace` cache lines in every PREFETCH_TERMS
  * terms. Many more at once would fill the queue of misses, and the core would wait. */
 enum { PREFETCH_TERMS = 32 };
-typedef struct {
+typedef struct Prefetcher {
     Lines left;
     int64_t done; /* of the first that is left */
     int pace;
+    struct Prefetcher *next; /* for when nothing is left; may be NULL */
 } Prefetcher;
 
 /* The pace that fetches as much as b's size a little before a product of `rows` rows ends. */

@@ -24,9 +24,11 @@ INLINE void store_sums(float *c, Vector sums, int columns, bool accumulate)
 /* False once nothing is left. */
 INLINE bool prefetch_some(Prefetcher *ahead)
 {
-    Lines *left = &ahead->left;
-    if (!left->count)
+    while (ahead && !ahead->left.count)
+        ahead = ahead->next;
+    if (!ahead)
         return false;
+    Lines *left = &ahead->left;
     int64_t end = min64(ahead->done + (int64_t)ahead->pace * SIMD_BLOCK, left->length);
     for (int64_t i = ahead->done; i < end; i += SIMD_BLOCK)
         __builtin_prefetch(left->at + i, 0, 2);
@@ -48,8 +50,7 @@ INLINE void multiply_block(const Multiply *p, const float *const *a, float *cons
     for (int i = 0; i < rows; i++)
         sums[i][0] = sums[i][1] = sums[i][2] = splat(0);
     for (int64_t k = 0; k < p->terms;) {
-        int64_t end =
-            p->ahead && prefetch_some(p->ahead) ? min64(k + PREFETCH_TERMS, p->terms) : p->terms;
+        int64_t end = prefetch_some(p->ahead) ? min64(k + PREFETCH_TERMS, p->terms) : p->terms;
         for (; k < end; k++, b += p->b_stride) {
             int64_t term = p->a_terms[k];
 #pragma GCC unroll 6
@@ -102,7 +103,8 @@ TARGET static void multiply(const Multiply *product)
     int end = joins ? (vectors - 3) * LANES : p.columns;
     int64_t row = 0;
     /* The last seven or eight rows waste less as two smaller blocks. */
-    for (; end && p.rows - row > FEWER_ROWS && (p.rows - row + 1) / 2 != FEWER_ROWS; row += BLOCK_ROWS)
+    for (; end && p.rows - row > FEWER_ROWS && (p.rows - row + 1) / 2 != FEWER_ROWS;
+         row += BLOCK_ROWS)
         multiply_rows(&p, row, BLOCK_ROWS, end);
     for (; end && row < p.rows; row += FEWER_ROWS)
         multiply_rows(&p, row, FEWER_ROWS, end);
