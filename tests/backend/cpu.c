@@ -1,4 +1,5 @@
 /* What the CPU back end alone promises. */
+#include "backend/cpu/cpu.h"
 #include "backend/cpu/schedule.h"
 #include "base/numbers.h"
 #include "ir/build.h"
@@ -70,6 +71,7 @@ TEST(a_large_weight_is_updated_without_storing_its_gradient)
         test_context("%s", row->why);
         Trial trial = descent_trial(arena, row, 6);
         trial_check(arena, &trial, open_cpu(1));
+        trial_check(arena, &trial, cpu_backend_new(1, simd_baseline()));
         check_equal_bits(arena, &trial);
 
         Backend *backend = open_cpu(1);

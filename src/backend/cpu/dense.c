@@ -11,7 +11,7 @@ enum { PIECE_ROWS = 128, PIECE_COLUMNS = 192 };
 /* Of a weight that is updated as its gradient is computed. A strip is what is computed at a time.
  */
 enum {
-    UPDATE_PART_ROWS = 96,
+    UPDATE_PART_ROWS = 128,
     STRIP_COLUMNS = 512,
     STRIP_PITCH = STRIP_COLUMNS + SIMD_BLOCK,
     STRIP_ROWS = 2 * MULTIPLY_ROWS,
@@ -134,7 +134,8 @@ static void update_strip(const Matmul *m, const Frame *frame, Gemm strip, int64_
     Prefetcher state[MOST_STREAMS];
     int streams = sparse ? 0 : (int)min64(program->streams.count, MOST_STREAMS);
     int64_t pace = ceil_div((int64_t)streams * MULTIPLY_ROWS * frame->simd->panel / SIMD_BLOCK,
-                            ceil_div(strip.terms, PREFETCH_TERMS));
+                            ceil_div(strip.terms, PREFETCH_TERMS)) *
+                   5 / 4;
     for (int i = streams - 1; i >= 0; i--) {
         const float *at = frame_cell(frame, program->streams.items[i]) + first;
         state[i] = (Prefetcher){
@@ -168,7 +169,7 @@ static void run_update(const Task *task, const Frame *frame)
     bool sparse = is_sparse(task, frame, &whole);
     int64_t height = sparse ? SPARSE_STRIP_ROWS : STRIP_ROWS;
     int64_t widest = min64(STRIP_COLUMNS, gemm_block_columns(frame->simd, whole.terms));
-    int64_t blocks = ceil_div(m->ins, widest);
+    int64_t blocks = ceil_div(m->ins, widest - widest % SIMD_BLOCK);
     int64_t first_row = part_start(task, frame->part, m->outs);
     for (int64_t block = 0; block < blocks; block++) {
         int64_t column = share_start(m->ins, block, blocks);

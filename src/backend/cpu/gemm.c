@@ -9,7 +9,7 @@
 
 enum {
     BLOCK_TERMS = 256,       /* so many terms of a few rows stay in the first-level cache */
-    BLOCK_FLOATS = 32 << 10, /* of b */
+    BLOCK_FLOATS = 36 << 10, /* of b */
     STRIPS = 8,              /* of MULTIPLY_ROWS rows of a transposed a, that are packed at once */
     STRIP_FLOATS = BLOCK_TERMS * MULTIPLY_ROWS + SIMD_BLOCK,
 };
@@ -24,9 +24,15 @@ typedef struct {
     int64_t term_blocks, column_blocks, panels;
 } Blocking;
 
+/* With a spare term. Panels a power of two apart would be written to one set of the cache. */
+static int64_t panel_floats(const Simd *simd, int64_t terms)
+{
+    return (terms + 1) * simd->panel;
+}
+
 int64_t gemm_block_columns(const Simd *simd, int64_t terms)
 {
-    return BLOCK_FLOATS / (terms * simd->panel) * simd->panel;
+    return BLOCK_FLOATS / panel_floats(simd, terms) * simd->panel;
 }
 
 static Blocking choose_blocking(const Simd *simd, const Gemm *p)
@@ -66,10 +72,11 @@ static void pack_b(const Simd *simd, Matrix b, Block block, float *panels)
 {
     Lines lines = lines_of(b, block);
     if (!b.transposed)
-        simd->pack(panels, block.terms * simd->panel, simd->panel, &lines);
+        simd->pack(panels, panel_floats(simd, block.terms), simd->panel, &lines);
     for (int64_t j = 0; b.transposed && j < block.columns; j += simd->panel)
-        simd->transpose(panels + j * block.terms, simd->panel, lines.at + j * b.stride, b.stride,
-                        min64(simd->panel, block.columns - j), block.terms);
+        simd->transpose(panels + j / simd->panel * panel_floats(simd, block.terms), simd->panel,
+                        lines.at + j * b.stride, b.stride, min64(simd->panel, block.columns - j),
+                        block.terms);
 }
 
 /* Where the block's terms of MULTIPLY_ROWS rows from `row` on begin. */
@@ -112,7 +119,7 @@ void gemm(const Simd *simd, const Gemm *p, float *workspace)
                 .a_terms = a_terms,
                 .b = workspace,
                 .b_stride = simd->panel,
-                .b_panel = block.terms * simd->panel,
+                .b_panel = panel_floats(simd, block.terms),
                 .c = p->c + row * p->c_stride + block.column,
                 .c_rows = c_rows,
                 .rows = min64(MULTIPLY_ROWS, p->rows - row),

@@ -53,59 +53,6 @@ static double guess_density(const TaskList *list, const TileOp *ops, const TileO
     }
 }
 
-static const struct {
-    Op outer, inner;
-    int operand;
-} pairs[PAIR_COUNT] = {
-#define OP_PAIR(name, outer, operand, inner, formula) {OP_##outer, OP_##inner, operand},
-#include "backend/cpu/op_pairs.def"
-#undef OP_PAIR
-};
-
-/* Has the op take over one of its operands, if nothing else reads that. */
-static void pair_up(const Simd *simd, TileOp *ops, TileOp *op, const int *readers)
-{
-    for (int pair = 0; pair < PAIR_COUNT; pair++) {
-        int operand = op->args[pairs[pair].operand];
-        TileOp *inner = &ops[operand];
-        if (op->instr->op != pairs[pair].outer || inner->loop != simd->map[pairs[pair].inner] ||
-            inner->uniform || readers[operand] > 1)
-            continue;
-        op->loop = simd->pair[pair];
-        op->args[0] = inner->args[0];
-        op->args[1] = inner->args[1];
-        op->arity = 2;
-        for (int k = 0; k < instr_arity(op->instr); k++)
-            if (k != pairs[pair].operand)
-                op->args[op->arity++] = op->instr->arg[k];
-        for (int k = op->arity; k < COUNT_OF(op->args); k++)
-            op->args[k] = op->args[0];
-        inner->paired = true;
-        inner->arity = 0;
-        return;
-    }
-}
-
-static void choose_loops(const TaskList *list, TileProgram *program)
-{
-    const Kernel *kernel = program->kernel;
-    int *readers = ARENA_ARRAY(list->arena, int, kernel->instrs.count);
-    VEC_EACH (instr, kernel->instrs)
-        for (int k = 0; k < instr_arity(instr); k++)
-            readers[instr->arg[k]]++;
-    VEC_EACH (result, kernel->results)
-        readers[result->instr]++;
-    for (TileOp *op = program->ops; op < program->ops + kernel->instrs.count; op++) {
-        op->arity = instr_arity(op->instr);
-        for (int k = 0; k < COUNT_OF(op->args); k++)
-            op->args[k] = op->instr->arg[k < op->arity ? k : 0];
-        if (op->instr->kind != INSTR_SCALAR)
-            continue;
-        op->loop = list->simd->map[op->instr->op];
-        pair_up(list->simd, program->ops, op, readers);
-    }
-}
-
 /* A register is free again after its last use, so a long kernel still touches little memory. */
 static void assign_registers(Arena *arena, TileProgram *program)
 {
@@ -121,7 +68,7 @@ static void assign_registers(Arena *arena, TileProgram *program)
     program->register_floats = REGISTER_FLOATS;
     for (int i = 0; i < kernel->instrs.count; i++) {
         TileOp *op = &program->ops[i];
-        if (op->paired)
+        if (op->absorbed)
             continue;
         if (!op->uniform && unused.count) {
             op->place = unused.items[--unused.count];
@@ -254,7 +201,7 @@ static void plan_prefetches(const TaskList *list, TileProgram *program)
         op->ahead = (Prefetch){0};
         if (op != program->given && instr_loads_in_place(list->plan, kernel, op->instr))
             VEC_PUSH(list->arena, program->streams, op->cell);
-        else if (!op->uniform && !op->paired)
+        else if (!op->uniform && !op->absorbed)
             VEC_PUSH(list->arena, carriers, op);
     }
     int streams = program->streams.count;
@@ -289,7 +236,7 @@ void kernel_add_tasks(TaskList *list, const Kernel *kernel)
     Task task = {.prepare = prepare, .run = kernel_run, .detail = program};
     add_reads(list, program, &task);
     const int *totals = add_writes(list, program, &task);
-    choose_loops(list, program);
+    kernel_choose_loops(list->arena, list->simd, program);
     assign_registers(list->arena, program);
     choose_cuts(program);
     plan_prefetches(list, program);

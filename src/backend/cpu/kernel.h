@@ -20,9 +20,9 @@ typedef struct {
 
 typedef struct {
     const Instr *instr;
-    MapLoop *loop;      /* of a scalar op, or of the pair that it ends */
-    int args[4], arity; /* the ops that it reads; the unused ones repeat the first */
-    bool paired;        /* it is computed by the loop of its only reader */
+    MapLoop *loop;                 /* of a scalar op, or of the pattern whose root it is */
+    int args[MAP_OPERANDS], arity; /* the ops that it reads */
+    bool absorbed;                 /* it is computed within a later op's pattern */
     bool uniform;       /* the same for every element and row, so computed once, as one block */
     double density;     /* as in Cell */
     int64_t place;      /* of its register, in floats */
@@ -50,6 +50,10 @@ typedef struct {
     int64_t part_elements;
     int32_t tile_width;
 } TileProgram;
+
+/* Gives each op its operands, and each scalar op its loop: its own, or one of patterns.def, which
+ * absorbs the ops beneath it. */
+void kernel_choose_loops(Arena *arena, const Simd *simd, TileProgram *program);
 
 /* A Task.run, whose detail is a TileProgram. */
 void kernel_run(const Task *task, const Frame *frame);

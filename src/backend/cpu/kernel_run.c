@@ -321,7 +321,7 @@ static void run_tile(Machine *m, Tile tile)
             m->values[i] = (Operand){m->given, m->in_order};
         else if (op->blocks && on_blocks)
             m->values[i] = (Operand){tile_row(m, op->cell), op->blocks + tile.first / SIMD_BLOCK};
-        else if (!op->uniform && !op->paired)
+        else if (!op->uniform && !op->absorbed)
             m->values[i] = (Operand){evaluate(m, op), m->in_order};
     }
     for (int i = 0; i < program->kernel->results.count; i++)

@@ -15,16 +15,18 @@ typedef struct {
     const int32_t *blocks;
 } Operand;
 
-/* A scalar op of values[args[0]] to values[args[3]], of which it may ignore some. Writes whole
- * blocks; `out` is none of the operands. */
+enum { MAP_OPERANDS = 6 };
+
+/* A function of values[args[k]], for each k < MAP_OPERANDS that it needs. Writes whole blocks;
+ * `out` is none of the operands. */
 typedef void MapLoop(float *out, const Operand *values, const int *args, int count);
 
 typedef enum {
-#define OP_PAIR(name, outer, operand, inner, formula) PAIR_##name,
-#include "backend/cpu/op_pairs.def"
-#undef OP_PAIR
-    PAIR_COUNT
-} OpPair;
+#define PATTERN(name, formula, ...) PATTERN_##name,
+#include "backend/cpu/patterns.def"
+#undef PATTERN
+    PATTERN_COUNT
+} Pattern;
 
 /* An Index as a table: element e is at offsets[e / length] + e % length * step. */
 typedef struct {
@@ -149,7 +151,7 @@ typedef struct {
     const char *name;
     int lanes; /* the floats in a vector */
     int panel; /* the columns that `multiply` keeps in registers */
-    MapLoop *map[OP_COUNT], *pair[PAIR_COUNT];
+    MapLoop *map[OP_COUNT], *pattern[PATTERN_COUNT];
     /* Rows of `source` are `stride` apart. May write a block past the end. */
     void (*load)(float *out, const float *source, int64_t stride, const IndexTable *index,
                  Tile tile);

@@ -46,20 +46,24 @@ INLINE Vector blend(Mask mask, Vector yes, Vector no)
 }
 
 #define EACH_LANE _Pragma("omp simd")
+#define OPERAND(name, k) __attribute__((unused)) float name = at[k][i]
 #define MAP_LOOP(name, formula)                                                                    \
     TARGET static void map_##name(float *out, const Operand *values, const int *args, int count)   \
     {                                                                                              \
-        const Operand in[] = {values[args[0]], values[args[1]], values[args[2]], values[args[3]]}; \
+        const Operand in[] = {values[args[0]], values[args[1]], values[args[2]],                   \
+                              values[args[3]], values[args[4]], values[args[5]]};                  \
         for (int64_t block = 0; block * SIMD_BLOCK < count; block++, out += SIMD_BLOCK) {          \
-            const float *at[4];                                                                    \
-            for (int k = 0; k < 4; k++)                                                            \
+            const float *at[MAP_OPERANDS];                                                         \
+            for (int k = 0; k < MAP_OPERANDS; k++)                                                 \
                 at[k] = in[k].at + in[k].blocks[block];                                            \
             EACH_LANE                                                                              \
             for (int i = 0; i < SIMD_BLOCK; i++) {                                                 \
-                float a = at[0][i];                                                                \
-                __attribute__((unused)) float b = at[1][i];                                        \
-                __attribute__((unused)) float c = at[2][i];                                        \
-                __attribute__((unused)) float d = at[3][i];                                        \
+                OPERAND(a, 0);                                                                     \
+                OPERAND(b, 1);                                                                     \
+                OPERAND(c, 2);                                                                     \
+                OPERAND(d, 3);                                                                     \
+                OPERAND(e, 4);                                                                     \
+                OPERAND(f, 5);                                                                     \
                 out[i] = (formula);                                                                \
             }                                                                                      \
         }                                                                                          \
@@ -67,9 +71,9 @@ INLINE Vector blend(Mask mask, Vector yes, Vector no)
 #define SCALAR_OP(id, name, arity, formula) MAP_LOOP(name, formula)
 #include "ir/scalar_ops.def"
 #undef SCALAR_OP
-#define OP_PAIR(name, outer, operand, inner, formula) MAP_LOOP(name, formula)
-#include "backend/cpu/op_pairs.def"
-#undef OP_PAIR
+#define PATTERN(name, formula, ...) MAP_LOOP(name, formula)
+#include "backend/cpu/patterns.def"
+#undef PATTERN
 
 /* Overshoots to a whole vector, which the next run then overwrites. */
 INLINE void load_run(float *out, const float *source, int32_t step, int32_t length)
@@ -314,9 +318,9 @@ static const Simd loops = {
 #define SCALAR_OP(id, name, arity, formula) .map[OP_##id] = map_##name,
 #include "ir/scalar_ops.def"
 #undef SCALAR_OP
-#define OP_PAIR(name, outer, operand, inner, formula) .pair[PAIR_##name] = map_##name,
-#include "backend/cpu/op_pairs.def"
-#undef OP_PAIR
+#define PATTERN(name, formula, ...) .pattern[PATTERN_##name] = map_##name,
+#include "backend/cpu/patterns.def"
+#undef PATTERN
     .load = load,
     .widen = widen,
     .random = draw_uniform,
