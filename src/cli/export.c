@@ -102,9 +102,7 @@ static bool run(Invocation *invocation, Error *error)
 }
 
 static const Flag flags[] = {
-    {.name = "-o",
-     .value = "FILE",
-     .help = "The .onnx or .safetensors file, or the folder, to write."},
+    {.name = "-o", .value = "FILE", .help = "The .onnx, .safetensors or folder to write."},
     {.name = "--output",
      .value = "NAME",
      .help = "For ONNX: a key of `outputs` (the first), or a layer."},
@@ -118,7 +116,7 @@ const Command export_command = {
     .summary = "Write a trained model as ONNX, or its weights for PyTorch.",
     .details = "The ONNX model takes a batch of any size, prepares it as training did, and has\n"
                "the class labels in its metadata. None of the training data is needed.\n"
-               "A model that started from a published one can be written as a folder like that.\n",
+               "A model that began as a published one can be written as a folder like that.\n",
     .syntax = {.flags = flags,
                .operand = "a checkpoint or a config",
                .most_operands = 1,

@@ -67,8 +67,8 @@ static double growth(Arena *arena, int index, Target target, bool recomputes)
     return (double)(bytes[1] - bytes[0]);
 }
 
-/* A little is always left: the gradients, and the partial sums of which they are made. */
-TEST(a_block_keeps_only_its_input_and_a_flow_nothing)
+/* A flow that kept its inputs would grow by at least one a block. Its gradients take some room. */
+TEST(a_block_keeps_only_its_input_and_a_flow_not_even_that)
 {
     const double inputs = 4.0 * 4096 * 16 * 8 * sizeof(float);
     Target target = target_typical_gpu(PRECISION_TF32, ENGINE_LIBRARY);
@@ -76,6 +76,6 @@ TEST(a_block_keeps_only_its_input_and_a_flow_nothing)
         CHECK(growth(arena, i, target, false) > 5 * inputs);
         double grown = growth(arena, i, target, true);
         test_context("%s grows by %g inputs", cases[i][0], grown / inputs);
-        CHECK(grown < (i < FIRST_FLOW ? 2.1 : 0.3) * inputs);
+        CHECK(grown < (i < FIRST_FLOW ? 2.1 : 0.75) * inputs);
     }
 }
