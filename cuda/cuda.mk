@@ -46,7 +46,7 @@ SOURCES := $(filter-out cuda/runtime/$(if $(filter yes,$(NCCL)),no_nccl,ranks).c
 # Only these files see the toolkit's headers. conda's folder may also hold a png.h or a jpeglib.h,
 # which would not match the libraries that are linked.
 CUDA_FLAGS = -Icuda $(CUDA_INCLUDES) -DCUDA_LIBRARY_FOLDERS=$(subst $(empty) ,,$(CUDA_FOLDERS:%=\"%\"$(comma)))
-CUDA_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(filter cuda/% tests/cuda/%,$(SOURCES) $(TEST_SOURCES)))
+CUDA_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(call sources_in,cuda tests/cuda))
 $(CUDA_OBJECTS): private INCLUDES += $(CUDA_FLAGS)
 $(CUDA_OBJECTS): $(BUILD)/toolkit
 $(BUILD)/toolkit: private LAST_CUDA_HOME = $(abspath $(CUDA_HOME))

@@ -42,7 +42,7 @@ bool config_has_var(const Config *config, const char *name)
 static bool selects_columns(const Expr *subscript)
 {
     const Expr *index = subscript->args[1];
-    return subscript->count == 2 && index->kind != EXPR_ELLIPSIS &&
+    return subscript->count == 2 && index && index->kind != EXPR_ELLIPSIS &&
            (index->kind != EXPR_RANGE || !index->args[2]);
 }
 

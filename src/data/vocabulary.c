@@ -99,7 +99,7 @@ static Spellings list_spellings(Arena *arena, Names words, const int64_t *uses)
             continue;
         const char *word = unicode_form(arena, words.items[i], 0);
         int place = table_intern(&places, word, strlen(word), spellings.count);
-        if (place == spellings.count) {
+        if (!spellings.count || place == spellings.count) {
             double value = 0;
             /* 1.1 and 1.10 may be two versions, and 'a' and 'A' two letters. */
             bool stands_alone = strlen(word) < 2 || cell_number(word, false, &value);

@@ -1,8 +1,8 @@
 /* Where only some of a sample's pixels count (model/targets.h), samples must not weigh alike: one
- * whose mask is mostly void has less to say. So a mean over counted pixels is weighed by their share
- * of the sample, against the batch's average share. The mean of that over a batch is the mean over
- * all of its counted pixels, as with PyTorch's ignore_index. Batches are weighed in turn, so that a
- * split's score does not depend on how it was cut up. */
+ * whose mask is mostly void has less to say. So a mean over counted pixels is weighed by their
+ * share of the sample, against the batch's average share. The mean of that over a batch is the mean
+ * over all of its counted pixels, as with PyTorch's ignore_index. Batches are weighed in turn, so
+ * that a split's score does not depend on how it was cut up. */
 #pragma once
 
 #include "model/lowering.h"

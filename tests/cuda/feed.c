@@ -65,7 +65,7 @@ static Gpu fake_gpu(void)
                         .cuEventCreate = fake_event_create,
                         .cuEventRecord = fake_event_record,
                         .cuEventSynchronize = fake_event_wait},
-                 .target = {PRECISION_BF16, ENGINE_LIBRARY, 90, 132, 227 << 10}};
+                 .target = {PRECISION_BF16, ENGINE_LIBRARY, 90, 132, .shared_bytes = 227 << 10}};
 }
 
 enum { COLUMNS = 2, WIDE_BYTES = 20001, MOST_ROWS = 16 };

@@ -9,7 +9,7 @@ TARGET static float exponentiate(float *values, int count, float scale, float sh
         EACH_LANE
         for (int i = 0; i < SIMD_BLOCK; i++) {
             float power = values[i] * scale - shift;
-            values[i] = (i >= left) | (power < least) ? least : power;
+            values[i] = ((i >= left) | (power < least)) ? least : power;
         }
         EACH_LANE
         for (int i = 0; i < SIMD_BLOCK; i++)

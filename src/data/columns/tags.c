@@ -45,7 +45,7 @@ static TagCounts count_tags(Arena *arena, Names words, const int64_t *uses, char
         const char *at = cell_is_missing(words.items[i]) ? "" : words.items[i];
         for (const char *tag = NULL; (tag = take_tag(arena, &at, separator));) {
             int place = table_intern(&places, tag, strlen(tag), counts.tags.count);
-            if (place == counts.tags.count) {
+            if (!counts.tags.count || place == counts.tags.count) {
                 VEC_PUSH(arena, counts.tags, tag);
                 VEC_PUSH(arena, counts.uses, 0);
             }

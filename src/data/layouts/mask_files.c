@@ -52,7 +52,7 @@ bool mask_files_layout(const DataContext *cx, const Listing *listing, bool may_d
         VEC_PUSH(cx->scratch, *list, *path);
     }
     Pairs pairs = pairs_find(cx->scratch, pictures, masks);
-    if (2 * pairs.count <= pictures.count || !mask_is_plausible(masks.items[0]))
+    if (!masks.count || 2 * pairs.count <= pictures.count || !mask_is_plausible(masks.items[0]))
         return true;
     context_note(cx, "%s: the masks are beside their pictures, as %s is", listing->path,
                  masks.items[0]);

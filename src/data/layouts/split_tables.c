@@ -42,10 +42,9 @@ bool split_tables_layout(const DataContext *cx, const Listing *listing, bool may
     for (SplitId split = 0; split < SPLIT_COUNT; split++) {
         Names x = inputs[split].count ? inputs[split] : labels[split];
         Names y = inputs[split].count ? labels[split] : (Names){0};
-        if (x.count > 1 || y.count > 1) {
-            const char **rivals = x.count > 1 ? x.items : y.items;
+        const char **rivals = x.count > 1 ? x.items : y.count > 1 ? y.items : NULL;
+        if (rivals)
             return role_rivals(rivals[0], rivals[1], split, cx->error);
-        }
         if (x.count && (in_pairs || y.count))
             source_add(cx, &found->sources, split, "x", x.items[0]);
         else if (x.count)

@@ -109,7 +109,8 @@ bool bmp_decode(Decoding *decoding)
     if (!stbi_info_from_callbacks(&callbacks, &reader, &width, &height, NULL))
         return decoding_refuse(decoding, "BMP", "it is compressed or damaged");
     uint32_t offset = pixels_offset(decoding->bytes);
-    if (offset < (uint32_t)HEADER_AT + decoding->bytes.data[HEADER_AT] || offset > decoding->bytes.size)
+    if (offset < (uint32_t)HEADER_AT + decoding->bytes.data[HEADER_AT] ||
+        offset > decoding->bytes.size)
         return decoding_refuse(decoding, "BMP", "it is truncated or damaged");
     if (llabs((int64_t)width * height) / 8 > (int64_t)decoding->bytes.size || height == INT32_MIN)
         return decoding_refuse(decoding, "BMP", "it is truncated");
