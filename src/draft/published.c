@@ -100,10 +100,8 @@ void published_put_model(Text *text, const Published *published, const Assembly 
 {
     Arena *arena = text->arena;
     const HubModel *hub = &published->hub;
-    const Tree *vars = hub->vars;
-    if (assembly->labels)
-        vars = tree_with_entry(arena, vars,
-                               &(Tree){TREE_SCALAR, .text = assembly->labels, .key = "labels"});
+    const Tree labels = {TREE_SCALAR, .text = assembly->labels, .key = "labels"};
+    const Tree *vars = labels.text ? tree_with_entry(arena, hub->vars, &labels) : hub->vars;
     text_puts(text, "\n");
     wrapped_put(text, "vars: ", "       ", tree_write_line(arena, vars));
     text_printf(text, "\nmodel:\n%s", architecture_section(arena, &hub->architecture, "model"));
