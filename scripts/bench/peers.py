@@ -35,6 +35,8 @@ class Peer:
         self.environment["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
         if cores:
             self.environment["OMP_NUM_THREADS"] = str(len(cores))
+            # Otherwise glibc gives freed tensors back to the system, and each step faults them in.
+            self.environment |= {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**34)}
         script = FOLDER / ("jax_peer.py" if self.is_jax else "torch_peer.py")
         self.command = [sys.executable, str(script)]
         if not self.is_jax:
