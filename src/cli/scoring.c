@@ -74,8 +74,7 @@ static bool check_split(Invocation *invocation, const Scoring *scoring,
         strcmp(watch.split, "test") == 0)
         sink_note(display_sink(&invocation->display),
                   "the test split chose these weights as the best");
-    return scoring->split != SPLIT_VAL || !checkpoint->path ||
-           holdout_check(experiment, &checkpoint->info, error);
+    return !checkpoint->path || holdout_check(experiment, scoring->split, &checkpoint->info, error);
 }
 
 static bool open_session(Invocation *invocation, const Scoring *scoring,
@@ -136,7 +135,8 @@ bool scoring_run(Invocation *invocation, int split, Scoring *scoring, Error *err
                         error) &&
            choose_split(experiment, split, &scoring->split, error) &&
            check_split(invocation, scoring, &checkpoint, error) &&
-           (scoring->split != SPLIT_VAL || lineage_check(experiment, &weights.parent, error)) &&
+           (!holdout_makes(experiment, scoring->split) ||
+            lineage_check(experiment, &weights.parent, error)) &&
            open_session(invocation, scoring, prediction, weights.values, session, error) &&
            (split == SCORE_FOR_REPORT
                 ? findings_gather(session, arena, scoring->split, &scoring->findings, error)

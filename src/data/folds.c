@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Changing it would change the folds under every saved run. */
 static const uint64_t folds_seed = 0x666f6c6473;
@@ -26,6 +27,18 @@ static int class_of(const FieldLoad *labels, int64_t sample)
     return labels ? (int)field_stored(labels->field, labels->rows[SPLIT_TRAIN], sample) : 0;
 }
 
+static bool check_class(const DataContext *cx, const FieldLoad *labels, int class, int64_t size)
+{
+    if (!size || size >= cx->spec->folds)
+        return true;
+    if (!labels)
+        return refuse(cx, "samples", size, "use fewer folds");
+    return refuse(cx,
+                  arena_format(cx->scratch, "rows of the class '%s'",
+                               classes_name(cx->scratch, &labels->field->classes, class)),
+                  size, "use fewer folds, or data.stratify=false");
+}
+
 /* Deals the samples out like cards, one class after another. So the folds differ by at most one in
  * their sizes, and in their samples of any class. */
 static bool deal_samples(const DataContext *cx, int64_t count, const FieldLoad *labels, int *folds)
@@ -37,13 +50,8 @@ static bool deal_samples(const DataContext *cx, int64_t count, const FieldLoad *
     int64_t dealt = 0;
     for (int c = 0; c < classes; c++) {
         int64_t size = next[c];
-        if (size && size < cx->spec->folds && !labels)
-            return refuse(cx, "samples", size, "use fewer folds");
-        if (size && size < cx->spec->folds)
-            return refuse(cx,
-                          arena_format(cx->scratch, "rows of the class '%s'",
-                                       classes_name(cx->scratch, &labels->field->classes, c)),
-                          size, "use fewer folds, or data.stratify=false");
+        if (!check_class(cx, labels, c, size))
+            return false;
         next[c] = dealt;
         dealt += size;
     }
@@ -55,9 +63,9 @@ static bool deal_samples(const DataContext *cx, int64_t count, const FieldLoad *
 }
 
 typedef struct {
-    int number;
     uint32_t lot; /* orders the groups of one size at random */
     int64_t size;
+    int64_t first; /* its first sample; each sample gives the next, or -1 */
 } Group;
 
 static int largest_first(const void *left, const void *right)
@@ -68,51 +76,101 @@ static int largest_first(const void *left, const void *right)
     return order ? order : (a->lot > b->lot) - (a->lot < b->lot);
 }
 
-/* Each group in turn, the largest first, joins the fold that has the fewest samples so far. */
-static const int *pack_groups(const DataContext *cx, Group *groups, int count)
+/* How full the folds are. Without labels there is one class. */
+typedef struct {
+    const FieldLoad *labels;
+    int folds;
+    const int64_t *next; /* for each sample, the next of its group */
+    int64_t *totals;     /* of each class */
+    int64_t *counts;     /* for each class, its samples in each fold */
+    int64_t *sizes;      /* of each fold */
+    double *crowding;    /* room for a number for each fold */
+} Packing;
+
+/* The fold that so far has the least share of the group's classes, or of equals the smallest. That
+ * choice adds least to the squared differences between the folds' shares of each class. */
+static int emptiest_fold(const Packing *packing, const Group *group)
 {
-    for (int i = 0; i < count; i++)
-        groups[i] = (Group){i, shuffled(count, i), groups[i].size};
-    qsort(groups, (size_t)count, sizeof *groups, largest_first);
-    int64_t *sizes = ARENA_ARRAY(cx->scratch, int64_t, (size_t)cx->spec->folds);
-    int *fold_of = ARENA_ARRAY(cx->scratch, int, (size_t)count);
-    for (int i = 0; i < count; i++) {
-        int smallest = 0;
-        for (int fold = 1; fold < cx->spec->folds; fold++)
-            smallest = sizes[fold] < sizes[smallest] ? fold : smallest;
-        fold_of[groups[i].number] = smallest;
-        sizes[smallest] += groups[i].size;
+    double *crowding = memset(packing->crowding, 0, (size_t)packing->folds * sizeof *crowding);
+    for (int64_t i = group->first; i >= 0; i = packing->next[i]) {
+        int64_t c = class_of(packing->labels, i);
+        double total = (double)packing->totals[c];
+        for (int fold = 0; fold < packing->folds; fold++)
+            crowding[fold] += (double)packing->counts[c * packing->folds + fold] / (total * total);
     }
-    return fold_of;
+    int best = 0;
+    for (int fold = 1; fold < packing->folds; fold++)
+        if (crowding[fold] < crowding[best] ||
+            (crowding[fold] == crowding[best] && packing->sizes[fold] < packing->sizes[best]))
+            best = fold;
+    return best;
 }
 
-static bool deal_groups(const DataContext *cx, int64_t count, const double *keys, int *folds)
+/* Each group in turn, the largest first, joins the fold that needs it most. */
+static void pack_groups(const Packing *packing, Group *groups, int count, int *folds)
 {
-    Group *groups = ARENA_ARRAY(cx->scratch, Group, (size_t)count);
-    Numbering numbering = {0};
-    bool fits = true;
-    for (int64_t i = 0; fits && i < count; i++) {
-        folds[i] = numbering_add(&numbering, numbering_key(keys[i]));
-        fits = folds[i] >= 0;
-        if (fits)
-            groups[folds[i]].size++;
+    for (int i = 0; i < count; i++)
+        groups[i].lot = shuffled(count, i);
+    qsort(groups, (size_t)count, sizeof *groups, largest_first);
+    for (const Group *group = groups; group < groups + count; group++) {
+        int fold = emptiest_fold(packing, group);
+        packing->sizes[fold] += group->size;
+        for (int64_t i = group->first; i >= 0; i = packing->next[i]) {
+            packing->counts[(int64_t)class_of(packing->labels, i) * packing->folds + fold]++;
+            folds[i] = fold;
+        }
     }
-    int group_count = numbering.count;
+}
+
+/* Returns the number of groups, or -1 if there is no memory for them. */
+static int link_groups(int64_t count, const double *keys, Group *groups, int64_t *next)
+{
+    Numbering numbering = {0};
+    int number = 0;
+    for (int64_t i = 0;
+         i < count && (number = numbering_add(&numbering, numbering_key(keys[i]))) >= 0; i++) {
+        next[i] = groups[number].size++ ? groups[number].first : -1;
+        groups[number].first = i;
+    }
+    int group_count = number < 0 ? -1 : numbering.count;
     numbering_free(&numbering);
-    if (!fits)
+    return group_count;
+}
+
+static bool deal_groups(const DataContext *cx, int64_t count, const FieldLoad *labels,
+                        const double *keys, int *folds)
+{
+    Arena *arena = cx->scratch;
+    Group *groups = ARENA_ARRAY(arena, Group, (size_t)count);
+    int64_t *next = ARENA_ARRAY(arena, int64_t, (size_t)count);
+    int group_count = link_groups(count, keys, groups, next);
+    if (group_count < 0)
         return context_fail(cx, "data.holdout_group: there is no memory for so many groups");
     if (group_count < cx->spec->folds)
-        return refuse(
-            cx, arena_format(cx->scratch, "groups in column '%s'", cx->spec->holdout_group->text),
-            group_count, "use fewer folds");
-    const int *fold_of = pack_groups(cx, groups, group_count);
+        return refuse(cx,
+                      arena_format(arena, "groups in column '%s'", cx->spec->holdout_group->text),
+                      group_count, "use fewer folds");
+    size_t classes = labels ? (size_t)labels->field->classes.count : 1;
+    size_t fold_count = (size_t)cx->spec->folds;
+    Packing packing = {labels,
+                       cx->spec->folds,
+                       next,
+                       ARENA_ARRAY(arena, int64_t, classes),
+                       ARENA_ARRAY(arena, int64_t, classes * fold_count),
+                       ARENA_ARRAY(arena, int64_t, fold_count),
+                       ARENA_ARRAY(arena, double, fold_count)};
     for (int64_t i = 0; i < count; i++)
-        folds[i] = fold_of[folds[i]];
+        packing.totals[class_of(labels, i)]++;
+    for (size_t c = 0; labels && c < classes; c++)
+        if (!check_class(cx, labels, (int)c, packing.totals[c]))
+            return false;
+    pack_groups(&packing, groups, group_count, folds);
     return true;
 }
 
 bool folds_assign(const DataContext *cx, int64_t count, const FieldLoad *labels,
                   const double *groups, int *folds)
 {
-    return groups ? deal_groups(cx, count, groups, folds) : deal_samples(cx, count, labels, folds);
+    return groups ? deal_groups(cx, count, labels, groups, folds)
+                  : deal_samples(cx, count, labels, folds);
 }

@@ -3,8 +3,8 @@
 
 #include "data/source.h"
 
-/* Sets each of `count` samples' fold, from 0. With `groups`, samples that agree in it share a fold.
- * Otherwise each fold gets an equal share of each class of `labels`, which may be NULL. The folds
- * depend on nothing but the data and their number. */
+/* Sets each of `count` samples' fold, from 0. Samples that agree in `groups` share a fold. As far
+ * as that allows, each fold gets an equal share of each class of `labels`. Either may be NULL. The
+ * folds depend on nothing but the data and their number. */
 bool folds_assign(const DataContext *cx, int64_t count, const FieldLoad *labels,
                   const double *groups, int *folds);

@@ -34,7 +34,7 @@ static bool read_member(Member *member, Arena *arena, const char *folder, Error 
            best_choose(arena, folder, sink_silent(), &member->checkpoint, error) &&
            experiment_read_stored(experiment, arena, &member->checkpoint, (Overrides){0}, error) &&
            experiment_load_data(experiment, (DataRequest){.skip[SPLIT_TEST] = true}, error) &&
-           holdout_check(experiment, &member->checkpoint.info, error) &&
+           holdout_check(experiment, SPLIT_VAL, &member->checkpoint.info, error) &&
            experiment_build(experiment, error);
 }
 

@@ -2,10 +2,19 @@
 
 #include "train/holdout.h"
 #include "train/sources.h"
+#include "train/window_marks.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { TRAIN_WINDOWS = 1024, VAL_WINDOWS = 4096 };
+
+static bool has_windows(const Experiment *experiment)
+{
+    return experiment->dataset.splits[SPLIT_TRAIN].windows.stride ||
+           experiment->dataset.splits[SPLIT_VAL].windows.stride;
+}
 
 static const Json *parse_runs(Arena *arena, const char *record)
 {
@@ -36,10 +45,19 @@ static bool contains(Marks in_order, uint64_t mark)
 }
 
 /* A sample that the data repeats may well be in other data too, so it shows nothing. */
-static void put_run(JsonWriter *json, Arena *arena, const Dataset *dataset)
+static void put_run(JsonWriter *json, Arena *arena, const Experiment *experiment)
 {
-    Marks train = sorted(arena, dataset->train_marks);
-    Marks val = sorted(arena, dataset->val_marks);
+    const Dataset *dataset = &experiment->dataset;
+    Marks train = dataset->train_marks;
+    Marks val = dataset->val_marks;
+    if (has_windows(experiment)) {
+        train = window_marks_of_some(arena, experiment, SPLIT_TRAIN, TRAIN_WINDOWS);
+        val = window_marks_of_some(arena, experiment, SPLIT_VAL, VAL_WINDOWS);
+    }
+    if (!train.count)
+        return;
+    train = sorted(arena, train);
+    val = sorted(arena, val);
     int64_t repeated = 0;
     json_begin_object(json, NULL);
     json_begin_array(json, "marks");
@@ -65,8 +83,7 @@ const char *lineage_record(const Experiment *experiment, const char *earlier)
     json_begin_array(&json, NULL);
     for (int i = 0; i < json_count(runs); i++)
         json_put_value(&json, NULL, json_at(runs, i));
-    if (experiment->dataset.train_marks.count)
-        put_run(&json, arena, &experiment->dataset);
+    put_run(&json, arena, experiment);
     json_end_array(&json);
     return text_string(&text);
 }
@@ -95,28 +112,42 @@ static bool is_part_of_a_gan(const Experiment *experiment, const CheckpointInfo 
     return phases && phases->count > 1;
 }
 
-bool lineage_check(const Experiment *experiment, const CheckpointInfo *parent, Error *error)
+/* A text or a series may well repeat itself, even within the files that were trained on. */
+static bool leaks_into(const Experiment *experiment, SplitId split, const CheckpointInfo *parent)
 {
-    if (!parent->lineage || !experiment->dataset.val_marks.count ||
-        is_part_of_a_gan(experiment, parent) ||
-        strcmp(parent->holdout, holdout_hash(experiment)) == 0)
-        return true;
     Arena arena = {0};
-    Marks val = sorted(&arena, experiment->dataset.val_marks);
+    bool has_same_files =
+        !has_windows(experiment) && sources_include(parent, experiment->dataset.paths);
+    Marks held_out =
+        sorted(&arena, has_windows(experiment) ? window_marks_of_all(&arena, experiment, split)
+                                               : experiment->dataset.val_marks);
     const Json *runs = parse_runs(&arena, parent->lineage);
-    bool has_same_files = sources_include(parent, experiment->dataset.paths);
     /* Format 1 has no record, so all that shows is that the same files now give other splits. */
     bool leaks =
         !runs && has_same_files && strcmp(parent->data, experiment_data_hash(experiment)) != 0;
     for (int i = 0; !leaks && i < json_count(runs); i++)
-        leaks = was_trained_on(json_at(runs, i), val, has_same_files);
+        leaks = was_trained_on(json_at(runs, i), held_out, has_same_files);
     arena_free(&arena);
-    const char *key = experiment->data.folds ? "folds" : "holdout";
-    return !leaks ||
-           error_at(error, tree_position(experiment->config.root, "weights"),
-                    "data.%s picks samples for val that %s %s trained on, since the data or its "
-                    "division has changed; restore that run's data and settings%s, or give new "
-                    "samples with data.val=PATH and no data.%s, or do without the weights",
-                    key, experiment->spec.weights->file, runs ? "was" : "may have been",
-                    runs ? "" : " (0.1.0 had data.stratify=false)", key);
+    return leaks;
+}
+
+bool lineage_check(const Experiment *experiment, const CheckpointInfo *parent, Error *error)
+{
+    if (!parent->lineage || is_part_of_a_gan(experiment, parent) ||
+        strcmp(parent->holdout, holdout_hash(experiment)) == 0)
+        return true;
+    const char *key = holdout_key(experiment);
+    bool is_known = *parent->lineage;
+    for (SplitId split = SPLIT_VAL; split < SPLIT_COUNT; split++)
+        if (holdout_makes(experiment, split) && experiment->dataset.splits[split].count &&
+            leaks_into(experiment, split, parent))
+            return error_at(
+                error, tree_position(experiment->config.root, "weights"),
+                "data.%s picks samples for %s that %s %s trained on, since the data or its "
+                "division has changed; restore that run's data and settings%s, or give new "
+                "samples with data.val=PATH and no data.%s, or do without the weights",
+                key, split_name(split), experiment->spec.weights->file,
+                is_known ? "was" : "may have been",
+                is_known ? "" : " (0.1.0 had data.stratify=false)", key);
+    return true;
 }

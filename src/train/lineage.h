@@ -11,6 +11,7 @@
 
 /* The record of `earlier`, which may be NULL or empty, and after it that of this experiment. */
 const char *lineage_record(const Experiment *experiment, const char *earlier);
-/* Refuses a val split, made by `holdout` or `folds`, with samples that the checkpoint which the
- * config's `weights` names was trained on. `parent` is all NULL for plain weights, or for none. */
+/* Refuses a split that is cut from the training files (holdout.h), if the checkpoint that the
+ * config's `weights` names was trained on some of it. `parent` is all NULL for plain weights, or
+ * for none. */
 bool lineage_check(const Experiment *experiment, const CheckpointInfo *parent, Error *error);

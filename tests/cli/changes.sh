@@ -141,6 +141,36 @@ test_weights_never_bring_training_rows_to_val() {
     expect_status 0 "$NNTRAIN" net.yaml weights=plain.safetensors
 }
 
+test_no_trained_step_of_a_series_is_scored() {
+    local step
+    { echo step,level && for step in {1..100}; do echo "$step,$((step * step % 103))"; done; } >all.csv
+    head -n 81 all.csv >rows.csv
+    echo '{device: cpu, data: {path: rows.csv, series: {lookback: 4, horizon: 2, splits: [0.6, 0.2, 0.2]}},
+        model: [flatten, {type: dense, units: 2}], loss: mse}' >net.yaml
+    expect_status 0 "$NNTRAIN" net.yaml --out run
+    expect_status 0 "$NNTRAIN" eval run
+    expect_status 2 "$NNTRAIN" eval run 'data.series.splits=[0.3, 0.2, 0.5]'
+    expect_status 0 "$NNTRAIN" check net.yaml weights=run data.path=all.csv
+    expect_status 2 "$NNTRAIN" check net.yaml weights=run 'data.series.splits=[47, 17, 16]'
+    expect_text stderr "data.series.splits picks samples for val that"
+    head -n 51 all.csv >rows.csv
+    expect_status 2 "$NNTRAIN" eval run
+    expect_text stderr "data.series.splits now picks other samples for test"
+    expect_status 2 "$NNTRAIN" eval run --split val
+    expect_status 0 "$NNTRAIN" eval run data.test=all.csv
+}
+
+test_weights_never_bring_trained_text_to_val() {
+    text_config
+    seq 400 >verse.txt
+    local short=(train.steps=1 callbacks.sample=null data.limit=null)
+    tiny 0 --out run "${short[@]}"
+    expect_status 2 "$NNTRAIN" check tiny.yaml "${short[@]}" weights=run data.holdout=0.2
+    expect_text stderr "data.holdout picks samples for val that"
+    seq 500 >verse.txt
+    expect_status 0 "$NNTRAIN" check tiny.yaml "${short[@]}" weights=run
+}
+
 test_weights_bring_their_scaling_to_eval() {
     printf '%s\n' a,label 1,0 2,0 8,1 9,1 >first.csv
     printf '%s\n' a,label 7,1 8,1 9,1 30,1 0,0 >other.csv

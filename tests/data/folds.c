@@ -11,6 +11,11 @@ static const DataCase cases[] = {
     REGRESSION("a group stays in one fold", "path: t.csv, folds: 2, fold: 1, holdout_group: who",
                "x[1] train 2 4 6 val 1 3 5...", "t.csv",
                "who,a,y\nann,1,1\nbob,2,2\nann,3,3\ncy,4,4\nann,5,5\nbob,6,6\n"),
+    CASE("whole groups give each fold some of each class",
+         "path: t.csv, folds: 2, fold: 1, holdout_group: who",
+         "x[1] train 6 7 8 9 10 val 1 2 3 4 5 11...", "t.csv",
+         "who,a,y\nann,1,p\nann,2,p\nann,3,p\nann,4,p\nann,5,p\nbob,6,p\nbob,7,p\nbob,8,p\ncy,9,"
+         "q\ncy,10,q\ndi,11,q\n"),
     REGRESSION(
         "statistics are those of the other folds",
         "path: t.csv, folds: 2, fold: 1, holdout_group: who, fields: {x: {standardize: true}}",

@@ -7,7 +7,8 @@ static bool accepts(Arena *arena, CheckpointInfo parent, Marks val)
     static const Origin config = {.name = "config"};
     Experiment experiment = {.config.arena = arena,
                              .spec.weights = &(WeightsSpec){.file = "run"},
-                             .dataset.val_marks = val};
+                             .data.holdout = 0.5,
+                             .dataset = {.splits[SPLIT_VAL].count = val.count, .val_marks = val}};
     Error error;
     CHECK_OK(tree_parse(arena, &config, "a: 1", 4, &experiment.config.root, &error), error);
     VEC_PUSH(arena, experiment.dataset.paths, ".");
