@@ -46,6 +46,17 @@ const char *utf8_repair(Arena *arena, const char *text)
     return text_string(&repaired);
 }
 
+int utf8_width(const char *text)
+{
+    int width = 0;
+    uint32_t character = 0;
+    for (int length = 0; *text; text += length ? length : 1) {
+        length = utf8_read(text, &character);
+        width += length ? utf8proc_charwidth((utf8proc_int32_t)character) : 1;
+    }
+    return width;
+}
+
 bool utf8_is_control(uint32_t c)
 {
     return c < ' ' || (c >= 0x7F && c <= 0x9F) || c == 0x61C || c == 0x200E || c == 0x200F ||

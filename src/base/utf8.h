@@ -18,3 +18,5 @@ const char *utf8_repair(Arena *arena, const char *text);
 const char *utf8_repair_bytes(Arena *arena, const char *text, size_t size);
 /* Whether a character could steer a terminal, start a line or turn text round. */
 bool utf8_is_control(uint32_t c);
+/* The columns that a text takes in a terminal: two for a Chinese character, none for an accent. */
+int utf8_width(const char *text);

@@ -27,8 +27,6 @@ static const Flag *find_flag(const Flag *flags, Suggestion *wanted)
         if (strcmp(flag->name, wanted->word) == 0)
             return flag;
         suggestion_offer(wanted, flag->name);
-        if (!wanted->best && strcmp(wanted->word, "-o") == 0 && strcmp(flag->name, "--out") == 0)
-            wanted->best = flag->name;
     }
     return NULL;
 }

@@ -13,6 +13,12 @@ typedef struct {
     bool repeats;
 } Flag;
 
+/* For each command that may print notes. */
+#define QUIET_FLAG                                                                                 \
+    {                                                                                              \
+        .name = "--quiet", .help = "Show only warnings and the result."                            \
+    }
+
 /* Those of every command. Like any list of flags, it ends with {0}. */
 extern const Flag common_flags[];
 

@@ -144,12 +144,13 @@ static bool run(Invocation *invocation, Error *error)
 
 static const Flag flags[] = {
     {.name = "--profile", .help = "Also time each launch and each layer."},
+    QUIET_FLAG,
     {0},
 };
 
 const Command bench_command = {
     .name = "bench",
-    .usage = "CONFIG [KEY=VALUE ...] [--profile]",
+    .usage = "CONFIG [KEY=VALUE ...] [--profile] [--quiet]",
     .summary = "Time the training step.",
     .details = "It is the real step, with its data, metrics and optimizer. Nothing is saved.\n",
     .syntax = {.flags = flags, .operand = "a config", .most_operands = 1, .takes_overrides = true},

@@ -1,3 +1,4 @@
+#include "cli/columns.h"
 #include "cli/describe.h"
 #include "cli/load.h"
 #include "cli/preview.h"
@@ -53,6 +54,7 @@ static void put_data(JsonWriter *json, const Experiment *experiment)
         describe_shape(json, field->dim, field->rank);
         if (field->classes.count)
             json_put_integer(json, "classes", field->classes.count);
+        columns_put(json, field);
         json_end_object(json);
     }
     json_end_object(json);
@@ -73,26 +75,34 @@ static void put_layers(JsonWriter *json, const Program *program)
     json_end_array(json);
 }
 
-static void print_json(Arena *arena, const Outlook *outlook, bool with_plan)
+static void put_training(JsonWriter *json, const Outlook *outlook)
 {
     const Program *program = &outlook->experiment->program;
+    json_put_integer(json, "trainable", program->trainable);
+    json_put_number(json, "forward_flops", graph_flops(program->eval));
+    json_put_number(json, "training_flops", graph_flops(program->train));
+    json_put_number(json, "memory_bytes",
+                    outlook->state_bytes + outlook->scratch_bytes + outlook->data_bytes);
+    json_put_integer(json, "steps_per_epoch", program->steps_per_epoch);
+    if (program->total_steps != INT64_MAX)
+        json_put_integer(json, "total_steps", program->total_steps);
+    json_put_string(json, "engine", engine_name(outlook->train.engine));
+}
+
+/* `outlook` is NULL for a model that cannot be trained. */
+static void print_json(Arena *arena, const Experiment *experiment, const Outlook *outlook,
+                       bool with_plan)
+{
     Text text = {.arena = arena};
     JsonWriter json = {.text = &text};
     json_begin_object(&json, NULL);
     json_put_string(&json, "event", "check");
-    json_put_integer(&json, "parameters", program->parameters);
-    json_put_integer(&json, "trainable", program->trainable);
-    json_put_number(&json, "forward_flops", graph_flops(program->eval));
-    json_put_number(&json, "training_flops", graph_flops(program->train));
-    json_put_number(&json, "memory_bytes",
-                    outlook->state_bytes + outlook->scratch_bytes + outlook->data_bytes);
-    json_put_integer(&json, "steps_per_epoch", program->steps_per_epoch);
-    if (program->total_steps != INT64_MAX)
-        json_put_integer(&json, "total_steps", program->total_steps);
-    json_put_string(&json, "engine", engine_name(outlook->train.engine));
-    put_data(&json, outlook->experiment);
-    put_layers(&json, program);
-    if (with_plan)
+    json_put_integer(&json, "parameters", experiment->program.parameters);
+    if (outlook)
+        put_training(&json, outlook);
+    put_data(&json, experiment);
+    put_layers(&json, &experiment->program);
+    if (outlook && with_plan)
         json_put_string(&json, "plan", plan_text(&outlook->train, arena));
     json_end_object(&json);
     terminal_print_json(text_string(&text));
@@ -149,15 +159,22 @@ static void print_totals(Arena *arena, const Outlook *outlook)
     terminal_print_lines(stdout, STYLE_PLAIN, text_string(&text));
 }
 
-/* A published model that has no loss is for `predict` or `generate`, so there is no step to plan.
- */
+/* A published model without a loss is for `predict` or `generate`, and has no step to plan. */
 static bool check_untrainable(Invocation *invocation, Experiment *experiment, Error *error)
 {
+    const Arguments *arguments = &invocation->arguments;
+    if (arguments_has(arguments, "--plan") || arguments_has(arguments, "--preview"))
+        return error_set(error, STATUS_INPUT,
+                         "--plan and --preview are about training, and the config has no 'loss'");
     Weights weights = {0};
     experiment->spec.only_predicts = true;
     if (!load_data_and_build(invocation, experiment, (DataRequest){.may_describe = true}, error) ||
         !weights_start(experiment, display_sink(&invocation->display), &weights, error))
         return false;
+    if (invocation->json) {
+        print_json(invocation->arena, experiment, NULL, false);
+        return true;
+    }
     print_layers(invocation->arena, &experiment->program);
     terminal_print(stdout, STYLE_PLAIN,
                    "\n%s parameters. It has no loss, so it cannot be trained.\n",
@@ -174,7 +191,7 @@ static bool run(Invocation *invocation, Error *error)
     if (!load_config(invocation, &experiment, error))
         return false;
     const Spec *spec = &experiment->spec;
-    if (spec->weights && !spec->loss && !spec->phases && !invocation->json)
+    if (spec->weights && !spec->loss && !spec->phases)
         return check_untrainable(invocation, experiment, error);
     if (!load_data_and_build(invocation, experiment, (DataRequest){.may_invent = true}, error) ||
         !experiment_check_trainable(experiment, error) ||
@@ -188,9 +205,10 @@ static bool run(Invocation *invocation, Error *error)
         return false;
     bool with_plan = arguments_has(&invocation->arguments, "--plan");
     if (invocation->json) {
-        print_json(arena, &outlook, with_plan);
+        print_json(arena, experiment, &outlook, with_plan);
         return true;
     }
+    columns_print(arena, experiment->program.fields);
     print_layers(arena, &experiment->program);
     print_totals(arena, &outlook);
     if (with_plan)
@@ -204,13 +222,14 @@ static const Flag flags[] = {
     {.name = "--preview",
      .value = "FILE.png",
      .help = "Draw training images as the network gets them."},
+    QUIET_FLAG,
     {0},
 };
 
 const Command check_command = {
     .name = "check",
-    .usage = "CONFIG [KEY=VALUE ...] [--plan] [--preview FILE.png]",
-    .summary = "Check a config and its data; show shapes, sizes, FLOPs and memory.",
+    .usage = "CONFIG [KEY=VALUE ...] [--plan] [--preview FILE.png] [--quiet]",
+    .summary = "Check a config and its data; show columns, shapes and memory.",
     .details = "It needs no GPU: it plans for an H100, or with device=cpu for the CPU.\n",
     .syntax = {.flags = flags, .operand = "a config", .most_operands = 1, .takes_overrides = true},
     .run = run,

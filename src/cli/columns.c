@@ -1,5 +1,6 @@
 #include "cli/columns.h"
 
+#include "base/utf8.h"
 #include "cli/terminal.h"
 #include "data/columns/column.h"
 
@@ -7,6 +8,8 @@
 
 /* A longer run of plain numbers, such as an image's pixels, is one line. */
 enum { LONGEST_RUN = 30 };
+/* A survey has whole questions as its headings. */
+enum { LONGEST_NAME = 40 };
 
 static bool is_plain(const FieldColumn *column)
 {
@@ -15,8 +18,11 @@ static bool is_plain(const FieldColumn *column)
 
 static const char *name_of(Arena *arena, const FieldColumn *column)
 {
-    return column->name && column->name[0] ? arena_format(arena, "%.40s", column->name)
-                                           : arena_format(arena, "%d", column->index);
+    const char *name = column->name;
+    if (!name || !name[0])
+        return arena_format(arena, "%d", column->index);
+    size_t shown = utf8_valid_length(name, strnlen(name, LONGEST_NAME));
+    return arena_format(arena, "%.*s%s", (int)shown, name, name[shown] ? "..." : "");
 }
 
 static const char *detail_of(Arena *arena, const Field *field, const FieldColumn *column)
@@ -57,7 +63,7 @@ void columns_print(Arena *arena, Fields fields)
 {
     Listing listing = {.arena = arena, .layout = "lllrrl"};
     listing_add_words(&listing,
-                      (const char *[]){"column", "field", "type", "values", "empty", "", NULL});
+                      (const char *[]){"column", "field", "type", "width", "missing", "", NULL});
     int heading = listing.cells.count;
     for (int i = 0; i < fields.count; i++)
         add_field(&listing, &fields.items[i]);
@@ -67,7 +73,7 @@ void columns_print(Arena *arena, Fields fields)
     terminal_print(stdout, STYLE_PLAIN, "\n");
 }
 
-void columns_put(Arena *arena, JsonWriter *json, const Field *field)
+void columns_put(JsonWriter *json, const Field *field)
 {
     if (!field->column_count)
         return;
@@ -78,9 +84,9 @@ void columns_put(Arena *arena, JsonWriter *json, const Field *field)
         json_put_string(json, "name", column->name);
         json_put_integer(json, "index", column->index);
         json_put_string(json, "type", column->type);
-        json_put_integer(json, "values", column->width);
-        json_put_integer(json, "empty", column->gaps);
-        json_put_string(json, "detail", detail_of(arena, field, column));
+        json_put_integer(json, "width", column->width);
+        json_put_integer(json, "missing", column->gaps);
+        json_put_string(json, "detail", detail_of(json->text->arena, field, column));
         json_end_object(json);
     }
     json_end_array(json);

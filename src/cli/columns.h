@@ -6,4 +6,4 @@
 /* A line for each column, and an empty one after them. Nothing if no field has columns. */
 void columns_print(Arena *arena, Fields fields);
 /* The member "columns", if the field has any. */
-void columns_put(Arena *arena, JsonWriter *json, const Field *field);
+void columns_put(JsonWriter *json, const Field *field);

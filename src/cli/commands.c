@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 static const Command *const commands[] = {
-    &train_command,    &check_command,  &eval_command,      &bench_command,  &predict_command,
-    &generate_command, &export_command, &sweep_command,     &report_command, &draft_command,
-    &init_command,     &info_command,   &reference_command,
+    &train_command,    &draft_command,  &check_command,     &eval_command,   &predict_command,
+    &generate_command, &export_command, &sweep_command,     &report_command, &bench_command,
+    &info_command,     &init_command,   &reference_command,
 };
 
 const Command *command_at(int index)
@@ -65,6 +65,18 @@ const char *flag_spelling(Arena *arena, const Flag *flag)
                         flag->value);
 }
 
+/* The length of a usage's first part, which a line break should not split. */
+static int part_length(const char *usage)
+{
+    int length = 0;
+    for (int depth = 0; usage[length]; length++) {
+        if (!depth && usage[length] == ' ' && strspn(usage + length + 1, "[-"))
+            break;
+        depth += (usage[length] == '[') - (usage[length] == ']');
+    }
+    return length;
+}
+
 const char *command_usage(Arena *arena, const Command *command)
 {
     enum { COLUMNS = 80 };
@@ -73,8 +85,7 @@ const char *command_usage(Arena *arena, const Command *command)
     int indent = (int)text.length;
     int column = indent;
     for (const char *part = command->usage; *part; part += strspn(part, " ")) {
-        const char *next = strstr(part, " [");
-        int length = (int)(next ? (size_t)(next - part) : strlen(part));
+        int length = part_length(part);
         if (column + 1 + length > COLUMNS) {
             text_printf(&text, "\n%*s", indent, "");
             column = indent;
@@ -100,6 +111,10 @@ static void describe_program(Text *text)
                     "Commands:\n");
     for (int i = 0; i < COUNT_OF(commands); i++)
         text_printf(text, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+    text_puts(text, "\nFor your own data:\n"
+                    "  nntrain draft cars.csv --target mpg -o cars.yaml\n"
+                    "  nntrain cars.yaml\n"
+                    "  nntrain predict runs/cars new-cars.csv -o answers.csv\n");
     text_puts(text, "\n'nntrain COMMAND --help' describes one; 'nntrain --version' gives the "
                     "version.\n"
                     "Exit status: 0 done; 1 the disk or device failed; 2 bad usage, config or "

@@ -41,7 +41,8 @@ static bool describe_start(const Invocation *invocation, DraftRequest *request, 
         return error_set(error, STATUS_INPUT, "--architecture describes the model of --from");
     if (!request->from)
         return request->path ||
-               error_set(error, STATUS_INPUT, "draft needs a table or a folder, or --from FOLDER");
+               error_set(error, STATUS_INPUT,
+                         "draft needs a table, a text or a folder of images, or --from FOLDER");
     if (request->horizon)
         return error_set(error, STATUS_INPUT, "no published model forecasts; leave out --from");
     if (!request->path && (request->target || request->overrides.count))
@@ -91,20 +92,23 @@ static const Flag flags[] = {
      .value = "HORIZON",
      .help = "The table is a time series: forecast so many steps."},
     {.name = "--from", .value = "FOLDER", .help = "Start from this published model."},
-    {.name = "--architecture", .value = "FILE", .help = "Describes it, if none that ships does."},
+    {.name = "--architecture",
+     .value = "FILE",
+     .help = "For a family of models that nntrain does not know."},
     {.name = "-o", .value = "FILE", .help = "Write the config there, and not to standard output."},
+    QUIET_FLAG,
     {0},
 };
 
 const Command draft_command = {
     .name = "draft",
     .usage = "[PATH] [data.KEY=VALUE ...] [--target COLUMN] [--forecast HORIZON] [--from FOLDER "
-             "[--architecture FILE]] "
-             "[-o FILE]",
+             "[--architecture FILE]] [-o FILE] [--quiet]",
     .summary = "Write a first config for a table, a time series, text or images.",
     .details = "It shows how the columns were read, and points out any that give the target\n"
                "away. Keys such as data.encoding=windows-1252 apply now, and go into the config.\n"
-               "With --from it fine-tunes that model, or without PATH gives it as published.\n",
+               "With --from, the config fine-tunes that model on PATH. Without PATH, it is that\n"
+               "model as it was published.\n",
     .syntax = {.flags = flags, .most_operands = 1, .takes_overrides = true},
     .run = run,
 };

@@ -117,7 +117,7 @@ static bool run(Invocation *invocation, Error *error)
 
 static const Flag flags[] = {
     {.name = "--split", .value = "NAME", .help = "train, val or test (test, or else val)."},
-    {.name = "--quiet", .help = "Show only warnings and the result."},
+    QUIET_FLAG,
     {0},
 };
 

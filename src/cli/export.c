@@ -26,7 +26,8 @@ static bool refuse_name(const char *path, Error *error)
 static bool check_request(const Arguments *arguments, const char *path, Error *error)
 {
     if (!path)
-        return error_set(error, STATUS_INPUT, "export needs -o FILE.onnx or -o FILE.safetensors");
+        return error_set(error, STATUS_INPUT,
+                         "export needs -o FILE.onnx, -o FILE.safetensors or -o FOLDER");
     if (path_ends_with(path, ".onnx"))
         return true;
     if (!path_ends_with(path, ".safetensors") && !names_folder(path))
@@ -106,17 +107,18 @@ static const Flag flags[] = {
     {.name = "--output",
      .value = "NAME",
      .help = "For ONNX: a key of `outputs` (the first), or a layer."},
+    QUIET_FLAG,
     {0},
 };
 
 const Command export_command = {
     .name = "export",
-    .usage =
-        "CHECKPOINT|CONFIG [KEY=VALUE ...] -o FILE.onnx|FILE.safetensors|FOLDER [--output NAME]",
-    .summary = "Write a trained model as ONNX, or its weights for PyTorch.",
+    .usage = "CHECKPOINT|CONFIG [KEY=VALUE ...] -o FILE.onnx|FILE.safetensors|FOLDER [--output "
+             "NAME] [--quiet]",
+    .summary = "Write a trained model for ONNX, PyTorch, timm or transformers.",
     .details = "The ONNX model takes a batch of any size, prepares it as training did, and has\n"
                "the class labels in its metadata. None of the training data is needed.\n"
-               "A model that began as a published one can be written as a folder like that.\n",
+               "A FOLDER is for a model that started from a published one, and has its form.\n",
     .syntax = {.flags = flags,
                .operand = "a checkpoint or a config",
                .most_operands = 1,

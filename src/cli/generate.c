@@ -126,16 +126,17 @@ static const Flag flags[] = {
      .value = "T",
      .help = "Divides the scores; 0 takes the likeliest (1)."},
     {.name = "--top-k", .value = "K", .help = "Draw only from the K likeliest tokens (all)."},
+    QUIET_FLAG,
     {0},
 };
 
 const Command generate_command = {
     .name = "generate",
     .usage = "CHECKPOINT|CONFIG [KEY=VALUE ...] [--prompt TEXT] [--tokens N] [--temperature T] "
-             "[--top-k K]",
+             "[--top-k K] [--quiet]",
     .summary = "Continue a text with a language model.",
     .details = "Prints the prompt, and then its continuation as it comes. seed=N gives another.\n"
-               "With a config, weights=FILE gives the weights.\n",
+               "A config needs `weights`, such as a published model's.\n",
     .syntax = {.flags = flags,
                .operand = "a checkpoint or a config",
                .most_operands = 1,

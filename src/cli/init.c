@@ -42,8 +42,9 @@ static void report(const Invocation *invocation, const char *folder, Examples ex
     if (!invocation->json) {
         terminal_print(stdout, STYLE_PLAIN,
                        "Wrote %d files to %s. From there:\n"
-                       "  nntrain configs/mnist_conv.yaml   trains, on the sample until you\n"
-                       "  scripts/get-data.sh mnist         fetch the whole data set\n",
+                       "  nntrain configs/mnist_conv.yaml   trains on a sample of MNIST\n"
+                       "  scripts/get-data.sh mnist         fetches all of it\n"
+                       "  scripts/get-model.sh OWNER/NAME   fetches a published model\n",
                        examples.count, folder);
         return;
     }
@@ -84,7 +85,7 @@ static bool run(Invocation *invocation, Error *error)
 const Command init_command = {
     .name = "init",
     .usage = "DIR",
-    .summary = "Make a folder with example configs, sample data and data scripts.",
+    .summary = "Make a folder of example configs, sample data and download scripts.",
     .details = "DIR may exist. A file that is there already is never replaced.\n",
     .syntax = {.operand = "a folder", .most_operands = 1},
     .run = run,

@@ -9,7 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
-/* By content too, where reading does no harm: a header's length never fills its eight bytes. */
+/* A regular file is also known by its start: the header's length, whose upper four bytes are zero,
+ * and then the header's brace. A pipe is not looked into, since that would use up its bytes. */
 bool is_checkpoint_path(const char *path)
 {
     FileKind kind = FILE_ABSENT;
@@ -27,13 +28,43 @@ bool is_checkpoint_path(const char *path)
     return is_safetensors;
 }
 
+/* By its name, so that an input in the place of the checkpoint is not parsed as YAML. */
+static bool is_config_path(const char *path)
+{
+    FileKind kind = FILE_ABSENT;
+    return path_ends_with(path, ".yaml") || path_ends_with(path, ".yml") ||
+           strcmp(path, "-") == 0 || (file_kind(path, &kind, &(Error){0}) && kind == FILE_SPECIAL);
+}
+
+static bool fail_published(const char *folder, Error *error)
+{
+    return error_set(error, STATUS_INPUT,
+                     "%s is a published model; make it a config first: nntrain draft --from %s "
+                     "-o model.yaml",
+                     folder, folder);
+}
+
+/* Completes the error of a config that could not be read, if it may be someone's data. */
+static bool advise_draft(Arena *arena, const char *path, Error *error)
+{
+    if (error->status != STATUS_INPUT || is_config_path(path) || access(path, R_OK) != 0)
+        return false;
+    return error_set(error, STATUS_INPUT,
+                     "%s\n  If it is data, write a config for it: nntrain draft %s -o %s.yaml",
+                     arena_string(arena, error->message), path, path_stem(arena, path));
+}
+
 static bool fail_not_config(const Invocation *invocation, const char *path, Error *error)
 {
     Arena *arena = invocation->arena;
     const char *folder = path_ends_with(path, ".safetensors") ? path_folder(arena, path) : path;
     const char *config = path_join(arena, folder, RUN_CONFIG);
-    if (access(config, F_OK) != 0)
-        return error_set(error, STATUS_INPUT, "%s is not a config file", path);
+    if (access(config, F_OK) != 0 && hub_recognize(arena, folder))
+        return fail_published(folder, error);
+    if (access(config, F_OK) != 0) {
+        error_fill(error, STATUS_INPUT, "%s is not a config file", path);
+        return folder == path && advise_draft(arena, path, error);
+    }
     if (!arguments_has(&invocation->arguments, "--resume"))
         return error_set(error, STATUS_INPUT, "%s is not a config file; that run's is %s", path,
                          config);
@@ -42,8 +73,7 @@ static bool fail_not_config(const Invocation *invocation, const char *path, Erro
                      config, path);
 }
 
-/* Completes the error of a checkpoint that could not be read, if it is something else altogether.
- */
+/* Completes the error of a checkpoint that could not be read, if it is something else. */
 static bool explain_operand(Arena *arena, const char *operand, const char *file, Error *error)
 {
     Names names = {0};
@@ -57,10 +87,7 @@ static bool explain_operand(Arena *arena, const char *operand, const char *file,
     if (access(file, F_OK) == 0 || !folder_list(arena, operand, &names, &ignored))
         return false;
     if (hub_recognize(arena, operand))
-        return error_set(error, STATUS_INPUT,
-                         "%s is a published model; make it a config first: nntrain draft --from %s "
-                         "-o model.yaml",
-                         operand, operand);
+        return fail_published(operand, error);
     Names winners = {0};
     if (winner_read(arena, operand, &winners) && winners.items)
         return error_set(error, STATUS_INPUT,
@@ -88,9 +115,10 @@ bool load_config(Invocation *invocation, Experiment **experiment, Error *error)
     if (strcmp(path, "-") != 0 && access(path, F_OK) != 0 && access(whole, F_OK) == 0)
         return error_set(error, STATUS_INPUT, "%s does not exist; did you mean %s?", path, whole);
     *experiment = ARENA_NEW(invocation->arena, Experiment);
-    return config_load(&(*experiment)->config, invocation->arena, path,
-                       arguments_overrides(arguments), error) &&
-           experiment_read(*experiment, error);
+    if (!config_load(&(*experiment)->config, invocation->arena, path,
+                     arguments_overrides(arguments), error))
+        return advise_draft(invocation->arena, path, error);
+    return experiment_read(*experiment, error);
 }
 
 /* A checkpoint travels, so the GPU that it was trained on is not asked of the next machine. */
@@ -137,14 +165,6 @@ bool load_config_as_trained(Invocation *invocation, Experiment **experiment, Che
            overrides_check_fields(*experiment, origin, error);
 }
 
-/* By its name, so that an input in the place of the checkpoint is not parsed as YAML. */
-static bool is_config_path(const char *path)
-{
-    FileKind kind = FILE_ABSENT;
-    return path_ends_with(path, ".yaml") || path_ends_with(path, ".yml") ||
-           strcmp(path, "-") == 0 || (file_kind(path, &kind, &(Error){0}) && kind == FILE_SPECIAL);
-}
-
 /* The fields come from the training data, if the config names any, and else from the config. */
 static bool describe_fields(Invocation *invocation, Experiment *experiment, Error *error)
 {
@@ -154,6 +174,16 @@ static bool describe_fields(Invocation *invocation, Experiment *experiment, Erro
     if (!ok)
         experiment_tell_notes(experiment, display_sink(&invocation->display));
     return ok;
+}
+
+static bool fail_untrained(Arena *arena, const char *path, Error *error)
+{
+    const char *run = path_join(arena, "runs", path_stem(arena, path));
+    bool has_run = access(path_join(arena, run, RUN_LAST), F_OK) == 0;
+    return error_set(error, STATUS_INPUT,
+                     "%s is a config with no 'weights', so its model is untrained; give a "
+                     "checkpoint or a run directory%s%s, or add weights=FILE",
+                     path, has_run ? ", such as " : "", has_run ? run : "");
 }
 
 bool load_model(Invocation *invocation, LoadedModel *model, Error *error)
@@ -168,10 +198,7 @@ bool load_model(Invocation *invocation, LoadedModel *model, Error *error)
         if (!load_config_as_trained(invocation, &model->experiment, &model->checkpoint, error))
             return false;
         if (!model->experiment->spec.weights)
-            return error_set(error, STATUS_INPUT,
-                             "%s is a config with no 'weights', so its model is untrained; give a "
-                             "checkpoint or a run directory, or add weights=FILE",
-                             path);
+            return fail_untrained(invocation->arena, path, error);
         if (!model->checkpoint.path && !describe_fields(invocation, model->experiment, error))
             return false;
         model->sources = sources_of(model->experiment);

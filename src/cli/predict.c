@@ -1,242 +1,9 @@
 #include "cli/answer_print.h"
-#include "cli/load.h"
-#include "predict/ensemble.h"
+#include "cli/predictor.h"
 #include "predict/predictions.h"
-#include "sweep/winner.h"
-#include "train/run_dir.h"
 #include "train/signals.h"
-#include "train/sources.h"
-#include "train/weights.h"
 
 #include <inttypes.h>
-#include <string.h>
-#include <unistd.h>
-
-typedef VEC(DataInput) Inputs;
-
-static bool list_inputs(Invocation *invocation, Inputs *inputs, Error *error)
-{
-    const Arguments *arguments = &invocation->arguments;
-    Arena *arena = invocation->arena;
-    for (int i = 1; i < arguments->operands.count; i++)
-        VEC_PUSH(arena, *inputs, (DataInput){"x", arguments->operands.items[i]});
-    VEC_EACH (use, arguments->flags) {
-        if (strcmp(use->flag->name, "--input") != 0)
-            continue;
-        size_t length = strcspn(use->value, "=");
-        if (!length || !use->value[length] || !use->value[length + 1])
-            return error_set(error, STATUS_INPUT, "--input takes FIELD=FILE, not '%s'", use->value);
-        VEC_PUSH(arena, *inputs,
-                 (DataInput){arena_substring(arena, use->value, length), use->value + length + 1});
-    }
-    return true;
-}
-
-/* A field that training read from a table, as it did x, is looked for in x's tables. */
-static void share_tables(Arena *arena, Fields fields, const Prediction *prediction, Inputs *inputs)
-{
-    int x = fields_find(fields, "x");
-    Inputs given = *inputs;
-    for (int i = 0; x >= 0 && fields.items[x].column_count && i < fields.count; i++) {
-        const Field *field = &fields.items[i];
-        bool is_wanted =
-            prediction->reads[i] && field->column_count && (field->columns->name || field->tokens);
-        VEC_EACH (input, given)
-            is_wanted &= strcmp(input->field, field->name) != 0;
-        VEC_EACH (input, given)
-            if (is_wanted && strcmp(input->field, "x") == 0)
-                VEC_PUSH(arena, *inputs, (DataInput){field->name, input->path});
-    }
-}
-
-static bool check_inputs(Arena *arena, const Program *program, const Prediction *prediction,
-                         Inputs inputs, EventSink sink, Error *error)
-{
-    bool *given = ARENA_ARRAY(arena, bool, program->fields.count);
-    VEC_EACH (input, inputs) {
-        int field = fields_find(program->fields, input->field);
-        if (field >= 0) {
-            given[field] = true;
-            continue;
-        }
-        Text names = {.arena = arena};
-        for (int i = 0; i < program->fields.count; i++)
-            text_printf(&names, "%s%s", i ? ", " : "", program->fields.items[i].name);
-        return error_set(error, STATUS_INPUT,
-                         "the model has no field '%s' for %s; --input FIELD=FILE takes one of: %s",
-                         input->field, input->path, text_string(&names));
-    }
-    for (int i = 0; i < program->fields.count; i++) {
-        const char *name = program->fields.items[i].name;
-        if (prediction->reads[i] && !given[i])
-            return error_set(
-                error, STATUS_INPUT, "'%s' needs the field %s; add %s", prediction->name, name,
-                strcmp(name, "x")
-                    ? arena_format(arena, "--input %s=FILE", name)
-                    : "a file of inputs: an image, a folder of them, a table or an array");
-        if (given[i] && !prediction->reads[i])
-            sink_note(sink, "%s does not depend on %s", prediction->name, name);
-    }
-    return true;
-}
-
-static bool check_destination(Arena *arena, const char *path, const LoadedModel *model,
-                              Inputs inputs, const Samples *samples, Error *error)
-{
-    Names files = model->sources;
-    VEC_EACH (input, inputs)
-        VEC_PUSH(arena, files, input->path);
-    for (int64_t i = 0; samples->sources && i < samples->split.count; i++)
-        VEC_PUSH(arena, files, samples->sources[i]);
-    return sources_check_output(path, files, &model->checkpoint, error);
-}
-
-static bool load_samples(Invocation *invocation, const Experiment *experiment, Inputs inputs,
-                         Samples *samples, Error *error)
-{
-    *samples = (Samples){.split.count = 1};
-    DataRequest request = {.trained = experiment->program.fields,
-                           .threads = experiment->spec.threads,
-                           .progress = display_data_progress(&invocation->display)};
-    bool ok = !inputs.count || samples_load(invocation->arena, &experiment->data, &request,
-                                            inputs.items, inputs.count, samples, error);
-    VEC_EACH (note, samples->notes)
-        sink_note(display_sink(&invocation->display), "%s", *note);
-    return ok;
-}
-
-static bool prepare(Invocation *invocation, Answers *answers, Inference *inference, Error *error)
-{
-    const Arguments *arguments = &invocation->arguments;
-    EventSink sink = display_sink(&invocation->display);
-    Inputs inputs = {0};
-    LoadedModel model;
-    if (!arguments_count(arguments, "--count", INT32_MAX, &answers->draws, error) ||
-        !list_inputs(invocation, &inputs, error) || !load_model(invocation, &model, error))
-        return false;
-    Experiment *experiment = model.experiment;
-    device_start(&invocation->device, &experiment->spec);
-
-    const Program *program = &experiment->program;
-    Prediction *prediction = &answers->prediction;
-    const char *path = arguments_value(arguments, "-o");
-    Samples samples;
-    if (!experiment_build(experiment, error) ||
-        !program_predict(program, arguments_value(arguments, "--output"),
-                         program->generated && !inputs.count, prediction, error))
-        return false;
-    share_tables(invocation->arena, program->fields, prediction, &inputs);
-    if (!check_inputs(invocation->arena, program, prediction, inputs, sink, error) ||
-        !predictions_check_path(prediction, path, arguments_has(arguments, "--brief"), error) ||
-        !load_samples(invocation, experiment, inputs, &samples, error) ||
-        !load_model_weights(invocation, &model, error) ||
-        !weights_check_loaded(&model.weights, prediction->graph, error) ||
-        (path && !check_destination(invocation->arena, path, &model, inputs, &samples, error)))
-        return false;
-    if (answers->draws > 1 && !prediction->random)
-        sink_warn(sink, "%s draws no noise, so its %lld draws are all the same", prediction->name,
-                  (long long)answers->draws);
-    answers->inputs = samples.split.count;
-    answers->sources = samples.sources;
-    answers->positions = samples.positions;
-    answers->id_name = samples.id_name;
-    answers->ids = samples.ids;
-    answers->forecasts = samples.forecasts;
-    answers_describe(answers, experiment->spec.chances);
-    *inference = (Inference){.experiment = experiment,
-                             .prediction = prediction,
-                             .state = model.weights.values,
-                             .inputs = samples.split,
-                             .draws = answers->draws};
-    return true;
-}
-
-/* The leading operands that are trained models. A folder of images is an input. */
-static int count_models(const Invocation *invocation)
-{
-    Names operands = invocation->arguments.operands;
-    int count = 1;
-    for (; count < operands.count; count++) {
-        const char *path = operands.items[count];
-        if (!path_ends_with(path, ".safetensors") &&
-            access(path_join(invocation->arena, path, RUN_LAST), F_OK) != 0 &&
-            !winner_read(invocation->arena, path, &(Names){0}))
-            break;
-    }
-    return count;
-}
-
-/* Prepares the model that is the first operand, and loads it on the invocation's device. */
-static bool open_model(Invocation *invocation, Answers *answers, Inference *inference, Error *error)
-{
-    EventSink sink = display_sink(&invocation->display);
-    Backend *backend = NULL;
-    if (!prepare(invocation, answers, inference, error) ||
-        !device_finish(&invocation->device, sink, &backend, error) ||
-        !inference_open(inference, backend, error))
-        return false;
-    note_streaming(backend, sink);
-    return true;
-}
-
-/* Where the rows come from: one model as it runs, or the mean of several. */
-typedef struct {
-    Answers answers;
-    Inference inference;
-    Ensemble ensemble;
-} Predictor;
-
-/* The models run one at a time, and only the first is kept, to describe the answers. */
-static bool average(Invocation *invocation, Names models, Predictor *predictor, Error *error)
-{
-    Ensemble *ensemble = &predictor->ensemble;
-    bool ok = true;
-    for (int i = 0; ok && i < models.count; i++) {
-        Arena arena = {0};
-        Invocation member = {
-            .arena = &arena, .arguments = invocation->arguments, .display = invocation->display};
-        member.arguments.operands.items[0] = models.items[i];
-        member.display.quiet |= i > 0;
-        Answers *answers = i ? ARENA_NEW(&arena, Answers) : &predictor->answers;
-        Inference inference;
-        ok = open_model(&member, answers, &inference, error) &&
-             (i > 0 || ensemble_open(ensemble, invocation->arena, answers, error)) &&
-             ensemble_add(ensemble, answers, &inference, NULL, error);
-        if (!ok && strncmp(error->message, models.items[i], strlen(models.items[i])) != 0)
-            error_fill_prefix(error, "%s", models.items[i]);
-        device_close(&member.device);
-        if (i == 0)
-            arena_adopt(invocation->arena, &arena);
-        arena_free(&arena);
-    }
-    return ok;
-}
-
-/* A sweep stands for the runs of its best setting. */
-static void add_models(Arena *arena, const char *path, Names *models)
-{
-    if (!winner_read(arena, path, models) || !models->items)
-        VEC_PUSH(arena, *models, path);
-}
-
-static bool open_predictor(Invocation *invocation, Predictor *predictor, Error *error)
-{
-    Names *operands = &invocation->arguments.operands;
-    int count = count_models(invocation);
-    Names models = {0};
-    add_models(invocation->arena, operands->items[0], &models);
-    for (int i = 1; i < count; i++)
-        add_models(invocation->arena, operands->items[i], &models);
-    *operands = (Names){operands->items + count - 1, .count = operands->count - count + 1};
-    operands->items[0] = models.items[0];
-    if (models.count == 1)
-        return open_model(invocation, &predictor->answers, &predictor->inference, error);
-    if (!average(invocation, models, predictor, error))
-        return false;
-    sink_note(display_sink(&invocation->display), "the answers are the mean of %d models",
-              models.count);
-    return true;
-}
 
 /* Prints each answer, writes it to `file`, or both. Once stdout has failed, main reports that. */
 static bool give_answers(Invocation *invocation, Predictor *predictor, PredictionFile *file,
@@ -248,9 +15,7 @@ static bool give_answers(Invocation *invocation, Predictor *predictor, Predictio
     int64_t first_not_finite = 0;
     OutputRows rows;
     do {
-        if (predictor->ensemble.answers)
-            rows = ensemble_next(&predictor->ensemble);
-        else if (!inference_next(&predictor->inference, &rows, error))
+        if (!predictor_next(predictor, &rows, error))
             return false;
         for (int64_t i = 0; i < rows.count; i++) {
             Answer answer = answer_of(answers, rows.first + i, rows.values + i * size);
@@ -271,10 +36,23 @@ static bool give_answers(Invocation *invocation, Predictor *predictor, Predictio
     return true;
 }
 
+/* Many programs spell -o that way. */
+static bool check_output_is_no_file(const Arguments *arguments, Error *error)
+{
+    const char *name = arguments_value(arguments, "--output");
+    if (!name || !(path_ends_with(name, ".csv") || path_ends_with(name, ".npy") ||
+                   path_ends_with(name, ".png")))
+        return true;
+    return error_set(error, STATUS_INPUT,
+                     "--output chooses one of the model's outputs; to write a file, use -o %s",
+                     name);
+}
+
 static bool run(Invocation *invocation, Error *error)
 {
     Predictor predictor = {0};
-    if (!open_predictor(invocation, &predictor, error))
+    if (!check_output_is_no_file(&invocation->arguments, error) ||
+        !predictor_open(invocation, &predictor, error))
         return false;
     const char *path = arguments_value(&invocation->arguments, "-o");
     if (!path)
@@ -304,7 +82,7 @@ static const Flag flags[] = {
      .value = "FILE",
      .help = "Write .csv, .npy or a .png grid, in place of printing."},
     {.name = "--brief", .help = "In a .csv, only the id and the answer."},
-    {.name = "--quiet", .help = "Show only warnings and the result."},
+    QUIET_FLAG,
     {0},
 };
 

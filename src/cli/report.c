@@ -62,7 +62,7 @@ static bool run(Invocation *invocation, Error *error)
 
 static const Flag flags[] = {
     {.name = "-o", .value = "FILE", .help = "The page (report.html, in RUN_DIR if there is one)."},
-    {.name = "--quiet", .help = "Show only warnings and the result."},
+    QUIET_FLAG,
     {0},
 };
 

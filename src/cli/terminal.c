@@ -192,25 +192,17 @@ void listing_add_words(Listing *listing, const char *const *words)
         listing_add(listing, "%s", *words);
 }
 
-static int width_of(const char *text)
-{
-    int width = 0;
-    for (; *text; text++)
-        width += (*text & 0xC0) != 0x80;
-    return width;
-}
-
 void listing_print(const Listing *listing, FILE *stream)
 {
     int columns = (int)strlen(listing->layout);
     int *widths = ARENA_ARRAY(listing->arena, int, columns);
     for (int i = 0; i < listing->cells.count; i++)
-        widths[i % columns] = (int)max64(widths[i % columns], width_of(listing->cells.items[i]));
+        widths[i % columns] = (int)max64(widths[i % columns], utf8_width(listing->cells.items[i]));
     for (int first = 0; first + columns <= listing->cells.count; first += columns) {
         Text row = {.arena = listing->arena};
         for (int column = 0; column < columns; column++) {
             const char *cell = listing->cells.items[first + column];
-            int gap = widths[column] - width_of(cell);
+            int gap = widths[column] - utf8_width(cell);
             int before = listing->layout[column] == 'r' ? gap : 0;
             text_printf(&row, "%*s%s%*s", before, "", cell, gap - before + 2, "");
         }

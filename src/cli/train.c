@@ -53,7 +53,7 @@ static const Flag flags[] = {
      .value_is_optional = true,
      .help = "Continue the run, or start it if there is none."},
     {.name = "--overwrite", .help = "Replace the run that --out holds."},
-    {.name = "--quiet", .help = "Show only warnings and the result."},
+    QUIET_FLAG,
     {0},
 };
 

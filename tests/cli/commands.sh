@@ -37,6 +37,12 @@ tiny.yaml --learning-rate=0.1|KEY=VALUE: optimizer.lr=0.1
 tiny.yaml --train.batch_size 8|KEY=VALUE: train.batch_size=8
 tiny.yaml --verbose|KEY=VALUE, as in
 tiny.yaml -o a|did you mean '--out'?
+predict digits --out a.csv|did you mean '-o'?
+draft digits --output a.yaml|did you mean '-o'?
+predict digits --output a.csv|use -o a.csv
+digits|nntrain draft digits -o digits.yaml
+$ROOT/data/auto-mpg.csv|auto-mpg.csv -o auto-mpg.yaml
+$ROOT/tests/published/tiny-bert|nntrain draft --from
 tiny|did you mean tiny.yaml?
 test digits|did you mean 'eval'?
 version|did you mean '--version'?
@@ -72,6 +78,29 @@ test_check_needs_no_gpu() {
     expect_status 0 "$NNTRAIN" check tiny.yaml --preview grid.png
     expect_status 0 "$NNTRAIN" info grid.png --json
     expect_json stdout '.[0] | .format == "png" and .shape[0] > 28'
+}
+
+test_check_shows_how_each_column_was_read() {
+    local row
+    echo "id,価格,colour,sold" >shop.csv
+    for row in {1..60}; do
+        echo "$row,$([[ $row == *0 ]] || echo "\$$((row * 7 % 50))"),c$((row % 3)),$((row % 2))"
+    done >>shop.csv
+    echo '{data: shop.csv, model: [{type: dense, units: 2}], loss: cross_entropy}' >shop.yaml
+    expect_status 0 "$NNTRAIN" check shop.yaml --json --quiet
+    [[ ! -s stderr ]]
+    expect_json stdout '.[0].fields.x.columns | map([.name, .type, .width, .missing]) ==
+        [["id", "id", 0, 0], ["価格", "number", 2, 6], ["colour", "category", 4, 0]]'
+    expect_status 0 "$NNTRAIN" check shop.yaml
+    grep -qE '^価格    x +number +2 +6 ' stdout
+    grep -qE '^sold    y +label ' stdout
+}
+
+test_check_describes_a_model_without_a_loss() {
+    "$NNTRAIN" draft --from "$ROOT/tests/published/tiny-bert" -o bert.yaml
+    expect_status 0 "$NNTRAIN" check bert.yaml --json
+    expect_json stdout '.[0] | .parameters > 0 and .layers[0].type == "embedding" and .total_steps == null'
+    expect_status 2 "$NNTRAIN" check bert.yaml --plan
 }
 
 evaluates_and_benches() {
