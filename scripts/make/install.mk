@@ -23,11 +23,17 @@ $(BUILD)/nntrain.1: $(PROGRAM)
 $(BUILD)/nntrain.bash: $(PROGRAM)
 	$(abspath $<) reference --bash > $@
 
-install: $(PROGRAM) $(BUILD)/nntrain.1 $(BUILD)/nntrain.bash
+# Installed, these two lie beside the pages that they link to.
+FRONT_PAGES = $(BUILD)/README.md $(BUILD)/CHANGELOG.md
+$(FRONT_PAGES): $(BUILD)/%: %
+	@mkdir -p $(@D)
+	sed 's,](docs/,](,g' $< > $@
+
+install: $(PROGRAM) $(BUILD)/nntrain.1 $(BUILD)/nntrain.bash $(FRONT_PAGES)
 	install -D -m 755 $(PROGRAM) '$(DESTDIR)$(PREFIX)/bin/nntrain'
 	install -D -m 644 $(BUILD)/nntrain.1 '$(SHARE)/man/man1/nntrain.1'
 	install -D -m 644 $(BUILD)/nntrain.bash '$(SHARE)/bash-completion/completions/nntrain'
-	install -D -m 644 -t '$(SHARE)/doc/nntrain' $(wildcard docs/*.*)
+	install -D -m 644 -t '$(SHARE)/doc/nntrain' $(FRONT_PAGES) $(wildcard docs/*.*)
 	@echo $(call quoted,$(GPU_SUPPORT))
 
 uninstall:

@@ -1,6 +1,7 @@
 #include "cli/arguments.h"
 
 #include "base/suggest.h"
+#include "config/keys.h"
 #include "program/spec.h"
 
 #include <stdlib.h>
@@ -37,7 +38,7 @@ static const char *advise_override(Arena *arena, const char *flag, const char *v
     char *key = arena_string(arena, flag + strspn(flag, "-"));
     for (char *dash = strchr(key, '-'); dash; dash = strchr(dash, '-'))
         *dash = '_';
-    const char *home = strchr(key, '.') ? key : options_find_key(arena, &spec_schema, key, 1);
+    const char *home = strchr(key, '.') ? key : keys_find(arena, &spec_schema, key, 1);
     if (!home || !value || *value == '-')
         return "; a config key is set with KEY=VALUE, as in train.epochs=5";
     return arena_format(arena, "; a config key is set with KEY=VALUE: %s=%s", home, value);

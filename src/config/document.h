@@ -1,5 +1,4 @@
-/* The Config itself, which config/config.h loads and the rest of this folder reads and annotates.
- */
+/* The Config itself. config/config.h loads it, and the rest of this folder reads it. */
 #pragma once
 
 #include "config/tree.h"

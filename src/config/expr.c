@@ -367,9 +367,3 @@ bool expr_parse(Arena *arena, const Tree *tree, const Expr **expr, Error *error)
     *expr = parse_tree(&(Parser){.arena = arena, .error = error}, tree);
     return *expr;
 }
-
-bool expr_parse_text(Arena *arena, const char *text, Position position, const Expr **expr,
-                     Error *error)
-{
-    return expr_parse(arena, &(Tree){TREE_SCALAR, position, .text = text}, expr, error);
-}

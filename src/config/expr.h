@@ -42,8 +42,5 @@ struct Expr {
 
 /* Parses a scalar. A YAML list of expressions gives an EXPR_LIST. */
 bool expr_parse(Arena *arena, const Tree *tree, const Expr **expr, Error *error);
-/* For text that is not in a config: every node gets `position`. */
-bool expr_parse_text(Arena *arena, const char *text, Position position, const Expr **expr,
-                     Error *error);
 /* Text that parses to the same expression, with only the brackets it needs. */
 const char *expr_format(Arena *arena, const Expr *expr);

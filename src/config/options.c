@@ -1,13 +1,13 @@
 #include "config/options.h"
 
 #include "base/suggest.h"
+#include "config/keys.h"
 #include "config/notes.h"
-#include "config/slips.h"
 #include "config/values.h"
 
 #include <string.h>
 
-enum { MAX_LISTED_VARIANTS = 100000, MAX_SECTION_DEPTH = 2 };
+enum { MAX_LISTED_VARIANTS = 100000 };
 
 static const Option config_options[] = {
     OPTION(ConfigOptions, extends, TREE,
@@ -23,110 +23,6 @@ static const Origin defaults_origin = {0};
 
 typedef bool Reader(Config *config, const Option *option, const Tree *tree, void *out,
                     Error *error);
-typedef VEC(const char *) Keys;
-
-/* Keys */
-
-static void list_keys(Arena *arena, const Schema *schema, Keys *keys)
-{
-    for (int i = 0; schema && i < schema->count; i++) {
-        const Option *option = &schema->options[i];
-        if (option->type == OPTION_FLATTEN)
-            list_keys(arena, option->schema, keys);
-        else if (option->name)
-            VEC_PUSH(arena, *keys, option->name);
-    }
-}
-
-static bool has_key(const Schema *schema, const char *key)
-{
-    for (int i = 0; schema && i < schema->count; i++) {
-        const Option *option = &schema->options[i];
-        if (option->type == OPTION_FLATTEN ? has_key(option->schema, key)
-                                           : option->name && strcmp(option->name, key) == 0)
-            return true;
-    }
-    return false;
-}
-
-/* The end of a message about a word that is none of `known`. */
-static const char *advice(Arena *arena, const char *word, Keys known)
-{
-    const char *hint = slip_in_scalar(word);
-    if (!*hint)
-        hint = slip_from_pytorch(word);
-    if (!*hint)
-        hint = suggest(arena, word, known.items, known.count);
-    if (*hint || !known.count)
-        return *hint ? hint : "; it takes none";
-    VEC_PUSH(arena, known, NULL);
-    return arena_format(arena, "; expected %s", words_describe(arena, known.items));
-}
-
-/* The dotted path of `key` in the schema or its sections, down to `depth` of them; or NULL. */
-static const char *find_home(Arena *arena, const Schema *schema, const char *key, int depth)
-{
-    if (has_key(schema, key))
-        return key;
-    for (int i = 0; schema && depth > 0 && i < schema->count; i++) {
-        const Option *option = &schema->options[i];
-        const Variants *family = option->variants;
-        if (!option->name || option->holds != HOLDS_ONE || option->type == OPTION_STRUCTS)
-            continue;
-        const char *rest =
-            find_home(arena, family ? family->common : option->schema, key, depth - 1);
-        for (int k = 0; !rest && family && family->at(k); k++)
-            rest = find_home(arena, family->at(k), key, depth - 1);
-        if (rest)
-            return arena_format(arena, "%s.%s", option->name, rest);
-    }
-    return NULL;
-}
-
-const char *options_find_key(Arena *arena, const Schema *schema, const char *key, int most_depth)
-{
-    const char *names[] = {key, synonym_of(key)};
-    const char *home = NULL;
-    for (int i = 0; i < COUNT_OF(names) && names[i]; i++)
-        for (int depth = 0; !home && depth <= most_depth; depth++)
-            home = find_home(arena, schema, names[i], depth);
-    return home;
-}
-
-/* The end of a message about a key of the top level or of a section that belongs in another of
- * them, as `epochs` does in `train`; or NULL. */
-static const char *advice_if_misplaced(const Config *config, const Tree *map, const char *key)
-{
-    const char *section = map == config->root ? "" : map->key;
-    if (!section || (*section && !has_key(config->top, section)))
-        return NULL;
-    const char *home = options_find_key(config->arena, config->top, key, MAX_SECTION_DEPTH);
-    /* An option of another type of optimizer is where it belongs. */
-    const char *dot = home ? strrchr(home, '.') : NULL;
-    if (!home || (dot && strcmp(home, arena_format(config->arena, "%s%s", section, dot)) == 0))
-        return NULL;
-    return arena_format(config->arena, "; did you mean %s'%s'?",
-                        !*section || strchr(home, '.') ? "" : "the top level's ", home);
-}
-
-/* `variants` is the family that the schema is one of, or NULL. */
-static bool check_keys(Config *config, const Schema *schema, const Variants *variants,
-                       const Tree *map, Error *error)
-{
-    const Schema *common = variants ? variants->common : NULL;
-    for (int i = 0; i < map->count + map->null_count; i++) {
-        const char *key = map->items[i]->key;
-        if (has_key(schema, key) || has_key(common, key) || (variants && strcmp(key, "type") == 0))
-            continue;
-        Keys keys = {0};
-        list_keys(config->arena, schema, &keys);
-        list_keys(config->arena, common, &keys);
-        const char *misplaced = advice_if_misplaced(config, map, key);
-        return error_at(error, map->items[i]->key_position, "unknown option '%s' for %s%s", key,
-                        schema->name, misplaced ? misplaced : advice(config->arena, key, keys));
-    }
-    return true;
-}
 
 /* Spells out a value that stands for a map: `sgd` as {type: sgd}, where `key` is "type". */
 static const Tree *as_map(Config *config, const Tree *tree, const char *key)
@@ -233,7 +129,7 @@ bool options_read(Config *config, const Schema *schema, const Tree *map, void *o
 {
     return open_map(config, schema, &map, error) &&
            (schema->shorthand || check_nothing_lost(config, map, error)) &&
-           check_keys(config, schema, NULL, map, error) &&
+           keys_check(config, schema, NULL, map, error) &&
            read_fields(config, schema, map, out, error);
 }
 
@@ -249,13 +145,13 @@ static bool find_variant(Config *config, const Variants *variants, const Tree *t
             return true;
         }
     }
-    Keys names = {0};
+    Names names = {0};
     for (int i = 0; variants->at(i); i++)
         VEC_PUSH(config->arena, names, variants->at(i)->name);
     return error_at(error, type->position, "%s %s type %s%s",
                     type->text ? "unknown" : "expected one", variants->name,
                     type->text ? tree_describe(config->arena, type) : "here",
-                    advice(config->arena, type->text ? type->text : "", names));
+                    keys_advise(config->arena, type->text ? type->text : "", names));
 }
 
 static bool read_new(Config *config, const Schema *schema, const Tree *map, const void **out,
@@ -296,7 +192,7 @@ bool options_read_variant(Config *config, const Variants *variants, const Tree *
     if (!find_variant(config, variants, type, out, error))
         return false;
     out->tree = map;
-    return check_keys(config, out->schema, variants, map, error) &&
+    return keys_check(config, out->schema, variants, map, error) &&
            read_new(config, out->schema, map, &out->options, error) &&
            (!variants->common || read_new(config, variants->common, map, &out->common, error));
 }

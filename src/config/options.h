@@ -21,10 +21,6 @@ bool options_read_variant(Config *config, const Variants *variants, const Tree *
 bool options_read_value(Config *config, const Option *option, const Tree *value, void *out,
                         Error *error);
 
-/* The dotted path of `key`, or else of its synonym, in the schema or up to `most_depth` sections
- * below it; or NULL. */
-const char *options_find_key(Arena *arena, const Schema *schema, const char *key, int most_depth);
-
 /* options_read for one part of a map: it passes over the keys that the schema does not have. */
 bool options_read_part(Config *config, const Schema *schema, const Tree *map, void *out,
                        Error *error);

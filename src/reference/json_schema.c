@@ -52,7 +52,7 @@ static void put_plain_value(Writer *writer, const Option *option)
         [OPTION_INTS] = "\"integer\",\"string\",\"array\"",
         [OPTION_NUMBERS] = "\"number\",\"string\",\"array\"",
         [OPTION_STRING] = "\"string\",\"number\"",
-        [OPTION_STRINGS] = "\"string\",\"array\"",
+        [OPTION_STRINGS] = "\"string\",\"number\",\"array\"",
         [OPTION_PATH] = "\"string\"",
         [OPTION_INTERVAL] = "\"string\"",
         [OPTION_INTERVALS] = "\"string\",\"array\"",

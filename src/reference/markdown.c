@@ -1,3 +1,4 @@
+#include "base/table.h"
 #include "base/text.h"
 #include "config/values.h"
 #include "model/function.h"
@@ -5,7 +6,18 @@
 #include "reference/reference.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
+
+/* A longer row is given once, and the other types that have it refer to that one. */
+enum { LONGEST_REPEATED_ROW = 300 };
+
+typedef struct {
+    Text text;
+    Catalog catalog;
+    Table rows;   /* from each row to an index in `owners` */
+    Names owners; /* the types that first had them */
+} Page;
 
 static const char *title(Arena *arena, const Topic *topic)
 {
@@ -38,7 +50,22 @@ static const char *type_name(const Option *option)
     };
     if (option->only_seconds || option->no_seconds)
         return option->only_seconds ? "time" : "steps or epochs";
+    if (option->type == OPTION_TREE && option->holds == HOLDS_ONE && !option->schema)
+        return "as described";
     return names[option->type] ? names[option->type] : "";
+}
+
+/* Bounds that only keep arithmetic from overflowing would bury those that mean something. */
+static void put_range(Text *text, Range range)
+{
+    range.low = range.low > -1e9 ? range.low : -INFINITY;
+    range.high = range.high < 1e9 ? range.high : INFINITY;
+    if (range.low > 0 && range.low < 1e-9)
+        range = (Range){.low_open = true, .high = range.high, .high_open = range.high_open};
+    if (isfinite(range.low) && isfinite(range.high) && !range.low_open && !range.high_open)
+        text_printf(text, ", %.15g to %.15g", range.low, range.high);
+    else if (isfinite(range.low) || isfinite(range.high))
+        text_printf(text, ", %s", range_describe(text->arena, range));
 }
 
 static void put_type(Text *text, const Catalog *catalog, const Option *option)
@@ -52,8 +79,7 @@ static void put_type(Text *text, const Catalog *catalog, const Option *option)
     if (option->length)
         text_printf(text, "%d ", option->length);
     text_puts(text, type_name(option));
-    if (option->range)
-        text_printf(text, ", %s", range_describe(text->arena, option_range(option)));
+    put_range(text, option_range(option));
     if (option->choices)
         text_printf(text, "%s%s", option->type == OPTION_CHOICE ? "" : "; or ",
                     words_describe(text->arena, option->choices));
@@ -65,31 +91,44 @@ static void put_prose(Text *text, const char *prose)
         text_printf(text, "%s%c", strchr("|*<", *at) ? "\\" : "", *at);
 }
 
-static void put_table(Text *text, const Catalog *catalog, const Schema *schema)
+static void put_row(Page *page, const Schema *schema, const Option *option)
 {
-    OptionVec options = catalog_options(text->arena, schema);
-    if (options.count)
-        text_puts(text, "\n| Key | Type | Default | Meaning |\n|---|---|---|---|\n");
-    VEC_EACH (option, options) {
-        text_printf(text, "| `%s` | ", option->name);
-        put_type(text, catalog, option);
-        if (option->fallback)
-            text_printf(text, " | `%s` | ", option->fallback);
-        else
-            text_puts(text, option->required ? " | required | " : " | | ");
-        put_prose(text, option->help);
-        text_puts(text, " |\n");
-    }
+    Text row = {.arena = page->text.arena};
+    put_type(&row, &page->catalog, option);
+    if (option->fallback)
+        text_printf(&row, " | `%s` | ", option->fallback);
+    else
+        text_puts(&row, option->required ? " | required | " : " | | ");
+    put_prose(&row, option->help);
+
+    const char *cells = text_string(&row);
+    int first = table_intern(&page->rows, cells, row.length, page->owners.count);
+    if (first == page->owners.count)
+        VEC_PUSH(row.arena, page->owners, schema->name);
+    else if (row.length > LONGEST_REPEATED_ROW)
+        cells = arena_format(row.arena, " | | As for [%s](#%s).", page->owners.items[first],
+                             page->owners.items[first]);
+    text_printf(&page->text, "| `%s` | %s |\n", option->name, cells);
 }
 
-static void put_schema(Text *text, const Catalog *catalog, const Schema *schema)
+static void put_table(Page *page, const Schema *schema)
 {
+    OptionVec options = catalog_options(page->text.arena, schema);
+    if (options.count)
+        text_puts(&page->text, "\n| Key | Type | Default | Meaning |\n|---|---|---|---|\n");
+    VEC_EACH (option, options)
+        put_row(page, schema, option);
+}
+
+static void put_schema(Page *page, const Schema *schema)
+{
+    Text *text = &page->text;
     text_puts(text, "\n");
     put_prose(text, schema->help);
     if (schema->shorthand)
         text_printf(text, " A value in place of the map is its `%s`.", schema->shorthand);
     text_puts(text, "\n");
-    put_table(text, catalog, schema);
+    put_table(page, schema);
 }
 
 /* A family may be part of another, as activations are of layers. */
@@ -102,8 +141,9 @@ static bool is_described_before(const Catalog *catalog, const Topic *topic, cons
     return false;
 }
 
-static void put_family(Text *text, const Catalog *catalog, const Topic *topic)
+static void put_family(Page *page, const Topic *topic)
 {
+    Text *text = &page->text;
     const Variants *variants = topic->variants;
     text_puts(text, "\n`type` is one of");
     for (int i = 0; variants->at(i); i++)
@@ -111,32 +151,35 @@ static void put_family(Text *text, const Catalog *catalog, const Topic *topic)
     if (variants->fallback)
         text_printf(text, ". The default is `%s`", variants->fallback);
     text_puts(text, variants->common ? ". Every type takes these keys:\n" : ".\n");
-    put_table(text, catalog, variants->common);
+    put_table(page, variants->common);
     for (int i = 0; variants->at(i); i++) {
-        if (is_described_before(catalog, topic, variants->at(i)))
+        if (is_described_before(&page->catalog, topic, variants->at(i)))
             continue;
         text_printf(text, "\n### %s\n", variants->at(i)->name);
-        put_schema(text, catalog, variants->at(i));
+        put_schema(page, variants->at(i));
     }
 }
 
 const char *reference_markdown(Arena *arena)
 {
-    Text text = {.arena = arena};
-    text_puts(&text, "# Config reference\n\n"
-                     "Every key of a config; [Configs](config.md) explains the types. This page is "
-                     "what `nntrain reference`\nprints, and `make docs` rewrites it.\n");
-    Catalog catalog = catalog_build(arena);
-    VEC_EACH (topic, catalog) {
-        text_printf(&text, "\n## %s\n", title(arena, topic));
+    Page page = {.text.arena = arena, .catalog = catalog_build(arena), .rows.arena = arena};
+    Text *text = &page.text;
+    text_puts(text, "# Config reference\n\n"
+                    "Every key of a config; [Configs](config.md) explains the types. This page is "
+                    "what `nntrain reference`\nprints, and `make docs` rewrites it. It leaves out "
+                    "bounds of a billion or more, which the\n[JSON Schema](nntrain.schema.json) "
+                    "has.\n");
+    VEC_EACH (topic, page.catalog) {
+        text_printf(text, "\n## %s\n", title(arena, topic));
         if (topic->variants)
-            put_family(&text, &catalog, topic);
+            put_family(&page, topic);
         else
-            put_schema(&text, &catalog, topic->schema);
+            put_schema(&page, topic->schema);
     }
-    text_puts(&text, "\n## Functions\n\nAn expression may call these, the activations, and its "
-                     "config's networks.\n\n");
+    text_puts(text, "\n## Functions\n\nAn expression may call these, the activations, and its "
+                    "config's networks.\n[Expressions](expressions.md#functions) says what each "
+                    "gives.\n\n");
     for (int i = 0; function_at(i); i++)
-        text_printf(&text, "- `%s(%s)`\n", function_at(i)->name, function_at(i)->usage);
-    return text_string(&text);
+        text_printf(text, "- `%s(%s)`\n", function_at(i)->name, function_at(i)->usage);
+    return text_string(text);
 }

@@ -28,15 +28,20 @@ static const char man_tail[] =
     ".TP\n128+N\nStopped by signal N, with a checkpoint saved.\n"
     ".SH ENVIRONMENT\n"
     ".TP\nNO_COLOR\nTurns colour off.\n"
-    ".TP\nXDG_CACHE_HOME\nCompiled GPU kernels are kept in its folder nntrain.\n"
+    ".TP\nXDG_CACHE_HOME\nIts folder nntrain holds compiled kernels and decoded images.\n"
+    ".TP\nNNTRAIN_RANK_TIMEOUT\nSeconds that a rank of an MPI job waits for the others.\n"
     ".SH EXAMPLES\n"
     ".nf\n"
+    "nntrain draft cars.csv \\-\\-target mpg \\-o cars.yaml\n"
+    "nntrain cars.yaml\n"
+    "nntrain predict runs/cars new\\-cars.csv \\-o answers.csv\n"
+    ".PP\n"
     "nntrain init work && cd work\n"
     "nntrain configs/mnist_conv.yaml optimizer.lr=3e\\-4\n"
     "nntrain eval runs/mnist_conv\n"
     ".fi\n"
     ".SH SEE ALSO\n"
-    "The manual is installed in share/doc/nntrain.\n";
+    "The manual is installed in share/doc/nntrain, and starts at README.md.\n";
 
 /* Ends the line. */
 static void put_roff(Text *text, const char *prose)

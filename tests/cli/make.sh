@@ -15,7 +15,7 @@ set_up() {
     (cd "$ROOT" && cp --parents Makefile ./*/*.mk ./*/*/*.mk cuda/runtime/{libraries,functions}.h \
         src/base/{arena,error,portable}.h src/ir/scalar_ops.def "$TEST_FOLDER")
     mkdir -p bin docs src/cli src/backend cuda/kernels
-    touch docs/page.md src/cli/main.c src/backend/no_cuda.c cuda/backend.c
+    touch README.md CHANGELOG.md docs/page.md src/cli/main.c src/backend/no_cuda.c cuda/backend.c
     cat >bin/cc <<END
 #!/bin/bash
 [[ " \$* " == *" -o "* ]] || PATH='$PATH' exec cc -nostdinc -isystem $(cc -print-file-name=include) "\$@"

@@ -10,7 +10,7 @@ static const Expr *parse(Arena *arena, const char *text)
 {
     const Expr *expr = NULL;
     Error error;
-    CHECK_OK(expr_parse_text(arena, text, (Position){0}, &expr, &error), error);
+    CHECK_OK(expr_parse(arena, &(Tree){TREE_SCALAR, .text = text}, &expr, &error), error);
     return expr;
 }
 

@@ -51,10 +51,10 @@ bool fuzz_expression(Arena *arena, Bytes input, Error *error)
 {
     const Expr *expr = NULL;
     const Expr *again = NULL;
-    if (!expr_parse_text(arena, (const char *)input.data, (Position){0}, &expr, error))
+    if (!expr_parse(arena, &(Tree){TREE_SCALAR, .text = (const char *)input.data}, &expr, error))
         return false;
     const char *formatted = expr_format(arena, expr);
-    if (!expr_parse_text(arena, formatted, (Position){0}, &again, error))
+    if (!expr_parse(arena, &(Tree){TREE_SCALAR, .text = formatted}, &again, error))
         BUG("%s\n%s", error->message, formatted);
     PROMISE(strcmp(expr_format(arena, again), formatted) == 0);
 
