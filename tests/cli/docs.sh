@@ -41,6 +41,8 @@ make_clone() {
     { echo day,sales && seq -f '2024-01-01 +%g days' 99 | date -u -f - +%F,%-u; } >clone/data/sales.csv
     { echo review,stars && seq 40 | sed -E 's/.*(.)$/It lasted & days,\1/'; } >clone/data/reviews.csv
     for name in {1..40}; do echo "ROMEO: Call me but love $name times."; done >clone/data/shakespeare
+    sed 's/ROMEO/The nurse/' clone/data/shakespeare >clone/book.txt
+    cp clone/data/sales.csv clone
     cp "$ROOT/data/scores/leaf-01.png" clone/seven.png
     mkdir -p clone/photos/{ants,bees}
     cp "$ROOT"/data/scores/leaf-0*.png clone/photos/ants
@@ -134,7 +136,7 @@ anchors() {
 
 test_every_link_leads_somewhere() {
     local page link file broken=()
-    for page in "${PAGES[@]}" "$ROOT/data/README.md"; do
+    for page in "${PAGES[@]}" "$ROOT"/{CHANGELOG,data/README}.md; do
         while read -r link; do
             file=${page%/*}/${link%%#*}
             [[ $link != \#* ]] || file=$page
