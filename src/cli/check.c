@@ -40,13 +40,8 @@ static bool plan(Arena *arena, const Experiment *experiment, Outlook *outlook, E
     return true;
 }
 
-static void put_data(JsonWriter *json, const Experiment *experiment)
+static void put_fields(JsonWriter *json, const Experiment *experiment)
 {
-    json_begin_object(json, "samples");
-    for (SplitId split = 0; split < SPLIT_COUNT; split++)
-        if (experiment_samples(experiment, split))
-            json_put_integer(json, split_name(split), experiment_samples(experiment, split));
-    json_end_object(json);
     json_begin_object(json, "fields");
     for (int i = 0; i < experiment->program.fields.count; i++) {
         const Field *field = &experiment->program.fields.items[i];
@@ -54,7 +49,6 @@ static void put_data(JsonWriter *json, const Experiment *experiment)
         describe_shape(json, field->dim, field->rank);
         if (field->classes.count)
             json_put_integer(json, "classes", field->classes.count);
-        columns_put(json, field);
         json_end_object(json);
     }
     json_end_object(json);
@@ -77,7 +71,8 @@ static void put_layers(JsonWriter *json, const Program *program)
 
 static void put_training(JsonWriter *json, const Outlook *outlook)
 {
-    const Program *program = &outlook->experiment->program;
+    const Experiment *experiment = outlook->experiment;
+    const Program *program = &experiment->program;
     json_put_integer(json, "trainable", program->trainable);
     json_put_number(json, "forward_flops", graph_flops(program->eval));
     json_put_number(json, "training_flops", graph_flops(program->train));
@@ -87,6 +82,11 @@ static void put_training(JsonWriter *json, const Outlook *outlook)
     if (program->total_steps != INT64_MAX)
         json_put_integer(json, "total_steps", program->total_steps);
     json_put_string(json, "engine", engine_name(outlook->train.engine));
+    json_begin_object(json, "samples");
+    for (SplitId split = 0; split < SPLIT_COUNT; split++)
+        if (experiment_samples(experiment, split))
+            json_put_integer(json, split_name(split), experiment_samples(experiment, split));
+    json_end_object(json);
 }
 
 /* `outlook` is NULL for a model that cannot be trained. */
@@ -100,7 +100,8 @@ static void print_json(Arena *arena, const Experiment *experiment, const Outlook
     json_put_integer(&json, "parameters", experiment->program.parameters);
     if (outlook)
         put_training(&json, outlook);
-    put_data(&json, experiment);
+    put_fields(&json, experiment);
+    columns_put(&json, experiment->program.fields);
     put_layers(&json, &experiment->program);
     if (outlook && with_plan)
         json_put_string(&json, "plan", plan_text(&outlook->train, arena));

@@ -25,8 +25,16 @@ static const char *name_of(Arena *arena, const FieldColumn *column)
     return arena_format(arena, "%.*s%s", (int)shown, name, name[shown] ? "..." : "");
 }
 
+static const char *type_of(const Field *field, const FieldColumn *column)
+{
+    return field->classes.count && column->width && !field->tokens ? "label" : column->type;
+}
+
 static const char *detail_of(Arena *arena, const Field *field, const FieldColumn *column)
 {
+    if (field->tokens)
+        return arena_format(arena, "%s different tokens",
+                            format_count(arena, field->classes.count));
     if (field->classes.count && column->width)
         return field->column_count == 1 ? classes_text(arena, &field->classes) : "";
     const char *detail = column_describe(arena, column);
@@ -51,7 +59,7 @@ static void add_field(Listing *listing, const Field *field)
         else
             listing_add(listing, "%s", name_of(arena, column));
         listing_add(listing, "%s", field->name);
-        listing_add(listing, "%s", field->classes.count && column->width ? "label" : column->type);
+        listing_add(listing, "%s", type_of(field, column));
         listing_add(listing, "%s",
                     column->width ? format_count(arena, (int64_t)count * column->width) : "");
         listing_add(listing, "%s", column->gaps ? format_count(arena, column->gaps) : "");
@@ -73,21 +81,24 @@ void columns_print(Arena *arena, Fields fields)
     terminal_print(stdout, STYLE_PLAIN, "\n");
 }
 
-void columns_put(JsonWriter *json, const Field *field)
+static void put_column(JsonWriter *json, const Field *field, const FieldColumn *column)
 {
-    if (!field->column_count)
-        return;
+    json_begin_object(json, NULL);
+    json_put_string(json, "name", column->name);
+    json_put_integer(json, "index", column->index);
+    json_put_string(json, "field", field->name);
+    json_put_string(json, "type", type_of(field, column));
+    json_put_integer(json, "width", column->width);
+    json_put_integer(json, "missing", column->gaps);
+    json_put_string(json, "detail", detail_of(json->text->arena, field, column));
+    json_end_object(json);
+}
+
+void columns_put(JsonWriter *json, Fields fields)
+{
     json_begin_array(json, "columns");
-    for (int i = 0; i < field->column_count; i++) {
-        const FieldColumn *column = &field->columns[i];
-        json_begin_object(json, NULL);
-        json_put_string(json, "name", column->name);
-        json_put_integer(json, "index", column->index);
-        json_put_string(json, "type", column->type);
-        json_put_integer(json, "width", column->width);
-        json_put_integer(json, "missing", column->gaps);
-        json_put_string(json, "detail", detail_of(json->text->arena, field, column));
-        json_end_object(json);
-    }
+    for (const Field *field = fields.items; field < fields.items + fields.count; field++)
+        for (int i = 0; i < field->column_count; i++)
+            put_column(json, field, &field->columns[i]);
     json_end_array(json);
 }

@@ -5,5 +5,5 @@
 
 /* A line for each column, and an empty one after them. Nothing if no field has columns. */
 void columns_print(Arena *arena, Fields fields);
-/* The member "columns", if the field has any. */
-void columns_put(JsonWriter *json, const Field *field);
+/* The same as the member "columns". */
+void columns_put(JsonWriter *json, Fields fields);

@@ -50,8 +50,6 @@ static const char *type_name(const Option *option)
     };
     if (option->only_seconds || option->no_seconds)
         return option->only_seconds ? "time" : "steps or epochs";
-    if (option->type == OPTION_TREE && option->holds == HOLDS_ONE && !option->schema)
-        return "as described";
     return names[option->type] ? names[option->type] : "";
 }
 
@@ -76,6 +74,8 @@ static void put_type(Text *text, const Catalog *catalog, const Option *option)
                     topic ? " of " : "");
     if (topic)
         put_link(text, topic);
+    else if (option->type == OPTION_TREE && option->holds == HOLDS_ONE)
+        text_puts(text, "as described");
     if (option->length)
         text_printf(text, "%d ", option->length);
     text_puts(text, type_name(option));

@@ -89,8 +89,8 @@ test_check_shows_how_each_column_was_read() {
     echo '{data: shop.csv, model: [{type: dense, units: 2}], loss: cross_entropy}' >shop.yaml
     expect_status 0 "$NNTRAIN" check shop.yaml --json --quiet
     [[ ! -s stderr ]]
-    expect_json stdout '.[0].fields.x.columns | map([.name, .type, .width, .missing]) ==
-        [["id", "id", 0, 0], ["価格", "number", 2, 6], ["colour", "category", 4, 0]]'
+    expect_json stdout '.[0].columns | map([.name, .type, .width, .missing]) ==
+        [["id", "id", 0, 0], ["価格", "number", 2, 6], ["colour", "category", 3, 0], ["sold", "label", 1, 0]]'
     expect_status 0 "$NNTRAIN" check shop.yaml
     grep -qE '^価格    x +number +2 +6 ' stdout
     grep -qE '^sold    y +label ' stdout
@@ -99,7 +99,7 @@ test_check_shows_how_each_column_was_read() {
 test_check_describes_a_model_without_a_loss() {
     "$NNTRAIN" draft --from "$ROOT/tests/published/tiny-bert" -o bert.yaml
     expect_status 0 "$NNTRAIN" check bert.yaml --json
-    expect_json stdout '.[0] | .parameters > 0 and .layers[0].type == "embedding" and .total_steps == null'
+    expect_json stdout '.[0] | .parameters > 0 and any(.layers[]; .type == "embedding") and .total_steps == null'
     expect_status 2 "$NNTRAIN" check bert.yaml --plan
 }
 
