@@ -9,6 +9,7 @@
 #include "formats/npy.h"
 #include "formats/npz.h"
 #include "formats/picture.h"
+#include "hub/folder.h"
 #include "train/checkpoint.h"
 #include "train/run_dir.h"
 
@@ -88,6 +89,24 @@ static bool put_checkpoint(Arena *arena, Checkpoint *checkpoint, JsonWriter *jso
     return true;
 }
 
+static void put_tensors(JsonWriter *json, const Safetensors *file)
+{
+    json_begin_array(json, "tensors");
+    VEC_EACH (tensor, file->tensors)
+        put_array(json, tensor->name, &tensor->array);
+    json_end_array(json);
+}
+
+static bool put_published(Arena *arena, const char *path, JsonWriter *json, Error *error)
+{
+    HubTensors tensors;
+    if (!hub_read_tensors(arena, path, &tensors, error))
+        return false;
+    json_put_string(json, "format", "published model");
+    put_tensors(json, &tensors.all);
+    return true;
+}
+
 static bool put_safetensors(Arena *arena, const char *path, Bytes bytes, JsonWriter *json,
                             Error *error)
 {
@@ -98,10 +117,7 @@ static bool put_safetensors(Arena *arena, const char *path, Bytes bytes, JsonWri
         json_put_string(json, "format", "safetensors");
     else if (!put_checkpoint(arena, &checkpoint, json, error))
         return false;
-    json_begin_array(json, "tensors");
-    VEC_EACH (tensor, checkpoint.file.tensors)
-        put_array(json, tensor->name, &tensor->array);
-    json_end_array(json);
+    put_tensors(json, &checkpoint.file);
     return true;
 }
 
@@ -201,6 +217,24 @@ static bool put_table(Arena *arena, const char *path, Bytes bytes, JsonWriter *j
     return true;
 }
 
+/* Parsing a table changes its bytes, so the lines are counted first. */
+static bool put_table_or_text(Arena *arena, const char *path, Bytes bytes, JsonWriter *json,
+                              Error *error)
+{
+    int64_t lines = 0;
+    for (size_t i = 0; i < bytes.size; i++)
+        lines += bytes.data[i] == '\n' || i + 1 == bytes.size;
+    if (put_table(arena, path, bytes, json, error))
+        return true;
+    if (!path_ends_with(path, ".txt") && !path_ends_with(path, ".txt.gz"))
+        return false;
+    json_put_string(json, "format", "text");
+    json_put_integer(json, "bytes", (int64_t)bytes.size);
+    json_put_integer(json, "lines", lines);
+    json_put_string(json, "not_a_table", error->message);
+    return true;
+}
+
 /* As a classifier would see it. */
 static bool put_dataset(Arena *arena, const char *path, JsonWriter *json, Error *error)
 {
@@ -238,6 +272,8 @@ bool describe_path(Arena *arena, const char *path, JsonWriter *json, Error *erro
     if (folder == RUN_DIR_RUN)
         path = path_join(arena, path, RUN_LAST);
     json_put_string(json, "path", path);
+    if (hub_recognize(arena, path))
+        return put_published(arena, path, json, error);
     if (kind == FILE_FOLDER && folder != RUN_DIR_RUN)
         return put_dataset(arena, path, json, error);
 
@@ -264,7 +300,7 @@ bool describe_path(Arena *arena, const char *path, JsonWriter *json, Error *erro
         if (path_ends_with(path, ".yaml") || path_ends_with(path, ".yml"))
             return error_set(error, STATUS_INPUT, "%s is a config; 'nntrain check' describes those",
                              path);
-        return put_table(arena, path, bytes, json, error);
+        return put_table_or_text(arena, path, bytes, json, error);
     default:
         if (path_ends_with(path, ".onnx"))
             return error_set(error, STATUS_INPUT,

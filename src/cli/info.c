@@ -104,7 +104,7 @@ const Command info_command = {
     .name = "info",
     .usage = "[FILE]",
     .summary = "Describe the devices and libraries, a checkpoint or a data file.",
-    .details = "FILE may also be a run directory, or a folder of data.\n",
+    .details = "FILE may also be a run directory, a folder of data, or a published model.\n",
     .syntax = {.most_operands = 1},
     .run = run,
 };

@@ -91,7 +91,7 @@ static void put_prose(Text *text, const char *prose)
         text_printf(text, "%s%c", strchr("|*<", *at) ? "\\" : "", *at);
 }
 
-static void put_row(Page *page, const Schema *schema, const Option *option)
+static void put_row(Page *page, const char *owner, const Option *option)
 {
     Text row = {.arena = page->text.arena};
     put_type(&row, &page->catalog, option);
@@ -104,7 +104,7 @@ static void put_row(Page *page, const Schema *schema, const Option *option)
     const char *cells = text_string(&row);
     int first = table_intern(&page->rows, cells, row.length, page->owners.count);
     if (first == page->owners.count)
-        VEC_PUSH(row.arena, page->owners, schema->name);
+        VEC_PUSH(row.arena, page->owners, owner);
     else if (row.length > LONGEST_REPEATED_ROW)
         cells = arena_format(row.arena, " | | As for [%s](#%s).", page->owners.items[first],
                              page->owners.items[first]);
@@ -117,7 +117,7 @@ static void put_table(Page *page, const Schema *schema)
     if (options.count)
         text_puts(&page->text, "\n| Key | Type | Default | Meaning |\n|---|---|---|---|\n");
     VEC_EACH (option, options)
-        put_row(page, schema, option);
+        put_row(page, schema->name, option);
 }
 
 static void put_schema(Page *page, const Schema *schema)
@@ -151,7 +151,8 @@ static void put_family(Page *page, const Topic *topic)
     if (variants->fallback)
         text_printf(text, ". The default is `%s`", variants->fallback);
     text_puts(text, variants->common ? ". Every type takes these keys:\n" : ".\n");
-    put_table(page, variants->common);
+    if (variants->common)
+        put_table(page, variants->common);
     for (int i = 0; variants->at(i); i++) {
         if (is_described_before(&page->catalog, topic, variants->at(i)))
             continue;
