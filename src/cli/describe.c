@@ -272,10 +272,9 @@ bool describe_path(Arena *arena, const char *path, JsonWriter *json, Error *erro
     if (folder == RUN_DIR_RUN)
         path = path_join(arena, path, RUN_LAST);
     json_put_string(json, "path", path);
-    if (hub_recognize(arena, path))
-        return put_published(arena, path, json, error);
     if (kind == FILE_FOLDER && folder != RUN_DIR_RUN)
-        return put_dataset(arena, path, json, error);
+        return put_dataset(arena, path, json, error) ||
+               (hub_recognize(arena, path) && put_published(arena, path, json, error));
 
     Bytes bytes;
     if (!format_read(arena, path, &bytes, error))

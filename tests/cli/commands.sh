@@ -163,9 +163,9 @@ test_info() {
     printf 'size;kind\n1,5;a\n;b\n' >table.csv
     expect_status 0 "$NNTRAIN" info table.csv --json
     expect_json stdout '.[0].columns | map([.name, .type, .missing]) == [["size", "number", 1], ["kind", "text", 0]]'
-    printf 'To be, or not\nto be\nthat is\nthe question' >play.txt
+    printf 'To be,\nor not to be, %s\nthat is\nthe, question, here\n' {1..9} >play.txt
     expect_status 0 "$NNTRAIN" info play.txt --json
-    expect_json stdout '.[0] | .format == "text" and .lines == 4 and .bytes == 40'
+    expect_json stdout '.[0] | .format == "text" and .lines == 36 and .bytes == 9 * 51'
     expect_status 0 "$NNTRAIN" info "$ROOT/tests/published/tiny-bert" --json
     expect_json stdout '.[0] | .format == "published model" and any(.tensors[]; .shape == [256, 8])'
     flip_byte run/last.safetensors -1
