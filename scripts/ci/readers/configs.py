@@ -16,6 +16,7 @@ BRIEFLY = ["train.epochs=null", "train.steps=2", "train.batch_size=4"]
 BEFORE = {"ising_encoder": "ising_gan"}
 # Overrides for the configs that are too large to train here, even for a moment.
 SMALLER = {
+    "ett_forecast": ["vars.lookback=8", "vars.horizon=4", "data.series.splits=[30, 15, 15]"],
     "gpt2": ["data.text.window=8", "model.blocks.repeat=1", "model.tokens.size=24"],
     "shakespeare_gpt": ["vars.depth=1", "vars.window=16"],
 }
@@ -44,6 +45,9 @@ def lay_out(folder: Path) -> None:
     (data / "sensors").mkdir()
     np.save(data / "sensors" / "x_train.npy", rng.standard_normal((20, 128, 9), dtype=np.float32))
     np.save(data / "sensors" / "y_train.npy", labels % 6)
+    hours = np.datetime64("2016-07-01T00:00") + np.arange(60) * np.timedelta64(1, "h")
+    rows = [",".join(map(str, [hour, *rng.standard_normal(7).round(3)])) for hour in hours]
+    (data / "ETTh1.csv").write_text("\n".join(["date,a,b,c,d,e,f,OT", *rows, ""]))
     (data / "openwebtext").mkdir()
     rng.integers(50257, size=99, dtype=np.uint16).tofile(data / "openwebtext" / "train.bin")
     np.save(data / "ising" / "spins.npy", rng.choice(np.int8([-1, 1]), (20, 28, 28, 1)))
