@@ -17,3 +17,4 @@
 #include "kernels/reduce.cuh"
 #include "kernels/resident.cuh"
 #include "kernels/row_sum.cuh"
+#include "kernels/skinny_dense.cuh"

@@ -2,7 +2,7 @@
  * of the batch or a share. */
 #pragma once
 
-#include "kernels/reduce.cuh"
+#include "kernels/split_tiles.cuh"
 #include "kernels/tile.cuh"
 
 /* Up to DEPTH rows of WIDTH columns of a matrix, in shared memory, with zeros past its edges. */
@@ -31,7 +31,7 @@ template <class T> struct GradientPanels {
 };
 static_assert(sizeof(GradientPanels<bf16>) <= GRADIENT_SHARED_BYTES);
 
-typedef float GradientTile[GRADIENT_HEIGHT][GRADIENT_WIDTH + 8];
+typedef float GradientTile[GRADIENT_HEIGHT][GRADIENT_WIDTH + RESULT_GAP];
 
 /* Sums on tensor cores: a 16x16 square for each warp. */
 template <class T> struct TileSums {
@@ -84,37 +84,6 @@ template <class> struct ScalarSums {
     }
 };
 
-/* Adds up the tiles of SPLITS blocks, in their order. Only the last to arrive gets true, and the
- * total. */
-template <int SPLITS>
-DEVICE bool gather_tiles(GradientTile &tile, unsigned split, float *partials, unsigned *counter)
-{
-    constexpr unsigned SIZE = GRADIENT_HEIGHT * GRADIENT_WIDTH;
-#pragma unroll
-    for (unsigned i = 0; i < SIZE; i += 4 * GRID_THREADS) {
-        unsigned at = i + 4 * threadIdx.x;
-        store(partials + split * SIZE + at,
-              load<4>(&tile[at / GRADIENT_WIDTH][at % GRADIENT_WIDTH]));
-    }
-    if (!arrives_last(counter, SPLITS))
-        return false;
-#pragma unroll
-    for (unsigned i = 0; i < SIZE; i += 4 * GRID_THREADS) {
-        unsigned at = i + 4 * threadIdx.x;
-        Lanes<4> total = {};
-#pragma unroll 8
-        for (unsigned from = 0; from < SPLITS; from++) {
-            Lanes<4> theirs = load<4>(partials + from * SIZE + at);
-#pragma unroll
-            for (int l = 0; l < 4; l++)
-                total[l] += theirs[l];
-        }
-        store(&tile[at / GRADIENT_WIDTH][at % GRADIENT_WIDTH], total);
-    }
-    __syncthreads();
-    return true;
-}
-
 /* dw = dy^T x over `rows` rows, of which each of a tile's SPLITS blocks takes SHARE. The sums pass
  * through shared memory, so that `element` gets whole lines of the weights. That is most often the
  * optimizer: `hold(i)` loads its state, before `wait()` for the launch before. */
@@ -151,9 +120,9 @@ DEVICE void dense_gradient(unsigned thread, int rows, const T *x, const T *dy, H
     sums.put(result);
     __syncthreads();
     if constexpr (SPLITS > 1) {
-        if (!gather_tiles<SPLITS>(result, split,
-                                  partials + tile * (SPLITS * GRADIENT_HEIGHT * GRADIENT_WIDTH),
-                                  counters + tile))
+        if (!gather_tiles<SPLITS, GRADIENT_HEIGHT, GRADIENT_WIDTH>(
+                result[0], split, partials + tile * (SPLITS * GRADIENT_HEIGHT * GRADIENT_WIDTH),
+                counters + tile))
             return;
     }
 #pragma unroll

@@ -3,14 +3,15 @@
 #pragma once
 
 #include "kernels/lines.cuh"
+#include "kernels/split_tiles.cuh"
 
 /* One operand, whose lines lie PITCH elements apart and are padded with zeros. It has a line for
  * each row or column of the result, or with ACROSS for each term. A tile takes SIZE of those rows
  * or columns, and a slice of the terms at a time. */
-template <class T_, bool ACROSS_, int PITCH, int SIZE_> struct DenseOperand {
+template <class T_, bool ACROSS_, int PITCH_, int SIZE_> struct DenseOperand {
     using T = T_;
     static constexpr bool ACROSS = ACROSS_;
-    static constexpr int SIZE = SIZE_, DEPTH = SWIZZLE_LINE_BYTES / sizeof(T);
+    static constexpr int PITCH = PITCH_, SIZE = SIZE_, DEPTH = SWIZZLE_LINE_BYTES / sizeof(T);
     using Slice = Lines<T, ACROSS ? DEPTH : SIZE, ACROSS ? SIZE : DEPTH, GRID_THREADS / 32>;
 
     const T *matrix;
@@ -35,7 +36,8 @@ template <class T_, bool ACROSS_, int PITCH, int SIZE_> struct DenseOperand {
     }
 };
 
-/* The result is [ROWS, COLUMNS]. B lies across wherever A does. */
+/* The result is [ROWS, COLUMNS], and a block sums SLICES of its terms. B lies across wherever A
+ * does. */
 template <class A, class B, int ROWS, int COLUMNS, int SLICES, int STAGES> struct DenseTiles {
     using T = typename A::T;
     static constexpr int WARPS = GRID_THREADS / 32, HEIGHT = A::SIZE, WIDTH = B::SIZE;
@@ -45,7 +47,8 @@ template <class A, class B, int ROWS, int COLUMNS, int SLICES, int STAGES> struc
     static constexpr int WARPS_DOWN = BY_WARPGROUP ? WARPS : HEIGHT < 64 ? 2 : 4;
     static constexpr int DOWN = HEIGHT / 16 / WARPS_DOWN,
                          ACROSS = WIDTH / 16 / (WARPS / WARPS_DOWN);
-    static constexpr int RESULT_PITCH = WIDTH + 8; /* which spreads a square over all the banks */
+    static constexpr int RESULT_PITCH = WIDTH + RESULT_GAP;
+    static constexpr int TERMS = SLICES * A::DEPTH, A_PITCH = A::PITCH, B_PITCH = B::PITCH;
     using Slices = Pipeline<STAGES, SLICES <= STAGES, BY_WARPGROUP>;
 
     int top, left;
@@ -130,7 +133,7 @@ template <class A, class B, int ROWS, int COLUMNS, int SLICES, int STAGES> struc
     }
 
     /* Puts the sums in shared memory, in the place of the slices. */
-    DEVICE const float *share_sums()
+    DEVICE float *share_sums()
     {
         constexpr int LANES = sizeof(T) == 4 && B::ACROSS ? 4 : 2;
         float *result = (float *)room;
@@ -144,9 +147,10 @@ template <class A, class B, int ROWS, int COLUMNS, int SLICES, int STAGES> struc
     }
 
     /* `element` gets whole lines of the sums, in rounds. Each sample is SAMPLE_ROWS rows. `hold`
-     * makes the kernel's large loads, a burst of rounds ahead. */
-    template <int SAMPLE_ROWS, int LANES, class Hold, class Element>
-    DEVICE void finish(Hold hold, Element element)
+     * makes the kernel's large loads, a burst of rounds ahead. `gather(sums)` adds those of any
+     * other blocks, and says whether this one has the total. */
+    template <int SAMPLE_ROWS, int LANES, class Hold, class Gather, class Element>
+    DEVICE void finish(Hold hold, Gather gather, Element element)
     {
         constexpr int PIECES = WIDTH / LANES, APART = GRID_THREADS / PIECES,
                       ROUNDS = HEIGHT / APART;
@@ -163,8 +167,8 @@ template <class A, class B, int ROWS, int COLUMNS, int SLICES, int STAGES> struc
             }
         };
         hold_from(top + m);
-        const float *result = share_sums();
-        if (column != left + n)
+        float *result = share_sums();
+        if (!gather(result) || column != left + n)
             return;
         /* Two bursts a turn hold their loads in registers of their own, and so move none. */
         constexpr int UNROLLED = sizeof next > BURST * sizeof(Lanes<LANES>) ? 2 : 1;
@@ -191,16 +195,27 @@ DEVICE void grid_dense(unsigned thread, int live, const T *x, const T *w, Hold h
 {
     Tiles tiles(thread / GRID_THREADS);
     tiles.template multiply<EARLY>({x, live * SAMPLE_ROWS}, {w, W_LINES}, wait);
-    tiles.template finish<SAMPLE_ROWS, LANES>(hold, element);
+    tiles.template finish<SAMPLE_ROWS, LANES>(
+        hold, [](float *) { return true; }, element);
 }
 
-/* dw = dy' x */
-template <class Tiles, int SAMPLE_ROWS, int W_LINES, int LANES, bool, class T, class Hold,
+/* dw = dy' x. Each of a tile's SPLITS blocks sums a run of the rows. */
+template <class Tiles, int SAMPLE_ROWS, int W_LINES, int LANES, int SPLITS, class T, class Hold,
           class Wait, class Element>
 DEVICE void grid_dense_weights(unsigned thread, int live, const T *x, const T *dy, Hold hold,
-                               Wait wait, Element element)
+                               Wait wait, Element element, float *partials = nullptr,
+                               unsigned *counters = nullptr)
 {
-    Tiles tiles(thread / GRID_THREADS);
-    tiles.template multiply<false>({dy, live * SAMPLE_ROWS}, {x, live * SAMPLE_ROWS}, wait);
-    tiles.template finish<W_LINES, LANES>([&](int, int i) { return hold(i); }, element);
+    constexpr int HEIGHT = Tiles::HEIGHT, WIDTH = Tiles::WIDTH;
+    unsigned tile = thread / GRID_THREADS / SPLITS, split = thread / GRID_THREADS % SPLITS;
+    int first = split * Tiles::TERMS, rows = live * SAMPLE_ROWS - first;
+    Tiles tiles(tile);
+    tiles.template multiply<false>({dy + first * Tiles::A_PITCH, rows},
+                                   {x + first * Tiles::B_PITCH, rows}, wait);
+    auto gather = [&](float *sums) {
+        return SPLITS == 1 ||
+               gather_tiles<SPLITS, HEIGHT, WIDTH>(
+                   sums, split, partials + tile * (SPLITS * HEIGHT * WIDTH), counters + tile);
+    };
+    tiles.template finish<W_LINES, LANES>([&](int, int i) { return hold(i); }, gather, element);
 }

@@ -87,7 +87,10 @@ Value lower_batch_sum(Lowerer *l, Value x, int count, SumUse use)
 {
     const Plan *plan = l->c->plan;
     int64_t elements = shape_count(ir_shape(l->g, x));
-    if (!resident_sums_rows(plan, elements)) {
+    /* Blocks would be a launch of their own here, while a grid's sum can be put off. */
+    bool waits = use == SUM_AFTER_GRID && plan->strategy.block_rows > 1 &&
+                 elements * plan->batch_size <= MOST_PUT_OFF_ELEMENTS;
+    if (!resident_sums_rows(plan, elements) || waits) {
         if (plan->target.architecture && use == SUM_OF_GROUPS)
             x = ir_sum(l->g, x, 0, count);
         if (plan->target.architecture && use == SUM_OF_POSITIONS && count > 0)

@@ -64,9 +64,8 @@ bool step_runs(const Step *step, Runs runs)
 bool step_breaks_launches(const Step *step)
 {
     return step_runs(step, RUNS_IN_LIBRARY) ||
-           (step->product.implementation == &grid_dense_implementation &&
-            step->product.gives != GIVES_W) ||
-           step->product.implementation == &banded_conv_implementation;
+           (step_runs(step, RUNS_IN_GRID) && step->product.implementation->breaks_launches &&
+            step->kernel.batched);
 }
 
 bool step_has_epilogue(const Step *step)

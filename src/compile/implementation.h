@@ -51,6 +51,8 @@ struct Implementation {
     bool takes_epilogue;
     /* It takes that kernel as a Deferred (cuda/kernels/tile.cuh), whose stores are apart. */
     bool defers_stores;
+    /* It runs in a grid, and rows that wait for its result must leave their resident launch. */
+    bool breaks_launches;
     bool needs_shared_operands; /* both must be in the block's shared memory */
     bool streams_w;             /* but for w, if `map` is called with some mapping.tiling.stages */
     bool needs_all_registers;   /* so it goes in the first piece of its launch's code */

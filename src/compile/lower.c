@@ -60,11 +60,32 @@ static Value lookup_table(Lowerer *l, Value table)
     return there ? table : lower_in_memory(l, table, STORAGE_F32);
 }
 
+/* Whether a few scalar ops at most lie between x and the gradient that a product in a grid gives.
+ */
+static bool follows_grid_gradient(const Lowerer *l, Value x, int most_ops)
+{
+    const Node *node = graph_node(l->source, x);
+    const Product *product = l->products[x] ? compiler_product(l->c, l->products[x]) : NULL;
+    if (product)
+        return product->op == OP_MATMUL && product->gives == GIVES_X &&
+               product->implementation->runs == RUNS_IN_GRID;
+    bool follows = false;
+    for (int i = 0; most_ops > 0 && op_kind(node->op) == OP_KIND_SCALAR && i < op_arity(node->op);
+         i++)
+        follows |= follows_grid_gradient(l, node->in[i], most_ops - 1);
+    return follows;
+}
+
 static SumUse use_of_sum(const Lowerer *l, Value sum)
 {
+    enum { EPILOGUE_OPS = 5 }; /* enough for an activation and dropout */
+    Value terms = graph_node(l->source, sum)->in[0];
     if (l->awaited[sum])
         return SUM_AWAITED;
-    return l->normalized[graph_node(l->source, sum)->in[0]];
+    if (l->normalized[terms] == SUM_FOR_EFFECTS && l->is_operand[terms] &&
+        follows_grid_gradient(l, terms, EPILOGUE_OPS))
+        return SUM_AFTER_GRID;
+    return l->normalized[terms];
 }
 
 /* A bias's gradient sums what products are about to read. If they will not pad it, it can sum their

@@ -7,6 +7,7 @@
 /* What a sum over the batch is for. */
 typedef enum {
     SUM_FOR_EFFECTS,  /* only the optimizer or a meter reads it */
+    SUM_AFTER_GRID,   /* the same, where a grid makes its terms, so no resident block has them */
     SUM_OF_POSITIONS, /* the same, where its terms go through a norm or a softmax of each position
                        */
     SUM_OF_GROUPS,    /* or through one of each row's pixels */

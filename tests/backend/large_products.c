@@ -23,6 +23,11 @@ static const DenseCase dense_cases[] = {
     {"middling tiles", 400, 256, 128, 48},
     {"tall tiles", 533, 328, 64, 16},
     {"the largest tiles", 410, 200, 250, 24},
+    {"few rows", 5, 784, 264, 132},
+    {"few rows, and a ragged edge on every side", 11, 301, 259, 132},
+    {"few rows, in wider tiles", 16, 264, 400, 48},
+    {"few rows, in square tiles", 21, 260, 270, 20},
+    {"few rows, and more terms than the registers hold", 1, 1200, 520, 132},
 };
 
 enum { BATCH = 3, SAMPLES = 5 };
@@ -47,8 +52,10 @@ static Trial dense_trial(Arena *arena, const DenseCase *row)
 
 TEST(the_dense_cases_reach_every_tiling)
 {
-    unsigned seen = 0;
-    int of_weights = 0;
+    unsigned large = 0;
+    unsigned skinny[2] = {0};
+    int whole_sums = 0;
+    int split_sums = 0;
     for (const DenseCase *row = dense_cases; row < dense_cases + COUNT_OF(dense_cases); row++) {
         test_context("%s", row->why);
         Target target = target_typical_gpu(PRECISION_BF16, ENGINE_AUTO);
@@ -56,16 +63,24 @@ TEST(the_dense_cases_reach_every_tiling)
         Plan plan = checked_plan(arena, dense_trial(arena, row).graph, target, BATCH);
         int found = 0;
         VEC_EACH (step, plan.steps) {
-            if (step->product.implementation != &grid_dense_implementation)
+            const Product *product = &step->product;
+            Tiling tiling = step->mapping.tiling;
+            if (product->implementation == &skinny_dense_implementation)
+                skinny[product->gives == GIVES_X] |= (unsigned)(tiling.down * tiling.across);
+            else if (product->implementation == &grid_dense_implementation)
+                large |= (unsigned)(tiling.down * tiling.across);
+            else
                 continue;
-            found += step->product.gives != GIVES_W;
-            of_weights += step->product.gives == GIVES_W;
-            seen |= (unsigned)(step->mapping.tiling.down * step->mapping.tiling.across);
+            found += product->gives != GIVES_W;
+            whole_sums += product->gives == GIVES_W && tiling.splits == 1;
+            split_sums += product->gives == GIVES_W && tiling.splits > 1;
         }
         CHECK_INT(found, 2);
     }
-    CHECK(of_weights > 0);
-    CHECK_INT(seen, 32 * 64 | 64 * 64 | 128 * 64 | 128 * 128);
+    CHECK(whole_sums > 0 && split_sums > 0);
+    CHECK_INT(large, 32 * 64 | 64 * 64 | 128 * 64 | 128 * 128);
+    for (int i = 0; i < COUNT_OF(skinny); i++)
+        CHECK_INT(skinny[i], 16 * 16 | 16 * 32 | 32 * 32);
 }
 
 static void dense_layers(Arena *arena, TestDevice device)

@@ -7,7 +7,8 @@
 
 /* Rough figures for one multiprocessor of an H100. They need only rank the choices. */
 static const double SCALAR_FLOPS_PER_US = 1e5;
-static const double L2_BYTES_PER_US = 45e3; /* while all the others read too */
+static const double L2_BYTES_PER_US = 45e3;    /* while all the others read too */
+static const double BLOCK_BYTES_PER_US = 80e3; /* from the same cache, while few others do */
 static const double MEMORY_BYTES_PER_US = 25e3;
 /* What a library's product costs its neighbours, which must end a launch and start another. */
 static const double BREAK_US = 6;

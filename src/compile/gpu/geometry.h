@@ -26,15 +26,20 @@ enum {
     SWIZZLE_LINE_BYTES = 128,
     SWIZZLE_BYTES = 8 * SWIZZLE_LINE_BYTES,
 
+    /* The floats after each line of a tile's sums in shared memory, which spread a square over all
+     * the banks. */
+    RESULT_GAP = 8,
+
     /* An embedding's gradient sorts this many lookups at once, and a team of threads takes each. */
     LOOKUP_ROUND = 4096,
     LOOKUP_TEAM = 8,
     LOOKUP_SHARED_BYTES = 21 << 10,
 
-    /* A recurrent layer's weights are cut into tiles and chunks of these sizes. */
+    /* A recurrent layer's weights are cut into tiles and chunks of these sizes, and a skinny dense
+     * layer's operands into such chunks. */
     MATRIX_TILE_LINES = 16,
     MATRIX_CHUNK_BYTES = 64,
-    SUMS_GAP = 4, /* floats after each row of its sums, which keep the rows in different banks */
+    SUMS_GAP = 4, /* floats after each row of a recurrent layer's sums, to keep their banks apart */
     /* The steps of its operands in shared memory: the one in hand, and those on their way. */
     QUEUED_STEPS = 4,
 };

@@ -12,6 +12,8 @@
 
 /* The most elements of one value that a block takes. */
 enum { MOST_BLOCK_ELEMENTS = 64 << 10 };
+/* The most of one value, in the whole batch, that is kept until the end for a sum that can wait. */
+enum { MOST_PUT_OFF_ELEMENTS = 1 << 20 };
 /* The least that is worth a block, as part of a row of so many elements. */
 int64_t resident_part_elements(const Plan *plan, int64_t row_elements);
 /* The Step.region of blocks that take whole rows. Those above it take parts: see parts.c. */

@@ -7,7 +7,7 @@
 #include "compile/kernel.h"
 #include "compile/passes.h"
 
-enum { LEAST_FETCHED_ELEMENTS = 8 * RESIDENT_THREADS, MOST_PUT_OFF_ELEMENTS = 1 << 20 };
+enum { LEAST_FETCHED_ELEMENTS = 8 * RESIDENT_THREADS };
 
 /* For each step, whether some step on the batch's rows waits for it. */
 static bool *find_awaited(Compiler *c, const int *writers)

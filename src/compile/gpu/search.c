@@ -154,13 +154,18 @@ static bool has_steps(const Graph *graph)
     return false;
 }
 
-static bool streams_dense_weights(const Plan *plan)
+/* Whether its blocks stream a dense layer's weights, or only dense layers come between them. */
+static bool waits_for_dense_weights(const Plan *plan)
 {
-    VEC_EACH (step, plan->steps)
-        if (step_needs_shared_operands(step) && step->product.op == OP_MATMUL &&
-            step->mapping.workspace)
+    int dense_breaks = 0;
+    VEC_EACH (step, plan->steps) {
+        if (step->kind != STEP_PRODUCT || step->product.op != OP_MATMUL)
+            continue;
+        if (step_needs_shared_operands(step) && step->mapping.workspace)
             return true;
-    return false;
+        dense_breaks += step_breaks_launches(step);
+    }
+    return dense_breaks > 0 && dense_breaks == count_breaks(plan);
 }
 
 /* Where each block would take a long row, or read large weights for itself. */
@@ -170,7 +175,7 @@ static void try_tiles(Search *s)
     strategy.tiled = true;
     if (has_steps(s->empty.graph))
         try_strategy(s, (Strategy){true, 1, FEW_BLOCK_ELEMENTS, .tiled = true});
-    else if (streams_dense_weights(&s->best))
+    else if (waits_for_dense_weights(&s->best))
         try_strategy(s, strategy);
 }
 
@@ -288,6 +293,14 @@ bool plan_find_rivals(const Plan *plan, Rivals *rivals, Error *error)
                 admit_rival(rivals, best);
         }
         qsort(tried.items, (size_t)tried.count, sizeof *tried.items, cheapest_first);
+        /* Those that differ most from the favourite go first, since the estimate may be wrong about
+         * a whole kind of plan. */
+        VEC_EACH (candidate, tried) {
+            if (candidate->strategy.tiled != rivals->items[0].strategy.tiled) {
+                admit_rival(rivals, *candidate);
+                break;
+            }
+        }
         VEC_EACH (candidate, tried)
             admit_rival(rivals, *candidate);
     }

@@ -10,9 +10,10 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { MOST_SHARED_BYTES = 98 << 10 }; /* so that two blocks share a multiprocessor */
-static const double BLOCK_US = 1.2;    /* for its first operands to arrive */
-static const double SUM_US = 2;        /* for the launch that adds up a gradient's shares */
+enum { MOST_SHARED_BYTES = 98 << 10 };  /* so that two blocks share a multiprocessor */
+static const double BLOCK_US = 1.2;     /* for its first operands to arrive */
+static const double SUM_US = 2;         /* for the launch that adds up a gradient's shares */
+static const double CLEAR_GAIN_US = 20; /* for which patches are given up */
 static const double TILE_EFFICIENCY = 1.2;
 
 /* How the product is cut. The result's lines are cut into `bands` and its channels into `slices`;
@@ -36,9 +37,7 @@ static bool handles(const Target *target, const Product *product)
 static bool pairs_pixels(const Target *target, const Product *product)
 {
     return product->gives != GIVES_X && product->window.stride[1] == 2 &&
-           product->window.dilation[1] == 1 &&
-           2 * product->shapes.x.dim[2] <= tiles_chunk(target) &&
-           !tiles_prefer_patches(target, product);
+           product->window.dilation[1] == 1 && 2 * product->shapes.x.dim[2] <= tiles_chunk(target);
 }
 
 /* An odd padding becomes even, by a tap of zeros at the filter's start. */
@@ -63,15 +62,16 @@ static Shape unpaired(Shape shape)
 }
 
 /* The product with the shapes that its operands have in memory. */
-static Product as_lowered(const Plan *plan, const Product *product)
+static Product as_lowered(const Target *target, const Product *product, bool unfolded)
 {
-    Product wide =
-        pairs_pixels(&plan->target, product) ? in_pairs(&plan->target, *product) : *product;
-    if (tiles_prefer_patches(&plan->target, product)) {
+    Product wide = *product;
+    if (unfolded) {
         wide.shapes = product_shapes_unfolded(product->shapes);
         wide.window = window_square(1, 1);
+    } else if (pairs_pixels(target, product)) {
+        wide = in_pairs(target, wide);
     }
-    wide.shapes = product_shapes_padded(wide.shapes, tiles_chunk(&plan->target));
+    wide.shapes = product_shapes_padded(wide.shapes, tiles_chunk(target));
     return wide;
 }
 
@@ -169,17 +169,43 @@ static Cut choose_cut(const Plan *plan, const Product *product)
     return best;
 }
 
+static double cheapest_us(const Plan *plan, const Product *product, bool unfolded)
+{
+    Product wide = as_lowered(&plan->target, product, unfolded);
+    return choose_cut(plan, &wide).us;
+}
+
+/* Patches spare the tensor cores the padding of a few channels. But here they pass through device
+ * memory, which for large images costs more. The products that give y and w share them, and so
+ * decide together. */
+static bool unfolds(const Plan *plan, const Product *product)
+{
+    if (!tiles_prefer_patches(&plan->target, product))
+        return false;
+    Product both[] = {*product, *product};
+    both[0].gives = GIVES_Y;
+    both[1].gives = GIVES_W;
+    Shape patches = as_lowered(&plan->target, product, true).shapes.x;
+    double with_us = cost_of_traffic(&plan->target, cost_operand_bytes(&plan->target, patches) *
+                                                        (double)cost_batch(plan));
+    double without_us = CLEAR_GAIN_US;
+    for (int i = 0; i < COUNT_OF(both); i++) {
+        with_us += cheapest_us(plan, &both[i], true);
+        without_us += cheapest_us(plan, &both[i], false);
+    }
+    return with_us <= without_us;
+}
+
 static const char *refusal(const Plan *plan, const Product *product)
 {
-    Product wide = as_lowered(plan, product);
-    return isinf(choose_cut(plan, &wide).us) ? "two lines of its image do not fit in shared memory"
-                                             : NULL;
+    return isinf(cheapest_us(plan, product, unfolds(plan, product)))
+               ? "two lines of its image do not fit in shared memory"
+               : NULL;
 }
 
 static double cost(const Plan *plan, const Product *product)
 {
-    Product wide = as_lowered(plan, product);
-    return BREAK_US + choose_cut(plan, &wide).us;
+    return BREAK_US + cheapest_us(plan, product, unfolds(plan, product));
 }
 
 /* Each block leaves the gradient of its own band, as a row of shares. */
@@ -218,12 +244,13 @@ static Value lower(Lowerer *l, Node node, Product product)
     const Plan *plan = l->c->plan;
     Shape result = node.shape;
     Shape unpadded = result;
-    bool pairs = pairs_pixels(&plan->target, &product);
+    bool unfolded = unfolds(plan, &product);
+    bool pairs = !unfolded && pairs_pixels(&plan->target, &product);
     int added_taps = product.window.padding[1] % 2;
-    if (tiles_prefer_patches(&plan->target, &product)) {
+    if (unfolded) {
         unpadded = lower_unfolded(l, &node, &product);
     } else {
-        product = as_lowered(plan, &product);
+        product = as_lowered(&plan->target, &product, false);
         if (pairs)
             lower_pairs(l, &node, &product, added_taps);
         else
@@ -268,11 +295,19 @@ static void call(Text *text, const Plan *plan, const Step *step)
 }
 
 const Implementation banded_conv_implementation = {
-    "banded convolution",  RUNS_IN_GRID,
-    .resident = true,      .handles = handles,
-    .refusal = refusal,    .cost = cost,
-    .lower = lower,        .takes_epilogue = true,
-    .defers_stores = true, .needs_all_registers = true,
-    .code_size = 12,       .map = map,
-    .call = call,          .registers = MOST_REGISTERS,
+    "banded convolution",
+    RUNS_IN_GRID,
+    .resident = true,
+    .handles = handles,
+    .refusal = refusal,
+    .cost = cost,
+    .lower = lower,
+    .takes_epilogue = true,
+    .defers_stores = true,
+    .needs_all_registers = true,
+    .code_size = 12,
+    .map = map,
+    .call = call,
+    .registers = MOST_REGISTERS,
+    .breaks_launches = true,
 };

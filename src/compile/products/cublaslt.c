@@ -3,7 +3,12 @@
 #include "compile/gpu/mapping.h"
 #include "compile/lowerer.h"
 
+#include <math.h>
+
 static const double LEAST_US = 3;
+/* In a tiled plan each launch starts while the one before is running. A library's does not, and
+ * leaves its activation to another. */
+static const double LEAST_AMONG_TILES_US = 5;
 /* Its fast kernels need lines of whole 16-byte chunks. From this size on, they repay the padding.
  */
 static const double LEAST_PADDED_FLOPS = 2e8;
@@ -21,8 +26,9 @@ static double cost(const Plan *plan, const Product *product)
 {
     /* A weight's gradient also leaves the optimizer to a launch of its own. */
     bool of_weight = product->gives == GIVES_W && !product->shapes.w.batched;
-    return BREAK_US + (of_weight ? 2 : 1) * LEAST_US +
-           cost_in_library(plan, OP_MATMUL, product->shapes, 1);
+    double us =
+        (of_weight ? 2 : 1) * LEAST_US + cost_in_library(plan, OP_MATMUL, product->shapes, 1);
+    return BREAK_US + (plan->strategy.tiled ? fmax(us, LEAST_AMONG_TILES_US) : us);
 }
 
 static Value lower(Lowerer *l, Node node, Product product)

@@ -1,0 +1,38 @@
+/* A tile of a product whose sum is split among several blocks. */
+#pragma once
+
+#include "kernels/reduce.cuh"
+
+/* Each of SPLITS blocks has its own sums in `tile`, in shared memory, with a RESULT_GAP after each
+ * line. The last to arrive gets true, and finds their total there, added in the order of the
+ * splits. `partials` has room for all their sums. */
+template <int SPLITS, int HEIGHT, int WIDTH>
+DEVICE bool gather_tiles(float *tile, unsigned split, float *partials, unsigned *counter)
+{
+    constexpr unsigned SIZE = HEIGHT * WIDTH;
+#pragma unroll
+    for (unsigned i = 0; i < SIZE; i += 4 * GRID_THREADS) {
+        unsigned at = i + 4 * threadIdx.x;
+        store(partials + split * SIZE + at, load<4>(tile + spread<WIDTH, RESULT_GAP>(at)));
+    }
+    if (!arrives_last(counter, SPLITS))
+        return false;
+    /* No store comes between the loads, so they are all in flight together. */
+    Lanes<4> totals[SIZE / 4 / GRID_THREADS] = {};
+#pragma unroll
+    for (unsigned i = 0; i < SIZE / 4 / GRID_THREADS; i++) {
+#pragma unroll 8
+        for (unsigned from = 0; from < SPLITS; from++) {
+            Lanes<4> theirs =
+                load<4>(partials + from * SIZE + 4 * (i * GRID_THREADS + threadIdx.x));
+#pragma unroll
+            for (int l = 0; l < 4; l++)
+                totals[i][l] += theirs[l];
+        }
+    }
+#pragma unroll
+    for (unsigned i = 0; i < SIZE / 4 / GRID_THREADS; i++)
+        store(tile + spread<WIDTH, RESULT_GAP>(4 * (i * GRID_THREADS + threadIdx.x)), totals[i]);
+    __syncthreads();
+    return true;
+}

@@ -1,0 +1,23 @@
+/* What the two ways to compute a dense layer in a fused launch share: grid_dense.c, which is for
+ * many rows, and skinny_dense.c, which is for few. */
+#pragma once
+
+#include "compile/lowerer.h"
+
+/* The result is [rows, columns] for the whole batch, and each element is a sum of `terms`. */
+typedef struct {
+    int64_t rows, terms, columns;
+} DenseSizes;
+
+bool fused_dense_handles(const Target *target, const Product *product);
+DenseSizes fused_dense_sizes(const Plan *plan, const Product *product);
+/* The bytes of an operand's element, and its type in device code. */
+int64_t fused_dense_item_bytes(const Plan *plan);
+const char *fused_dense_type(const Plan *plan);
+/* The cost of a product that gives y or x, whose blocks take `blocks_us`, less what its epilogue
+ * saves. */
+double fused_dense_cost(const Plan *plan, const Product *product, double blocks_us);
+/* Pads the lines of all three tensors to whole chunks. */
+Value fused_dense_lower(Lowerer *l, Node node, Product product);
+/* Whether the step may read its weights before it has waited for the launch before. */
+bool fused_dense_reads_early(const Plan *plan, const Step *step);
