@@ -1,7 +1,7 @@
 #include "cli/load.h"
 
 #include "cli/examples.h"
-#include "sweep/winner.h"
+#include "cli/sweep_runs.h"
 #include "train/best.h"
 #include "train/run_dir.h"
 #include "train/sources.h"
@@ -88,8 +88,8 @@ static bool explain_operand(Arena *arena, const char *operand, const char *file,
         return false;
     if (hub_recognize(arena, operand))
         return fail_published(operand, error);
-    Names winners = {0};
-    if (winner_read(arena, operand, &winners) && winners.items)
+    Names winners = sweep_runs(arena, operand);
+    if (winners.count)
         return error_set(error, STATUS_INPUT,
                          "%s is not a run directory but a sweep; name one of the runs in it, such "
                          "as %s, which has the best setting",
@@ -135,6 +135,12 @@ bool load_checkpoint(Invocation *invocation, ModelUse use, Experiment **experime
     Arena *arena = invocation->arena;
     const Arguments *arguments = &invocation->arguments;
     const char *path = NULL;
+    Names winners = sweep_runs(arena, arguments->operands.items[0]);
+    if (winners.count == 1) {
+        arguments->operands.items[0] = winners.items[0];
+        sink_note(display_sink(&invocation->display), "the sweep's best run is %s",
+                  winners.items[0]);
+    }
     if (!checkpoint_locate(arena, arguments->operands.items[0], &path, error))
         return false;
     if (!checkpoint_read(arena, path, checkpoint, NULL, error))

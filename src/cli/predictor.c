@@ -1,13 +1,11 @@
 #include "cli/predictor.h"
 
 #include "cli/load.h"
+#include "cli/sweep_runs.h"
 #include "predict/predictions.h"
-#include "sweep/winner.h"
-#include "train/run_dir.h"
 #include "train/sources.h"
 
 #include <string.h>
-#include <unistd.h>
 
 typedef VEC(DataInput) Inputs;
 
@@ -155,9 +153,8 @@ static int count_models(const Invocation *invocation)
     int count = 1;
     for (; count < operands.count; count++) {
         const char *path = operands.items[count];
-        if (!path_ends_with(path, ".safetensors") &&
-            access(path_join(invocation->arena, path, RUN_LAST), F_OK) != 0 &&
-            !winner_read(invocation->arena, path, &(Names){0}))
+        if (!path_ends_with(path, ".safetensors") && !checkpoint_is_in(invocation->arena, path) &&
+            !sweep_runs(invocation->arena, path).count)
             break;
     }
     return count;
@@ -205,8 +202,10 @@ static bool average(Invocation *invocation, Names models, Predictor *predictor, 
 /* A sweep stands for the runs of its best setting. */
 static void add_models(Arena *arena, const char *path, Names *models)
 {
-    if (!winner_read(arena, path, models) || !models->items)
-        VEC_PUSH(arena, *models, path);
+    Names runs = sweep_runs(arena, path);
+    VEC_PUSH(arena, *models, runs.count ? runs.items[0] : path);
+    for (int i = 1; i < runs.count; i++)
+        VEC_PUSH(arena, *models, runs.items[i]);
 }
 
 bool predictor_open(Invocation *invocation, Predictor *predictor, Error *error)

@@ -1,6 +1,7 @@
 #include "report/report.h"
 
 #include "cli/scoring.h"
+#include "sweep/winner.h"
 #include "train/run_dir.h"
 #include "train/sources.h"
 
@@ -47,11 +48,14 @@ static bool run(Invocation *invocation, Error *error)
         return false;
 
     const char *title = only ? path_name(arena, path_absolute(arena, only)) : "Comparison";
+    Winner winner = {0};
+    if (only)
+        winner_read(arena, only, &winner);
     Records records;
     Findings findings;
     Text page = {.arena = arena};
     if (!sources_check_output(path, (Names){0}, NULL, error) ||
-        !records_read(arena, operands, &records, error) ||
+        !records_read(arena, operands, winner.ranked_by, &records, error) ||
         !examine(invocation, records.runs.items, &findings, error) ||
         !report_write(&page, title, &records, &findings, error) ||
         !file_write(path, page.bytes, page.length, error))

@@ -104,11 +104,11 @@ static void print_table(Arena *arena, const Summary *summary)
         listing_add(&listing, "%d/%d", group->runs, summary->results->trials->repeats);
         VEC_EACH (measure, summary->measures) {
             Spread spread = summary_spread(summary, group, *measure);
-            const char *mean = isnan(spread.mean) ? "-" : format_metric(arena, spread.mean);
-            if (isnan(spread.sd))
+            const char *mean = isnan(spread_mean(spread)) ? "-" : format_metric(arena, spread.mean);
+            if (isnan(spread_deviation(spread)))
                 listing_add(&listing, "%s", mean);
             else
-                listing_add(&listing, "%s \u00B1 %.2g", mean, spread.sd);
+                listing_add(&listing, "%s \u00B1 %.2g", mean, spread_deviation(spread));
         }
         if (group->pruned_at)
             listing_add(&listing, "at step %s", format_count(arena, group->pruned_at));

@@ -92,7 +92,8 @@ static bool check_member(const Answers *first, const Answers *member, Error *err
     else if (strcmp(meaning_of(&arena, first), meaning_of(&arena, member)) != 0)
         difference = "it was trained on other classes, or another target";
     else if (!has_same_rows(first, member))
-        difference = "it leaves out other rows of the inputs";
+        difference =
+            "it answers for other rows of the inputs, as another look-back or data.missing does";
     if (difference)
         error_fill(error, STATUS_INPUT, "this model cannot be averaged with the first: %s",
                    difference);

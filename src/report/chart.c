@@ -84,14 +84,8 @@ static Axes fit_axes(Lines lines, LinesOf kind)
 static void put_axes(Text *page, Axes axes)
 {
     Scale time = axes.time;
-    Scale values = axes.values;
     double ticks[SCALE_MOST_TICKS];
-    for (int i = 0, count = scale_ticks(values, 0, ticks); i < count; i++) {
-        double y = TOP + PLOT_HEIGHT * (1 - scale_place(values, ticks[i]));
-        text_printf(page,
-                    "<path class='rule' d='M%d %.1fh%d'/><text class='y' x='%d' y='%.1f'>%g</text>",
-                    LEFT, y, PLOT_WIDTH, LEFT - 8, y + 4, ticks[i]);
-    }
+    scale_put_rules(page, axes.values, (Frame){LEFT, TOP, PLOT_WIDTH, PLOT_HEIGHT});
     text_printf(page, "<path class='axis' d='M%d %dh%d'/>", LEFT, TOP + PLOT_HEIGHT, PLOT_WIDTH);
     for (int i = 0, count = scale_ticks(time, !axes.by_epoch, ticks); i < count; i++) {
         double unit = time.high >= 2e6 ? 1e6 : time.high >= 1e4 ? 1e3 : 1;

@@ -40,12 +40,7 @@ static void put_points(Text *page, const Forecast *forecast, Scale scale, const 
 
 static void put_axes(Text *page, const Forecast *forecast, Scale scale)
 {
-    double ticks[SCALE_MOST_TICKS];
-    for (int i = 0, count = scale_ticks(scale, 0, ticks); i < count; i++)
-        text_printf(page,
-                    "<path class='rule' d='M%d %.1fh%d'/><text class='y' x='%d' y='%.1f'>%s</text>",
-                    LEFT, y_of(scale, ticks[i]), WIDTH, LEFT - 8, y_of(scale, ticks[i]) + 4,
-                    scale_tick_text(page->arena, scale, ticks[i]));
+    scale_put_rules(page, scale, (Frame){LEFT, TOP, WIDTH, HEIGHT});
     int now = forecast->past - 1;
     text_printf(page, "<path class='axis diagonal' d='M%.1f %dv%d'/>", x_of(forecast, now), TOP,
                 HEIGHT);

@@ -1,4 +1,4 @@
-/* The section that plots the runs' scores against each key in which their configs differ. */
+/* The section that plots the settings' scores against each key in which their configs differ. */
 #include "base/median.h"
 #include "formats/csv.h"
 #include "report/scale.h"
@@ -15,51 +15,51 @@ enum { MOST_PLOTS = 12, MOST_LABELS = 8, LABEL_COLUMNS = 56 };
  * beyond the axis if it is more than the second times a typical one. */
 static const double logarithmic_ratio = 20, outlier_ratio = 10;
 
-/* Where the runs lie along one key. */
+/* Where the settings lie along one key. */
 typedef struct {
     Scale scale;
-    double *places; /* for each run: its number, or the index of its word; NAN if it has neither */
+    double *places; /* for each: its number, or the index of its word; NAN if it has neither */
     Names words;    /* none if every value is a number */
 } KeyAxis;
 
-static double score_of(const Records *records, const Record *run)
+static double score_of(const Records *records, const Setting *setting)
 {
-    return isfinite(run->merit) ? (records->maximize ? run->merit : -run->merit) : NAN;
+    return !setting->tier ? NAN : records->ranked_by.maximize ? setting->merit : -setting->merit;
 }
 
-/* The better half of the runs say what is typical, so that most of a search may blow up. */
+/* The better half of the settings say what is typical, so that most of a search may blow up. */
 static bool fit_scores(Arena *arena, const Records *records, Scale *scale)
 {
-    double *sizes = ARENA_ARRAY(arena, double, records->runs.count);
+    double *sizes = ARENA_ARRAY(arena, double, records->settings.count);
     int count = 0;
-    for (int i = 0; i < (records->runs.count + 1) / 2; i++)
-        if (isfinite(records->runs.items[i].merit))
-            sizes[count++] = fabs(records->runs.items[i].merit);
+    for (int i = 0; i < (records->settings.count + 1) / 2; i++)
+        if (records->settings.items[i].tier)
+            sizes[count++] = fabs(records->settings.items[i].merit);
     if (!count)
         return false;
     double limit = outlier_ratio * sort_for_median(sizes, count);
-    double low = score_of(records, records->runs.items);
+    double low = score_of(records, records->settings.items);
     double high = low;
     VEC_EACH (run, records->runs) {
-        if (run->merit < 0 && -run->merit > limit)
+        if ((records->ranked_by.maximize ? -run->score : run->score) > limit)
             continue;
-        low = fmin(low, score_of(records, run));
-        high = fmax(high, score_of(records, run));
+        low = fmin(low, run->score);
+        high = fmax(high, run->score);
     }
     *scale = scale_around(low, high);
     return true;
 }
 
 static KeyAxis fit_key(Arena *arena, const Differences *differences, const ConfigChange *key,
-                       int runs)
+                       int count)
 {
-    KeyAxis axis = {.places = ARENA_ARRAY(arena, double, runs)};
-    double *numbers = ARENA_ARRAY(arena, double, runs);
+    KeyAxis axis = {.places = ARENA_ARRAY(arena, double, count)};
+    double *numbers = ARENA_ARRAY(arena, double, count);
     Table known = {.arena = arena};
     double low = INFINITY;
     double high = -INFINITY;
     bool are_numbers = true;
-    for (int i = 0; i < runs; i++) {
+    for (int i = 0; i < count; i++) {
         const char *instead = NULL;
         const char *value = differences_value(differences, key, i, &instead);
         value = value ? value : "not set";
@@ -93,12 +93,7 @@ static void put_label(Text *page, const KeyAxis *axis, double place, const char 
 static void put_axes(Text *page, const KeyAxis *axis, Scale scores)
 {
     double ticks[SCALE_MOST_TICKS];
-    for (int i = 0, count = scale_ticks(scores, 0, ticks); i < count; i++) {
-        double y = TOP + PLOT_HEIGHT * (1 - scale_place(scores, ticks[i]));
-        text_printf(page,
-                    "<path class='rule' d='M%d %.1fh%d'/><text class='y' x='%d' y='%.1f'>%g</text>",
-                    LEFT, y, PLOT_WIDTH, LEFT - 8, y + 4, ticks[i]);
-    }
+    scale_put_rules(page, scores, (Frame){LEFT, TOP, PLOT_WIDTH, PLOT_HEIGHT});
     text_printf(page, "<path class='axis' d='M%d %dh%d'/>", LEFT, TOP + PLOT_HEIGHT, PLOT_WIDTH);
     Names words = axis->words;
     for (int i = 0; words.count <= MOST_LABELS && i < words.count; i++)
@@ -108,27 +103,49 @@ static void put_axes(Text *page, const KeyAxis *axis, Scale scores)
         put_label(page, axis, ticks[i], arena_format(page->arena, "%g", ticks[i]));
 }
 
-/* The best is drawn last, and so on top. A run with no score on the axis lies at its bad end. */
-static void put_dots(Text *page, const Records *records, const KeyAxis *axis, Scale scores)
+/* A score that is not on the axis lies at its bad end. */
+static double y_of(const Records *records, Scale scores, double score, bool *is_off)
 {
-    for (int i = records->runs.count - 1; i >= 0; i--) {
-        const Record *run = &records->runs.items[i];
-        if (isnan(axis->places[i]))
-            continue;
-        double score = score_of(records, run);
-        double height = scale_place(scores, score);
-        bool is_off = isnan(score) || height < 0 || height > 1;
-        height = is_off ? !records->maximize : height;
-        text_printf(page,
-                    "<g class='c%d'><circle cx='%.1f' cy='%.1f' r='3.5'><title>%s: %s, %s</title>"
-                    "</circle></g>",
-                    is_off                  ? 1
-                    : record_is_pruned(run) ? 2
-                                            : 0,
-                    LEFT + PLOT_WIDTH * scale_place(axis->scale, axis->places[i]),
-                    TOP + PLOT_HEIGHT * (1 - height), html_text(page, run->name),
-                    html_metric(page, score), record_outcome(run));
+    double height = scale_place(scores, score);
+    *is_off = isnan(score) || height < 0 || height > 1;
+    return TOP + PLOT_HEIGHT * (1 - (*is_off ? !records->ranked_by.maximize : height));
+}
+
+/* A dot for the mean, on a line that spans the scores of its runs. */
+static void put_dot(Text *page, const Records *records, const Setting *setting, double x,
+                    Scale scores)
+{
+    bool is_off = false;
+    double score = score_of(records, setting);
+    double y = y_of(records, scores, score, &is_off);
+    bool is_pruned = setting->tier < SETTING_FINISHED;
+    text_printf(page, "<g class='c%d'>", is_off ? 1 : is_pruned ? 2 : 0);
+    if (!is_off && setting->count > 1) {
+        text_puts(page, "<polyline class='span' points='");
+        for (const Record *run = setting->runs; run < setting->runs + setting->count; run++)
+            text_printf(page, "%.1f,%.1f ", x, y_of(records, scores, run->score, &is_off));
+        text_puts(page, "'/>");
     }
+    text_printf(page, "<circle cx='%.1f' cy='%.1f' r='3.5'><title>%s: %s</title></circle></g>", x,
+                y, html_text(page, setting->name), html_metric(page, score));
+}
+
+static void put_plot(Text *page, const Records *records, const Differences *differences,
+                     const ConfigChange *key, Scale scores)
+{
+    KeyAxis axis = fit_key(page->arena, differences, key, records->settings.count);
+    const char *title = html_text(page, key->path);
+    text_printf(page,
+                "<figure class='card chart'><figcaption><b>%s</b></figcaption>"
+                "<svg viewBox='0 0 %d %d' role='img' aria-label='score against %s'>",
+                title, WIDTH, HEIGHT, title);
+    put_axes(page, &axis, scores);
+    /* The best is drawn last, and so on top. */
+    for (int i = records->settings.count - 1; i >= 0; i--)
+        if (!isnan(axis.places[i]))
+            put_dot(page, records, &records->settings.items[i],
+                    LEFT + PLOT_WIDTH * scale_place(axis.scale, axis.places[i]), scores);
+    text_puts(page, "</svg></figure>\n");
 }
 
 void section_keys(Text *page, const Records *records, const Differences *differences)
@@ -139,21 +156,12 @@ void section_keys(Text *page, const Records *records, const Differences *differe
     text_printf(
         page,
         "<section><h2>Score against each key <small>%s %s</small></h2><p class='legend'>"
-        "<span><i class='swatch c0'></i>a run</span>"
+        "<span><i class='swatch c0'></i>%s</span>"
         "<span><i class='swatch c2'></i>pruned</span>"
         "<span><i class='swatch c1'></i>failed, or off the scale</span></p><div class='charts'>",
-        html_text(page, records->split), html_text(page, records->metric));
-    for (int i = 0; i < min64(differences->keys.count, MOST_PLOTS); i++) {
-        const ConfigChange *key = &differences->keys.items[i];
-        KeyAxis axis = fit_key(page->arena, differences, key, records->runs.count);
-        const char *title = html_text(page, key->path);
-        text_printf(page,
-                    "<figure class='card chart'><figcaption><b>%s</b></figcaption>"
-                    "<svg viewBox='0 0 %d %d' role='img' aria-label='score against %s'>",
-                    title, WIDTH, HEIGHT, title);
-        put_axes(page, &axis, scores);
-        put_dots(page, records, &axis, scores);
-        text_puts(page, "</svg></figure>\n");
-    }
+        html_text(page, records->ranked_by.split), html_text(page, records->ranked_by.metric),
+        records->are_averaged ? "a setting's mean, and the range of its runs" : "a run");
+    for (int i = 0; i < min64(differences->keys.count, MOST_PLOTS); i++)
+        put_plot(page, records, differences, &differences->keys.items[i], scores);
     text_puts(page, "</div></section>\n");
 }

@@ -1,16 +1,18 @@
-/* The sections that compare runs. */
+/* The tables that compare settings and runs. */
 #include "report/chart.h"
 #include "report/sections.h"
 
 #include <math.h>
+#include <string.h>
 
 /* With more, the keys that differ get a table of their own, a row for each. */
-enum { MOST_KEY_COLUMNS = 4 };
+enum { MOST_KEY_COLUMNS = 6 };
 
-static void put_value(Text *page, const Differences *differences, const ConfigChange *key, int run)
+static void put_value(Text *page, const Differences *differences, const ConfigChange *key,
+                      int setting)
 {
     const char *instead = NULL;
-    const char *value = differences_value(differences, key, run, &instead);
+    const char *value = differences_value(differences, key, setting, &instead);
     if (instead)
         text_printf(page, "<td class='left faint'>see %s</td>", html_text(page, instead));
     else if (value)
@@ -19,15 +21,19 @@ static void put_value(Text *page, const Differences *differences, const ConfigCh
         text_puts(page, "<td class='left faint'>not set</td>");
 }
 
+/* A trial's name only repeats the keys beside it, so its number stands for it. */
 static void put_name(Text *page, const Records *records, int index)
 {
-    text_printf(page, "<th class='left'><i class='swatch c%d'></i>%s</th>",
-                (int)min64(index, CHART_COLOURS), html_text(page, records->runs.items[index].name));
+    const char *name = records->settings.items[index].name;
+    text_printf(page, "<th class='left' title='%s'><i class='swatch c%d'></i>%s</th>",
+                html_text(page, name), (int)min64(index, CHART_COLOURS),
+                strchr(name, '=') && !strchr(name, '/') ? format_count(page->arena, index + 1)
+                                                        : html_text(page, name));
 }
 
 static void put_differences(Text *page, const Records *records, const Differences *differences)
 {
-    int count = (int)min64(records->runs.count, CHART_COLOURS);
+    int count = (int)min64(records->settings.count, CHART_COLOURS);
     text_puts(page, "<section><h2>Config differences</h2><div class='card'><table class='keys'>"
                     "<thead><tr><th></th>");
     for (int i = 0; i < count; i++)
@@ -42,54 +48,110 @@ static void put_differences(Text *page, const Records *records, const Difference
     text_puts(page, "</table></div></section>\n");
 }
 
-typedef VEC(const Series *) Columns;
+typedef struct {
+    const Records *records;
+    ConfigChanges keys;
+    VEC(const Series *) scores; /* the best run's results */
+} Columns;
 
-static Columns score_columns(Arena *arena, const Records *records)
+static void put_headings(Text *page, const Columns *columns, const char *first)
 {
-    Columns columns = {0};
-    const Record *best = records->runs.items;
-    VEC_EACH (series, best->series)
-        if (record_is_result(best, series))
-            VEC_PUSH(arena, columns, series);
-    return columns;
+    text_printf(page, "<div class='card ranking'><table><thead><tr><th class='left'>%s</th>",
+                first);
+    VEC_EACH (key, columns->keys)
+        text_printf(page, "<th class='left'>%s</th>", html_text(page, key->path));
+    VEC_EACH (score, columns->scores)
+        text_printf(page, "<th>%s %s</th>", html_text(page, (*score)->split),
+                    html_text(page, (*score)->metric));
+    text_puts(page, "<th>parameters</th><th>steps</th><th>time</th><th></th></tr></thead>\n");
 }
 
-static void put_results(Text *page, const Records *records, const Record *run, Columns columns)
+static void put_scores(Text *page, const Columns *columns, const Record *runs, int count)
+{
+    VEC_EACH (score, columns->scores) {
+        Spread spread = records_spread(runs, count, *score);
+        text_printf(page, "<td%s>%s",
+                    records_rank_by(columns->records, *score) ? " class='strong'" : "",
+                    html_metric(page, spread_mean(spread)));
+        if (!isnan(spread_deviation(spread)))
+            text_printf(page, " <small>&plusmn; %.2g</small>", spread_deviation(spread));
+        text_puts(page, "</td>");
+    }
+}
+
+/* "finished", "2 finished, 1 diverged" */
+static const char *outcomes_of(Arena *arena, const Record *runs, int count)
+{
+    Names outcomes = {0};
+    Table known = {.arena = arena};
+    int *counts = ARENA_ARRAY(arena, int, count);
+    for (const Record *run = runs; run < runs + count; run++) {
+        const char *outcome = record_outcome(run);
+        if (!counts[table_intern(&known, outcome, strlen(outcome), outcomes.count)]++)
+            VEC_PUSH(arena, outcomes, outcome);
+    }
+    Text text = {.arena = arena};
+    for (int i = 0; i < outcomes.count; i++)
+        text_printf(&text, "%s%d %s", i ? ", " : "", counts[i], outcomes.items[i]);
+    return count == 1 ? record_outcome(runs) : text_string(&text);
+}
+
+/* The means of those runs, and the end of their row. */
+static void put_results(Text *page, const Columns *columns, const Record *runs, int count)
 {
     Arena *arena = page->arena;
-    VEC_EACH (column, columns) {
-        const Series *series = record_find(run, *column);
-        text_printf(page, "<td%s>%s</td>",
-                    records_rank_by(records, *column) ? " class='strong'" : "",
-                    html_metric(page, series ? series->last : NAN));
+    double steps = 0;
+    double seconds = 0;
+    for (const Record *run = runs; run < runs + count; run++) {
+        steps += (double)run->step / count;
+        seconds += run->seconds / count;
     }
-    text_printf(page, "<td>%s</td><td>%s</td><td>%s</td><td class='left faint'>%s</td>",
-                format_count(arena, run->parameters), format_count(arena, run->step),
-                format_duration(arena, run->seconds), record_outcome(run));
+    put_scores(page, columns, runs, count);
+    text_printf(page, "<td>%s</td><td>%s</td><td>%s</td><td class='left faint'>%s</td></tr>\n",
+                format_count(arena, runs->parameters), format_count(arena, llround(steps)),
+                format_duration(arena, seconds), outcomes_of(arena, runs, count));
+}
+
+static void put_every_run(Text *page, Columns columns)
+{
+    columns.keys.count = 0;
+    text_puts(page, "<details><summary>Every run</summary>");
+    put_headings(page, &columns, "run");
+    VEC_EACH (run, columns.records->runs) {
+        text_printf(page, "<tr><th class='left'>%s</th>", html_text(page, run->name));
+        put_results(page, &columns, run, 1);
+    }
+    text_puts(page, "</table></div></details>");
 }
 
 void section_ranking(Text *page, const Records *records, const Differences *differences)
 {
-    ConfigChanges keys =
-        differences->keys.count <= MOST_KEY_COLUMNS ? differences->keys : (ConfigChanges){0};
-    Columns columns = score_columns(page->arena, records);
+    const Record *best = records->runs.items;
+    Columns columns = {records, .keys = differences->keys.count <= MOST_KEY_COLUMNS
+                                            ? differences->keys
+                                            : (ConfigChanges){0}};
+    VEC_EACH (series, best->series)
+        if (record_is_result(best, series))
+            VEC_PUSH(page->arena, columns.scores, series);
 
-    text_puts(page, "<section><div class='card'><table><thead><tr><th class='left'>run</th>");
-    VEC_EACH (key, keys)
-        text_printf(page, "<th class='left'>%s</th>", html_text(page, key->path));
-    VEC_EACH (column, columns)
-        text_printf(page, "<th>%s %s</th>", html_text(page, (*column)->split),
-                    html_text(page, (*column)->metric));
-    text_puts(page, "<th>parameters</th><th>steps</th><th>time</th><th></th></tr></thead>\n");
-    for (int i = 0; i < records->runs.count; i++) {
+    text_puts(page, "<section>");
+    put_headings(page, &columns, records->are_averaged ? "setting" : "run");
+    for (int i = 0; i < records->settings.count; i++) {
         text_puts(page, "<tr>");
         put_name(page, records, i);
-        VEC_EACH (key, keys)
+        VEC_EACH (key, columns.keys)
             put_value(page, differences, key, i);
-        put_results(page, records, &records->runs.items[i], columns);
-        text_puts(page, "</tr>\n");
+        put_results(page, &columns, records->settings.items[i].runs,
+                    records->settings.items[i].count);
     }
-    text_puts(page, "</table></div></section>\n");
-    if (keys.count < differences->keys.count)
+    if (records->are_repeats) {
+        text_printf(page, "<tr><th class='left' colspan='%d'>mean</th>", 1 + columns.keys.count);
+        put_results(page, &columns, best, records->runs.count);
+    }
+    text_puts(page, "</table></div>");
+    if (records->are_averaged)
+        put_every_run(page, columns);
+    text_puts(page, "</section>\n");
+    if (columns.keys.count < differences->keys.count)
         put_differences(page, records, differences);
 }

@@ -1,51 +1,41 @@
-/* What run directories say of their runs. They may be unfinished, or still training. */
+/* Several runs, ranked as a sweep ranks them: by the mean score of each setting. */
 #pragma once
 
-#include "base/file.h"
+#include "base/spread.h"
+#include "report/record.h"
+#include "train/progress.h"
+
+enum { SETTING_FINISHED = 1000 };
+
+/* Runs whose configs differ in nothing but the seed and the fold. */
+typedef struct {
+    const char *name;
+    const Record *runs;
+    int count;
+    int tier; /* counts before the merit: 0 if a run has no score, else the pauses that it reached
+                 before it was pruned, or SETTING_FINISHED */
+    double merit; /* the mean score, negated if lower is better */
+} Setting;
 
 typedef struct {
-    double step, value;
-} Point;
-
-/* One number through a run. A long one is thinned by taking means. */
-typedef struct {
-    const char *metric, *split;
-    bool is_evaluation; /* else it is from train events */
-    VEC(Point) points;  /* only the finite */
-    double last;        /* for the weights that the run stands for; NaN if it was not finite */
-} Series;
-
-typedef struct {
-    const char *path, *name;
-    const char *config;
-    const char *device, *engine, *precision;
-    const char *reason; /* why it ended; NULL if it has not */
-    int64_t parameters, step, epoch, steps_per_epoch;
-    int64_t best_step; /* of the best weights, if the run stands for them; else 0 */
-    double seconds, samples_per_second;
-    VEC(Series) series;
-    double merit; /* what it is ranked by: more is better */
-} Record;
-
-typedef struct {
-    VEC(Record) runs;           /* best first */
-    const char *split, *metric; /* what they are ranked by */
-    bool maximize;
+    VEC(Record) runs;      /* those of each setting in turn */
+    VEC(Setting) settings; /* best first */
+    Watch ranked_by;
+    /* Some setting has several runs, and it is not the only one. Otherwise a page compares runs,
+     * and has each as a setting by itself. */
+    bool are_averaged;
+    bool are_repeats; /* all the runs are of one setting */
+    bool has_folds;   /* some runs are of different ones */
 } Records;
 
-/* Each path is a run directory, or a folder of them, as a sweep's is. */
-bool records_read(Arena *arena, Names paths, Records *records, Error *error);
-/* Fills in what the text of a metrics.jsonl tells. `name` is for messages. */
-bool record_parse_log(Arena *arena, Record *record, const char *name, Bytes log, Error *error);
-/* The run's series of the same numbers as `like`, or NULL. */
-const Series *record_find(const Record *record, const Series *like);
-/* Whether a sweep left it at a pause. It then ranks below the runs that went on. */
-bool record_is_pruned(const Record *record);
-/* Whether it is a loss or a metric, and not the learning rate. */
-bool series_is_score(const Series *series);
-/* Whether the series is among a run's results: its evaluations, or with none its training scores.
- */
-bool record_is_result(const Record *record, const Series *series);
+/* Each path is a run directory, or a folder of them, as a sweep's is. If the metric of `ranked_by`
+ * is NULL, the runs are ranked by the first one's monitor, and on val if there is one. */
+bool records_read(Arena *arena, Names paths, Watch ranked_by, Records *records, Error *error);
+/* The second half of that, for runs that have been read. */
+bool records_rank(Arena *arena, Records *records, Error *error);
 bool records_rank_by(const Records *records, const Series *series);
-/* "test", "train", or for evaluations of that split "train, evaluated". */
-const char *series_source(const Series *series);
+/* Whether runs that differ in this key are still of one setting. */
+bool key_repeats_setting(const char *key);
+
+/* The results that some runs have for a series like that one. */
+Spread records_spread(const Record *runs, int count, const Series *like);

@@ -3,6 +3,8 @@
 #include "base/version.h"
 #include "report/sections.h"
 
+#include <string.h>
+
 /* Defines `name` as the text of a file. The Makefile knows that this object depends on them. */
 #define EMBED(name, path)                                                                          \
     __asm__(".pushsection .rodata\n.global " #name "\n.hidden " #name "\n" #name ":\n"             \
@@ -22,10 +24,17 @@ static void put_header(Text *page, const Records *records, const char *title)
     bool any_stopped_early = false;
     VEC_EACH (other, records->runs)
         any_stopped_early |= other->best_step > 0;
-    if (records->runs.count > 1)
-        text_printf(page, "%s runs, ranked by their %s%s %s",
-                    format_count(arena, records->runs.count), any_stopped_early ? "" : "last ",
-                    html_text(page, records->split), html_text(page, records->metric));
+    const char *score = html_text(
+        page, arena_format(arena, "%s %s", records->ranked_by.split, records->ranked_by.metric));
+    const char *runs = format_count(arena, records->runs.count);
+    if (records->are_averaged)
+        text_printf(page, "%s settings in %s runs, ranked by their mean %s",
+                    format_count(arena, records->settings.count), runs, score);
+    else if (records->are_repeats && records->has_folds)
+        text_printf(page, "%s runs of one setting, on different folds", runs);
+    else if (records->runs.count > 1)
+        text_printf(page, "%s runs, ranked by their %s%s", runs, any_stopped_early ? "" : "last ",
+                    score);
     else
         text_printf(page, "%s at step %s, epoch %s &middot; %s, %s, %s engine", record_outcome(run),
                     format_count(arena, run->step), format_count(arena, run->epoch),
@@ -36,6 +45,8 @@ static void put_header(Text *page, const Records *records, const char *title)
     else if (any_stopped_early)
         text_printf(page, " &middot; scored by its best weights, of step %s",
                     format_count(arena, run->best_step));
+    if (records->settings.count > 1 && strcmp(records->ranked_by.split, "test") == 0)
+        text_puts(page, " &middot; the test split chooses the best, so its score is optimistic");
     text_puts(page, "</p></header>\n");
 }
 

@@ -6,18 +6,7 @@
 
 #include <string.h>
 
-const char *record_outcome(const Record *run)
-{
-    static const char *const outcomes[][2] = {
-        {"time_limit", "out of time"},    {"early_stop", "stopped early"},
-        {"target", "reached its target"}, {"signal", "interrupted"},
-        {"diverged", "diverged"},         {"paused", "pruned"},
-    };
-    for (int i = 0; run->reason && i < COUNT_OF(outcomes); i++)
-        if (strcmp(run->reason, outcomes[i][0]) == 0)
-            return outcomes[i][1];
-    return run->reason ? "finished" : "unfinished";
-}
+enum { MOST_LINES_OF_A_SETTING = 5 };
 
 static void put_figure(Text *page, const char *class, const char *name, const char *value)
 {
@@ -80,22 +69,32 @@ static void put_charts_of_run(Text *page, const Record *run)
     }
 }
 
-/* A chart for each metric and split, with a line for each of the best runs. */
-static void put_charts_of_runs(Text *page, const Record *runs, int count)
+static Lines lines_like(Arena *arena, const Setting *settings, int count, const Series *like)
+{
+    Lines lines = {0};
+    for (int colour = 0; colour < count; colour++) {
+        const Record *runs = settings[colour].runs;
+        for (int i = 0; i < min64(settings[colour].count, MOST_LINES_OF_A_SETTING); i++) {
+            const Series *series = record_find(&runs[i], like);
+            if (series && series->points.count)
+                VEC_PUSH(arena, lines,
+                         (Line){runs[i].name, colour, series, runs[i].steps_per_epoch});
+        }
+    }
+    return lines;
+}
+
+/* A chart for each metric and split, with a colour for each setting. */
+static void put_charts_of_settings(Text *page, const Setting *settings, int count)
 {
     Table drawn = {.arena = page->arena};
     for (int i = 0; i < count; i++) {
-        VEC_EACH (like, runs[i].series) {
+        VEC_EACH (like, settings[i].runs->series) {
             const char *title =
                 arena_format(page->arena, "%s (%s)", metric_title(like), series_source(like));
             if (table_intern(&drawn, title, strlen(title), i) != i)
                 continue;
-            Lines lines = {0};
-            for (int k = i; k < count; k++)
-                if (record_find(&runs[k], like))
-                    VEC_PUSH(page->arena, lines,
-                             (Line){runs[k].name, k, record_find(&runs[k], like),
-                                    runs[k].steps_per_epoch});
+            Lines lines = lines_like(page->arena, settings, count, like);
             if (is_worth_drawing(lines))
                 chart_put(page, title, lines, LINES_OF_RUNS);
         }
@@ -104,22 +103,22 @@ static void put_charts_of_runs(Text *page, const Record *runs, int count)
 
 void section_curves(Text *page, const Records *records)
 {
-    const Record *runs = records->runs.items;
-    int count = (int)min64(records->runs.count, CHART_COLOURS);
+    const Setting *settings = records->settings.items;
+    int count = (int)min64(records->settings.count, CHART_COLOURS);
     Text charts = {.arena = page->arena};
     if (count == 1)
-        put_charts_of_run(&charts, runs);
+        put_charts_of_run(&charts, settings->runs);
     else
-        put_charts_of_runs(&charts, runs, count);
+        put_charts_of_settings(&charts, settings, count);
     if (!charts.length)
         return;
     text_puts(page, "<section><h2>Curves");
-    if (count < records->runs.count)
-        text_printf(page, " <small>of the best %d runs</small>", count);
+    if (count < records->settings.count)
+        text_printf(page, " <small>of the first %d</small>", count);
     text_puts(page, "</h2><p class='legend'>");
     for (int i = 0; count > 1 && i < count; i++)
         text_printf(page, "<span><i class='swatch c%d'></i>%s</span>", i,
-                    html_text(page, runs[i].name));
+                    html_text(page, settings[i].name));
     text_printf(page, "</p><div class='charts'>%s</div></section>\n", text_string(&charts));
 }
 

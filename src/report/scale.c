@@ -36,9 +36,23 @@ int scale_ticks(Scale scale, double least_gap, double ticks[SCALE_MOST_TICKS])
 const char *scale_tick_text(Arena *arena, Scale scale, double value)
 {
     static const char *const suffixes[] = {"", "k", "M", "G"};
+    if (scale.is_logarithmic)
+        return arena_format(arena, "%g", value);
     int suffix = 0;
     while (suffix < 3 && (scale.high - scale.low) / 10 >= pow(1e3, suffix + 1))
         suffix++;
     return value == 0 ? "0"
                       : arena_format(arena, "%.8g%s", value / pow(1e3, suffix), suffixes[suffix]);
+}
+
+void scale_put_rules(Text *page, Scale scale, Frame frame)
+{
+    double ticks[SCALE_MOST_TICKS];
+    for (int i = 0, count = scale_ticks(scale, 0, ticks); i < count; i++) {
+        double y = frame.top + frame.height * (1 - scale_place(scale, ticks[i]));
+        text_printf(page,
+                    "<path class='rule' d='M%d %.1fh%d'/><text class='y' x='%d' y='%.1f'>%s</text>",
+                    frame.left, y, frame.width, frame.left - 8, y + 4,
+                    scale_tick_text(page->arena, scale, ticks[i]));
+    }
 }

@@ -1,7 +1,7 @@
 /* The axes of charts. */
 #pragma once
 
-#include "base/arena.h"
+#include "base/text.h"
 
 #include <stdbool.h>
 
@@ -20,3 +20,11 @@ double scale_place(Scale scale, double value);
 int scale_ticks(Scale scale, double least_gap, double ticks[SCALE_MOST_TICKS]);
 /* Short, but with the digits that tell it from the next tick. */
 const char *scale_tick_text(Arena *arena, Scale scale, double value);
+
+/* Where a plot lies in its picture. */
+typedef struct {
+    int left, top, width, height;
+} Frame;
+
+/* The vertical axis: a rule across the plot at each tick, with its value to the left. */
+void scale_put_rules(Text *page, Scale scale, Frame frame);

@@ -26,9 +26,6 @@ bool section_masks(Text *page, const Findings *findings, Error *error);
 bool section_sample(Text *page, const Record *run, Error *error);
 void section_config(Text *page, const Record *run);
 
-/* "finished", "stopped early" */
-const char *record_outcome(const Record *run);
-
 /* "1,000 test samples" */
 static inline const char *findings_scope(const Text *page, const Findings *findings)
 {

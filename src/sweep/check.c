@@ -57,6 +57,7 @@ static void choose_ranking(const Experiment *experiment, Demands *demands)
     if (split < 0 || experiment_samples(experiment, SPLIT_VAL))
         split = experiment_samples(experiment, SPLIT_VAL) ? SPLIT_VAL : SPLIT_TEST;
     demands->split = split_name(split);
+    demands->data = experiment_data_hash(experiment);
     demands->unscored = !experiment_samples(experiment, split);
     demands->metric = program->monitor.name;
     demands->maximize = program->monitor.maximize;
@@ -105,7 +106,10 @@ bool check_trial(WorkerContext *shared, Arena *arena, const Task *task, Demands 
     if (!read_trial(check, error))
         return false;
     worker_start_device(shared, &check->device, &check->experiment->spec, shared->options.cores);
-    bool ok = build_trial(check, error) && measure(check, demands, error);
+    bool ok = build_trial(check, error);
+    if (task->kind == TASK_FIRST_CHECK)
+        experiment_tell_notes(check->experiment, (EventSink){pass_on, check});
+    ok = ok && measure(check, demands, error);
     device_close(&check->device);
     if (ok)
         choose_ranking(check->experiment, demands);

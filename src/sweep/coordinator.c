@@ -35,10 +35,12 @@ static bool hear(void *context, int index, const Reply *reply)
 {
     (void)index;
     Question *question = context;
+    Arena *arena = question->coordinator->arena;
     if (reply->kind == REPLY_DONE)
-        *question->reply =
-            (Reply){REPLY_DONE, .status = reply->status,
-                    .message = arena_string(question->coordinator->arena, reply->message)};
+        *question->reply = (Reply){
+            REPLY_DONE, .status = reply->status, .message = arena_string(arena, reply->message),
+            .demands = {.metric = reply->status ? NULL : arena_string(arena, reply->demands.metric),
+                        .maximize = reply->demands.maximize}};
     return true;
 }
 

@@ -10,6 +10,7 @@ struct CachedData {
     const char *key, *fields;
     bool was_fitted; /* afresh, and not to given fields */
     Dataset dataset;
+    const char *hash;
     int borrowers;
 };
 
@@ -59,8 +60,7 @@ static double bytes_of(const Dataset *dataset)
     return bytes;
 }
 
-/* Keeps the latest idle sets, and of those only such as leave room to load another of their size.
- */
+/* Keeps the `kept` sets that were last in use, if each leaves room to load another of its size. */
 static void evict(DataCache *cache, int kept)
 {
     pthread_mutex_lock(&cache->listing);
@@ -83,11 +83,14 @@ static CachedData *load(DataCache *cache, const DataOrder *order, Error *error)
     Arena arena = {0};
     CachedData *data = ARENA_NEW(&arena, CachedData);
     *data = (CachedData){.arena = arena, .was_fitted = !order->fields, .borrowers = 1};
-    if (!order->load(order->context, &data->arena, &data->dataset, error)) {
+    const Experiment *loader = order->load(order->context, &data->arena, error);
+    if (!loader) {
         arena = data->arena;
         arena_free(&arena);
         return NULL;
     }
+    data->dataset = loader->dataset;
+    data->hash = experiment_data_hash(loader);
     data->key = arena_string(&data->arena, order->key);
     data->fields = order->fields ? arena_string(&data->arena, order->fields)
                                  : fields_to_json(&data->arena, data->dataset.fields);
@@ -99,8 +102,7 @@ static CachedData *load(DataCache *cache, const DataOrder *order, Error *error)
 }
 
 /* One set loads at a time: a load has threads of its own, and asks how much memory is free. */
-bool data_cache_borrow(DataCache *cache, const DataOrder *order, Arena *borrower, Dataset *dataset,
-                       Error *error)
+bool data_cache_borrow(DataCache *cache, const DataOrder *order, Experiment *borrower, Error *error)
 {
     CachedData *data = find(cache, order);
     if (!data) {
@@ -111,8 +113,10 @@ bool data_cache_borrow(DataCache *cache, const DataOrder *order, Arena *borrower
     }
     if (!data)
         return false;
-    *(Loan *)arena_alloc_owner(borrower, sizeof(Loan), end_loan) = (Loan){cache, data};
-    *dataset = data->dataset;
+    *(Loan *)arena_alloc_owner(borrower->config.arena, sizeof(Loan), end_loan) =
+        (Loan){cache, data};
+    borrower->dataset = data->dataset;
+    borrower->data_hash = data->hash;
     return true;
 }
 

@@ -1,7 +1,7 @@
 /* The data sets of a worker's trials, each loaded once for all the trials that use it. */
 #pragma once
 
-#include "data/dataset.h"
+#include "train/experiment.h"
 
 #include <pthread.h>
 
@@ -17,12 +17,13 @@ typedef struct {
     const char *key;    /* all that the data depends on, but for `fields` */
     const char *fields; /* from fields_to_json, if it must fit those; NULL if it is fitted afresh */
     int kept;           /* how many sets that nobody is using are worth keeping */
-    bool (*load)(void *context, Arena *arena, Dataset *dataset, Error *error);
+    /* Makes an experiment in `arena`, and loads its data. NULL if that fails. */
+    const Experiment *(*load)(void *context, Arena *arena, Error *error);
     void *context;
 } DataOrder;
 
-/* The data stays until `borrower` is freed. */
-bool data_cache_borrow(DataCache *cache, const DataOrder *order, Arena *borrower, Dataset *dataset,
+/* Gives an experiment its dataset and that one's hash, which stay until its arena is freed. */
+bool data_cache_borrow(DataCache *cache, const DataOrder *order, Experiment *borrower,
                        Error *error);
 /* Frees the sets that nobody is using. */
 void data_cache_empty(DataCache *cache);

@@ -20,7 +20,7 @@ static bool check_own(Arena *arena, const char *out, const char *name, bool is_o
 /* Out-of-fold predictions are written only beside the list of the winner's runs. */
 static bool check_files(Arena *arena, const char *out, Error *error)
 {
-    bool has_winner = winner_read(arena, out, &(Names){0});
+    bool has_winner = winner_read(arena, out, &(Winner){0});
     return check_own(arena, out, SWEEP_SUMMARY,
                      summary_is_own(path_join(arena, out, SWEEP_SUMMARY)), error) &&
            check_own(arena, out, WINNER_CONFIG,

@@ -1,130 +1,31 @@
 #include "sweep/preflight.h"
 
 #include "base/numbers.h"
-#include "train/experiment.h"
+#include "sweep/search.h"
 #include "train/signals.h"
-
-#include <math.h>
-
-/* How near to the ends of the ranges they are tried. The ends themselves are never drawn. */
-static const double margin = 1e-6;
-
-static bool has_whole_ends(Range range)
-{
-    return range.kind && range.low == floor(range.low) && range.high == floor(range.high);
-}
-
-/* One setting, with each range that far along and each list at its first value. */
-static Names setting_at(Arena *arena, const Trials *trials, double share)
-{
-    Names overrides = {0};
-    VEC_EACH (axis, trials->axes)
-        VEC_PUSH(arena, overrides,
-                 arena_format(arena, "%s=%s", axis->key,
-                              axis->range.kind ? range_value(arena, axis->range, share)
-                                               : axis->values.items[0]));
-    return overrides;
-}
-
-static bool try_setting(Coordinator *coordinator, Names overrides, Reply *reply, Error *error)
-{
-    return coordinator_ask(coordinator, (Task){TASK_CHECK, .folder = "", .words = overrides}, reply,
-                           error);
-}
-
-/* Only the config's readers know which keys take whole numbers. So a range between two whole
- * numbers is taken for one of whole numbers, unless a fraction turns out to be allowed there. */
-static bool find_whole_ranges(Coordinator *coordinator, Error *error)
-{
-    Arena *arena = coordinator->arena;
-    Trials *trials = &coordinator->trials;
-    VEC_EACH (axis, trials->axes)
-        axis->range.is_whole = has_whole_ends(axis->range);
-    /* A key may rule out both ends of a range such as 0 to 1, so those are settled first. */
-    for (int is_wide = 0; is_wide <= 1; is_wide++) {
-        VEC_EACH (axis, trials->axes) {
-            Range *range = &axis->range;
-            if (!range->is_whole || (range->high - range->low > 1) != is_wide)
-                continue;
-            Names overrides = setting_at(arena, trials, 0.45);
-            double fraction = floor((range->low + range->high) / 2) + 0.375;
-            VEC_PUSH(arena, overrides, arena_format(arena, "%s=%.17g", axis->key, fraction));
-            Reply reply;
-            if (!try_setting(coordinator, overrides, &reply, error))
-                return false;
-            range->is_whole = reply.status != STATUS_OK;
-        }
-    }
-    return true;
-}
-
-/* A range that reaches too far is refused even if no draw lands there, since a later one might. */
-static bool check_ranges(Coordinator *coordinator, Error *error)
-{
-    Arena *arena = coordinator->arena;
-    const Trials *trials = &coordinator->trials;
-    for (int end = 0; end < 2; end++) {
-        Names overrides = setting_at(arena, trials, end ? 1 - margin : margin);
-        Text ranges = {.arena = arena};
-        VEC_EACH (axis, trials->axes)
-            if (axis->range.kind)
-                text_printf(&ranges, "%s%s=%s", ranges.length ? " and " : "", axis->key,
-                            axis->values.items[0]);
-        Reply reply = {0};
-        if (ranges.length && !try_setting(coordinator, overrides, &reply, error))
-            return false;
-        if (reply.status)
-            return error_set(error, (Status)reply.status, "%s (at the %s end of %s)", reply.message,
-                             end ? "high" : "low", text_string(&ranges));
-    }
-    return true;
-}
-
-static bool read_seed(const Coordinator *coordinator, uint64_t *seed, Error *error)
-{
-    Arena arena = {0};
-    Experiment experiment = {0};
-    Names overrides = setting_at(&arena, &coordinator->trials, 0.5);
-    bool ok =
-        snapshot_load(coordinator->workers->config, &experiment.config, &arena, overrides, error) &&
-        experiment_read(&experiment, error);
-    *seed = (uint64_t)experiment.spec.seed;
-    arena_free(&arena);
-    return ok;
-}
-
-static bool draw_trials(Coordinator *coordinator, Error *error)
-{
-    const SweepOptions *options = coordinator->options;
-    Trials *trials = &coordinator->trials;
-    uint64_t seed = 0;
-    if (!find_whole_ranges(coordinator, error) || !check_ranges(coordinator, error) ||
-        !read_seed(coordinator, &seed, error) ||
-        !trials_draw(coordinator->arena, trials, options->draws, seed, error))
-        return false;
-    if (trials->count / trials->repeats < options->draws)
-        sink_note(options->sink, "there are only %d different settings, so all of them are tried",
-                  trials->count / trials->repeats);
-    return true;
-}
 
 typedef struct {
     Coordinator *coordinator;
     int refused; /* the first trial that was, or the count of trials */
+    int at_once; /* checks */
     Error *error;
 } Preflight;
 
+/* A check takes as much memory as its trial, so the first runs alone to find out how much that is.
+ * Only its notes are shown, since those of the others would differ in little but their counts. */
 static Task describe(void *context, Arena *arena, int index, int *at_once)
 {
-    const Coordinator *coordinator = ((Preflight *)context)->coordinator;
-    *at_once = world_threads(coordinator->options->world);
-    return coordinator_task(coordinator, arena, TASK_CHECK, index);
+    const Preflight *preflight = context;
+    *at_once = index ? preflight->at_once : 1;
+    return coordinator_task(preflight->coordinator, arena, index ? TASK_CHECK : TASK_FIRST_CHECK,
+                            index);
 }
 
 static void take_demands(Coordinator *coordinator, int trial, const Demands *demands)
 {
-    coordinator->at_once[trial] =
-        coordinator->options->jobs ? demands->most_at_once : demands->best_at_once;
+    coordinator->checked[trial] =
+        (CheckedTrial){coordinator->options->jobs ? demands->most_at_once : demands->best_at_once,
+                       arena_string(coordinator->arena, demands->data)};
     coordinator->gpus = (int)max64(coordinator->gpus, demands->gpus);
     if (trial > 0)
         return;
@@ -156,6 +57,7 @@ static bool hear(void *context, int index, const Reply *reply)
     const char *message = objection(coordinator, reply);
     if (!message) {
         take_demands(coordinator, index, &reply->demands);
+        preflight->at_once = (int)min64(preflight->at_once, reply->demands.most_at_once);
         return true;
     }
     if (index > preflight->refused)
@@ -171,11 +73,12 @@ static bool hear(void *context, int index, const Reply *reply)
 bool preflight_run(Coordinator *coordinator, Error *error)
 {
     Trials *trials = &coordinator->trials;
-    if (coordinator->options->draws ? !draw_trials(coordinator, error)
+    if (coordinator->options->draws ? !search_draw(coordinator, error)
                                     : !trials_make_grid(trials, error))
         return signals_caught();
-    coordinator->at_once = ARENA_ARRAY(coordinator->arena, int, trials->count);
-    Preflight preflight = {coordinator, trials->count, error};
+    coordinator->checked = ARENA_ARRAY(coordinator->arena, CheckedTrial, trials->count);
+    Preflight preflight = {coordinator, trials->count, world_threads(coordinator->options->world),
+                           error};
     Workload workload = {.count = trials->count,
                          .workers = 1,
                          .sink = coordinator->options->sink,

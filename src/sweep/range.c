@@ -22,13 +22,17 @@ bool range_parse(const char *key, const char *value, Range *range, Error *error)
     *range = (Range){0};
     size_t name = strspn(value, "abcdefghijklmnopqrstuvwxyz_");
     const char *dots = strstr(value, "..");
-    if (value[name] != '(' || !dots || strchr(value, '['))
+    /* No expression has two dots, or calls uniform, or gives log two arguments. */
+    bool is_misspelt = strncmp(value, "uniform(", strlen("uniform(")) == 0 ||
+                       (strncmp(value, "log(", strlen("log(")) == 0 && strchr(value, ',') &&
+                        !strchr(value + name + 1, '('));
+    if (value[name] != '(' || !(dots || is_misspelt) || strchr(value, '['))
         return true;
     range->kind = strncmp(value, "log(", name + 1) == 0       ? RANGE_LOG
                   : strncmp(value, "uniform(", name + 1) == 0 ? RANGE_UNIFORM
                                                               : RANGE_NONE;
     const char *last = value + strlen(value) - 1;
-    if (!range->kind || *last != ')' || dots[2] == '.' ||
+    if (!range->kind || *last != ')' || !dots || dots[2] == '.' ||
         !parse_end(value + name + 1, dots, &range->low) || !parse_end(dots + 2, last, &range->high))
         return error_set(error, STATUS_INPUT,
                          "%s=%s is not a range; write log(LOW..HIGH) or uniform(LOW..HIGH), with "

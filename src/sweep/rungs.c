@@ -32,8 +32,10 @@ static Task describe(void *context, Arena *arena, int index, int *at_once)
     const Rungs *rungs = context;
     const Coordinator *coordinator = rungs->coordinator;
     int trial = rungs->trials[index];
-    *at_once = (int)min64(coordinator->at_once[trial], jobs_of_a_worker(coordinator, rungs->count));
+    *at_once = (int)min64(coordinator->checked[trial].at_once,
+                          jobs_of_a_worker(coordinator, rungs->count));
     Task task = coordinator_task(coordinator, arena, TASK_TRAIN, trial);
+    task.data = coordinator->checked[trial].data;
     task.pause = rungs->rung < LAST_RUNG ? marks[rungs->rung] : 0;
     task.at_once = *at_once;
     return task;
@@ -112,12 +114,13 @@ static void prune(Rungs *rungs)
     SweepResults *results = &rungs->coordinator->results;
     const Trials *trials = results->trials;
     Arena arena = {0};
-    Summary summary = summary_make(&arena, results);
+    Summary summary = summary_make(&arena, results, RANK_FOR_PRUNING);
     int kept = survivors(summary.groups.count, rungs->rung);
     rungs->count = 0;
     for (int rank = 0; rank < summary.groups.count; rank++) {
         const Group *group = &summary.groups.items[rank];
-        bool goes_on = rank < kept && group->tier > rungs->rung;
+        bool goes_on =
+            rank < kept && group->is_whole && results->rungs[group->trial] == rungs->rung;
         for (int i = 0; i < trials->repeats; i++) {
             int trial = trials_repeat(trials, group->trial, i);
             bool waits = end_event_is_pause(results->ends[trial]);
@@ -129,6 +132,24 @@ static void prune(Rungs *rungs)
         }
     }
     arena_free(&arena);
+}
+
+/* If every setting that went on has since failed, the best of those that were pruned takes their
+ * place, so that the search has a winner. False if there is no need, or no such setting. */
+static bool reprieve(Rungs *rungs)
+{
+    const SweepResults *results = &rungs->coordinator->results;
+    Arena arena = {0};
+    const Group *best = summary_make(&arena, results, RANK_FINALLY).groups.items;
+    rungs->count = 0;
+    for (int i = 0; best->is_whole && i < results->trials->repeats; i++) {
+        int trial = trials_repeat(results->trials, best->trial, i);
+        if (end_event_is_pause(results->ends[trial]))
+            rungs->trials[rungs->count++] = trial;
+    }
+    rungs->progress.ended -= rungs->count;
+    arena_free(&arena);
+    return rungs->count > 0;
 }
 
 bool rungs_run(Coordinator *coordinator, Error *error)
@@ -147,15 +168,18 @@ bool rungs_run(Coordinator *coordinator, Error *error)
                    .progress = {&coordinator->results, .best = NAN}};
     for (int trial = 0; trial < count; trial++)
         rungs.trials[trial] = trial;
-    for (;; rungs.rung++) {
+    for (;;) {
         Workload workload = {rungs.count,   coordinator->workers->size,
                              options->jobs, options->sink,
                              &rungs,        describe,
                              hear,          tick};
         if (!dispatch_run(coordinator->workers, &workload, error))
             return false;
-        if (rungs.rung == LAST_RUNG || signals_caught())
+        if (signals_caught() || (rungs.rung == LAST_RUNG && !reprieve(&rungs)))
             return true;
-        prune(&rungs);
+        if (rungs.rung < LAST_RUNG) {
+            prune(&rungs);
+            rungs.rung++;
+        }
     }
 }

@@ -4,6 +4,7 @@
 #include "formats/csv_write.h"
 #include "train/event.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,19 +26,13 @@ double summary_score(const Json *end, ScoreName measure)
 
 Spread summary_spread(const Summary *summary, const Group *group, ScoreName measure)
 {
-    int count = 0;
-    double mean = 0;
-    double squares = 0;
+    Spread spread = {0};
     for (int repeat = 0; repeat < summary->results->trials->repeats; repeat++) {
         const Json *found = find_score(end_of(summary, group->trial, repeat), measure);
-        if (!found)
-            continue;
-        double value = json_number(found, NAN);
-        double before = value - mean;
-        mean += before / ++count;
-        squares += before * (value - mean);
+        if (found)
+            spread_add(&spread, json_number(found, NAN));
     }
-    return (Spread){count ? mean : NAN, count > 1 ? sqrt(squares / (count - 1)) : NAN};
+    return spread;
 }
 
 static void add_measure(Summary *summary, Table *known, ScoreName measure)
@@ -72,11 +67,11 @@ static int best_first(const void *a, const void *b)
     return order ? order : first->trial - second->trial;
 }
 
-static Group make_group(const Summary *summary, int trial)
+static Group make_group(const Summary *summary, int trial, Ranking ranking)
 {
     const SweepResults *results = summary->results;
     Group group = {.trial = trial};
-    double mean = summary_spread(summary, &group, results->ranked_by).mean;
+    double mean = spread_mean(summary_spread(summary, &group, results->ranked_by));
     group.merit = isnan(mean) ? -INFINITY : results->maximize ? mean : -mean;
     for (int repeat = 0; repeat < results->trials->repeats; repeat++) {
         const Json *end = end_of(summary, trial, repeat);
@@ -85,12 +80,14 @@ static Group make_group(const Summary *summary, int trial)
         if (end_event_is_pause(end))
             group.pruned_at = json_integer(json_get(end, "step"), 0);
     }
-    if (group.runs == results->trials->repeats)
-        group.tier = 1 + (results->rungs ? results->rungs[trial] : 0);
+    group.is_whole = group.runs == results->trials->repeats;
+    if (group.is_whole)
+        group.tier =
+            ranking == RANK_FINALLY && !group.pruned_at ? INT_MAX : 1 + results->rungs[trial];
     return group;
 }
 
-Summary summary_make(Arena *arena, const SweepResults *results)
+Summary summary_make(Arena *arena, const SweepResults *results, Ranking ranking)
 {
     Summary summary = {.results = results};
     VEC_EACH (axis, results->trials->axes)
@@ -100,7 +97,7 @@ Summary summary_make(Arena *arena, const SweepResults *results)
     for (int trial = 0; trial < results->trials->count; trial++) {
         if (!trials_is_first(results->trials, trial))
             continue;
-        Group group = make_group(&summary, trial);
+        Group group = make_group(&summary, trial, ranking);
         summary.any_stopped_early |= group.stopped_early > 0;
         summary.any_pruned |= group.pruned_at > 0;
         VEC_PUSH(arena, summary.groups, group);
@@ -158,8 +155,8 @@ bool summary_write(Arena *arena, const Summary *summary, const char *path, Error
         text_printf(&csv, ",%d,%d", group->runs, summary->results->trials->repeats - group->runs);
         VEC_EACH (measure, summary->measures) {
             Spread spread = summary_spread(summary, group, *measure);
-            csv_put_float(&csv, (float)spread.mean);
-            csv_put_float(&csv, (float)spread.sd);
+            csv_put_float(&csv, (float)spread_mean(spread));
+            csv_put_float(&csv, (float)spread_deviation(spread));
         }
         if (summary->any_pruned)
             csv_put_spelt(&csv, group->pruned_at ? number_text((double)group->pruned_at)

@@ -2,6 +2,7 @@
  * and folds. */
 #pragma once
 
+#include "base/spread.h"
 #include "sweep/trials.h"
 
 typedef struct {
@@ -14,7 +15,7 @@ typedef struct {
     ScoreName ranked_by;
     bool maximize;
     bool unscored; /* the data lacks that split */
-    int *rungs;    /* of pruning, that each trial's setting has survived; or NULL */
+    int *rungs;    /* of pruning, that each trial's setting has survived */
 } SweepResults;
 
 /* The trials of one setting. */
@@ -23,8 +24,9 @@ typedef struct {
     int runs;          /* that have not failed */
     int stopped_early; /* of those, the runs that are scored by their best weights */
     int64_t pruned_at; /* the step at which they were left; else 0 */
-    int tier;          /* counts before the merit: 0 if a run failed, else 1 + rungs survived */
-    double merit;
+    bool is_whole;     /* none of its runs has failed */
+    int tier;          /* counts before the merit */
+    double merit;      /* the mean score, negated if lower is better; minus infinity for none */
 } Group;
 
 typedef struct {
@@ -35,12 +37,12 @@ typedef struct {
     bool any_stopped_early, any_pruned;
 } Summary;
 
-typedef struct {
-    double mean, sd; /* NAN where there are too few runs */
-} Spread;
+/* A setting ranks by the rungs that it has survived, and then by its score; but last if a run has
+ * failed. One that stopped early may have lost a rung, and yet has a score that is final. So in the
+ * end, all that finished rank by their scores alone. */
+typedef enum { RANK_FOR_PRUNING, RANK_FINALLY } Ranking;
 
-/* A setting of which a run has failed ranks below those of which none has. */
-Summary summary_make(Arena *arena, const SweepResults *results);
+Summary summary_make(Arena *arena, const SweepResults *results, Ranking ranking);
 /* One run's; NAN if it has none. */
 double summary_score(const Json *end, ScoreName measure);
 Spread summary_spread(const Summary *summary, const Group *group, ScoreName measure);

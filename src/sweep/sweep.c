@@ -1,31 +1,13 @@
 #include "sweep/sweep.h"
 
 #include "base/numbers.h"
+#include "sweep/criterion.h"
 #include "sweep/folder.h"
 #include "sweep/preflight.h"
 #include "sweep/rungs.h"
 #include "sweep/winner.h"
 #include "train/run_dir.h"
-#include "train/settings.h"
 #include "train/signals.h"
-
-#include <string.h>
-
-static void warn_of_ranking(const Coordinator *coordinator)
-{
-    EventSink sink = coordinator->options->sink;
-    if (coordinator->results.unscored)
-        sink_warn(sink,
-                  "with no val or test split the trials have no scores to be ranked by; "
-                  "data.holdout=0.2 makes one, and callbacks.evaluate.split=train needs none");
-    VEC_EACH (axis, coordinator->trials.axes)
-        if (axis->varies && setting_is_under(axis->key, "loss") &&
-            strcmp(coordinator->results.ranked_by.metric, "loss") == 0)
-            sink_warn(sink,
-                      "the trials are ranked by a loss that %s changes; to compare them fairly, "
-                      "add a metric, as in 'metrics=[mae]'",
-                      axis->key);
-}
 
 static bool predict_out_of_fold(Coordinator *coordinator, const Group *winner, Error *error)
 {
@@ -48,15 +30,10 @@ static bool predict_out_of_fold(Coordinator *coordinator, const Group *winner, E
 static bool conclude(Coordinator *coordinator, Error *error)
 {
     const SweepOptions *options = coordinator->options;
-    const SweepResults *results = &coordinator->results;
     Arena *arena = coordinator->arena;
-    Summary summary = summary_make(arena, results);
+    Summary summary = summary_make(arena, &coordinator->results, RANK_FINALLY);
     options->ranked(options->context, &summary);
-    if (!results->unscored && coordinator->trials.count > 1 &&
-        !strcmp(results->ranked_by.split, "test"))
-        sink_warn(options->sink,
-                  "the test split chooses the best trial, so the winner's score is optimistic; "
-                  "data.holdout or --folds makes a val split");
+    criterion_warn(coordinator, &summary);
     if (!summary_write(arena, &summary, path_join(arena, options->out, SWEEP_SUMMARY), error) ||
         !sweep_folder_drop_predictions(options->out, error) ||
         !winner_write(arena, &summary, coordinator->workers->config, options->out, error))
@@ -73,7 +50,8 @@ static bool conclude(Coordinator *coordinator, Error *error)
 
 static bool train_and_rank(Coordinator *coordinator, Error *error)
 {
-    warn_of_ranking(coordinator);
+    if (!criterion_settle(coordinator, error))
+        return false;
     if (!coordinator->options->world)
         coordinator->workers->size = (int)clamp64(coordinator->gpus, 1, MOST_WORKERS);
     if (!rungs_run(coordinator, error) || (!signals_caught() && !conclude(coordinator, error)))

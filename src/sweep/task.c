@@ -2,9 +2,7 @@
 
 #include <stdlib.h>
 
-/* JSON holds only UTF-8, but a path may be any bytes. So those beyond ASCII are spelled as in a
- * URL.
- */
+/* JSON holds only UTF-8, and a path may be any bytes. So those past ASCII are spelt as in a URL. */
 static void put_bytes(JsonWriter *json, const char *key, const char *bytes)
 {
     Text text = {.arena = json->text->arena};
@@ -34,6 +32,7 @@ const char *task_to_line(Arena *arena, const Task *task)
     VEC_EACH (word, task->words)
         put_bytes(&json, NULL, *word);
     json_end_array(&json);
+    json_put_string(&json, "data", task->data);
     json_put_number(&json, "pause", task->pause);
     json_put_integer(&json, "at_once", task->at_once);
     json_end_object(&json);
@@ -51,6 +50,7 @@ Task task_from_json(Arena *arena, const Json *json)
     Task task = {.kind = get_int(json, "kind"),
                  .number = get_int(json, "number"),
                  .folder = get_bytes(arena, json_get(json, "folder")),
+                 .data = json_string(json_get(json, "data"), NULL),
                  .pause = json_number(json_get(json, "pause"), 0),
                  .at_once = get_int(json, "at_once")};
     const Json *words = json_get(json, "words");
@@ -63,6 +63,7 @@ static void put_demands(JsonWriter *json, const Demands *demands)
 {
     json_put_string(json, "split", demands->split);
     json_put_string(json, "metric", demands->metric);
+    json_put_string(json, "data", demands->data);
     json_put_integer(json, "maximize", demands->maximize);
     json_put_integer(json, "unscored", demands->unscored);
     json_put_integer(json, "has_length", demands->has_length);
@@ -99,6 +100,7 @@ Reply reply_from_json(const Json *json)
                    .end = json_string(json_get(json, "end"), ""),
                    .demands = {.split = json_string(json_get(json, "split"), ""),
                                .metric = json_string(json_get(json, "metric"), ""),
+                               .data = json_string(json_get(json, "data"), ""),
                                .maximize = get_int(json, "maximize"),
                                .unscored = get_int(json, "unscored"),
                                .has_length = get_int(json, "has_length"),

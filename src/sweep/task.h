@@ -12,6 +12,7 @@ typedef struct {
 
 typedef enum {
     TASK_CHECK,       /* whether a trial can be trained, and what it takes */
+    TASK_FIRST_CHECK, /* the same, and with the notes on its data and model */
     TASK_TRAIN,       /* it, from wherever it has got to */
     TASK_OUT_OF_FOLD, /* write the predictions of some folds' runs */
 } TaskKind;
@@ -21,6 +22,7 @@ typedef struct {
     int number;
     const char *folder; /* the trial's, or the sweep's; "" for a check of a config alone */
     Names words;        /* the trial's overrides, or the names of the runs */
+    const char *data;   /* the hash that the trial's data had when it was checked; or NULL */
     double pause;       /* the share of its steps after which the trial waits; 0 for none */
     int at_once;        /* the tasks that will share the worker's cores */
 } Task;
@@ -31,6 +33,7 @@ Task task_from_json(Arena *arena, const Json *json);
 /* What a check finds. */
 typedef struct {
     const char *split, *metric; /* that the trial would be ranked by */
+    const char *data;           /* the hash of its samples */
     bool maximize;
     bool unscored;    /* the data lacks that split */
     bool has_length;  /* its steps are known beforehand */

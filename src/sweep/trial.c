@@ -87,6 +87,10 @@ static bool train(Trial *trial, Error *error)
     worker_start_device(trial->shared, &trial->device, &given->spec, task->at_once);
     if (!training_load(training, given, (DataRequest){0}, error))
         return false;
+    if (strcmp(experiment_data_hash(training->experiment), task->data) != 0)
+        return error_set(error, STATUS_INPUT,
+                         "its data is not what the sweep began with, so its scores could not be "
+                         "compared; restore the data, and add --resume");
     if (task->pause > 0) {
         double total = (double)training->experiment->program.total_steps;
         int64_t step = training->options.pause_step = max64(1, (int64_t)(task->pause * total));

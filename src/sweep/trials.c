@@ -74,7 +74,7 @@ bool trials_parse(Arena *arena, Names arguments, int folds, Trials *trials, Erro
     Text each = {.arena = arena};
     for (int fold = 1; fold <= folds; fold++)
         text_printf(&each, "%s%d", fold > 1 ? "," : FOLD_KEY "=", fold);
-    return (add_axis(arena, trials, arena_format(arena, "data.folds=%d", folds), error) &&
+    return (add_axis(arena, trials, arena_format(arena, FOLDS_KEY "=%d", folds), error) &&
             add_axis(arena, trials, text_string(&each), error)) ||
            error_prefix(error, "with --folds");
 }

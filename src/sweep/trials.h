@@ -9,6 +9,7 @@
 
 enum { TRIALS_MAX = 100000 };
 
+#define FOLDS_KEY "data.folds"
 #define FOLD_KEY "data.fold"
 
 typedef struct {

@@ -13,8 +13,7 @@ const Group *winner_of(const Summary *summary)
 {
     const Group *best = summary->groups.items;
     bool is_ranked = summary->groups.count == 1 || isfinite(best->merit);
-    return is_ranked && best->runs == summary->results->trials->repeats && !best->pruned_at ? best
-                                                                                            : NULL;
+    return is_ranked && best->is_whole && !best->pruned_at ? best : NULL;
 }
 
 Names winner_runs(Arena *arena, const Trials *trials, const Group *group)
@@ -56,7 +55,7 @@ static bool replace_folds(Config *config, int folds, Error *error)
                      tree_get(callbacks, "reduce_lr") ||
                      (split && split->text && !strcmp(split->text, "val"));
     bool has_val = tree_get(data, "holdout");
-    return config_amend(config, "data.folds=null", error) &&
+    return config_amend(config, FOLDS_KEY "=null", error) &&
            config_amend(config, FOLD_KEY "=null", error) &&
            (has_val || !needs_val ||
             config_amend(config, arena_format(config->arena, "data.holdout=%.4g", 1.0 / folds),
@@ -79,38 +78,55 @@ static bool write_config(Arena *arena, ConfigSnapshot given, Names overrides, co
     return file_write(path, text, strlen(text), error);
 }
 
+static bool write_list(Arena *arena, const Summary *summary, const Group *winner, const char *path,
+                       Error *error)
+{
+    const SweepResults *results = summary->results;
+    Trials setting = {0};
+    VEC_EACH (axis, results->trials->axes)
+        if (!(axis->repeats && axis->varies) && strcmp(axis->key, FOLDS_KEY) != 0)
+            VEC_PUSH(arena, setting.axes, *axis);
+    Text text = {.arena = arena};
+    JsonWriter json = {.text = &text};
+    json_begin_object(&json, NULL);
+    trials_put(&json, "overrides", &setting, winner->trial);
+    json_put_string(&json, "split", results->ranked_by.split);
+    json_put_string(&json, "metric", results->ranked_by.metric);
+    json_put_string(&json, "mode", results->maximize ? "max" : "min");
+    json_put_float(&json, "value",
+                   (float)spread_mean(summary_spread(summary, winner, results->ranked_by)));
+    json_begin_array(&json, "runs");
+    Names names = winner_runs(arena, results->trials, winner);
+    VEC_EACH (name, names)
+        json_put_string(&json, NULL, *name);
+    json_end_array(&json);
+    json_end_object(&json);
+    text_puts(&text, "\n");
+    return file_write(path, text.bytes, text.length, error);
+}
+
 bool winner_write(Arena *arena, const Summary *summary, ConfigSnapshot config, const char *out,
                   Error *error)
 {
-    const Trials *trials = summary->results->trials;
     const Group *winner = winner_of(summary);
     const char *list_path = path_join(arena, out, WINNER_LIST);
     const char *config_path = path_join(arena, out, WINNER_CONFIG);
     if (!winner)
         return run_file_remove(config_path, error) && run_file_remove(list_path, error);
-    Text list = {.arena = arena};
-    JsonWriter json = {.text = &list};
-    json_begin_object(&json, NULL);
-    trials_put(&json, "overrides", trials, winner->trial);
-    json_begin_array(&json, "runs");
-    Names names = winner_runs(arena, trials, winner);
-    VEC_EACH (name, names)
-        json_put_string(&json, NULL, *name);
-    json_end_array(&json);
-    json_end_object(&json);
-    text_puts(&list, "\n");
-    return file_write(list_path, list.bytes, list.length, error) &&
-           write_config(arena, config, trials_overrides(arena, trials, winner->trial), config_path,
-                        error);
+    return write_list(arena, summary, winner, list_path, error) &&
+           write_config(arena, config,
+                        trials_overrides(arena, summary->results->trials, winner->trial),
+                        config_path, error);
 }
 
-bool winner_read(Arena *arena, const char *out, Names *runs)
+bool winner_read(Arena *arena, const char *out, Winner *winner)
 {
     const char *path = path_join(arena, out, WINNER_LIST);
     FileKind kind = FILE_ABSENT;
     Bytes bytes = {0};
     const Json *list = NULL;
     Error ignored;
+    *winner = (Winner){0};
     if (!file_kind(path, &kind, &ignored) || kind != FILE_REGULAR ||
         !file_read(arena, path, FILE_NO_LIMIT, &bytes, &ignored) ||
         !json_parse(arena, (const char *)bytes.data, bytes.size, &list, &ignored) ||
@@ -118,6 +134,9 @@ bool winner_read(Arena *arena, const char *out, Names *runs)
         return false;
     const Json *names = json_get(list, "runs");
     for (int i = 0; i < json_count(names); i++)
-        VEC_PUSH(arena, *runs, path_join(arena, out, json_string(json_at(names, i), "")));
-    return json_count(names) > 0;
+        VEC_PUSH(arena, winner->runs, path_join(arena, out, json_string(json_at(names, i), "")));
+    winner->ranked_by = (Watch){strcmp(json_string(json_get(list, "mode"), ""), "max") == 0,
+                                json_string(json_get(list, "split"), NULL),
+                                json_string(json_get(list, "metric"), NULL)};
+    return winner->runs.count > 0;
 }

@@ -4,6 +4,7 @@
 
 #include "sweep/snapshot.h"
 #include "sweep/summary.h"
+#include "train/progress.h"
 
 #define WINNER_CONFIG "best.yaml"
 #define WINNER_LIST "best.json"
@@ -17,5 +18,11 @@ bool winner_write(Arena *arena, const Summary *summary, ConfigSnapshot config, c
                   Error *error);
 /* Whether a file is a best.yaml, just as a sweep wrote it. */
 bool winner_config_is_own(const char *path);
-/* Appends the paths of the winner's runs. False if `out` has no best.json of a sweep's. */
-bool winner_read(Arena *arena, const char *out, Names *runs);
+
+typedef struct {
+    Names runs; /* their paths */
+    Watch ranked_by;
+} Winner;
+
+/* False if `out` has no best.json of a sweep's. */
+bool winner_read(Arena *arena, const char *out, Winner *winner);

@@ -29,6 +29,19 @@ typedef struct {
     VEC(TaskThread *) threads;
 } Worker;
 
+static bool attempt(WorkerContext *shared, Arena *arena, const Task *task, Reply *reply,
+                    Error *error)
+{
+    switch (task->kind) {
+    case TASK_TRAIN:
+        return trial_train(shared, arena, task, &reply->end, error);
+    case TASK_OUT_OF_FOLD:
+        return out_of_fold_write(shared, arena, task, &reply->message, error);
+    default:
+        return check_trial(shared, arena, task, &reply->demands, error);
+    }
+}
+
 /* A task that was stopped gets no reply, so the sweep gives it out again when this process ends. */
 static void do_task(void *context)
 {
@@ -36,21 +49,19 @@ static void do_task(void *context)
     Task task = thread->task;
     Reply reply = {REPLY_DONE, .number = task.number};
     Error error;
-    bool ok =
-        task.kind == TASK_CHECK
-            ? check_trial(thread->shared, &thread->arena, &task, &reply.demands, &error)
-        : task.kind == TASK_TRAIN
-            ? trial_train(thread->shared, &thread->arena, &task, &reply.end, &error)
-            : out_of_fold_write(thread->shared, &thread->arena, &task, &reply.message, &error);
-    if (!ok) {
+    if (!attempt(thread->shared, &thread->arena, &task, &reply, &error)) {
         reply.status = (int)error.status;
         reply.message = error.message;
     }
     if (reply.status == STATUS_SYSTEM && !cuda_share_check(thread->shared->gpus, &(Error){0}))
         signals_adopt(SIGTERM);
-    if (!signals_caught())
-        worker_send(thread->shared, &reply);
+    /* The reply brings the next task, so this one's memory is given back first. */
+    Arena outbox = {0};
+    const char *line = reply_to_line(&outbox, &reply);
     arena_free(&thread->arena);
+    if (!signals_caught())
+        worker_send_line(thread->shared, line);
+    arena_free(&outbox);
 }
 
 static TaskThread *idle_thread(Worker *worker)

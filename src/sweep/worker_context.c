@@ -6,13 +6,17 @@
 
 #include <string.h>
 
-void worker_send(WorkerContext *shared, const Reply *reply)
+void worker_send_line(WorkerContext *shared, const char *line)
 {
-    Arena arena = {0};
-    const char *line = reply_to_line(&arena, reply);
     pthread_mutex_lock(&shared->sending);
     channel_send(&shared->channel, line);
     pthread_mutex_unlock(&shared->sending);
+}
+
+void worker_send(WorkerContext *shared, const Reply *reply)
+{
+    Arena arena = {0};
+    worker_send_line(shared, reply_to_line(&arena, reply));
     arena_free(&arena);
 }
 
@@ -70,9 +74,9 @@ typedef struct {
     const CheckpointInfo *run;
 } Recipe;
 
-/* The data outlives the trial that asked for it, and points into its config. So that is read anew.
- */
-static bool load_data(void *context, Arena *arena, Dataset *dataset, Error *error)
+/* A dataset points into its config, and outlives the trial that asked for it. So it gets a config
+ * of its own. */
+static const Experiment *load_data(void *context, Arena *arena, Error *error)
 {
     const Recipe *recipe = context;
     Names overrides = {0};
@@ -85,8 +89,7 @@ static bool load_data(void *context, Arena *arena, Dataset *dataset, Error *erro
                                                        recipe->run, error)
                            : experiment_read(given, error)) &&
               experiment_load_data(experiment, (DataRequest){0}, error);
-    *dataset = experiment->dataset;
-    return ok;
+    return ok ? experiment : NULL;
 }
 
 bool worker_lend_data(WorkerContext *shared, Experiment *experiment, Names overrides,
@@ -101,5 +104,5 @@ bool worker_lend_data(WorkerContext *shared, Experiment *experiment, Names overr
                        .kept = (int)max64(1, experiment->data.folds),
                        .load = load_data,
                        .context = &(Recipe){shared, overrides, run}};
-    return data_cache_borrow(&shared->data, &order, arena, &experiment->dataset, error);
+    return data_cache_borrow(&shared->data, &order, experiment, error);
 }

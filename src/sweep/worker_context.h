@@ -19,6 +19,7 @@ typedef struct {
     pthread_mutex_t sending;
 } WorkerContext;
 
+void worker_send_line(WorkerContext *shared, const char *line);
 void worker_send(WorkerContext *shared, const Reply *reply);
 /* device_start for one task. On the CPU, `at_once` tasks share the cores. */
 void worker_start_device(WorkerContext *shared, Device *device, const Spec *spec, int at_once);

@@ -98,9 +98,14 @@ static bool take_best(Arena *arena, EventSink sink, Checkpoint *checkpoint, Erro
 {
     const Checkpoint last = *checkpoint;
     const Progress *progress = &last.progress;
+    const char *folder = path_folder(arena, last.path);
+    if (strcmp(path_name(arena, last.path), RUN_BEST) == 0) {
+        sink_note(sink, "%s has no " RUN_LAST ", so its best weights are used, of step %" PRId64,
+                  folder, progress->step);
+        return true;
+    }
     if (!progress->stopped_early && !(progress->diverged && progress->standing.best_step))
         return true;
-    const char *folder = path_folder(arena, last.path);
     const char *ending = progress->diverged ? "diverged" : "stopped early";
     if (!best_find(arena, folder, &progress->standing, checkpoint, error))
         return false;

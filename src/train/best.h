@@ -10,8 +10,7 @@
 bool best_find(Arena *arena, const char *folder, const Standing *standing, Checkpoint *best,
                Error *error);
 /* Takes the checkpoint that checkpoint_locate found for the path `named`. A run directory stands
- * for its best weights if it stopped early or diverged; those are then read instead, with a note.
- */
+ * for its best weights if it stopped early or diverged. Those are then read, with a note. */
 bool best_choose(Arena *arena, const char *named, EventSink sink, Checkpoint *checkpoint,
                  Error *error);
 

@@ -33,6 +33,8 @@ typedef struct {
     double factor, min_lr;
 } ReduceLrOptions;
 
+enum { SAMPLE_USUAL_COUNT = 64 };
+
 typedef struct {
     const Tree *tree;
     const char *output; /* NULL for the first */

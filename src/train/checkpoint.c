@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #define FORMAT_KEY "nntrain.format"
@@ -127,12 +128,24 @@ bool checkpoint_write(const char *path, const CheckpointInfo *info, const StateT
     return ok;
 }
 
+static bool has_file(Arena *arena, const char *folder, const char *name)
+{
+    return access(path_join(arena, folder, name), F_OK) == 0;
+}
+
+bool checkpoint_is_in(Arena *arena, const char *path)
+{
+    return has_file(arena, path, RUN_LAST) || has_file(arena, path, RUN_BEST);
+}
+
 bool checkpoint_locate(Arena *arena, const char *path, const char **file, Error *error)
 {
     FileKind kind = FILE_ABSENT;
     if (!file_kind(path, &kind, error))
         return false;
-    *file = kind == FILE_FOLDER ? path_join(arena, path, RUN_LAST) : path;
+    bool has_only_best = !has_file(arena, path, RUN_LAST) && has_file(arena, path, RUN_BEST);
+    *file =
+        kind == FILE_FOLDER ? path_join(arena, path, has_only_best ? RUN_BEST : RUN_LAST) : path;
     return true;
 }
 

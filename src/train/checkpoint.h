@@ -35,8 +35,11 @@ typedef struct {
 bool checkpoint_write(const char *path, const CheckpointInfo *info, const StateTable *state,
                       const float *values, Error *error);
 
-/* The file that a user's path stands for: a run directory's last.safetensors, or else itself. */
+/* The file that a user's path stands for: itself, or a run directory's last.safetensors, or its
+ * best if it has only that. */
 bool checkpoint_locate(Arena *arena, const char *path, const char **file, Error *error);
+/* Whether `path` is a folder that has either. */
+bool checkpoint_is_in(Arena *arena, const char *path);
 /* Reads a file and verifies it. On failure, `damaged` (which may be NULL) says whether the fault is
  * certainly in its bytes, and not in the disk, the permissions or the age of this program. */
 bool checkpoint_read(Arena *arena, const char *path, Checkpoint *checkpoint, bool *damaged,

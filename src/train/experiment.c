@@ -87,6 +87,10 @@ bool experiment_load_data(Experiment *experiment, DataRequest request, Error *er
 /* Invented tokens stand for no text, so there is no prompt to check against them. */
 static bool build_written(Experiment *experiment, const SampleOptions *sample, Error *error)
 {
+    if (experiment->data.text && sample->count != SAMPLE_USUAL_COUNT)
+        return error_at(error, tree_position(sample->tree, "count"),
+                        "'count' is of pictures, and a model of text writes one sample; 'tokens' "
+                        "sets its length");
     if (experiment->dataset.invented || experiment->spec.only_predicts)
         return true;
     Arena *arena = experiment->config.arena;
@@ -146,6 +150,8 @@ void experiment_tell_notes(const Experiment *experiment, EventSink sink)
 
 const char *experiment_data_hash(const Experiment *experiment)
 {
+    if (experiment->data_hash)
+        return experiment->data_hash;
     return arena_format(experiment->config.arena, "%016" PRIx64,
                         dataset_checksum(&experiment->dataset));
 }

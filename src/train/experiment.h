@@ -21,6 +21,7 @@ typedef struct {
     Spec spec;
     DataSpec data;
     Dataset dataset;
+    const char *data_hash; /* if whoever set the dataset knows it; else NULL */
     Program program;
     Callbacks callbacks;
     bool continues;            /* a stored run, and not a new one */

@@ -62,16 +62,16 @@ static bool claim_out(Training *training, Arena *arena, Error *error)
  * so that takes an explicit --out. */
 static bool out_of_checkpoint(Training *training, Arena *arena, Error *error)
 {
-    const char *file = NULL;
-    if (!checkpoint_locate(arena, training->options.resume_from, &file, error))
-        return false;
-    if (strcmp(path_name(arena, file), RUN_LAST) != 0)
-        return true;
+    const char *named = training->options.resume_from;
+    const char *folder =
+        strcmp(path_name(arena, named), RUN_LAST) == 0 ? path_folder(arena, named) : named;
+    FileKind file = FILE_ABSENT;
     RunDirKind kind = RUN_DIR_EMPTY;
-    if (!run_dir_kind(path_folder(arena, file), &kind, error))
+    if (!file_kind(folder, &file, error) ||
+        (file == FILE_FOLDER && !run_dir_kind(folder, &kind, error)))
         return false;
     if (kind == RUN_DIR_RUN)
-        training->out = path_folder(arena, file);
+        training->out = folder;
     return true;
 }
 

@@ -43,6 +43,12 @@ bool weights_file_open(WeightsFile *file, Arena *arena, const WeightsSpec *spec,
         return ok && hub_origin_record(arena, path_folder(arena, tensors.path), spec->tree,
                                        &tensors.all, &source->info.origin, error);
     }
+    if (!is_run && source->path != spec->file)
+        return error_set(
+            error, STATUS_INPUT,
+            "%s is neither a run directory with a checkpoint nor a published model; of "
+            "a sweep, name one of the runs",
+            spec->file);
     if (!safetensors_read(arena, source->path, &source->file, error) ||
         (checkpoint_recognize(&source->file) &&
          (!checkpoint_open(arena, source, NULL, error) ||

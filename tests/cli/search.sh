@@ -61,6 +61,7 @@ test_a_bad_search_is_refused_before_it_starts() {
 optimizer.lr=log(0..1) --trials 2|has no logarithm
 optimizer.lr=uniform(1..0.5) --trials 2|is empty
 optimizer.lr=normal(0..1) --trials 2|is not a range
+optimizer.lr=log(0.1,1) --trials 2|is not a range
 optimizer.lr=log(a..b) --trials 2|is not a range
 optimizer.lr=0.1,log(1..2) --trials 2|a range among other values
 optimizer.lr=log(0.1..1)|--trials N
@@ -133,6 +134,10 @@ test_folds_are_averaged_and_predict_each_row() {
     expect_status 0 "$NNTRAIN" folded/best.yaml --out winner
     expect_text winner/config.yaml "lr: 3e-2"
     expect_status 0 "$NNTRAIN" eval folded/optimizer.lr=3e-2,seed=1,data.fold=2 --quiet
+    expect_status 0 "$NNTRAIN" report folded
+    expect_text folded/report.html "2 settings in 12 runs, ranked by their mean val loss"
+    expect_text folded/report.html "<code>3e-2</code></td><td class='strong'>$(LC_ALL=C printf %.4f "$(jq .value folded/best.json)") <small>"
+    expect_text folded/report.html "of optimizer.lr=3e-2,seed=1,data.fold=1 on 20 val samples"
     expect_status 2 "$NNTRAIN" eval folded
     expect_text stderr "folded/optimizer.lr=3e-2,seed=1,data.fold=1, which has the best setting"
     expect_status 2 "$NNTRAIN" sweep folded/best.yaml optimizer.lr=1,2 --out folded --resume
@@ -159,6 +164,39 @@ test_a_search_is_ranked_on_val() {
     if grep optimistic stderr; then fail "val chose"; fi
     sweep 0 optimizer.lr=0.1,0.2 data.test=rows.csv data.holdout=null --out only
     expect_text stderr "the winner's score is optimistic"
+}
+
+test_losses_that_differ_in_kind_are_not_compared() {
+    sweep 0 'class_weights=[1,1],[0.01,0.01]' 'metrics=[auc]' monitor=loss --out weighted
+    expect_text stderr "class_weights changes the loss, so the trials are ranked by auc"
+    expect_text stderr "classes of y"
+    expect_json weighted/best.json '.[0] | .metric == "auc" and .mode == "max" and .value > 0.5'
+    expect_status 0 "$NNTRAIN" report weighted
+    expect_text weighted/report.html "ranked by their last val auc"
+    expect_status 0 "$NNTRAIN" eval weighted
+    expect_text stderr "the sweep's best run is weighted/class_weights="
+}
+
+test_a_search_has_a_winner_if_its_favourite_fails() {
+    table_config
+    expect_status 1 faulty "write *optimizer.lr=0.05/metrics.jsonl 14 $ENOSPC" \
+        "$NNTRAIN" sweep table.yaml optimizer.lr=0.05,0.001 --prune --out pruned --json
+    expect_json stdout '.[-1] | .overrides["optimizer.lr"] == 0.001 and .reason == "epochs"'
+    expect_text pruned/best.yaml "lr: 0.001"
+}
+
+test_a_trial_refuses_data_that_changed_under_the_sweep() {
+    table_config
+    mkdir -p grid/seed=2
+    exec 9>grid/seed=2/.lock
+    flock 9
+    "$NNTRAIN" sweep table.yaml seed=1,2 --out grid &>log 9>&- &
+    await grep -q '"end"' grid/seed=1/metrics.jsonl
+    sed -i 2d rows.csv
+    kill -KILL "$(pgrep -P $!)"
+    exec 9>&-
+    if wait $!; then fail "trials of different data were ranked"; fi
+    expect_text log "its data is not what the sweep began with"
 }
 
 LONG=("$RATES" train.epochs=200 'callbacks.checkpoint.every=10 epochs' --trials 4 --folds 2 --prune)

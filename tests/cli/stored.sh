@@ -103,7 +103,9 @@ test_a_run_that_stopped_early() {
 
 test_a_sweep() {
     fetch_stored
-    local sweep
+    local sweep best
+    best=optimizer.lr=$(sed -n 2p runs/sweep/summary.csv | cut -d, -f2)
+    cmp <("$NNTRAIN" predict runs/sweep data/orders-new.csv) <("$NNTRAIN" predict "runs/sweep/$best" data/orders-new.csv)
     for sweep in sweep sweep-stopped; do
         expect_status 0 "$NNTRAIN" sweep configs/table.yaml optimizer.lr=0.001,0.05 \
             --out "runs/$sweep" --resume

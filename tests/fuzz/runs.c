@@ -91,13 +91,15 @@ bool fuzz_report(Arena *arena, Bytes input, Error *error)
     Record run = {.path = "run", .name = "run", .config = "seed: 1"};
     if (!record_parse_log(arena, &run, "input", input, error))
         return false;
-    Records records = {.split = "val", .metric = "loss"};
+    Records records = {.ranked_by = {.split = "val", .metric = "loss"}};
     Text page = {.arena = arena};
     VEC_PUSH(arena, records.runs, run);
+    PROMISE(records_rank(arena, &records, error));
     section_figures(&page, &records);
     section_curves(&page, &records);
     run.steps_per_epoch++;
     VEC_PUSH(arena, records.runs, run);
+    PROMISE(records_rank(arena, &records, error));
     Differences differences;
     PROMISE(differences_find(arena, &records, &differences, error));
     section_ranking(&page, &records, &differences);
@@ -119,7 +121,8 @@ bool fuzz_summary(Arena *arena, Bytes input, Error *error)
     const Json **ends = ARENA_ARRAY(arena, const Json *, (size_t)trials.count);
     for (int i = 0; i < trials.count && i < lines.count; i++)
         json_parse(arena, lines.items[i], strlen(lines.items[i]), &ends[i], error);
-    SweepResults results = {&trials, ends, {"val", "loss"}, .maximize = input.size % 2};
-    Summary summary = summary_make(arena, &results);
+    SweepResults results = {
+        &trials, ends, {"val", "loss"}, .maximize = input.size % 2, .rungs = (int[4]){0}};
+    Summary summary = summary_make(arena, &results, RANK_FINALLY);
     return summary_write(arena, &summary, "/dev/null", error);
 }

@@ -1,0 +1,79 @@
+#include "sweep/criterion.h"
+
+#include "base/numbers.h"
+#include "train/settings.h"
+
+#include <math.h>
+#include <string.h>
+
+static bool changes_loss(Arena *arena, const Tree *config, const char *key)
+{
+    static const char *const sections[] = {"loss", "phases", "class_weights", "data.fields.y"};
+    for (int i = 0; i < COUNT_OF(sections); i++)
+        if (setting_is_under(key, sections[i]))
+            return true;
+    const char *name = setting_defined_name(arena, key);
+    return name && (setting_mentions(tree_get(config, "loss"), name) ||
+                    setting_mentions(tree_get(config, "class_weights"), name));
+}
+
+/* With no `monitor`, a config is steered by its first metric if that has a direction. */
+static bool rank_by_a_metric(Coordinator *coordinator, Names overrides, const char *key,
+                             Error *error)
+{
+    EventSink sink = coordinator->options->sink;
+    Reply reply;
+    VEC_PUSH(coordinator->arena, overrides, "monitor=null");
+    if (!coordinator_ask(coordinator, (Task){TASK_CHECK, .folder = "", .words = overrides}, &reply,
+                         error))
+        return false;
+    const char *metric = reply.demands.metric;
+    if (!metric || strcmp(metric, "loss") == 0) {
+        sink_warn(sink,
+                  "the trials are ranked by a loss that %s changes; to compare them fairly, "
+                  "add a metric, as in 'metrics=[mae]'",
+                  key);
+        return true;
+    }
+    sink_note(sink, "%s changes the loss, so the trials are ranked by %s", key, metric);
+    coordinator->results.ranked_by.metric = metric;
+    coordinator->results.maximize = reply.demands.maximize;
+    return true;
+}
+
+bool criterion_settle(Coordinator *coordinator, Error *error)
+{
+    Arena *arena = coordinator->arena;
+    if (coordinator->results.unscored)
+        sink_warn(coordinator->options->sink,
+                  "with no val or test split the trials have no scores to be ranked by; "
+                  "data.holdout=0.2 makes one, and callbacks.evaluate.split=train needs none");
+    if (coordinator->results.unscored || strcmp(coordinator->results.ranked_by.metric, "loss") != 0)
+        return true;
+    Names overrides = trials_overrides(arena, &coordinator->trials, 0);
+    Config config = {0};
+    if (!snapshot_load(coordinator->workers->config, &config, arena, overrides, error))
+        return false;
+    VEC_EACH (axis, coordinator->trials.axes)
+        if (axis->varies && changes_loss(arena, config.root, axis->key))
+            return rank_by_a_metric(coordinator, overrides, axis->key, error);
+    return true;
+}
+
+void criterion_warn(const Coordinator *coordinator, const Summary *summary)
+{
+    EventSink sink = coordinator->options->sink;
+    ScoreName by = coordinator->results.ranked_by;
+    const Group *first = summary->groups.items;
+    if (coordinator->results.unscored)
+        return;
+    if (first->is_whole && !isfinite(first->merit))
+        sink_warn(
+            sink,
+            "no setting has a finite %s %s in all its runs, so none is the best; rank them by "
+            "another value with monitor=NAME",
+            by.split, by.metric);
+    else if (coordinator->trials.count > 1 && strcmp(by.split, "test") == 0)
+        sink_warn(sink, "the test split chooses the best trial, so the winner's score is "
+                        "optimistic; data.holdout or --folds makes a val split");
+}
