@@ -145,6 +145,24 @@ static bool convolves_without_a_library(const Plan *plan)
     return true;
 }
 
+static bool bands_keep_their_taps(const Plan *plan)
+{
+    int count = 0;
+    VEC_EACH (step, plan->steps)
+        count += step->product.implementation == &banded_conv_implementation &&
+                 step->product.window.size[0] > 1;
+    return count == 2;
+}
+
+static bool sums_biases_in_a_grid(const Plan *plan)
+{
+    int count = 0;
+    VEC_EACH (step, plan->steps)
+        count += step->kernel.reduction.over_batch && !step->kernel.reduction.per_block &&
+                 step->kernel.count == 320;
+    return plan->strategy.block_rows > 1 && count >= 2;
+}
+
 typedef struct {
     const char *why, *layers;
     Field x;
@@ -187,6 +205,15 @@ static const BlockCase cases[] = {
     {"a stride of two over few channels takes pixels in pairs",
      CONV(16, "kernel: [7, 6], stride: 2, padding: 3") CONV(16, SAME) "global_avg_pool, ",
      REAL_FIELD("x", 70, 65, 2), 2, pairs_pixels, .shared_kib = 32, .tf32_kib = 48},
+    {"the patches of large images would cost more traffic than they save",
+     CONV(16, SAME) "global_avg_pool, ", REAL_FIELD("x", 90, 75, 3), 2, bands_keep_their_taps,
+     .shared_kib = 32, .tf32_kib = 48, .processors = 1},
+    {"even with a stride of two", CONV(8, "kernel: 3, stride: 2, padding: 1") "global_avg_pool, ",
+     REAL_FIELD("x", 301, 75, 3), 2, bands_keep_their_taps, .shared_kib = 32, .tf32_kib = 48,
+     .processors = 1},
+    {"a bias's gradient between two tiled layers waits for the update",
+     DENSE(320) DENSE(320) DENSE(320), REAL_FIELD("x", 256), 300, sums_biases_in_a_grid,
+     .processors = 66},
     {"idle multiprocessors share a gradient",
      CONV(40, "kernel: 1") CONV(48, SAME) "global_avg_pool, ", REAL_FIELD("x", 12, 12, 8), 2,
      has_twins, .engine = ENGINE_RESIDENT, .processors = 7},
