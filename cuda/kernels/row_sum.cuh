@@ -9,12 +9,15 @@ template <class R, class T, class Hold, class Wait, class Element>
 DEVICE void sum_rows(unsigned thread, int live, const T *rows, Hold hold, Wait wait,
                      Element element)
 {
-    auto held = hold(min(thread / R::TEAM * R::WIDTH + threadIdx.x % R::WIDTH, R::INNER - 1));
+    /* A team of one thread finishes all its lanes, and a block's threads one column each. */
+    auto held = hold(R::DOWN == 1
+                         ? min(thread * R::LANES, R::INNER - R::LANES)
+                         : min(thread / R::TEAM * R::WIDTH + threadIdx.x % R::WIDTH, R::INNER - 1));
     wait();
     reduce<R>(
         thread, live,
         [&](unsigned row, unsigned i, Lanes<R::LANES> *values) {
             *values = load<R::LANES>(rows + row * R::INNER + i);
         },
-        [&](unsigned, unsigned i, Lanes<1> *sum) { element(0, i, sum, held); });
+        [&](unsigned, unsigned i, auto *sums) { element(0, i, sums, held); });
 }

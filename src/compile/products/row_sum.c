@@ -9,6 +9,22 @@
 
 #include <inttypes.h>
 
+/* A thread has so few rows all on their way at once. That takes a tenth of the blocks that teams
+ * would, which counts where a launch has many replicas. */
+enum { MOST_THREAD_ROWS = 16, THREAD_LANES = 4 };
+
+static void map_threads(Mapping *mapping, int64_t count, int rows)
+{
+    mapping->lanes = (int)gcd64(count, THREAD_LANES);
+    mapping->teams = (Teams){{1, 1, count, .over_batch = true},
+                             rows,
+                             mapping->lanes,
+                             .across = WARP_THREADS,
+                             .down = 1,
+                             .splits = 1};
+    mapping->threads = (int)round_up(count / mapping->lanes, WARP_THREADS);
+}
+
 static int map(Compiler *c, Step *step, int threads)
 {
     (void)threads;
@@ -19,6 +35,10 @@ static int map(Compiler *c, Step *step, int threads)
         mapping->lanes = resident_exchange_lanes(count);
         mapping->threads = (int)round_up(count / mapping->lanes, WARP_THREADS);
         map_counters(c, mapping, 2 * count * blocks);
+        return 0;
+    }
+    if (blocks <= MOST_THREAD_ROWS) {
+        map_threads(mapping, count, blocks);
         return 0;
     }
     Storage storage = c->plan->buffers.items[step->product.in[0]].storage;
