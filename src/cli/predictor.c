@@ -160,10 +160,11 @@ static int count_models(const Invocation *invocation)
     return count;
 }
 
-/* Prepares the model that is the first operand, and loads it on the invocation's device. */
-static bool open_model(Invocation *invocation, Answers *answers, Inference *inference, Error *error)
+/* Prepares the model that is the first operand, and loads it on the invocation's device. `sink`
+ * hears of that device. */
+static bool open_model(Invocation *invocation, EventSink sink, Answers *answers,
+                       Inference *inference, Error *error)
 {
-    EventSink sink = display_sink(&invocation->display);
     Backend *backend = NULL;
     if (!prepare(invocation, answers, inference, error) ||
         !device_finish(&invocation->device, sink, &backend, error) ||
@@ -177,6 +178,7 @@ static bool open_model(Invocation *invocation, Answers *answers, Inference *infe
 static bool average(Invocation *invocation, Names models, Predictor *predictor, Error *error)
 {
     Ensemble *ensemble = &predictor->ensemble;
+    Display device_display = invocation->display;
     bool ok = true;
     for (int i = 0; ok && i < models.count; i++) {
         Arena arena = {0};
@@ -186,11 +188,13 @@ static bool average(Invocation *invocation, Names models, Predictor *predictor, 
         member.display.quiet |= i > 0;
         Answers *answers = i ? ARENA_NEW(&arena, Answers) : &predictor->answers;
         Inference inference;
-        ok = open_model(&member, answers, &inference, error) &&
+        ok = open_model(&member, display_sink(&device_display), answers, &inference, error) &&
              (i > 0 || ensemble_open(ensemble, invocation->arena, answers, error)) &&
              ensemble_add(ensemble, answers, &inference, NULL, error);
         if (!ok && strncmp(error->message, models.items[i], strlen(models.items[i])) != 0)
             error_fill_prefix(error, "%s", models.items[i]);
+        /* A fallback to the CPU is told once, not for each model. */
+        device_display.mute |= member.device.wanted.kind == DEVICE_AUTO;
         device_close(&member.device);
         if (i == 0)
             arena_adopt(invocation->arena, &arena);
@@ -219,7 +223,8 @@ bool predictor_open(Invocation *invocation, Predictor *predictor, Error *error)
     *operands = (Names){operands->items + count - 1, .count = operands->count - count + 1};
     operands->items[0] = models.items[0];
     if (models.count == 1)
-        return open_model(invocation, &predictor->answers, &predictor->inference, error);
+        return open_model(invocation, display_sink(&invocation->display), &predictor->answers,
+                          &predictor->inference, error);
     if (!average(invocation, models, predictor, error))
         return false;
     sink_note(display_sink(&invocation->display), "the answers are the mean of %d models",

@@ -27,6 +27,8 @@ test_with_a_driver_every_command_says_once_that_it_uses_the_cpu() {
     expect_one_warning
     expect_status 0 "$NNTRAIN" predict run digits/train-images-idx3-ubyte
     expect_one_warning
+    expect_status 0 "$NNTRAIN" predict run sweep digits/train-images-idx3-ubyte --quiet
+    expect_one_warning
     tiny 0 --quiet device=cpu
     [[ ! -s stderr ]] || fail "$(cat stderr)"
 }
