@@ -33,17 +33,22 @@ void worker_set_assign(WorkerSet *workers, int worker, const Task *task)
     text_puts(&workers->outgoing[worker], task_to_line(&workers->arena, task));
 }
 
+static bool start_worker(WorkerSet *workers, int local, Error *error)
+{
+    int place = workers->world ? world_local_rank(workers->world) : local;
+    const char *words[] = {
+        WORKER_COMMAND, arena_format(&workers->arena, "--place=%d", place + 1),
+        arena_format(&workers->arena, "--cores=%d", world_threads(workers->world))};
+    return child_start(&workers->children[local], (Names){words, .count = COUNT_OF(words)},
+                       workers->config, error);
+}
+
 static bool deliver(WorkerSet *workers, int local, const char *lines, Error *error)
 {
     Child *child = &workers->children[local];
     if (!*lines)
         return true;
-    int place = workers->world ? world_local_rank(workers->world) : local;
-    const char *words[] = {
-        WORKER_COMMAND, arena_format(&workers->arena, "--place=%d", place + 1),
-        arena_format(&workers->arena, "--cores=%d", world_threads(workers->world))};
-    if (!child->process &&
-        !child_start(child, (Names){words, .count = COUNT_OF(words)}, workers->config, error))
+    if (!child->process && !start_worker(workers, local, error))
         return false;
     channel_send(&child->channel, lines);
     return true;

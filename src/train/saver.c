@@ -1,9 +1,14 @@
 #include "train/saver.h"
 
+#include "base/clock.h"
 #include "train/run_dir.h"
 
 #include <errno.h>
 #include <unistd.h>
+
+/* A small model finds a new best many times a second, and each write waits for the disk. A sweep
+ * has hundreds of such runs at once. */
+static const double seconds_between_bests = 1;
 
 static void snapshot_free(Snapshot *snapshot)
 {
@@ -99,6 +104,8 @@ static bool advance(Saver *saver, Error *error)
         *error = saver->error;
         return false;
     }
+    if (saver->writing[SAVE_BEST].values)
+        saver->next_best_at = clock_seconds() + seconds_between_bests;
     if (any)
         background_start(&saver->writer, write_queued, saver);
     return true;
@@ -106,7 +113,11 @@ static bool advance(Saver *saver, Error *error)
 
 bool saver_poll(Saver *saver, Error *error)
 {
-    return background_busy(&saver->writer) || advance(saver, error);
+    if (background_busy(&saver->writer))
+        return true;
+    bool is_urgent =
+        saver->waiting[SAVE_LAST].values || saver->writing[SAVE_LAST].values || saver->failed;
+    return (!is_urgent && clock_seconds() < saver->next_best_at) || advance(saver, error);
 }
 
 bool saver_save(Saver *saver, SaveKind kind, Backend *backend, const Progress *progress,

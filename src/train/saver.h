@@ -31,6 +31,7 @@ typedef struct {
 
     Snapshot waiting[SAVE_KINDS], writing[SAVE_KINDS];
     Background writer;
+    double next_best_at; /* on clock_seconds(); until then a best waits, unless a last follows it */
     bool failed;
     Error error;
 } Saver;
