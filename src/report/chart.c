@@ -21,16 +21,16 @@ static bool epochs_differ(Lines lines)
 {
     bool differ = false;
     VEC_EACH (line, lines) {
-        if (line->steps_per_epoch < 1)
+        if (line->run->steps_per_epoch < 1)
             return false;
-        differ |= line->steps_per_epoch != lines.items->steps_per_epoch;
+        differ |= line->run->steps_per_epoch != lines.items->run->steps_per_epoch;
     }
     return differ;
 }
 
 static double time_of(Axes axes, const Line *line, const Point *point)
 {
-    return axes.by_epoch ? point->step / (double)line->steps_per_epoch : point->step;
+    return axes.by_epoch ? point->step / (double)line->run->steps_per_epoch : point->step;
 }
 
 static double peak_of(const Line *line)
@@ -44,6 +44,8 @@ static double peak_of(const Line *line)
 /* A run that only learns slowly stays near where it began, and within reach of the best. */
 static bool has_blown_up(const Line *line, const Line *best)
 {
+    if (record_has_diverged(line->run) && !record_has_diverged(best->run))
+        return true;
     double peak = peak_of(line);
     double usual = peak_of(best);
     return series_is_score(line->series) && usual > 0 && peak > 10 * usual &&

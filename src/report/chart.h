@@ -11,7 +11,7 @@ typedef struct {
     const char *name;
     int colour;
     const Series *series;
-    int64_t steps_per_epoch; /* 0 if not known */
+    const Record *run;
 } Line;
 
 typedef VEC(Line) Lines;

@@ -1,4 +1,5 @@
 /* The sections on a classifier. */
+#include "data/text/tokens.h"
 #include "report/pictures.h"
 #include "report/sections.h"
 
@@ -8,6 +9,7 @@
 #include <string.h>
 
 enum { MOST_MATRIX_CLASSES = 40, MOST_LISTED_CLASSES = 20, LONG_NAME = 4, LARGEST_SIDE = 128 };
+enum { QUOTED_BYTES = 240 };
 
 static const char *class_text(const Text *page, const Confusion *confusion, int class)
 {
@@ -110,6 +112,27 @@ void section_confusion(Text *page, const Findings *findings, const char *subject
     text_puts(page, "</div></section>\n");
 }
 
+/* The start of the sample's first field of text, as its tokens spell it; nothing if it has none. */
+static void put_quotation(Text *page, const Findings *findings, int64_t sample)
+{
+    Fields fields = findings->dataset->fields;
+    VEC_EACH (field, fields) {
+        if (!field->tokens || field->rank != 1)
+            continue;
+        const void *row = split_row(&findings->dataset->splits[findings->split], field,
+                                    (int)(field - fields.items), sample);
+        Text text = {.arena = page->arena};
+        int64_t step = 0;
+        for (; step < field->dim[0] && text.length < QUOTED_BYTES; step++)
+            if (field_stored(field, row, step) < (float)field->classes.count)
+                tokens_decode(field, (int32_t)field_stored(field, row, step), &text);
+        text_printf(page, "<q>%s%s</q>",
+                    html_text(page, text_string(&text) + strspn(text_string(&text), " ")),
+                    step < field->dim[0] ? "&hellip;" : "");
+        return;
+    }
+}
+
 bool section_mistakes(Text *page, const Findings *findings, Error *error)
 {
     const Confusion *confusion = findings->confusion;
@@ -122,6 +145,7 @@ bool section_mistakes(Text *page, const Findings *findings, Error *error)
         text_puts(page, "<figure class='card'>");
         if (!picture_put_sample(page, findings, mistake->sample, LARGEST_SIDE, error))
             return false;
+        put_quotation(page, findings, mistake->sample);
         text_printf(page,
                     "<figcaption><b>%s</b> &rarr; <b class='wrong'>%s</b>"
                     "<small>%s &middot; #%" PRId64 "</small></figcaption></figure>\n",

@@ -2,6 +2,21 @@
 
 #include <string.h>
 
+/* Sweeping optimizer.type, say, brings each type's own options into the configs. A trial's name has
+ * the keys that were swept. */
+static bool comes_with_a_type(Arena *arena, const char *key, const char *name)
+{
+    const char *dot = strrchr(key, '.');
+    return dot && strstr(name, arena_format(arena, "%.*s.type=", (int)(dot - key), key)) &&
+           !strstr(name, arena_format(arena, "%s=", key));
+}
+
+static bool is_shown(Arena *arena, const Records *records, const ConfigChange *change)
+{
+    return !(records->are_averaged && key_repeats_setting(change->path)) &&
+           !comes_with_a_type(arena, change->path, records->settings.items->name);
+}
+
 bool differences_find(Arena *arena, const Records *records, Differences *found, Error *error)
 {
     const Setting *settings = records->settings.items;
@@ -14,7 +29,7 @@ bool differences_find(Arena *arena, const Records *records, Differences *found, 
             return error_prefix(error, "cannot compare %s with %s", settings[0].runs->path,
                                 settings[i].runs->path);
         VEC_EACH (change, found->of_setting[i])
-            if (!(records->are_averaged && key_repeats_setting(change->path)) &&
+            if (is_shown(arena, records, change) &&
                 table_intern(&known, change->path, strlen(change->path), i) == i)
                 VEC_PUSH(arena, found->keys, *change);
     }

@@ -19,7 +19,8 @@ static const double logarithmic_ratio = 20, outlier_ratio = 10;
 typedef struct {
     Scale scale;
     double *places; /* for each: its number, or the index of its word; NAN if it has neither */
-    Names words;    /* none if every value is a number */
+    Names words;    /* each different value, as it was written */
+    bool has_numbers;
 } KeyAxis;
 
 static double score_of(const Records *records, const Setting *setting)
@@ -79,7 +80,7 @@ static KeyAxis fit_key(Arena *arena, const Differences *differences, const Confi
     bool is_logarithmic = low > 0 && high > logarithmic_ratio * low;
     Scale scale = is_logarithmic ? scale_around(log10(low), log10(high)) : scale_around(low, high);
     scale.is_logarithmic = is_logarithmic;
-    return (KeyAxis){scale, .places = numbers};
+    return (KeyAxis){scale, numbers, axis.words, .has_numbers = true};
 }
 
 static void put_label(Text *page, const KeyAxis *axis, double place, const char *label)
@@ -89,6 +90,19 @@ static void put_label(Text *page, const KeyAxis *axis, double place, const char 
                 html_text(page, label));
 }
 
+/* A grid's few numbers are their own ticks, unless two of them lie too close together. */
+static bool own_ticks(const KeyAxis *axis, double *ticks)
+{
+    bool fit = axis->words.count <= MOST_LABELS;
+    for (int i = 0; fit && i < axis->words.count; i++) {
+        cell_number(axis->words.items[i], false, &ticks[i]);
+        for (int k = 0; k < i; k++)
+            fit &=
+                fabs(scale_place(axis->scale, ticks[i]) - scale_place(axis->scale, ticks[k])) > 0.1;
+    }
+    return fit;
+}
+
 /* Words that would run into each other are left to the dots' titles. */
 static void put_axes(Text *page, const KeyAxis *axis, Scale scores)
 {
@@ -96,38 +110,56 @@ static void put_axes(Text *page, const KeyAxis *axis, Scale scores)
     scale_put_rules(page, scores, (Frame){LEFT, TOP, PLOT_WIDTH, PLOT_HEIGHT});
     text_printf(page, "<path class='axis' d='M%d %dh%d'/>", LEFT, TOP + PLOT_HEIGHT, PLOT_WIDTH);
     Names words = axis->words;
-    for (int i = 0; words.count <= MOST_LABELS && i < words.count; i++)
-        if (strlen(words.items[i]) * (size_t)words.count <= LABEL_COLUMNS)
-            put_label(page, axis, i, words.items[i]);
-    for (int i = 0, count = words.count ? 0 : scale_ticks(axis->scale, 0, ticks); i < count; i++)
+    if (!axis->has_numbers) {
+        for (int i = 0; words.count <= MOST_LABELS && i < words.count; i++)
+            if (strlen(words.items[i]) * (size_t)words.count <= LABEL_COLUMNS)
+                put_label(page, axis, i, words.items[i]);
+        return;
+    }
+    int count = own_ticks(axis, ticks) ? words.count : scale_ticks(axis->scale, 0, ticks);
+    for (int i = 0; i < count; i++)
         put_label(page, axis, ticks[i], arena_format(page->arena, "%g", ticks[i]));
 }
 
-/* A score that is not on the axis lies at its bad end. */
-static double y_of(const Records *records, Scale scores, double score, bool *is_off)
+static bool is_on_scale(Scale scores, double score)
 {
-    double height = scale_place(scores, score);
-    *is_off = isnan(score) || height < 0 || height > 1;
-    return TOP + PLOT_HEIGHT * (1 - (*is_off ? !records->ranked_by.maximize : height));
+    return score >= scores.low && score <= scores.high;
+}
+
+/* A score that is not on the scale lies at its bad end. */
+static double y_of(const Records *records, Scale scores, double score)
+{
+    double height =
+        is_on_scale(scores, score) ? scale_place(scores, score) : !records->ranked_by.maximize;
+    return TOP + PLOT_HEIGHT * (1 - height);
+}
+
+/* The values are those of the colours. */
+typedef enum { DOT_FINISHED, DOT_OFF, DOT_PRUNED } Dot;
+
+static Dot dot_of(const Records *records, const Setting *setting, Scale scores)
+{
+    if (!is_on_scale(scores, score_of(records, setting)))
+        return DOT_OFF;
+    return setting->tier == SETTING_FINISHED ? DOT_FINISHED : DOT_PRUNED;
 }
 
 /* A dot for the mean, on a line that spans the scores of its runs. */
 static void put_dot(Text *page, const Records *records, const Setting *setting, double x,
                     Scale scores)
 {
-    bool is_off = false;
     double score = score_of(records, setting);
-    double y = y_of(records, scores, score, &is_off);
-    bool is_pruned = setting->tier < SETTING_FINISHED;
-    text_printf(page, "<g class='c%d'>", is_off ? 1 : is_pruned ? 2 : 0);
-    if (!is_off && setting->count > 1) {
+    Dot dot = dot_of(records, setting, scores);
+    text_printf(page, "<g class='c%d'>", dot);
+    if (dot != DOT_OFF && setting->count > 1) {
         text_puts(page, "<polyline class='span' points='");
         for (const Record *run = setting->runs; run < setting->runs + setting->count; run++)
-            text_printf(page, "%.1f,%.1f ", x, y_of(records, scores, run->score, &is_off));
+            text_printf(page, "%.1f,%.1f ", x, y_of(records, scores, run->score));
         text_puts(page, "'/>");
     }
     text_printf(page, "<circle cx='%.1f' cy='%.1f' r='3.5'><title>%s: %s</title></circle></g>", x,
-                y, html_text(page, setting->name), html_metric(page, score));
+                y_of(records, scores, score), html_text(page, setting->name),
+                html_metric(page, score));
 }
 
 static void put_plot(Text *page, const Records *records, const Differences *differences,
@@ -153,15 +185,23 @@ void section_keys(Text *page, const Records *records, const Differences *differe
     Scale scores;
     if (!differences->keys.count || !fit_scores(page->arena, records, &scores))
         return;
-    text_printf(
-        page,
-        "<section><h2>Score against each key <small>%s %s</small></h2><p class='legend'>"
-        "<span><i class='swatch c0'></i>%s</span>"
-        "<span><i class='swatch c2'></i>pruned</span>"
-        "<span><i class='swatch c1'></i>failed, or off the scale</span></p><div class='charts'>",
-        html_text(page, records->ranked_by.split), html_text(page, records->ranked_by.metric),
-        records->are_averaged ? "a setting's mean, and the range of its runs" : "a run");
+    Text plots = {.arena = page->arena};
     for (int i = 0; i < min64(differences->keys.count, MOST_PLOTS); i++)
-        put_plot(page, records, differences, &differences->keys.items[i], scores);
-    text_puts(page, "</div></section>\n");
+        put_plot(&plots, records, differences, &differences->keys.items[i], scores);
+    text_printf(
+        page, "<section><h2>Score against each key <small>%s %s</small></h2><p class='legend'>",
+        html_text(page, records->ranked_by.split), html_text(page, records->ranked_by.metric));
+    const char *meanings[] = {[DOT_FINISHED] = records->are_averaged
+                                                   ? "a setting's mean, and the range of its runs"
+                                                   : "a run",
+                              [DOT_OFF] = "failed, or off the scale",
+                              [DOT_PRUNED] = "pruned"};
+    for (Dot dot = 0; dot < COUNT_OF(meanings); dot++) {
+        bool is_there = false;
+        VEC_EACH (setting, records->settings)
+            is_there |= dot_of(records, setting, scores) == dot;
+        if (is_there)
+            text_printf(page, "<span><i class='swatch c%d'></i>%s</span>", dot, meanings[dot]);
+    }
+    text_printf(page, "</p><div class='charts'>%s</div></section>\n", text_string(&plots));
 }

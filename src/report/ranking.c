@@ -21,14 +21,10 @@ static void put_value(Text *page, const Differences *differences, const ConfigCh
         text_puts(page, "<td class='left faint'>not set</td>");
 }
 
-/* A trial's name only repeats the keys beside it, so its number stands for it. */
-static void put_name(Text *page, const Records *records, int index)
+static void put_name(Text *page, int index, const char *name)
 {
-    const char *name = records->settings.items[index].name;
-    text_printf(page, "<th class='left' title='%s'><i class='swatch c%d'></i>%s</th>",
-                html_text(page, name), (int)min64(index, CHART_COLOURS),
-                strchr(name, '=') && !strchr(name, '/') ? format_count(page->arena, index + 1)
-                                                        : html_text(page, name));
+    text_printf(page, "<th class='left'><i class='swatch c%d'></i>%s</th>",
+                (int)min64(index, CHART_COLOURS), html_text(page, name));
 }
 
 static void put_differences(Text *page, const Records *records, const Differences *differences)
@@ -37,7 +33,7 @@ static void put_differences(Text *page, const Records *records, const Difference
     text_puts(page, "<section><h2>Config differences</h2><div class='card'><table class='keys'>"
                     "<thead><tr><th></th>");
     for (int i = 0; i < count; i++)
-        put_name(page, records, i);
+        put_name(page, i, records->settings.items[i].name);
     text_puts(page, "</tr></thead>");
     VEC_EACH (key, differences->keys) {
         text_printf(page, "<tr><th class='left'>%s</th>", html_text(page, key->path));
@@ -138,7 +134,10 @@ void section_ranking(Text *page, const Records *records, const Differences *diff
     put_headings(page, &columns, records->are_averaged ? "setting" : "run");
     for (int i = 0; i < records->settings.count; i++) {
         text_puts(page, "<tr>");
-        put_name(page, records, i);
+        /* A trial's name would only repeat the keys beside it. */
+        const char *name = records->settings.items[i].name;
+        bool is_redundant = columns.keys.count && strchr(name, '=') && !strchr(name, '/');
+        put_name(page, i, is_redundant ? format_count(page->arena, i + 1) : name);
         VEC_EACH (key, columns.keys)
             put_value(page, differences, key, i);
         put_results(page, &columns, records->settings.items[i].runs,

@@ -24,6 +24,11 @@ bool record_is_pruned(const Record *record)
     return record->reason && strcmp(record->reason, "paused") == 0;
 }
 
+bool record_has_diverged(const Record *record)
+{
+    return record->reason && strcmp(record->reason, "diverged") == 0;
+}
+
 const char *record_outcome(const Record *run)
 {
     static const char *const outcomes[][2] = {

@@ -38,6 +38,7 @@ bool record_parse_log(Arena *arena, Record *record, const char *name, Bytes log,
 const Series *record_find(const Record *record, const Series *like);
 /* Whether a sweep left it at a pause. */
 bool record_is_pruned(const Record *record);
+bool record_has_diverged(const Record *record);
 /* "finished", "stopped early" */
 const char *record_outcome(const Record *run);
 /* Whether it is a loss or a metric, and not the learning rate. */

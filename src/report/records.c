@@ -24,7 +24,7 @@ Spread records_spread(const Record *runs, int count, const Series *like)
     Spread spread = {0};
     for (const Record *run = runs; run < runs + count; run++) {
         const Series *series = record_find(run, like);
-        if (series)
+        if (series && !record_has_diverged(run))
             spread_add(&spread, series->last);
     }
     return spread;
@@ -187,8 +187,7 @@ static void score_runs(Records *records)
     by->split = like.split;
     VEC_EACH (run, records->runs) {
         const Series *series = record_find(run, &like);
-        bool diverged = run->reason && strcmp(run->reason, "diverged") == 0;
-        run->score = series && !diverged ? series->last : NAN;
+        run->score = series && !record_has_diverged(run) ? series->last : NAN;
     }
 }
 

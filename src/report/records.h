@@ -37,5 +37,5 @@ bool records_rank_by(const Records *records, const Series *series);
 /* Whether runs that differ in this key are still of one setting. */
 bool key_repeats_setting(const char *key);
 
-/* The results that some runs have for a series like that one. */
+/* The results that some runs have for a series like that one. One that diverged has none. */
 Spread records_spread(const Record *runs, int count, const Series *like);

@@ -14,7 +14,7 @@
 EMBED(report_head, "src/report/head.html");
 EMBED(report_style, "src/report/style.css");
 
-static void put_header(Text *page, const Records *records, const char *title)
+static void put_header(Text *page, const Records *records, const char *title, bool has_findings)
 {
     Arena *arena = page->arena;
     const Record *run = records->runs.items;
@@ -45,6 +45,8 @@ static void put_header(Text *page, const Records *records, const char *title)
     else if (any_stopped_early)
         text_printf(page, " &middot; scored by its best weights, of step %s",
                     format_count(arena, run->best_step));
+    if (records->runs.count > 1 && has_findings)
+        text_printf(page, " &middot; the predictions are those of %s", html_text(page, run->name));
     if (records->settings.count > 1 && strcmp(records->ranked_by.split, "test") == 0)
         text_puts(page, " &middot; the test split chooses the best, so its score is optimistic");
     text_puts(page, "</p></header>\n");
@@ -71,7 +73,7 @@ bool report_write(Text *page, const char *title, const Records *records, const F
     Differences differences;
     if (!differences_find(page->arena, records, &differences, error))
         return false;
-    put_header(page, records, title);
+    put_header(page, records, title, findings->dataset != NULL);
     if (records->runs.count == 1)
         section_figures(page, records);
     else

@@ -61,8 +61,7 @@ static void put_charts_of_run(Text *page, const Record *run)
         VEC_EACH (series, run->series) {
             int colour = !series->is_evaluation ? 1 : strcmp(series->split, "val") ? 0 : 2;
             if (strcmp(series->metric, first->metric) == 0)
-                VEC_PUSH(page->arena, lines,
-                         (Line){series_source(series), colour, series, run->steps_per_epoch});
+                VEC_PUSH(page->arena, lines, (Line){series_source(series), colour, series, run});
         }
         if (is_worth_drawing(lines))
             chart_put(page, metric_title(first), lines, LINES_OF_SPLITS);
@@ -77,8 +76,7 @@ static Lines lines_like(Arena *arena, const Setting *settings, int count, const 
         for (int i = 0; i < min64(settings[colour].count, MOST_LINES_OF_A_SETTING); i++) {
             const Series *series = record_find(&runs[i], like);
             if (series && series->points.count)
-                VEC_PUSH(arena, lines,
-                         (Line){runs[i].name, colour, series, runs[i].steps_per_epoch});
+                VEC_PUSH(arena, lines, (Line){runs[i].name, colour, series, &runs[i]});
         }
     }
     return lines;

@@ -47,3 +47,12 @@ test_masks_are_shown_beside_their_pictures() {
     share=$(jq -s 'map(select(.event == "eval")) | last.ink' run/metrics.jsonl)
     grep -q "</i>2</th><td>[0-9,]*</td><td class='share' style='--share:$(LC_ALL=C printf %.3f "$share")'" run/report.html
 }
+
+test_mistakes_quote_their_texts() {
+    { echo note,label && printf '%s\n' 'big <b> dog,'{x,y,x,y}; } >notes.csv
+    echo '{device: cpu, data: {path: notes.csv, fields: {x: {column: note, tokens: words}}}, loss: cross_entropy,
+        model: [{type: embedding, size: 2}, global_avg_pool, {type: dense, units: classes}]}' >net.yaml
+    expect_status 0 "$NNTRAIN" net.yaml --out run
+    expect_status 0 "$NNTRAIN" report run
+    expect_text run/report.html "<q>big &#60; b &#62; dog</q>"
+}

@@ -293,6 +293,9 @@ test_the_report_plots_the_score_against_each_key() {
     [[ $(grep "score against model.dense1.activation" grid/report.html | grep -o '<circle' | wc -l) == 6 ]]
     # The highest rate gives losses in the thousands, which no axis reaches.
     expect_json grid/optimizer.lr=30,model.dense1.activation=relu/metrics.jsonl 'map(.loss) | max > 1000'
+    sweep 0 optimizer.type=sgd,adam train.epochs=1 --out types
+    expect_status 0 "$NNTRAIN" report types
+    [[ $(grep -o "score against [a-z.]*" types/report.html) == "score against optimizer.type" ]]
     local title
     for title in 'loss (val)' 'score against optimizer.lr'; do
         grep -F "$title" grid/report.html | grep -o "<text class='y'[^>]*>[^<]*" | sed 's/.*>//' >ticks
