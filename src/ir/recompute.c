@@ -11,6 +11,13 @@ Value recompute_seal(Graph *g, Value result)
     return graph_add(g, (Node){OP_MUL, {result, ir_full(g, shape, 1)}, .shape = shape});
 }
 
+/* The builders would have left out a product with 1. */
+bool recompute_is_seal(const Graph *g, const Node *node)
+{
+    double factor = 0;
+    return node->op == OP_MUL && ir_is_const(g, node->in[1], &factor) && factor == 1;
+}
+
 Value recompute_copy(const Recomputer *r, Value value)
 {
     int copy = table_get(&r->copies, &value, sizeof value);

@@ -10,6 +10,7 @@
 /* What a block must give in place of its result. Later views would see through a view, and its
  * gradient would then never pass the block's output. */
 Value recompute_seal(Graph *g, Value result);
+bool recompute_is_seal(const Graph *g, const Node *node);
 
 /* Starts as {.g = g, .scratch = arena}. */
 typedef struct {

@@ -62,14 +62,14 @@ static void write_identity(const Slot *slot, float *values)
     Shape shape = slot->shape;
     int64_t inputs = shape_channels(shape);
     int64_t width = shape_span(shape, 1, shape.rank - 1);
-    int64_t middle = 0;
+    int64_t tap = 0;
     for (int axis = 1; axis < shape.rank - 1; axis++)
-        middle = middle * shape.dim[axis] + (shape.dim[axis] - 1) / 2;
+        tap = tap * shape.dim[axis] + (shape.dim[axis] - 1) / (slot->init.through_last_tap ? 1 : 2);
     for (int64_t out = 0; out < shape.dim[0]; out++) {
         int64_t input = out % (shape.dim[0] / slot->init.identity_groups);
         float *row = values + slot->offset + out * width;
         for (int64_t i = 0; input < inputs && i < width; i++)
-            row[i] = i == middle * inputs + input;
+            row[i] = i == tap * inputs + input;
     }
 }
 

@@ -21,6 +21,7 @@ typedef struct {
     /* If not 0, a weight [out, ..., in] has so many groups of outputs. The first `in` of each group
      * then start by copying one input each, through the middle tap, and the rest as above. */
     int identity_groups;
+    bool through_last_tap; /* in place of the middle one, for a causal filter */
 } Init;
 
 typedef struct {

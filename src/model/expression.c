@@ -2,6 +2,7 @@
 
 #include "base/suggest.h"
 #include "model/network.h"
+#include "model/padding.h"
 #include "model/scope.h"
 #include "model/subscript.h"
 #include "model/targets.h"
@@ -47,7 +48,7 @@ static Value lower_power(Lowering *lw, Value base, Value exponent)
         function_check_root(lw, base);
     if (!ir_is_const(g, exponent, &power) || ir_shape(g, exponent).rank > 0 ||
         (power != 2 && power != 3 && power != 4))
-        return ir_pow(g, base, exponent);
+        return ir_pow(g, padding_fill(lw, base, 1), exponent);
     Value square = ir_mul(g, base, base);
     return power == 2 ? square : ir_mul(g, square, power == 3 ? base : square);
 }
@@ -71,7 +72,7 @@ static Value apply_operator(Lowering *lw, ExprKind kind, const Value *args)
     case EXPR_MULTIPLY:
         return ir_mul(g, args[0], args[1]);
     case EXPR_DIVIDE:
-        return ir_div(g, args[0], args[1]);
+        return ir_div(g, args[0], padding_fill(lw, args[1], 1)); /* so that padding stays finite */
     case EXPR_LESS:
         return ir_less(g, args[0], args[1]);
     case EXPR_GREATER:

@@ -46,18 +46,14 @@ static Value lower_mixed(Lowering *lw, const Call *call)
     return tensor_blend(lw->graph, own, function->lower(lw, &of_partner), labels.mix);
 }
 
-/* Padding counts for nothing, whichever side of a comparison has it. */
-static void note_steps(Lowering *lw, const Call *call)
+static void note_comparison(Lowering *lw, Value prediction, Value target)
 {
-    const Function *function = call->function;
-    for (int i = 0; !function->lazy && i < call->count; i++)
-        steps_mark_counted(lw, call->args[i]);
-    if (!function->compares)
-        return;
-    if (steps_length(lw, call->args[0]))
-        target_pass_counted(lw, call->args[0], call->args[1]);
-    if (lowering_facts(lw, call->args[1])->is_next_token)
-        steps_check_causal(lw, call->args[0]);
+    if (!lowering_facts(lw, prediction)->target)
+        lowering_facts(lw, prediction)->target = target;
+    lowering_facts(lw, target)->is_target = true;
+    target_void_filler(lw, target);
+    if (lowering_facts(lw, target)->is_next_token)
+        steps_check_causal(lw, prediction);
 }
 
 Value function_apply(Lowering *lw, const Call *call)
@@ -65,16 +61,14 @@ Value function_apply(Lowering *lw, const Call *call)
     if (lw->graph->failed)
         return 0;
     const Function *function = call->function;
-    if (function->compares && !lowering_facts(lw, call->args[0])->target)
-        lowering_facts(lw, call->args[0])->target = call->args[1];
     if (function->compares)
-        lowering_facts(lw, call->args[1])->is_target = true;
-    note_steps(lw, call);
+        note_comparison(lw, call->args[0], call->args[1]);
     Value result = lower_mixed(lw, call);
     if ((function->compares || function->minimize) && !function->whole_split) {
         Facts *facts = lowering_lasting_facts(lw, result);
         facts->better = function->maximize ? BETTER_HIGHER : BETTER_LOWER;
         facts->never_negative = true;
+        facts->compares = function->compares;
     }
     for (int i = 0; (function->elementwise || function->op) && !call->axis && i < call->count; i++)
         target_pass_counted(lw, call->args[i], result);

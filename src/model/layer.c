@@ -84,6 +84,14 @@ static bool read_argument(Config *config, const Option *option, const Expr *expr
         return error_at(error, expr->position, "'%s' must be %s", option->name,
                         words_describe(config->arena, option->choices));
     }
+    if (option->type == OPTION_INT) {
+        int64_t whole;
+        if (!config_integer(config, expr, &whole, error) ||
+            !value_check_range(config, option, expr->position, (double)whole, error))
+            return false;
+        memcpy(place, &(int){(int)whole}, sizeof(int));
+        return true;
+    }
     if (option->type != OPTION_NUMBER)
         BUG("the option '%s' of an activation is neither a number nor a choice", option->name);
     double number;

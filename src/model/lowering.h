@@ -34,6 +34,9 @@ typedef struct {
     bool is_target;      /* a loss or metric compares something with it */
     bool distribution;   /* it is a target whose last axis holds each class's probability */
     bool is_next_token;  /* it is a target that must be foreseen from earlier steps alone */
+    bool has_filler;     /* an embedding has said that the class `filler` is its padding */
+    int filler;
+    bool is_padding_mask;
 
     /* Of what a network gives */
     Value logits; /* it is their softmax, or the logarithm of that */
@@ -46,6 +49,7 @@ typedef struct {
     Better better;
     bool never_negative;
     Value share;     /* it is a mean over only that share of the sample's pixels */
+    bool compares;   /* it is what a function that compares gave */
     bool one_square; /* it is a mean square of a single number */
     bool restored;   /* it has been put in its target's own units */
 } Facts;
@@ -73,13 +77,13 @@ typedef struct {
     Value input;
 } Site;
 
-/* How a value stands to the steps of a sequence. See model/steps.h. */
+/* How a value stands to the steps of a sequence. See model/steps.h and model/padding.h. */
 typedef struct {
     bool has_steps;
-    int axis;     /* that counts them */
-    Value length; /* how many are not padding; 0 if all */
+    int axis; /* that counts them */
     /* If not NULL, a step of this value may depend on later ones, because of what this names. */
     const char *mixer;
+    Value lengths[MAX_RANK]; /* of each axis that has padding; else 0 */
 } StepFacts;
 
 /* Of a graph that takes one step of a sequence each time it runs. */
@@ -119,6 +123,7 @@ struct Lowering {
     Recompute recompute;
 
     bool weighs_classes;     /* some loss has used Facts.class_weights */
+    bool has_shares;         /* some value has a Facts.share */
     bool in_metric;          /* the expression in hand is one of `metrics` */
     Comparisons comparisons; /* left by those of them that are measured over a whole split */
 };

@@ -42,6 +42,13 @@ typedef struct {
     int down, up; /* the slots of A and B */
 } Adapter;
 
+/* The value that a layer takes for the padding of a field. */
+typedef struct {
+    const char *field;
+    double value;
+    Position position;
+} Filler;
+
 typedef struct Lowering Lowering;
 
 typedef struct {
@@ -68,6 +75,7 @@ typedef struct {
     Table row_names;
     bool wants_first_batch; /* some layer initialises itself from data */
     VEC(Whitening) whitenings;
+    VEC(Filler) fillers;
     /* The first reason why training would be pointless, such as a softmax that is always 1; or
      * NULL. It stops a new run, but a stored one still opens. */
     const Error *objection;

@@ -118,7 +118,9 @@ static Value layer_recompute(Lowering *lw, const Variant *layer, Value input)
     lw->recompute = outer;
     if ((inverts && kind->parts) || block.output < block.first)
         return block.output;
+    Facts facts = *lowering_facts(lw, block.output);
     block.output = recompute_seal(g, block.output);
+    *lowering_facts(lw, block.output) = facts;
     block.last = g->nodes.count - 1;
     if (lw->mode != MODE_TRAIN)
         return block.output;

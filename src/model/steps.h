@@ -1,34 +1,16 @@
-/* Sequences, which are [steps, channels]: their padding, their order, and what a layer carries from
- * one step to the next.
+/* Sequences, which are [steps, channels]: the order of their steps, and what a layer carries from
+ * one step to the next. model/padding.h is about their lengths.
  *
- * Which axis counts the steps, how many of them are real, and whether a step has seen later ones,
- * follow by themselves through every op that treats each step alone. So only a layer that mixes
- * steps has anything to do here. Padding is always at the end, and its steps hold finite numbers
- * that mean nothing. */
+ * Which axis counts the steps, and whether a step has seen later ones, follow by themselves through
+ * every op that treats each step alone. So only a layer that mixes steps has anything to do here.
+ */
 #pragma once
 
 #include "model/lowering.h"
 
-/* False, with the graph failed, unless x is [steps, channels]. */
-bool steps_need_sequence(Lowering *lw, Value x, const char *who);
-
-/* Padding */
-
-/* How many of x's first steps are real: a batched scalar, at least 1. It is 0 if x has no padding.
- */
-Value steps_length(Lowering *lw, Value x);
-/* A 1 for each of x's real steps and a 0 for the rest, in a shape that broadcasts to x; or 0. */
-Value steps_real(Lowering *lw, Value x);
-/* x with `fill` in its padded steps. */
-Value steps_fill(Lowering *lw, Value x, double fill);
-/* The same, for an op that reads all along x's last axis, and only if the steps lie along that. */
-Value steps_fill_if_last(Lowering *lw, Value x, double fill);
-/* The step of x that has `back` real steps after it, or else the first. It has no axis of steps. */
-Value steps_from_end(Lowering *lw, Value x, int64_t back);
-/* The length of a sequence whose last real step is the last at which `real` [steps] is not 0. */
-Value steps_until_last(Graph *g, Value real);
-/* Gives x the Facts.counted of its padding, by which losses and reductions leave that out. */
-void steps_mark_counted(Lowering *lw, Value x);
+/* x as [steps, channels]; or 0, with the graph failed. A field of numbers may be [steps], or a grey
+ * image, whose rows are then the steps. */
+Value steps_sequence(Lowering *lw, Value x, const char *who);
 
 /* Order */
 

@@ -1,41 +1,59 @@
-/* Follows the axis of steps through the graph, node by node. An op that is not known to treat each
- * step alone counts as mixing them, so a mistake here refuses a model and never lets one cheat. */
+/* Follows the steps and the padding of sequences through the graph, node by node. An op that is not
+ * known to treat each step alone counts as mixing them, so a mistake here refuses a model and never
+ * lets one see the future. */
 #include "model/steps_trace.h"
 
-int steps_axis_after_reshape(Shape from, int axis, Shape to)
+enum { MIXED = -1 };
+
+static int axis_after_reshape(Shape from, int axis, Shape to)
 {
     for (int i = 0; i < to.rank; i++)
         if (to.dim[i] == from.dim[axis] && shape_span(to, 0, i) == shape_span(from, 0, axis))
             return i;
-    return -1;
+    return MIXED;
 }
 
 static int axis_after_view(const Node *node, int input, Shape from, int axis)
 {
     switch (node->op) {
     case OP_RESHAPE:
-        return steps_axis_after_reshape(from, axis, node->shape);
+        return axis_after_reshape(from, axis, node->shape);
     case OP_TRANSPOSE:
         for (int i = 0; i < from.rank; i++)
             if (node->as.order[i] == axis)
                 return i;
-        return -1;
+        return MIXED;
     case OP_SLICE:
-        return node->as.span.axis != axis || node->as.span.start == 0 ? axis : -1;
+        return node->as.span.axis != axis || node->as.span.start == 0 ? axis : MIXED;
     case OP_PAD:
     case OP_CONCAT:
-        return node->as.span.axis != axis ? axis : -1;
+        return node->as.span.axis != axis ? axis : MIXED;
     case OP_LOOKUP:
-        return input == 1 ? axis : -1;
+        return input == 1 ? axis : MIXED;
     default:
         return axis;
     }
 }
 
-/* Where the steps along an input's `axis` are in the node's result; -1 if the node mixes them. */
+/* Of the two axes of an operand's matrices, one is summed over. The other becomes the result's
+ * rows or its columns: see ir/contraction.h. */
+static int axis_after_matmul(const Node *node, int input, Shape from, int axis)
+{
+    Gives gives = node->as.contraction.gives;
+    int rows = from.rank - 2;
+    if (axis < rows)
+        return axis;
+    bool keeps_rows = gives == GIVES_Y || (gives == GIVES_X && input == 0);
+    bool gives_rows = input == (gives == GIVES_W);
+    return (axis == rows) != keeps_rows ? MIXED : gives_rows ? rows : rows + 1;
+}
+
+/* Where an input's `axis` is in the node's result. */
 static int axis_after(const Graph *g, const Node *node, int input, int axis)
 {
     Shape from = ir_shape(g, node->in[input]);
+    if (!node->shape.batched)
+        return MIXED;
     switch (op_kind(node->op)) {
     case OP_KIND_SCALAR:
         return axis;
@@ -43,45 +61,86 @@ static int axis_after(const Graph *g, const Node *node, int input, int axis)
         return axis_after_view(node, input, from, axis);
     case OP_KIND_REDUCTION: {
         int first = node->as.axes.first;
-        bool covers = axis >= first && axis < first + node->as.axes.count;
-        return covers || node->op == OP_BATCH_SUM ? -1 : axis;
+        return axis >= first && axis < first + node->as.axes.count ? MIXED : axis;
     }
-    default: {
-        bool by_weights = node->op == OP_MATMUL && !ir_shape(g, node->in[1]).batched;
-        return by_weights && axis < from.rank - 1 ? axis : -1;
-    }
+    default:
+        return node->op == OP_MATMUL ? axis_after_matmul(node, input, from, axis) : MIXED;
     }
 }
 
-static StepFacts trace_node(Lowering *lw, Value value)
+static void trace_order(const Graph *g, const Node *node, int input, const StepFacts *from,
+                        StepFacts *facts)
 {
-    Graph *g = lw->graph;
-    Node node = *graph_node(g, value);
-    StepFacts facts = {0};
-    for (int i = 0; i < op_arity(node.op); i++) {
-        StepFacts input = lw->steps.items[node.in[i]];
-        facts.mixer = facts.mixer ? facts.mixer : input.mixer;
-        if (!input.has_steps)
-            continue;
-        int axis = axis_after(g, &node, i, input.axis);
-        if (axis < 0 || (facts.has_steps && axis != facts.axis)) {
-            facts.mixer = facts.mixer ? facts.mixer : node.label ? node.label : "an expression";
-            continue;
-        }
-        facts.has_steps = true;
-        facts.axis = axis;
-        facts.length = facts.length ? facts.length : input.length;
+    facts->mixer = facts->mixer ? facts->mixer : from->mixer;
+    if (!from->has_steps)
+        return;
+    int axis = axis_after(g, node, input, from->axis);
+    if (axis != MIXED && (!facts->has_steps || axis == facts->axis)) {
+        facts->has_steps = true;
+        facts->axis = axis;
+    } else if (!facts->mixer) {
+        facts->mixer = node->label ? node->label : "an expression";
     }
-    if (node.op == OP_SLICE && facts.length && node.as.span.axis == facts.axis)
-        facts.length = ir_min(g, facts.length, ir_const(g, (double)node.shape.dim[facts.axis]));
-    return facts;
+}
+
+static bool is_least_of(const Graph *g, Value least, Value other)
+{
+    const Node *node = graph_node(g, least);
+    return least == other || (node->op == OP_MIN && (node->in[0] == other || node->in[1] == other));
+}
+
+/* Either length may be 0, for none. */
+static Value shorter(Graph *g, Value a, Value b)
+{
+    if (!b || is_least_of(g, a, b))
+        return a;
+    return !a || is_least_of(g, b, a) ? b : ir_min(g, a, b);
+}
+
+/* An element is real if all that it is made from are. */
+static void trace_padding(Graph *g, const Node *node, int input, const StepFacts *from,
+                          StepFacts *facts)
+{
+    for (int axis = 0; axis < MAX_RANK; axis++) {
+        Value length = from->lengths[axis];
+        int to = length ? axis_after(g, node, input, axis) : MIXED;
+        if (to == MIXED || node->shape.dim[to] == 1)
+            continue;
+        if (node->op == OP_SLICE && node->as.span.axis == axis)
+            length = ir_min(g, length, ir_const(g, (double)node->shape.dim[axis]));
+        facts->lengths[to] = shorter(g, facts->lengths[to], length);
+    }
 }
 
 StepFacts *steps_trace(Lowering *lw, Value value)
 {
+    Graph *g = lw->graph;
     while (lw->steps.count <= value) {
-        StepFacts facts = trace_node(lw, lw->steps.count);
-        VEC_PUSH(lw->graph->arena, lw->steps, facts);
+        Node node = *graph_node(g, lw->steps.count);
+        StepFacts facts = {0};
+        for (int i = 0; i < op_arity(node.op); i++) {
+            trace_order(g, &node, i, &lw->steps.items[node.in[i]], &facts);
+            trace_padding(g, &node, i, &lw->steps.items[node.in[i]], &facts);
+        }
+        VEC_PUSH(g->arena, lw->steps, facts);
     }
     return &lw->steps.items[value];
+}
+
+/* The value beneath a reshape is told too, since the next reshape would skip to it. */
+void steps_retrace(Lowering *lw, Value value, StepFacts facts)
+{
+    Graph *g = lw->graph;
+    if (g->failed)
+        return;
+    *steps_trace(lw, value) = facts;
+    Node node = *graph_node(g, value);
+    if (node.op != OP_RESHAPE)
+        return;
+    Node back = {OP_RESHAPE, {value}, .shape = ir_shape(g, node.in[0])};
+    StepFacts beneath = {0};
+    trace_order(g, &back, 0, &facts, &beneath);
+    trace_padding(g, &back, 0, &facts, &beneath);
+    if (beneath.has_steps)
+        *steps_trace(lw, node.in[0]) = beneath;
 }

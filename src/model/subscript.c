@@ -1,7 +1,7 @@
 #include "model/subscript.h"
 
 #include "base/numbers.h"
-#include "model/steps.h"
+#include "model/padding.h"
 
 static int64_t read_integer(Lowering *lw, const Expr *expr, int64_t absent)
 {
@@ -11,54 +11,49 @@ static int64_t read_integer(Lowering *lw, const Expr *expr, int64_t absent)
     return absent;
 }
 
-/* A bound as Python reads it: a negative one counts from the end. */
-static int64_t read_bound(Lowering *lw, const Expr *expr, int64_t absent, int64_t size)
-{
-    int64_t bound = read_integer(lw, expr, absent);
-    return bound < 0 ? bound + size : bound;
-}
-
 /* The first of every `step` elements along an axis. */
-static Value thin_out(Graph *g, Value x, int axis, int64_t step)
+static Value thin_out(Lowering *lw, Value x, int axis, int64_t step)
 {
+    Graph *g = lw->graph;
     Shape shape = ir_shape(g, x);
+    if (shape.rank == MAX_RANK)
+        return graph_fail(g, "a slice with a step takes at most %d axes", MAX_RANK - 1);
     step = min64(step, shape.dim[axis]);
-    int64_t kept = ceil_div(shape.dim[axis], step);
-    int64_t inner = shape_span(shape, axis + 1, shape.rank - axis - 1);
-    x = ir_pad(g, x, axis, 0, kept * step - shape.dim[axis]);
-    x = ir_reshape(g, x, SHAPE(shape_span(shape, 0, axis) * kept, step, inner));
-    shape.dim[axis] = kept;
-    return ir_reshape(g, ir_slice(g, x, 1, 0, 1), shape);
+    Value length = padding_resized(g, padding_length(lw, x, axis), 1, step - 1, step);
+    x = ir_pad(g, x, axis, 0, round_up(shape.dim[axis], step) - shape.dim[axis]);
+    shape.dim[axis] = ceil_div(shape.dim[axis], step);
+    Shape split = {.rank = shape.rank + 1};
+    for (int i = 0; i < split.rank; i++)
+        split.dim[i] = i == axis + 1 ? step : shape.dim[i - (i > axis)];
+    x = ir_reshape(g, ir_slice(g, ir_reshape(g, x, split), axis + 1, 0, 1), shape);
+    return padding_cut(lw, x, axis, length);
 }
 
-/* An index takes its axis away, and a range keeps it. */
+/* An index takes its axis away, and a range keeps it. As in Python, a negative bound counts from
+ * the end. */
 static Value select_along(Lowering *lw, const Expr *subscript, const Expr *index, Value x, int axis)
 {
     Graph *g = lw->graph;
     Shape shape = ir_shape(g, x);
     int64_t size = shape.dim[axis];
     bool is_range = index->kind == EXPR_RANGE;
-    int64_t start = read_bound(lw, is_range ? index->args[0] : index, 0, size);
-    int64_t stop = is_range ? read_bound(lw, index->args[1], size, size) : min64(start, size) + 1;
+    int64_t start = read_integer(lw, is_range ? index->args[0] : index, 0);
+    int64_t first = start < 0 ? start + size : start;
+    int64_t stop = is_range ? read_integer(lw, index->args[1], size) : min64(first, size) + 1;
     int64_t step = is_range ? read_integer(lw, index->args[2], 1) : 1;
     if (step < 1)
         return graph_fail(g, "the step of a slice must be 1 or more");
-    if (start < 0 || start >= stop || stop > size)
+    if (first < 0 || first >= (stop < 0 ? stop + size : stop) || stop > size)
         return graph_fail(
             g, "%s selects nothing, or goes past the %lld %s", expr_format(g->arena, subscript),
             (long long)size,
             subscript->count == 2
                 ? arena_format(g->arena, "channels of the shape %s", shape_text(g->arena, shape))
                 : arena_format(g->arena, "elements of axis %d", axis));
-    /* The end of a padded sequence is its last real step. */
-    if (!is_range && axis == 0 && read_integer(lw, index, 0) < 0 && steps_length(lw, x))
-        return steps_from_end(lw, x, size - stop);
-    Value part = ir_slice(g, x, axis, start, stop);
-    if (is_range)
-        return step > 1 && part ? thin_out(g, part, axis, step) : part;
-    for (shape.rank--; axis < shape.rank; axis++)
-        shape.dim[axis] = shape.dim[axis + 1];
-    return ir_reshape(g, part, shape);
+    if (!is_range)
+        return padding_pick(lw, x, axis, start);
+    Value part = padding_slice(lw, x, axis, start, stop);
+    return step > 1 && part ? thin_out(lw, part, axis, step) : part;
 }
 
 /* From the last axis to the first, so that one that is taken away renumbers none that is to come.
@@ -74,8 +69,10 @@ static Value select_all(Lowering *lw, const Expr *subscript, Value x, int skippe
         }
         Value counted = lowering_facts(lw, x)->counted;
         Value part = select_along(lw, subscript, index, x, --axis);
-        if (axis < ir_shape(lw->graph, counted).rank)
+        if (axis < ir_shape(lw->graph, counted).rank) {
+            counted = padding_cut(lw, counted, axis, padding_length(lw, x, axis));
             counted = select_along(lw, subscript, index, counted, axis);
+        }
         if (counted && part)
             lowering_facts(lw, part)->counted = counted;
         x = part;

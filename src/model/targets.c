@@ -1,18 +1,23 @@
 #include "model/targets.h"
 
-#include "model/steps.h"
+#include "ir/recompute.h"
+#include "model/padding.h"
 #include "model/tensor.h"
+
+static Value both(Graph *g, Value a, Value b)
+{
+    return a && b ? ir_mul(g, a, b) : a ? a : b;
+}
 
 Value target_counted(Lowering *lw, Value x)
 {
     Graph *g = lw->graph;
     Value counted = lowering_facts(lw, x)->counted;
-    if (!counted)
-        return steps_real(lw, x); /* which may lie along any axis */
     Shape shape = ir_shape(g, counted);
     while (shape.rank < ir_shape(g, x).rank)
         shape.dim[shape.rank++] = 1;
-    return ir_reshape(g, counted, shape);
+    counted = counted ? ir_reshape(g, counted, shape) : 0;
+    return both(g, counted, padding_mask(lw, x));
 }
 
 void target_pass_counted(Lowering *lw, Value from, Value result)
@@ -27,24 +32,52 @@ void target_pass_counted(Lowering *lw, Value from, Value result)
         lowering_facts(lw, result)->counted = counted;
 }
 
-static Value counted_sum(Graph *g, Value counted, Value terms)
+/* The value that x is a part of. */
+static Value beneath_views(Lowering *lw, Value x)
 {
-    int64_t pixels = shape_count(ir_shape(g, counted));
-    terms = ir_reshape(g, terms, SHAPE(pixels, shape_count(ir_shape(g, terms)) / pixels));
-    counted = ir_reshape(g, counted, SHAPE(pixels, 1));
-    return ir_sum_per_sample(g, ir_select(g, counted, terms, ir_const(g, 0)));
+    while (scores_source(lw, x))
+        x = scores_source(lw, x);
+    return x;
+}
+
+void target_note_filler(Lowering *lw, Value labels, int filler)
+{
+    Facts *facts = lowering_facts(lw, beneath_views(lw, labels));
+    facts->has_filler = true;
+    facts->filler = filler;
+}
+
+void target_void_filler(Lowering *lw, Value labels)
+{
+    Graph *g = lw->graph;
+    Facts whole = *lowering_facts(lw, beneath_views(lw, labels));
+    if (!whole.has_filler || lowering_facts(lw, labels)->counted)
+        return;
+    Value counted = ir_sub(g, ir_const(g, 1), ir_equal(g, labels, ir_const(g, whole.filler)));
+    lowering_facts(lw, labels)->counted = counted;
 }
 
 Value target_mean(Lowering *lw, Value target, Value terms)
 {
     Graph *g = lw->graph;
-    Value counted = lowering_facts(lw, target)->counted;
+    Value counted = padding_mask(lw, terms);
+    Value pixels = lowering_facts(lw, target)->counted;
+    if (pixels && !g->failed) {
+        Shape shape = ir_shape(g, terms);
+        int64_t count = shape_count(ir_shape(g, pixels));
+        Shape by_pixel = SHAPE(count, shape_count(shape) / count);
+        counted = counted ? ir_reshape(g, ir_broadcast(g, counted, shape), by_pixel) : 0;
+        counted = both(g, counted, ir_reshape(g, pixels, SHAPE(count, 1)));
+        terms = ir_reshape(g, terms, by_pixel);
+    }
     if (!counted || g->failed)
         return tensor_mean_per_sample(g, terms);
     Value share = tensor_mean_per_sample(g, counted);
     Value count = ir_scale(g, share, (double)shape_count(ir_shape(g, terms)));
-    Value mean = ir_div(g, counted_sum(g, counted, terms), ir_max(g, count, ir_const(g, 1)));
+    Value sum = ir_sum_per_sample(g, ir_select(g, counted, terms, ir_const(g, 0)));
+    Value mean = ir_div(g, sum, ir_max(g, count, ir_const(g, 1)));
     lowering_facts(lw, mean)->share = share;
+    lw->has_shares = true;
     return mean;
 }
 
@@ -55,27 +88,56 @@ Value target_class_weights(Lowering *lw, Value target)
     return weights;
 }
 
-static Value beneath_sigmoid(Graph *g, Value x, int views)
+/* Which of the node's inputs holds its elements, if it only picks, moves or masks them; or -1. */
+static int source_input(Lowering *lw, const Node *node)
 {
-    Node node = *graph_node(g, x);
-    if (node.op == OP_SIGMOID)
-        return node.in[0];
-    if (views == 0 || (node.op != OP_RESHAPE && node.op != OP_TRANSPOSE && node.op != OP_SLICE))
+    if (node->op == OP_RESHAPE || node->op == OP_TRANSPOSE || node->op == OP_SLICE ||
+        recompute_is_seal(lw->graph, node))
         return 0;
-    node.in[0] = beneath_sigmoid(g, node.in[0], views - 1);
-    return node.in[0] ? graph_add(g, node) : 0;
+    return padding_is_fill(lw, node) ? 1 : -1;
 }
 
-Value scores_beneath_sigmoid(Graph *g, Value x)
+Value scores_source(Lowering *lw, Value x)
 {
-    return beneath_sigmoid(g, x, LOWERING_MAX_NESTING);
+    const Node *node = graph_node(lw->graph, x);
+    int input = source_input(lw, node);
+    return input < 0 ? 0 : node->in[input];
+}
+
+static bool keeps_channels(const Graph *g, const Node *node, Value source)
+{
+    int last = node->shape.rank - 1;
+    return shape_channels(node->shape) == shape_channels(ir_shape(g, source)) &&
+           (node->op != OP_TRANSPOSE || node->as.order[last] == last);
+}
+
+/* The logits of a softmax or else a sigmoid, in the same view as x is of that; or 0. */
+static Value beneath(Lowering *lw, Value x, bool softmax, int views)
+{
+    Graph *g = lw->graph;
+    Node node = *graph_node(g, x);
+    Value logits = softmax ? lowering_facts(lw, x)->logits : node.op == OP_SIGMOID ? node.in[0] : 0;
+    int input = source_input(lw, &node);
+    if (logits || input < 0 || views == 0 || (softmax && !keeps_channels(g, &node, node.in[input])))
+        return logits;
+    node.in[input] = beneath(lw, node.in[input], softmax, views - 1);
+    return node.in[input] ? graph_add(g, node) : 0;
+}
+
+Value scores_beneath_sigmoid(Lowering *lw, Value x)
+{
+    return beneath(lw, x, false, LOWERING_MAX_NESTING);
+}
+
+Value scores_beneath_softmax(Lowering *lw, Value x)
+{
+    return beneath(lw, x, true, LOWERING_MAX_NESTING);
 }
 
 Value scores_logits(Lowering *lw, Value x)
 {
-    Value logits = lowering_facts(lw, x)->logits;
-    if (!logits)
-        logits = scores_beneath_sigmoid(lw->graph, x);
+    Value logits = scores_beneath_softmax(lw, x);
+    logits = logits ? logits : scores_beneath_sigmoid(lw, x);
     return logits ? logits : x;
 }
 
@@ -103,5 +165,5 @@ bool target_is_multi_label(Lowering *lw, Value scores, Value target)
 {
     Facts facts = *lowering_facts(lw, target);
     return target_is_per_score(lw, scores, target) && !facts.distribution && !facts.probabilities &&
-           !lowering_facts(lw, scores)->logits;
+           !scores_beneath_softmax(lw, scores);
 }

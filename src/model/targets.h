@@ -7,20 +7,31 @@
 
 #include "model/lowering.h"
 
-/* x's Facts.counted, with axes added so that it broadcasts to x; or 0 if all of x counts. */
+/* A 1 for each element of x that is neither void nor padding, in a shape that broadcasts to x; or 0
+ * if all of x counts. */
 Value target_counted(Lowering *lw, Value x);
 /* For a result that has an element, or several, for each pixel of `from`: the same pixels count. */
 void target_pass_counted(Lowering *lw, Value from, Value result);
-/* The mean of `terms` over the pixels of `target` that count. Those pixels are its leading axes. */
+/* The mean of `terms` over the pixels of `target` that count, which are its leading axes. It also
+ * leaves out the terms that are padding. */
 Value target_mean(Lowering *lw, Value target, Value terms);
+
+/* A sequence may be both an input and a target, as y[:-1] and y[1:] are for a decoder. The first
+ * call says which class fills it out. The second makes that class void in any part of it. */
+void target_note_filler(Lowering *lw, Value labels, int filler);
+void target_void_filler(Lowering *lw, Value labels);
 
 /* The target's Facts.class_weights, for a loss; 0 for a metric, or if it has none. */
 Value target_class_weights(Lowering *lw, Value target);
 
-/* The logits beneath a softmax, a log_softmax or a sigmoid, or else x. */
+/* The value whose elements x only picks, moves or masks; or 0. */
+Value scores_source(Lowering *lw, Value x);
+/* The logits beneath a softmax, a log_softmax or a sigmoid, even one that has been sliced or
+ * reshaped since; or else x. */
 Value scores_logits(Lowering *lw, Value x);
-/* The same for a sigmoid alone, even one that has been sliced or reshaped since; or 0. */
-Value scores_beneath_sigmoid(Graph *g, Value x);
+/* The same for one kind alone; or 0. */
+Value scores_beneath_softmax(Lowering *lw, Value x);
+Value scores_beneath_sigmoid(Lowering *lw, Value x);
 /* The index of the largest element along an axis, which stays with size 1. Of tied ones the first
  * wins. Among NaNs it is the size of the axis. */
 Value scores_argmax(Graph *g, Value x, int axis);

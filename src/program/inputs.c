@@ -1,5 +1,6 @@
 #include "program/inputs.h"
 
+#include "model/padding.h"
 #include "model/scope.h"
 #include "model/steps.h"
 #include "model/tensor.h"
@@ -94,7 +95,7 @@ static Value lower_labels(Lowering *lw, const Field *field, Moved moved)
     if (field->is_next_token)
         steps_note_future(lw, labels, "the target itself");
     else if (field->rank == 1)
-        steps_start(lw, labels, field->has_void ? steps_until_last(g, counted) : 0);
+        steps_start(lw, labels, field->has_void ? padding_length_of(lw, counted) : 0);
     return labels;
 }
 

@@ -1,5 +1,6 @@
 #include "base/suggest.h"
 #include "base/text.h"
+#include "model/padding.h"
 #include "model/scope.h"
 #include "model/targets.h"
 #include "program/program.h"
@@ -44,9 +45,8 @@ static void interpret(const Program *program, Prediction *prediction)
     if (!field)
         return;
     prediction->target = field;
-    prediction->probabilities =
-        facts.probabilities ||
-        (shape_channels(prediction->shape) == 1 && scores_beneath_sigmoid(survey->graph, value));
+    prediction->probabilities = facts.probabilities || (shape_channels(prediction->shape) == 1 &&
+                                                        scores_beneath_sigmoid(survey, value));
     Shape shape = prediction->shape;
     if (field->classes.count == 0)
         prediction->units_of = field;
@@ -87,13 +87,16 @@ bool program_predict(const Program *program, const char *name, bool generate,
     lowering_begin_pass(lw, "predict");
     test_augment_lower(lw, source->spec->test_augment);
     Value value = scope_find(lw, name);
-    graph_output(g, name, value);
     if (!graph_check(g, error))
         return false;
     *prediction =
         (Prediction){.graph = g, .name = name, .shape = shape_batched(ir_shape(g, value))};
-    find_sources(program, prediction);
     interpret(program, prediction);
+    /* Where the classes are a sample's steps, the answer is never one that is padding. */
+    if (prediction->classes_of && !prediction->probabilities)
+        value = padding_fill_along(lw, value, -1, NEVER_LIKELY);
+    graph_output(g, name, value);
+    find_sources(program, prediction);
     return true;
 }
 

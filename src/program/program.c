@@ -6,6 +6,7 @@
 #include "model/read.h"
 #include "model/scope.h"
 #include "program/augment.h"
+#include "program/fillers.h"
 #include "program/training.h"
 
 #include <string.h>
@@ -203,6 +204,7 @@ bool program_build(const Spec *spec, const DataSpec *data, const Dataset *datase
             !build_graphs(source, program, error))
             return false;
         check_default_output(source);
+        fillers_check(source->survey, dataset);
     }
     summarize(source, program);
     note_uncalled_networks(&source->model, program);

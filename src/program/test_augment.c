@@ -170,7 +170,7 @@ static Value average(Lowering *lw, const Views *views, Value *results)
 {
     Graph *g = lw->graph;
     Facts facts = *lowering_facts(lw, results[0]);
-    bool is_sigmoid = !facts.logits && scores_beneath_sigmoid(g, results[0]);
+    bool is_sigmoid = !facts.logits && scores_beneath_sigmoid(lw, results[0]);
     for (int i = 0; i < views->count; i++)
         results[i] = scores_logits(lw, results[i]);
     Value mean = average_values(g, views, results);

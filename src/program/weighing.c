@@ -4,16 +4,16 @@
  * are none at all. */
 static const Value *find_shares(Lowering *lw, Arena *arena, Value last)
 {
-    bool any = false;
-    VEC_EACH (field, lw->fields)
-        any |= lowering_facts(lw, field->value)->counted != 0;
-    if (!any || lw->graph->failed)
+    if (!lw->has_shares || lw->graph->failed)
         return NULL;
     Value *shares = ARENA_ARRAY(arena, Value, last + 1);
     for (Value value = 1; value <= last; value++) {
         const Node *node = graph_node(lw->graph, value);
-        shares[value] = lowering_facts(lw, value)->share;
-        for (int i = 0; node->shape.batched && !shares[value] && i < op_arity(node->op); i++)
+        const Facts *facts = lowering_facts(lw, value);
+        /* A comparison has its own terms, whatever means its prediction was made from. */
+        bool inherits = node->shape.batched && !facts->compares;
+        shares[value] = facts->share;
+        for (int i = 0; inherits && !shares[value] && i < op_arity(node->op); i++)
             shares[value] = shares[node->in[i]];
     }
     return shares;

@@ -122,6 +122,10 @@ static const struct {
      1,
      {5000 + M_LN2}},
     {"so is a sigmoid that has been sliced", "bce(sigmoid(1000 * x)[2], 1)", 1, {2000}},
+    {"so is a part of one",
+     "cross_entropy(softmax([x * 0, x])[0, :], 0) - cross_entropy(x * 0, 0)",
+     1,
+     {0}},
     {"bce takes a softmax as probabilities", "bce(softmax(x[:2] * 0)[1], 1)", 1, {M_LN2}},
     {"one-hot targets",
      "[accuracy(x - [0, 1, 0, 0], one_hot(y)), top_k(x, one_hot(y), 1), "

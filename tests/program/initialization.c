@@ -39,6 +39,18 @@ TEST(identity_copies_the_inputs_to_the_first_outputs)
     }
 }
 
+TEST(a_causal_identity_does_not_delay)
+{
+    static const Field steps[] = {REAL_FIELD("x", SIDE, CHANNELS)};
+    const char *layer = "type: conv1d, filters: 2, kernel: 3, padding: causal, init: identity";
+    Program program = test_program(arena, config_of(arena, layer), FIELDS_OF(steps), 1);
+    Trial trial = program_trial(arena, &program, program.eval);
+    const float *x = trial.set.columns[0].rows;
+    const double *y = trial_output(arena, trial, &program, "output");
+    for (int i = 0; i < SIDE * CHANNELS; i++)
+        CHECK(y[i] == x[i]);
+}
+
 static void check_white(const double *y, int64_t places, int64_t filters, int64_t values)
 {
     for (int64_t a = 0; a < filters; a++) {

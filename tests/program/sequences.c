@@ -1,6 +1,5 @@
-/* What every model of a sequence promises: that no step sees a later one, that padding counts for
- * nothing, and that attention's memory is linear in the length. */
-#include "program/objective.h"
+/* What every model of a sequence promises: that no step sees a later one, and that
+ * attention's memory is linear in the length. */
 #include "support/programs.h"
 
 enum { TOKENS = 7, STEPS = 9, SAMPLES = 4 };
@@ -68,6 +67,7 @@ TEST(a_next_token_model_must_be_causal)
         {"layer_norm, dropout, {type: expr, value: 'input * e - max(e, axis=1, keepdims=true)'}",
          NULL},
         {"{type: reshape, shape: [9, 2, 4]}, softmax, {type: reshape, shape: [9, 8]}", NULL},
+        {"{type: expr, value: 'concat(e[:, ::2], e[:, 1::2])'}", NULL},
         {"transpose, relu, transpose, {type: parameter, name: p}, {type: add, from: [e, p]}", NULL},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
@@ -76,73 +76,6 @@ TEST(a_next_token_model_must_be_causal)
         if (objection)
             CHECK_CONTAINS(objection->message,
                            arena_format(arena, "%s lets a step see later ones", cases[i].culprit));
-    }
-}
-
-typedef struct {
-    Program program;
-    Outcome outcome;
-} Trained;
-
-/* One step on the same samples, padded to `steps`. The labels there are real classes, which differ
- * with the padding's length. */
-static Trained train_padded(Arena *arena, const char *yaml, int steps, TestDevice device)
-{
-    static const int lengths[SAMPLES] = {5, 1, 3, 4};
-    Field *fields = ARENA_ARRAY(arena, Field, 2);
-    fields[0] = tokens_field("x", steps);
-    fields[0].has_void = true;
-    fields[1] = tokens_field("y", steps);
-    uint8_t *x = ARENA_ARRAY(arena, uint8_t, SAMPLES * steps);
-    uint8_t *y = ARENA_ARRAY(arena, uint8_t, SAMPLES * steps);
-    for (int i = 0; i < SAMPLES * steps; i++) {
-        bool real = i % steps < lengths[i / steps];
-        x[i] = (uint8_t)(real ? (i / steps + 3 * (i % steps)) % TOKENS : TOKENS);
-        y[i] = (uint8_t)((real ? i % steps : steps) % TOKENS);
-    }
-    Program program = test_program(arena, yaml, (Fields){fields, 2}, SAMPLES);
-    Trial trial = program_trial(arena, &program, program.train);
-    trial.set.columns = (Column[]){{x, .row_bytes = steps}, {y, .row_bytes = steps}};
-    return (Trained){program, trial_run(arena, &trial, test_backend(device))};
-}
-
-BACKEND_TEST(padding_counts_for_nothing)
-{
-    static const char yaml[] =
-        "model:\n"
-        "  - {type: embedding, size: 4}\n"
-        "  - {type: positions, count: 9}\n"
-        "  - {type: transformer, heads: 2, hidden: 4}\n"
-        "  - batch_norm\n"
-        "  - {type: group_norm, groups: 2, name: steps}\n"
-        "  - {type: dense, units: 7, name: tags}\n"
-        "  - {type: global_avg_pool, from: steps, name: average}\n"
-        "  - {type: global_max_pool, from: steps, name: most}\n"
-        "  - {type: class_token, from: steps}\n"
-        "  - {type: attention, heads: 1, context: steps}\n"
-        "  - {type: step, index: -1}\n"
-        "loss:\n"
-        "  tagging: cross_entropy(tags, y)\n"
-        "  pools: sum(average * most * output * steps[-1, :] * mean(steps^2, axis=0))\n"
-        "  by_hand: sum(matmul(softmax(transpose(tags)), steps)) + sum(max(transpose(tags), "
-        "axis=1))\n"
-        "metrics: {right: 'accuracy(tags, y)', size: 'mae(tags, 0)'}\n"
-        "optimizer: {type: sgd, lr: 0.1}\n"
-        "train: {batch_size: 4}\n";
-    Trained tight = train_padded(arena, yaml, 5, device);
-    Trained loose = train_padded(arena, yaml, STEPS, device);
-    double means[2][16];
-    const Graph *graph = tight.program.train;
-    int count = meters_average(graph, tight.outcome.meters, SAMPLES, means[0]);
-    meters_average(graph, loose.outcome.meters, SAMPLES, means[1]);
-    for (int i = 0; i < count; i++) {
-        test_context("%s", graph->meters.items[i].name);
-        CHECK_CLOSE(means[1][i], means[0][i], 1e-5);
-    }
-    VEC_EACH (slot, graph->state->slots) {
-        test_context("%s", slot->name);
-        for (int64_t at = slot->offset; at < slot->offset + shape_count(slot->shape); at++)
-            CHECK_CLOSE(loose.outcome.state[at], tight.outcome.state[at], 1e-5);
     }
 }
 

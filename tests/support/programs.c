@@ -3,31 +3,40 @@
 #include "data/spec.h"
 #include "program/objective.h"
 
-static bool build(Arena *arena, const char *yaml, Fields fields, int samples, int ranks,
+static bool build(Arena *arena, const char *yaml, const Dataset *dataset, int ranks,
                   Program *program, Error *error)
 {
     Config *config = ARENA_NEW(arena, Config);
     Spec *spec = ARENA_NEW(arena, Spec);
     DataSpec *data = ARENA_NEW(arena, DataSpec);
-    Dataset dataset = {.fields = fields, .splits[SPLIT_TRAIN].count = samples};
     if (!config_parse(config, arena, "test.yaml", yaml, (Overrides){0}, error) ||
         !spec_read(config, spec, error) || !data_spec_read(config, spec->data, data, error))
         return false;
     spec->ranks = ranks;
-    return program_build(spec, data, &dataset, program, error);
+    return program_build(spec, data, dataset, program, error);
 }
 
 bool try_program(Arena *arena, const char *yaml, Fields fields, int samples, Program *program,
                  Error *error)
 {
-    return build(arena, yaml, fields, samples, 1, program, error);
+    Dataset dataset = {.fields = fields, .splits[SPLIT_TRAIN].count = samples};
+    return build(arena, yaml, &dataset, 1, program, error);
 }
 
 Program test_program_for_ranks(Arena *arena, const char *yaml, Fields fields, int samples)
 {
     Program program;
     Error error;
-    CHECK_OK(build(arena, yaml, fields, samples, 2, &program, &error), error);
+    Dataset dataset = {.fields = fields, .splits[SPLIT_TRAIN].count = samples};
+    CHECK_OK(build(arena, yaml, &dataset, 2, &program, &error), error);
+    return program;
+}
+
+Program test_program_of_data(Arena *arena, const char *yaml, const Dataset *dataset)
+{
+    Program program;
+    Error error;
+    CHECK_OK(build(arena, yaml, dataset, 1, &program, &error), error);
     return program;
 }
 

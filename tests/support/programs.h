@@ -23,6 +23,8 @@ bool try_program(Arena *arena, const char *yaml, Fields fields, int samples, Pro
 Program test_program(Arena *arena, const char *yaml, Fields fields, int samples);
 /* With the train graph of a data-parallel job. */
 Program test_program_for_ranks(Arena *arena, const char *yaml, Fields fields, int samples);
+/* Over fields that have their rows. */
+Program test_program_of_data(Arena *arena, const char *yaml, const Dataset *dataset);
 Prediction test_prediction(const Program *program, const char *name);
 
 /* One epoch of one of the program's graphs, from its initial state, on random data in every field.

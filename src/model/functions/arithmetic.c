@@ -1,12 +1,16 @@
 #include "model/function.h"
-#include "model/steps.h"
+#include "model/padding.h"
 #include "model/tensor.h"
 
+/* Padding must stay finite, and so must its gradient. */
 static Value scalar_lower(Lowering *lw, const Call *call)
 {
-    if (call->function->op == OP_SQRT)
-        function_check_root(lw, call->args[0]);
-    return ir_scalar(lw->graph, call->function->op, call->args[0], 0, 0);
+    Op op = call->function->op;
+    Value x = call->args[0];
+    if (op == OP_SQRT)
+        function_check_root(lw, x);
+    return ir_scalar(lw->graph, op, op == OP_SQRT || op == OP_LOG ? padding_fill(lw, x, 1) : x, 0,
+                     0);
 }
 
 static Value clamp_lower(Lowering *lw, const Call *call)
@@ -35,8 +39,8 @@ static Value matmul_lower(Lowering *lw, const Call *call)
 {
     Graph *g = lw->graph;
     /* A product may sum over steps. */
-    Value a = steps_fill(lw, call->args[0], 0);
-    Value b = steps_fill(lw, call->args[1], 0);
+    Value a = padding_fill(lw, call->args[0], 0);
+    Value b = padding_fill(lw, call->args[1], 0);
     Shape left = ir_shape(g, a);
     Shape right = ir_shape(g, b);
     if (left.rank == 0 || right.rank == 0 ||

@@ -1,5 +1,6 @@
 /* Functions that move a sample's axes about, or join values along one. */
 #include "model/function.h"
+#include "model/padding.h"
 #include "model/tensor.h"
 
 static Value transpose_lower(Lowering *lw, const Call *call)
@@ -22,17 +23,16 @@ static Value reshape_lower(Lowering *lw, const Call *call)
 {
     IntList sizes = call_integers(lw, call, 1);
     Shape shape = tensor_new_shape(lw->graph, call->args[0], sizes.items, sizes.count);
-    return tensor_rearrange(lw->graph, call->args[0], shape, ORDER_AUTO);
+    return padding_rearrange(lw, call->args[0], shape, ORDER_AUTO);
 }
 
 static Value concat_lower(Lowering *lw, const Call *call)
 {
-    Graph *g = lw->graph;
     Value joined = call->args[0];
     int axis = call->axis ? call_axis(lw, call->axis, joined) : -1;
     for (int i = 1; i < call->count; i++)
-        joined = call->axis ? ir_concat(g, joined, call->args[i], axis)
-                            : tensor_join(g, joined, call->args[i]);
+        joined = call->axis ? padding_concat(lw, joined, call->args[i], axis)
+                            : padding_join(lw, joined, call->args[i]);
     return joined;
 }
 

@@ -1,6 +1,7 @@
 /* Functions of class labels. Logits are [..., classes] and labels [...]; with leading axes, as in
  * segmentation, the result is the mean over those that count. */
 #include "model/function.h"
+#include "model/padding.h"
 #include "model/steps.h"
 #include "model/targets.h"
 #include "model/tensor.h"
@@ -28,12 +29,14 @@ static Value one_hot_lower(Lowering *lw, const Call *call)
     return hot;
 }
 
-/* The first argument, or the logits beneath it if it is a softmax or a lone sigmoid. */
+/* The first argument, or the logits beneath it if it is a softmax or a lone sigmoid. If it has a
+ * score for each step, of which the label picks one, padding has no chance. */
 static Value logits_of(Lowering *lw, const Call *call)
 {
     Value x = call->args[0];
-    bool beneath = lowering_facts(lw, x)->logits || shape_channels(ir_shape(lw->graph, x)) == 1;
-    return beneath ? scores_logits(lw, x) : x;
+    if (scores_beneath_softmax(lw, x) || shape_channels(ir_shape(lw->graph, x)) == 1)
+        x = scores_logits(lw, x);
+    return padding_fill_along(lw, x, -1, NEVER_LIKELY);
 }
 
 /* The second argument as [..., 1], once it is known to fit the logits. Of one-hot rows or
@@ -125,6 +128,9 @@ static Value cross_entropy_lower(Lowering *lw, const Call *call)
                           "the last layer 'units: classes', or use bce",
                           shape_text(g->arena, shape));
 
+    if (smoothing > 0 && padding_length(lw, logits, -1))
+        return graph_fail(g, "cross_entropy cannot smooth labels that pick among padded steps");
+
     Value weights = target_class_weights(lw, target);
     if (weights && ir_shape(g, weights).rank > 1)
         weights = ir_reshape(g, ir_slice(g, weights, 0, 1, 2), SHAPE(classes));
@@ -148,7 +154,8 @@ static Value accuracy_lower(Lowering *lw, const Call *call)
     } else {
         int64_t classes = shape_channels(ir_shape(g, logits));
         labels = labels_of(lw, call, max64(classes, 2));
-        chosen = classes > 1 ? scores_argmax(g, logits, -1) : chosen;
+        if (classes > 1)
+            chosen = scores_argmax(g, padding_fill_along(lw, logits, -1, NEVER_LIKELY), -1);
     }
     return target_mean(lw, target, ir_equal(g, chosen, labels));
 }

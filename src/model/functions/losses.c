@@ -1,4 +1,5 @@
 #include "model/function.h"
+#include "model/padding.h"
 #include "model/targets.h"
 #include "model/tensor.h"
 
@@ -71,11 +72,9 @@ static Value huber_lower(Lowering *lw, const Call *call)
 /* Whether x is a softmax, or some of its channels. */
 static bool is_of_softmax(Lowering *lw, Value x)
 {
-    for (;; x = graph_node(lw->graph, x)->in[0]) {
-        Op op = graph_node(lw->graph, x)->op;
-        if (op != OP_RESHAPE && op != OP_SLICE)
-            return lowering_facts(lw, x)->probabilities;
-    }
+    while (x && !lowering_facts(lw, x)->probabilities)
+        x = scores_source(lw, x);
+    return x != 0;
 }
 
 /* The logits of scores that are known to be probabilities already, or else the scores. */
@@ -87,7 +86,7 @@ static Value binary_logits(Lowering *lw, Value x)
         Value against = ir_max(g, ir_sub(g, ir_const(g, 1), x), least);
         return ir_log(g, ir_div(g, ir_max(g, x, least), against));
     }
-    Value logits = scores_beneath_sigmoid(g, x);
+    Value logits = scores_beneath_sigmoid(lw, x);
     return logits ? logits : x;
 }
 
@@ -137,15 +136,20 @@ static Value kl_normal_lower(Lowering *lw, const Call *call)
     Value log_sigma = target_of(lw, call);
     Value excess =
         ir_add(g, tensor_square(g, call->args[0]), ir_expm1(g, ir_scale(g, log_sigma, 2)));
-    return ir_sum_per_sample(g, ir_sub(g, ir_scale(g, excess, 0.5), log_sigma));
+    Value terms = ir_sub(g, ir_scale(g, excess, 0.5), log_sigma);
+    return ir_sum_per_sample(g, padding_fill(lw, terms, 0));
 }
 
 static Value normal_nll_lower(Lowering *lw, const Call *call)
 {
     Graph *g = lw->graph;
     Value z = call->args[0];
-    double constant = (double)shape_count(ir_shape(g, z)) * log(2 * M_PI) / 2;
-    return ir_shift(g, ir_scale(g, ir_sum_per_sample(g, tensor_square(g, z)), 0.5), constant);
+    Shape shape = ir_shape(g, z);
+    Value count = padding_count(lw, z, 0, shape.rank);
+    Value squares = ir_sum_per_sample(g, tensor_square(g, padding_fill(lw, z, 0)));
+    Value constant =
+        ir_scale(g, count ? count : ir_const(g, (double)shape_count(shape)), log(2 * M_PI) / 2);
+    return ir_add(g, ir_scale(g, squares, 0.5), constant);
 }
 
 const Function mse_function = {"mse", "prediction, target", 2, 2, mse_lower, .compares = true};

@@ -1,5 +1,6 @@
 /* Functions that reduce a sample's elements: all of them, or those along some axes. */
 #include "model/function.h"
+#include "model/padding.h"
 #include "model/targets.h"
 #include "model/tensor.h"
 
@@ -78,6 +79,9 @@ static Value mean_of_all(Lowering *lw, Value x)
 {
     Node terms = *graph_node(lw->graph, x);
     Value mean = target_mean(lw, x, x);
+    /* Within a layer it is only a pool, and gives its sample no more weight in the loss. */
+    if (lw->site.row >= 0)
+        lowering_facts(lw, mean)->share = 0;
     if (terms.op == OP_MUL && terms.in[0] == terms.in[1] && shape_count(terms.shape) == 1)
         lowering_facts(lw, mean)->one_square = true;
     return mean;
@@ -116,7 +120,8 @@ static Value extreme_lower(Lowering *lw, const Call *call)
     }
     Axes axes = axes_of(lw, call);
     Value terms = masked(lw, call, ir_scale(g, result, sign_of(call)), -FLT_MAX);
-    return finish(lw, call, ir_scale(g, reduce(g, ir_largest, terms, axes), sign_of(call)), axes);
+    Value largest = padding_fill(lw, reduce(g, ir_largest, terms, axes), 0);
+    return finish(lw, call, ir_scale(g, largest, sign_of(call)), axes);
 }
 
 static Value place_of_extreme(Lowering *lw, const Call *call, double sign)
@@ -132,7 +137,8 @@ static Value place_of_extreme(Lowering *lw, const Call *call, double sign)
                    EXACT_IN_FLOAT);
     if (g->failed)
         return 0;
-    Value place = finish(lw, call, scores_argmax(g, ir_scale(g, x, sign), axis), 1U << axis);
+    Value scores = padding_fill_along(lw, ir_scale(g, x, sign), axis, NEVER_LARGEST);
+    Value place = finish(lw, call, scores_argmax(g, scores, axis), 1U << axis);
     lowering_facts(lw, place)->classes = (int)size;
     return place;
 }

@@ -1,6 +1,7 @@
 /* The functions that are measured over a whole split. Each leaves a Comparison with the lowering
  * (model/comparison.h), and its own value means nothing. */
 #include "model/function.h"
+#include "model/padding.h"
 #include "model/targets.h"
 #include "model/tensor.h"
 
@@ -22,15 +23,20 @@ static Value leave(Lowering *lw, Comparison comparison)
     return ir_const(lw->graph, 0);
 }
 
-/* `actual`, with `mark` wherever the call's target does not count. */
-static Value with_voids(Lowering *lw, const Call *call, Value actual, double mark)
+/* `actual`, with `mark` wherever the call's target does not count, or `predicted` is padding. */
+static Value with_voids(Lowering *lw, const Call *call, Value predicted, Value actual, double mark)
 {
     Graph *g = lw->graph;
+    Shape shape = ir_shape(g, actual);
     Value counted = target_counted(lw, call->args[1]);
-    if (!counted)
-        return actual;
-    Value marked = ir_reshape(g, actual, ir_shape(g, call->args[1]));
-    return ir_reshape(g, ir_select(g, counted, marked, ir_const(g, mark)), ir_shape(g, actual));
+    if (counted)
+        actual = ir_select(g, counted, ir_reshape(g, actual, ir_shape(g, call->args[1])),
+                           ir_const(g, mark));
+    Value real = padding_mask(lw, predicted);
+    if (real)
+        actual =
+            ir_select(g, real, ir_reshape(g, actual, ir_shape(g, predicted)), ir_const(g, mark));
+    return ir_reshape(g, actual, shape);
 }
 
 static Value compare_quantities(Lowering *lw, const Call *call, Measure measure)
@@ -47,7 +53,7 @@ static Value compare_quantities(Lowering *lw, const Call *call, Measure measure)
         return graph_fail(g, "%s needs two values of one shape, but has %s and %s",
                           call->function->name, lowering_shape_text(lw, predicted),
                           lowering_shape_text(lw, actual));
-    return leave(lw, (Comparison){measure, predicted, with_voids(lw, call, actual, NAN),
+    return leave(lw, (Comparison){measure, predicted, with_voids(lw, call, predicted, actual, NAN),
                                   shape_channels(shape), .only = EVERY_COLUMN,
                                   .field = lowering_facts(lw, actual)->field});
 }
@@ -71,7 +77,10 @@ static Value class_indices(Lowering *lw, const Call *call, Value logits)
     int64_t scored = shape_channels(shape);
     int64_t classes = lowering_facts(lw, labels)->classes;
     if (target_is_per_score(lw, logits, labels))
-        return likeliest(g, ir_reshape(g, labels, shape));
+        return padding_fill(lw,
+                            likeliest(g, padding_cut(lw, ir_reshape(g, labels, shape), 0,
+                                                     padding_length(lw, logits, 0))),
+                            -1);
     shape.dim[shape.rank - 1] = 1;
     if (classes > scored || !shapes_alike(shape, ir_shape(g, labels)))
         return graph_fail(g,
@@ -80,7 +89,8 @@ static Value class_indices(Lowering *lw, const Call *call, Value logits)
                           call->function->name, lowering_shape_text(lw, call->args[0]),
                           lowering_shape_text(lw, labels));
     Value is_class = ir_less(g, labels, ir_const(g, (double)(classes ? classes : scored)));
-    return with_voids(lw, call, ir_select(g, is_class, labels, ir_const(g, -1)), -1);
+    return with_voids(lw, call, likeliest(g, logits),
+                      ir_select(g, is_class, labels, ir_const(g, -1)), -1);
 }
 
 /* Whether each score answers a question of its own, with a target of 0 or 1. */
@@ -106,10 +116,12 @@ static Value compare_classes(Lowering *lw, const Call *call, Measure measure)
         /* One score alone is the logit of class 1. */
         if (shape_channels(ir_shape(g, logits)) == 1)
             logits = ir_pad(g, logits, -1, 1, 0);
+        logits = padding_fill_along(lw, logits, -1, NEVER_LIKELY);
         comparison.actual = class_indices(lw, call, logits);
         comparison.predicted = likeliest(g, logits);
     } else {
-        comparison.actual = with_voids(lw, call, ir_less(g, ir_const(g, 0.5), call->args[1]), -1);
+        comparison.actual =
+            with_voids(lw, call, logits, ir_less(g, ir_const(g, 0.5), call->args[1]), -1);
         comparison.predicted = unless_nan(g, logits, ir_less(g, ir_const(g, 0), logits));
     }
     if (measure == MEASURE_AUC)

@@ -1,5 +1,5 @@
 #include "model/layer.h"
-#include "model/steps.h"
+#include "model/padding.h"
 #include "model/tensor.h"
 
 #include <math.h>
@@ -93,42 +93,48 @@ static Value softplus_lower(Lowering *lw, NO_OPTIONS, Value x)
     return tensor_softplus(lw->graph, x);
 }
 
-static bool has_choices(Lowering *lw, Value x, const char *who, int result)
-{
-    if (tensor_need_channels(lw->graph, x, who) && shape_channels(ir_shape(lw->graph, x)) == 1)
-        lowering_object(lw,
-                        "%s acts on the last axis of %s, which has one element, so it always gives "
-                        "%d; use sigmoid for a single score, or give each class a unit",
-                        who, lowering_shape_text(lw, x), result);
-    return !lw->graph->failed;
-}
+typedef struct {
+    int axis;
+} SoftmaxOptions;
 
-/* A softmax over the steps of a sequence gives its padding no share. */
-static Value among_real_steps(Lowering *lw, Value x)
-{
-    return steps_fill_if_last(lw, x, -1e30);
-}
+static const Option softmax_options[] = {
+    OPTION(SoftmaxOptions, axis, INT, "The axis along which the shares add up to 1.",
+           .fallback = "-1", .range = "[-8, 7]"),
+};
 
-static Value softmax_lower(Lowering *lw, NO_OPTIONS, Value x)
+static Value lower_shares(Lowering *lw, const SoftmaxOptions *opt, Value x, bool logarithm)
 {
     Graph *g = lw->graph;
-    if (!has_choices(lw, x, "softmax", 1))
+    const char *who = logarithm ? "log_softmax" : "softmax";
+    if (!tensor_need_channels(g, x, who))
         return 0;
-    Value y = ir_softmax(g, among_real_steps(lw, x));
+    int axis = tensor_axis(g, x, opt->axis);
+    bool is_last = axis == ir_shape(g, x).rank - 1;
+    if (ir_shape(g, x).dim[axis] == 1)
+        lowering_object(lw,
+                        "%s acts on %s axis of %s, which has one element, so it always gives %d; "
+                        "use sigmoid for a single score, give each class a unit, or name another "
+                        "'axis'",
+                        who, is_last ? "the last" : "an", lowering_shape_text(lw, x), !logarithm);
+    Value scores = padding_fill_along(lw, x, axis, NEVER_LIKELY);
+    Value (*shares)(Graph *, Value) = logarithm ? ir_log_softmax : ir_softmax;
+    if (!is_last)
+        return tensor_swap_axes(g, shares(g, tensor_swap_axes(g, scores, axis, -1)), axis, -1);
+    Value y = shares(g, scores);
     Facts *facts = lowering_facts(lw, y);
     facts->logits = x;
-    facts->probabilities = true;
+    facts->probabilities = !logarithm;
     return y;
 }
 
-static Value log_softmax_lower(Lowering *lw, NO_OPTIONS, Value x)
+static Value softmax_lower(Lowering *lw, const void *options, Value x)
 {
-    Graph *g = lw->graph;
-    if (!has_choices(lw, x, "log_softmax", 0))
-        return 0;
-    Value y = ir_log_softmax(g, among_real_steps(lw, x));
-    lowering_facts(lw, y)->logits = x;
-    return y;
+    return lower_shares(lw, options, x, false);
+}
+
+static Value log_softmax_lower(Lowering *lw, const void *options, Value x)
+{
+    return lower_shares(lw, options, x, true);
 }
 
 #define PLAIN_ACTIVATION(type, text)                                                               \
@@ -142,8 +148,16 @@ PLAIN_ACTIVATION(silu, "x * sigmoid(x).");
 PLAIN_ACTIVATION(tanh, "The hyperbolic tangent.");
 PLAIN_ACTIVATION(sigmoid, "1 / (1 + exp(-x)).");
 PLAIN_ACTIVATION(softplus, "log(1 + exp(x)).");
-PLAIN_ACTIVATION(softmax, "Probabilities from logits, over the last axis.");
-PLAIN_ACTIVATION(log_softmax, "The logarithm of softmax.");
+
+const LayerKind softmax_layer = {
+    SCHEMA("softmax", SoftmaxOptions, softmax_options, .help = "Probabilities from logits."),
+    .lower = softmax_lower,
+};
+
+const LayerKind log_softmax_layer = {
+    SCHEMA("log_softmax", SoftmaxOptions, softmax_options, .help = "The logarithm of softmax."),
+    .lower = log_softmax_lower,
+};
 
 const LayerKind leaky_relu_layer = {
     SCHEMA("leaky_relu", LeakyReluOptions, leaky_relu_options,

@@ -2,6 +2,7 @@
 #include "model/layers/attention.h"
 
 #include "model/expression.h"
+#include "model/padding.h"
 #include "model/steps.h"
 
 #include <inttypes.h>
@@ -128,7 +129,7 @@ static Value attend_to_itself(Lowering *lw, const AttentionOptions *opt, Attenti
     if (steps_one_by_one(lw))
         return attend_to_cache(lw, a, packed);
     a.causal = opt->causal;
-    return ir_attention(lw->graph, packed, 0, steps_length(lw, x), a);
+    return ir_attention(lw->graph, packed, 0, padding_length(lw, x, 0), a);
 }
 
 static Projection rows_of(Graph *g, Projection whole, int64_t start, int64_t stop)
@@ -181,7 +182,7 @@ static Value attend_to_context(Lowering *lw, const AttentionOptions *opt, Attent
     Projection pairs =
         pair_projection(lw, opt, &a, ir_shape(g, x).dim[1], ir_shape(g, context).dim[1], &queries);
     return ir_attention(g, weights_project(lw, queries, x), weights_project(lw, pairs, context),
-                        steps_length(lw, context), a);
+                        padding_length(lw, context, 0), a);
 }
 
 Value attention_apply(Lowering *lw, const AttentionOptions *options, double dropout, Value x,
@@ -199,7 +200,7 @@ Value attention_apply(Lowering *lw, const AttentionOptions *options, double drop
     }
     Value y = context ? attend_to_context(lw, options, a, x, context)
                       : attend_to_itself(lw, options, a, x);
-    steps_note(lw, y, x, steps_length(lw, x), options->causal && !context);
+    steps_note(lw, y, x, padding_length(lw, x, 0), options->causal && !context);
     MatrixOptions matrix = attention_output_matrix(options);
     return weights_dense(lw, "out_proj.", &matrix, shape.dim[1], y);
 }
@@ -223,7 +224,8 @@ static Value attention_lower(Lowering *lw, const void *options, Value x)
         return graph_fail(lw->graph,
                           "'%s' compares places in one sequence, so it does not go with 'context'",
                           attention->causal ? "causal" : "rotary");
-    if (!steps_need_sequence(lw, x, "attention"))
+    x = steps_sequence(lw, x, "attention");
+    if (!x)
         return 0;
     return attention_apply(lw, attention, opt->dropout, x, attention_context(lw, attention));
 }

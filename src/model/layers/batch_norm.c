@@ -1,5 +1,5 @@
 #include "model/layers/weights.h"
-#include "model/steps.h"
+#include "model/padding.h"
 #include "model/tensor.h"
 
 typedef struct {
@@ -18,10 +18,9 @@ static Value count_terms(Lowering *lw, Value x)
 {
     Graph *g = lw->graph;
     Shape shape = ir_shape(g, x);
-    Value length = steps_length(lw, x);
-    if (length && shape.rank > 1)
-        return ir_scale(g, ir_batch_sum(g, length, 0),
-                        (double)shape_span(shape, 1, shape.rank - 2));
+    Value real = padding_count(lw, x, 0, shape.rank - 1);
+    if (real)
+        return ir_batch_sum(g, real, 0);
     return ir_scale(g, ir_control(g, CONTROL_LIVE), (double)shape_span(shape, 0, shape.rank - 1));
 }
 
@@ -29,14 +28,14 @@ static Value real_mean(Lowering *lw, Value terms)
 {
     Graph *g = lw->graph;
     Shape shape = ir_shape(g, terms);
-    Value sum = ir_batch_sum(g, steps_fill(lw, terms, 0), shape.rank - 1);
+    Value sum = ir_batch_sum(g, padding_fill(lw, terms, 0), shape.rank - 1);
     return ir_div(g, ir_reshape(g, sum, SHAPE(shape_channels(shape))), count_terms(lw, terms));
 }
 
 static Moments moments_of(Lowering *lw, Value x)
 {
     Graph *g = lw->graph;
-    if (!steps_length(lw, x) || ir_shape(g, x).rank == 1)
+    if (!padding_count(lw, x, 0, ir_shape(g, x).rank - 1))
         return ir_batch_moments(g, x);
     Value mean = real_mean(lw, x);
     return (Moments){mean, real_mean(lw, tensor_square(g, ir_sub(g, x, mean)))};
@@ -85,6 +84,7 @@ static Value batch_norm_lower(Lowering *lw, const void *options, Value x)
     Graph *g = lw->graph;
     if (!tensor_need_channels(g, x, "batch_norm"))
         return 0;
+    x = padding_fill_along(lw, x, -1, 0);
     Shape channels = SHAPE(shape_channels(ir_shape(g, x)));
     int means = lowering_layer_slot(lw, (Slot){"running_mean", SLOT_STATISTIC, .shape = channels});
     int variances =

@@ -1,12 +1,7 @@
 /* Layers that join other layers. */
 #include "model/expression.h"
 #include "model/network.h"
-#include "model/tensor.h"
-
-static Value concat_merge(Lowering *lw, Value a, Value b)
-{
-    return tensor_join(lw->graph, a, b);
-}
+#include "model/padding.h"
 
 static Value add_merge(Lowering *lw, Value a, Value b)
 {
@@ -77,7 +72,7 @@ static Value expr_lower(Lowering *lw, const void *options, __attribute__((unused
 
 const LayerKind concat_layer = {
     {.name = "concat", .help = "Joins the channels of the inputs that `from` names."},
-    .merge = concat_merge,
+    .merge = padding_join,
 };
 
 const LayerKind add_layer = {

@@ -1,6 +1,6 @@
 #include "model/layers/weights.h"
+#include "model/padding.h"
 #include "model/scope.h"
-#include "model/steps.h"
 #include "model/tensor.h"
 
 typedef struct {
@@ -39,7 +39,7 @@ static Value dense_lower(Lowering *lw, const void *options, Value x)
     Graph *g = lw->graph;
     if (!tensor_need_channels(g, x, "dense"))
         return 0;
-    x = steps_fill_if_last(lw, x, 0);
+    x = padding_fill_along(lw, x, -1, 0);
     if (!opt->tied)
         return weights_dense(lw, "", &opt->matrix, opt->units, x);
     Value weight = tied_weight(lw, opt, x);

@@ -1,5 +1,7 @@
 #include "model/layer.h"
+#include "model/padding.h"
 #include "model/steps.h"
+#include "model/targets.h"
 
 typedef struct {
     const Tree *tree;
@@ -38,12 +40,17 @@ static Value embedding_lower(Lowering *lw, const void *options, Value x)
     Value y = ir_lookup(g, lowering_parameter(lw, "weight", SHAPE(count, opt->size), init), x);
     if (!tree_get(opt->tree, "padding") || steps_one_by_one(lw))
         return y;
+    if (opt->padding >= count)
+        return graph_fail(g, "'padding' is the class %d, but there are only %d, counted from 0",
+                          opt->padding, count);
     if (ir_shape(g, x).rank != 1)
         return graph_fail(g,
                           "'padding' is for a sequence of classes, but the input has the shape %s",
                           lowering_shape_text(lw, x));
     Value real = ir_sub(g, ir_const(g, 1), ir_equal(g, x, ir_const(g, opt->padding)));
-    steps_note(lw, y, x, steps_until_last(g, real), true);
+    steps_note(lw, y, x, padding_length_of(lw, real), true);
+    padding_expect(lw, x, opt->padding);
+    target_note_filler(lw, x, opt->padding);
     return y;
 }
 

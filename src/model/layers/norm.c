@@ -2,7 +2,7 @@
 #include "model/layers/norm.h"
 
 #include "model/layers/weights.h"
-#include "model/steps.h"
+#include "model/padding.h"
 #include "model/tensor.h"
 
 typedef struct {
@@ -31,17 +31,47 @@ static const Option group_norm_options[] = {
     EPS_OPTION,
 };
 
-/* The bit of the last axis, for a norm over that; 0 if there is none. */
-static unsigned last_axis(Lowering *lw, Value x, const char *who)
+/* The mean of the real elements along the axes that have a bit in `axes`. */
+static Value real_mean(Graph *g, Value x, Value real, unsigned axes)
 {
-    if (!tensor_need_channels(lw->graph, x, who))
+    Value sum = ir_select(g, real, x, ir_const(g, 0));
+    for (int axis = 0; axes >> axis; axis++) {
+        sum = ir_sum(g, sum, axis, axes >> axis & 1);
+        real = ir_sum(g, real, axis, axes >> axis & 1);
+    }
+    return ir_div(g, sum, ir_max(g, real, ir_const(g, 1)));
+}
+
+/* As ir_standardize, or without `centres` ir_rms_normalize, of the elements that are `real`. */
+static Value normalize_padded(Graph *g, Value x, Value real, unsigned axes, double eps,
+                              bool centres)
+{
+    x = centres ? ir_sub(g, x, real_mean(g, x, real, axes)) : x;
+    Value variance = real_mean(g, tensor_square(g, x), real, axes);
+    return ir_mul(g, x, tensor_inverse_deviation(g, variance, eps));
+}
+
+/* In x's own shape. */
+static Value whole_mask(Lowering *lw, Value x)
+{
+    return ir_broadcast(lw->graph, padding_mask(lw, x), ir_shape(lw->graph, x));
+}
+
+static Value normalize_channels(Lowering *lw, Value x, double eps, bool centres)
+{
+    Graph *g = lw->graph;
+    const char *who = centres ? "layer_norm" : "rms_norm";
+    if (!tensor_need_channels(g, x, who))
         return 0;
-    if (shape_channels(ir_shape(lw->graph, x)) == 1)
+    if (shape_channels(ir_shape(g, x)) == 1)
         lowering_object(lw,
                         "%s acts on the last axis of %s, which has one element, so that element's "
                         "size is lost; flatten first, or use group_norm with 'groups: 1'",
                         who, lowering_shape_text(lw, x));
-    return 1U << (ir_shape(lw->graph, x).rank - 1);
+    unsigned axes = 1U << (ir_shape(g, x).rank - 1);
+    if (padding_length(lw, x, -1))
+        return normalize_padded(g, x, whole_mask(lw, x), axes, eps, centres);
+    return (centres ? ir_standardize : ir_rms_normalize)(g, x, axes, eps);
 }
 
 static Value times_weight(Lowering *lw, Value x)
@@ -52,16 +82,13 @@ static Value times_weight(Lowering *lw, Value x)
 
 Value layer_norm_apply(Lowering *lw, Value x, double eps, bool bias)
 {
-    unsigned axes = last_axis(lw, x, "layer_norm");
-    return axes
-               ? (bias ? weights_affine : times_weight)(lw, ir_standardize(lw->graph, x, axes, eps))
-               : 0;
+    Value y = normalize_channels(lw, x, eps, true);
+    return bias ? weights_affine(lw, y) : times_weight(lw, y);
 }
 
 Value rms_norm_apply(Lowering *lw, Value x, double eps)
 {
-    unsigned axes = last_axis(lw, x, "rms_norm");
-    return axes ? times_weight(lw, ir_rms_normalize(lw->graph, x, axes, eps)) : 0;
+    return times_weight(lw, normalize_channels(lw, x, eps, false));
 }
 
 static Value layer_norm_lower(Lowering *lw, const void *options, Value x)
@@ -73,22 +100,6 @@ static Value layer_norm_lower(Lowering *lw, const void *options, Value x)
 static Value rms_norm_lower(Lowering *lw, const void *options, Value x)
 {
     return rms_norm_apply(lw, x, ((const NormOptions *)options)->eps);
-}
-
-/* The mean of each group of x [steps, groups, channels] over the real steps. */
-static Value real_mean(Graph *g, Value x, Value real, Value length)
-{
-    Value sums = ir_sum(g, ir_select(g, real, x, ir_const(g, 0)), 0, 1);
-    return ir_div(g, tensor_mean(g, sums, 2, 1), length);
-}
-
-static Value standardize_padded(Lowering *lw, Value grouped, Value length, double eps)
-{
-    Graph *g = lw->graph;
-    Value real = steps_real(lw, grouped);
-    Value centred = ir_sub(g, grouped, real_mean(g, grouped, real, length));
-    Value variance = real_mean(g, tensor_square(g, centred), real, length);
-    return ir_mul(g, centred, tensor_inverse_deviation(g, variance, eps));
 }
 
 static Value group_norm_lower(Lowering *lw, const void *options, Value x)
@@ -107,13 +118,16 @@ static Value group_norm_lower(Lowering *lw, const void *options, Value x)
                         "each of %d groups of %s has one element, so group_norm gives only its "
                         "bias; use fewer groups",
                         opt->groups, lowering_shape_text(lw, x));
-    Value grouped =
-        ir_reshape(g, x, SHAPE(shape_count(shape) / channels, opt->groups, channels / opt->groups));
+    Shape groups = SHAPE(shape_count(shape) / channels, opt->groups, channels / opt->groups);
+    Value grouped = ir_reshape(g, x, groups);
     const unsigned all_but_groups = 1U << 0 | 1U << 2;
-    Value length = steps_length(lw, grouped);
-    Value y = length ? standardize_padded(lw, grouped, length, opt->eps)
-                     : ir_standardize(g, grouped, all_but_groups, opt->eps);
-    return weights_affine(lw, ir_reshape(g, y, shape));
+    if (!padding_mask(lw, x))
+        return weights_affine(
+            lw, ir_reshape(g, ir_standardize(g, grouped, all_but_groups, opt->eps), shape));
+    Value real = ir_reshape(g, whole_mask(lw, x), groups);
+    Value y = normalize_padded(g, grouped, real, all_but_groups, opt->eps, true);
+    /* The mask gives back the lengths, which the groups may have hidden. */
+    return weights_affine(lw, ir_mul(g, ir_reshape(g, y, shape), padding_mask(lw, x)));
 }
 
 const LayerKind layer_norm_layer = {

@@ -29,13 +29,15 @@ static Value patches_lower(Lowering *lw, const void *options, Value x)
     int64_t down = in.dim[0] / opt->size[0];
     int64_t across = in.dim[1] / opt->size[1];
     int64_t line = opt->size[1] * in.dim[2];
-    Value grid = ir_reshape(g, x, SHAPE(down, opt->size[0], across, line));
+    Value grid = ir_reshape(g, padding_fill(lw, x, 0), SHAPE(down, opt->size[0], across, line));
     Value patches = ir_reshape(g, ir_transpose(g, grid, (const int[]){0, 2, 1, 3}),
                                SHAPE(down * across, opt->size[0] * line));
     Value weight =
         weights_make_filter(lw, "weight", SHAPE(opt->units, opt->size[0], opt->size[1], in.dim[2]),
                             opt->weights.init, 1);
     Value y = ir_matmul(g, patches, ir_reshape(g, weight, SHAPE(opt->units, opt->size[0] * line)));
+    Value rows = padding_resized(g, padding_length(lw, x, 0), 1, opt->size[0] - 1, opt->size[0]);
+    y = padding_cut(lw, y, 0, padding_resized(g, rows, across, 0, 1));
     return weights_add_bias(lw, &opt->weights, weight, y);
 }
 

@@ -1,5 +1,5 @@
 #include "model/layers/window.h"
-#include "model/steps.h"
+#include "model/padding.h"
 #include "model/tensor.h"
 
 typedef struct {
@@ -30,8 +30,8 @@ static Value max_pool_lower(Lowering *lw, const void *options, Value x)
 {
     const PoolOptions *opt = options;
     Window window = pool_window(lw->graph, opt);
-    x = window_fit(lw, &window, opt->padding, x, NEVER_LARGEST);
-    return ir_max_pool(lw->graph, x, window);
+    Value fitted = window_fit(lw, &window, opt->padding, x, NEVER_LARGEST);
+    return window_cut(lw, &window, opt->padding, x, ir_max_pool(lw->graph, fitted, window));
 }
 
 static Value avg_pool_lower(Lowering *lw, const void *options, Value x)
@@ -39,8 +39,9 @@ static Value avg_pool_lower(Lowering *lw, const void *options, Value x)
     const PoolOptions *opt = options;
     Graph *g = lw->graph;
     Window window = pool_window(g, opt);
-    x = window_fit(lw, &window, opt->padding, x, 0);
-    return ir_scale(g, ir_sum_pool(g, x, window), 1.0 / opt->size[0] / opt->size[1]);
+    Value sums = ir_sum_pool(g, window_fit(lw, &window, opt->padding, x, 0), window);
+    Value means = ir_scale(g, sums, 1.0 / opt->size[0] / opt->size[1]);
+    return window_cut(lw, &window, opt->padding, x, means);
 }
 
 /* Every axis but the channels becomes one, which `reduce` takes away. */
@@ -57,14 +58,15 @@ static Value pool_globally(Graph *g, Value x, Value (*reduce)(Graph *, Value, in
 static Value global_avg_pool_lower(Lowering *lw, NO_OPTIONS, Value x)
 {
     Graph *g = lw->graph;
-    Value length = steps_length(lw, x);
-    Value mean = pool_globally(g, steps_fill(lw, x, 0), tensor_mean);
-    return length ? ir_div(g, ir_scale(g, mean, (double)ir_shape(g, x).dim[0]), length) : mean;
+    Value count = padding_count(lw, x, 0, ir_shape(g, x).rank - 1);
+    return count ? ir_div(g, pool_globally(g, padding_fill(lw, x, 0), ir_sum), count)
+                 : pool_globally(g, x, tensor_mean);
 }
 
 static Value global_max_pool_lower(Lowering *lw, NO_OPTIONS, Value x)
 {
-    return pool_globally(lw->graph, steps_fill(lw, x, -FLT_MAX / 2), ir_largest);
+    Value largest = pool_globally(lw->graph, padding_fill(lw, x, NEVER_LARGEST), ir_largest);
+    return padding_fill(lw, largest, 0);
 }
 
 const LayerKind max_pool_layer = {

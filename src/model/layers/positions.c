@@ -55,7 +55,8 @@ static Value sinusoidal(Lowering *lw, Value x)
 static Value positions_lower(Lowering *lw, const void *options, Value x)
 {
     const PositionsOptions *opt = options;
-    if (!steps_need_sequence(lw, x, "positions"))
+    x = steps_sequence(lw, x, "positions");
+    if (!x)
         return 0;
     return ir_add(lw->graph, x,
                   opt->kind == POSITIONS_LEARNED ? learned(lw, opt, x) : sinusoidal(lw, x));

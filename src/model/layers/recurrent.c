@@ -1,5 +1,6 @@
 /* lstm and gru, with the tensors and the arithmetic of PyTorch's nn.LSTM and nn.GRU. */
 #include "model/layers/dropout.h"
+#include "model/padding.h"
 #include "model/steps.h"
 #include "model/tensor.h"
 
@@ -116,12 +117,13 @@ static Value run_direction(const Direction *d, Value x, Value length)
 static Value lower_stack(Lowering *lw, const RecurrentOptions *opt, int gates, Value x)
 {
     Graph *g = lw->graph;
-    if (!steps_need_sequence(lw, x, gates == GRU_GATES ? "gru" : "lstm"))
+    x = steps_sequence(lw, x, gates == GRU_GATES ? "gru" : "lstm");
+    if (!x)
         return 0;
     if (opt->dropout > 0 && opt->layers == 1)
         return graph_fail(g, "'dropout' acts between stacked layers, and there is only one; set "
                              "'layers', or put a dropout layer after this one");
-    Value length = steps_length(lw, x);
+    Value length = padding_length(lw, x, 0);
     Value y = x;
     for (int depth = 0; depth < opt->layers && !g->failed; depth++) {
         Value input = depth ? dropout_apply(lw, y, opt->dropout) : y;

@@ -1,6 +1,6 @@
 /* Layers that only move elements. */
 #include "model/layer.h"
-#include "model/steps.h"
+#include "model/padding.h"
 #include "model/tensor.h"
 
 typedef struct {
@@ -21,10 +21,8 @@ static const Option reshape_options[] = {
 
 static Value flatten_lower(Lowering *lw, NO_OPTIONS, Value x)
 {
-    Graph *g = lw->graph;
-    if (ir_shape(g, x).rank > 1)
-        x = steps_fill(lw, x, 0);
-    return tensor_rearrange(g, x, SHAPE(shape_count(ir_shape(g, x))), ORDER_CHANNELS_FIRST);
+    return padding_rearrange(lw, x, SHAPE(shape_count(ir_shape(lw->graph, x))),
+                             ORDER_CHANNELS_FIRST);
 }
 
 static Value reshape_lower(Lowering *lw, const void *options, Value x)
@@ -32,7 +30,7 @@ static Value reshape_lower(Lowering *lw, const void *options, Value x)
     const ReshapeOptions *opt = options;
     Graph *g = lw->graph;
     Shape shape = tensor_new_shape(g, x, opt->shape.items, opt->shape.count);
-    return tensor_rearrange(g, x, shape, opt->order);
+    return padding_rearrange(lw, x, shape, opt->order);
 }
 
 /* Back to the shape that the layer read when it ran forwards. */
@@ -61,28 +59,6 @@ static Value reshape_invert(Lowering *lw, const void *options, Value z)
     return rearrange_back(lw, z, ((const ReshapeOptions *)options)->order);
 }
 
-typedef struct {
-    int size[2];
-} UpsampleOptions;
-
-static const Option upsample_options[] = {
-    OPTION(UpsampleOptions, size, PAIR, "How many times taller and wider.", .fallback = "2",
-           .range = "[1, 32768]"),
-};
-
-static Value upsample_lower(Lowering *lw, const void *options, Value x)
-{
-    const int *size = ((const UpsampleOptions *)options)->size;
-    Graph *g = lw->graph;
-    if (!tensor_need_image(g, x, "upsample"))
-        return 0;
-    Shape in = ir_shape(g, x);
-    Value pixels = ir_reshape(g, x, SHAPE(in.dim[0], 1, in.dim[1], 1, in.dim[2]));
-    Value blocks = ir_broadcast(
-        g, pixels, shape_batched(SHAPE(in.dim[0], size[0], in.dim[1], size[1], in.dim[2])));
-    return ir_reshape(g, blocks, SHAPE(in.dim[0] * size[0], in.dim[1] * size[1], in.dim[2]));
-}
-
 const LayerKind flatten_layer = {
     {.name = "flatten",
      .help = "All of a sample's elements as one vector, an image's channel by channel."},
@@ -97,11 +73,4 @@ const LayerKind reshape_layer = {
     .lower = reshape_lower,
     .changes_axes = true,
     .invert = reshape_invert,
-};
-
-const LayerKind upsample_layer = {
-    SCHEMA("upsample", UpsampleOptions, upsample_options,
-           .help = "Enlarges an image by repeating its pixels."),
-    .lower = upsample_lower,
-    .takes_images = true,
 };

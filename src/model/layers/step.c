@@ -1,6 +1,7 @@
 /* Layers that add a step to a sequence, pick one, or say which are real. */
 #include "model/expression.h"
 #include "model/layer.h"
+#include "model/padding.h"
 #include "model/steps.h"
 
 #include <inttypes.h>
@@ -17,13 +18,14 @@ static const Option class_token_options[] = {
 static Value class_token_lower(Lowering *lw, const void *options, Value x)
 {
     Graph *g = lw->graph;
-    if (!steps_need_sequence(lw, x, "class_token"))
+    x = steps_sequence(lw, x, "class_token");
+    if (!x)
         return 0;
     int64_t width = ir_shape(g, x).dim[1];
     Init init = {INIT_NORMAL, .spread = ((const ClassTokenOptions *)options)->std};
     Value token = lowering_parameter(lw, "weight", SHAPE(width), init);
     Value y = ir_concat(g, ir_reshape(g, token, SHAPE(1, width)), x, 0);
-    Value length = steps_length(lw, x);
+    Value length = padding_length(lw, x, 0);
     steps_note(lw, y, x, length ? ir_shift(g, length, 1) : 0, false);
     return y;
 }
@@ -42,14 +44,13 @@ static Value step_lower(Lowering *lw, const void *options, Value x)
 {
     int index = ((const StepOptions *)options)->index;
     Graph *g = lw->graph;
-    if (!steps_need_sequence(lw, x, "step"))
+    x = steps_sequence(lw, x, "step");
+    if (!x)
         return 0;
     Shape shape = ir_shape(g, x);
     if (index < -shape.dim[0] || index >= shape.dim[0])
         return graph_fail(g, "there is no step %d among %" PRId64, index, shape.dim[0]);
-    if (index < 0)
-        return steps_from_end(lw, x, -1 - index);
-    return ir_reshape(g, ir_slice(g, x, 0, index, index + 1), SHAPE(shape.dim[1]));
+    return padding_pick(lw, x, 0, index);
 }
 
 typedef struct {
@@ -80,35 +81,37 @@ static Value stated_length(Lowering *lw, const PaddingOptions *opt, int64_t step
     Facts facts = *lowering_facts(lw, length);
     if (facts.unit)
         length = ir_add(g, ir_mul(g, length, facts.unit), facts.origin);
-    length = ir_floor(g, ir_shift(g, ir_reshape(g, length, (Shape){0}), 0.5));
-    length = ir_min(g, ir_max(g, length, ir_const(g, 1)), ir_const(g, (double)steps));
-    return ir_broadcast(g, length, (Shape){.batched = true});
+    return padding_length_within(lw, length, steps);
 }
 
-static Value length_before(Lowering *lw, double value, Value x)
+/* Augmentation may have put noise on the padding, so this looks at the field as it was before. */
+static Value length_before(Lowering *lw, double value, Value x, int64_t steps)
 {
     Graph *g = lw->graph;
-    if (lowering_facts(lw, x)->unit)
+    Facts facts = *lowering_facts(lw, x);
+    if (facts.unit)
         return graph_fail(g,
                           "%s is scaled or standardised, so its padding is no longer %g; give "
                           "padding a 'length', or leave the field as it is",
-                          lowering_facts(lw, x)->field, value);
+                          facts.field, value);
+    padding_expect(lw, x, value);
+    x = ir_reshape(g, facts.original ? facts.original : x,
+                   SHAPE(steps, shape_count(ir_shape(g, x)) / steps));
     Value differs = ir_sub(g, ir_const(g, 1), ir_equal(g, x, ir_const(g, value)));
-    return steps_until_last(
-        g, ir_reshape(g, ir_largest(g, differs, 1, 1), SHAPE(ir_shape(g, x).dim[0])));
+    return padding_length_of(lw, ir_reshape(g, ir_largest(g, differs, 1, 1), SHAPE(steps)));
 }
 
 static Value padding_lower(Lowering *lw, const void *options, Value x)
 {
     const PaddingOptions *opt = options;
-    Graph *g = lw->graph;
-    if (!steps_need_sequence(lw, x, "padding") || steps_one_by_one(lw))
-        return x;
-    int64_t steps = ir_shape(g, x).dim[0];
-    Value length = opt->length ? stated_length(lw, opt, steps) : length_before(lw, opt->value, x);
-    Value real = ir_less(g, ir_reshape(g, ir_iota(g, steps), SHAPE(steps, 1)), length);
-    Value y = ir_select(g, real, x, ir_const(g, 0));
-    steps_note(lw, y, x, length, true);
+    Value sequence = steps_sequence(lw, x, "padding");
+    if (!sequence || steps_one_by_one(lw))
+        return sequence;
+    int64_t steps = ir_shape(lw->graph, x).dim[0];
+    Value length =
+        opt->length ? stated_length(lw, opt, steps) : length_before(lw, opt->value, x, steps);
+    Value y = padding_cut(lw, sequence, 0, length);
+    steps_note(lw, y, x, padding_length(lw, y, 0), true);
     return y;
 }
 

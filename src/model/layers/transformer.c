@@ -117,7 +117,8 @@ static Value add_part(Block *block, Value (*part)(const Block *, Value), Value x
 static Value transformer_lower(Lowering *lw, const void *options, Value x)
 {
     const TransformerOptions *opt = options;
-    if (!steps_need_sequence(lw, x, "transformer"))
+    x = steps_sequence(lw, x, "transformer");
+    if (!x)
         return 0;
     Block block = {lw, opt, lw->site.path, .context = attention_context(lw, &opt->attention)};
     x = add_part(&block, self_attention, x);

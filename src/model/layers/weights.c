@@ -65,7 +65,9 @@ static Value make_weight(Lowering *lw, Slot slot, InitScheme scheme, int groups)
 {
     if (scheme == SCHEME_WHITEN)
         return graph_fail(lw->graph, "only a conv layer over images can start by whitening");
-    slot.init = scheme_init(scheme, slot.shape);
+    Init drawn = scheme_init(scheme, slot.shape);
+    slot.init.kind = drawn.kind;
+    slot.init.spread = drawn.spread;
     slot.init.identity_groups = scheme == SCHEME_IDENTITY ? groups : 0;
     return lowering_read(lw, lowering_layer_slot(lw, slot));
 }
@@ -79,6 +81,13 @@ Value weights_make_filter(Lowering *lw, const char *name, Shape shape, InitSchem
                           int groups)
 {
     return make_weight(lw, (Slot){.name = name, .shape = shape, .filter = true}, scheme, groups);
+}
+
+Value weights_make_causal_filter(Lowering *lw, const char *name, Shape shape, InitScheme scheme,
+                                 int groups)
+{
+    Slot slot = {.name = name, .shape = shape, .init.through_last_tap = true, .filter = true};
+    return make_weight(lw, slot, scheme, groups);
 }
 
 Value weights_add_bias(Lowering *lw, const WeightOptions *options, Value weight, Value y)

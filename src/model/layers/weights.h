@@ -30,6 +30,9 @@ Value weights_make(Lowering *lw, const char *name, Shape shape, InitScheme schem
 /* The same for a convolution's, which files keep with channels first: see Slot.filter. */
 Value weights_make_filter(Lowering *lw, const char *name, Shape shape, InitScheme scheme,
                           int groups);
+/* The same for one whose last tap is the step that it gives. */
+Value weights_make_causal_filter(Lowering *lw, const char *name, Shape shape, InitScheme scheme,
+                                 int groups);
 /* y plus the layer's bias, if it has one. `weight` is the layer's weight. */
 Value weights_add_bias(Lowering *lw, const WeightOptions *options, Value weight, Value y);
 

@@ -9,18 +9,25 @@ static Value extend(Graph *g, Value x, int axis, double fill)
     return fill == 0 ? ir_pad(g, x, axis, 0, 1) : ir_concat(g, x, ir_full(g, edge, fill), axis);
 }
 
-Value window_fit(Lowering *lw, Window *window, const int padding[2], Value x, double fill)
+bool window_need_image(Lowering *lw, Value x)
 {
     Graph *g = lw->graph;
     const char *type = lw->model->rows.items[lw->site.row].type;
+    if (ir_shape(g, x).rank == 2)
+        graph_fail(g,
+                   "%s needs [height, width, channels], but its input has the shape %s; for a "
+                   "sequence use %s1d, or else reshape it first",
+                   type, lowering_shape_text(lw, x), type);
+    return tensor_need_image(g, x, type);
+}
+
+Value window_fit(Lowering *lw, Window *window, const int padding[2], Value x, double fill)
+{
+    Graph *g = lw->graph;
     Shape shape = ir_shape(g, x);
-    if (shape.rank == 2)
-        return graph_fail(g,
-                          "%s needs [height, width, channels], but its input has the shape %s; for "
-                          "a sequence use %s1d, or else reshape it first",
-                          type, shape_text(g->arena, shape), type);
-    if (!tensor_need_image(g, x, type))
+    if (!window_need_image(lw, x))
         return 0;
+    x = padding_fill(lw, x, fill);
     for (int axis = 0; axis < 2; axis++) {
         bool same = padding[axis] == PADDING_SAME;
         window->padding[axis] =
@@ -36,6 +43,19 @@ Value window_fit(Lowering *lw, Window *window, const int padding[2], Value x, do
                               shape_text(g->arena, shape));
     }
     return x;
+}
+
+Value window_cut(Lowering *lw, const Window *window, const int padding[2], Value x, Value y)
+{
+    for (int axis = 0; axis < 2; axis++) {
+        int stride = window->stride[axis];
+        int64_t lost = padding[axis] == PADDING_SAME
+                           ? 1
+                           : window_reach(window, axis) - 2 * (int64_t)window->padding[axis];
+        Value length = padding_length(lw, x, axis);
+        y = padding_cut(lw, y, axis, padding_resized(lw->graph, length, 1, stride - lost, stride));
+    }
+    return y;
 }
 
 bool window_check_groups(Graph *g, Value x, int filters, int groups)

@@ -1,6 +1,7 @@
 /* The layers that slide a window along [steps, channels]. They treat it as an image of one row. */
 #include "model/layers/weights.h"
 #include "model/layers/window.h"
+#include "model/padding.h"
 #include "model/steps.h"
 
 enum { PADDING_CAUSAL = OPTION_WORD(2) };
@@ -97,7 +98,7 @@ static Value as_row(Lowering *lw, Slide *s, Value x)
         int64_t after = all_padding(s) - before;
         int64_t even = min64(before, after);
         s->window.padding[1] = (int)even;
-        x = extend(g, steps_fill(lw, x, s->fill), before - even, after - even, s->fill);
+        x = extend(g, padding_fill(lw, x, s->fill), before - even, after - even, s->fill);
     }
     Shape shape = ir_shape(g, x);
     return g->failed ? 0 : ir_reshape(g, x, SHAPE(1, shape.dim[0], shape.dim[1]));
@@ -114,12 +115,7 @@ static Value as_steps(Lowering *lw, const Slide *s, Value x, Value y)
     y = ir_reshape(g, y, SHAPE(shape.dim[1], shape.dim[2]));
     int stride = s->window.stride[1];
     int64_t gained = all_padding(s) - reach_of(s) + stride;
-    Value length = steps_length(lw, x);
-    if (length && (stride > 1 || gained != 0)) {
-        /* The half keeps a rounded quotient from falling just short of a whole number. */
-        Value windows = ir_scale(g, ir_shift(g, length, (double)gained + 0.5), 1.0 / stride);
-        length = ir_max(g, ir_floor(g, windows), ir_const(g, 1));
-    }
+    Value length = padding_resized(g, padding_length(lw, x, 0), 1, gained, stride);
     steps_note(lw, y, x, length, is_causal(s));
     return y;
 }
@@ -147,16 +143,17 @@ static Value conv1d_lower(Lowering *lw, const void *options, Value x)
 {
     const Conv1dOptions *opt = options;
     Graph *g = lw->graph;
-    if (!steps_need_sequence(lw, x, "conv1d") ||
-        !window_check_groups(g, x, opt->filters, opt->groups))
+    x = steps_sequence(lw, x, "conv1d");
+    if (!x || !window_check_groups(g, x, opt->filters, opt->groups))
         return 0;
     Slide slide = slide_new(opt->kernel, opt->stride, opt->padding, 0);
     slide.window.dilation[1] = opt->dilation;
     slide.window.groups = opt->groups;
     int64_t channels = ir_shape(g, x).dim[1] / opt->groups;
     Value row = as_row(lw, &slide, x);
-    Value weight = weights_make_filter(lw, "weight", SHAPE(opt->filters, opt->kernel, channels),
-                                       opt->weights.init, opt->groups);
+    Value weight = (opt->padding == PADDING_CAUSAL ? weights_make_causal_filter
+                                                   : weights_make_filter)(
+        lw, "weight", SHAPE(opt->filters, opt->kernel, channels), opt->weights.init, opt->groups);
     Value filters = ir_reshape(g, weight, SHAPE(opt->filters, 1, opt->kernel, channels));
     Value y = as_steps(lw, &slide, x, ir_conv(g, row, filters, slide.window));
     return weights_add_bias(lw, &opt->weights, weight, y);
@@ -176,8 +173,8 @@ static const Option pool1d_options[] = {
 static Value pool_steps(Lowering *lw, const Pool1dOptions *opt, Value x,
                         Value (*pool)(Graph *, Value, Window), double fill)
 {
-    if (!steps_need_sequence(lw, x, lw->model->rows.items[lw->site.row].type) ||
-        !window_check_border(lw->graph, opt->padding, opt->size))
+    x = steps_sequence(lw, x, lw->model->rows.items[lw->site.row].type);
+    if (!x || !window_check_border(lw->graph, opt->padding, opt->size))
         return 0;
     Slide slide = slide_new(opt->size, opt->stride ? opt->stride : opt->size, opt->padding, fill);
     Value row = as_row(lw, &slide, x);
@@ -187,7 +184,7 @@ static Value pool_steps(Lowering *lw, const Pool1dOptions *opt, Value x,
 /* A window of nothing but padding gives the fill, which the next layer could take past a float. */
 static Value max_pool1d_lower(Lowering *lw, const void *options, Value x)
 {
-    return steps_fill(lw, pool_steps(lw, options, x, ir_max_pool, NEVER_LARGEST), 0);
+    return padding_fill(lw, pool_steps(lw, options, x, ir_max_pool, NEVER_LARGEST), 0);
 }
 
 static Value avg_pool1d_lower(Lowering *lw, const void *options, Value x)
@@ -200,16 +197,19 @@ const LayerKind conv1d_layer = {
     SCHEMA("conv1d", Conv1dOptions, conv1d_options,
            .help = "A convolution along the steps of [steps, channels]."),
     .lower = conv1d_lower,
+    .changes_axes = true,
 };
 
 const LayerKind max_pool1d_layer = {
     SCHEMA("max_pool1d", Pool1dOptions, pool1d_options,
            .help = "The largest value in each window of steps."),
     .lower = max_pool1d_lower,
+    .changes_axes = true,
 };
 
 const LayerKind avg_pool1d_layer = {
     SCHEMA("avg_pool1d", Pool1dOptions, pool1d_options,
            .help = "The mean of each window of steps, with padding counted as zeros."),
     .lower = avg_pool1d_lower,
+    .changes_axes = true,
 };
