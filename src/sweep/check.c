@@ -1,6 +1,7 @@
 #include "sweep/check.h"
 
 #include "base/numbers.h"
+#include "sweep/elders.h"
 #include "train/lineage.h"
 #include "train/resume.h"
 #include "train/training.h"
@@ -9,7 +10,8 @@ typedef struct {
     WorkerContext *shared;
     Arena *arena;
     const Task *task;
-    Checkpoint saved; /* with a NULL path if the trial has yet to begin */
+    Checkpoint saved;             /* with a NULL path if the trial has yet to begin */
+    const CheckpointInfo *origin; /* that its data is made to fit: its own, its elder's, or NULL */
     Experiment given, continued;
     Experiment *experiment; /* whichever of the two it trains */
     Device device;
@@ -25,24 +27,26 @@ static bool read_trial(Check *check, Error *error)
     if (!*folder || !run_dir_kind(folder, &kind, &ignored) || kind != RUN_DIR_RUN ||
         !resume_find(check->arena, folder, sink_silent(), &check->saved, &ignored))
         check->saved = (Checkpoint){0};
-    check->experiment = check->saved.path ? &check->continued : &check->given;
+    if (check->saved.path)
+        check->origin = &check->saved.info;
+    else if (!elder_read(check->arena, check->task->elder, &check->origin, error))
+        return false;
+    check->experiment = check->origin ? &check->continued : &check->given;
     return snapshot_load(check->shared->config, &check->given.config, check->arena,
                          check->task->words, error) &&
-           (check->saved.path
-                ? experiment_read_continued(&check->continued, check->arena, &check->given.config,
-                                            &check->saved.info, error)
-                : experiment_read(&check->given, error));
+           (check->origin ? experiment_read_continued(&check->continued, check->arena,
+                                                      &check->given.config, check->origin, error)
+                          : experiment_read(&check->given, error));
 }
 
 static bool build_trial(Check *check, Error *error)
 {
     Experiment *experiment = check->experiment;
-    const CheckpointInfo *run = check->saved.path ? &check->saved.info : NULL;
-    if (!worker_lend_data(check->shared, experiment, check->task->words, run, error) ||
+    if (!worker_lend_data(check->shared, experiment, check->task->words, check->origin, error) ||
         !experiment_build(experiment, error) || !experiment_check_trainable(experiment, error))
         return false;
     Weights weights;
-    if (run)
+    if (check->saved.path)
         return changes_check_none(experiment, experiment_data_hash(experiment), &check->saved,
                                   error);
     return !experiment->spec.weights ||

@@ -5,8 +5,13 @@
 Task coordinator_task(const Coordinator *coordinator, Arena *arena, TaskKind kind, int trial)
 {
     const char *name = trials_name(arena, &coordinator->trials, trial);
-    return (Task){kind, .folder = path_join(arena, coordinator->options->out, name),
-                  .words = trials_overrides(arena, &coordinator->trials, trial)};
+    Task task = {kind, .folder = path_join(arena, coordinator->options->out, name),
+                 .words = trials_overrides(arena, &coordinator->trials, trial),
+                 .elder = coordinator->elders ? coordinator->elders[trial] : NULL};
+    /* With no elder to go by, a trial can at least hold out the same rows. */
+    if (coordinator->elders && !task.elder)
+        VEC_PUSH(arena, task.words, "data.stratify=false");
+    return task;
 }
 
 void coordinator_relay(Coordinator *coordinator, const Reply *reply)

@@ -17,6 +17,7 @@ typedef struct {
     WorkerSet *workers;
     Trials trials;
     SweepResults results;
+    const char **elders; /* from elders_find */
     CheckedTrial *checked;
     int gpus;   /* among which any trial may choose */
     Table said; /* the notes and warnings so far */

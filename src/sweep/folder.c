@@ -1,5 +1,6 @@
 #include "sweep/folder.h"
 
+#include "base/numbers.h"
 #include "sweep/out_of_fold.h"
 #include "sweep/winner.h"
 #include "train/run_dir.h"
@@ -71,11 +72,26 @@ bool sweep_folder_check(const char *out, const char *config, bool resumes, Error
     return ok;
 }
 
-bool sweep_folder_drop_predictions(const char *out, Error *error)
+static bool is_temporary(Arena *arena, const char *name)
+{
+    static const char *const files[] = {SWEEP_SUMMARY, WINNER_CONFIG, WINNER_LIST, OUT_OF_FOLD_CSV,
+                                        OUT_OF_FOLD_NPY};
+    const char *stem = arena_substring(arena, name, file_temporary_stem(name));
+    for (int i = 0; i < COUNT_OF(files); i++)
+        if (strcmp(stem, files[i]) == 0)
+            return true;
+    return false;
+}
+
+bool sweep_folder_tidy(const char *out, Error *error)
 {
     Arena arena = {0};
-    bool ok = run_file_remove(path_join(&arena, out, OUT_OF_FOLD_CSV), error) &&
-              run_file_remove(path_join(&arena, out, OUT_OF_FOLD_NPY), error);
+    Names names = {0};
+    bool ok = folder_list(&arena, out, &names, error);
+    VEC_EACH (name, names)
+        if (ok && (is_temporary(&arena, *name) || !strcmp(*name, OUT_OF_FOLD_CSV) ||
+                   !strcmp(*name, OUT_OF_FOLD_NPY)))
+            ok = run_file_remove(path_join(&arena, out, *name), error);
     arena_free(&arena);
     return ok;
 }

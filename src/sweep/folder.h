@@ -8,5 +8,6 @@
 /* Refuses one that holds a single run, its `config` or a file of the user's that the sweep would
  * replace, or without `resumes` another sweep. */
 bool sweep_folder_check(const char *out, const char *config, bool resumes, Error *error);
-/* Deletes the out-of-fold predictions of an earlier winner. */
-bool sweep_folder_drop_predictions(const char *out, Error *error);
+/* Deletes the out-of-fold predictions of an earlier winner, and the temporaries that a killed sweep
+ * left. */
+bool sweep_folder_tidy(const char *out, Error *error);

@@ -1,6 +1,7 @@
 #include "sweep/preflight.h"
 
 #include "base/numbers.h"
+#include "sweep/elders.h"
 #include "sweep/search.h"
 #include "train/signals.h"
 
@@ -76,6 +77,8 @@ bool preflight_run(Coordinator *coordinator, Error *error)
     if (coordinator->options->draws ? !search_draw(coordinator, error)
                                     : !trials_make_grid(trials, error))
         return signals_caught();
+    if (coordinator->options->resume)
+        coordinator->elders = elders_find(coordinator->arena, trials, coordinator->options->out);
     coordinator->checked = ARENA_ARRAY(coordinator->arena, CheckedTrial, trials->count);
     Preflight preflight = {coordinator, trials->count, world_threads(coordinator->options->world),
                            error};

@@ -35,7 +35,7 @@ static bool conclude(Coordinator *coordinator, Error *error)
     options->ranked(options->context, &summary);
     criterion_warn(coordinator, &summary);
     if (!summary_write(arena, &summary, path_join(arena, options->out, SWEEP_SUMMARY), error) ||
-        !sweep_folder_drop_predictions(options->out, error) ||
+        !sweep_folder_tidy(options->out, error) ||
         !winner_write(arena, &summary, coordinator->workers->config, options->out, error))
         return false;
     const Group *winner = winner_of(&summary);

@@ -33,6 +33,8 @@ const char *task_to_line(Arena *arena, const Task *task)
         put_bytes(&json, NULL, *word);
     json_end_array(&json);
     json_put_string(&json, "data", task->data);
+    if (task->elder)
+        put_bytes(&json, "elder", task->elder);
     json_put_number(&json, "pause", task->pause);
     json_put_integer(&json, "at_once", task->at_once);
     json_end_object(&json);
@@ -53,6 +55,8 @@ Task task_from_json(Arena *arena, const Json *json)
                  .data = json_string(json_get(json, "data"), NULL),
                  .pause = json_number(json_get(json, "pause"), 0),
                  .at_once = get_int(json, "at_once")};
+    if (json_get(json, "elder"))
+        task.elder = get_bytes(arena, json_get(json, "elder"));
     const Json *words = json_get(json, "words");
     for (int i = 0; i < json_count(words); i++)
         VEC_PUSH(arena, task.words, get_bytes(arena, json_at(words, i)));

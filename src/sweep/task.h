@@ -23,6 +23,7 @@ typedef struct {
     const char *folder; /* the trial's, or the sweep's; "" for a check of a config alone */
     Names words;        /* the trial's overrides, or the names of the runs */
     const char *data;   /* the hash that the trial's data had when it was checked; or NULL */
+    const char *elder;  /* a folder, as elders.h describes; or NULL */
     double pause;       /* the share of its steps after which the trial waits; 0 for none */
     int at_once;        /* the tasks that will share the worker's cores */
 } Task;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "base/version.h"
+#include "sweep/elders.h"
 #include "train/training.h"
 
 #include <math.h>
@@ -82,7 +83,9 @@ static bool train(Trial *trial, Error *error)
     Training *training = &trial->training;
     Experiment *given = ARENA_NEW(trial->arena, Experiment);
     if (!snapshot_load(trial->shared->config, &given->config, trial->arena, task->words, error) ||
-        !experiment_read(given, error) || !training_claim(training, trial->arena, error))
+        !experiment_read(given, error) ||
+        !elder_read(trial->arena, task->elder, &training->options.elder, error) ||
+        !training_claim(training, trial->arena, error))
         return false;
     worker_start_device(trial->shared, &trial->device, &given->spec, task->at_once);
     if (!training_load(training, given, (DataRequest){0}, error))

@@ -110,11 +110,17 @@ static bool find_checkpoint(Training *training, Experiment *given, DataRequest r
     return true;
 }
 
+/* The run whose fields the data must fit, or NULL. */
+static const CheckpointInfo *origin_of(const Training *training)
+{
+    return training->resumed.info.began ? &training->resumed.info : training->options.elder;
+}
+
 static bool load_data(const Training *training, Experiment *experiment, DataRequest request,
                       Error *error)
 {
     DataLender lender = training->options.lender;
-    const CheckpointInfo *run = experiment->continues ? &training->resumed.info : NULL;
+    const CheckpointInfo *run = experiment->continues ? origin_of(training) : NULL;
     return lender.lend ? lender.lend(lender.context, experiment, run, error)
                        : experiment_load_data(experiment, request, error);
 }
@@ -127,8 +133,7 @@ static bool load_continued(Training *training, const Experiment *given, DataRequ
     Experiment *continued = ARENA_NEW(arena, Experiment);
     continued->world = given->world;
     training->experiment = continued;
-    if (!experiment_read_continued(continued, arena, &given->config, &training->resumed.info,
-                                   error))
+    if (!experiment_read_continued(continued, arena, &given->config, origin_of(training), error))
         return false;
     if (!load_data(training, continued, request, error))
         return training->resumed.path &&
@@ -145,8 +150,8 @@ static bool find_and_load(Training *training, Experiment *given, DataRequest req
           !find_checkpoint(training, given, request, &is_built, error)) ||
          !ranks_share_origin(given->world, given->config.arena, run, error)))
         return false;
-    bool is_older = run->began && checkpoint_began(run) < CHECKPOINT_FORMAT;
-    if (is_older || (run->began && !is_built))
+    const CheckpointInfo *origin = origin_of(training);
+    if (origin && (!is_built || checkpoint_began(origin) < CHECKPOINT_FORMAT))
         return load_continued(training, given, request, error);
     return is_built ||
            (load_data(training, given, request, error) && experiment_build(given, error));
@@ -166,12 +171,12 @@ bool training_prepare(Training *training, Error *error)
     Arena *arena = experiment->config.arena;
     EventSink sink = training->options.sink;
     bool leads = world_leads(experiment->world);
-    const char *began = training->resumed.info.began;
+    const CheckpointInfo *origin = origin_of(training);
     training->info = (CheckpointInfo){
         .config = config_resolved(&experiment->config),
         .fields = fields_to_json(arena, experiment->dataset.fields),
         .data = experiment_data_hash(experiment),
-        .began = began ? began : arena_format(arena, "%d", CHECKPOINT_FORMAT),
+        .began = origin ? origin->began : arena_format(arena, "%d", CHECKPOINT_FORMAT),
         .holdout = holdout_hash(experiment),
         .lineage = training->resumed.info.lineage,
     };

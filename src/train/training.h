@@ -27,7 +27,10 @@ typedef struct {
     const char *resume_from; /* a checkpoint or a run directory; or NULL */
     const char *version;     /* of the program */
     EventSink sink;
-    DataLender lender;  /* or {0} */
+    DataLender lender; /* or {0} */
+    /* A run whose fields and defaults this one takes, unless it has a checkpoint itself; or NULL.
+     */
+    const CheckpointInfo *elder;
     int64_t pause_step; /* at which the run is scored, saved and left; 0 for none */
 } TrainingOptions;
 

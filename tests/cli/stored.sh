@@ -116,6 +116,19 @@ test_a_sweep() {
     done
 }
 
+test_a_sweep_goes_on_with_the_data_that_it_began_with() {
+    fetch_stored
+    local grid=(sweep configs/table.yaml 'optimizer.lr=0.001,0.05,0.01' --out runs/sweep --resume) trial
+    expect_status 0 "$NNTRAIN" "${grid[@]}"
+    for trial in 0.05 0.01; do
+        head -c 20000 "runs/sweep/optimizer.lr=$trial/last.safetensors" | grep -ao '"nntrain.data":"[0-9a-f]*"'
+    done >hashes
+    [[ $(uniq -c hashes | xargs) == "2 "* ]] || fail "$(cat hashes)"
+    cp runs/sweep/summary.csv first.csv
+    expect_status 0 "$NNTRAIN" "${grid[@]}"
+    cmp first.csv runs/sweep/summary.csv
+}
+
 test_its_weights_score_the_same_under_its_config() {
     fetch_stored
     local name
