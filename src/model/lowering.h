@@ -86,10 +86,11 @@ typedef struct {
     Value lengths[MAX_RANK]; /* of each axis that has padding; else 0 */
 } StepFacts;
 
-/* Of a graph that takes one step of a sequence each time it runs. */
+/* Of a graph that generates. */
 typedef struct {
-    Value position;   /* the steps before this one: an unbatched scalar */
-    int64_t capacity; /* the most steps that it will take; 0 in any other graph */
+    /* The steps before the one that it takes: an unbatched scalar. It is 0 in a prefill. */
+    Value position;
+    int64_t capacity; /* the most steps of a text; 0 in any other graph */
     int64_t window;   /* the steps of a sample in training */
     bool bounded;     /* some layer is of no use past that many */
 } Stepping;

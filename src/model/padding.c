@@ -1,6 +1,7 @@
 #include "model/padding.h"
 
 #include "base/numbers.h"
+#include "model/steps.h"
 #include "model/steps_trace.h"
 
 static int axis_of(const Graph *g, Value x, int axis)
@@ -237,6 +238,9 @@ static int count_padded_axes(Lowering *lw, Value x)
 Value padding_rearrange(Lowering *lw, Value x, Shape shape, ElementOrder order)
 {
     Graph *g = lw->graph;
+    /* A causal model's reshapes keep the axis of steps, but one of size 1 would not show it. */
+    if (order == ORDER_AUTO && steps_one_by_one(lw) && steps_trace(lw, x)->has_steps)
+        order = ORDER_CHANNELS_LAST;
     Value y = tensor_rearrange(g, x, shape, order);
     if (g->failed || count_padded_axes(lw, y) >= count_padded_axes(lw, x))
         return y;

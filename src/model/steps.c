@@ -57,14 +57,19 @@ void steps_check_causal(Lowering *lw, Value scores)
         lowering_object(lw,
                         "the target is the next token, but %s lets a step see later ones, so the "
                         "model would learn to copy its answers; give attention 'causal: true' and "
-                        "a conv 'padding: causal', and use no other layer that mixes steps, such "
+                        "a conv1d 'padding: causal', and use no other layer that mixes steps, such "
                         "as batch_norm or a bidirectional one",
                         mixer);
 }
 
-bool steps_one_by_one(const Lowering *lw)
+bool steps_generating(const Lowering *lw)
 {
     return lw->stepping.capacity > 0;
+}
+
+bool steps_one_by_one(const Lowering *lw)
+{
+    return lw->stepping.position != 0;
 }
 
 /* Calls of a network share its weights, but each has its own past. */

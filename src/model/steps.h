@@ -27,8 +27,11 @@ bool steps_is_causal(Lowering *lw, Value x);
 void steps_check_causal(Lowering *lw, Value scores);
 
 /* Generation runs a graph once for each token, on a batch of one sample of one step. A causal layer
- * then carries what it needs of the earlier steps in the state. */
+ * then carries what it needs of the earlier steps in the state. Before that, a prefill may take the
+ * prompt's steps all at once, if every layer that carries something can leave it there too. */
 
+/* Whether the graph is either of those, and whether it is the first. */
+bool steps_generating(const Lowering *lw);
 bool steps_one_by_one(const Lowering *lw);
 /* What the layer in hand left under that name in the last run; zeros in the first. It is batched.
  */

@@ -24,7 +24,10 @@ static int axis_after_view(const Node *node, int input, Shape from, int axis)
                 return i;
         return MIXED;
     case OP_SLICE:
-        return node->as.span.axis != axis || node->as.span.start == 0 ? axis : MIXED;
+        /* A single step may be repeated at all the others. */
+        return node->as.span.axis != axis || (node->as.span.start == 0 && node->shape.dim[axis] > 1)
+                   ? axis
+                   : MIXED;
     case OP_PAD:
     case OP_CONCAT:
         return node->as.span.axis != axis ? axis : MIXED;

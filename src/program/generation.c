@@ -12,11 +12,15 @@
  * prompts and lengths. */
 enum { LEAST_SIZE = 256 };
 
+/* A prefill's steps cost time, so they are rounded less. */
+enum { LEAST_PREFILLED = 6, PREFILL_MULTIPLE = 32 };
+
 typedef struct {
     const Program *program;
     GenerationRequest request;
     const Field *field;
     int64_t recent;
+    bool scores_each_step; /* and not only the last */
 } Builder;
 
 static int64_t rounded(int64_t count)
@@ -40,6 +44,7 @@ const Field *generation_field(const Program *program, Error *error)
 
 static bool find_output(Builder *b, Error *error)
 {
+    int y = fields_find(b->program->fields, "y");
     Names names = b->program->outputs;
     if (b->request.output)
         names = (Names){.items = &b->request.output, .count = 1};
@@ -51,8 +56,10 @@ static bool find_output(Builder *b, Error *error)
         bool reads_more = false;
         for (int i = 0; i < b->program->fields.count; i++)
             reads_more |= prediction.reads[i] && &b->program->fields.items[i] != b->field;
-        if (!reads_more && shape.rank == 2 && shape.dim[0] == b->field->dim[0] &&
-            shape.dim[1] >= b->field->classes.count) {
+        b->scores_each_step = shape.rank == 2 && shape.dim[0] == b->field->dim[0];
+        bool scores_last = shape.rank == 1 && y >= 0 && b->program->fields.items[y].is_next_token;
+        if (!reads_more && (b->scores_each_step || scores_last) &&
+            shape_channels(shape) >= b->field->classes.count) {
             b->request.output = *name;
             return true;
         }
@@ -132,7 +139,7 @@ static Lowering *begin(const Builder *b)
 static Lowering *build_stepper(const Builder *b)
 {
     Lowering *survey = b->program->source->survey;
-    if (!steps_is_causal(survey, scope_find(survey, b->request.output)))
+    if (!b->scores_each_step || !steps_is_causal(survey, scope_find(survey, b->request.output)))
         return NULL;
     Lowering *lw = begin(b);
     Graph *g = lw->graph;
@@ -146,15 +153,38 @@ static Lowering *build_stepper(const Builder *b)
     return g->failed ? NULL : lw;
 }
 
-/* Until the window is full, its later steps repeat the last token. A causal model cannot tell. */
+/* Fills the stepper's caches from the prompt, but for its last token, in one batch. The steps past
+ * those leave keys and values that the stepper overwrites before it reads them. NULL if it would
+ * gain little, or if some layer carries what it cannot fill. */
+static const Graph *build_prefill(const Builder *b, const Lowering *stepper)
+{
+    int64_t steps = b->request.prompt.count - 1;
+    if (steps < LEAST_PREFILLED)
+        return NULL;
+    Lowering *lw = begin(b);
+    Graph *g = lw->graph;
+    lw->stepping = stepper->stepping;
+    lw->stepping.position = 0;
+    score(b, lw, ir_iota(g, min64(round_up(steps, PREFILL_MULTIPLE), lw->stepping.window)));
+    lowering_commit(lw);
+    int carried = stepper->graph->assignments.count - 1; /* all but the recent tokens */
+    return !g->failed && carried > 0 && g->assignments.count == carried ? g : NULL;
+}
+
+/* Until the window is full, its later steps repeat the last token, which a causal model cannot
+ * tell. For a model that scores only the last step, the earlier ones repeat the first. */
 static Graph *build_slider(const Builder *b)
 {
     Lowering *lw = begin(b);
     Graph *g = lw->graph;
     int64_t window = b->field->dim[0];
     Value position = ir_control(g, CONTROL_STEP);
-    Value first = ir_relu(g, ir_shift(g, position, (double)(1 - window)));
-    Value places = ir_add(g, first, ir_iota(g, window));
+    Value first = ir_shift(g, position, (double)(1 - window));
+    if (!b->scores_each_step) {
+        keep_next(b, lw, score(b, lw, ir_relu(g, ir_add(g, first, ir_iota(g, window)))));
+        return g;
+    }
+    Value places = ir_add(g, ir_relu(g, first), ir_iota(g, window));
     Value logits = score(b, lw, ir_min(g, places, position));
     Value is_last = ir_reshape(g, ir_equal(g, places, position), SHAPE(window, 1));
     keep_next(b, lw, ir_sum(g, ir_select(g, is_last, logits, ir_const(g, 0)), 0, 1));
@@ -179,6 +209,7 @@ bool generation_build(const Program *program, GenerationRequest request, Generat
     int64_t batches = b.request.prompt.count + request.tokens - 1;
     *generation = (Generation){b.field, b.request.prompt.count, request.tokens, .recent = b.recent};
     if (stepper) {
+        generation->prefill = build_prefill(&b, stepper);
         generation->stepper = stepper->graph;
         generation->stepped = is_bounded ? min64(batches, window) : batches;
     }

@@ -26,6 +26,8 @@ typedef struct {
      * each token. It also serves a model that cannot take one step at a time. Either is NULL if it
      * has no batches. */
     const Graph *stepper, *slider;
+    /* If not NULL, one run of it does the work of the stepper's batches before the first pick. */
+    const Graph *prefill;
     int64_t stepped;
     /* The output of both has the last tokens that were picked, with token t at t % recent. A token
      * that is none of the field's classes means that the scores were not finite. */

@@ -7,6 +7,7 @@
 #include "model/scope.h"
 #include "program/augment.h"
 #include "program/fillers.h"
+#include "program/foresight.h"
 #include "program/training.h"
 
 #include <string.h>
@@ -204,6 +205,7 @@ bool program_build(const Spec *spec, const DataSpec *data, const Dataset *datase
             !build_graphs(source, program, error))
             return false;
         check_default_output(source);
+        foresight_check(source->survey, source->survey_meters[0]);
         fillers_check(source->survey, dataset);
     }
     summarize(source, program);

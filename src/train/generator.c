@@ -47,6 +47,8 @@ int generator_routines(const Generation *generation, Routine *routines)
         routines[count++] = (Routine){generation->stepper, .batch_size = 1};
     if (generation->slider)
         routines[count++] = (Routine){generation->slider, .batch_size = 1};
+    if (generation->prefill)
+        routines[count++] = (Routine){generation->prefill, .batch_size = 1};
     return count;
 }
 
@@ -56,14 +58,14 @@ static bool fail_not_finite(Error *error)
                      "the model's scores for the next token are not finite");
 }
 
-/* Runs the batches up to `end`, which are all of one graph. */
-static bool run_until(Generator *generator, int64_t end, float *const *outputs, Error *error)
+/* Runs one of the generation's routines for the batches up to `end`. */
+static bool run_until(Generator *generator, int routine, int64_t end, float *const *outputs,
+                      Error *error)
 {
     const Generation *generation = generator->generation;
     uint32_t all = (uint32_t)(generation->prompt + generation->tokens);
-    bool slides = generator->batches >= generation->stepped;
     Run run = {
-        .routine = generator->first_routine + (slides && generation->stepper),
+        .routine = generator->first_routine + routine,
         .cursor = {generator->seed, all, 1, all, .accumulate = 1, .lr_scale = 1},
         .first = (uint64_t)generator->batches,
         .count = end - generator->batches,
@@ -97,18 +99,22 @@ bool generator_next(Generator *generator, Text *text, Error *error)
 {
     const Generation *generation = generator->generation;
     int64_t first_pick = generation->prompt - 1;
-    if (!generation->stepper)
+    if (generation->prefill && generator->batches == 0 &&
+        !run_until(generator, generation->slider ? 2 : 1, 1, NULL, error))
+        return false;
+    if (generation->prefill || !generation->stepper)
         generator->batches = max64(generator->batches, first_pick);
     generator->pace = max64(generator->pace, 1);
-    int64_t last = generator->batches < generation->stepped ? generation->stepped
-                                                            : first_pick + generation->tokens;
+    bool steps = generator->batches < generation->stepped;
+    int routine = !steps && generation->stepper;
+    int64_t last = steps ? generation->stepped : first_pick + generation->tokens;
     int64_t end = min64(first_pick + generator->picked + generator->pace, last);
 
     Arena arena = {0};
     float *recent = ARENA_ARRAY(&arena, float, generation->recent);
     double began = clock_seconds();
-    bool ok = run_until(generator, end - 1, NULL, error) &&
-              run_until(generator, end, &recent, error) &&
+    bool ok = run_until(generator, routine, end - 1, NULL, error) &&
+              run_until(generator, routine, end, &recent, error) &&
               give_tokens(generator, recent, text, error);
     bool is_quick = clock_seconds() - began < SECONDS_AT_ONCE / 2;
     generator->pace = min64(is_quick ? 2 * generator->pace : generator->pace, generation->recent);

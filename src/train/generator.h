@@ -4,7 +4,7 @@
 #include "backend/backend.h"
 #include "program/generation.h"
 
-enum { GENERATOR_ROUTINES = 2 };
+enum { GENERATOR_ROUTINES = 3 };
 
 /* Tokenizes the prompt, and builds the graphs. With no prompt, the model starts as after a newline.
  */

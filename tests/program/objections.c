@@ -21,6 +21,9 @@ TEST(pointless_models_are_objected_to)
          "write rmse"},
         {"{model: [" ONE "], loss: mae, metrics: {e: 'sqrt(mean((output - y)^2))'}}", "write rmse"},
         {"{model: [" ONE ", " ONE "], loss: 'mse(dense1, y)'}", "no loss trains dense2.bias"},
+        {"{model: [{type: transformer, heads: 1, activation: relu, from: image}], loss: "
+         "sum(output^2)}",
+         "hidden_activation"},
 
         {"{model: [" ONE ", " ONE "], loss: 'mse(dense1, y)', outputs: {a: dense1}}", NULL},
         {"{model: [" ONE ", " ONE "], loss: 'mse(dense1, y)', freeze: [dense2]}", NULL},

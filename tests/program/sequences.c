@@ -9,17 +9,17 @@ static Field tokens_field(const char *name, int steps)
     return (Field){name, 1, {steps}, .bytes = true, .classes.count = TOKENS, .scale = 1};
 }
 
-static Program next_token_program(Arena *arena, const char *layers, int steps)
+static Program next_token_program(Arena *arena, const char *layers, const char *loss, int steps)
 {
     Field *fields = ARENA_ARRAY(arena, Field, 2);
     fields[0] = tokens_field("x", steps);
     fields[1] = tokens_field("y", steps);
     fields[1].is_next_token = true;
-    const char *yaml = arena_format(
-        arena,
-        "model: [{type: embedding, size: 8, name: e}, %s, {type: dense, units: 7}]\n"
-        "loss: cross_entropy\noptimizer: {type: sgd, lr: 0.1}\ntrain: {batch_size: 4}\n",
-        layers);
+    const char *yaml =
+        arena_format(arena,
+                     "model: [{type: embedding, size: 8, name: e}, %s, {type: dense, units: 7}]\n"
+                     "loss: %s\noptimizer: {type: sgd, lr: 0.1}\ntrain: {batch_size: 4}\n",
+                     layers, loss);
     test_context("%s", layers);
     return test_program(arena, yaml, (Fields){fields, 2}, SAMPLES);
 }
@@ -32,7 +32,7 @@ BACKEND_TEST(no_step_sees_a_later_one)
         "positions, {type: transformer, heads: 2, causal: true},"
         " {type: attention, heads: 4, key_heads: 2, rotary: 100, causal: true},"
         " {type: conv1d, filters: 8, kernel: 3, padding: causal}, {type: gru, units: 8}",
-        STEPS);
+        "cross_entropy", STEPS);
     CHECK(!program.objection);
     uint8_t x[SAMPLES][STEPS];
     for (int i = 0; i < SAMPLES; i++)
@@ -63,6 +63,7 @@ TEST(a_next_token_model_must_be_causal)
         {"{type: expr, value: 'e - mean(e, axis=0)'}", "expr1"},
         {"{type: expr, value: 'concat(e[1:, :], e[:1, :], axis=0)'}", "expr1"},
         {"{type: expr, value: 'matmul(e, transpose(e))'}", "expr1"},
+        {"{type: expr, value: 'e + e[:1, :]'}", "expr1"},
         {"{type: expr, value: 'one_hot(y)'}", "the target itself"},
         {"layer_norm, dropout, {type: expr, value: 'input * e - max(e, axis=1, keepdims=true)'}",
          NULL},
@@ -71,7 +72,8 @@ TEST(a_next_token_model_must_be_causal)
         {"transpose, relu, transpose, {type: parameter, name: p}, {type: add, from: [e, p]}", NULL},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
-        const Error *objection = next_token_program(arena, cases[i].layers, STEPS).objection;
+        const Error *objection =
+            next_token_program(arena, cases[i].layers, "cross_entropy", STEPS).objection;
         CHECK_INT(objection != NULL, cases[i].culprit != NULL);
         if (objection)
             CHECK_CONTAINS(objection->message,
@@ -79,10 +81,29 @@ TEST(a_next_token_model_must_be_causal)
     }
 }
 
+TEST(so_must_one_whose_loss_is_written_out)
+{
+    static const struct {
+        const char *loss;
+        bool refused;
+    } cases[] = {
+        {"-mean(log_softmax(output) * one_hot(y))", true},
+        {"cross_entropy(output[2:, :], y[2:])", true},
+        {"cross_entropy(output[-1, :], y[-1])", false},
+        {"cross_entropy(output, x)", false},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        Program program =
+            next_token_program(arena, "{type: attention, heads: 1}", cases[i].loss, STEPS);
+        CHECK_INT(program.objection != NULL, cases[i].refused);
+    }
+}
+
 static int64_t training_bytes(Arena *arena, int steps)
 {
     Program program = next_token_program(
-        arena, "{type: transformer, heads: 2, causal: true, rotary: 100, dropout: 0.1}", steps);
+        arena, "{type: transformer, heads: 2, causal: true, rotary: 100, dropout: 0.1}",
+        "cross_entropy", steps);
     Plan plan;
     Error error;
     CHECK_OK(plan_compile(arena, program.train, target_cpu(), 1, &plan, &error), error);
@@ -102,7 +123,7 @@ TEST(attention_over_many_steps_matches_the_oracle)
         "{type: attention, heads: 2, key_heads: 1, head_size: 19, causal: true, dropout: 0.2},"
         " {type: padding, length: 'x[0] * 9'}, {type: attention, heads: 2, context: 'input[:35, "
         ":]'}",
-        53);
+        "cross_entropy", 53);
     Trial trial = program_trial(arena, &program, program.eval);
     trial_check(arena, &trial, test_backend((TestDevice){0}));
     trial = program_trial(arena, &program, program.train);

@@ -27,7 +27,8 @@ static Program language_model(Arena *arena, const char *layers)
          .scale = 1},
     };
     test_context("%s", layers);
-    const char *yaml = arena_format(arena, "model: [%s]\nloss: cross_entropy\n", layers);
+    const char *loss = strstr(layers, "flatten") ? "cross_entropy(output, y[-1])" : "cross_entropy";
+    const char *yaml = arena_format(arena, "model: [%s]\nloss: %s\n", layers, loss);
     return test_program(arena, yaml, FIELDS_OF(fields), 2);
 }
 
@@ -75,7 +76,7 @@ static char likeliest_after(Arena *arena, const Program *program, const char *te
     trial.set.columns = &(Column){x, .row_bytes = WINDOW};
     trial.set.column_count = 1;
     const double *scores = trial_output(arena, trial, program, "output");
-    scores += (seen - 1) * test_prediction(program, "output").shape.dim[1];
+    scores += (seen - 1) * test_prediction(program, "output").shape.dim[1]; /* 0 for a vector */
     int best = 0;
     for (int i = 1; i < LETTERS; i++)
         best = scores[i] > scores[best] ? i : best;
@@ -113,8 +114,14 @@ BACKEND_TEST(greedy_text_follows_the_full_forward_pass)
 {
     check_greedy(arena, GPT, "bad", WINDOW, device);
     check_greedy(arena, RECURRENT, "e", WINDOW, device);
-    if (!device.gpu)
-        check_greedy(arena, STACKED, "cd", WINDOW, device);
+    if (device.gpu)
+        return;
+    check_greedy(arena, STACKED, "cd", WINDOW, device);
+    check_greedy(arena,
+                 EMBED
+                 "{type: reshape, shape: [-1, 2, 4]}, softmax, {type: reshape, shape: [-1, 8]}, "
+                 "{type: dense, units: 5, std: 4}",
+                 "a", 12, device);
 }
 
 TEST(the_whole_window_serves_where_nothing_can_be_carried)
@@ -125,6 +132,7 @@ TEST(the_whole_window_serves_where_nothing_can_be_carried)
         EMBED
         "{type: parameter, std: 2, name: p}, {type: add, from: [e, p]}, {type: dense, units: 5}",
         "cab", 0, (TestDevice){0});
+    check_greedy(arena, EMBED "flatten, {type: dense, units: 5}", "abcdeedc", 0, (TestDevice){0});
 }
 
 /* Greedy text soon repeats itself. With noise, every step has new tokens to carry. */
@@ -140,6 +148,20 @@ TEST(carried_state_draws_what_the_whole_window_does)
         generation.stepped = 0;
         CHECK_STRING(write_text(arena, &program, &generation, (TestDevice){0}), carried);
     }
+}
+
+BACKEND_TEST(a_prefill_leaves_what_the_steps_would)
+{
+    Program program = language_model(arena, GPT);
+    GenerationRequest request = {.tokens = 2, .temperature = 0.3};
+    Generation generation = build(arena, &program, "dbeacab", request);
+    CHECK(generation.prefill);
+    const char *prefilled = write_text(arena, &program, &generation, device);
+    generation.prefill = NULL;
+    CHECK_STRING(write_text(arena, &program, &generation, device), prefilled);
+
+    program = language_model(arena, GPT ", {type: gru, units: 5}");
+    CHECK(!build(arena, &program, "dbeacab", request).prefill);
 }
 
 TEST(a_recurrent_model_is_not_bound_by_its_window)

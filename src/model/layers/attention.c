@@ -40,7 +40,8 @@ const Schema attention_schema =
 MatrixOptions attention_output_matrix(const AttentionOptions *options)
 {
     MatrixOptions matrix = options->matrix;
-    matrix.std = options->output_std > 0 ? options->output_std : matrix.std;
+    if (options->output_std > 0)
+        matrix = (MatrixOptions){{.bias = matrix.weights.bias}, options->output_std};
     return matrix;
 }
 
@@ -104,20 +105,37 @@ static Value rotate(Lowering *lw, const Attention *a, double base, Value packed,
                      ir_slice(g, packed, 1, turned, shape.dim[1]), 1);
 }
 
+static Value keys_and_values(Graph *g, const Attention *a, Value packed)
+{
+    return ir_slice(g, packed, 1, (int64_t)a->heads * a->head_size, ir_shape(g, packed).dim[1]);
+}
+
+static int64_t cached_steps(const Lowering *lw)
+{
+    return min64(lw->stepping.capacity, lw->stepping.window);
+}
+
+static void prefill_cache(Lowering *lw, const Attention *a, Value packed)
+{
+    Graph *g = lw->graph;
+    int64_t unused = cached_steps(lw) - ir_shape(g, packed).dim[0];
+    steps_carry(lw, "cache", ir_pad(g, keys_and_values(g, a, packed), 0, 0, unused));
+}
+
 /* One step joins the keys and values of those before it, and attends to them all. */
 static Value attend_to_cache(Lowering *lw, Attention a, Value packed)
 {
     Graph *g = lw->graph;
-    int64_t start = (int64_t)a.heads * a.head_size;
-    int64_t width = ir_shape(g, packed).dim[1];
-    int64_t capacity = min64(lw->stepping.capacity, lw->stepping.window);
+    Value pair = keys_and_values(g, &a, packed);
+    Shape shape = SHAPE(cached_steps(lw), ir_shape(g, pair).dim[1]);
     Value position = steps_positions(lw, packed);
-    Value is_new = ir_equal(g, ir_reshape(g, ir_iota(g, capacity), SHAPE(capacity, 1)), position);
-    Value cache = ir_select(g, is_new, ir_slice(g, packed, 1, start, width),
-                            steps_recall(lw, "cache", SHAPE(capacity, width - start)));
+    Value places = ir_reshape(g, ir_iota(g, shape.dim[0]), SHAPE(shape.dim[0], 1));
+    Value is_new = ir_equal(g, places, position);
+    Value cache = ir_select(g, is_new, pair, steps_recall(lw, "cache", shape));
     steps_carry(lw, "cache", cache);
     Value length = ir_shift(g, ir_reshape(g, position, (Shape){0}), 1);
-    return ir_attention(g, ir_slice(g, packed, 1, 0, start), cache, length, a);
+    Value queries = ir_slice(g, packed, 1, 0, (int64_t)a.heads * a.head_size);
+    return ir_attention(g, queries, cache, length, a);
 }
 
 static Value attend_to_itself(Lowering *lw, const AttentionOptions *opt, Attention a, Value x)
@@ -128,6 +146,8 @@ static Value attend_to_itself(Lowering *lw, const AttentionOptions *opt, Attenti
         packed = rotate(lw, &a, opt->rotary, packed, steps_positions(lw, x));
     if (steps_one_by_one(lw))
         return attend_to_cache(lw, a, packed);
+    if (steps_generating(lw))
+        prefill_cache(lw, &a, packed);
     a.causal = opt->causal;
     return ir_attention(lw->graph, packed, 0, padding_length(lw, x, 0), a);
 }

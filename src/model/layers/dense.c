@@ -23,6 +23,9 @@ static Value tied_weight(Lowering *lw, const DenseOptions *opt, Value x)
     if (lookup.op != OP_LOOKUP)
         return graph_fail(g, "'tied' must name an embedding with no activation, and %s is not one",
                           opt->tied);
+    if (opt->matrix.std > 0)
+        return graph_fail(g, "a tied layer has no weight of its own, so give 'std' to %s",
+                          opt->tied);
     Shape wanted = SHAPE(opt->units, shape_channels(ir_shape(g, x)));
     if (!shape_equal(ir_shape(g, lookup.in[0]), wanted))
         return graph_fail(g,

@@ -38,7 +38,7 @@ static Value embedding_lower(Lowering *lw, const void *options, Value x)
                           classes);
     Init init = {INIT_NORMAL, .spread = opt->std};
     Value y = ir_lookup(g, lowering_parameter(lw, "weight", SHAPE(count, opt->size), init), x);
-    if (!tree_get(opt->tree, "padding") || steps_one_by_one(lw))
+    if (!tree_get(opt->tree, "padding") || steps_generating(lw))
         return y;
     if (opt->padding >= count)
         return graph_fail(g, "'padding' is the class %d, but there are only %d, counted from 0",

@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+static const double USUAL_STD = 0.02;
+
 typedef struct {
     enum { POSITIONS_LEARNED, POSITIONS_SINUSOIDAL } kind;
     int count;
@@ -27,7 +29,7 @@ static Value learned(Lowering *lw, const PositionsOptions *opt, Value x)
 {
     Graph *g = lw->graph;
     Shape shape = ir_shape(g, x);
-    int64_t steps = steps_one_by_one(lw) ? lw->stepping.window : shape.dim[0];
+    int64_t steps = steps_generating(lw) ? lw->stepping.window : shape.dim[0];
     int64_t count = opt->count ? opt->count : steps;
     if (count < steps)
         return graph_fail(g,
@@ -37,7 +39,7 @@ static Value learned(Lowering *lw, const PositionsOptions *opt, Value x)
     Init init = {INIT_NORMAL, .spread = opt->std};
     Value table = lowering_parameter(lw, "weight", SHAPE(count, shape.dim[1]), init);
     return steps_one_by_one(lw) ? ir_lookup(g, table, steps_positions(lw, x))
-                                : ir_slice(g, table, 0, 0, steps);
+                                : ir_slice(g, table, 0, 0, shape.dim[0]);
 }
 
 /* Channels 2i and 2i + 1 are the sine and cosine of position / 10000^(2i / channels). */
@@ -58,6 +60,9 @@ static Value positions_lower(Lowering *lw, const void *options, Value x)
     x = steps_sequence(lw, x, "positions");
     if (!x)
         return 0;
+    if (opt->kind == POSITIONS_SINUSOIDAL && (opt->count || opt->std != USUAL_STD))
+        return graph_fail(lw->graph, "sinusoidal positions are not learned, so remove '%s'",
+                          opt->count ? "count" : "std");
     return ir_add(lw->graph, x,
                   opt->kind == POSITIONS_LEARNED ? learned(lw, opt, x) : sinusoidal(lw, x));
 }

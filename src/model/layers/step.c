@@ -105,7 +105,7 @@ static Value padding_lower(Lowering *lw, const void *options, Value x)
 {
     const PaddingOptions *opt = options;
     Value sequence = steps_sequence(lw, x, "padding");
-    if (!sequence || steps_one_by_one(lw))
+    if (!sequence || steps_generating(lw))
         return sequence;
     int64_t steps = ir_shape(lw->graph, x).dim[0];
     Value length =

@@ -120,6 +120,9 @@ static Value transformer_lower(Lowering *lw, const void *options, Value x)
     x = steps_sequence(lw, x, "transformer");
     if (!x)
         return 0;
+    if (tree_get(opt->tree, "activation"))
+        lowering_object(lw, "'activation' would act on the whole block's result; for that of its "
+                            "feed-forward part, write 'hidden_activation'");
     Block block = {lw, opt, lw->site.path, .context = attention_context(lw, &opt->attention)};
     x = add_part(&block, self_attention, x);
     if (block.context)

@@ -109,14 +109,15 @@ Projection weights_projection(Lowering *lw, const char *prefix, const MatrixOpti
     Shape shape = SHAPE(units, inputs);
     const char *name = arena_format(arena, "%sweight", prefix);
     InitScheme scheme = options->weights.init;
+    if (options->std > 0 && scheme != SCHEME_GLOROT_UNIFORM)
+        graph_fail(lw->graph, "'std' takes the place of 'init', so give only one of them");
     Factors lora = lora_adapt(lw, prefix, shape);
     Projection projection = {
         .lora = lora,
         .weight = options->std > 0 ? lowering_parameter(lw, name, shape,
                                                         (Init){INIT_NORMAL, .spread = options->std})
                                    : weights_make(lw, name, shape, scheme)};
-    Init init =
-        options->std == 0 && scheme == SCHEME_PYTORCH ? scheme_init(scheme, shape) : (Init){0};
+    Init init = scheme == SCHEME_PYTORCH ? scheme_init(scheme, shape) : (Init){0};
     if (options->weights.bias)
         projection.bias =
             lowering_parameter(lw, arena_format(arena, "%sbias", prefix), SHAPE(units), init);
