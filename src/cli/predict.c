@@ -48,28 +48,34 @@ static bool check_output_is_no_file(const Arguments *arguments, Error *error)
                      name);
 }
 
-static bool run(Invocation *invocation, Error *error)
+static bool deliver(Invocation *invocation, Predictor *predictor, Error *error)
 {
-    Predictor predictor = {0};
-    if (!check_output_is_no_file(&invocation->arguments, error) ||
-        !predictor_open(invocation, &predictor, error))
-        return false;
     const char *path = arguments_value(&invocation->arguments, "-o");
     if (!path)
-        return give_answers(invocation, &predictor, NULL, error);
+        return give_answers(invocation, predictor, NULL, error);
     /* A signal would otherwise leave half a file beside the path. */
     signals_catch();
     PredictionFile file;
-    if (!predictions_begin(&file, &predictor.answers, path,
+    if (!predictions_begin(&file, &predictor->answers, path,
                            arguments_has(&invocation->arguments, "--brief"), error))
         return false;
-    bool ok = give_answers(invocation, &predictor, &file, error);
+    bool ok = give_answers(invocation, predictor, &file, error);
     invocation->signal = signals_caught();
     if (!predictions_end(&file, ok && !invocation->signal, error))
         return ok && invocation->signal;
     if (!invocation->json)
         command_tell_written(invocation, "predict", path);
     return true;
+}
+
+static bool run(Invocation *invocation, Error *error)
+{
+    Predictor predictor = {0};
+    bool ok = check_output_is_no_file(&invocation->arguments, error) &&
+              predictor_open(invocation, &predictor, error) &&
+              deliver(invocation, &predictor, error);
+    predictor_close(&predictor);
+    return ok;
 }
 
 static const Flag flags[] = {

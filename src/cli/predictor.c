@@ -174,33 +174,61 @@ static bool open_model(Invocation *invocation, EventSink sink, Answers *answers,
     return true;
 }
 
-/* The models run one at a time, and only the first is kept, to describe the answers. */
-static bool average(Invocation *invocation, Names models, Predictor *predictor, Error *error)
+struct EnsembleMember {
+    Arena arena;
+    Invocation invocation;
+    Answers answers;
+    Inference inference;
+};
+
+static void close_member(EnsembleMember *member)
+{
+    device_close(&member->invocation.device);
+    arena_free(&member->arena);
+}
+
+/* `sink` hears of the model's device. */
+static bool add_member(Invocation *invocation, Names models, EventSink sink, Predictor *predictor,
+                       Error *error)
 {
     Ensemble *ensemble = &predictor->ensemble;
+    bool is_first = !predictor->members.count;
+    EnsembleMember *member = ARENA_NEW(invocation->arena, EnsembleMember);
+    member->invocation = (Invocation){.arena = &member->arena,
+                                      .arguments = invocation->arguments,
+                                      .display = invocation->display};
+    member->invocation.arguments.operands.items[0] = models.items[predictor->members.count];
+    member->invocation.display.quiet |= !is_first;
+    VEC_PUSH(invocation->arena, predictor->members, member);
+    Answers *answers = is_first ? &predictor->answers : &member->answers;
+    if (!open_model(&member->invocation, sink, answers, &member->inference, error) ||
+        (is_first &&
+         !ensemble_open(ensemble, invocation->arena, answers,
+                        ensemble_suits_side_by_side(answers, &member->inference, models.count),
+                        error)) ||
+        !ensemble_add(ensemble, answers, &member->inference, NULL, error))
+        return false;
+    /* The first model's memory describes the answers. */
+    if (!ensemble->is_side_by_side && is_first)
+        device_close(&member->invocation.device);
+    else if (!ensemble->is_side_by_side)
+        close_member(member);
+    return true;
+}
+
+static bool average(Invocation *invocation, Names models, Predictor *predictor, Error *error)
+{
     Display device_display = invocation->display;
-    bool ok = true;
-    for (int i = 0; ok && i < models.count; i++) {
-        Arena arena = {0};
-        Invocation member = {
-            .arena = &arena, .arguments = invocation->arguments, .display = invocation->display};
-        member.arguments.operands.items[0] = models.items[i];
-        member.display.quiet |= i > 0;
-        Answers *answers = i ? ARENA_NEW(&arena, Answers) : &predictor->answers;
-        Inference inference;
-        ok = open_model(&member, display_sink(&device_display), answers, &inference, error) &&
-             (i > 0 || ensemble_open(ensemble, invocation->arena, answers, error)) &&
-             ensemble_add(ensemble, answers, &inference, NULL, error);
-        if (!ok && strncmp(error->message, models.items[i], strlen(models.items[i])) != 0)
-            error_fill_prefix(error, "%s", models.items[i]);
+    for (int i = 0; i < models.count; i++) {
+        const char *path = models.items[i];
+        if (!add_member(invocation, models, display_sink(&device_display), predictor, error))
+            return strncmp(error->message, path, strlen(path)) != 0 &&
+                   error_prefix(error, "%s", path);
         /* A fallback to the CPU is told once, not for each model. */
-        device_display.mute |= member.device.wanted.kind == DEVICE_AUTO;
-        device_close(&member.device);
-        if (i == 0)
-            arena_adopt(invocation->arena, &arena);
-        arena_free(&arena);
+        device_display.mute |=
+            predictor->members.items[i]->invocation.device.wanted.kind == DEVICE_AUTO;
     }
-    return ok;
+    return true;
 }
 
 /* A sweep stands for the runs of its best setting. */
@@ -234,8 +262,12 @@ bool predictor_open(Invocation *invocation, Predictor *predictor, Error *error)
 
 bool predictor_next(Predictor *predictor, OutputRows *rows, Error *error)
 {
-    if (!predictor->ensemble.answers)
-        return inference_next(&predictor->inference, rows, error);
-    *rows = ensemble_next(&predictor->ensemble);
-    return true;
+    return predictor->members.count ? ensemble_next(&predictor->ensemble, rows, error)
+                                    : inference_next(&predictor->inference, rows, error);
+}
+
+void predictor_close(Predictor *predictor)
+{
+    VEC_EACH (member, predictor->members)
+        close_member(*member);
 }

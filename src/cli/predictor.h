@@ -4,10 +4,13 @@
 #include "cli/command.h"
 #include "predict/ensemble.h"
 
+typedef struct EnsembleMember EnsembleMember;
+
 /* Where the rows come from: one model as it runs, or the mean of several. */
 typedef struct {
     Answers answers;
     Inference inference;
+    VEC(EnsembleMember *) members;
     Ensemble ensemble;
 } Predictor;
 
@@ -15,3 +18,5 @@ typedef struct {
 bool predictor_open(Invocation *invocation, Predictor *predictor, Error *error);
 /* There are no more once `rows` is empty. */
 bool predictor_next(Predictor *predictor, OutputRows *rows, Error *error);
+/* Also after a failure to open it. */
+void predictor_close(Predictor *predictor);

@@ -22,13 +22,25 @@ static int64_t logits_at_once(const Answers *answers)
     return answers->classes ? row_size(answers) : answers->is_multi_label;
 }
 
-bool ensemble_open(Ensemble *ensemble, Arena *arena, const Answers *answers, Error *error)
+bool ensemble_suits_side_by_side(const Answers *answers, const Inference *inference, int models)
 {
-    int64_t rows = answers->inputs * answers->draws;
+    /* So little that the device will surely hold it, and the host its copies of the weights. */
+    const double most_bytes = 2e9;
+    double state = (double)inference->experiment->program.state->floats * sizeof(float);
+    double bytes = models * ((double)inference->backend->memory_bytes + 2 * state + (4 << 20));
+    double sums =
+        (double)(answers->inputs * answers->draws) * (double)row_size(answers) * sizeof(double);
+    return bytes < fmin(sums, most_bytes);
+}
+
+bool ensemble_open(Ensemble *ensemble, Arena *arena, const Answers *answers, bool side_by_side,
+                   Error *error)
+{
+    int64_t rows = side_by_side ? 1 : answers->inputs * answers->draws;
     int64_t size = row_size(answers);
-    *ensemble = (Ensemble){answers, .mean = ARENA_ARRAY(arena, float, size)};
-    ensemble->members = storage_take(arena, rows, sizeof(int), "the answers", error);
-    if (ensemble->members)
+    *ensemble = (Ensemble){arena, answers, side_by_side, .mean = ARENA_ARRAY(arena, float, size)};
+    ensemble->counts = storage_take(arena, rows, sizeof(int), "the answers", error);
+    if (ensemble->counts)
         ensemble->sums =
             storage_take(arena, rows, size * (int64_t)sizeof(double), "the answers", error);
     return ensemble->sums;
@@ -106,6 +118,10 @@ bool ensemble_add(Ensemble *ensemble, const Answers *member, Inference *inferenc
 {
     if (!check_member(ensemble->answers, member, error))
         return false;
+    if (ensemble->is_side_by_side) {
+        VEC_PUSH(ensemble->arena, ensemble->open, (OpenModel){member, .inference = inference});
+        return true;
+    }
     int64_t size = row_size(member);
     OutputRows rows;
     do {
@@ -114,7 +130,7 @@ bool ensemble_add(Ensemble *ensemble, const Answers *member, Inference *inferenc
         for (int64_t i = 0; i < rows.count; i++) {
             int64_t row = places ? places[rows.first + i] : rows.first + i;
             add_row(member, rows.values + i * size, ensemble->sums + row * size);
-            ensemble->members[row]++;
+            ensemble->counts[row]++;
         }
     } while (rows.count);
     return true;
@@ -133,15 +149,34 @@ static double as_output(const Answers *answers, int64_t element, double mean)
     return (mean - zero) / (field_restore(units, element, 1) - zero);
 }
 
-OutputRows ensemble_next(Ensemble *ensemble)
+static bool sum_open_models(Ensemble *ensemble, int64_t row, Error *error)
+{
+    int64_t size = row_size(ensemble->answers);
+    memset(ensemble->sums, 0, (size_t)size * sizeof *ensemble->sums);
+    *ensemble->counts = ensemble->open.count;
+    VEC_EACH (model, ensemble->open) {
+        OutputRows *rows = &model->rows;
+        if (row == rows->first + rows->count && !inference_next(model->inference, rows, error))
+            return false;
+        add_row(model->answers, rows->values + (row - rows->first) * size, ensemble->sums);
+    }
+    return true;
+}
+
+bool ensemble_next(Ensemble *ensemble, OutputRows *rows, Error *error)
 {
     const Answers *answers = ensemble->answers;
-    int64_t row = ensemble->next;
+    *rows = (OutputRows){ensemble->next, .values = ensemble->mean};
+    if (rows->first == answers->inputs * answers->draws)
+        return true;
+    if (ensemble->is_side_by_side && !sum_open_models(ensemble, rows->first, error))
+        return false;
+    int64_t row = ensemble->is_side_by_side ? 0 : rows->first;
     int64_t size = row_size(answers);
-    if (row == answers->inputs * answers->draws)
-        return (OutputRows){.first = row};
     for (int64_t i = 0; i < size; i++)
         ensemble->mean[i] =
-            (float)as_output(answers, i, ensemble->sums[row * size + i] / ensemble->members[row]);
-    return (OutputRows){ensemble->next++, 1, ensemble->mean};
+            (float)as_output(answers, i, ensemble->sums[row * size + i] / ensemble->counts[row]);
+    rows->count = 1;
+    ensemble->next++;
+    return true;
 }

@@ -67,7 +67,7 @@ static bool begin_collection(Collection *collection, Answers *answers, Error *er
     answers->folds = collection->folds =
         memory_take(collection->arena, answers->inputs, sizeof(int), "the answers", error);
     return collection->folds &&
-           ensemble_open(&collection->ensemble, collection->arena, answers, error);
+           ensemble_open(&collection->ensemble, collection->arena, answers, false, error);
 }
 
 static bool add_member(Collection *collection, Member *member, Error *error)
@@ -89,7 +89,7 @@ static bool write_rows(Ensemble *ensemble, const char *path, Error *error)
     if (!predictions_begin(&file, ensemble->answers, path, false, error))
         return false;
     bool ok = true;
-    for (OutputRows row; ok && (row = ensemble_next(ensemble)).count;) {
+    for (OutputRows row; ok && (ok = ensemble_next(ensemble, &row, error)) && row.count;) {
         Answer answer = answer_of(ensemble->answers, row.first, row.values);
         ok = predictions_append(&file, &answer, error);
     }

@@ -87,8 +87,10 @@ static bool classify(Arena *arena, const char *path, RunDirKind *kind, Error *er
         return false;
     bool was_locked = false;
     bool has_results = false;
+    bool has_trials = false;
     VEC_EACH (name, names) {
         has_results |= is_own(*name) && strcmp(*name, RUN_CONFIG) != 0;
+        has_trials |= strchr(*name, '=') || strcmp(*name, "trial") == 0;
         if (strcmp(*name, LOCK) == 0)
             was_locked = true;
         else if (is_own(*name))
@@ -100,6 +102,8 @@ static bool classify(Arena *arena, const char *path, RunDirKind *kind, Error *er
      * Nor is any needed: they also edit config.yaml, and `cp *` leaves the lock behind. */
     if (was_locked + (mark.began > 0) + has_results >= 2)
         *kind = RUN_DIR_RUN;
+    else if (was_locked && has_trials)
+        *kind = RUN_DIR_SWEEP;
     return true;
 }
 

@@ -21,6 +21,7 @@ typedef enum {
     RUN_DIR_EMPTY,   /* nothing, or an empty folder */
     RUN_DIR_SHARED,  /* files whose names a run does not use */
     RUN_DIR_FOREIGN, /* files of a run's names that are not a run's: someone's own config.yaml */
+    RUN_DIR_SWEEP,
     RUN_DIR_RUN,
 } RunDirKind;
 

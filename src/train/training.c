@@ -31,6 +31,9 @@ static bool check_out(const Training *training, Arena *arena, RunDirKind kind, E
                          "%s is not a run directory, but has files that a run would replace; "
                          "choose another --out",
                          out);
+    if (kind == RUN_DIR_SWEEP)
+        return error_set(error, STATUS_INPUT, "%s holds a sweep; choose another --out, such as %s",
+                         out, path_join(arena, out, "final"));
     if (kind == RUN_DIR_SHARED && options->overwrite)
         return error_set(error, STATUS_INPUT,
                          "%s is not a run directory, so --overwrite has nothing to replace there",

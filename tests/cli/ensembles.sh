@@ -39,3 +39,16 @@ test_regressions_are_averaged_in_their_own_units() {
     expect_status 2 "$NNTRAIN" predict first other cars.csv
     expect_text stderr "other: this model cannot be averaged with the first"
 }
+
+# The sums of all the rows would take 72 MB, so the models run side by side, in batches of two sizes.
+test_many_classes_are_averaged_as_the_rows_go_by() {
+    { echo a,label && seq 3000 | awk '{ print $1 / 1000 "," $1 - 1 }'; } >rows.csv
+    echo '{device: cpu, data: {path: rows.csv, limit: 8, fields: {y: {classes: 3000}}}, loss: cross_entropy,
+        model: [{type: dense, units: classes}]}' >net.yaml
+    expect_status 0 "$NNTRAIN" net.yaml --out first
+    expect_status 0 "$NNTRAIN" net.yaml --out second seed=2 train.batch_size=700
+    sed -n '1p;2992,$p' rows.csv >few.csv
+    "$NNTRAIN" predict first second rows.csv | tail -n 10 | cut -d' ' -f2- >all
+    "$NNTRAIN" predict first second few.csv | cut -d' ' -f2- | diff - all
+    [[ $(wc -l <all) == 10 ]]
+}

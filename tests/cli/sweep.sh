@@ -25,6 +25,8 @@ test_a_grid_is_ranked() {
     sweeps_a_grid
     sweep 2 seed=3 --out grid
     expect_text stderr "already holds a sweep"
+    expect_status 2 "$NNTRAIN" grid/best.yaml --out grid
+    expect_text stderr "grid holds a sweep"
 }
 
 test_a_grid_is_ranked_gpu() {
