@@ -158,12 +158,13 @@ bool executable_launch(Executable *e, int launch, CUstream stream, int frame, bo
     const Launch *planned = &e->plan->launches.items[launch];
     if (planned->kind == LAUNCH_LIBRARY)
         return run_library(e, launch, stream, error);
-    CUlaunchConfig config = {.gridDimX =
-                                 (unsigned)(planned->workers ? planned->workers : planned->blocks),
-                             .gridDimZ = (unsigned)planned->twins,
-                             .blockDimX = (unsigned)planned->threads,
-                             .sharedMemBytes = (unsigned)planned->shared_bytes,
-                             .hStream = stream};
+    CUlaunchConfig config = {
+        .gridDimX =
+            (unsigned)(planned->persistent_blocks ? planned->persistent_blocks : planned->blocks),
+        .gridDimZ = (unsigned)planned->twins,
+        .blockDimX = (unsigned)planned->threads,
+        .sharedMemBytes = (unsigned)planned->shared_bytes,
+        .hStream = stream};
     if (planned->blocks * (int64_t)e->replicas > e->plan->target.processors)
         config.sharedMemBytes -= (unsigned)planned->idle_shared_bytes;
     CUlaunchAttribute attributes[3];

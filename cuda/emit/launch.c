@@ -98,7 +98,7 @@ static const char *piece_start(const LaunchWriter *w, int piece)
 static void open_piece(LaunchWriter *w)
 {
     w->definitions = w->text = (Text){.arena = w->arena};
-    if (w->launch->workers)
+    if (w->launch->persistent_blocks)
         text_printf(&w->text,
                     "static __device__ __noinline__ void turn_%d(char *memory, int frame, unsigned "
                     "block)\n{\n",
@@ -118,7 +118,7 @@ static void close_piece(LaunchWriter *w, const char *ending)
 {
     text_printf(&w->definitions, "%s    %s;\n}\n\n", text_string(&w->text), ending);
     /* The turn is not inlined, or its addresses would be hoisted out of the loop and spilled. */
-    if (w->launch->workers)
+    if (w->launch->persistent_blocks)
         text_printf(
             &w->definitions,
             "%s    for (unsigned block = blockIdx.x; block < %d; block += gridDim.x) {\n"
@@ -185,7 +185,7 @@ static void emit_pieces(LaunchWriter *w)
     VEC_EACH (function, w->functions)
         cost +=
             (int64_t)emit_step_cost(function->step) * (is_resident(w) ? function->calls.count : 1);
-    w->wanted_pieces = calls_repeats(w) || w->launch->workers
+    w->wanted_pieces = calls_repeats(w) || w->launch->persistent_blocks
                            ? 1
                            : (int)max64(1, (cost + PIECE_COST / 2) / PIECE_COST);
     w->share = cost / w->wanted_pieces;
@@ -210,7 +210,7 @@ const char *emit_shared_launch(StepWriter context, int number, int name, KernelO
                       name,    .arguments = offsets};
     *offsets = (KernelOffsets){0};
     emit_pieces(&w);
-    if (w.pieces.count > 1 || w.launch->workers || offsets->count > MOST_ARGUMENTS)
+    if (w.pieces.count > 1 || w.launch->persistent_blocks || offsets->count > MOST_ARGUMENTS)
         return NULL;
     /* The parameter's size is a multiple of 16 bytes. */
     while (offsets->count == 0 || offsets->count % 2)

@@ -34,15 +34,15 @@ static void emit_fetch(LaunchWriter *w, const Fetch *fetch)
 {
     const Buffer *from = &w->plan->buffers.items[fetch->from];
     const Buffer *to = &w->plan->buffers.items[fetch->to];
-    int line = to->gap ? to->line * storage_size(to->storage) / fetch->piece_bytes : 0;
-    text_printf(&w->text, "    fetch<%d, %d, %d, %d>(memory + %s", fetch->pieces,
-                fetch->piece_bytes, line, fetch->first_warp, offset_of(w, from));
+    int line = to->gap ? to->line * storage_size(to->storage) / fetch->chunk_bytes : 0;
+    text_printf(&w->text, "    fetch<%d, %d, %d, %d>(memory + %s", fetch->chunks,
+                fetch->chunk_bytes, line, fetch->first_warp, offset_of(w, from));
     int rows = (int)buffer_rows(w->plan, to);
     if (from->shape.batched)
-        text_printf(&w->text, " + c.block * %dULL", fetch->pieces * fetch->piece_bytes);
+        text_printf(&w->text, " + c.block * %dULL", fetch->chunks * fetch->chunk_bytes);
     text_printf(&w->text, ", %" PRId64, to->offset);
     if (rows > 1)
-        text_printf(&w->text, ", min(c.live - c.row, %d) * %d", rows, fetch->pieces / rows);
+        text_printf(&w->text, ", min(c.live - c.row, %d) * %d", rows, fetch->chunks / rows);
     text_puts(&w->text, ");\n");
 }
 

@@ -16,7 +16,7 @@ template <class T, bool TENSOR_CORES, int ROWS, int DOWN, int SPLITS_, int TILES
 struct BlockMatrix {
     using Term = T;
     static constexpr int SPLITS = SPLITS_, THREADS = DOWN * SPLITS * WARP_THREADS;
-    static constexpr int CHUNK = MATRIX_CHUNK_BYTES / sizeof(T);
+    static constexpr int CHUNK = STRIP_BYTES / sizeof(T);
     static constexpr int HEIGHT = DOWN * TILES * MATRIX_TILE_LINES, TERMS = SPLITS * CHUNKS * CHUNK;
     /* From one vector to the next in shared memory. An odd number of chunks puts two vectors that
      * are read together in different banks. */

@@ -15,7 +15,7 @@ template <class T, bool BACKWARD, int TERMS, int COLUMNS_, int W_LINES, int HEIG
 struct SkinnyTile {
     static constexpr int COLUMNS = COLUMNS_, HEIGHT = HEIGHT_, WIDTH = WIDTH_;
     static constexpr int WARPS = GRID_THREADS / WARP_THREADS, PITCH = WIDTH + RESULT_GAP;
-    static constexpr int CHUNK = MATRIX_CHUNK_BYTES / sizeof(T), QUARTER = CHUNK / 4;
+    static constexpr int CHUNK = STRIP_BYTES / sizeof(T), QUARTER = CHUNK / 4;
     static constexpr int CHUNKS = ceil_div(TERMS, WARPS *CHUNK);         /* of each warp */
     static constexpr int OWN_ROWS = HEIGHT / 8, OWN_COLUMNS = WIDTH / 8; /* that a lane reads */
 

@@ -48,7 +48,7 @@ static uint64_t add_launch(uint64_t key, const Launch *launch, const LaunchCode 
                            launch->idle_shared_bytes,
                            launch->trails_until,
                            launch->cooperates,
-                           launch->workers,
+                           launch->persistent_blocks,
                            launch->twins,
                            launch->cluster,
                            code->module,

@@ -30,8 +30,8 @@ static double largest_element(const Graph *g, Value value, double power)
     return largest;
 }
 
-/* Roughly how far from zero a value's mean may be, given the same for those before it. Floats from
- * a file and learned biases may be anywhere. */
+/* Roughly how far from zero a value's mean may be, given that of each earlier value. Floats from a
+ * file and learned biases may be anywhere. */
 static double magnitude_of(const Rewriter *r, Value value)
 {
     const Node *node = graph_node(r->source, value);
@@ -89,7 +89,8 @@ static bool is_near_zero(Rewriter *r, Value x)
     return r->magnitudes[x] <= NEAR_ZERO;
 }
 
-/* Whether a number near each channel's mean is known before the batch is. It is 0 for zeros. */
+/* Whether a shift near each channel's mean is known before the batch is, as a bias is. `*shift` is
+ * that value, or 0 if x lies near zero as it is. */
 static bool find_known_shift(Rewriter *r, Value source, Value *shift)
 {
     const Node *node = graph_node(r->source, source);
@@ -108,7 +109,8 @@ static bool find_known_shift(Rewriter *r, Value source, Value *shift)
     return true;
 }
 
-/* Otherwise, as for the first norm over unscaled data, the mean of one pixel serves. */
+/* Where no shift is known, as in the first norm over unscaled data, the batch's mean of the middle
+ * pixel serves. */
 static Value pixel_mean(Rewriter *r, Value source)
 {
     Graph *g = r->g;
@@ -134,7 +136,8 @@ static bool pools_once(const Graph *g, const Node *pool, Value x)
     return once;
 }
 
-/* Such a pool's window, or NULL. It follows the moments closely if it follows at all. */
+/* The window of such a pool over the moments' x, or NULL. The search stops at the next
+ * contraction. */
 static const Window *pool_window(const Graph *g, const Composite *moments)
 {
     for (Value value = moments->out[1]; value < g->nodes.count; value++) {

@@ -33,7 +33,8 @@ SumUse *lower_find_normalized(const Graph *g, Arena *arena)
             uses[value] = (SumUse)max64(uses[value], uses[node->in[i]]);
         }
     }
-    /* The gradient of a norm's bias sums what the other gradients start from. */
+    /* The gradient of a norm's bias sums dy, which does not come from the norm. But the other
+     * gradients multiply dy by something that does, and so it counts too. */
     for (Value value = 1; value < g->nodes.count; value++) {
         const Node *node = graph_node(g, value);
         for (int i = 0; node->op == OP_MUL && uses[value] == SUM_OF_POSITIONS && i < 2; i++)
@@ -87,18 +88,19 @@ Value lower_batch_sum(Lowerer *l, Value x, int count, SumUse use)
 {
     const Plan *plan = l->c->plan;
     int64_t elements = shape_count(ir_shape(l->g, x));
-    /* Blocks would be a launch of their own here, while a grid's sum can be put off. */
-    bool waits = use == SUM_AFTER_GRID && plan->strategy.block_rows > 1 &&
-                 elements * plan->batch_size <= MOST_PUT_OFF_ELEMENTS;
-    if (!resident_sums_rows(plan, elements) || waits) {
+    /* Resident blocks would be a launch of their own here. A grid's sum can be put off until there
+     * is a launch that it can join. */
+    bool is_put_off = use == SUM_AFTER_GRID && plan->strategy.block_rows > 1 &&
+                      elements * plan->batch_size <= MOST_PUT_OFF_ELEMENTS;
+    if (!resident_sums_rows(plan, elements) || is_put_off) {
         if (plan->target.architecture && use == SUM_OF_GROUPS)
             x = ir_sum(l->g, x, 0, count);
         if (plan->target.architecture && use == SUM_OF_POSITIONS && count > 0)
             x = sum_runs(l, x, count);
         return ir_batch_sum(l->g, x, count);
     }
-    /* A long sum takes the whole block and a barrier. One that nothing waits for does better in two
-     * short steps, which run beside the others. */
+    /* A long sum takes the whole block and a barrier. One that nothing is_put_off for does better
+     * in two short steps, which run beside the others. */
     if (use != SUM_AWAITED && count > 1 && elements > 2 * (int64_t)RESIDENT_THREADS)
         x = ir_sum(l->g, x, 0, 1);
     return lower_block_sum(l, sum_within_block(l, x, count), STORAGE_F32);

@@ -6,7 +6,8 @@ typedef struct {
     int64_t op, elements[3];
 } ProductSizes;
 
-/* Like layers share a verdict, so that a deep model is not compiled again for each. */
+/* Products of the same sizes are blamed together, so that a deep model is not compiled again for
+ * each of its layers. */
 static ProductSizes sizes_of(const Graph *g, Value product)
 {
     const Node *node = graph_node(g, product);

@@ -14,7 +14,8 @@ static bool has_kernel(const Rewriter *r, const Composite *composite)
            (logits.rank == 2 ? shape_count(logits) : classes) >= LEAST_LOGITS;
 }
 
-/* Equal nodes are one node, so the loss and the gradient get the same if they have the same dy. */
+/* graph_add merges equal nodes. So if the loss and its gradient give the same dy here, they get one
+ * op, which reads the logits once. */
 static Value add_op(Rewriter *r, const Composite *composite, Value dy)
 {
     Graph *g = r->g;
@@ -43,7 +44,8 @@ static Value copy_early(Rewriter *r, Value value, int depth)
     return r->copies[value] = graph_add(r->g, node);
 }
 
-/* The gradient that comes back to the loss is mostly known beforehand: it is a mean's weights. */
+/* The dy that the loss's gradient will have, if that can be computed before the loss; else 0. It
+ * mostly can, since it is just the weights of a mean. */
 static Value foreseen_dy(Rewriter *r, const Composite *loss)
 {
     enum { MOST_NODES_AHEAD = 64 };

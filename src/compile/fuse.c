@@ -12,14 +12,15 @@
 
 enum {
     MAX_GROUP_INSTRS = 1024,
-    /* A few threads run a long chain slowly, while in a resident block its links could have run
-     * beside other work. */
+    /* The limit for a kernel with less than a warp of work. So few threads run a long chain of
+     * instructions slowly, while as separate steps of a resident block they run beside other
+     * work. */
     MAX_NARROW_INSTRS = 128,
     SHORT_EPILOGUE_INSTRS = 8,
     MAX_GROUP_REDUCTIONS = 16, /* each takes registers, and up to 2 KiB of shared memory */
 };
 
-/* What a kernel would have to be. */
+/* What the one kernel of a group would be like, as far as that decides what else may join it. */
 typedef struct {
     int64_t count; /* 0 for a library's product, which joins nothing */
     bool batched, per_block, has_product, has_effect;
@@ -66,8 +67,9 @@ static bool same_reduction(Reduction a, Reduction b)
            a.over_batch == b.over_batch && a.per_block == b.per_block;
 }
 
-/* The sums of a batch's statistics run side by side, so none should take in the code that combines
- * them, and then have to wait for the others. */
+/* A resident launch exchanges the sums of a batch's statistics side by side. If one of them took
+ * the code that combines them all as its epilogue, it would have to wait for the others. So such a
+ * sum takes only a short epilogue, unless that is the optimizer. */
 static bool may_take_epilogue(Form product, Form other)
 {
     return !product.sums_blocks || product.has_effect || other.has_effect ||
@@ -270,19 +272,19 @@ static void append_kernel(Fuser *f, KernelWriter *writer, Table *stored, const K
         Instr instr = kernel->instrs.items[at];
         for (int i = 0; i < instr_arity(&instr); i++)
             instr.arg[i] = moved[instr.arg[i]];
-        int held =
+        int value =
             instr.kind == INSTR_LOAD ? table_get(stored, &instr.buffer, sizeof(int)) : TABLE_ABSENT;
-        moved[at] = held != TABLE_ABSENT ? held : kernel_emit(writer, instr);
+        moved[at] = value != TABLE_ABSENT ? value : kernel_emit(writer, instr);
     }
     VEC_EACH (result, kernel->results) {
-        /* Readers inside and outside the kernel must agree: one may compare with what another
-         * found. */
-        int held = moved[result->instr];
+        /* Readers inside the kernel must see the value rounded as those outside do, since one may
+         * look for the maximum that another found. */
+        int value = moved[result->instr];
         if (f->kept[result->buffer] &&
             f->plan->buffers.items[result->buffer].storage == STORAGE_BF16)
-            held = kernel_emit(writer, (Instr){INSTR_NARROW, .arg = {held}});
+            value = kernel_emit(writer, (Instr){INSTR_NARROW, .arg = {value}});
         if (result->kind == RESULT_STORE)
-            table_intern(stored, &result->buffer, sizeof(int), held);
+            table_intern(stored, &result->buffer, sizeof(int), value);
         if (result->kind != RESULT_STORE || f->kept[result->buffer])
             VEC_PUSH(f->c->arena, writer->kernel->results,
                      (Result){result->kind, moved[result->instr], .buffer = result->buffer});

@@ -18,6 +18,8 @@ static bool is_available(const Implementation *implementation, const Plan *plan)
            (plan->strategy.resident || !implementation->resident);
 }
 
+/* Under `engine: resident`, what runs in a block gets a negative cost, and so beats all that does
+ * not. The mapping keeps the order of those costs. */
 static double cost_of(const Implementation *implementation, const Plan *plan,
                       const Product *product)
 {
@@ -48,6 +50,8 @@ Choice implementation_choose(const Plan *plan, const Product *product, bool too_
             choice.implementation = candidate;
         }
     }
+    /* A user need not hear of what keeps the rows in their blocks, or has no place in a block
+     * anyway. */
     const Implementation *chosen = choice.implementation;
     if (chosen &&
         (chosen->runs == RUNS_IN_BLOCK || chosen->runs == RUNS_AS_KERNELS ||

@@ -1,9 +1,9 @@
 /* The ways to compute a product.
  *
- * A product is a step that a fused scalar kernel cannot express: a contraction, an embedding's
- * gradient, a sum of rows or an all-reduce. Each way to compute one is an Implementation, which is
- * one file in compile/products and one line in compile/products/list.def. pass_lower gives each
- * product to the cheapest implementation that fits it. The later passes and the back ends know an
+ * A product is a step that a fused scalar kernel cannot express, such as a contraction, attention,
+ * a recurrent layer or an all-reduce. Each way to compute one is an Implementation, which is one
+ * file in compile/products and one line in compile/products/list.def. pass_lower gives each product
+ * to the cheapest implementation that fits it. The later passes and the back ends know an
  * implementation only by the members below. */
 #pragma once
 
@@ -49,26 +49,27 @@ struct Implementation {
 
     /* It hands each result to the step's kernel in a register, so what follows it can fuse. */
     bool takes_epilogue;
-    /* It takes that kernel as a Deferred (cuda/kernels/tile.cuh), whose stores are apart. */
+    /* It takes that kernel as a Deferred (cuda/kernels/tile.cuh): one function that computes the
+     * results, and another that stores them. */
     bool defers_stores;
-    /* It runs in a grid, and rows that wait for its result must leave their resident launch. */
+    /* It runs in a grid, and is a break if its result is batched: see step_breaks_launches. */
     bool breaks_launches;
     bool needs_shared_operands; /* both must be in the block's shared memory */
-    bool streams_w;             /* but for w, if `map` is called with some mapping.tiling.stages */
+    bool streams_w;             /* w may stream, which `map` sees as a nonzero tiling.stages */
     bool needs_all_registers;   /* so it goes in the first piece of its launch's code */
     /* Its result 1 may take the memory of its first operand, if that is as large. */
     bool works_in_place;
     int registers; /* that each thread of its fused launch needs, if more than usual */
     int code_size; /* what compiling it costs, where a small map costs 1 */
-    /* Fills in step->mapping. `threads` is its share of a resident block, or 0 in a grid. Returns
-     * the shared memory that each block needs for it alone. */
+    /* Fills in step->mapping. `threads` is how many of a resident block's it may count on, or 0 in
+     * a grid. Returns the shared memory that each block needs for this step alone. */
     int (*map)(Compiler *c, Step *step, int threads);
     /* In place of `map`, if it runs alone: fills in the launch's blocks, threads, shared_bytes,
      * registers and `cooperates`, and any workspace and counters in step->mapping. Where a library
      * reads a result, its rows past the live ones must be written as zeros. */
     void (*launch)(Compiler *c, Step *step, Launch *launch);
     /* Writes the call of its template in cuda/kernels, up to the operands: "name<...>(thread". The
-     * emitter adds those, and then the epilogue or the results, with nullptr for one that
+     * emitter adds those, and then the epilogue or the results, with nullptr for a result that
      * nothing reads. */
     void (*call)(Text *text, const Plan *plan, const Step *step);
     /* For one that draws random numbers, their stream. The emitter adds it before the operands. */
@@ -92,8 +93,8 @@ Choice implementation_choose(const Plan *plan, const Product *product, bool too_
 
 /* Whether the step is a product whose implementation runs so. */
 bool step_runs(const Step *step, Runs runs);
-/* Whether it is a product that ends one launch of its neighbours and starts another. Its cost then
- * includes BREAK_US. */
+/* Whether it is a "break": a product that runs outside resident blocks, so that the resident launch
+ * before it must end and another start after it. Its cost then includes BREAK_US. */
 bool step_breaks_launches(const Step *step);
 bool step_has_epilogue(const Step *step);
 bool step_needs_shared_operands(const Step *step);

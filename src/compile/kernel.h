@@ -23,8 +23,9 @@ bool instr_loads_in_place(const Plan *plan, const Kernel *kernel, const Instr *i
 int64_t instr_transposing_stride(const Plan *plan, const Kernel *kernel, const Instr *instr);
 bool kernel_reduces(const Kernel *kernel);
 bool result_reduces(const Result *result);
-/* Results that differ only in their buffers are computed once. This is a result's number among the
- * distinct ones that are reduced, or among those that are not; and then how many those are. */
+/* Results that differ only in their buffers are computed once. The distinct ones are numbered from
+ * 0, those that are reduced apart from those that are not. These give a result's number, and how
+ * many there are of one kind. */
 int kernel_result_number(const Kernel *kernel, const Result *result);
 int kernel_count_results(const Kernel *kernel, bool reduced);
 /* Whether it assigns state or adds to a meter. */

@@ -60,8 +60,7 @@ static Value lookup_table(Lowerer *l, Value table)
     return there ? table : lower_in_memory(l, table, STORAGE_F32);
 }
 
-/* Whether a few scalar ops at most lie between x and the gradient that a product in a grid gives.
- */
+/* Whether x is at most `most_ops` scalar ops after a dense layer's input gradient in a grid. */
 static bool follows_grid_gradient(const Lowerer *l, Value x, int most_ops)
 {
     const Node *node = graph_node(l->source, x);
@@ -88,9 +87,9 @@ static SumUse use_of_sum(const Lowerer *l, Value sum)
     return l->normalized[terms];
 }
 
-/* A bias's gradient sums what products are about to read. If they will not pad it, it can sum their
- * copy, and nothing else need be stored. */
-static void share_operand(Lowerer *l, Value terms)
+/* A bias's gradient sums the very value that the layer's products are about to read. If they will
+ * not pad it, the sum can read their copy, and the value is stored only once. */
+static void sum_from_operand(Lowerer *l, Value terms)
 {
     Shape shape = ir_shape(l->source, terms);
     Storage storage = lower_operand_storage(l);
@@ -111,7 +110,7 @@ static Value lower_node(Lowerer *l, Value source)
     if (l->winners[node.in[0]])
         return node.op == OP_POOL_WINNER ? l->winners[node.in[0]] : l->lowered[node.in[0]];
     if (node.op == OP_BATCH_SUM)
-        share_operand(l, node.in[0]);
+        sum_from_operand(l, node.in[0]);
     l->pinned[node.in[0]] |= node.op == OP_LARGEST;
     for (int i = 0; i < op_arity(node.op); i++)
         node.in[i] = l->lowered[node.in[i]];

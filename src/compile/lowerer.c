@@ -102,13 +102,19 @@ ProductShapes product_shapes_unfolded(ProductShapes shapes)
     return flat;
 }
 
+ProductShapes product_shapes_of_patches(const Target *target, ProductShapes shapes)
+{
+    enum { STEP_TERMS = 16 }; /* whole steps of the tensor cores, in any precision */
+    shapes = product_shapes_padded(product_shapes_unfolded(shapes), target_chunk_elements(target));
+    if (shapes.x.dim[2] > STEP_TERMS / 2)
+        shapes.x.dim[2] = shapes.w.dim[3] = round_up(shapes.x.dim[2], STEP_TERMS);
+    return shapes;
+}
+
 Shape lower_unfolded(Lowerer *l, Node *node, Product *product)
 {
-    int chunk = 16 / storage_size(lower_operand_storage(l));
     ProductShapes flat = product_shapes_unfolded(product->shapes);
-    ProductShapes wide = product_shapes_padded(flat, chunk);
-    if (wide.x.dim[2] > 8) /* A whole step of the tensor cores, in any precision. */
-        wide.x.dim[2] = wide.w.dim[3] = round_up(wide.x.dim[2], 16);
+    ProductShapes wide = product_shapes_of_patches(&l->c->plan->target, product->shapes);
 
     Node patches = {OP_PATCHES, {l->lowered[node->in[0]]}, flat.x, .as.window = product->window};
     node->in[0] = lower_padded(l, graph_add(l->g, patches), wide.x);

@@ -8,9 +8,8 @@
 typedef enum {
     SUM_FOR_EFFECTS,  /* only the optimizer or a meter reads it */
     SUM_AFTER_GRID,   /* the same, where a grid makes its terms, so no resident block has them */
-    SUM_OF_POSITIONS, /* the same, where its terms go through a norm or a softmax of each position
-                       */
-    SUM_OF_GROUPS,    /* or through one of each row's pixels */
+    SUM_OF_POSITIONS, /* the same, where its terms go through a norm or softmax of each position */
+    SUM_OF_GROUPS,    /* the same, where they go through a norm over pixels, such as group norm */
     SUM_AWAITED,      /* the rows cannot go on without it, as in a batch norm */
 } SumUse;
 
@@ -20,13 +19,15 @@ struct Lowerer {
     const Graph *source;
     Value *lowered;  /* for each source node so far, the value that stands for it */
     Value *products; /* and for each product among them, the node that computes it */
-    bool *pinned;    /* source nodes whose maximum has been taken, which must stay as they were */
-    const bool *awaited; /* source nodes, as the functions below find them */
-    const SumUse *normalized;
-    const bool *is_operand; /* of a contraction */
-    const Node **pools;
-    Value *winners;    /* for a source node whose product also pools it, the pool's winner */
-    Table zero_padded; /* from each result of lower_unpadded to its argument */
+    /* Source nodes whose maximum has been taken. Later readers must not get a rounded copy, or they
+     * would not find that maximum in it. */
+    bool *pinned;
+    const bool *awaited;      /* from lower_find_awaited */
+    const SumUse *normalized; /* from lower_find_normalized */
+    const bool *is_operand;   /* for each source node, whether a contraction reads it */
+    const Node **pools;       /* from lower_find_pools */
+    Value *winners;           /* for a source node whose product also pools it, the pool's winner */
+    Table zero_padded;        /* from each result of lower_unpadded to its argument */
 };
 
 /* How the target's precision stores a contraction's operands. */
@@ -46,8 +47,11 @@ Value lower_unpadded(Lowerer *l, Value x, Shape shape);
 /* The shapes of a convolution or a dense layer, with the channels of x and y rounded up to a
  * multiple. */
 ProductShapes product_shapes_padded(ProductShapes shapes, int multiple);
-/* Those of the 1x1 convolution of x's patches. */
+/* A convolution is "unfolded" by first gathering the patch of x under each window (im2col). These
+ * are the shapes of the 1x1 convolution that is then left. */
 ProductShapes product_shapes_unfolded(ProductShapes shapes);
+/* The same, padded as lower_unfolded pads them. */
+ProductShapes product_shapes_of_patches(const Target *target, ProductShapes shapes);
 /* Replaces the node's inputs, which are the source's, by operands of the product's shapes, and
  * gives it the shape that the product gives. */
 void lower_operands(Lowerer *l, Node *node, const Product *product);
@@ -67,7 +71,8 @@ const Node **lower_find_pools(const Graph *g, Arena *arena);
 
 /* For each node, whether a batched one depends on it. */
 bool *lower_find_awaited(const Graph *g, Arena *arena);
-/* For each node, which kind of sum within its own row it uses, with no product in between. */
+/* For each node, whether it comes from a norm or a softmax with no product in between: then
+ * SUM_OF_POSITIONS or SUM_OF_GROUPS, and else SUM_FOR_EFFECTS. */
 SumUse *lower_find_normalized(const Graph *g, Arena *arena);
 /* Keeps the lowered x, which has a row for each resident block, as `storage`, and sums those rows
  * with the row_sum implementation. */

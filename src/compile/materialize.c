@@ -6,20 +6,24 @@
 #include "ir/build.h"
 
 enum {
-    MAX_UNROLLED_TERMS = 4,
-    CHEAP_WORK = 16,
-    CHEAP_GRID_WORK = 48, /* where the value would go through a GPU's device memory */
-    CHEAP_BYTES = 4,
-    UNIFORM_WORK = 4,   /* for one number that a whole tensor repeats */
-    TINY_ELEMENTS = 64, /* kernels this small cost their launch or barrier, not their work */
-    TINY_WORK = 32,
-    STATISTIC_WORK = 10,
-    SHARING_CHANNELS = 16,
-    TAP_WORK = 96,  /* for each element, over all the taps that read it */
-    MAX_WORK = 256, /* bounds how deep the translation recurses */
+    MAX_UNROLLED_TERMS = 4, /* a reduction of so few is written out term by term */
+    TINY_ELEMENTS = 64,     /* kernels this small cost their launch or barrier, not their work */
+    SHARING_CHANNELS = 16,  /* a thread's lanes are of one position if its channels come in these */
 };
 
-/* Of computing one element from what is in memory. */
+/* The most that a value may cost and still be computed again, in the units of Cost. */
+enum {
+    CHEAP_BYTES = 4,
+    CHEAP_WORK = 16,
+    CHEAP_GRID_WORK = 48, /* where storing it would mean a GPU's device memory */
+    UNIFORM_WORK = 4,     /* for one number that a whole tensor repeats */
+    TINY_WORK = 32,       /* for a value of at most TINY_ELEMENTS */
+    STATISTIC_WORK = 10,  /* for a norm's statistic: see is_shared_by_lanes */
+    TAP_WORK = 96,        /* for each element of an image, over all the patches that hold it */
+    MAX_WORK = 256,       /* for anything, which bounds how deep the translation recurses */
+};
+
+/* The cost of computing one element from what is in memory. */
 typedef struct {
     int64_t work; /* instructions, roughly */
     double bytes; /* loaded, not counting what a broadcast repeats */
@@ -138,16 +142,16 @@ static Cost inline_cost(const Graph *g, const Node *node, const Cost *costs)
         cost.is_view &= input->is_view;
         if (node->op == OP_BROADCAST)
             continue;
-        double share =
+        double ratio =
             (double)shape_count(ir_shape(g, node->in[i])) / (double)shape_count(node->shape);
-        cost.bytes += input->bytes * (op_kind(node->op) == OP_KIND_VIEW && share > 1 ? 1 : share);
+        cost.bytes += input->bytes * (op_kind(node->op) == OP_KIND_VIEW && ratio > 1 ? 1 : ratio);
     }
     return cost;
 }
 
 /* Whether it is a short function of one sum over a position's channels, as a norm's mean is. A
- * GPU's thread then works it out once for all its lanes, sooner than it would wait for a barrier.
- */
+ * GPU's thread works that out once for all its lanes, which is quicker than storing it and waiting
+ * at a barrier. */
 static bool is_shared_by_lanes(const Plan *plan, const Node *node, Cost cost, Uses uses)
 {
     return plan->target.architecture && node->shape.batched && node->shape.rank <= 2 &&
@@ -159,8 +163,8 @@ static bool is_shared_by_lanes(const Plan *plan, const Node *node, Cost cost, Us
 static bool is_worth_storing(const Plan *plan, const Node *node, Cost cost, Uses uses)
 {
     int64_t count = shape_count(node->shape);
-    /* Computed twice, it might be rounded differently: a compiler fuses multiplications as it
-     * likes. */
+    /* An exact value must be computed only once. Two copies of its code might round differently,
+     * since NVRTC fuses multiplications with additions as it likes. */
     if (cost.work > MAX_WORK || (uses.exact && !cost.is_view))
         return true;
     if (uses.taps && !cost.is_view && cost.work * uses.taps > TAP_WORK * count)

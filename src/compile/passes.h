@@ -6,7 +6,7 @@
 /* Who reads a buffer, once the waves are final. */
 typedef struct {
     int first_wave, last_wave; /* 0 if nothing does */
-    bool whole;                /* by a product that takes the rows past the live ones too */
+    bool by_library;           /* a library reads it, and so reads the rows past the live ones */
 } Readers;
 
 typedef struct Compiler {
@@ -52,8 +52,8 @@ bool passes_run(Arena *arena, Plan *plan, Table *too_large, Error *error);
 /* Fills an empty kernel with code for its own element of the value, and returns the instruction
  * that holds it. With `afresh`, the value is computed from its inputs even if it has a buffer. */
 int translate_element(Compiler *c, Kernel *kernel, Value value, bool afresh);
-/* Sets the step's mapping, for its share of a resident block's threads if it has a region, and else
- * for a grid. Returns the shared memory that each block needs for it alone. */
+/* Sets the step's mapping. If it has a region it may count on `threads` of a resident block, and
+ * else it runs in a grid. Returns the shared memory that each block needs for this step alone. */
 int step_map(Compiler *c, Step *step, int threads);
 /* Gives a region and a partition to each group of steps that could stay in one block if that took
  * only a part of a row. Regions are numbered from `first_region`. */
@@ -62,16 +62,16 @@ void parts_find_regions(Compiler *c, const int *writers, int first_region);
  * fit. */
 bool launch_lay_out(Compiler *c, Launch *launch);
 
-/* For each step, its round: the most all-reduces on any path that leads to it. */
-int *buckets_find_rounds(Compiler *c, const int *writers, int *round_count);
-/* Makes buckets of a round's all-reduces, which are put off to their bucket's wave. Returns the
+/* For each step, its level: the most all-reduces on any path that leads to it. All-reduces of one
+ * level do not depend on each other. */
+int *buckets_find_levels(Compiler *c, const int *writers, int *level_count);
+/* Makes buckets of a level's all-reduces, which are put off to their bucket's wave. Returns the
  * first wave that may read them. */
-int buckets_add_round(Compiler *c, const int *rounds, int round);
+int buckets_add_level(Compiler *c, const int *levels, int level);
 /* Tells each bucket its steps, once those are sorted. */
 void buckets_list_steps(Compiler *c);
 
-/* Adds the sizes of a product in the plan's graph to c->too_large, or tells whether they are there.
- */
+/* Records that a product of the plan's graph outgrows a block, or says whether it is known to. */
 void compiler_blame(Compiler *c, Value product);
 bool compiler_blames(const Compiler *c, Value product);
 int compiler_add_buffer(Compiler *c, Buffer buffer);

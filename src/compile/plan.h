@@ -28,11 +28,12 @@ typedef enum {
 typedef struct {
     Space space;
     Storage storage;
-    Shape shape;    /* if batched, rows follow each other with no gap */
-    int64_t offset; /* bytes into the space; for SPACE_FIELD, the column; for SPACE_REGISTER, the
-                       result */
+    Shape shape; /* if batched, rows follow each other with no gap */
+    /* Bytes into the space. In SPACE_FIELD it is the column, and in SPACE_REGISTER the number of
+     * the product's result. */
+    int64_t offset;
     int slot;       /* in SPACE_STATE and SPACE_SHADOW */
-    int line, gap;  /* in SPACE_SHARED, `gap` unused elements follow every `line` elements */
+    int line, gap;  /* in SPACE_SHARED, `gap` unused elements follow each `line` of them */
     bool per_block; /* it has a row for each resident block, and not for each sample */
     bool partner;   /* in SPACE_FIELD, a row reads the sample of its cursor_partner() */
 } Buffer;
@@ -74,7 +75,8 @@ typedef struct {
     ResultKind kind;
     int instr;
     int buffer;
-    /* If not 0, a copy in shared memory, from which the block stores this result a phase later. */
+    /* If not 0, a buffer in shared memory that the step writes instead. The block copies that to
+     * `buffer` a phase later. */
     int via;
 } Result;
 
@@ -86,8 +88,8 @@ typedef struct {
     bool over_batch, per_block;
 } Reduction;
 
-/* A row cut into `parts` that a kernel can take one by one: the first `span` elements are of part
- * 0, the next of part 1, and so on round and round. */
+/* A row cut into `parts` that a kernel can take one by one. The first `span` elements belong to
+ * part 0 and the next to part 1, and after the last part comes part 0 again. */
 typedef struct {
     int64_t parts, span;
 } Partition;
@@ -126,13 +128,14 @@ typedef struct {
     int in[MAX_INPUTS], out, more[MAX_RESULTS - 1];
 } Product;
 
-/* The threads of a reduction work in teams of `across` by `down`: see cuda/kernels/reduce.cuh. */
+/* The threads of a reduction work in teams. A team is `across` threads wide, over the columns of
+ * the result, and `down` threads deep, over the terms of each sum. See cuda/kernels/reduce.cuh. */
 typedef struct {
     Reduction reduction; /* a kernel's, or the one that a product amounts to */
-    int rows;            /* that are each reduced, or with `over_batch` summed */
+    int rows;            /* each is reduced by itself, or with `over_batch` all together */
     int lanes;           /* consecutive elements that a thread loads at once */
     int across, down;
-    int splits; /* teams that share one sum */
+    int splits; /* the teams among which each sum is split */
     int stores; /* results that are stored for each element, and not reduced */
     int burst;  /* terms that a thread loads before it uses any; 0 leaves that to the template */
 } Teams;
@@ -140,12 +143,14 @@ typedef struct {
 /* A product is cut into tiles of `down` by `across`, in a unit of its implementation's. */
 typedef struct {
     int down, across;
-    int splits; /* tiles that share one sum */
-    int stages; /* if not 0, w stays in device memory, and passes through a ring of this many */
-    int warps;  /* the tiles in each block of a grid, where that has several */
+    int splits; /* the tiles among which each sum is split */
+    /* The stages of the ring in shared memory through which operands stream. In a resident block, 0
+     * means that all of w is there at once. */
+    int stages;
+    int warps; /* of a banded convolution: the tiles of one block, a warp for each */
 } Tiling;
 
-/* How a GPU's threads share a step. */
+/* How a step's work is divided among a GPU's threads. */
 typedef struct {
     int threads;
     int lanes; /* consecutive elements that each run of the step's kernel takes */
@@ -154,13 +159,14 @@ typedef struct {
         Tiling tiling;
         int depth; /* of a map: the runs of the kernel that one thread makes side by side */
     };
-    /* A buffer that only this step uses, or 0: the partial sums of its splits, or its rings. */
+    /* A buffer that only this step uses, or 0. It holds partial sums, or rings of streamed
+     * weights. */
     int workspace;
-    int counter, counters; /* its first and its number of the plan's counters */
+    int counter, counters; /* the first of Plan.counters that it uses, and how many */
     Partition partition; /* of its kernel, if the blocks of its launch each take a part of a row */
     int phase;           /* in a resident launch, the barriers before the step */
-    bool among_twins;    /* see Launch.twins */
-    int first_warp;      /* and the warp that takes its first threads */
+    bool among_twins;    /* its work is divided among the launch's twins: see launch.h */
+    int first_warp;      /* in a resident launch, the warp that its threads start at */
 } Mapping;
 
 typedef enum { STEP_KERNEL, STEP_PRODUCT } StepKind;
@@ -181,10 +187,10 @@ typedef struct {
 typedef struct {
     bool resident;          /* products may run in resident blocks, and those may exchange sums */
     int block_rows;         /* rows of the batch that each resident block takes */
-    int64_t block_elements; /* the most of one value, in all those rows */
+    int64_t block_elements; /* the most elements that one value may have in those rows */
     bool paired;            /* two blocks share a multiprocessor, and its shared memory */
-    /* Blocks take only small dense layers of one row for each sample. The other products are cut
-     * into tiles, which can use every multiprocessor. */
+    /* Resident blocks take only small dense layers that see one vector for each sample. The other
+     * products are cut into tiles, which can use every multiprocessor. */
     bool tiled;
 } Strategy;
 
@@ -208,7 +214,7 @@ typedef struct {
     Engine engine;           /* the one chosen; never ENGINE_AUTO */
     VEC(Launch) launches;    /* how a GPU runs the steps (compile/gpu/launch.h); none for the CPU */
     VEC(Bucket) buckets;     /* and its all-reduces, which are in no launch */
-    int counters;            /* counters, zero between launches, for split sums and exchanges */
+    int counters;            /* words for split sums and mailboxes; zero between launches */
     VEC(const char *) notes; /* why the resident engine left something to the library engine */
 } Plan;
 

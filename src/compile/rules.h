@@ -10,8 +10,7 @@ typedef struct {
     const Graph *source;
     Graph *g;
     Value *copies; /* for each source node so far, the value in `g` that stands for it */
-    /* For the source nodes up to `measured`, how far from zero each may lie: see batch_moments.c.
-     */
+    /* For each source node up to `measured`, how far from zero it may lie (batch_moments.c). */
     double *magnitudes;
     Value measured;
 } Rewriter;

@@ -2,11 +2,10 @@
 
 #include "compile/passes.h"
 
-/* A matmul with fewer outputs is bound by its operands, so rounding its result would save nothing.
- */
+/* A matmul with fewer outputs is bound by its operands, so a bf16 result would save nothing. */
 enum { LEAST_BF16_WIDTH = 64 };
 
-/* What a value's digits come from. Where operands differ, the later one here wins. */
+/* The precision that a value inherits. Where its operands differ, the later in this list wins. */
 typedef enum { FROM_NOTHING, FROM_BF16, FROM_FP32 } Origin;
 
 static bool rounds_operands(Op op)

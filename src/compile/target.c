@@ -1,5 +1,7 @@
 #include "compile/target.h"
 
+#include "compile/gpu/geometry.h"
+
 #include <math.h>
 
 Target target_cpu(void)
@@ -13,8 +15,8 @@ Target target_typical_gpu(Precision precision, Engine engine)
                     .shared_bytes = 227 << 10};
 }
 
-/* By the dense rates that NVIDIA publishes, with sums in fp32. The small chips of each generation
- * differ by a factor of two between GeForce and the rest, so they get a figure between. */
+/* From the dense rates that NVIDIA publishes, with sums in fp32. Among the smaller chips of one
+ * generation, GeForce cards have half the rate of the rest, so all get a figure in between. */
 static double tensor_lag(int architecture)
 {
     if (architecture == 90 || architecture / 10 == 10)
@@ -22,8 +24,8 @@ static double tensor_lag(int architecture)
     return architecture == 80 ? 0.5 : 2;
 }
 
-/* The lag is rounded to a half, so that cards of one model, whose clocks differ a
- * little, plan alike. */
+/* The lag is rounded to a half, so that cards of one model, whose clocks differ a little, get the
+ * same plans. */
 void target_set_rates(Target *target, double clock_hertz, double memory_bytes_per_second)
 {
     const double h100_bytes_per_cycle = 3.35e12 / 132 / 1.98e9;
@@ -31,6 +33,21 @@ void target_set_rates(Target *target, double clock_hertz, double memory_bytes_pe
     target->memory_lag =
         isnormal(bytes_per_cycle) ? round(2 * log2(h100_bytes_per_cycle / bytes_per_cycle)) / 2 : 0;
     target->tensor_lag = tensor_lag(target->architecture);
+}
+
+int target_operand_bytes(const Target *target)
+{
+    return target->precision == PRECISION_BF16 ? 2 : 4;
+}
+
+int target_chunk_elements(const Target *target)
+{
+    return ACCESS_BYTES / target_operand_bytes(target);
+}
+
+const char *target_operand_type(const Target *target)
+{
+    return target->precision == PRECISION_BF16 ? "bf16" : "float";
 }
 
 bool target_has_warpgroups(const Target *target)

@@ -13,8 +13,8 @@ typedef struct {
     int processors;   /* streaming multiprocessors */
     int shared_bytes; /* the most shared memory that one block may have */
     int block_rows;   /* the rows that a resident block takes; 0 leaves that to the compiler */
-    /* The log2 of how many times more cycles a multiprocessor takes than an H100's does: for a byte
-     * of device memory, and for a product on tensor cores. */
+    /* How much slower than an H100's a multiprocessor is, as the log2 of the ratio of their cycles:
+     * for a byte of device memory, and for a product on tensor cores. */
     double memory_lag, tensor_lag;
 } Target;
 
@@ -22,9 +22,15 @@ Target target_cpu(void);
 /* An H100, for planning where there is no GPU to ask. */
 Target target_typical_gpu(Precision precision, Engine engine);
 
-/* Sets those two, for a card of the target's architecture and multiprocessors. */
+/* Sets the two lags. The target must have its architecture and its multiprocessors. */
 void target_set_rates(Target *target, double clock_hertz, double memory_bytes_per_second);
 
+/* The bytes in one element of a product's operands: 2 under bf16, and else 4. */
+int target_operand_bytes(const Target *target);
+/* How many of those elements make a chunk, which is the 16 bytes that a thread loads at once. */
+int target_chunk_elements(const Target *target);
+/* Their type in device code. */
+const char *target_operand_type(const Target *target);
 /* Whether it has wgmma, which only Hopper does. */
 bool target_has_warpgroups(const Target *target);
 

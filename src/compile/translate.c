@@ -18,6 +18,7 @@ typedef struct {
 
 /* In place of a condition's instruction. */
 enum { ALWAYS = -1 };
+/* The most elements that a GPU's thread loads at once. */
 enum { MOST_LANES = 8 };
 
 static int value_at(Translator *t, Value value, Index at);
@@ -39,8 +40,8 @@ static int index_value(Translator *t, Index x)
                                    : kernel_emit(&t->writer, (Instr){INSTR_INDEX, .index = x});
 }
 
-/* The consecutive values of x that lie all inside 0 .. size - 1 or all outside, up to as many as a
- * GPU's thread loads at once. */
+/* The length of the runs of consecutive values of x that lie either all inside 0 .. size - 1 or all
+ * outside. It is at most what a GPU's thread loads at once. */
 static int64_t unbroken_run(const Translator *t, Index x, int64_t size)
 {
     IndexRun run = index_run(t->pool, x, t->writer.kernel->count);

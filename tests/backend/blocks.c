@@ -93,9 +93,9 @@ static bool has_twins(const Plan *plan)
     return plan->launches.items[0].twins > 1;
 }
 
-static bool has_workers(const Plan *plan)
+static bool has_persistent_blocks(const Plan *plan)
 {
-    return plan->launches.items[0].workers > 0;
+    return plan->launches.items[0].persistent_blocks > 0;
 }
 
 static bool leaves_some_out(const Plan *plan)
@@ -217,9 +217,9 @@ static const BlockCase cases[] = {
     {"idle multiprocessors share a gradient",
      CONV(40, "kernel: 1") CONV(48, SAME) "global_avg_pool, ", REAL_FIELD("x", 12, 12, 8), 2,
      has_twins, .engine = ENGINE_RESIDENT, .processors = 7},
-    {"blocks take their rows in turns", DENSE(64) DENSE(64), REAL_FIELD("x", 8), 430, has_workers,
-     .engine = ENGINE_RESIDENT, .block_rows = 64, .shared_kib = 32, .tf32_kib = 64,
-     .processors = 3},
+    {"blocks take their rows in turns", DENSE(64) DENSE(64), REAL_FIELD("x", 8), 430,
+     has_persistent_blocks, .engine = ENGINE_RESIDENT, .block_rows = 64, .shared_kib = 32,
+     .tf32_kib = 64, .processors = 3},
     {"channels that fill an odd number of chunks",
      CONV(12, SAME) CONV(24, SAME) CONV(20, "kernel: 2") "flatten, ", REAL_FIELD("x", 7, 9, 9), 3,
      takes_all_products, .engine = ENGINE_RESIDENT},

@@ -143,14 +143,15 @@ TEST(the_cases_reach_every_layout)
     for (Precision precision = PRECISION_FP32; precision <= PRECISION_BF16; precision++) {
         test_context("%s", precision_name(precision));
         RecurrentLayout l = layout_of(&narrow[0], precision, BATCH, 0);
-        CHECK(l.parts == 1 && l.rows == 1 && l.forward.held && l.backward.held);
+        CHECK(l.parts == 1 && l.rows == 1 && l.forward.in_registers && l.backward.in_registers);
         CHECK(layout_of(&narrow[0], precision, 37, FEW_PROCESSORS).rows > 8);
         l = layout_of(&wide[0], precision, BATCH, 0);
-        CHECK(l.clustered && l.groups > 1 && l.forward.held && l.backward.held);
+        CHECK(l.clustered && l.groups > 1 && l.forward.in_registers && l.backward.in_registers);
         l = layout_of(&wide[1], precision, BATCH, 0);
-        CHECK(l.parts > 1 && !l.clustered && l.groups > 1 && l.forward.held && l.backward.held);
+        CHECK(l.parts > 1 && !l.clustered && l.groups > 1 && l.forward.in_registers &&
+              l.backward.in_registers);
         l = layout_of(&too_wide, precision, CROWDED_BATCH, FEW_PROCESSORS);
-        CHECK(l.parts > 1 && l.groups * l.rows < CROWDED_BATCH && !l.forward.held);
+        CHECK(l.parts > 1 && l.groups * l.rows < CROWDED_BATCH && !l.forward.in_registers);
     }
 }
 

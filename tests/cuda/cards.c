@@ -77,7 +77,8 @@ static const char *step_form(StepWriter w, const Launch *launch)
 static const char *launch_form(Arena *arena, const Launch *launch)
 {
     return arena_format(arena, "launch%s%s%s%s", launch->cooperates ? ", cooperating" : "",
-                        launch->parts > 1 ? ", in parts" : "", launch->workers ? ", workers" : "",
+                        launch->parts > 1 ? ", in parts" : "",
+                        launch->persistent_blocks ? ", persistent" : "",
                         launch->twins ? ", twins" : "");
 }
 

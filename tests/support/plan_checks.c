@@ -138,10 +138,10 @@ static void check_fetch(Checker *k, const Launch *launch, const Fetch *fetch)
 {
     const Buffer *from = buffer_at(k, fetch->from);
     int64_t bytes = shape_count(from->shape) * storage_size(from->storage);
-    int64_t copied = (int64_t)fetch->pieces * fetch->piece_bytes;
+    int64_t copied = (int64_t)fetch->chunks * fetch->chunk_bytes;
     CHECK_INT(copied, from->shape.batched ? bytes * buffer_rows(k->plan, buffer_at(k, fetch->to))
                                           : round_up(bytes, ACCESS_BYTES));
-    CHECK(!buffer_at(k, fetch->to)->gap || fetch->piece_bytes == ACCESS_BYTES);
+    CHECK(!buffer_at(k, fetch->to)->gap || fetch->chunk_bytes == ACCESS_BYTES);
     /* Copies are awaited in the order that they start. */
     CHECK(fetch == launch->fetches.items || fetch[-1].phase <= fetch->phase);
     CHECK(fetch->phase < fetch->needed);

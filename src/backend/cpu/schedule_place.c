@@ -3,7 +3,7 @@
 #include "backend/cpu/schedule.h"
 
 #include "base/numbers.h"
-#include "compile/place.h"
+#include "compile/lifetimes.h"
 
 #include <limits.h>
 

@@ -6,7 +6,8 @@
 
 #include <math.h>
 
-enum { LINE_BYTES = 128, SCHEDULERS = 4 };
+enum { CACHE_LINE_BYTES = 128 };
+/* In cycles. */
 static const double SHARED_LATENCY = 40, MEMORY_LATENCY = 600, SHUFFLE_LATENCY = 30;
 static const double WHOLE_BLOCK_CYCLES = 200; /* for the barrier, and the sum over warps */
 
@@ -18,8 +19,8 @@ typedef struct {
     double latency;
 } Work;
 
-/* It must not depend on which buffers have copies in shared memory, as the room for those depends
- * on the teams. */
+/* This must not depend on which buffers have copies in shared memory, since the room for those
+ * depends on the teams. */
 static Work work_of(const Plan *plan, const Step *step, int results)
 {
     const Kernel *kernel = &step->kernel;
@@ -37,18 +38,20 @@ static Work work_of(const Plan *plan, const Step *step, int results)
     return work;
 }
 
-/* The lines of 128 bytes that one access by a warp takes. */
-static double lines_of(const Teams *teams, Work work)
+/* The cache lines that one access by a warp touches. */
+static double cache_lines_of(const Teams *teams, Work work)
 {
     int bytes = teams->lanes * work.size;
     bool along = teams->reduction.inner == 1;
     int together = along ? (int)min64(teams->down, WARP_THREADS) : teams->across;
     bool unbroken = along ? teams->down >= teams_terms(teams)
                           : teams->down == 1 || teams->across >= teams_columns(teams);
-    double pieces = unbroken ? 1 : (double)WARP_THREADS / together;
-    return fmax(pieces, (double)WARP_THREADS * bytes / LINE_BYTES);
+    double runs = unbroken ? 1 : (double)WARP_THREADS / together;
+    return fmax(runs, (double)WARP_THREADS * bytes / CACHE_LINE_BYTES);
 }
 
+/* A step is bound by one of three things: the latency of a warp's own chain of work, the rate at
+ * which instructions issue, or its accesses to memory. */
 static double cycles_of(const Teams *teams, Work work)
 {
     int size = teams->across * teams->down;
@@ -60,10 +63,10 @@ static double cycles_of(const Teams *teams, Work work)
     bool whole = size > WARP_THREADS;
     double instrs = 20 + terms * (4 + (work.instrs + work.results) * teams->lanes) +
                     work.results * (whole ? 4 * kept + 2 * shuffles : kept * (2 * shuffles + 2));
-    double issue = ceil(warps / SCHEDULERS) * instrs;
+    double issue = ceil(warps / WARP_SCHEDULERS) * instrs;
     double wait =
         rounds * (2 * instrs + ceil(terms / 4) * work.latency + shuffles * SHUFFLE_LATENCY);
-    double memory = warps * terms * work.accesses * lines_of(teams, work);
+    double memory = warps * terms * work.accesses * cache_lines_of(teams, work);
     /* The steps beside it compete for the schedulers. */
     return fmax(wait, fmax(issue, memory)) + issue / 4 + (whole ? rounds * WHOLE_BLOCK_CYCLES : 0);
 }

@@ -11,31 +11,31 @@ bool step_is_all_reduce(const Step *step)
     return step->kind == STEP_PRODUCT && step->product.op == OP_ALL_REDUCE;
 }
 
-int *buckets_find_rounds(Compiler *c, const int *writers, int *round_count)
+int *buckets_find_levels(Compiler *c, const int *writers, int *level_count)
 {
     const Plan *plan = c->plan;
-    int *rounds = ARENA_ARRAY(c->scratch, int, plan->steps.count);
-    *round_count = 0;
+    int *levels = ARENA_ARRAY(c->scratch, int, plan->steps.count);
+    *level_count = 0;
     for (int i = 0; i < plan->steps.count; i++) {
         Accesses reads = step_reads(plan, &plan->steps.items[i], c->scratch);
         VEC_EACH (read, reads) {
             int writer = writers[read->buffer];
             if (writer >= 0)
-                rounds[i] = (int)max64(
-                    rounds[i], rounds[writer] + step_is_all_reduce(&plan->steps.items[writer]));
+                levels[i] = (int)max64(
+                    levels[i], levels[writer] + step_is_all_reduce(&plan->steps.items[writer]));
         }
-        *round_count = (int)max64(*round_count, rounds[i] + 1);
+        *level_count = (int)max64(*level_count, levels[i] + 1);
     }
-    return rounds;
+    return levels;
 }
 
-int buckets_add_round(Compiler *c, const int *rounds, int round)
+int buckets_add_level(Compiler *c, const int *levels, int level)
 {
     Plan *plan = c->plan;
     VEC(Step *) sums = {0};
     int needed = 0;
     for (int i = 0; i < plan->steps.count; i++) {
-        if (rounds[i] == round && step_is_all_reduce(&plan->steps.items[i])) {
+        if (levels[i] == level && step_is_all_reduce(&plan->steps.items[i])) {
             VEC_PUSH(c->scratch, sums, &plan->steps.items[i]);
             needed = (int)max64(needed, plan->steps.items[i].wave + 1);
         }

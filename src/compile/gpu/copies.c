@@ -9,7 +9,7 @@
 
 enum {
     FETCH_LEAD = 8,        /* phases from a fetch's start to its first reader */
-    PART_BYTES = 16 << 10, /* of a value of which a block takes only a part */
+    PART_BYTES = 16 << 10, /* a block that takes part of a row copies no larger value */
 };
 
 static const Step *maker_of(const Layout *l, int buffer)
@@ -85,9 +85,9 @@ static int line_of(const Product *product, Gives which)
     return (int)(which == GIVES_W ? shape_count(shape) / shape.dim[0] : shape_channels(shape));
 }
 
-/* Tensor cores read or write the same piece of many lines at once, and so does a transposition.
- * Lines an odd number of 16-byte pieces apart put those in different banks. The other products
- * expect no gaps. */
+/* The buffer as it lies in shared memory. Tensor cores read or write the same chunk of many lines
+ * at once, and so does a transposition. If the lines are an odd number of chunks apart, those fall
+ * in different banks, so a gap may follow each line. The other products expect no gaps. */
 static Buffer shared_form(const Layout *l, const Use *first, const Use *stop)
 {
     const Buffer *buffer = &l->plan->buffers.items[*first->buffer];
@@ -131,7 +131,9 @@ static void find_copies(Layout *l)
         Copy copy = {*first->buffer, shared_form(l, first, stop), .first = first, .stop = stop};
         const Step *maker = maker_of(l, copy.buffer);
         if (first->step->region != REGION_OF_ROWS) {
-            /* It would have room for the other parts too, and for other rows. */
+            /* A copy has room for all the parts of a row, so only a small value gets one. And a
+             * fetch cannot pick out one part, so what earlier launches made for each row is read
+             * where it is. */
             if (buffer_bytes(l->plan, &copy.shared) >
                     PART_BYTES * buffer_rows(l->plan, &copy.shared) ||
                 (!maker && copy.shared.shape.batched))

@@ -7,27 +7,29 @@
 
 static const double BF16_FLOPS_PER_US = 2.4e6; /* with mma.sync; a library's wgmma doubles it */
 
-/* A graph that trains nothing runs seldom, so its larger batch must not tip it to a library, which
- * takes longer to load than it would save. */
+/* A graph that trains nothing runs seldom, so its larger batch must not make it choose a library,
+ * which takes longer to load than it would save. It is costed at one block for each
+ * multiprocessor. */
 int64_t cost_batch(const Plan *plan)
 {
     int64_t one_turn = (int64_t)plan->target.processors * plan->strategy.block_rows;
     return plan->graph->assignments.count ? plan->batch_size : min64(plan->batch_size, one_turn);
 }
 
-int64_t cost_turns(const Plan *plan)
+/* How many resident blocks each multiprocessor runs, one after another. */
+static int64_t cost_turns(const Plan *plan)
 {
     return ceil_div(ceil_div(cost_batch(plan), plan->strategy.block_rows), plan->target.processors);
 }
 
-double cost_share(const Plan *plan, ProductShapes shapes)
+double cost_repeats(const Plan *plan, ProductShapes shapes)
 {
     return (shapes.x.batched ? (double)cost_batch(plan) : 1) / plan->target.processors;
 }
 
 double cost_operand_bytes(const Target *target, Shape shape)
 {
-    return (target->precision == PRECISION_BF16 ? 2 : 4) * (double)shape_count(shape);
+    return target_operand_bytes(target) * (double)shape_count(shape);
 }
 
 double cost_flops_per_us(const Target *target)
@@ -56,9 +58,9 @@ double cost_in_block(const Plan *plan, const Product *product, double block_us)
 double cost_in_library(const Plan *plan, Op op, ProductShapes shapes, double efficiency)
 {
     const Target *target = &plan->target;
-    double share = cost_share(plan, shapes);
+    double repeats = cost_repeats(plan, shapes);
     double bytes = cost_operand_bytes(target, shapes.x) + cost_operand_bytes(target, shapes.y);
-    return fmax(cost_of_traffic(target, share * target->processors * bytes),
-                share * contraction_flops(op, shapes) /
+    return fmax(cost_of_traffic(target, repeats * target->processors * bytes),
+                repeats * contraction_flops(op, shapes) /
                     (2 * efficiency * cost_flops_per_us(target)));
 }

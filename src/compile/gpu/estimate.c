@@ -10,7 +10,7 @@
 #include <math.h>
 
 static const double INSTRS_PER_US = 1.3e5;
-static const double PAIRED_SHARE = 0.8; /* of its time alone, that a block of a pair adds */
+static const double PAIRED_FACTOR = 0.8; /* on a block's time, if it shares a multiprocessor */
 static const double LAUNCH_US = 2, PHASE_US = 0.3, EXCHANGE_US = 1.2;
 
 /* The bytes of device memory that a step's kernel reads and writes, for one row. */
@@ -53,7 +53,7 @@ static double cost_of_step(const Plan *plan, const Launch *launch, const Step *s
                (instrs / INSTRS_PER_US + bytes * exp2(target->memory_lag) / MEMORY_BYTES_PER_US);
 }
 
-/* While one block of a pair waits, the other works. */
+/* Whether two blocks share each multiprocessor, so that one works while the other waits. */
 static bool runs_in_pairs(const Plan *plan, const Launch *launch)
 {
     return launch->kind == LAUNCH_RESIDENT && launch->registers == USUAL_REGISTERS &&
@@ -66,19 +66,19 @@ static double cost_of_waiting(const Plan *plan, const Launch *launch)
 {
     double us = 0;
     int phase = -1;
-    int met = -1;
+    int exchanged = -1;
     VEC_EACH (index, launch->steps) {
         const Step *step = &plan->steps.items[*index];
         us += step->mapping.phase > phase ? PHASE_US : 0;
         phase = step->mapping.phase;
-        if (step_meets_blocks(step) && phase > met) {
+        if (step_exchanges_sums(step) && phase > exchanged) {
             us += EXCHANGE_US;
-            met = phase;
+            exchanged = phase;
         }
     }
     VEC_EACH (fetch, launch->fetches)
         if (plan->buffers.items[fetch->from].shape.batched)
-            us += (double)fetch->pieces * fetch->piece_bytes / L2_BYTES_PER_US;
+            us += (double)fetch->chunks * fetch->chunk_bytes / L2_BYTES_PER_US;
     int64_t at_once = (runs_in_pairs(plan, launch) ? 2 : 1) * (int64_t)plan->target.processors;
     return us * (double)ceil_div(launch->blocks, at_once);
 }
@@ -90,9 +90,9 @@ double plan_estimate_us(const Plan *plan, Arena *scratch)
         us += launch->kind == LAUNCH_LIBRARY ? 0 : LAUNCH_US;
         if (launch->kind == LAUNCH_RESIDENT)
             us += cost_of_waiting(plan, launch);
-        double share = plan->strategy.paired && runs_in_pairs(plan, launch) ? PAIRED_SHARE : 1;
+        double factor = plan->strategy.paired && runs_in_pairs(plan, launch) ? PAIRED_FACTOR : 1;
         VEC_EACH (index, launch->steps)
-            us += share * cost_of_step(plan, launch, &plan->steps.items[*index], scratch);
+            us += factor * cost_of_step(plan, launch, &plan->steps.items[*index], scratch);
     }
     return us;
 }

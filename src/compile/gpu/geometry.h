@@ -1,11 +1,15 @@
-/* The sizes on which the compiler's plans and the templates in cuda/kernels must agree. */
+/* The sizes on which the compiler's plans and the templates in cuda/kernels must agree.
+ *
+ * A "line" is a row of a matrix or of an image as it lies in memory, since "row" is kept for a
+ * sample's place in the batch. A "chunk" is 16 bytes of a line, and a "strip" is 64. A "square" is
+ * the 16x16 unit of work of the tensor cores. */
 #pragma once
 
 #include "base/portable.h"
 
 enum {
     WARP_THREADS = 32,
-    ACCESS_BYTES = 16,      /* the widest load or store */
+    ACCESS_BYTES = 16,      /* a chunk: the widest load or store */
     GRID_THREADS = 256,     /* in each block of a fused launch */
     RESIDENT_THREADS = 512, /* and of a resident one */
     RESIDENT_WARPS = RESIDENT_THREADS / WARP_THREADS,
@@ -26,8 +30,8 @@ enum {
     SWIZZLE_LINE_BYTES = 128,
     SWIZZLE_BYTES = 8 * SWIZZLE_LINE_BYTES,
 
-    /* The floats after each line of a tile's sums in shared memory, which spread a square over all
-     * the banks. */
+    /* The unused floats after each line of a tile's sums in shared memory. They spread the lines of
+     * a square over all the banks. */
     RESULT_GAP = 8,
 
     /* An embedding's gradient sorts this many lookups at once, and a team of threads takes each. */
@@ -35,12 +39,13 @@ enum {
     LOOKUP_TEAM = 8,
     LOOKUP_SHARED_BYTES = 21 << 10,
 
-    /* A recurrent layer's weights are cut into tiles and chunks of these sizes, and a skinny dense
-     * layer's operands into such chunks. */
+    /* A recurrent layer's weights are cut into tiles of this many lines. Those, and the operands of
+     * a skinny dense layer, are read a strip at a time. */
     MATRIX_TILE_LINES = 16,
-    MATRIX_CHUNK_BYTES = 64,
+    STRIP_BYTES = 64,
     SUMS_GAP = 4, /* floats after each row of a recurrent layer's sums, to keep their banks apart */
-    /* The steps of its operands in shared memory: the one in hand, and those on their way. */
+    /* The time steps of its operands that are in shared memory: the current one, and those that are
+     * on their way. */
     QUEUED_STEPS = 4,
 };
 

@@ -11,8 +11,11 @@
 /* From this many microseconds of products in a block, more registers gain more than the next
  * launch's early start. */
 static const double LONG_LAUNCH_US = 10;
+/* A shorter weight gradient is not worth dividing among twins. */
 static const double LEAST_TWIN_US = 1.5;
-enum { HUNGRY_LOADS = 5, MOST_TWINS = 4, MOST_REPEATED_STEPS = 48 };
+enum { MOST_TWINS = 4 };
+/* A launch with persistent blocks is compiled in one piece, so it must be short. */
+enum { MOST_PERSISTENT_STEPS = 48 };
 
 static void find_readers(Compiler *c)
 {
@@ -25,7 +28,7 @@ static void find_readers(Compiler *c)
             Readers *readers = &c->readers[read->buffer];
             readers->first_wave = step->wave;
             readers->last_wave = (int)max64(readers->last_wave, step->wave);
-            readers->whole |= step_runs(step, RUNS_IN_LIBRARY);
+            readers->by_library |= step_runs(step, RUNS_IN_LIBRARY);
         }
     }
     for (int i = 0; i < plan->graph->outputs.count; i++)
@@ -49,10 +52,12 @@ static int count_phases(const Plan *plan, StepNumbers steps)
     return phases > first + 1 || needs_block ? (int)phases : 0;
 }
 
-/* Whether a kernel of a grid gathers so many large values for each element that it needs more
- * registers, and has enough loads in flight with half the threads. */
-static bool is_hungry(const Plan *plan, const Step *step)
+/* Whether a step of a fused launch needs more than the usual registers. A reduction does if it
+ * loads many large values for each element. It then also has enough loads in flight with half the
+ * threads. */
+static bool needs_more_registers(const Plan *plan, const Step *step)
 {
+    enum { MANY_LOADS = 5 };
     if (step->kind == STEP_PRODUCT)
         return step->product.implementation->registers > USUAL_REGISTERS;
     int loads = 0;
@@ -61,7 +66,7 @@ static bool is_hungry(const Plan *plan, const Step *step)
                  plan->buffers.items[instr->buffer].space == SPACE_SCRATCH &&
                  plan->buffers.items[instr->buffer].shape.batched &&
                  4 * shape_count(plan->buffers.items[instr->buffer].shape) >= step->kernel.count;
-    return loads >= HUNGRY_LOADS && kernel_reduces(&step->kernel) &&
+    return loads >= MANY_LOADS && kernel_reduces(&step->kernel) &&
            step->kernel.count > RESIDENT_THREADS;
 }
 
@@ -76,13 +81,14 @@ static int choose_registers(const Plan *plan, const Launch *launch)
             products_us += step->product.implementation->cost(plan, &step->product);
     }
     bool alone = launch->blocks <= plan->target.processors;
-    /* Early starts count for most where there are just two launches. */
+    /* The early start matters most where a step has only two launches. */
     double long_us = LONG_LAUNCH_US / (plan->steps.items[plan->steps.count - 1].wave > 1 ? 2 : 1);
     return (in_parts ? alone : !plan->strategy.paired && products_us > long_us) ? MOST_REGISTERS
                                                                                 : USUAL_REGISTERS;
 }
 
-/* Whether the step is a product whose results only later launches read. */
+/* Whether the step is a weight gradient that only later launches read. `read` has the buffers that
+ * the rest of this launch reads. */
 static bool only_leaves_gradient(const Plan *plan, const Step *step, const Table *read)
 {
     bool leaves = step_needs_shared_operands(step) && step->product.gives == GIVES_W;
@@ -114,19 +120,20 @@ static void choose_twins(Compiler *c, Launch *launch)
     }
 }
 
-/* Such a launch is compiled in one piece, so it must be short. */
-static void choose_workers(const Plan *plan, Launch *launch)
+/* Persistent blocks pay where a multiprocessor has room for only one block, and must run
+ * several. */
+static void choose_persistent_blocks(const Plan *plan, Launch *launch)
 {
     bool alone =
         launch->registers > USUAL_REGISTERS || launch->shared_bytes > plan->target.shared_bytes / 2;
     if (alone && launch->parts == 1 && launch->blocks > plan->target.processors &&
-        launch->steps.count <= MOST_REPEATED_STEPS)
-        launch->workers =
+        launch->steps.count <= MOST_PERSISTENT_STEPS)
+        launch->persistent_blocks =
             (int)ceil_div(launch->blocks, ceil_div(launch->blocks, plan->target.processors));
 }
 
-/* The products of a phase share the block, and each step starts at the warp after the last one's.
- */
+/* The products of a phase divide the block's threads, and each step starts at the warp after the
+ * last one's. */
 static void map_phases(Compiler *c, const Launch *launch)
 {
     Step *steps = c->plan->steps.items;
@@ -167,7 +174,7 @@ static bool add_resident(Compiler *c, StepNumbers steps, int phases)
         VEC_PUSH(c->scratch, by_phase[step->mapping.phase], *index);
         if (step->kernel.batched)
             launch.blocks = (int)ceil_div(plan->batch_size, launch.rows) * launch.parts;
-        launch.cooperates |= step_meets_blocks(step);
+        launch.cooperates |= step_exchanges_sums(step);
     }
     for (int phase = 0; phase < phases; phase++)
         VEC_EACH (index, by_phase[phase])
@@ -176,7 +183,7 @@ static bool add_resident(Compiler *c, StepNumbers steps, int phases)
     if (!launch_lay_out(c, &launch))
         return false;
     choose_twins(c, &launch);
-    choose_workers(plan, &launch);
+    choose_persistent_blocks(plan, &launch);
     map_phases(c, &launch);
     VEC_PUSH(c->arena, plan->launches, launch);
     if (plan->strategy.resident)
@@ -186,7 +193,7 @@ static bool add_resident(Compiler *c, StepNumbers steps, int phases)
 
 typedef VEC(StepNumbers) Regions;
 
-/* Groups the steps that have a region, and takes it from those that need no launch of their own. */
+/* Groups a wave's steps by region. A region that a fused launch would run as well is dissolved. */
 static Regions find_regions(Compiler *c, int first, int stop)
 {
     Step *steps = c->plan->steps.items;
@@ -228,7 +235,7 @@ static bool add_wave(Compiler *c, int first, int stop)
     Launch grid = {LAUNCH_GRID, plan->steps.items[first].wave, .threads = GRID_THREADS,
                    .registers = USUAL_REGISTERS};
     for (int i = first; i < stop; i++)
-        if (!plan->steps.items[i].region && is_hungry(plan, &plan->steps.items[i]))
+        if (!plan->steps.items[i].region && needs_more_registers(plan, &plan->steps.items[i]))
             grid.registers = MOST_REGISTERS;
     c->registers = grid.registers;
     for (int i = first; i < stop; i++) {
@@ -255,9 +262,9 @@ static bool add_wave(Compiler *c, int first, int stop)
     return fits;
 }
 
-/* Nothing in the backward pass waits for a weight's gradient, so it trails behind: it fills the
- * multiprocessors that the short kernels between two products leave idle. The next one ends it,
- * which bounds how long its operands are kept. */
+/* Nothing in the backward pass waits for a library's weight gradient, so it can trail. It then
+ * fills the multiprocessors that the short kernels between two products leave idle. It must end
+ * when the next such gradient starts, which bounds how long its operands are kept. */
 static void let_gradients_trail(Compiler *c)
 {
     Plan *plan = c->plan;

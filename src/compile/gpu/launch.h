@@ -1,16 +1,19 @@
-/* How a GPU runs a plan's steps. Launches are listed by wave, and those of one wave may overlap. */
+/* How a GPU runs a plan's steps. Launches are listed by wave, and those of one wave may overlap. A
+ * fused launch runs independent steps side by side, each with blocks of its own. A step that is in
+ * one is said to run in a grid. */
 #pragma once
 
 #include "compile/gpu/geometry.h"
 #include "compile/plan.h"
 
-/* Of each thread. With the fewer, a multiprocessor has room for the next launch, or a second block.
- */
-enum { USUAL_REGISTERS = 64, MOST_REGISTERS = 128, PROCESSOR_REGISTERS = 64 << 10 };
+/* A thread is limited to one of these numbers of registers. With the usual number, a multiprocessor
+ * also has room for a second block, or for the next launch. */
+enum { USUAL_REGISTERS = 64, MOST_REGISTERS = 128 };
+/* What every multiprocessor has. */
+enum { PROCESSOR_REGISTERS = 64 << 10, WARP_SCHEDULERS = 4 };
 
 typedef enum {
-    LAUNCH_GRID, /* independent steps side by side, each with blocks of its own; or one that runs
-                    alone */
+    LAUNCH_GRID,     /* a fused launch, or one step that runs alone */
     LAUNCH_RESIDENT, /* dependent steps, with a block for a few rows: see compile/gpu/resident.h */
     LAUNCH_LIBRARY,  /* one product, by cuBLASLt or cuDNN */
 } LaunchKind;
@@ -19,7 +22,7 @@ typedef enum {
 typedef struct {
     int from, to;            /* buffers */
     int phase, needed;       /* the phase in which it starts, and the one that first reads it */
-    int pieces, piece_bytes; /* one piece a thread */
+    int chunks, chunk_bytes; /* a thread copies one chunk at a time */
     int first_warp;
 } Fetch;
 
@@ -31,8 +34,8 @@ struct Launch {
     int idle_shared_bytes; /* of `shared_bytes`, those that only keep other blocks away */
     bool cooperates;       /* its blocks wait for each other, so they must all run at once */
     int cluster;           /* if not 0, so many consecutive blocks run at once as a cluster */
-    /* If not 0, it starts after the rest of its wave, and runs beside the waves before this one. At
-     * most one launch trails at a time. */
+    /* If not 0, the launch "trails": it starts after the rest of its wave, on a stream of its own,
+     * and need not end until the wave with this number. At most one launch trails at a time. */
     int trails_until;
 
     /* Of a resident launch. */
@@ -40,11 +43,12 @@ struct Launch {
     int parts; /* blocks that share a row */
     /* If not 0, only this many blocks start, and each does the work of several in turn. That saves
      * the wait between one block's end and the next one's start. */
-    int workers;
-    /* If not 0, multiprocessors would be idle, so this many blocks take the same rows. They all do
-     * the same, but share out the steps that have Mapping.among_twins. */
+    int persistent_blocks;
+    /* If not 0, this many blocks, called "twins", take the same rows, because multiprocessors would
+     * otherwise be idle. Each runs every step, except that they divide up the weight gradients that
+     * have Mapping.among_twins. */
     int twins;
-    int zero_bytes;     /* at the start of shared memory */
+    int zero_bytes;     /* of zeros for padding, at the start of shared memory */
     VEC(Fetch) fetches; /* by `phase`, and then by `needed` */
     VEC(int) cleared; /* buffers that a library reads, whose rows past the live ones must be zero */
 };
@@ -61,8 +65,3 @@ struct Bucket {
 enum { BUCKET_BYTES = 4 << 20 };
 
 bool step_is_all_reduce(const Step *step);
-
-/* Lets a phase of a resident launch do with less shared memory, by running its weight gradients
- * apart from its other products, or else by leaving the next phase empty for fetches. False if
- * neither would change anything. */
-bool launch_stretch(Plan *plan, Launch *launch, int phase);

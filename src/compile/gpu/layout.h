@@ -10,7 +10,8 @@
 #include "compile/gpu/launch.h"
 #include "compile/passes.h"
 
-/* What it takes for a step to read from device memory, from the least to the most. */
+/* What it would cost a step to read a value from device memory and not from a copy, from the least
+ * to the most. A product on tensor cores can stream its weights, and cannot do without the rest. */
 typedef enum { SPILL_FREE, SPILL_SLOWS, SPILL_STREAMS, SPILL_NEVER } Spill;
 
 /* A place in a step that names a buffer to read. */

@@ -19,16 +19,16 @@ int map_grid_reduction(Compiler *c, Mapping *mapping, int results, bool may_spli
 /* Teams for a resident block, which may take fewer lanes. Returns the shared memory they need. */
 int map_block_reduction(const Plan *plan, Step *step, int results);
 
-/* The groups of lanes across a reduction's result, the loads that make up one sum, and the teams
- * that there are before any split. */
+/* In turn: the groups of lanes across a reduction's result, the loads that make up one sum, and the
+ * number of teams before any split. */
 int64_t teams_columns(const Teams *teams);
 int64_t teams_terms(const Teams *teams);
 int64_t teams_count(const Teams *teams);
 /* What a team that is a whole block needs, to add up its warps. */
 int teams_shared_bytes(const Teams *teams, int results);
 
-/* Sets the lanes of a product's epilogue, once it has teams. Where several threads or lanes share a
- * sum, they hand over the results one by one. */
+/* Sets the lanes of a product's epilogue, once it has teams. Where several threads or lanes add up
+ * one sum, the epilogue gets the results one by one. */
 void map_product_teams(Mapping *mapping);
 /* Gives the mapping that many of the plan's counters, unless it has them. */
 void map_counters(Compiler *c, Mapping *mapping, int64_t count);

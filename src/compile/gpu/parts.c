@@ -5,121 +5,18 @@
  * A region grows backwards from a map that reads a reduction's result. A step joins it if the
  * indices prove that each part of its readers reads only the same part of what it writes. */
 #include "base/numbers.h"
+#include "compile/gpu/partition.h"
 #include "compile/gpu/resident.h"
 #include "compile/kernel.h"
 #include "compile/passes.h"
 
 enum {
     MOST_PART_ELEMENTS = 256 << 10,
-    LEAST_SPAN = 16, /* which is a whole sector of memory */
-    LINE_SPAN = 64,
-    MOST_TRIES = 16,
+    LEAST_SPAN = 16, /* in bf16, a sector of 32 bytes */
+    LINE_SPAN = 64,  /* and a cache line */
+    MOST_TRIES = 16, /* of numbers of parts, for each region */
     MOST_REGION_STEPS = 32,
 };
-
-/* An index within part p is `factor` * p, plus some multiple of `period`, plus `low` to `high`. */
-typedef struct {
-    int64_t factor, period, low, high;
-    bool unknown;
-} Spread;
-
-static const Spread UNKNOWN = {.unknown = true};
-
-static Spread spread_of(const IndexPool *pool, Index x, Partition partition);
-
-static Spread spread_of_sum(const IndexPool *pool, const IndexNode *node, Partition partition)
-{
-    Spread sum = {.low = node->constant, .high = node->constant};
-    for (int i = 0; i < node->term_count; i++)
-        sum.factor +=
-            node->terms[i].factor * spread_of(pool, (Index)node->terms[i].atom, partition).factor;
-    for (int i = 0; i < node->term_count; i++) {
-        int64_t factor = node->terms[i].factor;
-        Spread term = spread_of(pool, (Index)node->terms[i].atom, partition);
-        sum.unknown |= term.unknown || factor < 0;
-        if (sum.factor && !term.factor && factor % (sum.factor * partition.parts) == 0) {
-            sum.period = gcd64(sum.period, factor);
-        } else {
-            sum.period = gcd64(sum.period, factor * term.period);
-            sum.low += factor * term.low;
-            sum.high += factor * term.high;
-        }
-    }
-    return sum;
-}
-
-/* Of a quotient or a remainder. */
-static Spread spread_of_division(const IndexNode *node, Spread x, int64_t parts)
-{
-    int64_t divisor = node->constant;
-    int64_t period = gcd64(x.period, divisor);
-    const Spread constant = {.low = node->low, .high = node->high};
-    if (x.low < 0)
-        return UNKNOWN;
-    if (x.factor % divisor == 0 && x.period % divisor == 0) /* The part is in the quotient. */
-        return node->kind == INDEX_MOD ? constant
-                                       : (Spread){x.factor / divisor, x.period / divisor,
-                                                  x.low / divisor, .high = x.high / divisor};
-    if (x.factor * (parts - 1) + x.high < period) /* It is in the remainder. */
-        return node->kind == INDEX_DIV
-                   ? constant
-                   : (Spread){x.factor, period == divisor ? 0 : period, x.low, .high = x.high};
-    return UNKNOWN;
-}
-
-static Spread spread_of(const IndexPool *pool, Index x, Partition partition)
-{
-    const IndexNode *node = index_node(pool, x);
-    if (node->kind == INDEX_ELEMENT) {
-        int64_t period = partition.parts * partition.span;
-        return (Spread){partition.span, node->high < period ? 0 : period,
-                        .high = partition.span - 1};
-    }
-    if (node->kind == INDEX_SUM)
-        return spread_of_sum(pool, node, partition);
-    Spread operand = spread_of(pool, node->operand, partition);
-    if (operand.unknown || (operand.factor && node->kind == INDEX_CLAMP))
-        return UNKNOWN;
-    return operand.factor ? spread_of_division(node, operand, partition.parts)
-                          : (Spread){.low = node->low, .high = node->high};
-}
-
-/* The span under which each part of the kernel loads only the same part of the buffer; or 0. */
-static int64_t loaded_span(const Plan *plan, const Instr *load, Partition partition)
-{
-    int64_t count = shape_count(plan->buffers.items[load->buffer].shape);
-    if (partition.parts == 1)
-        return count;
-    Spread at = spread_of(&plan->indices, load->index, partition);
-    int64_t period = at.factor * partition.parts;
-    bool proved = load->kind == INSTR_LOAD && !at.unknown && at.factor > 0 &&
-                  at.period % period == 0 && at.low >= 0 && at.high < at.factor &&
-                  count % period == 0;
-    return proved ? at.factor : 0;
-}
-
-/* Whether none of the kernel's sums has terms in two parts. */
-static bool keeps_sums_whole(const Kernel *kernel, Partition partition)
-{
-    const Reduction *reduction = &kernel->reduction;
-    return partition.parts == 1 || !kernel_reduces(kernel) ||
-           reduction->inner % (partition.parts * partition.span) == 0 ||
-           partition.span % (reduction->extent * reduction->inner) == 0;
-}
-
-/* The span of a kernel's own elements that gives one of its results `span`; or 0. */
-static int64_t writer_span(const Kernel *kernel, int buffer, Partition partition)
-{
-    const Reduction *reduction = &kernel->reduction;
-    int64_t span = partition.span;
-    if (partition.parts == 1)
-        return kernel->count;
-    VEC_EACH (result, kernel->results)
-        if (result->buffer == buffer && result_reduces(result) &&
-            reduction->inner % (partition.parts * partition.span))
-            span = partition.span % reduction->inner ? 0 : partition.span * reduction->extent;
-    return span && keeps_sums_whole(kernel, (Partition){partition.parts, span}) ? span : 0;
-}
 
 typedef struct {
     int step;
@@ -140,7 +37,8 @@ static bool can_join(const Step *step)
            !step_needs_block(step) && !step->kernel.reduction.over_batch && !step_has_effect(step);
 }
 
-/* False if the region has no room for it. */
+/* Lists the member in its place. A step that two readers need with different spans cannot join.
+ * False if the region has no room for it. */
 static bool propose(Region *region, Member member)
 {
     int at = 0;
@@ -159,7 +57,8 @@ static bool propose(Region *region, Member member)
     return true;
 }
 
-/* A step is decided only after all the members that read it. True if a long reduction joins. */
+/* Adds the steps that the members read. It goes from the latest step back, so a step's span is
+ * settled before its own reads are followed. True if a reduction joins that no block had before. */
 static bool grow(Region *region)
 {
     const Plan *plan = region->plan;
@@ -174,10 +73,10 @@ static bool grow(Region *region)
             int writer = instr_reads_buffer(instr) ? region->writers[instr->buffer] : -1;
             if (writer < 0 || !can_join(&plan->steps.items[writer]))
                 continue;
-            Partition loaded = {region->parts, loaded_span(plan, instr, partition)};
-            int64_t span =
-                loaded.span ? writer_span(&plan->steps.items[writer].kernel, instr->buffer, loaded)
-                            : 0;
+            Partition loaded = {region->parts, partition_loaded_span(plan, instr, partition)};
+            int64_t span = loaded.span ? partition_writer_span(&plan->steps.items[writer].kernel,
+                                                               instr->buffer, loaded)
+                                       : 0;
             if (!propose(region, (Member){writer, span}))
                 return false;
         }
@@ -202,16 +101,16 @@ static bool can_follow(const Plan *plan, const int *writers, int index, const St
     const Step *step = &plan->steps.items[index];
     Partition partition = last->mapping.partition;
     if (!can_join(step) || step->region || step->kernel.count != last->kernel.count ||
-        !keeps_sums_whole(&step->kernel, partition) || !shares_row(plan, step, last))
+        !partition_keeps_sums_whole(&step->kernel, partition) || !shares_row(plan, step, last))
         return false;
     VEC_EACH (instr, step->kernel.instrs) {
         int number = instr_reads_buffer(instr) ? writers[instr->buffer] : -1;
         if (number < 0 || plan->steps.items[number].region != last->region)
             continue;
         const Step *writer = &plan->steps.items[number];
-        Partition loaded = {partition.parts, loaded_span(plan, instr, partition)};
-        if (!loaded.span ||
-            writer_span(&writer->kernel, instr->buffer, loaded) != writer->mapping.partition.span)
+        Partition loaded = {partition.parts, partition_loaded_span(plan, instr, partition)};
+        if (!loaded.span || partition_writer_span(&writer->kernel, instr->buffer, loaded) !=
+                                writer->mapping.partition.span)
             return false;
     }
     for (const Step *later = step + 1; later <= last; later++)
@@ -222,8 +121,8 @@ static bool can_follow(const Plan *plan, const int *writers, int index, const St
     return true;
 }
 
-/* The sums for the gradients of a norm's weights find their terms in the cache if they come along.
- */
+/* Adds sums that the region does not need, such as the gradients of a norm's weights. Within it
+ * they find their terms in the cache. */
 static void add_followers(Plan *plan, const int *writers, int first, int last)
 {
     const Step *end = &plan->steps.items[last];
@@ -241,7 +140,8 @@ static bool try_partition(Compiler *c, const int *writers, int last, Partition p
                           int number)
 {
     Region region = {c->plan, writers, partition.parts, {{last, partition.span}}, 1};
-    if (!keeps_sums_whole(&c->plan->steps.items[last].kernel, partition) || !grow(&region))
+    if (!partition_keeps_sums_whole(&c->plan->steps.items[last].kernel, partition) ||
+        !grow(&region))
         return false;
     int first = last;
     for (const Member *member = region.members; member < region.members + region.count; member++) {
@@ -256,7 +156,7 @@ static bool try_partition(Compiler *c, const int *writers, int last, Partition p
     return true;
 }
 
-/* A grid is better than a few blocks, or very long ones. */
+/* The fewest parts that will do. A grid is better than a few blocks, or than very long ones. */
 static int64_t least_parts(const Plan *plan, int64_t count)
 {
     return max64(
@@ -278,8 +178,8 @@ static bool try_period(Compiler *c, const int *writers, int last, int64_t period
     int64_t count = plan->steps.items[last].kernel.count;
     int64_t most = min64(count / resident_part_elements(plan, count), period / LEAST_SPAN);
     int64_t least = least_parts(plan, count);
-    /* Memory moves fastest in whole lines, so spans are shorter only to give every multiprocessor
-     * a block. */
+    /* Memory moves fastest in whole cache lines, so spans are shorter only to give every
+     * multiprocessor a block. */
     int64_t filling = ceil_div(plan->target.processors * 7 / 8, plan->batch_size);
     most = min64(most, max64(period / LINE_SPAN, max64(least, filling) * 3 / 2));
     for (int64_t parts = most, tries = 0; parts >= max64(least, 2) && tries < MOST_TRIES; parts--) {

@@ -28,7 +28,7 @@ int resident_shared_bytes(const Plan *plan)
     return plan->strategy.paired ? all / 2 - RESERVED_BYTES : all;
 }
 
-/* They have to cover the latency of the L2 cache, at its full rate. */
+/* The rings must hold enough to cover the latency of the L2 cache, at its full rate. */
 double resident_ring_bytes(const Plan *plan, double weight_bytes)
 {
     return fmin(resident_shared_bytes(plan) / 2.0, fmax(weight_bytes / 2, LEAST_RING_BYTES));
@@ -41,7 +41,7 @@ bool resident_takes_elements(const Plan *plan, int64_t count, bool batched)
     return count * plan->strategy.block_rows <= plan->strategy.block_elements;
 }
 
-/* Two loads for each thread, unless that would leave multiprocessors idle. */
+/* Two chunks of bf16 for each thread, unless that would leave multiprocessors idle. */
 int64_t resident_part_elements(const Plan *plan, int64_t row_elements)
 {
     int64_t elements = 16 * (int64_t)RESIDENT_THREADS;
@@ -62,8 +62,9 @@ int resident_exchange_lanes(int64_t count)
     return count % 4 ? 1 : 4;
 }
 
-/* A block to each multiprocessor always fits, whatever it needs of registers and shared memory. */
-bool resident_shares_sum(const Plan *plan, int64_t count)
+/* All the blocks must run at once. One to each multiprocessor always can, whatever it needs of
+ * registers and shared memory. */
+bool resident_can_exchange(const Plan *plan, int64_t count)
 {
     return plan->strategy.resident && plan_blocks(plan) <= plan->target.processors &&
            plan_blocks(plan) * count <= MOST_EXCHANGED_TERMS &&
@@ -106,7 +107,7 @@ bool step_sums_blocks(const Step *step)
     return step->kind == STEP_PRODUCT && step->product.op == OP_BATCH_SUM;
 }
 
-bool step_meets_blocks(const Step *step)
+bool step_exchanges_sums(const Step *step)
 {
     return step_sums_blocks(step) && step->region;
 }

@@ -12,9 +12,10 @@
 
 /* The most elements of one value that a block takes. */
 enum { MOST_BLOCK_ELEMENTS = 64 << 10 };
-/* The most of one value, in the whole batch, that is kept until the end for a sum that can wait. */
+/* A sum that can wait is put off only if each value that must be kept for it has at most this many
+ * elements, over the whole batch. */
 enum { MOST_PUT_OFF_ELEMENTS = 1 << 20 };
-/* The least that is worth a block, as part of a row of so many elements. */
+/* The fewest elements that are worth a block, where rows of so many are cut into parts. */
 int64_t resident_part_elements(const Plan *plan, int64_t row_elements);
 /* The Step.region of blocks that take whole rows. Those above it take parts: see parts.c. */
 enum { REGION_OF_ROWS = 1 };
@@ -23,17 +24,17 @@ enum { REGION_OF_ROWS = 1 };
 const char *resident_target_refusal(const Target *target);
 /* The shared memory that one block may use. */
 int resident_shared_bytes(const Plan *plan);
-/* About what the rings of a product take of that, to stream weights of this size. */
+/* About how much of that a product's rings take, to stream weights of this size. */
 double resident_ring_bytes(const Plan *plan, double weight_bytes);
-/* Whether blocks should take rows of this many elements, or each the whole of an unbatched value.
- */
+/* Whether blocks should take a value of this many elements. Each would have its own rows of a
+ * batched one, and all of any other. */
 bool resident_takes_elements(const Plan *plan, int64_t count, bool batched);
 /* Whether a sum over the batch, of rows of this many elements, should start in each block. */
 bool resident_sums_rows(const Plan *plan, int64_t count);
-/* The numbers that one thread sends to the other blocks, of that many. */
+/* How many of `count` sums one thread sends to the other blocks. */
 int resident_exchange_lanes(int64_t count);
 /* Whether the blocks can exchange that many sums within a launch. */
-bool resident_shares_sum(const Plan *plan, int64_t count);
+bool resident_can_exchange(const Plan *plan, int64_t count);
 /* NULL if a block has room for a contraction's operands; else why not. A w that can be streamed
  * needs little. */
 const char *resident_operands_refusal(const Plan *plan, const Product *product, bool streams_w);
@@ -42,8 +43,8 @@ const char *resident_operands_refusal(const Plan *plan, const Product *product, 
 bool step_needs_block(const Step *step);
 /* Whether it adds up the rows that the blocks have left. */
 bool step_sums_blocks(const Step *step);
-/* Whether it does so within a resident launch. */
-bool step_meets_blocks(const Step *step);
+/* Whether it does so within a resident launch, whose blocks then exchange their sums. */
+bool step_exchanges_sums(const Step *step);
 /* The rows of the batch that a block of the step's region takes. */
 int step_block_rows(const Plan *plan, const Step *step);
 /* The rows that its kernel runs for: in a block, or if it has no region in a grid. */

@@ -36,14 +36,14 @@ static bool suits_blocks(const Plan *plan, const Step *step, bool awaited)
     if (step_has_effect(step) || kernel->reduction.over_batch)
         return false;
     if (step_sums_blocks(step))
-        return awaited && resident_shares_sum(plan, kernel->count) &&
+        return awaited && resident_can_exchange(plan, kernel->count) &&
                plan->buffers.items[step->product.in[0]].storage == STORAGE_F32;
     return step->kind == STEP_KERNEL &&
            resident_takes_elements(plan, kernel->count, kernel->batched);
 }
 
-/* Whether a step of whole rows reads so much from an earlier launch that it had better wait for a
- * copy in shared memory, whose loads are all in flight at once. */
+/* Whether a step of whole rows reads a large value that another step made. It had better wait a
+ * phase for a copy in shared memory, whose loads are all in flight at once. */
 static bool is_worth_fetching(Compiler *c, const Step *step, const int *writers)
 {
     const Plan *plan = c->plan;
@@ -81,8 +81,8 @@ static void schedule_step(Compiler *c, Step *step, const int *writers, int floor
     step->mapping.phase = phase == 0 && is_worth_fetching(c, step, writers) ? 1 : phase;
 }
 
-/* Whether a grid can run the step, and it gives nothing for each row, and its operands cost little
- * to keep. */
+/* Whether the step is a sum that is cheap to put off: a grid can run it, its results are not
+ * batched, and its operands are small enough to keep. */
 static bool is_short_sum(Compiler *c, const Step *step)
 {
     const Plan *plan = c->plan;
@@ -103,9 +103,11 @@ static bool is_short_sum(Compiler *c, const Step *step)
     return true;
 }
 
-/* In a tiled plan, a second launch in a wave keeps the first from overlapping its neighbours. Such
- * would be what is prepared at the start, and the loss of each row, which only a meter reads. */
-static bool is_aside(const Plan *plan, const Step *step)
+/* Whether a small step had better move to a later wave that has a fused launch anyway. In a tiled
+ * plan, a second launch in a wave keeps the first from overlapping its neighbours. The steps that
+ * would be such a launch are those of the first wave, and those with one result for each row, such
+ * as a loss that only a meter reads. */
+static bool can_join_later_grid(const Plan *plan, const Step *step)
 {
     const Kernel *kernel = &step->kernel;
     if (!plan->strategy.tiled || step->kind != STEP_KERNEL || step->region > REGION_OF_ROWS ||
@@ -151,7 +153,7 @@ static void put_off_steps(Compiler *c, const int *writers, const bool *awaited)
         int wave = step->wave;
         if (!awaited[i] && wave > 0 && is_short_sum(c, step))
             wave = latest[i];
-        else if (latest[i] > 0 && is_aside(plan, step))
+        else if (latest[i] > 0 && can_join_later_grid(plan, step))
             wave = grids[latest[i]];
         if (wave > step->wave) {
             step->wave = wave;
@@ -166,8 +168,8 @@ static void put_off_steps(Compiler *c, const int *writers, const bool *awaited)
     }
 }
 
-/* A round starts after the last all-reduce of the round before, so that
- * none of those holds up the backward pass. */
+/* The steps of a level (see buckets_find_levels) start after the last all-reduce of the level
+ * before, so that none of those holds up the backward pass. */
 void pass_schedule(Compiler *c)
 {
     Plan *plan = c->plan;
@@ -178,19 +180,19 @@ void pass_schedule(Compiler *c)
             plan->steps.items[i].region = REGION_OF_ROWS;
     parts_find_regions(c, writers, REGION_OF_ROWS + 1);
 
-    int round_count = 0;
-    const int *rounds = buckets_find_rounds(c, writers, &round_count);
+    int level_count = 0;
+    const int *levels = buckets_find_levels(c, writers, &level_count);
     int last = -1;
-    for (int round = 0, floor = 0; round < round_count; round++) {
+    for (int level = 0, floor = 0; level < level_count; level++) {
         for (int i = 0; i < plan->steps.count; i++) {
             Step *step = &plan->steps.items[i];
-            if (rounds[i] != round)
+            if (levels[i] != level)
                 continue;
             schedule_step(c, step, writers, floor);
             if (!step_has_effect(step))
                 last = (int)max64(last, step->wave);
         }
-        floor = buckets_add_round(c, rounds, round);
+        floor = buckets_add_level(c, levels, level);
     }
     put_off_steps(c, writers, awaited);
     VEC_EACH (step, plan->steps)
@@ -198,38 +200,4 @@ void pass_schedule(Compiler *c)
             step->wave = last + 1;
     plan_sort_steps(c);
     buckets_list_steps(c);
-}
-
-static bool gives_weights(const Step *step)
-{
-    return step_needs_shared_operands(step) && step->product.gives == GIVES_W;
-}
-
-bool launch_stretch(Plan *plan, Launch *launch, int phase)
-{
-    Step *steps = plan->steps.items;
-    int *order = launch->steps.items;
-    int products[2] = {0};
-    int here = 0;
-    int next = 0;
-    VEC_EACH (index, launch->steps) {
-        const Step *step = &steps[*index];
-        here += step->mapping.phase == phase;
-        next += step->mapping.phase == phase + 1;
-        products[gives_weights(step)] +=
-            step->mapping.phase == phase && step_needs_shared_operands(step);
-    }
-    bool splits = products[0] && products[1];
-    if (!splits && (!here || !next))
-        return false;
-    for (int i = 0; i < launch->steps.count; i++) {
-        int index = order[i];
-        int *own = &steps[index].mapping.phase;
-        *own += *own > phase || (*own == phase && splits && !gives_weights(&steps[index]));
-        int at = i;
-        for (; at > 0 && steps[order[at - 1]].mapping.phase > *own; at--)
-            order[at] = order[at - 1];
-        order[at] = index;
-    }
-    return true;
 }

@@ -1,5 +1,4 @@
-/* Choosing a GPU's Strategy, by compiling the graph under several and estimating each plan's time.
- */
+/* Choosing a GPU's Strategy: the graph is compiled under several, and the times are estimated. */
 #pragma once
 
 #include "compile/plan.h"
@@ -9,13 +8,13 @@ typedef struct {
     Engine engine; /* the Target's */
     Strategy strategy;
     double estimate_us;
-    int breaks; /* products that are launches of their own */
+    int breaks; /* see step_breaks_launches */
 } Candidate;
 
 typedef VEC(Candidate) Candidates;
 
-/* Each completes a plan from plan_begin. The first adds all that it could compile to `tried`, in
- * the arena. The second searches nothing. */
+/* Each completes a plan from plan_begin. plan_search keeps the best of the candidates, and adds all
+ * that compiled to `tried`, in the arena. plan_follow compiles the one that it is given. */
 bool plan_search(Arena *arena, Plan *plan, Candidates *tried, Error *error);
 bool plan_follow(Arena *arena, Plan *plan, Candidate candidate, Error *error);
 

@@ -3,11 +3,11 @@
 #include "compile/gpu/layout.h"
 #include "compile/gpu/resident.h"
 #include "compile/kernel.h"
-#include "compile/place.h"
+#include "compile/lifetimes.h"
 
 enum {
-    LEAST_SPILL_BYTES = 512, /* anything smaller is not worth it */
-    MOST_PACKED_COPIES = 1024,
+    LEAST_SPILL_BYTES = 512,   /* anything smaller is not worth it */
+    MOST_PACKED_COPIES = 1024, /* past this, lifetimes_pack would take too long */
 };
 
 static int last_phase(const Copy *copy)
@@ -39,6 +39,8 @@ static Spill spill_at(const Copy *copy, int phase)
     return spill;
 }
 
+/* Ends a copy before the phase, and has another fetched for its later uses. A product that needs it
+ * in between streams it. */
 static void spill(Layout *l, int number, int phase)
 {
     Copy later = l->copies.items[number];
@@ -64,7 +66,7 @@ static int choose_spill(const Layout *l, int phase)
         const Copy *copy = &l->copies.items[i];
         Spill spill = is_live(copy, phase) ? spill_at(copy, phase) : SPILL_NEVER;
         int64_t bytes = bytes_of(l, copy);
-        /* Rings would take more room than small weights do. */
+        /* Small weights take less room than the rings that would stream them. */
         if (spill == SPILL_NEVER ||
             (double)bytes <= (spill == SPILL_STREAMS ? resident_ring_bytes(l->plan, (double)bytes)
                                                      : LEAST_SPILL_BYTES))
@@ -143,7 +145,8 @@ static int64_t place(Layout *l, int64_t room)
     return bytes;
 }
 
-/* Holes between the copies waste some room, so it may take a few rounds with a little less. */
+/* Holes between the copies waste some room, so it may take a few tries, each aiming a little
+ * lower. */
 bool layout_fit(Layout *l)
 {
     const int64_t room = resident_shared_bytes(l->plan) - l->launch->zero_bytes;

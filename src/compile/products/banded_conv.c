@@ -1,6 +1,7 @@
-/* A convolution in a fused launch, by cuda/kernels/conv_bands.cuh. A block fetches a band of an
- * image's lines and a slice of the filters, and then works as a resident block does. It is for
- * narrow layers whose images are too large for one block, or too few for all multiprocessors. */
+/* A convolution in a fused launch, by cuda/kernels/conv_bands.cuh. A block fetches a "band" of one
+ * image's lines and the filters for a "slab" of the result's channels, and then works as a resident
+ * block does. It is for narrow layers whose images are too large for one block, or too few for all
+ * multiprocessors. */
 #include "base/numbers.h"
 #include "compile/gpu/costs.h"
 #include "compile/gpu/mapping.h"
@@ -10,21 +11,22 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { MOST_SHARED_BYTES = 98 << 10 };  /* so that two blocks share a multiprocessor */
-static const double BLOCK_US = 1.2;     /* for its first operands to arrive */
-static const double SUM_US = 2;         /* for the launch that adds up a gradient's shares */
-static const double CLEAR_GAIN_US = 20; /* for which patches are given up */
-static const double TILE_EFFICIENCY = 1.2;
+enum { MOST_SHARED_BYTES = 98 << 10 };     /* so that two blocks block a multiprocessor */
+static const double BLOCK_US = 1.2;        /* for its first operands to arrive */
+static const double SUM_US = 2;            /* for the launch that adds up the bands' gradients */
+static const double CLEAR_GAIN_US = 20;    /* what doing without patches must save */
+static const double TILE_EFFICIENCY = 1.2; /* relative to cost_flops_per_us */
 
-/* How the product is cut. The result's lines are cut into `bands` and its channels into `slices`;
- * for a gradient of w, those are y's. */
+/* How the product is divided among blocks. The result's lines are cut into `bands` and its channels
+ * into `slabs`. For a gradient of w, it is y's lines and channels that are cut. */
 typedef struct {
-    BlockShare share;
-    int64_t bands, slices;
-    int64_t lead; /* the lines of the image that is read, before those that its band starts at */
-    int64_t pitches[3], offsets[2], bytes;
+    BlockProduct block;
+    int64_t bands, slabs;
+    int64_t lead;       /* the lines above its band that a block reads too */
+    int64_t pitches[3]; /* in shared memory, by Gives: see Conv in cuda/kernels/conv_shape.cuh */
+    int64_t offsets[2], bytes; /* of the two operands there, and of all that is there */
     double us;
-} Cut;
+} Banding;
 
 static bool handles(const Target *target, const Product *product)
 {
@@ -37,10 +39,12 @@ static bool handles(const Target *target, const Product *product)
 static bool pairs_pixels(const Target *target, const Product *product)
 {
     return product->gives != GIVES_X && product->window.stride[1] == 2 &&
-           product->window.dilation[1] == 1 && 2 * product->shapes.x.dim[2] <= tiles_chunk(target);
+           product->window.dilation[1] == 1 &&
+           2 * product->shapes.x.dim[2] <= target_chunk_elements(target);
 }
 
-/* An odd padding becomes even, by a tap of zeros at the filter's start. */
+/* The product over such pairs. An odd padding becomes even, by a tap of zeros at the filter's
+ * start. */
 static Product in_pairs(const Target *target, Product product)
 {
     Window *window = &product.window;
@@ -49,7 +53,7 @@ static Product in_pairs(const Target *target, Product product)
     window->stride[1] = 1;
     product.shapes.x.dim[1] = ceil_div(product.shapes.x.dim[1], 2);
     product.shapes.w.dim[2] = window->size[1];
-    product.shapes.x.dim[2] = product.shapes.w.dim[3] = tiles_chunk(target);
+    product.shapes.x.dim[2] = product.shapes.w.dim[3] = target_chunk_elements(target);
     return product;
 }
 
@@ -71,11 +75,11 @@ static Product as_lowered(const Target *target, const Product *product, bool unf
     } else if (pairs_pixels(target, product)) {
         wide = in_pairs(target, wide);
     }
-    wide.shapes = product_shapes_padded(wide.shapes, tiles_chunk(target));
+    wide.shapes = product_shapes_padded(wide.shapes, target_chunk_elements(target));
     return wide;
 }
 
-/* Narrows the y axis to a band of that many lines of the result. Returns Cut.lead. */
+/* Narrows the y axis to a band of that many lines of the result. Returns Banding.lead. */
 static int64_t narrow_to_band(ConvAxis *y, Gives gives, int64_t lines)
 {
     int reach = (y->size - 1) * y->dilation;
@@ -93,10 +97,10 @@ static int64_t narrow_to_band(ConvAxis *y, Gives gives, int64_t lines)
 }
 
 /* Places the operands after the zeros, with lines an odd number of chunks apart. */
-static void lay_out(const Target *target, Cut *cut)
+static void lay_out(const Target *target, Banding *banding)
 {
-    const BlockConv *conv = &cut->share.conv;
-    int64_t chunk = tiles_chunk(target);
+    const BlockConv *conv = &banding->block.conv;
+    int64_t chunk = target_chunk_elements(target);
     int64_t size = ACCESS_BYTES / chunk;
     int64_t lengths[3];
     int64_t counts[3];
@@ -107,28 +111,28 @@ static void lay_out(const Target *target, Cut *cut)
     counts[GIVES_Y] = conv->y.out * conv->x.out;
     counts[GIVES_W] = conv->out;
     for (int i = 0; i < 3; i++)
-        cut->pitches[i] = (lengths[i] / chunk | 1) * chunk;
-    cut->bytes = ZERO_LEAD_BYTES + max64(conv->in, conv->out) * size + ACCESS_BYTES;
+        banding->pitches[i] = (lengths[i] / chunk | 1) * chunk;
+    banding->bytes = ZERO_LEAD_BYTES + max64(conv->in, conv->out) * size + ACCESS_BYTES;
     for (int i = 0; i < 2; i++) {
-        Gives operand = contraction_operand(cut->share.gives, i);
-        cut->offsets[i] = cut->bytes;
-        cut->bytes += counts[operand] * cut->pitches[operand] * size;
+        Gives operand = contraction_operand(banding->block.gives, i);
+        banding->offsets[i] = banding->bytes;
+        banding->bytes += counts[operand] * banding->pitches[operand] * size;
     }
 }
 
-/* While one block of a pair computes, the other's traffic goes on. */
-static double cost_of_cut(const Plan *plan, const Product *product, const Cut *cut)
+/* Two blocks share a multiprocessor, so one's traffic goes on while the other computes. */
+static double cost_of_banding(const Plan *plan, const Product *product, const Banding *banding)
 {
     const Target *target = &plan->target;
     double result_bytes =
         cost_operand_bytes(target, contraction_shape(product->shapes, product->gives));
     if (product->gives == GIVES_W)
-        result_bytes *= (double)cut->bands * tiles_filter_splits(target, &cut->share);
-    double own_bytes = result_bytes / (double)(cut->bands * cut->slices);
-    double memory_us = ((double)cut->bytes + own_bytes) / L2_BYTES_PER_US;
-    double tiles_us = tiles_flops(&cut->share) / cost_flops_per_us(target) / TILE_EFFICIENCY;
+        result_bytes *= (double)banding->bands * tiles_filter_splits(target, &banding->block);
+    double own_bytes = result_bytes / (double)(banding->bands * banding->slabs);
+    double memory_us = ((double)banding->bytes + own_bytes) / L2_BYTES_PER_US;
+    double tiles_us = tiles_flops(&banding->block) / cost_flops_per_us(target) / TILE_EFFICIENCY;
     double turns =
-        (double)ceil_div(cost_batch(plan) * cut->bands * cut->slices, target->processors);
+        (double)ceil_div(cost_batch(plan) * banding->bands * banding->slabs, target->processors);
     double us = ceil(turns / 2) * BLOCK_US + turns * fmax(memory_us, tiles_us) +
                 ceil(turns / 2) * fmin(memory_us, tiles_us);
     if (product->gives != GIVES_W)
@@ -136,34 +140,34 @@ static double cost_of_cut(const Plan *plan, const Product *product, const Cut *c
     return us + SUM_US + cost_of_traffic(target, result_bytes * (double)cost_batch(plan));
 }
 
-static Cut cut_into(const Plan *plan, const Product *product, int64_t lines, int64_t slices)
+static Banding make_banding(const Plan *plan, const Product *product, int64_t lines, int64_t slabs)
 {
     BlockConv whole = conv_geometry(product);
-    Cut cut = {{whole, product->gives, product->pool, 1, GRID_THREADS / WARP_THREADS},
-               ceil_div(product->gives == GIVES_X ? whole.y.in : whole.y.out, lines),
-               .slices = slices};
-    cut.lead = narrow_to_band(&cut.share.conv.y, product->gives, lines);
-    cut.share.pool.height = (int)lines;
-    *(product->gives == GIVES_X ? &cut.share.conv.in : &cut.share.conv.out) /= slices;
-    lay_out(&plan->target, &cut);
-    bool fits = cut.bytes <= min64(MOST_SHARED_BYTES, plan->target.shared_bytes);
-    cut.us = fits ? cost_of_cut(plan, product, &cut) : INFINITY;
-    return cut;
+    Banding banding = {{whole, product->gives, product->pool, 1, GRID_THREADS / WARP_THREADS},
+                       ceil_div(product->gives == GIVES_X ? whole.y.in : whole.y.out, lines),
+                       .slabs = slabs};
+    banding.lead = narrow_to_band(&banding.block.conv.y, product->gives, lines);
+    banding.block.pool.height = (int)lines;
+    *(product->gives == GIVES_X ? &banding.block.conv.in : &banding.block.conv.out) /= slabs;
+    lay_out(&plan->target, &banding);
+    bool fits = banding.bytes <= min64(MOST_SHARED_BYTES, plan->target.shared_bytes);
+    banding.us = fits ? cost_of_banding(plan, product, &banding) : INFINITY;
+    return banding;
 }
 
 /* The cheapest for a lowered product. Bands have an even height, in case a pool follows. */
-static Cut choose_cut(const Plan *plan, const Product *product)
+static Banding choose_banding(const Plan *plan, const Product *product)
 {
     Shape image = product->gives == GIVES_X ? product->shapes.x : product->shapes.y;
     int64_t unit = product->gives == GIVES_X ? product->window.stride[0] : 2;
-    int64_t chunks = image.dim[2] / tiles_chunk(&plan->target);
-    Cut best = {.us = INFINITY};
+    int64_t chunks = image.dim[2] / target_chunk_elements(&plan->target);
+    Banding best = {.us = INFINITY};
     for (int64_t bands = 1; bands <= image.dim[0]; bands += ceil_div(bands, 4)) {
         int64_t lines = image.dim[0] == 1 ? 1 : round_up(ceil_div(image.dim[0], bands), unit);
-        for (int64_t slices = 1; slices <= ceil_div(image.dim[2], SQUARE); slices++) {
-            Cut cut = chunks % slices ? best : cut_into(plan, product, lines, slices);
-            if (cut.us < best.us)
-                best = cut;
+        for (int64_t slabs = 1; slabs <= ceil_div(image.dim[2], SQUARE); slabs++) {
+            Banding banding = chunks % slabs ? best : make_banding(plan, product, lines, slabs);
+            if (banding.us < best.us)
+                best = banding;
         }
     }
     return best;
@@ -172,12 +176,12 @@ static Cut choose_cut(const Plan *plan, const Product *product)
 static double cheapest_us(const Plan *plan, const Product *product, bool unfolded)
 {
     Product wide = as_lowered(&plan->target, product, unfolded);
-    return choose_cut(plan, &wide).us;
+    return choose_banding(plan, &wide).us;
 }
 
-/* Patches spare the tensor cores the padding of a few channels. But here they pass through device
- * memory, which for large images costs more. The products that give y and w share them, and so
- * decide together. */
+/* Whether to unfold x into patches. With few channels, that spares the tensor cores most of their
+ * padding. But the patches pass through device memory, which for large images costs more. The
+ * products that give y and w read the same patches, and so are costed together. */
 static bool unfolds(const Plan *plan, const Product *product)
 {
     if (!tiles_prefer_patches(&plan->target, product))
@@ -208,14 +212,15 @@ static double cost(const Plan *plan, const Product *product)
     return BREAK_US + cheapest_us(plan, product, unfolds(plan, product));
 }
 
-/* Each block leaves the gradient of its own band, as a row of shares. */
+/* Each block leaves the partial gradients of its own band, and a sum over those and the batch
+ * follows. */
 static Value add_filter_gradient(Lowerer *l, Node node, Product product)
 {
     const Plan *plan = l->c->plan;
-    Cut cut = choose_cut(plan, &product);
+    Banding banding = choose_banding(plan, &product);
     Shape w = product.shapes.w;
-    int64_t shares = cut.bands * tiles_filter_splits(&plan->target, &cut.share);
-    node.shape = (Shape){true, 5, {shares, w.dim[0], w.dim[1], w.dim[2], w.dim[3]}};
+    int64_t partials = banding.bands * tiles_filter_splits(&plan->target, &banding.block);
+    node.shape = (Shape){true, 5, {partials, w.dim[0], w.dim[1], w.dim[2], w.dim[3]}};
     Value rows = lower_add_product(l, node, product, lower_operand_storage(l));
     return ir_reshape(l->g, ir_batch_sum(l->g, rows, 1), w);
 }
@@ -271,27 +276,28 @@ static Value lower(Lowerer *l, Node node, Product product)
 static int map(Compiler *c, Step *step, int threads)
 {
     (void)threads;
-    Cut cut = choose_cut(c->plan, &step->product);
-    step->mapping.tiling.splits = tiles_filter_splits(&c->plan->target, &cut.share);
-    tiles_map(c, &cut.share, true, &step->mapping);
+    Banding banding = choose_banding(c->plan, &step->product);
+    step->mapping.tiling.splits = tiles_filter_splits(&c->plan->target, &banding.block);
+    tiles_map(c, &banding.block, true, &step->mapping);
     step->mapping.tiling.warps = step->mapping.threads / WARP_THREADS;
-    step->mapping.threads = (int)(GRID_THREADS * cut.bands * cut.slices * c->plan->batch_size);
-    return (int)cut.bytes;
+    step->mapping.threads =
+        (int)(GRID_THREADS * banding.bands * banding.slabs * c->plan->batch_size);
+    return (int)banding.bytes;
 }
 
 static void call(Text *text, const Plan *plan, const Step *step)
 {
     const Product *product = &step->product;
-    Cut cut = choose_cut(plan, product);
+    Banding banding = choose_banding(plan, product);
     Arena *arena = text->arena;
     text_printf(text,
                 "conv_%sbands<Bands<%s, %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64
                 ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %d>, %s>(thread, c.live",
                 product->gives == GIVES_W ? "filter_" : "",
-                conv_type(arena, &cut.share.conv, cut.pitches), product->shapes.x.dim[0],
-                product->shapes.y.dim[0], cut.bands, cut.slices, cut.lead, cut.offsets[0],
-                cut.offsets[1], step->mapping.tiling.warps,
-                tiles_arguments(arena, &plan->target, &cut.share, &step->mapping));
+                conv_type(arena, &banding.block.conv, banding.pitches), product->shapes.x.dim[0],
+                product->shapes.y.dim[0], banding.bands, banding.slabs, banding.lead,
+                banding.offsets[0], banding.offsets[1], step->mapping.tiling.warps,
+                tiles_arguments(arena, &plan->target, &banding.block, &step->mapping));
 }
 
 const Implementation banded_conv_implementation = {

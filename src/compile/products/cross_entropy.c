@@ -8,8 +8,8 @@
 #include <inttypes.h>
 
 enum {
-    LANES = 8,
-    THREAD_CHUNKS = 4, /* the least that are worth a thread */
+    LANES = 8,        /* the logits in a pack, which a thread loads at once */
+    THREAD_PACKS = 4, /* the fewest that are worth a thread */
     MOST_THREADS = 512,
     SUMS_BYTES = 16,          /* of each warp */
     RESERVED_BYTES = 2 << 10, /* of each block's shared memory, for the driver and for its sums */
@@ -45,21 +45,21 @@ static Value lower_result(Lowerer *l, Node node)
 typedef struct {
     int64_t positions, classes; /* of one row */
     int64_t threads;
-    int64_t kept, chunk_bytes; /* the chunks of logits that stay in shared memory */
+    int64_t kept, pack_bytes; /* the packs of logits that stay in shared memory */
 } Layout;
 
 /* Two blocks share a multiprocessor, so that one reads while the other writes. */
 static Layout layout_of(const Plan *plan, const Product *product)
 {
     int64_t classes = shape_channels(product->shapes.x);
-    int64_t chunks = ceil_div(classes, LANES);
+    int64_t packs = ceil_div(classes, LANES);
     Storage storage = plan->buffers.items[product->in[CROSS_ENTROPY_LOGITS]].storage;
     Layout layout = {shape_count(product->shapes.y), classes,
-                     min64(MOST_THREADS, round_up(ceil_div(chunks, THREAD_CHUNKS), WARP_THREADS)),
-                     .chunk_bytes = (int64_t)LANES * storage_size(storage)};
+                     min64(MOST_THREADS, round_up(ceil_div(packs, THREAD_PACKS), WARP_THREADS)),
+                     .pack_bytes = (int64_t)LANES * storage_size(storage)};
     if (product->more[0] >= 0)
         layout.kept =
-            min64(chunks, (plan->target.shared_bytes / 2 - RESERVED_BYTES) / layout.chunk_bytes);
+            min64(packs, (plan->target.shared_bytes / 2 - RESERVED_BYTES) / layout.pack_bytes);
     return layout;
 }
 
@@ -70,7 +70,7 @@ static void launch(Compiler *c, Step *step, Launch *launch)
     launch->threads = (int)layout.threads;
     launch->registers = USUAL_REGISTERS;
     launch->shared_bytes =
-        (int)(layout.kept * layout.chunk_bytes + layout.threads / WARP_THREADS * SUMS_BYTES);
+        (int)(layout.kept * layout.pack_bytes + layout.threads / WARP_THREADS * SUMS_BYTES);
 }
 
 static void call(Text *text, const Plan *plan, const Step *step)

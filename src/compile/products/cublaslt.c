@@ -1,19 +1,18 @@
 /* Any matmul, by cuBLASLt. cuda/library/matmul.c makes the call. */
 #include "compile/gpu/costs.h"
-#include "compile/gpu/mapping.h"
 #include "compile/lowerer.h"
 
 #include <math.h>
 
+/* What even the smallest product takes. */
 static const double LEAST_US = 3;
 /* In a tiled plan each launch starts while the one before is running. A library's does not, and
  * leaves its activation to another. */
 static const double LEAST_AMONG_TILES_US = 5;
-/* Its fast kernels need lines of whole 16-byte chunks. From this size on, they repay the padding.
- */
+/* Its fast kernels need lines of whole chunks. From this size on, they repay the padding. */
 static const double LEAST_PADDED_FLOPS = 2e8;
-/* A larger weight gradient is stored as the operands are, as autocast has it, to halve its traffic.
- */
+/* From this many elements on, a weight's gradient is stored in the operands' type, as under
+ * autocast. In bf16 that halves its traffic. */
 enum { LEAST_ROUNDED_GRADIENT = 256 << 10 };
 
 static bool handles(const Target *target, const Product *product)
@@ -36,8 +35,8 @@ static Value lower(Lowerer *l, Node node, Product product)
     const Plan *plan = l->c->plan;
     if (matmul_shares_weights(product.shapes) && plan->target.precision != PRECISION_FP32 &&
         plan->batch_size * contraction_flops(OP_MATMUL, product.shapes) >= LEAST_PADDED_FLOPS)
-        product.shapes = product_shapes_padded(
-            product.shapes, ACCESS_BYTES / storage_size(lower_operand_storage(l)));
+        product.shapes =
+            product_shapes_padded(product.shapes, target_chunk_elements(&plan->target));
     bool rounds = product.gives == GIVES_W && matmul_shares_weights(product.shapes) &&
                   shape_count(node.shape) >= LEAST_ROUNDED_GRADIENT;
     return lower_contraction(l, node, product, rounds ? lower_operand_storage(l) : node.storage);

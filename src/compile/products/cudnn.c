@@ -16,10 +16,9 @@ static bool handles(const Target *target, const Product *product)
 /* Tensor cores want channels in multiples of 16 bytes. */
 static ProductShapes padded_shapes(const Plan *plan, const Product *product)
 {
-    Precision precision = plan->target.precision;
-    if (product->window.groups > 1 || precision == PRECISION_FP32)
+    if (product->window.groups > 1 || plan->target.precision == PRECISION_FP32)
         return product->shapes;
-    return product_shapes_padded(product->shapes, precision == PRECISION_BF16 ? 8 : 4);
+    return product_shapes_padded(product->shapes, target_chunk_elements(&plan->target));
 }
 
 /* Its tiles are about a hundred channels wide, and narrower layers waste the rest. */

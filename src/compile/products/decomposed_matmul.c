@@ -24,7 +24,7 @@ static const char *refusal(const Plan *plan, const Product *product)
 
 static double cost(const Plan *plan, const Product *product)
 {
-    return cost_share(plan, product->shapes) * contraction_flops(OP_MATMUL, product->shapes) /
+    return cost_repeats(plan, product->shapes) * contraction_flops(OP_MATMUL, product->shapes) /
            FLOPS_PER_US;
 }
 

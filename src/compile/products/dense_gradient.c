@@ -9,7 +9,7 @@
 #include <math.h>
 
 enum { MOST_SPLITS = 32 };
-static const double PANEL_US = 0.8; /* a block's wait for one */
+static const double PANEL_US = 0.8; /* a block's wait for one panel of its operands */
 
 static bool handles(const Target *target, const Product *product)
 {
@@ -25,11 +25,11 @@ static int64_t tile_count(MatmulSizes sizes)
 
 static int64_t panel_rows(const Plan *plan)
 {
-    return GRADIENT_PANEL_BYTES / (int64_t)cost_operand_bytes(&plan->target, (Shape){0});
+    return GRADIENT_PANEL_BYTES / target_operand_bytes(&plan->target);
 }
 
-/* Those of all such steps, which mostly share a launch; or of these sizes, before there are steps.
- */
+/* The tiles of all the plan's dense gradients, which mostly share a launch. Before the plan has
+ * steps, just those of these sizes. */
 static int64_t all_tiles(const Plan *plan, MatmulSizes sizes)
 {
     int64_t tiles = 0;
@@ -41,7 +41,7 @@ static int64_t all_tiles(const Plan *plan, MatmulSizes sizes)
 
 /* The rows that one block sums. Splitting costs about as much as two panels do, and stops where the
  * blocks would no longer all run at once. */
-static int64_t share_of(const Plan *plan, MatmulSizes sizes)
+static int64_t split_rows(const Plan *plan, MatmulSizes sizes)
 {
     int64_t panels = ceil_div(plan->batch_size * sizes.rows, panel_rows(plan));
     int64_t splits = panels <= 4
@@ -59,7 +59,7 @@ static double cost(const Plan *plan, const Product *product)
     double bytes = (double)tile_count(sizes) * panels * (GRADIENT_HEIGHT + GRADIENT_WIDTH) *
                    GRADIENT_PANEL_BYTES;
     double flops = plan->batch_size * contraction_flops(OP_MATMUL, product->shapes);
-    return fmax(PANEL_US * (double)share_of(plan, sizes) / (double)panel_rows(plan),
+    return fmax(PANEL_US * (double)split_rows(plan, sizes) / (double)panel_rows(plan),
                 fmax(cost_of_traffic(target, bytes),
                      2 * flops / cost_flops_per_us(target) / target->processors));
 }
@@ -75,7 +75,7 @@ static int map(Compiler *c, Step *step, int threads)
     Mapping *mapping = &step->mapping;
     MatmulSizes sizes = matmul_sizes(step->product.shapes);
     int64_t tiles = tile_count(sizes);
-    int splits = (int)ceil_div(c->plan->batch_size * sizes.rows, share_of(c->plan, sizes));
+    int splits = (int)ceil_div(c->plan->batch_size * sizes.rows, split_rows(c->plan, sizes));
     mapping->lanes = (int)gcd64(sizes.in, 4);
     mapping->tiling.splits = splits;
     mapping->threads = (int)(GRID_THREADS * tiles * splits);
@@ -91,8 +91,8 @@ static void call(Text *text, const Plan *plan, const Step *step)
                 "dense_gradient<%s, %" PRId64 ", %" PRId64 ", %d, %d, %" PRId64
                 ">(thread, c.live * %" PRId64,
                 plan->target.precision == PRECISION_FP32 ? "ScalarSums" : "TileSums", sizes.in,
-                sizes.out, step->mapping.lanes, step->mapping.tiling.splits, share_of(plan, sizes),
-                sizes.rows);
+                sizes.out, step->mapping.lanes, step->mapping.tiling.splits,
+                split_rows(plan, sizes), sizes.rows);
 }
 
 const Implementation dense_gradient_implementation = {

@@ -24,7 +24,7 @@ static bool handles(const Target *target, const Product *product)
 
 static double cost(const Plan *plan, const Product *product)
 {
-    return cost_share(plan, product->shapes) * contraction_flops(OP_CONV, product->shapes) /
+    return cost_repeats(plan, product->shapes) * contraction_flops(OP_CONV, product->shapes) /
            FLOPS_PER_US;
 }
 
@@ -121,8 +121,8 @@ static Value lower_x(Lowerer *l, const Product *product, Value y, Value w)
     return total;
 }
 
-/* A sum for each tap. They read the same values, and so come to share a kernel. With no stride, the
- * taps are taken of y, as for x's gradient, which then shares that kernel too. */
+/* A sum for each tap. They read the same values, and so fuse into one kernel. With no stride it is
+ * dy that is shifted for each tap, as it is for x's gradient, which then joins that kernel too. */
 static Value lower_w(Lowerer *l, const Product *product, Value x, Value y)
 {
     Graph *g = l->g;

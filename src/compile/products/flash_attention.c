@@ -12,7 +12,8 @@ enum {
     WARP_LINES = 16,
     LONGEST_SPAN = 64,
     MOST_STAGES = 3,
-    /* Up to this many queries, the gradient's blocks find delta for themselves. */
+    /* Up to this many queries, the gradient's blocks compute delta, the sum of dy * y,
+     * themselves. */
     FEW_QUERIES = 128,
 };
 
@@ -22,17 +23,14 @@ static bool handles(const Target *target, const Product *product)
     return product->op == OP_ATTENTION || product->op == OP_ATTENTION_GRAD;
 }
 
-static int item_bytes(const Plan *plan)
-{
-    return plan->target.precision == PRECISION_BF16 ? 2 : 4;
-}
-
 /* The span that is tried first. Where that is LONGEST_SPAN, it fits on every card. */
 static int first_span(const Plan *plan, const Product *product)
 {
-    /* A span's code is unrolled, and floats take two or six times as many products. */
-    bool is_heavy = item_bytes(plan) == 4 && (product->as.attention.head_size > 64 ||
-                                              plan->target.precision == PRECISION_FP32);
+    /* A span's code is unrolled. tf32 takes twice as many instructions as bf16, and fp32 six
+     * times. */
+    bool is_heavy =
+        plan->target.precision != PRECISION_BF16 &&
+        (product->as.attention.head_size > 64 || plan->target.precision == PRECISION_FP32);
     int span = is_heavy ? LONGEST_SPAN / 2 : LONGEST_SPAN;
     while (span > WARP_LINES &&
            span / 2 >= max64(product->shapes.x.dim[0], product->shapes.w.dim[0]))
@@ -59,7 +57,7 @@ static Value lower_heads(Lowerer *l, Value source, int64_t from, int64_t to)
     return lower_in_memory(l, resized_heads(l->g, l->lowered[source], from, to), storage);
 }
 
-/* As [steps, heads], which is how its sums are stored anyway. */
+/* Delta in memory as [steps, heads], which is how its sums are stored anyway. */
 static Value lower_delta(Lowerer *l, Value source)
 {
     Value sums = skip_reshapes(l->g, ir_transpose_matrices(l->g, l->lowered[source]));
@@ -68,14 +66,15 @@ static Value lower_delta(Lowerer *l, Value source)
     return stored ? sums : lower_in_memory(l, sums, STORAGE_F32);
 }
 
-/* The words that each head needs for its dropout masks; 0 if the gradient draws those again. They
- * are stored only while they take no more memory than y, which grows only with the length. */
+/* The words that each head needs for its dropout masks; 0 if the gradient draws those again. Masks
+ * grow with the square of the length, so they are stored only while they are no larger than y. */
 static int64_t mask_words(const Plan *plan, const Product *product)
 {
     const Attention *a = &product->as.attention;
     int64_t keys = product->shapes.w.dim[0];
     int64_t words = round_up(keys, LONGEST_SPAN) / 32;
-    bool fits = words * (int64_t)sizeof(uint32_t) <= (int64_t)a->head_size * item_bytes(plan);
+    bool fits = words * (int64_t)sizeof(uint32_t) <=
+                (int64_t)a->head_size * target_operand_bytes(&plan->target);
     return a->dropout > 0 && fits && first_span(plan, product) == LONGEST_SPAN
                ? words * round_up(product->shapes.x.dim[0], LONGEST_SPAN)
                : 0;
@@ -91,7 +90,7 @@ static Value lower(Lowerer *l, Node node, Product product)
 {
     Attention *a = &product.as.attention;
     int from = a->head_size;
-    int to = (int)round_up(from, ACCESS_BYTES / item_bytes(l->c->plan));
+    int to = (int)round_up(from, target_chunk_elements(&l->c->plan->target));
     a->head_size = to;
     a->key_start = a->key_start / from * to;
     node.shape.dim[1] = node.shape.dim[1] / from * to;
@@ -140,11 +139,13 @@ static HeadTiling measured(const Plan *plan, const Product *product, HeadTiling 
     int64_t owned = (int64_t)WARP_LINES * t.warps;
     int64_t query_blocks = a->heads * ceil_div(product->shapes.x.dim[0], owned);
     int64_t key_blocks = a->key_heads * ceil_div(product->shapes.w.dim[0], owned);
-    int64_t line_bytes = round_up((int64_t)a->head_size * item_bytes(plan), SWIZZLE_LINE_BYTES);
+    int64_t line_bytes =
+        round_up((int64_t)a->head_size * target_operand_bytes(&plan->target), SWIZZLE_LINE_BYTES);
     t.blocks = plan->batch_size * (query_blocks + (forward ? 0 : key_blocks));
     t.shared_bytes = SWIZZLE_BYTES + (forward ? 1 : 2) * owned * line_bytes +
                      (line_bytes + (int64_t)sizeof(float)) * 2 * t.stages * t.span;
-    /* A gradient's blocks come three to a multiprocessor if their sums allow it. */
+    /* With 168 registers, three of a gradient's blocks share a multiprocessor. Larger heads have
+     * too many sums for that. */
     if (forward)
         t.registers = a->head_size <= 64 ? 128 : 256;
     else
@@ -161,7 +162,7 @@ static HeadTiling choose_tiling(const Plan *plan, const Product *product)
     int64_t keys = product->shapes.w.dim[0];
     HeadTiling t = {max64(queries, keys) <= 32 ? 2 : 4, .span = first_span(plan, product)};
     /* Twice the queries to a block halve what the keys cost in traffic. */
-    if (forward && queries > FEW_QUERIES && item_bytes(plan) == 2 &&
+    if (forward && queries > FEW_QUERIES && target->precision == PRECISION_BF16 &&
         measured(plan, product, t).blocks >= 4 * (int64_t)target->processors)
         t.warps = 8;
     for (;; t.span /= 2) {
@@ -187,7 +188,8 @@ static void launch(Compiler *c, Step *step, Launch *launch)
     launch->shared_bytes = (int)t.shared_bytes;
 }
 
-/* The least bits for which random_unit is not below the rate. */
+/* A weight is kept if its 32 random bits are at least this, which is where random_unit reaches the
+ * rate. */
 static uint32_t dropout_bits(float rate)
 {
     return (uint32_t)fmin(UINT32_MAX, 0x1p9 * fmax(0, ceil(rate * 0x1p23 - 0.5)));
@@ -207,7 +209,7 @@ static void call(Text *text, const Plan *plan, const Step *step)
     HeadTiling t = choose_tiling(plan, product);
     bool forward = product->op == OP_ATTENTION;
     text_printf(text, "%s<AttentionShape<HeadTiling<%s, %d, %d, %d, %d, %d>",
-                forward ? "attend" : "attend_backwards", item_bytes(plan) == 2 ? "bf16" : "float",
+                forward ? "attend" : "attend_backwards", target_operand_type(&plan->target),
                 plan->target.precision == PRECISION_FP32, a->head_size, t.warps, t.span, t.stages);
     text_printf(text, ", %" PRId64 ", %" PRId64 ", %d, %d, %d, %d, %d, %" PRIu32 "U, %d>",
                 product->shapes.x.dim[0], product->shapes.w.dim[0], a->heads, a->key_heads,

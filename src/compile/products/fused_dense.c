@@ -3,7 +3,6 @@
 #include "base/numbers.h"
 #include "compile/gpu/costs.h"
 #include "compile/gpu/launch.h"
-#include "compile/gpu/mapping.h"
 
 #include <math.h>
 
@@ -27,14 +26,16 @@ DenseSizes fused_dense_sizes(const Plan *plan, const Product *product)
     return product->gives == GIVES_X ? (DenseSizes){rows, out, in} : (DenseSizes){out, rows, in};
 }
 
-int64_t fused_dense_item_bytes(const Plan *plan)
+DenseSizes fused_dense_cost_sizes(const Plan *plan, const Product *product)
 {
-    return (int64_t)cost_operand_bytes(&plan->target, (Shape){0});
+    DenseSizes sizes = fused_dense_sizes(plan, product);
+    sizes.rows = sizes.rows / plan->batch_size * cost_batch(plan);
+    return sizes;
 }
 
-const char *fused_dense_type(const Plan *plan)
+int64_t fused_dense_tile_count(DenseSizes sizes, Tiling tiling)
 {
-    return plan->target.precision == PRECISION_BF16 ? "bf16" : "float";
+    return ceil_div(sizes.rows, tiling.down) * ceil_div(sizes.columns, tiling.across);
 }
 
 /* Whether the next product reads the result through scalar ops and no reduction, as it does through
@@ -57,13 +58,13 @@ static bool feeds_product_through_map(const Graph *g, Value product)
     return false;
 }
 
-/* The epilogue saves a read of the result. Where nothing else would take that work in, it saves a
- * write too, and a launch, unless the result is so small that resident blocks take it. */
+/* An epilogue saves a read of the result. If it is an activation between two products, which could
+ * fuse with nothing else, it also saves a write and a launch. That does not count for a result so
+ * small that resident blocks would take it. */
 double fused_dense_cost(const Plan *plan, const Product *product, double blocks_us)
 {
-    DenseSizes sizes = fused_dense_sizes(plan, product);
-    int64_t rows = sizes.rows / plan->batch_size * cost_batch(plan);
-    int64_t column_bytes = rows * fused_dense_item_bytes(plan);
+    DenseSizes sizes = fused_dense_cost_sizes(plan, product);
+    int64_t column_bytes = sizes.rows * target_operand_bytes(&plan->target);
     double x_us = cost_of_traffic(&plan->target, (double)(column_bytes * sizes.terms));
     double y_us = cost_of_traffic(&plan->target, (double)(column_bytes * sizes.columns));
     double saved_us = y_us;
@@ -74,7 +75,7 @@ double fused_dense_cost(const Plan *plan, const Product *product, double blocks_
 
 Value fused_dense_lower(Lowerer *l, Node node, Product product)
 {
-    int64_t chunk = ACCESS_BYTES / fused_dense_item_bytes(l->c->plan);
+    int64_t chunk = target_chunk_elements(&l->c->plan->target);
     ProductShapes *shapes = &product.shapes;
     shapes->x.dim[shapes->x.rank - 1] = shapes->w.dim[1] = round_up(shapes->w.dim[1], chunk);
     shapes->y.dim[shapes->y.rank - 1] = round_up(shapes->w.dim[0], chunk);

@@ -1,5 +1,5 @@
-/* What the two ways to compute a dense layer in a fused launch share: grid_dense.c, which is for
- * many rows, and skinny_dense.c, which is for few. */
+/* What is common to the two ways to compute a dense layer in a fused launch: grid_dense.c, which is
+ * for many rows, and skinny_dense.c, which is for few. */
 #pragma once
 
 #include "compile/lowerer.h"
@@ -11,9 +11,9 @@ typedef struct {
 
 bool fused_dense_handles(const Target *target, const Product *product);
 DenseSizes fused_dense_sizes(const Plan *plan, const Product *product);
-/* The bytes of an operand's element, and its type in device code. */
-int64_t fused_dense_item_bytes(const Plan *plan);
-const char *fused_dense_type(const Plan *plan);
+/* The same at the batch size that costs are for. */
+DenseSizes fused_dense_cost_sizes(const Plan *plan, const Product *product);
+int64_t fused_dense_tile_count(DenseSizes sizes, Tiling tiling);
 /* The cost of a product that gives y or x, whose blocks take `blocks_us`, less what its epilogue
  * saves. */
 double fused_dense_cost(const Plan *plan, const Product *product, double blocks_us);

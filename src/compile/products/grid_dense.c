@@ -1,6 +1,6 @@
-/* A dense layer or one of its gradients, by cuda/kernels/grid_dense.cuh. It is for products too
- * large for a resident block, and so small that a library's higher rate would not make up for the
- * launch and the trip through memory that an epilogue saves. */
+/* A dense layer or one of its gradients, by cuda/kernels/grid_dense.cuh. It is for products of
+ * middling size. They are too large for a resident block. But a library's higher rate would not yet
+ * make up for the launch, and the trip through memory, that an epilogue saves. */
 #include "base/numbers.h"
 #include "compile/gpu/costs.h"
 #include "compile/gpu/mapping.h"
@@ -12,7 +12,7 @@
 enum {
     MOST_STAGES = 8,
     SHARED_BYTES = (96 << 10) + SWIZZLE_BYTES, /* of which a multiprocessor has room for two */
-    /* Of a sum over the batch, for a weight's gradient. */
+    /* A weight's gradient with longer sums over the batch is left to a library. */
     MOST_GRADIENT_TERMS = 2048,
     LEAST_GRADIENT_SLICES = 5, /* fewer suit the smaller tiles of dense_gradient.c */
     LEAST_SPLIT_SLICES = 8,    /* that repay what it costs to add up the splits */
@@ -30,10 +30,11 @@ static bool handles(const Target *target, const Product *product)
     return fused_dense_handles(target, product) && target->shared_bytes >= SHARED_BYTES;
 }
 
-/* A slice of the terms is a line of shared memory. */
+/* A block takes the terms of its sums a "slice" at a time: as many as fill a line of shared
+ * memory. */
 static int64_t slice_count(const Plan *plan, DenseSizes sizes)
 {
-    return ceil_div(sizes.terms * fused_dense_item_bytes(plan), SWIZZLE_LINE_BYTES);
+    return ceil_div(sizes.terms * target_operand_bytes(&plan->target), SWIZZLE_LINE_BYTES);
 }
 
 static const char *refusal(const Plan *plan, const Product *product)
@@ -42,11 +43,6 @@ static const char *refusal(const Plan *plan, const Product *product)
     bool suits = plan->strategy.tiled && slice_count(plan, sizes) >= LEAST_GRADIENT_SLICES &&
                  sizes.terms <= MOST_GRADIENT_TERMS;
     return product->gives != GIVES_W || suits ? NULL : "its sums over the batch are too long";
-}
-
-static int64_t tile_count(DenseSizes sizes, Tiling tiling)
-{
-    return ceil_div(sizes.rows, tiling.down) * ceil_div(sizes.columns, tiling.across);
 }
 
 static int stage_bytes(Tiling tiling)
@@ -58,12 +54,14 @@ static int stage_bytes(Tiling tiling)
 static double cost_of_tiling(const Plan *plan, DenseSizes sizes, Tiling tiling)
 {
     const Target *target = &plan->target;
-    int64_t item_bytes = fused_dense_item_bytes(plan);
+    int64_t item_bytes = target_operand_bytes(&plan->target);
     bool by_warpgroup = target_has_warpgroups(target) && item_bytes == 2 && tiling.down == 128;
+    /* A slice is bound by its traffic or by its arithmetic, which wgmma does faster than
+     * mma.sync. */
     double flops = 2.0 * tiling.down * tiling.across * SWIZZLE_LINE_BYTES / (double)item_bytes;
     double slice_us = fmax(stage_bytes(tiling) / BLOCK_BYTES_PER_US,
                            flops / cost_flops_per_us(target) / (by_warpgroup ? 1.4 : 0.8));
-    int64_t turns = ceil_div(tile_count(sizes, tiling), target->processors);
+    int64_t turns = ceil_div(fused_dense_tile_count(sizes, tiling), target->processors);
     int64_t slices = slice_count(plan, sizes);
     return (double)ceil_div(turns, 2) * (TILE_US + SLICE_US * (double)slices) +
            (double)(turns * slices) * slice_us;
@@ -88,22 +86,24 @@ static double cost(const Plan *plan, const Product *product)
     DenseSizes sizes = fused_dense_sizes(plan, product);
     if (product->gives == GIVES_W) {
         int64_t slices = slice_count(plan, sizes);
-        int64_t bytes = tile_count(sizes, GRADIENT_TILING) * slices * stage_bytes(GRADIENT_TILING);
+        int64_t bytes =
+            fused_dense_tile_count(sizes, GRADIENT_TILING) * slices * stage_bytes(GRADIENT_TILING);
         return fmax(2 * SLICE_US * (double)slices, cost_of_traffic(&plan->target, (double)bytes));
     }
-    sizes.rows = sizes.rows / plan->batch_size * cost_batch(plan);
+    sizes = fused_dense_cost_sizes(plan, product);
     return fused_dense_cost(plan, product, cost_of_tiling(plan, sizes, choose_tiling(plan, sizes)));
 }
 
-/* The blocks that share each tile of a weight's gradient, so that those of all the weights about
- * fill the GPU. */
+/* The blocks among which each tile of a weight's gradient is split, so that those of all the
+ * weights about fill the GPU. */
 static int gradient_splits(const Plan *plan, int64_t slices)
 {
     int64_t tiles = 0;
     VEC_EACH (step, plan->steps)
         if (step->product.implementation == &grid_dense_implementation &&
             step->product.gives == GIVES_W)
-            tiles += tile_count(fused_dense_sizes(plan, &step->product), GRADIENT_TILING);
+            tiles +=
+                fused_dense_tile_count(fused_dense_sizes(plan, &step->product), GRADIENT_TILING);
     return (int)max64(
         1, min64(plan->target.processors / max64(1, tiles), slices / LEAST_SPLIT_SLICES));
 }
@@ -119,9 +119,9 @@ static int map(Compiler *c, Step *step, int threads)
     Tiling tiling = of_weights ? GRADIENT_TILING : choose_tiling(plan, sizes);
     tiling.splits = of_weights ? gradient_splits(plan, slices) : 1;
     tiling.stages = (int)min64(min64(slices, MOST_STAGES), SHARED_BYTES / stage_bytes(tiling));
-    int64_t tiles = tile_count(sizes, tiling);
+    int64_t tiles = fused_dense_tile_count(sizes, tiling);
     mapping->tiling = tiling;
-    mapping->lanes = (int)(ACCESS_BYTES / (of_weights ? 4 : fused_dense_item_bytes(plan)));
+    mapping->lanes = (int)(ACCESS_BYTES / (of_weights ? 4 : target_operand_bytes(&plan->target)));
     mapping->threads = (int)(GRID_THREADS * tiles * tiling.splits);
     if (tiling.splits > 1)
         map_splits(c, mapping, tiles, SHAPE(tiles, tiling.splits, tiling.down, tiling.across));
@@ -136,7 +136,7 @@ static void call(Text *text, const Plan *plan, const Step *step)
     const ProductShapes *shapes = &product->shapes;
     bool of_weights = product->gives == GIVES_W;
     DenseSizes sizes = fused_dense_sizes(plan, product);
-    const char *type = fused_dense_type(plan);
+    const char *type = target_operand_type(&plan->target);
     int64_t in = shapes->w.dim[1];
     text_printf(text, "grid_dense%s<DenseTiles<DenseOperand<%s, %d, %" PRId64 ", %d>",
                 of_weights ? "_weights" : "", type, of_weights,

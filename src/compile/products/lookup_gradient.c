@@ -5,7 +5,8 @@
 
 #include <inttypes.h>
 
-/* The least that is worth a block of its own, and how many blocks a multiprocessor runs. */
+/* The fewest lookups or entries that are worth a block, and the blocks that a multiprocessor
+ * runs. */
 enum { BLOCK_LOOKUPS = 32, BLOCK_ENTRIES = 256, BLOCKS_AT_ONCE = 4 };
 
 static bool handles(const Target *target, const Product *product)
@@ -23,14 +24,15 @@ static Value lower(Lowerer *l, Node node, Product product)
     return lower_add_product(l, node, product, STORAGE_F32);
 }
 
-/* A block takes one slab of columns, of one group of entries. */
+/* A block takes one group of the table's entries, and of those one slab of consecutive columns. */
 typedef struct {
     int64_t entries, width, lookups;
     int64_t lanes, slabs, groups;
 } Layout;
 
-/* Every block reads all the lookups, so there are no more blocks than fill the GPU. An entry's
- * number in its group shares 32 bits with a place in the round. */
+/* Every block reads all the lookups, so there are no more blocks than fill the GPU. But groups must
+ * be small enough that a sort key, an entry's number in its group and a place in the round, fits in
+ * 32 bits. */
 static Layout layout_of(const Plan *plan, const Product *product)
 {
     Shape table = product->shapes.y;

@@ -1,6 +1,6 @@
 /* A recurrent layer on a GPU, by cuda/kernels/recurrent.cuh. Its blocks may have more units than
- * the layer. The further ones have zeros for their inputs, weights and biases, and so give zeros.
- */
+ * the layer. The extra units have zeros for their inputs, weights and biases, and so their outputs
+ * are zeros too. */
 #include "base/numbers.h"
 #include "compile/gpu/launch.h"
 #include "compile/gpu/mapping.h"
@@ -43,7 +43,7 @@ static Value resize_units(Graph *g, Value x, int64_t from, int64_t to)
     return from == to ? x : ir_reshape(g, runs, with_units(shape, from, to));
 }
 
-/* A matrix for each block. */
+/* The recurrent weights as a padded matrix for each block of a group. */
 static Value pack_weights(Lowerer *l, Value w, const Product *product,
                           const RecurrentLayout *layout)
 {
@@ -151,8 +151,8 @@ static void call(Text *text, const Plan *plan, const Step *step)
     Precision precision = plan->target.precision;
     const char *matrix =
         arena_format(text->arena, "BlockMatrix<%s, %d, %d, %d, %d, %d, %d, %d>",
-                     precision == PRECISION_BF16 ? "bf16" : "float", precision != PRECISION_FP32,
-                     layout.rows, pass->down, pass->splits, pass->tiles, pass->chunks, pass->held);
+                     target_operand_type(&plan->target), precision != PRECISION_FP32, layout.rows,
+                     pass->down, pass->splits, pass->tiles, pass->strips, pass->in_registers);
     text_printf(text, "%s<RecurrentBlock<%d, %d, %d, %d, %d, %d, %d, %d, %d, %s>, %s, %d>(c",
                 step->product.op == OP_RECUR ? "recur" : "recur_backward", r->gates, r->steps,
                 r->reversed, r->last_only, plan->batch_size, layout.rows, layout.parts,

@@ -69,8 +69,8 @@ Value resident_conv_add_filter_gradient(Lowerer *l, Node node, Product product, 
     node.shape = (Shape){true, padded.rank + 1, {splits}};
     for (int axis = 0; axis < padded.rank; axis++)
         node.shape.dim[axis + 1] = padded.dim[axis];
-    Value shares = lower_add_product(l, node, product, STORAGE_F32);
-    Value own = lower_cropped(l, ir_sum(l->g, shares, 0, 1), filter);
+    Value partials = lower_add_product(l, node, product, STORAGE_F32);
+    Value own = lower_cropped(l, ir_sum(l->g, partials, 0, 1), filter);
     return lower_block_sum(l, own, lower_operand_storage(l));
 }
 

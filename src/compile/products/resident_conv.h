@@ -1,9 +1,8 @@
-/* What the products that a resident block computes as convolutions share. A dense layer is one of
- * size 1x1.
+/* What is common to the products that a resident block computes as convolutions. A dense layer is
+ * one of size 1x1.
  *
- * A block computes the gradient of a filter for its own rows alone, in `splits` shares that add up
- * to it, so that every warp has work. That product's result is batched, and is [splits, out, ...].
- */
+ * A block computes the gradient of a filter for its own rows alone. So that every warp has work, it
+ * does so as `splits` partial sums. That product's result is batched, and is [splits, out, ...]. */
 #pragma once
 
 #include "compile/lowerer.h"
@@ -32,10 +31,10 @@ const char *conv_type(Arena *arena, const BlockConv *conv, const int64_t *pitche
 BlockConv resident_conv_geometry(const Plan *plan, const Product *product);
 /* The pixels of all the block's images: of x if that is what the product gives, and else of y. */
 int64_t resident_conv_pixels(const BlockConv *conv, Gives gives);
-/* Adds a filter's gradient in shares, whose operands are in memory, and then the sums of the shares
- * and of the blocks. `filter` is the shape to crop it to. */
+/* Adds a filter's gradient, whose operands are in memory, and then the sums over its splits and
+ * over the blocks. `filter` is the shape to crop it to. */
 Value resident_conv_add_filter_gradient(Lowerer *l, Node node, Product product, int splits,
                                         Shape filter);
-/* The shares of the step's result. */
+/* The splits of a step that gives a filter's gradient. */
 int resident_conv_splits(const Plan *plan, const Step *step);
 const char *resident_conv_type(Arena *arena, const Plan *plan, const Product *product);

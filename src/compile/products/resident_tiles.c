@@ -18,7 +18,7 @@ static bool handles(const Target *target, const Product *product)
 static Product padded(const Target *target, const Product *product)
 {
     Product wide = *product;
-    wide.shapes = product_shapes_padded(product->shapes, tiles_chunk(target));
+    wide.shapes = product_shapes_padded(product->shapes, target_chunk_elements(target));
     return wide;
 }
 
@@ -31,21 +31,22 @@ static const char *refusal(const Plan *plan, const Product *product)
     return resident_operands_refusal(plan, &wide, true);
 }
 
+/* Whether to unfold x into patches, which must leave most of the shared memory to other values. */
 static bool unfolds(const Plan *plan, const Product *product)
 {
     if (!tiles_prefer_patches(&plan->target, product))
         return false;
-    Shape patches =
-        SHAPE(shape_span(product->shapes.y, 0, 2),
-              round_up(shape_span(product->shapes.w, 1, 3), SQUARE) + tiles_chunk(&plan->target));
+    Shape patches = SHAPE(shape_span(product->shapes.y, 0, 2),
+                          round_up(shape_span(product->shapes.w, 1, 3), SQUARE) +
+                              target_chunk_elements(&plan->target));
     return plan->strategy.block_rows * cost_operand_bytes(&plan->target, patches) <=
            0.4 * resident_shared_bytes(plan);
 }
 
-static BlockShare share_of(const Plan *plan, const Product *product)
+static BlockProduct block_product(const Plan *plan, const Product *product)
 {
-    return (BlockShare){resident_conv_geometry(plan, product), product->gives, product->pool,
-                        plan->strategy.block_rows, RESIDENT_WARPS};
+    return (BlockProduct){resident_conv_geometry(plan, product), product->gives, product->pool,
+                          plan->strategy.block_rows, RESIDENT_WARPS};
 }
 
 static double cost(const Plan *plan, const Product *product)
@@ -56,8 +57,8 @@ static double cost(const Plan *plan, const Product *product)
         wide.window = window_square(1, 1);
     }
     wide = padded(&plan->target, &wide);
-    BlockShare share = share_of(plan, &wide);
-    return cost_in_block(plan, &wide, tiles_flops(&share) / cost_flops_per_us(&plan->target));
+    BlockProduct block = block_product(plan, &wide);
+    return cost_in_block(plan, &wide, tiles_flops(&block) / cost_flops_per_us(&plan->target));
 }
 
 static Value lower(Lowerer *l, Node node, Product product)
@@ -76,8 +77,8 @@ static Value lower(Lowerer *l, Node node, Product product)
         return tiles_add_pooled(l, node, product, result);
     if (product.gives != GIVES_W)
         return lower_cropped(l, lower_add_product(l, node, product, storage), unpadded);
-    BlockShare share = share_of(plan, &product);
-    int splits = tiles_filter_splits(&plan->target, &share);
+    BlockProduct block = block_product(plan, &product);
+    int splits = tiles_filter_splits(&plan->target, &block);
     return ir_reshape(l->g, resident_conv_add_filter_gradient(l, node, product, splits, unpadded),
                       result);
 }
@@ -96,10 +97,10 @@ static int map(Compiler *c, Step *step, int threads)
     const Plan *plan = c->plan;
     const Product *product = &step->product;
     Tiling *tiling = &step->mapping.tiling;
-    BlockShare share = share_of(plan, product);
+    BlockProduct block = block_product(plan, product);
     if (product->gives == GIVES_W)
         tiling->splits = resident_conv_splits(plan, step);
-    tiles_map(c, &share, writes_device_memory(plan, step), &step->mapping);
+    tiles_map(c, &block, writes_device_memory(plan, step), &step->mapping);
     if (!tiling->stages)
         return 0;
     int64_t stage_bytes = min64(step->mapping.threads / WARP_THREADS, RESIDENT_WARPS) *
@@ -111,10 +112,10 @@ static int map(Compiler *c, Step *step, int threads)
 
 static void call(Text *text, const Plan *plan, const Step *step)
 {
-    BlockShare share = share_of(plan, &step->product);
+    BlockProduct block = block_product(plan, &step->product);
     const char *conv = resident_conv_type(text->arena, plan, &step->product);
-    const char *arguments = tiles_arguments(text->arena, &plan->target, &share, &step->mapping);
-    if (share.gives == GIVES_W)
+    const char *arguments = tiles_arguments(text->arena, &plan->target, &block, &step->mapping);
+    if (block.gives == GIVES_W)
         text_printf(text, "conv_filter_tiles<%s, %s>(thread", conv, arguments);
     else
         text_printf(text, "conv_tiles<%s, %s, %d>(thread", conv, arguments,

@@ -9,8 +9,8 @@
 
 #include <inttypes.h>
 
-/* A thread has so few rows all on their way at once. That takes a tenth of the blocks that teams
- * would, which counts where a launch has many replicas. */
+/* One thread sums up to this many rows, with all its loads in flight at once. That takes a tenth of
+ * the blocks that teams would, which matters where a launch runs many replicas. */
 enum { MOST_THREAD_ROWS = 16, THREAD_LANES = 4 };
 
 static void map_threads(Mapping *mapping, int64_t count, int rows)

@@ -29,23 +29,18 @@ static const char *refusal(const Plan *plan, const Product *product)
 {
     if (!plan->strategy.tiled)
         return "it is large enough to be faster in a launch of its own";
-    int64_t bytes = fused_dense_sizes(plan, product).terms * fused_dense_item_bytes(plan);
-    return bytes >= (int64_t)WARPS * MATRIX_CHUNK_BYTES ? NULL
-                                                        : "its sums are too short to share out";
+    int64_t bytes = fused_dense_sizes(plan, product).terms * target_operand_bytes(&plan->target);
+    return bytes >= (int64_t)WARPS * STRIP_BYTES ? NULL : "its sums are too short to share out";
 }
 
-static int64_t tile_count(DenseSizes sizes, Tiling tiling)
-{
-    return ceil_div(sizes.rows, tiling.down) * ceil_div(sizes.columns, tiling.across);
-}
-
-/* The busiest multiprocessor sets the time, or else the cache that they all read. */
+/* The time is that of the busiest multiprocessor's reads, or else that of the L2 cache, which
+ * serves them all. */
 static double cost_of_tiling(const Plan *plan, DenseSizes sizes, Tiling tiling)
 {
     int processors = plan->target.processors;
-    int64_t tiles = tile_count(sizes, tiling);
+    int64_t tiles = fused_dense_tile_count(sizes, tiling);
     int64_t turns = ceil_div(tiles, processors);
-    int64_t line_bytes = sizes.terms * fused_dense_item_bytes(plan);
+    int64_t line_bytes = sizes.terms * target_operand_bytes(&plan->target);
     int64_t early_bytes = turns == 1 ? min64(tiling.across * line_bytes, EARLY_BYTES) : 0;
     int64_t bytes = (min64(sizes.rows, tiling.down) + tiling.across) * line_bytes - early_bytes;
     return (double)ceil_div(turns, 2) * TILE_US +
@@ -67,8 +62,7 @@ static Tiling choose_tiling(const Plan *plan, DenseSizes sizes)
 
 static double cost(const Plan *plan, const Product *product)
 {
-    DenseSizes sizes = fused_dense_sizes(plan, product);
-    sizes.rows = sizes.rows / plan->batch_size * cost_batch(plan);
+    DenseSizes sizes = fused_dense_cost_sizes(plan, product);
     return fused_dense_cost(plan, product, cost_of_tiling(plan, sizes, choose_tiling(plan, sizes)));
 }
 
@@ -78,7 +72,7 @@ static int map(Compiler *c, Step *step, int threads)
     DenseSizes sizes = fused_dense_sizes(c->plan, &step->product);
     Tiling tiling = step->mapping.tiling = choose_tiling(c->plan, sizes);
     step->mapping.lanes = LANES;
-    step->mapping.threads = (int)(GRID_THREADS * tile_count(sizes, tiling));
+    step->mapping.threads = (int)(GRID_THREADS * fused_dense_tile_count(sizes, tiling));
     return WARPS * tiling.down * (tiling.across + RESULT_GAP) * (int)sizeof(float);
 }
 
@@ -89,8 +83,8 @@ static void call(Text *text, const Plan *plan, const Step *step)
     bool backward = product->gives == GIVES_X;
     DenseSizes sizes = fused_dense_sizes(plan, product);
     text_printf(text, "skinny_dense<SkinnyTile<%s, %d, %" PRId64 ", %" PRId64 ", %" PRId64,
-                fused_dense_type(plan), backward, shape_channels(backward ? shapes->y : shapes->x),
-                sizes.columns, shapes->w.dim[0]);
+                target_operand_type(&plan->target), backward,
+                shape_channels(backward ? shapes->y : shapes->x), sizes.columns, shapes->w.dim[0]);
     text_printf(text, ", %d, %d>, %" PRId64 ", %" PRId64 ", %d, %d>(thread, c.live",
                 step->mapping.tiling.down, step->mapping.tiling.across, sizes.rows,
                 matmul_sizes(*shapes).rows, LANES, fused_dense_reads_early(plan, step));

@@ -1,23 +1,24 @@
-/* Making a resident launch's steps and fetches follow its layout (compile/gpu/layout.h). */
-#include "base/numbers.h"
+/* Finds a layout that fits, and makes a resident launch's steps and fetches follow it. */
 #include "compile/gpu/layout.h"
+#include "base/numbers.h"
 #include "compile/gpu/resident.h"
 #include "compile/implementation.h"
 #include "compile/kernel.h"
 
 #include <stdlib.h>
 
+/* How often crowded phases are stretched, before a product is blamed. */
 enum { MOST_STRETCHES = 3 };
 
 static void add_fetch(Layout *l, const Copy *copy, int to)
 {
     int64_t row_bytes = shape_count(copy->shared.shape) * storage_size(copy->shared.storage);
     /* Buffers are aligned and padded, but their rows are not. */
-    int piece = copy->shared.shape.batched ? (int)gcd64(row_bytes, ACCESS_BYTES) : ACCESS_BYTES;
+    int chunk = copy->shared.shape.batched ? (int)gcd64(row_bytes, ACCESS_BYTES) : ACCESS_BYTES;
     VEC_PUSH(l->c->arena, l->launch->fetches,
              (Fetch){copy->buffer, to, copy->start, phase_of(copy->first),
-                     (int)(buffer_rows(l->plan, &copy->shared) * ceil_div(row_bytes, piece)),
-                     .piece_bytes = piece});
+                     (int)(buffer_rows(l->plan, &copy->shared) * ceil_div(row_bytes, chunk)),
+                     .chunk_bytes = chunk});
 }
 
 static int compare_fetches(const void *left, const void *right)
@@ -46,13 +47,13 @@ static void redirect_results(Layout *l, Step *step, const Table *copies, const T
     for (int i = 0, count = kernel->results.count; i < count; i++) {
         Result result = kernel->results.items[i];
         const Readers *readers = &l->c->readers[result.buffer];
-        if (readers->whole && l->plan->buffers.items[result.buffer].shape.batched)
+        if (readers->by_library && l->plan->buffers.items[result.buffer].shape.batched)
             VEC_PUSH(l->c->arena, l->launch->cleared, result.buffer);
         int copy = table_get(copies, &result.buffer, sizeof(int));
         if (copy == TABLE_ABSENT)
             continue;
         kernel->results.items[i].buffer = copy;
-        /* A tile would reach device memory in pieces far shorter than a line of the cache. */
+        /* A tile would reach device memory in runs far shorter than a cache line. */
         if (step_needs_shared_operands(step))
             result.via = copy;
         if (readers->last_wave > l->launch->wave ||
@@ -93,13 +94,50 @@ static void redirect(Layout *l)
         redirect_results(l, &l->plan->steps.items[*index], &made, &read_outside);
 }
 
+static bool gives_weights(const Step *step)
+{
+    return step_needs_shared_operands(step) && step->product.gives == GIVES_W;
+}
+
+/* Makes two phases of one that needs too much shared memory. Its weight gradients then run apart
+ * from its other products, or else an empty phase follows it, in which spilled values can be
+ * fetched. False if neither would change anything. */
+static bool stretch_phase(Plan *plan, Launch *launch, int phase)
+{
+    Step *steps = plan->steps.items;
+    int *order = launch->steps.items;
+    int products[2] = {0};
+    int here = 0;
+    int next = 0;
+    VEC_EACH (index, launch->steps) {
+        const Step *step = &steps[*index];
+        here += step->mapping.phase == phase;
+        next += step->mapping.phase == phase + 1;
+        products[gives_weights(step)] +=
+            step->mapping.phase == phase && step_needs_shared_operands(step);
+    }
+    bool splits = products[0] && products[1];
+    if (!splits && (!here || !next))
+        return false;
+    for (int i = 0; i < launch->steps.count; i++) {
+        int index = order[i];
+        int *own = &steps[index].mapping.phase;
+        *own += *own > phase || (*own == phase && splits && !gives_weights(&steps[index]));
+        int at = i;
+        for (; at > 0 && steps[order[at - 1]].mapping.phase > *own; at--)
+            order[at] = order[at - 1];
+        order[at] = index;
+    }
+    return true;
+}
+
 bool launch_lay_out(Compiler *c, Launch *launch)
 {
     Layout l = layout_start(c, launch);
-    for (int round = 0; !layout_fit(&l); round++, l = layout_start(c, launch)) {
+    for (int attempt = 0; !layout_fit(&l); attempt++, l = layout_start(c, launch)) {
         bool stretched = false;
-        for (int i = l.crowded.count - 1; i >= 0 && round < MOST_STRETCHES; i--)
-            stretched |= launch_stretch(c->plan, launch, l.crowded.items[i]);
+        for (int i = l.crowded.count - 1; i >= 0 && attempt < MOST_STRETCHES; i--)
+            stretched |= stretch_phase(c->plan, launch, l.crowded.items[i]);
         if (stretched)
             continue;
         VEC_EACH (phase, l.crowded)

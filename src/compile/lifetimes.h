@@ -1,4 +1,4 @@
-/* Sharing one block of memory among things that are not all needed at once. */
+/* Placing things in one block of memory, where those that are never needed at once may overlap. */
 #pragma once
 
 #include "base/arena.h"

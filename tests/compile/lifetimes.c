@@ -1,4 +1,4 @@
-#include "compile/place.h"
+#include "compile/lifetimes.h"
 
 #include "base/random.h"
 #include "support/test.h"
