@@ -6,7 +6,6 @@ The folds are prepared once and kept on the device, the optimizer is fused, and 
 """
 
 import argparse
-import json
 import statistics
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ import torch
 from sklearn.model_selection import StratifiedKFold
 from sweeps import BATCH, EPOCHS, FOLDS, RANGES, WIDTH
 from torch import nn
+from turns import Turns
 
 
 def load_folds(path: Path, device: str) -> list[list[Any]]:
@@ -59,7 +59,9 @@ def main() -> None:
     parser.add_argument("table", type=Path)
     parser.add_argument("--trials", type=int, default=3)
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
+    parser.add_argument("--turns", action="store_true", help="wait for the driver at each stage")
     args = parser.parse_args()
+    turns = Turns(args.turns)
     torch.set_float32_matmul_precision("high")
     folds = load_folds(args.table, args.device)
 
@@ -71,10 +73,11 @@ def main() -> None:
         return statistics.mean(train_fold(fold, *setting) for fold in folds)
 
     study = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed=0))
+    turns.enter("measure")
     study.optimize(objective, n_trials=args.trials)
     # The first trial also loads the libraries' kernels, so the fastest stands for the rest.
     fastest = min(trial.duration.total_seconds() for trial in study.trials)
-    print(json.dumps({"trial_seconds": fastest, "loss": study.best_value}))
+    turns.send({"trial_seconds": fastest, "loss": study.best_value})
 
 
 if __name__ == "__main__":
