@@ -2,6 +2,7 @@
 
 #include "train/holdout.h"
 #include "train/lineage.h"
+#include "train/score.h"
 #include "train/weights.h"
 
 #include <string.h>

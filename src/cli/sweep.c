@@ -83,7 +83,7 @@ static void show_trial(void *context, const TrialOutcome *outcome)
 
 static void print_table(Arena *arena, const Summary *summary)
 {
-    size_t columns = 2 + (size_t)summary->axes.count + (size_t)summary->measures.count +
+    size_t columns = 2 + (size_t)summary->axes.count + (size_t)summary->scores.count +
                      summary->any_pruned + summary->any_stopped_early;
     Listing listing = {.arena = arena,
                        .layout = memset(arena_alloc(arena, columns + 1, 1), 'l', columns)};
@@ -91,31 +91,31 @@ static void print_table(Arena *arena, const Summary *summary)
     VEC_EACH (axis, summary->axes)
         listing_add(&listing, "%s", axis->key);
     listing_add(&listing, "runs");
-    VEC_EACH (measure, summary->measures)
-        listing_add(&listing, "%s %s", measure->split, measure->metric);
+    VEC_EACH (name, summary->scores)
+        listing_add(&listing, "%s %s", name->split, name->metric);
     if (summary->any_pruned)
         listing_add(&listing, "pruned");
     if (summary->any_stopped_early)
         listing_add(&listing, "weights");
-    VEC_EACH (group, summary->groups) {
-        listing_add(&listing, "%d", (int)(group - summary->groups.items) + 1);
+    VEC_EACH (setting, summary->settings) {
+        listing_add(&listing, "%d", (int)(setting - summary->settings.items) + 1);
         VEC_EACH (axis, summary->axes)
-            listing_add(&listing, "%s", trials_value(axis, group->trial));
-        listing_add(&listing, "%d/%d", group->runs, summary->results->trials->repeats);
-        VEC_EACH (measure, summary->measures) {
-            Spread spread = summary_spread(summary, group, *measure);
+            listing_add(&listing, "%s", trials_value(axis, setting->trial));
+        listing_add(&listing, "%d/%d", setting->runs, summary->results->trials->repeats);
+        VEC_EACH (name, summary->scores) {
+            Spread spread = summary_spread(summary, setting, *name);
             const char *mean = isnan(spread_mean(spread)) ? "-" : format_metric(arena, spread.mean);
             if (isnan(spread_deviation(spread)))
                 listing_add(&listing, "%s", mean);
             else
                 listing_add(&listing, "%s \u00B1 %.2g", mean, spread_deviation(spread));
         }
-        if (group->pruned_at)
-            listing_add(&listing, "at step %s", format_count(arena, group->pruned_at));
+        if (setting->pruned_at)
+            listing_add(&listing, "at step %s", format_count(arena, setting->pruned_at));
         else if (summary->any_pruned)
             listing_add(&listing, "-");
         if (summary->any_stopped_early)
-            listing_add(&listing, "%s", summary_weights(group));
+            listing_add(&listing, "%s", summary_weights(setting));
     }
     listing_print(&listing, stdout);
 }

@@ -7,7 +7,8 @@ static bool train(Invocation *invocation, Training *training, Error *error)
     EventSink sink = training->options.sink;
     Experiment *experiment = NULL;
     if (!command_join_world(invocation, error) || !load_config(invocation, &experiment, error) ||
-        (world_leads(invocation->world) && !training_claim(training, invocation->arena, error)) ||
+        (world_leads(invocation->world) &&
+         !claim_named(&training->claim, invocation->arena, error)) ||
         !world_agree(invocation->world, NULL, 0, error))
         return false;
     experiment->world = invocation->world;
@@ -33,11 +34,13 @@ static bool run(Invocation *invocation, Error *error)
 {
     const Arguments *arguments = &invocation->arguments;
     Training *training = ARENA_NEW(invocation->arena, Training);
-    training->options = (TrainingOptions){
+    training->claim = (Claim){
         .out = arguments_value(arguments, "--out"),
         .resume = arguments_has(arguments, "--resume"),
         .resume_from = arguments_value(arguments, "--resume"),
         .overwrite = arguments_has(arguments, "--overwrite"),
+    };
+    training->options = (TrainingOptions){
         .version = NNTRAIN_VERSION,
         .sink = display_sink(&invocation->display),
     };

@@ -24,9 +24,9 @@ typedef struct {
 
 typedef VEC(RocPoint) RocCurve;
 
-/* The area under the curve, in which ties count as half; NaN unless there are cases of both kinds.
- * If `curve` is not NULL it gets the curve's corners, thinned to a few hundred. Takes linear time.
- */
+/* The area under the curve, in linear time. Ties count as half, and it is NaN unless there are
+ * cases of both kinds. If `curve` is not NULL it gets the curve's corners, thinned to a few hundred
+ * at most. */
 double roc_trace(Roc *roc, Arena *arena, RocCurve *curve);
 
 /* Turns the logits of exclusive classes into each one's log-odds against the rest. Those order

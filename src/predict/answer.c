@@ -13,8 +13,7 @@ static bool is_plain_integer(const char *text)
            (length == 1 || *text != '0');
 }
 
-/* Whether a float's rounding would pass a ten-thousandth of the target's spread, as for timestamps.
- */
+/* Whether a float would round by over a ten-thousandth of the target's spread, as for dates. */
 static bool needs_doubles(const Prediction *prediction)
 {
     const Field *field = prediction->units_of;

@@ -71,8 +71,7 @@ static void add_row(const Answers *member, const float *values, double *sums)
     }
 }
 
-/* The names of what the values stand for, one on each line: classes, labels or a table's columns.
- */
+/* What the values stand for, one name on each line: classes, labels or a table's columns. */
 static const char *meaning_of(Arena *arena, const Answers *answers)
 {
     const Field *target = answers->prediction.target;

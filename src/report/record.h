@@ -43,8 +43,7 @@ bool record_has_diverged(const Record *record);
 const char *record_outcome(const Record *run);
 /* Whether it is a loss or a metric, and not the learning rate. */
 bool series_is_score(const Series *series);
-/* Whether the series is among a run's results: its evaluations, or with none its training scores.
- */
+/* A run's results are its evaluations, or its training scores if it has no evaluations. */
 bool record_is_result(const Record *record, const Series *series);
 /* "test", "train", or for evaluations of that split "train, evaluated". */
 const char *series_source(const Series *series);

@@ -1,5 +1,4 @@
-/* The sections of a report. Each appends itself to the page, or nothing if it has nothing to show.
- */
+/* The sections of a report. Each appends itself to the page, if it has anything to show. */
 #pragma once
 
 #include "report/differences.h"

@@ -8,7 +8,8 @@
 
 enum { FILES_OF_A_TRIAL = 5, OTHER_FILES = 128 };
 
-/* The weights as they start, the checkpoint that they came from, and those being saved. */
+/* The host holds the starting weights, the checkpoint that they came from, and a best and a last
+ * that are waiting to be written or being written. */
 enum { HOST_COPIES_OF_STATE = 6, HOST_BYTES_OF_A_TRIAL = 8 << 20 };
 
 static uint64_t add_number(uint64_t hash, int64_t number)

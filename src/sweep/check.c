@@ -92,7 +92,7 @@ static bool measure(Check *check, Demands *demands, Error *error)
         return false;
     if (!on_gpu)
         capacity.best = spec->threads ? 1 : shared->options.cores;
-    /* How far a trial gets in its time would depend on its company. */
+    /* How far a trial gets in its time would depend on the trials beside it. */
     if (spec->train.time_limit.unit == INTERVAL_SECONDS)
         capacity.best = 1;
     demands->most_at_once = capacity.most;

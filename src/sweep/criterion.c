@@ -64,7 +64,7 @@ void criterion_warn(const Coordinator *coordinator, const Summary *summary)
 {
     EventSink sink = coordinator->options->sink;
     ScoreName by = coordinator->results.ranked_by;
-    const Group *first = summary->groups.items;
+    const RankedSetting *first = summary->settings.items;
     if (coordinator->results.unscored)
         return;
     if (first->is_whole && !isfinite(first->merit))

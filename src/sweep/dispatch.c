@@ -6,16 +6,16 @@
 
 #include <string.h>
 
-/* Nothing says which of its tasks killed a worker. So after each death they run in smaller company,
- * and one is blamed only when it has died alone three times. */
-enum { COMPANY_DIVISOR = 4, LONE_DEATHS = 3 };
+/* Nothing says which of its tasks killed a worker. So after each death, fewer of those tasks run
+ * together, and one is blamed only when it has died three times with no other beside it. */
+enum { SHRINKAGE = 4, LONE_DEATHS = 3 };
 
 enum { NO_WORKER = -1 };
 
 typedef struct {
-    int worker;  /* that is running it */
-    double load; /* the share of that worker which it takes */
-    int company; /* the most tasks in its worker, itself included; 0 for no limit */
+    int worker;       /* that is running it */
+    double load;      /* the share of that worker which it takes */
+    int most_at_once; /* tasks in its worker, itself included; 0 for no limit */
     int lone_deaths;
 } Assignment;
 
@@ -62,8 +62,8 @@ static bool start_next(Dispatch *d, Arena *arena)
     int at_once = 1;
     Task task = workload->describe(workload->context, arena, index, &at_once);
     task.number = index;
-    double load =
-        1.0 / (double)(assignment->company ? min64(at_once, assignment->company) : at_once);
+    double load = 1.0 / (double)(assignment->most_at_once ? min64(at_once, assignment->most_at_once)
+                                                          : at_once);
     int worker = idlest_worker(d);
     WorkerLoad *busy = &d->loads[worker];
     if ((busy->running && busy->load + load > 1 + 1e-6) || must_wait(d, &task))
@@ -108,7 +108,7 @@ static void recover(Dispatch *d, Arena *arena, const Message *death)
         if (assignment->worker != death->worker)
             continue;
         release(d, index);
-        assignment->company = (int)max64(1, lost / COMPANY_DIVISOR);
+        assignment->most_at_once = (int)max64(1, lost / SHRINKAGE);
         assignment->lone_deaths += lost == 1 && !signals_caught();
         Reply failure = {REPLY_DONE, index, STATUS_SYSTEM, .end = "",
                          .message = arena_format(arena, "its process keeps dying: %s", cause)};

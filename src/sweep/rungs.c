@@ -115,14 +115,14 @@ static void prune(Rungs *rungs)
     const Trials *trials = results->trials;
     Arena arena = {0};
     Summary summary = summary_make(&arena, results, RANK_FOR_PRUNING);
-    int kept = survivors(summary.groups.count, rungs->rung);
+    int kept = survivors(summary.settings.count, rungs->rung);
     rungs->count = 0;
-    for (int rank = 0; rank < summary.groups.count; rank++) {
-        const Group *group = &summary.groups.items[rank];
+    for (int rank = 0; rank < summary.settings.count; rank++) {
+        const RankedSetting *setting = &summary.settings.items[rank];
         bool goes_on =
-            rank < kept && group->is_whole && results->rungs[group->trial] == rungs->rung;
+            rank < kept && setting->is_whole && results->rungs[setting->trial] == rungs->rung;
         for (int i = 0; i < trials->repeats; i++) {
-            int trial = trials_repeat(trials, group->trial, i);
+            int trial = trials_repeat(trials, setting->trial, i);
             bool waits = end_event_is_pause(results->ends[trial]);
             if (waits && goes_on)
                 rungs->trials[rungs->count++] = trial;
@@ -140,7 +140,7 @@ static bool reprieve(Rungs *rungs)
 {
     const SweepResults *results = &rungs->coordinator->results;
     Arena arena = {0};
-    const Group *best = summary_make(&arena, results, RANK_FINALLY).groups.items;
+    const RankedSetting *best = summary_make(&arena, results, RANK_FINALLY).settings.items;
     rungs->count = 0;
     for (int i = 0; best->is_whole && i < results->trials->repeats; i++) {
         int trial = trials_repeat(results->trials, best->trial, i);

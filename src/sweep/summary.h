@@ -27,13 +27,13 @@ typedef struct {
     bool is_whole;     /* none of its runs has failed */
     int tier;          /* counts before the merit */
     double merit;      /* the mean score, negated if lower is better; minus infinity for none */
-} Group;
+} RankedSetting;
 
 typedef struct {
     const SweepResults *results;
-    VEC(Axis) axes;          /* those that tell settings apart */
-    VEC(ScoreName) measures; /* the first is ranked by */
-    VEC(Group) groups;       /* best first */
+    VEC(Axis) axes;              /* those that tell settings apart */
+    VEC(ScoreName) scores;       /* the first is ranked by */
+    VEC(RankedSetting) settings; /* best first */
     bool any_stopped_early, any_pruned;
 } Summary;
 
@@ -44,10 +44,10 @@ typedef enum { RANK_FOR_PRUNING, RANK_FINALLY } Ranking;
 
 Summary summary_make(Arena *arena, const SweepResults *results, Ranking ranking);
 /* One run's; NAN if it has none. */
-double summary_score(const Json *end, ScoreName measure);
-Spread summary_spread(const Summary *summary, const Group *group, ScoreName measure);
-/* Which weights a group's scores are of: "last", "best" or "mixed". */
-const char *summary_weights(const Group *group);
+double summary_score(const Json *end, ScoreName name);
+Spread summary_spread(const Summary *summary, const RankedSetting *setting, ScoreName name);
+/* Which weights a setting's scores are of: "last", "best" or "mixed". */
+const char *summary_weights(const RankedSetting *setting);
 /* Whether a file begins as summary_write begins one. */
 bool summary_is_own(const char *path);
 bool summary_write(Arena *arena, const Summary *summary, const char *path, Error *error);

@@ -9,7 +9,7 @@
 #include "train/run_dir.h"
 #include "train/signals.h"
 
-static bool predict_out_of_fold(Coordinator *coordinator, const Group *winner, Error *error)
+static bool predict_out_of_fold(Coordinator *coordinator, const RankedSetting *winner, Error *error)
 {
     const SweepOptions *options = coordinator->options;
     Task task = {TASK_OUT_OF_FOLD, .folder = options->out,
@@ -38,8 +38,8 @@ static bool conclude(Coordinator *coordinator, Error *error)
         !sweep_folder_tidy(options->out, error) ||
         !winner_write(arena, &summary, coordinator->workers->config, options->out, error))
         return false;
-    const Group *winner = winner_of(&summary);
-    if (winner && summary.groups.count > 1)
+    const RankedSetting *winner = winner_of(&summary);
+    if (winner && summary.settings.count > 1)
         sink_note(options->sink, "the best setting is in %s",
                   path_join(arena, options->out, WINNER_CONFIG));
     return (!winner || !options->folds || predict_out_of_fold(coordinator, winner, error)) &&

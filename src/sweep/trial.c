@@ -61,11 +61,9 @@ static bool lend_data(void *context, Experiment *experiment, const CheckpointInf
 static bool recall_pause(Trial *trial, int64_t step, Error *error)
 {
     Arena scratch = {0};
-    Bytes log = {0};
-    const char *path = path_join(&scratch, trial->task->folder, RUN_METRICS);
-    FileKind kind = FILE_ABSENT;
-    bool ok = file_kind(path, &kind, error) &&
-              (kind != FILE_REGULAR || file_read(&scratch, path, FILE_NO_LIMIT, &log, error));
+    Bytes log;
+    bool ok =
+        run_file_read(&scratch, path_join(&scratch, trial->task->folder, RUN_METRICS), &log, error);
     char *rest = (char *)log.data;
     while (ok && rest && !trial->end) {
         const char *line = strsep(&rest, "\n");
@@ -85,7 +83,7 @@ static bool train(Trial *trial, Error *error)
     if (!snapshot_load(trial->shared->config, &given->config, trial->arena, task->words, error) ||
         !experiment_read(given, error) ||
         !elder_read(trial->arena, task->elder, &training->options.elder, error) ||
-        !training_claim(training, trial->arena, error))
+        !claim_named(&training->claim, trial->arena, error))
         return false;
     worker_start_device(trial->shared, &trial->device, &given->spec, task->at_once);
     if (!training_load(training, given, (DataRequest){0}, error))
@@ -110,11 +108,9 @@ bool trial_train(WorkerContext *shared, Arena *arena, const Task *task, const ch
                  Error *error)
 {
     Trial trial = {shared, arena, task, .told_at = clock_seconds()};
-    trial.training.options = (TrainingOptions){.out = task->folder,
-                                               .resume = true,
-                                               .version = NNTRAIN_VERSION,
-                                               .sink = {pass_on, &trial},
-                                               .lender = {lend_data, &trial}};
+    trial.training.claim = (Claim){task->folder, .resume = true};
+    trial.training.options = (TrainingOptions){
+        .version = NNTRAIN_VERSION, .sink = {pass_on, &trial}, .lender = {lend_data, &trial}};
     bool ok = train(&trial, error);
     device_close(&trial.device);
     training_close(&trial.training);

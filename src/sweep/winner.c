@@ -9,18 +9,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-const Group *winner_of(const Summary *summary)
+const RankedSetting *winner_of(const Summary *summary)
 {
-    const Group *best = summary->groups.items;
-    bool is_ranked = summary->groups.count == 1 || isfinite(best->merit);
+    const RankedSetting *best = summary->settings.items;
+    bool is_ranked = summary->settings.count == 1 || isfinite(best->merit);
     return is_ranked && best->is_whole && !best->pruned_at ? best : NULL;
 }
 
-Names winner_runs(Arena *arena, const Trials *trials, const Group *group)
+Names winner_runs(Arena *arena, const Trials *trials, const RankedSetting *setting)
 {
     Names names = {0};
     for (int i = 0; i < trials->repeats; i++)
-        VEC_PUSH(arena, names, trials_name(arena, trials, trials_repeat(trials, group->trial, i)));
+        VEC_PUSH(arena, names,
+                 trials_name(arena, trials, trials_repeat(trials, setting->trial, i)));
     return names;
 }
 
@@ -34,10 +35,7 @@ static const char *heading(Arena *arena, const char *config)
 bool winner_config_is_own(const char *path)
 {
     Arena arena = {0};
-    Bytes bytes = {0};
-    Error ignored;
-    const char *text =
-        file_read(&arena, path, TREE_MAX_BYTES, &bytes, &ignored) ? (const char *)bytes.data : "";
+    const char *text = run_file_text(&arena, path);
     const char *newline = strchr(text, '\n');
     const char *wanted = newline ? heading(&arena, newline + 1) : "#";
     bool is_own = strncmp(text, wanted, strlen(wanted)) == 0;
@@ -78,18 +76,18 @@ static bool write_config(Arena *arena, ConfigSnapshot given, Names overrides, co
     return file_write(path, text, strlen(text), error);
 }
 
-static bool write_list(Arena *arena, const Summary *summary, const Group *winner, const char *path,
-                       Error *error)
+static bool write_list(Arena *arena, const Summary *summary, const RankedSetting *winner,
+                       const char *path, Error *error)
 {
     const SweepResults *results = summary->results;
-    Trials setting = {0};
+    Trials keys = {0};
     VEC_EACH (axis, results->trials->axes)
         if (!(axis->repeats && axis->varies) && strcmp(axis->key, FOLDS_KEY) != 0)
-            VEC_PUSH(arena, setting.axes, *axis);
+            VEC_PUSH(arena, keys.axes, *axis);
     Text text = {.arena = arena};
     JsonWriter json = {.text = &text};
     json_begin_object(&json, NULL);
-    trials_put(&json, "overrides", &setting, winner->trial);
+    trials_put(&json, "overrides", &keys, winner->trial);
     json_put_string(&json, "split", results->ranked_by.split);
     json_put_string(&json, "metric", results->ranked_by.metric);
     json_put_string(&json, "mode", results->maximize ? "max" : "min");
@@ -108,7 +106,7 @@ static bool write_list(Arena *arena, const Summary *summary, const Group *winner
 bool winner_write(Arena *arena, const Summary *summary, ConfigSnapshot config, const char *out,
                   Error *error)
 {
-    const Group *winner = winner_of(summary);
+    const RankedSetting *winner = winner_of(summary);
     const char *list_path = path_join(arena, out, WINNER_LIST);
     const char *config_path = path_join(arena, out, WINNER_CONFIG);
     if (!winner)
@@ -121,16 +119,10 @@ bool winner_write(Arena *arena, const Summary *summary, ConfigSnapshot config, c
 
 bool winner_read(Arena *arena, const char *out, Winner *winner)
 {
-    const char *path = path_join(arena, out, WINNER_LIST);
-    FileKind kind = FILE_ABSENT;
-    Bytes bytes = {0};
+    const char *text = run_file_text(arena, path_join(arena, out, WINNER_LIST));
     const Json *list = NULL;
-    Error ignored;
     *winner = (Winner){0};
-    if (!file_kind(path, &kind, &ignored) || kind != FILE_REGULAR ||
-        !file_read(arena, path, FILE_NO_LIMIT, &bytes, &ignored) ||
-        !json_parse(arena, (const char *)bytes.data, bytes.size, &list, &ignored) ||
-        !json_get(list, "overrides"))
+    if (!json_parse(arena, text, strlen(text), &list, &(Error){0}) || !json_get(list, "overrides"))
         return false;
     const Json *names = json_get(list, "runs");
     for (int i = 0; i < json_count(names); i++)

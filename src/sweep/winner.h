@@ -9,10 +9,10 @@
 #define WINNER_CONFIG "best.yaml"
 #define WINNER_LIST "best.json"
 
-/* The best group, if all its runs finished and the ranking means anything; else NULL. */
-const Group *winner_of(const Summary *summary);
-/* The names of a group's run directories. */
-Names winner_runs(Arena *arena, const Trials *trials, const Group *group);
+/* The best setting, if all its runs finished and the ranking means anything; else NULL. */
+const RankedSetting *winner_of(const Summary *summary);
+/* The names of a setting's run directories. */
+Names winner_runs(Arena *arena, const Trials *trials, const RankedSetting *setting);
 /* With no winner, it deletes an earlier one. */
 bool winner_write(Arena *arena, const Summary *summary, ConfigSnapshot config, const char *out,
                   Error *error);

@@ -1,7 +1,7 @@
 /* A sweep's workers: processes that each train many trials at once. There is one for each GPU, or
  * under mpirun or srun, one for each rank. The leading rank gives out all the tasks, and the others
- * only pass messages on. A worker starts when it is first sent a task, and again after it has died.
- */
+ * only pass messages on. A worker is started when it is first sent a task, and is started again if
+ * it dies. */
 #pragma once
 
 #include "sweep/child.h"
@@ -39,8 +39,7 @@ void worker_set_assign(WorkerSet *workers, int worker, const Task *task);
 /* Sends what was assigned, and waits a moment for replies. After a signal on any rank, it tells the
  * workers to save their trials and exit. */
 bool worker_set_exchange(WorkerSet *workers, Arena *arena, Messages *messages, Error *error);
-/* The whole part of a rank that does not lead. It returns when the leader calls worker_set_dismiss.
- */
+/* All that a rank does if it does not lead. It returns when the leader dismisses the workers. */
 bool worker_set_serve(WorkerSet *workers, Error *error);
 bool worker_set_dismiss(WorkerSet *workers, Error *error);
 /* Stops this rank's workers, and waits for them. */

@@ -14,8 +14,7 @@ bool best_find(Arena *arena, const char *folder, const Standing *standing, Check
 bool best_choose(Arena *arena, const char *named, EventSink sink, Checkpoint *checkpoint,
                  Error *error);
 
-/* If best.safetensors is not the one that `standing` tells of, gives it another name and notes so.
- */
+/* Sets best.safetensors aside, with a note, unless it is the one that `standing` describes. */
 bool best_retire(const Standing *standing, const char *folder, EventSink sink, Error *error);
 /* Gives a run directory that lacks a best.safetensors the one that `standing` tells of: `resumed`
  * itself, or the best or a step-N beside it. If it is none of those, notes so. */

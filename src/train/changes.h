@@ -15,12 +15,11 @@ typedef struct {
 Continuation changes_fresh_start(const Experiment *experiment);
 
 /* For a resume. `now` is built, and `data` is the hash of its samples. Refuses another model, seed,
- * data, preprocessing or batch size, and any new setting for a run that has no step left to apply
- * it to. Otherwise notes what has changed, and drops from the progress what that makes meaningless.
- */
+ * data, preprocessing or batch size, and any new setting for a run that has no step left. Otherwise
+ * it notes what has changed, and resets the parts of the progress that no longer apply, such as the
+ * best value of another metric. */
 bool changes_reconcile(const Experiment *now, const char *data, const Checkpoint *checkpoint,
                        EventSink sink, Continuation *continuation, Error *error);
-/* Stricter, for a trial of a sweep: the checkpoint must be one that `now` itself would have made.
- */
+/* Stricter, for a trial of a sweep: `now` itself must have led to that checkpoint. */
 bool changes_check_none(const Experiment *now, const char *data, const Checkpoint *checkpoint,
                         Error *error);

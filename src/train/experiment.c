@@ -209,8 +209,7 @@ static bool check_target(const Experiment *experiment, Error *error)
                     stop->target, stop->target, stop->target / 100);
 }
 
-/* Whether the labels come in one unbroken run for each class, and the first `count` miss a class.
- */
+/* Whether the labels are sorted by class, and the first `count` of them leave a class out. */
 static bool is_sorted_beyond(Arena *arena, const Field *field, const void *rows, int64_t all,
                              int64_t count)
 {

@@ -2,6 +2,7 @@
 
 #include "train/best.h"
 #include "train/ranks.h"
+#include "train/score.h"
 #include "train/weights.h"
 
 /* Only the leader can see the run directory. */

@@ -8,11 +8,8 @@
 static bool read_text(Arena *arena, const char *folder, const char *name, const char **text,
                       Error *error)
 {
-    const char *path = path_join(arena, folder, name);
-    FileKind kind = FILE_ABSENT;
-    Bytes bytes = {0};
-    bool ok = file_kind(path, &kind, error) &&
-              (kind != FILE_REGULAR || file_read(arena, path, FILE_NO_LIMIT, &bytes, error));
+    Bytes bytes;
+    bool ok = run_file_read(arena, path_join(arena, folder, name), &bytes, error);
     *text = (const char *)bytes.data;
     return ok;
 }

@@ -66,8 +66,7 @@ static bool continues_older(Arena *arena, const Experiment *given, DataRequest r
            identity_of(&now, experiment_data_hash(&now), &is, error) && was == is;
 }
 
-/* Input that does not fit a run only shows it to be another run, but a failed disk shows nothing.
- */
+/* If the config or data does not fit, it is simply another run. A failed disk is an error. */
 static bool match_older(const Experiment *given, DataRequest request, const char *folder,
                         bool *matches, Error *error)
 {

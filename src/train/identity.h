@@ -1,5 +1,4 @@
-/* What makes two runs the same for a --resume that names neither: the name, seed, model and data.
- */
+/* How a --resume with no --out finds its run: by the name, seed, model and data. */
 #pragma once
 
 #include "train/experiment.h"

@@ -5,6 +5,7 @@
 #include "train/ranks.h"
 #include "train/run_dir.h"
 #include "train/sampling.h"
+#include "train/score.h"
 #include "train/signals.h"
 #include "train/steering.h"
 
@@ -376,8 +377,7 @@ bool loop_run(const LoopStart *start, StopReason *reason, Error *error)
     loop.saver->saved = emit_checkpoint;
     loop.saver->context = &loop;
 
-    /* A run that goes on from any other checkpoint makes that its last at once, to match its log.
-     */
+    /* A run that resumes from an older checkpoint saves it as the last, to match its log. */
     bool ok = emit_start(&loop, start, error) &&
               (!start->resumed_from || save(&loop, SAVE_LAST, error)) &&
               train(&loop, reason, error) &&

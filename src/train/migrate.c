@@ -65,8 +65,7 @@ static bool add_provenance(Migration *migration)
     return true;
 }
 
-/* What the built-in `mae` or `mse` is multiplied by in the units of y; 0 if that is no one number.
- */
+/* The factor that takes `mae` or `mse` to the units of y; 0 if no single factor does. */
 static double unit_of_metric(const Migration *migration, const char *metric)
 {
     const char *text = metadata(migration, "nntrain.fields");

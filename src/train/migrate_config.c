@@ -61,8 +61,7 @@ static bool keep_monitor(Migration *migration)
            (is_stated || set_key(migration, "monitor.mode", watch.maximize ? "max" : "min"));
 }
 
-/* Gives `key` a value in each layer or augmentation of one type that lacks it, at or below `path`.
- */
+/* Sets `key` in each layer or augmentation of that type which lacks it, at or below `path`. */
 static bool keep_option(Migration *migration, const Tree *tree, const char *path, const char *type,
                         const char *key, const char *value)
 {

@@ -56,8 +56,7 @@ static bool repeats_shape(Arena *arena, Fields fields, const ConfigChange *chang
     return false;
 }
 
-/* An array's columns are picked anew each time, but a table's are found by what training recorded.
- */
+/* A table's columns are found by what training recorded, so they cannot be picked anew. */
 static bool picks_from_table(Arena *arena, Fields fields, const char *path)
 {
     for (int i = 0; i < fields.count; i++) {

@@ -6,7 +6,6 @@
 
 /* Whether a sample of the output is [height, width] or [height, width, channels]. */
 bool prediction_is_picture(const Prediction *prediction);
-/* The least value is black and the greatest white. `columns` is 0 for a grid that is about square.
- */
+/* The least value is black and the greatest white. With 0 `columns` the grid is about square. */
 bool prediction_draw(Arena *arena, const Prediction *prediction, const float *values, int64_t rows,
                      int columns, Image *image, Error *error);

@@ -213,15 +213,25 @@ bool run_file_remove(const char *path, Error *error)
            error_errno(error, STATUS_SYSTEM, "cannot delete %s", path);
 }
 
+bool run_file_read(Arena *arena, const char *path, Bytes *bytes, Error *error)
+{
+    FileKind kind = FILE_ABSENT;
+    *bytes = (Bytes){0};
+    return file_kind(path, &kind, error) &&
+           (kind != FILE_REGULAR || file_read(arena, path, FILE_NO_LIMIT, bytes, error));
+}
+
+const char *run_file_text(Arena *arena, const char *path)
+{
+    Bytes bytes;
+    return run_file_read(arena, path, &bytes, &(Error){0}) && bytes.data ? (const char *)bytes.data
+                                                                         : "";
+}
+
 bool run_dir_is_report(const char *path)
 {
     Arena arena = {0};
-    Bytes page = {0};
-    FileKind kind = FILE_ABSENT;
-    Error ignored;
-    bool is_report = file_kind(path, &kind, &ignored) && kind == FILE_REGULAR &&
-                     file_read(&arena, path, FILE_NO_LIMIT, &page, &ignored) &&
-                     strstr((const char *)page.data, "<footer>Made by nntrain ");
+    bool is_report = strstr(run_file_text(&arena, path), "<footer>Made by nntrain ") != NULL;
     arena_free(&arena);
     return is_report;
 }

@@ -50,7 +50,7 @@ typedef enum { SAMPLE_PICTURE, SAMPLE_TEXT } SampleKind;
 const char *run_dir_step_path(Arena *arena, const char *path, int64_t step);
 /* The N of every step-N.safetensors, newest first. */
 bool run_dir_steps(Arena *arena, const char *path, StepList *steps, Error *error);
-/* The same for sample-N.png. */
+/* The same two for sample-N.png or sample-N.txt. */
 const char *run_dir_sample_path(Arena *arena, const char *path, SampleKind kind, int64_t step);
 bool run_dir_samples(Arena *arena, const char *path, SampleKind kind, StepList *steps,
                      Error *error);
@@ -60,5 +60,9 @@ bool run_dir_set_aside(Arena *arena, const char *path, const char *file, const c
                        Error *error);
 /* Whether a file is a page that `report` wrote. */
 bool run_dir_is_report(const char *path);
+/* Reads a whole file. If there is no regular file there, the bytes are NULL. */
+bool run_file_read(Arena *arena, const char *path, Bytes *bytes, Error *error);
+/* The same as text, which is empty if the file cannot be read. */
+const char *run_file_text(Arena *arena, const char *path);
 /* Removes a name from its folder. That it was absent is no failure. */
 bool run_file_remove(const char *path, Error *error);

@@ -1,6 +1,6 @@
 #include "train/run_log.h"
 
-#include "base/file.h"
+#include "train/run_dir.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -45,10 +45,8 @@ size_t run_log_cut(char *text, size_t size, int64_t step, bool *ended)
 
 static bool cut_back(Arena *arena, RunLog *log, const char *path, int64_t step, Error *error)
 {
-    FileKind kind = FILE_ABSENT;
-    Bytes bytes = {0};
-    if (!file_kind(path, &kind, error) ||
-        (kind == FILE_REGULAR && !file_read(arena, path, FILE_NO_LIMIT, &bytes, error)))
+    Bytes bytes;
+    if (!run_file_read(arena, path, &bytes, error))
         return false;
     size_t kept = run_log_cut((char *)bytes.data, bytes.size, step, &log->ended);
     return kept == bytes.size || file_write(path, bytes.data, kept, error);

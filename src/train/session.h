@@ -67,10 +67,6 @@ bool session_train(Session *session, Steps *steps, Error *error);
 /* Trains that many batches, and gives a batch's seconds in each of session_launches. The state is
  * then of no more use. */
 bool session_profile(Session *session, int64_t batches, double *seconds, Error *error);
-/* Scores the first `samples` of a split. If a signal is caught it gives up, and the score has no
- * samples. */
-bool session_score(Session *session, Arena *arena, SplitId split, int64_t samples, Score *score,
-                   Error *error);
 
 /* For one pass of the session's prediction over `samples`. */
 Cursor session_prediction_cursor(const Session *session, int64_t samples);
@@ -78,9 +74,6 @@ Cursor session_prediction_cursor(const Session *session, int64_t samples);
 bool session_predict(Session *session, SplitId split, Cursor cursor, uint64_t batch, float *values,
                      Error *error);
 
-/* The means of a graph's meters, from their sums. */
-Score score_from_sums(Arena *arena, const Graph *graph, SplitId split, const double *sums,
-                      int64_t samples);
 /* The rows of a batch for a graph that only infers, over at most `samples`. It depends only on the
  * model and the kind of device, so that results can be repeated. */
 int inference_batch_size(const Graph *graph, Target target, int training_batch, int64_t samples);

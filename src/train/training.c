@@ -16,98 +16,24 @@
 
 #include <string.h>
 
-/* Whether `path` is the folder, or a file in it. */
-static bool is_within(Arena *arena, const char *path, const char *folder)
-{
-    return file_same(path, folder) || file_same(path_folder(arena, path), folder);
-}
-
-static bool check_out(const Training *training, Arena *arena, RunDirKind kind, Error *error)
-{
-    const TrainingOptions *options = &training->options;
-    const char *out = training->out;
-    if (kind == RUN_DIR_FOREIGN)
-        return error_set(error, STATUS_INPUT,
-                         "%s is not a run directory, but has files that a run would replace; "
-                         "choose another --out",
-                         out);
-    if (kind == RUN_DIR_SWEEP)
-        return error_set(error, STATUS_INPUT, "%s holds a sweep; choose another --out, such as %s",
-                         out, path_join(arena, out, "final"));
-    if (kind == RUN_DIR_SHARED && options->overwrite)
-        return error_set(error, STATUS_INPUT,
-                         "%s is not a run directory, so --overwrite has nothing to replace there",
-                         out);
-    if (kind != RUN_DIR_RUN || options->overwrite)
-        return true;
-    if (!options->resume)
-        return error_set(error, STATUS_INPUT,
-                         "%s already holds a run; add --resume to continue it, or --overwrite to "
-                         "replace it",
-                         out);
-    return !options->resume_from || is_within(arena, options->resume_from, out) ||
-           error_set(error, STATUS_INPUT,
-                     "%s holds another run than %s; add --overwrite to replace it", out,
-                     options->resume_from);
-}
-
-/* Locks the directory if it holds a run. Any other is left alone until there is one to put there.
- */
-static bool claim_out(Training *training, Arena *arena, Error *error)
-{
-    RunDirKind kind = RUN_DIR_EMPTY;
-    return run_dir_kind(training->out, &kind, error) &&
-           (kind != RUN_DIR_RUN || run_dir_open(&training->dir, training->out, error)) &&
-           check_out(training, arena, kind, error);
-}
-
-/* A run goes on in place from its newest checkpoint. From any other it would lose what came later,
- * so that takes an explicit --out. */
-static bool out_of_checkpoint(Training *training, Arena *arena, Error *error)
-{
-    const char *named = training->options.resume_from;
-    const char *folder =
-        strcmp(path_name(arena, named), RUN_LAST) == 0 ? path_folder(arena, named) : named;
-    FileKind file = FILE_ABSENT;
-    RunDirKind kind = RUN_DIR_EMPTY;
-    if (!file_kind(folder, &file, error) ||
-        (file == FILE_FOLDER && !run_dir_kind(folder, &kind, error)))
-        return false;
-    if (kind == RUN_DIR_RUN)
-        training->out = folder;
-    return true;
-}
-
-bool training_claim(Training *training, Arena *arena, Error *error)
-{
-    const TrainingOptions *options = &training->options;
-    if (options->overwrite && !options->out)
-        return error_set(error, STATUS_INPUT,
-                         "--overwrite needs --out to say which run to replace");
-    if (options->overwrite && options->resume && !options->resume_from)
-        return error_set(error, STATUS_INPUT, "give --resume or --overwrite, not both");
-    training->out = options->out;
-    if (!training->out && options->resume_from && !out_of_checkpoint(training, arena, error))
-        return false;
-    return !training->out || claim_out(training, arena, error);
-}
-
 static bool find_checkpoint(Training *training, Experiment *given, DataRequest request,
                             bool *is_built, Error *error)
 {
     Arena *arena = given->config.arena;
     const TrainingOptions *options = &training->options;
-    if (options->resume_from)
-        return resume_open(arena, options->resume_from, options->sink, &training->resumed, error);
-    if (!training->out && (!identity_search(given, request, is_built, &training->out, error) ||
-                           (training->out && !claim_out(training, arena, error))))
+    if (training->claim.resume_from)
+        return resume_open(arena, training->claim.resume_from, options->sink, &training->resumed,
+                           error);
+    if (!training->claim.out &&
+        (!identity_search(given, request, is_built, &training->claim.out, error) ||
+         (training->claim.out && !claim_out(&training->claim, arena, error))))
         return false;
-    if (training->dir.locked &&
-        !resume_find(arena, training->out, options->sink, &training->resumed, error))
+    if (training->claim.dir.locked &&
+        !resume_find(arena, training->claim.out, options->sink, &training->resumed, error))
         return false;
     if (training->resumed.path)
         return true;
-    if (training->dir.locked && !history_check_unfinished(training->out, error))
+    if (training->claim.dir.locked && !history_check_unfinished(training->claim.out, error))
         return false;
     sink_note(options->sink, "there is no checkpoint to resume, so this run starts afresh");
     return true;
@@ -148,7 +74,7 @@ static bool find_and_load(Training *training, Experiment *given, DataRequest req
 {
     CheckpointInfo *run = &training->resumed.info;
     bool is_built = false;
-    if (training->options.resume &&
+    if (training->claim.resume &&
         ((world_leads(given->world) &&
           !find_checkpoint(training, given, request, &is_built, error)) ||
          !ranks_share_origin(given->world, given->config.arena, run, error)))
@@ -269,31 +195,12 @@ static Names list_inputs(const Training *training, Arena *arena)
     return inputs;
 }
 
-static bool open_directory(Training *training, Arena *arena, Error *error)
-{
-    RunDir *dir = &training->dir;
-    if (!training->out)
-        return run_dir_open_new(arena, dir, training->experiment->spec.name, error);
-    if (dir->locked)
-        return (!training->options.overwrite ||
-                run_dir_clear(dir, list_inputs(training, arena), error)) &&
-               run_dir_tidy(dir, error);
-    RunDirKind kind = RUN_DIR_EMPTY;
-    if (!run_dir_open(dir, training->out, error) || !run_dir_kind(dir->path, &kind, error))
-        return false;
-    if (kind == RUN_DIR_RUN)
-        return error_set(error, STATUS_INPUT,
-                         "another nntrain has just put a run in %s; choose another --out",
-                         dir->path);
-    return run_dir_tidy(dir, error);
-}
-
 /* Sets aside what the run is about to replace and could not make again, and writes config.yaml. */
 static bool ready_directory(Training *training, bool from_last, Error *error)
 {
     const Continuation *next = &training->continuation;
     const Checkpoint *resumed = &training->resumed;
-    const char *folder = training->dir.path;
+    const char *folder = training->claim.dir.path;
     EventSink sink = training->options.sink;
     /* Such a run is only scored, and its files still say how it was trained. */
     bool is_left_alone = from_last && next->finished && !next->rejudged;
@@ -301,7 +208,7 @@ static bool ready_directory(Training *training, bool from_last, Error *error)
                            !run_mark_write(folder, training->mark, training->info.config, error)))
         return false;
     /* After a crash the best may be ahead of the last, but the same config reaches it again. */
-    const char *named = training->options.resume_from;
+    const char *named = training->claim.resume_from;
     bool rewinds = named && !from_last && file_same(named, resumed->path);
     bool takes_another_way = rewinds || next->changed || next->rejudged;
     return (is_left_alone || !takes_another_way ||
@@ -314,7 +221,7 @@ static bool run_in_directory(Training *training, RunLog *log, StopReason *reason
     const Experiment *experiment = training->experiment;
     const Continuation *next = &training->continuation;
     Arena *arena = experiment->config.arena;
-    const char *folder = training->dir.path;
+    const char *folder = training->claim.dir.path;
     const char *resumed = training->resumed.path;
     bool from_last = resumed && file_same(resumed, path_join(arena, folder, RUN_LAST));
     if (!ready_directory(training, from_last, error) ||
@@ -371,8 +278,9 @@ bool training_run(Training *training, Backend *backend, StopReason *reason, Erro
     training->info.sources = sources_record(training->experiment, list_sources(training, arena),
                                             training->resumed.info.sources);
     RunLog log = {0};
-    bool ok =
-        open_directory(training, arena, error) && run_in_directory(training, &log, reason, error);
+    bool ok = claim_directory(&training->claim, arena, training->experiment->spec.name,
+                              list_inputs(training, arena), error) &&
+              run_in_directory(training, &log, reason, error);
     Error later;
     ok = board_close(&training->board, ok ? error : &later) && ok;
     return run_log_close(&log, ok ? error : &later) && ok;
@@ -380,5 +288,5 @@ bool training_run(Training *training, Backend *backend, StopReason *reason, Erro
 
 void training_close(Training *training)
 {
-    run_dir_close(&training->dir);
+    run_dir_close(&training->claim.dir);
 }

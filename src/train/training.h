@@ -1,6 +1,6 @@
 /* A run from start to end: its directory, where it starts from, and the loop.
  *
- *     training_claim      at once, so that a refusal need not wait for the data; by rank 0 alone
+ *     claim_named         in claim.h
  *     training_load       finds what to resume, and loads the data as that run had it
  *     training_prepare    needs no device
  *     training_run
@@ -11,7 +11,7 @@
 
 #include "train/board.h"
 #include "train/changes.h"
-#include "train/run_dir.h"
+#include "train/claim.h"
 #include "train/session.h"
 #include "train/weights.h"
 
@@ -22,10 +22,7 @@ typedef struct {
 } DataLender;
 
 typedef struct {
-    const char *out; /* or NULL for one under runs/ */
-    bool resume, overwrite;
-    const char *resume_from; /* a checkpoint or a run directory; or NULL */
-    const char *version;     /* of the program */
+    const char *version; /* of the program */
     EventSink sink;
     DataLender lender; /* or {0} */
     /* A run whose fields and defaults this one takes, unless it has a checkpoint itself; or NULL.
@@ -34,12 +31,11 @@ typedef struct {
     int64_t pause_step; /* at which the run is scored, saved and left; 0 for none */
 } TrainingOptions;
 
-/* Starts as {.options = ...}, and must outlive the back end. */
+/* Starts as {.options = ..., .claim = ...}, and must outlive the back end. */
 typedef struct {
     TrainingOptions options;
+    Claim claim;
     const Experiment *experiment;
-    const char *out; /* NULL until it is known */
-    RunDir dir;
     RunMark mark;
     CheckpointInfo info;
     /* All zero for a run that starts at step 0. Ranks other than the leader have only its info. */
@@ -50,7 +46,6 @@ typedef struct {
     Board board;
 } Training;
 
-bool training_claim(Training *training, Arena *arena, Error *error);
 /* `given` has been read. Sets `experiment`, which is another one if a run is continued. */
 bool training_load(Training *training, Experiment *given, DataRequest request, Error *error);
 bool training_prepare(Training *training, Error *error);

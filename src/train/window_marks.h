@@ -1,8 +1,7 @@
 /* Marks (data/marks.h) for a text or a time series. Their windows overlap, and begin elsewhere once
  * the data has changed. So a mark is not of a window, but of one step of the target together with
- * the steps that lead up to it. Runs store marks, so the way in which they are made must not
- * change.
- */
+ * the steps that lead up to it. Since runs store marks, the way in which they are made must never
+ * change. */
 #pragma once
 
 #include "train/experiment.h"

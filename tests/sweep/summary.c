@@ -29,8 +29,8 @@ TEST(summary_ranks_finished_settings_by_score_and_pruned_ones_by_rung)
     const int finally[] = {3, 4, 2, 1, 0};
     const int for_pruning[] = {4, 2, 1, 3, 0};
     for (int i = 0; i < trials.count; i++) {
-        CHECK(summary_make(arena, &results, RANK_FINALLY).groups.items[i].trial == finally[i]);
-        CHECK(summary_make(arena, &results, RANK_FOR_PRUNING).groups.items[i].trial ==
+        CHECK(summary_make(arena, &results, RANK_FINALLY).settings.items[i].trial == finally[i]);
+        CHECK(summary_make(arena, &results, RANK_FOR_PRUNING).settings.items[i].trial ==
               for_pruning[i]);
     }
 }
