@@ -14,7 +14,7 @@ packages_of() {
     build) echo gcc libc6-dev make libyaml-dev libjansson-dev libutf8proc-dev zlib1g-dev \
         libzip-dev libpng-dev libjpeg-dev libgif-dev libtiff-dev libwebp-dev libstb-dev libexif-dev \
         libopenmpi-dev curl ca-certificates ;;
-    test) echo jq openmpi-bin python3 ;;
+    test) echo jq openmpi-bin procps python3 ;;
     lint) echo git clang-format clang-tidy shellcheck python3 python3-venv ;;
     deb) echo dpkg-dev ;;
     fuzz) echo clang libclang-rt-dev ;;

@@ -2,9 +2,15 @@
 # loopback interface.
 source "$ROOT/tests/support/runs.sh"
 
+is_open_mpi_5() {
+    [[ $(mpirun --version) != *") "[1-4].* ]]
+}
+
 # ranks N ARGUMENT... runs nntrain under mpirun. Each rank leaves its process id in pid-RANK, and
 # poses to NCCL as a machine of its own, which lets two share a GPU.
 ranks() {
+    local local_only=()
+    is_open_mpi_5 || local_only=(--mca plm isolated)
     # shellcheck disable=SC2016 # for each rank to expand
     OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 HWLOC_COMPONENTS=-gl,-opencl \
         NCCL_NET=Socket NCCL_SOCKET_IFNAME=lo NCCL_IB_DISABLE=1 NCCL_RAS_ENABLE=0 \
@@ -12,7 +18,7 @@ ranks() {
         NNTRAIN_RANK_TIMEOUT=${NNTRAIN_RANK_TIMEOUT:-60} ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 \
         timeout --kill-after=5 100 mpirun --host "localhost:$1" -n "$1" --bind-to none --stdin none \
         --mca pml ob1 --mca btl self,vader --mca btl_vader_single_copy_mechanism none \
-        --mca oob_tcp_if_include lo --mca plm isolated --mca mpi_yield_when_idle 1 \
+        --mca oob_tcp_if_include lo "${local_only[@]}" --mca mpi_yield_when_idle 1 \
         bash -c 'echo $$ >"pid-$OMPI_COMM_WORLD_RANK"; NCCL_HOSTID=rank-$OMPI_COMM_WORLD_RANK exec "$@"' \
         rank "$NNTRAIN" "${@:2}"
 }
@@ -20,6 +26,8 @@ ranks() {
 need_mpi() {
     command -v mpirun >/dev/null || skip "needs Open MPI's mpirun"
     ! grep -qF 'cannot train with several processes' "$NNTRAIN" || skip "this build has no MPI"
+    ! is_open_mpi_5 || ranks 1 --version >/dev/null 2>&1 ||
+        skip "Open MPI 5 keeps to the loopback interface only where there is no other"
 }
 
 # A last batch of 1 sample, which leaves every rank but the first with none. Adam would make much

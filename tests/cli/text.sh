@@ -75,7 +75,7 @@ test_mistakes_get_one_message_each() {
     expect_refusal "transformer1.self_attn lets a step see later ones" model.transformer1.causal=false
     expect_refusal "does not know: 'Z'" callbacks.sample.prompt=Z
     expect_refusal "'missing' does nothing for a text" data.missing=drop
-    iconv -t latin1 verse.txt >latin.txt
+    iconv -f utf8 -t latin1 verse.txt >latin.txt
     expect_refusal "latin.txt:1: the text is not UTF-8" data.path=latin.txt
     : >empty.txt
     expect_refusal "empty.txt: the file is empty" data.path=empty.txt
@@ -87,7 +87,7 @@ test_a_text_is_the_same_however_it_was_saved() {
     tiny 0 --out plain train.epochs=1
     { printf '\xef\xbb\xbf' && sed 's/$/\r/' verse.txt; } >windows.txt
     sed 's/é/e\xcc\x81/' verse.txt | gzip >decomposed.txt.gz
-    iconv -t latin1 verse.txt >latin.txt
+    iconv -f utf8 -t latin1 verse.txt >latin.txt
     mkdir -p folder/more
     head -n 5 verse.txt | head -c -1 >folder/a.txt
     tail -n +6 verse.txt >folder/more/b.md
