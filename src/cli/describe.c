@@ -167,7 +167,7 @@ static bool put_image(const char *path, Bytes bytes, Format format, JsonWriter *
         [FORMAT_PNG] = "png", [FORMAT_JPEG] = "jpeg", [FORMAT_BMP] = "bmp",
         [FORMAT_GIF] = "gif", [FORMAT_TIFF] = "tiff", [FORMAT_WEBP] = "webp"};
     Raster image;
-    if (!picture_measure(path, bytes, &image, error))
+    if (!picture_measure(path, bytes, (PictureOptions){0}, &image, error))
         return false;
     json_put_string(json, "format", names[format]);
     describe_shape(json, (int64_t[]){image.height, image.width, image.channels}, 3);

@@ -45,9 +45,9 @@ static bool unrecognised(const DataContext *cx, const Listing *listing)
     if (!names.count)
         return context_fail(cx, "%s: the folder is empty", listing->path);
     return context_fail(cx,
-                        "%s: no data set is recognised among %s; give a folder of MNIST-style "
-                        "files, CIFAR .bin batches or images by class, or name the "
-                        "files under data.train",
+                        "%s: no data set is recognised among %s; give the path of one table, "
+                        "or of a folder of tables, arrays or images, or name the files under "
+                        "data.train",
                         listing->path, names_text(cx->scratch, names));
 }
 

@@ -6,11 +6,11 @@
 #include "base/storage.h"
 #include "data/folds.h"
 #include "data/numbering.h"
+#include "data/sorting.h"
 #include "data/tables/keys.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* Changing it would change the validation split under every saved run. */
@@ -115,19 +115,12 @@ static bool hold_groups(const Division *division, const double *keys, int64_t wa
     return true;
 }
 
-static int compare_keys(const void *left, const void *right)
-{
-    double a = *(const double *)left;
-    double b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 /* Rows of the same time stay together. */
 static void hold_latest(const Division *division, const double *keys, int64_t wanted)
 {
     size_t count = (size_t)division->count;
     double *sorted = arena_copy(division->cx->scratch, keys, count * sizeof *keys);
-    qsort(sorted, count, sizeof *sorted, compare_keys);
+    numbers_sort(sorted, division->count);
     double start = sorted[division->count - wanted];
     for (size_t i = 0; i < count; i++)
         if (keys[i] > start || (keys[i] == start && start > sorted[0]))

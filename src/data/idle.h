@@ -1,8 +1,7 @@
-/* Options of the `data` section that do nothing to these files. They are no errors, since a config
- * may be extended or overridden to read files of another kind. */
+/* Keys of the config that do nothing for the data at hand. */
 #pragma once
 
 #include "data/source.h"
 
-/* For sources that have just been read. */
-void idle_options_note(const DataContext *cx, Sources sources);
+/* Adds a note for each, once the fields are loaded. */
+void idle_options_note(const DataContext *cx, FieldLoads loads);

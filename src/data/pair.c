@@ -21,11 +21,15 @@ static bool check_complete(const DataContext *cx, FieldLoads loads)
         return error_at(cx->error, tree_position(cx->spec->tree, "path"),
                         "the data has no training split; name its files under data.train");
     const FieldLoad *y = loads_find(loads, "y");
-    const Source *test = first_in_split(loads, SPLIT_TEST);
-    if (y && test && !sources_find(y->sources, SPLIT_TEST, NULL))
-        loads_set_test_aside(cx, loads, test->name);
     for (SplitId split = 0; split < SPLIT_COUNT; split++) {
         const Source *example = first_in_split(loads, split);
+        /* Competitions withhold the labels of `test`, and some those of a folder `val` too. */
+        if (example && y && !sources_find(y->sources, split, NULL) &&
+            (split == SPLIT_TEST ||
+             (split == SPLIT_VAL && example->kind == SOURCE_IMAGES && !cx->spec->splits[split]))) {
+            loads_set_aside(cx, loads, split, example->name);
+            continue;
+        }
         VEC_EACH (load, loads)
             if (example && !sources_find(load->sources, split, NULL))
                 return context_fail(cx,

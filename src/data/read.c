@@ -4,6 +4,7 @@
 #include "data/images/listed.h"
 #include "data/layouts/folders.h"
 #include "data/layouts/roles.h"
+#include "data/tables/join.h"
 #include "formats/cifar.h"
 #include "formats/format.h"
 #include "formats/idx.h"
@@ -143,6 +144,18 @@ static bool is_wanted(const DataContext *cx, const Source *source)
     return !trained.count || !source->field || fields_find(trained, source->field) >= 0;
 }
 
+static bool scan_table(const DataContext *cx, Sources sources, Source *source, Sheet *sheet)
+{
+    const Source *x = sources_find(sources, source->split, "x");
+    bool has_inputs_apart = source->field && strcmp(source->field, "x") != 0 && x && x->sheet;
+    if ((has_inputs_apart && !join_by_id(cx, &x->sheet->csv, &sheet->csv)) ||
+        !sheet_scan(cx, sheet))
+        return false;
+    source_set_sheet(source, sheet);
+    sheet->picture_column = listed_images_find(cx, sheet);
+    return true;
+}
+
 bool read_sources(const DataContext *cx, Sources sources)
 {
     VEC(Reading) readings = {0};
@@ -157,11 +170,10 @@ bool read_sources(const DataContext *cx, Sources sources)
             *cx->error = reading->error;
             return false;
         }
-        if (reading->sheet && !sheet_scan(cx, reading->sheet))
-            return false;
-        if (reading->sheet)
-            reading->sheet->picture_column = listed_images_find(cx, reading->sheet);
     }
+    VEC_EACH (reading, readings)
+        if (reading->sheet && !scan_table(cx, sources, reading->source, reading->sheet))
+            return false;
     return true;
 }
 
@@ -180,6 +192,7 @@ static bool check_array(const DataContext *cx, const FieldLoad *load, Source *so
     if (!array_span(array, 0))
         return context_fail(cx, "%s: the array is empty: its shape is %s", source->name,
                             dims_text(cx->scratch, array->dim, array->rank));
+    source->has_floats = array->type >= ELEMENT_F16 && array->type != ELEMENT_STRING;
     if (array->type == ELEMENT_STRING) {
         source->kind = SOURCE_WORDS;
         source->strings = (const char **)array->data;

@@ -32,8 +32,9 @@ typedef struct {
     /* If not 0, image files whose shape the config does not state are shrunk to fit this side, for
      * a quick look at a set. */
     int largest_side;
-    /* For draft: x is the words of a table's free text, if the table has no other input. */
-    bool falls_back_on_text;
+    /* No model says yet how the fields are used. x is then a table's free text if the table has no
+     * other input, and masks with soft edges are classes. */
+    bool is_for_draft;
     bool marks_all_val; /* for a run that starts from weights, which may have seen some of val */
     int threads;        /* 0 for every core */
     DataProgress progress;

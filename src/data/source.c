@@ -152,13 +152,16 @@ FieldLoad *loads_find(FieldLoads loads, const char *name)
     return NULL;
 }
 
-void loads_set_test_aside(const DataContext *cx, FieldLoads loads, const char *name)
+void loads_set_aside(const DataContext *cx, FieldLoads loads, SplitId split, const char *name)
 {
     context_note(cx, "%s has no labels, so it is not scored; 'nntrain predict' takes it", name);
-    VEC_EACH (load, loads)
-        while (load->sources.count &&
-               load->sources.items[load->sources.count - 1]->split == SPLIT_TEST)
-            load->sources.count--;
+    VEC_EACH (load, loads) {
+        int kept = 0;
+        VEC_EACH (source, load->sources)
+            if ((*source)->split != split)
+                load->sources.items[kept++] = *source;
+        load->sources.count = kept;
+    }
 }
 
 Split loads_split(const DataContext *cx, FieldLoads loads, SplitId split, int64_t count)

@@ -34,10 +34,11 @@ typedef struct {
     const Cells *cells;  /* with every row of the table, even those that were dropped */
     const int64_t *kept; /* where each sample was in the file, if some were dropped */
     int64_t dropped;
-    bool decoded;   /* from image files */
-    bool is_paired; /* its layout has matched its files with the other fields' */
-    bool are_masks; /* its layout takes its files for masks */
-    int64_t first;  /* the place in the split of its first sample */
+    bool decoded;    /* from image files */
+    bool has_floats; /* in its file, if that is an array */
+    bool is_paired;  /* its layout has matched its files with the other fields' */
+    bool are_masks;  /* its layout takes its files for masks */
+    int64_t first;   /* the place in the split of its first sample */
 } Source;
 
 typedef VEC(Source *) Sources;
@@ -97,8 +98,8 @@ const char *source_shape_text(const DataContext *cx, const Source *source);
 FieldLoads loads_declare(const DataContext *cx, Names names);
 /* NULL if there is none. */
 FieldLoad *loads_find(FieldLoads loads, const char *name);
-/* Takes the test split's sources out of every field, with a note that `name` has no labels. */
-void loads_set_test_aside(const DataContext *cx, FieldLoads loads, const char *name);
+/* Takes a split's sources out of every field, with a note that `name` has no labels. */
+void loads_set_aside(const DataContext *cx, FieldLoads loads, SplitId split, const char *name);
 /* The rows of every field in one split, which has `count` of them. */
 Split loads_split(const DataContext *cx, FieldLoads loads, SplitId split, int64_t count);
 

@@ -125,7 +125,8 @@ static const Option data_options[] = {
            .choices = CHOICES("auto", "day_first", "month_first", "year_first")),
     OPTION(DataSpec, types, TREE,
            "The types of a table's columns, by name, index or glob: `number`, `binned`, "
-           "`category`, `tags`, `boolean`, `date`, `id` or `text`. By default they are worked out.",
+           "`category`, `tags`, `vector`, `boolean`, `date`, `id` or `text`. By default they are "
+           "worked out.",
            .holds = HOLDS_MAP),
     OPTION_NAMED("images", DataSpec, stated_images, POINTER, "How image files are found and read.",
                  .schema = &image_options_schema),

@@ -64,7 +64,6 @@ bool stages_run(const DataContext *cx, Sources sources, FieldLoads *loads, int64
 {
     if (!read_sources(cx, sources) || !gather_fields(cx, assign_fields(cx, sources), loads))
         return false;
-    idle_options_note(cx, sources);
     if (!assign_columns(cx, *loads) || !text_fields_claim(cx, *loads) || !typing_read(cx, *loads) ||
         !pair_fields(cx, *loads, counts))
         return false;
@@ -81,6 +80,7 @@ bool stages_run(const DataContext *cx, Sources sources, FieldLoads *loads, int64
     VEC_EACH (load, *loads)
         if (!holdout_apply(cx, load, *holdout) || !fit_on_train(cx, load, counts))
             return false;
+    idle_options_note(cx, *loads);
     overlap_note(cx, *loads, counts);
     return true;
 }

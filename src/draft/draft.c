@@ -128,6 +128,8 @@ static void settle_target(Drafter *drafter)
                    NULL);
     if (task->kind == TARGET_QUANTITIES && !task->y->timing)
         recipe_set(&drafter->recipe, "fields.y.standardize", "true", NULL);
+    if (task->class_list)
+        recipe_set(&drafter->recipe, "fields.y.classes", task->class_list, NULL);
     if (task->was_guessed)
         sink_note(drafter->sink,
                   "the target's %" PRId64 " whole numbers are taken as classes; if they are a "

@@ -46,7 +46,10 @@ static int64_t typical_length(const Reading *reading)
 static int64_t season_of(const Timing *timing)
 {
     double days = timing->step / SECONDS_PER_DAY;
-    if (!timing->key_count || strcmp(timing->keys[0].type, "date") != 0 || days <= 0)
+    bool are_dates =
+        timing->key_count && (!strcmp(timing->keys[0].type, "date") ||
+                              (timing->key_count > 1 && !strcmp(timing->keys[1].type, "number")));
+    if (!are_dates || days <= 0)
         return 1;
     double steps = days < 1    ? 1 / days
                    : days == 1 ? (timing->skips_weekends ? 5 : 7)

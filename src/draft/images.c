@@ -137,7 +137,7 @@ void recipe_for_pixels(const Task *task, int64_t samples, Recipe *recipe)
 
     recipe->width = 16;
     recipe->about = arena_format(
-        recipe->arena, "A U-Net. The pictures' sides must be multiples of %d.", 1 << halvings);
+        recipe->arena, "A U-Net. The images' sides must be multiples of %d.", 1 << halvings);
     for (int level = 0; level <= halvings; level++) {
         text_puts(&recipe->layers, level ? "  - max_pool\n" : "");
         put_block(recipe, "down", level, level == 0);

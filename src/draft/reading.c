@@ -35,9 +35,8 @@ bool reading_load(Reading *reading, Settings more, Error *error)
     VEC_EACH (setting, more)
         VEC_PUSH(reading->arena, settings, *setting);
     Config *config = &reading->config;
-    DataRequest request = {.largest_side = PROBED_SIDE,
-                           .falls_back_on_text = true,
-                           .progress = reading->request->progress};
+    DataRequest request = {
+        .largest_side = PROBED_SIDE, .is_for_draft = true, .progress = reading->request->progress};
     reading->dataset = (Dataset){0};
     return reading_configure(reading, settings, config, error) &&
            data_spec_read(config, tree_get(config->root, "data"), &reading->spec, error) &&

@@ -1,6 +1,7 @@
 #include "draft/task.h"
 
 #include "base/numbers.h"
+#include "data/sorting.h"
 
 #include <math.h>
 #include <string.h>
@@ -15,6 +16,7 @@ typedef struct {
     int64_t total, rarest;
     double low, high;
     bool whole;
+    VEC(double) values; /* the different ones */
 } Census;
 
 static Census take_census(Arena *arena, const Task *task)
@@ -28,7 +30,9 @@ static Census take_census(Arena *arena, const Task *task)
     for (int64_t i = 0; i < census.total && census.distinct <= MANY_VALUES; i++) {
         float value = field_stored(task->y, task->y_rows, i) + 0.0F;
         int place = table_intern(&seen, &value, sizeof value, census.distinct);
-        census.distinct += place == census.distinct;
+        if (place == census.distinct)
+            VEC_PUSH(arena, census.values, value);
+        census.distinct = census.values.count;
         counts[place]++;
         census.low = fmin(census.low, value);
         census.high = fmax(census.high, value);
@@ -72,8 +76,20 @@ static bool is_one_hot(const Task *task, int64_t width)
     return true;
 }
 
+/* Whole numbers from 0 would be taken as the classes' indices, so 0 and 4 as five classes. */
+static const char *list_sparse_classes(Arena *arena, Census census)
+{
+    if (!census.whole || census.low != 0 || census.high == census.distinct - 1)
+        return NULL;
+    numbers_sort(census.values.items, census.values.count);
+    Text list = {.arena = arena};
+    VEC_EACH (value, census.values)
+        text_printf(&list, "%s%.0f", list.length ? ", " : "", *value);
+    return census.high < 0x1p24 ? arena_format(arena, "[%s]", list.bytes) : NULL;
+}
+
 /* For a target that was loaded as plain numbers. */
-static void judge_numbers(Census census, bool is_quantity, Task *task)
+static void judge_numbers(Arena *arena, Census census, bool is_quantity, Task *task)
 {
     const Field *y = task->y;
     int64_t width = !task->per_pixel ? field_size(y) : y->rank == 3 ? y->dim[2] : 1;
@@ -89,6 +105,7 @@ static void judge_numbers(Census census, bool is_quantity, Task *task)
         task->kind = TARGET_CLASSES;
         task->outputs = census.distinct;
         task->was_guessed = census.distinct > 2;
+        task->class_list = task->y->column_count ? list_sparse_classes(arena, census) : NULL;
     }
 }
 
@@ -99,10 +116,15 @@ bool task_find(Arena *arena, const Dataset *dataset, const DataSpec *spec, Task 
     int y = fields_find(dataset->fields, "y");
     if (!train->count || x < 0)
         return error_set(error, STATUS_INPUT, "%s has no training samples", spec->path);
+    if ((y < 0 || !train->rows[y]) && dataset->fields.items[x].column_count)
+        return error_set(error, STATUS_INPUT,
+                         "%s has no target beside its inputs; a table's columns are separated by "
+                         "commas, semicolons, tabs, bars or spaces",
+                         spec->path);
     if (y < 0 || !train->rows[y])
         return error_set(error, STATUS_INPUT,
-                         "%s has no labels or masks to learn; draft takes a table, labelled "
-                         "images, or images with masks",
+                         "%s has no labels or masks to learn; they may be in folders, a table or "
+                         "the files' names (data.images.pattern), but not in JSON or as boxes",
                          spec->path);
     *task = (Task){&dataset->fields.items[x], &dataset->fields.items[y], .x_rows = train->rows[x],
                    .y_rows = train->rows[y], .samples = train->count};
@@ -126,7 +148,7 @@ bool task_find(Arena *arena, const Dataset *dataset, const DataSpec *spec, Task 
     int distinct = task->y->classes.count;
     if (!distinct) {
         Census census = take_census(arena, task);
-        judge_numbers(census, data_spec_field(spec, "y")->standardize, task);
+        judge_numbers(arena, census, data_spec_field(spec, "y")->standardize, task);
         distinct = census.distinct;
     }
     return distinct > 1 || error_set(error, STATUS_INPUT,

@@ -18,7 +18,8 @@ typedef struct {
     TargetKind kind;
     int64_t outputs; /* classes, labels or quantities, for a sample or for each pixel */
     bool per_pixel, is_one_hot;
-    bool was_guessed; /* the target is whole numbers, which could be classes or a quantity */
+    bool was_guessed;       /* the target is whole numbers, which could be classes or a quantity */
+    const char *class_list; /* as YAML, if the config must state the classes; else NULL */
 } Task;
 
 /* Fails unless the data has training samples, with the fields x and y. */

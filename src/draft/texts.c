@@ -3,12 +3,14 @@
 #include "draft/texts.h"
 
 #include "base/numbers.h"
+#include "base/random.h"
 #include "draft/data_section.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { LEAST_MEAN_TOKENS = 8, MOST_TRIED_COLUMNS = 6, SAMPLED_TEXTS = 2000, WIDTH = 64 };
+enum { SHORT_TEXT = 3, LONG_TEXT = 8 }; /* tokens, on average */
+enum { MOST_TRIED_COLUMNS = 6, SAMPLED_TEXTS = 4000, PRIOR_USES = 5, WIDTH = 64 };
 
 /* About a minute on one core. */
 static const double flop_budget = 1e12;
@@ -21,23 +23,75 @@ static Settings text_field(Arena *arena, const char *columns)
     return settings;
 }
 
-static bool is_prose(const Reading *reading, const FieldColumn *column)
+/* What is known of a word from the texts so far. */
+typedef struct {
+    double uses, sum; /* of the targets, less their mean */
+} WordEffect;
+
+/* Whether words say something of the target. Each text is scored by the targets that its words had
+ * in the texts before it, and those scores must agree with its own far more than chance would. */
+static bool words_tell(Arena *arena, const Task *task, const void *rows, int64_t count)
+{
+    const Field *text = task->text;
+    double *targets = ARENA_ARRAY(arena, double, (size_t)count);
+    int64_t *samples = ARENA_ARRAY(arena, int64_t, (size_t)count);
+    double mean = 0;
+    for (int64_t i = 0; i < count; i++) {
+        samples[i] = random_permute(1, 0, (uint32_t)task->samples, (uint32_t)i);
+        targets[i] = field_stored(task->y, task->y_rows, samples[i] * field_size(task->y));
+        mean += targets[i] / (double)count;
+    }
+    WordEffect *effects = ARENA_ARRAY(arena, WordEffect, (size_t)text->classes.count + 1);
+    double agreement = 0;
+    double variance = 0;
+    for (int64_t i = 0; i < count; i++) {
+        double target = targets[i] - mean;
+        double score = 0;
+        for (int learns = 0; learns < 2; learns++) {
+            for (int64_t k = 0; k < text->dim[0]; k++) {
+                int word = (int)field_stored(text, rows, samples[i] * text->dim[0] + k);
+                if (word >= text->classes.count)
+                    break;
+                score += learns ? 0 : effects[word].sum / (effects[word].uses + PRIOR_USES);
+                effects[word].uses += learns;
+                effects[word].sum += learns * target;
+            }
+        }
+        agreement += score * target;
+        variance += pow(score * target, 2);
+    }
+    return agreement > 4 * sqrt(variance);
+}
+
+static bool is_called_a_name(const FieldColumn *column)
+{
+    return column->name &&
+           (strcasestr(column->name, "name") || strcasestr(column->name, "address"));
+}
+
+/* Long texts are prose. Short ones may be names or codes, and have to show that they are of use. */
+static bool is_worth_reading(const Reading *reading, const FieldColumn *column)
 {
     Arena arena = {0};
     Reading trial = {&arena, reading->request, .settings = reading->settings};
+    Task task;
     Error ignored;
-    int64_t tokens = 0;
-    int64_t texts = 0;
-    if (reading_load(&trial, text_field(&arena, column_reference(&arena, "", column)), &ignored)) {
-        int index = fields_find(trial.dataset.fields, "text");
-        const Field *text = &trial.dataset.fields.items[index];
-        const Split *train = &trial.dataset.splits[SPLIT_TRAIN];
-        texts = min64(train->count, SAMPLED_TEXTS);
-        for (int64_t i = 0; i < texts * text->dim[0]; i++)
-            tokens += field_stored(text, train->rows[index], i) < (float)text->classes.count;
+    bool is_worth = false;
+    if (reading_load(&trial, text_field(&arena, column_reference(&arena, "", column)), &ignored) &&
+        task_find(&arena, &trial.dataset, &trial.spec, &task, &ignored)) {
+        const Field *text = task.text;
+        const void *rows =
+            trial.dataset.splits[SPLIT_TRAIN].rows[text - trial.dataset.fields.items];
+        int64_t count = min64(task.samples, SAMPLED_TEXTS);
+        int64_t tokens = 0;
+        for (int64_t i = 0; i < count * text->dim[0]; i++)
+            tokens += field_stored(text, rows, i) < (float)text->classes.count;
+        is_worth = tokens >= LONG_TEXT * count ||
+                   (tokens >= SHORT_TEXT * count && !is_called_a_name(column) &&
+                    words_tell(&arena, &task, rows, count));
     }
     arena_free(&arena);
-    return texts && tokens >= LEAST_MEAN_TOKENS * texts;
+    return is_worth;
 }
 
 bool texts_find_prose(Reading *reading, Recipe *recipe, Error *error)
@@ -54,7 +108,7 @@ bool texts_find_prose(Reading *reading, Recipe *recipe, Error *error)
         if (strcmp(column->type, "text") != 0)
             continue;
         tried++;
-        if (is_prose(reading, column))
+        if (is_worth_reading(reading, column))
             text_printf(&list, "%s%s", list.length ? ", " : "",
                         column_reference(arena, "", column));
     }
@@ -73,7 +127,7 @@ static void name_columns(const Field *x, Recipe *recipe)
         text_printf(&list, "%s%s", i ? ", " : "",
                     column_reference(recipe->arena, "", &x->columns[i]));
     recipe_set(recipe, "fields.x.columns", arena_format(recipe->arena, "[%s]", list.bytes), NULL);
-    recipe_set(recipe, "fields.x.tokens", "words", NULL);
+    recipe_set(recipe, "fields.x.tokens", x->tokens == TOKENS_BYTES ? "bytes" : "words", NULL);
 }
 
 void recipe_for_texts(const Task *task, int64_t samples, Recipe *recipe)

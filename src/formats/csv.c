@@ -3,12 +3,13 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "formats/arff.h"
 #include "formats/text_decode.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-enum { SAMPLED_ROWS = 10000, MOST_NAMED_ROWS = 10, DOS_END_OF_FILE = 0x1A };
+enum { SAMPLED_ROWS = 10000, COMPARED_ROWS = 64, MOST_NAMED_ROWS = 10, DOS_END_OF_FILE = 0x1A };
 
 /* At least as many as the lines that are not empty. */
 static int64_t count_lines(const char *text)
@@ -58,13 +59,31 @@ static bool scan_rows(Arena *arena, char *text, Csv *table, Error *error)
     return true;
 }
 
-/* R's write.table numbers the rows from 1, and gives that column no cell in the header. */
+/* Whether the first column's cells, below the first row, could name the rows. */
+static bool has_row_names(const Csv *table)
+{
+    int64_t end = min64(table->row_count, COMPARED_ROWS);
+    for (int64_t row = 1; row < end; row++) {
+        const char *name = table->rows[row].cells;
+        double value = 0;
+        if (!*name || (cell_number(name, false, &value) && strchr(name, '.')))
+            return false;
+        for (int64_t other = 1; other < row; other++)
+            if (strcmp(name, table->rows[other].cells) == 0)
+                return false;
+    }
+    return end > 2;
+}
+
+/* R's write.table and pandas' to_string give the rows' names no cell in the header. */
 static void name_first_column(Arena *arena, Csv *table)
 {
     CsvRow *first = table->rows;
-    if (table->row_count < 3 || first->count != table->column_count - 1 ||
-        first[1].width != table->column_count || strcmp(first[1].cells, "1") != 0 ||
-        strcmp(first[2].cells, "2") != 0)
+    if (first->count != table->column_count - 1 || !has_row_names(table) ||
+        first[1].width != table->column_count || cell_number(first->cells, false, &(double){0}))
+        return;
+    bool are_numbered = strcmp(first[1].cells, "1") == 0 && strcmp(first[2].cells, "2") == 0;
+    if (!are_numbered && table->row_count < COMPARED_ROWS / 4)
         return;
     Text cells = {.arena = arena};
     text_append(&cells, "", 1);
@@ -144,15 +163,30 @@ static bool no_rows(const Csv *table, Error *error)
     return error_set(error, STATUS_INPUT, "%s: the table has no rows of data", table->name);
 }
 
+/* These have commas or spaces between their values too, and would pass for tables of words. */
+static bool check_not_records(const char *name, const char *text, Error *error)
+{
+    const char *object = text + strspn(text, "[ \t\r\n");
+    bool is_json = *object == '{' && object[1 + strspn(object + 1, " \t\r\n")] == '"';
+    const char *pair = text + strspn(text, "+-.0123456789");
+    bool is_sparse = pair > text && strncmp(pair, " 1:", 3) == 0 &&
+                     strncmp(pair + 1 + strcspn(pair + 1, " \n"), " 2:", 3) == 0;
+    return (!is_json && !is_sparse) ||
+           error_set(error, STATUS_INPUT, "%s: the file is %s, not a table; save it as CSV", name,
+                     is_json ? "JSON" : "in LIBSVM's format");
+}
+
 bool csv_parse(Arena *arena, const char *name, Bytes bytes, const CsvOptions *options, Csv *table,
                Error *error)
 {
     *table = (Csv){.name = name};
     char *text = NULL;
     if (!text_decode(arena, name, bytes, options->encoding, &text, error) ||
-        !scan_rows(arena, text, table, error))
+        !check_not_records(name, text, error) ||
+        !scan_rows(arena, arff_is_text(text) ? arff_to_csv(arena, text) : text, table, error))
         return false;
     csv_skip_titles(table);
+    csv_skip_footnotes(table);
     if (!table->row_count)
         return no_rows(table, error);
     name_first_column(arena, table);
@@ -169,11 +203,4 @@ void csv_cells(const Csv *table, int64_t row, const char **cells)
     const char *cell = table->rows[row].cells;
     for (int i = 0; i < table->column_count; i++, cell += strlen(cell) + 1)
         cells[i] = cell;
-}
-
-const char *csv_column_text(Arena *arena, const Csv *table, int column)
-{
-    if (table->header && table->header[column][0])
-        return arena_format(arena, "'%.100s'", table->header[column]);
-    return arena_format(arena, "%d", column);
 }

@@ -17,7 +17,7 @@ typedef struct {
     const char *name;
     char delimiter;
     bool decimal_comma;
-    int title_rows; /* that were passed over */
+    int title_rows, footnote_rows; /* that were passed over */
     int column_count;
     const char **header; /* NULL if there is none */
     CsvRow *rows;        /* at least one, and no empty ones */
@@ -30,13 +30,12 @@ bool csv_parse(Arena *arena, const char *name, Bytes bytes, const CsvOptions *op
 
 /* Steps of csv_parse, in csv_header.c. The last makes the first row the header. */
 void csv_skip_titles(Csv *table);
+void csv_skip_footnotes(Csv *table);
 bool csv_find_header(Arena *arena, const CsvOptions *options, Csv *table, Error *error);
 void csv_take_header(Arena *arena, Csv *table);
 
 /* Fills `cells` with a row's column_count cells, unquoted and trimmed. */
 void csv_cells(const Csv *table, int64_t row, const char **cells);
-/* For messages: "'age'", or "3" where there is no name. */
-const char *csv_column_text(Arena *arena, const Csv *table, int column);
 
 /* Whether the cell is a finite decimal number, and which: the double that strtod would give. */
 bool cell_number(const char *cell, bool decimal_comma, double *value);

@@ -1,4 +1,4 @@
-/* Telling a table's title and header from its data. */
+/* Telling a table's title, header and footnotes from its data. */
 #include "formats/csv.h"
 
 #include "base/numbers.h"
@@ -6,14 +6,19 @@
 #include "formats/picture.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
-enum { PROBE_ROWS = 100 };
+enum { PROBE_ROWS = 100, LEAST_AXIS_ROWS = 10 };
+
+static bool read_number(const char *cell, double *value)
+{
+    return cell_number(cell, false, value) || cell_number(cell, true, value);
+}
 
 static bool is_number(const char *cell)
 {
-    double value = 0;
-    return cell_number(cell, false, &value) || cell_number(cell, true, &value);
+    return read_number(cell, &(double){0});
 }
 
 static bool is_title(const Csv *table, const CsvRow *row)
@@ -56,26 +61,101 @@ void csv_skip_titles(Csv *table)
     }
 }
 
+/* One cell of words, in a row that has no others. */
+static bool is_remark(const CsvRow *row)
+{
+    return row->width == 1 && strchr(row->cells, ' ') && !is_number(row->cells) &&
+           strpbrk(row->cells, "aeiou");
+}
+
+/* Such rows could also be the start of a row that was cut off, or a text without its label. They
+ * are neither if the first column is numbers, or if they are set apart and read like "Source: X".
+ */
+void csv_skip_footnotes(Csv *table)
+{
+    int64_t end = table->row_count;
+    while (end > 1 && is_remark(&table->rows[end - 1]))
+        end--;
+    if (end == table->row_count || end < 2 || table->column_count < 2)
+        return;
+    const CsvRow *last = &table->rows[end - 1];
+    bool is_apart = last[1].line - last->line > last->line - last[-1].line &&
+                    strpbrk(last[1].cells, ":(") && table->column_count > 2;
+    if (is_apart || is_number(last->cells)) {
+        table->footnote_rows = (int)min64(table->row_count - end, INT32_MAX);
+        table->row_count = end;
+    }
+}
+
 /* What the rows below the first say of one column. */
 typedef struct {
     int numbers, words;
-    bool repeats_first;
+    double least, most; /* of its plain numbers */
+    bool repeats_first; /* the word in the first row comes again */
+    bool is_value;      /* and in a row that is no copy of the first */
 } Evidence;
 
+static bool same_cells(const char **a, const char **b, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (strcmp(a[i], b[i]) != 0)
+            return false;
+    return true;
+}
+
+/* A copy of the whole first row says nothing, since files that were joined repeat their header. */
 static Evidence *gather_evidence(Arena *arena, const Csv *table, const char **first)
 {
     Evidence *evidence = ARENA_ARRAY(arena, Evidence, (size_t)table->column_count);
     const char **cells = ARENA_ARRAY(arena, const char *, (size_t)table->column_count);
+    for (int i = 0; i < table->column_count; i++)
+        evidence[i].least = evidence[i].most = NAN;
     for (int64_t row = 1; row < min64(table->row_count, PROBE_ROWS); row++) {
         csv_cells(table, row, cells);
+        bool is_copy = same_cells(cells, first, table->column_count);
         for (int i = 0; i < table->column_count; i++) {
+            Evidence *column = &evidence[i];
+            double value = 0;
+            if (read_number(cells[i], &value)) {
+                column->least = fmin(column->least, value);
+                column->most = fmax(column->most, value);
+            }
             bool number = is_number(cells[i]) || cell_resembles_number(cells[i]);
-            evidence[i].numbers += number;
-            evidence[i].words += !number && !cell_is_missing(cells[i]);
-            evidence[i].repeats_first |= !number && strcmp(cells[i], first[i]) == 0;
+            bool repeats = !number && strcmp(cells[i], first[i]) == 0;
+            column->numbers += number;
+            column->words += !number && !cell_is_missing(cells[i]);
+            column->repeats_first |= repeats;
+            column->is_value |= repeats && !is_copy;
         }
     }
     return evidence;
+}
+
+/* Years and wavelengths name columns too. They rise or fall along the row, and are far from the
+ * numbers below them. */
+static bool is_axis(const Csv *table, const char **first, const Evidence *evidence)
+{
+    int numbers = 0;
+    int rises = 0;
+    int falls = 0;
+    int far = 0;
+    double before = NAN;
+    for (int i = 0; i < table->column_count; i++) {
+        const Evidence *column = &evidence[i];
+        double value = 0;
+        if (column->is_value && !cell_is_missing(first[i]))
+            return false;
+        if (!read_number(first[i], &value))
+            continue;
+        double range = column->most - column->least;
+        numbers++;
+        rises += value > before;
+        falls += value < before;
+        far += value < column->least - range || value > column->most + range;
+        before = value;
+    }
+    return table->row_count > LEAST_AXIS_ROWS && numbers >= 3 &&
+           max64(rises, falls) == numbers - 1 && 4 * far > 3 * numbers;
 }
 
 static bool holds_expected_name(const Csv *table, const char **first, Names expected)
@@ -104,10 +184,12 @@ static bool looks_like_header(Arena *arena, const Csv *table, const char **first
             start = numbers ? start : value;
             counting &= value == start + numbers++;
         } else if (!cell_is_missing(first[i])) {
-            names += evidence[i].numbers > evidence[i].words;
+            names += evidence[i].numbers > evidence[i].words && !evidence[i].is_value;
             like_data |= evidence[i].repeats_first || picture_name(first[i]);
         }
     }
+    if (is_axis(table, first, evidence))
+        return true;
     if (names)
         return names > numbers || (counting && (numbers > 1 || start == 0));
     return !like_data &&

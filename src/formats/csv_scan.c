@@ -69,17 +69,30 @@ static inline void take_ordinary(CsvScanner *s, Cell *cell, char stop)
     s->at = at;
 }
 
+/* Whether the quote at hand has a backslash before it to escape it, as R, MySQL and Spark write.
+ * It has if it cannot be the closing quote or a doubled one, and then so have the cell's others. */
+static bool is_escaped(const CsvScanner *s, char before, bool *escapes)
+{
+    *escapes |= before == '\\' && s->at[1] != '"' && !ends_cell(s->delimiter, s->at[1]) &&
+                !ends_cell(s->delimiter, *skip_blanks(s->delimiter, s->at + 1));
+    return before == '\\' && *escapes;
+}
+
 static void take_quoted(CsvScanner *s, Reading reading, Cell *cell)
 {
     int64_t first_line = s->line;
+    bool escapes = false;
     for (s->at++;; take_character(s, cell)) {
+        size_t start = cell->length;
         take_ordinary(s, cell, '"');
         if (!*s->at || (reading.one_line && ends_row(*s->at))) {
             s->open_quote = first_line;
             return;
         }
         s->line += *s->at == '\n';
-        if (*s->at == '"' && *++s->at != '"')
+        if (*s->at == '"' && cell->length > start && is_escaped(s, s->at[-1], &escapes))
+            cell->length--;
+        else if (*s->at == '"' && *++s->at != '"')
             break;
     }
     /* A quote in the middle of a later line's cell is not the one that closes this. */

@@ -99,13 +99,14 @@ static bool decode(Decoding *decoding)
         raster->channels--;
     else if (decoding->alpha)
         (decoding->options.labels ? raster_drop_alpha : raster_flatten)(raster);
-    return turn_upright(decoding);
+    return decoding->options.as_stored || turn_upright(decoding);
 }
 
-bool picture_measure(const char *name, Bytes bytes, Raster *raster, Error *error)
+bool picture_measure(const char *name, Bytes bytes, PictureOptions options, Raster *raster,
+                     Error *error)
 {
     Arena arena = {0};
-    Decoding decoding = {&arena, name, bytes, .measures = true, .error = error};
+    Decoding decoding = {&arena, name, bytes, options, .measures = true, .error = error};
     bool ok = decode(&decoding);
     arena_free(&arena);
     *raster = decoding.raster;

@@ -9,6 +9,7 @@
 bool picture_name(const char *path);
 
 /* The size, channels and type that picture_read would give by default, with no pixels. */
-bool picture_measure(const char *name, Bytes bytes, Raster *raster, Error *error);
+bool picture_measure(const char *name, Bytes bytes, PictureOptions options, Raster *raster,
+                     Error *error);
 bool picture_read(Arena *arena, const char *name, Bytes bytes, PictureOptions options,
                   Raster *raster, Error *error);

@@ -13,7 +13,8 @@ typedef struct {
     /* For a mask, whose values are labels: a palette's indices stay indices, 1, 2 and 4 bits are
      * not scaled up, and alpha is ignored. */
     bool labels;
-    bool png_as_stored; /* a PNG's Exif orientation is ignored */
+    bool as_stored;     /* the orientation in its Exif data is ignored */
+    bool png_as_stored; /* likewise, if it is a PNG */
 } PictureOptions;
 
 /* The last two round as Pillow does, between the two axes. The first is bilinear, and does not. */

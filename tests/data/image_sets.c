@@ -68,6 +68,10 @@ TEST(labels_in_file_names)
             "x[1, 1, 1] train 1 1 1 0 0 0; y[] (big_dog, cat) train 0 0 0 1 1 1..."),
         SET("after a number", "., images: {labels: names}", "1_cat.png=0|2_dog.png=255",
             "x[1, 1, 1] train 0 1; y[] (cat, dog) train 0 1..."),
+        SET("before a code, in a lone folder", ".",
+            "pets/cat_3f.jpg=0|pets/cat_a.jpg=0|pets/cat_b1c.jpg=0|pets/dog_e.jpg=255|"
+            "pets/dog_9f.jpg=255|pets/dog_c.jpg=255",
+            "x[1, 1, 1] train 0 0 0 1 1 1; y[] (cat, dog) train 0 0 0 1 1 1..."),
         UNAIDED("by a pattern", "., images: {pattern: '^([0-9]+)_'}", "31_1_a.png=0|7_0_b.png=255",
                 "x[1, 1, 1] train 0 1; y[1] train 31 7..."),
         SET("a name that the pattern misses", "., images: {pattern: '^([0-9]+)_'}",
@@ -94,6 +98,13 @@ TEST(labels_in_lists_and_tables)
             "trainLabels.csv=id,label\n02,cat\n01,dog\n|sampleSubmission.csv=id,label\n01,cat\n02,"
             "cat\n",
             "x[1, 1, 1] train 1 0; y[] (cat, dog) train 0 1..."),
+        SET("ids that have lost their zeros", ".",
+            "images/001.png=0|images/002.png=255|labels.csv=id,label\n2,cat\n1,dog\n",
+            "x[1, 1, 1] train 1 0; y[] (cat, dog) train 0 1..."),
+        SET("names of images further down", "train.csv",
+            "train_images/p/a.png=0|train_images/q/b.png=255|test_images/a.png=51|"
+            "train.csv=image,label\nb.png,cat\na.png,dog\n",
+            "x[1, 1, 1] train 1 0; y[] (cat, dog) train 0 1..."),
         SET("ids in two folders", "meta.csv",
             "images_1/a.jpg=0|images_2/b.jpg=255|meta.csv=age,name,label\n3,a,cat\n3,b,dog\n",
             "x[1, 1, 1] train 0 1; y[] (cat, dog) train 0 1..."),
@@ -106,7 +117,7 @@ TEST(labels_in_lists_and_tables)
             "x[1, 1, 1] train 0 1 val 1; y[] (n1, n2) train 0 1 val 1..."),
         SET("a table beside a few figures", "t.csv",
             "figures/1.png=0|t.csv=id,a,label\n1,5,p\n2,7,q\n3,5,p\n4,9,q\n", "x[1] train..."),
-        SET("pictures and their masks", "pairs.txt",
+        SET("images and their masks", "pairs.txt",
             "a.png=0 255|b.png=255 0|m/1.png=0 1|m/2.png=1 0|pairs.txt=a.png m/1.png\nb.png "
             "m/2.png\n",
             "x[1, 2, 1] train 0 1 1 0; y[1, 2] (0 to 1) train 0 1 1 0..."),
@@ -131,6 +142,18 @@ TEST(folders_of_splits_and_classes)
             TWO_SPLITS("val")),
         SET("evaluation", ".", "training/a/1.png=0|training/b/1.png=255|evaluation/b/1.png=255",
             TWO_SPLITS("val")),
+        SET("within the classes", ".",
+            "a/train/1.png=0|a/test/.keep=|b/train/1.png=255|b/test/1.png=255", TWO_SPLITS("test")),
+        SET("a val without labels", ".", "train/a/1.png=0|train/b/1.png=255|val/1.png=0",
+            "x[1, 1, 1] train 0 1; y[] (a, b) train 0 1 ~ val has no labels"),
+        SET("images to predict beside the classes", ".", "a/1.png=0|b/1.png=255|test/1.png=0",
+            "x[1, 1, 1] train 0 1; y[] (a, b) train 0 1 ~ test is not taken as a class"),
+        SET("two classes that sound like one split", ".",
+            "training_fake/1.png=0|training_real/1.png=255",
+            "x[1, 1, 1] train 0 1; y[] (training_fake, training_real)..."),
+        SET("masks among the classes' images", "., images: {labels: folders}",
+            "a/1.png=0|a/1_mask.png=1|b/images/1.png=255|b/masks/1.png=1",
+            "x[1, 1, 1] train 0 1; y[] (a, b) train 0 1..."),
         SET("splits of unknown names", ".",
             "one/a/1.png=0|one/b/1.png=0|two/a/1.png=0|two/b/1.png=0", "!may be splits or classes"),
         SET("classes that sound like splits", ".",
@@ -172,6 +195,30 @@ TEST(masks_find_their_pictures)
                 "1|train/masks/b.png=1 0|"
                 "train.csv=id,rle\na,2 1\nb,1 1\n",
                 TWO_MASKS),
+        UNAIDED("in a folder for each class or scene", ".",
+                "p/images/1.png=0 255|p/masks/1.png=0 1|q/images/1.png=255 0|q/masks/1.png=1 0",
+                TWO_MASKS),
+        UNAIDED(
+            "one of several kinds, as in Cityscapes", ".",
+            "leftImg8bit/train/a/a_1_leftImg8bit.png=0 255|"
+            "leftImg8bit/train/b/b_1_leftImg8bit.png=255 0|"
+            "gtFine/train/a/a_1_gtFine_labelIds.png=0 1|gtFine/train/a/a_1_gtFine_color.png=9 9|"
+            "gtFine/train/b/b_1_gtFine_labelIds.png=1 0|"
+            "gtFine/train/b/b_1_gtFine_instanceIds.png=7 7",
+            TWO_MASKS),
+        UNAIDED("not the field of view, as in DRIVE", ".",
+                "training/images/1_training.png=0 255|training/images/2_training.png=255 0|"
+                "training/1st_manual/1_manual1.png=0 1|training/1st_manual/2_manual1.png=1 0|"
+                "training/mask/1_training_mask.png=1 1|test/images/3_test.png=0 0|"
+                "test/mask/3_test_mask.png=1 1",
+                TWO_MASKS),
+        UNAIDED("in a folder of any name", ".",
+                "ct/1.png=0 9 18 27 36 45 54 63 72 81|masks/1.png=0 0 0 0 0 1 1 1 1 1",
+                "x[1, 10, 1] train 0 0.03529..."),
+        UNAIDED("beside them, where a table repeats them", ".",
+                "train/1.png=0 255|train/1_mask.png=0 1|train/2.png=255 0|train/2_mask.png=1 0|"
+                "test/1.png=0 0|train_masks.csv=img,pixels\n1,2 1\n2,1 1\n",
+                TWO_MASKS),
         SET("chosen by a pattern", "., train: {x: a, y: 'b/*_ids.png'}",
             "a/1.png=0 255|a/2.png=255 0|b/1_ids.png=0 1|b/2_ids.png=1 0|b/1_colour.png=9 9",
             TWO_MASKS),
@@ -179,15 +226,15 @@ TEST(masks_find_their_pictures)
                 "train/a.png=0 255|trainannot/a.png=0 1|val/a.png=255 0|valannot/a.png=1 0",
                 "x[1, 2, 1] train 0 1 val 1 0; y[1, 2] (0 to 1) train 0 1 val 1 0..."),
         UNAIDED(
-            "splits in lists, and pictures to spare", ".",
+            "splits in lists, and images to spare", ".",
             "JPEGImages/a.jpg=255 0|JPEGImages/b.jpg=0 255|JPEGImages/c.jpg=0 0|"
             "SegmentationClass/a.png=1 0|SegmentationClass/b.png=0 1|SegmentationObject/a.png=5 5|"
             "ImageSets/Segmentation/train.txt=b\n|ImageSets/Segmentation/val.txt=a\n",
             "x[1, 2, 1] train 0 1 val 1 0; y[1, 2] (0 to 1) train 0 1 val 1 0..."),
-        SET("a picture that has none", "., train: {x: a, y: b}",
+        SET("an image that has none", "., train: {x: a, y: b}",
             "a/1.png=0 255|a/2.png=0 0|a/3.png=255 0|b/1.png=0 1|b/3.png=1 0",
             "x[1, 2, 1] train 0 1 1 0; y[1, 2] (0 to 1) train 0 1 1 0; note: left out 1 of 3 "
-            "pictures..."),
+            "images..."),
         SET("names that share nothing", ".",
             "images/p.png=0|images/q.png=0|masks/r.png=0|masks/s.png=1", "!do not pair by name"),
         SET("which may still go in order", "., images: {pairing: order}",
@@ -218,9 +265,13 @@ TEST(what_the_values_of_a_mask_mean)
         MASK("shrunk without blending", "", "0 0 2 2 1 1 0 2", "(0 to 2) train 0 2 1 2"),
         MASK("grown without blending", "", "0 2", "(0, 2) train 0 0 1 1"),
         MASK("a palette's indices", "", "@palette.gif", "(0 to 2) train 2 1 1 0"),
-        SET("the shape follows the pictures", "., fields: {x: {shape: [1, 2, 1]}}",
+        SET("the shape follows the images", "., fields: {x: {shape: [1, 2, 1]}}",
             "images/a.png=0 0 0 0|masks/a.png=0 0 1 1",
             "x[1, 2, 1] train 0 0; y[1, 2] (0 to 1) train 0 1..."),
+        SET("white as 1 in one file and 255 in another", ".",
+            "images/a.png=0 255|images/b.png=255 0|masks/a.png=0 1|masks/b.png=255 0", TWO_MASKS),
+        SET("a mask that lies across its image", ".",
+            "images/a.png=0 255|masks/a.png=png uint8 2x1x1: 0 1", "!data.images.exif=none"),
         SET("a value that is no class", "., fields: {y: {classes: [0, 1]}}",
             "images/a.png=0 0|masks/a.png=0 7",
             "!masks/a.png: holds 7, but the classes of y are 0, 1"),
@@ -244,11 +295,11 @@ TEST(depth_and_damage)
         SET("damage in every split", ".",
             "train/a/1.png=0|train/a/2.png=|train/b/1.png=0|val/b/3.png=<html>",
             "!train/a/2.png: the file is empty, not an image; download or copy it "
-            "again\nval/b/3.png: the file is an HTML page"),
+            "again\n  val/b/3.png: the file is an HTML page"),
         SET("skipped with its label", "., images: {damaged: skip}",
             "a/1.png=0|a/2.png=|b/1.png=255",
             "x[1, 1, 1] train 0 1; y[] (a, b) train 0 1; note: skipped: a/2.png..."),
-        SET("skipped with its picture", "., images: {damaged: skip}",
+        SET("skipped with its image", "., images: {damaged: skip}",
             "images/1.png=0 255|images/2.png=0 0|images/3.png=255 0|"
             "masks/1.png=0 1|masks/2.png=|masks/3.png=1 0",
             TWO_MASKS),

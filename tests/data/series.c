@@ -172,3 +172,22 @@ TEST(the_times_of_a_forecast_follow_the_calendar)
                      rows[i].wanted);
     }
 }
+
+TEST(times_in_several_columns)
+{
+    static const DataCase cases[] = {
+        REGRESSION("a year and a month's name", SERIES(""), FOUR " in steps of 1 month", "t",
+                   "year,month,v\n2024,Feb,4\n2024,Jan,3\n2023,Dec,2\n2023,Nov,1\n"),
+        REGRESSION("a quarter", SERIES(""), FOUR " in steps of 3 months", "t",
+                   "Year,Quarter,v\n2023,3,1\n2023,4,2\n2024,1,3\n2024,2,4\n"),
+        REGRESSION("down to the hour", SERIES(""), FOUR " in steps of 1 hour", "t",
+                   "year,month,day,hour,v\n2024,2,29,22,1\n2024,2,29,23,2\n2024,3,1,0,3\n"
+                   "2024,3,1,1,4\n"),
+        REGRESSION("a time with points", SERIES(""), FOUR " in steps of 1 hour", "t",
+                   "Date;Time;v\n13/03/2004;22.00.00;1\n13/03/2004;23.00.00;2\n"
+                   "14/03/2004;00.00.00;3\n14/03/2004;01.00.00;4\n"),
+        REGRESSION("numbers that are no parts of one time", SERIES("time: [a, b]"),
+                   "!column 'b' has no time", "t", "a,b,v\n1,1,1\n1,2,2\n2,1,3\n"),
+    };
+    cases_check(arena, cases, COUNT_OF(cases));
+}

@@ -225,3 +225,46 @@ TEST(the_margins_of_a_spreadsheet)
     };
     cases_check(arena, cases, COUNT_OF(cases));
 }
+
+#define TWELVE(row) row row row row row row row row row row row row
+
+TEST(tables_as_they_are_published)
+{
+    static const DataCase cases[] = {
+        CASE("wavelengths name the columns", "path: t, fields: {y: {column: 0}}",
+             "x[3] train 12 samples...", "t", "kind,400,402,404\n" TWELVE("p,1,2,3\n")),
+        CASE("a word among numbers makes no header if it comes again", "train: {x: t}",
+             "x[5] train 6 samples...", "t", "q,more\np,1\np,2\np,more\nq,1\nq,2\n"),
+        CASE("notes at the end", "path: t",
+             "x[1] train 1 2; y[] (p, q) train 0 1 ~ 2 lines of notes", "t",
+             "a,b\n1,p\n2,q\nSource: a bank,\n(2 rows)\n"),
+        CASE("but not a row that was cut off", "path: t", "!t:4: the row has 1 cell", "t",
+             "a,b\nOld Town,p\nNew Town,q\nNew To"),
+        CASE("quotes after backslashes", "train: {x: t}, test: {x: u}", "x[2] train 1 5 test 1 6 ~",
+             "t", "a,b\n\"say \\\"hi\\\", ok\",5\n", "u", "a,b\n\"say \"\"hi\"\", ok\",6\n"),
+        CASE("ARFF", "path: t, fields: {y: {column: the kind}}",
+             "x[1] train 1 2; y[] (it's, p, q) train 1 0 ~", "t",
+             "% about\n@RELATION r\n@attribute a numeric\n@attribute 'the kind' {'p, q', x}\n"
+             "@data\n1,'p, q'\n% more\n2, 'it\\'s'\n"),
+        CASE("JSON is no table", "path: t", "!the file is JSON", "t", "{\"a\":1,\"b\":2}\n"),
+        CASE("labels in another order", "path: .",
+             "x[1] train 5 6; y[] (p, q) train 0 1 ~ matched with those of", "train_values.csv",
+             "id,a\n7,5\n8,6\n", "train_labels.csv", "id,kind\n9,r\n8,q\n7,p\n"),
+        CASE("labels of other rows", "path: .", "!X.csv:3: y.csv has no row whose 'id' is 8",
+             "X.csv", "id,a\n7,5\n8,6\n", "y.csv", "id,kind\n7,p\n9,q\n"),
+        CASE("a column that the test file lacks is no input", "path: .",
+             "x[2] train 1 2; y[] (p) train 0 ~ left out, as not in test.csv: column 'late'",
+             "train.csv", "a,b,late,kind\n1,2,3,p\n", "test.csv", "a,b\n1,2\n"),
+        CASE("and the target is one of those", "path: .", "!the target is unclear", "train.csv",
+             "a,sales,visits,b\n1,2,3,4\n", "test.csv", "a,b\n1,2\n"),
+        CASE("splits in run-on names", "path: .", "x[1] train 1 test 2; y[] (p) train 0 test 0 ~",
+             "fraudTrain.csv", "a,b\n1,p\n", "fraudTest.csv", "a,b\n2,p\n"),
+        CASE("a sample of the training table", "path: .", "x[1] train 1; y[] (p) train 0 ~",
+             "train.csv", "a,b\n1,p\n", "train_sample.csv", "a,b\n2,p\n"),
+        CASE("a last column that names splits", "path: t", "x[3] train 1 0 1 2 1 0; y[] (p, q)...",
+             "t", "a,kind,usage\n1,p,Training\n2,q,PublicTest\n"),
+        CASE("ids alone teach nothing", "path: t", "!no columns are left for x", "t",
+             "id,label\n1,p\n2,q\n"),
+    };
+    cases_check(arena, cases, COUNT_OF(cases));
+}

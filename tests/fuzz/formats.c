@@ -141,7 +141,6 @@ bool fuzz_csv(Arena *arena, Bytes input, Error *error)
                 cell_resembles_number(cells[column]);
         }
     }
-    PROMISE(csv_column_text(arena, &table, table.column_count - 1));
     return true;
 }
 
@@ -149,7 +148,7 @@ bool fuzz_image(Arena *arena, Bytes input, Error *error)
 {
     Raster size;
     Raster raster;
-    if (!picture_measure("input", input, &size, error))
+    if (!picture_measure("input", input, (PictureOptions){0}, &size, error))
         return false;
     if (raster_values(size) > MAX_DECODED_VALUES)
         return true;

@@ -3,8 +3,10 @@
  * as a tree does. */
 #include "data/columns/column.h"
 
+#include "data/columns/spread.h"
+#include "data/sorting.h"
+
 #include <math.h>
-#include <stdlib.h>
 
 /* The fitted numbers. The edges of the bins, in ascending order, run from EDGES to the end. */
 enum { MEAN, SPREAD, EDGES };
@@ -13,13 +15,6 @@ enum { USUAL_BINS = 32, SAMPLED_ROWS = 50000 };
 static bool binned_read(const ColumnView *view, FieldColumn *column, bool is_first, Cells *cells)
 {
     return number_column.read(view, column, is_first, cells);
-}
-
-static int compare_numbers(const void *left, const void *right)
-{
-    double a = *(const double *)left;
-    double b = *(const double *)right;
-    return (a > b) - (a < b);
 }
 
 /* Drops the repeats of a value past the `most`th, and returns how many values are left. */
@@ -34,17 +29,14 @@ static int thin_repeats(double *sorted, int count, int most)
 
 static void fit_scale(const Fitting *fitting, double *fitted)
 {
-    double count = 0;
-    double squares = 0;
+    Spread spread = {0};
     for (int64_t i = 0; i < fitting->rows.count; i++) {
         double value = fitting->cells->numbers[selection_at(fitting->rows, i)];
-        if (isnan(value))
-            continue;
-        double before = value - fitted[MEAN];
-        fitted[MEAN] += before / ++count;
-        squares += before * (value - fitted[MEAN]);
+        if (!isnan(value))
+            spread_add(&spread, value);
     }
-    fitted[SPREAD] = isnormal(squares) ? sqrt(squares / count) : 1;
+    fitted[MEAN] = spread.mean;
+    fitted[SPREAD] = spread_deviation(spread, 1);
 }
 
 /* Each value is an edge if there are few. Otherwise the edges are quantiles in which no value
@@ -77,7 +69,7 @@ static void binned_fit(const Fitting *fitting, FieldColumn *column)
         count += !isnan(values[count]);
     }
     values[count] = 0;
-    qsort(values, (size_t)count, sizeof *values, compare_numbers);
+    numbers_sort(values, count);
     column->fitted = ARENA_ARRAY(fitting->cx->arena, double, EDGES + (size_t)bins + 1);
     fit_scale(fitting, column->fitted);
     int edges = choose_edges(values, (int)max64(count, 1), bins, column->fitted + EDGES);

@@ -1,6 +1,7 @@
 /* A date, a time or both. It is read as seconds since 1970, and encoded as a trend, and as a sine
  * and a cosine for each cycle that the training rows go through. */
 #include "data/columns/column.h"
+#include "data/columns/spread.h"
 #include "data/tables/moment.h"
 #include "data/tables/quantity.h"
 
@@ -219,9 +220,7 @@ static void date_fit(const Fitting *fitting, FieldColumn *column)
     static const double least_days[CYCLE_COUNT] = {0, 13, 58, 330};
     int64_t sampled = min64(fitting->rows.count, SAMPLED_ROWS);
     double first[CYCLE_COUNT] = {0};
-    double count = 0;
-    double mean = 0;
-    double squares = 0;
+    Spread spread = {0};
     double earliest = INFINITY;
     double latest = -INFINITY;
     int varies = 0;
@@ -232,13 +231,11 @@ static void date_fit(const Fitting *fitting, FieldColumn *column)
             continue;
         double phases[CYCLE_COUNT];
         find_phases(seconds, phases);
-        if (count == 0)
+        if (spread.count == 0)
             memcpy(first, phases, sizeof first);
         for (int cycle = 0; cycle < CYCLE_COUNT; cycle++)
             varies |= (fabs(phases[cycle] - first[cycle]) > 1e-6) << cycle;
-        double before = seconds - mean;
-        mean += before / ++count;
-        squares += before * (seconds - mean);
+        spread_add(&spread, seconds);
         earliest = fmin(earliest, seconds);
         latest = fmax(latest, seconds);
     }
@@ -248,8 +245,8 @@ static void date_fit(const Fitting *fitting, FieldColumn *column)
     for (int cycle = 0; cycle < CYCLE_COUNT; cycle++)
         if (latest - earliest < least_days[cycle] * SECONDS_PER_DAY)
             varies &= ~(1 << cycle);
-    column->fitted[CENTER] = mean;
-    column->fitted[SPREAD] = squares > 0 ? sqrt(squares / count) : 365.0 * SECONDS_PER_DAY;
+    column->fitted[CENTER] = spread.mean;
+    column->fitted[SPREAD] = spread_deviation(spread, 365.0 * SECONDS_PER_DAY);
     column->fitted[CYCLES] = varies;
 }
 

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { LEAST_ROWS = 20 };
+enum { LEAST_ROWS = 20, FIRST_YEAR = 1500, LAST_YEAR = 2100 };
 
 /* pandas and R write their row names under an empty name, which pandas reads as "Unnamed: 0". */
 static bool is_row_name(const ColumnView *view)
@@ -29,18 +29,21 @@ static bool counts_rows(const Cells *cells)
     return least <= 1;
 }
 
-static bool has_spaces(const Cells *cells)
+/* Serial numbers that start anywhere, but for years. */
+static bool counts_up(const Cells *cells)
 {
-    VEC_EACH (word, cells->words)
-        if (strchr(*word, ' '))
-            return true;
-    return false;
+    for (int64_t row = 1; row < cells->count; row++)
+        if (cells->numbers[row] != cells->numbers[row - 1] + 1)
+            return false;
+    return cells->numbers[0] < FIRST_YEAR || cells->numbers[0] > LAST_YEAR;
 }
 
 static Evidence id_guess(const ColumnView *view)
 {
     const Cells *cells = column_cells(view);
-    if (view->is_alone || (view->is_listed && (cells->numbers || view->is_target)))
+    if (view->is_listed && (cells->numbers || view->is_target || view->is_alone))
+        return EVIDENCE_NONE;
+    if (view->is_alone && (view->is_target || !column_is_called(view, "id")))
         return EVIDENCE_NONE;
     if (is_row_name(view))
         return EVIDENCE_PURPOSE;
@@ -51,13 +54,14 @@ static Evidence id_guess(const ColumnView *view)
                    ? EVIDENCE_PURPOSE
                    : EVIDENCE_NONE;
     bool is_hinted = path_ends_with(column_words(view), "id") ||
-                     column_is_called(view, "index|idx|key|row|rownames|no|nr|number|#");
-    bool is_candidate = !cells->numbers || is_hinted || (view->index == 0 && counts_rows(cells));
+                     column_is_called(view, "index|idx|key|row|rownames|no|nr|num|number|serial|#");
+    bool is_candidate = !cells->numbers || is_hinted ||
+                        (view->index == 0 && (counts_rows(cells) || counts_up(cells)));
     if (!is_candidate || cells->count < LEAST_ROWS || cells_distinct(cells) != cells->count)
         return EVIDENCE_NONE;
     if (cells->numbers)
         return EVIDENCE_PURPOSE;
-    return has_spaces(cells) ? EVIDENCE_NONE : EVIDENCE_VARIETY;
+    return cells_mean_words(cells) > 1 ? EVIDENCE_NONE : EVIDENCE_VARIETY;
 }
 
 const ColumnType id_column = {.name = "id", .left_out = "an id", .guess = id_guess};

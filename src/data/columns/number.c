@@ -2,6 +2,7 @@
 #include "data/columns/column.h"
 #include "data/tables/quantity.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -13,6 +14,7 @@ typedef struct {
     int64_t with_unit;
     int64_t others;
     int other_words;
+    int codes;      /* of those words, the ones such as V57: letters, and then a number */
     int unit_count; /* up to one more than MOST_UNITS */
     Quantity units[MOST_UNITS + 1];
     bool has_lone_word; /* some word that is not a plain number is in only one cell */
@@ -25,6 +27,12 @@ static void add_unit(Tally *tally, const Quantity *quantity)
             return;
     if (tally->unit_count <= MOST_UNITS)
         tally->units[tally->unit_count++] = *quantity;
+}
+
+static bool is_code(const char *word)
+{
+    size_t letters = strspn(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    return letters && isdigit((unsigned char)word[letters]);
 }
 
 static Tally tally_words(const Cells *cells)
@@ -40,6 +48,7 @@ static Tally tally_words(const Cells *cells)
         } else if (is_number || !quantity_is_blank(word)) {
             *(is_number ? &tally.with_unit : &tally.others) += cells->uses[i];
             tally.other_words += !is_number;
+            tally.codes += is_code(word);
             tally.has_lone_word |= cells->uses[i] == 1;
             if (is_number)
                 add_unit(&tally, &quantity);
@@ -60,7 +69,7 @@ static Evidence number_guess(const ColumnView *view)
     int64_t others = tally.others + (are_codes ? tally.with_unit : 0);
     /* A label such as "2 stars" is kept as it is written. */
     bool are_labels = view->is_labels && !tally.plain && tally.with_unit;
-    if (numbers <= others || are_labels)
+    if (numbers <= others || are_labels || tally.codes >= SEVERAL_WORDS)
         return EVIDENCE_NONE;
     if (!others && (!tally.with_unit || (!tally.plain && tally.unit_count == 1)))
         return EVIDENCE_CONTENT;
@@ -98,7 +107,8 @@ static void refuse_word(const ColumnView *view, int code, int64_t cells)
     const char *advice = "correct it, list it in data.missing_values, or give the column another "
                          "type in data.types";
     if (view->is_target)
-        advice = "correct it, or if it is a label, list the labels in data.fields.y.classes";
+        advice = "correct it, list it in data.missing_values, or if it is a label, list the "
+                 "labels in data.fields.y.classes";
     if (!code && !view->sheet->names)
         advice = "correct it, or if this row is a header, set data.header to true";
     column_problem(view, code, cells - 1,

@@ -55,16 +55,34 @@ static TagCounts count_tags(Arena *arena, Names words, const int64_t *uses, char
     return counts;
 }
 
-/* Tags combine, so that there are fewer of them than of different cells. */
+/* Whether some cells have the separator and some lack it. "Paris, France" is no list of tags. */
+static bool varies_in_length(const Cells *cells, char separator)
+{
+    int lists = 0;
+    int others = 0;
+    VEC_EACH (word, cells->words) {
+        lists += strchr(*word, separator) != NULL;
+        others += !strchr(*word, separator) && !cell_is_missing(*word);
+    }
+    return lists && others > 1;
+}
+
+/* Tags combine, so that there are fewer of them than of different cells. A target is tags if it is
+ * that of bce, or if no loss has spoken yet and its name says so. */
 static Evidence tags_guess(const ColumnView *view)
 {
     const Cells *cells = column_cells(view);
     bool is_labels = view->is_multi_label && view->is_alone;
-    char separator = find_separator(cells, is_labels ? "|;, " : "|;");
-    if (!separator || (view->is_target && !is_labels) || cells->words.count <= 2)
+    bool is_named = column_is_called(view, "tags|labels|genres|categories|topics|classes");
+    char separator = find_separator(cells, is_labels || is_named ? "|;, " : "|;,");
+    if (!separator || cells->words.count <= 2)
         return EVIDENCE_NONE;
     if (is_labels)
         return EVIDENCE_PURPOSE;
+    if (view->is_target && (view->is_labels || !view->is_alone || (!is_named && separator != '|')))
+        return EVIDENCE_NONE;
+    if ((view->is_target || strchr(", ", separator)) && !varies_in_length(cells, separator))
+        return EVIDENCE_NONE;
     Arena arena = {0};
     Names sample = {.items = cells->words.items,
                     .count = (int)min64(cells->words.count, SAMPLED_WORDS)};

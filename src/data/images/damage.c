@@ -96,16 +96,16 @@ void damage_explain(const DataContext *cx, FieldLoads loads)
     VEC_EACH (message, damage.messages) {
         bool fits = !shown || lines.length + strlen(*message) < ERROR_ROOM;
         if (fits)
-            text_printf(&lines, "%s\n", *message);
+            text_printf(&lines, "\n  %s", *message);
         else
             context_note(cx, "%s", *message);
         shown += fits;
     }
     if (damage.count)
         error_fill(cx->error, STATUS_INPUT,
-                   "%s%" PRId64 " image%s cannot be read%s; replace or remove %s, or set "
-                   "data.images.damaged=skip",
-                   text_string(&lines), damage.count, plural(damage.count),
+                   "%" PRId64 " image%s cannot be read%s; replace or remove %s, or set "
+                   "data.images.damaged=skip:%s",
+                   damage.count, plural(damage.count),
                    shown < damage.count ? ", of which the notes name more" : "",
-                   damage.count == 1 ? "it" : "them");
+                   damage.count == 1 ? "it" : "them", text_string(&lines));
 }

@@ -1,7 +1,7 @@
 #include "data/images/finder.h"
 
-#include "data/images/words.h"
 #include "data/layouts/folders.h"
+#include "data/layouts/names.h"
 #include "formats/picture.h"
 
 #include <string.h>
@@ -49,25 +49,76 @@ static const char *try_cell(Arena *arena, const char *folder, const char *cell, 
     return path;
 }
 
-const char *finder_path(Arena *arena, Finder *finder, const char *cell)
+static const char *stem_of(Arena *arena, const char *path)
+{
+    return picture_name(path) ? path_stem(arena, path) : path_name(arena, path);
+}
+
+/* A number without the zeros before it, which a spreadsheet drops. */
+static const char *without_zeros(const char *stem)
+{
+    while (stem[0] == '0' && stem[1] && !stem[strspn(stem, "0123456789")])
+        stem++;
+    return stem;
+}
+
+/* A name that several pictures have is of no use. */
+static void index_pictures(const DataContext *cx, Finder *finder)
+{
+    ImageFiles images = {0};
+    Error ignored;
+    VEC_EACH (folder, finder->trees)
+        folder_images(cx->scratch, &cx->spec->images, *folder, &images, &ignored);
+    finder->trees.count = 0;
+    finder->indexed = images.paths;
+    finder->index.arena = cx->scratch;
+    for (int i = 0; i < images.paths.count; i++) {
+        const char *stem = stem_of(cx->scratch, images.paths.items[i]);
+        int first = table_intern(&finder->index, stem, strlen(stem), i);
+        if (first != i)
+            finder->indexed.items[first] = finder->indexed.items[i] = NULL;
+    }
+    for (int i = 0; i < images.paths.count; i++) {
+        const char *path = finder->indexed.items[i];
+        const char *number = path ? without_zeros(stem_of(cx->scratch, path)) : NULL;
+        if (number)
+            table_intern(&finder->index, number, strlen(number), i);
+    }
+}
+
+static const char *look_up(const DataContext *cx, Arena *arena, Finder *finder, const char *cell)
+{
+    if (strpbrk(cell, picture_name(cell) ? "/\\" : "/\\. "))
+        return NULL;
+    if (finder->trees.count)
+        index_pictures(cx, finder);
+    const char *key = stem_of(arena, cell);
+    int place = table_get(&finder->index, key, strlen(key));
+    return place >= 0 && finder->indexed.items ? finder->indexed.items[place] : NULL;
+}
+
+const char *finder_path(const DataContext *cx, Finder *finder, const char *cell)
 {
     Arena scratch = {0};
     const char *path = NULL;
     for (int i = 0; !path && i < finder->folders.count; i++)
         path = try_cell(&scratch, finder->folders.items[i], cell, &finder->ending);
     if (!path)
+        path = look_up(cx, &scratch, finder, cell);
+    if (!path)
         path = arena_format(
             &scratch, "%s%s",
             path_join(&scratch, finder->folders.items[0], with_forward_slashes(&scratch, cell)),
             finder->ending && !picture_name(cell) ? finder->ending : "");
-    path = arena_string(arena, path);
+    path = arena_string(cx->scratch, path);
     arena_free(&scratch);
     return path;
 }
 
 typedef struct {
     const char *path;
-    int split; /* that its name or a parent's says, or -1 */
+    int split;     /* that its name or a parent's says, or -1 */
+    bool is_named; /* as a folder of pictures, so that all below it may be looked through */
 } Place;
 
 typedef VEC(Place) Places;
@@ -85,7 +136,7 @@ static void add_places(Arena *arena, Place parent, int depth, bool any, Places *
             !(is_likely || (any && folders.count <= FEW_FOLDERS)))
             continue;
         Place place = {path_join(arena, parent.path, *name),
-                       role.split < 0 ? parent.split : role.split};
+                       role.split < 0 ? parent.split : role.split, is_likely && !role.masks};
         VEC_PUSH(arena, *places, place);
         if (is_likely && depth < MOST_DEPTH)
             add_places(arena, place, depth + 1, false, places);
@@ -95,7 +146,7 @@ static void add_places(Arena *arena, Place parent, int depth, bool any, Places *
 static Places places_from(Arena *arena, const char *folder, bool is_home)
 {
     Places places = {0};
-    VEC_PUSH(arena, places, (Place){folder, -1});
+    VEC_PUSH(arena, places, (Place){folder, -1, false});
     add_places(arena, places.items[0], is_home ? 1 : MOST_DEPTH - 1, is_home, &places);
     return places;
 }
@@ -113,10 +164,30 @@ static Names sample_cells(Arena *arena, const Csv *table, int column)
     return sample;
 }
 
+static bool is_below(const char *path, const char *folder)
+{
+    return path_below(path, folder) != path;
+}
+
+/* The outermost named folders of a split that hold no other split's. */
+static Names trees_of(Arena *arena, Places places, int split)
+{
+    Names trees = {0};
+    VEC_EACH (place, places) {
+        bool is_tree = place->is_named && place->split == split &&
+                       !(trees.count && is_below(place->path, trees.items[trees.count - 1]));
+        VEC_EACH (other, places)
+            is_tree = is_tree && (other->split == split || !is_below(other->path, place->path));
+        if (is_tree)
+            VEC_PUSH(arena, trees, place->path);
+    }
+    return trees;
+}
+
 /* Ids may be the same in `train` and `test`, so only the folders of one split are ever searched. */
 static int count_found(Arena *arena, Places places, int split, Names sample, Finder *finder)
 {
-    *finder = (Finder){0};
+    *finder = (Finder){.trees = trees_of(arena, places, split)};
     int count = 0;
     for (int i = 0; i < sample.count && (count || i < FEW_FOLDERS / 2); i++) {
         VEC_EACH (place, places) {
@@ -125,11 +196,21 @@ static int count_found(Arena *arena, Places places, int split, Names sample, Fin
                 continue;
             if (!names_contain(finder->folders, place->path))
                 VEC_PUSH(arena, finder->folders, place->path);
-            finder->is_found = true;
             count++;
             break;
         }
     }
+    return count;
+}
+
+/* For pictures that are further down, in folders by class, or whose numbers have zeros before. */
+static int count_indexed(const DataContext *cx, Names sample, Finder *finder)
+{
+    if (finder->trees.count && !finder->folders.count)
+        VEC_PUSH(cx->scratch, finder->folders, finder->trees.items[0]);
+    int count = 0;
+    VEC_EACH (cell, sample)
+        count += look_up(cx, cx->scratch, finder, *cell) != NULL;
     return count;
 }
 
@@ -152,7 +233,10 @@ static bool search(const DataContext *cx, const Csv *table, Places places, Names
                          SPLIT_TEST};
     for (int i = 0; i < COUNT_OF(order); i++) {
         int found = count_found(cx->scratch, places, order[i], sample, finder);
-        if (has_endings ? found > 0 : 4 * found >= 3 * sample.count)
+        int needed = has_endings ? 1 : (int)ceil_div(3 * (int64_t)sample.count, 4);
+        finder->is_found =
+            found >= needed || (i < 2 && count_indexed(cx, sample, finder) >= needed);
+        if (finder->is_found)
             return true;
     }
     return false;

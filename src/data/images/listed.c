@@ -34,11 +34,11 @@ bool listed_images_take(const DataContext *cx, Source *source, int column)
     for (int64_t row = 0; row < table->row_count; row++) {
         csv_cells(table, row, cells);
         if (!cells_is_gap(&source->sheet->columns[column], row))
-            paths[row] = finder_path(cx->scratch, &finder, cells[column]);
+            paths[row] = finder_path(cx, &finder, cells[column]);
     }
     bool is_elsewhere = strcmp(finder.folders.items[0], path_folder(cx->scratch, table->name)) != 0;
     if ((finder.ending || is_elsewhere) && paths[table->row_count - 1])
-        context_note(cx, "%s: column %s names pictures, such as %s", source->name,
+        context_note(cx, "%s: column %s names images, such as %s", source->name,
                      sheet_column_text(cx->scratch, source->sheet, column),
                      paths[table->row_count - 1]);
     source->are_masks =

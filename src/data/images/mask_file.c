@@ -140,6 +140,11 @@ bool mask_is_plausible(const char *path)
                        (survey.is_jpeg && survey.extreme > 0.9));
 }
 
+bool masks_are_plausible(Names paths)
+{
+    return mask_is_plausible(paths.items[0]) || mask_is_plausible(paths.items[paths.count / 2]);
+}
+
 static int compare_values(const void *wanted, const void *item)
 {
     MaskValue a = *(const MaskValue *)wanted;

@@ -30,6 +30,8 @@ FileWork mask_survey_file;
 int mask_survey_count(const MaskSurvey *survey);
 /* Whether a file is a plausible mask, and not a photograph. */
 bool mask_is_plausible(const char *path);
+/* The same for one or more files, judging by two of them. */
+bool masks_are_plausible(Names paths);
 
 typedef struct {
     MaskValue value;

@@ -62,12 +62,17 @@ static void add_value(Arena *arena, Table *seen, MaskValues *found, MaskValue va
         VEC_PUSH(arena, found->values, (MaskSighting){value, path});
 }
 
+static bool holds(const MaskSurvey *survey, MaskValue value)
+{
+    return survey->narrow[value / 8] >> value % 8 & 1;
+}
+
 static void add_file(Arena *arena, Table *seen, MaskValues *found, const MaskSurvey *survey,
                      const char *path)
 {
     bool uses_palette = survey->indexed && found->by_colour;
     for (MaskValue value = 0; value < 256 && !uses_palette; value++)
-        if (survey->narrow[value / 8] >> value % 8 & 1)
+        if (holds(survey, value))
             add_value(arena, seen, found, value, path);
     for (int i = 0; i < survey->wide_count && (uses_palette || !survey->indexed); i++)
         add_value(arena, seen, found,
@@ -76,6 +81,25 @@ static void add_file(Arena *arena, Table *seen, MaskValues *found, const MaskSur
     if (!found->crowded && (is_cut_short || mask_survey_count(survey) > MOST_IN_A_FILE))
         found->crowded = path;
     found->has_jpeg |= survey->is_jpeg;
+}
+
+/* Whether some masks are 0 and 1, and the rest 0 and 255, as when only some are saved as one bit.
+ * A void would be beside the 1s. */
+static bool spells_white_twice(const FieldLoad *load, const MaskSurvey **surveys,
+                               const MaskValues *found)
+{
+    const MaskSighting *values = found->values.items;
+    if (found->values.count != 3 || values[1].value != 1 || values[2].value != MASK_WHITE)
+        return false;
+    bool is_on_black = false;
+    for (int s = 0; s < load->sources.count; s++) {
+        for (int64_t i = 0; i < load->sources.items[s]->array.dim[0]; i++) {
+            if (holds(&surveys[s][i], MASK_WHITE) && holds(&surveys[s][i], 1))
+                return false;
+            is_on_black |= holds(&surveys[s][i], MASK_WHITE) && holds(&surveys[s][i], 0);
+        }
+    }
+    return is_on_black;
 }
 
 static int compare_sightings(const void *left, const void *right)
@@ -113,6 +137,9 @@ bool mask_values_find(const DataContext *cx, const FieldLoad *load, MaskValues *
     }
     qsort(found->values.items, (size_t)found->values.count, sizeof(MaskSighting),
           compare_sightings);
+    found->white_is_one =
+        !cx->spec->images.voids.count && !known.count && spells_white_twice(load, surveys, found);
+    found->surveys = surveys;
     int light_greys = 0;
     VEC_EACH (sighting, found->values)
         light_greys += sighting->value > MASK_WHITE / 2 && sighting->value < MASK_WHITE;
@@ -158,7 +185,8 @@ static bool is_white_void(const DataContext *cx, const FieldLoad *load, const Ma
     if (cx->spec->images.voids.count || load->trained)
         return !cx->spec->images.voids.count && load->field->has_void;
     int count = found->values.count;
-    if (count < 2 || found->values.items[count - 1].value != MASK_WHITE || found->by_colour)
+    if (count < 2 || found->values.items[count - 1].value != MASK_WHITE || found->by_colour ||
+        found->white_is_one)
         return false;
     Classes stated = load->options->classes;
     MaskValue greatest = found->values.items[count - 2].value;
@@ -176,7 +204,8 @@ static Classes settle_classes(const DataContext *cx, const FieldLoad *load, cons
     Names names = {0};
     MaskValue greatest = 0;
     VEC_EACH (sighting, found->values) {
-        if (is_stated_void(cx, sighting->value) || (white_void && sighting->value == MASK_WHITE))
+        if (is_stated_void(cx, sighting->value) ||
+            ((white_void || found->white_is_one) && sighting->value == MASK_WHITE))
             continue;
         VEC_PUSH(cx->arena, names, value_text(cx->arena, sighting->value, found->by_colour));
         greatest = sighting->value;
@@ -252,6 +281,9 @@ bool mask_values_classify(const DataContext *cx, FieldLoad *load, const MaskValu
         if (!field->classes.count)
             return context_fail(cx, "every pixel of the masks of %s is void", field->name);
         note_classes(cx, field, white_void);
+        if (found->white_is_one)
+            context_note(cx, "some masks have 255 where the others have 1, so the two are one "
+                             "class; data.images.void=255 would make 255 count for nothing");
     }
     coding->bytes = field->bytes;
     VEC_EACH (sighting, found->values) {

@@ -9,10 +9,12 @@ typedef struct {
 } MaskSighting;
 
 typedef struct {
-    VEC(MaskSighting) values; /* in order */
-    Extent usual;             /* the commonest size */
-    bool by_colour;           /* the values are colours, which includes greys */
-    bool is_blurred;          /* black and white, with the greys that JPEG or resizing leave */
+    VEC(MaskSighting) values;   /* in order */
+    Extent usual;               /* the commonest size */
+    bool by_colour;             /* the values are colours, which includes greys */
+    bool is_blurred;            /* black and white, with the greys that JPEG or resizing leave */
+    bool white_is_one;          /* some files have 255 for the 1 of the others */
+    const MaskSurvey **surveys; /* for each source, one for each file */
     /* A file that has too many values to be a mask, or NULL; and whether any is JPEG. */
     const char *crowded;
     bool has_jpeg;

@@ -23,11 +23,12 @@ static bool may_be_masks(const DataContext *cx, const FieldLoad *load)
 }
 
 /* Smooth greys are kept as they are, as the target of a matting or a denoising network. */
-static bool turn_out_masks(const FieldLoad *load, const MaskValues *found)
+static bool turn_out_masks(const DataContext *cx, const FieldLoad *load, const MaskValues *found)
 {
     if (!load->sources.items[0]->are_masks)
         return found->values.count == 2 && !found->crowded;
-    return found->is_blurred ? found->has_jpeg : !found->crowded && !found->has_jpeg;
+    return found->is_blurred ? found->has_jpeg || cx->request->is_for_draft
+                             : !found->crowded && !found->has_jpeg;
 }
 
 /* As the config states, or else as the pictures are. */
@@ -71,24 +72,52 @@ static bool encode_source(const DataContext *cx, const FieldLoad *load, Source *
            shape_conform(cx, load, source);
 }
 
+/* A program that draws masks may not turn a photograph as its Exif data says. */
+static bool check_upright(const DataContext *cx, const FieldLoad *x, const FieldLoad *load,
+                          const MaskValues *found)
+{
+    for (int s = 0; x && x->sources.count == load->sources.count && s < x->sources.count; s++) {
+        const Source *pictures = x->sources.items[s];
+        const Source *masks = load->sources.items[s];
+        if (pictures->kind != SOURCE_IMAGES || pictures->array.dim[0] != masks->array.dim[0])
+            continue;
+        const PictureHeader *headers = pictures_measure(cx, pictures);
+        if (!headers)
+            return false;
+        for (int64_t i = 0; i < masks->array.dim[0]; i++) {
+            Extent picture = headers[i].extent;
+            Extent mask = found->surveys[s][i].extent;
+            if (mask.height != mask.width && mask.height == picture.width &&
+                mask.width == picture.height)
+                return context_fail(cx,
+                                    "%s is %d by %d, but its image %s is %d by %d; if that was "
+                                    "turned by its Exif data, set data.images.exif=none",
+                                    masks->strings[i], mask.width, mask.height,
+                                    pictures->strings[i], picture.width, picture.height);
+        }
+    }
+    return true;
+}
+
 static bool encode_field(const DataContext *cx, FieldLoad *load, const FieldLoad *x)
 {
     Field *field = load->field;
     MaskValues found;
     if (!mask_values_find(cx, load, &found))
         return false;
-    if (!load->categorical && !turn_out_masks(load, &found))
+    if (!load->categorical && !turn_out_masks(cx, load, &found))
         return pictures_survey(cx, load);
     load->categorical = true;
     field->scale = 1;
-    if (!load->trained && !settle_shape(cx, load, x, found.usual))
+    bool turns = load->options->transpose;
+    if (!load->trained && ((!turns && !check_upright(cx, x, load, &found)) ||
+                           !settle_shape(cx, load, x, found.usual)))
         return false;
     if (field->rank != 2 && (field->rank != 3 || field->dim[2] != 1))
         return context_fail(cx,
                             "%s holds images, but %s is labels of shape %s, not [height, width]",
                             load->sources.items[0]->name, field->name,
                             dims_text(cx->scratch, field->dim, field->rank));
-    bool turns = load->options->transpose;
     MaskCoding coding = {.extent = {(int)field->dim[turns], (int)field->dim[!turns]},
                          .framing = pictures_framing(cx, load)};
     if (!mask_values_classify(cx, load, &found, &coding))

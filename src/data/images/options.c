@@ -28,8 +28,8 @@ static const Option image_options[] = {
            "left out. Either way they are named.",
            .choices = CHOICES("error", "skip")),
     OPTION(ImageOptions, exif, CHOICE,
-           "Which pictures are turned as their Exif data says. By default `all`.",
-           .choices = CHOICES("all", "not_png")),
+           "Which images are turned as their Exif data says. By default `all`.",
+           .choices = CHOICES("all", "not_png", "none")),
     OPTION(ImageOptions, cache, CHOICE,
            "Whether decoded images are kept on disk for the next run. By default a split is, from "
            "2,000 files or 16 MiB on.",

@@ -1,6 +1,6 @@
 #include "data/images/pairing.h"
 
-#include "data/images/words.h"
+#include "data/layouts/names.h"
 
 #include <string.h>
 
@@ -115,12 +115,12 @@ void pairs_note(const DataContext *cx, Pairs pairs, Names pictures, Names others
             example = pictures.items[i];
     }
     if (example)
-        context_note(cx, "left out %d of %d pictures, which have no partner by name, such as %s",
+        context_note(cx, "left out %d of %d images, which have no partner by name, such as %s",
                      pictures.count - pairs.count, pictures.count, example);
     VEC_EACH (other, others) {
         if (table_get(&paired, *other, strlen(*other)) != TABLE_ABSENT)
             continue;
-        context_note(cx, "left out %d of %d files, which go with no picture, such as %s",
+        context_note(cx, "left out %d of %d files, which go with no image, such as %s",
                      others.count - pairs.count, others.count, *other);
         return;
     }
@@ -132,7 +132,7 @@ bool pairs_refuse(const DataContext *cx, Names pictures, Names others)
         cx,
         "the files do not pair by name: %d such as %s, and %d such as %s; choose "
         "them with patterns, as in data.train: {x: 'a/*.jpg', y: 'b/*_ids.png'}, or "
-        "add data.images.pairing: order",
+        "set data.images.pairing=order",
         pictures.count, pictures.items[0], others.count, others.items[0]);
 }
 

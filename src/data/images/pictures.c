@@ -41,17 +41,11 @@ Extent extent_limit(const DataContext *cx, Extent extent)
                     (int)max64(extent.width * most / side, 1)};
 }
 
-typedef struct {
-    Extent extent;
-    int channels;
-    ElementType type;
-} Header;
-
 /* The start of a file is usually enough, which spares reading a large set twice. */
 static bool measure_file(const void *settings, Arena *arena, const char *path, void *row,
                          Error *error)
 {
-    (void)settings;
+    PictureOptions options = *(const PictureOptions *)settings;
     uint8_t head[HEAD_BYTES];
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     ssize_t got = descriptor < 0 ? 0 : read(descriptor, head, sizeof head);
@@ -59,12 +53,27 @@ static bool measure_file(const void *settings, Arena *arena, const char *path, v
         close(descriptor);
     Bytes bytes = {head, (size_t)max64(got, 0)};
     Raster raster;
-    if (!picture_measure(path, bytes, &raster, error) &&
+    if (!picture_measure(path, bytes, options, &raster, error) &&
         !(file_read(arena, path, FILE_NO_LIMIT, &bytes, error) &&
-          picture_measure(path, bytes, &raster, error)))
+          picture_measure(path, bytes, options, &raster, error)))
         return false;
-    *(Header *)row = (Header){{raster.height, raster.width}, raster.channels, raster.type};
+    *(PictureHeader *)row =
+        (PictureHeader){{raster.height, raster.width}, raster.channels, raster.type};
     return true;
+}
+
+static PictureOptions exif_options(const DataContext *cx)
+{
+    ExifPolicy exif = cx->spec->images.exif;
+    return (PictureOptions){.as_stored = exif == EXIF_NONE, .png_as_stored = exif == EXIF_NOT_PNG};
+}
+
+const PictureHeader *pictures_measure(const DataContext *cx, const Source *source)
+{
+    PictureOptions options = exif_options(cx);
+    Pass pass = {arena_format(cx->scratch, "headers %d", cx->spec->images.exif), measure_file,
+                 &options, .row_bytes = sizeof(PictureHeader)};
+    return pass_run(cx, source, &pass, cx->scratch);
 }
 
 bool pictures_survey(const DataContext *cx, FieldLoad *load)
@@ -74,8 +83,7 @@ bool pictures_survey(const DataContext *cx, FieldLoad *load)
         source = !source && (*item)->kind == SOURCE_IMAGES ? *item : source;
     if (!source || (load->trained && load->field->bytes && field_is_image(load->field)))
         return true;
-    Pass pass = {"headers", measure_file, .row_bytes = sizeof(Header)};
-    const Header *headers = pass_run(cx, source, &pass, cx->scratch);
+    const PictureHeader *headers = pictures_measure(cx, source);
     if (!headers)
         return false;
     int64_t count = source->array.dim[0];
@@ -154,13 +162,13 @@ bool pictures_decode(const DataContext *cx, const FieldLoad *load, Source *sourc
                              .byte_scale = load->files.type == ELEMENT_U16 ? 257 : 1};
     /* Twice the side leaves the last shrinking to our filter, which is better than JPEG's. */
     int64_t side = max64(max64(size.height, size.width), conversion.framing.shorter_side);
-    conversion.options = (PictureOptions){.least_side = (int)min64(2 * side, INT32_MAX),
-                                          .bytes = size.type == ELEMENT_U8,
-                                          .png_as_stored = cx->spec->images.exif == EXIF_NOT_PNG};
-    const char *purpose = arena_format(
-        cx->scratch, "pictures %d %d %d %d %g %d %d %d", size.height, size.width, size.channels,
-        size.type, conversion.byte_scale, conversion.options.png_as_stored,
-        conversion.framing.shorter_side, conversion.framing.interpolation);
+    conversion.options = exif_options(cx);
+    conversion.options.least_side = (int)min64(2 * side, INT32_MAX);
+    conversion.options.bytes = size.type == ELEMENT_U8;
+    const char *purpose =
+        arena_format(cx->scratch, "pictures %d %d %d %d %g %d %d %d", size.height, size.width,
+                     size.channels, size.type, conversion.byte_scale, cx->spec->images.exif,
+                     conversion.framing.shorter_side, conversion.framing.interpolation);
     Pass pass = {purpose, decode_file, &conversion, raster_bytes(size), .decodes = true};
     Arena fresh = {0};
     Array next = {.type = size.type,

@@ -14,6 +14,14 @@ Extent extent_commonest(Arena *arena, const void *extents, int64_t stride, int64
 /* Shrunk to the request's `largest_side`, if it is larger. */
 Extent extent_limit(const DataContext *cx, Extent extent);
 
+typedef struct {
+    Extent extent;
+    int channels;
+    ElementType type;
+} PictureHeader;
+
+/* One for each of a source's files; NULL after an error. */
+const PictureHeader *pictures_measure(const DataContext *cx, const Source *source);
 /* Sets `load->files` from the headers of its first source of image files, if it has one. */
 bool pictures_survey(const DataContext *cx, FieldLoad *load);
 /* Makes a source of image files an array of that size and channels, of bytes or of floats. */

@@ -1,7 +1,11 @@
 /* Images in a folder for each class: cat/1.jpg and dog/1.jpg. */
-#include "data/images/words.h"
+#include "data/images/mask_file.h"
+#include "data/images/pairing.h"
 #include "data/layouts/image_sources.h"
+#include "data/layouts/names.h"
+#include "data/vocabulary.h"
 
+#include <ctype.h>
 #include <string.h>
 
 static bool same_names(Names a, Names b)
@@ -23,64 +27,173 @@ static bool is_second_copy(const DataContext *cx, const Listing *listing, const 
     return same_names(inner, listing->folders);
 }
 
-/* Folders that each hold the same folders are as likely to be splits, or sources, as classes. */
-static bool check_not_splits(const DataContext *cx, const Listing *listing, Names classes)
+/* Beside the classes, "test" holds pictures to predict. */
+static bool is_for_predict(Arena *arena, const Listing *listing, const char *name)
 {
-    Names first = subfolders_of(cx->scratch, listing_path(cx->scratch, listing, classes.items[0]));
-    if (classes.count < 2 || first.count < 2)
-        return true;
-    VEC_EACH (name, classes)
-        if (!same_names(first,
-                        subfolders_of(cx->scratch, listing_path(cx->scratch, listing, *name))))
-            return true;
-    return context_fail(
-        cx,
-        "%s: its folders (%s) each hold the same folders (%s), so they may be splits "
-        "or classes; name the splits under data.train and data.val, or set "
-        "data.images.labels=folders",
-        listing->path, names_text(cx->scratch, classes), names_text(cx->scratch, first));
+    NameRole role = name_role(arena, name);
+    return listing->folders.count > 2 && role.split > SPLIT_TRAIN && !role.other_count;
 }
 
-bool class_folders_layout(const DataContext *cx, const Listing *listing, bool may_descend,
-                          Found *found)
+/* The folders within, if every class has the same two or more; else none. */
+static Names common_subfolders(Arena *arena, const Listing *listing, Names classes)
 {
-    (void)may_descend;
+    Names first = subfolders_of(arena, listing_path(arena, listing, classes.items[0]));
+    if (classes.count < 2 || first.count < 2)
+        return (Names){0};
+    VEC_EACH (name, classes)
+        if (!same_names(first, subfolders_of(arena, listing_path(arena, listing, *name))))
+            return (Names){0};
+    return first;
+}
+
+typedef struct {
+    ImageFiles images;
+    Names labels; /* one for each image */
+    Names classes;
+} Classified;
+
+/* Such folders are the splits, as in cat/train and cat/test, if their names say so. Otherwise they
+ * are as likely to be the classes as the outer ones are. */
+static bool add_inner_splits(const DataContext *cx, const Listing *listing, const Classified *set,
+                             Names inner, Found *found)
+{
+    Arena *arena = cx->scratch;
+    VEC_EACH (name, inner)
+        if (name_role(arena, *name).split < 0)
+            return context_fail(
+                cx,
+                "%s: its folders (%s) each hold the same folders (%s), so they may be splits "
+                "or classes; name the splits under data.train and data.val, or set "
+                "data.images.labels=folders",
+                listing->path, names_text(arena, set->classes), names_text(arena, inner));
+    VEC_EACH (name, inner) {
+        ImageFiles images = {0};
+        Names labels = {0};
+        VEC_EACH (label, set->classes) {
+            if (!images_below(cx, path_join(arena, listing_path(arena, listing, *label), *name),
+                              &images))
+                return false;
+            while (labels.count < images.paths.count)
+                VEC_PUSH(arena, labels, *label);
+        }
+        SplitId split = (SplitId)name_role(arena, *name).split;
+        if (labels.count) {
+            found_add_images(cx, found, split, "x", listing->path, images.paths);
+            found_add_labels(cx, found, split, listing->path, labels);
+        }
+    }
+    return true;
+}
+
+/* A class's folder may hold its pictures' masks too. Stated endings say just which files to read.
+ */
+static void drop_masks(const DataContext *cx, const char *folder, int first, Names *paths)
+{
+    Arena arena = {0};
+    Names pictures = {0};
+    Names masks = {0};
+    for (int i = first; !cx->spec->images.endings.count && i < paths->count; i++) {
+        const char *name = path_below(paths->items[i], folder);
+        Names *list = name_role(&arena, name).masks ? &masks : &pictures;
+        VEC_PUSH(&arena, *list, paths->items[i]);
+    }
+    if (2 * pairs_find(&arena, pictures, masks).count > pictures.count &&
+        masks_are_plausible(masks)) {
+        context_note(cx, "%s: passed over %d masks", folder, masks.count);
+        paths->count = first;
+        VEC_EACH (path, pictures)
+            paths->items[paths->count++] = *path;
+    }
+    arena_free(&arena);
+}
+
+static bool list_classes(const DataContext *cx, const Listing *listing, Classified *set,
+                         const char **empty)
+{
     bool guesses = cx->spec->images.labels == LABELS_AUTO;
-    ImageFiles images = {0};
-    Names classes = {0};
-    Names labels = {0};
-    Names empty = {0};
     VEC_EACH (name, listing->folders) {
         const char *path = listing_path(cx->scratch, listing, *name);
         if (guesses && is_second_copy(cx, listing, *name)) {
             context_note(cx, "%s holds the other folders again, so it is not a class", path);
             continue;
         }
-        if (!images_below(cx, path, &images))
+        if (guesses && is_for_predict(cx->scratch, listing, *name)) {
+            context_note(cx, "%s is not taken as a class, unless data.images.labels=folders", path);
+            continue;
+        }
+        if (!images_below(cx, path, &set->images))
             return false;
-        if (labels.count == images.paths.count)
-            VEC_PUSH(cx->scratch, empty, path);
-        else
-            VEC_PUSH(cx->scratch, classes, *name);
-        while (labels.count < images.paths.count)
-            VEC_PUSH(cx->scratch, labels, *name);
+        if (!guesses)
+            drop_masks(cx, path, set->labels.count, &set->images.paths);
+        if (set->labels.count < set->images.paths.count)
+            VEC_PUSH(cx->scratch, set->classes, *name);
+        else if (!*empty)
+            *empty = path;
+        while (set->labels.count < set->images.paths.count)
+            VEC_PUSH(cx->scratch, set->labels, *name);
     }
-    if (!classes.count)
+    return true;
+}
+
+/* Beside a few figures or samples, a folder of folders is more likely the set than a class. */
+static bool check_not_lopsided(const DataContext *cx, const Listing *listing, const Classified *set)
+{
+    const char *largest = set->labels.items[set->labels.count / 2];
+    const char *path = listing_path(cx->scratch, listing, largest);
+    int others = 0;
+    VEC_EACH (label, set->labels)
+        others += *label != largest;
+    if (!others || 20 * (int64_t)others > set->labels.count ||
+        subfolders_of(cx->scratch, path).count < 2)
         return true;
-    /* A lone folder such as "images" only holds the set. So does "train" again, within "train". */
-    if (guesses && classes.count == 1 &&
-        (name_is_generic(cx->scratch, classes.items[0]) ||
-         strcmp(classes.items[0], path_name(cx->scratch, listing->path)) == 0)) {
-        const char *path = listing_path(cx->scratch, listing, classes.items[0]);
+    return context_fail(cx,
+                        "%s has folders of its own and nearly all of the images, so it may be the "
+                        "whole set; give it as the path, or if it is a class, set "
+                        "data.images.labels=folders",
+                        path);
+}
+
+/* A lone folder only holds the set if it is such as "images", or "train" again within "train". So
+ * does any lone folder at the top of a set, where one class would teach nothing. */
+static bool is_wrapper(const DataContext *cx, const Listing *listing, const char *name, bool is_top)
+{
+    Fields trained = cx->request->trained;
+    int y = fields_find(trained, "y");
+    Classes classes = y < 0 ? (Classes){0} : trained.items[y].classes;
+    WordIndex known = word_index(cx->scratch, &classes);
+    bool is_index = classes.count && !classes.names && isdigit((unsigned char)*name);
+    if (is_index || word_find(&known, name) >= 0)
+        return false;
+    return name_is_generic(cx->scratch, name) ||
+           strcmp(name, path_name(cx->scratch, listing->path)) == 0 ||
+           (is_top && !cx->spec->named.count);
+}
+
+bool class_folders_layout(const DataContext *cx, const Listing *listing, bool may_descend,
+                          Found *found)
+{
+    bool guesses = cx->spec->images.labels == LABELS_AUTO;
+    Classified set = {0};
+    const char *empty = NULL;
+    if (!list_classes(cx, listing, &set, &empty))
+        return false;
+    if (!set.classes.count)
+        return true;
+    if (guesses && set.classes.count == 1 &&
+        is_wrapper(cx, listing, set.classes.items[0], may_descend)) {
+        const char *path = listing_path(cx->scratch, listing, set.classes.items[0]);
         VEC_PUSH(cx->scratch, found->nested, (Nested){path, ANY_SPLIT});
         return true;
     }
-    if (guesses && !check_not_splits(cx, listing, classes))
+    if (guesses && !check_not_lopsided(cx, listing, &set))
         return false;
-    if (empty.count)
-        context_note(cx, "%s has no images, so it is not a class", empty.items[0]);
-    images_note_others(cx, listing->path, &images);
-    found_add_images(cx, found, SPLIT_TRAIN, "x", listing->path, images.paths);
-    found_add_labels(cx, found, SPLIT_TRAIN, listing->path, labels);
+    if (empty)
+        context_note(cx, "%s has no images, so it is not a class", empty);
+    images_note_others(cx, listing->path, &set.images);
+    Names inner = guesses ? common_subfolders(cx->scratch, listing, set.classes) : (Names){0};
+    if (inner.count)
+        return add_inner_splits(cx, listing, &set, inner, found);
+    found_add_images(cx, found, SPLIT_TRAIN, "x", listing->path, set.images.paths);
+    found_add_labels(cx, found, SPLIT_TRAIN, listing->path, set.labels);
     return true;
 }

@@ -1,7 +1,7 @@
 /* Images whose labels are in their names: cat.0.jpg, Abyssinian_100.jpg, 17_dog.png. */
 #include "base/table.h"
-#include "data/images/words.h"
 #include "data/layouts/image_sources.h"
+#include "data/layouts/names.h"
 
 #include <ctype.h>
 #include <regex.h>
@@ -32,6 +32,17 @@ static const char *label_of_name(Arena *arena, const char *path)
     end = trim_end(stem, before, separators);
     bool is_word = start < end && !isdigit((unsigned char)stem[start]);
     return is_word ? arena_substring(arena, stem + start, end - start) : NULL;
+}
+
+/* The name without its last part, as of cat_3fa9c1.jpg; NULL if it has only one. */
+static const char *label_before_code(Arena *arena, const char *path)
+{
+    const char *stem = path_stem(arena, path);
+    size_t end = strlen(stem);
+    while (end && !strchr("_.", stem[end - 1]))
+        end--;
+    end = trim_end(stem, end, separators);
+    return end && strcspn(stem, digits) >= end ? arena_substring(arena, stem, end) : NULL;
 }
 
 /* Returns the first path that has no label, or NULL. */
@@ -85,6 +96,23 @@ static bool look_like_classes(Arena *arena, Names labels)
     return count >= 2 && 2 * generic < count && LEAST_PER_CLASS * count <= labels.count;
 }
 
+/* None, unless one rule gives every name a label, and those look like classes. */
+static Names guess_labels(Arena *arena, Names paths)
+{
+    for (int rule = 0; rule < 2; rule++) {
+        Names labels = {0};
+        VEC_EACH (path, paths) {
+            const char *label = (rule ? label_before_code : label_of_name)(arena, *path);
+            if (!label)
+                break;
+            VEC_PUSH(arena, labels, label);
+        }
+        if (labels.count == paths.count && look_like_classes(arena, labels))
+            return labels;
+    }
+    return (Names){0};
+}
+
 bool file_names_layout(const DataContext *cx, const Listing *listing, bool may_descend,
                        Found *found)
 {
@@ -98,9 +126,8 @@ bool file_names_layout(const DataContext *cx, const Listing *listing, bool may_d
     if (!images_below(cx, listing->path, &images) ||
         (is_stated && !read_stated(cx, images.paths, &labels)))
         return false;
-    if (!is_stated &&
-        (read_labels(cx, NULL, images.paths, &labels) || !look_like_classes(cx->scratch, labels)))
-        return true;
+    if (!is_stated)
+        labels = guess_labels(cx->scratch, images.paths);
     if (!labels.count)
         return true;
     images_note_others(cx, listing->path, &images);

@@ -103,3 +103,13 @@ bool folder_images(Arena *arena, const ImageOptions *options, const char *path, 
 {
     return walk(arena, options, &(Ancestor){.path = path}, images, error);
 }
+
+const char *path_below(const char *path, const char *folder)
+{
+    size_t length = strlen(folder);
+    if (!length || strncmp(path, folder, length) != 0)
+        return path;
+    return folder[length - 1] == '/' ? path + length
+           : path[length] == '/'     ? path + length + 1
+                                     : path;
+}

@@ -14,6 +14,8 @@ bool listing_read(Arena *arena, const char *path, Listing *listing, Error *error
 Names subfolders_of(Arena *arena, const char *path);
 /* The path of one of its files or folders. */
 const char *listing_path(Arena *arena, const Listing *listing, const char *name);
+/* What path_join added to `folder` to make `path`; `path` itself if it is not below that. */
+const char *path_below(const char *path, const char *folder);
 
 typedef struct {
     Names paths;

@@ -1,8 +1,8 @@
 /* Images beside a list or a table of their labels: Caffe's train.txt and val.txt, Tiny ImageNet's
  * val_annotations.txt, or a competition's labels.csv beside its folders train and test. */
 #include "data/images/finder.h"
-#include "data/images/words.h"
 #include "data/layouts/image_sources.h"
+#include "data/layouts/names.h"
 #include "data/layouts/roles.h"
 #include "formats/picture.h"
 
@@ -34,7 +34,7 @@ static bool is_in_class_folder(const DataContext *cx, const Listing *listing, Li
     const char **cells = ARENA_ARRAY(cx->scratch, const char *, (size_t)list->csv.column_count);
     csv_cells(&list->csv, 0, cells);
     const char *folder =
-        path_folder(cx->scratch, finder_path(cx->scratch, &list->finder, cells[list->column]));
+        path_folder(cx->scratch, finder_path(cx, &list->finder, cells[list->column]));
     const char *above = path_folder(cx->scratch, folder);
     return !file_same(folder, listing->path) &&
            !is_part(cx->scratch, path_name(cx->scratch, folder)) &&
@@ -54,7 +54,8 @@ static bool read_list(const DataContext *cx, const Listing *listing, const char 
     list->column = finder_column(cx, &list->csv);
     if (list->column < 0 || !finder_open(cx, &list->csv, list->column, &list->finder))
         return false;
-    return list->finder.is_found && (role.split >= 0 || !is_in_class_folder(cx, listing, list));
+    return list->finder.is_found && (role.split >= 0 || !is_in_class_folder(cx, listing, list) ||
+                                     data_spec_field(cx->spec, "y")->selection.count);
 }
 
 /* Each line of a .txt is a picture and then its label or its mask. What follows that is not used.
@@ -71,10 +72,9 @@ static void add_lines(const DataContext *cx, List *list, SplitId split, Found *f
     Names targets = {0};
     for (int64_t row = 0; row < csv->row_count; row++) {
         csv_cells(csv, row, cells);
-        VEC_PUSH(cx->scratch, pictures,
-                 finder_path(cx->scratch, &list->finder, cells[list->column]));
+        VEC_PUSH(cx->scratch, pictures, finder_path(cx, &list->finder, cells[list->column]));
         VEC_PUSH(cx->scratch, targets,
-                 has_masks ? finder_path(cx->scratch, &masks, cells[target]) : cells[target]);
+                 has_masks ? finder_path(cx, &masks, cells[target]) : cells[target]);
     }
     found_add_images(cx, found, split, "x", csv->name, pictures)->is_paired = true;
     if (has_masks)
@@ -95,14 +95,6 @@ static bool holds_pictures(const Listing *listing)
         if (picture_name(*name))
             return true;
     return listing->folders.count > 0;
-}
-
-static bool has_train_folder(const DataContext *cx, const Listing *listing)
-{
-    VEC_EACH (name, listing->folders)
-        if (name_role(cx->scratch, *name).split == SPLIT_TRAIN)
-            return true;
-    return false;
 }
 
 bool image_lists_layout(const DataContext *cx, const Listing *listing, bool may_descend,
@@ -134,7 +126,7 @@ bool image_lists_layout(const DataContext *cx, const Listing *listing, bool may_
         return true;
     }
     /* At the top of a set, a list for `test` alone says nothing about the rest. */
-    if (!lists[SPLIT_TRAIN].csv.name && has_train_folder(cx, listing))
+    if (!lists[SPLIT_TRAIN].csv.name && listing_train_folder(cx->scratch, listing))
         return true;
     for (SplitId split = 0; split < SPLIT_COUNT; split++) {
         const char *path = lists[split].csv.name;

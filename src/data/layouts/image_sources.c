@@ -1,10 +1,19 @@
 #include "data/layouts/image_sources.h"
 
 #include "base/utf8.h"
+#include "data/layouts/names.h"
 
 #include <string.h>
 
 enum { LARGEST_LIST = 1 << 30 };
+
+const char *listing_train_folder(Arena *arena, const Listing *listing)
+{
+    VEC_EACH (name, listing->folders)
+        if (name_role(arena, *name).split == SPLIT_TRAIN)
+            return *name;
+    return NULL;
+}
 
 bool images_below(const DataContext *cx, const char *path, ImageFiles *images)
 {

@@ -3,6 +3,8 @@
 
 #include "data/layouts/layout.h"
 
+/* The first folder that is named as the training split, or NULL. */
+const char *listing_train_folder(Arena *arena, const Listing *listing);
 /* folder_images, with the config's endings. */
 bool images_below(const DataContext *cx, const char *path, ImageFiles *images);
 /* Says how many files of a folder were not taken for images, if any. */

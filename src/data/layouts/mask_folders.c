@@ -1,231 +1,263 @@
 /* Pictures in one folder, and their masks in another beside it: images and masks, train and
- * trainannot, JPEGImages and SegmentationClass. The splits are in those names, in the folders
- * below, or in lists of names. */
-#include "base/table.h"
+ * trainannot, JPEGImages and SegmentationClass. A set may have such a pair of folders for each of
+ * its splits, classes or scenes. */
 #include "data/images/mask_file.h"
-#include "data/images/pairing.h"
-#include "data/images/words.h"
 #include "data/layouts/image_sources.h"
-#include "data/layouts/roles.h"
+#include "data/layouts/mask_set.h"
+#include "data/layouts/names.h"
 
+#include <limits.h>
 #include <string.h>
 
-enum { MOST_FOLDERS = 24, NO_SPLIT = -1 };
+enum { MOST_SIBLINGS = 24, MOST_DEPTH = 4, PROBED_FOLDERS = 3, MOST_NOTED = 3, NO_SPLIT = -1 };
 
 typedef struct {
-    const char *path;
+    const char *name, *path;
     NameRole role;
-    Names files;
+    Names files; /* once it has been a candidate */
 } Folder;
 
 typedef VEC(Folder) Folders;
 
+/* A folder of pictures, and the folder of their masks. */
+typedef struct {
+    const char *home; /* that holds both */
+    const Folder *pictures, *masks;
+} Couple;
+
+typedef struct {
+    const DataContext *cx;
+    VEC(Couple) couples;
+    Names passed_over; /* folders that lost to another as masks, and so are none in any split */
+    Names unlabelled;  /* the folders of splits that have no masks */
+} Search;
+
+static bool mentions(const char *name, const char *const *words)
+{
+    while (*words && !strcasestr(name, *words))
+        words++;
+    return *words;
+}
+
 /* Beside the masks by class, a set may have others by object, and drawings of them. */
-static bool is_other_kind(NameRole role)
+static bool is_other_kind(const char *name)
 {
-    return strstr(role.others, " object") || strstr(role.others, " instance") ||
-           strstr(role.others, " aug") || strstr(role.others, " visuali");
+    return mentions(name,
+                    (const char *[]){"object", "instance", "panoptic", "aug", "visuali", NULL});
 }
 
-static bool names_pictures(NameRole role, int split)
+/* Among several kinds of mask, the lowest is taken. Retina sets have the vessels in `manual`, and
+ * the field of view in `mask`. Cityscapes' train ids have its rare classes as void. */
+static int rank_of(const char *name)
 {
-    return role.split == split && !role.masks && (role.pictures || split != NO_SPLIT);
+    return 4 * is_other_kind(name) +
+           2 * mentions(name, (const char *[]){"color", "colour", "rgb", "2nd", "_parts", NULL}) -
+           mentions(name, (const char *[]){"manual", "trainIds", NULL});
 }
 
-/* Of the folders of pictures for a split, the one whose name says least else; or NULL. */
+static bool list_files(const DataContext *cx, Folder *folder)
+{
+    ImageFiles images = {.paths = folder->files};
+    bool ok = folder->files.count || images_below(cx, folder->path, &images);
+    folder->files = images.paths;
+    return ok;
+}
+
+/* Sets `best` to the folder of masks for a split, and `rival` to one that is as good; or NULL. */
+static bool find_masks(Search *search, Folders folders, int split, Folder **best, Folder **rival)
+{
+    VEC_EACH (folder, folders) {
+        if (!folder->role.masks || folder->role.split != split || is_other_kind(folder->name) ||
+            names_contain(search->passed_over, folder->name))
+            continue;
+        if (!list_files(search->cx, folder))
+            return false;
+        int lead = *best ? rank_of((*best)->name) - rank_of(folder->name) : 1;
+        if (folder->files.count && *best && lead)
+            VEC_PUSH(search->cx->scratch, search->passed_over, (lead > 0 ? *best : folder)->name);
+        if (folder->files.count && lead >= 0) {
+            *rival = lead ? NULL : folder;
+            *best = lead ? folder : *best;
+        }
+    }
+    return true;
+}
+
+/* Of the folders that are named as a split's pictures, the one whose name says least else. */
 static bool find_pictures(const DataContext *cx, Folders folders, int split, const Folder **best)
 {
     VEC_EACH (folder, folders) {
-        ImageFiles images = {0};
-        if (!names_pictures(folder->role, split) ||
-            (*best && folder->role.other_count >= (*best)->role.other_count))
+        NameRole role = folder->role;
+        if (role.split != split || role.masks || (!role.pictures && split == NO_SPLIT) ||
+            (*best && role.other_count >= (*best)->role.other_count))
             continue;
-        if (!images_below(cx, folder->path, &images))
+        if (!list_files(cx, folder))
             return false;
-        folder->files = images.paths;
         *best = folder->files.count ? folder : *best;
     }
     return true;
 }
 
-/* Leaves `masks` NULL if the split has none. */
-static bool find_masks(const DataContext *cx, Folders folders, int split, const Folder **masks)
+/* A folder of any name, such as `ct`, will do if its files are not masks and pair with the masks.
+ */
+static bool find_unnamed_pictures(const DataContext *cx, Folders folders, const Folder *masks,
+                                  const Folder **found)
 {
     VEC_EACH (folder, folders) {
-        ImageFiles images = {0};
-        if (!folder->role.masks || folder->role.split != split || is_other_kind(folder->role))
+        if (*found || folder->role.masks || folder->role.split != masks->role.split)
             continue;
-        if (!images_below(cx, folder->path, &images))
+        if (!list_files(cx, folder))
             return false;
-        folder->files = images.paths;
-        if (*masks && folder->files.count)
-            return context_fail(cx,
-                                "both %s and %s could hold the masks; name the folders, as in "
-                                "data.train: {x: images, y: masks}",
-                                (*masks)->path, folder->path);
-        *masks = folder->files.count ? folder : *masks;
+        Names files = folder->files;
+        if (files.count && !masks_are_plausible(files) &&
+            pairs_suffice(pairs_find(cx->scratch, files, masks->files), files, masks->files))
+            *found = folder;
     }
     return true;
 }
 
-static void read_split_list(const DataContext *cx, const char *path, SplitId split, Table *splits)
+/* Beside other folders of photographs, `photo` and `target` are two more classes. */
+static bool stands_among_classes(const DataContext *cx, Folders folders, bool *is_class)
 {
-    Csv list;
-    if (!list_read(cx, path, &list))
-        return;
-    for (int64_t row = 0; row < list.row_count; row++) {
-        const char *line = list.rows[row].cells;
-        const char *name =
-            path_name(cx->scratch, arena_substring(cx->scratch, line, strcspn(line, " ")));
-        name = picture_name(name) ? path_stem(cx->scratch, name) : name;
-        table_intern(splits, name, strlen(name), (int)split);
-    }
-}
-
-/* From each picture's name without its ending to its split. Empty if there are no such lists. */
-static Table read_split_lists(const DataContext *cx, const Listing *listing, const Folder *masks)
-{
-    /* The first list that has a name decides, so trainval.txt gives only what val.txt leaves. */
-    static const struct {
-        const char *name;
-        SplitId split;
-    } lists[] = {{"val.txt", SPLIT_VAL},
-                 {"train.txt", SPLIT_TRAIN},
-                 {"trainval.txt", SPLIT_TRAIN},
-                 {"test.txt", SPLIT_TEST}};
-    const char *places[] = {listing_path(cx->scratch, listing, "ImageSets/Segmentation"),
-                            masks->path, listing_path(cx->scratch, listing, "splits"),
-                            listing->path};
-    Table splits = {.arena = cx->scratch};
-    for (int place = 0; place < COUNT_OF(places) && !splits.count; place++) {
-        for (int i = 0; i < COUNT_OF(lists); i++)
-            read_split_list(cx, path_join(cx->scratch, places[place], lists[i].name),
-                            lists[i].split, &splits);
-        if (splits.count)
-            context_note(cx, "the splits are listed in %s", places[place]);
-    }
-    return splits;
-}
-
-/* TABLE_ABSENT for a picture that the lists leave out. */
-static int split_of_picture(Arena *arena, const Folder *pictures, const Table *listed,
-                            const char *path)
-{
-    if (pictures->role.split != NO_SPLIT)
-        return pictures->role.split;
-    const char *below = path + strlen(pictures->path) + 1;
-    const char *slash = strchr(below, '/');
-    int split = slash
-                    ? name_role(arena, arena_substring(arena, below, (size_t)(slash - below))).split
-                    : NO_SPLIT;
-    if (split != NO_SPLIT || !listed->count)
-        return (int)split_or_train(split);
-    const char *stem = path_stem(arena, path);
-    return table_get(listed, stem, strlen(stem));
-}
-
-static void add_pairs(const DataContext *cx, const Listing *listing, const Folder *pictures,
-                      const Folder *masks, Pairs pairs, Found *found)
-{
-    Table listed =
-        pictures->role.split == NO_SPLIT ? read_split_lists(cx, listing, masks) : (Table){0};
-    Names x[SPLIT_COUNT] = {0};
-    Names y[SPLIT_COUNT] = {0};
-    int unlisted = 0;
-    for (int i = 0; i < pictures->files.count; i++) {
-        if (!pairs.partners[i])
+    VEC_EACH (folder, folders) {
+        NameRole role = folder->role;
+        if (*is_class || role.masks || role.pictures || role.split >= 0)
             continue;
-        int split = split_of_picture(cx->scratch, pictures, &listed, pictures->files.items[i]);
-        unlisted += split == TABLE_ABSENT;
-        if (split == TABLE_ABSENT)
-            continue;
-        VEC_PUSH(cx->scratch, x[split], pictures->files.items[i]);
-        VEC_PUSH(cx->scratch, y[split], pairs.partners[i]);
+        if (!list_files(cx, folder))
+            return false;
+        *is_class = folder->files.count > 0;
     }
-    if (unlisted)
-        context_note(cx, "left out %d picture%s that no split lists", unlisted, plural(unlisted));
-    bool are_masks = mask_is_plausible(masks->files.items[0]) ||
-                     mask_is_plausible(masks->files.items[masks->files.count / 2]);
-    for (SplitId split = 0; split < SPLIT_COUNT; split++) {
-        if (!x[split].count)
-            continue;
-        found_add_images(cx, found, split, "x", pictures->path, x[split])->is_paired = true;
-        found_add_images(cx, found, split, "y", masks->path, y[split])->are_masks = are_masks;
-    }
+    return true;
 }
 
-static bool add_split(const DataContext *cx, const Listing *listing, Folders folders, int split,
-                      Found *found)
+static bool find_couple(Search *search, const char *home, Folders folders, int split)
 {
+    const DataContext *cx = search->cx;
+    Folder *masks = NULL;
+    Folder *rival = NULL;
     const Folder *pictures = NULL;
-    const Folder *masks = NULL;
-    bool is_possible = false;
-    VEC_EACH (folder, folders)
-        is_possible |= names_pictures(folder->role, split);
-    if (is_possible && (!find_masks(cx, folders, split, &masks) ||
-                        (masks && !find_pictures(cx, folders, split, &pictures))))
+    bool are_classes = false;
+    if (!find_masks(search, folders, split, &masks, &rival))
         return false;
-    if (!masks || !pictures)
+    if (!masks)
         return true;
-    if (cx->spec->images.labels == LABELS_NAMES) {
-        VEC_PUSH(cx->scratch, found->nested,
-                 (Nested){pictures->path, split == NO_SPLIT ? ANY_SPLIT : split});
+    bool are_masks = masks_are_plausible(masks->files);
+    if (!find_pictures(cx, folders, split, &pictures) ||
+        !(are_masks ? find_unnamed_pictures(cx, folders, masks, &pictures)
+                    : split != NO_SPLIT || stands_among_classes(cx, folders, &are_classes)))
+        return false;
+    if (!pictures || are_classes)
         return true;
+    VEC_PUSH(cx->scratch, search->couples, (Couple){home, pictures, masks});
+    return !rival || context_fail(cx,
+                                  "both %s and %s could hold the masks; name the folders, as in "
+                                  "data.train: {x: images, y: masks}",
+                                  masks->path, rival->path);
+}
+
+static bool search_folder(Search *search, const char *path, Names names, int depth);
+
+/* The training folder comes first, and settles whether the set has masks. Without one, a few others
+ * do, and at least half of all must then have them. */
+static bool search_within(Search *search, Folders folders, int depth)
+{
+    Arena *arena = search->cx->scratch;
+    int before = search->couples.count;
+    int tried = 0;
+    int hits = 0;
+    bool has_train = false;
+    for (int is_later = 0; is_later < 2 && (hits || !has_train); is_later++) {
+        VEC_EACH (folder, folders) {
+            if ((folder->role.split == SPLIT_TRAIN) == is_later ||
+                (!hits && tried++ >= PROBED_FOLDERS))
+                continue;
+            int count = search->couples.count;
+            if (!search_folder(search, folder->path, subfolders_of(arena, folder->path), depth + 1))
+                return false;
+            if (hits && search->couples.count == count && folder->role.split > SPLIT_TRAIN)
+                VEC_PUSH(arena, search->unlabelled, folder->path);
+            hits += search->couples.count > count;
+            has_train |= !is_later;
+        }
     }
-    Pairs pairs = pairs_find(cx->scratch, pictures->files, masks->files);
-    if (cx->spec->images.pairing == PAIR_BY_ORDER && pictures->files.count == masks->files.count)
-        pairs = (Pairs){masks->files.items, masks->files.count};
-    if (!pairs_suffice(pairs, pictures->files, masks->files))
-        return pairs_refuse(cx, pictures->files, masks->files);
-    context_note(cx, "the targets of %s are in %s", pictures->path, masks->path);
-    pairs_note(cx, pairs, pictures->files, masks->files);
-    add_pairs(cx, listing, pictures, masks, pairs, found);
+    if (!has_train && 2 * hits < folders.count)
+        search->couples.count = before;
     return true;
 }
 
-static Folders describe_folders(Arena *arena, const char *parent, Names names)
+static bool search_folder(Search *search, const char *path, Names names, int depth)
 {
+    Arena *arena = search->cx->scratch;
     Folders folders = {0};
     VEC_EACH (name, names)
         VEC_PUSH(arena, folders,
-                 (Folder){path_join(arena, parent, *name), .role = name_role(arena, *name)});
-    return folders;
+                 (Folder){*name, path_join(arena, path, *name), .role = name_role(arena, *name)});
+    int before = search->couples.count;
+    for (int split = 0; names.count <= MOST_SIBLINGS && split <= SPLIT_COUNT; split++) {
+        bool is_last = split == SPLIT_COUNT;
+        if ((!is_last || search->couples.count == before) &&
+            !find_couple(search, path, folders, is_last ? NO_SPLIT : split))
+            return false;
+    }
+    return search->couples.count > before || depth == MOST_DEPTH ||
+           search_within(search, folders, depth);
 }
 
-/* Whether train/images and train/masks exist. A table beside those, such as a competition's
- * train.csv, only repeats the masks, so the layouts of tables must not get their turn. */
-static bool has_masks_within_train(const DataContext *cx, Folders folders, bool *has_masks)
+/* Where a picture has several masks, as in 1_color.png and 1_labelIds.png, those of one kind. */
+static Names masks_of_one_kind(Arena *arena, Couple couple)
 {
-    VEC_EACH (folder, folders) {
-        if (folder->role.split != SPLIT_TRAIN || *has_masks)
-            continue;
-        Folders inner =
-            describe_folders(cx->scratch, folder->path, subfolders_of(cx->scratch, folder->path));
-        const Folder *masks = NULL;
-        bool has_pictures = false;
-        VEC_EACH (own, inner)
-            has_pictures |= names_pictures(own->role, NO_SPLIT);
-        if (has_pictures && inner.count <= MOST_FOLDERS && !find_masks(cx, inner, NO_SPLIT, &masks))
-            return false;
-        *has_masks = masks;
+    Names all = couple.masks->files;
+    if (2 * all.count < 3 * couple.pictures->files.count)
+        return all;
+    int least = INT_MAX;
+    Names kept = {0};
+    VEC_EACH (path, all) {
+        int rank = rank_of(path_below(*path, couple.masks->path));
+        kept.count = rank < least ? 0 : kept.count;
+        least = (int)min64(least, rank);
+        if (rank == least)
+            VEC_PUSH(arena, kept, *path);
     }
+    return kept;
+}
+
+static bool add_couple(const DataContext *cx, Couple couple, bool is_noted, MaskSet *set)
+{
+    Names pictures = couple.pictures->files;
+    Names masks = masks_of_one_kind(cx->scratch, couple);
+    Pairs pairs = cx->spec->images.pairing == PAIR_BY_ORDER && pictures.count == masks.count
+                      ? (Pairs){masks.items, masks.count}
+                      : pairs_find(cx->scratch, pictures, masks);
+    if (!pairs_suffice(pairs, pictures, masks))
+        return pairs_refuse(cx, pictures, masks);
+    if (is_noted && masks.count)
+        context_note(cx, "the targets of %s are in %s, such as %s", couple.pictures->path,
+                     couple.masks->path, path_name(cx->scratch, masks.items[0]));
+    pairs_note(cx, pairs, pictures, masks);
+    mask_set_add(cx, set, couple.home, couple.masks->path, pictures, pairs);
     return true;
 }
 
 bool mask_folders_layout(const DataContext *cx, const Listing *listing, bool may_descend,
                          Found *found)
 {
-    if (cx->spec->images.labels == LABELS_FOLDERS || listing->folders.count > MOST_FOLDERS)
-        return true;
-    Folders folders = describe_folders(cx->scratch, listing->path, listing->folders);
-    for (int split = 0; split < SPLIT_COUNT; split++)
-        if (!add_split(cx, listing, folders, split, found))
-            return false;
-    if (!found->sources.count && !found->nested.count &&
-        !add_split(cx, listing, folders, NO_SPLIT, found))
+    (void)may_descend;
+    Search search = {.cx = cx};
+    if (mask_set_is_possible(cx) && !search_folder(&search, listing->path, listing->folders, 0))
         return false;
-    bool has_masks = false;
-    return found->sources.count || found->nested.count ||
-           (has_masks_within_train(cx, folders, &has_masks) &&
-            (!has_masks || split_folders_layout(cx, listing, may_descend, found)));
+    MaskSet set = {.root = listing->path};
+    VEC_EACH (couple, search.couples) {
+        const char *path = couple->pictures->path;
+        if (cx->spec->images.labels == LABELS_NAMES)
+            VEC_PUSH(cx->scratch, found->nested,
+                     (Nested){path, mask_set_split_of(cx->scratch, &set,
+                                                      arena_format(cx->scratch, "%s/", path))});
+        else if (!add_couple(cx, *couple, couple - search.couples.items < MOST_NOTED, &set))
+            return false;
+    }
+    for (int i = 0; search.couples.count && i < search.unlabelled.count; i++)
+        context_note(cx, "%s has no masks, so it is not scored; 'nntrain predict' takes its images",
+                     search.unlabelled.items[i]);
+    mask_set_finish(cx, &set, found);
+    return true;
 }

@@ -1,18 +1,6 @@
 /* One table or archive, perhaps beside the images that it lists. */
 #include "data/layouts/layout.h"
 #include "data/layouts/roles.h"
-#include "formats/picture.h"
-
-#include <string.h>
-
-/* Beside pictures, a table such as _classes.csv only names the values of their masks. */
-static bool is_legend(const Listing *listing, const char *table)
-{
-    VEC_EACH (name, listing->files)
-        if (picture_name(*name))
-            return strcasestr(table, "classes") || strcasestr(table, "class_dict");
-    return false;
-}
 
 bool only_file_layout(const DataContext *cx, const Listing *listing, bool may_descend, Found *found)
 {
@@ -25,7 +13,7 @@ bool only_file_layout(const DataContext *cx, const Listing *listing, bool may_de
             count++;
         }
     }
-    if (count == 1 && listing->folders.count <= 1 && !is_legend(listing, only))
+    if (count == 1 && listing->folders.count <= 1)
         VEC_PUSH(cx->scratch, found->nested,
                  (Nested){listing_path(cx->scratch, listing, only), ANY_SPLIT});
     return true;

@@ -14,7 +14,7 @@ static const char *const split_words[SPLIT_COUNT] = {
 };
 static const char x_words[] = "x image images img imgs features inputs";
 static const char y_words[] = "y label labels target targets";
-static const char format_words[] = "gz npy npz csv tsv bin idx idx1 idx2 idx3 idx4 ubyte";
+static const char format_words[] = "gz npy npz csv tsv txt arff bin idx idx1 idx2 idx3 idx4 ubyte";
 
 static bool is_among(const char *word, size_t length, const char *words)
 {
@@ -61,7 +61,8 @@ Role role_of(const char *name)
 bool role_is_table(const char *name)
 {
     return path_ends_with(name, ".csv") || path_ends_with(name, ".csv.gz") ||
-           path_ends_with(name, ".tsv") || path_ends_with(name, ".tsv.gz");
+           path_ends_with(name, ".tsv") || path_ends_with(name, ".tsv.gz") ||
+           path_ends_with(name, ".arff");
 }
 
 bool role_rivals(const char *one, const char *other, SplitId split, Error *error)

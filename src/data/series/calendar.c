@@ -69,8 +69,7 @@ static struct tm date_of(double time)
     return date;
 }
 
-/* The last day of a month stays the last. */
-static double add_months(double time, int64_t months)
+double calendar_add_months(double time, int64_t months)
 {
     struct tm date = date_of(time);
     int day = date_of(time + SECONDS_PER_DAY).tm_mday == 1 ? 31 : date.tm_mday;
@@ -87,7 +86,7 @@ const char *calendar_later_text(Arena *arena, const Timing *timing, bool are_dat
     if (!are_dates)
         return arena_format(arena, "%.15g", later);
     if (months_of(timing->step))
-        later = add_months(time, (int64_t)steps * months_of(timing->step));
+        later = calendar_add_months(time, (int64_t)steps * months_of(timing->step));
     if (timing->skips_weekends)
         later += 2 * SECONDS_PER_DAY * floor((day_of_week(time) + steps) / WEEKDAYS);
     struct tm date = date_of(later);

@@ -13,3 +13,5 @@ const char *calendar_span_text(Arena *arena, const Timing *timing, bool are_date
  * or more follow the calendar's months. */
 const char *calendar_later_text(Arena *arena, const Timing *timing, bool are_dates, double time,
                                 int steps);
+/* The last day of a month stays the last. */
+double calendar_add_months(double time, int64_t months);

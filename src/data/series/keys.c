@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "data/columns/column.h"
 #include "data/numbering.h"
+#include "data/series/parts.h"
 #include "data/tables/choice.h"
 #include "data/tables/match.h"
 #include "data/tables/moment.h"
@@ -11,7 +12,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { SECONDS_PER_HOUR = 3600, MOST_CANDIDATES = 8 };
+enum { MOST_CANDIDATES = 8 };
 
 static ColumnView view_of(const DataContext *cx, const Sheet *sheet, int column)
 {
@@ -30,18 +31,7 @@ const char *keys_cells(Arena *arena, const Sheet *sheet, Columns columns, int64_
     return text_string(&text);
 }
 
-const char *keys_text(const DataContext *cx, const Sheet *sheet, Columns columns)
-{
-    Names names = {0};
-    VEC_EACH (column, columns)
-        VEC_PUSH(cx->scratch, names, sheet_column_text(cx->scratch, sheet, *column));
-    return arena_format(cx->scratch, "column%s %s", plural(names.count),
-                        names_text(cx->scratch, names));
-}
-
-/* Adds one column to the times. After a date, a plain number is the hour. */
-static bool add_times(const ColumnView *view, FieldColumn *record, bool is_first, double *times,
-                      Keys *keys)
+static bool start_times(const ColumnView *view, FieldColumn *record, bool is_first, double *times)
 {
     const DataContext *cx = view->cx;
     const ColumnType *type = column_type_find(record->type);
@@ -50,15 +40,32 @@ static bool add_times(const ColumnView *view, FieldColumn *record, bool is_first
         return false;
     if (is_first && type->fit)
         type->fit(&(Fitting){cx, .cells = &cells, .rows.count = 1}, record);
-    double unit = keys->are_dates && type == &number_column ? SECONDS_PER_HOUR : 1;
-    keys->are_dates |= type == &date_column;
-    for (int64_t row = 0; row < cells.count; row++) {
-        times[row] += unit * cells.numbers[row];
+    memcpy(times, cells.numbers, (size_t)cells.count * sizeof *times);
+    return true;
+}
+
+/* Adds one column to the times. Numbers that another column follows are years. */
+static bool add_times(const ColumnView *view, FieldColumn *record, bool is_first, double *times,
+                      Keys *keys)
+{
+    const DataContext *cx = view->cx;
+    int64_t rows = view->sheet->csv.row_count;
+    if (!keys->times && !start_times(view, record, is_first, times))
+        return false;
+    if (keys->times && !keys->are_dates)
+        parts_start_years(times, rows);
+    if (keys->times)
+        parts_add(view->sheet, view->index, record->name, times);
+    keys->are_dates = keys->times || column_type_find(record->type) == &date_column;
+    for (int64_t row = 0; row < rows; row++)
         if (!isfinite(times[row]))
-            return context_fail(cx, "%s: column %s has no time, which a series needs in every row",
+            return context_fail(cx,
+                                "%s: column %s has no time, which a series needs in every row%s",
                                 sheet_where(cx->scratch, view->sheet, row),
-                                sheet_column_text(cx->scratch, view->sheet, view->index));
-    }
+                                sheet_column_text(cx->scratch, view->sheet, view->index),
+                                keys->times ? "; a date or a year may be followed by a column "
+                                              "called quarter, month or day, and by a time of day"
+                                            : "");
     VEC_PUSH(cx->scratch, keys->time_columns, view->index);
     keys->times = times;
     return true;
@@ -111,25 +118,11 @@ static bool is_target(const DataContext *cx, const Source *table, int column)
                               : column == target_usual(cx, table->sheet);
 }
 
-static bool is_time_of_day(const ColumnView *view)
+static bool holds_dates(const ColumnView *view)
 {
     const Cells *cells = column_cells(view);
-    if (cells->numbers) {
-        const char *name = column_words(view);
-        return (!strcmp(name, "hour") || !strcmp(name, "hr")) && !cells->gaps;
-    }
-    Moment moment;
-    return moment_parse(cells->words.items[0], &moment) &&
-           fabs(moment_seconds(&moment, DATES_DAY_FIRST)) <= SECONDS_PER_DAY;
-}
-
-/* Whether the dates have no time of day of their own. */
-static bool are_whole_days(const Cells *cells)
-{
-    VEC_EACH (word, cells->words)
-        if (strchr(*word, ':'))
-            return false;
-    return true;
+    return column_guess(view) == &date_column &&
+           (cells->numbers || !moment_parse_clock(cells->words.items[0], &(double){0}));
 }
 
 /* Columns of names or whole numbers, those with the fewest values first. */
@@ -187,45 +180,71 @@ static void guess_groups(const DataContext *cx, const Source *table, Keys *keys)
     }
 }
 
-/* Numbers that are named like a time will do for one if they do not repeat within a series. A year
- * beside a month is only a part of one. */
-static bool counts_time(const DataContext *cx, const Source *table, const Keys *keys, int column)
+/* The rows whose time would repeat within a series, if these columns gave the times. */
+static int64_t repeats_by(const DataContext *cx, const Source *table, const Keys *keys,
+                          Columns columns, const double *times)
 {
-    ColumnView view = view_of(cx, table->sheet, column);
-    const Cells *cells = column_cells(&view);
-    if (!cells->numbers || cells->gaps || is_target(cx, table, column) ||
-        !column_is_called(&view, "time|t|step|period|cycle|year|week|day|ds|time idx"))
-        return false;
     Keys tried = *keys;
-    tried.times = cells->numbers;
-    VEC_PUSH(cx->scratch, tried.time_columns, column);
+    tried.times = times;
+    tried.time_columns = columns;
     if (!cx->spec->series->group)
         guess_groups(cx, table, &tried);
-    return !count_repeats(&tried, tried.times, cells->count);
+    return count_repeats(&tried, times, table->sheet->csv.row_count);
 }
 
-/* The first column of dates, with the time of day if that is in another. */
-static Columns guess_time(const DataContext *cx, const Source *table, const Keys *keys)
+static int find_target(const DataContext *cx, const Source *table)
+{
+    for (int i = 0; i < table->sheet->csv.column_count; i++)
+        if (is_target(cx, table, i))
+            return i;
+    return -1;
+}
+
+/* A year with its quarter, or its month and so on; none unless they tell the rows apart. */
+static Columns guess_year(const DataContext *cx, const Source *table, const Keys *keys)
 {
     const Sheet *sheet = table->sheet;
-    int date = -1;
-    int clock = -1;
-    for (int i = sheet->csv.column_count - 1; i >= 0; i--) {
-        ColumnView view = view_of(cx, sheet, i);
-        if (is_time_of_day(&view))
-            clock = is_target(cx, table, i) ? clock : i;
-        else if (column_guess(&view) == &date_column)
-            date = i;
+    int64_t rows = sheet->csv.row_count;
+    int year = sheet_find(cx->scratch, sheet, "year");
+    if (year < 0 || !sheet->columns[year].numbers)
+        return (Columns){0};
+    Columns columns = parts_find(cx, sheet, year, false, find_target(cx, table));
+    double *times =
+        arena_copy(cx->scratch, sheet->columns[year].numbers, (size_t)rows * sizeof *times);
+    parts_start_years(times, rows);
+    for (int i = 1; i < columns.count; i++)
+        parts_add(sheet, columns.items[i], sheet->names[columns.items[i]], times);
+    bool is_time = columns.count > 1 && !isnan(times[0]) &&
+                   4 * repeats_by(cx, table, keys, columns, times) < rows;
+    return is_time ? columns : (Columns){0};
+}
+
+/* Numbers that are named like a time will do for one if they do not repeat within a series. */
+static Columns guess_counter(const DataContext *cx, const Source *table, const Keys *keys)
+{
+    for (int i = 0; i < table->sheet->csv.column_count; i++) {
+        ColumnView view = view_of(cx, table->sheet, i);
+        const Cells *cells = column_cells(&view);
+        if (!cells->numbers || cells->gaps || is_target(cx, table, i) ||
+            !column_is_called(&view, "time|t|step|period|cycle|year|week|day|ds|time idx"))
+            continue;
+        Columns columns = {0};
+        VEC_PUSH(cx->scratch, columns, i);
+        if (!repeats_by(cx, table, keys, columns, cells->numbers))
+            return columns;
     }
-    Columns columns = {0};
-    if (date >= 0)
-        VEC_PUSH(cx->scratch, columns, date);
-    if (date >= 0 && clock >= 0 && are_whole_days(&sheet->columns[date]))
-        VEC_PUSH(cx->scratch, columns, clock);
-    for (int i = 0; !columns.count && i < sheet->csv.column_count; i++)
-        if (counts_time(cx, table, keys, i))
-            VEC_PUSH(cx->scratch, columns, i);
-    return columns;
+    return (Columns){0};
+}
+
+static Columns guess_time(const DataContext *cx, const Source *table, const Keys *keys)
+{
+    for (int i = 0; i < table->sheet->csv.column_count; i++) {
+        ColumnView view = view_of(cx, table->sheet, i);
+        if (holds_dates(&view))
+            return parts_find(cx, table->sheet, i, true, find_target(cx, table));
+    }
+    Columns columns = guess_year(cx, table, keys);
+    return columns.count ? columns : guess_counter(cx, table, keys);
 }
 
 static Columns stated_columns(const DataContext *cx, const Source *table, const Tree *tree)
@@ -262,7 +281,8 @@ bool keys_choose(const DataContext *cx, const Source *table, Timing *timing, Key
     VEC(FieldColumn) records = {0};
     VEC_EACH (column, time) {
         ColumnView view = view_of(cx, sheet, *column);
-        bool is_number = column_cells(&view)->numbers && column_guess(&view) != &date_column;
+        bool is_number =
+            keys->times || (column_cells(&view)->numbers && column_guess(&view) != &date_column);
         FieldColumn record =
             record_of(cx, sheet, *column, is_number ? &number_column : &date_column);
         if (!add_times(&view, &record, true, times, keys))

@@ -19,5 +19,3 @@ bool keys_match(const DataContext *cx, const Sheet *sheet, const Timing *timing,
 
 /* A row's cells in some columns, as they were written, with spaces between them. */
 const char *keys_cells(Arena *arena, const Sheet *sheet, Columns columns, int64_t row);
-/* For messages: "column 'store'", or "columns 'store', 'item'". */
-const char *keys_text(const DataContext *cx, const Sheet *sheet, Columns columns);

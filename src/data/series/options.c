@@ -13,9 +13,10 @@ static const Option series_options[] = {
            .required = true, .range = "[1, 1048576]"),
     OPTION(SeriesOptions, stride, INT, "The steps from one window to the next.", .fallback = "1",
            .range = "[1, 1048576]"),
-    OPTION(SeriesOptions, time, TREE,
-           "The column of dates or numbers that orders the rows, or a date's column and then an "
-           "hour's or a time's. By default it is worked out. With `[]` the rows are in order."),
+    OPTION(
+        SeriesOptions, time, TREE,
+        "The column of dates or numbers that orders the rows, or a list such as `[date, hour]` or "
+        "`[year, month, day]`. By default it is worked out. With `[]` the rows are in order."),
     OPTION(SeriesOptions, group, TREE,
            "The column, or columns, that tell several series apart. By default they are worked "
            "out where the times repeat."),

@@ -1,6 +1,7 @@
 #include "data/series/series.h"
 
 #include "data/gaps.h"
+#include "data/idle.h"
 #include "data/read.h"
 #include "data/series/calendar.h"
 #include "data/series/columns.h"
@@ -254,6 +255,7 @@ bool series_load(const DataContext *cx, Sources sources, Fields *fields, Split s
     Series series = {.cx = cx};
     if (!read_tables(&series, sources) || !divide(&series) || !encode(&series))
         return false;
+    idle_options_note(cx, series.loads);
     *fields = series.loads.count ? (Fields){series.loads.items[0].field, series.loads.count}
                                  : cx->request->trained;
     for (SplitId split = 0; split < SPLIT_COUNT; split++)

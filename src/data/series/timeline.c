@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "data/series/calendar.h"
+#include "data/sorting.h"
 #include "data/tables/moment.h"
 
 #include <inttypes.h>
@@ -104,13 +105,6 @@ static bool remove_repeats(const Dated *table, Timeline *timeline)
     return true;
 }
 
-static int compare_numbers(const void *left, const void *right)
-{
-    double a = *(const double *)left;
-    double b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 static bool is_about(double distance, double step)
 {
     return fabs(distance - step) <= step / 4;
@@ -130,7 +124,7 @@ static Spacing measure_spacing(Timeline timeline)
     for (const Step *step = timeline.steps + 1; step < timeline.steps + timeline.count; step++)
         if (step->group == step[-1].group)
             distances[spacing.count++] = step->time - step[-1].time;
-    qsort(distances, (size_t)spacing.count, sizeof *distances, compare_numbers);
+    numbers_sort(distances, spacing.count);
     spacing.step = distances[max64(spacing.count - 1, 0) / 2];
     int64_t usual = 0;
     for (int64_t i = 0; i < spacing.count; i++)
@@ -143,7 +137,7 @@ static Spacing measure_spacing(Timeline timeline)
 static void record_spacing(const Dated *table, Timeline timeline)
 {
     const Keys *keys = table->keys;
-    const char *columns = keys_text(table->cx, table->sheet, keys->time_columns);
+    const char *columns = sheet_columns_text(table->cx->scratch, table->sheet, keys->time_columns);
     Spacing spacing = measure_spacing(timeline);
     if (!spacing.is_even) {
         context_note(table->cx,
@@ -241,7 +235,7 @@ bool timeline_make(const DataContext *cx, const Sheet *sheet, const Keys *keys, 
         return false;
     if (keys->group_columns.count)
         context_note(cx, "%s holds %d series, by %s", sheet->csv.name, keys->group_count,
-                     keys_text(cx, sheet, keys->group_columns));
+                     sheet_columns_text(cx->scratch, sheet, keys->group_columns));
     sort_rows(&table, *timeline);
     if (!keys->times) {
         if (!cx->spec->series->time || cx->spec->series->time->text)

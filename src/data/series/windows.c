@@ -1,16 +1,10 @@
 #include "data/series/windows.h"
 
+#include "data/sorting.h"
+
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
-
-static int compare_times(const void *left, const void *right)
-{
-    double a = *(const double *)left;
-    double b = *(const double *)right;
-    return (a > b) - (a < b);
-}
 
 /* The times of all rows, in order. Gives their number. */
 static int64_t sort_times(Timeline timeline, bool only_distinct, double *times)
@@ -19,7 +13,7 @@ static int64_t sort_times(Timeline timeline, bool only_distinct, double *times)
     for (int64_t i = 0; i < timeline.count; i++)
         if (!timeline.steps[i].is_absent)
             times[count++] = timeline.steps[i].time;
-    qsort(times, (size_t)count, sizeof *times, compare_times);
+    numbers_sort(times, count);
     int64_t kept = 1;
     for (int64_t i = 1; i < count; i++)
         if (!only_distinct || times[i] != times[kept - 1])

@@ -80,6 +80,23 @@ static int usual_column(const DataContext *cx, const FieldLoad *load, const Sour
     return target_guess(cx, load, source->sheet, test && test != source ? test->sheet : NULL);
 }
 
+/* A competition's test table has only what is known at the time of a prediction. */
+static void take_untested(const DataContext *cx, const Sheet *sheet, bool *taken)
+{
+    Columns lacked = sheet_lacked_by(cx->scratch, sheet, sheet->test);
+    Columns left_out = {0};
+    if (2 * lacked.count > sheet->csv.column_count)
+        return;
+    VEC_EACH (column, lacked) {
+        if (!taken[*column])
+            VEC_PUSH(cx->scratch, left_out, *column);
+        taken[*column] = true;
+    }
+    if (left_out.count)
+        context_note(cx, "left out, as not in %s: %s", sheet->test->csv.name,
+                     sheet_columns_text(cx->scratch, sheet, left_out));
+}
+
 static Columns pick_columns(const DataContext *cx, const FieldLoad *load, Source *source,
                             bool is_shared, bool *taken)
 {
@@ -91,6 +108,8 @@ static Columns pick_columns(const DataContext *cx, const FieldLoad *load, Source
         if (column >= 0)
             taken[column] = true;
     }
+    if (load_is(load, "x") && source->sheet->test && source->sheet->picture_column < 0)
+        take_untested(cx, source->sheet, taken);
     source->listed = ARENA_ARRAY(cx->scratch, bool, (size_t)count);
     if (load->options->selection.count)
         return choice_columns(cx, source, load->options, taken, source->listed);
@@ -117,21 +136,20 @@ static void record_columns(const DataContext *cx, const FieldLoad *load, const S
 {
     const Sheet *sheet = source->sheet;
     FieldColumn *columns = ARENA_ARRAY(cx->arena, FieldColumn, (size_t)source->columns.count);
-    Names names = {0};
     for (int i = 0; i < source->columns.count; i++) {
         columns[i].index = source->columns.items[i];
         if (sheet->names)
             columns[i].name = arena_string(cx->arena, sheet->names[columns[i].index]);
-        if (load_is(load, "y"))
-            VEC_PUSH(cx->scratch, names, sheet_column_text(cx->scratch, sheet, columns[i].index));
     }
     load->field->columns = columns;
     load->field->column_count = source->columns.count;
     load->field->decimal_comma = sheet->csv.decimal_comma;
-    if (names.count && !load->trained)
-        context_note(
-            cx, "the target is column%s %s%s", plural(names.count), names_text(cx->scratch, names),
-            load->options->selection.count ? "" : "; data.fields.y.column chooses another");
+    if (load_is(load, "y") && !load->trained)
+        context_note(cx, "the target is %s%s",
+                     sheet_columns_text(cx->scratch, sheet, source->columns),
+                     load->options->selection.count ? ""
+                     : cx->request->is_for_draft    ? "; --target chooses another"
+                                                    : "; data.fields.y.column chooses another");
 }
 
 static bool assign_source(const DataContext *cx, FieldLoads loads, FieldLoad *load, Source *source)
@@ -172,13 +190,21 @@ static bool is_unlabelled_test(const DataContext *cx, const FieldLoad *load, con
     return match_lacks(cx, load->field, source->sheet, width);
 }
 
+static void set_test_aside(const DataContext *cx, FieldLoads loads, const Source *train,
+                           const Source *test)
+{
+    if (train->sheet && train != test)
+        ((Sheet *)train->sheet)->test = test->sheet;
+    loads_set_aside(cx, loads, SPLIT_TEST, test->name);
+}
+
 static bool assign_field(const DataContext *cx, FieldLoads loads, FieldLoad *load)
 {
     for (int i = 0; i < load->sources.count; i++) {
         Source *source = load->sources.items[i];
         bool ok = true;
         if (source->kind == SOURCE_TABLE && is_unlabelled_test(cx, load, source))
-            loads_set_test_aside(cx, loads, source->name);
+            set_test_aside(cx, loads, load->sources.items[0], source);
         else if (source->kind == SOURCE_TABLE &&
                  (!i || load->field->column_count || !cx->journal->problem_count))
             ok = assign_source(cx, loads, load, source);

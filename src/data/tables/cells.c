@@ -1,6 +1,7 @@
 #include "data/tables/cells.h"
 
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "data/field.h"
 #include "data/numbering.h"
 
@@ -104,4 +105,19 @@ bool cells_are_whole(const Cells *cells)
         if (cells->numbers[row] > floor(cells->numbers[row]))
             return false;
     return cells->numbers != NULL;
+}
+
+double cells_mean_words(const Cells *cells)
+{
+    enum { SAMPLED_TEXTS = 1000 };
+    int step = (int)ceil_div(cells->words.count, SAMPLED_TEXTS);
+    int64_t texts = 0;
+    double words = 0;
+    for (int i = 0; i < cells->words.count; i += step, texts++) {
+        words++;
+        /* These bytes start Chinese and Japanese characters, of which a word has about two. */
+        for (const uint8_t *at = (const uint8_t *)cells->words.items[i]; *at; at++)
+            words += *at == ' ' ? 1 : *at >= 0xE3 && *at <= 0xE9 ? 0.5 : 0;
+    }
+    return texts ? words / (double)texts : 0;
 }

@@ -31,3 +31,5 @@ int64_t cells_find(const Cells *cells, int code);
 int64_t cells_distinct(const Cells *cells);
 /* Whether it is numbers, and none of them has a fraction. */
 bool cells_are_whole(const Cells *cells);
+/* Roughly how many words one of its different texts has; 0 for numbers. */
+double cells_mean_words(const Cells *cells);

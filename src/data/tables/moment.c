@@ -6,6 +6,8 @@
 #include <strings.h>
 
 enum { LEAST_YEAR = 1000, MOST_YEAR = 9999 };
+/* Two digits stand for 1940 to 2039, since tables hold more past than future. */
+enum { FIRST_SHORT_YEAR = 40 };
 
 static const char *const months[] = {"january",   "february", "march",    "april",
                                      "may",       "june",     "july",     "august",
@@ -62,11 +64,25 @@ static bool take_part(const char **at, Part *part)
     return true;
 }
 
+/* A zone's name gives no offset, but for the American ones: IST alone is three different zones. */
+static bool take_zone(const char **at, double *seconds)
+{
+    static const char american[] = "ECMP"; /* Eastern time is five hours behind, and so on. */
+    size_t length = strspn(*at, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    if (length < 3 || length > 4 || (*at)[length - 1] != 'T')
+        return false;
+    const char *zone = strchr(american, **at);
+    if (zone && length == 3 && strchr("SD", (*at)[1]))
+        *seconds += 3600.0 * (double)(5 + zone - american - ((*at)[1] == 'D'));
+    *at += length;
+    return true;
+}
+
 static bool take_offset(const char **at, double *seconds)
 {
     *at += **at == ' ';
-    if (!take_text(at, "Z") && !take_text(at, "UTC"))
-        take_text(at, "GMT");
+    if (!take_zone(at, seconds) && !take_text(at, "Z"))
+        take_text(at, "UTC");
     if (**at != '+' && **at != '-')
         return true;
     int sign = *(*at)++ == '-' ? -1 : 1;
@@ -95,30 +111,52 @@ static double take_fraction(const char **at)
     return fraction;
 }
 
-/* The rest of the cell. `packed` allows 093000 for 09:30:00. */
-static bool parse_time(const char *at, bool packed, double *seconds)
+/* 9:30, 9:30:15 or 18.00.00. After a date also 093015, and a bare hour. */
+static bool take_clock(const char **at, bool follows_date, Part *hour, double *rest)
 {
-    Part hour;
-    Part minute = {0};
+    Part minute = {.digits = 2};
     Part second = {.digits = 2};
-    if (!take_digits(&at, &hour))
+    if (!take_digits(at, hour))
         return false;
-    if (packed && hour.digits == 6) {
-        second.value = hour.value % 100;
-        minute = (Part){hour.value / 100 % 100, 2};
-        hour.value /= 10000;
-    } else if (hour.digits > 2 || !take_text(&at, ":") || !take_digits(&at, &minute) ||
-               (take_text(&at, ":") && !take_digits(&at, &second))) {
+    const char *mark = follows_date && **at == '.' ? "." : ":";
+    if (follows_date && hour->digits == 6) {
+        second.value = hour->value % 100;
+        minute.value = hour->value / 100 % 100;
+        *hour = (Part){hour->value / 10000, 2};
+    } else if (take_text(at, mark)
+                   ? !take_digits(at, &minute) || (take_text(at, mark) && !take_digits(at, &second))
+                   : !follows_date) {
         return false;
     }
-    double fraction = take_fraction(&at);
-    at += *at == ' ';
-    bool afternoon = take_text(&at, "pm") || take_text(&at, "p.m.");
-    if (afternoon || take_text(&at, "am") || take_text(&at, "a.m."))
+    *rest = 60.0 * minute.value + second.value + take_fraction(at);
+    return hour->digits <= 2 && minute.digits == 2 && second.digits == 2 && minute.value < 60 &&
+           second.value <= 60;
+}
+
+static bool take_time(const char **at, bool follows_date, double *seconds)
+{
+    /* Alone and with its seconds, it may be a duration of more than a day. */
+    bool may_last = !follows_date && strchr(*at, ':') != strrchr(*at, ':');
+    Part hour;
+    if (!take_clock(at, follows_date, &hour, seconds))
+        return false;
+    *at += **at == ' ';
+    bool afternoon = take_text(at, "pm") || take_text(at, "p.m.");
+    if (afternoon || take_text(at, "am") || take_text(at, "a.m."))
         hour.value = hour.value > 12 ? hour.value : hour.value % 12 + 12 * afternoon;
-    *seconds = 3600.0 * hour.value + 60.0 * minute.value + second.value + fraction;
-    return minute.digits == 2 && second.digits == 2 && minute.value < 60 && second.value <= 60 &&
-           *seconds <= SECONDS_PER_DAY && take_offset(&at, seconds) && !*at;
+    *seconds += 3600.0 * hour.value;
+    return (may_last || *seconds <= SECONDS_PER_DAY) && take_offset(at, seconds);
+}
+
+bool moment_parse_clock(const char *cell, double *seconds)
+{
+    return take_time(&cell, true, seconds) && !*cell;
+}
+
+int moment_parse_month(const char *cell)
+{
+    int month = take_name(&cell, months, COUNT_OF(months));
+    return *cell ? 0 : month;
 }
 
 static bool is_small(Part part)
@@ -126,15 +164,16 @@ static bool is_small(Part part)
     return part.digits == 1 || part.digits == 2;
 }
 
-/* A year and a month, either way round. */
+/* A year and a month, either way round. Jan-85 is how a spreadsheet shows a month. */
 static bool arrange_two(const Part *parts, char separator, Moment *moment)
 {
     bool year_first = parts[0].digits == 4;
     Part year = parts[!year_first];
     Part month = parts[year_first];
     *moment = (Moment){{year.value, month.value, 1}, .order = DATES_YEAR_FIRST};
-    return year.digits == 4 &&
-           (!month.digits || (is_small(month) && (separator == '-' || separator == '/')));
+    moment->short_year = year.digits == 2 && !month.digits && separator == '-';
+    return (year.digits == 4 || moment->short_year) &&
+           (!month.digits || (is_small(month) && strchr("-/M", separator)));
 }
 
 static bool arrange_three(const Part *parts, char separator, Moment *moment)
@@ -159,6 +198,37 @@ static bool arrange_three(const Part *parts, char separator, Moment *moment)
            (parts[2].digits == 4 || moment->short_year);
 }
 
+/* 2020Q1, 2020-Q1 or Q1 2020, as the quarter's first day. */
+static bool parse_quarter(const char *cell, Moment *moment)
+{
+    Part year = {0};
+    Part quarter;
+    if (take_digits(&cell, &year))
+        cell += *cell == '-' || *cell == ' ';
+    if (!take_text(&cell, "Q") || !take_digits(&cell, &quarter))
+        return false;
+    if (!year.digits && *cell && strchr(" -/", *cell++))
+        take_digits(&cell, &year);
+    *moment = (Moment){{year.value, 3 * (quarter.value % 10) - 2, 1}, .order = DATES_YEAR_FIRST};
+    return !*cell && year.digits == 4 && quarter.digits == 1;
+}
+
+/* Passes the Chinese or Japanese sign for a year, a month or a day. */
+static bool take_date_sign(const char **at)
+{
+    return take_text(at, "\u5e74") || take_text(at, "\u6708") || take_text(at, "\u65e5");
+}
+
+/* Passes what stands between two parts of a date, and gives its first character; or 0. The M is
+ * that of 2020M01. */
+static char take_separator(const char **at)
+{
+    char first = **at;
+    size_t gap = first == 'M' && isdigit((unsigned char)(*at)[1]) ? 1 : strspn(*at, "-/., ");
+    *at += gap;
+    return (char)(take_date_sign(at) ? '-' : gap > 2 ? 0 : gap ? first : ' ');
+}
+
 static bool take_date(const char **at, Moment *moment)
 {
     Part parts[3];
@@ -173,32 +243,52 @@ static bool take_date(const char **at, Moment *moment)
     }
     int count = 1;
     for (; count < 3; count++) {
-        size_t gap = strspn(*at, "-/., ");
-        const char *next = *at + gap;
-        if (gap > 2 || !take_part(&next, &parts[count]) || *next == ':')
+        const char *next = *at;
+        char own = take_separator(&next);
+        if (!own || !take_part(&next, &parts[count]) || (*next == ':' && parts[count].digits < 4))
             break;
-        separator = count == 1 ? **at : separator;
+        separator = count == 1 ? own : separator;
         *at = next;
     }
+    take_date_sign(at);
     bool ok = count > 1 && (count == 2 ? arrange_two : arrange_three)(parts, separator, moment);
     moment->is_dotted = separator == '.';
     return ok;
 }
 
+/* Apr 06 22:19:45 PDT 2009, as C's ctime and Twitter write it. */
+static bool parse_year_last(const char *at, Moment *moment)
+{
+    int month = take_name(&at, months, COUNT_OF(months));
+    Part day;
+    Part year;
+    double seconds = 0;
+    at += strspn(at, " ");
+    if (!month || !take_digits(&at, &day) || !take_text(&at, " ") ||
+        !take_time(&at, false, &seconds))
+        return false;
+    at += *at == ' ';
+    take_digits(&at, &year);
+    *moment = (Moment){{year.value, month, day.value}, DATES_YEAR_FIRST, .seconds = seconds};
+    return year.digits == 4 && !*at;
+}
+
 bool moment_parse(const char *cell, Moment *moment)
 {
-    *moment = (Moment){{1970, 1, 1}, .order = DATES_YEAR_FIRST};
-    if (parse_time(cell, false, &moment->seconds))
-        return true;
     const char *at = cell;
+    *moment = (Moment){{1970, 1, 1}, .order = DATES_YEAR_FIRST};
+    if ((take_time(&at, false, &moment->seconds) && !*at) || parse_quarter(cell, moment))
+        return true;
+    at = cell;
     if (take_name(&at, weekdays, COUNT_OF(weekdays)))
         at += strspn(at, ", ");
+    if (parse_year_last(at, moment))
+        return true;
     if (!take_date(&at, moment))
         return false;
-    if (!*at)
-        return true;
-    size_t gap = *at == 'T' ? 1 : strspn(at, ", ");
-    return gap && parse_time(at + gap, *at == 'T', &moment->seconds);
+    const char *time = at + (*at == 'T' ? 1 : strspn(at, ", _:"));
+    take_text(&time, "at ");
+    return !*at || (time > at && moment_parse_clock(time, &moment->seconds));
 }
 
 /* The days from the start of year 1 to the start of that year. */
@@ -219,7 +309,7 @@ double moment_seconds(const Moment *moment, DateOrder order)
     int month = moment->parts[order == DATES_MONTH_FIRST ? 0 : 1];
     int day = moment->parts[order == DATES_YEAR_FIRST ? 2 : order == DATES_MONTH_FIRST];
     if (moment->short_year)
-        year += year < 69 ? 2000 : 1900;
+        year += year < FIRST_SHORT_YEAR ? 2000 : 1900;
     if (year < LEAST_YEAR || year > MOST_YEAR || month < 1 || month > 12)
         return NAN;
     bool is_leap = days_before(year + 1) - days_before(year) == 366;

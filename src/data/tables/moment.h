@@ -8,7 +8,7 @@ enum { SECONDS_PER_DAY = 86400 };
 typedef struct {
     int parts[3];    /* of the date, in `order` */
     DateOrder order; /* DATES_AUTO if the text does not settle it, as 01/02/03 does not */
-    bool short_year; /* of two digits: 69 is 1969, and 68 is 2068 */
+    bool short_year; /* of two digits: 40 is 1940, and 39 is 2039 */
     bool may_start_with_year;
     bool is_dotted; /* as in 01.02.2024, which nobody writes month first */
     double seconds; /* since midnight in UTC, if the text has an offset */
@@ -16,6 +16,10 @@ typedef struct {
 
 /* A time with no date is on 1 January 1970, and a month with no day starts on its first. */
 bool moment_parse(const char *cell, Moment *moment);
+/* A time of day where nothing else is expected, so that 18.00.00 and 6 PM are times too. */
+bool moment_parse_clock(const char *cell, double *seconds);
+/* From 1 for January or Jan; 0 if it is no month's name. */
+int moment_parse_month(const char *cell);
 /* The seconds since 1970, reading the date in that order unless it has its own. NaN if there is no
  * such day. */
 double moment_seconds(const Moment *moment, DateOrder order);

@@ -153,6 +153,15 @@ static bool take_number(const char **at, char mark, double *value)
     return cell_number(plain, mark == ',', value);
 }
 
+/* As in $1.5M. Without a currency, 5M may as well be metres or megabytes. */
+static double take_multiplier(const char **at)
+{
+    return take_any(at, (const char *[]){"K", "k", NULL})    ? 1e3
+           : take_any(at, (const char *[]){"M", NULL})       ? 1e6
+           : take_any(at, (const char *[]){"B", "bn", NULL}) ? 1e9
+                                                             : 1;
+}
+
 bool quantity_parse(const char *cell, char mark, Quantity *quantity)
 {
     *quantity = (Quantity){0};
@@ -170,6 +179,8 @@ bool quantity_parse(const char *cell, char mark, Quantity *quantity)
     }
     if (!take_number(&at, mark, &quantity->value))
         return false;
+    if (quantity->is_money)
+        quantity->value *= take_multiplier(&at);
     bool is_closed = *at == ')';
     at += is_closed;
     minuses += take_minus(&at);
@@ -189,9 +200,10 @@ bool quantity_parse(const char *cell, char mark, Quantity *quantity)
 bool quantity_is_blank(const char *cell)
 {
     static const char *const marks[] = {
-        "-",     "--",      "---",    "\u2013", "\u2014", ".",       "..",      "na",
-        "n.a.",  "none",    "nil",    "nat",    "\\N",    "missing", "unknown", "#DIV/0!",
-        "#NUM!", "#VALUE!", "#NAME?", "#REF!",  "#NULL!", "$-",      "$ -"};
+        "-",     "--",      "---",    "\u2013",        "\u2014",   ".",       "..",      "na",
+        "n.a.",  "none",    "nil",    "nat",           "\\N",      "missing", "unknown", "#DIV/0!",
+        "#NUM!", "#VALUE!", "#NAME?", "#REF!",         "#NULL!",   "$-",      "$ -",     "-nan",
+        "n.a",   "n.d.",    "(null)", "not available", "undefined"};
     for (int i = 0; !is_digit(*cell) && i < COUNT_OF(marks); i++)
         if (strcasecmp(cell, marks[i]) == 0)
             return true;

@@ -15,7 +15,8 @@ static const char *name_key(Arena *arena, const char *name)
 {
     char *key = arena_string(arena, word_key(arena, name));
     size_t length = 0;
-    for (const char *at = key; *at; at++)
+    /* A header loses the "# " that numpy.savetxt puts before it, and so does "# of rooms". */
+    for (const char *at = key + (strncmp(name, "# ", 2) == 0); *at; at++)
         if (*at != '_' && (*at != '-' || at == key))
             key[length++] = *at;
     key[length] = '\0';
@@ -52,6 +53,15 @@ int sheet_find(Arena *arena, const Sheet *sheet, const char *name)
         return column;
     const char *key = name_key(arena, name);
     return table_get(&sheet->alike, key, strlen(key));
+}
+
+Columns sheet_lacked_by(Arena *arena, const Sheet *sheet, const Sheet *other)
+{
+    Columns lacked = {0};
+    for (int i = 0; sheet->names && other->names && i < sheet->csv.column_count; i++)
+        if (sheet_find(arena, other, sheet->names[i]) < 0)
+            VEC_PUSH(arena, lacked, i);
+    return lacked;
 }
 
 /* What training's columns say about a table's first row. */
@@ -178,6 +188,9 @@ bool sheet_scan(const DataContext *cx, Sheet *sheet)
     if (table->title_rows)
         context_note(cx, "%s: passed over %d line%s of title", table->name, table->title_rows,
                      plural(table->title_rows));
+    if (table->footnote_rows)
+        context_note(cx, "%s: passed over %d line%s of notes at its end", table->name,
+                     table->footnote_rows, plural(table->footnote_rows));
     if (!table->header && cx->spec->header == CSV_HEADER_AUTO)
         context_note(cx, "%s has no header; set data.header to true if its first row is one",
                      table->name);
@@ -204,6 +217,14 @@ const char *sheet_column_text(Arena *arena, const Sheet *sheet, int column)
     if (sheet->names && sheet->csv.header[column][0])
         return arena_format(arena, "'%.100s'", sheet->names[column]);
     return arena_format(arena, "%d", column);
+}
+
+const char *sheet_columns_text(Arena *arena, const Sheet *sheet, Columns columns)
+{
+    Names names = {0};
+    VEC_EACH (column, columns)
+        VEC_PUSH(arena, names, sheet_column_text(arena, sheet, *column));
+    return arena_format(arena, "column%s %s", plural(names.count), names_text(arena, names));
 }
 
 const char *sheet_lacks_text(const DataContext *cx, const Sheet *sheet, const char *name)

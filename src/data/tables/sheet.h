@@ -6,7 +6,7 @@
 #include "data/tables/cells.h"
 #include "data/tables/margins.h"
 
-typedef struct {
+typedef struct Sheet {
     Csv csv;
     /* The header, but that a second column called `a` is `a.1`. NULL if there is no header. */
     const char **names;
@@ -15,8 +15,9 @@ typedef struct {
     bool knows_decimal; /* csv.decimal_comma rests on evidence, or on the config */
     Margins margins;
     const Cells *columns;
-    const bool *is_key; /* of a time series, for each column; NULL for any other table */
-    int picture_column; /* the first that names images, or -1 */
+    const bool *is_key;       /* of a time series, for each column; NULL for any other table */
+    const struct Sheet *test; /* the table without labels that came with this one, or NULL */
+    int picture_column;       /* the first that names images, or -1 */
 } Sheet;
 
 typedef VEC(int) Columns;
@@ -29,9 +30,13 @@ bool sheet_scan(const DataContext *cx, Sheet *sheet);
 
 /* The column of that name, or else of one that is alike but for case, spaces, _ and -; or -1. */
 int sheet_find(Arena *arena, const Sheet *sheet, const char *name);
+/* The columns that `other` does not have. None unless both have headers. */
+Columns sheet_lacked_by(Arena *arena, const Sheet *sheet, const Sheet *other);
 /* For messages: "iris.csv:12". */
 const char *sheet_where(Arena *arena, const Sheet *sheet, int64_t row);
 /* For messages: "'age'", or "3" where there is no name. */
 const char *sheet_column_text(Arena *arena, const Sheet *sheet, int column);
+/* For messages: "column 'age'", or "columns 1, 2". */
+const char *sheet_columns_text(Arena *arena, const Sheet *sheet, Columns columns);
 /* For messages: "iris.csv has no column 'petl', only ...; did you mean 'petal'?" */
 const char *sheet_lacks_text(const DataContext *cx, const Sheet *sheet, const char *name);

@@ -4,6 +4,7 @@
 #include "data/text/published.h"
 #include "data/text/tokens.h"
 #include "data/text/words.h"
+#include "formats/picture.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -13,10 +14,29 @@ enum { LEAST_USES = 2, FEW_ROWS = 50, USUAL_VOCABULARY = 30000 };
 /* Without a stated shape, the length is the multiple of LENGTH_UNIT that holds 99 texts in 100. */
 enum { LENGTH_UNIT = 8, LONGEST_UNSTATED = 512 };
 
+static ColumnView view_of(const DataContext *cx, const Source *source, int column)
+{
+    return (ColumnView){.cx = cx, .sheet = source->sheet, .index = source->columns.items[column]};
+}
+
 static bool is_free_text(const DataContext *cx, const Source *source, int column)
 {
-    ColumnView view = {.cx = cx, .sheet = source->sheet, .index = source->columns.items[column]};
+    ColumnView view = view_of(cx, source, column);
     return column_guess(&view) == &text_column;
+}
+
+/* The last column of strings without spaces that is not called an id, such as web addresses,
+ * molecules or DNA; or -1. */
+static int find_strings(const DataContext *cx, const Source *source)
+{
+    for (int i = source->columns.count - 1; i >= 0; i--) {
+        ColumnView view = view_of(cx, source, i);
+        if (cells_mean_words(column_cells(&view)) == 1 && column_nearly_all_differ(&view) &&
+            !column_is_called(&view, "id|uuid|file|filename|path") &&
+            !picture_name(column_cells(&view)->words.items[0]))
+            return i;
+    }
+    return -1;
 }
 
 static bool has_plain_input(const DataContext *cx, const Source *source)
@@ -72,8 +92,8 @@ static bool claim(const DataContext *cx, FieldLoad *load)
     const Source *first = load->sources.items[0];
     int count = first->kind == SOURCE_TABLE ? load->field->column_count : 0;
     bool is_embedded = load->categorical && !load_is(load, "y") && !options->classes.count;
-    bool is_last_resort = cx->request->falls_back_on_text && count && load_is(load, "x") &&
-                          !has_plain_input(cx, first);
+    bool is_last_resort =
+        cx->request->is_for_draft && count && load_is(load, "x") && !has_plain_input(cx, first);
     bool is_published = cx->spec->tokenizer && load_is(load, "x");
     if (!options->tokens && !is_embedded && !is_last_resort && !is_published)
         return true;
@@ -84,6 +104,9 @@ static bool claim(const DataContext *cx, FieldLoad *load)
     bool has_text = false;
     for (int i = 0; i < count; i++)
         has_text |= is_kept[i] = is_free_text(cx, first, i);
+    int strings = is_last_resort && !is_published && !has_text ? find_strings(cx, first) : -1;
+    if (strings >= 0)
+        has_text = is_kept[strings] = true;
     if (!options->tokens && !is_published && !has_text)
         return true;
     if (!count || (count > 1 && !has_text && !options->selection.count))
@@ -99,7 +122,10 @@ static bool claim(const DataContext *cx, FieldLoad *load)
     keep_columns(load, is_kept);
     if (is_published)
         return claim_published(cx, load);
-    load->field->tokens = options->tokens == CELL_TOKENS_BYTES ? TOKENS_BYTES : TOKENS_WORDS;
+    bool are_bytes = options->tokens ? options->tokens == CELL_TOKENS_BYTES
+                                     : is_last_resort && find_strings(cx, first) >= 0 &&
+                                           first->columns.count == 1;
+    load->field->tokens = are_bytes ? TOKENS_BYTES : TOKENS_WORDS;
     return true;
 }
 
@@ -204,11 +230,8 @@ static bool fit(const DataContext *cx, const FieldLoad *load, Selection train)
     if (!choose_length(cx, load, train))
         return false;
     const Source *source = load->sources.items[0];
-    Names names = {0};
-    VEC_EACH (column, source->columns)
-        VEC_PUSH(cx->scratch, names, sheet_column_text(cx->scratch, source->sheet, *column));
-    context_note(cx, "%s is the text of column%s %s, as up to %" PRId64 " tokens of %d kinds",
-                 field->name, plural(names.count), names_text(cx->scratch, names), field->dim[0],
+    context_note(cx, "%s is the text of %s, as up to %" PRId64 " tokens of %d kinds", field->name,
+                 sheet_columns_text(cx->scratch, source->sheet, source->columns), field->dim[0],
                  field->classes.count);
     return true;
 }

@@ -112,17 +112,15 @@ static void note_types(const DataContext *cx, const Field *field, const Sheet *s
     Names types = column_type_names(cx->scratch);
     VEC_EACH (name, types) {
         const ColumnType *type = column_type_find(*name);
-        Names columns = {0};
+        Columns columns = {0};
         for (int i = 0; type != &number_column && i < field->column_count; i++)
             if (field->columns[i].type == type->name)
-                VEC_PUSH(cx->scratch, columns,
-                         sheet_column_text(cx->scratch, sheet, field->columns[i].index));
-        const char *list = names_text(cx->scratch, columns);
+                VEC_PUSH(cx->scratch, columns, field->columns[i].index);
+        const char *list = sheet_columns_text(cx->scratch, sheet, columns);
         if (columns.count && type->left_out)
-            context_note(cx, "left out, as %s: column%s %s", type->left_out, plural(columns.count),
-                         list);
+            context_note(cx, "left out, as %s: %s", type->left_out, list);
         else if (columns.count)
-            context_note(cx, "read as %s: column%s %s", type->name, plural(columns.count), list);
+            context_note(cx, "read as %s: %s", type->name, list);
     }
 }
 

@@ -1,4 +1,4 @@
-/* What the name of a file or a folder says about its place in an image set. */
+/* What the name of a file or a folder says about its place in a data set. */
 #pragma once
 
 #include "base/file.h"

@@ -1,4 +1,4 @@
-#include "data/images/words.h"
+#include "data/layouts/names.h"
 
 #include "base/numbers.h"
 #include "base/text.h"
@@ -16,11 +16,13 @@ static const char *const split_words[SPLIT_COUNT] = {
 static const char picture_words[] =
     " image images img imgs picture pictures pics photo photos "
     "frame frames input inputs original originals rgb jpg jpeg sat ";
-static const char mask_words[] = " mask masks annot annots annotation annotations ann label labels "
-                                 "gt truth truths groundtruth seg segs segmentation segmentations "
-                                 "trimap trimaps manual target targets ";
-static const char filler_words[] = " set sets data dataset dir folder all png ground unknown "
-                                   "unlabeled unlabelled dsc dscn dscf dcim pxl screenshot ";
+static const char mask_words[] =
+    " mask masks annot annots annotation annotations ann label labels "
+    "gt truth truths groundtruth seg segs segmentation segmentations "
+    "trimap trimaps manual target targets anno gts semantic outline outlines matte mattes ";
+static const char filler_words[] =
+    " set sets data dataset dir folder all png ground unknown "
+    "unlabeled unlabelled predict prediction pred to dsc dscn dscf dcim pxl screenshot ";
 static const char class_words[] = " with without no non not ";
 
 static bool is_among(const char *word, size_t length, const char *words)
@@ -99,12 +101,27 @@ Names name_words(Arena *arena, const char *name)
     return words;
 }
 
+/* These say too little to stand alone, where they may be classes: imagesTr, DUTS-TE, x_train. */
+static void expand_abbreviations(Names words)
+{
+    static const char *const meanings[][2] = {
+        {"tr", "train"}, {"te", "test"}, {"ts", "test"}, {"x", "images"}, {"y", "masks"}};
+    for (int i = 0; words.count > 1 && i < words.count; i++) {
+        bool is_beside_split = words.count == 2 && word_kind(words.items[!i]) == WORD_SPLIT;
+        for (int k = 0; k < COUNT_OF(meanings); k++)
+            if (strcmp(words.items[i], meanings[k][0]) == 0 &&
+                (meanings[k][0][1] ? i > 0 : is_beside_split))
+                words.items[i] = meanings[k][1];
+    }
+}
+
 NameRole name_role(Arena *arena, const char *name)
 {
     NameRole role = {.split = -1};
     Text others = {.arena = arena};
     bool is_class = false;
     Names words = name_words(arena, name);
+    expand_abbreviations(words);
     VEC_EACH (word, words) {
         WordKind kind = word_kind(*word);
         if (kind == WORD_SPLIT) {

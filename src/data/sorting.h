@@ -1,0 +1,6 @@
+#pragma once
+
+#include <stdint.h>
+
+/* Into rising order. None may be NaN. */
+void numbers_sort(double *numbers, int64_t count);
