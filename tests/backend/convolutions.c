@@ -72,6 +72,20 @@ TEST(random_stacks_have_sound_plans)
     }
 }
 
+/* A band that fits only until its patches are padded would send the whole model to the libraries.
+ */
+TEST(no_width_of_image_loses_the_resident_engine)
+{
+    for (int width = 240; width <= 400; width += 16) {
+        test_context("width %d", width);
+        Trial trial =
+            classifier_trial(arena, "{type: conv, filters: 8, kernel: 3}, global_avg_pool, ",
+                             (Field)REAL_FIELD("x", 288, width, 3), 1, 1);
+        Target target = target_typical_gpu(PRECISION_TF32, ENGINE_AUTO);
+        CHECK_INT(checked_plan(arena, trial.graph, target, 1).engine, ENGINE_RESIDENT);
+    }
+}
+
 static void random_stacks(Arena *arena, TestDevice device)
 {
     for (uint32_t seed = 1; seed <= count_seeds(6); seed++) {

@@ -70,7 +70,7 @@ static Product as_lowered(const Target *target, const Product *product, bool unf
 {
     Product wide = *product;
     if (unfolded) {
-        wide.shapes = product_shapes_unfolded(product->shapes);
+        wide.shapes = product_shapes_of_patches(target, product->shapes);
         wide.window = window_square(1, 1);
     } else if (pairs_pixels(target, product)) {
         wide = in_pairs(target, wide);
