@@ -105,6 +105,19 @@ static bool shared_run(Backend *backend, Run *run, Error *error)
     return ok;
 }
 
+/* Destroying a library's handle synchronizes the whole device. That would spoil the capture of a
+ * graph on any other thread, so no other model may run meanwhile. */
+static void close_alone(SharedBackend *s)
+{
+    const Gpu *gpu = &s->model.gpu;
+    bool has_handles = gpu->cublas_handle || gpu->cudnn_handle;
+    if (has_handles)
+        pthread_rwlock_wrlock(share_quiet(s->share));
+    cuda_ops.close(&s->model.base);
+    if (has_handles)
+        pthread_rwlock_unlock(share_quiet(s->share));
+}
+
 static void shared_close(Backend *backend)
 {
     SharedBackend *s = (SharedBackend *)backend;
@@ -114,7 +127,7 @@ static void shared_close(Backend *backend)
     if (s->group)
         group_leave(s->group, b->memory);
     if (s->is_alone)
-        cuda_ops.close(backend);
+        close_alone(s);
     else
         arena_free(&b->gpu.arena);
     share_release(s->share, s->data);
