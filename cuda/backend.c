@@ -11,14 +11,11 @@
 
 #include <stddef.h>
 
+/* Data that would leave less than this free is streamed. The libraries have yet to load their
+ * kernels, and graphs have yet to be made. */
 enum { SPARE_BYTES = 512 << 20 };
 
-static CUdeviceptr at(const CudaBackend *b, int64_t offset)
-{
-    return b->memory + (CUdeviceptr)offset;
-}
-
-/* Whether the map so far leaves enough for the data, and how much it leaves. */
+/* Sets `room` to what the map so far leaves free, and fails if that is too little for the data. */
 static bool check_room(CudaBackend *b, int64_t *room, Error *error)
 {
     int64_t free = 0;
@@ -83,8 +80,6 @@ static bool allocate(CudaBackend *b, const int64_t *workspace_bytes, Error *erro
     int64_t room = 0;
     if (!check_room(b, &room, error))
         return false;
-    /* Data that would take nearly all of the rest streams, since the libraries have yet to load
-     * their kernels, and graphs to be made. */
     int rows = budget_rows(&b->job);
     int64_t budget = max64(room - SPARE_BYTES, feed_least_bytes(&b->feed, rows));
     bool has_data = b->feed.memory != 0;
@@ -96,9 +91,9 @@ static bool allocate(CudaBackend *b, const int64_t *workspace_bytes, Error *erro
     for (int i = 0; i < b->executable_count; i++) {
         b->executables[i].memory = b->memory;
         for (int stream = 0; stream < GPU_STREAMS; stream++)
-            b->executables[i].workspaces[stream] = at(b, workspaces[stream]);
+            b->executables[i].workspaces[stream] = model_address(b, workspaces[stream]);
     }
-    return has_data || feed_open(&b->feed, at(b, data), error);
+    return has_data || feed_open(&b->feed, model_address(b, data), error);
 }
 
 /* The kernels compile on other threads while this one plans the libraries' work and uploads. */
@@ -149,14 +144,14 @@ static bool cuda_run(Backend *backend, Run *run, Error *error)
 {
     CudaBackend *b = (CudaBackend *)backend;
     Executable *e = &b->executables[run->routine];
-    CUdeviceptr start = at(b, offsetof(RunState, progress));
-    Exchange exchange = model_begin_run(b, run);
+    CUdeviceptr start = model_address(b, offsetof(RunState, progress));
+    RunHeader header = model_begin_run(b, run);
     World *awaited = e->plan->buckets.count ? b->world : NULL;
     world_begin_wait(awaited);
     bool ok = gpu_enter(&b->gpu, error) &&
-              gpu_start_write(&b->gpu, start, exchange.progress, exchange.bytes, error) &&
+              gpu_start_write(&b->gpu, start, header.progress, header.bytes, error) &&
               enqueue_batches(b, run, error) &&
-              gpu_read(&b->gpu, exchange.progress, start, exchange.bytes, error);
+              gpu_read(&b->gpu, header.progress, start, header.bytes, error);
     world_end_wait(awaited);
     if (ok)
         model_end_run(b, run);

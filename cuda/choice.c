@@ -9,8 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What a saved choice is good for. It leaves the graph out, so that a resume with another metric,
- * say, keeps its plan. */
+/* A choice is saved as "plan-HASH=NUMBERS ". This is the part up to the numbers, and says which
+ * card, precision and batch size it is for. It leaves the graph out, so that a resume with another
+ * metric, say, keeps its plan. */
 static const char *label_of(CudaBackend *b, int batch_size)
 {
     const Target *target = &b->base.target;
@@ -62,8 +63,8 @@ static bool follow_entry(CudaBackend *b, const char *text, Plan *plan)
     return true;
 }
 
-/* Of the kernels that there are, and of the graph but for its numbers: runs that differ in a seed
- * or a rate share a choice. */
+/* The cache's key: the label, this build's kernels, and the graph without its constants. So runs
+ * that differ only in a seed or a rate get the same choice. */
 static CacheKey graph_key(CudaBackend *b, const Plan *plan)
 {
     CacheKey key = cache_key_add(cache_key_add(0, NNTRAIN_VERSION), label_of(b, plan->batch_size));
@@ -107,7 +108,8 @@ static bool cache_is_writable(void)
     return lock >= 0;
 }
 
-/* `plans[0]` has only been begun. One rank cannot run a plan that has all-reduces by itself. */
+/* Races the rivals for `plans[0]`, which has only been begun. A plan with all-reduces is not raced,
+ * since one rank cannot run it by itself. */
 static int fastest_rival(const CudaBackend *b, const Plan *plans, const Rivals *rivals)
 {
     Arena scratch = {0};
@@ -132,6 +134,8 @@ static bool time_rivals(CudaBackend *b, const Plan *plans, Plan *winner, Error *
                        error);
 }
 
+/* Follows the run's own choice, or else the cache's, or else makes one. Plans are timed only if the
+ * winner can be cached: otherwise the same command might give other bits the next time. */
 static bool choose(CudaBackend *b, Plan *plans, int routine, Error *error)
 {
     Plan *plan = &plans[routine];
@@ -139,7 +143,7 @@ static bool choose(CudaBackend *b, Plan *plans, int routine, Error *error)
     if ((routine == 0 && follow_entry(b, b->job.tuning, plan)) || follow_cache(b, key, plan))
         return true;
     Plan made = *plan;
-    bool times = routine == 0 && !b->is_shared && cache_is_writable();
+    bool times = routine == 0 && !b->has_neighbours && cache_is_writable();
     if (times ? !time_rivals(b, plans, &made, error)
               : !plan_search(&b->gpu.arena, &made, &(Candidates){0}, error))
         return false;

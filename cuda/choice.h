@@ -1,9 +1,9 @@
 /* Choosing a job's plans on the card in hand.
  *
- * The cost model picks a favourite. Where it has rivals for the training graph, they are timed.
- * Plans differ in their last bits, so as with a library's kernels the choice is made once: it is
- * kept in the cache, which makes a repeat the same and spares it the search, and in Backend.tuning,
- * which makes a resume and the other ranks the same. */
+ * The cost model picks a favourite. If the training graph has rivals that come close, they are all
+ * timed (race.h). Plans differ in the last bits of their results, so the choice is made only once,
+ * as it is for a library's kernels. It is kept in the cache, so that a repeat gets the same plan
+ * with no search. It is also kept in Backend.tuning, so that a resume and the other ranks do. */
 #pragma once
 
 #include "model.h"

@@ -5,6 +5,7 @@
 
 /* An older driver's graphs have no edges that let kernels overlap. */
 enum { FIRST_OVERLAPPING_ARCHITECTURE = 90, FIRST_OVERLAPPING_DRIVER = 12030 };
+/* See is_bound_by_launches. */
 enum { MOST_OVERLAPPED_LAUNCHES = 8, MOST_OVERLAPPED_BYTES = 32 << 20 };
 
 static void compile_kernels(void *context)
@@ -86,6 +87,8 @@ static bool run_library(Executable *e, int launch, CUstream stream, Error *error
            blame(e, library_step(e, launch), error);
 }
 
+/* Whether the plan is so short, or its tensors so small, that overlapping its launches gains more
+ * than a larger L1 cache would. */
 static bool is_bound_by_launches(const Plan *plan)
 {
     return plan->launches.count <= MOST_OVERLAPPED_LAUNCHES ||
@@ -102,7 +105,7 @@ static bool load_kernel(Executable *e, int launch, Error *error)
            GPU_TRY(gpu, error, cuFuncSetAttribute, *function,
                    CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                    e->plan->launches.items[launch].shared_bytes) &&
-           /* Kernels can overlap only if they split shared memory and cache alike. */
+           /* Kernels overlap only if they agree on how much of the L1 is shared memory. */
            (!is_bound_by_launches(e->plan) ||
             GPU_TRY(gpu, error, cuFuncSetAttribute, *function,
                     CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
@@ -165,6 +168,7 @@ bool executable_launch(Executable *e, int launch, CUstream stream, int frame, bo
         .blockDimX = (unsigned)planned->threads,
         .sharedMemBytes = (unsigned)planned->shared_bytes,
         .hStream = stream};
+    /* With more blocks than multiprocessors, there is no point in keeping them apart. */
     if (planned->blocks * (int64_t)e->replicas > e->plan->target.processors)
         config.sharedMemBytes -= (unsigned)planned->idle_shared_bytes;
     CUlaunchAttribute attributes[3];

@@ -7,9 +7,11 @@
 #include "library/product.h"
 #include "runtime/ranks.h"
 
+/* CUDA graphs are captured for this many different numbers of batches. */
 enum { GRAPH_SIZES = 3 };
 
-/* One of the plan's launches. */
+/* One of the plan's launches, with its kernel or its library call, and the stream that it runs
+ * on. */
 typedef struct {
     CUfunction function;
     LibraryProduct product;
@@ -32,7 +34,7 @@ typedef struct {
     int number;
     const MemoryMap *map;
     CUdeviceptr memory, workspaces[GPU_STREAMS];
-    int replicas; /* that each launch runs, if `memory` is a Roster; else 0 */
+    int replicas; /* if `memory` is a Roster, the replicas that each launch runs; else 0 */
 
     Compilation compilation;
     VEC(CUmodule) modules;
@@ -50,7 +52,8 @@ bool executable_plan_libraries(Executable *e, LibraryCalls *calls, int64_t *work
 /* Waits for the kernels and loads them. `memory` and `workspaces` must be set. */
 bool executable_load(Executable *e, Error *error);
 CUdeviceptr executable_address(const Executable *e, int buffer);
-/* Enqueues, on the main stream, the kernel that says what the next `batches` frames hold. */
+/* Enqueues, on the main stream, the kernel that fills in the next `batches` frames. A frame
+ * describes one batch of a graph: see kernels/run_state.h. */
 bool executable_describe_frames(Executable *e, int batches, Error *error);
 /* Enqueues one launch, for the batch in that frame. With `overlap`, a kernel may start its preamble
  * before the one before it has finished. */

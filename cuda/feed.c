@@ -8,7 +8,7 @@ enum {
     /* Enough for a copy to reach the bus's speed, and little enough that a run which begins
      * somewhere unforeseen waits only a millisecond or so. */
     SLOT_BYTES = 8 << 20,
-    PIECE_BYTES = 64 << 10, /* that a thread gathers at a time */
+    TASK_BYTES = 64 << 10, /* that a thread gathers at a time */
     MOST_THREADS = 8,
 };
 
@@ -47,7 +47,7 @@ int64_t feed_whole_bytes(const Feed *feed)
     return bytes;
 }
 
-/* Of the ring's first so many columns. Each has its slots side by side. */
+/* The bytes of the ring's first `columns` columns. Each column has its slots side by side. */
 static int64_t ring_bytes(const Feed *feed, int64_t slot_rows, int columns)
 {
     int64_t bytes = 0;
@@ -135,7 +135,7 @@ void feed_close(Feed *feed)
     pool_close(feed->pool);
 }
 
-/* A whole segment is best one graph, or a few of the next size down. */
+/* A segment has as many batches as one of the captured graphs, or as a few of the middle size. */
 static Ring ring_for(const Feed *feed, const Cursor *cursor)
 {
     int64_t batches = min64(feed->slot_rows / cursor_rows(cursor), MAX_FRAMES);
@@ -164,19 +164,19 @@ typedef struct {
     const Feed *feed;
     Segment segment;
     Ring ring;
-    int64_t piece_rows, pieces; /* in a batch */
+    int64_t task_rows, tasks; /* a batch is gathered in `tasks` of so many rows */
 } Gather;
 
-static void gather_piece(void *context, int64_t item, __attribute__((unused)) int worker)
+static void gather_rows(void *context, int64_t item, __attribute__((unused)) int worker)
 {
     const Gather *g = context;
     const SampleSet *set = g->segment.set;
     const Cursor *cursor = &g->segment.cursor;
-    uint64_t number = g->segment.number * g->ring.batches + (uint64_t)(item / g->pieces);
+    uint64_t number = g->segment.number * g->ring.batches + (uint64_t)(item / g->tasks);
     Batch batch = cursor_batch(cursor, number);
     int64_t position = ring_position(g->ring, cursor, number);
-    int64_t first = item % g->pieces * g->piece_rows;
-    for (int64_t row = first; row < min64(first + g->piece_rows, batch.live); row++) {
+    int64_t first = item % g->tasks * g->task_rows;
+    for (int64_t row = first; row < min64(first + g->task_rows, batch.live); row++) {
         int64_t sample = cursor_sample(cursor, &batch, (uint32_t)row);
         /* A routine that reads no field may be run for more samples than its set has. */
         for (int i = 0; sample < set->count && i < set->column_count; i++) {
@@ -212,10 +212,10 @@ static bool fetch(Feed *feed, const Run *run, uint64_t number, Error *error)
         return false;
 
     int64_t rows = cursor_rows(&run->cursor);
-    int64_t piece_rows = ceil_div(PIECE_BYTES, max64(sample_bytes(feed), 1));
-    Gather gather = {feed, segment, ring_for(feed, &run->cursor), piece_rows,
-                     ceil_div(rows, piece_rows)};
-    pool_for(feed->pool, gather.ring.batches * gather.pieces, gather_piece, &gather);
+    int64_t task_rows = ceil_div(TASK_BYTES, max64(sample_bytes(feed), 1));
+    Gather gather = {feed, segment, ring_for(feed, &run->cursor), task_rows,
+                     ceil_div(rows, task_rows)};
+    pool_for(feed->pool, gather.ring.batches * gather.tasks, gather_rows, &gather);
 
     bool ok = GPU_TRY(gpu, error, cuStreamWaitEvent, feed->stream, slot->consumed, 0);
     for (int i = 0; ok && i < feed->column_count; i++) {

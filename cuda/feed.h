@@ -15,7 +15,7 @@
 #include "kernels/run_state.h"
 #include "runtime/gpu.h"
 
-/* Batches `number * Ring.batches` and on, of one pass over one set. */
+/* The batches that one slot holds. They start at batch `number * Ring.batches` of the cursor. */
 typedef struct {
     const SampleSet *set; /* NULL for none */
     Cursor cursor;
@@ -32,8 +32,9 @@ typedef struct {
     const Job *job;
     int column_count;
     int64_t *row_bytes; /* of each column */
-    int64_t *offsets; /* from `memory`, of each set's each column; in a ring the sets share them */
-    int64_t bytes;    /* on the device */
+    /* From `memory` to each column of each set. In a ring, the sets have the same offsets. */
+    int64_t *offsets;
+    int64_t bytes; /* on the device */
     CUdeviceptr memory;
 
     bool has_windows;

@@ -7,7 +7,7 @@
 typedef struct {
     int64_t columns;  /* after the RunState: an address for each column */
     int64_t meters;   /* after those: doubles */
-    int64_t counters; /* unsigned counters; with this ends what the host exchanges for each run */
+    int64_t counters; /* Plan.counters, as unsigned; the RunHeader ends here */
     int64_t samples;  /* for each frame, the sample in each row of its batch */
     int64_t state, shadow;
     int64_t *literals; /* for each plan */

@@ -3,7 +3,7 @@
 #include <stddef.h>
 #include <string.h>
 
-static CUdeviceptr at(const CudaBackend *b, int64_t offset)
+CUdeviceptr model_address(const CudaBackend *b, int64_t offset)
 {
     return b->memory + (CUdeviceptr)offset;
 }
@@ -14,10 +14,10 @@ static bool fill_memory(CudaBackend *b, int64_t scratch_end, Error *error)
     Gpu *gpu = &b->gpu;
     bool ok = GPU_TRY(gpu, error, cuMemsetD8Async, b->memory, 0, (size_t)b->map.scratch,
                       gpu->streams[0]) &&
-              GPU_TRY(gpu, error, cuMemsetD8Async, at(b, b->map.scratch), 0xff,
+              GPU_TRY(gpu, error, cuMemsetD8Async, model_address(b, b->map.scratch), 0xff,
                       (size_t)(scratch_end - b->map.scratch), gpu->streams[0]);
     for (int i = 0; ok && i < b->job.routine_count; i++)
-        ok = gpu_write(gpu, at(b, b->map.literals[i]), b->base.plans[i].literals.items,
+        ok = gpu_write(gpu, model_address(b, b->map.literals[i]), b->base.plans[i].literals.items,
                        b->base.plans[i].literals.count * (int64_t)sizeof(float), error);
     return ok;
 }
@@ -38,7 +38,7 @@ static const char *fingerprint(CudaBackend *b)
 
 bool model_start(CudaBackend *b, int64_t scratch_end, Error *error)
 {
-    b->exchange = arena_alloc(&b->gpu.arena, 1, (size_t)b->map.counters);
+    b->header = arena_alloc(&b->gpu.arena, 1, (size_t)b->map.counters);
     b->base.memory_bytes = b->map.end;
     b->base.data_bytes = b->feed.bytes;
     b->base.streams = b->feed.slot_rows > 0 && !b->feed.has_windows;
@@ -64,8 +64,8 @@ static bool write_shadow(CudaBackend *b, const Slot *slot, const float *values, 
     for (int64_t i = 0; i < count; i++)
         shadow[i] = to_bf16(values[slot->offset + i]);
     const int64_t size = sizeof *shadow;
-    bool ok =
-        gpu_write(&b->gpu, at(b, b->map.shadow + slot->offset * size), shadow, count * size, error);
+    bool ok = gpu_write(&b->gpu, model_address(b, b->map.shadow + slot->offset * size), shadow,
+                        count * size, error);
     arena_free(&scratch);
     return ok;
 }
@@ -79,7 +79,7 @@ bool model_write_state(Backend *backend, const float *values, Error *error)
 {
     CudaBackend *b = (CudaBackend *)backend;
     bool ok = gpu_enter(&b->gpu, error) &&
-              gpu_write(&b->gpu, at(b, b->map.state), values, state_bytes(b), error);
+              gpu_write(&b->gpu, model_address(b, b->map.state), values, state_bytes(b), error);
     for (int slot = 0; ok && slot < b->job.state->slots.count; slot++)
         ok = !b->map.shadowed[slot] ||
              write_shadow(b, &b->job.state->slots.items[slot], values, error);
@@ -90,7 +90,7 @@ bool model_read_state(Backend *backend, float *values, Error *error)
 {
     CudaBackend *b = (CudaBackend *)backend;
     return gpu_enter(&b->gpu, error) &&
-           gpu_read(&b->gpu, values, at(b, b->map.state), state_bytes(b), error);
+           gpu_read(&b->gpu, values, model_address(b, b->map.state), state_bytes(b), error);
 }
 
 bool model_read_outputs(CudaBackend *b, const Run *run, uint64_t batch, int64_t *done, Error *error)
@@ -101,28 +101,28 @@ bool model_read_outputs(CudaBackend *b, const Run *run, uint64_t batch, int64_t 
         const Buffer *buffer = &plan->buffers.items[plan->outputs[output]];
         int64_t count = shape_count(buffer->shape);
         if (!gpu_read(&b->gpu, run->outputs[output] + *done * count,
-                      at(b, b->map.scratch + buffer->offset), live * count * (int64_t)sizeof(float),
-                      error))
+                      model_address(b, b->map.scratch + buffer->offset),
+                      live * count * (int64_t)sizeof(float), error))
             return false;
     }
     *done += live;
     return true;
 }
 
-Exchange model_begin_run(CudaBackend *b, const Run *run)
+RunHeader model_begin_run(CudaBackend *b, const Run *run)
 {
     const int64_t start = offsetof(RunState, progress);
-    Exchange exchange = {(Progress *)(b->exchange + start), b->map.counters - start};
-    memset(exchange.progress, 0, (size_t)exchange.bytes);
-    *exchange.progress = (Progress){run->cursor, run->first, .diverged = NOT_DIVERGED};
-    feed_describe(&b->feed, run, exchange.progress, (CUdeviceptr *)(b->exchange + b->map.columns));
-    return exchange;
+    RunHeader header = {(Progress *)(b->header + start), b->map.counters - start};
+    memset(header.progress, 0, (size_t)header.bytes);
+    *header.progress = (Progress){run->cursor, run->first, .diverged = NOT_DIVERGED};
+    feed_describe(&b->feed, run, header.progress, (CUdeviceptr *)(b->header + b->map.columns));
+    return header;
 }
 
 void model_end_run(const CudaBackend *b, Run *run)
 {
-    uint64_t diverged = ((const RunState *)b->exchange)->progress.diverged;
-    const double *meters = (const double *)(b->exchange + b->map.meters);
+    uint64_t diverged = ((const RunState *)b->header)->progress.diverged;
+    const double *meters = (const double *)(b->header + b->map.meters);
     run->diverged = diverged == NOT_DIVERGED ? -1 : (int64_t)diverged;
     for (int i = 0; run->meters && i < b->base.plans[run->routine].graph->meters.count; i++)
         run->meters[i] += meters[i];

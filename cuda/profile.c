@@ -46,7 +46,7 @@ bool profile_launches(Executable *e, double *seconds, Error *error)
     int count = e->plan->launches.count;
     Arena scratch = {0};
     CUevent *events = ARENA_ARRAY(&scratch, CUevent, count + 1);
-    double *times = ARENA_ARRAY(&scratch, double, (size_t)count *REPLAYS);
+    double *times = ARENA_ARRAY(&scratch, double, REPLAYS *(size_t)count);
     CUgraphExec graph = NULL;
     bool ok = true;
     for (int i = 0; ok && i <= count; i++)

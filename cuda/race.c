@@ -10,17 +10,19 @@
 #include <math.h>
 #include <string.h>
 
-enum { SAMPLE_BATCHES = 4, LEAST_ROUNDS = 3 };
+enum { SAMPLE_BATCHES = 4, LEAST_REPLAYS = 3 };
 
 /* A rival must win by this much, so that noise seldom decides. */
 static const double MARGIN = 0.97;
-/* Long enough for an idle card to raise its clock, and for some rounds that nothing disturbs. */
+/* For each entrant. It is long enough for an idle card to raise its clock, and for some replays
+ * that nothing disturbs. */
 static const double TIMING_SECONDS = 0.04;
-static const double ROUND_SECONDS = 0.004;
+/* The longest that one replay of a graph should take. */
+static const double REPLAY_SECONDS = 0.004;
 
 /* Starts to compile an entrant. NULL if that fails. */
-static CudaBackend *enter(const CudaBackend *b, const Plan *entrant, const Plan *others,
-                          bool is_favourite)
+static CudaBackend *start_entrant(const CudaBackend *b, const Plan *entrant, const Plan *others,
+                                  bool is_favourite)
 {
     Backend *backend = NULL;
     Error ignored;
@@ -63,32 +65,33 @@ static double time_batches(CudaBackend *own, int64_t count)
     return (clock_seconds() - began) / (double)count;
 }
 
-/* A round is one replay of a captured graph, which the first of its size has yet to capture. The
- * first entrant sets `round_batches` for all. */
-static double time_entrant(CudaBackend *own, int64_t *round_batches)
+/* The seconds of a batch, in the quickest of several replays of one graph. The first replay of each
+ * size is slow, since it captures the graph. The first entrant sets `graph_batches` for all. */
+static double time_entrant(CudaBackend *own, int64_t *graph_batches)
 {
-    if (*round_batches == 0) {
+    if (*graph_batches == 0) {
         time_batches(own, 1);
-        double batches = ROUND_SECONDS / time_batches(own, 1);
-        *round_batches = batches >= MAX_FRAMES   ? MAX_FRAMES
+        double batches = REPLAY_SECONDS / time_batches(own, 1);
+        *graph_batches = batches >= MAX_FRAMES   ? MAX_FRAMES
                          : batches >= FEW_FRAMES ? FEW_FRAMES
                                                  : 1;
     }
-    double least = time_batches(own, *round_batches);
+    double least = time_batches(own, *graph_batches);
     double end = clock_seconds() + TIMING_SECONDS;
-    for (int round = 0; isfinite(least) && (round < LEAST_ROUNDS || clock_seconds() < end); round++)
-        least = fmin(least, time_batches(own, *round_batches));
+    for (int replay = 0; isfinite(least) && (replay < LEAST_REPLAYS || clock_seconds() < end);
+         replay++)
+        least = fmin(least, time_batches(own, *graph_batches));
     return least;
 }
 
 /* Loads, times and closes an entrant. Whoever times libraries' kernels takes the same lock. */
-static double finish(CudaBackend *own, int64_t *round_batches)
+static double finish_entrant(CudaBackend *own, int64_t *graph_batches)
 {
     Error ignored;
     double seconds = INFINITY;
     if (cuda_finish_loading(own, &ignored)) {
         int lock = cache_lock("choice");
-        seconds = time_entrant(own, round_batches);
+        seconds = time_entrant(own, graph_batches);
         cache_unlock(lock);
     }
     own->base.ops->close(&own->base);
@@ -99,12 +102,12 @@ int race_run(const CudaBackend *b, const Plan *entrants, int count, const Plan *
 {
     CudaBackend *backends[MOST_RIVALS] = {0};
     for (int i = 0; i < count; i++)
-        backends[i] = enter(b, &entrants[i], plans, i == 0);
+        backends[i] = start_entrant(b, &entrants[i], plans, i == 0);
     int winner = 0;
     double to_beat = INFINITY;
-    int64_t round_batches = 0;
+    int64_t graph_batches = 0;
     for (int i = 0; i < count; i++) {
-        double seconds = backends[i] ? finish(backends[i], &round_batches) : INFINITY;
+        double seconds = backends[i] ? finish_entrant(backends[i], &graph_batches) : INFINITY;
         if (seconds < to_beat) {
             winner = i;
             to_beat = i == 0 ? MARGIN * seconds : seconds;

@@ -7,13 +7,13 @@
 static const int graph_sizes[GRAPH_SIZES] = {MAX_FRAMES, FEW_FRAMES, 1};
 
 /* Makes stream `to` wait for all that is on stream `from`. */
-static bool follow(Gpu *gpu, int to, int from, Error *error)
+static bool wait_for(Gpu *gpu, int to, int from, Error *error)
 {
     return GPU_TRY(gpu, error, cuEventRecord, gpu->events[from], gpu->streams[from]) &&
            GPU_TRY(gpu, error, cuStreamWaitEvent, gpu->streams[to], gpu->events[from], 0);
 }
 
-/* What a capture has left on the streams. */
+/* Where a capture has got to. */
 typedef struct {
     int frame;
     bool after_one;   /* the main stream ends in a single launch, which a kernel may overlap */
@@ -26,14 +26,14 @@ static bool enqueue_trailing(Executable *e, int first, int stop, Capture *captur
     const Launch *launches = e->plan->launches.items;
     bool ok = true;
     if (capture->trails_until && launches[stop].wave >= capture->trails_until) {
-        ok = follow(e->gpu, 0, TRAILING_STREAM, error);
+        ok = wait_for(e->gpu, 0, TRAILING_STREAM, error);
         *capture = (Capture){.frame = capture->frame};
     }
     for (int i = first; ok && i < stop; i++) {
         if (e->launches[i].stream != TRAILING_STREAM)
             continue;
         ok =
-            follow(e->gpu, TRAILING_STREAM, 0, error) &&
+            wait_for(e->gpu, TRAILING_STREAM, 0, error) &&
             executable_launch(e, i, e->gpu->streams[TRAILING_STREAM], capture->frame, false, error);
         capture->trails_until = launches[i].trails_until;
         /* The waves that it was to run beside may have no launches. */
@@ -50,13 +50,13 @@ static bool enqueue_wave(Executable *e, int first, int stop, Capture *capture, E
         streams += streams < WAVE_STREAMS && e->launches[i].stream != TRAILING_STREAM;
     bool ok = true;
     for (int stream = 1; ok && stream < streams; stream++)
-        ok = follow(e->gpu, stream, 0, error);
+        ok = wait_for(e->gpu, stream, 0, error);
     for (int i = first; ok && i < stop; i++)
         ok = e->launches[i].stream == TRAILING_STREAM ||
              executable_launch(e, i, e->gpu->streams[e->launches[i].stream], capture->frame,
                                capture->after_one && streams == 1, error);
     for (int stream = 1; ok && stream < streams; stream++)
-        ok = follow(e->gpu, 0, stream, error);
+        ok = wait_for(e->gpu, 0, stream, error);
     capture->after_one = streams == 1;
     return ok &&
            (stop == e->plan->launches.count || enqueue_trailing(e, first, stop, capture, error));

@@ -8,18 +8,23 @@
 #include <inttypes.h>
 #include <math.h>
 
+/* A row with fewer elements gains nothing from the quick forms of functions. */
 enum { QUICK_ELEMENTS = 256 };
 
 typedef struct {
     StepWriter *w;
     const Kernel *kernel;
     const IndexPool *pool;
-    const bool *exact; /* for each instruction */
+    const bool *exact; /* for each instruction, whether it may not take a quick form */
     int lanes;
-    bool holds; /* loads of the state, and of the rows of a batch, go to `hold` */
-    int held;
-    Text ahead, resume, hold, head, loop;
-    Table defined; /* names that one of the two texts declares */
+    bool preloads; /* its large loads go to `preload`: see preloads() */
+    int preloaded; /* how many have so far */
+    Text ahead;    /* runs once, before the wait for the launch before */
+    Text resume;   /* runs once, after that wait */
+    Text preload;  /* the loads that the `preload` function makes */
+    Text head;     /* runs for each group of lanes, before the loop over them */
+    Text loop;     /* runs for each lane */
+    Table defined; /* the names that `head` or `loop` declares */
 } ElementWriter;
 
 static bool first_mention(ElementWriter *e, char letter, int number)
@@ -121,10 +126,10 @@ static const char *load_text(ElementWriter *e, const Instr *instr)
     const Buffer *buffer = &e->w->plan->buffers.items[instr->buffer];
     if (buffer->space == SPACE_REGISTER)
         return arena_format(arena, "io[%" PRId64 "][l]", buffer->offset);
-    if (e->holds && buffer->space == (e->kernel->batched ? SPACE_SCRATCH : SPACE_STATE) &&
+    if (e->preloads && buffer->space == (e->kernel->batched ? SPACE_SCRATCH : SPACE_STATE) &&
         instr_loads_in_place(e->w->plan, e->kernel, instr)) {
-        text_printf(&e->hold, "load<%d>(%s), ", e->lanes, address(e, instr->buffer, "i"));
-        return arena_format(arena, "held.at[%d][l]", e->held++);
+        text_printf(&e->preload, "load<%d>(%s), ", e->lanes, address(e, instr->buffer, "i"));
+        return arena_format(arena, "preloaded.at[%d][l]", e->preloaded++);
     }
     bool rows_align = !buffer->shape.batched || shape_count(buffer->shape) % e->lanes == 0;
     if (instr->kind == INSTR_LOAD && rows_align && is_packed(e, instr->index)) {
@@ -159,9 +164,10 @@ static const char *number_text(Arena *arena, float number)
     return arena_format(arena, "%#.9gF", number);
 }
 
-/* Whether the kernel may take some functions to within a few units of the last
- * place. In an optimizer's update the many zero gradients would each take the slow path of an exact
- * one. And an activation between products that round far more would be bound by its arithmetic. */
+/* Whether the kernel may use the quick forms of functions, which are a few units of the last place
+ * off. An optimizer's update may, because its many zero gradients would each take the slow path of
+ * an exact division or root. So may an activation between products that round far more, which would
+ * otherwise be bound by its arithmetic. */
 static bool may_be_quick(const StepWriter *w)
 {
     const Kernel *kernel = &w->step->kernel;
@@ -171,7 +177,8 @@ static bool may_be_quick(const StepWriter *w)
            w->plan->target.precision != PRECISION_FP32;
 }
 
-/* The last bit does decide a floor or a comparison. */
+/* Whatever leads to a floor or to a test for equality stays exact, since its last bit can decide
+ * the result. */
 static const bool *find_exact(const StepWriter *w)
 {
     const Kernel *kernel = &w->step->kernel;
@@ -231,13 +238,13 @@ static const char *instr_text(ElementWriter *e, const Instr *instr)
     }
 }
 
-/* When a product in a grid computes a value. The end of its sum is what the next launch waits
- * for, so whatever is the same for all elements, such as a step size, is had before then. */
+/* When an epilogue that preloads computes a value. The next launch waits for the end of the
+ * product, so what is the same for all elements, such as a step size, is computed before it. */
 typedef enum { BEFORE_WAIT, AFTER_WAIT, FOR_EACH_ELEMENT } Moment;
 
 static Moment moment_of(const ElementWriter *e, const Instr *instr, const Moment *moments)
 {
-    if (!e->holds)
+    if (!e->preloads)
         return FOR_EACH_ELEMENT;
     if (instr->kind == INSTR_LOAD) {
         const Buffer *buffer = &e->w->plan->buffers.items[instr->buffer];
@@ -288,7 +295,7 @@ static void emit_assignment(StepWriter *w, Text *text, int buffer, const char *v
 static void emit_results(StepWriter *w, Text *text)
 {
     const Kernel *kernel = &w->step->kernel;
-    int terms = kernel_count_results(kernel, true); /* come before the rest */
+    int terms = kernel_count_results(kernel, true); /* in `io`, these come before the rest */
     for (int r = 0; r < kernel->results.count; r++) {
         const Result *result = &kernel->results.items[r];
         const char *values = arena_format(w->arena, "r%d", r);
@@ -299,6 +306,7 @@ static void emit_results(StepWriter *w, Text *text)
         } else if (result->kind == RESULT_ASSIGN) {
             emit_assignment(w, text, result->buffer, values);
         } else if (result->kind == RESULT_METER) {
+            /* A training graph's first meter is its loss, which must be finite too. */
             if (w->plan->graph->assignments.count &&
                 w->plan->buffers.items[result->buffer].offset == 0)
                 text_printf(text, "        if (admit(c, halted, %s))\n    ", values);
@@ -319,23 +327,23 @@ void emit_element(StepWriter *w)
                        .pool = &w->plan->indices,
                        .exact = find_exact(w),
                        .lanes = lanes,
-                       .holds = holds_early(w->step),
+                       .preloads = preloads(w->step),
                        .ahead = empty,
                        .resume = empty,
-                       .hold = empty,
+                       .preload = empty,
                        .head = empty,
                        .loop = empty,
                        .defined.arena = w->arena};
     emit_instrs(&e);
     Text *body = &w->body;
-    if (e.holds)
+    if (e.preloads)
         text_printf(body,
-                    "%s    auto hold = [&](%sint i) { return Held<%d, %d>{{%s}}; };\n"
+                    "%s    auto preload = [&](%sint i) { return Preloaded<%d, %d>{{%s}}; };\n"
                     "    auto wait = [&] { wait_for_predecessor(); %s};\n",
-                    text_string(&e.ahead), kernel->batched ? "int row, " : "", e.held, lanes,
-                    text_string(&e.hold), text_string(&e.resume));
+                    text_string(&e.ahead), kernel->batched ? "int row, " : "", e.preloaded, lanes,
+                    text_string(&e.preload), text_string(&e.resume));
     text_printf(body, "    auto element = [&](int row, int j, Lanes<%d> *io%s) {\n", lanes,
-                e.holds ? ", auto held" : "");
+                e.preloads ? ", auto preloaded" : "");
     emit_place_in_row(body, w->step->mapping.partition);
     for (int r = 0; r < kernel->results.count; r++) {
         text_printf(body, "        Lanes<%d> r%d = {};\n", lanes, r);

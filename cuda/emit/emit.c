@@ -7,8 +7,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* A module takes a tenth of a second by itself, so small kernels share one. */
-enum { LEAST_MODULE_COST = 16, SHARED_MODULES = 12 };
+/* Even an empty module takes a tenth of a second to compile, so kernels of one piece are packed
+ * into about PACKED_MODULES, of at least this cost each. */
+enum { LEAST_MODULE_COST = 16, PACKED_MODULES = 12 };
 
 static void add_module(Arena *arena, PlanCode *code, const char *const *pieces, int count,
                        int registers)
@@ -30,16 +31,16 @@ static void find_repeats(Arena *arena, StepWriter context, LaunchCode *launches)
     for (int i = 0; i < plan->launches.count; i++) {
         const char *code = plan->launches.items[i].kind == LAUNCH_LIBRARY
                                ? NULL
-                               : emit_shared_launch(context, i, 0, &offsets[i]);
+                               : emit_reusable_launch(context, i, 0, &offsets[i]);
         /* The limit on shared memory is set for a kernel, and not for a launch. */
         if (code)
             code = arena_format(context.arena, "%d %s", plan->launches.items[i].shared_bytes, code);
         launches[i].name = code ? table_intern(&first_with, code, strlen(code), i) : i;
-        const int sharers[] = {launches[i].name, i};
+        const int users[] = {launches[i].name, i};
         for (int k = 0; k < 2 && launches[i].name != i; k++)
-            if (!launches[sharers[k]].offsets.count)
-                VEC_EACH (offset, offsets[sharers[k]])
-                    VEC_PUSH(arena, launches[sharers[k]].offsets, *offset);
+            if (!launches[users[k]].offsets.count)
+                VEC_EACH (offset, offsets[users[k]])
+                    VEC_PUSH(arena, launches[users[k]].offsets, *offset);
     }
 }
 
@@ -49,7 +50,8 @@ static Sources emit_kernel(StepWriter context, const LaunchCode *launch)
         return emit_launch(context, launch->name);
     Sources whole = {0};
     KernelOffsets known;
-    VEC_PUSH(context.arena, whole, emit_shared_launch(context, launch->name, launch->name, &known));
+    VEC_PUSH(context.arena, whole,
+             emit_reusable_launch(context, launch->name, launch->name, &known));
     return whole;
 }
 
@@ -58,7 +60,7 @@ static int64_t cost_of_a_module(const Plan *plan, const LaunchCode *launches)
     int64_t total = 0;
     for (int i = 0; i < plan->launches.count; i++)
         total += launches[i].name == i ? emit_launch_cost(plan, &plan->launches.items[i]) : 0;
-    return max64(LEAST_MODULE_COST, total / SHARED_MODULES);
+    return max64(LEAST_MODULE_COST, total / PACKED_MODULES);
 }
 
 PlanCode emit_plan(Arena *arena, const Plan *plan, int plan_number, const MemoryMap *map)
@@ -75,7 +77,7 @@ PlanCode emit_plan(Arena *arena, const Plan *plan, int plan_number, const Memory
     const StepWriter context = {&scratch, plan, plan_number, .map = map};
     find_repeats(arena, context, code.launches);
     const int64_t full = cost_of_a_module(plan, code.launches);
-    int shared = 0;
+    int packing = 0; /* the module that is being filled */
     int64_t room = 0;
     for (int i = 0; i < plan->launches.count; i++) {
         const Launch *launch = &plan->launches.items[i];
@@ -90,13 +92,13 @@ PlanCode emit_plan(Arena *arena, const Plan *plan, int plan_number, const Memory
             continue;
         }
         if (room <= 0) {
-            shared = code.modules.count;
+            packing = code.modules.count;
             room = full;
             add_module(arena, &code, (const char *[]){""}, 1, 0);
         }
-        const char **source = code.modules.items[shared].sources.items;
+        const char **source = code.modules.items[packing].sources.items;
         *source = arena_format(arena, "%s%s", *source, pieces.items[0]);
-        own->module = shared;
+        own->module = packing;
         room -= emit_launch_cost(plan, launch);
     }
     arena_free(&scratch);

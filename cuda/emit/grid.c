@@ -48,9 +48,9 @@ static int64_t emit_grid_case(LaunchWriter *w, int number, int64_t first)
 void emit_grid(LaunchWriter *w)
 {
     int64_t block = 0;
-    /* Dense weight gradients need every register. Only the first compiled function has them all, so
-     * they go there, even past its share of the code. */
-    for (int i = 0; i < w->functions.count && w->spent < 2 * w->share; i++) {
+    /* Some products need every register. Only the first piece has them all, so they go there, even
+     * if that makes it up to twice as long as the others. */
+    for (int i = 0; i < w->functions.count && w->spent < 2 * w->piece_cost; i++) {
         const Step *step = w->functions.items[i].step;
         if (step->kind == STEP_PRODUCT && step->product.implementation->needs_all_registers) {
             w->spent += emit_step_cost(step);

@@ -19,10 +19,11 @@ enum { MOST_ARGUMENTS = 256 };
 
 int emit_step_cost(const Step *step)
 {
-    int frame = kernel_reduces(&step->kernel) ? 2 : 1;
+    int template_cost = kernel_reduces(&step->kernel) ? 2 : 1;
     if (step->kind == STEP_PRODUCT)
-        frame = (int)max64(step->product.implementation->code_size, step_has_effect(step) ? 8 : 0);
-    return frame + step->kernel.instrs.count * step->mapping.lanes / 64;
+        template_cost =
+            (int)max64(step->product.implementation->code_size, step_has_effect(step) ? 8 : 0);
+    return template_cost + step->kernel.instrs.count * step->mapping.lanes / 64;
 }
 
 int emit_launch_cost(const Plan *plan, const Launch *launch)
@@ -130,7 +131,7 @@ static void close_piece(LaunchWriter *w, const char *ending)
 void emit_make_room(LaunchWriter *w, int64_t cost)
 {
     int next = w->pieces.count + 1;
-    if (next < w->wanted_pieces && w->spent > 0 && w->spent + cost / 2 > w->share) {
+    if (next < w->wanted_pieces && w->spent > 0 && w->spent + cost / 2 > w->piece_cost) {
         text_printf(&w->definitions, "%s;\n\n", piece_head(w, next));
         close_piece(w, arena_format(w->arena, "launch_%d_%d(memory, frame)", w->number, next));
         open_piece(w);
@@ -188,7 +189,7 @@ static void emit_pieces(LaunchWriter *w)
     w->wanted_pieces = calls_repeats(w) || w->launch->persistent_blocks
                            ? 1
                            : (int)max64(1, (cost + PIECE_COST / 2) / PIECE_COST);
-    w->share = cost / w->wanted_pieces;
+    w->piece_cost = cost / w->wanted_pieces;
     open_piece(w);
     (is_resident(w) ? emit_resident : emit_grid)(w);
     close_piece(w, emit_leave(w));
@@ -203,7 +204,7 @@ Sources emit_launch(StepWriter context, int number)
     return w.pieces;
 }
 
-const char *emit_shared_launch(StepWriter context, int number, int name, KernelOffsets *offsets)
+const char *emit_reusable_launch(StepWriter context, int number, int name, KernelOffsets *offsets)
 {
     const Plan *plan = context.plan;
     LaunchWriter w = {context, context.arena,       plan, &plan->launches.items[number],

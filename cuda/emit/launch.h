@@ -14,17 +14,20 @@
 int emit_launch_cost(const Plan *plan, const Launch *launch);
 /* The text of each piece, less its #include. `context` has an arena, the plan and the map. */
 Sources emit_launch(StepWriter context, int number);
-/* The same for a kernel called `launch_` and `name`, which takes its offsets as an argument. This
- * launch's are put in `offsets`. NULL if the launch is too long for that. */
-const char *emit_shared_launch(StepWriter context, int number, int name, KernelOffsets *offsets);
+/* The same for a kernel that several launches can use, because it takes its offsets as an argument.
+ * It is called `launch_` and `name`. This launch's offsets are put in `offsets`. NULL if the launch
+ * is too long for one piece. */
+const char *emit_reusable_launch(StepWriter context, int number, int name, KernelOffsets *offsets);
 
-/* For the emitters of each kind of launch. */
+/* The rest is for the emitters of each kind of launch. */
 
+/* One step, as a call of a Function with its own offsets. */
 typedef struct {
     int function;
     const Offset *offsets;
 } Call;
 
+/* The device function of one or more steps that differ only in their offsets. */
 typedef struct {
     const char *code; /* from the parameter list on */
     int offset_count;
@@ -45,7 +48,7 @@ typedef struct {
     Call *calls; /* one for each step */
 
     int wanted_pieces;
-    int64_t share, spent; /* the cost of each piece, and of the one in hand so far */
+    int64_t piece_cost, spent; /* what each piece should cost, and what this one has so far */
     Sources pieces;
     Text definitions, text; /* of the piece in hand */
 } LaunchWriter;
@@ -55,7 +58,7 @@ void emit_resident(LaunchWriter *w);
 
 const Step *launch_step(const LaunchWriter *w, int position);
 int emit_step_cost(const Step *step);
-/* Comes before code of that cost, and cuts here if most of it lies past this piece's share. */
+/* Call before writing code of that cost. Starts a new piece if most of it would not fit in this. */
 void emit_make_room(LaunchWriter *w, int64_t cost);
 /* The statement that ends a thread. Only the first piece has a caller to return to. */
 const char *emit_leave(const LaunchWriter *w);

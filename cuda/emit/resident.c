@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 
+/* The rounds of a step with at most this many, over all its lanes, are unrolled. */
 enum { SHORT_STEP_INSTRS = 64 };
 
 static const char *offset_of(LaunchWriter *w, const Buffer *buffer)
@@ -13,17 +14,17 @@ static const char *offset_of(LaunchWriter *w, const Buffer *buffer)
     return emit_offset(w, memory_map_offset(w->context.map, w->context.plan_number, buffer));
 }
 
-static void emit_shared_call(LaunchWriter *w, int position)
+static void emit_step_call(LaunchWriter *w, int position)
 {
     const Step *step = launch_step(w, position);
     bool is_short = step->kind == STEP_KERNEL && !kernel_reduces(&step->kernel) &&
                     step->mapping.depth == 1 &&
                     step->kernel.instrs.count * step->mapping.lanes <= SHORT_STEP_INSTRS;
     if (step->mapping.among_twins)
-        text_printf(&w->text, "    share_among_twins<%d, %d, %d>", step->mapping.threads,
+        text_printf(&w->text, "    for_threads_of_twins<%d, %d, %d>", step->mapping.threads,
                     step->mapping.first_warp, w->launch->twins);
     else
-        text_printf(&w->text, "    share<%d, %d, %s>", step->mapping.threads,
+        text_printf(&w->text, "    for_threads<%d, %d, %s>", step->mapping.threads,
                     step->mapping.first_warp, is_short ? "true" : "false");
     text_puts(&w->text, "([&](unsigned thread) { ");
     emit_call(w, &w->calls[position]);
@@ -56,11 +57,11 @@ static void emit_write_backs(LaunchWriter *w, int phase, int first)
             const Buffer *from = &w->plan->buffers.items[result->via];
             int size = storage_size(from->storage);
             int64_t bytes = buffer_rows(w->plan, from) * shape_count(from->shape) * size;
-            int64_t piece = gcd64(bytes, ACCESS_BYTES);
+            int64_t chunk = gcd64(bytes, ACCESS_BYTES);
             text_printf(&w->text,
                         "    write_back<%" PRId64 ", %" PRId64 ", %" PRId64 ">(memory + %s"
                         " + c.block * %" PRId64 "ULL, %" PRId64 ");\n",
-                        bytes / piece, piece, from->gap ? from->line * (int64_t)size / piece : 0,
+                        bytes / chunk, chunk, from->gap ? from->line * (int64_t)size / chunk : 0,
                         offset_of(w, &w->plan->buffers.items[result->buffer]), bytes, from->offset);
         }
     }
@@ -78,6 +79,8 @@ static bool is_preamble(const LaunchWriter *w, const Step *step)
     return early;
 }
 
+/* A block that has no live row leaves at once, after clearing its rows for any library that reads
+ * them. */
 static void emit_dead_rows(LaunchWriter *w)
 {
     const Launch *launch = w->launch;
@@ -143,13 +146,14 @@ void emit_resident(LaunchWriter *w)
     emit_dead_rows(w);
     for (int i = 0; i < launch->steps.count; i++)
         if (is_preamble(w, launch_step(w, i)))
-            emit_shared_call(w, i);
+            emit_step_call(w, i);
     text_puts(&w->text, "    wait_for_predecessor();\n");
 
     int started = 0;
     int awaited = 0;
     for (int phase = 0, i = 0; i < launch->steps.count; phase++) {
-        /* A cut goes before the barrier, so that the first warp there fetches the next piece. */
+        /* A new piece starts before the barrier, so the first warp to get there fetches its
+         * code. */
         emit_make_room(w, phase_cost(w, i, phase));
         if (phase > 0)
             emit_barrier(w, phase, &awaited, started);
@@ -159,7 +163,7 @@ void emit_resident(LaunchWriter *w)
         emit_write_backs(w, phase, i);
         for (; i < launch->steps.count && launch_step(w, i)->mapping.phase == phase; i++)
             if (!is_preamble(w, launch_step(w, i)))
-                emit_shared_call(w, i);
+                emit_step_call(w, i);
         if (phase == 0)
             emit_fetches(w, phase, &started);
     }

@@ -45,8 +45,7 @@ const char *emit_stream(StepWriter *w, uint32_t stream)
     return arena_format(w->arena, "at%d", w->offsets.count - 1);
 }
 
-/* What to add to a buffer's address for the block's first row.
- */
+/* What to add to a buffer's address for the block's first row. */
 static const char *first_row(const StepWriter *w, const Buffer *buffer)
 {
     if (!w->step->region || !buffer->shape.batched)
@@ -106,7 +105,7 @@ bool defers_stores(const Step *step)
     return step->kind == STEP_PRODUCT && step->product.implementation->defers_stores;
 }
 
-bool holds_early(const Step *step)
+bool preloads(const Step *step)
 {
     return !step->region && step_has_epilogue(step) && !defers_stores(step);
 }
@@ -137,8 +136,8 @@ static Partition reduced_partition(const Step *step)
     return partition;
 }
 
-/* Defines `name(row, j, values)`, which stores those of the results that `element` hands back that
- * are reduced, or else those that are not. Returns their number. */
+/* Defines `name(row, j, values)`, which stores the results that `element` hands back: either those
+ * that are reduced, or those that are not. Returns their number. */
 static int emit_storer(StepWriter *w, const char *name, bool reduced)
 {
     const Kernel *kernel = &w->step->kernel;
@@ -202,7 +201,7 @@ static void emit_reduction(StepWriter *w)
 static void emit_product(StepWriter *w)
 {
     const Product *product = &w->step->product;
-    const char *epilogue = holds_early(w->step) ? "hold, wait, element" : "element";
+    const char *epilogue = preloads(w->step) ? "preload, wait, element" : "element";
     if (step_has_epilogue(w->step))
         emit_element(w);
     if (product->implementation->defers_stores)
@@ -230,7 +229,7 @@ void emit_step(StepWriter *w)
     w->parameters = w->pointers = w->body = (Text){.arena = w->arena};
     w->names = (Table){.arena = w->arena};
     /* A product in a grid waits by itself, once it has loaded what it can. */
-    if (!step->region && !holds_early(step))
+    if (!step->region && !preloads(step))
         text_puts(&w->body, "    wait_for_predecessor();\n");
     if (step_has_effect(step) && w->plan->graph->assignments.count)
         text_puts(&w->body, "    bool halted = has_halted(c);\n");

@@ -6,8 +6,7 @@
 #include "base/text.h"
 #include "memory_map.h"
 
-/* An argument of a step: an offset in shared or in device memory, or the number of a random stream.
- */
+/* An argument of a step: an offset in shared or in device memory, or a random stream's number. */
 typedef struct {
     int64_t value;
     bool in_shared;
@@ -52,10 +51,13 @@ bool hands_back(const Step *step, const Result *result);
 bool visits_live_rows_only(const Step *step);
 /* Whether it is a product that takes its kernel as a Deferred. */
 bool defers_stores(const Step *step);
-/* Whether it is one in a grid that makes some of its kernel's loads early, and so waits for the
- * launch before by itself. */
-bool holds_early(const Step *step);
+/* Whether it is a product in a grid whose template makes the epilogue's large loads early, so that
+ * they are in flight while it multiplies. It also waits for the launch before by itself. */
+bool preloads(const Step *step);
 /* Defines `element(row, i, io)`, which runs the kernel for some lanes from i. `io` brings a
- * product's values in, or takes out those that it hands back. For a product in a grid, it also
- * takes what `hold(i)` loaded of the state before `wait()`, both of which are defined here too. */
+ * product's values in, or takes out the results that it hands back.
+ *
+ * If the step preloads, this also defines `wait()`, which waits for the launch before, and
+ * `preload(i)`, whose result is `element`'s last argument. For a batched kernel that is
+ * `preload(row, i)`, and must come after the wait. */
 void emit_element(StepWriter *w);

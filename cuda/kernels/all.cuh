@@ -1,4 +1,11 @@
-/* What a generated program includes. */
+/* What a generated program includes.
+ *
+ * Each template here describes one thread's part in a step. The caller numbers the threads, so the
+ * same code serves a grid of blocks and a loop in a resident block. A template is given the step's
+ * generated code as `element(row, i, values)`, which runs it for some lanes from element i of a
+ * row. Where `element` only computes its results, `keep` or `finish` stores them. emit/step.h
+ * describes `preload` and `wait`, and compile/gpu/geometry.h the words line, chunk, strip and
+ * square. */
 #pragma once
 
 #include "kernels/attention_gradient.cuh"

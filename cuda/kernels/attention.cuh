@@ -5,8 +5,10 @@
 #include "kernels/attention_dropout.cuh"
 #include "kernels/scalar.cuh"
 
-/* Without PADDED, every row has all its keys. A weight is dropped if its 32 random bits are below
- * DROPS. With STORES_MASKS, each head's lse is followed by its masks. */
+/* The sizes of one attention op. "Pairs" are the keys and the values, which lie side by side. "lse"
+ * is the logarithm of each softmax's denominator. Without PADDED, every row has all its keys. A
+ * weight is dropped if its 32 random bits are below DROPS. With STORES_MASKS, each head's lse is
+ * followed by its dropout masks. */
 template <class Tiling, int QUERIES_, int KEYS_, int HEADS_, int KEY_HEADS_, int KEY_START_,
           bool CAUSAL_, bool PADDED_, uint32_t DROPS_, bool STORES_MASKS_>
 struct AttentionShape : Tiling {
@@ -122,14 +124,15 @@ template <class A, class Memory> struct KeySpans {
     }
 };
 
-/* Gives hidden keys a score of minus infinity. Most spans have none. */
+/* Gives a score of minus infinity to keys that are padding, or that come after a causal query. Most
+ * spans have none. */
 template <class A>
 DEVICE void hide_keys(typename A::Scores &scores, int top, int first_key, int length)
 {
     int seen_by_all = A::CAUSAL ? min(length, top + (int)threadIdx.x / 32 * 16 + 1) : length;
     if (first_key + A::SPAN <= seen_by_all)
         return;
-    each_held(scores, [&](float &score, int half, int i) {
+    each_value(scores, [&](float &score, int half, int i) {
         int seen = A::CAUSAL ? min(length, top + owned_line(half) + 1) : length;
         score = i / 4 * 8 + i % 2 < seen - first_key - span_line(0) ? score : minus_infinity();
     });
@@ -144,8 +147,8 @@ struct RunningSoftmax {
     template <class Scores, class Sums> DEVICE void add(Scores &scores, float scale, Sums &sums)
     {
         float most[2] = {minus_infinity(), minus_infinity()}, shrink[2];
-        each_held(scores,
-                  [&](float score, int half, int) { most[half] = fmaxf(most[half], score); });
+        each_value(scores,
+                   [&](float score, int half, int) { most[half] = fmaxf(most[half], score); });
 #pragma unroll
         for (int half = 0; half < 2; half++) {
             most[half] = fmaxf(largest[half], line_largest(most[half]) * scale);
@@ -153,19 +156,21 @@ struct RunningSoftmax {
             largest[half] = most[half];
             total[half] *= shrink[half];
         }
-        each_held(scores, [&](float &score, int half, int) {
+        each_value(scores, [&](float &score, int half, int) {
             score = quick_exp2(fmaf(score, scale, -largest[half]));
             total[half] += score;
         });
-        each_held(sums, [&](float &sum, int half, int) { sum *= shrink[half]; });
+        each_value(sums, [&](float &sum, int half, int) { sum *= shrink[half]; });
     }
 };
 
-/* y = softmax(scale * queries x keys) x values. `lse`, if there is one, gets the logarithm of each
- * softmax's denominator.
+/* y = softmax(scale * queries x keys) x values. `lse`, unless it is null, gets the logarithm of
+ * each softmax's denominator.
  *
- * A block owns some queries of one head. A head's blocks are neighbours, so that they find its keys
- * in the cache, and the last queries go first, since under a causal mask they take longest. */
+ * A block owns some queries of one head, 16 for each warp. A head's blocks are neighbours, so that
+ * they find its keys in the cache. The last queries go first, since under a causal mask they take
+ * longest. The caller launches QUERY_BLOCKS blocks for each head of each row, with the shared
+ * memory of a HeadMemory. */
 template <class A>
 DEVICE void attend(Context c, Weighting weighting, uint32_t stream, const typename A::Item *queries,
                    const typename A::Item *pairs, const float *lengths, typename A::Item *y,
@@ -193,7 +198,7 @@ DEVICE void attend(Context c, Weighting weighting, uint32_t stream, const typena
         await_products<A>(scores);
         hide_keys<A>(scores, top, first, length);
         softmax.add(scores, weighting.scale * LOG2_E, sums);
-        each_held(scores, [&](float &weight, int, int i) { weight = kept >> i & 1 ? weight : 0; });
+        each_value(scores, [&](float &weight, int, int i) { weight = kept >> i & 1 ? weight : 0; });
         start_mixing<A>(sums, scores, values);
         await_products<A>(sums);
     });
@@ -208,6 +213,6 @@ DEVICE void attend(Context c, Weighting weighting, uint32_t stream, const typena
             lse[head.statistic(query)] =
                 length ? (softmax.largest[half] + __log2f(total)) * (1 / LOG2_E) : 0;
     }
-    each_held(sums, [&](float &sum, int half, int) { sum *= factor[half]; });
+    each_value(sums, [&](float &sum, int half, int) { sum *= factor[half]; });
     store_lines<A, A::WIDTH>(y + head.output(top), sums, A::QUERIES - top);
 }

@@ -33,8 +33,8 @@ template <class A> struct Dropout {
         return bits;
     }
 
-    /* Where the block owns queries. Two neighbouring lanes hold
-     * four keys of two queries, so each draws for one query, and they trade halves. */
+    /* The mask where the block owns queries. Two neighbouring lanes hold four keys of two queries,
+     * so each draws for one query, and they trade halves. */
     DEVICE uint32_t of_queries(int head, int first_query, int first_key) const
     {
         if constexpr (A::DROPS == 0)
@@ -81,9 +81,9 @@ template <class A> struct StoredMasks {
         return place(top + owned_line(0), first_key, threadIdx.x % 32);
     }
 
-    /* Where the block owns 64 keys, a lane finds four of its bits in each of eight words. Those
-     * were stored with the queries as the halves of a tile, and now the keys are, so the two middle
-     * pairs of bits in each byte then change places. */
+    /* The mask where the block owns 64 keys. A lane finds four of its bits in each of eight words.
+     * The words were stored with queries as the upper and lower halves of a tile, and here the keys
+     * are, so the two middle pairs of bits in each byte change places. */
     static DEVICE uint32_t of_keys(const uint32_t *words, int first_query, int first_key)
     {
         unsigned key = owned_line(0);

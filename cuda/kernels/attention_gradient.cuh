@@ -24,7 +24,7 @@ template <class A, bool FINDS_DELTA, class Delta> struct AttentionGradient {
     int length;
     HeadMemory<A, 2> memory;
 
-    /* The four lanes that hold a line ask together. */
+    /* A query's sum of dy * y. The four lanes that hold its line must all call this together. */
     DEVICE float delta_of(Head<A> head, int query) const
     {
         if constexpr (FINDS_DELTA) {
@@ -55,6 +55,7 @@ template <class A, bool FINDS_DELTA, class Delta> struct AttentionGradient {
         return weight * fmaf(kept ? d_weight : 0, weighting.boost, -delta);
     }
 
+    /* d_queries for the queries from `top`, over all the keys that they see. */
     DEVICE void own_queries(Head<A> head, int top, T *d_queries) const
     {
         int count = A::QUERIES - top;
@@ -79,15 +80,15 @@ template <class A, bool FINDS_DELTA, class Delta> struct AttentionGradient {
                                             : dropout.of_queries(head.head, top, first);
             await_products<A, 1>(weights);
             hide_keys<A>(weights, top, first, length);
-            each_held(weights, [&](float &s, int half, int) { s = weight_of(s, lses[half]); });
+            each_value(weights, [&](float &s, int half, int) { s = weight_of(s, lses[half]); });
             await_products<A>(slopes);
-            each_held(slopes, [&](float &slope, int half, int i) {
+            each_value(slopes, [&](float &slope, int half, int i) {
                 slope = d_score(weights.sum[0][i / 4][i % 4], kept >> i & 1, slope, deltas[half]);
             });
             start_mixing<A>(sums, slopes, keys);
             await_products<A>(sums);
         });
-        each_held(sums, [&](float &sum, int, int) { sum *= weighting.scale; });
+        each_value(sums, [&](float &sum, int, int) { sum *= weighting.scale; });
         store_lines<A, A::QUERY_PITCH>(d_queries + head.query(top), sums, count);
     }
 
@@ -114,6 +115,7 @@ template <class A, bool FINDS_DELTA, class Delta> struct AttentionGradient {
         }
     }
 
+    /* Adds what one span of queries gives to the gradients of the owned keys and values. */
     template <class Refill>
     DEVICE void add_queries(Head<A> head, int top, int first, int stage, Refill refill,
                             Sums &d_keys, Sums &d_values) const
@@ -126,16 +128,16 @@ template <class A, bool FINDS_DELTA, class Delta> struct AttentionGradient {
                                         : dropout.of_keys(head.head, first, top);
         await_products<A, 1>(weights);
         if (A::CAUSAL && first < top + A::OWNED)
-            each_held(weights, [&](float &score, int half, int i) {
+            each_value(weights, [&](float &score, int half, int i) {
                 int later = top + owned_line(half) - first - span_line(0);
                 score = i / 4 * 8 + i % 2 < later ? minus_infinity() : score;
             });
         auto number = [&](int which, int i) {
             return load<2>(memory.numbers(stage, which) + span_line(i - i % 2))[i % 2];
         };
-        each_held(weights, [&](float &s, int, int i) { s = weight_of(s, number(0, i)); });
+        each_value(weights, [&](float &s, int, int i) { s = weight_of(s, number(0, i)); });
         await_products<A>(slopes);
-        each_held(weights, [&](float &weight, int, int i) {
+        each_value(weights, [&](float &weight, int, int i) {
             float &slope = slopes.sum[0][i / 4][i % 4];
             slope = d_score(weight, kept >> i & 1, slope, number(1, i));
             weight = kept >> i & 1 ? weight : 0;
@@ -145,8 +147,9 @@ template <class A, bool FINDS_DELTA, class Delta> struct AttentionGradient {
         await_products<A>(d_keys, d_values);
     }
 
-    /* `head` is the first of those that share the keys. A hidden key's scores reach only its own
-     * sums, so it is enough to clear those at the end. */
+    /* d_keys and d_values for the keys from `top`, over the queries of all the heads that use them,
+     * of which `head` is the first. A padded key's scores reach only its own sums, so it is enough
+     * to clear those at the end. */
     DEVICE void own_keys(Head<A> head, int top, T *d_pairs) const
     {
 #pragma unroll
@@ -164,7 +167,7 @@ template <class A, bool FINDS_DELTA, class Delta> struct AttentionGradient {
             add_queries(head_at(i), top, first_at(i), stage, refill, d_keys, d_values);
         });
         auto finish = [&](Sums &sums, float factor, T *to) {
-            each_held(sums, [&](float &sum, int half, int) {
+            each_value(sums, [&](float &sum, int half, int) {
                 sum = top + owned_line(half) < length ? sum * factor : 0;
             });
             store_lines<A, A::PAIR_PITCH>(to + head.key(top), sums, A::KEYS - top);
@@ -174,8 +177,9 @@ template <class A, bool FINDS_DELTA, class Delta> struct AttentionGradient {
     }
 };
 
-/* The blocks that share a key head are neighbours, and the longest of them go first. In
- * self-attention all three gradients go to `d_queries`. Otherwise `d_pairs` may be null. */
+/* The gradients above. For each key head of each row, the caller launches KEY_BLOCKS blocks that
+ * own keys, and then QUERY_BLOCKS for each head that uses them. Of each kind, the longest go first.
+ * In self-attention all three gradients go to `d_queries`. Otherwise `d_pairs` may be null. */
 template <class A, bool FINDS_DELTA, class Delta>
 DEVICE void attend_backwards(Context c, Weighting weighting, uint32_t stream,
                              const typename A::Item *queries, const typename A::Item *pairs,

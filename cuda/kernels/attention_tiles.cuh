@@ -8,7 +8,8 @@
 
 #include "kernels/lines.cuh"
 
-/* With EXACT, floats keep all their digits, at three products for one. */
+/* Heads have SIZE elements, a span has SPAN lines, and the ring has STAGES. With EXACT, each
+ * product of floats is made of three in tf32, and keeps the digits of fp32. */
 template <class T, bool EXACT_, int SIZE_, int WARPS_, int SPAN_, int STAGES_> struct HeadTiling {
     using Item = T;
     static constexpr bool EXACT = EXACT_;
@@ -176,7 +177,7 @@ DEVICE int span_line(int i)
 }
 
 /* Calls `visit(value, half, i)` for each number that this lane holds of a tile. */
-template <class Sums, class Visit> DEVICE void each_held(Sums &tile, Visit visit)
+template <class Sums, class Visit> DEVICE void each_value(Sums &tile, Visit visit)
 {
 #pragma unroll
     for (int i = 0; i < sizeof tile.sum / sizeof(float); i++)

@@ -1,32 +1,32 @@
 /* A matrix that one block multiplies again and again by a few vectors, as a recurrent layer does
- * with its weights. If it is HELD, each thread keeps its share in registers, in the order that
- * mma.sync takes. If not, each product reads it from device memory again.
+ * with its weights. If it is IN_REGISTERS, each thread keeps its own terms there, in the order that
+ * mma.sync takes. If not, each product reads them from device memory again.
  *
- * The matrix is row-major, and cut into tiles of 16 lines and chunks of 64 bytes of terms. The
- * warps are any DOWN * SPLITS consecutive ones, and each takes TILES by CHUNKS. A lane takes 16
- * bytes of a chunk from each of two neighbouring lines, and the same 16 bytes of a vector. That is
+ * The matrix is row-major. It is cut into tiles of 16 lines, and the lines into strips of 64 bytes.
+ * The warps are any DOWN * SPLITS consecutive ones, and each takes TILES by STRIPS. A lane takes a
+ * quarter of a strip from each of two neighbouring lines, and the same quarter of a vector. That is
  * not the order of terms that mma.sync describes, but a sum needs only that both factors agree. */
 #pragma once
 
 #include "kernels/tile.cuh"
 
 /* T is bf16 or float. Floats go to TENSOR_CORES as tf32. There are ROWS vectors. */
-template <class T, bool TENSOR_CORES, int ROWS, int DOWN, int SPLITS_, int TILES, int CHUNKS,
-          bool HELD>
+template <class T, bool TENSOR_CORES, int ROWS, int DOWN, int SPLITS_, int TILES, int STRIPS,
+          bool IN_REGISTERS>
 struct BlockMatrix {
     using Term = T;
     static constexpr int SPLITS = SPLITS_, THREADS = DOWN * SPLITS * WARP_THREADS;
-    static constexpr int CHUNK = STRIP_BYTES / sizeof(T);
-    static constexpr int HEIGHT = DOWN * TILES * MATRIX_TILE_LINES, TERMS = SPLITS * CHUNKS * CHUNK;
-    /* From one vector to the next in shared memory. An odd number of chunks puts two vectors that
+    static constexpr int STRIP = STRIP_BYTES / sizeof(T);
+    static constexpr int HEIGHT = DOWN * TILES * MATRIX_TILE_LINES, TERMS = SPLITS * STRIPS * STRIP;
+    /* From one vector to the next in shared memory. An odd number of strips puts two vectors that
      * are read together in different banks. */
-    static constexpr int PITCH = (SPLITS * CHUNKS | 1) * CHUNK;
+    static constexpr int PITCH = (SPLITS * STRIPS | 1) * STRIP;
 
     /* Tensor cores take the vectors eight at a time. Scalar code has a pair of sums for each. */
     static constexpr int COLUMNS = TENSOR_CORES ? ceil_div(ROWS, 8) : ROWS;
     static constexpr int TILE_SUMS = COLUMNS * (TENSOR_CORES ? 4 : 2);
 
-    /* The tiles that are summed side by side, so that they share each load of a vector. */
+    /* How many tiles are summed side by side, so that each load of a vector serves them all. */
     static constexpr int abreast(int tiles = TILES)
     {
         return tiles == 1 || (TILES % tiles == 0 && tiles * TILE_SUMS <= 32) ? tiles
@@ -34,19 +34,26 @@ struct BlockMatrix {
     }
 
     static constexpr int ABREAST = abreast();
-    /* Each mma.sync waits for the last one on the same sums, so a few sums are split further. */
-    static constexpr int CHAINS = !TENSOR_CORES || ABREAST * COLUMNS > 3       ? 1
-                                  : HELD &&CHUNKS > 2 && ABREAST *COLUMNS == 1 ? 4
-                                                                               : 2;
+
+    /* Each mma.sync waits for the last one on the same sums. So where there are few sums, each is
+     * kept as several chains, which are added at the end. */
+    static constexpr int chains()
+    {
+        if (!TENSOR_CORES || ABREAST * COLUMNS > 3)
+            return 1;
+        return IN_REGISTERS && STRIPS > 2 && ABREAST * COLUMNS == 1 ? 4 : 2;
+    }
+
+    static constexpr int CHAINS = chains();
     using Sums = float[ABREAST][COLUMNS][CHAINS][4];
 
-    /* A lane's share of one chunk of one tile, which is two steps of mma.sync. */
-    struct Piece {
+    /* A lane's two quarters of one strip of one tile, which make two steps of mma.sync. */
+    struct Quarters {
         Fragment step[2];
     };
 
     const T *own;
-    Piece held[HELD ? TILES : 1][HELD ? CHUNKS : 1];
+    Quarters loaded[IN_REGISTERS ? TILES : 1][IN_REGISTERS ? STRIPS : 1];
 
     static DEVICE unsigned first_line()
     {
@@ -60,30 +67,31 @@ struct BlockMatrix {
 
     static DEVICE unsigned first_term()
     {
-        return split() * CHUNKS * CHUNK + threadIdx.x % 4 * (CHUNK / 4);
+        return split() * STRIPS * STRIP + threadIdx.x % 4 * (STRIP / 4);
     }
 
     DEVICE explicit BlockMatrix(const T *matrix) : own(matrix + first_line() * TERMS + first_term())
     {
-        if constexpr (HELD)
+        if constexpr (IN_REGISTERS)
 #pragma unroll
-            for (int i = 0; i < TILES * CHUNKS; i++)
-                held[i / CHUNKS][i % CHUNKS] = read(i / CHUNKS, i % CHUNKS);
+            for (int i = 0; i < TILES * STRIPS; i++)
+                loaded[i / STRIPS][i % STRIPS] = read(i / STRIPS, i % STRIPS);
     }
 
-    DEVICE Piece read(int tile, int chunk) const
+    DEVICE Quarters read(int tile, int strip) const
     {
         using Words = Packed<uint32_t, 4>;
-        const T *at = own + tile * MATRIX_TILE_LINES * TERMS + chunk * CHUNK;
+        const T *at = own + tile * MATRIX_TILE_LINES * TERMS + strip * STRIP;
         Words a = *(const Words *)at, b = *(const Words *)(at + TERMS);
-        Piece piece;
+        Quarters quarters;
 #pragma unroll
         for (int i = 0; i < 2; i++) {
-            piece.step[i] = {{a.item[2 * i], b.item[2 * i], a.item[2 * i + 1], b.item[2 * i + 1]}};
+            quarters.step[i] = {
+                {a.item[2 * i], b.item[2 * i], a.item[2 * i + 1], b.item[2 * i + 1]}};
             if constexpr (TENSOR_CORES)
-                piece.step[i] = rounded<T>(piece.step[i]);
+                quarters.step[i] = rounded<T>(quarters.step[i]);
         }
-        return piece;
+        return quarters;
     }
 
     /* Stores N neighbouring terms of a vector. */
@@ -109,22 +117,23 @@ struct BlockMatrix {
         }
     }
 
-    DEVICE void add_chunk(Sums &sums, const T *vectors, int first_tile, int chunk) const
+    DEVICE void add_strip(Sums &sums, const T *vectors, int first_tile, int strip) const
     {
-        Piece pieces[ABREAST];
+        Quarters quarters[ABREAST];
 #pragma unroll
         for (int i = 0; i < ABREAST; i++)
-            pieces[i] = HELD ? held[first_tile + i][chunk] : read(first_tile + i, chunk);
+            quarters[i] =
+                IN_REGISTERS ? loaded[first_tile + i][strip] : read(first_tile + i, strip);
 #pragma unroll
         for (int j = 0; j < COLUMNS; j++) {
             int row = TENSOR_CORES ? min(8 * j + (int)threadIdx.x % 32 / 4, ROWS - 1) : j;
             auto b = *(const Packed<uint32_t, 4> *)(vectors + row * PITCH + first_term() +
-                                                    chunk * CHUNK);
+                                                    strip * STRIP);
 #pragma unroll
             for (int step = 0; step < 2; step++)
 #pragma unroll
                 for (int i = 0; i < ABREAST; i++)
-                    add(sums[i][j][(2 * chunk + step) % CHAINS], pieces[i].step[step],
+                    add(sums[i][j][(2 * strip + step) % CHAINS], quarters[i].step[step],
                         b.item + 2 * step);
         }
     }
@@ -160,12 +169,12 @@ struct BlockMatrix {
      * line and the next over this warp's split() of the terms. The vectors are in shared memory. */
     template <class Take> DEVICE void multiply(const T *vectors, Take take) const
     {
-#pragma unroll(HELD ? TILES : 1)
+#pragma unroll(IN_REGISTERS ? TILES : 1)
         for (int tile = 0; tile < TILES; tile += ABREAST) {
             Sums sums = {};
-#pragma unroll(HELD ? CHUNKS : ceil_div(8, ABREAST))
-            for (int chunk = 0; chunk < CHUNKS; chunk++)
-                add_chunk(sums, vectors, tile, chunk);
+#pragma unroll(IN_REGISTERS ? STRIPS : ceil_div(8, ABREAST))
+            for (int strip = 0; strip < STRIPS; strip++)
+                add_strip(sums, vectors, tile, strip);
 #pragma unroll
             for (int i = 0; i < ABREAST; i++)
 #pragma unroll

@@ -12,7 +12,7 @@ struct Context {
     int frame_index;
     int live;
     int row; /* a resident block's first; 0 in a fused launch. Steps count their rows from it */
-    unsigned block; /* the number of a resident block's work, which may be one turn of a worker */
+    unsigned block; /* of a resident launch: blockIdx.x, or a persistent block's turn */
 
     DEVICE RunState *run() const
     {
@@ -36,8 +36,9 @@ struct Context {
     }
 };
 
-/* Kernels overlap: each lets the next one start its preamble. Until wait_for_predecessor, a kernel
- * may write only shared memory, and read only what no step writes (frames, data, literals). */
+/* From sm_90 on, a kernel can start while the one before is running. What it does until
+ * wait_for_predecessor is its preamble. That may write only shared memory, and read only what no
+ * step writes: frames, data and literals. */
 DEVICE void release_successor()
 {
 #if __CUDA_ARCH__ >= 900
@@ -45,8 +46,10 @@ DEVICE void release_successor()
 #endif
 }
 
-/* A launch that commits releases its successor at once. Any other does so here, after its own wait,
- * so a preamble that does not come straight after a commit may read the state too. */
+/* Waits until the launch before has ended, and then lets the next one start its preamble. So that
+ * preamble may read the state too: the last commit is over. The exception is the launch that
+ * commits, which releases its successor at once, so a batch's first launch must not read the state
+ * early. */
 DEVICE void wait_for_predecessor()
 {
 #if __CUDA_ARCH__ >= 900
@@ -97,8 +100,7 @@ template <unsigned LINE, unsigned GAP> DEVICE unsigned spread(unsigned i)
     return i + i / LINE * GAP;
 }
 
-/* Element i of the part that this block takes, of a row whose PARTS alternate every SPAN elements.
- */
+/* Where element i of this block's part lies in the row. The PARTS alternate every SPAN elements. */
 template <unsigned PARTS, unsigned SPAN> DEVICE int in_row(unsigned i)
 {
     return (i / SPAN * PARTS + blockIdx.x % PARTS) * SPAN + i % SPAN;
@@ -125,8 +127,8 @@ template <int N> DEVICE Lanes<N> random_lanes(Context c, uint32_t stream, int ro
     return values;
 }
 
-/* Some lanes of COUNT state tensors, loaded in a preamble. */
-template <int COUNT, int N> struct Held {
+/* Some lanes of each of COUNT tensors, which an epilogue has loaded ahead of their use. */
+template <int COUNT, int N> struct Preloaded {
     Lanes<N> at[COUNT + 1];
 };
 
@@ -137,8 +139,8 @@ DEVICE bool has_halted(Context c)
     return *(volatile uint64_t *)&c.run()->progress.diverged < c.frame().number;
 }
 
-/* Whether the values may be committed. If they are the first that are not finite, records the
- * batch. */
+/* Whether the values may be committed, which they may if they are finite and the run has not
+ * halted. The first batch to have others is recorded. */
 template <int N> DEVICE bool admit(Context c, bool halted, Lanes<N> values)
 {
     bool finite = true;

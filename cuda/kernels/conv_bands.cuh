@@ -1,24 +1,24 @@
-/* Convolutions in a fused launch. A block takes a band of one image's lines and a slice of the
+/* Convolutions in a fused launch. A block takes a band of one image's lines and a slab of the
  * result's channels. It copies what they need to shared memory, and runs conv_tiles.cuh on that. */
 #pragma once
 
 #include "kernels/conv_tiles.cuh"
 
-/* C is one block's convolution, of images that whole are X_LINES and Y_LINES high. The band of the
- * image that is read starts LEAD lines early. The operands lie at FIRST and SECOND in shared
- * memory, with zeros before them. */
-template <class C_, int X_LINES_, int Y_LINES_, int BANDS_, int SLICES_, int LEAD_, int FIRST,
+/* One block's band and slab. C is the convolution that it computes, and the whole images are
+ * X_LINES and Y_LINES high. It reads LEAD lines above its band. Its two operands lie at the offsets
+ * FIRST and SECOND in shared memory, with zeros before them. */
+template <class C_, int X_LINES_, int Y_LINES_, int BANDS_, int SLABS_, int LEAD_, int FIRST,
           int SECOND, int WARPS>
 struct Bands {
     using C = C_;
-    static constexpr int X_LINES = X_LINES_, Y_LINES = Y_LINES_, BANDS = BANDS_, SLICES = SLICES_,
+    static constexpr int X_LINES = X_LINES_, Y_LINES = Y_LINES_, BANDS = BANDS_, SLABS = SLABS_,
                          LEAD = LEAD_;
-    int row, band, slice;
+    int row, band, slab;
     bool is_live;
 
     DEVICE Bands(unsigned thread, int live)
-        : row(thread / GRID_THREADS / SLICES / BANDS), band(thread / GRID_THREADS / SLICES % BANDS),
-          slice(thread / GRID_THREADS % SLICES), is_live(row < live)
+        : row(thread / GRID_THREADS / SLABS / BANDS), band(thread / GRID_THREADS / SLABS % BANDS),
+          slab(thread / GRID_THREADS % SLABS), is_live(row < live)
     {
         for (int i = threadIdx.x; i < FIRST / 4; i += GRID_THREADS)
             ((float *)shared_memory)[i] = 0;
@@ -35,10 +35,10 @@ struct Bands {
     template <int COUNT, int TAKEN, int FROM_PITCH, int GROUP, int TO_PITCH, class T>
     static DEVICE void fetch(T *to, const T *from, int first, unsigned stop)
     {
-        constexpr unsigned PIECES = TAKEN / CHUNK_TERMS<T>;
+        constexpr unsigned CHUNKS = TAKEN / CHUNK_TERMS<T>;
 #pragma unroll 2
-        for (unsigned piece = threadIdx.x; piece < COUNT * PIECES; piece += GRID_THREADS) {
-            unsigned line = piece / PIECES, along = piece % PIECES * CHUNK_TERMS<T>;
+        for (unsigned chunk = threadIdx.x; chunk < COUNT * CHUNKS; chunk += GRID_THREADS) {
+            unsigned line = chunk / CHUNKS, along = chunk % CHUNKS * CHUNK_TERMS<T>;
             bool real = line + first < stop;
             start_copy<16>(to + line / GROUP * TO_PITCH + line % GROUP * TAKEN + along,
                            from + (real ? (line + first) * FROM_PITCH + along : 0), real);
@@ -71,24 +71,25 @@ struct Bands {
     }
 };
 
-/* y from x; or, BACKWARD, x's gradient from y's. */
+/* y from x; or, BACKWARD, x's gradient from y's. The caller runs a block for each slab of each band
+ * of each row, in that order. */
 template <class B, class Rows, bool BACKWARD, int DOWN, int ACROSS, int LANES, class T,
           class Epilogue>
 DEVICE void conv_bands(unsigned thread, int live, const T *image, const T *w, Epilogue epilogue)
 {
     using C = typename B::C;
-    constexpr unsigned SLICE = BACKWARD ? C::IN : C::OUT, LENGTH = C::TAPS * C::IN;
+    constexpr unsigned SLAB = BACKWARD ? C::IN : C::OUT, LENGTH = C::TAPS * C::IN;
     B b(thread, live);
     T *filters = B::template operand<T>(1);
     if constexpr (BACKWARD) {
         b.template fetch_band<B::Y_LINES, C::X::OUT, C::Y::OUT, C::OUT, C::OUT, C::Y_PITCH>(
             B::template operand<T>(0), image, b.band * (int)(C::Y::IN / C::Y::STRIDE) - B::LEAD);
-        B::template fetch<C::OUT * C::TAPS, SLICE, SLICE * B::SLICES, C::TAPS, C::W_PITCH>(
-            filters, w + b.slice * SLICE, 0, C::OUT * C::TAPS);
+        B::template fetch<C::OUT * C::TAPS, SLAB, SLAB * B::SLABS, C::TAPS, C::W_PITCH>(
+            filters, w + b.slab * SLAB, 0, C::OUT * C::TAPS);
     } else {
         b.fetch_x(image);
-        B::template fetch<SLICE, LENGTH, LENGTH, 1, C::W_PITCH>(
-            filters, w + b.slice * (SLICE * LENGTH), 0, SLICE);
+        B::template fetch<SLAB, LENGTH, LENGTH, 1, C::W_PITCH>(
+            filters, w + b.slab * (SLAB * LENGTH), 0, SLAB);
     }
 
     /* The last band may reach past the image. */
@@ -97,14 +98,14 @@ DEVICE void conv_bands(unsigned thread, int live, const T *image, const T *w, Ep
     constexpr unsigned ALL = Rows::results(BACKWARD ? B::X_LINES : B::Y_LINES, WIDTH);
     constexpr bool WHOLE = OWN * B::BANDS == ALL;
     auto place = [&](unsigned pixel, unsigned i) {
-        return (pixel * B::SLICES + b.slice) * SLICE + i % SLICE;
+        return (pixel * B::SLABS + b.slab) * SLAB + i % SLAB;
     };
     auto element = [&](int, unsigned i, auto *values) {
-        unsigned pixel = b.band * OWN + i / SLICE;
+        unsigned pixel = b.band * OWN + i / SLAB;
         epilogue.element(b.row, place(WHOLE ? pixel : min(pixel, ALL - 1), i), values);
     };
     auto keep = [&](int, unsigned i, auto *values) {
-        unsigned pixel = b.band * OWN + i / SLICE;
+        unsigned pixel = b.band * OWN + i / SLAB;
         if (WHOLE || pixel < ALL)
             epilogue.keep(b.row, place(pixel, i), values);
     };
@@ -114,7 +115,8 @@ DEVICE void conv_bands(unsigned thread, int live, const T *image, const T *w, Ep
     });
 }
 
-/* The filters' gradient over each band, as SPLITS shares. */
+/* The filters' gradient over each band, as SPLITS partial sums. Blocks are numbered as above, and
+ * the caller adds up the bands and the rows. */
 template <class B, int SPLITS, int DOWN, int ACROSS, int WIDTH, class T, class Epilogue>
 DEVICE void conv_filter_bands(unsigned thread, int live, const T *x, const T *dy, Epilogue epilogue)
 {
@@ -122,12 +124,12 @@ DEVICE void conv_filter_bands(unsigned thread, int live, const T *x, const T *dy
     constexpr unsigned OWN = C::OUT * C::TAPS * C::IN;
     B b(thread, live);
     b.fetch_x(x);
-    b.template fetch_band<B::Y_LINES, C::X::OUT, C::Y::OUT, C::OUT, C::OUT * B::SLICES, C::Y_PITCH>(
-        B::template operand<T>(1), dy + b.slice * C::OUT, b.band * C::Y::OUT);
+    b.template fetch_band<B::Y_LINES, C::X::OUT, C::Y::OUT, C::OUT, C::OUT * B::SLABS, C::Y_PITCH>(
+        B::template operand<T>(1), dy + b.slab * C::OUT, b.band * C::Y::OUT);
     auto in_row = [&](auto half) {
         return [&b, half](int, unsigned i, auto *values) {
-            unsigned share = b.band * SPLITS + (SPLITS > 1 ? i / OWN : 0);
-            half(b.row, (share * B::SLICES + b.slice) * OWN + (SPLITS > 1 ? i % OWN : i), values);
+            unsigned partial = b.band * SPLITS + (SPLITS > 1 ? i / OWN : 0);
+            half(b.row, (partial * B::SLABS + b.slab) * OWN + (SPLITS > 1 ? i % OWN : i), values);
         };
     };
     B::each_tile([&](unsigned thread) {

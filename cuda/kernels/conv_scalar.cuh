@@ -27,7 +27,7 @@ DEVICE void conv_scalar(unsigned thread, const T *image, const T *w, Element ele
             continue;
         const T *source = image + from * (BACKWARD ? C::Y_PITCH : C::X_PITCH) + base;
         const T *taps = w + tap * C::GROUP_IN;
-        /* Of term k + d in result i. The compiler merges the repeats of each wide load. */
+        /* The weight of term k + d in result i. The compiler merges repeats of a wide load. */
         auto weight = [&](unsigned k, int d, int i) {
             if constexpr (BACKWARD)
                 return load<LANES>(taps + (base + k + d) * C::W_PITCH + to % GROUP_TO)[i];
@@ -47,8 +47,8 @@ DEVICE void conv_scalar(unsigned thread, const T *image, const T *w, Element ele
     deliver_pixel<C::IMAGES, PIXELS, TO>(element, pixel, to, &sums);
 }
 
-/* The filters' gradient, as SPLITS shares. A thread takes LANES channels of one tap of DEPTH
- * filters. */
+/* The filters' gradient, as SPLITS partial sums over the pixels. A thread takes LANES channels of
+ * one tap of DEPTH filters. */
 template <class C, int SPLITS, int LANES, int DEPTH, class T, class Element>
 DEVICE void conv_filter_scalar(unsigned thread, const T *x, const T *dy, Element element)
 {

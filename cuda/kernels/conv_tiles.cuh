@@ -6,8 +6,9 @@
 #include "kernels/filters.cuh"
 #include "kernels/tile_rows.cuh"
 
-/* y from x; or, BACKWARD, x's gradient from y's. Tile rows are pixels, in the order that Rows
- * gives, and columns are channels. */
+/* y from x; or, BACKWARD, x's gradient from y's. A tile's rows are pixels, in the order that Rows
+ * gives, and its columns are channels. Consecutive warps take the tiles across the result, and then
+ * down. `image` is in shared memory. So is `w`, unless it streams through `rings` of STAGES. */
 template <class C, class Rows, bool BACKWARD, int DOWN, int ACROSS, int LANES, int STAGES, class T,
           class Epilogue>
 DEVICE void conv_tiles(unsigned thread, const T *image, const T *w, Epilogue epilogue,
@@ -24,8 +25,7 @@ DEVICE void conv_tiles(unsigned thread, const T *image, const T *w, Epilogue epi
 
     Filters<T, C, BACKWARD, ACROSS, STAGES> filters(thread, left, w, (char *)rings);
     Tile<T, DOWN, ACROSS, false, BACKWARD, decltype(filters)::SCATTERED> tile;
-    /* Code that runs once comes slowly from the instruction cache, so only a short sum is unrolled.
-     */
+    /* Code that runs once is slow to fetch, so only a short sum is unrolled. */
     constexpr int STEP_INSTRS = (DOWN + ACROSS) * (sizeof(T) == 4 ? 6 : 1) + 2 * DOWN * ACROSS;
     constexpr bool SHORT = F::STEPS * STEP_INSTRS <= 512;
 #pragma unroll(SHORT ? ceil_div(C::TAPS, TAPS) : 1)
@@ -66,11 +66,11 @@ DEVICE void conv_tiles(unsigned thread, const T *image, const T *w, Epilogue epi
     Rows::template finish<LANES>(tile, square, left, epilogue);
 }
 
-/* The filters' gradient over all the block's pixels, as SPLITS shares. Tile rows are filters, and
- * columns are taps and channels.
+/* The filters' gradient over all the block's pixels, as SPLITS partial sums. A tile's rows are
+ * filters, and its columns are taps and channels. Both operands are in shared memory.
  *
  * A step's terms are a patch of y's pixels that is WIDTH wide. Steps go along a band of patches, so
- * from one to the next a lane's addresses move by a constant. Each share is a run of bands. */
+ * from one to the next a lane's addresses move by a constant. Each split is a run of bands. */
 template <class C, int SPLITS, int DOWN, int ACROSS, int WIDTH, class T, class Epilogue>
 DEVICE void conv_filter_tiles(unsigned thread, const T *x, const T *dy, Epilogue epilogue)
 {
@@ -81,7 +81,7 @@ DEVICE void conv_filter_tiles(unsigned thread, const T *x, const T *dy, Epilogue
     constexpr unsigned LENGTH = C::TAPS * C::IN, HEIGHT = STEP_TERMS<T> / WIDTH;
     constexpr unsigned COLUMNS = ceil_div(LENGTH, 16 * ACROSS), ROWS = ceil_div(C::OUT, 16 * DOWN);
     constexpr unsigned PATCHES = ceil_div(X::OUT, WIDTH), IMAGE_BANDS = ceil_div(Y::OUT, HEIGHT);
-    constexpr unsigned BANDS = C::IMAGES * IMAGE_BANDS, SHARE = ceil_div(BANDS, SPLITS);
+    constexpr unsigned BANDS = C::IMAGES * IMAGE_BANDS, SPLIT_BANDS = ceil_div(BANDS, SPLITS);
     constexpr int X_BYTES = C::X_PITCH * sizeof(T), Y_BYTES = C::Y_PITCH * sizeof(T);
     constexpr bool Y_EXACT = Y::OUT % HEIGHT == 0 && BANDS % SPLITS == 0,
                    X_EXACT = X::OUT % WIDTH == 0;
@@ -106,9 +106,10 @@ DEVICE void conv_filter_tiles(unsigned thread, const T *x, const T *dy, Epilogue
     }
 
     Tile<T, DOWN, ACROSS, true, true> tile;
-#pragma unroll(SHARE *PATCHES <= 4 ? SHARE : PATCHES == 1 ? 2 : 1)
-    for (unsigned turn = 0; turn < SHARE; turn++) {
-        unsigned band = split * SHARE + turn, image = C::IMAGES > 1 ? band / IMAGE_BANDS : 0;
+    constexpr unsigned UNROLLED = SPLIT_BANDS * PATCHES <= 4 ? SPLIT_BANDS : PATCHES == 1 ? 2 : 1;
+#pragma unroll UNROLLED
+    for (unsigned turn = 0; turn < SPLIT_BANDS; turn++) {
+        unsigned band = split * SPLIT_BANDS + turn, image = C::IMAGES > 1 ? band / IMAGE_BANDS : 0;
         /* A band past the last lies below its image. */
         unsigned y = BANDS % SPLITS == 0 || band < BANDS ? (band - image * IMAGE_BANDS) * HEIGHT
                                                          : Y::IN + Y::OUT + Y::PADDING;

@@ -1,9 +1,9 @@
 /* loss = log(sum(exp(logits))) - the mean of the logits under the smoothed label
  * gradient = dy * (softmax(logits) - the smoothed label)
  *
- * A block takes one position, whose logits are padded to whole chunks. Each thread keeps its own
- * chunks among the first KEPT in shared memory, so that they are read only once. The gradient may
- * take the place of the logits. */
+ * A block takes one position, whose logits are padded to whole packs of eight. Its threads stride
+ * along the packs. The first KEPT packs stay in shared memory between the two passes, so that they
+ * are read only once. The gradient may take the place of the logits. */
 #pragma once
 
 #include "kernels/context.cuh"
@@ -68,19 +68,19 @@ struct alignas(16) LogitSums {
 };
 
 template <int CLASSES, int THREADS, int KEPT, class T> struct PositionLogits {
-    static constexpr int LANES = 8, CHUNKS = ceil_div(CLASSES, LANES), BURST = 8 / sizeof(T);
-    using Chunk = Packed<T, LANES>;
+    static constexpr int LANES = 8, PACKS = ceil_div(CLASSES, LANES), BURST = 8 / sizeof(T);
+    using Pack = Packed<T, LANES>;
 
-    const Chunk *chunks;
-    Chunk *kept = (Chunk *)shared_memory;
+    const Pack *packs;
+    Pack *kept = (Pack *)shared_memory;
 
-    /* Calls `use(chunk, its logits, how many of them are real)` for this thread's chunks. */
+    /* Calls `use(pack, its logits, how many of them are real)` for this thread's packs. */
     template <class Read, class Use> static DEVICE void each(Read read, Use use)
     {
         constexpr int WHOLE = CLASSES / LANES;
 #pragma unroll 1
         for (int first = threadIdx.x; first < WHOLE; first += BURST * THREADS) {
-            Chunk burst[BURST];
+            Pack burst[BURST];
 #pragma unroll
             for (int k = 0; k < BURST; k++)
                 if (first + k * THREADS < WHOLE)
@@ -90,18 +90,18 @@ template <int CLASSES, int THREADS, int KEPT, class T> struct PositionLogits {
                 if (first + k * THREADS < WHOLE)
                     use(first + k * THREADS, burst[k], LANES);
         }
-        if (WHOLE < CHUNKS && threadIdx.x == WHOLE % THREADS)
+        if (WHOLE < PACKS && threadIdx.x == WHOLE % THREADS)
             use(WHOLE, read(WHOLE), CLASSES % LANES);
     }
 
     DEVICE LogitSums sums() const
     {
         LogitSums sums;
-        each([&](int i) { return chunks[i]; },
-             [&](int i, Chunk chunk, int count) {
+        each([&](int i) { return packs[i]; },
+             [&](int i, Pack pack, int count) {
                  if (i < KEPT)
-                     kept[i] = chunk;
-                 sums.add(load<LANES>(chunk.item), count);
+                     kept[i] = pack;
+                 sums.add(load<LANES>(pack.item), count);
              });
         sums.join_block<THREADS / 32>((LogitSums *)(kept + KEPT));
         return sums;
@@ -112,9 +112,9 @@ template <int CLASSES, int THREADS, int KEPT, class T> struct PositionLogits {
                                float smoothing) const
     {
         float factor = dy / sums.total, spread = dy * (smoothing / CLASSES);
-        each([&](int i) { return i < KEPT ? kept[i] : chunks[i]; },
-             [&](int i, Chunk chunk, int count) {
-                 Lanes<LANES> values = load<LANES>(chunk.item);
+        each([&](int i) { return i < KEPT ? kept[i] : packs[i]; },
+             [&](int i, Pack pack, int count) {
+                 Lanes<LANES> values = load<LANES>(pack.item);
 #pragma unroll
                  for (int l = 0; l < LANES; l++) {
                      float weight = LogitSums::weight(values[l], sums.largest);
@@ -129,25 +129,26 @@ template <int CLASSES, int THREADS, int KEPT, class T> struct PositionLogits {
     }
 };
 
-/* Positions from `live` on get zeros. A label that is no class counts as the largest logit. */
+/* The caller launches a block of THREADS for each position, and gives a KEPT of 0 for no gradient.
+ * Positions from `live` on get zeros. A label that is no class counts as the largest logit. */
 template <int CLASSES, int THREADS, int KEPT, class T, class Gradient>
 DEVICE void cross_entropy(int live, float smoothing, const T *logits, const float *labels,
                           const float *dy, float *loss, Gradient gradient)
 {
     using Logits = PositionLogits<CLASSES, THREADS, KEPT, T>;
     int position = blockIdx.x;
-    size_t first = (size_t)position * Logits::CHUNKS * Logits::LANES;
+    size_t first = (size_t)position * Logits::PACKS * Logits::LANES;
     if (position >= live) {
         loss[position] = 0;
         if constexpr (KEPT > 0)
-            for (int i = threadIdx.x; i < Logits::CHUNKS; i += THREADS)
+            for (int i = threadIdx.x; i < Logits::PACKS; i += THREADS)
                 store(gradient + first + i * Logits::LANES, Lanes<Logits::LANES>{});
         return;
     }
     float named = labels[position];
     int label = named >= 0 && named < CLASSES && named == floorf(named) ? (int)named : -1;
     float own = load<1>(logits + first + max(label, 0))[0];
-    Logits row = {(const typename Logits::Chunk *)(logits + first)};
+    Logits row = {(const typename Logits::Pack *)(logits + first)};
     LogitSums sums = row.sums();
     if (threadIdx.x == 0) {
         float wanted = label < 0 ? 0 : (1 - smoothing) * (own - sums.largest);

@@ -1,4 +1,5 @@
-/* A resident block's dense layers without tensor cores, as reductions whose terms are products. */
+/* A resident block's dense layers without tensor cores, as reductions whose terms are products. The
+ * threads are those of reduce.cuh. */
 #pragma once
 
 #include "kernels/reduce.cuh"

@@ -1,5 +1,5 @@
 /* The gradient of a dense layer's weight, in a fused launch. A block sums one tile of it, over all
- * of the batch or a share. */
+ * of the batch or some of its rows. */
 #pragma once
 
 #include "kernels/split_tiles.cuh"
@@ -13,11 +13,11 @@ template <class T, int WIDTH> struct Panel {
     /* Starts the copies. */
     template <int COLUMNS> DEVICE void fill(const T *matrix, int rows, unsigned left)
     {
-        constexpr int LANES = widest(COLUMNS, 16 / sizeof(T)), PIECES = WIDTH / LANES;
-        unsigned column = threadIdx.x % PIECES * LANES;
+        constexpr int LANES = widest(COLUMNS, 16 / sizeof(T)), LINE_THREADS = WIDTH / LANES;
+        unsigned column = threadIdx.x % LINE_THREADS * LANES;
 #pragma unroll
-        for (int round = 0; round < DEPTH * PIECES / GRID_THREADS; round++) {
-            int row = threadIdx.x / PIECES + round * (GRID_THREADS / PIECES);
+        for (int round = 0; round < DEPTH * LINE_THREADS / GRID_THREADS; round++) {
+            int row = threadIdx.x / LINE_THREADS + round * (GRID_THREADS / LINE_THREADS);
             bool inside = row < rows && left + column < COLUMNS;
             start_copy<LANES * sizeof(T)>(
                 &at[row][column], matrix + (inside ? row * COLUMNS + left + column : 0), inside);
@@ -84,31 +84,35 @@ template <class> struct ScalarSums {
     }
 };
 
-/* dw = dy^T x over `rows` rows, of which each of a tile's SPLITS blocks takes SHARE. The sums pass
- * through shared memory, so that `element` gets whole lines of the weights. That is most often the
- * optimizer: `hold(i)` loads its state, before `wait()` for the launch before. */
-template <template <class> class Sums, int IN, int OUT, int LANES, int SPLITS, int SHARE, class T,
-          class Hold, class Wait, class Element>
-DEVICE void dense_gradient(unsigned thread, int rows, const T *x, const T *dy, Hold hold, Wait wait,
-                           Element element, float *partials = nullptr, unsigned *counters = nullptr)
+/* dw = dy^T x over `rows` rows. A tile has SPLITS consecutive blocks, which each take SPLIT_ROWS.
+ * The sums pass through shared memory, so that `element` gets whole lines of the weights. That is
+ * most often the optimizer, whose state is preloaded before the wait for the launch before. With
+ * several splits, the caller gives `partials` and `counters`, as gather_tiles needs them. */
+template <template <class> class Sums, int IN, int OUT, int LANES, int SPLITS, int SPLIT_ROWS,
+          class T, class Preload, class Wait, class Element>
+DEVICE void dense_gradient(unsigned thread, int rows, const T *x, const T *dy, Preload preload,
+                           Wait wait, Element element, float *partials = nullptr,
+                           unsigned *counters = nullptr)
 {
-    constexpr unsigned COLUMNS = ceil_div(IN, GRADIENT_WIDTH), PIECES = GRADIENT_WIDTH / LANES;
-    constexpr unsigned APART = GRID_THREADS / PIECES,
+    constexpr unsigned COLUMNS = ceil_div(IN, GRADIENT_WIDTH),
+                       LINE_THREADS = GRADIENT_WIDTH / LANES;
+    constexpr unsigned APART = GRID_THREADS / LINE_THREADS,
                        ROUNDS = ceil_div(OUT < GRADIENT_HEIGHT ? OUT : GRADIENT_HEIGHT, APART);
     unsigned tile = thread / GRID_THREADS / SPLITS, split = thread / GRID_THREADS % SPLITS;
-    unsigned top = tile / COLUMNS * GRADIENT_HEIGHT, m = threadIdx.x / PIECES;
-    unsigned left = tile % COLUMNS * GRADIENT_WIDTH, n = threadIdx.x % PIECES * LANES;
-    decltype(hold(0)) held[ROUNDS];
+    unsigned top = tile / COLUMNS * GRADIENT_HEIGHT, m = threadIdx.x / LINE_THREADS;
+    unsigned left = tile % COLUMNS * GRADIENT_WIDTH, n = threadIdx.x % LINE_THREADS * LANES;
+    decltype(preload(0)) preloaded[ROUNDS];
 #pragma unroll
     for (int round = 0; round < ROUNDS; round++)
-        held[round] = hold(min(top + m + round * APART, OUT - 1) * IN + min(left + n, IN - LANES));
+        preloaded[round] =
+            preload(min(top + m + round * APART, OUT - 1) * IN + min(left + n, IN - LANES));
     wait();
 
     GradientPanels<T> &panels = *(GradientPanels<T> *)shared_memory;
     Sums<T> sums;
-    int stop = SPLITS == 1 ? rows : min(rows, (int)(split + 1) * SHARE);
+    int stop = SPLITS == 1 ? rows : min(rows, (int)(split + 1) * SPLIT_ROWS);
 #pragma unroll 1
-    for (int first = split * SHARE; first < stop; first += panels.x.DEPTH) {
+    for (int first = split * SPLIT_ROWS; first < stop; first += panels.x.DEPTH) {
         panels.dy.template fill<OUT>(dy + first * OUT, stop - first, top);
         panels.x.template fill<IN>(x + first * IN, stop - first, left);
         await_all_copies();
@@ -129,6 +133,6 @@ DEVICE void dense_gradient(unsigned thread, int rows, const T *x, const T *dy, H
     for (int round = 0; round < ROUNDS; round++, m += APART) {
         Lanes<LANES> values = load<LANES>(&result[m][n]);
         if (top + m < OUT && left + n < IN)
-            element(0, (top + m) * IN + left + n, &values, held[round]);
+            element(0, (top + m) * IN + left + n, &values, preloaded[round]);
     }
 }

@@ -3,10 +3,12 @@
 #include "compile/gpu/geometry.h"
 #include "kernels/run_state.h"
 
-/* Describes the first `own` of a graph's `count` batches, each in a frame, and lists their samples,
- * so that no step has to work out the shuffle. A thread takes one row. The last block to finish
- * moves the run on, and one thread of it returns true. The generated code before this gives
- * BATCH_SIZE, and SAMPLES_OFFSET as in the MemoryMap. */
+/* Fills in the frames of the first `own` of a graph's `count` batches, and lists their samples, so
+ * that no step has to work out the shuffle.
+ *
+ * A thread takes one row of one batch. The last block to finish advances Progress.next, and one
+ * thread of it returns true. The generated code before this gives BATCH_SIZE, and SAMPLES_OFFSET as
+ * in the MemoryMap. */
 DEVICE bool describe_batches(RunState *run, int count, int own)
 {
     unsigned index = blockIdx.x % count, row = blockIdx.x / count * GRID_THREADS + threadIdx.x;

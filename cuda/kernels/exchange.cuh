@@ -8,57 +8,7 @@
 #pragma once
 
 #include "kernels/context.cuh"
-
-template <int N> struct Letter {
-    uint32_t word[N];
-
-    /* The bits are inverted. The one NaN that would give zero becomes another. */
-    static DEVICE Letter of(Lanes<N> values)
-    {
-        Letter letter;
-#pragma unroll
-        for (int i = 0; i < N; i++)
-            letter.word[i] = max(~__float_as_uint(values[i]), 1U);
-        return letter;
-    }
-
-    DEVICE void post(uint32_t *box) const
-    {
-        if constexpr (N == 4)
-            asm volatile("st.relaxed.gpu.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(box),
-                         "r"(word[0]), "r"(word[1]), "r"(word[2]), "r"(word[3])
-                         : "memory");
-        else if constexpr (N == 2)
-            asm volatile("st.relaxed.gpu.global.v2.u32 [%0], {%1, %2};" ::"l"(box), "r"(word[0]),
-                         "r"(word[1])
-                         : "memory");
-        else
-            asm volatile("st.relaxed.gpu.global.u32 [%0], %1;" ::"l"(box), "r"(word[0]) : "memory");
-    }
-
-    DEVICE void peek(const uint32_t *box)
-    {
-        if constexpr (N == 4)
-            asm volatile("ld.relaxed.gpu.global.v4.u32 {%0, %1, %2, %3}, [%4];"
-                         : "=r"(word[0]), "=r"(word[1]), "=r"(word[2]), "=r"(word[3])
-                         : "l"(box)
-                         : "memory");
-        else
-            asm volatile("ld.relaxed.gpu.global.u32 %0, [%1];"
-                         : "=r"(word[0])
-                         : "l"(box)
-                         : "memory");
-    }
-
-    DEVICE bool has_come() const
-    {
-        bool all = true;
-#pragma unroll
-        for (int i = 0; i < N; i++)
-            all &= word[i] != 0;
-        return all;
-    }
-};
+#include "kernels/letter.cuh"
 
 /* Waits for MOST mailboxes, empties them, and returns the sum of their letters. Box k is number
  * `first` + 32 * k, and does not count from `stop` on. */
@@ -89,12 +39,13 @@ template <int N, int MOST> DEVICE Lanes<N> collect(uint32_t *boxes, int first, i
     return sum;
 }
 
-/* Each of the first `blocks` of BLOCKS brings `groups` groups of N numbers. A thread sends its
- * group to the block whose turn it is. A warp there sums them in a fixed order, and sends the
+/* Each of the first `blocks` of BLOCKS brings `groups` groups of N numbers. A thread sends group g
+ * to block g % blocks. A warp there sums what all the blocks sent, in a fixed order, and sends the
  * totals to every block.
  *
- * A launch has one copy of this, which so stays in the instruction cache. Few warps run it and all
- * the others wait, so to fetch it afresh would take longer than the messages do. */
+ * It is not inlined, so a launch has one copy, which stays in the instruction cache. Few warps run
+ * it while all the others wait, and to fetch its code again would take longer than the messages
+ * do. */
 template <int N, int BLOCKS>
 __device__ __noinline__ Lanes<N> exchange(int thread, int groups, int blocks, Lanes<N> own,
                                           uint32_t *terms)
@@ -124,8 +75,9 @@ __device__ __noinline__ Lanes<N> exchange(int thread, int groups, int blocks, La
     return collect<N, 1>(totals + blockIdx.x * groups * N, thread, groups);
 }
 
-/* The sums of COUNT numbers, which travel LANES at a time: 4 or 1. All the threads must run in one
- * round, and `mail` has 2 * COUNT * BLOCKS words. */
+/* Sums each block's `own` COUNT numbers over the blocks. A thread takes LANES of them: 4 or 1. The
+ * caller runs all those threads in one round, and gives 2 * COUNT * BLOCKS words of zeros in
+ * `mail`. */
 template <int COUNT, int LANES, int BLOCKS, class Element>
 DEVICE void exchange_sums(unsigned thread, int blocks, const float *own, Element element,
                           uint32_t *mail)

@@ -23,13 +23,12 @@ template <class T, class C, bool BACKWARD> struct FilterShape {
  * for no other warp. */
 template <class T, class C, bool BACKWARD, int ACROSS, unsigned STAGES> struct Filters {
     using F = FilterShape<T, C, BACKWARD>;
-    /* A stage has whole lines of the cache if it can. The pitch puts lines that are read together
-     * in different banks. */
+    /* A stage has whole cache lines if it can. The pitch puts lines that are read together in
+     * different banks. */
     static constexpr unsigned STEPS = BACKWARD ? 2 : 4, TERMS = STEPS * STEP_TERMS<T>;
     static constexpr unsigned LINES = BACKWARD ? TERMS : 16 * ACROSS;
-    static constexpr unsigned PIECES =
-        BACKWARD ? ACROSS * sizeof(T) : 8; /* of 16 bytes, in a line */
-    static constexpr unsigned PITCH = 16 * PIECES + (BACKWARD ? 8 * sizeof(T) : 16);
+    static constexpr unsigned CHUNKS = BACKWARD ? ACROSS * sizeof(T) : 8; /* in a line */
+    static constexpr unsigned PITCH = 16 * CHUNKS + (BACKWARD ? 8 * sizeof(T) : 16);
     static constexpr unsigned STAGE_BYTES = LINES * PITCH;
     static_assert(STAGE_BYTES == STREAM_STAGE_BYTES(BACKWARD, ACROSS));
 
@@ -56,15 +55,15 @@ template <class T, class C, bool BACKWARD, int ACROSS, unsigned STAGES> struct F
     {
         if (STEPS * number < F::STEPS) {
 #pragma unroll
-            for (unsigned round = 0; round < LINES * PIECES / 32; round++) {
-                unsigned line = (threadIdx.x % 32 + 32 * round) / PIECES,
-                         piece = threadIdx.x % PIECES;
-                unsigned term = TERMS * number + (BACKWARD ? line : piece * CHUNK_TERMS<T>);
-                unsigned column = left + (BACKWARD ? piece * CHUNK_TERMS<T> : line);
+            for (unsigned round = 0; round < LINES * CHUNKS / 32; round++) {
+                unsigned line = (threadIdx.x % 32 + 32 * round) / CHUNKS,
+                         chunk = threadIdx.x % CHUNKS;
+                unsigned term = TERMS * number + (BACKWARD ? line : chunk * CHUNK_TERMS<T>);
+                unsigned column = left + (BACKWARD ? chunk * CHUNK_TERMS<T> : line);
                 bool real = (F::TERMS % TERMS == 0 || term < F::TERMS) &&
                             (F::TO % (16 * ACROSS) == 0 || column < F::TO);
                 unsigned at = BACKWARD ? F::line_of(term) + column : column * C::W_PITCH + term;
-                start_copy<16>(ring + number % STAGES * STAGE_BYTES + line * PITCH + 16 * piece,
+                start_copy<16>(ring + number % STAGES * STAGE_BYTES + line * PITCH + 16 * chunk,
                                w + (real ? at : 0), real);
             }
         }

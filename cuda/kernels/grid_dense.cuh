@@ -36,8 +36,8 @@ template <class T_, bool ACROSS_, int PITCH_, int SIZE_> struct DenseOperand {
     }
 };
 
-/* The result is [ROWS, COLUMNS], and a block sums SLICES of its terms. B lies across wherever A
- * does. */
+/* One block's tile of A x B, which is [ROWS, COLUMNS]. The block sums SLICES of the terms, which
+ * pass through a ring of STAGES. If A lies ACROSS, so must B. */
 template <class A, class B, int ROWS, int COLUMNS, int SLICES, int STAGES> struct DenseTiles {
     using T = typename A::T;
     static constexpr int WARPS = GRID_THREADS / 32, HEIGHT = A::SIZE, WIDTH = B::SIZE;
@@ -133,7 +133,7 @@ template <class A, class B, int ROWS, int COLUMNS, int SLICES, int STAGES> struc
     }
 
     /* Puts the sums in shared memory, in the place of the slices. */
-    DEVICE float *share_sums()
+    DEVICE float *store_sums()
     {
         constexpr int LANES = sizeof(T) == 4 && B::ACROSS ? 4 : 2;
         float *result = (float *)room;
@@ -146,63 +146,65 @@ template <class A, class B, int ROWS, int COLUMNS, int SLICES, int STAGES> struc
         return result;
     }
 
-    /* `element` gets whole lines of the sums, in rounds. Each sample is SAMPLE_ROWS rows. `hold`
-     * makes the kernel's large loads, a burst of rounds ahead. `gather(sums)` adds those of any
+    /* Hands the tile to `element`, in rounds of whole lines. Each sample has SAMPLE_ROWS of the
+     * result's rows. `preload` runs a burst of rounds ahead. `gather(sums)` adds the sums of any
      * other blocks, and says whether this one has the total. */
-    template <int SAMPLE_ROWS, int LANES, class Hold, class Gather, class Element>
-    DEVICE void finish(Hold hold, Gather gather, Element element)
+    template <int SAMPLE_ROWS, int LANES, class Preload, class Gather, class Element>
+    DEVICE void finish(Preload preload, Gather gather, Element element)
     {
-        constexpr int PIECES = WIDTH / LANES, APART = GRID_THREADS / PIECES,
+        constexpr int LINE_THREADS = WIDTH / LANES, APART = GRID_THREADS / LINE_THREADS,
                       ROUNDS = HEIGHT / APART;
-        constexpr int BURST = widest(ROUNDS, sizeof(hold(0, 0)) <= 64 ? 4 : 2);
-        unsigned n = threadIdx.x % PIECES * LANES, m = threadIdx.x / PIECES;
+        constexpr int BURST = widest(ROUNDS, sizeof(preload(0, 0)) <= 64 ? 4 : 2);
+        unsigned n = threadIdx.x % LINE_THREADS * LANES, m = threadIdx.x / LINE_THREADS;
         unsigned column = COLUMNS % WIDTH ? min(left + n, COLUMNS - LANES) : left + n;
         auto place = [&](unsigned row) { return row % SAMPLE_ROWS * COLUMNS + column; };
-        Packed<decltype(hold(0, 0)), BURST> next;
-        auto hold_from = [&](unsigned first) {
+        Packed<decltype(preload(0, 0)), BURST> next;
+        auto preload_from = [&](unsigned first) {
 #pragma unroll
             for (int k = 0; k < BURST; k++) {
                 unsigned row = ROWS % HEIGHT ? min(first + k * APART, ROWS - 1) : first + k * APART;
-                next.item[k] = hold(row / SAMPLE_ROWS, place(row));
+                next.item[k] = preload(row / SAMPLE_ROWS, place(row));
             }
         };
-        hold_from(top + m);
-        float *result = share_sums();
+        preload_from(top + m);
+        float *result = store_sums();
         if (!gather(result) || column != left + n)
             return;
-        /* Two bursts a turn hold their loads in registers of their own, and so move none. */
+        /* Unrolled twice, each burst preloads into registers of its own, and none are copied. */
         constexpr int UNROLLED = sizeof next > BURST * sizeof(Lanes<LANES>) ? 2 : 1;
 #pragma unroll UNROLLED
         for (int round = BURST; round <= ROUNDS; round += BURST) {
-            auto held = next;
+            auto preloaded = next;
             if (round < ROUNDS)
-                hold_from(top + m + BURST * APART);
+                preload_from(top + m + BURST * APART);
 #pragma unroll
             for (int k = 0; k < BURST; k++, m += APART) {
                 Lanes<LANES> values = load<LANES>(result + m * RESULT_PITCH + n);
                 if (ROWS % HEIGHT == 0 || top + m < ROWS)
-                    element((top + m) / SAMPLE_ROWS, place(top + m), &values, held.item[k]);
+                    element((top + m) / SAMPLE_ROWS, place(top + m), &values, preloaded.item[k]);
             }
         }
     }
 };
 
-/* y = x w', or dx = dy w. w has W_LINES. */
-template <class Tiles, int SAMPLE_ROWS, int W_LINES, int LANES, bool EARLY, class T, class Hold,
+/* y = x w', or dx = dy w, where w has W_LINES. The caller runs a block for each tile, across and
+ * then down. It may ask for EARLY only if the launch before cannot write w. */
+template <class Tiles, int SAMPLE_ROWS, int W_LINES, int LANES, bool EARLY, class T, class Preload,
           class Wait, class Element>
-DEVICE void grid_dense(unsigned thread, int live, const T *x, const T *w, Hold hold, Wait wait,
-                       Element element)
+DEVICE void grid_dense(unsigned thread, int live, const T *x, const T *w, Preload preload,
+                       Wait wait, Element element)
 {
     Tiles tiles(thread / GRID_THREADS);
     tiles.template multiply<EARLY>({x, live * SAMPLE_ROWS}, {w, W_LINES}, wait);
     tiles.template finish<SAMPLE_ROWS, LANES>(
-        hold, [](float *) { return true; }, element);
+        preload, [](float *) { return true; }, element);
 }
 
-/* dw = dy' x. Each of a tile's SPLITS blocks sums a run of the rows. */
-template <class Tiles, int SAMPLE_ROWS, int W_LINES, int LANES, int SPLITS, class T, class Hold,
+/* dw = dy' x. A tile has SPLITS consecutive blocks, which each sum a run of the rows. With several,
+ * the caller gives `partials` and `counters`, as gather_tiles needs them. */
+template <class Tiles, int SAMPLE_ROWS, int W_LINES, int LANES, int SPLITS, class T, class Preload,
           class Wait, class Element>
-DEVICE void grid_dense_weights(unsigned thread, int live, const T *x, const T *dy, Hold hold,
+DEVICE void grid_dense_weights(unsigned thread, int live, const T *x, const T *dy, Preload preload,
                                Wait wait, Element element, float *partials = nullptr,
                                unsigned *counters = nullptr)
 {
@@ -217,5 +219,5 @@ DEVICE void grid_dense_weights(unsigned thread, int live, const T *x, const T *d
                gather_tiles<SPLITS, HEIGHT, WIDTH>(
                    sums, split, partials + tile * (SPLITS * HEIGHT * WIDTH), counters + tile);
     };
-    tiles.template finish<W_LINES, LANES>([&](int, int i) { return hold(i); }, gather, element);
+    tiles.template finish<W_LINES, LANES>([&](int, int i) { return preload(i); }, gather, element);
 }

@@ -1,5 +1,6 @@
-/* A few consecutive elements in one thread's registers, and their passage to and from memory in
- * accesses of up to 16 bytes. A pointer must be aligned to the access. */
+/* `Lanes` are a few consecutive elements in one thread's registers, as in a SIMD vector. (Where a
+ * comment speaks of a warp's lanes, it means its 32 threads.) They are loaded and stored in
+ * accesses of up to 16 bytes, to which a pointer must be aligned. */
 #pragma once
 
 #include "base/portable.h"
@@ -40,8 +41,9 @@ DEVICE uint32_t shared_address(const void *pointer)
     return (uint32_t)__cvta_generic_to_shared(pointer);
 }
 
-/* The compiler takes a wide store apart into words, and does not always put it together again,
- * which in device memory is several times slower. It does know which memory a pointer is to. */
+/* Stores whole words in as few instructions as can be. Left to itself, the compiler takes a wide
+ * store apart and does not always put it together again, which in device memory is several times
+ * slower. It does know which memory a pointer is to, so __isShared costs nothing. */
 template <class P> DEVICE void put(void *to, P packed)
 {
     const uint32_t *w = (const uint32_t *)&packed;

@@ -10,16 +10,17 @@ DEVICE char *room_for_lines()
 }
 
 /* LINES lines of SIZE elements in shared memory, which a block of WARPS fills. They are cut into
- * panels that are each an operand as warpgroup.cuh has them. That layout also keeps ldmatrix clear
- * of bank conflicts. */
+ * panels 128 bytes wide, each swizzled as warpgroup.cuh describes. That layout also keeps ldmatrix
+ * clear of bank conflicts. */
 template <class T, int LINES, int SIZE, int WARPS> struct Lines {
     static constexpr int CHUNKS = ceil_div(SIZE, 16) * sizeof(T); /* in whole squares */
     static constexpr unsigned PANEL_BYTES = LINES * SWIZZLE_LINE_BYTES;
     static constexpr unsigned BYTES = ceil_div(CHUNKS, 8) * PANEL_BYTES;
     char *start;
 
-    /* `line` and `chunk` differ from lane to lane. What is added to them is known at compile time:
-     * `down` is a multiple of 8, and `across` has no bit in common with `chunk`. */
+    /* The address of chunk `chunk` + `across` of line `line` + `down`. `line` and `chunk` differ
+     * from lane to lane, while the other two are known at compile time. `down` is a multiple of 8,
+     * and `across` has no bit in common with `chunk`. */
     DEVICE char *at(unsigned line, unsigned chunk, unsigned down, unsigned across) const
     {
         unsigned own = (CHUNKS > 8 ? chunk / 8 * PANEL_BYTES : 0) + line * SWIZZLE_LINE_BYTES +

@@ -1,9 +1,9 @@
 /* gradient[e, :] = the sum of dy[i, :] over the lookups i with rows[i] == e
  *
  * The entries are dealt out among GROUPS, whose number does not grow with the table. A block takes
- * a few columns of one group. It picks out that group's lookups, a round at a time, and sorts them
- * by entry and then by place, which fixes the order of every sum. Each team of threads then adds up
- * an equal share of the list, however often one entry is in it. */
+ * one slab of columns of one group. It picks out that group's lookups, a round at a time, and sorts
+ * them by entry and then by place, which fixes the order of every sum. Each team of threads then
+ * adds up an equal run of the list, however often one entry is in it. */
 #pragma once
 
 #include "kernels/context.cuh"
@@ -33,10 +33,10 @@ DEVICE void sort_in_block(uint32_t *keys, unsigned count)
 /* There are at most MOST lookups. */
 template <int ENTRIES, int WIDTH, int LANES, int GROUPS, int MOST> struct LookupSums {
     static constexpr unsigned TEAMS = GRID_THREADS / LOOKUP_TEAM, BURST = 8;
-    static constexpr unsigned SLABS = ceil_div(WIDTH, LOOKUP_TEAM *LANES);
+    static constexpr unsigned SLABS = ceil_div(WIDTH, (LOOKUP_TEAM * LANES));
 
     struct Memory {
-        Lanes<LANES> carried[GRID_THREADS]; /* sums of entries that an earlier share began */
+        Lanes<LANES> carried[GRID_THREADS]; /* sums of entries that an earlier run began */
         uint32_t keys[LOOKUP_ROUND];        /* an entry's number in its group, and a place */
         unsigned count;
     };
@@ -93,11 +93,12 @@ template <int ENTRIES, int WIDTH, int LANES, int GROUPS, int MOST> struct Lookup
         return count;
     }
 
-    /* The team in whose share an entry begins gives it its sum. */
+    /* An entry's lookups may span the runs of several teams. The team in whose run they begin adds
+     * the others' sums to its own, and stores the total. */
     template <class T> DEVICE void add_round(const T *dy, unsigned count, bool is_first) const
     {
-        unsigned share = ceil_div(count, TEAMS), start = threadIdx.x / LOOKUP_TEAM * share;
-        unsigned stop = column < WIDTH ? min(start + share, count) : 0;
+        unsigned run = ceil_div(count, TEAMS), start = threadIdx.x / LOOKUP_TEAM * run;
+        unsigned stop = column < WIDTH ? min(start + run, count) : 0;
         bool owns = start >= stop || start == 0 || entry_at(start - 1) != entry_at(start);
         Lanes<LANES> sum = {};
         auto give = [&](unsigned entry) {
@@ -129,12 +130,14 @@ template <int ENTRIES, int WIDTH, int LANES, int GROUPS, int MOST> struct Lookup
         if (start >= stop || !owns)
             return;
         unsigned last = entry_at(stop - 1), other = threadIdx.x;
-        for (unsigned next = stop; next < count && entry_at(next) == last; next += share)
+        for (unsigned next = stop; next < count && entry_at(next) == last; next += run)
             add(sum, memory.carried[other += LOOKUP_TEAM]);
         give(last);
     }
 };
 
+/* The caller runs a block for each slab of each group. Every entry is written, if only with
+ * zeros. */
 template <int ENTRIES, int WIDTH, int LANES, int GROUPS, int MOST, class T>
 DEVICE void lookup_gradient(unsigned thread, int lookups, const float *rows, const T *dy,
                             float *gradient)

@@ -1,7 +1,7 @@
 /* Numbers that a group of BLOCKS consecutive blocks, of THREADS each, pass to each other in turns.
  * They must all run at once: in a cooperative launch, or as a cluster.
  *
- * In each turn every block posts its shares of boxes of WORDS floats, and then receives a whole
+ * A box holds WORDS floats. In each turn every block posts its own words, and then receives a whole
  * box. A box has a side for even turns and one for odd. A side is never overwritten too soon: to
  * post in turn n + 2 a block has received turn n + 1 from all the others, and they posted that
  * after they had received turn n. For that the caller puts a block barrier between receiving and
@@ -11,19 +11,21 @@
  *
  *   send(block, word, values)       posts to one block
  *   publish(has_word, word, value)  posts to all; a whole warp calls it, with consecutive words
- *   receive(take)                   calls take(word, values) for each four floats, and ends the
- * turn close()                         follows the last turn */
+ *   receive(take)                   calls take(word, values) for every four floats; ends the turn
+ *   close()                         follows the last turn
+ *
+ * A block that is a group by itself has NoMail. */
 #pragma once
 
-#include "kernels/copy.cuh"
-#include "kernels/exchange.cuh"
+#include "kernels/context.cuh"
+#include "kernels/letter.cuh"
 
 /* Boxes in device memory, which are zero between launches. With COMMON a group has one box,
- * followed by four words, and blocks only publish. Otherwise each block has its own, and they only
- * send.
+ * followed by four words for a counter, and blocks only publish. Otherwise each block has its own,
+ * and they only send.
  *
- * The lowest bit of each float says which use of its side it belongs to, so a reader waits for the
- * numbers themselves and needs no fence. */
+ * The lowest bit of each float is a stamp, which flips each time that its side is used. So a reader
+ * waits for the numbers themselves, and needs no fence. */
 template <int WORDS, int THREADS, int BLOCKS, bool COMMON> struct DeviceMail {
     static constexpr int QUADS = WORDS / 4, BOX_WORDS = 2 * WORDS, SHARED_BYTES = 0;
     uint32_t *boxes;
@@ -117,8 +119,8 @@ template <int WORDS, int THREADS, int BLOCKS, bool COMMON> struct DeviceMail {
     }
 };
 
-/* A box in the shared memory of each block of a cluster, which needs sm_90. A barrier after the box
- * counts the bytes that have come to each side. */
+/* A box in the shared memory of each block of a cluster, which needs sm_90. After the box comes an
+ * mbarrier for each side, which counts the bytes that have arrived there. */
 template <int WORDS, int THREADS, int BLOCKS> struct ClusterMail {
     static constexpr int SIDE_BYTES = WORDS * sizeof(float), SHARED_BYTES = 2 * SIDE_BYTES + 16;
     const float *box;
@@ -165,7 +167,7 @@ template <int WORDS, int THREADS, int BLOCKS> struct ClusterMail {
 #undef SEND
     }
 
-    /* Four neighbouring lanes pool their words, and share out the blocks to send them to. */
+    /* Four neighbouring lanes pool their words, and each sends all four to a different block. */
     DEVICE void publish(bool has_word, unsigned word, float value) const
     {
         Lanes<4> quad;

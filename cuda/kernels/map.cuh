@@ -1,6 +1,4 @@
-/* Every template here and beside it describes one thread's share of a step. The caller numbers the
- * threads, so the same code serves a grid of blocks and a loop in a resident block. `element(row,
- * i, lanes)` is the step's generated code for the elements from i on. */
+/* Steps that compute each element by itself: ROWS rows of COUNT elements, LANES at a time. */
 #pragma once
 
 #include "kernels/context.cuh"
@@ -16,8 +14,9 @@ DEVICE void map(unsigned thread, Element element)
 }
 
 /* The same, with each thread taking its elements of DOWN rows. `element` leaves its RESULTS in its
- * last argument, and `finish` stores them. As every load then comes before every store, the
- * compiler can make those that the rows share only once. Rows past the live ones store zeros. */
+ * last argument, and `finish` stores them. Every load then comes before every store, so the
+ * compiler can make those that are common to the rows only once. Rows past the live ones store
+ * zeros. */
 template <int ROWS, int COUNT, int LANES, int DOWN, int RESULTS, class Element, class Finish>
 DEVICE void map_rows(unsigned thread, int live, Element element, Finish finish)
 {

@@ -1,15 +1,15 @@
-/* The two ops of ir/recurrence.h, each as one launch over all the steps.
+/* The two ops of ir/recurrence.h, each as one launch over all the time steps.
  *
  * A group of PARTS blocks takes ROWS samples through the steps, and then any further ROWS that are
  * left. Each block has WIDTH of the units, and keeps the recurrent weights of their gates in a
- * BlockMatrix. A step is a product with that matrix, and then a thread for each unit of each sample
- * works out its cell. With several parts there is one turn of mail in each step. Forwards it
- * gives every block all the outputs. Backwards it gives each block the others' terms of its own
- * units' gradients, which it adds in a fixed order.
+ * BlockMatrix. A step is a product with that matrix, and then a thread works out each cell, which
+ * is one unit of one sample. With several parts, the blocks trade numbers once in each step
+ * (mailbox.cuh). Forwards, every block gets all the outputs. Backwards, each block gets the others'
+ * terms of its own units' gradients, and adds them in a fixed order.
  *
- * Each step waits for the one before, so all that it can put off, such as its stores, is done while
- * the next is under way. A block may begin with HELPERS threads that have cells and no part in the
- * product, for which that costs nothing.
+ * Each step waits for the one before. So all that a step can put off, such as its stores, is done
+ * while the next product is under way. A block may begin with HELPERS threads that have cells and
+ * no part in the product, so that this work does not hold the product up.
  *
  * compile/gpu/recurrent_layout.c chooses the sizes. Rows past the live ones count as samples of no
  * steps, so their results are zero. */
@@ -135,8 +135,8 @@ struct RecurrentBlock {
     }
 };
 
-/* The block's share of the next few steps of an operand of [samples, STEPS, PARTS, UNITS]. A step
- * is shorter than a trip to device memory, so they are copied to shared memory well ahead. */
+/* The block's own units of the next few steps of an operand of [samples, STEPS, PARTS, UNITS]. A
+ * step is shorter than a trip to device memory, so they are copied to shared memory well ahead. */
 template <class Block, class T, int PARTS> struct StepQueue {
     static constexpr int COPIED = 16 / sizeof(T), COUNT = Block::ROWS * PARTS * Block::WIDTH;
     alignas(16) T slots[QUEUED_STEPS][COUNT];
@@ -164,7 +164,8 @@ template <class Block, class T, int PARTS> struct StepQueue {
     }
 };
 
-/* The vectors of the block's product, and SOURCES parts of each of its sums, in shared memory. */
+/* The shared memory of the block's product: its vectors, and SOURCES partial sums of each
+ * result. */
 template <class Block, int SOURCES, int PITCH> struct ProductSpace {
     using Matrix = typename Block::Matrix;
     alignas(16) typename Block::Term vectors[Block::ROWS * Matrix::PITCH];
@@ -203,9 +204,9 @@ template <class Block, int SOURCES, int PITCH> struct ProductSpace {
     }
 };
 
-/* Takes one set of rows through its steps. Each of a thread's cells has a Pass::Unit, which the
- * pass starts, and then for each step prepares from the queued operands, advances by the product's
- * sums, and keeps in device memory. */
+/* Takes one set of rows through its steps. Each of a thread's cells has a Pass::Unit for its state.
+ * In each step the pass `prepare`s that from the queued operands, `advance`s it by the product's
+ * sums, and stores its results with `keep_step`. */
 template <class Block, class Pass>
 DEVICE void run_steps(const Block &block, const typename Block::Matrix &matrix, Pass &pass)
 {
@@ -265,7 +266,7 @@ DEVICE void run_rows(Context c, Pass &pass, const typename Block::Term *w, const
     pass.mail.close();
 }
 
-/* Any box in shared memory follows the pass's own part of that. */
+/* A cluster's box lies in shared memory after the pass's own. */
 template <class Pass, int SHARED_BYTES> DEVICE auto open_mail(uint32_t *boxes)
 {
     using Mail = decltype(Pass::mail);

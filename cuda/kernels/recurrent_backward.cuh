@@ -113,8 +113,10 @@ struct BackwardPass {
     }
 };
 
-/* A part's matrix is the transpose of the forward pass's. Its box has a term from each part, for
- * each of its own units in each row. */
+/* The gradients of the inputs, the biases and the recurrent products, from the tape that the
+ * forward pass left. A part's matrix is the transpose of the forward pass's. Its box has a term
+ * from each part, for each of its own units in each row. The caller launches whole groups of
+ * blocks. */
 template <class Block, class Mail, int SHARED_BYTES, class Tape, class Dy, class DInputs,
           class DBiases, class DProducts>
 DEVICE void recur_backward(Context c, const Tape *tape, const typename Block::Term *w, const Dy *dy,

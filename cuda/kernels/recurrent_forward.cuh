@@ -107,8 +107,9 @@ struct ForwardPass {
     }
 };
 
-/* A part's matrix has a line for each gate of each of its units, and a term for every unit. A box
- * has every unit's output in each row. */
+/* The outputs y, and for the backward pass the tape and each step's previous output. A part's
+ * matrix has a line for each gate of each of its units, and a term for every unit. A box has every
+ * unit's output in each row. The caller launches whole groups of blocks. */
 template <class Block, class Mail, int SHARED_BYTES, class In, class Y, class Tape, class Previous>
 DEVICE void recur(Context c, const In *inputs, const typename Block::Term *w, const float *biases,
                   const float *lengths, Y y, Tape tape, Previous previous,

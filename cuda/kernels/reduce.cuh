@@ -9,7 +9,8 @@
  * is set in LARGEST take the maximum. STORES more results are kept for each element.
  *
  * A team of ACROSS by DOWN threads takes ACROSS * LANES columns, and strides DOWN the terms. A team
- * is part of a warp, or else a whole block; SPLITS such blocks may share a column's terms. */
+ * is part of a warp, or else a whole block. A column's terms may be split among SPLITS such
+ * blocks. */
 template <int ROWS_, int SUMMED_ROWS, int OUTER_, int EXTENT, int INNER_, int LANES_, int ACROSS_,
           int DOWN_, int SPLITS_ = 1, int RESULTS_ = 1, uint64_t LARGEST = 0, int STORES_ = 0,
           int BURST_ = 0>
@@ -27,7 +28,8 @@ struct Reduction {
     static constexpr unsigned WIDTH = ACROSS * KEPT; /* a team's columns */
     static constexpr unsigned TILES = ceil_div(INNER, WIDTH);
 
-    /* A burst has no test or store between its terms, so all its loads are in flight together. */
+    /* A burst is the terms that a thread takes with no test or store between them, so that all
+     * their loads are in flight together. */
     static constexpr unsigned STRIDE = SPLITS * DOWN, ROUNDS = TERMS / STRIDE;
     static constexpr unsigned BURST = BURST_                                 ? BURST_
                                       : ROUNDS * LANES <= 64 && ROUNDS <= 16 ? ROUNDS
@@ -205,11 +207,13 @@ DEVICE bool reduce_splits(unsigned split, float *partials, unsigned *counter, La
     return true;
 }
 
-/* `element(row, i, terms)` fills in the terms and then the STORES, which `keep(row, i, values)`
- * takes. `finish(row, i, totals)` takes one output of each result, or with a DOWN of 1 all of a
- * thread's. Only the first `summed_rows` of SUMMED_ROWS are visited. The threads must come in whole
- * warps, and in whole blocks if a team is one. `workspace` holds the totals of the splits, or those
- * of a resident block's warps. */
+/* Runs the reduction R. `element(row, i, terms)` fills in the terms and then the STORES, which
+ * `keep(row, i, values)` stores. `finish(row, i, totals)` gets one column's totals, or with a DOWN
+ * of 1 those of all a thread's lanes. Only the first `summed_rows` of SUMMED_ROWS are visited.
+ *
+ * The caller gives whole warps of threads, and whole blocks if a team is one. `workspace` has room
+ * for the totals of the splits, or for those of a resident block's warps. Splits also need a
+ * counter of zero for each tile. */
 template <class R, class Element, class Finish, class Keep = int>
 DEVICE void reduce(unsigned thread, unsigned summed_rows, Element element, Finish finish,
                    Keep keep = 0, void *workspace = nullptr, unsigned *counters = nullptr)
@@ -251,7 +255,7 @@ DEVICE void reduce(unsigned thread, unsigned summed_rows, Element element, Finis
     } else if constexpr (R::DOWN == 1 && R::FOLD == 1) {
         deliver(mine, totals);
     } else {
-        /* Every thread of a column has all its lanes' totals, so they share out the finishing. */
+        /* Every thread of a column has all its lanes' totals, so each finishes some of them. */
         reduce_warp<R>(totals);
 #pragma unroll
         for (int base = 0; base < R::KEPT; base += R::DOWN) {

@@ -1,59 +1,60 @@
-/* The frame of a resident launch, whose blocks each take some rows through many steps. */
+/* The parts of a resident launch that lie between its steps: dealing out threads, and copies. */
 #pragma once
 
 #include "kernels/context.cuh"
 #include "kernels/copy.cuh"
 
-/* Runs a step that wants THREADS threads. Its first warp is the block's FIRST_WARP, so that the
- * small steps between two barriers fall to different warps and run side by side. A few
- * rounds of a SHORT step are unrolled, so that they overlap. */
-template <int THREADS, int FIRST_WARP, bool SHORT, class Step> DEVICE void share(Step step)
+/* Calls `step(thread)` for each of THREADS, in as many rounds of the block's threads as that takes.
+ * Thread 0 is in the block's FIRST_WARP, so that the small steps between two barriers fall to
+ * different warps and run side by side. A few rounds of a SHORT step are unrolled, so that they
+ * overlap. */
+template <int THREADS, int FIRST_WARP, bool SHORT, class Step> DEVICE void for_threads(Step step)
 {
     constexpr int ROUNDS = ceil_div(THREADS, RESIDENT_THREADS);
     unsigned first = (threadIdx.x - 32 * FIRST_WARP) % RESIDENT_THREADS;
-#pragma unroll(SHORT &&ROUNDS <= 4 ? ROUNDS : 1)
+    constexpr int UNROLLED = SHORT && ROUNDS <= 4 ? ROUNDS : 1;
+#pragma unroll UNROLLED
     for (int round = 0; round < ROUNDS; round++)
         if (first + round * RESIDENT_THREADS < THREADS)
             step(first + round * RESIDENT_THREADS);
 }
 
-/* The same for a step whose warps are dealt out among TWINS blocks, which blockIdx.z tells apart.
- */
+/* The same for a step whose warps are divided among TWINS blocks, which blockIdx.z tells apart. */
 template <int THREADS, int FIRST_WARP, int TWINS, class Step>
-DEVICE void share_among_twins(Step step)
+DEVICE void for_threads_of_twins(Step step)
 {
     constexpr int OWN = 32 * ceil_div(THREADS, 32 * TWINS);
-    share<OWN, FIRST_WARP, false>([&](unsigned thread) {
+    for_threads<OWN, FIRST_WARP, false>([&](unsigned thread) {
         if (thread + blockIdx.z * OWN < THREADS)
             step(thread + blockIdx.z * OWN);
     });
 }
 
-/* What tile.cuh reads in place of padding. */
+/* Writes the zeros at the start of shared memory, which tile.cuh reads in place of padding. */
 template <int BYTES> DEVICE void clear_zeros()
 {
     for (int i = threadIdx.x; i < BYTES / 4; i += RESIDENT_THREADS)
         ((float *)shared_memory)[i] = 0;
 }
 
-/* Starts copying PIECES pieces of SIZE bytes to shared memory at `offset`, leaving one piece unused
+/* Starts copying CHUNKS chunks of SIZE bytes to shared memory at `offset`, leaving one chunk unused
  * after every LINE of them (or never, for a LINE of 0). Those from `real` on become zeros. */
-template <int PIECES, int SIZE, int LINE, int FIRST_WARP>
-DEVICE void fetch(const char *from, unsigned offset, unsigned real = PIECES)
+template <int CHUNKS, int SIZE, int LINE, int FIRST_WARP>
+DEVICE void fetch(const char *from, unsigned offset, unsigned real = CHUNKS)
 {
-    share<PIECES, FIRST_WARP, true>([&](unsigned piece) {
-        unsigned place = spread<(LINE ? LINE : PIECES), (LINE ? 1 : 0)>(piece);
+    for_threads<CHUNKS, FIRST_WARP, true>([&](unsigned chunk) {
+        unsigned place = spread<(LINE ? LINE : CHUNKS), (LINE ? 1 : 0)>(chunk);
         start_copy<SIZE>(shared_memory + offset + place * SIZE,
-                         from + (piece < real ? piece * SIZE : 0), piece < real);
+                         from + (chunk < real ? chunk * SIZE : 0), chunk < real);
     });
 }
 
-/* The reverse, which is done at once. */
-template <int PIECES, int SIZE, int LINE> DEVICE void write_back(char *to, unsigned offset)
+/* Copies such chunks from shared memory to device memory, with ordinary stores. */
+template <int CHUNKS, int SIZE, int LINE> DEVICE void write_back(char *to, unsigned offset)
 {
-    share<PIECES, 0, false>([&](unsigned piece) {
-        unsigned place = spread<(LINE ? LINE : PIECES), (LINE ? 1 : 0)>(piece);
-        put(to + piece * SIZE, *(Packed<char, SIZE> *)(shared_memory + offset + place * SIZE));
+    for_threads<CHUNKS, 0, false>([&](unsigned chunk) {
+        unsigned place = spread<(LINE ? LINE : CHUNKS), (LINE ? 1 : 0)>(chunk);
+        put(to + chunk * SIZE, *(Packed<char, SIZE> *)(shared_memory + offset + place * SIZE));
     });
 }
 

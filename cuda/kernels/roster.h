@@ -1,6 +1,6 @@
 /* Replicas are models with the same kernels, each with its own memory, that one launch runs
- * together. blockIdx.y picks the replica. A round is some batches of some replicas, and this is
- * what the host and the kernels share about it. */
+ * together. blockIdx.y picks the replica. A round is some batches of some replicas. This file has
+ * what the host and the kernels both know about a round. */
 #pragma once
 
 #include "kernels/run_state.h"

@@ -6,12 +6,14 @@
 #include "kernels/describe.cuh"
 #include "kernels/roster.h"
 
-DEVICE uint64_t *exchanged_words(char *memory)
+/* The part of a replica's memory that its mailbox holds a copy of. */
+DEVICE uint64_t *header_words(char *memory)
 {
     return (uint64_t *)&((RunState *)memory)->progress;
 }
 
-/* Graphs are made for a few widths only, so the blocks past the last mailbox get no batches. */
+/* Enters each replica in the roster, and copies its header from its mailbox. Graphs are made for a
+ * few widths only, so the blocks past the last mailbox enter replicas that have no batches. */
 extern "C" __global__ void begin_round(Roster *roster, char *first, int words, int count)
 {
     int index = blockIdx.x;
@@ -20,13 +22,14 @@ extern "C" __global__ void begin_round(Roster *roster, char *first, int words, i
     if (threadIdx.x == 0)
         roster->replicas[index] = replica;
     for (int i = threadIdx.x; index < count && i < words; i += MAILBOX_THREADS)
-        exchanged_words(replica.memory)[i] = ((const uint64_t *)(mailbox + 1))[i];
+        header_words(replica.memory)[i] = ((const uint64_t *)(mailbox + 1))[i];
 }
 
+/* Copies each replica's header, with its meters, back to its mailbox. */
 extern "C" __global__ void end_round(Roster *roster, char *first, int words, int count)
 {
     Replica *mailbox = mailbox_at({first, words, count}, blockIdx.x);
-    const uint64_t *from = exchanged_words(roster->replicas[blockIdx.x].memory);
+    const uint64_t *from = header_words(roster->replicas[blockIdx.x].memory);
     for (int i = threadIdx.x; i < words; i += MAILBOX_THREADS)
         ((uint64_t *)(mailbox + 1))[i] = from[i];
 }

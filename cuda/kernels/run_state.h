@@ -1,5 +1,6 @@
-/* What the host and the kernels share. It lies at the start of the device's one allocation, because
- * capture freezes a kernel's arguments, and all of this changes between replays. */
+/* What the host and the kernels both know about a run. It lies at the start of the device's one
+ * allocation, because capture freezes a kernel's arguments, and all of this changes between
+ * replays. */
 #pragma once
 
 #include "ir/cursor.h"
@@ -14,6 +15,7 @@ typedef struct {
     uint32_t batches, rows; /* of each slot */
 } Ring;
 
+/* One batch of the graph that is running. A kernel's `frame` argument says which is its own. */
 typedef struct {
     Batch batch;
     uint64_t number;

@@ -11,7 +11,7 @@
 #include "ir/scalar_ops.def"
 #undef SCALAR_OP
 
-/* The same results in one instruction. Being no templates, these win the overload. */
+/* The same results in one instruction. These are not templates, and so win the overload. */
 #if __CUDA_ARCH__ >= 800
 DEVICE float op_max(float a, float b)
 {
@@ -85,8 +85,9 @@ DEVICE float right_here(float a)
     return a;
 }
 
-/* The upper half of a pair is a float already. A lone conversion would also queue up with exp2 and
- * the other special functions, which run at an eighth of the usual rate. */
+/* The value rounded to bf16. It is converted as the upper half of a pair, which is a float as it
+ * stands. A lone conversion would need a shift, and would queue up with exp2 and the other special
+ * functions, which run at an eighth of the usual rate. */
 DEVICE float narrow(float a)
 {
     uint32_t pair;

@@ -1,8 +1,8 @@
 /* A dense layer over few rows, or its input's gradient, in a fused launch. A block computes one
- * small tile of the result. Its warps share out the terms, in chunks of 64 bytes, so no two read
- * the same operands, and those go straight from device memory to registers.
+ * small tile of the result. Its warps take turns along the terms, a strip of 64 bytes each. No two
+ * read the same operands, so those go straight from device memory to registers.
  *
- * A lane takes a quarter of a chunk from each of a few lines. That is not the order of terms that
+ * A lane takes a quarter of a strip from each of a few lines. That is not the order of terms that
  * mma.sync describes, but a sum needs only that both factors agree. */
 #pragma once
 
@@ -15,12 +15,12 @@ template <class T, bool BACKWARD, int TERMS, int COLUMNS_, int W_LINES, int HEIG
 struct SkinnyTile {
     static constexpr int COLUMNS = COLUMNS_, HEIGHT = HEIGHT_, WIDTH = WIDTH_;
     static constexpr int WARPS = GRID_THREADS / WARP_THREADS, PITCH = WIDTH + RESULT_GAP;
-    static constexpr int CHUNK = STRIP_BYTES / sizeof(T), QUARTER = CHUNK / 4;
-    static constexpr int CHUNKS = ceil_div(TERMS, WARPS *CHUNK);         /* of each warp */
+    static constexpr int STRIP = STRIP_BYTES / sizeof(T), QUARTER = STRIP / 4;
+    static constexpr int STRIPS = ceil_div(TERMS, (WARPS * STRIP));      /* of each warp */
     static constexpr int OWN_ROWS = HEIGHT / 8, OWN_COLUMNS = WIDTH / 8; /* that a lane reads */
 
-    /* A lane's share of one chunk. BACKWARD, its columns are neighbours, and it reads them from the
-     * line of each term. */
+    /* What a lane reads of one strip. BACKWARD, its columns are neighbours, and it reads them from
+     * the line of each term. */
     using Quarter = Packed<uint32_t, 4>;
     using Neighbours = Packed<uint32_t, OWN_COLUMNS * sizeof(T) / 4>;
     struct Inputs {
@@ -33,7 +33,7 @@ struct SkinnyTile {
 
     int top, left;
     int group = threadIdx.x % WARP_THREADS / 4;
-    int first_term = threadIdx.x / WARP_THREADS * CHUNK + threadIdx.x % 4 * QUARTER;
+    int first_term = threadIdx.x / WARP_THREADS * STRIP + threadIdx.x % 4 * QUARTER;
     Tile<T, HEIGHT / 16, WIDTH / 16, false, false> tile;
 
     DEVICE explicit SkinnyTile(unsigned block)
@@ -47,9 +47,9 @@ struct SkinnyTile {
         return real ? *(const Words *)from : Words{};
     }
 
-    DEVICE Inputs read_inputs(const T *x, int rows, int chunk) const
+    DEVICE Inputs read_inputs(const T *x, int rows, int strip) const
     {
-        int term = first_term + chunk * WARPS * CHUNK;
+        int term = first_term + strip * WARPS * STRIP;
         Inputs inputs;
 #pragma unroll
         for (int i = 0; i < OWN_ROWS; i++) {
@@ -59,9 +59,9 @@ struct SkinnyTile {
         return inputs;
     }
 
-    DEVICE Weights read_weights(const T *w, int chunk) const
+    DEVICE Weights read_weights(const T *w, int strip) const
     {
-        int term = first_term + chunk * WARPS * CHUNK;
+        int term = first_term + strip * WARPS * STRIP;
         Weights weights;
         if constexpr (BACKWARD) {
             int column = left + group * OWN_COLUMNS;
@@ -111,7 +111,7 @@ struct SkinnyTile {
     }
 
     /* Leaves the sums in this warp's own part of shared memory. */
-    DEVICE void share()
+    DEVICE void store_sums()
     {
         float *own = (float *)shared_memory + threadIdx.x / WARP_THREADS * (HEIGHT * PITCH);
         tile.template each<HEIGHT, WIDTH, 2>(0, 0, [&](unsigned m, unsigned n, Lanes<2> sums) {
@@ -125,7 +125,7 @@ struct SkinnyTile {
         });
     }
 
-    /* What all the warps have shared of the elements from (m, n) on, added in their order. */
+    /* The sums that all the warps have stored for the elements from (m, n) on, added in order. */
     template <int LANES> static DEVICE Lanes<LANES> total(unsigned m, unsigned n)
     {
         Lanes<LANES> total = {};
@@ -141,22 +141,23 @@ struct SkinnyTile {
     }
 };
 
-/* y = x w', or dx = dy w. The result has ROWS, of which each sample has SAMPLE_ROWS. With EARLY,
- * the first weights are on their way before `wait()` for the launch before. */
-template <class Sums, int ROWS, int SAMPLE_ROWS, int LANES, bool EARLY, class T, class Hold,
+/* y = x w', or dx = dy w. The result has ROWS, of which each sample has SAMPLE_ROWS. The caller
+ * runs a block for each tile, across and then down. With EARLY, the first weights are loaded before
+ * the wait for the launch before, which must then not write them. */
+template <class Sums, int ROWS, int SAMPLE_ROWS, int LANES, bool EARLY, class T, class Preload,
           class Wait, class Element>
-DEVICE void skinny_dense(unsigned thread, int live, const T *x, const T *w, Hold hold, Wait wait,
-                         Element element)
+DEVICE void skinny_dense(unsigned thread, int live, const T *x, const T *w, Preload preload,
+                         Wait wait, Element element)
 {
-    /* As many chunks are on their way at once as 72 registers hold. */
-    constexpr int ROUNDS = ceil_div(Sums::CHUNKS, 72 / (Sums::HEIGHT / 2 + Sums::WIDTH / 2));
-    constexpr int AHEAD = ceil_div(Sums::CHUNKS, ROUNDS);
+    /* As many strips are on their way at once as 72 registers hold. */
+    constexpr int ROUNDS = ceil_div(Sums::STRIPS, 72 / (Sums::HEIGHT / 2 + Sums::WIDTH / 2));
+    constexpr int AHEAD = ceil_div(Sums::STRIPS, ROUNDS);
     Sums sums(thread / GRID_THREADS);
 
     /* The elements of the tile that this thread finishes, if any. */
-    constexpr unsigned PIECES = Sums::WIDTH / LANES;
-    static_assert(Sums::HEIGHT * PIECES <= GRID_THREADS);
-    unsigned m = threadIdx.x / PIECES % Sums::HEIGHT, n = threadIdx.x % PIECES * LANES;
+    constexpr unsigned LINE_THREADS = Sums::WIDTH / LANES;
+    static_assert(Sums::HEIGHT * LINE_THREADS <= GRID_THREADS);
+    unsigned m = threadIdx.x / LINE_THREADS % Sums::HEIGHT, n = threadIdx.x % LINE_THREADS * LANES;
     unsigned row = min(sums.top + m, ROWS - 1), column = min(sums.left + n, Sums::COLUMNS - LANES);
     unsigned place = row % SAMPLE_ROWS * Sums::COLUMNS + column;
 
@@ -169,7 +170,7 @@ DEVICE void skinny_dense(unsigned thread, int live, const T *x, const T *w, Hold
         weights[i] = sums.read_weights(w, i);
     if constexpr (EARLY)
         wait();
-    auto held = hold(row / SAMPLE_ROWS, place);
+    auto preloaded = preload(row / SAMPLE_ROWS, place);
 #pragma unroll
     for (int i = 0; i < AHEAD; i++)
         inputs[i] = sums.read_inputs(x, live * SAMPLE_ROWS, i);
@@ -185,10 +186,11 @@ DEVICE void skinny_dense(unsigned thread, int live, const T *x, const T *w, Hold
 #pragma unroll
     for (int i = 0; i < AHEAD; i++)
         sums.add(inputs[i], weights[i]);
-    sums.share();
+    sums.store_sums();
     __syncthreads();
-    if (threadIdx.x < Sums::HEIGHT * PIECES && row == sums.top + m && column == sums.left + n) {
+    if (threadIdx.x < Sums::HEIGHT * LINE_THREADS && row == sums.top + m &&
+        column == sums.left + n) {
         Lanes<LANES> values = Sums::template total<LANES>(m, n);
-        element(row / SAMPLE_ROWS, place, &values, held);
+        element(row / SAMPLE_ROWS, place, &values, preloaded);
     }
 }

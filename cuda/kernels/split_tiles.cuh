@@ -5,7 +5,10 @@
 
 /* Each of SPLITS blocks has its own sums in `tile`, in shared memory, with a RESULT_GAP after each
  * line. The last to arrive gets true, and finds their total there, added in the order of the
- * splits. `partials` has room for all their sums. */
+ * splits.
+ *
+ * All of a block's threads must call it. `partials` has room for the sums of all the splits, and
+ * `*counter` starts as zero, and is left so. */
 template <int SPLITS, int HEIGHT, int WIDTH>
 DEVICE bool gather_tiles(float *tile, unsigned split, float *partials, unsigned *counter)
 {

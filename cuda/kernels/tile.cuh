@@ -1,9 +1,9 @@
-/* A warp's share of a matrix product on tensor cores, with both operands in shared memory. T is
- * bf16, or float for tf32.
+/* One warp's tile of a matrix product on tensor cores. T is bf16, or float for tf32.
  *
  * The unit is a square: 16 rows of A, or 16 columns of B, over one step of the sum. A step is 32
- * bytes of terms, which are two chunks. The lanes of the warp each name a few addresses of a
- * square, and those may lie anywhere, which is what lets a convolution do without im2col. */
+ * bytes of terms, which are two chunks. To load a square from shared memory, the lanes of the warp
+ * each name a few addresses. Those may lie anywhere, which is what lets a convolution do without
+ * im2col. */
 #pragma once
 
 #include "kernels/context.cuh"
@@ -19,8 +19,8 @@ struct Fragment {
 
 enum Side { SIDE_A, SIDE_B };
 
-/* Tensor cores would cut off the low bits, which is half as exact as rounding and always errs
- * towards zero. */
+/* Rounds floats to tf32. Tensor cores would just cut off the low bits, which is half as exact and
+ * always errs towards zero. */
 template <class T> DEVICE Fragment rounded(Fragment f)
 {
     if constexpr (sizeof(T) == 4)
@@ -126,7 +126,7 @@ DEVICE unsigned scattered_quad(int j, unsigned quad)
 
 /* An epilogue in two halves. `element(row, i, values)` replaces a product's sums by its RESULTS,
  * and `keep(row, i, values)` stores those. The compiler moves no load past a store that might alias
- * it, so a few calls of the first are made before any of the second. */
+ * it, so to keep several loads in flight, `element` is called a few times before any `keep`. */
 template <int RESULTS_, class Element, class Keep> struct Deferred {
     static constexpr int RESULTS = RESULTS_;
     Element element;
@@ -239,8 +239,9 @@ struct Tile {
     }
 };
 
-/* The address of an element. Its origin is hidden from the optimizer, which would else take it
- * apart again at each use, and not leave a constant offset from it to the load instruction. */
+/* The address of an element in shared memory, hidden from the optimizer. That would otherwise work
+ * it out again at each use, where the load instruction could have added a constant offset for
+ * free. */
 template <class T> DEVICE uint32_t anchor(const T *base, int offset)
 {
     uint32_t address = shared_address(base) + (int)sizeof(T) * offset;

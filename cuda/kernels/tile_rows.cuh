@@ -1,5 +1,5 @@
-/* What the rows of a convolution's tile stand for, and how their sums reach the epilogue. All
- * kinds cover the pixels of ROWS rows of the batch, with results of CHANNELS. */
+/* What the rows of a convolution's tile stand for, and how their sums reach the epilogue. Each kind
+ * covers the pixels of ROWS samples, and the result has CHANNELS. */
 #pragma once
 
 #include "kernels/conv_shape.cuh"
@@ -109,8 +109,8 @@ struct PooledRows : EveryTap {
         return height / TALL * (width / WIDE);
     }
 
-    /* Every other pixel would fall on half of the banks, so four of the eight windows swap their
-     * columns. */
+    /* One tap of eight windows is every other pixel, which would fall on half of the banks. So four
+     * of the windows swap their two columns. */
     static DEVICE bool swaps(unsigned window)
     {
         return WIDE == 2 && window & 4;

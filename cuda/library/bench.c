@@ -15,7 +15,8 @@ enum {
     TIMED_ROUNDS = 3,
 };
 
-/* A round of this many milliseconds is steady enough to show a loss by this factor. */
+/* Timing stops early if a round takes this many milliseconds, which is long enough to be steady,
+ * and is also slower than the rival by this factor. */
 static const double STEADY_ROUND = 0.5;
 static const double PLAIN_LOSS = 1.2;
 
@@ -44,7 +45,7 @@ bool bench_prepare(Bench *bench, const Problem *problem, Error *error)
     Gpu *gpu = bench->gpu;
     bench->probe = problem_probe(problem);
     /* The first GAP bytes are for bench_compare's answer. */
-    int64_t offsets[4] = {2 * GAP};
+    int64_t offsets[4] = {2 * GAP}; /* of the two operands, the result and the end */
     for (int i = 0; i < 3; i++)
         offsets[i + 1] = offsets[i] + round_up(probe_bytes(&bench->probe, i), GAP) + GAP;
     CUfunction fill = NULL;

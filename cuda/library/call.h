@@ -22,7 +22,8 @@ typedef struct {
     /* Makes that kernel the one that runs, and sets `kernel`. It may fail where others work. */
     bool (*select)(LibraryCall *call, int index, Error *error);
     bool (*run)(LibraryCall *call, const Operands *operands, CUstream stream, Error *error);
-    /* Raises `count` by slow kernels, for when none of the first will do. Called at most once. */
+    /* Adds the reserves to `count`: slow kernels, for when no other will do. Called at most
+     * once. */
     void (*add_reserves)(LibraryCall *call);
     void (*free)(LibraryCall *call);
 } LibraryOps;
@@ -31,7 +32,7 @@ struct LibraryCall {
     const LibraryOps *ops;
     const char *library; /* "cuDNN 9.14.0" */
     Problem problem;
-    bool may_round_parts; /* the library cannot be told to keep a bf16 result's partial sums wide */
+    bool may_round_parts; /* it may round partial sums to bf16, and cannot be told not to */
     int count;            /* of the kernels on offer, best first by the library's heuristics */
     LibraryKernel kernel; /* the selected one */
 };

@@ -76,8 +76,8 @@ static void set_part(Builder *b, Descriptor descriptor, cudnnBackendAttributeNam
     set(b, descriptor, name, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &part);
 }
 
-/* A description stands in for a device only in tests, so the cuDNN before 9.8, which has none, will
- * do for everything else. */
+/* Only tests plan for a described device. So a cuDNN before 9.8, which cannot, will do for
+ * everything else. */
 static void set_described_device(Builder *b, Descriptor descriptor, bool of_plan)
 {
 #if CUDNN_VERSION >= 90800
@@ -216,7 +216,7 @@ static void add_if_qualified(Builder *b, Descriptor config)
     Descriptor engine = create(b, CUDNN_BACKEND_ENGINE_DESCRIPTOR);
     get(b, config, CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &engine);
     cudnnBackendNumericalNote_t notes[CUDNN_NUMERICAL_NOTE_TYPE_COUNT];
-    cudnnBackendBehaviorNote_t habits[CUDNN_BEHAVIOR_NOTE_TYPE_COUNT];
+    cudnnBackendBehaviorNote_t behaviors[CUDNN_BEHAVIOR_NOTE_TYPE_COUNT];
     bool good = true;
     bool transforms = false;
     int64_t count = get(b, engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE,
@@ -226,9 +226,9 @@ static void add_if_qualified(Builder *b, Descriptor config)
         transforms |= is_transform(notes[i]);
     }
     count = get(b, engine, CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE,
-                COUNT_OF(habits), habits);
+                COUNT_OF(behaviors), behaviors);
     for (int i = 0; i < count; i++)
-        good &= habits[i] != CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION; /* It takes seconds. */
+        good &= behaviors[i] != CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION; /* It takes seconds. */
     int64_t number = 0;
     get(b, engine, CUDNN_ATTR_ENGINE_GLOBAL_INDEX, CUDNN_TYPE_INT64, 1, &number);
     if (!good || b->status)

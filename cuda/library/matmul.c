@@ -13,8 +13,7 @@ typedef struct {
     cublasLtMatmulDesc_t operation;
     cublasLtMatrixLayout_t left, right, result;
 
-    /* The reserves come after these: each of them again without a split, and then our own kernel.
-     */
+    /* The heuristic's choices. The reserves are each of these unsplit, and then our own kernel. */
     cublasLtMatmulHeuristicResult_t choices[MOST_CHOICES];
     int choice_count;
     cublasLtMatmulHeuristicResult_t selected;
@@ -68,29 +67,29 @@ static bool list_choices(Matmul *m, Error *error)
     const uint32_t alignment = STATE_ALIGN * 2;                         /* of a slot's shadow */
     const uint32_t reductions = CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE; /* split sums stay fp32 */
     const Cublas *cublas = &m->gpu->cublas;
-    cublasLtMatmulPreference_t wish = NULL;
-    if (!TRY(cublasLtMatmulPreferenceCreate, &wish))
+    cublasLtMatmulPreference_t preference = NULL;
+    if (!TRY(cublasLtMatmulPreferenceCreate, &preference))
         return false;
 #define PREFER(attribute, value)                                                                   \
-    SET(cublasLtMatmulPreferenceSetAttribute, wish, CUBLASLT_MATMUL_PREF_##attribute, value)
+    SET(cublasLtMatmulPreferenceSetAttribute, preference, CUBLASLT_MATMUL_PREF_##attribute, value)
     bool ok = PREFER(MAX_WORKSPACE_BYTES, workspace) && PREFER(REDUCTION_SCHEME_MASK, reductions) &&
               PREFER(MIN_ALIGNMENT_A_BYTES, alignment) && PREFER(MIN_ALIGNMENT_B_BYTES, alignment);
 #undef PREFER
     if (ok) {
         cublasStatus_t status = cublas->cublasLtMatmulAlgoGetHeuristic(
-            m->gpu->cublas_handle, m->operation, m->right, m->left, m->result, m->result, wish,
-            MOST_CHOICES, m->choices, &m->choice_count);
+            m->gpu->cublas_handle, m->operation, m->right, m->left, m->result, m->result,
+            preference, MOST_CHOICES, m->choices, &m->choice_count);
         if (status == CUBLAS_STATUS_NOT_SUPPORTED)
             m->choice_count = 0;
         else
             ok = check(m->gpu, status, error);
     }
-    cublas->cublasLtMatmulPreferenceDestroy(wish);
+    cublas->cublasLtMatmulPreferenceDestroy(preference);
     m->call.count = m->choice_count;
     return ok;
 }
 
-/* For the attributes that take 32 bits. */
+/* Reads one of an algorithm's attributes that have 32 bits. */
 static int setting(const Matmul *m, const cublasLtMatmulAlgo_t *algo,
                    cublasLtMatmulAlgoConfigAttributes_t attribute)
 {
@@ -102,8 +101,8 @@ static int setting(const Matmul *m, const cublasLtMatmulAlgo_t *algo,
 }
 
 /* Lowers the number of splits to 1, or else until it is clear of the fault that drops terms. */
-static bool mend_splits(Matmul *m, cublasLtMatmulHeuristicResult_t *choice, bool unsplit,
-                        Error *error)
+static bool lower_splits(Matmul *m, cublasLtMatmulHeuristicResult_t *choice, bool unsplit,
+                         Error *error)
 {
     const Gpu *gpu = m->gpu;
     const int algorithm = setting(m, &choice->algo, CUBLASLT_ALGO_CONFIG_ID);
@@ -117,16 +116,16 @@ static bool mend_splits(Matmul *m, cublasLtMatmulHeuristicResult_t *choice, bool
     const uint32_t reduction =
         splits > 1 ? CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE : CUBLASLT_REDUCTION_SCHEME_NONE;
     cublasLtMatmulAlgo_t algo = choice->algo;
-    cublasLtMatmulHeuristicResult_t mended = {0};
+    cublasLtMatmulHeuristicResult_t checked = {0};
     if (!SET(cublasLtMatmulAlgoConfigSetAttribute, &algo, CUBLASLT_ALGO_CONFIG_SPLITK_NUM,
              splits) ||
         !SET(cublasLtMatmulAlgoConfigSetAttribute, &algo, CUBLASLT_ALGO_CONFIG_REDUCTION_SCHEME,
              reduction) ||
         !TRY(cublasLtMatmulAlgoCheck, gpu->cublas_handle, m->operation, m->right, m->left,
-             m->result, m->result, &algo, &mended))
+             m->result, m->result, &algo, &checked))
         return false;
     choice->algo = algo;
-    choice->workspaceSize = mended.workspaceSize;
+    choice->workspaceSize = checked.workspaceSize;
     return true;
 }
 
@@ -141,7 +140,7 @@ static bool matmul_select(LibraryCall *call, int index, Error *error)
     cublasLtMatmulHeuristicResult_t *choice = &m->selected;
     *choice = m->choices[index % m->choice_count];
     if (!check(m->gpu, choice->state, error) ||
-        !mend_splits(m, choice, index >= m->choice_count, error))
+        !lower_splits(m, choice, index >= m->choice_count, error))
         return false;
     const cublasLtMatmulAlgo_t *algo = &choice->algo;
     call->kernel = (LibraryKernel){
@@ -175,8 +174,8 @@ static bool matmul_run(LibraryCall *call, const Operands *operands, CUstream str
                device_pointer(operands->workspace), choice->workspaceSize, stream);
 }
 
-/* All that cuBLASLt offers for a long sum may split it alike, and so share a fault. And that of
- * CUDA 13.3 may refuse a result of one row or one column. */
+/* All the kernels that cuBLASLt offers for a long sum may split it alike, and so have the same
+ * fault. And the cuBLASLt of CUDA 13.3 may refuse a result of one row or one column. */
 static void matmul_add_reserves(LibraryCall *call)
 {
     bool is_vector = call->problem.matmul.rows == 1 || call->problem.matmul.columns == 1;

@@ -1,5 +1,5 @@
 /* Launching the kernels of cuda/kernels/library.cuh. Their module is built and loaded on first
- * need, which a start that finds all its verdicts in the cache never has. */
+ * need. A run that finds every library kernel's verdict in the cache does without it. */
 #pragma once
 
 #include "runtime/gpu.h"

@@ -29,7 +29,7 @@ typedef struct {
     Error *error; /* the GPU's failure, or else why the last kernel was passed over */
 } Search;
 
-/* Of all that the list of kernels and their speeds depend on. */
+/* A hash of all that the list of kernels and their speeds depend on. */
 static CacheKey problem_key(Gpu *gpu, const LibraryCall *call)
 {
     return cache_key_add(0, arena_format(&gpu->arena, "%s, %d, %s, %s, %s", gpu->name,
@@ -82,16 +82,17 @@ static bool find_verdict(Search *s, int index, float *worst)
     return !s->gpu_failed;
 }
 
-/* For a kernel that may round, a few times its precision's rounding error in the probe's largest
- * sums. A typical sum is the square root of the number of terms. For any other kernel, nothing. */
+/* The error allowed on the probe. Most kernels must be exact. One that may round gets a few times
+ * its precision's rounding error in the largest sums. A typical sum of n terms is the root of n. */
 static double tolerance(const Search *s, Standard standard)
 {
-    static const double shares[] = {
+    static const double fractions[] = {
         [PRECISION_FP32] = 1.0 / 1024, [PRECISION_TF32] = 1.0 / 64, [PRECISION_BF16] = 1.0 / 16};
     const Problem *problem = &s->call->problem;
     bool may_round =
         s->call->kernel.transforms || (standard == STANDARD_ROUNDED && s->call->may_round_parts);
-    return may_round ? shares[s->tuner->gpu->target.precision] * sqrt(problem_terms(problem)) : 0;
+    return may_round ? fractions[s->tuner->gpu->target.precision] * sqrt(problem_terms(problem))
+                     : 0;
 }
 
 /* Selects the kernel, and says whether it meets the standard. */
@@ -104,7 +105,8 @@ static bool accepts(Search *s, int index, Standard standard)
                       s->call->kernel.name, worst));
 }
 
-/* -1 if every time is infinite. */
+/* The index of the shortest time, where an earlier one wins unless it loses by the MARGIN. -1 if
+ * every time is infinite. */
 static int shortest(const double *times, int count)
 {
     int winner = -1;
@@ -142,7 +144,8 @@ static bool find_cached_choice(Search *s, int *index)
     return true;
 }
 
-/* One process times at once, so that they neither disturb each other nor choose differently. */
+/* Only one process times at a time, so that they neither disturb each other nor choose
+ * differently. */
 static int cached_or_timed(Search *s)
 {
     int index = -1;

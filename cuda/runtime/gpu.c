@@ -8,14 +8,14 @@
 
 #include <string.h>
 
-/* The oldest that CUDA 13 compiles for, and the first with tf32 and bf16. */
+/* The oldest that this toolkit compiles for, and the first with tf32 and bf16. */
 enum { OLDEST_ARCHITECTURE = CUDA_VERSION >= 13000 ? 75 : 50, AMPERE = 80 };
 
 /* cuDNN 9.11 dropped everything before Turing. */
 enum { TURING = 75, FIRST_CUDNN_FROM_TURING = 91100 };
 
-/* Whether the driver would start at another time. */
-static bool is_passing(CUresult result)
+/* Whether the driver might start if it were tried again later. */
+static bool is_temporary(CUresult result)
 {
     return result == CUDA_ERROR_OUT_OF_MEMORY || result == CUDA_ERROR_DEVICE_UNAVAILABLE ||
            result == CUDA_ERROR_SYSTEM_NOT_READY || result == CUDA_ERROR_MPS_SERVER_NOT_READY ||
@@ -29,7 +29,7 @@ static bool count_devices(Arena *arena, Gpu *gpu, int *count, Error *error)
     if (!driver_open(arena, cu, error))
         return false;
     CUresult started = cu->cuInit(0);
-    gpu->is_busy = is_passing(started);
+    gpu->is_busy = is_temporary(started);
     if (started == CUDA_ERROR_NO_DEVICE)
         return error_set(error, STATUS_SYSTEM,
                          "the NVIDIA driver sees no GPU; check nvidia-smi and "
@@ -224,8 +224,9 @@ bool gpu_free_bytes(Gpu *gpu, int64_t *bytes, Error *error)
         return false;
     /* Where the GPU shares the host's memory, as on Jetson and DGX Spark, the driver counts the
      * page cache as used, though the kernel would give it up. */
-    bool is_shared = attribute(&gpu->cu, gpu->device, CU_DEVICE_ATTRIBUTE_INTEGRATED);
-    *bytes = is_shared ? clamp64(memory_available(), (int64_t)free, (int64_t)total) : (int64_t)free;
+    bool is_integrated = attribute(&gpu->cu, gpu->device, CU_DEVICE_ATTRIBUTE_INTEGRATED);
+    *bytes =
+        is_integrated ? clamp64(memory_available(), (int64_t)free, (int64_t)total) : (int64_t)free;
     return true;
 }
 

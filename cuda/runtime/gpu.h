@@ -4,7 +4,7 @@
 #include "compile/target.h"
 #include "runtime/libraries.h"
 
-/* Launches of one wave spread over the first few streams, and the last is for one that trails. */
+/* The launches of one wave take the first few streams, and a trailing launch takes the last. */
 enum { WAVE_STREAMS = 3, TRAILING_STREAM = WAVE_STREAMS, GPU_STREAMS };
 
 typedef struct {
@@ -38,7 +38,8 @@ bool gpu_need_cublas(Gpu *gpu, Error *error);
 bool gpu_need_cudnn(Gpu *gpu, Error *error);
 
 bool gpu_free_bytes(Gpu *gpu, int64_t *bytes, Error *error);
-/* If the card is newer than the toolkit, puts that and the remedy before a failure. Is false. */
+/* If the card is newer than the toolkit, says so before the error, with the remedy. Returns
+ * false. */
 bool gpu_blame_toolkit(const Gpu *gpu, Error *error);
 
 /* On the main stream. Both return when the host's memory is free again. */

@@ -8,6 +8,7 @@
 
 #include <string.h>
 
+/* NVRTC's options for every source. The first, the architecture, is also nvJitLink's. */
 enum { OPTION_COUNT = 4 };
 
 /* One source to compile. */
@@ -159,7 +160,7 @@ static bool finish_module(Build *build, const Unit *first, Error *error)
     return true;
 }
 
-/* Of all that a module's image depends on, except its sources. */
+/* A hash of all that a module's image depends on, except its sources. */
 static CacheKey build_key(const Build *build)
 {
     CacheKey key = cache_key_add(0, build->nvrtc->version);

@@ -10,8 +10,9 @@ typedef VEC(const char *) Sources;
 /* Several sources are compiled apart and linked. */
 typedef struct {
     Sources sources;
-    int registers; /* of a thread, if they are linked: their functions have no launch bounds */
-    Bytes image;   /* a cubin; or with `is_ptx`, each source's PTX in turn, with a NUL after each */
+    /* A thread's limit, if the sources are linked. Their functions then have no launch bounds. */
+    int registers;
+    Bytes image; /* a cubin; or with `is_ptx`, each source's PTX and a NUL after it */
     bool is_ptx;
 } JitModule;
 

@@ -121,8 +121,8 @@ bool linker_open(Arena *arena, Linker *linker, Error *error)
     Symbol symbols[] = {LINKER_FUNCTIONS(SYMBOL)};
     if (linker->nvJitLinkDestroy)
         return true;
-    /* The header's names are inline wrappers. Every release has the symbols of its major's first.
-     */
+    /* The header's names are inline wrappers of symbols that carry a version. Every release has
+     * those of the first release of its major version. */
     for (int i = 0; i < COUNT_OF(symbols); i++)
         symbols[i].name = arena_format(arena, "__%s_%d_0", symbols[i].name, CUDA_MAJOR);
     return library_open(arena_format(arena, "libnvJitLink.so.%d", CUDA_MAJOR), "the CUDA toolkit",

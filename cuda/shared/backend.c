@@ -8,10 +8,11 @@
 
 #include <math.h>
 
-/* Past these, more trials at once only take memory. The first is for replicas, in floating-point
- * operations of one step of all of them; it comes to some milliseconds. */
-static const double group_flops = 2e11;
-static const double small_step_flops = 5e10;
+/* Once a step of all its replicas has this many flops, some milliseconds' worth, a group fills the
+ * GPU, and more of them would only take memory. */
+static const double GROUP_FLOPS = 2e11;
+/* Models that call a library run a few at a time if a step has fewer flops than this. */
+static const double SMALL_STEP_FLOPS = 5e10;
 enum { SMALL_LIBRARY_MODELS = 4 };
 
 typedef struct {
@@ -19,12 +20,14 @@ typedef struct {
     Arena arena;
     CudaShare *share;
     Card *card;
-    Lease *data, *membership;
-    ReplicaGroup *group;
-    bool is_alone, is_serial;
+    Lease *data, *membership; /* of the card's copy of its data, and of its group */
+    ReplicaGroup *group;      /* if it is a replica */
+    bool is_alone;            /* it is not, and has opened a Gpu of its own */
+    bool is_serial;           /* its library calls tolerate no others beside them */
 } SharedBackend;
 
-/* Lays the data out, if it is to be shared. It is if there is ample room for it and the model. */
+/* Whether the data is to be shared with other models, which needs ample room for it and for this
+ * model. If so, it is laid out whole. */
 static bool lay_out_shared(SharedBackend *s)
 {
     CudaBackend *b = &s->model;
@@ -67,10 +70,10 @@ static bool shared_load(Backend *backend, const Job *job, Error *error)
     CudaBackend *b = &s->model;
     if (!gpu_enter(&b->gpu, error) || !cuda_plan(b, job, error))
         return false;
-    bool is_shared = lay_out_shared(s);
-    if (is_shared && !share_data(s->share, s->card->ordinal, &b->feed, &s->data, error))
+    bool shares_data = lay_out_shared(s);
+    if (shares_data && !share_data(s->share, s->card->ordinal, &b->feed, &s->data, error))
         return false;
-    return is_shared && group_admits(b) ? load_replica(s, error) : load_alone(s, error);
+    return shares_data && group_admits(b) ? load_replica(s, error) : load_alone(s, error);
 }
 
 static bool run_replica(SharedBackend *s, Run *run, Error *error)
@@ -149,13 +152,14 @@ bool cuda_shared_backend_open(CudaShare *share, int ordinal, Precision precision
     }
     Arena arena = {0};
     SharedBackend *s = ARENA_NEW(&arena, SharedBackend);
-    *s = (SharedBackend){.model = {.gpu = card->gpu, .is_shared = true},
+    *s = (SharedBackend){.model = {.gpu = card->gpu, .has_neighbours = true},
                          .arena = arena,
                          .share = share,
                          .card = card};
-    /* A replica only copies, and the card's few streams serve all of them for that. */
+    /* A replica uses a stream only to copy its state and outputs, so it borrows one of the
+     * card's. */
     s->model.gpu.arena = (Arena){0};
-    s->model.gpu.streams[0] = card->gpu.streams[card->lent++ % GPU_STREAMS];
+    s->model.gpu.streams[0] = card->gpu.streams[card->streams_lent++ % GPU_STREAMS];
     s->model.base = (Backend){&ops, arena_format(&s->arena, "cuda:%d", ordinal), card->gpu.name,
                               .target = card->gpu.target};
     *backend = &s->model.base;
@@ -172,13 +176,14 @@ bool cuda_shared_measure(Backend *backend, const Job *job, Capacity *capacity, E
     *capacity = (Capacity){1, 1};
     if (!lay_out_shared(s) && (!b->feed.has_windows || b->map.end > room / 4))
         return true;
-    /* Each may have data of its own, as folds do. Half of the room is left for idle groups. */
+    /* Each model may have data of its own, as folds do. Half of the room is left for idle
+     * groups. */
     bool joins = group_admits(b) && !b->feed.has_windows;
     int64_t bytes = b->map.end + b->feed.bytes + (joins ? 0 : BUDGET_LIBRARY_BYTES);
     capacity->most = (int)clamp64(room / 2 / bytes, 1, INT32_MAX);
     double flops = fmax(graph_flops(job->routines[0].graph) * job->routines[0].batch_size, 1);
-    double best = joins                      ? fmin(group_flops / flops, MAX_REPLICAS)
-                  : flops < small_step_flops ? SMALL_LIBRARY_MODELS
+    double best = joins                      ? fmin(GROUP_FLOPS / flops, MAX_REPLICAS)
+                  : flops < SMALL_STEP_FLOPS ? SMALL_LIBRARY_MODELS
                                              : 1;
     capacity->best = (int)clamp64((int64_t)best, 1, capacity->most);
     return true;

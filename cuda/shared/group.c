@@ -6,21 +6,21 @@
 
 #include <string.h>
 
-/* Freeing memory waits for all the GPU's work, so smaller allocations are kept for the next
- * replica.
- */
+/* Freeing memory waits for all the GPU's work, so a replica's memory is kept for the next one if it
+ * is no larger than this. */
 enum { MOST_KEPT_BYTES = 16 << 20 };
 
 struct ReplicaGroup {
     Arena arena;
     Turns *turns;
-    pthread_mutex_t joining; /* guards the rest of this paragraph */
+
+    pthread_mutex_t joining; /* guards the arena, and the members down to `spare` */
     bool is_built, has_failed;
     Error failure;
     RoundRunner runner;
-    VEC(CUdeviceptr) spare;
+    VEC(CUdeviceptr) spare; /* the memory of replicas that have left */
 
-    pthread_mutex_t posting; /* guards the rest of this paragraph */
+    pthread_mutex_t posting; /* guards the members down to `is_closing` */
     pthread_cond_t posted;
     Request *first, **last; /* the oldest, and where the next is linked */
     bool is_closing;
@@ -38,7 +38,7 @@ bool group_admits(const CudaBackend *b)
     return true;
 }
 
-/* Of all that executable_launch passes to the driver. */
+/* Adds to the key all that executable_launch passes to the driver. */
 static uint64_t add_launch(uint64_t key, const Launch *launch, const LaunchCode *code)
 {
     const int numbers[] = {launch->wave,
@@ -77,7 +77,7 @@ uint64_t group_key(const CudaBackend *b)
     return key;
 }
 
-static void take(sem_t *semaphore)
+static void await_semaphore(sem_t *semaphore)
 {
     while (sem_wait(semaphore) != 0)
         continue;
@@ -103,7 +103,8 @@ static void post(ReplicaGroup *group, Request *request)
     group->last = &request->next;
 }
 
-/* Waits for a request, and takes the oldest with those for the same routine. None means the end. */
+/* Waits for a request, and takes the oldest with as many others for the same routine as fit in a
+ * round. Returns their number, which is 0 once the group is closing. */
 static int take_requests(ReplicaGroup *group, Request **taken)
 {
     pthread_mutex_lock(&group->posting);
@@ -125,13 +126,14 @@ static int take_requests(ReplicaGroup *group, Request **taken)
     return count;
 }
 
+/* The group's thread. A request that has batches left after its round is posted again. */
 static void *serve(void *context)
 {
     ReplicaGroup *group = context;
     Request *taken[MAX_REPLICAS];
     for (int count = 0; (count = take_requests(group, taken));) {
         Error error;
-        take(&group->turns->rounds);
+        await_semaphore(&group->turns->rounds);
         pthread_rwlock_rdlock(&group->turns->quiet);
         bool ok = round_run(&group->runner, taken, count, &error);
         pthread_rwlock_unlock(&group->turns->quiet);
@@ -153,10 +155,11 @@ static void *serve(void *context)
     return NULL;
 }
 
+/* The founder is the first model to join. The group takes over its arena, which holds the plans. */
 static bool build(ReplicaGroup *group, int ordinal, CudaBackend *founder, Error *error)
 {
     arena_adopt(&group->arena, &founder->gpu.arena);
-    take(&group->turns->builds);
+    await_semaphore(&group->turns->builds);
     bool ok = runner_open(&group->runner, ordinal, founder, error);
     sem_post(&group->turns->builds);
     if (!ok)
@@ -201,7 +204,7 @@ bool group_run(ReplicaGroup *group, Request *request)
     post(group, request);
     pthread_mutex_unlock(&group->posting);
     pthread_cond_signal(&group->posted);
-    take(&request->served);
+    await_semaphore(&request->served);
     sem_destroy(&request->served);
     return !request->failed;
 }

@@ -10,14 +10,15 @@
 
 typedef struct ReplicaGroup ReplicaGroup;
 
-/* How the models of a process take turns. A search over a layer's width makes many groups at once.
- */
+/* How the models of a process take turns. A search over a layer's width makes many groups at once,
+ * so the semaphores let only some of them build, or run a round, at a time. */
 typedef struct {
-    /* Held for writing by whoever times kernels, or runs some that tolerate no others beside them;
-     * and for reading by whoever runs any. */
+    /* Held for reading by whoever runs or captures kernels. Held for writing by whoever needs the
+     * GPU to itself: to time kernels, to run some that tolerate no others, or to close a
+     * library. */
     pthread_rwlock_t quiet;
-    sem_t builds; /* each compiles on several cores, and takes much memory */
-    sem_t rounds; /* each keeps a core busy as it waits for the GPU */
+    sem_t builds; /* a build compiles on several cores, and takes much memory */
+    sem_t rounds; /* a round keeps a core busy as it waits for the GPU */
 } Turns;
 
 /* Whether a model that has been planned can be a replica. */

@@ -85,6 +85,7 @@ static int width_at(int index)
     return index == 0 ? 1 : index % 2 ? 2 << index / 2 : 3 << (index / 2 - 1);
 }
 
+/* Launches begin_round or end_round, which copy the replicas' headers from or to the mailboxes. */
 static bool move_mail(RoundRunner *runner, CUfunction function, int blocks, Error *error)
 {
     CUlaunchConfig config = {
@@ -128,7 +129,7 @@ bool round_run(RoundRunner *runner, Request *const *requests, int count, Error *
         const Request *request = requests[i];
         Replica *mailbox = mailbox_at(runner->mailboxes, i);
         *mailbox = (Replica){device_pointer(request->memory), min64(request->batches, batches)};
-        memcpy(mailbox + 1, request->exchange.progress, (size_t)request->exchange.bytes);
+        memcpy(mailbox + 1, request->header.progress, (size_t)request->header.bytes);
     }
     double began = clock_seconds();
     if (!launch(runner, requests[0]->routine, batches, error))
@@ -137,7 +138,7 @@ bool round_run(RoundRunner *runner, Request *const *requests, int count, Error *
     for (int i = 0; i < count; i++) {
         Request *request = requests[i];
         const Replica *mailbox = mailbox_at(runner->mailboxes, i);
-        memcpy(request->exchange.progress, mailbox + 1, (size_t)request->exchange.bytes);
+        memcpy(request->header.progress, mailbox + 1, (size_t)request->header.bytes);
         request->batches -= mailbox->batches;
         request->pace = pace;
     }

@@ -1,5 +1,5 @@
-/* Running some replicas for some batches, with one launch for all of them where a single model has
- * one for itself. kernels/roster.h has the device's side. */
+/* A round runs some replicas for some batches. Where a single model has a launch for itself, a
+ * round has one launch for all of them. kernels/roster.h has the device's side. */
 #pragma once
 
 #include "kernels/roster.h"
@@ -9,11 +9,11 @@
 
 typedef struct Request Request;
 
-/* One replica's wish to run some batches of a routine. */
+/* A replica's request to have some batches of a routine run. */
 struct Request {
     int routine;
     CUdeviceptr memory;
-    Exchange exchange;
+    RunHeader header;
     int64_t batches; /* still to run */
     Error *error;
 
@@ -24,7 +24,8 @@ struct Request {
     Request *next;
 };
 
-/* Graphs are captured for 1, 2, 3, 4, 6, 8, 12 and so on replicas, up to MAX_REPLICAS. */
+/* A graph's width is the replicas that its launches have room for. Graphs are captured for widths
+ * of 1, 2, 3, 4, 6, 8, 12 and so on, up to MAX_REPLICAS. */
 enum { ROUND_WIDTHS = 16 };
 
 typedef struct {
@@ -38,16 +39,16 @@ typedef struct {
     Executable *executables;
     RoundGraphs *graphs; /* for each executable */
     int executable_count;
-    CUfunction begin, end;
+    CUfunction begin, end; /* begin_round and end_round, of kernels/rounds.cuh */
     CUdeviceptr roster;
     Mailboxes mailboxes;
 } RoundRunner;
 
-/* Builds the kernels of the founder's plans, which must outlive the runner, though their graphs
- * need not. It is to be closed even if this fails. */
+/* Builds the kernels of the founder's plans. The plans must outlive the runner, but the IR that
+ * they were made from need not. The runner is to be closed even if this fails. */
 bool runner_open(RoundRunner *runner, int ordinal, const CudaBackend *founder, Error *error);
 void runner_close(RoundRunner *runner);
 
 int round_most_replicas(const RoundRunner *runner, int routine);
-/* The requests are for one routine. Runs at least one batch of each, and takes those off it. */
+/* The requests are for one routine. Runs at least one batch of each, and lowers its `batches`. */
 bool round_run(RoundRunner *runner, Request *const *requests, int count, Error *error);

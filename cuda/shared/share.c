@@ -3,7 +3,7 @@
 #include "base/numbers.h"
 #include "base/table.h"
 
-/* A group is worth keeping for the next round of a search, or the next trial of its kind. */
+/* This many groups are kept with no members, since a later trial may well need the same kernels. */
 enum { IDLE_GROUPS = 4 };
 
 /* Either some data or a group. */
@@ -21,8 +21,8 @@ struct CudaShare {
     pthread_mutex_t lock; /* guards the rest */
     Arena arena;
     VEC(Card *) cards;
-    Lease *held; /* the latest to be asked for comes first */
-    Lease *unused;
+    Lease *held;   /* the latest to be asked for comes first */
+    Lease *unused; /* to be used again, since an arena frees nothing */
 };
 
 CudaShare *cuda_share_open(void)
@@ -47,7 +47,7 @@ void cuda_share_close(CudaShare *share)
     arena_free(&arena);
 }
 
-/* After such a fault every call fails with it. */
+/* After such a fault every call to the driver fails, so any call will show it. */
 bool cuda_share_check(CudaShare *share, Error *error)
 {
     bool ok = true;
@@ -112,8 +112,8 @@ static void retire(CudaShare *share, Lease **link)
     share->unused = lease;
 }
 
-/* The host's addresses say which data it is. They cannot come to mean any other while a back end
- * uses them, and the device's copy is freed with the last of those. */
+/* Data is known by its addresses on the host. Those cannot be reused for other data while a back
+ * end has it, and the device's copy is freed when the last such back end closes. */
 static uint64_t data_key(const Job *job)
 {
     uint64_t key = 0;

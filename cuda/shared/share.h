@@ -12,9 +12,9 @@ typedef struct {
     Engine engine;
     Gpu gpu;
     bool is_open;
-    Error problem;      /* if it is not */
-    int64_t free_bytes; /* when it was opened */
-    _Atomic unsigned lent;
+    Error problem;                 /* if it is not */
+    int64_t free_bytes;            /* when it was opened */
+    _Atomic unsigned streams_lent; /* so far, to replicas, which get its streams in rotation */
 } Card;
 
 /* Opens it on first need. */
@@ -22,7 +22,7 @@ Card *share_card(CudaShare *share, int ordinal, Precision precision, Engine engi
 /* See Turns. */
 pthread_rwlock_t *share_quiet(CudaShare *share);
 
-/* A back end's use of something that is shared. Starts as NULL. */
+/* Keeps some shared data, or a group, alive for the back ends that hold it. Starts as NULL. */
 typedef struct Lease Lease;
 
 /* Opens a feed that has been laid out whole, on the copy of its data that others use too. */
