@@ -51,6 +51,12 @@ static int axis_after_matmul(const Node *node, int input, Shape from, int axis)
     return (axis == rows) != keeps_rows ? MIXED : gives_rows ? rows : rows + 1;
 }
 
+static bool has_one_tap(const Window *window, int axis)
+{
+    return axis < 2 && window->size[axis] == 1 && window->stride[axis] == 1 &&
+           window->padding[axis] == 0;
+}
+
 /* Where an input's `axis` is in the node's result. */
 static int axis_after(const Graph *g, const Node *node, int input, int axis)
 {
@@ -67,6 +73,8 @@ static int axis_after(const Graph *g, const Node *node, int input, int axis)
         return axis >= first && axis < first + node->as.axes.count ? MIXED : axis;
     }
     default:
+        if (node->op == OP_CONV && input == 0 && has_one_tap(&node->as.contraction.window, axis))
+            return axis;
         return node->op == OP_MATMUL ? axis_after_matmul(node, input, from, axis) : MIXED;
     }
 }

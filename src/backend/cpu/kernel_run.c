@@ -81,21 +81,53 @@ static float element_at(Storage storage, const void *row, int64_t at)
     }
 }
 
-/* Any load or lookup, an element at a time. */
+/* Copies `count` elements that are `step` apart. */
+static void copy_run(Storage storage, const void *source, int64_t at, int32_t step, int32_t count,
+                     float *out)
+{
+    if (step == 0) {
+        fill(out, count, element_at(storage, source, at));
+    } else if (step == 1 && storage == STORAGE_F32) {
+        memcpy(out, (const float *)source + at, (size_t)count * sizeof(float));
+    } else {
+        for (int32_t i = 0; i < count; i++)
+            out[i] = element_at(storage, source, at + (int64_t)i * step);
+    }
+}
+
+/* How many of the operand's elements from `first` on are alike, up to `most` and within a block. */
+static int32_t count_alike(const Operand *x, int first, int32_t most, float *value)
+{
+    const float *at = x->at + x->blocks[first / SIMD_BLOCK] + first % SIMD_BLOCK;
+    *value = *at;
+    most = (int32_t)min64(most, SIMD_BLOCK - first % SIMD_BLOCK);
+    /* They are all alike just if each equals the next. */
+    return memcmp(at, at + 1, (size_t)(most - 1) * sizeof *at) == 0 ? most : 1;
+}
+
+/* Any load or lookup, a run of its index at a time. An embedding's runs are its vectors. */
 static void gather(const Machine *m, const TileOp *op, float *out)
 {
-    int32_t indices[TILE_FLOATS];
-    list_indices(&op->index, m->tile, indices);
+    const IndexTable *index = &op->index;
     Storage storage = m->frame->cells[op->cell].storage;
     const Operand *by = op->instr->kind == INSTR_LOOKUP ? &m->values[op->instr->arg[0]] : NULL;
     for (int row = 0, n = 0; row < m->tile.rows; row++) {
         const void *source = source_row(m, op->cell, row);
-        for (int32_t i = 0; i < m->tile.width; i++, n++) {
-            int64_t at = indices[i];
-            if (by)
-                at += op->instr->stride *
-                      (int64_t)by->at[by->blocks[n / SIMD_BLOCK] + n % SIMD_BLOCK];
-            out[n] = element_at(storage, source, at);
+        const int32_t *offset = index->offsets + m->tile.first / index->length;
+        int32_t within = m->tile.first % index->length;
+        for (int end = n + m->tile.width; n < end;) {
+            int32_t count = (int32_t)min64(index->length - within, end - n);
+            float entry = 0;
+            count = by ? count_alike(by, n, count, &entry) : count;
+            int64_t at = *offset + (int64_t)within * index->step;
+            at += by ? op->instr->stride * (int64_t)entry : 0;
+            copy_run(storage, source, at, index->step, count, out + n);
+            n += count;
+            within += count;
+            if (within == index->length) {
+                within = 0;
+                offset++;
+            }
         }
     }
 }

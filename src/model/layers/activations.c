@@ -102,6 +102,15 @@ static const Option softmax_options[] = {
            .fallback = "-1", .range = "[-8, 7]"),
 };
 
+/* The composites act on the last axis, and transposing for them would cost more than they save. */
+static Value shares_along(Graph *g, Value x, int axis, bool logarithm)
+{
+    Value shifted = ir_sub(g, x, ir_stop_grad(g, ir_largest(g, x, axis, 1)));
+    Value weights = ir_exp(g, shifted);
+    Value total = ir_sum(g, weights, axis, 1);
+    return logarithm ? ir_sub(g, shifted, ir_log(g, total)) : ir_div(g, weights, total);
+}
+
 static Value lower_shares(Lowering *lw, const SoftmaxOptions *opt, Value x, bool logarithm)
 {
     Graph *g = lw->graph;
@@ -117,10 +126,9 @@ static Value lower_shares(Lowering *lw, const SoftmaxOptions *opt, Value x, bool
                         "'axis'",
                         who, is_last ? "the last" : "an", lowering_shape_text(lw, x), !logarithm);
     Value scores = padding_fill_along(lw, x, axis, NEVER_LIKELY);
-    Value (*shares)(Graph *, Value) = logarithm ? ir_log_softmax : ir_softmax;
     if (!is_last)
-        return tensor_swap_axes(g, shares(g, tensor_swap_axes(g, scores, axis, -1)), axis, -1);
-    Value y = shares(g, scores);
+        return shares_along(g, scores, axis, logarithm);
+    Value y = (logarithm ? ir_log_softmax : ir_softmax)(g, scores);
     Facts *facts = lowering_facts(lw, y);
     facts->logits = x;
     facts->probabilities = !logarithm;
