@@ -11,6 +11,8 @@
 /* Roughly, with its name and its entries in the hash tables, which have doubled. */
 enum { BYTES_PER_LABEL = 600, MEMORY_CHECK_EVERY = 1 << 16 };
 enum { MOST_NOTES = 30, FEW_LABELS = 3 };
+/* The code of a void label, which is not in the census. */
+enum { VOID_CODE = -2 };
 
 typedef struct {
     const Source *source;
@@ -27,9 +29,25 @@ typedef struct {
     VEC(int64_t) trained_uses; /* how often each is in the training split's files */
 } Census;
 
+/* -100 is PyTorch's ignore_index. */
+static const char *void_label(const FieldLoad *load)
+{
+    return load->options->void_label ? load->options->void_label : "-100";
+}
+
+static bool may_have_void(const FieldLoad *load)
+{
+    return load->trained ? load->field->has_void : field_size(load->field) > 1;
+}
+
 static bool census_add(Census *census, const char *label, Sighting sighting, int *code)
 {
     const DataContext *cx = census->cx;
+    if (may_have_void(census->load) && strcmp(label, void_label(census->load)) == 0) {
+        census->load->field->has_void = true;
+        *code = VOID_CODE;
+        return true;
+    }
     *code = table_intern(&census->codes, label, strlen(label), census->labels.count);
     if (*code < census->sightings.count)
         return true;
@@ -89,7 +107,8 @@ static bool census_take(Census *census, Source *source)
                  ? census_add(census, source->strings[i], sighting, &codes[i])
                  : census_add_number(census, &seen, array_get(&source->array, i), sighting,
                                      &codes[i]);
-        if (ok && census->trained_uses.items && source->split == SPLIT_TRAIN)
+        if (ok && census->trained_uses.items && codes[i] != VOID_CODE &&
+            source->split == SPLIT_TRAIN)
             census->trained_uses.items[codes[i]]++;
     }
     return source_replace(source, &fresh, next, ok);
@@ -133,8 +152,13 @@ static bool settle_classes(Census *census)
     const DataContext *cx = census->cx;
     Field *field = census->load->field;
     Classes stated = census->load->options->classes;
+    if (!census->labels.count)
+        return context_fail(cx, "every label of %s is void", field->name);
     Classes found = list_classes(census);
-    bool indices = found.numeric && label_as_index(found.names[0]) == 0;
+    bool indices =
+        found.numeric &&
+        (label_as_index(found.names[0]) == 0 ||
+         (label_as_index(found.names[0]) > 0 && label_as_index(void_label(census->load)) == 0));
     bool whole = found.numeric;
     for (int i = 0; whole && i < found.count; i++)
         whole = !strchr(found.names[i], '.');
@@ -218,7 +242,9 @@ static bool write_indices(const DataContext *cx, const Field *field, Source *sou
     const int *codes = source->array.data;
     int64_t count = out ? array_span(&next, 0) : 0;
     for (int64_t i = 0; i < count; i++) {
-        int index = classes ? classes[codes[i]] : codes[i];
+        int index = codes[i] == VOID_CODE ? field->classes.count
+                    : classes             ? classes[codes[i]]
+                                          : codes[i];
         if (field->bytes)
             ((uint8_t *)out)[i] = (uint8_t)index;
         else
@@ -239,7 +265,8 @@ static void check_shared_classes(const Census *census, const int *class_of_code)
         const int *codes = (*item)->array.data;
         int64_t count = array_span(&(*item)->array, 0);
         int64_t unknown = 0;
-        while (unknown < count && !is_trained[class_of_code[codes[unknown]]])
+        while (unknown < count && codes[unknown] != VOID_CODE &&
+               !is_trained[class_of_code[codes[unknown]]])
             unknown++;
         if (unknown == count && count >= FEW_LABELS)
             context_problem(cx,
@@ -275,13 +302,20 @@ bool labels_encode(const DataContext *cx, FieldLoad *load, Classes one_hot)
     const int *class_of_code = NULL;
     if (!load->trained && !shape_settle(cx, load))
         return false;
+    if (!load->trained && load->options->void_label) {
+        if (one_hot.count || !may_have_void(load))
+            return error_at(cx->error, tree_position(load->options->tree, "void"),
+                            "'void' is for a label at each step or pixel, and %s has one a sample",
+                            field->name);
+        field->has_void = true;
+    }
     if (one_hot.count)
         field->classes = one_hot;
     else if (!find_classes(cx, load, &class_of_code))
         return false;
     field->scale = 1;
     if (!load->trained)
-        field->bytes = field->classes.count <= UINT8_MAX + 1;
+        field->bytes = field->classes.count + field->has_void <= UINT8_MAX + 1;
     VEC_EACH (source, load->sources)
         if (!write_indices(cx, field, *source, class_of_code) || !shape_conform(cx, load, *source))
             return false;

@@ -36,6 +36,10 @@ static const Option field_options[] = {
     OPTION(FieldSpec, invert, BOOL, "Swap dark and light."),
     OPTION_NAMED("classes", FieldSpec, class_tree, TREE,
                  "Makes the field categorical: the number of classes, or their labels in order."),
+    OPTION_NAMED(
+        "void", FieldSpec, void_label, STRING,
+        "In an array with a label for each step or pixel, the one that counts for nothing, "
+        "such as that of padding. The default is -100."),
     OPTION(FieldSpec, column, TREE,
            "The column of a table or an array to read: a name, or an index from 0 (-1 is the "
            "last)."),

@@ -23,6 +23,7 @@ typedef struct {
     int vocabulary; /* 0 if it is not given */
     Framing framing;
     bool standardize, transpose, invert;
+    const char *void_label; /* or NULL */
     const Tree *class_tree, *column, *columns;
 
     /* Worked out from the trees. */

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "export/translate.h"
+#include "formats/csv.h"
 #include "formats/safetensors.h"
 
 #include <string.h>
@@ -45,6 +46,17 @@ static const char *add_offsets(OnnxModel *model, const Field *field)
     return onnx_tensor(model, NULL, &count, 1, offsets);
 }
 
+/* Where labels are their own indices, a caller would leave the void one as it is too. */
+static const char *mark_voids(OnnxModel *model, const Field *field, const char *label,
+                              const char *x)
+{
+    double number;
+    if (!cell_number(label, false, &number))
+        return x;
+    const char *is_void = ONNX_OP(model, "Equal", x, onnx_scalar(model, number));
+    return ONNX_OP(model, "Where", is_void, onnx_scalar(model, field->classes.count), x);
+}
+
 /* Declares a field, and does to it what loading does. The graph itself scales and standardises. */
 static const char *add_input(OnnxModel *model, const Field *field, const FieldSpec *options)
 {
@@ -60,6 +72,8 @@ static const char *add_input(OnnxModel *model, const Field *field, const FieldSp
     onnx_input(model, x, input_type(field), dim, 1 + field->rank);
     if (input_type(field) != ONNX_FLOAT)
         x = onnx_cast(model, x, ONNX_FLOAT);
+    if (options->void_label && field->classes.count && !field->classes.names)
+        x = mark_voids(model, field, options->void_label, x);
     if (is_transposed)
         x = onnx_node(model, (OnnxNode){"Transpose", {x}, .attributes = {perm}});
     if (options->invert)

@@ -80,15 +80,22 @@ static int carried_slot(Lowering *lw, const char *name, Shape shape)
     return lowering_layer_slot(lw, (Slot){name, SLOT_TRANSIENT, .shape = shape});
 }
 
-Value steps_recall(Lowering *lw, const char *name, Shape shape)
+static Value carried(Lowering *lw, const char *name, Shape shape)
 {
     int slot = carried_slot(lw, name, shape);
-    if (slot < 0)
-        return 0;
-    /* The slot may still hold the end of an earlier sequence. */
+    return slot < 0 ? 0 : ir_state(lw->graph, slot);
+}
+
+Value steps_recall(Lowering *lw, const char *name, Shape shape)
+{
     Graph *g = lw->graph;
-    Value past = ir_select(g, lw->stepping.position, ir_state(g, slot), ir_const(g, 0));
+    Value past = ir_select(g, lw->stepping.position, carried(lw, name, shape), ir_const(g, 0));
     return ir_broadcast(g, past, shape_batched(shape));
+}
+
+Value steps_recall_uncleared(Lowering *lw, const char *name, Shape shape)
+{
+    return ir_broadcast(lw->graph, carried(lw, name, shape), shape_batched(shape));
 }
 
 /* The batch has one row, so the sum over it is that row. */

@@ -36,6 +36,8 @@ bool steps_one_by_one(const Lowering *lw);
 /* What the layer in hand left under that name in the last run; zeros in the first. It is batched.
  */
 Value steps_recall(Lowering *lw, const char *name, Shape shape);
+/* The same, but in the first run it may hold the end of an earlier text, which saves a pass. */
+Value steps_recall_uncleared(Lowering *lw, const char *name, Shape shape);
 void steps_carry(Lowering *lw, const char *name, Value value);
 /* The place in its sequence of each of x's steps, as [steps]. */
 Value steps_positions(Lowering *lw, Value x);

@@ -33,7 +33,7 @@ static const DenseCase dense_cases[] = {
 enum { BATCH = 3, SAMPLES = 5 };
 
 /* A dense layer with a residual branch, its input's gradient and its update. */
-static Trial dense_trial(Arena *arena, const DenseCase *row)
+static Trial dense_trial(Arena *arena, const DenseCase *row, int batch)
 {
     Sketch s = sketch_new(arena);
     Graph *g = s.g;
@@ -45,9 +45,15 @@ static Trial dense_trial(Arena *arena, const DenseCase *row)
     graph_output(g, "y", y);
     graph_output(g, "dx", ir_add(g, gradients[0], x));
     graph_assign(g, graph_node(g, w)->as.slot, ir_sub(g, w, ir_scale(g, gradients[1], 0.1)));
-    Trial trial = trial_new(arena, g, SAMPLES, BATCH, 0);
+    Trial trial = trial_new(arena, g, SAMPLES, batch, 0);
     trial.label = row->why;
     return trial;
+}
+
+TEST(a_large_weight_times_one_vector_matches_the_oracle)
+{
+    Trial trial = dense_trial(arena, &(DenseCase){"as in generation", 1, 272, .out = 301}, 1);
+    trial_check(arena, &trial, test_backend((TestDevice){0}));
 }
 
 TEST(the_dense_cases_reach_every_tiling)
@@ -60,7 +66,7 @@ TEST(the_dense_cases_reach_every_tiling)
         test_context("%s", row->why);
         Target target = target_typical_gpu(PRECISION_BF16, ENGINE_AUTO);
         target.processors = row->processors;
-        Plan plan = checked_plan(arena, dense_trial(arena, row).graph, target, BATCH);
+        Plan plan = checked_plan(arena, dense_trial(arena, row, BATCH).graph, target, BATCH);
         int found = 0;
         VEC_EACH (step, plan.steps) {
             const Product *product = &step->product;
@@ -88,7 +94,7 @@ static void dense_layers(Arena *arena, TestDevice device)
     for (const DenseCase *row = dense_cases; row < dense_cases + COUNT_OF(dense_cases); row++) {
         Backend *backend = test_backend(device);
         backend->target.processors = (int)min64(row->processors, backend->target.processors);
-        Trial trial = dense_trial(arena, row);
+        Trial trial = dense_trial(arena, row, BATCH);
         trial_check(arena, &trial, backend);
     }
 }

@@ -7,6 +7,7 @@
 
 /* Each call to gemm() repacks its operands, which smaller pieces would not pay for. */
 enum { PIECE_ROWS = 128, PIECE_COLUMNS = 192 };
+enum { DOT_ROWS = 8 * MULTIPLY_ROWS };
 
 /* Of a weight that is updated as its gradient is computed. A strip is what is computed at a time.
  */
@@ -26,7 +27,8 @@ static const double MOST_DENSITY = 0.6, MOST_DENSITY_TO_TRANSPOSE = 0.45;
 typedef struct {
     Gives gives;
     int64_t positions, ins, outs;
-    Task update; /* the optimizer's kernel, once dense_join_updates has taken it in */
+    int64_t *counting; /* for run_vector: 0, 1, 2 and so on */
+    Task update;       /* the optimizer's kernel, once dense_join_updates has taken it in */
 } Matmul;
 
 /* Where one of so many nearly equal shares of `count` begins, which is on a block. */
@@ -125,6 +127,35 @@ static void run_matmul(const Task *task, const Frame *frame)
         gemm(frame->simd, &p, frame->workspace);
 }
 
+static bool prepare_vector(Task *task, Tables *tables, __attribute__((unused)) int rows)
+{
+    Matmul *m = task->detail;
+    m->counting = arena_try_alloc(tables->arena, (size_t)max64(m->ins, DOT_ROWS), sizeof(int64_t));
+    for (int64_t k = 0; m->counting && k < max64(m->ins, DOT_ROWS); k++)
+        m->counting[k] = k;
+    return m->counting;
+}
+
+/* A weight that meets one vector, as in generation, is read once where it lies. Packing it would
+ * take longer than the product. */
+static void run_vector(const Task *task, const Frame *frame)
+{
+    const Matmul *m = task->detail;
+    Gemm p = matmul_part(task, frame, frame_cell(frame, task->writes.items[0]));
+    int64_t rows[DOT_ROWS];
+    for (int64_t i = 0; i < DOT_ROWS; i++)
+        rows[i] = i * m->ins;
+    for (int64_t first = 0; first < p.columns; first += DOT_ROWS)
+        frame->simd->dot(&(Multiply){.a = p.b.at + first * m->ins,
+                                     .a_rows = rows,
+                                     .a_terms = m->counting,
+                                     .b = p.a.at,
+                                     .c = p.c + first,
+                                     .c_rows = m->counting,
+                                     .rows = min64(DOT_ROWS, p.columns - first),
+                                     .terms = m->ins});
+}
+
 /* Computes a strip of the gradient, which begins at the weight's element `first`, and updates it.
  */
 static void update_strip(const Matmul *m, const Frame *frame, Gemm strip, int64_t first,
@@ -199,6 +230,11 @@ void dense_add_task(TaskList *list, const Convolution *c)
         .parts = (int)clamp64(columns / PIECE_COLUMNS / 2 * 2, 2, MAX_PIECES),
         .cycles = (double)m.positions * (double)m.ins * (double)m.outs / 16,
     };
+    if (m.gives == GIVES_Y && m.positions * list->batch_size == 1 &&
+        m.ins % list->simd->lanes == 0) {
+        task.prepare = prepare_vector;
+        task.run = run_vector;
+    }
     int64_t transposed = (columns / task.parts + 2 * SIMD_BLOCK) * SPARSE_TERMS;
     task.workspace_bytes = max64(GEMM_WORKSPACE_FLOATS, transposed) * (int64_t)sizeof(float);
     VEC_PUSH(list->arena, task.reads, c->in[0]);

@@ -131,7 +131,8 @@ static Value attend_to_cache(Lowering *lw, Attention a, Value packed)
     Value position = steps_positions(lw, packed);
     Value places = ir_reshape(g, ir_iota(g, shape.dim[0]), SHAPE(shape.dim[0], 1));
     Value is_new = ir_equal(g, places, position);
-    Value cache = ir_select(g, is_new, pair, steps_recall(lw, "cache", shape));
+    Value cache =
+        ir_select(g, is_new, ir_batch_sum(g, pair, 0), steps_recall_uncleared(lw, "cache", shape));
     steps_carry(lw, "cache", cache);
     Value length = ir_shift(g, ir_reshape(g, position, (Shape){0}), 1);
     Value queries = ir_slice(g, packed, 1, 0, (int64_t)a.heads * a.head_size);
