@@ -3,102 +3,12 @@
 
 #include "base/humanize.h"
 #include "base/numbers.h"
-#include "data/layouts/folders.h"
 #include "draft/data_section.h"
-#include "formats/format.h"
 
-#include <ctype.h>
 #include <inttypes.h>
-#include <string.h>
-#include <strings.h>
 
-enum { JUDGED_BYTES = 1 << 16, SEVERAL_COMMAS = 4, PROBE_WINDOW = 2, WINDOW = 64, BATCH_SIZE = 12 };
+enum { PROBE_WINDOW = 2, WINDOW = 64, BATCH_SIZE = 12 };
 enum { SHORT_TEXT = 200000, MOST_PASSES = 10, FEWEST_STEPS = 200, MOST_STEPS = 2000 };
-
-static bool has_ending(const char *path, const char *ending)
-{
-    size_t length = strlen(path) - (path_ends_with(path, ".gz") ? strlen(".gz") : 0);
-    return length >= strlen(ending) &&
-           strncasecmp(path + length - strlen(ending), ending, strlen(ending)) == 0;
-}
-
-typedef struct {
-    int64_t digits, letters;
-    int commas;
-    bool is_delimited; /* by a tab, or by a mark with no space after it */
-} Line;
-
-static Line judge_line(const char *text, size_t length)
-{
-    Line line = {0};
-    for (size_t i = strspn(text, " \t"); i < length; i++) {
-        uint8_t byte = (uint8_t)text[i];
-        line.digits += isdigit(byte) != 0;
-        line.letters += isalpha(byte) || byte > INT8_MAX;
-        line.commas += byte == ',';
-        line.is_delimited |=
-            byte == '\t' || (strchr(",;|", byte) && !isspace((uint8_t)text[i + 1]));
-    }
-    return line;
-}
-
-/* In a table nearly every line is delimited or has the same several commas, or else it is largely
- * digits. */
-static bool is_prose(const char *text)
-{
-    int64_t lines = 0;
-    int64_t rows = 0;
-    Line all = {0};
-    for (const char *at = text; *at && at - text < JUDGED_BYTES; at += strspn(at, "\r\n")) {
-        size_t length = strcspn(at, "\r\n");
-        Line line = judge_line(at, (size_t)min64((int64_t)length, JUDGED_BYTES));
-        lines++;
-        rows += line.is_delimited || (line.commas >= SEVERAL_COMMAS && line.commas == all.commas);
-        all = (Line){all.digits + line.digits, all.letters + line.letters, .commas = line.commas};
-        at += length;
-    }
-    return 3 * all.digits < all.letters && (lines < 3 || 10 * rows < 9 * lines);
-}
-
-static bool is_corpus_file(const char *path)
-{
-    static const char *const of_tables[] = {".csv", ".tsv", ".data"};
-    for (int i = 0; i < COUNT_OF(of_tables); i++)
-        if (has_ending(path, of_tables[i]))
-            return false;
-    Arena arena = {0};
-    Bytes bytes = {0};
-    Error ignored;
-    bool is_read = format_read(&arena, path, &bytes, &ignored);
-    bool is_corpus = is_read && (has_ending(path, ".bin") ? format_of(bytes) != FORMAT_CIFAR
-                                                          : format_of(bytes) == FORMAT_TEXT &&
-                                                                is_prose((const char *)bytes.data));
-    arena_free(&arena);
-    return is_corpus;
-}
-
-/* A folder must hold mostly texts or token files, so that no README passes for the data. */
-bool corpus_is_asked_for(Arena *arena, const DraftRequest *request)
-{
-    for (int i = 0; i < request->overrides.count; i++)
-        if (strncmp(request->overrides.items[i], "data.text", strlen("data.text")) == 0)
-            return true;
-    FileKind kind = FILE_ABSENT;
-    Listing listing;
-    Error ignored;
-    if (request->target || request->horizon || !file_kind(request->path, &kind, &ignored))
-        return false;
-    if (kind != FILE_FOLDER)
-        return kind == FILE_REGULAR && is_corpus_file(request->path);
-    if (!listing_read(arena, request->path, &listing, &ignored) || listing.folders.count)
-        return false;
-    Names texts = {0};
-    VEC_EACH (name, listing.files)
-        if (has_ending(*name, ".txt") || has_ending(*name, ".md") || has_ending(*name, ".bin"))
-            VEC_PUSH(arena, texts, listing_path(arena, &listing, *name));
-    return texts.count && 2 * texts.count > listing.files.count &&
-           is_corpus_file(texts.items[texts.count - 1]);
-}
 
 static void put_model(Text *text, int64_t tokens, int64_t steps)
 {

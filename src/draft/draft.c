@@ -7,6 +7,7 @@
 #include "draft/data_section.h"
 #include "draft/forecast.h"
 #include "draft/leaks.h"
+#include "draft/prose.h"
 #include "draft/texts.h"
 #include "draft/tuning.h"
 
@@ -145,7 +146,8 @@ static int64_t settle_holdout(Drafter *drafter)
         return samples;
     double share = samples < 20 ? 0.25 : samples < 10000 ? 0.15 : samples < 200000 ? 0.1 : 0.05;
     recipe_set(&drafter->recipe, "holdout", arena_format(drafter->arena, "%g", share),
-               "This share is not trained on, and decides when to stop.");
+               drafter->published ? "This share is not trained on, and decides which epoch is best."
+                                  : "This share is not trained on, and decides when to stop.");
     return max64(1, (int64_t)((double)samples * (1 - share)));
 }
 
@@ -293,10 +295,14 @@ bool draft_make(Arena *arena, const DraftRequest *request, EventSink sink, const
         drafter.published = &published;
         published_prepare(&published, &drafter.recipe);
     }
-    if (!request->path || corpus_is_asked_for(arena, request))
+    bool is_corpus = false;
+    if (request->path && !prose_recognize(arena, request, &is_corpus, error))
+        return false;
+    if (!request->path || is_corpus)
         return draft_whole(&drafter, yaml, error);
-    if (!load(&drafter, error) ||
-        !task_find(arena, &drafter.reading.dataset, &drafter.reading.spec, &drafter.task, error))
+    if (!load(&drafter, error))
+        return prose_advise(arena, request, error);
+    if (!task_find(arena, &drafter.reading.dataset, &drafter.reading.spec, &drafter.task, error))
         return false;
 
     if (!choose_recipe(&drafter, error))

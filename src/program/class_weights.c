@@ -55,7 +55,7 @@ static bool read_balanced(const Reader *r, bool invented)
     const double *counts = r->field->class_counts;
     if (!counts)
         return invented || error_at(r->error, r->tree->position,
-                                    "the classes of %s were not counted when this run began; give "
+                                    "the classes of %s have not been counted; give "
                                     "their weights as a list",
                                     r->field->name);
     if (!r->of_zeros)

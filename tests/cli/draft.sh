@@ -198,6 +198,15 @@ test_running_text_gets_a_language_model() {
     train t.yaml vars.width=16 vars.depth=1 data.text.window=8 optimizer.lr=0.01
     expect_json stdout 'last.metrics.val.perplexity < 2'
 
+    mkdir -p splits/{train/early,valid} classes/{glad,sad}
+    cp books/one.txt splits/train/early/wiki.tokens
+    cp books/one.txt splits/valid/main.c
+    draft splits
+    expect_text stdout "causal: true"
+    head -n 1 books/one.txt | tee classes/{glad,sad}/{1..10}.txt >/dev/null
+    expect_status 2 "$NNTRAIN" draft classes
+    expect_text stderr "folders that may be classes"
+
     # A table is one whatever it is called.
     table a,b,y 'a, word, c' >table.txt
     draft table.txt

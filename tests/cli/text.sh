@@ -77,6 +77,8 @@ test_mistakes_get_one_message_each() {
     expect_refusal "'missing' does nothing for a text" data.missing=drop
     iconv -f utf8 -t latin1 verse.txt >latin.txt
     expect_refusal "latin.txt:1: the text is not UTF-8" data.path=latin.txt
+    printf '%s\n' '{"text": "a"}' '{"prompt": "b"}' >records.jsonl
+    expect_refusal 'records.jsonl:2: is not a record such as {"text"' data.path=records.jsonl
     : >empty.txt
     expect_refusal "empty.txt: the file is empty" data.path=empty.txt
     expect_refusal "is a PNG image, not text" "data.path=$ROOT/data/scores/leaf-01.png"
@@ -93,8 +95,9 @@ test_a_text_is_the_same_however_it_was_saved() {
     tail -n +6 verse.txt >folder/more/b.md
     cp "$ROOT/data/scores/leaf-01.png" folder/cover.png
     echo litter >folder/.DS_Store
+    jq -Rac '{id: 1, text: .}' verse.txt >records.jsonl
     local path encoding
-    for path in windows.txt decomposed.txt.gz folder latin.txt; do
+    for path in windows.txt records.jsonl decomposed.txt.gz folder latin.txt; do
         [[ $path == latin.txt ]] && encoding=latin1 || encoding=UTF-8
         tiny 0 --out run --overwrite train.epochs=1 "data.path=$path" "data.encoding=$encoding"
         expect_same_run plain run
