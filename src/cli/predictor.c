@@ -170,6 +170,7 @@ static bool open_model(Invocation *invocation, EventSink sink, Answers *answers,
         !device_finish(&invocation->device, sink, &backend, error) ||
         !inference_open(inference, backend, error))
         return false;
+    answers->prediction.shape = inference->groups.shape;
     note_streaming(backend, sink);
     return true;
 }

@@ -59,7 +59,10 @@ static bool open_member(Member *member, WorkerContext *shared, Error *error)
     answers_describe(answers, experiment->spec.chances);
     member->inference = (Inference){experiment, &answers->prediction, weights.values,
                                     experiment->dataset.splits[SPLIT_VAL], .draws = 1};
-    return inference_open(&member->inference, backend, error);
+    if (!inference_open(&member->inference, backend, error))
+        return false;
+    answers->prediction.shape = member->inference.groups.shape;
+    return true;
 }
 
 static bool begin_collection(Collection *collection, Answers *answers, Error *error)

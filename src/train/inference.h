@@ -1,7 +1,23 @@
 /* Running one output of a program over samples. */
 #pragma once
 
+#include "train/input_groups.h"
 #include "train/session.h"
+
+/* Consecutive rows of the output, as the network gives them. Row r of the whole is draw r % draws
+ * of input r / draws. */
+typedef struct {
+    int64_t first, count;
+    const float *values;
+} OutputRows;
+
+/* The output for one group of the inputs. */
+typedef struct {
+    Run run;
+    int64_t batches_at_once;
+    float *values;
+    OutputRows held; /* computed, and not yet given */
+} GroupStream;
 
 typedef struct {
     const Experiment *experiment;
@@ -12,17 +28,11 @@ typedef struct {
 
     /* Set by inference_open. */
     Backend *backend;
-    Run run;
-    int64_t batches_at_once;
-    float *values;
+    InputGroups groups; /* whose `shape` is that of the rows */
+    GroupStream *streams;
+    int64_t texts_taken;
+    float *padded; /* one text's steps, and zeros after them */
 } Inference;
-
-/* Consecutive rows of the output, as the network gives them. Row r of the whole is draw r % draws
- * of input r / draws. */
-typedef struct {
-    int64_t first, count;
-    const float *values;
-} OutputRows;
 
 /* Loads the back end. It all lives in the experiment's arena, and must not move. */
 bool inference_open(Inference *inference, Backend *backend, Error *error);
