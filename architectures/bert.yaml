@@ -4,22 +4,24 @@ hub:
   members: [{when: {model_type: bert}}]
   vars: {tokens: vocab_size, context: max_position_embeddings, segments: type_vocab_size, width: hidden_size,
          depth: num_hidden_layers, heads: num_attention_heads, hidden: intermediate_size, eps: layer_norm_eps,
-         drop: hidden_dropout_prob, attention_drop: attention_probs_dropout_prob}
-  needs: {hidden_act: gelu, position_embedding_type: absolute, is_decoder: false, tie_word_embeddings: true}
+         drop: hidden_dropout_prob, attention_drop: attention_probs_dropout_prob,
+         head_drop: [classifier_dropout, hidden_dropout_prob]}
+  activation: {setting: hidden_act, default: gelu}
+  needs: {position_embedding_type: absolute, is_decoder: false, tie_word_embeddings: true}
   classifier:
-    class: BertForSequenceClassification
+    transformers_class: BertForSequenceClassification
     layers:
       - {type: step, index: 0}
       - {type: dense, name: features, units: width, activation: tanh}
-      - {type: dropout, rate: drop}
+      - {type: dropout, rate: head_drop}
       - {type: dense, name: head, units: labels, std: 0.02}
   heads:
-    - {when: {architectures: BertModel}, gives: features}
+    - {when: {architectures: [BertModel, absent]}, gives: features}
     - when: {architectures: [BertForMaskedLM, BertForPreTraining]}
       gives: features
       outputs: {states: encoded, scores: output}
       layers:
-        - {type: dense, name: transform, units: width, activation: gelu}
+        - {type: dense, name: transform, units: width, activation: ACTIVATION}
         - {type: layer_norm, name: transform_norm, eps: eps}
         - {type: dense, name: guess, units: tokens, tied: words}
     - {when: {architectures: BertForTokenClassification}, gives: scores, layers: [{type: dense, name: head, units: labels}]}
@@ -27,7 +29,7 @@ hub:
   lora: "*.blocks.*.self_attn"
 
 vars: {tokens: 30522, context: 512, segments: 2, width: 768, depth: 12, heads: 12, hidden: 3072, eps: 1e-12,
-       drop: 0.1, attention_drop: 0.1}
+       drop: 0.1, attention_drop: 0.1, head_drop: 0.1}
 
 model:
   - {type: parameter, name: segment, shape: [segments, width]}
@@ -39,7 +41,7 @@ model:
   - type: sequence
     name: encoded
     layers: [{type: transformer, name: blocks, repeat: depth, heads: heads, hidden: hidden, norm_first: false,
-              eps: eps, dropout: drop, attention_dropout: attention_drop}]
+              hidden_activation: ACTIVATION, eps: eps, dropout: drop, attention_dropout: attention_drop}]
 
 weights:
   strip: bert.

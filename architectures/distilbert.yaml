@@ -4,21 +4,22 @@ hub:
   members: [{when: {model_type: distilbert}}]
   vars: {tokens: vocab_size, context: max_position_embeddings, width: dim, depth: n_layers, heads: n_heads,
          hidden: hidden_dim, drop: dropout, attention_drop: attention_dropout, head_drop: seq_classif_dropout}
-  needs: {activation: gelu, tie_word_embeddings: true}
+  activation: {setting: activation, default: gelu}
+  needs: {tie_word_embeddings: true}
   classifier:
-    class: DistilBertForSequenceClassification
+    transformers_class: DistilBertForSequenceClassification
     layers:
       - {type: step, index: 0}
       - {type: dense, name: features, units: width, activation: relu}
       - {type: dropout, rate: head_drop}
       - {type: dense, name: head, units: labels, std: 0.02}
   heads:
-    - {when: {architectures: DistilBertModel}, gives: features}
+    - {when: {architectures: [DistilBertModel, absent]}, gives: features}
     - when: {architectures: DistilBertForMaskedLM}
       gives: features
       outputs: {states: encoded, scores: output}
       layers:
-        - {type: dense, name: transform, units: width, activation: gelu}
+        - {type: dense, name: transform, units: width, activation: ACTIVATION}
         - {type: layer_norm, name: transform_norm, eps: 1e-12}
         - {type: dense, name: guess, units: tokens, tied: words}
     - {when: {architectures: DistilBertForTokenClassification}, gives: scores, layers: [{type: dense, name: head, units: labels}]}
@@ -36,7 +37,7 @@ model:
   - type: sequence
     name: encoded
     layers: [{type: transformer, name: blocks, repeat: depth, heads: heads, hidden: hidden, norm_first: false,
-              eps: 1e-12, dropout: drop, attention_dropout: attention_drop}]
+              hidden_activation: ACTIVATION, eps: 1e-12, dropout: drop, attention_dropout: attention_drop}]
 
 weights:
   strip: distilbert.

@@ -4,13 +4,16 @@ hub:
   members: [{when: {model_type: gpt2}}]
   vars: {tokens: vocab_size, context: n_positions, width: n_embd, depth: n_layer, heads: n_head, hidden: n_inner,
          eps: layer_norm_epsilon, drop: resid_pdrop, attention_drop: attn_pdrop, input_drop: embd_pdrop}
-  needs: {activation_function: [gelu_new, gelu_pytorch_tanh], scale_attn_weights: true,
-          scale_attn_by_inverse_layer_idx: false, tie_word_embeddings: true}
+  activation: {setting: activation_function, default: gelu_new}
+  needs: {scale_attn_weights: true, scale_attn_by_inverse_layer_idx: false}
   classifier:
-    class: GPT2ForSequenceClassification
+    transformers_class: GPT2ForSequenceClassification
     layers: [{type: step, name: features, index: -1}, {type: dense, name: head, units: labels, bias: false, init: zeros}]
   heads:
-    - when: {architectures: [GPT2LMHeadModel, GPT2Model]}
+    - when: {architectures: GPT2LMHeadModel, tie_word_embeddings: false}
+      gives: next_token
+      layers: [{type: dense, name: lm_head, units: tokens, bias: false}]
+    - when: {architectures: [GPT2LMHeadModel, GPT2Model, absent]}
       gives: next_token
       layers: [{type: dense, units: tokens, tied: words, bias: false}]
   lr: 0.04 / width
@@ -24,7 +27,7 @@ model:
   - {type: positions, name: positions, count: context}
   - {type: dropout, rate: input_drop}
   - {type: transformer, name: blocks, repeat: depth, heads: heads, causal: true, hidden: hidden, eps: eps,
-     hidden_activation: {type: gelu, approximate: tanh}, dropout: drop, attention_dropout: attention_drop}
+     hidden_activation: ACTIVATION, dropout: drop, attention_dropout: attention_drop}
   - {type: layer_norm, name: encoded, eps: eps}
 
 weights:

@@ -5,17 +5,18 @@ hub:
   vars: {tokens: vocab_size, context: max_position_embeddings, width: hidden_size, depth: num_hidden_layers,
          heads: num_attention_heads, key_heads: num_key_value_heads, head_size: head_dim, hidden: intermediate_size,
          eps: rms_norm_eps, base: [rope_parameters.rope_theta, rope_theta], attention_drop: attention_dropout}
-  needs: {hidden_act: [silu, swish], attention_bias: false, mlp_bias: false, rope_scaling: absent,
-          rope_parameters.rope_type: default, rope_parameters.type: default, rope_interleaved: false,
-          partial_rotary_factor: 1, rope_parameters.partial_rotary_factor: 1, sliding_window: absent}
+  activation: {setting: hidden_act, default: silu}
+  needs: {attention_bias: false, mlp_bias: false, rope_scaling: absent, rope_parameters.rope_type: default,
+          rope_parameters.type: default, rope_interleaved: false, partial_rotary_factor: 1,
+          rope_parameters.partial_rotary_factor: 1, sliding_window: absent}
   classifier:
-    class: LlamaForSequenceClassification
+    transformers_class: LlamaForSequenceClassification
     layers: [{type: step, name: features, index: -1}, {type: dense, name: head, units: labels, bias: false, init: zeros}]
   heads:
-    - when: {architectures: LlamaForCausalLM, tie_word_embeddings: true}
+    - when: {architectures: [LlamaForCausalLM, absent], tie_word_embeddings: true}
       gives: next_token
       layers: [{type: dense, units: tokens, tied: words, bias: false}]
-    - when: {architectures: LlamaForCausalLM}
+    - when: {architectures: [LlamaForCausalLM, absent]}
       gives: next_token
       layers: [{type: dense, name: lm_head, units: tokens, bias: false}]
     - {when: {architectures: LlamaModel}, gives: features}
@@ -28,8 +29,8 @@ vars: {tokens: 32000, context: 2048, width: 4096, depth: 32, heads: 32, key_head
 model:
   - {type: embedding, name: words, count: tokens, size: width}
   - {type: transformer, name: blocks, repeat: depth, heads: heads, key_heads: key_heads, head_size: head_size,
-     causal: true, rotary: base, hidden: hidden, gated: true, hidden_activation: silu, norm: rms_norm, eps: eps,
-     bias: false, dropout: 0, attention_dropout: attention_drop}
+     causal: true, rotary: base, hidden: hidden, gated: true, hidden_activation: ACTIVATION, norm: rms_norm,
+     eps: eps, bias: false, dropout: 0, attention_dropout: attention_drop}
   - {type: rms_norm, name: encoded, eps: eps}
 
 weights:

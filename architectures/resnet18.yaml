@@ -4,7 +4,7 @@ hub:
   members:
     - {when: {architecture: resnet18}}
     - {when: {architecture: resnet34}, vars: {blocks: [3, 4, 6, 3]}}
-  needs: {model_args: absent, global_pool: avg}
+  needs: {global_pool: avg, model_args.global_pool: avg}
   classifier: {layers: [{type: dense, name: head, units: labels, init: zeros}]}
   heads: [{gives: features}]
   lr: 2e-4

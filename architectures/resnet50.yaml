@@ -5,7 +5,7 @@ hub:
     - {when: {architecture: resnet50}}
     - {when: {architecture: resnet101}, vars: {blocks: [3, 4, 23, 3]}}
     - {when: {architecture: resnet152}, vars: {blocks: [3, 8, 36, 3]}}
-  needs: {model_args: absent, global_pool: avg}
+  needs: {global_pool: avg, model_args.global_pool: avg}
   classifier: {layers: [{type: dense, name: head, units: labels, init: zeros}]}
   heads: [{gives: features}]
   lr: 2e-4

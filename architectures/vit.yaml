@@ -4,9 +4,12 @@ hub:
   members: [{when: {model_type: vit}}]
   vars: {width: hidden_size, depth: num_hidden_layers, heads: num_attention_heads, hidden: intermediate_size,
          patch: patch_size, eps: layer_norm_eps, drop: hidden_dropout_prob, attention_drop: attention_probs_dropout_prob}
-  needs: {hidden_act: gelu, qkv_bias: true}
-  classifier: {class: ViTForImageClassification, layers: [{type: dense, name: head, units: labels, init: zeros}]}
-  heads: [{when: {architectures: ViTModel}, gives: features}]
+  activation: {setting: hidden_act, default: gelu}
+  needs: {qkv_bias: true}
+  classifier:
+    transformers_class: ViTForImageClassification
+    layers: [{type: dense, name: head, units: labels, init: zeros}]
+  heads: [{when: {architectures: [ViTModel, absent]}, gives: features}]
   lr: 0.04 / width
   lora: "blocks.*.self_attn"
 
@@ -18,7 +21,7 @@ model:
   - {type: positions, name: positions}
   - {type: dropout, rate: drop}
   - {type: transformer, name: blocks, repeat: depth, heads: heads, hidden: hidden, eps: eps,
-     dropout: drop, attention_dropout: attention_drop}
+     hidden_activation: ACTIVATION, dropout: drop, attention_dropout: attention_drop}
   - {type: layer_norm, name: encoded, eps: eps}
   - {type: step, name: features, index: 0}
 

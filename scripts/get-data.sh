@@ -67,6 +67,7 @@ fetch() {
     local source=${1%/} file=$2 packed=${2%.gz}.gz found='' path
     [[ $file != *.txt ]] || packed=$file
     if [[ $source == *://* ]]; then
+        command -v curl >/dev/null || { echo "$source needs curl, which is not installed" >&2 && return 1; }
         echo "Downloading $source/$packed" >&2
         found=$staging/download
         curl --fail --location --silent --show-error --connect-timeout 4 --speed-limit 1000 \

@@ -20,6 +20,7 @@ if (($# < 1 || $# > 2)) || [[ ! $1 =~ ^($word/)?$word$ ]]; then
     echo "usage: get-model.sh OWNER/NAME [FOLDER], such as timm/resnet18.a1_in1k" >&2
     exit 2
 fi
+command -v curl >/dev/null || fail "this needs curl, which is not installed"
 model=$1
 target=${2:-models/${model##*/}}
 [[ $target != -* ]] || target=./$target
@@ -161,7 +162,8 @@ exists config.json || fail "the hub has no $model with a config.json"
 echo "$model@$revision" >"$target/.source"
 fetch_weights
 for file in {preprocessor_config,generation_config,tokenizer,tokenizer_config}.json \
-    {special_tokens_map,modules,sentence_bert_config,1_Pooling/config,vocab}.json \
+    {special_tokens_map,added_tokens,vocab}.json \
+    {modules,sentence_bert_config,config_sentence_transformers,1_Pooling/config}.json \
     vocab.txt merges.txt README.md LICENSE; do
     fetch "$file" || true
 done

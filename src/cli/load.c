@@ -2,6 +2,7 @@
 
 #include "cli/examples.h"
 #include "cli/sweep_runs.h"
+#include "hub/folder.h"
 #include "train/best.h"
 #include "train/run_dir.h"
 #include "train/sources.h"

@@ -78,7 +78,8 @@ typedef struct {
     /* A categorical field with one axis is a sequence. Voids at its end are padding. */
     Tokens tokens;
     const struct Tokenizer *tokenizer; /* with TOKENS_PUBLISHED; else NULL */
-    int32_t end_token;                 /* likewise: the id that ends a text, or -1 */
+    const int64_t *end_tokens;         /* its ids that end a text */
+    int end_token_count;
     bool is_next_token; /* each of its steps holds the token that follows that step of x */
 
     /* For each place along the last axis, what was taken off the values before they were rounded to

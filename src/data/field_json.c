@@ -118,7 +118,10 @@ static void put_tokenizer(JsonWriter *writer, const Field *field, const Field *b
 {
     if (!field->tokenizer)
         return;
-    json_put_integer(writer, "end_token", field->end_token);
+    json_begin_array(writer, "end_tokens");
+    for (int i = 0; i < field->end_token_count; i++)
+        json_put_integer(writer, NULL, field->end_tokens[i]);
+    json_end_array(writer);
     if (!before || before->tokenizer != field->tokenizer)
         json_put_value(writer, "tokenizer", tokenizer_json(field->tokenizer));
 }
@@ -338,7 +341,12 @@ static bool read_tokenizer(Arena *arena, const Json *json, const Field *before, 
     if (field->tokens != TOKENS_PUBLISHED)
         return true;
     const Json *own = json_get(json, "tokenizer");
-    field->end_token = (int32_t)json_integer(json_get(json, "end_token"), -1);
+    const Json *ends = json_get(json, "end_tokens");
+    int64_t *ids = ARENA_ARRAY(arena, int64_t, json_count(ends));
+    for (int i = 0; i < json_count(ends); i++)
+        ids[i] = json_integer(json_at(ends, i), -1);
+    field->end_tokens = ids;
+    field->end_token_count = json_count(ends);
     field->tokenizer = before ? before->tokenizer : NULL;
     return (!own || tokenizer_from_json(arena, own, &field->tokenizer, &(Error){0})) &&
            field->tokenizer && tokenizer_size(field->tokenizer) == field->classes.count;

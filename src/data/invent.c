@@ -31,6 +31,19 @@ static bool describe_text(const DataContext *cx, FieldLoad *load)
     return true;
 }
 
+/* With no table to look in, the columns can only be one for each value. */
+static void name_values(const DataContext *cx, const FieldSpec *options, Field *field)
+{
+    if (field->rank != 1 || field->classes.count || options->selection.count != field->dim[0])
+        return;
+    FieldColumn *columns = ARENA_ARRAY(cx->arena, FieldColumn, options->selection.count);
+    for (int i = 0; i < options->selection.count; i++)
+        columns[i] = (FieldColumn){arena_string(cx->arena, options->selection.items[i]->text), i,
+                                   "number", .first = i, .width = 1};
+    field->columns = columns;
+    field->column_count = options->selection.count;
+}
+
 static bool describe_from_config(const DataContext *cx, FieldLoad *load)
 {
     Field *field = load->field;
@@ -43,6 +56,8 @@ static bool describe_from_config(const DataContext *cx, FieldLoad *load)
     if (!shape_take_stated(cx, load))
         return false;
     field->classes = load->options->classes;
+    if (load_is(load, "y"))
+        name_values(cx, load->options, field);
     field->bytes = load->categorical ? field->classes.count <= UINT8_MAX + 1
                                      : field->rank >= 2 && !cx->spec->series;
     field->white = field->bytes && !load->categorical ? UINT8_MAX : 1;

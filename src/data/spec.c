@@ -63,10 +63,9 @@ static const Schema field_schema =
     SCHEMA("field", FieldSpec, field_options, .help = "How one field is read and scaled.");
 
 static const Option tokenizer_options[] = {
-    OPTION_SOURCE(TokenizerSpec, tree),
     OPTION(TokenizerSpec, file, PATH, "A tokenizer.json, or a published model's folder.",
            .required = true),
-    OPTION(TokenizerSpec, end, INT, "The id that ends a text, at which `generate` stops.",
+    OPTION(TokenizerSpec, end_tokens, INTS, "The ids that end a text, at which `generate` stops.",
            .range = "[0, 1048576)"),
 };
 

@@ -40,9 +40,8 @@ typedef struct {
 } NamedPath;
 
 typedef struct {
-    const Tree *tree;
     const char *file;
-    int end;
+    IntList end_tokens;
 } TokenizerSpec;
 
 typedef enum { MISSING_AUTO, MISSING_ERROR, MISSING_DROP, MISSING_MEAN } MissingPolicy;

@@ -3,14 +3,16 @@
 #include "config/build.h"
 #include "config/write.h"
 #include "draft/data_section.h"
+#include "hub/labels.h"
+#include "hub/settings.h"
 #include "program/binding.h"
 #include "train/weights_file.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-/* A text is padded to the whole length, so a longer one would slow every prediction. */
-enum { LONGEST_TEXT = 1024 };
+/* With 64 heads, this comes to the limit on attention weights. */
+enum { LONGEST_TEXT = 4096 };
 
 bool published_open(Arena *arena, const char *path, ArchitectureFiles architectures, EventSink sink,
                     Published *published, Error *error)
@@ -31,21 +33,14 @@ bool published_open(Arena *arena, const char *path, ArchitectureFiles architectu
     return true;
 }
 
-static const char *json_line(Arena *arena, const Json *value)
-{
-    Text text = {.arena = arena};
-    json_put_value(&(JsonWriter){.text = &text}, NULL, value);
-    return text_string(&text);
-}
-
 void published_prepare(const Published *published, Recipe *recipe)
 {
     Arena *arena = recipe->arena;
     if (published->hub.architecture.reads == READS_TEXT) {
         recipe_set(recipe, "tokenizer.file", yaml_text(arena, published->hub.folder, true), NULL);
-        if (published->text.end >= 0)
-            recipe_set(recipe, "tokenizer.end",
-                       arena_format(arena, "%" PRId64, published->text.end), NULL);
+        if (published->text.end_tokens)
+            recipe_set(recipe, "tokenizer.end_tokens",
+                       settings_text(arena, published->text.end_tokens), NULL);
         return;
     }
     const PhotoInput *photos = &published->photos;
@@ -61,11 +56,11 @@ void published_prepare(const Published *published, Recipe *recipe)
     if ((float)photos->scale != 1.0F / UINT8_MAX)
         recipe_set(recipe, "fields.x.scale", arena_string(arena, number_text(photos->scale).text),
                    NULL);
-    recipe_set(recipe, "fields.x.mean", json_line(arena, photos->mean), NULL);
-    recipe_set(recipe, "fields.x.std", json_line(arena, photos->std), NULL);
+    recipe_set(recipe, "fields.x.mean", settings_text(arena, photos->mean), NULL);
+    recipe_set(recipe, "fields.x.std", settings_text(arena, photos->std), NULL);
 }
 
-static void put_pooling(Text *text, const TextInput *input)
+static void put_pooling(Text *text, SentenceEmbedding embedding)
 {
     static const char *const layers[] = {
         [POOL_MEAN] = "{type: global_avg_pool, name: pooled}",
@@ -73,24 +68,17 @@ static void put_pooling(Text *text, const TextInput *input)
         [POOL_LAST] = "{type: step, name: pooled, index: -1}",
         [POOL_MAX] = "{type: global_max_pool, name: pooled}",
     };
-    text_printf(text, "  - %s\n", layers[input->pooling]);
-    if (input->unit_length)
+    text_printf(text, "  - %s\n", layers[embedding.pooling]);
+    if (embedding.unit_length)
         text_puts(text, "  - {type: expr, value: input / sqrt(sum(input * input) + 1e-24)}\n");
 }
 
-static bool is_pooled(const Published *published, const Head *head)
+static void put_head(Text *text, const HubModel *hub, const Head *head)
 {
-    return head->gives == HEAD_FEATURES && published->text.pooling;
-}
-
-static void put_head(Text *text, const Published *published, const Head *head)
-{
-    if (is_pooled(published, head)) {
-        put_pooling(text, &published->text);
-        return;
+    for (int i = 0; head->layers && i < head->layers->count; i++) {
+        const char *layer = tree_write_line(text->arena, head->layers->items[i]);
+        hub_model_put_layers(hub, arena_format(text->arena, "  - %s\n", layer), text);
     }
-    for (int i = 0; head->layers && i < head->layers->count; i++)
-        text_printf(text, "  - %s\n", tree_write_line(text->arena, head->layers->items[i]));
     if (head->outputs)
         text_printf(text, "outputs: %s\n", tree_write_line(text->arena, head->outputs));
 }
@@ -104,8 +92,12 @@ void published_put_model(Text *text, const Published *published, const Assembly 
     const Tree *vars = labels.text ? tree_with_entry(arena, hub->vars, &labels) : hub->vars;
     text_puts(text, "\n");
     wrapped_put(text, "vars: ", "       ", tree_write_line(arena, vars));
-    text_printf(text, "\nmodel:\n%s", architecture_section(arena, &hub->architecture, "model"));
-    put_head(text, published, assembly->head);
+    text_puts(text, "\nmodel:\n");
+    hub_model_put_layers(hub, architecture_section(arena, &hub->architecture, "model"), text);
+    if (assembly->embedding.pooling)
+        put_pooling(text, assembly->embedding);
+    else
+        put_head(text, hub, assembly->head);
     const char *names = architecture_section(arena, &hub->architecture, "weights");
     int indent = (int)strspn(names, " ");
     text_printf(text, "\nweights:\n%*sfile: %s\n", indent, "",
@@ -114,9 +106,9 @@ void published_put_model(Text *text, const Published *published, const Assembly 
         text_printf(text, "%s\"!%s\"", i ? ", " : arena_format(arena, "%*smatch: [", indent, ""),
                     assembly->fresh.items[i]);
     text_printf(text, "%s%s", assembly->fresh.count ? "]  # The head starts afresh.\n" : "", names);
-    if (assembly->fresh.count && assembly->head->class)
-        text_printf(text, "%*sclass: %s\n", indent, "",
-                    yaml_text(arena, assembly->head->class, false));
+    if (assembly->fresh.count && assembly->head->transformers_class)
+        text_printf(text, "%*stransformers_class: %s\n", indent, "",
+                    yaml_text(arena, assembly->head->transformers_class, false));
 }
 
 /* The `data` section of a config that has no files. */
@@ -128,7 +120,7 @@ static bool put_inputs(Text *text, const Published *published, int64_t length, c
     published_prepare(published, &recipe);
     if (published->hub.architecture.reads == READS_TEXT)
         recipe_set(&recipe, "fields.x.shape", dims_text(arena, &length, 1),
-                   "The most tokens in a text. Fewer are quicker.");
+                   "The most tokens in a text.");
     Names overrides = {0};
     VEC_EACH (setting, recipe.data)
         VEC_PUSH(arena, overrides, arena_format(arena, "data.%s=%s", setting->key, setting->value));
@@ -196,7 +188,8 @@ bool published_try(const Published *published, Assembly *assembly, int64_t lengt
 {
     Arena *arena = published->hub.arena;
     Text text = {.arena = arena};
-    Assembly trial = {assembly->head, .labels = tunes ? "2" : assembly->labels};
+    Assembly trial = *assembly;
+    trial.labels = tunes ? "2" : assembly->labels;
     Experiment *experiment = ARENA_NEW(arena, Experiment);
     if (!put_inputs(&text, published, length, NULL, error))
         return false;
@@ -210,33 +203,46 @@ bool published_try(const Published *published, Assembly *assembly, int64_t lengt
            check_tensors(arena, experiment, assembly, tunes, error);
 }
 
-/* Otherwise its scores are each for themselves, and a softmax of them would mislead. */
-static bool picks_one_class(const HubModel *hub, HubLabels labels)
+static const char *quoted_labels(Arena *arena, HubLabels labels, const char *separator)
 {
-    const char *usual = "single_label_classification";
-    return hub->head->gives == HEAD_CLASSES && labels.count > 1 &&
-           strcmp(json_string(json_get(hub->config, "problem_type"), usual), usual) == 0;
+    Text list = {.arena = arena};
+    VEC_EACH (name, labels.names)
+        text_printf(&list, "%s%s", list.length ? separator : "", yaml_text(arena, *name, true));
+    return text_string(&list);
 }
 
-static void put_labels(Text *text, HubLabels labels)
+/* `predict` names the scores for what the loss compares them with, so a classifier gets a loss and
+ * a field y. This follows the `data` section. */
+static void put_target(Text *text, const HubModel *hub, HubLabels labels)
 {
-    Text list = {.arena = text->arena};
-    VEC_EACH (name, labels.names)
-        text_printf(&list, "%s%s", list.length ? ",\n      " : "",
-                    yaml_text(list.arena, *name, true));
+    const char *problem = json_string(json_get(hub->config, "problem_type"), "");
+    const char *names = quoted_labels(text->arena, labels, ",\n      ");
+    if (hub->head->gives == HEAD_SCORES && labels.names.count)
+        text_printf(text, "\n# The scores are for these labels:\n#   %s\n",
+                    quoted_labels(text->arena, labels, "\n#   "));
+    if (hub->head->gives != HEAD_CLASSES || labels.count < 2 || !strcmp(problem, "regression"))
+        return;
+    if (strcmp(problem, "multi_label_classification") == 0) {
+        text_printf(text, "    y: {shape: [%" PRId64 "]", labels.count);
+        if (labels.names.count)
+            text_printf(text, ", columns: [\n      %s]", names);
+        text_puts(text, "}\n\nloss: bce\n");
+        return;
+    }
     if (labels.names.count)
-        text_printf(text, "    y: {classes: [\n      %s]}\n", text_string(&list));
+        text_printf(text, "    y: {classes: [\n      %s]}\n", names);
     else
         text_printf(text, "    y: {classes: %" PRId64 "}\n", labels.count);
+    text_puts(text, "\nloss: cross_entropy\nmetrics: [accuracy]\n");
 }
 
-static const char *describe_use(const Published *published, const Head *head)
+static const char *describe_use(const HubModel *hub, const Assembly *assembly)
 {
-    if (head->gives == HEAD_NEXT_TOKEN)
+    if (assembly->head->gives == HEAD_NEXT_TOKEN)
         return "`nntrain generate` continues a text with it";
-    if (head->gives != HEAD_FEATURES)
+    if (assembly->head->gives != HEAD_FEATURES)
         return "`nntrain predict` gives its scores";
-    return published->hub.architecture.reads == READS_TEXT && !is_pooled(published, head)
+    return hub->architecture.reads == READS_TEXT && !assembly->embedding.pooling
                ? "`nntrain predict` gives a vector for each token"
                : "`nntrain predict` gives its embeddings";
 }
@@ -249,22 +255,22 @@ bool published_draft(const Published *published, const char *folder, Text *text,
         return error_set(error, STATUS_INPUT,
                          "%s has a head that nntrain lacks (architectures: %s); with data to train "
                          "on, draft gives it a new one",
-                         hub->folder, json_line(arena, json_get(hub->config, "architectures")));
+                         hub->folder, settings_text(arena, json_get(hub->config, "architectures")));
     HubLabels labels = hub_labels(hub);
     Assembly assembly = {.head = hub->head};
     if (hub->head->gives == HEAD_CLASSES || hub->head->gives == HEAD_SCORES)
         assembly.labels = arena_format(arena, "%" PRId64, labels.count);
     int64_t length = min64(published->text.length, LONGEST_TEXT);
-    if (!published_try(published, &assembly, length, false, &(ModelCost){0}, error))
+    if ((hub->head->gives == HEAD_FEATURES &&
+         !hub_sentence_embedding(hub, &assembly.embedding, error)) ||
+        !published_try(published, &assembly, length, false, &(ModelCost){0}, error))
         return false;
     text_printf(text, "# The model as it was published: %s.\n\nprecision: fp32\n",
-                describe_use(published, hub->head));
+                describe_use(hub, &assembly));
     published_put_model(text, published, &assembly, folder);
-    text_puts(text, picks_one_class(hub, labels) ? "\nloss: cross_entropy\nmetrics: [accuracy]\n\n"
-                                                 : "\n");
+    text_puts(text, "\n");
     if (!put_inputs(text, published, length, folder, error))
         return false;
-    if (picks_one_class(hub, labels))
-        put_labels(text, labels);
+    put_target(text, hub, labels);
     return true;
 }

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "draft/recipe.h"
-#include "hub/preparation.h"
+#include "hub/photos.h"
+#include "hub/texts.h"
 #include "train/event.h"
 
 typedef struct {
@@ -20,8 +21,9 @@ void published_prepare(const Published *published, Recipe *recipe);
 /* The published layers with some head. */
 typedef struct {
     const Head *head;
-    const char *labels; /* the size of a classifier, as arithmetic */
-    Names fresh;        /* the layers of the head that are not loaded */
+    const char *labels;          /* the size of a classifier, as arithmetic */
+    SentenceEmbedding embedding; /* if it pools, it stands in for the layers of the head */
+    Names fresh;                 /* the layers of the head that are not loaded */
 } Assembly;
 
 /* Writes `vars`, `model` and `weights`, for a config in `folder`, which may be NULL. */

@@ -13,7 +13,7 @@
 
 enum { MAX_JSON_BYTES = 256 << 20, MAX_REFERENCE_BYTES = 256 };
 
-static bool has(Arena *arena, const char *folder, const char *name)
+bool hub_has(Arena *arena, const char *folder, const char *name)
 {
     return access(path_join(arena, folder, name), F_OK) == 0;
 }
@@ -33,9 +33,9 @@ static const char *find_pickle(Arena *arena, const char *folder)
 
 bool hub_recognize(Arena *arena, const char *path)
 {
-    return path_ends_with(path, INDEX_ENDING) || has(arena, path, HUB_CONFIG) ||
-           has(arena, path, HUB_WEIGHTS) || has(arena, path, HUB_WEIGHTS INDEX_ENDING) ||
-           has(arena, path, "pytorch_model.bin") || has(arena, path, "snapshots");
+    return path_ends_with(path, INDEX_ENDING) || hub_has(arena, path, HUB_CONFIG) ||
+           hub_has(arena, path, HUB_WEIGHTS) || hub_has(arena, path, HUB_WEIGHTS INDEX_ENDING) ||
+           hub_has(arena, path, "pytorch_model.bin") || hub_has(arena, path, "snapshots");
 }
 
 static bool is_plain_name(const char *name)
@@ -50,8 +50,8 @@ static bool find_snapshot(Arena *arena, const char *path, const char **folder, E
     Names names = {0};
     Bytes current = {0};
     if (!folder_list(arena, snapshots, &names, error) ||
-        (has(arena, path, "refs/main") && !file_read(arena, path_join(arena, path, "refs/main"),
-                                                     MAX_REFERENCE_BYTES, &current, error)))
+        (hub_has(arena, path, "refs/main") && !file_read(arena, path_join(arena, path, "refs/main"),
+                                                         MAX_REFERENCE_BYTES, &current, error)))
         return false;
     const char *wanted = current.data ? (const char *)current.data : "";
     wanted = arena_substring(arena, wanted, strcspn(wanted, "\r\n"));
@@ -77,7 +77,7 @@ bool hub_locate(Arena *arena, const char *path, const char **folder, Error *erro
                          path);
     if (kind != FILE_FOLDER)
         return error_set(error, STATUS_INPUT, "%s is a file; give the model's folder", path);
-    return has(arena, path, HUB_CONFIG) || !has(arena, path, "snapshots") ||
+    return hub_has(arena, path, HUB_CONFIG) || !hub_has(arena, path, "snapshots") ||
            find_snapshot(arena, path, folder, error);
 }
 
@@ -156,9 +156,9 @@ static bool find_weights(Arena *arena, const char *path, const char **file, Erro
     const char *folder = NULL;
     if (!hub_locate(arena, path, &folder, error))
         return false;
-    const char *name = has(arena, folder, HUB_WEIGHTS) ? HUB_WEIGHTS : HUB_WEIGHTS INDEX_ENDING;
+    const char *name = hub_has(arena, folder, HUB_WEIGHTS) ? HUB_WEIGHTS : HUB_WEIGHTS INDEX_ENDING;
     *file = path_join(arena, folder, name);
-    if (has(arena, folder, name))
+    if (hub_has(arena, folder, name))
         return true;
     const char *pickle = find_pickle(arena, folder);
     if (!pickle)

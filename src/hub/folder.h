@@ -4,16 +4,15 @@
 
 #include "base/json.h"
 #include "formats/safetensors.h"
-#include "formats/tokenizer/tokenizer.h"
 
 #define HUB_CONFIG "config.json"
 #define HUB_WEIGHTS "model.safetensors"
-#define HUB_TOKENIZER "tokenizer.json"
 
 /* Whether a path is such a folder, a model's folder in the hub's cache, or an index of shards. */
 bool hub_recognize(Arena *arena, const char *path);
 /* The folder with the files: `path` itself, or for a model in the hub's cache its snapshot. */
 bool hub_locate(Arena *arena, const char *path, const char **folder, Error *error);
+bool hub_has(Arena *arena, const char *folder, const char *name);
 /* `json` is NULL if the folder has no such file. */
 bool hub_read_json(Arena *arena, const char *folder, const char *name, const Json **json,
                    Error *error);
@@ -26,5 +25,3 @@ typedef struct {
 
 /* For a path that hub_recognize knows. */
 bool hub_read_tensors(Arena *arena, const char *path, HubTensors *tensors, Error *error);
-/* From a tokenizer.json, or from a folder that has one or else BERT's vocab.txt. */
-bool hub_read_tokenizer(Arena *arena, const char *path, const Tokenizer **tokenizer, Error *error);

@@ -22,7 +22,7 @@ static const Option naming_options[] = {
     OPTION(Naming, ignore, PATTERNS,
            "The file's tensors that the model does without. With this or `rename`, any other that "
            "is left over is an error."),
-    OPTION(Naming, class, STRING,
+    OPTION(Naming, transformers_class, STRING,
            "For `export` to a folder: what transformers calls the model with its new head."),
 };
 

@@ -6,11 +6,11 @@
 #include "config/options.h"
 
 typedef struct {
-    const char *strip;            /* or NULL */
-    const Tree *rename, *aliases; /* or NULL */
-    PatternList transpose;        /* over the model's names */
-    PatternList ignore;           /* over the file's, as naming_key gives them */
-    const char *class;            /* what transformers calls the model with its new head, or NULL */
+    const char *strip;              /* or NULL */
+    const Tree *rename, *aliases;   /* or NULL */
+    PatternList transpose;          /* over the model's names */
+    PatternList ignore;             /* over the file's, as naming_key gives them */
+    const char *transformers_class; /* of the model with its new head, or NULL */
 } Naming;
 
 /* For OPTION_INCLUDE. */

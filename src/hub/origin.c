@@ -2,34 +2,39 @@
 
 #include "config/write.h"
 #include "formats/format.h"
+#include "hub/photos.h"
+#include "hub/tokenizer.h"
 
 #include <string.h>
-#include <unistd.h>
 
 /* All together they must fit in a checkpoint's header. */
 enum { MAX_SMALL_FILE_BYTES = 24 << 20 };
 
-const char *const hub_small_files[] = {
-    HUB_CONFIG,
-    "preprocessor_config.json",
-    "generation_config.json",
-    HUB_TOKENIZER,
-    "tokenizer_config.json",
-    "special_tokens_map.json",
-    "chat_template.jinja",
-    "vocab.txt",
-    "LICENSE",
-    [HUB_FIRST_POOLING_FILE] = "modules.json",
-    "sentence_bert_config.json",
-    "1_Pooling/config.json",
-    NULL,
+const HubFile hub_small_files[] = {
+    {HUB_CONFIG, FILE_OF_MODEL},
+    {HUB_PREPROCESSOR, FILE_OF_MODEL},
+    {"generation_config.json", FILE_OF_MODEL},
+    {HUB_TOKENIZER, FILE_OF_MODEL},
+    {HUB_TOKENIZER_SETTINGS, FILE_OF_MODEL},
+    {"special_tokens_map.json", FILE_OF_MODEL},
+    {"chat_template.jinja", FILE_OF_MODEL},
+    {"LICENSE", FILE_OF_MODEL},
+    {"vocab.txt", FILE_OF_TOKEN_LISTS},
+    {"vocab.json", FILE_OF_TOKEN_LISTS},
+    {"merges.txt", FILE_OF_TOKEN_LISTS},
+    {"added_tokens.json", FILE_OF_TOKEN_LISTS},
+    {"modules.json", FILE_OF_EMBEDDING},
+    {"sentence_bert_config.json", FILE_OF_EMBEDDING},
+    {"config_sentence_transformers.json", FILE_OF_EMBEDDING},
+    {"1_Pooling/config.json", FILE_OF_EMBEDDING},
+    {0},
 };
 
 bool hub_origin_record(Arena *arena, const char *folder, const Tree *weights,
                        const Safetensors *tensors, const char **record, Error *error)
 {
     *record = NULL;
-    if (access(path_join(arena, folder, HUB_CONFIG), F_OK) != 0)
+    if (!hub_has(arena, folder, HUB_CONFIG))
         return true;
     Text text = {.arena = arena};
     JsonWriter json = {.text = &text};
@@ -41,14 +46,15 @@ bool hub_origin_record(Arena *arena, const char *folder, const Tree *weights,
         json_put_raw(&json, tensor->name, dims_text(arena, tensor->array.dim, tensor->array.rank));
     json_end_object(&json);
     json_begin_object(&json, "files");
-    for (const char *const *name = hub_small_files; *name; name++) {
-        const char *path = path_join(arena, folder, *name);
+    for (const HubFile *file = hub_small_files; file->name; file++) {
         Bytes bytes = {0};
-        if (access(path, F_OK) != 0)
+        if (!hub_has(arena, folder, file->name) ||
+            (file->use == FILE_OF_TOKEN_LISTS && hub_has(arena, folder, HUB_TOKENIZER)))
             continue;
-        if (!file_read(arena, path, MAX_SMALL_FILE_BYTES, &bytes, error))
+        if (!file_read(arena, path_join(arena, folder, file->name), MAX_SMALL_FILE_BYTES, &bytes,
+                       error))
             return false;
-        json_put_string(&json, *name, (const char *)bytes.data);
+        json_put_string(&json, file->name, (const char *)bytes.data);
     }
     json_end_object(&json);
     json_end_object(&json);
@@ -73,20 +79,26 @@ static bool read_tensors(Arena *arena, const Json *shapes, Safetensors *tensors)
     return true;
 }
 
+bool hub_origin_json(Arena *arena, const HubOrigin *origin, const char *name, const Json **json,
+                     Error *error)
+{
+    const char *text = json_string(json_get(origin->files, name), NULL);
+    *json = NULL;
+    return !text || format_parse_json(arena, name, (Bytes){(const uint8_t *)text, strlen(text)},
+                                      json, error);
+}
+
 static bool read_parts(Arena *arena, const Json *json, HubOrigin *origin, Error *error)
 {
     *origin = (HubOrigin){.files = json_get(json, "files")};
-    const char *settings = json_string(json_get(origin->files, HUB_CONFIG), "");
     Config *config = ARENA_NEW(arena, Config);
-    return format_parse_json(arena, HUB_CONFIG,
-                             (Bytes){(const uint8_t *)settings, strlen(settings)}, &origin->config,
-                             error) &&
+    return hub_origin_json(arena, origin, HUB_CONFIG, &origin->config, error) &&
            config_parse_embedded(config, arena, "weights",
                                  json_string(json_get(json, "weights"), ""), (Overrides){0},
                                  error) &&
            options_read_part(config, &naming_schema, config->root, &origin->naming, error) &&
            naming_check(&origin->naming, error) &&
-           ((origin->config->kind == JSON_OBJECT &&
+           ((origin->config && origin->config->kind == JSON_OBJECT &&
              read_tensors(arena, json_get(json, "tensors"), &origin->tensors)) ||
             error_set(error, STATUS_INPUT, "its settings or its shapes are malformed"));
 }

@@ -9,10 +9,17 @@
 #include "hub/folder.h"
 #include "hub/naming.h"
 
-/* The only names under `files` that are ever read or written. It ends with NULL, and those from
- * HUB_FIRST_POOLING_FILE on belong to a sentence embedding. */
-extern const char *const hub_small_files[];
-enum { HUB_FIRST_POOLING_FILE = 9 };
+typedef struct {
+    const char *name;
+    enum {
+        FILE_OF_MODEL,
+        FILE_OF_TOKEN_LISTS, /* kept only where there is no tokenizer.json */
+        FILE_OF_EMBEDDING,   /* it does not describe the model with a new head */
+    } use;
+} HubFile;
+
+/* The only names under `files` that are ever read or written. The last has no name. */
+extern const HubFile hub_small_files[];
 
 /* `record` is NULL if the folder has no config.json. */
 bool hub_origin_record(Arena *arena, const char *folder, const Tree *weights,
@@ -26,3 +33,6 @@ typedef struct {
 } HubOrigin;
 
 bool hub_origin_read(Arena *arena, const char *record, HubOrigin *origin, Error *error);
+/* One of its files; `json` is NULL if the folder had none of that name. */
+bool hub_origin_json(Arena *arena, const HubOrigin *origin, const char *name, const Json **json,
+                     Error *error);

@@ -85,7 +85,7 @@ static bool give_tokens(Generator *generator, const float *recent, Text *text, E
         int32_t token = (int32_t)recent[place % generation->recent];
         if (token >= generation->field->classes.count)
             return fail_not_finite(error);
-        generator->ended = token == tokens_end(generation->field);
+        generator->ended = tokens_is_end(generation->field, token);
         if (generator->ended)
             break;
         tokens_decode(generation->field, token, text);

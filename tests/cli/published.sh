@@ -17,7 +17,7 @@ labelled_texts() {
 }
 
 test_each_architecture_gives_what_transformers_does() {
-    MODELS=$MODELS "$ROOT/scripts/ci/check-published.sh" tiny-{vit,bert,distilbert,gpt2,llama}
+    MODELS=$MODELS "$ROOT/scripts/ci/check-published.sh" tiny-{vit,timm-vit,bert,distilbert,gpt2,llama}
 }
 
 test_a_model_as_published_has_its_labels_and_writes_text() {
@@ -107,7 +107,7 @@ test_what_would_change_the_result_is_refused_by_name() {
         expect_text stderr "$message"
     done <<'END'
 bert|config.json|.model_type = "t5"|the architecture "t5"
-bert|config.json|.hidden_act = "relu"|hidden_act: "relu"
+bert|config.json|.hidden_act = "quick_gelu"|hidden_act: "quick_gelu"
 bert|config.json|.hidden_size = "8\nloss: 0"|hidden_size: "8
 bert|config.json|.num_hidden_layers = 1|encoder.layer.1.attention.output.LayerNorm.bias
 bert|config.json|.num_hidden_layers = 3|no tensor bert.encoder.layer.2
@@ -119,16 +119,92 @@ llama|config.json|.quantization_config = {bits: 4}|quantization_config
 gpt2|config.json|.scale_attn_by_inverse_layer_idx = true|scale_attn_by_inverse_layer_idx
 gpt2|tokenizer.json|.model.type = "Unigram"|'Unigram'
 vit|preprocessor_config.json|.resample = 1|resample: 1
+vit|preprocessor_config.json|.image_processor_type = "DeiTImageProcessor"|does not give do_center_crop
+timm-vit|config.json|.model_args.qk_norm = true|model_args.qk_norm
 END
 }
 
-test_a_list_of_tokens_stands_in_for_the_tokenizer() {
+# same_answers MODEL MODEL holds if two folders answer line.txt alike.
+same_answers() {
+    "$NNTRAIN" draft --from "$1" | "$NNTRAIN" predict - "${3:-line.txt}" device=cpu -o one.npy
+    "$NNTRAIN" draft --from "$2" | "$NNTRAIN" predict - line.txt device=cpu -o other.npy
+    cmp one.npy other.npy
+}
+
+test_lists_of_tokens_stand_in_for_the_tokenizer() {
+    local list='.model.vocab | to_entries | sort_by(.value)[].key'
+    local added='.added_tokens | map({(.content): .id}) | add'
+    printf '%s\n' 'Hello [SEP] CAFÉ! NewWord the<end>' >line.txt
+    cp -r "$MODELS"/tiny-{distilbert,gpt2} .
+    rm tiny-*/tokenizer*.json
+    jq -r "$list" "$MODELS/tiny-distilbert/tokenizer.json" | sed 's/$/\r/' >tiny-distilbert/vocab.txt
+    jq "$added" "$MODELS/tiny-distilbert/tokenizer.json" >tiny-distilbert/added_tokens.json
+    same_answers tiny-distilbert "$MODELS/tiny-distilbert"
+    expect_status 2 "$NNTRAIN" draft --from tiny-gpt2
+    expect_text stderr "has no tokenizer.json, vocab.txt or vocab.json"
+    jq .model.vocab "$MODELS/tiny-gpt2/tokenizer.json" >tiny-gpt2/vocab.json
+    jq -r '"#version: 0.2", (.model.merges[] | join(" "))' "$MODELS/tiny-gpt2/tokenizer.json" >tiny-gpt2/merges.txt
+    echo '{"eos_token": "<end>"}' >tiny-gpt2/special_tokens_map.json
+    same_answers tiny-gpt2 "$MODELS/tiny-gpt2"
+}
+
+test_the_tokenizers_settings_are_applied() {
+    cp -r "$MODELS/tiny-gpt2" model
+    echo '{"add_prefix_space": true}' >model/tokenizer_config.json
+    # The model has no vector for this token.
+    jq '.added_tokens += [{id: 336, content: "[PAD]"}]' "$MODELS/tiny-gpt2/tokenizer.json" >model/tokenizer.json
+    echo 'the other' >bare.txt
+    echo ' the other' >line.txt
+    same_answers model "$MODELS/tiny-gpt2" bare.txt
+}
+
+test_generation_stops_at_any_end_token() {
+    cp -r "$MODELS/tiny-gpt2" model
+    jq -n '{eos_token_id: [range(336)]}' >model/generation_config.json
+    "$NNTRAIN" draft --from model | "$NNTRAIN" generate - device=cpu --prompt Hello --json >stdout
+    jq -e '.tokens == 0' stdout
+}
+
+# Each length has enough texts for a group of its own.
+test_texts_of_many_lengths_are_answered_in_order() {
+    local row
+    for row in {1..6}; do
+        printf 'the %.0s' $(seq $((row + 32))) && echo && echo "a $row"
+        printf 'other %.0s' $(seq $((row + 16))) && echo
+    done >lines.txt
+    "$NNTRAIN" draft --from "$MODELS/tiny-bert" -o bert.yaml
+    "$NNTRAIN" predict bert.yaml lines.txt device=cpu --output encoded --json >all
+    for row in 1 14 18; do
+        sed -n "${row}p" lines.txt >line.txt
+        "$NNTRAIN" predict bert.yaml line.txt device=cpu --output encoded --json >alone
+        sed -n "${row}p" all | jq -e --slurpfile alone alone '.value | flatten | length == 40 * 8 and
+            ([., ($alone[0].value | flatten)] | transpose | all(.[0] - (.[1] // 0) | fabs < 1e-5))'
+    done
+}
+
+test_labels_that_are_not_exclusive_keep_their_names() {
     cp -r "$MODELS/tiny-distilbert" model
-    jq -r '.model.vocab | to_entries | sort_by(.value)[].key' model/tokenizer.json >model/vocab.txt
-    echo '{"do_lower_case": true}' >model/tokenizer_config.json
-    rm model/tokenizer.json
-    printf '%s\n' 'Hello [SEP] CAFÉ!' >line.txt
-    "$NNTRAIN" draft --from model | "$NNTRAIN" predict - line.txt device=cpu -o list.npy
-    "$NNTRAIN" draft --from "$MODELS/tiny-distilbert" | "$NNTRAIN" predict - line.txt device=cpu -o whole.npy
-    cmp list.npy whole.npy
+    jq '.problem_type = "multi_label_classification"' "$MODELS/tiny-distilbert/config.json" >model/config.json
+    echo Hello >line.txt
+    "$NNTRAIN" draft --from model | "$NNTRAIN" predict - line.txt device=cpu --json >stdout
+    jq -e '.probabilities["007"] - 1 / (1 + (-.value[1] | exp)) | fabs < 1e-6' stdout
+}
+
+test_an_export_has_the_units_and_the_preprocessing_of_its_run() {
+    local model photo=$ROOT/data/scores/leaf-01.png
+    for model in tiny-vit tiny-timm-vit; do
+        "$NNTRAIN" draft "$ROOT/data/scores/scores.csv" --from "$MODELS/$model" -o tune.yaml
+        expect_status 0 "$NNTRAIN" tune.yaml device=cpu train.steps=2 --out "run-$model" \
+            data.fields.x.{resize=17,mean=0.2,scale=0.01}
+        expect_status 0 "$NNTRAIN" predict "run-$model" "$photo" --json
+        mv stdout tuned
+        expect_status 0 "$NNTRAIN" export "run-$model" -o "$model"
+        "$NNTRAIN" draft --from "$model" | "$NNTRAIN" predict - "$photo" device=cpu --json >exported
+        jq -es 'map([.value] | flatten[0]) | .[0] / .[1] - 1 | fabs < 1e-5' tuned exported
+    done
+    jq -e '.num_classes == 1 and .model_args.num_classes == 1' tiny-timm-vit/config.json
+    expect_status 0 "$NNTRAIN" tune.yaml device=cpu train.steps=1 --out deeper 'weights.match=["!head", "!extra"]' \
+        'model.encoded={type: layer_norm, name: extra}' weights.ignore=norm
+    expect_status 2 "$NNTRAIN" export deeper -o deeper-model
+    expect_text stderr "the published model has no extra.weight"
 }

@@ -65,8 +65,6 @@ TEST(bytes_come_back_as_they_went_in)
     const Tokenizer *tokenizer = load(arena, TOKENIZERS "bpe.json");
     const char *text = "It's  caf\xc3\xa9 \xff\xc3 the<end>\n\n";
     CHECK_STRING(decode(arena, tokenizer, encode(arena, tokenizer, text, INT32_MAX)), text);
-    CHECK(tokenizer_is_special(tokenizer, tokenizer_find(tokenizer, "<end>")));
-    CHECK(!tokenizer_is_special(tokenizer, tokenizer_find(tokenizer, "a")));
 }
 
 TEST(a_long_input_keeps_its_closing_token)
@@ -88,6 +86,9 @@ TEST(what_would_give_other_ids_is_refused_by_name)
         {BPE(""), "the pre_tokenizer 'null'"},
         {"\"pre_tokenizer\": {\"type\": \"Metaspace\"}, " BPE(""), "'Metaspace'"},
         {"\"normalizer\": {\"type\": \"NFKC\"}, " BYTES BPE(""), "the normalizer 'NFKC'"},
+        {"\"pre_tokenizer\": {\"type\": \"Split\", \"behavior\": \"Isolated\", "
+         "\"pattern\": {\"Regex\": \"a+\"}}, " BPE(""),
+         "the Split pattern 'a+'"},
         {BYTES BPE(", \"byte_fallback\": true"), "'byte_fallback'"},
         {BYTES BPE(", \"dropout\": 0.1"), "'dropout'"},
         {BYTES BPE(", \"end_of_word_suffix\": \"</w>\""), "'end_of_word_suffix'"},

@@ -159,3 +159,30 @@ bool fuzz_image_set(Arena *arena, Bytes input, Error *error)
     nftw(outer, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
     return loaded;
 }
+
+static ArchitectureFiles shipped_architectures(Arena *arena, Error *error)
+{
+    Names names = {0};
+    ArchitectureFiles files = {0};
+    PROMISE(folder_list(arena, "architectures", &names, error));
+    VEC_EACH (name, names) {
+        const char *path = path_join(arena, "architectures", *name);
+        Bytes text = {0};
+        PROMISE(file_read(arena, path, FILE_NO_LIMIT, &text, error));
+        VEC_PUSH(arena, files, (ArchitectureFile){path, (const char *)text.data});
+    }
+    return files;
+}
+
+/* The settings of a published model. It has no weights, which a draft looks for last. */
+bool fuzz_published(Arena *arena, Bytes input, Error *error)
+{
+    char folder[] = "/tmp/nntrain-fuzz-XXXXXX";
+    PROMISE(mkdtemp(folder));
+    write_files(arena, folder, arena_string(arena, (const char *)input.data));
+    DraftRequest request = {.from = folder, .architectures = shipped_architectures(arena, error)};
+    const char *yaml = NULL;
+    bool drafted = draft_make(arena, &request, sink_silent(), &yaml, error);
+    nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    return drafted || strstr(error->message, "has no model.safetensors");
+}

@@ -23,6 +23,7 @@ const FuzzTarget fuzz_targets[] = {
     {"npz", fuzz_npz},
     {"program", fuzz_program},
     {"progress", fuzz_progress},
+    {"published", fuzz_published},
     {"quantity", fuzz_quantity},
     {"report", fuzz_report},
     {"run_log", fuzz_run_log},

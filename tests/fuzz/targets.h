@@ -21,7 +21,8 @@ bool fuzz_run(const FuzzTarget *target, const void *bytes, size_t size);
 #define PROMISE(condition) ((condition) ? (void)0 : BUG("a broken promise: %s", #condition))
 
 FuzzFunction fuzz_config, fuzz_expression, fuzz_quantity, fuzz_program, fuzz_sweep;
-FuzzFunction fuzz_cell, fuzz_dataset, fuzz_draft, fuzz_image_set, fuzz_series, fuzz_text_column;
+FuzzFunction fuzz_cell, fuzz_dataset, fuzz_draft, fuzz_image_set, fuzz_published, fuzz_series,
+    fuzz_text_column;
 FuzzFunction fuzz_cifar, fuzz_csv, fuzz_fields, fuzz_gzip, fuzz_idx, fuzz_image, fuzz_json,
     fuzz_npy, fuzz_npz, fuzz_safetensors, fuzz_tfevents, fuzz_tokenizer;
 FuzzFunction fuzz_arguments, fuzz_launcher, fuzz_progress, fuzz_report, fuzz_run_log, fuzz_summary;

@@ -160,10 +160,12 @@ bool pictures_decode(const DataContext *cx, const FieldLoad *load, Source *sourc
     size.type = is_deep && !load->field->bytes ? ELEMENT_F32 : ELEMENT_U8;
     Conversion conversion = {size, pictures_framing(cx, load),
                              .byte_scale = load->files.type == ELEMENT_U16 ? 257 : 1};
-    /* Twice the side leaves the last shrinking to our filter, which is better than JPEG's. */
+    /* Twice the side leaves the last shrinking to our filter, which is better than JPEG's. A named
+     * filter is to give Pillow's pixels, and so must start from all of them. */
     int64_t side = max64(max64(size.height, size.width), conversion.framing.shorter_side);
     conversion.options = exif_options(cx);
-    conversion.options.least_side = (int)min64(2 * side, INT32_MAX);
+    if (!conversion.framing.interpolation)
+        conversion.options.least_side = (int)min64(2 * side, INT32_MAX);
     conversion.options.bytes = size.type == ELEMENT_U8;
     const char *purpose =
         arena_format(cx->scratch, "pictures %d %d %d %d %g %d %d %d", size.height, size.width,

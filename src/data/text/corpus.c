@@ -75,7 +75,8 @@ static bool describe_published(const DataContext *cx, Fields *fields)
     *fields = describe(cx, tokens.tokens, tokens.classes, 0);
     for (Field *field = (Field *)fields->items; field < fields->items + FIELDS; field++) {
         field->tokenizer = tokens.tokenizer;
-        field->end_token = tokens.end_token;
+        field->end_tokens = tokens.end_tokens;
+        field->end_token_count = tokens.end_token_count;
     }
     return true;
 }

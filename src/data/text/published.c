@@ -5,7 +5,7 @@
 #include "formats/format.h"
 #include "formats/npy.h"
 #include "formats/text_decode.h"
-#include "hub/folder.h"
+#include "hub/tokenizer.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -18,7 +18,9 @@ bool published_tokens_take(const DataContext *cx, Field *field)
         return false;
     field->tokens = TOKENS_PUBLISHED;
     field->classes = (Classes){tokenizer_size(field->tokenizer), .numeric = true};
-    field->end_token = tree_get(spec->tree, "end") ? spec->end : -1;
+    field->end_tokens = arena_copy(cx->arena, spec->end_tokens.items,
+                                   (size_t)spec->end_tokens.count * sizeof *field->end_tokens);
+    field->end_token_count = spec->end_tokens.count;
     field->scale = 1;
     return true;
 }
@@ -34,7 +36,7 @@ bool published_tokens_of(Arena *arena, const Field *field, const char *text, int
         tokenizer_encode_input(field->tokenizer, text, strlen(text), most, arena, ids);
     }
     if (!ids->count)
-        VEC_PUSH(arena, *ids, (int32_t)clamp64(field->end_token, 0, field->classes.count - 1));
+        VEC_PUSH(arena, *ids, (int32_t)max64(tokens_end(field), 0));
     return is_cut;
 }
 

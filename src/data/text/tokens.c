@@ -161,7 +161,16 @@ void tokens_decode(const Field *field, int32_t id, Text *text)
 
 int32_t tokens_end(const Field *field)
 {
-    return field->tokenizer ? field->end_token : -1;
+    int64_t id = field->end_token_count ? field->end_tokens[0] : -1;
+    return id >= 0 && id < field->classes.count ? (int32_t)id : -1;
+}
+
+bool tokens_is_end(const Field *field, int32_t id)
+{
+    for (int i = 0; i < field->end_token_count; i++)
+        if (field->end_tokens[i] == id)
+            return true;
+    return false;
 }
 
 void tokens_choose_storage(Field *field)

@@ -17,8 +17,9 @@ bool tokens_encode(Arena *arena, const Field *field, const char *name, Bytes tex
                    Error *error);
 /* Appends the bytes that a token stands for, which may be only part of a character. */
 void tokens_decode(const Field *field, int32_t id, Text *text);
-/* The token that ends a text, or -1 if there is none. */
+/* The first of the tokens that end a text, or -1 if there is none. */
 int32_t tokens_end(const Field *field);
+bool tokens_is_end(const Field *field, int32_t id);
 
 /* Chooses the narrowest rows that hold the field's classes. */
 void tokens_choose_storage(Field *field);

@@ -1,10 +1,8 @@
 /* GPT-2's tokenizer. A word starts as its bytes, and neighbours are merged in the order in which
  * the merges were learned. */
-#include "base/numbers.h"
 #include "formats/tokenizer/parts.h"
 
 #include <string.h>
-#include <utf8proc.h>
 
 /* A printable byte stands for itself. The others, in order, have the characters from 256 on. */
 static int byte_of(int32_t character)
@@ -143,59 +141,6 @@ static void encode_word(Merger *merger, Span word)
             VEC_PUSH(encoding->arena, *encoding->ids, symbol->id);
 }
 
-typedef enum { CLASS_LETTER, CLASS_NUMBER, CLASS_SPACE, CLASS_OTHER } CharacterClass;
-
-static CharacterClass class_at(Span text, size_t *size)
-{
-    int32_t character;
-    *size = span_character(text, &character);
-    utf8proc_category_t category = utf8proc_category(character);
-    if (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_LO)
-        return CLASS_LETTER;
-    if (category >= UTF8PROC_CATEGORY_ND && category <= UTF8PROC_CATEGORY_NO)
-        return CLASS_NUMBER;
-    return character_is_space(character) ? CLASS_SPACE : CLASS_OTHER;
-}
-
-static size_t contraction_size(Span text)
-{
-    static const char *const endings[] = {"'s", "'t", "'re", "'ve", "'m", "'ll", "'d"};
-    for (int i = 0; text.text[0] == '\'' && i < COUNT_OF(endings); i++)
-        if (text.size >= strlen(endings[i]) && !memcmp(text.text, endings[i], strlen(endings[i])))
-            return strlen(endings[i]);
-    return 0;
-}
-
-/* A word is a contraction's ending, or a run of one class with perhaps a space before it. A run of
- * white space leaves its last character to the word that follows. */
-static size_t word_size(Span text)
-{
-    size_t size = contraction_size(text);
-    if (size)
-        return size;
-    size_t end = text.size > 1 && text.text[0] == ' ';
-    CharacterClass class = class_at(span_after(text, end), &size);
-    size_t last = 0;
-    for (; end < text.size && class_at(span_after(text, end), &size) == class; end += size)
-        last = end;
-    return class == CLASS_SPACE && end < text.size && last ? last : end;
-}
-
-/* Where numbers are set apart, the size of the first number or of the stretch before it. */
-static size_t stretch_size(Span text, DigitSplit digits)
-{
-    if (digits == DIGITS_UNSPLIT)
-        return text.size;
-    size_t end = 0;
-    bool is_number = class_at(text, &end) == CLASS_NUMBER;
-    if (is_number && digits == DIGITS_SINGLY)
-        return end;
-    size_t size = 0;
-    while (end < text.size && (class_at(span_after(text, end), &size) == CLASS_NUMBER) == is_number)
-        end += size;
-    return end;
-}
-
 static Span with_space_before(Arena *arena, Span text)
 {
     Text spaced = {.arena = arena};
@@ -209,12 +154,12 @@ void bpe_encode(Encoding *encoding, Span text)
     const Bpe *bpe = encoding->tokenizer->bpe;
     Merger merger = {.encoding = encoding, .bpe = bpe};
     while (text.size) {
-        Span stretch = {text.text, stretch_size(text, bpe->digits)};
+        Span stretch = {text.text, bpe_stretch_size(bpe->digits, text)};
         text = span_after(text, stretch.size);
         if (bpe->adds_space && stretch.text[0] != ' ')
             stretch = with_space_before(encoding->scratch, stretch);
         while (stretch.size) {
-            Span word = {stretch.text, bpe->splits_words ? word_size(stretch) : stretch.size};
+            Span word = {stretch.text, bpe_word_size(bpe->words, stretch)};
             encode_word(&merger, word);
             stretch = span_after(stretch, word.size);
         }

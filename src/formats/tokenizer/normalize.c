@@ -1,33 +1,14 @@
-/* Characters, and the normalisers: BERT's, and NFC. */
+/* The normalisers: BERT's, and NFC. */
 #include "base/numbers.h"
 #include "formats/tokenizer/parts.h"
 
-#include <utf8proc.h>
-
-enum { REPLACEMENT = 0xFFFD, DOTTED_CAPITAL_I = 0x130, DOT_ABOVE = 0x307 };
-
-size_t span_character(Span span, int32_t *character)
-{
-    utf8proc_ssize_t size =
-        utf8proc_iterate((const uint8_t *)span.text, (utf8proc_ssize_t)span.size, character);
-    if (size > 0)
-        return (size_t)size;
-    *character = REPLACEMENT;
-    return 1;
-}
-
-bool character_is_space(int32_t character)
-{
-    utf8proc_category_t category = utf8proc_category(character);
-    return (character >= '\t' && character <= '\r') || character == 0x85 ||
-           (category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_ZP);
-}
+enum { DOTTED_CAPITAL_I = 0x130, DOT_ABOVE = 0x307 };
 
 static bool is_invisible(int32_t character)
 {
-    utf8proc_category_t category = utf8proc_category(character);
+    utf8proc_category_t category = character_category_for_bert(character);
     bool separates = character == '\t' || character == '\n' || character == '\r';
-    return character == REPLACEMENT || (category >= UTF8PROC_CATEGORY_CC && !separates);
+    return character == REPLACEMENT_CHARACTER || (category >= UTF8PROC_CATEGORY_CC && !separates);
 }
 
 static bool is_ideograph(int32_t character)
@@ -90,7 +71,7 @@ static Span strip_accents(Arena *arena, Span text)
     utf8proc_ssize_t count = 0;
     const int32_t *characters = decompose(arena, text, &count);
     for (utf8proc_ssize_t i = 0; i < count; i++)
-        if (utf8proc_category(characters[i]) != UTF8PROC_CATEGORY_MN)
+        if (character_category_for_bert(characters[i]) != UTF8PROC_CATEGORY_MN)
             put_character(&bare, characters[i]);
     return (Span){text_string(&bare), bare.length};
 }

@@ -25,7 +25,7 @@ static bool lacks(Parser *parser, const char *setting, const char *value)
 {
     return error_set(parser->error, STATUS_INPUT,
                      "the tokenizer has the %s '%s', which nntrain lacks; it reads byte-level BPE "
-                     "as GPT-2's, and WordPiece as BERT's",
+                     "and WordPiece",
                      setting, value);
 }
 
@@ -78,21 +78,43 @@ static bool read_normalizer(Parser *parser, const Json *stage)
     return true;
 }
 
+/* A pattern that matches every character splits in the same way under either behaviour. */
+static bool read_split(Parser *parser, const Json *stage)
+{
+    const char *regex = json_string(json_get(json_get(stage, "pattern"), "Regex"), "");
+    const char *behavior = json_string(json_get(stage, "behavior"), "");
+    if (strcmp(behavior, flag(stage, "invert", false) ? "Removed" : "Isolated") != 0)
+        return lacks(parser, "Split behavior", behavior);
+    parser->bpe->words = bpe_word_pattern(regex);
+    return parser->bpe->words || lacks(parser, "Split pattern", regex);
+}
+
+static bool read_byte_level(Parser *parser, const Json *stage)
+{
+    Bpe *bpe = parser->bpe;
+    bool splits = flag(stage, "use_regex", true);
+    bpe->adds_space = flag(stage, "add_prefix_space", true);
+    if (bpe->words && (splits || bpe->adds_space))
+        return lacks(parser, "setting, after a Split,", splits ? "use_regex" : "add_prefix_space");
+    bpe->words = splits ? WORDS_GPT2 : bpe->words;
+    return true;
+}
+
+/* BPE has perhaps Digits, then perhaps Split, and last ByteLevel. */
 static bool read_pre_tokenizer(Parser *parser, const Json *stage)
 {
     Bpe *bpe = parser->bpe;
-    if (bpe && !parser->has_splitter && !bpe->digits && is_type(stage, "Digits")) {
+    bool is_unsplit = bpe && !parser->has_splitter && !bpe->words;
+    if (is_unsplit && !bpe->digits && is_type(stage, "Digits")) {
         bpe->digits = flag(stage, "individual_digits", false) ? DIGITS_SINGLY : DIGITS_IN_RUNS;
         return true;
     }
+    if (is_unsplit && is_type(stage, "Split"))
+        return read_split(parser, stage);
     if (parser->has_splitter || !is_type(stage, bpe ? "ByteLevel" : "BertPreTokenizer"))
         return lacks(parser, "pre_tokenizer", type_of(stage));
-    if (bpe) {
-        bpe->adds_space = flag(stage, "add_prefix_space", true);
-        bpe->splits_words = flag(stage, "use_regex", true);
-    }
     parser->has_splitter = true;
-    return true;
+    return !bpe || read_byte_level(parser, stage);
 }
 
 static bool read_id(Parser *parser, const Json *json, int32_t *id)
@@ -163,7 +185,6 @@ static bool count_tokens(Parser *parser, const Json *vocabulary, const Json *add
         if (!read_id(parser, json_get(json_at(added, i), "id"), &id))
             return false;
     parser->tokenizer->tokens = ARENA_ARRAY(parser->arena, Span, parser->tokenizer->size);
-    parser->tokenizer->special = ARENA_ARRAY(parser->arena, bool, parser->tokenizer->size);
     return true;
 }
 
@@ -213,8 +234,7 @@ static bool read_added(Parser *parser, const Json *list)
                             flag(item, "lstrip", false),
                             flag(item, "rstrip", false)};
         tokenizer->tokens[token.id] = token.content;
-        tokenizer->special[token.id] = flag(item, "special", false);
-        bool is_normalized = flag(item, "normalized", !tokenizer->special[token.id]);
+        bool is_normalized = flag(item, "normalized", !flag(item, "special", false));
         if (is_normalized)
             token.content = normalize_text(parser->arena, &tokenizer->normalizer, token.content);
         AddedTokens *added = is_normalized ? &tokenizer->normalized : &tokenizer->raw;

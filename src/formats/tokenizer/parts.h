@@ -3,15 +3,10 @@
 #pragma once
 
 #include "base/table.h"
+#include "formats/tokenizer/characters.h"
 #include "formats/tokenizer/types.h"
 
 enum { BYTE_VALUES = 256, NO_TOKEN = -1 };
-
-/* UTF-8 that need not end in a NUL. */
-typedef struct {
-    const char *text;
-    size_t size;
-} Span;
 
 /* A token that is found whole, before the text is split into words. */
 typedef struct {
@@ -31,6 +26,8 @@ typedef struct {
 } Normalizer;
 
 typedef enum { DIGITS_UNSPLIT, DIGITS_IN_RUNS, DIGITS_SINGLY } DigitSplit;
+/* Each is named for the model that brought it in. */
+typedef enum { WORDS_UNSPLIT, WORDS_GPT2, WORDS_LLAMA3, WORDS_QWEN2 } WordPattern;
 
 typedef struct {
     int32_t of_byte[BYTE_VALUES]; /* NO_TOKEN for a byte that the vocabulary lacks */
@@ -38,8 +35,8 @@ typedef struct {
     int32_t *merged;              /* by rank */
     bool takes_whole_words;       /* a word that is a token is not built up by merges */
     bool adds_space;              /* before a text that starts without one */
-    bool splits_words;
     DigitSplit digits;
+    WordPattern words;
 } Bpe;
 
 typedef struct {
@@ -50,9 +47,8 @@ typedef struct {
 
 struct Tokenizer {
     const Json *json;
-    Table ids;     /* from a token's bytes */
-    Span *tokens;  /* by id; for BPE the bytes themselves, and not the file's stand-ins */
-    bool *special; /* by id */
+    Table ids;    /* from a token's bytes */
+    Span *tokens; /* by id; for BPE the bytes themselves, and not the file's stand-ins */
     int size;
     size_t longest_token;
 
@@ -70,20 +66,18 @@ typedef struct {
     TokenIds *ids;
 } Encoding;
 
-/* Reads the first character, of at least one byte. A byte that is not UTF-8 is U+FFFD. */
-size_t span_character(Span span, int32_t *character);
-static inline Span span_after(Span span, size_t size)
-{
-    return (Span){span.text + size, span.size - size};
-}
-
-/* Unicode's White_Space. */
-bool character_is_space(int32_t character);
 Span normalize_text(Arena *arena, const Normalizer *normalizer, Span text);
 
 /* Each splits a normalised stretch into words, and appends their ids. */
 void bpe_encode(Encoding *encoding, Span text);
 void word_piece_encode(Encoding *encoding, Span text);
+
+/* The pattern that a regular expression spells; WORDS_UNSPLIT if it is none of them. */
+WordPattern bpe_word_pattern(const char *regex);
+/* Where numbers are set apart, the size of a text's first number, or of the stretch before it. */
+size_t bpe_stretch_size(DigitSplit digits, Span text);
+/* The size of the first word of such a stretch. */
+size_t bpe_word_size(WordPattern pattern, Span text);
 
 /* A byte-level vocabulary spells each byte as a printable character. Gives the bytes of a token,
  * or a NULL text if it is not spelled so. */

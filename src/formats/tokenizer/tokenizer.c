@@ -24,15 +24,6 @@ static const AddedToken *added_at(const AddedTokens *added, Span text)
     return NULL;
 }
 
-int32_t tokenizer_find(const Tokenizer *tokenizer, const char *token)
-{
-    size_t size = strlen(token);
-    const AddedToken *added = added_at(&tokenizer->raw, (Span){token, size});
-    added = added ? added : added_at(&tokenizer->normalized, (Span){token, size});
-    return added && added->content.size == size ? added->id
-                                                : table_get(&tokenizer->ids, token, size);
-}
-
 static Span without_leading_space(Span text)
 {
     while (text.size) {
@@ -118,9 +109,4 @@ void tokenizer_decode(const Tokenizer *tokenizer, int32_t id, Text *text)
     else
         text_puts(text, " ");
     text_append(text, token.text, token.size);
-}
-
-bool tokenizer_is_special(const Tokenizer *tokenizer, int32_t id)
-{
-    return id >= 0 && id < tokenizer->size && tokenizer->special[id];
 }

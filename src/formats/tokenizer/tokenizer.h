@@ -12,8 +12,6 @@ bool tokenizer_read(Arena *arena, const char *path, const Tokenizer **tokenizer,
 const Json *tokenizer_json(const Tokenizer *tokenizer);
 /* One more than the largest id. */
 int tokenizer_size(const Tokenizer *tokenizer);
-/* The id of a token as the file spells it, or -1. */
-int32_t tokenizer_find(const Tokenizer *tokenizer, const char *token);
 
 /* Appends the ids of some UTF-8 to `ids`, which grows in the arena. */
 void tokenizer_encode(const Tokenizer *tokenizer, const char *text, size_t size, Arena *arena,
@@ -25,5 +23,3 @@ void tokenizer_encode_input(const Tokenizer *tokenizer, const char *text, size_t
 /* Appends a token's bytes, which may be only part of a character. A word of WordPiece's starts with
  * a space. An id without a token gives nothing. */
 void tokenizer_decode(const Tokenizer *tokenizer, int32_t id, Text *text);
-/* Whether the token stands for no text, as the mark of a text's end does. */
-bool tokenizer_is_special(const Tokenizer *tokenizer, int32_t id);

@@ -4,12 +4,11 @@
 
 #include <ctype.h>
 #include <string.h>
-#include <utf8proc.h>
 
 /* ASCII's symbols, such as $, count too. */
 static bool is_punctuation(int32_t character)
 {
-    utf8proc_category_t category = utf8proc_category(character);
+    utf8proc_category_t category = character_category_for_bert(character);
     return character < 0x80 ? ispunct(character)
                             : category >= UTF8PROC_CATEGORY_PC && category <= UTF8PROC_CATEGORY_PO;
 }
