@@ -25,11 +25,12 @@ def load_photos(folder: str, recipe: dict[str, Any]) -> tuple[Any, Any, Any, Any
     model = timm.create_model(f"local-dir:{folder}", pretrained=True)
     plain = timm.data.create_transform(**timm.data.resolve_data_config(model=model))
     resize, crop, *scaling = plain.transforms
-    moves = [transforms.RandomResizedCrop(crop.size, (0.35, 1)), transforms.RandomHorizontalFlip()]
+    moves = [
+        transforms.RandomResizedCrop(crop.size, (0.35, 1), interpolation=resize.interpolation),
+        transforms.RandomHorizontalFlip(),
+    ]
     data = Path(recipe["data"])
-    train = datasets.ImageFolder(
-        data / "train", transforms.Compose([resize, crop, *moves, *scaling])
-    )
+    train = datasets.ImageFolder(data / "train", transforms.Compose([*moves, *scaling]))
     model.reset_classifier(len(train.classes))
     for tensor in model.get_classifier().parameters():
         torch.nn.init.zeros_(tensor)
@@ -89,6 +90,14 @@ def on_device(batch: list[Any]) -> list[Any]:
     return [x.to(memory_format=torch.channels_last) if x.dim() == 4 else x for x in moved]
 
 
+def trimmed(batch: list[Any]) -> list[Any]:
+    """Texts are padded only to the longest of their batch, as transformers' collator does."""
+    if batch[0].dim() != 2:
+        return batch
+    longest = int(batch[1].sum(1).max())
+    return [batch[0][:, :longest], batch[1][:, :longest], batch[2]]
+
+
 def seconds_of(work: Any, times: int) -> float:
     """The mean over that many calls."""
     torch.get_device_module(DEVICE).synchronize()
@@ -131,17 +140,17 @@ def tune(task: str, folder: str, recipe: dict[str, Any], only_step: bool) -> dic
         return (1 + math.cos(math.pi * (done - warmup) / (total - warmup))) / 2
 
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, share)
-    scored = DataLoader(val, 128, **options)
+    scored = DataLoader(val, 32 if task == "photos" else 128, **options)
     for _ in range(recipe["epochs"]):
         model.train()
         for batch in batches:
-            step(on_device(batch))
+            step(on_device(trimmed(batch)))
             schedule.step()
         model.eval()
         with torch.no_grad():
             hits = sum(
                 int((scores_of(model, inputs).argmax(1) == labels).sum())
-                for *inputs, labels in map(on_device, scored)
+                for *inputs, labels in map(on_device, map(trimmed, scored))
             )
     return {"accuracy": hits / len(val)}
 
@@ -150,9 +159,8 @@ def generate(folder: str, recipe: dict[str, Any]) -> dict[str, float]:
     """The time of a greedy token at batch 1, after one run to warm up."""
     import transformers
 
-    model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32).to(
-        DEVICE
-    )
+    model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+    model.to(DEVICE)
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     prompt = tokenizer(recipe["prompt"], return_tensors="pt").to(DEVICE)
 
