@@ -126,24 +126,40 @@ static void list_image_folders(const DataContext *cx, FieldLoads loads, Names *f
     }
 }
 
-static const Fold *describe_fold(const DataContext *cx, FieldLoads loads, Selection val)
+static const Fold *describe_fold(const DataContext *cx, FieldLoads loads, Selection val,
+                                 bool replaces_val)
 {
     Fold *fold = ARENA_NEW(cx->arena, Fold);
+    fold->replaces_val = replaces_val;
     fold->all.split.count = load_count(loads.items, SPLIT_TRAIN);
     origins_trace(cx, loads, SPLIT_TRAIN, &fold->all);
     fold->places = arena_copy(cx->arena, val.samples, (size_t)val.count * sizeof *val.samples);
     return fold;
 }
 
-static bool load_rows(const DataContext *cx, Sources sources, Dataset *dataset)
+static Sources without_val(const DataContext *cx, Sources all)
 {
+    Sources sources = {0};
+    VEC_EACH (source, all)
+        if ((*source)->split != SPLIT_VAL)
+            VEC_PUSH(cx->scratch, sources, *source);
+    if (sources.count < all.count)
+        context_note(
+            cx,
+            "each fold makes a val split of the training samples, so the data's own is not used");
+    return sources;
+}
+
+static bool load_rows(const DataContext *cx, Sources all, Dataset *dataset)
+{
+    Sources sources = cx->spec->folds ? without_val(cx, all) : all;
     FieldLoads loads = {0};
     int64_t counts[SPLIT_COUNT] = {0};
     Holdout holdout;
     if (!stages_run(cx, sources, &loads, counts, &holdout))
         return false;
     if (cx->spec->folds && holdout.val.count)
-        dataset->fold = describe_fold(cx, loads, holdout.val);
+        dataset->fold = describe_fold(cx, loads, holdout.val, sources.count < all.count);
     take_rows(cx, loads, counts, dataset);
     dataset->train_marks = holdout.train_marks;
     dataset->val_marks = holdout.val_marks;

@@ -8,6 +8,7 @@
 typedef struct {
     Samples all;            /* of the training files, without their rows */
     const uint32_t *places; /* of each sample of `val` among those */
+    bool replaces_val;      /* the data has a val split of its own, which is left out */
 } Fold;
 
 typedef struct {

@@ -200,10 +200,6 @@ bool holdout_choose(const DataContext *cx, FieldLoads loads, const int64_t *coun
     bool is_limited = spec->limit && spec->limit < division.count;
     if (!division.count || (!data_spec_holds_out(spec) && !is_limited))
         return true;
-    if (spec->folds && counts[SPLIT_VAL])
-        return context_fail(cx, "each fold makes a val split, but the data has one; do without "
-                                "the folds, or name the other splits alone, in data.train and "
-                                "data.test");
     if (spec->holdout > 0 && counts[SPLIT_VAL])
         return error_at(cx->error, tree_position(spec->tree, "holdout"),
                         "'holdout' makes a val split, but the data has one; remove 'holdout'");

@@ -65,6 +65,7 @@ static void choose_ranking(const Experiment *experiment, Demands *demands)
     demands->unscored = !experiment_samples(experiment, split);
     demands->metric = program->monitor.name;
     demands->maximize = program->monitor.maximize;
+    demands->has_own_val = experiment->dataset.fold && experiment->dataset.fold->replaces_val;
     demands->has_length = program->total_steps != INT64_MAX;
 }
 

@@ -9,6 +9,7 @@
 typedef struct {
     int at_once;      /* how many of its like a worker should run together */
     const char *data; /* the hash of its samples */
+    bool has_own_val;
 } CheckedTrial;
 
 typedef struct {

@@ -26,7 +26,7 @@ static void take_demands(Coordinator *coordinator, int trial, const Demands *dem
 {
     coordinator->checked[trial] =
         (CheckedTrial){coordinator->options->jobs ? demands->most_at_once : demands->best_at_once,
-                       arena_string(coordinator->arena, demands->data)};
+                       arena_string(coordinator->arena, demands->data), demands->has_own_val};
     coordinator->gpus = (int)max64(coordinator->gpus, demands->gpus);
     if (trial > 0)
         return;

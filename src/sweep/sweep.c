@@ -34,11 +34,13 @@ static bool conclude(Coordinator *coordinator, Error *error)
     Summary summary = summary_make(arena, &coordinator->results, RANK_FINALLY);
     options->ranked(options->context, &summary);
     criterion_warn(coordinator, &summary);
+    const RankedSetting *winner = winner_of(&summary);
+    bool has_own_val = winner && coordinator->checked[winner->trial].has_own_val;
     if (!summary_write(arena, &summary, path_join(arena, options->out, SWEEP_SUMMARY), error) ||
         !sweep_folder_tidy(options->out, error) ||
-        !winner_write(arena, &summary, coordinator->workers->config, options->out, error))
+        !winner_write(arena, &summary, coordinator->workers->config, has_own_val, options->out,
+                      error))
         return false;
-    const RankedSetting *winner = winner_of(&summary);
     if (winner && summary.settings.count > 1)
         sink_note(options->sink, "the best setting is in %s",
                   path_join(arena, options->out, WINNER_CONFIG));

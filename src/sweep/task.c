@@ -70,6 +70,7 @@ static void put_demands(JsonWriter *json, const Demands *demands)
     json_put_string(json, "data", demands->data);
     json_put_integer(json, "maximize", demands->maximize);
     json_put_integer(json, "unscored", demands->unscored);
+    json_put_integer(json, "has_own_val", demands->has_own_val);
     json_put_integer(json, "has_length", demands->has_length);
     json_put_integer(json, "gpus", demands->gpus);
     json_put_integer(json, "best_at_once", demands->best_at_once);
@@ -107,6 +108,7 @@ Reply reply_from_json(const Json *json)
                                .data = json_string(json_get(json, "data"), ""),
                                .maximize = get_int(json, "maximize"),
                                .unscored = get_int(json, "unscored"),
+                               .has_own_val = get_int(json, "has_own_val"),
                                .has_length = get_int(json, "has_length"),
                                .gpus = get_int(json, "gpus"),
                                .best_at_once = get_int(json, "best_at_once"),

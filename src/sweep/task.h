@@ -37,6 +37,7 @@ typedef struct {
     const char *data;           /* the hash of its samples */
     bool maximize;
     bool unscored;    /* the data lacks that split */
+    bool has_own_val; /* which its folds leave out */
     bool has_length;  /* its steps are known beforehand */
     int gpus;         /* that it may choose among; 0 on the CPU, or if it names one */
     int best_at_once; /* of such trials in one worker: for speed, */

@@ -44,7 +44,7 @@ bool winner_config_is_own(const char *path)
 }
 
 /* Without its folds the winner trains on every row, unless its config cannot do without `val`. */
-static bool replace_folds(Config *config, int folds, Error *error)
+static bool replace_folds(Config *config, int folds, bool has_own_val, Error *error)
 {
     const Tree *data = tree_get(config->root, "data");
     const Tree *callbacks = tree_get(config->root, "callbacks");
@@ -52,7 +52,7 @@ static bool replace_folds(Config *config, int folds, Error *error)
     bool needs_val = tree_get(data, "holdout_group") || tree_get(callbacks, "early_stop") ||
                      tree_get(callbacks, "reduce_lr") ||
                      (split && split->text && !strcmp(split->text, "val"));
-    bool has_val = tree_get(data, "holdout");
+    bool has_val = has_own_val || tree_get(data, "holdout");
     return config_amend(config, FOLDS_KEY "=null", error) &&
            config_amend(config, FOLD_KEY "=null", error) &&
            (has_val || !needs_val ||
@@ -60,15 +60,16 @@ static bool replace_folds(Config *config, int folds, Error *error)
                          error));
 }
 
-static bool write_config(Arena *arena, ConfigSnapshot given, Names overrides, const char *path,
-                         Error *error)
+static bool write_config(Arena *arena, ConfigSnapshot given, Names overrides, bool has_own_val,
+                         const char *path, Error *error)
 {
     Experiment *trial = ARENA_NEW(arena, Experiment);
     Experiment *winner = ARENA_NEW(arena, Experiment);
     if (!snapshot_load(given, &trial->config, arena, overrides, error) ||
         !config_copy(&winner->config, arena, &trial->config, error) ||
         !experiment_read(trial, error) ||
-        (trial->data.folds && !replace_folds(&winner->config, trial->data.folds, error)) ||
+        (trial->data.folds &&
+         !replace_folds(&winner->config, trial->data.folds, has_own_val, error)) ||
         !experiment_read(winner, error))
         return false;
     const char *config = config_resolved(&winner->config);
@@ -103,8 +104,8 @@ static bool write_list(Arena *arena, const Summary *summary, const RankedSetting
     return file_write(path, text.bytes, text.length, error);
 }
 
-bool winner_write(Arena *arena, const Summary *summary, ConfigSnapshot config, const char *out,
-                  Error *error)
+bool winner_write(Arena *arena, const Summary *summary, ConfigSnapshot config, bool has_own_val,
+                  const char *out, Error *error)
 {
     const RankedSetting *winner = winner_of(summary);
     const char *list_path = path_join(arena, out, WINNER_LIST);
@@ -114,7 +115,7 @@ bool winner_write(Arena *arena, const Summary *summary, ConfigSnapshot config, c
     return write_list(arena, summary, winner, list_path, error) &&
            write_config(arena, config,
                         trials_overrides(arena, summary->results->trials, winner->trial),
-                        config_path, error);
+                        has_own_val, config_path, error);
 }
 
 bool winner_read(Arena *arena, const char *out, Winner *winner)

@@ -13,9 +13,9 @@
 const RankedSetting *winner_of(const Summary *summary);
 /* The names of a setting's run directories. */
 Names winner_runs(Arena *arena, const Trials *trials, const RankedSetting *setting);
-/* With no winner, it deletes an earlier one. */
-bool winner_write(Arena *arena, const Summary *summary, ConfigSnapshot config, const char *out,
-                  Error *error);
+/* With no winner, it deletes an earlier one. `has_own_val` is as the winner's check found it. */
+bool winner_write(Arena *arena, const Summary *summary, ConfigSnapshot config, bool has_own_val,
+                  const char *out, Error *error);
 /* Whether a file is a best.yaml, just as a sweep wrote it. */
 bool winner_config_is_own(const char *path);
 

@@ -158,6 +158,16 @@ test_a_group_stays_in_one_fold() {
     expect_status 0 "$NNTRAIN" check folded/best.yaml
 }
 
+test_folds_take_the_place_of_the_datas_own_val() {
+    table_config
+    head -n 8 rows.csv >val.csv
+    sweep 0 data.holdout=null data.val=val.csv callbacks.early_stop.patience=9 --folds 3 --out folded
+    expect_text stderr "the data's own is not used"
+    expect_json folded/data.fold=1/metrics.jsonl 'map(.samples // empty) | unique == [20]'
+    expect_status 0 "$NNTRAIN" folded/best.yaml --out winner
+    expect_json winner/metrics.jsonl 'map(.samples // empty) | unique == [7]'
+}
+
 test_a_search_is_ranked_on_val() {
     sweep 0 seed=1,2 data.test=rows.csv callbacks.evaluate.split=test --out both
     [[ $(head -n 1 both/summary.csv) == '"rank","runs","failed","val.loss.mean",'* ]]
