@@ -78,23 +78,31 @@ static const char *keys_value(Arena *arena, const Timing *timing, bool of_series
     return count > 1 ? arena_format(arena, "[%s]", list.bytes) : count ? list.bytes : NULL;
 }
 
-/* Where gaps leave few windows, filled targets are the lesser evil. */
+/* Where gaps leave few windows, filled targets are the lesser evil. Where that leaves few too, the
+ * gaps are the table's nights or closed seasons, and the rows are taken as consecutive. */
 static bool load_windows(Reading *reading, int64_t rows, Recipe *recipe, Error *error)
 {
-    bool ok = reading_load(reading, recipe->data, error);
-    int64_t windows = reading->dataset.splits[SPLIT_TRAIN].count;
-    if (ok && 8 * windows * reading->spec.series->stride >= rows)
-        return true;
-    Reading filled = *reading;
-    Settings settings = recipe->data;
-    Error ignored;
-    set(reading->arena, &settings, "series.gaps", "fill", "Few windows are without a gap.");
-    if (!reading_load(&filled, settings, &ignored) ||
-        (ok && filled.dataset.splits[SPLIT_TRAIN].count < 2 * windows))
-        return ok;
-    *reading = filled;
-    recipe->data = settings;
-    return true;
+    static const char *const remedies[] = {"fill", "ignore"};
+    Settings plain = recipe->data;
+    bool ok = reading_load(reading, plain, error);
+    for (int i = 0; i < COUNT_OF(remedies); i++) {
+        int64_t windows = ok ? reading->dataset.splits[SPLIT_TRAIN].count : 0;
+        if (ok && 8 * windows * reading->spec.series->stride >= rows)
+            break;
+        Reading tried = *reading;
+        Settings settings = {0};
+        VEC_EACH (setting, plain)
+            VEC_PUSH(reading->arena, settings, *setting);
+        set(reading->arena, &settings, "series.gaps", remedies[i],
+            "Few windows are without a gap.");
+        if (reading_load(&tried, settings, &(Error){0}) &&
+            tried.dataset.splits[SPLIT_TRAIN].count >= 2 * windows) {
+            *reading = tried;
+            recipe->data = settings;
+            ok = true;
+        }
+    }
+    return ok;
 }
 
 bool forecast_choose_windows(Reading *reading, Recipe *recipe, Error *error)

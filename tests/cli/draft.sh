@@ -212,3 +212,24 @@ test_running_text_gets_a_language_model() {
     draft table.txt
     expect_text stdout "category: b"
 }
+
+test_sparse_labels_are_listed() {
+    table a,mood 'a, 4 * (a > 50)' >t.csv
+    draft t.csv
+    expect_text stdout "classes: [0, 4]"
+}
+
+test_short_texts_are_read_only_if_they_tell() {
+    table said,heard,c,kind '"w" a " " word " w" i, "w" a " w" b " w" c, c, word == "red"' >t.csv
+    draft t.csv
+    expect_text stdout 'text: {columns: ["said"]'
+    table address,kind '"http://" word ".org/" i, word' >t.csv
+    draft t.csv
+    expect_text stdout "tokens: bytes"
+}
+
+test_a_column_of_tags_is_several_labels() {
+    table a,tags 'a, word (b % 2 ? " big" : "") (c % 2 ? " old" : "")' >t.csv
+    draft t.csv
+    expect_text stdout "any of 5 labels"
+}

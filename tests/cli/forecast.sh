@@ -93,6 +93,18 @@ test_a_draft_fills_gaps_that_leave_no_window() {
     sales 1 | awk 'NR == 1 || NR % 9' >sales.csv
     expect_status 0 "$NNTRAIN" draft sales.csv --forecast 14
     expect_text stdout "gaps: fill"
+    # A shop that is open a third of the time.
+    sales 1 | awk 'NR == 1 || NR % 60 < 20' >sales.csv
+    expect_status 0 "$NNTRAIN" draft sales.csv --forecast 14
+    expect_text stdout "gaps: ignore"
+}
+
+test_a_forecast_keeps_the_time_zone() {
+    { echo time,load; seq -f '2024-01-01T%02g:00+05:30,1.5' 0 23 | sed '3~2s/1.5$/2/'; } >load.csv
+    expect_status 0 "$NNTRAIN" draft load.csv --forecast 1 -o load.yaml
+    expect_status 0 "$NNTRAIN" load.yaml device=cpu threads=1 train.epochs=1 --out run
+    expect_status 0 "$NNTRAIN" predict run load.csv --json
+    expect_json stdout 'last.times == ["2024-01-02 00:00:00+05:30"]'
 }
 
 # The windows of two series start at uneven places.

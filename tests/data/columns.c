@@ -22,8 +22,10 @@ TEST(numbers_in_columns)
         CASE("two units", STATED("number"), "!holds '3 lb', but other numbers there are in 'kg'",
              "t", "a\n2 kg\n3 lb\n"),
         CASE("two currencies", ONLY_X, "!other numbers there are in '$'", "t", "a\n$2\n\u00a33\n"),
-        CASE("a multiplier on some", ONLY_X, "!holds '5k', but other numbers there have no unit",
-             "t", "a\n800\n5k\n900\n"),
+        CASE("a unit on some", ONLY_X, "!holds '5g', but other numbers there have no unit", "t",
+             "a\n800\n5g\n900\n"),
+        CASE("thousands and millions", "train: {x: t}, test: {x: u}",
+             "x[1] train 800 5500 2e+06 test 3e+06 ~", "t", "a\n800\n5.5K\n2M\n", "u", "a\n3M\n"),
         CASE("a comma that may be either", ONLY_X, "!set data.decimal", "t", "a;b\n1,234;1\n"),
         CASE("which the config settles", ONLY_X ", decimal: comma", "x[2] train 1.234 1", "t",
              "a;b\n1,234;1\n"),
@@ -157,6 +159,9 @@ TEST(what_is_guessed_in_a_long_table)
         {"month", "2020-%02d", 1, 12, "date", 3},
         {"day", "Jan %d 2020", 1, 31, "date", 3},
         {"hour", "%d:30", 0, 24, "date", 3},
+        {"period", "%d", 202401, 5, "date", 1},
+        {"open_time", "%d", 1600000000, 1, "date", 1},
+        {"cost per day", "%d", 20000, 5, "number", 1},
         {"order date", "%d", 20240101, 5, "date", 1},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {

@@ -183,6 +183,11 @@ TEST(times_in_several_columns)
         REGRESSION("down to the hour", SERIES(""), FOUR " in steps of 1 hour", "t",
                    "year,month,day,hour,v\n2024,2,29,22,1\n2024,2,29,23,2\n2024,3,1,0,3\n"
                    "2024,3,1,1,4\n"),
+        REGRESSION("local midnights, as the clocks change", SERIES("") ", fields: {x: {column: v}}",
+                   FOUR " in steps of 1 day", "t",
+                   "opened,day,v\n2001-01-01,2024-03-30 00:00+01:00,1\n2001-01-01,2024-03-31 "
+                   "00:00+01:00,2\n"
+                   "2001-01-01,2024-04-01 00:00+02:00,3\n2001-01-01,2024-04-02 00:00+02:00,4\n"),
         REGRESSION("a time with points", SERIES(""), FOUR " in steps of 1 hour", "t",
                    "Date;Time;v\n13/03/2004;22.00.00;1\n13/03/2004;23.00.00;2\n"
                    "14/03/2004;00.00.00;3\n14/03/2004;01.00.00;4\n"),

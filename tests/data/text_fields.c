@@ -15,6 +15,8 @@ TEST(words_and_bytes)
         CASE("other scripts", WORDS("shape: [4]"),
              "x[4] (, caf\u00e9, \u4e2d, \u6587) train 1 1 2 3 ~", "t",
              "a\nCAF\u00c9 cafe\u0301\u4e2d\u6587\n"),
+        CASE("curly quotes", WORDS("shape: [3]"), "x[3] (, ', it, s) train 2 1 3 2 1 3 ~", "t",
+             "a\nit's\nit\u2019s\n"),
         CASE("a long text is cut", WORDS("shape: [2]"),
              "x[2] (, a, b, c) train 1 2 ~ 1 text is cut to the first 2", "t", "a\na b c\n"),
         CASE("the commonest words", WORDS("shape: [3], vocabulary: 1"), "x[3] (, b) train 0 1 1 ~",

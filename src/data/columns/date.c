@@ -10,7 +10,7 @@
 #include <time.h>
 
 /* The fitted numbers. CYCLES has a bit for each cycle that is used. */
-enum { ORDER, CENTER, SPREAD, CYCLES, FITTED_COUNT };
+enum { ORDER, CENTER, SPREAD, CYCLES, LOCAL_DAYS, FITTED_COUNT };
 enum { CYCLE_DAY, CYCLE_WEEK, CYCLE_MONTH, CYCLE_YEAR, CYCLE_COUNT };
 enum { ORDER_COUNT = DATES_YEAR_FIRST + 1, SAMPLED_WORDS = 500, SAMPLED_ROWS = 20000 };
 /* A spreadsheet counts days, and this is its 1 January 1970. */
@@ -26,13 +26,16 @@ static bool is_date(const char *word)
     return false;
 }
 
-/* A date that is one number: 20240131, a spreadsheet's 45322, or seconds since 1970. Else NaN. */
+/* A date that is one number: 20240131, 202401, a spreadsheet's 45322, or seconds since 1970. Else
+ * NaN. */
 static double seconds_of_number(double number)
 {
     if (number >= 10000 && number < 80000)
         return round((number - SERIAL_OF_1970) * SECONDS_PER_DAY);
     if (number >= 1e8 && number < 1e13)
         return number < 1e10 ? number : number / 1000;
+    if (number >= 180001 && number <= 220012 && number == floor(number))
+        number = 100 * number + 1;
     if (!(number >= 18000101 && number <= 22001231) || number != floor(number))
         return NAN;
     int packed = (int)number;
@@ -49,14 +52,22 @@ static int64_t find_other_number(const Cells *cells)
     return row;
 }
 
+/* Of a column of numbers. "Cost per day" is none, nor is a time in milliseconds. */
+static bool is_named_for_dates(const ColumnView *view)
+{
+    bool is_one_word = !strchr(column_words(view), ' ');
+    return column_is_called(view, "date|datetime|timestamp") ||
+           (is_one_word && column_is_called(view, "day|month|period|ds|dt")) ||
+           (column_is_called(view, "time|at|ts") && column_cells(view)->numbers[0] >= 1e9);
+}
+
 static Evidence date_guess(const ColumnView *view)
 {
     const Cells *cells = column_cells(view);
     if (view->is_target)
         return EVIDENCE_NONE;
     if (cells->numbers)
-        return column_is_called(view, "date|datetime|timestamp") &&
-                       find_other_number(cells) == cells->count
+        return is_named_for_dates(view) && find_other_number(cells) == cells->count
                    ? EVIDENCE_PURPOSE
                    : EVIDENCE_NONE;
     int64_t counts[2] = {0};
@@ -169,6 +180,17 @@ static bool read_numbers(const ColumnView *view, Cells *cells)
     return true;
 }
 
+/* Days that are written as local midnights are still those days, whatever they are in UTC. */
+static bool are_local_days(const Cells *cells)
+{
+    VEC_EACH (word, cells->words) {
+        Moment moment;
+        if (moment_parse(*word, &moment) && moment.seconds != 0)
+            return false;
+    }
+    return true;
+}
+
 static bool date_read(const ColumnView *view, FieldColumn *column, bool is_first, Cells *cells)
 {
     if (is_first) {
@@ -178,8 +200,10 @@ static bool date_read(const ColumnView *view, FieldColumn *column, bool is_first
     if (cells->numbers)
         return read_numbers(view, cells);
     DateOrder order = choose_order(view, (DateOrder)column->fitted[ORDER]);
-    if (is_first)
+    if (is_first) {
         column->fitted[ORDER] = order;
+        column->fitted[LOCAL_DAYS] = are_local_days(cells);
+    }
     double *seconds = ARENA_ARRAY(view->cx->scratch, double, (size_t)cells->words.count);
     int first_fault = 0;
     int64_t faults = 0;
@@ -187,6 +211,7 @@ static bool date_read(const ColumnView *view, FieldColumn *column, bool is_first
         Moment moment;
         const char *word = cells->words.items[i];
         seconds[i] = moment_parse(word, &moment) ? moment_seconds(&moment, order) : NAN;
+        seconds[i] += column->fitted[LOCAL_DAYS] != 0 ? moment.offset : 0;
         if (!isnan(seconds[i]) || quantity_is_blank(word))
             continue;
         first_fault = faults ? first_fault : i;

@@ -127,6 +127,28 @@ static void add_fault(Faults *faults, const Cells *cells, int code)
     faults->cells += cells->uses[code];
 }
 
+/* 850, 1.2K and 3M are counts. A column that has only one of those letters has a unit. */
+static void apply_multipliers(Quantity *quantities, int count, const FieldColumn *column,
+                              bool is_first)
+{
+    bool varies = !is_first;
+    const Quantity *example = NULL;
+    for (const Quantity *quantity = quantities; quantity < quantities + count; quantity++) {
+        const char *end = quantity->unit;
+        quantity_take_multiplier(&end);
+        if (*end)
+            return;
+        if (isnan(quantity->value) || quantity->value == 0)
+            continue;
+        varies |= example && strcmp(example->unit, quantity->unit) != 0;
+        example = quantity;
+    }
+    for (int i = 0; varies && !column->words.count && i < count; i++) {
+        const char *unit = quantities[i].unit;
+        quantities[i] = (Quantity){.value = quantities[i].value * quantity_take_multiplier(&unit)};
+    }
+}
+
 /* Numbers in two units cannot be compared. A currency sign may be left off, and 0 needs no unit. */
 static void check_units(const ColumnView *view, const Quantity *quantities, FieldColumn *column,
                         bool is_first)
@@ -176,8 +198,10 @@ static bool number_read(const ColumnView *view, FieldColumn *column, bool is_fir
             if (!is_blank)
                 add_fault(&words, cells, i);
         }
-        values[i] = quantities[i].value;
     }
+    apply_multipliers(quantities, cells->words.count, column, is_first);
+    for (int i = 0; i < cells->words.count; i++)
+        values[i] = quantities[i].value;
     if (words.cells)
         refuse_word(view, words.code, words.cells);
     check_units(view, quantities, column, is_first);

@@ -45,6 +45,9 @@ static bool check_numbers(const DataContext *cx, const FieldLoad *load)
 {
     for (int i = 0; load->sources.count && i < load->field->column_count; i++) {
         const FieldColumn *column = &load->field->columns[i];
+        if (load->categorical && column->gaps == load->sources.items[0]->array.dim[0])
+            return context_fail(cx, "%s: the target is empty in every row",
+                                load->sources.items[0]->name);
         if (load->categorical || (load_is(load, "y") && column->width &&
                                   column_type_find(column->type) != &number_column))
             return context_fail(cx, "%s: a series forecasts numbers, but column %s is %s",

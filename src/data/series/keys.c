@@ -12,7 +12,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_CANDIDATES = 8 };
+enum { MOST_CANDIDATES = 8, ROWS_PER_SLIP = 200 };
 
 static ColumnView view_of(const DataContext *cx, const Sheet *sheet, int column)
 {
@@ -157,7 +157,18 @@ static Columns group_candidates(const DataContext *cx, const Source *table, cons
     return columns;
 }
 
-/* Where times repeat, looks for one column, or else two, within whose values none does. */
+/* Takes the columns for the series' names if hardly any time repeats within their values. */
+static bool try_groups(const DataContext *cx, const Sheet *sheet, Columns columns, Keys *keys)
+{
+    Keys tried = *keys;
+    set_groups(cx, sheet, columns, &tried);
+    int64_t rows = sheet->csv.row_count;
+    bool fits = count_repeats(&tried, keys->times, rows) <= rows / ROWS_PER_SLIP;
+    *keys = fits ? tried : *keys;
+    return fits;
+}
+
+/* Where times repeat, tries each column, then each two, and then all the columns of names. */
 static void guess_groups(const DataContext *cx, const Source *table, Keys *keys)
 {
     int64_t rows = table->sheet->csv.row_count;
@@ -170,14 +181,16 @@ static void guess_groups(const DataContext *cx, const Source *table, Keys *keys)
             VEC_PUSH(cx->scratch, columns, candidates.items[i]);
             if (distance)
                 VEC_PUSH(cx->scratch, columns, candidates.items[i + distance]);
-            Keys tried = *keys;
-            set_groups(cx, table->sheet, columns, &tried);
-            if (!count_repeats(&tried, keys->times, rows)) {
-                *keys = tried;
+            if (try_groups(cx, table->sheet, columns, keys))
                 return;
-            }
         }
     }
+    Columns names = {0};
+    VEC_EACH (column, candidates)
+        if (!table->sheet->columns[*column].numbers)
+            VEC_PUSH(cx->scratch, names, *column);
+    if (names.count > 2)
+        try_groups(cx, table->sheet, names, keys);
 }
 
 /* The rows whose time would repeat within a series, if these columns gave the times. */
@@ -238,11 +251,20 @@ static Columns guess_counter(const DataContext *cx, const Source *table, const K
 
 static Columns guess_time(const DataContext *cx, const Source *table, const Keys *keys)
 {
+    /* The first column of dates, unless a later one has far more, as beside a shop's opening day.
+     */
+    int date = -1;
+    int64_t most = 0;
     for (int i = 0; i < table->sheet->csv.column_count; i++) {
         ColumnView view = view_of(cx, table->sheet, i);
-        if (holds_dates(&view))
-            return parts_find(cx, table->sheet, i, true, find_target(cx, table));
+        int64_t distinct = holds_dates(&view) ? cells_distinct(column_cells(&view)) : 0;
+        if (distinct > 3 * most) {
+            date = i;
+            most = distinct;
+        }
     }
+    if (date >= 0)
+        return parts_find(cx, table->sheet, date, true, find_target(cx, table));
     Columns columns = guess_year(cx, table, keys);
     return columns.count ? columns : guess_counter(cx, table, keys);
 }

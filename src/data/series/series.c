@@ -8,6 +8,7 @@
 #include "data/series/windows.h"
 #include "data/statistics.h"
 #include "data/tables/encode.h"
+#include "data/tables/moment.h"
 #include "data/values.h"
 
 #include <inttypes.h>
@@ -296,6 +297,27 @@ static void name_windows(const Series *series, Samples *samples)
     samples->forecasts.series = samples->forecasts.series_name ? groups : NULL;
 }
 
+/* So many steps after a row's time, and in its zone if it names one. */
+static const char *time_after(const Series *series, int64_t row, int steps)
+{
+    Arena *arena = series->cx->arena;
+    const SeriesTable *table = series->tables.items;
+    const Keys *keys = &table->keys;
+    double time = keys->times[row];
+    Moment moment;
+    const char *cell =
+        keys_cells(series->cx->scratch, table->source->sheet, keys->time_columns, row);
+    bool has_zone = keys->are_dates && moment_parse(cell, &moment) && moment.offset != 0 &&
+                    (moment.seconds != 0 || fmod(time, SECONDS_PER_DAY) != 0);
+    const char *later = calendar_later_text(arena, &series->timing, keys->are_dates,
+                                            time + (has_zone ? moment.offset : 0), steps);
+    int minutes = has_zone ? (int)(fabs(moment.offset) / 60) : 0;
+    return has_zone && strchr(later, ':')
+               ? arena_format(arena, "%s%c%02d:%02d", later, moment.offset < 0 ? '-' : '+',
+                              minutes / 60, minutes % 60)
+               : later;
+}
+
 static void date_forecasts(const Series *series, Samples *samples)
 {
     const DataContext *cx = series->cx;
@@ -308,8 +330,7 @@ static void date_forecasts(const Series *series, Samples *samples)
         ARENA_ARRAY(cx->arena, const char *, (size_t)(forecasts->beyond * horizon));
     const int64_t *rows = samples->positions + samples->split.count - forecasts->beyond;
     for (int64_t i = 0; i < forecasts->beyond * horizon; i++)
-        times[i] = calendar_later_text(cx->arena, &series->timing, keys->are_dates,
-                                       keys->times[rows[i / horizon]], (int)(i % horizon) + 1);
+        times[i] = time_after(series, rows[i / horizon], (int)(i % horizon) + 1);
     forecasts->times = times;
 }
 

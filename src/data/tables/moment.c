@@ -65,7 +65,7 @@ static bool take_part(const char **at, Part *part)
 }
 
 /* A zone's name gives no offset, but for the American ones: IST alone is three different zones. */
-static bool take_zone(const char **at, double *seconds)
+static bool take_zone(const char **at, double *offset)
 {
     static const char american[] = "ECMP"; /* Eastern time is five hours behind, and so on. */
     size_t length = strspn(*at, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
@@ -73,15 +73,15 @@ static bool take_zone(const char **at, double *seconds)
         return false;
     const char *zone = strchr(american, **at);
     if (zone && length == 3 && strchr("SD", (*at)[1]))
-        *seconds += 3600.0 * (double)(5 + zone - american - ((*at)[1] == 'D'));
+        *offset = -3600.0 * (double)(5 + zone - american - ((*at)[1] == 'D'));
     *at += length;
     return true;
 }
 
-static bool take_offset(const char **at, double *seconds)
+static bool take_offset(const char **at, double *offset)
 {
     *at += **at == ' ';
-    if (!take_zone(at, seconds) && !take_text(at, "Z"))
+    if (!take_zone(at, offset) && !take_text(at, "Z"))
         take_text(at, "UTC");
     if (**at != '+' && **at != '-')
         return true;
@@ -94,7 +94,7 @@ static bool take_offset(const char **at, double *seconds)
         minutes.value = hours.value % 100;
         hours.value /= 100;
     }
-    *seconds -= sign * (3600.0 * hours.value + 60.0 * minutes.value);
+    *offset = sign * (3600.0 * hours.value + 60.0 * minutes.value);
     return hours.value <= 14 && minutes.value < 60;
 }
 
@@ -133,8 +133,9 @@ static bool take_clock(const char **at, bool follows_date, Part *hour, double *r
            second.value <= 60;
 }
 
-static bool take_time(const char **at, bool follows_date, double *seconds)
+static bool take_time(const char **at, bool follows_date, Moment *moment)
 {
+    double *seconds = &moment->seconds;
     /* Alone and with its seconds, it may be a duration of more than a day. */
     bool may_last = !follows_date && strchr(*at, ':') != strrchr(*at, ':');
     Part hour;
@@ -145,12 +146,15 @@ static bool take_time(const char **at, bool follows_date, double *seconds)
     if (afternoon || take_text(at, "am") || take_text(at, "a.m."))
         hour.value = hour.value > 12 ? hour.value : hour.value % 12 + 12 * afternoon;
     *seconds += 3600.0 * hour.value;
-    return (may_last || *seconds <= SECONDS_PER_DAY) && take_offset(at, seconds);
+    return (may_last || *seconds <= SECONDS_PER_DAY) && take_offset(at, &moment->offset);
 }
 
 bool moment_parse_clock(const char *cell, double *seconds)
 {
-    return take_time(&cell, true, seconds) && !*cell;
+    Moment moment = {0};
+    bool is_time = take_time(&cell, true, &moment) && !*cell;
+    *seconds = moment.seconds - moment.offset;
+    return is_time;
 }
 
 int moment_parse_month(const char *cell)
@@ -262,14 +266,16 @@ static bool parse_year_last(const char *at, Moment *moment)
     int month = take_name(&at, months, COUNT_OF(months));
     Part day;
     Part year;
-    double seconds = 0;
+    Moment time = {0};
     at += strspn(at, " ");
-    if (!month || !take_digits(&at, &day) || !take_text(&at, " ") ||
-        !take_time(&at, false, &seconds))
+    if (!month || !take_digits(&at, &day) || !take_text(&at, " ") || !take_time(&at, false, &time))
         return false;
     at += *at == ' ';
     take_digits(&at, &year);
-    *moment = (Moment){{year.value, month, day.value}, DATES_YEAR_FIRST, .seconds = seconds};
+    *moment = (Moment){{year.value, month, day.value},
+                       DATES_YEAR_FIRST,
+                       .seconds = time.seconds,
+                       .offset = time.offset};
     return year.digits == 4 && !*at;
 }
 
@@ -277,7 +283,7 @@ bool moment_parse(const char *cell, Moment *moment)
 {
     const char *at = cell;
     *moment = (Moment){{1970, 1, 1}, .order = DATES_YEAR_FIRST};
-    if ((take_time(&at, false, &moment->seconds) && !*at) || parse_quarter(cell, moment))
+    if ((take_time(&at, false, moment) && !*at) || parse_quarter(cell, moment))
         return true;
     at = cell;
     if (take_name(&at, weekdays, COUNT_OF(weekdays)))
@@ -288,7 +294,7 @@ bool moment_parse(const char *cell, Moment *moment)
         return false;
     const char *time = at + (*at == 'T' ? 1 : strspn(at, ", _:"));
     take_text(&time, "at ");
-    return !*at || (time > at && moment_parse_clock(time, &moment->seconds));
+    return !*at || (time > at && take_time(&time, true, moment) && !*time);
 }
 
 /* The days from the start of year 1 to the start of that year. */
@@ -316,5 +322,5 @@ double moment_seconds(const Moment *moment, DateOrder order)
     if (day < 1 || day > starts[month] - starts[month - 1] + (is_leap && month == 2))
         return NAN;
     int days = days_before(year) - days_before(1970) + starts[month - 1] + (is_leap && month > 2);
-    return (double)(days + day - 1) * SECONDS_PER_DAY + moment->seconds;
+    return (double)(days + day - 1) * SECONDS_PER_DAY + moment->seconds - moment->offset;
 }

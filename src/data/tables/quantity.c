@@ -153,8 +153,7 @@ static bool take_number(const char **at, char mark, double *value)
     return cell_number(plain, mark == ',', value);
 }
 
-/* As in $1.5M. Without a currency, 5M may as well be metres or megabytes. */
-static double take_multiplier(const char **at)
+double quantity_take_multiplier(const char **at)
 {
     return take_any(at, (const char *[]){"K", "k", NULL})    ? 1e3
            : take_any(at, (const char *[]){"M", NULL})       ? 1e6
@@ -180,7 +179,7 @@ bool quantity_parse(const char *cell, char mark, Quantity *quantity)
     if (!take_number(&at, mark, &quantity->value))
         return false;
     if (quantity->is_money)
-        quantity->value *= take_multiplier(&at);
+        quantity->value *= quantity_take_multiplier(&at);
     bool is_closed = *at == ')';
     at += is_closed;
     minuses += take_minus(&at);

@@ -10,6 +10,23 @@
 
 enum { ASCII = 128, LONG_NUMBER = 3 };
 
+/* Phones and word processors curl the quotes that others type straight, and lengthen dashes. */
+static void straighten_marks(char *text)
+{
+    char *out = text;
+    while (*text) {
+        uint32_t character = 0;
+        utf8_read(text, &character);
+        int mark = character >= 0x2010 && character <= 0x2015   ? '-'
+                   : character == 0x2018 || character == 0x2019 ? '\''
+                   : character >= 0x201C && character <= 0x201E ? '"'
+                                                                : 0;
+        *out++ = (char)(mark ? mark : *text);
+        text += mark ? strlen("\u2019") : 1;
+    }
+    *out = '\0';
+}
+
 static char *normalize(Arena *arena, const char *text)
 {
     bool is_ascii = true;
@@ -18,6 +35,8 @@ static char *normalize(Arena *arena, const char *text)
     char *folded = is_ascii ? NULL : (char *)utf8proc_NFKC_Casefold((const uint8_t *)text);
     char *out = arena_string(arena, folded ? folded : text);
     free(folded);
+    if (!is_ascii)
+        straighten_marks(out);
     for (char *at = out; *at;) {
         size_t digits = strspn(at, "0123456789");
         if (digits >= LONG_NUMBER)
