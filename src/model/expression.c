@@ -221,6 +221,7 @@ Value expression_lower(Lowering *lw, const Expr *expr)
     Position outer = g->position;
     g->position = expr->position;
     Value value = lower_kind(lw, expr);
+    scores_follow_softmax(lw, value);
     double number;
     if (ir_is_const(g, value, &number) && !(fabs(number) <= FLT_MAX))
         graph_fail(g, "%s is not a finite number", expr_format(g->arena, expr));

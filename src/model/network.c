@@ -2,6 +2,7 @@
 
 #include "ir/recompute.h"
 #include "model/frame.h"
+#include "model/targets.h"
 
 /* Makes one copy of a layer the layer in hand. */
 static void layer_enter(Lowering *lw, const Variant *layer, const char *path, int copy)
@@ -77,6 +78,7 @@ static Value layer_apply(Lowering *lw, const Variant *layer, Value input)
     const LayerKind *kind = layer_kind(layer);
     const Variant *activation = &((const LayerCommon *)layer->common)->activation;
     Value x = kind->lower && input ? kind->lower(lw, layer->options, input) : input;
+    scores_follow_softmax(lw, x);
     return activation->schema ? layer_kind(activation)->lower(lw, activation->options, x) : x;
 }
 

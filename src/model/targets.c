@@ -111,32 +111,49 @@ static bool keeps_channels(const Graph *g, const Node *node, Value source)
            (node->op != OP_TRANSPOSE || node->as.order[last] == last);
 }
 
-/* The logits of a softmax or else a sigmoid, in the same view as x is of that; or 0. */
-static Value beneath(Lowering *lw, Value x, bool softmax, int views)
+static void follow_softmax(Lowering *lw, Value x, int views)
 {
-    Graph *g = lw->graph;
-    Node node = *graph_node(g, x);
-    Value logits = softmax ? lowering_facts(lw, x)->logits : node.op == OP_SIGMOID ? node.in[0] : 0;
+    Node node = *graph_node(lw->graph, x);
     int input = source_input(lw, &node);
-    if (logits || input < 0 || views == 0 || (softmax && !keeps_channels(g, &node, node.in[input])))
-        return logits;
-    node.in[input] = beneath(lw, node.in[input], softmax, views - 1);
-    return node.in[input] ? graph_add(g, node) : 0;
+    if (input < 0 || views == 0 || lowering_facts(lw, x)->logits ||
+        !keeps_channels(lw->graph, &node, node.in[input]))
+        return;
+    follow_softmax(lw, node.in[input], views - 1);
+    Facts source = *lowering_facts(lw, node.in[input]);
+    if (!source.logits)
+        return;
+    node.in[input] = source.logits;
+    Value logits = graph_add(lw->graph, node);
+    lowering_facts(lw, x)->logits = logits;
+    lowering_facts(lw, x)->probabilities = source.probabilities;
+}
+
+void scores_follow_softmax(Lowering *lw, Value x)
+{
+    enum { MOST_VIEWS = 16 }; /* that one layer or subscript makes */
+    follow_softmax(lw, x, MOST_VIEWS);
+}
+
+static Value beneath_sigmoid(Lowering *lw, Value x, int views)
+{
+    Node node = *graph_node(lw->graph, x);
+    if (node.op == OP_SIGMOID)
+        return node.in[0];
+    int input = source_input(lw, &node);
+    if (input < 0 || views == 0)
+        return 0;
+    node.in[input] = beneath_sigmoid(lw, node.in[input], views - 1);
+    return node.in[input] ? graph_add(lw->graph, node) : 0;
 }
 
 Value scores_beneath_sigmoid(Lowering *lw, Value x)
 {
-    return beneath(lw, x, false, LOWERING_MAX_NESTING);
-}
-
-Value scores_beneath_softmax(Lowering *lw, Value x)
-{
-    return beneath(lw, x, true, LOWERING_MAX_NESTING);
+    return beneath_sigmoid(lw, x, LOWERING_MAX_NESTING);
 }
 
 Value scores_logits(Lowering *lw, Value x)
 {
-    Value logits = scores_beneath_softmax(lw, x);
+    Value logits = lowering_facts(lw, x)->logits;
     logits = logits ? logits : scores_beneath_sigmoid(lw, x);
     return logits ? logits : x;
 }
@@ -165,5 +182,5 @@ bool target_is_multi_label(Lowering *lw, Value scores, Value target)
 {
     Facts facts = *lowering_facts(lw, target);
     return target_is_per_score(lw, scores, target) && !facts.distribution && !facts.probabilities &&
-           !scores_beneath_softmax(lw, scores);
+           !lowering_facts(lw, scores)->logits;
 }

@@ -27,6 +27,7 @@ static const Branch uses[] = {
     {"a * one_hot(y)", ON_ANY},
     {"cross_entropy(a, y) + cross_entropy(softmax(2 * a), y, 0.1)", ON_PIXEL | ON_VECTOR},
     {"cross_entropy(a, softmax(a^2))", ON_ANY},
+    {"layer_norm(a) * rms_norm(a, 0.1)", ON_VECTOR},
     {"a * accuracy(a, y) + a^2 * top_k(a, y, 2) + a", ON_PIXEL | ON_VECTOR},
     {"mse(a, a^2) + mae(a, 0.1) + huber(a, 0, 0.3) + bce(a, sigmoid(-a))", ON_ANY},
     {"(kl_normal(a[:2], a[2:]) + normal_nll(a)) / 50", ON_ANY},

@@ -45,7 +45,9 @@ static double mean_logit(const Trial *trial, int unit)
 
 TEST(scores_are_averaged_as_logits_in_predict_and_in_eval)
 {
-    static const char *const endings[] = {SQUARES, SQUARES ", softmax", SQUARES ", log_softmax"};
+    static const char *const endings[] = {SQUARES, SQUARES ", softmax",
+                                          SQUARES
+                                          ", {type: reshape, shape: [1, 2]}, log_softmax, flatten"};
     for (int i = 0; i < COUNT_OF(endings); i++) {
         test_context("%s", endings[i]);
         Program program = viewed(arena, endings[i], "loss: cross_entropy");

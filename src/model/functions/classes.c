@@ -34,7 +34,7 @@ static Value one_hot_lower(Lowering *lw, const Call *call)
 static Value logits_of(Lowering *lw, const Call *call)
 {
     Value x = call->args[0];
-    if (scores_beneath_softmax(lw, x) || shape_channels(ir_shape(lw->graph, x)) == 1)
+    if (lowering_facts(lw, x)->logits || shape_channels(ir_shape(lw->graph, x)) == 1)
         x = scores_logits(lw, x);
     return padding_fill_along(lw, x, -1, NEVER_LIKELY);
 }
@@ -64,8 +64,10 @@ static Value labels_of(Lowering *lw, const Call *call, int64_t scored)
         return graph_fail(
             g,
             "%s needs one score for each class, but has scores of the shape %s for labels of the "
-            "shape %s; end the model with flatten and {type: dense, units: classes}",
-            name, lowering_shape_text(lw, call->args[0]), lowering_shape_text(lw, labels));
+            "shape %s; end the model with %s and {type: dense, units: classes}",
+            name, lowering_shape_text(lw, call->args[0]), lowering_shape_text(lw, labels),
+            shape.rank == 2 ? "global_avg_pool, or a recurrent layer's 'output: last',"
+                            : "flatten");
     int classes = lowering_facts(lw, labels)->classes;
     if (classes > scored)
         return graph_fail(g,

@@ -57,7 +57,7 @@ static Value whole_mask(Lowering *lw, Value x)
     return ir_broadcast(lw->graph, padding_mask(lw, x), ir_shape(lw->graph, x));
 }
 
-static Value normalize_channels(Lowering *lw, Value x, double eps, bool centres)
+Value norm_of_channels(Lowering *lw, Value x, double eps, bool centres)
 {
     Graph *g = lw->graph;
     const char *who = centres ? "layer_norm" : "rms_norm";
@@ -82,13 +82,13 @@ static Value times_weight(Lowering *lw, Value x)
 
 Value layer_norm_apply(Lowering *lw, Value x, double eps, bool bias)
 {
-    Value y = normalize_channels(lw, x, eps, true);
+    Value y = norm_of_channels(lw, x, eps, true);
     return bias ? weights_affine(lw, y) : times_weight(lw, y);
 }
 
 Value rms_norm_apply(Lowering *lw, Value x, double eps)
 {
-    return times_weight(lw, normalize_channels(lw, x, eps, false));
+    return times_weight(lw, norm_of_channels(lw, x, eps, false));
 }
 
 static Value layer_norm_lower(Lowering *lw, const void *options, Value x)
