@@ -14,7 +14,9 @@ SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-fr
 endif
 PROGRAM = $(if $(filter build,$(BUILD)),nntrain,$(BUILD)/nntrain)
 
-WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
+# GCC 10 and earlier see missing fields in designated initializers that hold a compound literal.
+WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+	$(if $(WERROR),-Werror,-Wno-missing-field-initializers)
 INCLUDES = -Isrc -D_GNU_SOURCE
 ALL_CFLAGS = -std=c11 -pthread $(WARNINGS) $(INCLUDES) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS)
 LIBRARIES = -lyaml -ljansson -lutf8proc -lpng -ljpeg -lgif -lwebpdemux -lwebp -lexif -lz -ldl -lm

@@ -51,7 +51,7 @@ PRINTF_LIKE(2, 3) char *arena_format(Arena *arena, const char *format, ...);
 
 /* Declares `item` as a pointer to each item in turn. */
 #define VEC_EACH(item, vec)                                                                        \
-    for (__typeof__(&*(vec).items) item = (vec).items; item && item < (vec).items + (vec).count;   \
+    for (__typeof__(*(vec).items) *item = (vec).items; item && item < (vec).items + (vec).count;   \
          item++)
 
 __attribute__((returns_nonnull)) void *vec_grow(Arena *arena, void *items, int count, int *capacity,
