@@ -1,20 +1,40 @@
 #include "sweep/criterion.h"
 
-#include "base/numbers.h"
 #include "train/settings.h"
 
 #include <math.h>
 #include <string.h>
 
-static bool changes_loss(Arena *arena, const Tree *config, const char *key)
+static bool is_under_any(const char *key, const char *const *sections)
 {
-    static const char *const sections[] = {"loss", "phases", "class_weights", "data.fields.y"};
-    for (int i = 0; i < COUNT_OF(sections); i++)
-        if (setting_is_under(key, sections[i]))
-            return true;
-    const char *name = setting_defined_name(arena, key);
-    return name && (setting_mentions(tree_get(config, "loss"), name) ||
-                    setting_mentions(tree_get(config, "class_weights"), name));
+    while (*sections && !setting_is_under(key, *sections))
+        sections++;
+    return *sections != NULL;
+}
+
+static bool changes_loss(Arena *arena, const Config *config, const char *key)
+{
+    static const char *const sections[] = {"loss", "phases", "class_weights", "data.fields.y",
+                                           NULL};
+    const char *name = setting_is_under(key, "vars") ? setting_defined_name(arena, key) : NULL;
+    return is_under_any(key, sections) ||
+           (name &&
+            (setting_uses_var(arena, config, tree_get(config->root, "loss"), name) ||
+             setting_uses_var(arena, config, tree_get(config->root, "class_weights"), name)));
+}
+
+static void warn_of_other_samples(const Coordinator *coordinator)
+{
+    static const char *const sections[] = {
+        "data.holdout",     "data.holdout_group",  "data.holdout_time",
+        "data.val",         "data.series.horizon", "data.series.splits",
+        "data.text.tokens", "data.tokenizer",      NULL};
+    VEC_EACH (axis, coordinator->trials.axes)
+        if (axis->varies && is_under_any(axis->key, sections))
+            sink_warn(coordinator->options->sink,
+                      "%s changes the samples that are scored, so the best score may only be of "
+                      "the easiest ones",
+                      axis->key);
 }
 
 /* With no `monitor`, a config is steered by its first metric if that has a direction. */
@@ -48,6 +68,7 @@ bool criterion_settle(Coordinator *coordinator, Error *error)
         sink_warn(coordinator->options->sink,
                   "with no val or test split the trials have no scores to be ranked by; "
                   "data.holdout=0.2 makes one, and callbacks.evaluate.split=train needs none");
+    warn_of_other_samples(coordinator);
     if (coordinator->results.unscored || strcmp(coordinator->results.ranked_by.metric, "loss") != 0)
         return true;
     Names overrides = trials_overrides(arena, &coordinator->trials, 0);
@@ -55,7 +76,7 @@ bool criterion_settle(Coordinator *coordinator, Error *error)
     if (!snapshot_load(coordinator->workers->config, &config, arena, overrides, error))
         return false;
     VEC_EACH (axis, coordinator->trials.axes)
-        if (axis->varies && changes_loss(arena, config.root, axis->key))
+        if (axis->varies && changes_loss(arena, &config, axis->key))
             return rank_by_a_metric(coordinator, overrides, axis->key, error);
     return true;
 }

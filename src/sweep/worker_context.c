@@ -1,7 +1,6 @@
 #include "sweep/worker_context.h"
 
 #include "base/numbers.h"
-#include "formats/csv.h"
 #include "train/settings.h"
 
 #include <string.h>
@@ -26,31 +25,27 @@ void worker_start_device(WorkerContext *shared, Device *device, const Spec *spec
     device_start_at(device, spec, (DevicePlace){shared->options.place, threads, shared->gpus});
 }
 
-static bool data_mentions_vars(const Experiment *experiment)
+static bool data_uses_var(Arena *arena, const Experiment *experiment, const char *name)
 {
-    const Tree *vars = tree_get(experiment->config.root, "vars");
-    for (int i = 0; vars && i < vars->count; i++)
-        if (setting_mentions(experiment->spec.data, vars->items[i]->key))
+    const Tree *data = experiment->spec.data;
+    for (int i = 0; data && i < data->count; i++)
+        if (data->items[i] != experiment->data.augment &&
+            setting_uses_var(arena, &experiment->config, data->items[i], name))
             return true;
     return false;
 }
 
-/* An override is taken to change the data unless it is known not to. What the model and the loss
- * ask of the data is in the key apart. */
+/* What the model and the loss ask of the data has its own part in the key. Augmentation is done in
+ * the graph. */
 static bool may_change_data(Arena *arena, const Experiment *experiment, const char *override)
 {
-    static const char *const harmless[] = {
-        "seed", "optimizer", "train",     "callbacks", "loss",   "metrics", "monitor",
-        "name", "device",    "precision", "engine",    "freeze", "threads", "data.augment"};
-    size_t length = strcspn(override, "=");
-    const char *key = arena_substring(arena, override, length);
-    for (int i = 0; i < COUNT_OF(harmless); i++)
-        if (setting_is_under(key, harmless[i]))
-            return false;
-    if (setting_is_under(key, "vars"))
-        return data_mentions_vars(experiment);
-    return setting_kind(key) != SETTING_MODEL ||
-           !cell_number(override + length + 1, false, &(double){0});
+    const char *key = arena_substring(arena, override, strcspn(override, "="));
+    if (setting_is_under(key, "vars")) {
+        const char *name = setting_defined_name(arena, key);
+        return !name || data_uses_var(arena, experiment, name);
+    }
+    return (setting_is_under(key, "data") && !setting_is_under(key, "data.augment")) ||
+           setting_is_under(key, "weights") || setting_is_under(key, "extends");
 }
 
 static const char *data_key(const Experiment *experiment, Names overrides)

@@ -88,7 +88,6 @@ const char *setting_change_text(Arena *arena, const ConfigChange *change)
                         change->after ? change->after : "unset");
 }
 
-/* Whether the tree uses the var, directly or through other vars. */
 static bool uses_var(const Tree *tree, const Tree *vars, const char *name, bool *visited)
 {
     if (setting_mentions(tree, name))
@@ -103,13 +102,17 @@ static bool uses_var(const Tree *tree, const Tree *vars, const char *name, bool 
     return false;
 }
 
+bool setting_uses_var(Arena *arena, const Config *config, const Tree *tree, const char *name)
+{
+    const Tree *vars = tree_get(config->root, "vars");
+    return vars && uses_var(tree, vars, name, ARENA_ARRAY(arena, bool, vars->count));
+}
+
 static ConfigChange trace_var(Arena *arena, const Config *now, ConfigChange change)
 {
-    const Tree *vars = tree_get(now->root, "vars");
     const Tree *fields = tree_get(tree_get(now->root, "data"), "fields");
     const char *name = setting_defined_name(arena, change.path);
-    if (vars && name && setting_is_under(change.path, "vars") &&
-        uses_var(fields, vars, name, ARENA_ARRAY(arena, bool, vars->count)))
+    if (name && setting_is_under(change.path, "vars") && setting_uses_var(arena, now, fields, name))
         change.path = arena_format(arena, "data.fields.*, through %s,", change.path);
     return change;
 }

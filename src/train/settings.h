@@ -20,6 +20,8 @@ bool setting_is_under(const char *path, const char *key);
 const char *setting_defined_name(Arena *arena, const char *path);
 /* Whether any text in the tree, which may be NULL, has `name` as a whole word. */
 bool setting_mentions(const Tree *tree, const char *name);
+/* Whether a part of the config uses that var, directly or through other vars. */
+bool setting_uses_var(Arena *arena, const Config *config, const Tree *tree, const char *name);
 /* "optimizer.lr was 0.1 and is now 0.01" */
 const char *setting_change_text(Arena *arena, const ConfigChange *change);
 

@@ -187,6 +187,12 @@ test_losses_that_differ_in_kind_are_not_compared() {
     expect_text stderr "the sweep's best run is weighted/class_weights="
 }
 
+test_trials_share_data_only_if_it_is_the_same() {
+    sweep 0 vars.a=10,20 'vars.rows=a * 2' data.limit=rows train.epochs=1 data.holdout=0.2,0.25 --out grid --json
+    expect_json stdout 'map([.overrides["vars.a"], .step]) | unique == [[10, 2], [20, 4]]'
+    expect_text stderr "data.holdout changes the samples that are scored"
+}
+
 test_a_search_has_a_winner_if_its_favourite_fails() {
     table_config
     expect_status 1 faulty "write *optimizer.lr=0.05/metrics.jsonl 14 $ENOSPC" \
