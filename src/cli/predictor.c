@@ -3,6 +3,7 @@
 #include "cli/load.h"
 #include "cli/sweep_runs.h"
 #include "predict/predictions.h"
+#include "train/run_dir.h"
 #include "train/sources.h"
 
 #include <string.h>
@@ -132,6 +133,8 @@ static bool prepare(Invocation *invocation, Answers *answers, Inference *inferen
         sink_warn(sink, "%s draws no noise, so its %lld draws are all the same", prediction->name,
                   (long long)answers->draws);
     answers->inputs = samples.split.count;
+    answers->are_of_best =
+        model.checkpoint.path && path_ends_with(model.checkpoint.path, "/" RUN_BEST);
     answers->sources = samples.sources;
     answers->positions = samples.positions;
     answers->id_name = samples.id_name;
@@ -188,6 +191,15 @@ static void close_member(EnsembleMember *member)
     arena_free(&member->arena);
 }
 
+static bool check_is_no_draw(const Prediction *prediction, Error *error)
+{
+    return !prediction->random ||
+           error_set(error, STATUS_INPUT,
+                     "%s is drawn at random, and the mean of several models' draws would vary less "
+                     "than any of them; name one run",
+                     prediction->name);
+}
+
 /* `sink` hears of the model's device. */
 static bool add_member(Invocation *invocation, Names models, EventSink sink, Predictor *predictor,
                        Error *error)
@@ -203,6 +215,7 @@ static bool add_member(Invocation *invocation, Names models, EventSink sink, Pre
     VEC_PUSH(invocation->arena, predictor->members, member);
     Answers *answers = is_first ? &predictor->answers : &member->answers;
     if (!open_model(&member->invocation, sink, answers, &member->inference, error) ||
+        !check_is_no_draw(&answers->prediction, error) ||
         (is_first &&
          !ensemble_open(ensemble, invocation->arena, answers,
                         ensemble_suits_side_by_side(answers, &member->inference, models.count),
@@ -232,11 +245,11 @@ static bool average(Invocation *invocation, Names models, Predictor *predictor, 
     return true;
 }
 
-/* A sweep stands for the runs of its best setting. */
+/* A sweep stands for the runs of its best setting. If that is one run, loading finds it. */
 static void add_models(Arena *arena, const char *path, Names *models)
 {
     Names runs = sweep_runs(arena, path);
-    VEC_PUSH(arena, *models, runs.count ? runs.items[0] : path);
+    VEC_PUSH(arena, *models, runs.count > 1 ? runs.items[0] : path);
     for (int i = 1; i < runs.count; i++)
         VEC_PUSH(arena, *models, runs.items[i]);
 }
@@ -256,8 +269,12 @@ bool predictor_open(Invocation *invocation, Predictor *predictor, Error *error)
                           &predictor->inference, error);
     if (!average(invocation, models, predictor, error))
         return false;
-    sink_note(display_sink(&invocation->display), "the answers are the mean of %d models",
-              models.count);
+    int best = predictor->answers.are_of_best;
+    VEC_EACH (member, predictor->members)
+        best += (*member)->answers.are_of_best;
+    sink_note(
+        display_sink(&invocation->display), "the answers are the mean of %d models%s", models.count,
+        best ? arena_format(invocation->arena, ", %d of them with their best weights", best) : "");
     return true;
 }
 

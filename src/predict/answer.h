@@ -16,6 +16,7 @@ typedef struct {
     const char *id_name;        /* of the inputs' id column; or NULL */
     const char *const *ids;
     Forecasts forecasts;
+    bool are_of_best; /* the weights are those of a best.safetensors */
     const int *folds; /* that each input was held out in; or NULL */
 
     /* Set by answers_describe. */

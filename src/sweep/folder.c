@@ -1,6 +1,8 @@
 #include "sweep/folder.h"
 
+#include "base/humanize.h"
 #include "base/numbers.h"
+#include "base/table.h"
 #include "sweep/out_of_fold.h"
 #include "sweep/winner.h"
 #include "train/run_dir.h"
@@ -38,22 +40,23 @@ static bool check_config(Arena *arena, const char *out, const char *config, Erro
                      "the sweep would replace its own config, %s; choose another --out", config);
 }
 
+static bool is_run(Arena *arena, const char *out, const char *name)
+{
+    RunDirKind kind = RUN_DIR_EMPTY;
+    return run_dir_kind(path_join(arena, out, name), &kind, &(Error){0}) && kind == RUN_DIR_RUN;
+}
+
 static bool check_no_sweep(Arena *arena, const char *out, Error *error)
 {
     Names names = {0};
     if (!folder_list(arena, out, &names, error))
         return false;
-    VEC_EACH (name, names) {
-        RunDirKind kind = RUN_DIR_EMPTY;
-        Error not_a_folder;
-        if (strcmp(*name, SWEEP_SUMMARY) == 0 ||
-            (run_dir_kind(path_join(arena, out, *name), &kind, &not_a_folder) &&
-             kind == RUN_DIR_RUN))
+    VEC_EACH (name, names)
+        if (strcmp(*name, SWEEP_SUMMARY) == 0 || is_run(arena, out, *name))
             return error_set(error, STATUS_INPUT,
                              "%s already holds a sweep; add --resume to continue it, or choose "
                              "another --out",
                              out);
-    }
     return true;
 }
 
@@ -70,6 +73,27 @@ bool sweep_folder_check(const char *out, const char *config, bool resumes, Error
                (resumes || check_no_sweep(&arena, out, error)));
     arena_free(&arena);
     return ok;
+}
+
+void sweep_folder_note_others(const char *out, const Trials *trials, EventSink sink)
+{
+    Arena arena = {0};
+    Table own = {.arena = &arena};
+    Names names = {0};
+    Names others = {0};
+    folder_list(&arena, out, &names, &(Error){0});
+    for (int trial = 0; trial < trials->count; trial++) {
+        const char *name = trials_name(&arena, trials, trial);
+        table_intern(&own, name, strlen(name), trial);
+    }
+    VEC_EACH (name, names)
+        if (table_get(&own, *name, strlen(*name)) == TABLE_ABSENT && is_run(&arena, out, *name))
+            VEC_PUSH(&arena, others, *name);
+    if (others.count)
+        sink_note(sink,
+                  "%s also holds runs that are not among these trials, and will not be ranked: %s",
+                  out, format_names(&arena, others));
+    arena_free(&arena);
 }
 
 static bool is_temporary(Arena *arena, const char *name)

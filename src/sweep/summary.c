@@ -65,6 +65,7 @@ static int best_first(const void *a, const void *b)
     if (first->tier != second->tier)
         return second->tier - first->tier;
     int order = (first->merit < second->merit) - (first->merit > second->merit);
+    order = order ? order : (first->loss > second->loss) - (first->loss < second->loss);
     return order ? order : first->trial - second->trial;
 }
 
@@ -81,6 +82,11 @@ static RankedSetting rank_setting(const Summary *summary, int trial, Ranking ran
         if (end_event_is_pause(end))
             setting.pruned_at = json_integer(json_get(end, "step"), 0);
     }
+    /* Early in training, many settings have the accuracy of always guessing the commonest class. */
+    if (ranking == RANK_FOR_PRUNING)
+        setting.loss = fmin(spread_mean(summary_spread(
+                                summary, &setting, (ScoreName){results->ranked_by.split, "loss"})),
+                            INFINITY);
     setting.is_whole = setting.runs == results->trials->repeats;
     if (setting.is_whole)
         setting.tier =

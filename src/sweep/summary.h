@@ -27,6 +27,7 @@ typedef struct {
     bool is_whole;     /* none of its runs has failed */
     int tier;          /* counts before the merit */
     double merit;      /* the mean score, negated if lower is better; minus infinity for none */
+    double loss;       /* in pruning, the mean loss breaks ties; else 0 */
 } RankedSetting;
 
 typedef struct {

@@ -52,6 +52,9 @@ static bool conclude(Coordinator *coordinator, Error *error)
 
 static bool train_and_rank(Coordinator *coordinator, Error *error)
 {
+    if (coordinator->options->resume)
+        sweep_folder_note_others(coordinator->options->out, &coordinator->trials,
+                                 coordinator->options->sink);
     if (!criterion_settle(coordinator, error))
         return false;
     if (!coordinator->options->world)

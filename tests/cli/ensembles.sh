@@ -25,6 +25,8 @@ test_classifiers_are_averaged_by_their_probabilities() {
     tiny 0 --out first
     tiny 0 --out second seed=2 model.conv1.filters=2
     expect_mean '[.probabilities[]]' digits/train-images-idx3-ubyte first second/last.safetensors
+    expect_status 0 "$NNTRAIN" predict first second/best.safetensors digits/train-images-idx3-ubyte
+    expect_text stderr "the mean of 2 models, 1 of them with their best weights"
     cars --out cars
     expect_status 2 "$NNTRAIN" predict first cars digits/train-images-idx3-ubyte
     expect_text stderr "cars: "
@@ -51,4 +53,10 @@ test_many_classes_are_averaged_as_the_rows_go_by() {
     "$NNTRAIN" predict first second rows.csv | tail -n 10 | cut -d' ' -f2- >all
     "$NNTRAIN" predict first second few.csv | cut -d' ' -f2- | diff - all
     [[ $(wc -l <all) == 10 ]]
+}
+
+test_random_draws_are_not_averaged() {
+    cars --out noisy 'outputs={guess: output + randn(1)}'
+    expect_status 2 "$NNTRAIN" predict noisy noisy cars.csv --count 5
+    expect_text stderr "guess is drawn at random"
 }

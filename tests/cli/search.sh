@@ -193,6 +193,11 @@ test_trials_share_data_only_if_it_is_the_same() {
     expect_text stderr "data.holdout changes the samples that are scored"
 }
 
+test_pruning_breaks_ties_by_the_loss() {
+    sweep 0 optimizer.lr=1e-6,0.05 'metrics={same: 0 * accuracy}' monitor.mode=max --prune --out tied
+    expect_text tied/best.yaml "lr: 0.05"
+}
+
 test_a_search_has_a_winner_if_its_favourite_fails() {
     table_config
     expect_status 1 faulty "write *optimizer.lr=0.05/metrics.jsonl 14 $ENOSPC" \

@@ -27,6 +27,8 @@ test_a_grid_is_ranked() {
     expect_text stderr "already holds a sweep"
     expect_status 2 "$NNTRAIN" grid/best.yaml --out grid
     expect_text stderr "grid holds a sweep"
+    sweep 0 seed=1,2 train.epochs=1 --out grid --resume
+    expect_text stderr "will not be ranked: optimizer.lr=1e-2,seed=1"
 }
 
 test_a_grid_is_ranked_gpu() {
