@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* A row with fewer elements gains nothing from the quick forms of functions. */
+/* An activation over fewer elements in a row keeps the exact forms of functions. */
 enum { QUICK_ELEMENTS = 256 };
 
 typedef struct {
