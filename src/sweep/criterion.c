@@ -37,27 +37,41 @@ static void warn_of_other_samples(const Coordinator *coordinator)
                       axis->key);
 }
 
+/* Takes the monitor of a new run with those overrides, unless that run would be refused. */
+static bool adopt_monitor(Coordinator *coordinator, Names overrides, Error *error)
+{
+    Reply reply;
+    if (!coordinator_ask(coordinator, (Task){TASK_CHECK, .folder = "", .words = overrides}, &reply,
+                         error))
+        return false;
+    if (reply.demands.metric) {
+        coordinator->results.ranked_by.metric = reply.demands.metric;
+        coordinator->results.maximize = reply.demands.maximize;
+    }
+    return true;
+}
+
+static bool ranks_by_loss(const Coordinator *coordinator)
+{
+    return strcmp(coordinator->results.ranked_by.metric, "loss") == 0;
+}
+
 /* With no `monitor`, a config is steered by its first metric if that has a direction. */
 static bool rank_by_a_metric(Coordinator *coordinator, Names overrides, const char *key,
                              Error *error)
 {
     EventSink sink = coordinator->options->sink;
-    Reply reply;
     VEC_PUSH(coordinator->arena, overrides, "monitor=null");
-    if (!coordinator_ask(coordinator, (Task){TASK_CHECK, .folder = "", .words = overrides}, &reply,
-                         error))
+    if (!adopt_monitor(coordinator, overrides, error))
         return false;
-    const char *metric = reply.demands.metric;
-    if (!metric || strcmp(metric, "loss") == 0) {
+    if (ranks_by_loss(coordinator))
         sink_warn(sink,
                   "the trials are ranked by a loss that %s changes; to compare them fairly, "
                   "add a metric, as in 'metrics=[mae]'",
                   key);
-        return true;
-    }
-    sink_note(sink, "%s changes the loss, so the trials are ranked by %s", key, metric);
-    coordinator->results.ranked_by.metric = metric;
-    coordinator->results.maximize = reply.demands.maximize;
+    else
+        sink_note(sink, "%s changes the loss, so the trials are ranked by %s", key,
+                  coordinator->results.ranked_by.metric);
     return true;
 }
 
@@ -69,9 +83,12 @@ bool criterion_settle(Coordinator *coordinator, Error *error)
                   "with no val or test split the trials have no scores to be ranked by; "
                   "data.holdout=0.2 makes one, and callbacks.evaluate.split=train needs none");
     warn_of_other_samples(coordinator);
-    if (coordinator->results.unscored || strcmp(coordinator->results.ranked_by.metric, "loss") != 0)
-        return true;
     Names overrides = trials_overrides(arena, &coordinator->trials, 0);
+    /* The trials of 0.1.0 go on minimising a metric of one's own, but need not be ranked so. */
+    if (coordinator->elders && !adopt_monitor(coordinator, overrides, error))
+        return false;
+    if (coordinator->results.unscored || !ranks_by_loss(coordinator))
+        return true;
     Config config = {0};
     if (!snapshot_load(coordinator->workers->config, &config, arena, overrides, error))
         return false;

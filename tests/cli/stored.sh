@@ -129,6 +129,14 @@ test_a_sweep_goes_on_with_the_data_that_it_began_with() {
     cmp first.csv runs/sweep/summary.csv
 }
 
+test_a_sweep_is_ranked_the_right_way_up() {
+    fetch_stored
+    mkdir grid
+    mv runs/stopped grid/trial
+    expect_status 0 "$NNTRAIN" sweep configs/stopped.yaml --out grid --resume
+    expect_json grid/best.json '.[0] | .metric == "percent" and .mode == "max"'
+}
+
 test_its_weights_score_the_same_under_its_config() {
     fetch_stored
     local name
