@@ -269,6 +269,11 @@ static bool evaluate_numbers(Config *config, const Option *option, const Tree *t
         return false;
     if (option->choices && expr->kind == EXPR_NAME && !config_has_var(config, expr->name))
         return value_mismatch(config, option, tree, wanted, error);
+    /* Whoever writes `rotary: true` or `ema: yes` needs to hear what the number is for. */
+    if (expr->kind == EXPR_NAME && option->help && value_is_bool(tree, &(bool){0}) &&
+        !config_has_var(config, expr->name))
+        return error_at(error, tree->position, "'%s' must be %s, not '%s'\n  %s", option->name,
+                        wanted, tree->text, option->help);
     if (!config_constant(config, expr, numbers, error))
         return false;
     if (numbers->rank > (is_list(option) || option->type == OPTION_PAIR) ||

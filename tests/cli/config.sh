@@ -52,6 +52,7 @@ optimizer.lr=1e-3,3e-3|nntrain sweep
 optimizer.lr=log(1e-3..1)|nntrain sweep --trials
 optimizer.lr=0,001|with a decimal point
 data.num_workers=4|leave it out
+train.ema=true|with this decay
 data.validation_split=0.2|did you mean 'holdout'?
 train.gradient_accumulation_steps=2|did you mean 'accumulate'?
 metrics=[acc]|did you mean 'accuracy'?
