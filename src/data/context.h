@@ -1,5 +1,5 @@
 /* What every stage of a load may use: its settings, memory, threads, and a way to speak to the
- * user. It holds no data. That goes from stage to stage as arguments; see dataset.c. */
+ * user. It holds no data. That goes from stage to stage as arguments; see stages.c. */
 #pragma once
 
 #include "base/threads.h"

@@ -59,8 +59,7 @@ typedef enum {
 
 typedef struct {
     const char *name;
-    /* One sample, channels last. One label has rank 0; any other single number has the shape [1].
-     */
+    /* One sample, channels last. A label has rank 0, and any other lone number the shape [1]. */
     int rank;
     int64_t dim[FIELD_MAX_RANK];
     bool bytes;        /* rows hold uint8_t, else float */

@@ -1,5 +1,4 @@
-/* Telling labels from quantities, and bringing labels in their several forms to one for a sample.
- */
+/* Telling labels from quantities, and turning one-hot rows into one label for each sample. */
 #pragma once
 
 #include "data/source.h"

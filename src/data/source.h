@@ -1,5 +1,4 @@
-/* The values that the stages of a load hand on: sources, and the fields that they are gathered in.
- */
+/* What the stages of a load hand on: sources, and the fields that they are gathered in. */
 #pragma once
 
 #include "data/context.h"
@@ -73,8 +72,7 @@ void source_set_sheet(Source *source, const Sheet *sheet);
 /* Memory for the source's next array, whose type and axes are set. NULL after an error. Fill it,
  * and then call source_replace with the same arena. */
 void *source_allocate(const DataContext *cx, const Source *source, Arena *fresh, Array *next);
-/* The array's data, to be changed in place: a copy, if it was a mapped file. NULL after an error.
- */
+/* The array's data, to be changed in place; a copy if it was mapped. NULL after an error. */
 void *source_writable(const DataContext *cx, Source *source);
 /* Frees the old array. If `ok` is false, frees the new one instead. Returns `ok`. */
 bool source_replace(Source *source, Arena *fresh, Array next, bool ok);

@@ -3,34 +3,12 @@
 
 #include "base/file.h"
 #include "config/options.h"
-#include "data/field.h"
+#include "data/field_spec.h"
 #include "data/images/options.h"
 #include "data/series/options.h"
 #include "data/split.h"
 #include "data/text/options.h"
 #include "formats/csv.h"
-#include "formats/picture_options.h"
-
-typedef enum { CELL_TOKENS_AUTO, CELL_TOKENS_WORDS, CELL_TOKENS_BYTES } CellTokens;
-
-typedef struct {
-    const Tree *tree; /* NULL for a field that the config does not describe */
-    IntList shape;
-    double scale; /* 0 if it is not given */
-    NumberList mean, std;
-    int bins;
-    CellTokens tokens;
-    int vocabulary; /* 0 if it is not given */
-    Framing framing;
-    bool standardize, transpose, invert;
-    const char *void_label; /* or NULL */
-    const Tree *class_tree, *column, *columns;
-
-    /* Worked out from the trees. */
-    const char *name;
-    Classes classes;
-    VEC(const Tree *) selection; /* the scalars of `column` or `columns` */
-} FieldSpec;
 
 typedef struct {
     SplitId split;

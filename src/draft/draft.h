@@ -2,8 +2,7 @@
  *
  * The data is loaded as training would load it. task.c tells from the target what is to be learned,
  * a recipe (recipe.h) chooses the model and the data's settings, and the result is text with
- * comments.
- */
+ * comments. */
 #pragma once
 
 #include "draft/request.h"

@@ -25,8 +25,7 @@ typedef struct {
     const char *whole_model, *whole_training;
 } Recipe;
 
-/* Each gets a recipe with only its arenas set, and the number of samples that will be trained on.
- */
+/* Each gets a recipe with only its arenas set. `samples` will be trained on. */
 void recipe_for_vectors(const Task *task, int64_t samples, Recipe *recipe);
 void recipe_for_pictures(const Task *task, int64_t samples, Recipe *recipe);
 void recipe_for_pixels(const Task *task, int64_t samples, Recipe *recipe);

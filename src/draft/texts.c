@@ -1,5 +1,4 @@
-/* The model is Kim's (2014): learned word vectors, one convolution, and each filter's best match.
- */
+/* The model is Kim's (2014): learned word vectors, a convolution, and each filter's maximum. */
 #include "draft/texts.h"
 
 #include "base/numbers.h"

@@ -1,8 +1,7 @@
 /* The recipe for tables and other vectors. From RealMLP and TabM it takes a plain perceptron over
  * embedded numbers, with dropout and decoupled weight decay. An average of the weights stands in
  * for TabM's ensemble, at the cost of one member. scripts/bench/tables.py holds it to gradient
- * boosting.
- */
+ * boosting. */
 #include "base/numbers.h"
 #include "draft/recipe.h"
 

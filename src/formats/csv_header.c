@@ -68,9 +68,9 @@ static bool is_remark(const CsvRow *row)
            strpbrk(row->cells, "aeiou");
 }
 
-/* Such rows could also be the start of a row that was cut off, or a text without its label. They
- * are neither if the first column is numbers, or if they are set apart and read like "Source: X".
- */
+/* A remark could also be the start of a row that was cut off, or a text without its label. It is
+ * neither if the first column is numbers, or if an empty line sets it apart and it reads like
+ * "Source: X". */
 void csv_skip_footnotes(Csv *table)
 {
     int64_t end = table->row_count;

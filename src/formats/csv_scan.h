@@ -24,6 +24,5 @@ typedef struct {
 
 /* Works out the delimiter and the usual number of cells from the first rows. */
 CsvScanner csv_scan_start(char *text);
-/* Unquotes, trims and terminates the next row's cells in place. The text ends where `*at` is NUL.
- */
+/* Unquotes, trims and terminates the next row's cells in place. At the end `*at` is NUL. */
 CsvRow csv_scan_row(CsvScanner *scanner);

@@ -198,12 +198,3 @@ Bytes npy_header(Arena *arena, const Array *array)
     text_append(&whole, header.bytes, header.length);
     return (Bytes){(const uint8_t *)whole.bytes, whole.length};
 }
-
-bool npy_write(const char *path, const Array *array, Error *error)
-{
-    Arena arena = {0};
-    Bytes parts[] = {npy_header(&arena, array), {array->data, (size_t)array_bytes(array)}};
-    bool ok = file_write_parts(path, parts, COUNT_OF(parts), error);
-    arena_free(&arena);
-    return ok;
-}

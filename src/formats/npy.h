@@ -7,7 +7,6 @@
  * stay in `bytes` unless they had to be reordered. `name` is for messages. */
 bool npy_parse(Arena *arena, const char *name, Bytes bytes, Array *array, Error *error);
 
-/* Writes atomically. The type must be numeric, and not bfloat16, which NumPy lacks. */
-bool npy_write(const char *path, const Array *array, Error *error);
-/* All that comes before the elements of such a file. The array needs no data. */
+/* All that comes before the elements of such a file. The array needs no data. Its type must be
+ * numeric, and not bfloat16, which NumPy lacks. */
 Bytes npy_header(Arena *arena, const Array *array);

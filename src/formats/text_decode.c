@@ -52,8 +52,7 @@ static char *check_utf8(const char *name, Bytes bytes, Error *error)
 {
     char *text = (char *)bytes.data;
     size_t valid = utf8_valid_length(text, bytes.size);
-    /* For the advice alone: UTF-16 starts with its mark, or with a character that has a zero byte.
-     */
+    /* Only for the advice: UTF-16 starts with its mark, or with a zero byte in a character. */
     bool wide = memchr(text, 0, bytes.size < 2 ? bytes.size : 2) ||
                 (!valid && (uint8_t)text[0] >= 0xFE && (uint8_t)text[1] >= 0xFE);
     if (valid == bytes.size && !wide)

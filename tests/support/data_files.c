@@ -84,12 +84,11 @@ Bytes test_idx(Arena *arena, const char *description)
 Bytes test_npy(Arena *arena, const char *description)
 {
     Array array = test_array(arena, description, false);
-    const char *path = path_join(arena, test_folder(), ".npy");
-    Bytes bytes = {0};
-    Error error;
-    CHECK_OK(npy_write(path, &array, &error), error);
-    CHECK_OK(file_read(arena, path, FILE_NO_LIMIT, &bytes, &error), error);
-    return bytes;
+    Bytes header = npy_header(arena, &array);
+    Text file = {.arena = arena};
+    text_append(&file, header.data, header.size);
+    text_append(&file, array.data, (size_t)array_bytes(&array));
+    return bytes_of(&file);
 }
 
 static Bytes deflate_bytes(Arena *arena, Bytes content, int window)

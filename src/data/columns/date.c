@@ -238,8 +238,8 @@ static void find_phases(double seconds, double *phases)
     phases[CYCLE_YEAR] = (date.tm_mon + phases[CYCLE_MONTH]) / 12;
 }
 
-/* A cycle is used if the rows differ in it, and span enough of it not to be just the trend again.
- */
+/* A cycle is used if the rows differ in it. They must also span nearly two of it, or for the year
+ * nearly one, since over less it would only repeat the trend. */
 static void date_fit(const Fitting *fitting, FieldColumn *column)
 {
     static const double least_days[CYCLE_COUNT] = {0, 13, 58, 330};

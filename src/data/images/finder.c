@@ -123,8 +123,8 @@ typedef struct {
 
 typedef VEC(Place) Places;
 
-/* Among a few folders any may hold the pictures. Otherwise, and further down, its name must say so.
- */
+/* With `any`, each of a few folders may hold the pictures. Among many, and further down, only one
+ * whose name says so may. */
 static void add_places(Arena *arena, Place parent, int depth, bool any, Places *places)
 {
     Names folders = subfolders_of(arena, parent.path);

@@ -31,8 +31,7 @@ static Classes known_classes(const FieldLoad *load)
     return load->trained ? load->field->classes : load->options->classes;
 }
 
-/* Whether the classes are named by the values themselves. Otherwise the values are their indices.
- */
+/* Whether the values of the masks are the classes' names, and not their indices. */
 static bool lists_values(Classes classes)
 {
     return classes.names && (classes.numeric || classes.names[0][0] == '#');

@@ -1,12 +1,10 @@
-/* A pass over a source's image files: on all cores, with progress reported, and through the cache.
- */
+/* A pass over a source's image files, on all cores, with progress and through the cache. */
 #pragma once
 
 #include "data/source.h"
 #include "formats/picture.h"
 
-/* Works out one file's row, which starts as zeros. `arena` lasts for the call. Any thread runs it.
- */
+/* Works out one file's row, which starts as zeros, on any thread. `arena` lasts for the call. */
 typedef bool FileWork(const void *settings, Arena *arena, const char *path, void *row,
                       Error *error);
 

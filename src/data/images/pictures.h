@@ -7,8 +7,7 @@ typedef struct {
     int height, width;
 } Extent;
 
-/* The commonest of some sizes, `stride` bytes apart, and how many have it. Those of 0 are ignored.
- */
+/* The commonest of some sizes that are `stride` bytes apart, and how many have it. */
 Extent extent_commonest(Arena *arena, const void *extents, int64_t stride, int64_t count,
                         int64_t *votes);
 /* Shrunk to the request's `largest_side`, if it is larger. */

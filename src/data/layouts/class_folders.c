@@ -85,8 +85,8 @@ static bool add_inner_splits(const DataContext *cx, const Listing *listing, cons
     return true;
 }
 
-/* A class's folder may hold its pictures' masks too. Stated endings say just which files to read.
- */
+/* A class's folder may hold its pictures' masks too, which are no samples. A config that states
+ * `endings` has said just which files to read. */
 static void drop_masks(const DataContext *cx, const char *folder, int first, Names *paths)
 {
     Arena arena = {0};

@@ -58,8 +58,7 @@ static bool read_list(const DataContext *cx, const Listing *listing, const char 
                                      data_spec_field(cx->spec, "y")->selection.count);
 }
 
-/* Each line of a .txt is a picture and then its label or its mask. What follows that is not used.
- */
+/* Each line of a .txt is a picture and then its label or its mask. The rest is not used. */
 static void add_lines(const DataContext *cx, List *list, SplitId split, Found *found)
 {
     const Csv *csv = &list->csv;

@@ -98,8 +98,7 @@ static bool find_pictures(const DataContext *cx, Folders folders, int split, con
     return true;
 }
 
-/* A folder of any name, such as `ct`, will do if its files are not masks and pair with the masks.
- */
+/* A folder of any name, such as `ct`, will do if it holds photographs that have masks. */
 static bool find_unnamed_pictures(const DataContext *cx, Folders folders, const Folder *masks,
                                   const Folder **found)
 {

@@ -28,6 +28,5 @@ typedef struct {
 } NameRole;
 
 NameRole name_role(Arena *arena, const char *name);
-/* Whether a name could be that of any set's folder or file, and so is no label: "images", "test".
- */
+/* Whether any set could have a folder or file of that name, such as "images": it is no label. */
 bool name_is_generic(Arena *arena, const char *name);

@@ -251,8 +251,8 @@ static Columns guess_counter(const DataContext *cx, const Source *table, const K
 
 static Columns guess_time(const DataContext *cx, const Source *table, const Keys *keys)
 {
-    /* The first column of dates, unless a later one has far more, as beside a shop's opening day.
-     */
+    /* The first column of dates, unless a later one has far more of them. The first may be a fact
+     * about the series, such as the day that a shop opened. */
     int date = -1;
     int64_t most = 0;
     for (int i = 0; i < table->sheet->csv.column_count; i++) {

@@ -3,12 +3,10 @@
 #include "data/gaps.h"
 #include "data/idle.h"
 #include "data/read.h"
-#include "data/series/calendar.h"
 #include "data/series/columns.h"
-#include "data/series/windows.h"
+#include "data/series/forecasts.h"
 #include "data/statistics.h"
 #include "data/tables/encode.h"
-#include "data/tables/moment.h"
 #include "data/values.h"
 
 #include <inttypes.h>
@@ -264,76 +262,6 @@ bool series_load(const DataContext *cx, Sources sources, Fields *fields, Split s
     return true;
 }
 
-static const char *heading(const DataContext *cx, const Sheet *sheet, Columns columns,
-                           const char *otherwise)
-{
-    Text text = {.arena = cx->arena};
-    for (int i = 0; sheet->names && i < columns.count; i++)
-        text_printf(&text, "%s%s", i ? " " : "", sheet->names[columns.items[i]]);
-    return !columns.count ? NULL : text.length ? text_string(&text) : otherwise;
-}
-
-/* A window goes by its last row. */
-static void name_windows(const Series *series, Samples *samples)
-{
-    const DataContext *cx = series->cx;
-    const Stretch *stretch = &series->stretches[SPLIT_TEST];
-    const Keys *keys = &series->tables.items[0].keys;
-    const Sheet *sheet = series->tables.items[0].source->sheet;
-    size_t count = (size_t)stretch->starts.count;
-    int64_t *rows = ARENA_ARRAY(cx->arena, int64_t, count);
-    const char **times = ARENA_ARRAY(cx->arena, const char *, count);
-    const char **groups = ARENA_ARRAY(cx->arena, const char *, count);
-    for (size_t i = 0; i < count; i++) {
-        int64_t last = stretch->starts.items[i] + cx->spec->series->lookback - 1;
-        rows[i] = stretch->timeline.steps[last].row;
-        times[i] = keys_cells(cx->arena, sheet, keys->time_columns, rows[i]);
-        groups[i] = keys_cells(cx->arena, sheet, keys->group_columns, rows[i]);
-    }
-    samples->positions = rows;
-    samples->id_name = heading(cx, sheet, keys->time_columns, "time");
-    samples->ids = samples->id_name ? times : NULL;
-    samples->forecasts.series_name = heading(cx, sheet, keys->group_columns, "series");
-    samples->forecasts.series = samples->forecasts.series_name ? groups : NULL;
-}
-
-/* So many steps after a row's time, and in its zone if it names one. */
-static const char *time_after(const Series *series, int64_t row, int steps)
-{
-    Arena *arena = series->cx->arena;
-    const SeriesTable *table = series->tables.items;
-    const Keys *keys = &table->keys;
-    double time = keys->times[row];
-    Moment moment;
-    const char *cell =
-        keys_cells(series->cx->scratch, table->source->sheet, keys->time_columns, row);
-    bool has_zone = keys->are_dates && moment_parse(cell, &moment) && moment.offset != 0 &&
-                    (moment.seconds != 0 || fmod(time, SECONDS_PER_DAY) != 0);
-    const char *later = calendar_later_text(arena, &series->timing, keys->are_dates,
-                                            time + (has_zone ? moment.offset : 0), steps);
-    int minutes = has_zone ? (int)(fabs(moment.offset) / 60) : 0;
-    return has_zone && strchr(later, ':')
-               ? arena_format(arena, "%s%c%02d:%02d", later, moment.offset < 0 ? '-' : '+',
-                              minutes / 60, minutes % 60)
-               : later;
-}
-
-static void date_forecasts(const Series *series, Samples *samples)
-{
-    const DataContext *cx = series->cx;
-    const Keys *keys = &series->tables.items[0].keys;
-    Forecasts *forecasts = &samples->forecasts;
-    int horizon = cx->spec->series->horizon;
-    if (!keys->times || series->timing.step == 0)
-        return;
-    const char **times =
-        ARENA_ARRAY(cx->arena, const char *, (size_t)(forecasts->beyond * horizon));
-    const int64_t *rows = samples->positions + samples->split.count - forecasts->beyond;
-    for (int64_t i = 0; i < forecasts->beyond * horizon; i++)
-        times[i] = time_after(series, rows[i / horizon], (int)(i % horizon) + 1);
-    forecasts->times = times;
-}
-
 bool series_load_inputs(const DataContext *cx, Sources sources, Samples *samples)
 {
     Series series = {.cx = cx};
@@ -357,7 +285,6 @@ bool series_load_inputs(const DataContext *cx, Sources sources, Samples *samples
     if (!encode(&series))
         return false;
     samples->split = split_of(&series, SPLIT_TEST);
-    name_windows(&series, samples);
-    date_forecasts(&series, samples);
+    forecasts_name(cx, table, &series.timing, stretch, samples);
     return true;
 }

@@ -1,5 +1,4 @@
-/* The rows of a table as evenly spaced steps: one series after another, each in the order of time.
- */
+/* A table's rows as evenly spaced steps: one series after another, each in the order of time. */
 #pragma once
 
 #include "data/series/keys.h"

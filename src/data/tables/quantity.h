@@ -17,6 +17,5 @@ bool quantity_parse(const char *cell, char mark, Quantity *quantity);
 /* Moves past a K, M or B, and gives what it stands for; else 1. quantity_parse applies one only to
  * money, since 5M may as well be megabytes. */
 double quantity_take_multiplier(const char **at);
-/* Whether a cell among numbers stands for none: a missing value, a dash or a spreadsheet's error.
- */
+/* Whether a cell among numbers has no value: it is missing, a dash or a spreadsheet's error. */
 bool quantity_is_blank(const char *cell);

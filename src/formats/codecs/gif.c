@@ -35,8 +35,7 @@ static bool find_frame(GifFileType *gif, GraphicsControlBlock *control)
 
 static bool read_rows(GifFileType *gif, Raster canvas)
 {
-    /* The first row and the step of each pass. A frame that is not interlaced has one, the first.
-     */
+    /* The first row and the step of each pass: one for a plain frame, and four if interlaced. */
     static const int passes[][2] = {{0, 1}, {0, 8}, {4, 8}, {2, 4}, {1, 2}};
     const GifImageDesc *frame = &gif->Image;
     uint8_t *corner = (uint8_t *)canvas.pixels + (int64_t)frame->Top * canvas.width + frame->Left;
