@@ -148,8 +148,7 @@ static bool scan_table(const DataContext *cx, Sources sources, Source *source, S
 {
     const Source *x = sources_find(sources, source->split, "x");
     bool has_inputs_apart = source->field && strcmp(source->field, "x") != 0 && x && x->sheet;
-    if ((has_inputs_apart && !join_by_id(cx, &x->sheet->csv, &sheet->csv)) ||
-        !sheet_scan(cx, sheet))
+    if ((has_inputs_apart && !join_by_id(cx, &x->sheet->csv, sheet)) || !sheet_scan(cx, sheet))
         return false;
     source_set_sheet(source, sheet);
     sheet->picture_column = listed_images_find(cx, sheet);

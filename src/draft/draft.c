@@ -14,6 +14,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+enum { MANY_CLASSES = 20 };
+
 /* A draft's first line is this and a checksum of the rest. */
 static const char mark[] = "# Made by `nntrain draft`, to be edited. Checksum: ";
 
@@ -30,13 +32,13 @@ typedef struct {
     Text remarks; /* comments on the columns */
 } Drafter;
 
-/* `target` is a YAML value, or NULL. Later loads have it too. */
-static bool load_with(Drafter *drafter, const char *target, Error *error)
+/* `target` has no value if it is left to the loader. Later loads have it too. */
+static bool load_with(Drafter *drafter, Setting target, Error *error)
 {
     Reading *reading = &drafter->reading;
     reading->settings = (Settings){0};
-    if (target)
-        VEC_PUSH(drafter->arena, reading->settings, (Setting){"fields.y.column", .value = target});
+    if (target.value)
+        VEC_PUSH(drafter->arena, reading->settings, target);
     Settings more = {0};
     if (drafter->published && drafter->published->hub.architecture.reads == READS_TEXT)
         more = drafter->recipe.data;
@@ -45,14 +47,35 @@ static bool load_with(Drafter *drafter, const char *target, Error *error)
     return reading_load(reading, more, error);
 }
 
-/* A target such as 2020 is a name if the table has such a column, and else an index. */
+static const char *as_list(Arena *arena, const char *names)
+{
+    Text list = {.arena = arena};
+    for (char *rest = arena_string(arena, names); rest;)
+        text_printf(&list, "%s%s", list.length ? ", " : "[",
+                    yaml_text(arena, strsep(&rest, ","), false));
+    return arena_format(arena, "%s]", list.bytes);
+}
+
+/* A target is a name if the table has such a column. Otherwise 2020 is an index, and a,b a list. */
+static bool load_target(Drafter *drafter, Error *error)
+{
+    Arena *arena = drafter->arena;
+    const char *target = drafter->request->target;
+    Setting setting = {"fields.y.column", .value = target ? yaml_text(arena, target, true) : NULL};
+    bool ok = load_with(drafter, setting, error);
+    if (ok || !target)
+        return ok;
+    const char *digits = target + (*target == '-');
+    if (*digits && !digits[strspn(digits, "0123456789")])
+        return load_with(drafter, (Setting){"fields.y.column", .value = target}, error);
+    return strchr(target, ',') && strstr(error->message, target) &&
+           load_with(drafter, (Setting){"fields.y.columns", .value = as_list(arena, target)},
+                     error);
+}
+
 static bool load(Drafter *drafter, Error *error)
 {
-    const char *target = drafter->request->target;
-    bool ok = load_with(drafter, target ? yaml_text(drafter->arena, target, true) : NULL, error);
-    const char *digits = target ? target + (*target == '-') : "";
-    if (!ok && *digits && !digits[strspn(digits, "0123456789")])
-        ok = load_with(drafter, target, error);
+    bool ok = load_target(drafter, error);
     if (ok && drafter->request->horizon)
         ok = forecast_choose_windows(&drafter->reading, &drafter->recipe, error);
     else if (ok && !drafter->published)
@@ -125,12 +148,18 @@ static void settle_target(Drafter *drafter)
         recipe_set(&drafter->recipe, "fields.y.column",
                    column_reference(arena, "", task->y->columns), NULL);
     else if (drafter->request->target)
-        recipe_set(&drafter->recipe, "fields.y.column", drafter->reading.settings.items[0].value,
-                   NULL);
+        VEC_PUSH(arena, drafter->recipe.data, drafter->reading.settings.items[0]);
     if (task->kind == TARGET_QUANTITIES && !task->y->timing)
         recipe_set(&drafter->recipe, "fields.y.standardize", "true", NULL);
     if (task->class_list)
         recipe_set(&drafter->recipe, "fields.y.classes", task->class_list, NULL);
+    if (task->kind == TARGET_CLASSES && task->y->column_count && task->outputs > MANY_CLASSES &&
+        2 * task->outputs > task->samples)
+        sink_warn(drafter->sink,
+                  "most of the target's %" PRId64 " classes have one sample, which is too few to "
+                  "learn from; if its cells are lists of labels, give it the type tags in "
+                  "data.types",
+                  task->outputs);
     if (task->was_guessed)
         sink_note(drafter->sink,
                   "the target's %" PRId64 " whole numbers are taken as classes; if they are a "

@@ -233,3 +233,10 @@ test_a_column_of_tags_is_several_labels() {
     draft t.csv
     expect_text stdout "any of 5 labels"
 }
+
+test_several_targets() {
+    table a,b,old,big 'a, b, (a > 50), (b > 30)' >t.csv
+    draft t.csv --target old,big
+    expect_text stdout "any of 2 labels"
+    expect_text stdout "columns: [old, big]"
+}

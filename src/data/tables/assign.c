@@ -1,5 +1,6 @@
 #include "data/tables/assign.h"
 
+#include "data/columns/column.h"
 #include "data/images/listed.h"
 #include "data/tables/choice.h"
 #include "data/tables/match.h"
@@ -97,6 +98,17 @@ static void take_untested(const DataContext *cx, const Sheet *sheet, bool *taken
                      sheet_columns_text(cx->scratch, sheet, left_out));
 }
 
+/* In a table that has only labels, these tell the rows apart, and the rest are the target. */
+static void take_ids(const DataContext *cx, const Sheet *sheet, bool *taken)
+{
+    int left = sheet->csv.column_count;
+    for (int i = 0; i < sheet->csv.column_count && left > 1; i++) {
+        ColumnView view = {.cx = cx, .sheet = sheet, .index = i, .is_target = true};
+        taken[i] = (i == 0 && sheet->is_joined) || column_guess(&view) == &id_column;
+        left -= taken[i];
+    }
+}
+
 static Columns pick_columns(const DataContext *cx, const FieldLoad *load, Source *source,
                             bool is_shared, bool *taken)
 {
@@ -123,6 +135,8 @@ static Columns pick_columns(const DataContext *cx, const FieldLoad *load, Source
         VEC_PUSH(cx->scratch, columns, usual);
     if (usual >= 0 || (is_shared && load_is(load, "y")))
         return columns;
+    if (load_is(load, "y") && !load->trained)
+        take_ids(cx, source->sheet, taken);
     int label = target_named(cx, source->sheet);
     if (load->trained && count > field_size(load->field) && label >= 0)
         taken[label] = true;

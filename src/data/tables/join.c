@@ -22,9 +22,13 @@ static bool are_in_step(const Csv *inputs, const Csv *labels)
     return inputs->row_count == labels->row_count;
 }
 
-bool join_by_id(const DataContext *cx, const Csv *inputs, Csv *labels)
+bool join_by_id(const DataContext *cx, const Csv *inputs, Sheet *sheet)
 {
-    if (!share_ids(inputs, labels) || are_in_step(inputs, labels))
+    Csv *labels = &sheet->csv;
+    if (!share_ids(inputs, labels))
+        return true;
+    sheet->is_joined = are_in_step(inputs, labels);
+    if (sheet->is_joined)
         return true;
     Table places = {.arena = cx->scratch};
     for (int row = 0; row < labels->row_count; row++) {
@@ -47,6 +51,7 @@ bool join_by_id(const DataContext *cx, const Csv *inputs, Csv *labels)
                                 inputs->header[0], id);
         rows[row] = labels->rows[place];
     }
+    sheet->is_joined = true;
     labels->rows = rows;
     labels->row_count = inputs->row_count;
     context_note(cx, "%s: its rows are matched with those of %s by column '%.100s'", labels->name,

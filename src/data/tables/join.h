@@ -3,6 +3,6 @@
 
 #include "data/tables/sheet.h"
 
-/* If both start with a column of the same name, which tells the rows of `labels` apart, gives that
- * table a row for each of `inputs`, in their order. Call it before sheet_scan. */
-bool join_by_id(const DataContext *cx, const Csv *inputs, Csv *labels);
+/* If both start with a column of the same name, which tells the rows of `sheet` apart, gives
+ * that table a row for each of `inputs`, in their order. Call it before sheet_scan. */
+bool join_by_id(const DataContext *cx, const Csv *inputs, Sheet *sheet);

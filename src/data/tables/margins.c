@@ -46,16 +46,20 @@ static Heading judge_row(Arena *arena, const Csv *table, int64_t row)
     return heading;
 }
 
+bool margins_has_only_names(Arena *arena, const Csv *table, int64_t row)
+{
+    Heading heading = judge_row(arena, table, row);
+    return !heading.numbers && heading.above_numbers;
+}
+
 void margins_skip_above(Arena *arena, Csv *table)
 {
     int row = 0;
     while (row < min64(MOST_TITLE_ROWS, table->row_count - 1) &&
            3 * table->rows[row].filled <= 2 * table->column_count)
         row++;
-    if (!row || table->rows[row].filled < table->column_count - 1)
-        return;
-    Heading heading = judge_row(arena, table, row);
-    if (heading.numbers || !heading.above_numbers)
+    if (!row || table->rows[row].filled < table->column_count - 1 ||
+        !margins_has_only_names(arena, table, row))
         return;
     table->rows += row;
     table->row_count -= row;

@@ -10,6 +10,8 @@ typedef struct {
     int64_t repeated_headers;
 } Margins;
 
+/* Whether a row has no numbers, and some of its words stand above numbers. */
+bool margins_has_only_names(Arena *arena, const Csv *table, int64_t row);
 /* Before the header is taken: passes over export details and the names of groups of columns above
  * it, and counts them as title rows. */
 void margins_skip_above(Arena *arena, Csv *table);

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { SAMPLED_CELLS = 50000, MOST_SUGGESTIONS = 30 };
+enum { SAMPLED_CELLS = 50000, MOST_SUGGESTIONS = 30, COMPARED_NAMES = 20 };
 
 static const char *name_key(Arena *arena, const char *name)
 {
@@ -124,6 +124,36 @@ static CsvHeader header_by_training(const Csv *table, Fields trained)
     return is_data ? CSV_HEADER_ABSENT : CSV_HEADER_AUTO;
 }
 
+static int count_names(Arena *arena, const Csv *table, int64_t row, Names names)
+{
+    const char **cells = ARENA_ARRAY(arena, const char *, (size_t)table->column_count);
+    csv_cells(table, row, cells);
+    Names own = {.items = cells, .count = table->column_count};
+    int count = 0;
+    for (int i = 0; i < min64(names.count, COMPARED_NAMES); i++)
+        count += names_contain(own, names.items[i]);
+    return count;
+}
+
+/* Of a header of two rows, such as X1, X2 above the real names, the second is taken if the config
+ * or training knows its names, and none in the first. */
+static void skip_upper_header(const DataContext *cx, Arena *arena, Csv *table, Names expected)
+{
+    Names known = {0};
+    VEC_EACH (field, cx->request->trained)
+        for (int i = 0; i < field->column_count; i++)
+            if (field->columns[i].name && field->columns[i].width)
+                VEC_PUSH(arena, known, field->columns[i].name);
+    known = known.count ? known : expected;
+    if (table->row_count > 2 && known.count && !count_names(arena, table, 0, known) &&
+        margins_has_only_names(arena, table, 1) &&
+        2 * (int64_t)count_names(arena, table, 1, known) >= min64(known.count, COMPARED_NAMES)) {
+        table->rows++;
+        table->row_count--;
+        table->title_rows++;
+    }
+}
+
 static bool find_header(const DataContext *cx, Arena *arena, Csv *table, Error *error)
 {
     CsvOptions options = {.header = cx->spec->header};
@@ -134,6 +164,8 @@ static bool find_header(const DataContext *cx, Arena *arena, Csv *table, Error *
         VEC_EACH (column, field->selection)
             if (!cell_number((*column)->text, false, &index))
                 VEC_PUSH(arena, options.expected, (*column)->text + ((*column)->text[0] == '!'));
+    if (options.header != CSV_HEADER_ABSENT)
+        skip_upper_header(cx, arena, table, options.expected);
     if (options.header == CSV_HEADER_AUTO && has_columns(cx->request->trained, false))
         options.header = header_by_training(table, cx->request->trained);
     return csv_find_header(arena, &options, table, error) &&

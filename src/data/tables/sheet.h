@@ -17,7 +17,8 @@ typedef struct Sheet {
     const Cells *columns;
     const bool *is_key;       /* of a time series, for each column; NULL for any other table */
     const struct Sheet *test; /* the table without labels that came with this one, or NULL */
-    int picture_column;       /* the first that names images, or -1 */
+    bool is_joined;     /* its first column is the id by which another table has the same rows */
+    int picture_column; /* the first that names images, or -1 */
 } Sheet;
 
 typedef VEC(int) Columns;
