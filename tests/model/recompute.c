@@ -53,29 +53,39 @@ BACKEND_TEST(recomputed_blocks_agree_with_the_oracle)
     }
 }
 
-/* What four more blocks add to the scratch memory of a large batch. */
-static double growth(Arena *arena, int index, Target target, bool recomputes)
+/* What each of so many more blocks adds to the scratch memory of a large batch, in its inputs. */
+static double growth(Arena *arena, int index, Target target, bool recomputes, int more)
 {
+    enum { BATCH = 4096, INPUT_BYTES = sizeof(float) * BATCH * 16 * 8 };
     int64_t bytes[2];
     for (int k = 0; k < 2; k++) {
         Plan plan;
         Error error;
-        Program program = program_of(arena, index, 2 + 4 * k, recomputes);
-        CHECK_OK(plan_compile(arena, program.train, target, 4096, &plan, &error), error);
+        Program program = program_of(arena, index, 2 + more * k, recomputes);
+        CHECK_OK(plan_compile(arena, program.train, target, BATCH, &plan, &error), error);
         bytes[k] = plan.scratch_bytes;
     }
-    return (double)(bytes[1] - bytes[0]);
+    double grown = (double)(bytes[1] - bytes[0]) / more / INPUT_BYTES;
+    test_context("%s grows by %g inputs", cases[index][0], grown);
+    return grown;
 }
 
-/* A flow that kept its inputs would grow by at least one a block. Its gradients take some room. */
-TEST(a_block_keeps_only_its_input_and_a_flow_not_even_that)
+TEST(a_block_keeps_only_its_input)
 {
-    const double inputs = 4.0 * 4096 * 16 * 8 * sizeof(float);
     Target target = target_typical_gpu(PRECISION_TF32, ENGINE_LIBRARY);
     for (int i = 0; i < COUNT_OF(cases); i++) {
-        CHECK(growth(arena, i, target, false) > 5 * inputs);
-        double grown = growth(arena, i, target, true);
-        test_context("%s grows by %g inputs", cases[i][0], grown / inputs);
-        CHECK(grown < (i < FIRST_FLOW ? 2.1 : 0.75) * inputs);
+        CHECK(growth(arena, i, target, false, 4) > 5);
+        CHECK(i >= FIRST_FLOW || growth(arena, i, target, true, 4) < 2.1);
+    }
+}
+
+/* The holes between buffers vary by a few inputs from one depth to the next, so this takes many
+ * blocks. A GPU also keeps the partial sums of each weight's gradient until the update. */
+TEST(a_flow_keeps_no_inputs)
+{
+    Target gpu = target_typical_gpu(PRECISION_TF32, ENGINE_LIBRARY);
+    for (int i = FIRST_FLOW; i < COUNT_OF(cases); i++) {
+        CHECK(growth(arena, i, target_cpu(), true, 16) < 0.2);
+        CHECK(growth(arena, i, gpu, true, 16) < 0.3);
     }
 }
