@@ -58,8 +58,10 @@ static bool describe_from_config(const DataContext *cx, FieldLoad *load)
     field->classes = load->options->classes;
     if (load_is(load, "y"))
         name_values(cx, load->options, field);
+    /* Whoever asks for no scaling may have floats to give, that are prepared already. */
+    bool takes_floats = cx->spec->series || (load->options->scale == 1 && !cx->request->may_invent);
     field->bytes = load->categorical ? field->classes.count <= UINT8_MAX + 1
-                                     : field->rank >= 2 && !cx->spec->series;
+                                     : field->rank >= 2 && !takes_floats;
     field->white = field->bytes && !load->categorical ? UINT8_MAX : 1;
     field->scale = load->options->scale != 0 ? load->options->scale : 1.0 / field->white;
     return true;

@@ -83,3 +83,15 @@ bool text_decode(Arena *arena, const char *name, Bytes bytes, const char *encodi
     *text = start;
     return true;
 }
+
+Names text_lines(Arena *arena, char *text)
+{
+    Names lines = {0};
+    while (*text) {
+        char *end = text + strcspn(text, "\r\n");
+        VEC_PUSH(arena, lines, text);
+        text = end + (*end != '\0') + (strncmp(end, "\r\n", 2) == 0);
+        *end = '\0';
+    }
+    return lines;
+}

@@ -8,3 +8,5 @@
  * the line and the key data.encoding. */
 bool text_decode(Arena *arena, const char *name, Bytes bytes, const char *encoding, char **text,
                  Error *error);
+/* Cuts a text into lines, in place. They may end in any of the three ways. */
+Names text_lines(Arena *arena, char *text);

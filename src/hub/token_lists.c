@@ -40,11 +40,7 @@ static bool read_lines(const Converter *c, const char *name, Names *lines)
          !format_refuse(path, bytes, "a list of tokens", c->error)) ||
         !text_decode(c->arena, path, bytes, NULL, &text, c->error))
         return false;
-    while (*text) {
-        size_t length = strcspn(text, "\r\n");
-        VEC_PUSH(c->arena, *lines, arena_substring(c->arena, text, length));
-        text += length + (text[length] != '\0') + (strncmp(text + length, "\r\n", 2) == 0);
-    }
+    *lines = text_lines(c->arena, text);
     return true;
 }
 

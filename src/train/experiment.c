@@ -71,6 +71,21 @@ static Fields inherited_characters(const Experiment *experiment)
     return (Fields){items, fields.count};
 }
 
+/* A config with weights and no training data, as a published model's, may still score other data.
+ * Its fields are then as it states them, if it does. */
+static Fields stated_fields(const Experiment *experiment, DataRequest request)
+{
+    DataSpec *bare = arena_copy(experiment->config.arena, &experiment->data, sizeof *bare);
+    if (!experiment->spec.weights || bare->path || bare->splits[SPLIT_TRAIN] || !bare->named.count)
+        return (Fields){0};
+    bare->named.count = 0;
+    request.may_describe = true;
+    Dataset dataset;
+    return dataset_load(experiment->config.arena, bare, &request, &dataset, &(Error){0})
+               ? dataset.fields
+               : (Fields){0};
+}
+
 bool experiment_load_data(Experiment *experiment, DataRequest request, Error *error)
 {
     Fields trained = experiment->dataset.fields;
@@ -80,6 +95,8 @@ bool experiment_load_data(Experiment *experiment, DataRequest request, Error *er
     request.images = experiment->spec.images;
     request.marks_all_val = experiment->spec.weights != NULL;
     request.threads = experiment->spec.threads;
+    if (!request.trained.count)
+        request.trained = stated_fields(experiment, request);
     return dataset_load(experiment->config.arena, &experiment->data, &request, &experiment->dataset,
                         error);
 }

@@ -29,6 +29,11 @@ test_a_model_as_published_has_its_labels_and_writes_text() {
     mv stdout by-lines
     expect_status 0 "$NNTRAIN" predict classes.yaml table.csv data.header=true device=cpu --json
     diff <(head -n 1 by-lines) <(head -n 1 stdout)
+    printf 'one, two\n\n' | "$NNTRAIN" predict classes.yaml /dev/stdin device=cpu --json >piped
+    diff <(head -n 1 by-lines) piped
+    printf '%s\n' words,mood '"one, two",007' 'three or four,007' >labelled.csv
+    expect_status 0 "$NNTRAIN" eval classes.yaml data.test=labelled.csv data.header=true device=cpu --json
+    jq -e '.samples == 2 and .classes[1].samples == 2' stdout
     expect_status 0 "$NNTRAIN" draft --from "$MODELS/tiny-llama" -o llama.yaml
     expect_status 0 "$NNTRAIN" check llama.yaml
     expect_text stdout "It has no loss"
@@ -47,6 +52,9 @@ test_a_tuned_model_keeps_its_tokenizer_and_exports_its_head() {
     rm -r model
     expect_status 0 "$NNTRAIN" tune.yaml device=cpu train.steps=3 --out run --resume
     expect_status 0 "$NNTRAIN" predict run texts.csv -o tuned.npy
+    cp texts.csv table.txt
+    expect_status 0 "$NNTRAIN" predict run table.txt -o same.npy
+    cmp tuned.npy same.npy
     expect_status 0 "$NNTRAIN" export run -o tuned.v1
     [[ $(jq -c '[.architectures[0], .id2label."1"]' tuned.v1/config.json) == '["BertForSequenceClassification","sad"]' ]]
     grep -aq '"bert.pooler.dense.weight"' tuned.v1/model.safetensors

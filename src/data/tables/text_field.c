@@ -39,6 +39,21 @@ static int find_strings(const DataContext *cx, const Source *source)
     return -1;
 }
 
+/* A few rows do not show what is free text. This is the only column of several words, or -1. */
+static int find_phrases(const DataContext *cx, const Source *source)
+{
+    int found = -1;
+    int count = 0;
+    for (int i = 0; i < source->columns.count; i++) {
+        ColumnView view = view_of(cx, source, i);
+        if (cells_mean_words(column_cells(&view)) > 1) {
+            found = i;
+            count++;
+        }
+    }
+    return count == 1 ? found : -1;
+}
+
 static bool has_plain_input(const DataContext *cx, const Source *source)
 {
     VEC_EACH (column, source->columns)
@@ -104,9 +119,11 @@ static bool claim(const DataContext *cx, FieldLoad *load)
     bool has_text = false;
     for (int i = 0; i < count; i++)
         has_text |= is_kept[i] = is_free_text(cx, first, i);
-    int strings = is_last_resort && !is_published && !has_text ? find_strings(cx, first) : -1;
-    if (strings >= 0)
-        has_text = is_kept[strings] = true;
+    int likeliest = -1;
+    if (!has_text && (is_published || is_last_resort))
+        likeliest = (is_published ? find_phrases : find_strings)(cx, first);
+    if (likeliest >= 0)
+        has_text = is_kept[likeliest] = true;
     if (!options->tokens && !is_published && !has_text)
         return true;
     if (!count || (count > 1 && !has_text && !options->selection.count))

@@ -1,6 +1,7 @@
 #include "data/text/passage.h"
 
 #include "base/storage.h"
+#include "data/text/records.h"
 #include "data/text/tokens.h"
 #include "formats/format.h"
 #include "formats/npy.h"
@@ -61,28 +62,18 @@ static bool holds_text(const char *path, Bytes bytes, Tokens tokens)
                            !path_ends_with(path, ".gz")));
 }
 
-/* Replaces JSON Lines with the "text" of each record, each ending in a newline. */
-static bool unwrap_records(const DataContext *cx, const char *path, char **lines)
+/* Replaces JSON Lines with the texts of their records, each ending in a newline. */
+static bool join_records(const DataContext *cx, const char *path, char **text)
 {
-    Text texts = {.arena = cx->scratch};
-    bool ok = true;
-    const char *line = *lines;
-    for (int64_t number = 1; ok && *line; number++) {
-        size_t length = strcspn(line, "\n");
-        Arena arena = {0};
-        const Json *record = NULL;
-        json_parse(&arena, line, length, &record, &(Error){0});
-        const char *text = json_string(json_get(record, "text"), NULL);
-        if (text && *text)
-            text_printf(&texts, "%s%s", text, text[strlen(text) - 1] == '\n' ? "" : "\n");
-        ok = text || strspn(line, " \t\r") == length ||
-             context_fail(cx, "%s:%" PRId64 ": is not a record such as {\"text\": \"...\"}", path,
-                          number);
-        arena_free(&arena);
-        line += length + (line[length] == '\n');
-    }
-    *lines = texts.bytes ? texts.bytes : arena_substring(cx->scratch, "", 0);
-    return ok;
+    Names records = text_lines(cx->scratch, *text);
+    if (!records_unwrap(cx, path, &records))
+        return false;
+    Text joined = {.arena = cx->scratch};
+    VEC_EACH (record, records)
+        text_printf(&joined, "%s%s", *record,
+                    !**record || (*record)[strlen(*record) - 1] == '\n' ? "" : "\n");
+    *text = joined.bytes ? joined.bytes : arena_substring(cx->scratch, "", 0);
+    return true;
 }
 
 static bool read_text(const DataContext *cx, Bytes bytes, Tokens tokens, Passage *passage)
@@ -91,10 +82,8 @@ static bool read_text(const DataContext *cx, Bytes bytes, Tokens tokens, Passage
     if (tokens == TOKENS_BYTES)
         return true;
     char *text = NULL;
-    bool has_records =
-        path_ends_with(passage->path, ".jsonl") || path_ends_with(passage->path, ".jsonl.gz");
     if (!text_decode(cx->scratch, passage->path, bytes, cx->spec->encoding, &text, cx->error) ||
-        (has_records && !unwrap_records(cx, passage->path, &text)))
+        (records_are_in(passage->path) && !join_records(cx, passage->path, &text)))
         return false;
     passage->text = tokens_tidy(cx->scratch, tokens ? tokens : TOKENS_CHARACTERS, text);
     return true;

@@ -2,6 +2,8 @@
 
 #include "base/numbers.h"
 #include "base/storage.h"
+#include "data/layouts/roles.h"
+#include "data/text/records.h"
 #include "formats/format.h"
 #include "formats/npy.h"
 #include "formats/text_decode.h"
@@ -40,6 +42,36 @@ bool published_tokens_of(Arena *arena, const Field *field, const char *text, int
     return is_cut;
 }
 
+/* Whether its first line has a tab, or has the name of the texts' column between commas. */
+static bool starts_as_table(const char *path, const char *column)
+{
+    Arena arena = {0};
+    Bytes bytes = {0};
+    bool is_table = false;
+    if (format_read(&arena, path, &bytes, &(Error){0})) {
+        const char *text = (const char *)bytes.data;
+        char *cells = arena_substring(&arena, text, strcspn(text, "\r\n"));
+        is_table = strchr(cells, '\t');
+        while (cells && !is_table)
+            is_table = strcmp(strsep(&cells, ",;"), column) == 0;
+    }
+    arena_free(&arena);
+    return is_table;
+}
+
+/* A table's first row could be taken for a header and lost, so where the config names no column, a
+ * file is lines of text unless it is named as a table. Where it names one, only a .txt may be. */
+static bool holds_lines(const DataContext *cx, const char *path)
+{
+    const FieldSpec *x = data_spec_field(cx->spec, "x");
+    const Field *field = &cx->request->trained.items[fields_find(cx->request->trained, "x")];
+    if (!x->selection.count && !field->column_count)
+        return !role_is_table(path);
+    const char *column = x->selection.count ? x->selection.items[0]->text : field->columns->name;
+    return (path_ends_with(path, ".txt") || path_ends_with(path, ".txt.gz")) &&
+           !starts_as_table(path, column ? column : "0");
+}
+
 bool published_takes(const DataContext *cx, const DataInput *inputs, int count)
 {
     int x = fields_find(cx->request->trained, "x");
@@ -47,7 +79,7 @@ bool published_takes(const DataContext *cx, const DataInput *inputs, int count)
         x >= 0 && cx->request->trained.items[x].tokenizer && cx->request->trained.items[x].has_void;
     for (int i = 0; i < count; i++)
         takes = takes && strcmp(inputs[i].field, "x") == 0 &&
-                (path_ends_with(inputs[i].path, ".txt") || path_ends_with(inputs[i].path, ".npy"));
+                (path_ends_with(inputs[i].path, ".npy") || holds_lines(cx, inputs[i].path));
     return takes;
 }
 
@@ -62,13 +94,15 @@ static bool add_lines(const DataContext *cx, const Field *field, const char *pat
     if (!text_decode(cx->scratch, path, bytes, cx->spec->encoding, &text, cx->error))
         return false;
     int64_t cut = 0;
-    while (*text) {
-        size_t length = strcspn(text, "\r\n");
+    Names lines = text_lines(cx->scratch, text);
+    while (lines.count && !*lines.items[lines.count - 1])
+        lines.count--;
+    if (records_are_in(path) && !records_unwrap(cx, path, &lines))
+        return false;
+    VEC_EACH (line, lines) {
         TokenIds ids = {0};
-        cut += published_tokens_of(cx->scratch, field, arena_substring(cx->scratch, text, length),
-                                   field->dim[0], &ids);
+        cut += published_tokens_of(cx->scratch, field, *line, field->dim[0], &ids);
         VEC_PUSH(cx->scratch, *texts, ids);
-        text += length + (text[length] != '\0') + (strncmp(text + length, "\r\n", 2) == 0);
     }
     if (cut)
         context_note(cx, "%s: %" PRId64 " text%s cut to the first %" PRId64 " tokens", path, cut,
@@ -113,7 +147,8 @@ bool published_samples(const DataContext *cx, const DataInput *inputs, int count
         const char *path = inputs[i].path;
         Bytes bytes = {0};
         if (!format_read(cx->scratch, path, &bytes, cx->error) ||
-            !(path_ends_with(path, ".npy") ? add_rows : add_lines)(cx, field, path, bytes, &texts))
+            !(format_of(bytes) == FORMAT_NPY ? add_rows : add_lines)(cx, field, path, bytes,
+                                                                     &texts))
             return false;
     }
     if (!texts.count)
