@@ -40,23 +40,6 @@ static double standard_draw(InitKind kind, RandomBlock block, int lane)
     return radius * (lane & 1 ? sin(angle) : cos(angle));
 }
 
-void slot_initialize(const Slot *slot, uint64_t seed, float *values)
-{
-    /* No batch's draw comes near the top bit, so these numbers are used nowhere else. */
-    uint64_t draw = hash_bytes(0, slot->name, strlen(slot->name)) | (uint64_t)1 << 63;
-    int64_t count = shape_count(slot->shape);
-    RandomBlock block = {0};
-    for (int64_t i = 0; i < count; i++) {
-        double value = slot->init.mean;
-        if (slot->init.kind != INIT_CONSTANT) {
-            if (i % 4 == 0)
-                block = random_block(seed, 0, draw, (uint32_t)(i / 4));
-            value += slot->init.spread * standard_draw(slot->init.kind, block, (int)(i % 4));
-        }
-        values[slot->offset + i] = (float)value;
-    }
-}
-
 static void write_identity(const Slot *slot, float *values)
 {
     Shape shape = slot->shape;
@@ -73,13 +56,23 @@ static void write_identity(const Slot *slot, float *values)
     }
 }
 
-void state_initialize(const StateTable *state, uint64_t seed, float *values)
+void slot_initialize(const Slot *slot, uint64_t seed, float *values)
 {
-    VEC_EACH (slot, state->slots) {
-        slot_initialize(slot, seed, values);
-        if (slot->init.identity_groups)
-            write_identity(slot, values);
+    /* No batch's draw comes near the top bit, so these numbers are used nowhere else. */
+    uint64_t draw = hash_bytes(0, slot->name, strlen(slot->name)) | (uint64_t)1 << 63;
+    int64_t count = shape_count(slot->shape);
+    RandomBlock block = {0};
+    for (int64_t i = 0; i < count; i++) {
+        double value = slot->init.mean;
+        if (slot->init.kind != INIT_CONSTANT) {
+            if (i % 4 == 0)
+                block = random_block(seed, 0, draw, (uint32_t)(i / 4));
+            value += slot->init.spread * standard_draw(slot->init.kind, block, (int)(i % 4));
+        }
+        values[slot->offset + i] = (float)value;
     }
+    if (slot->init.identity_groups)
+        write_identity(slot, values);
 }
 
 Shape slot_file_shape(const Slot *slot)

@@ -49,8 +49,7 @@ int state_find(const StateTable *state, const char *name);
 /* Adds a slot whose name is new, and returns its index. Copies the name. */
 int state_add(StateTable *state, Slot slot);
 
-/* Fills the flat array with every slot's initial value: a function of the seed and its name. */
-void state_initialize(const StateTable *state, uint64_t seed, float *values);
+/* Puts the slot's initial value in the flat array. It is a function of the seed and its name. */
 void slot_initialize(const Slot *slot, uint64_t seed, float *values);
 
 static inline bool slot_is_of_model(const Slot *slot)

@@ -24,22 +24,23 @@ typedef enum { BETTER_UNKNOWN, BETTER_LOWER, BETTER_HIGHER } Better;
 /* What is known of a value besides its shape. Zero means nothing. */
 typedef struct {
     /* Of data */
-    const char *field;   /* it is that field */
-    Value original;      /* and that is the field as it was before augmentation */
-    int classes;         /* it holds indices of that many classes */
-    Value partner, mix;  /* under mixup, those other labels count for that share of these */
-    Value unit, origin;  /* times the one plus the other, it is in its field's own units */
-    Value counted;       /* which of its pixels count: see model/targets.h */
+    const char *field;         /* it is that field */
+    Value original;            /* and that is the field as it was before augmentation */
+    int classes;               /* it holds indices of that many classes */
+    const char *const *labels; /* which stand for these other numbers; or NULL */
+    Value partner, mix;        /* under mixup, those other labels count for that share of these */
+    Value unit, origin;        /* times the one plus the other, it is in its field's own units */
+    Value counted;             /* which of its pixels count: see model/targets.h */
     Value class_weights; /* [classes], or [2, labels] for the 0s and the 1s of several labels */
     bool is_target;      /* a loss or metric compares something with it */
     bool distribution;   /* it is a target whose last axis holds each class's probability */
     bool is_next_token;  /* it is a target that must be foreseen from earlier steps alone */
     bool has_filler;     /* an embedding has said that the class `filler` is its padding */
     int filler;
-    bool is_padding_mask;
 
     /* Of what a network gives */
-    Value logits; /* it is their softmax, or the logarithm of that */
+    bool is_padding_mask; /* it says which steps are real: see model/padding.h */
+    Value logits;         /* it is their softmax, or the logarithm of that */
     bool probabilities;
     Value target;       /* a loss or metric compares it with that */
     Value logdet;       /* it came out of invertible layers, and this is their log-determinant */

@@ -96,7 +96,8 @@ Value subscript_apply(Lowering *lw, const Expr *subscript, Value x)
                           "of an axis, or one '...' for several",
                           expr_format(g->arena, subscript), lowering_shape_text(lw, x));
     Value part = select_all(lw, subscript, x, rank - indices);
-    int classes = lowering_facts(lw, x)->classes;
-    lowering_facts(lw, part)->classes = classes;
+    Facts whole = *lowering_facts(lw, x);
+    lowering_facts(lw, part)->classes = whole.classes;
+    lowering_facts(lw, part)->labels = whole.labels;
     return part;
 }

@@ -205,6 +205,15 @@ static bool has_own_move(VariantList list, const char *field)
     return found;
 }
 
+/* -1 if there is none of that name. */
+static int stored_fields_find(StoredFields fields, const char *name)
+{
+    for (int i = 0; i < fields.count; i++)
+        if (strcmp(fields.items[i].name, name) == 0)
+            return i;
+    return -1;
+}
+
 static bool is_listed(Lowering *lw, const Variant *move, StoredFields fields, int field)
 {
     StringList with = ((const MoveOptions *)move->options)->with;
@@ -242,14 +251,6 @@ static bool follows(Lowering *lw, VariantList list, const Variant *move, Shape i
                         "part them; remove the one with 'field: y'",
                         field_of(move));
     return true;
-}
-
-int stored_fields_find(StoredFields fields, const char *name)
-{
-    for (int i = 0; i < fields.count; i++)
-        if (strcmp(fields.items[i].name, name) == 0)
-            return i;
-    return -1;
 }
 
 static Moved move_field(Lowering *lw, VariantList list, StoredFields fields, int field, Value x)

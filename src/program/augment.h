@@ -26,9 +26,6 @@ typedef struct {
 
 typedef VEC(StoredField) StoredFields;
 
-/* Its index, or -1. */
-int stored_fields_find(StoredFields fields, const char *name);
-
 typedef struct {
     Value value;
     Value inside; /* if it followed another field's shift, moves_inside (program/moves.h); else 0 */

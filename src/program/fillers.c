@@ -48,9 +48,9 @@ void fillers_check(Lowering *survey, const Dataset *dataset)
             continue;
         lowering_point(survey, filler->position, NULL);
         lowering_object(survey,
-                        "the samples of %s have their padding of %g at the start, and it must be "
+                        "the samples of %s have their padding at the start, and it must be "
                         "at the end; pad them there, as Keras's pad_sequences does with "
                         "padding='post'",
-                        filler->field, filler->value);
+                        filler->field);
     }
 }

@@ -90,6 +90,7 @@ static Value lower_labels(Lowering *lw, const Field *field, Moved moved)
         counted = ir_reshape(g, ir_less(g, labels, no_class), shape);
     }
     lowering_facts(lw, labels)->classes = field->classes.count;
+    lowering_facts(lw, labels)->labels = field->classes.numeric ? field->classes.names : NULL;
     lowering_facts(lw, labels)->counted = counted;
     lowering_facts(lw, labels)->is_next_token = field->is_next_token;
     if (field->is_next_token)

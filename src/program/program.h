@@ -50,12 +50,12 @@ typedef struct {
 } Program;
 
 /* Sets the config's `classes`, reads the model, losses and optimizers, and builds the graphs, all
- * in the config's arena. `spec` and `data` must outlive the program. Of the data set only the
- * fields and the count of the train split are used; that may be 0 where nothing will be trained. */
+ * in the config's arena. `spec` and `data` must outlive the program. The data set needs only its
+ * fields where nothing will be trained. */
 bool program_build(const Spec *spec, const DataSpec *data, const Dataset *dataset, Program *program,
                    Error *error);
 
-/* Completes the flat array of a new run. Call it after state_initialize and after loading
+/* Completes the flat array of a new run. Call it after slot_initialize and after loading
  * `weights`, and before the init graph: with `ema` it starts the raw weights off as the plain ones.
  */
 void program_start_state(const Program *program, float *values);

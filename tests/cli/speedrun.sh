@@ -17,6 +17,13 @@ test_they_do_on_a_gpu_even_if_the_data_then_streams() {
     check_repeats_and_resumes data.device_memory=80KiB
 }
 
+test_a_new_run_starts_an_identity_as_one() {
+    tiny_config
+    tiny 0 --out run --json 'model=[{type: conv, filters: 1, kernel: 3, padding: same, init: identity}]' \
+        'loss=mse(output, x)' metrics=null train.steps=1
+    expect_json stdout 'map(select(.event == "train"))[0].loss == 0'
+}
+
 test_filters_from_a_file_are_not_whitened_again() {
     speedrun_config
     local still=('optimizer={type: sgd, lr: 0}' train.steps=1) run

@@ -137,6 +137,19 @@ TEST(a_loss_is_the_mean_over_the_real_steps_of_the_batch)
     }
 }
 
+TEST(an_embedding_names_its_padding_as_the_data_does)
+{
+    static const char *const ids[] = {"1", "2", "7"};
+    static const uint8_t rows[][2] = {{1, 0}};
+    Field field = {"x", 1, {2}, .bytes = true, .classes = {3, true, ids}, .scale = 1};
+    const char *yaml =
+        "{model: [{type: embedding, size: 1, padding: 1}], loss: sum(0 * output + 1)}";
+    Program program = test_program(arena, yaml, (Fields){&field, 1}, 1);
+    Trial trial = program_trial(arena, &program, program.eval);
+    trial.set.columns = &(Column){rows, .row_bytes = 2};
+    CHECK(*trial_means(arena, trial) == 1);
+}
+
 TEST(padding_at_the_start_is_refused)
 {
     static const struct {

@@ -51,7 +51,8 @@ Trial trial_new(Arena *arena, Graph *graph, int samples, int batch_size, int cla
                    .lr_scale = 1},
         .count = ceil_div(samples, batch_size),
     };
-    state_initialize(graph->state, SEED, trial.state);
+    VEC_EACH (slot, graph->state->slots)
+        slot_initialize(slot, SEED, trial.state);
     return trial;
 }
 

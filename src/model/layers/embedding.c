@@ -3,6 +3,8 @@
 #include "model/steps.h"
 #include "model/targets.h"
 
+#include <stdlib.h>
+
 typedef struct {
     const Tree *tree;
     int size, count, padding;
@@ -18,10 +20,35 @@ static const Option embedding_options[] = {
     OPTION(EmbeddingOptions, std, NUMBER, "The deviation of the normal noise that they start as.",
            .fallback = "1", .range = "[0, 1e30]"),
     OPTION(EmbeddingOptions, padding, INT,
-           "The class that fills out the end of a short sequence. Those steps then count for "
+           "The id that fills out the end of a short sequence. Those steps then count for "
            "nothing. Text that nntrain has read needs none.",
-           .range = "[0, 16777216]"),
+           .range = "[-16777216, 16777216]"),
 };
+
+/* Ids that do not start at 0 have been numbered anew. -1 if the data never has this one. */
+static int class_of(Lowering *lw, Value x, int id)
+{
+    Facts facts = *lowering_facts(lw, x);
+    for (int i = 0; facts.labels && i < facts.classes; i++)
+        if (strtod(facts.labels[i], NULL) == id)
+            return i;
+    return facts.labels ? -1 : id;
+}
+
+static void note_padding(Lowering *lw, int id, Value x, Value y)
+{
+    Graph *g = lw->graph;
+    int filler = class_of(lw, x, id);
+    if (ir_shape(g, x).rank != 1)
+        graph_fail(g, "'padding' is for a sequence of ids, but the input has the shape %s",
+                   lowering_shape_text(lw, x));
+    if ((filler < 0 && lowering_facts(lw, x)->classes) || g->failed)
+        return;
+    Value real = ir_sub(g, ir_const(g, 1), ir_equal(g, x, ir_const(g, filler)));
+    steps_note(lw, y, x, padding_length_of(lw, real), true);
+    padding_expect(lw, x, filler);
+    target_note_filler(lw, x, filler);
+}
 
 static Value embedding_lower(Lowering *lw, const void *options, Value x)
 {
@@ -38,19 +65,8 @@ static Value embedding_lower(Lowering *lw, const void *options, Value x)
                           classes);
     Init init = {INIT_NORMAL, .spread = opt->std};
     Value y = ir_lookup(g, lowering_parameter(lw, "weight", SHAPE(count, opt->size), init), x);
-    if (!tree_get(opt->tree, "padding") || steps_generating(lw))
-        return y;
-    if (opt->padding >= count)
-        return graph_fail(g, "'padding' is the class %d, but there are only %d, counted from 0",
-                          opt->padding, count);
-    if (ir_shape(g, x).rank != 1)
-        return graph_fail(g,
-                          "'padding' is for a sequence of classes, but the input has the shape %s",
-                          lowering_shape_text(lw, x));
-    Value real = ir_sub(g, ir_const(g, 1), ir_equal(g, x, ir_const(g, opt->padding)));
-    steps_note(lw, y, x, padding_length_of(lw, real), true);
-    padding_expect(lw, x, opt->padding);
-    target_note_filler(lw, x, opt->padding);
+    if (tree_get(opt->tree, "padding") && !steps_generating(lw))
+        note_padding(lw, opt->padding, x, y);
     return y;
 }
 
