@@ -7,5 +7,5 @@ config=$1
 for rate in "${@:2}"; do
     "${NNTRAIN:-./nntrain}" "$config" "optimizer.lr=$rate" --out "runs/lr-$rate" --resume --json |
         jq -r --arg rate "$rate" \
-            'select(.event == "end") | [$rate, (.metrics.val // .metrics.test).loss] | @tsv'
+            'select(.event == "end") | .best.metrics // .metrics | [$rate, (.val // .test).loss] | @tsv'
 done | sort -g -k 2
