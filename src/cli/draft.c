@@ -87,7 +87,7 @@ static bool run(Invocation *invocation, Error *error)
 static const Flag flags[] = {
     {.name = "--target",
      .value = "COLUMN",
-     .help = "The column to predict: a name, or an index from 0. Commas separate several."},
+     .help = "The column to predict: a name, or an index from 0."},
     {.name = "--forecast",
      .value = "HORIZON",
      .help = "The table is a time series: forecast so many steps."},

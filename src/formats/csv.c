@@ -43,6 +43,8 @@ static bool scan_rows(Arena *arena, char *text, Csv *table, Error *error)
     if (!table->rows)
         return false;
     while (*scanner.at && (*scanner.at != DOS_END_OF_FILE || scanner.at[1])) {
+        /* In a table of one column, this is how a missing value differs from an empty line. */
+        bool is_quoted_gap = scanner.columns == 1 && strncmp(scanner.at, "\"\"", 2) == 0;
         CsvRow row = csv_scan_row(&scanner);
         if (scanner.open_quote)
             return error_set(error, STATUS_INPUT,
@@ -53,7 +55,7 @@ static bool scan_rows(Arena *arena, char *text, Csv *table, Error *error)
             return error_set(error, STATUS_INPUT,
                              "%s:%" PRId64 ": the row is past the limit of 1,000,000 columns",
                              table->name, row.line);
-        if (row.filled && !is_comment(table, &row))
+        if ((row.filled || (is_quoted_gap && row.count == 1)) && !is_comment(table, &row))
             table->rows[table->row_count++] = row;
     }
     return true;

@@ -20,7 +20,7 @@ typedef struct {
     int title_rows, footnote_rows; /* that were passed over */
     int column_count;
     const char **header; /* NULL if there is none */
-    CsvRow *rows;        /* at least one, and no empty ones */
+    CsvRow *rows;        /* at least one, and no empty lines */
     int64_t row_count;
 } Csv;
 

@@ -246,6 +246,8 @@ TEST(tables_as_they_are_published)
              "x[1] train 1 2; y[] (it's, p, q) train 1 0 ~", "t",
              "% about\n@RELATION r\n@attribute a numeric\n@attribute 'the kind' {'p, q', x}\n"
              "@data\n1,'p, q'\n% more\n2, 'it\\'s'\n"),
+        CASE("a lone column's missing value", "train: {x: t}", "x[1] train 1 2 3 ~", "t",
+             "a\n1\n\n\"\"\n3\n"),
         CASE("JSON is no table", "path: t", "!the file is JSON", "t", "{\"a\":1,\"b\":2}\n"),
         CASE("labels in another order", "path: .",
              "x[1] train 5 6; y[] (p, q) train 0 1 ~ matched with those of", "train_values.csv",
