@@ -50,16 +50,25 @@ typedef struct {
     VEC(const Series *) scores; /* the best run's results */
 } Columns;
 
+/* It may break after each dot, since a key is often longer than its values. */
+static void put_key_heading(Text *page, const char *key)
+{
+    text_puts(page, "<th class='left'>");
+    for (const char *at = html_text(page, key); *at; at++)
+        text_printf(page, "%c%s", *at, *at == '.' ? "<wbr>" : "");
+    text_puts(page, "</th>");
+}
+
 static void put_headings(Text *page, const Columns *columns, const char *first)
 {
     text_printf(page, "<div class='card ranking'><table><thead><tr><th class='left'>%s</th>",
                 first);
     VEC_EACH (key, columns->keys)
-        text_printf(page, "<th class='left'>%s</th>", html_text(page, key->path));
+        put_key_heading(page, key->path);
     VEC_EACH (score, columns->scores)
         text_printf(page, "<th>%s %s</th>", html_text(page, (*score)->split),
                     html_text(page, (*score)->metric));
-    text_puts(page, "<th>parameters</th><th>steps</th><th>time</th><th></th></tr></thead>\n");
+    text_puts(page, "<th></th><th>parameters</th><th>steps</th><th>time</th></tr></thead>\n");
 }
 
 static void put_scores(Text *page, const Columns *columns, const Record *runs, int count)
@@ -103,9 +112,9 @@ static void put_results(Text *page, const Columns *columns, const Record *runs, 
         seconds += run->seconds / count;
     }
     put_scores(page, columns, runs, count);
-    text_printf(page, "<td>%s</td><td>%s</td><td>%s</td><td class='left faint'>%s</td></tr>\n",
-                format_count(arena, runs->parameters), format_count(arena, llround(steps)),
-                format_duration(arena, seconds), outcomes_of(arena, runs, count));
+    text_printf(page, "<td class='left faint'>%s</td><td>%s</td><td>%s</td><td>%s</td></tr>\n",
+                outcomes_of(arena, runs, count), format_count(arena, runs->parameters),
+                format_count(arena, llround(steps)), format_duration(arena, seconds));
 }
 
 static void put_every_run(Text *page, Columns columns)
