@@ -14,6 +14,14 @@ const Flag common_flags[] = {
     {0},
 };
 
+const char *flag_spelling(Arena *arena, const Flag *flag)
+{
+    if (!flag->value)
+        return flag->name;
+    return arena_format(arena, flag->value_is_optional ? "%s[=%s]" : "%s %s", flag->name,
+                        flag->value);
+}
+
 static const FlagUse *find_use(const Arguments *arguments, const char *flag)
 {
     VEC_EACH (use, arguments->flags)
@@ -82,6 +90,19 @@ static bool is_override(const char *word)
     return word[strcspn(word, "=/")] == '=' && access(word, F_OK) != 0;
 }
 
+/* No flag has the name of a config's key, so `out=runs/a` can only have meant the flag. */
+static bool check_overrides(Arena *arena, const Syntax *syntax, Names overrides, Error *error)
+{
+    VEC_EACH (word, overrides) {
+        const char *name = arena_format(arena, "--%.*s", (int)strcspn(*word, "="), *word);
+        const Flag *flag = find_flag(syntax->flags, &(Suggestion){.word = name});
+        if (flag)
+            return error_set(error, STATUS_INPUT, "%s is a flag, not a key of the config: write %s",
+                             name + 2, flag_spelling(arena, flag));
+    }
+    return true;
+}
+
 static bool check_operands(const Syntax *syntax, const Arguments *arguments, Error *error)
 {
     if (syntax->operand && !arguments->operands.count)
@@ -117,7 +138,8 @@ bool arguments_parse(Arena *arena, const Syntax *syntax, char *const *words, Arg
             VEC_PUSH(arena, arguments->operands, word);
         }
     }
-    return check_operands(syntax, arguments, error);
+    return check_overrides(arena, syntax, arguments->overrides, error) &&
+           check_operands(syntax, arguments, error);
 }
 
 bool arguments_has(const Arguments *arguments, const char *flag)

@@ -22,6 +22,9 @@ typedef struct {
 /* Those of every command. Like any list of flags, it ends with {0}. */
 extern const Flag common_flags[];
 
+/* "--out DIR" */
+const char *flag_spelling(Arena *arena, const Flag *flag);
+
 typedef struct {
     const Flag *flags;   /* or NULL */
     const char *operand; /* what the first operand is, if one is required: "a config" */

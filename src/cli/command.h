@@ -42,8 +42,6 @@ const Command *command_find(const char *name);
 bool command_join_world(Invocation *invocation, Error *error);
 /* The result of a command that makes one file: its path, or with --json an event that has it. */
 void command_tell_written(const Invocation *invocation, const char *event, const char *path);
-/* "--out DIR" */
-const char *flag_spelling(Arena *arena, const Flag *flag);
 /* "Usage: nntrain NAME ...", in lines that fit 80 columns. */
 const char *command_usage(Arena *arena, const Command *command);
 /* The help of a command, or for NULL of the program. */

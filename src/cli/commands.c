@@ -57,14 +57,6 @@ void command_tell_written(const Invocation *invocation, const char *event, const
     terminal_print_json(text_string(&text));
 }
 
-const char *flag_spelling(Arena *arena, const Flag *flag)
-{
-    if (!flag->value)
-        return flag->name;
-    return arena_format(arena, flag->value_is_optional ? "%s[=%s]" : "%s %s", flag->name,
-                        flag->value);
-}
-
 /* The length of a usage's first part, which a line break should not split. */
 static int part_length(const char *usage)
 {

@@ -58,6 +58,8 @@ static bool run(Invocation *invocation, Error *error)
     Arena *arena = invocation->arena;
     const Arguments *arguments = &invocation->arguments;
     const char *out = arguments_value(arguments, "-o");
+    if (out && strcmp(out, "-") == 0)
+        out = NULL;
     DraftRequest request = {
         .path = arguments->operands.count ? arguments->operands.items[0] : NULL,
         .from = arguments_value(arguments, "--from"),

@@ -74,13 +74,25 @@ static bool fail_not_config(const Invocation *invocation, const char *path, Erro
                      config, path);
 }
 
+/* The run that a config of this name trains into by default, or NULL if there is none. */
+static const char *run_named_like(Arena *arena, const char *path)
+{
+    const char *run = path_join(arena, "runs", path_stem(arena, path));
+    return access(path_join(arena, run, RUN_LAST), F_OK) == 0 ? run : NULL;
+}
+
 /* Completes the error of a checkpoint that could not be read, if it is something else. */
 static bool explain_operand(Arena *arena, const char *operand, const char *file, Error *error)
 {
     Names names = {0};
     Error ignored;
-    if (error->status != STATUS_INPUT || access(operand, F_OK) != 0)
+    if (error->status != STATUS_INPUT)
         return false;
+    if (access(operand, F_OK) != 0) {
+        const char *run = run_named_like(arena, operand);
+        return run &&
+               error_set(error, STATUS_INPUT, "%s does not exist; did you mean %s?", operand, run);
+    }
     if (!is_checkpoint_path(operand))
         return error_set(error, STATUS_INPUT,
                          "%s; the first argument is a checkpoint or a run directory",
@@ -185,12 +197,11 @@ static bool describe_fields(Invocation *invocation, Experiment *experiment, Erro
 
 static bool fail_untrained(Arena *arena, const char *path, Error *error)
 {
-    const char *run = path_join(arena, "runs", path_stem(arena, path));
-    bool has_run = access(path_join(arena, run, RUN_LAST), F_OK) == 0;
+    const char *run = run_named_like(arena, path);
     return error_set(error, STATUS_INPUT,
                      "%s is a config with no 'weights', so its model is untrained; give a "
                      "checkpoint or a run directory%s%s, or add weights=FILE",
-                     path, has_run ? ", such as " : "", has_run ? run : "");
+                     path, run ? ", such as " : "", run ? run : "");
 }
 
 bool load_model(Invocation *invocation, LoadedModel *model, Error *error)

@@ -43,6 +43,8 @@ predict digits --output a.csv|use -o a.csv
 digits|nntrain draft digits -o digits.yaml
 $ROOT/data/auto-mpg.csv|auto-mpg.csv -o auto-mpg.yaml
 $ROOT/tests/published/tiny-bert|nntrain draft --from
+tiny.yaml out=a|write --out DIR
+draft digits target=a|write --target COLUMN
 tiny|did you mean tiny.yaml?
 test digits|did you mean 'eval'?
 version|did you mean '--version'?
@@ -231,6 +233,7 @@ test_fine_tuning_by_following_the_advice() {
 
 test_a_wrong_operand_is_told_what_to_type() {
     tiny 0 --out runs/first
+    cp tiny.yaml first.yaml
     printf 'PK\3\4 as torch.save writes' >model.pt
     local words advice
     while IFS='|' read -r words advice; do
@@ -238,6 +241,8 @@ test_a_wrong_operand_is_told_what_to_type() {
         expect_status 2 "$NNTRAIN" $words
         expect_text stderr "$advice"
     done <<END
+predict first digits|did you mean runs/first?
+predict first.yaml digits|such as runs/first
 eval runs|name one of the runs in it, such as runs/first
 export digits -o a.onnx|digits is not a run directory with a checkpoint
 predict tiny.yaml digits|give a checkpoint or a run directory
