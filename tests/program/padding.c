@@ -137,6 +137,19 @@ TEST(a_loss_is_the_mean_over_the_real_steps_of_the_batch)
     }
 }
 
+TEST(a_padded_input_is_padded_as_a_target_too)
+{
+    static const Field field = REAL_FIELD("x", 3, 1);
+    static const float rows[][3] = {{2, 4, -1}};
+    const char *yaml =
+        "{model: [{type: padding, value: -1}, flatten, {type: dense, units: 3, init: zeros}], "
+        "loss: 'mse(output, x)'}";
+    Program program = test_program(arena, yaml, (Fields){&field, 1}, 1);
+    Trial trial = program_trial(arena, &program, program.eval);
+    trial.set.columns = &(Column){rows, .row_bytes = sizeof rows};
+    CHECK_CLOSE(*trial_means(arena, trial), 10, 1e-6);
+}
+
 TEST(an_embedding_names_its_padding_as_the_data_does)
 {
     static const char *const ids[] = {"1", "2", "7"};

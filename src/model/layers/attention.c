@@ -41,7 +41,16 @@ MatrixOptions attention_output_matrix(const AttentionOptions *options)
 {
     MatrixOptions matrix = options->matrix;
     if (options->output_std > 0)
-        matrix = (MatrixOptions){{.bias = matrix.weights.bias}, options->output_std};
+        matrix = (MatrixOptions){{.bias = matrix.weights.bias}, .std = options->output_std};
+    return matrix;
+}
+
+/* PyTorch draws these by Glorot's rule, unlike those of its other layers. */
+static MatrixOptions input_matrix(const AttentionOptions *options)
+{
+    MatrixOptions matrix = options->matrix;
+    if (matrix.weights.init == SCHEME_PYTORCH && matrix.std == 0)
+        matrix.weights.init = SCHEME_GLOROT_UNIFORM;
     return matrix;
 }
 
@@ -142,7 +151,8 @@ static Value attend_to_cache(Lowering *lw, Attention a, Value packed)
 static Value attend_to_itself(Lowering *lw, const AttentionOptions *opt, Attention a, Value x)
 {
     int64_t units = (int64_t)(a.heads + 2 * a.key_heads) * a.head_size;
-    Value packed = weights_dense(lw, "in_proj_", &opt->matrix, units, x);
+    MatrixOptions matrix = input_matrix(opt);
+    Value packed = weights_dense(lw, "in_proj_", &matrix, units, x);
     if (opt->rotary > 0)
         packed = rotate(lw, &a, opt->rotary, packed, steps_positions(lw, x));
     if (steps_one_by_one(lw))
@@ -176,16 +186,16 @@ static Projection pair_projection(Lowering *lw, const AttentionOptions *opt, con
     int64_t start = (int64_t)a->heads * a->head_size;
     int64_t keys = (int64_t)a->key_heads * a->head_size;
     int64_t units = start + 2 * keys;
+    MatrixOptions matrix = input_matrix(opt);
     if (width == context_width) {
-        Projection whole = weights_projection(lw, "in_proj_", &opt->matrix, units, width);
+        Projection whole = weights_projection(lw, "in_proj_", &matrix, units, width);
         *queries = rows_of(g, whole, 0, start);
         return rows_of(g, whole, start, units);
     }
-    MatrixOptions unbiased = opt->matrix;
-    unbiased.weights.bias = false;
-    *queries = weights_projection(lw, "q_proj_", &unbiased, start, width);
-    Value k = whole_matrix(g, weights_projection(lw, "k_proj_", &unbiased, keys, context_width));
-    Value v = whole_matrix(g, weights_projection(lw, "v_proj_", &unbiased, keys, context_width));
+    matrix.weights.bias = false;
+    *queries = weights_projection(lw, "q_proj_", &matrix, start, width);
+    Value k = whole_matrix(g, weights_projection(lw, "k_proj_", &matrix, keys, context_width));
+    Value v = whole_matrix(g, weights_projection(lw, "v_proj_", &matrix, keys, context_width));
     Projection pairs = {.weight = ir_concat(g, k, v, 0)};
     if (opt->matrix.weights.bias) {
         Value bias = lowering_parameter(lw, "in_proj_bias", SHAPE(units), (Init){0});
@@ -223,6 +233,7 @@ Value attention_apply(Lowering *lw, const AttentionOptions *options, double drop
                       : attend_to_itself(lw, options, a, x);
     steps_note(lw, y, x, padding_length(lw, x, 0), options->causal && !context);
     MatrixOptions matrix = attention_output_matrix(options);
+    matrix.zero_bias = true;
     return weights_dense(lw, "out_proj.", &matrix, shape.dim[1], y);
 }
 

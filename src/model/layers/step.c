@@ -101,6 +101,18 @@ static Value length_before(Lowering *lw, double value, Value x, int64_t steps)
     return padding_length_of(lw, ir_reshape(g, ir_largest(g, differs, 1, 1), SHAPE(steps)));
 }
 
+/* An autoencoder's input is its target too, and has the same padding there. */
+static void note_padded_field(Lowering *lw, Value x, Value length)
+{
+    Graph *g = lw->graph;
+    Facts facts = *lowering_facts(lw, x);
+    if (!facts.field || facts.counted)
+        return;
+    Value counted = ir_less(g, ir_iota(g, ir_shape(g, x).dim[0]), length);
+    lowering_facts(lw, x)->counted = counted;
+    lowering_facts(lw, facts.original ? facts.original : x)->counted = counted;
+}
+
 static Value padding_lower(Lowering *lw, const void *options, Value x)
 {
     const PaddingOptions *opt = options;
@@ -112,6 +124,7 @@ static Value padding_lower(Lowering *lw, const void *options, Value x)
         opt->length ? stated_length(lw, opt, steps) : length_before(lw, opt->value, x, steps);
     Value y = padding_cut(lw, sequence, 0, length);
     steps_note(lw, y, x, padding_length(lw, y, 0), true);
+    note_padded_field(lw, x, length);
     return y;
 }
 

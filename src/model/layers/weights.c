@@ -117,7 +117,8 @@ Projection weights_projection(Lowering *lw, const char *prefix, const MatrixOpti
         .weight = options->std > 0 ? lowering_parameter(lw, name, shape,
                                                         (Init){INIT_NORMAL, .spread = options->std})
                                    : weights_make(lw, name, shape, scheme)};
-    Init init = scheme == SCHEME_PYTORCH ? scheme_init(scheme, shape) : (Init){0};
+    Init init =
+        scheme == SCHEME_PYTORCH && !options->zero_bias ? scheme_init(scheme, shape) : (Init){0};
     if (options->weights.bias)
         projection.bias =
             lowering_parameter(lw, arena_format(arena, "%sbias", prefix), SHAPE(units), init);

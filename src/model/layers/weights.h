@@ -39,7 +39,8 @@ Value weights_add_bias(Lowering *lw, const WeightOptions *options, Value weight,
 /* Those of a layer that multiplies by matrices. */
 typedef struct {
     WeightOptions weights;
-    double std; /* 0 unless it replaces the scheme */
+    double std;     /* 0 unless it replaces the scheme */
+    bool zero_bias; /* whatever the scheme; no config sets this */
 } MatrixOptions;
 
 extern const Schema matrix_schema;
