@@ -1,102 +1,20 @@
-/* The IR has channels last and spells out every broadcast. ONNX convolves with channels first, and
- * its arithmetic broadcasts by itself. So a value is kept in the form that it was made in, and is
- * converted only when an op needs another: a stack of convolutions is transposed once at each end.
- */
+/* Each op of the IR as nodes of ONNX. */
 #include "export/translate.h"
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "export/forms.h"
 #include "export/recurrent.h"
 
 #include <string.h>
 
-/* With CHANNELS_FIRST the last axis comes before the two that precede it. That is also the order of
- * a filter in files. A shape of fewer than three axes is always CHANNELS_LAST. */
-typedef enum { CHANNELS_LAST, CHANNELS_FIRST, ORDERS } Order;
-
-typedef struct {
-    Order order; /* that it was made in */
-    /* What `compact` holds, channels last. It is a scalar, or it has the node's rank; and it
-     * broadcasts to the node's shape. */
-    Shape held;
-    const char *compact[ORDERS], *whole[ORDERS]; /* NULL until they are made */
-} Forms;
-
 typedef struct {
     OnnxModel *model;
     OnnxSources sources;
-    Forms *forms;      /* for each node */
+    Values values;
     const char *noise; /* all that a sample draws, [batch, n] */
     int64_t noise_used;
 } Translation;
-
-static Shape shape_of(const Translation *t, Value x)
-{
-    return graph_node(t->sources.graph, x)->shape;
-}
-
-static Forms made(const char *name, Order order, Shape held)
-{
-    Forms forms = {.order = order, .held = held};
-    forms.compact[order] = name;
-    return forms;
-}
-
-/* `order` is of a sample's axes. */
-static const char *transpose(Translation *t, const char *x, Shape shape, const int *order)
-{
-    OnnxAttribute perm = {"perm", .count = shape.batched};
-    for (int axis = 0; axis < shape.rank; axis++)
-        perm.list[perm.count++] = order[axis] + shape.batched;
-    return onnx_node(t->model, (OnnxNode){"Transpose", {x}, .attributes = {perm}});
-}
-
-/* The axis, of the other order, that becomes axis `axis` of the order `to`. */
-static int source_axis(int axis, int rank, Order to)
-{
-    int first = rank - 3;
-    return axis < first ? axis : first + (axis - first + (to == CHANNELS_FIRST ? 2 : 1)) % 3;
-}
-
-/* The value, perhaps with some of its broadcasting left undone. */
-static const char *compact(Translation *t, Value x, Order order)
-{
-    Forms *forms = &t->forms[x];
-    if (forms->held.rank < 3)
-        return forms->compact[CHANNELS_LAST];
-    if (!forms->compact[order]) {
-        int axes[MAX_RANK] = {0};
-        for (int axis = 0; axis < forms->held.rank; axis++)
-            axes[axis] = source_axis(axis, forms->held.rank, order);
-        forms->compact[order] = transpose(t, forms->compact[forms->order], forms->held, axes);
-    }
-    return forms->compact[order];
-}
-
-static const char *expand(Translation *t, const char *x, Shape shape, Order order)
-{
-    int64_t dim[MAX_RANK] = {0};
-    for (int axis = 0; axis < shape.rank; axis++)
-        dim[axis] =
-            shape.dim[order == CHANNELS_FIRST ? source_axis(axis, shape.rank, order) : axis];
-    const char *sizes = onnx_integers(t->model, dim, shape.rank);
-    if (shape.batched)
-        sizes = onnx_node(t->model, (OnnxNode){"Concat",
-                                               {t->sources.batch_size, sizes},
-                                               .attributes = {{"axis", .integer = 0}}});
-    return ONNX_OP(t->model, "Expand", x, sizes);
-}
-
-/* The value with every one of its elements. */
-static const char *whole(Translation *t, Value x, Order order)
-{
-    Forms *forms = &t->forms[x];
-    if (shape_equal(forms->held, shape_of(t, x)))
-        return compact(t, x, order);
-    if (!forms->whole[order])
-        forms->whole[order] = expand(t, compact(t, x, order), shape_of(t, x), order);
-    return forms->whole[order];
-}
 
 static bool translate_tensor(Translation *t, const Node *node, Forms *forms, Error *error)
 {
@@ -118,8 +36,9 @@ static bool translate_tensor(Translation *t, const Node *node, Forms *forms, Err
     Shape held = node->shape;
     held.batched = false;
     Shape stored = is_filter ? slot_file_shape(slot) : held;
-    *forms = made(onnx_tensor(model, slot ? slot->name : NULL, stored.dim, stored.rank, values),
-                  is_filter ? CHANNELS_FIRST : CHANNELS_LAST, held);
+    *forms =
+        forms_made(onnx_tensor(model, slot ? slot->name : NULL, stored.dim, stored.rank, values),
+                   is_filter ? CHANNELS_FIRST : CHANNELS_LAST, held);
     return true;
 }
 
@@ -146,12 +65,12 @@ static void draw_noise(Translation *t, const bool *needed)
     int64_t count = 0;
     for (Value value = 1; value < g->nodes.count; value++)
         if (needed[value] && graph_node(g, value)->op == OP_RANDOM)
-            count += shape_count(shape_of(t, value));
+            count += shape_count(forms_shape(&t->values, value));
     if (!count)
         return;
     t->model->scope = "noise";
     const char *zero = onnx_scalar(t->model, 0);
-    const char *like = expand(t, zero, shape_batched(SHAPE(count)), CHANNELS_LAST);
+    const char *like = forms_expand(&t->values, zero, shape_batched(SHAPE(count)), CHANNELS_LAST);
     OnnxAttribute low = {"low", .is_real = true, .real = 0x1p-24F};
     t->noise = onnx_node(t->model, (OnnxNode){"RandomUniformLike", {like}, .attributes = {low}});
 }
@@ -172,12 +91,13 @@ static const char *translate_span(Translation *t, const Node *node, const char *
     int rank = node->shape.batched + node->shape.rank;
     if (node->op == OP_CONCAT)
         return onnx_node(model, (OnnxNode){"Concat",
-                                           {x, whole(t, node->in[1], CHANNELS_LAST)},
+                                           {x, forms_whole(&t->values, node->in[1], CHANNELS_LAST)},
                                            .attributes = {{"axis", .integer = place}}});
     if (node->op == OP_PAD) {
         int64_t pads[2 * (1 + MAX_RANK)] = {0};
         pads[place] = start;
-        pads[rank + place] = node->shape.dim[axis] - start - shape_of(t, node->in[0]).dim[axis];
+        pads[rank + place] =
+            node->shape.dim[axis] - start - forms_shape(&t->values, node->in[0]).dim[axis];
         return ONNX_OP(model, "Pad", x, onnx_integers(model, pads, 2 * rank));
     }
     return slice(model, x, place, start, node->shape.dim[axis]);
@@ -197,9 +117,9 @@ static const char *translate_reduction(Translation *t, const Node *node, const c
 static const char *translate_lookup(Translation *t, const Node *node, const char *table)
 {
     OnnxModel *model = t->model;
-    Shape shape = shape_of(t, node->in[0]);
-    Shape wanted = shape_of(t, node->in[1]);
-    if (shape.batched && t->forms[node->in[1]].held.batched)
+    Shape shape = forms_shape(&t->values, node->in[0]);
+    Shape wanted = forms_shape(&t->values, node->in[1]);
+    if (shape.batched && t->values.forms[node->in[1]].held.batched)
         return NULL;
     int axis = shape.batched;
     int64_t pads[2 * (1 + MAX_RANK)] = {0};
@@ -207,8 +127,10 @@ static const char *translate_lookup(Translation *t, const Node *node, const char
     table = ONNX_OP(model, "Pad", table, onnx_integers(model, pads, 2 * (axis + shape.rank)));
     wanted.batched = false;
     const char *rows =
-        shape.batched ? expand(t, compact(t, node->in[1], CHANNELS_LAST), wanted, CHANNELS_LAST)
-                      : whole(t, node->in[1], CHANNELS_LAST);
+        shape.batched
+            ? forms_expand(&t->values, forms_compact(&t->values, node->in[1], CHANNELS_LAST),
+                           wanted, CHANNELS_LAST)
+            : forms_whole(&t->values, node->in[1], CHANNELS_LAST);
     const char *last = onnx_scalar(model, -1);
     rows = ONNX_OP(model, "Clip", rows, last, onnx_scalar(model, (double)shape.dim[0]));
     return onnx_node(model, (OnnxNode){"Gather",
@@ -219,11 +141,11 @@ static const char *translate_lookup(Translation *t, const Node *node, const char
 /* Each matrix of the value transposed. */
 static const char *swapped(Translation *t, Value x)
 {
-    Shape shape = shape_of(t, x);
+    Shape shape = forms_shape(&t->values, x);
     int order[MAX_RANK] = {0};
     for (int axis = 0; axis < shape.rank; axis++)
         order[axis] = axis < shape.rank - 2 ? axis : 2 * shape.rank - 3 - axis;
-    return transpose(t, whole(t, x, CHANNELS_LAST), shape, order);
+    return forms_transpose(&t->values, forms_whole(&t->values, x, CHANNELS_LAST), shape, order);
 }
 
 /* NULL for the gradient of a shared weight. */
@@ -234,7 +156,7 @@ static const char *translate_matmul(Translation *t, const Node *node, const char
         return matmul_shares_weights(graph_product_shapes(t->sources.graph, node))
                    ? NULL
                    : ONNX_OP(t->model, "MatMul", swapped(t, node->in[1]), first);
-    const char *w = whole(t, node->in[1], CHANNELS_LAST);
+    const char *w = forms_whole(&t->values, node->in[1], CHANNELS_LAST);
     if (gives == GIVES_X)
         return ONNX_OP(t->model, "MatMul", first, w);
     if (node->shape.rank == 1)
@@ -247,18 +169,18 @@ static const char *translate_matmul(Translation *t, const Node *node, const char
 static const char *translate_recurrence(Translation *t, const Node *node)
 {
     const Node *product = graph_node(t->sources.graph, node->in[0]);
-    OnnxRecurrence in = {.x = whole(t, product->in[0], CHANNELS_LAST)};
-    in.input_weights = whole(t, product->in[1], CHANNELS_LAST);
-    in.recurrent_weights = whole(t, node->in[1], CHANNELS_LAST);
-    in.biases = whole(t, node->in[2], CHANNELS_LAST);
-    in.length = whole(t, node->in[3], CHANNELS_LAST);
+    OnnxRecurrence in = {.x = forms_whole(&t->values, product->in[0], CHANNELS_LAST)};
+    in.input_weights = forms_whole(&t->values, product->in[1], CHANNELS_LAST);
+    in.recurrent_weights = forms_whole(&t->values, node->in[1], CHANNELS_LAST);
+    in.biases = forms_whole(&t->values, node->in[2], CHANNELS_LAST);
+    in.length = forms_whole(&t->values, node->in[3], CHANNELS_LAST);
     return recurrence_to_onnx(t->model, &node->as.recurrence, in);
 }
 
 /* The ops that work with channels last. NULL for one that only training uses. */
 static const char *translate_plain(Translation *t, const Node *node)
 {
-    const char *x = node->in[0] ? whole(t, node->in[0], CHANNELS_LAST) : NULL;
+    const char *x = node->in[0] ? forms_whole(&t->values, node->in[0], CHANNELS_LAST) : NULL;
     switch (node->op) {
     case OP_FIELD:
         return t->sources.columns[node->as.field.column];
@@ -267,7 +189,7 @@ static const char *translate_plain(Translation *t, const Node *node)
     case OP_RESHAPE:
         return reshape(t, x, node->shape);
     case OP_TRANSPOSE:
-        return transpose(t, x, node->shape, node->as.order);
+        return forms_transpose(&t->values, x, node->shape, node->as.order);
     case OP_SLICE:
     case OP_PAD:
     case OP_CONCAT:
@@ -290,7 +212,7 @@ static const char *translate_window(Translation *t, const Node *node, const char
     const Window *w = convolves ? &node->as.contraction.window : &node->as.window;
     OnnxNode result = {
         convolves && node->as.contraction.gives == GIVES_X ? "ConvTranspose" : op,
-        {whole(t, node->in[0], CHANNELS_FIRST)},
+        {forms_whole(&t->values, node->in[0], CHANNELS_FIRST)},
         .attributes = {
             {"kernel_shape", .list = {w->size[0], w->size[1]}, .count = 2},
             {"strides", .list = {w->stride[0], w->stride[1]}, .count = 2},
@@ -298,7 +220,7 @@ static const char *translate_window(Translation *t, const Node *node, const char
              .count = 4},
         }};
     if (convolves) {
-        result.inputs[1] = whole(t, node->in[1], CHANNELS_FIRST);
+        result.inputs[1] = forms_whole(&t->values, node->in[1], CHANNELS_FIRST);
         result.attributes[3] =
             (OnnxAttribute){"dilations", .list = {w->dilation[0], w->dilation[1]}, .count = 2};
         result.attributes[4] = (OnnxAttribute){"group", .integer = w->groups};
@@ -346,7 +268,7 @@ static Forms translate_scalar(Translation *t, const Node *node)
     Order order = CHANNELS_LAST;
     Shape held = {0};
     for (int i = 0; i < op_arity(node->op); i++) {
-        const Forms *input = &t->forms[node->in[i]];
+        const Forms *input = &t->values.forms[node->in[i]];
         if (input->order == CHANNELS_FIRST)
             order = CHANNELS_FIRST;
         held.batched |= input->held.batched;
@@ -356,8 +278,8 @@ static Forms translate_scalar(Translation *t, const Node *node)
     }
     const char *in[3] = {0};
     for (int i = 0; i < op_arity(node->op); i++)
-        in[i] = compact(t, node->in[i], order);
-    return made(apply_scalar(t->model, node->op, in), order, held);
+        in[i] = forms_compact(&t->values, node->in[i], order);
+    return forms_made(apply_scalar(t->model, node->op, in), order, held);
 }
 
 static bool translate_node(Translation *t, const Node *node, Forms *forms, Error *error)
@@ -365,18 +287,19 @@ static bool translate_node(Translation *t, const Node *node, Forms *forms, Error
     if (node->op == OP_STATE || node->op == OP_LITERAL || node->op == OP_IOTA)
         return translate_tensor(t, node, forms, error);
     if (node->op == OP_CONST) {
-        *forms = made(onnx_scalar(t->model, node->as.number), CHANNELS_LAST, (Shape){0});
+        *forms = forms_made(onnx_scalar(t->model, node->as.number), CHANNELS_LAST, (Shape){0});
     } else if (node->op == OP_BROADCAST || node->op == OP_STOP_GRAD) {
-        *forms = t->forms[node->in[0]];
+        *forms = t->values.forms[node->in[0]];
         forms->whole[CHANNELS_LAST] = forms->whole[CHANNELS_FIRST] = NULL;
     } else if (node->op == OP_RECUR) {
-        *forms = made(translate_recurrence(t, node), CHANNELS_LAST, node->shape);
+        *forms = forms_made(translate_recurrence(t, node), CHANNELS_LAST, node->shape);
     } else if (!operators[node->op]) {
-        *forms = made(translate_plain(t, node), CHANNELS_LAST, node->shape);
+        *forms = forms_made(translate_plain(t, node), CHANNELS_LAST, node->shape);
     } else if (op_kind(node->op) == OP_KIND_SCALAR) {
         *forms = translate_scalar(t, node);
     } else {
-        *forms = made(translate_window(t, node, operators[node->op]), CHANNELS_FIRST, node->shape);
+        *forms =
+            forms_made(translate_window(t, node, operators[node->op]), CHANNELS_FIRST, node->shape);
     }
     return forms->compact[forms->order] ||
            error_at(error, node->position, "this cannot be exported: ONNX has nothing for its %s",
@@ -386,7 +309,9 @@ static bool translate_node(Translation *t, const Node *node, Forms *forms, Error
 bool translate_to_onnx(OnnxModel *model, OnnxSources sources, const char **output, Error *error)
 {
     const Graph *g = sources.graph;
-    Translation t = {model, sources, .forms = ARENA_ARRAY(model->arena, Forms, g->nodes.count)};
+    Translation t = {
+        model, sources,
+        .values = {model, g, sources.batch_size, ARENA_ARRAY(model->arena, Forms, g->nodes.count)}};
     bool *needed = graph_needed(g, model->arena);
     VEC_EACH (node, g->nodes)
         if (node->op == OP_RECUR)
@@ -395,9 +320,9 @@ bool translate_to_onnx(OnnxModel *model, OnnxSources sources, const char **outpu
     for (Value value = 1; value < g->nodes.count; value++) {
         const Node *node = graph_node(g, value);
         model->scope = node->label ? node->label : "";
-        if (needed[value] && !translate_node(&t, node, &t.forms[value], error))
+        if (needed[value] && !translate_node(&t, node, &t.values.forms[value], error))
             return false;
     }
-    *output = whole(&t, g->outputs.items[0].value, CHANNELS_LAST);
+    *output = forms_whole(&t.values, g->outputs.items[0].value, CHANNELS_LAST);
     return true;
 }

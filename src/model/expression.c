@@ -4,6 +4,7 @@
 #include "model/network.h"
 #include "model/padding.h"
 #include "model/scope.h"
+#include "model/scores.h"
 #include "model/subscript.h"
 #include "model/targets.h"
 #include "model/tensor.h"

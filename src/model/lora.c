@@ -32,8 +32,7 @@ static int factor_slot(Lowering *lw, const char *prefix, const char *name, Shape
     return lowering_layer_slot(lw, (Slot){name, .shape = shape, .init = init, .is_adapter = true});
 }
 
-/* As in peft, A starts as a dense layer's weight does and B at zero, so nothing changes at first.
- */
+/* As in peft, A starts as a dense weight does and B at zero, so nothing changes at first. */
 Factors lora_adapt(Lowering *lw, const char *prefix, Shape shape)
 {
     Graph *g = lw->graph;

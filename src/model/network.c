@@ -2,7 +2,7 @@
 
 #include "ir/recompute.h"
 #include "model/frame.h"
-#include "model/targets.h"
+#include "model/scores.h"
 
 /* Makes one copy of a layer the layer in hand. */
 static void layer_enter(Lowering *lw, const Variant *layer, const char *path, int copy)

@@ -33,8 +33,7 @@ void steps_check_causal(Lowering *lw, Value scores);
 /* Whether the graph is either of those, and whether it is the first. */
 bool steps_generating(const Lowering *lw);
 bool steps_one_by_one(const Lowering *lw);
-/* What the layer in hand left under that name in the last run; zeros in the first. It is batched.
- */
+/* What the layer in hand left under that name in the last run, batched; zeros in the first. */
 Value steps_recall(Lowering *lw, const char *name, Shape shape);
 /* The same, but in the first run it may hold the end of an earlier text, which saves a pass. */
 Value steps_recall_uncleared(Lowering *lw, const char *name, Shape shape);

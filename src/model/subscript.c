@@ -56,8 +56,7 @@ static Value select_along(Lowering *lw, const Expr *subscript, const Expr *index
     return step > 1 && part ? thin_out(lw, part, axis, step) : part;
 }
 
-/* From the last axis to the first, so that one that is taken away renumbers none that is to come.
- */
+/* It goes from the last axis to the first, since an index renumbers the axes after its own. */
 static Value select_all(Lowering *lw, const Expr *subscript, Value x, int skipped)
 {
     int axis = ir_shape(lw->graph, x).rank;

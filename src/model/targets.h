@@ -24,18 +24,6 @@ void target_void_filler(Lowering *lw, Value labels);
 /* The target's Facts.class_weights, for a loss; 0 for a metric, or if it has none. */
 Value target_class_weights(Lowering *lw, Value target);
 
-/* The value whose elements x only picks, moves or masks; or 0. */
-Value scores_source(Lowering *lw, Value x);
-/* If x has whole rows of a softmax, gives it the Facts of one. */
-void scores_follow_softmax(Lowering *lw, Value x);
-/* The logits beneath a softmax, a log_softmax or a sigmoid, even one that has been sliced or
- * reshaped since; or else x. */
-Value scores_logits(Lowering *lw, Value x);
-/* The same for a sigmoid alone; or 0. */
-Value scores_beneath_sigmoid(Lowering *lw, Value x);
-/* The index of the largest element along an axis, which stays with size 1. Of tied ones the first
- * wins. Among NaNs it is the size of the axis. */
-Value scores_argmax(Graph *g, Value x, int axis);
 /* Whether the target has an element for each of several scores, and not a label for them all. */
 bool target_is_per_score(Lowering *lw, Value scores, Value target);
 /* Whether those are the answers to separate questions, and not the shares of exclusive classes. */

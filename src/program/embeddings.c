@@ -8,9 +8,7 @@ const FieldColumn *embeddings_first(const Field *field)
     return NULL;
 }
 
-/* The vectors start small. That of a category which training seldom or never meets then says
- * little.
- */
+/* The vectors start small, so that a category which training seldom meets has little effect. */
 static Value embed(Lowering *lw, const Field *field, const FieldColumn *column, int ordinal,
                    Value stored)
 {

@@ -4,7 +4,7 @@
 #include "model/scope.h"
 #include "model/steps.h"
 #include "model/tensor.h"
-#include "program/augment.h"
+#include "program/augment/augment.h"
 #include "program/embeddings.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
 
 #include "model/optimizer_spec.h"
 #include "model/scope.h"
-#include "program/test_augment.h"
+#include "program/augment/test_augment.h"
 #include "program/units.h"
 #include "program/weighing.h"
 

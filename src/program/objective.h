@@ -30,6 +30,6 @@ int meters_average(const Graph *graph, const double *sums, int64_t samples, doub
 Comparisons comparisons_commit(Lowering *lw);
 
 /* Every loss and metric at the weights as they are, each phase in a pass named after `purpose`.
- * `views` is the list of program/test_augment.h. */
+ * `views` is the list of program/augment/test_augment.h. */
 Value *objective_measure(Lowering *lw, const Objective *objective, const char *purpose,
                          VariantList views);

@@ -1,6 +1,5 @@
 #include "program/picking.h"
-
-#include "model/targets.h"
+#include "model/scores.h"
 
 #include <float.h>
 

@@ -2,10 +2,10 @@
 #include "base/text.h"
 #include "model/padding.h"
 #include "model/scope.h"
-#include "model/targets.h"
+#include "model/scores.h"
+#include "program/augment/test_augment.h"
 #include "program/program.h"
 #include "program/source.h"
-#include "program/test_augment.h"
 
 #include <math.h>
 #include <string.h>

@@ -5,7 +5,7 @@
 #include "model/optimizer_spec.h"
 #include "model/read.h"
 #include "model/scope.h"
-#include "program/augment.h"
+#include "program/augment/augment.h"
 #include "program/fillers.h"
 #include "program/foresight.h"
 #include "program/training.h"

@@ -8,9 +8,9 @@
 #include "model/lora.h"
 #include "model/optimizer_spec.h"
 #include "model/read.h"
-#include "program/augment.h"
+#include "program/augment/augment.h"
+#include "program/augment/test_augment.h"
 #include "program/phase.h"
-#include "program/test_augment.h"
 
 #include <stdlib.h>
 #include <string.h>

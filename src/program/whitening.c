@@ -5,8 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Added to each eigenvalue, as a share of their mean, so that noise is not magnified without end.
- */
+/* This share of their mean is added to each eigenvalue, so that noise is not magnified without
+ * bound. */
 static const double RIDGE = 5e-4;
 
 typedef struct {

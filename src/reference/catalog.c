@@ -1,7 +1,7 @@
 #include "reference/catalog.h"
 
 #include "data/spec.h"
-#include "program/augment.h"
+#include "program/augment/augment.h"
 #include "program/spec.h"
 #include "train/callbacks.h"
 

@@ -46,7 +46,14 @@ const Function floor_function = {"floor", "x", 1, 1, scalar_lower, .op = OP_FLOO
 const Function sin_function = {"sin", "x", 1, 1, scalar_lower, .op = OP_SIN};
 const Function cos_function = {"cos", "x", 1, 1, scalar_lower, .op = OP_COS};
 const Function clamp_function = {"clamp", "x, low, high", 3, 3, clamp_lower, .elementwise = true};
-const Function where_function = {"where", "condition, a, b", 3,
-                                 3,       where_lower,       .elementwise = true};
 const Function stop_grad_function = {"stop_grad", "x", 1, 1, stop_grad_lower, .elementwise = true};
 const Function original_function = {"original", "field", 1, 1, original_lower, .elementwise = true};
+
+const Function where_function = {
+    .name = "where",
+    .usage = "condition, a, b",
+    .least = 3,
+    .most = 3,
+    .lower = where_lower,
+    .elementwise = true,
+};

@@ -2,6 +2,7 @@
  * segmentation, the result is the mean over those that count. */
 #include "model/function.h"
 #include "model/padding.h"
+#include "model/scores.h"
 #include "model/steps.h"
 #include "model/targets.h"
 #include "model/tensor.h"

@@ -1,5 +1,6 @@
 #include "model/function.h"
 #include "model/padding.h"
+#include "model/scores.h"
 #include "model/targets.h"
 #include "model/tensor.h"
 
@@ -154,9 +155,16 @@ static Value normal_nll_lower(Lowering *lw, const Call *call)
 
 const Function mse_function = {"mse", "prediction, target", 2, 2, mse_lower, .compares = true};
 const Function mae_function = {"mae", "prediction, target", 2, 2, mae_lower, .compares = true};
-const Function kl_normal_function = {"kl_normal", "mu, log_sigma", 2,
-                                     2,           kl_normal_lower, .minimize = true};
 const Function normal_nll_function = {"normal_nll", "z", 1, 1, normal_nll_lower, .minimize = true};
+
+const Function kl_normal_function = {
+    .name = "kl_normal",
+    .usage = "mu, log_sigma",
+    .least = 2,
+    .most = 2,
+    .lower = kl_normal_lower,
+    .minimize = true,
+};
 
 const Function huber_function = {
     .name = "huber",

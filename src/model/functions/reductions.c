@@ -1,6 +1,7 @@
 /* Functions that reduce a sample's elements: all of them, or those along some axes. */
 #include "model/function.h"
 #include "model/padding.h"
+#include "model/scores.h"
 #include "model/targets.h"
 #include "model/tensor.h"
 

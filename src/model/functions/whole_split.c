@@ -2,6 +2,7 @@
  * (model/comparison.h), and its own value means nothing. */
 #include "model/function.h"
 #include "model/padding.h"
+#include "model/scores.h"
 #include "model/targets.h"
 #include "model/tensor.h"
 
@@ -76,11 +77,10 @@ static Value class_indices(Lowering *lw, const Call *call, Value logits)
     Shape shape = ir_shape(g, logits);
     int64_t scored = shape_channels(shape);
     int64_t classes = lowering_facts(lw, labels)->classes;
-    if (target_is_per_score(lw, logits, labels))
-        return padding_fill(lw,
-                            likeliest(g, padding_cut(lw, ir_reshape(g, labels, shape), 0,
-                                                     padding_length(lw, logits, 0))),
-                            -1);
+    if (target_is_per_score(lw, logits, labels)) {
+        Value indices = likeliest(g, ir_reshape(g, labels, shape));
+        return padding_fill(lw, padding_cut(lw, indices, 0, padding_length(lw, logits, 0)), -1);
+    }
     shape.dim[shape.rank - 1] = 1;
     if (classes > scored || !shapes_alike(shape, ir_shape(g, labels)))
         return graph_fail(g,
@@ -139,11 +139,11 @@ static Value compare_classes(Lowering *lw, const Call *call, Measure measure)
     {                                                                                              \
         return compare_classes(lw, call, measure);                                                 \
     }                                                                                              \
-    const Function id##_function = {#id,                                                           \
-                                    "logits, labels[, class]",                                     \
-                                    2,                                                             \
-                                    3,                                                             \
-                                    id##_lower,                                                    \
+    const Function id##_function = {.name = #id,                                                   \
+                                    .usage = "logits, labels[, class]",                            \
+                                    .least = 2,                                                    \
+                                    .most = 3,                                                     \
+                                    .lower = id##_lower,                                           \
                                     .compares = true,                                              \
                                     .whole_split = true,                                           \
                                     .maximize = true}
@@ -186,13 +186,23 @@ const Function perplexity_function = {
     .labels = 2,
 };
 
-const Function rmse_function = {"rmse",           "prediction, target", 2, 2, rmse_lower,
-                                .compares = true, .whole_split = true};
-const Function r2_function = {"r2",
-                              "prediction, target",
-                              2,
-                              2,
-                              r2_lower,
-                              .compares = true,
-                              .whole_split = true,
-                              .maximize = true};
+const Function rmse_function = {
+    .name = "rmse",
+    .usage = "prediction, target",
+    .least = 2,
+    .most = 2,
+    .lower = rmse_lower,
+    .compares = true,
+    .whole_split = true,
+};
+
+const Function r2_function = {
+    .name = "r2",
+    .usage = "prediction, target",
+    .least = 2,
+    .most = 2,
+    .lower = r2_lower,
+    .compares = true,
+    .whole_split = true,
+    .maximize = true,
+};

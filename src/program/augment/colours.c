@@ -1,4 +1,4 @@
-#include "program/colours.h"
+#include "program/augment/colours.h"
 
 #include "model/tensor.h"
 

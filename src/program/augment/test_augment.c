@@ -1,9 +1,9 @@
-#include "program/test_augment.h"
+#include "program/augment/test_augment.h"
 
 #include "model/scope.h"
-#include "model/targets.h"
+#include "model/scores.h"
 #include "model/tensor.h"
-#include "program/moves.h"
+#include "program/augment/moves.h"
 
 #include <string.h>
 

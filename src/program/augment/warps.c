@@ -1,4 +1,4 @@
-#include "program/warps.h"
+#include "program/augment/warps.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
-#include "program/mixing.h"
+#include "program/augment/mixing.h"
 
-#include "program/moves.h"
+#include "program/augment/moves.h"
 
 #include <math.h>
 

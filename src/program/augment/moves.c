@@ -1,4 +1,4 @@
-#include "program/moves.h"
+#include "program/augment/moves.h"
 
 #include "base/numbers.h"
 #include "model/tensor.h"

@@ -1,9 +1,9 @@
-#include "program/augment.h"
+#include "program/augment/augment.h"
 
 #include "base/suggest.h"
 #include "model/tensor.h"
-#include "program/colours.h"
-#include "program/warps.h"
+#include "program/augment/colours.h"
+#include "program/augment/warps.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* The moves that take a pixel from between others. */
 #pragma once
 
-#include "program/moves.h"
+#include "program/augment/moves.h"
 
 void warps_resized_crop(Lowering *lw, const MoveOptions *options, Value turn,
                         PixelSources *sources);

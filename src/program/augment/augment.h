@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "program/mixing.h"
+#include "program/augment/mixing.h"
 
 extern const Variants augmentation_variants;
 
@@ -28,7 +28,8 @@ typedef VEC(StoredField) StoredFields;
 
 typedef struct {
     Value value;
-    Value inside; /* if it followed another field's shift, moves_inside (program/moves.h); else 0 */
+    Value inside; /* if it followed another field's shift, moves_inside (program/augment/moves.h);
+                     else 0 */
 } Moved;
 
 /* Applies those of the list that move a field's pixels, all in one look-up, to x: that field, or
