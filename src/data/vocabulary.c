@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <utf8proc.h>
 
 /* A spelling is a slip if another is used this many times as often. */
@@ -42,6 +43,16 @@ const char *word_key(Arena *arena, const char *word)
             key[length++] = (char)tolower(*at);
     key[length - (length > 1 && key[length - 1] == '.')] = '\0';
     return key;
+}
+
+int word_truth(const char *word)
+{
+    static const char *const words[] = {"false", "true", "no", "yes", "f",   "t",
+                                        "n",     "y",    "0",  "1",   "0.0", "1.0"};
+    for (int i = 0; i < COUNT_OF(words); i++)
+        if (strcasecmp(word, words[i]) == 0)
+            return i % 2;
+    return -1;
 }
 
 static bool is_plain_number(const char *word)

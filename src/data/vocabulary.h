@@ -25,3 +25,6 @@ WordIndex word_index(Arena *arena, const Classes *classes);
 int word_find(WordIndex *index, const char *word);
 /* What all words that are alike have in common. */
 const char *word_key(Arena *arena, const char *word);
+
+/* 1 for yes, true and their like, 0 for their opposites, and -1 for any other word. */
+int word_truth(const char *word);

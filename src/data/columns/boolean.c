@@ -2,18 +2,6 @@
 #include "data/columns/column.h"
 
 #include <math.h>
-#include <strings.h>
-
-/* 1, 0, or -1 for any other word. */
-static int truth_of(const char *word)
-{
-    static const char *const words[] = {"false", "true", "no", "yes", "f",   "t",
-                                        "n",     "y",    "0",  "1",   "0.0", "1.0"};
-    for (int i = 0; i < COUNT_OF(words); i++)
-        if (strcasecmp(word, words[i]) == 0)
-            return i % 2;
-    return -1;
-}
 
 static Evidence boolean_guess(const ColumnView *view)
 {
@@ -21,7 +9,7 @@ static Evidence boolean_guess(const ColumnView *view)
     if (!view->is_target || view->is_alone || cells->numbers)
         return EVIDENCE_NONE;
     VEC_EACH (word, cells->words)
-        if (truth_of(*word) < 0 && !cell_is_missing(*word))
+        if (word_truth(*word) < 0 && !cell_is_missing(*word))
             return EVIDENCE_NONE;
     return EVIDENCE_CONTENT;
 }
@@ -37,7 +25,7 @@ static bool boolean_read(const ColumnView *view, FieldColumn *column, bool is_fi
     bool is_sound = true;
     for (int i = 0; i < cells->words.count; i++) {
         const char *word = cells->words.items[i];
-        values[i] = cell_is_missing(word) ? NAN : (double)truth_of(word);
+        values[i] = cell_is_missing(word) ? NAN : (double)word_truth(word);
         if (values[i] < 0 && is_sound)
             context_problem(cx, "%s: column %s holds '%.60s', which is neither true nor false",
                             sheet_where(cx->scratch, view->sheet, cells_find(cells, i)),

@@ -49,6 +49,21 @@ static int category_width(const FieldColumn *column)
     return column->embedding ? 1 : (int)max64(column->words.count, 1);
 }
 
+/* One program writes True and False where another writes 1 and 0. -1 unless the words are such a
+ * pair, perhaps beside the missing value. */
+static int find_by_truth(const Classes *words, const char *word)
+{
+    int places[2] = {-1, -1};
+    for (int i = 0; i < words->count; i++) {
+        int truth = word_truth(words->names[i]);
+        if (truth >= 0)
+            places[truth] = i;
+        else if (!cell_is_missing(words->names[i]))
+            return -1;
+    }
+    return word_truth(word) < 0 || places[0] < 0 || places[1] < 0 ? -1 : places[word_truth(word)];
+}
+
 static bool category_encode(const FieldColumn *column, WordIndex *index, const char *word,
                             float *out)
 {
@@ -57,6 +72,7 @@ static bool category_encode(const FieldColumn *column, WordIndex *index, const c
         const char *other = *spelling_of(word) ? "" : "NA";
         place = table_get(&index->exact, other, strlen(other));
     }
+    place = place < 0 ? find_by_truth(&column->words, word) : place;
     if (column->embedding)
         out[0] = (float)(place < 0 ? column->words.count : place);
     else if (place >= 0)

@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 enum { MOST_UNITS = 3, FEW_VALUES = 20, SEVERAL_WORDS = 5 };
 
@@ -182,10 +183,26 @@ static void check_units(const ColumnView *view, const Quantity *quantities, Fiel
         column->words = classes_sorted(view->cx->arena, (Names){.items = &unit, .count = 1});
 }
 
+/* As pandas may write a column that training had as 1 and 0. */
+static bool are_true_or_false(const Cells *cells)
+{
+    VEC_EACH (word, cells->words)
+        if (strcasecmp(*word, "true") != 0 && strcasecmp(*word, "false") != 0 &&
+            !cell_is_missing(*word))
+            return false;
+    return true;
+}
+
 static bool number_read(const ColumnView *view, FieldColumn *column, bool is_first, Cells *cells)
 {
+    if (cells->numbers && !is_first && column->words.count && !strcmp(column->words.names[0], "%"))
+        context_note(view->cx, "%s: column %s had percent signs in training, so here 12 means 12%%",
+                     view->sheet->csv.name,
+                     sheet_column_text(view->cx->scratch, view->sheet, view->index));
     if (cells->numbers)
         return true;
+    if (!is_first && are_true_or_false(cells))
+        return boolean_column.read(view, column, is_first, cells);
     Arena arena = {0};
     Quantity *quantities = ARENA_ARRAY(&arena, Quantity, (size_t)cells->words.count);
     double *values = ARENA_ARRAY(&arena, double, (size_t)cells->words.count);

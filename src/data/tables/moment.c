@@ -29,9 +29,10 @@ static bool take_digits(const char **at, Part *part)
     return part->digits > 0;
 }
 
-static bool take_text(const char **at, const char *text)
+/* In either case. The first letters are compared apart, since most calls find nothing. */
+static inline bool take_text(const char **at, const char *text)
 {
-    bool found = strncasecmp(*at, text, strlen(text)) == 0;
+    bool found = (**at | ' ') == (*text | ' ') && strncasecmp(*at, text, strlen(text)) == 0;
     *at += found ? strlen(text) : 0;
     return found;
 }
@@ -136,8 +137,7 @@ static bool take_clock(const char **at, bool follows_date, Part *hour, double *r
 static bool take_time(const char **at, bool follows_date, Moment *moment)
 {
     double *seconds = &moment->seconds;
-    /* Alone and with its seconds, it may be a duration of more than a day. */
-    bool may_last = !follows_date && strchr(*at, ':') != strrchr(*at, ':');
+    const char *start = *at;
     Part hour;
     if (!take_clock(at, follows_date, &hour, seconds))
         return false;
@@ -146,6 +146,8 @@ static bool take_time(const char **at, bool follows_date, Moment *moment)
     if (afternoon || take_text(at, "am") || take_text(at, "a.m."))
         hour.value = hour.value > 12 ? hour.value : hour.value % 12 + 12 * afternoon;
     *seconds += 3600.0 * hour.value;
+    /* Alone and with its seconds, it may be a duration of more than a day. */
+    bool may_last = !follows_date && strchr(start, ':') != strrchr(start, ':');
     return (may_last || *seconds <= SECONDS_PER_DAY) && take_offset(at, &moment->offset);
 }
 
