@@ -12,8 +12,11 @@ bool plan_begin(Arena *arena, const Graph *graph, Target target, int batch_size,
         return false;
     if (target.precision == PRECISION_BF16)
         pass_choose_storage(rewritten);
-    *plan = (Plan){
-        .graph = rewritten, .target = target, .batch_size = batch_size, .strategy.block_rows = 1};
+    *plan = (Plan){.graph = rewritten,
+                   .target = target,
+                   .batch_size = batch_size,
+                   .strategy.block_rows = 1,
+                   .saves_memory = graph->recomputed.count > 0};
     return true;
 }
 

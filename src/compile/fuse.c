@@ -25,6 +25,7 @@ typedef struct {
     int64_t count; /* 0 for a library's product, which joins nothing */
     bool batched, per_block, has_product, has_effect;
     bool sums_blocks;
+    bool is_urgent; /* it must not wait for the effects, which run last */
     Reduction reduction;
     int reductions, instrs, most_instrs;
 } Form;
@@ -84,6 +85,7 @@ static bool form_join(Form *form, Form other)
     if (!form->count || form->count != other.count || form->batched != other.batched ||
         form->per_block != other.per_block || form->instrs + other.instrs > form->most_instrs ||
         products + (reduction.extent > 0) > 1 ||
+        ((form->is_urgent || other.is_urgent) && (form->has_effect || other.has_effect)) ||
         form->reductions + other.reductions > MAX_GROUP_REDUCTIONS ||
         !may_take_epilogue(*form, other) || !may_take_epilogue(other, *form) ||
         (other.reduction.extent && !same_reduction(reduction, other.reduction)))
@@ -91,6 +93,7 @@ static bool form_join(Form *form, Form other)
     form->reduction = reduction;
     form->has_product = products;
     form->sums_blocks |= other.sums_blocks;
+    form->is_urgent |= other.is_urgent;
     form->has_effect |= other.has_effect;
     form->reductions += other.reductions;
     form->instrs += other.instrs;
@@ -128,11 +131,17 @@ static void find_tasks(Fuser *f)
         const Kernel *kernel = &step->kernel;
         bool narrow = f->plan->strategy.resident && kernel->batched &&
                       kernel->count * f->plan->strategy.block_rows < WARP_THREADS;
-        Form form = {kernel->count,         kernel->batched,
-                     kernel->per_block,     step->kind == STEP_PRODUCT,
-                     step_has_effect(step), step_sums_blocks(step),
-                     kernel->reduction,     kernel_reduces(kernel),
-                     kernel->instrs.count,  narrow ? MAX_NARROW_INSTRS : MAX_GROUP_INSTRS};
+        Form form = {kernel->count,
+                     kernel->batched,
+                     kernel->per_block,
+                     step->kind == STEP_PRODUCT,
+                     step_has_effect(step),
+                     step_sums_blocks(step),
+                     step_sums_blocks(step) && f->plan->saves_memory,
+                     kernel->reduction,
+                     kernel_reduces(kernel),
+                     kernel->instrs.count,
+                     narrow ? MAX_NARROW_INSTRS : MAX_GROUP_INSTRS};
         f->tasks[i] = (Task){step_reads(f->plan, step, f->c->scratch), .forwards = true,
                              .parent = i, .form = form};
         VEC_EACH (read, f->tasks[i].reads) {

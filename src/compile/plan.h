@@ -202,6 +202,9 @@ typedef struct {
     Target target;
     int batch_size;
     Strategy strategy;
+    /* The model recomputes values, and so wants memory more than time. The gradients that resident
+     * blocks leave are then added up as they come, and do not all wait for the update. */
+    bool saves_memory;
 
     VEC(Buffer) buffers;
     VEC(Step) steps;

@@ -53,15 +53,16 @@ BACKEND_TEST(recomputed_blocks_agree_with_the_oracle)
     }
 }
 
-/* What each of so many more blocks adds to the scratch memory of a large batch, in its inputs. */
+/* What each of so many more blocks adds to the scratch memory of a large batch, in its inputs. The
+ * first few blocks are left out: they keep less than the rest. */
 static double growth(Arena *arena, int index, Target target, bool recomputes, int more)
 {
-    enum { BATCH = 4096, INPUT_BYTES = sizeof(float) * BATCH * 16 * 8 };
+    enum { SHALLOW = 6, BATCH = 4096, INPUT_BYTES = sizeof(float) * BATCH * 16 * 8 };
     int64_t bytes[2];
     for (int k = 0; k < 2; k++) {
         Plan plan;
         Error error;
-        Program program = program_of(arena, index, 2 + more * k, recomputes);
+        Program program = program_of(arena, index, SHALLOW + more * k, recomputes);
         CHECK_OK(plan_compile(arena, program.train, target, BATCH, &plan, &error), error);
         bytes[k] = plan.scratch_bytes;
     }
@@ -80,12 +81,12 @@ TEST(a_block_keeps_only_its_input)
 }
 
 /* The holes between buffers vary by a few inputs from one depth to the next, so this takes many
- * blocks. A GPU also keeps the partial sums of each weight's gradient until the update. */
+ * blocks. */
 TEST(a_flow_keeps_no_inputs)
 {
-    Target gpu = target_typical_gpu(PRECISION_TF32, ENGINE_LIBRARY);
-    for (int i = FIRST_FLOW; i < COUNT_OF(cases); i++) {
-        CHECK(growth(arena, i, target_cpu(), true, 16) < 0.2);
-        CHECK(growth(arena, i, gpu, true, 16) < 0.3);
-    }
+    const Target targets[] = {target_cpu(), target_typical_gpu(PRECISION_TF32, ENGINE_LIBRARY),
+                              target_typical_gpu(PRECISION_TF32, ENGINE_AUTO)};
+    for (int i = FIRST_FLOW; i < COUNT_OF(cases); i++)
+        for (int k = 0; k < COUNT_OF(targets); k++)
+            CHECK(growth(arena, i, targets[k], true, 16) < 0.2);
 }

@@ -151,7 +151,7 @@ static void put_off_steps(Compiler *c, const int *writers, const bool *awaited)
     for (int i = plan->steps.count - 1; i >= 0; i--) {
         Step *step = &plan->steps.items[i];
         int wave = step->wave;
-        if (!awaited[i] && wave > 0 && is_short_sum(c, step))
+        if (!awaited[i] && wave > 0 && !plan->saves_memory && is_short_sum(c, step))
             wave = latest[i];
         else if (latest[i] > 0 && can_join_later_grid(plan, step))
             wave = grids[latest[i]];
