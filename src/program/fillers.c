@@ -22,6 +22,7 @@ static bool is_filler(const Field *field, const void *row, int64_t step, double 
     return true;
 }
 
+/* Whether the value occurs before the real steps of some sample, and never after one. */
 static bool is_padded_at_start(const Dataset *dataset, int index, double value)
 {
     const Split *train = &dataset->splits[SPLIT_TRAIN];
@@ -29,11 +30,14 @@ static bool is_padded_at_start(const Dataset *dataset, int index, double value)
     bool any = false;
     for (int64_t i = 0; i < min64(train->count, SAMPLES_CHECKED); i++) {
         const void *row = split_row(train, field, index, i);
-        bool starts = is_filler(field, row, 0, value);
-        bool ends = is_filler(field, row, field->dim[0] - 1, value);
-        if (ends && !starts)
-            return false;
-        any |= starts && !ends;
+        bool has_begun = false;
+        for (int64_t step = 0; step < field->dim[0]; step++) {
+            bool fills = is_filler(field, row, step, value);
+            if (fills && has_begun)
+                return false;
+            has_begun |= !fills;
+        }
+        any |= has_begun && is_filler(field, row, 0, value);
     }
     return any;
 }
