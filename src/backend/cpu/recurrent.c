@@ -7,8 +7,8 @@
 
 #include <string.h>
 
-/* The rows that Simd.multiply takes at once, and the most that one thread takes together. */
-enum { LEAST_ROWS = 6, MOST_ROWS = 2 * LEAST_ROWS };
+/* The most rows that one thread takes together. */
+enum { MOST_ROWS = 2 * MULTIPLY_ROWS };
 enum { RESULTS = 3, PACK_PART_FLOATS = 32 << 10, CELL_CYCLES = 8 };
 
 typedef struct {
@@ -223,7 +223,7 @@ void recurrence_add_tasks(TaskList *list, const Product *product)
         .run = run_steps,
         .detail = l,
         .batched = true,
-        .solo_rows = LEAST_ROWS,
+        .solo_rows = list->batch_size < MOST_ROWS ? MULTIPLY_FEWER_ROWS : MULTIPLY_ROWS,
         .parts = 1,
         .cycles =
             (double)r.steps * (double)lines * (CELL_CYCLES + (double)r.units / list->simd->panel),

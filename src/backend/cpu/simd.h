@@ -44,8 +44,9 @@ typedef struct {
 typedef void FoldLoop(float *totals, const float *values, int64_t count, int64_t width,
                       int64_t stride);
 
-/* Simd.multiply is quickest with a multiple of this many rows. */
-enum { MULTIPLY_ROWS = 6 };
+/* Simd.multiply is quickest with a multiple of the first, and takes no less time for fewer rows
+ * than the second. */
+enum { MULTIPLY_ROWS = 6, MULTIPLY_FEWER_ROWS = 4 };
 
 /* `count` runs of `length` floats, which begin `stride` apart. */
 typedef struct {

@@ -6,7 +6,7 @@ enum {
     BLOCK_ROWS = MULTIPLY_ROWS,
     BLOCK_VECTORS = 2,
     PANEL = BLOCK_VECTORS * LANES,
-    FEWER_ROWS = 4
+    FEWER_ROWS = MULTIPLY_FEWER_ROWS
 };
 
 INLINE void store_sums(float *c, Vector sums, int columns, bool accumulate)
