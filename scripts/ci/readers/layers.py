@@ -44,6 +44,7 @@ EXPRESSIONS = [
     "a * floor(a + 0.5) - (abs(a) + 9)^1.5 / 9 + 2^a - a^3 / (3 + a^4)",
     "min(a, 0.1) + max(a, -a, 0.3) + clamp(a, -0.2, 0.4) + max(a) * min(a)",
     "sum(a) / 9 + mean(a) * stop_grad(a) + a",
+    "layer_norm(a) + rms_norm(a, 0.1)",
     "concat(a[2:], 1, a[:1], mean(a))",
     "matmul(a, [[1, 2], [0, -1], [0.5, 0], [1, 1]])",
     "a * one_hot(y) + original(y)",
