@@ -173,7 +173,7 @@ static int64_t settle_holdout(Drafter *drafter)
     int64_t samples = drafter->task.samples;
     if (drafter->reading.dataset.splits[SPLIT_VAL].count)
         return samples;
-    double share = samples < 20 ? 0.25 : samples < 10000 ? 0.15 : samples < 200000 ? 0.1 : 0.05;
+    double share = samples < 20 ? 0.25 : samples < 150 ? 0.15 : samples < 200000 ? 0.1 : 0.05;
     recipe_set(&drafter->recipe, "holdout", arena_format(drafter->arena, "%g", share),
                drafter->published ? "This share is not trained on, and decides which epoch is best."
                                   : "This share is not trained on, and decides when to stop.");

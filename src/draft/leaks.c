@@ -172,11 +172,36 @@ static bool leak_has(const Leak *leak, const FieldColumn *column)
     return false;
 }
 
+static bool can_judge(const Task *task)
+{
+    return task->x->column_count && field_size(task->y) == 1 && task->samples >= LEAST_ROWS;
+}
+
+/* By chance alone a dependence is about 1 / sqrt(rows). */
+static bool is_beyond_chance(const Rows *rows, double dependence)
+{
+    return dependence > 3 / sqrt(rows->count);
+}
+
+bool leaks_any_column_tells(Arena *arena, const Task *task)
+{
+    if (!can_judge(task))
+        return false;
+    Rows rows = draw_rows(arena, task);
+    Cell *cells = ARENA_ARRAY(arena, Cell, rows.count);
+    for (int i = 0; i < task->x->column_count; i++) {
+        const FieldColumn *column = &task->x->columns[i];
+        if (column->width && is_beyond_chance(&rows, relate(&rows, column, cells).dependence))
+            return true;
+    }
+    return false;
+}
+
 Leaks leaks_find(Arena *arena, const Task *task)
 {
     Leaks leaks = {0};
     const Field *x = task->x;
-    if (!x->column_count || field_size(task->y) != 1 || task->samples < LEAST_ROWS)
+    if (!can_judge(task))
         return leaks;
     Rows rows = draw_rows(arena, task);
     Leak formula = task->kind == TARGET_QUANTITIES ? find_formula(&rows) : (Leak){0};
@@ -198,8 +223,7 @@ Leaks leaks_find(Arena *arena, const Task *task)
         VEC_PUSH(arena, leak.columns, column);
         VEC_PUSH(arena, leaks, leak);
     }
-    /* By chance alone a dependence is about 1 / sqrt(rows). */
-    bool the_rest_tell = most_of_the_rest > 3 / sqrt(rows.count);
+    bool the_rest_tell = is_beyond_chance(&rows, most_of_the_rest);
     VEC_EACH (leak, leaks)
         leak->leave_out = the_rest_tell && (leak->kind == LEAK_COPY || leak->kind == LEAK_SUM);
     return leaks;

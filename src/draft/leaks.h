@@ -24,3 +24,5 @@ typedef VEC(Leak) Leaks;
 /* Looks at a few thousand of the training rows. There are none unless x is from a table, and y is
  * one value. */
 Leaks leaks_find(Arena *arena, const Task *task);
+/* Whether some column of x is seen to say anything of the target, judged in the same way. */
+bool leaks_any_column_tells(Arena *arena, const Task *task);

@@ -30,6 +30,9 @@ void recipe_for_vectors(const Task *task, int64_t samples, Recipe *recipe);
 void recipe_for_pictures(const Task *task, int64_t samples, Recipe *recipe);
 void recipe_for_pixels(const Task *task, int64_t samples, Recipe *recipe);
 
+/* Has the numbers of x standardised and binned. Gives roughly how many inputs that makes. */
+int64_t recipe_encode_columns(const Field *x, Recipe *recipe);
+
 static inline void recipe_set(Recipe *recipe, const char *key, const char *value,
                               const char *comment)
 {

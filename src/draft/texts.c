@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "base/random.h"
 #include "draft/data_section.h"
+#include "draft/leaks.h"
 
 #include <math.h>
 #include <string.h>
@@ -59,7 +60,7 @@ static bool words_tell(Arena *arena, const Task *task, const void *rows, int64_t
         agreement += score * target;
         variance += pow(score * target, 2);
     }
-    return agreement > 4 * sqrt(variance);
+    return agreement > 3 * sqrt(variance);
 }
 
 static bool is_called_a_name(const FieldColumn *column)
@@ -68,7 +69,8 @@ static bool is_called_a_name(const FieldColumn *column)
            (strcasestr(column->name, "name") || strcasestr(column->name, "address"));
 }
 
-/* Long texts are prose. Short ones may be names or codes, and have to show that they are of use. */
+/* A text that is of no use is learned by heart, which spoils what the other columns would teach.
+ * So it must show that it tells, unless it is long and nothing else does. */
 static bool is_worth_reading(const Reading *reading, const FieldColumn *column)
 {
     Arena arena = {0};
@@ -85,9 +87,10 @@ static bool is_worth_reading(const Reading *reading, const FieldColumn *column)
         int64_t tokens = 0;
         for (int64_t i = 0; i < count * text->dim[0]; i++)
             tokens += field_stored(text, rows, i) < (float)text->classes.count;
-        is_worth = tokens >= LONG_TEXT * count ||
-                   (tokens >= SHORT_TEXT * count && !is_called_a_name(column) &&
-                    words_tell(&arena, &task, rows, count));
+        bool is_long = tokens >= LONG_TEXT * count;
+        bool may_tell = is_long || (tokens >= SHORT_TEXT * count && !is_called_a_name(column));
+        is_worth = (may_tell && words_tell(&arena, &task, rows, count)) ||
+                   (is_long && !leaks_any_column_tells(&arena, &task));
     }
     arena_free(&arena);
     return is_worth;
@@ -139,7 +142,7 @@ void recipe_for_texts(const Task *task, int64_t samples, Recipe *recipe)
     if (is_alone)
         name_columns(text, recipe);
     else
-        recipe_set(recipe, "fields.x.standardize", "true", NULL);
+        recipe_encode_columns(task->x, recipe);
     text_printf(&recipe->layers,
                 "  - {type: embedding, %ssize: width, std: 0.1}\n"
                 "  - {type: dropout, rate: 0.3}\n"

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { BINS = 16, FEWEST_BINS = 4, MOST_BINNED_INPUTS = 1024, DEPTH = 3 };
+enum { BINS = 16, FEWEST_BINS = 4, MOST_BINNED_INPUTS = 1024, FEW_SAMPLES = 10000 };
 
 /* About half a minute on one core. */
 static const double flop_budget = 6e11;
@@ -21,8 +21,7 @@ static int count_numbers(const Field *x)
     return numbers;
 }
 
-/* Gives roughly the number of inputs that the first layer will have. */
-static int64_t choose_encoding(const Field *x, Recipe *recipe)
+int64_t recipe_encode_columns(const Field *x, Recipe *recipe)
 {
     int numbers = count_numbers(x);
     int bins = numbers ? (int)min64(BINS, MOST_BINNED_INPUTS / numbers) : 0;
@@ -36,10 +35,14 @@ static int64_t choose_encoding(const Field *x, Recipe *recipe)
 
 void recipe_for_vectors(const Task *task, int64_t samples, Recipe *recipe)
 {
-    int64_t inputs = choose_encoding(task->x, recipe);
-    int width = 128;
+    int64_t inputs = recipe_encode_columns(task->x, recipe);
+    /* A small table does better with fewer, wider layers and more dropout. */
+    bool is_small = samples < FEW_SAMPLES;
+    int width = is_small ? 256 : 128;
+    int depth = is_small ? 2 : 3;
+    double dropout = (task->kind == TARGET_QUANTITIES ? 0.05 : 0.15) * (is_small ? 2 : 1);
     recipe->width = width;
-    recipe->about = "A perceptron with three hidden layers.";
+    recipe->about = "A perceptron.";
     text_printf(&recipe->layers,
                 "%s"
                 "  - type: sequence\n"
@@ -49,14 +52,14 @@ void recipe_for_vectors(const Task *task, int64_t samples, Recipe *recipe)
                 "      - {type: layer_norm, activation: relu}\n"
                 "      - {type: dropout, rate: %g}\n"
                 "  - {type: dense, units: %s, init: zeros}\n",
-                task->x->rank > 1 ? "  - flatten\n" : "", DEPTH,
-                task->kind == TARGET_QUANTITIES ? 0.05 : 0.15, recipe_outputs(recipe, task));
+                task->x->rank > 1 ? "  - flatten\n" : "", depth, dropout,
+                recipe_outputs(recipe, task));
 
     /* An epoch has about 32 steps, until the batch is as large as it gets. */
     recipe->batch_size = clamp64((int64_t)exp2(round(log2((double)samples / 32))), 32, 256);
     int64_t steps = ceil_div(samples, recipe->batch_size);
     double epoch_flops =
-        6.0 * (double)samples * width * (double)(inputs + (int64_t)(DEPTH - 1) * width);
+        6.0 * (double)samples * width * (double)(inputs + (int64_t)(depth - 1) * width);
     recipe->epochs = clamp64(min64(4000 / steps, (int64_t)(flop_budget / epoch_flops)), 10, 100);
     recipe->lr = 4e-3;
     recipe->weight_decay = 0.5;

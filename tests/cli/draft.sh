@@ -219,10 +219,13 @@ test_sparse_labels_are_listed() {
     expect_text stdout "classes: [0, 4]"
 }
 
-test_short_texts_are_read_only_if_they_tell() {
+test_texts_are_read_only_if_they_tell() {
     table said,heard,c,kind '"w" a " " word " w" i, "w" a " w" b " w" c, c, word == "red"' >t.csv
     draft t.csv
     expect_text stdout 'text: {columns: ["said"]'
+    table said,c,kind '"one of a b c d e f w" a " w" b, c, (c > 50)' >t.csv
+    draft t.csv
+    expect_text stdout "text, left out: said"
     table address,kind '"http://" word ".org/" i, word' >t.csv
     draft t.csv
     expect_text stdout "tokens: bytes"

@@ -99,8 +99,11 @@ TEST(labels_in_lists_and_tables)
             "cat\n",
             "x[1, 1, 1] train 1 0; y[] (cat, dog) train 0 1..."),
         SET("ids that have lost their zeros", ".",
-            "images/001.png=0|images/002.png=255|labels.csv=id,label\n2,cat\n1,dog\n",
+            "images/001.png=0|images/002.png=255|labels.csv=id,label\n2,cat\n1.0,dog\n",
             "x[1, 1, 1] train 1 0; y[] (cat, dog) train 0 1..."),
+        UNAIDED("a table that cannot be read", ".",
+                "train/1.png=0|test/1.png=0|labels.csv=id,label\n1,caf\xe9\n",
+                "x[1, 1, 1] train 0 test 0 ~ labels.csv:2: the text is not UTF-8"),
         SET("names of images further down", "train.csv",
             "train_images/p/a.png=0|train_images/q/b.png=255|test_images/a.png=51|"
             "train.csv=image,label\nb.png,cat\na.png,dog\n",

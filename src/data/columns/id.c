@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { LEAST_ROWS = 20, FIRST_YEAR = 1500, LAST_YEAR = 2100 };
+enum { LEAST_ROWS = 20, LEAST_SERIAL = 2200, MOST_SERIAL = 100000000 };
 
 /* pandas and R write their row names under an empty name, which pandas reads as "Unnamed: 0". */
 static bool is_row_name(const ColumnView *view)
@@ -29,13 +29,13 @@ static bool counts_rows(const Cells *cells)
     return least <= 1;
 }
 
-/* Serial numbers that start anywhere, but for years. */
+/* Serial numbers such as 10001, 10002. Smaller ones may be ages or years, and larger ones times. */
 static bool counts_up(const Cells *cells)
 {
     for (int64_t row = 1; row < cells->count; row++)
         if (cells->numbers[row] != cells->numbers[row - 1] + 1)
             return false;
-    return cells->numbers[0] < FIRST_YEAR || cells->numbers[0] > LAST_YEAR;
+    return cells->numbers[0] >= LEAST_SERIAL && cells->numbers[0] < MOST_SERIAL;
 }
 
 static Evidence id_guess(const ColumnView *view)
@@ -54,7 +54,7 @@ static Evidence id_guess(const ColumnView *view)
                    ? EVIDENCE_PURPOSE
                    : EVIDENCE_NONE;
     bool is_hinted = path_ends_with(column_words(view), "id") ||
-                     column_is_called(view, "index|idx|key|row|rownames|no|nr|num|number|serial|#");
+                     column_is_called(view, "index|idx|key|row|rownames|no|nr|number|serial|#");
     bool is_candidate = !cells->numbers || is_hinted ||
                         (view->index == 0 && (counts_rows(cells) || counts_up(cells)));
     if (!is_candidate || cells->count < LEAST_ROWS || cells_distinct(cells) != cells->count)

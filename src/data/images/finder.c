@@ -88,6 +88,9 @@ static void index_pictures(const DataContext *cx, Finder *finder)
 
 static const char *look_up(const DataContext *cx, Arena *arena, Finder *finder, const char *cell)
 {
+    /* pandas writes 7.0 for the id 7, in a column that once had a missing value. */
+    if (path_ends_with(cell, ".0"))
+        cell = arena_substring(arena, cell, strlen(cell) - strlen(".0"));
     if (strpbrk(cell, picture_name(cell) ? "/\\" : "/\\. "))
         return NULL;
     if (finder->trees.count)

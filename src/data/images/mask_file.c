@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { NEAR = 24 /* grey levels from black or white */, FEW_VALUES = 8 };
+enum { NEAR = 24 /* grey levels from black or white */, FEW_VALUES = 8, MOST_INDEX = 40 };
 
 MaskValue mask_colour(uint32_t rgb)
 {
@@ -129,6 +129,15 @@ int mask_survey_count(const MaskSurvey *survey)
     return count;
 }
 
+/* Class numbers are small, but for a void of 255. */
+static bool holds_only_indices(const MaskSurvey *survey)
+{
+    for (int value = MOST_INDEX + 1; value < MASK_WHITE; value++)
+        if (mask_survey_holds(survey, (MaskValue)value))
+            return false;
+    return survey->indexed || !survey->wide_count;
+}
+
 bool mask_is_plausible(const char *path)
 {
     Arena arena = {0};
@@ -137,7 +146,7 @@ bool mask_is_plausible(const char *path)
     bool is_read = mask_survey_file(NULL, &arena, path, &survey, &ignored);
     arena_free(&arena);
     return is_read && (mask_survey_count(&survey) <= FEW_VALUES || survey.flat > 0.7 ||
-                       (survey.is_jpeg && survey.extreme > 0.9));
+                       holds_only_indices(&survey) || (survey.is_jpeg && survey.extreme > 0.9));
 }
 
 bool masks_are_plausible(Names paths)

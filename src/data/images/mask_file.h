@@ -28,6 +28,13 @@ typedef struct {
 /* Its row is a MaskSurvey, and it has no settings. */
 FileWork mask_survey_file;
 int mask_survey_count(const MaskSurvey *survey);
+
+/* For a value below 256. */
+static inline bool mask_survey_holds(const MaskSurvey *survey, MaskValue value)
+{
+    return survey->narrow[value / 8] >> value % 8 & 1;
+}
+
 /* Whether a file is a plausible mask, and not a photograph. */
 bool mask_is_plausible(const char *path);
 /* The same for one or more files, judging by two of them. */

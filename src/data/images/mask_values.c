@@ -61,17 +61,12 @@ static void add_value(Arena *arena, Table *seen, MaskValues *found, MaskValue va
         VEC_PUSH(arena, found->values, (MaskSighting){value, path});
 }
 
-static bool holds(const MaskSurvey *survey, MaskValue value)
-{
-    return survey->narrow[value / 8] >> value % 8 & 1;
-}
-
 static void add_file(Arena *arena, Table *seen, MaskValues *found, const MaskSurvey *survey,
                      const char *path)
 {
     bool uses_palette = survey->indexed && found->by_colour;
     for (MaskValue value = 0; value < 256 && !uses_palette; value++)
-        if (holds(survey, value))
+        if (mask_survey_holds(survey, value))
             add_value(arena, seen, found, value, path);
     for (int i = 0; i < survey->wide_count && (uses_palette || !survey->indexed); i++)
         add_value(arena, seen, found,
@@ -93,9 +88,11 @@ static bool spells_white_twice(const FieldLoad *load, const MaskSurvey **surveys
     bool is_on_black = false;
     for (int s = 0; s < load->sources.count; s++) {
         for (int64_t i = 0; i < load->sources.items[s]->array.dim[0]; i++) {
-            if (holds(&surveys[s][i], MASK_WHITE) && holds(&surveys[s][i], 1))
+            if (mask_survey_holds(&surveys[s][i], MASK_WHITE) &&
+                mask_survey_holds(&surveys[s][i], 1))
                 return false;
-            is_on_black |= holds(&surveys[s][i], MASK_WHITE) && holds(&surveys[s][i], 0);
+            is_on_black |= mask_survey_holds(&surveys[s][i], MASK_WHITE) &&
+                           mask_survey_holds(&surveys[s][i], 0);
         }
     }
     return is_on_black;

@@ -47,13 +47,20 @@ static bool read_list(const DataContext *cx, const Listing *listing, const char 
 {
     NameRole role = name_role(cx->scratch, path_stem(cx->scratch, name));
     *list = (List){.rank = role.other_count - role.masks};
-    if (strcasestr(name, "submission") ||
-        !list_read(cx, listing_path(cx->scratch, listing, name), &list->csv) ||
-        list->csv.column_count < 2)
+    if (strcasestr(name, "submission"))
         return false;
-    list->column = finder_column(cx, &list->csv);
-    if (list->column < 0 || !finder_open(cx, &list->csv, list->column, &list->finder))
+    const char *path = listing_path(cx->scratch, listing, name);
+    Error cause;
+    bool is_table = list_read(cx, path, &list->csv, &cause);
+    list->column = is_table && list->csv.column_count > 1 ? finder_column(cx, &list->csv) : -1;
+    if (list->column < 0 || !finder_open(cx, &list->csv, list->column, &list->finder)) {
+        /* The set would otherwise seem to have no labels, for no reason that is given. */
+        if (!is_table && role_is_table(name) && role.split < 0)
+            context_note(cx, "passed over a table that cannot be read: %s", cause.message);
+        else if (role_is_table(name) && role.masks && !role.other_count && role.split < 0)
+            context_note(cx, "%s has no column that names the images near it", path);
         return false;
+    }
     return list->finder.is_found && (role.split >= 0 || !is_in_class_folder(cx, listing, list) ||
                                      data_spec_field(cx->spec, "y")->selection.count);
 }

@@ -59,12 +59,11 @@ void found_add_labels(const DataContext *cx, Found *found, SplitId split, const 
     source_set_strings(source_add(cx, &found->sources, split, "y", name), SOURCE_WORDS, labels);
 }
 
-bool list_read(const DataContext *cx, const char *path, Csv *list)
+bool list_read(const DataContext *cx, const char *path, Csv *list, Error *error)
 {
     CsvOptions options = {.encoding = cx->spec->encoding};
     options.header = path_ends_with(path, ".txt") ? CSV_HEADER_ABSENT : CSV_HEADER_AUTO;
     Bytes bytes;
-    Error ignored;
-    return file_read(cx->scratch, path, LARGEST_LIST, &bytes, &ignored) &&
-           csv_parse(cx->scratch, path, bytes, &options, list, &ignored);
+    return file_read(cx->scratch, path, LARGEST_LIST, &bytes, error) &&
+           csv_parse(cx->scratch, path, bytes, &options, list, error);
 }

@@ -16,5 +16,5 @@ Source *found_add_images(const DataContext *cx, Found *found, SplitId split, con
 void found_add_labels(const DataContext *cx, Found *found, SplitId split, const char *name,
                       Names labels);
 
-/* Parses a list such as train.txt, which has no header. False, with no error, if it is no table. */
-bool list_read(const DataContext *cx, const char *path, Csv *list);
+/* Parses a list such as train.txt, which has no header. */
+bool list_read(const DataContext *cx, const char *path, Csv *list, Error *error);

@@ -98,17 +98,19 @@ static bool find_pictures(const DataContext *cx, Folders folders, int split, con
     return true;
 }
 
-/* A folder of any name, such as `ct`, will do if it holds photographs that have masks. */
+/* A folder of any name, such as `ct`, will do if its files pair with the masks. One called `nomask`
+ * is a class. */
 static bool find_unnamed_pictures(const DataContext *cx, Folders folders, const Folder *masks,
                                   const Folder **found)
 {
     VEC_EACH (folder, folders) {
-        if (*found || folder->role.masks || folder->role.split != masks->role.split)
+        if (*found || folder->role.masks || folder->role.split != masks->role.split ||
+            strcasestr(folder->name, "mask"))
             continue;
         if (!list_files(cx, folder))
             return false;
         Names files = folder->files;
-        if (files.count && !masks_are_plausible(files) &&
+        if (files.count && (folders.count == 2 || !masks_are_plausible(files)) &&
             pairs_suffice(pairs_find(cx->scratch, files, masks->files), files, masks->files))
             *found = folder;
     }

@@ -27,7 +27,7 @@ int mask_set_split_of(Arena *arena, const MaskSet *set, const char *path)
 static void read_split_list(const DataContext *cx, const char *path, SplitId split, Table *splits)
 {
     Csv list;
-    if (!list_read(cx, path, &list))
+    if (!list_read(cx, path, &list, &(Error){0}))
         return;
     for (int64_t row = 0; row < list.row_count; row++) {
         const char *line = list.rows[row].cells;
