@@ -118,6 +118,11 @@ Value ir_rescale(Graph *g, Value x, Value weight, Value positive, Value offset);
 
 /* See ir/attention.h. In self-attention `pairs` is 0, and without padding so is `length`. */
 Value ir_attention(Graph *g, Value queries, Value pairs, Value length, Attention attention);
+/* The same, as one attention for each `key_heads` of its key heads. The graph describes all the
+ * weights of each as one tensor, even where none is stored, and a tensor's size is limited. */
+Value ir_attention_in_parts(Graph *g, Value queries, Value pairs, Value length, Attention attention,
+                            int key_heads);
+
 /* As PyTorch has them. The biases are both 0 if there are none. */
 typedef struct {
     Value input, recurrent, input_bias, recurrent_bias;

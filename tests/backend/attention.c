@@ -62,6 +62,22 @@ static Trial attention_trial(Arena *arena, const AttentionCase *row)
     return trial;
 }
 
+TEST(attention_in_parts_gives_what_the_whole_does)
+{
+    for (int crosses = 0; crosses < 2; crosses++) {
+        Sketch s = sketch_new(arena);
+        Attention a = {6, 3, 2, .causal = !crosses, .scale = 1};
+        Value queries = sketch_field(&s, SHAPE(5, crosses ? 12 : 24), STORAGE_F32);
+        Value pairs = crosses ? sketch_field(&s, SHAPE(3, 12), STORAGE_F32) : 0;
+        graph_output(s.g, "whole", ir_attention(s.g, queries, pairs, 0, a));
+        graph_output(s.g, "parts", ir_attention_in_parts(s.g, queries, pairs, 0, a, 2));
+        Trial trial = trial_new(arena, s.g, 1, 1, 0);
+        Outcome outcome = trial_run(arena, &trial, test_backend((TestDevice){0}));
+        for (int i = 0; i < 5 * 12; i++)
+            CHECK_CLOSE(outcome.outputs[1][i], outcome.outputs[0][i], 1e-6);
+    }
+}
+
 /* With one multiprocessor, a small batch gets the blocks of a large one. */
 static void awkward_shapes(Arena *arena, TestDevice device)
 {

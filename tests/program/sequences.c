@@ -113,6 +113,7 @@ static int64_t training_bytes(Arena *arena, int steps)
 TEST(attention_takes_memory_linear_in_the_length)
 {
     CHECK(training_bytes(arena, 8192) < 9 * training_bytes(arena, 1024));
+    CHECK(training_bytes(arena, 32768) < 6 * training_bytes(arena, 8192)); /* a head at a time */
 }
 
 /* Several strips of steps, and heads and keys that fill no whole vector. */

@@ -169,3 +169,34 @@ Value ir_attention(Graph *g, Value queries, Value pairs, Value length, Attention
     composite_record(g, composite);
     return composite.out[0];
 }
+
+static Value some_heads(Graph *g, const Attention *a, Value x, int first, int count)
+{
+    return ir_slice(g, x, 1, (int64_t)first * a->head_size,
+                    (int64_t)(first + count) * a->head_size);
+}
+
+Value ir_attention_in_parts(Graph *g, Value queries, Value pairs, Value length, Attention attention,
+                            int key_heads)
+{
+    if (key_heads >= attention.key_heads)
+        return ir_attention(g, queries, pairs, length, attention);
+    int group = attention.heads / attention.key_heads;
+    Value source = pairs ? pairs : queries;
+    int first_key = pairs ? 0 : attention.heads;
+    Value y = 0;
+    for (int done = 0; done < attention.key_heads; done += key_heads) {
+        Attention a = attention;
+        a.key_heads = (int)min64(key_heads, attention.key_heads - done);
+        a.heads = a.key_heads * group;
+        a.stream += (uint32_t)done;
+        Value q = some_heads(g, &a, queries, done * group, a.heads);
+        Value k = some_heads(g, &a, source, first_key + done, a.key_heads);
+        Value v = some_heads(g, &a, source, first_key + attention.key_heads + done, a.key_heads);
+        Value kv = ir_concat(g, k, v, 1);
+        Value part = pairs ? ir_attention(g, q, kv, length, a)
+                           : ir_attention(g, ir_concat(g, q, kv, 1), 0, length, a);
+        y = y ? ir_concat(g, y, part, 1) : part;
+    }
+    return y;
+}

@@ -1,6 +1,7 @@
 /* Multi-head attention, with the tensors of PyTorch's MultiheadAttention. */
 #include "model/layers/attention.h"
 
+#include "base/numbers.h"
 #include "model/expression.h"
 #include "model/padding.h"
 #include "model/steps.h"
@@ -87,14 +88,21 @@ static Attention describe(Lowering *lw, const AttentionOptions *opt, int64_t wid
     return a;
 }
 
-/* The graph describes all the weights of a sample as one tensor, even where none is stored. */
-static void check_size(Graph *g, const Attention *a, int64_t steps, int64_t keys)
+/* In self-attention `pairs` is 0. */
+static Value attend(Graph *g, Attention a, Value queries, Value pairs, Value length)
 {
-    if (shape_count(SHAPE(a->heads, steps, keys)) > MAX_ELEMENTS)
-        graph_fail(g,
-                   "%d heads of %" PRId64 " steps by %" PRId64 " keys are past the limit of 2^30 "
-                   "attention weights a sample; use fewer steps or heads",
-                   a->heads, steps, keys);
+    if (g->failed)
+        return 0;
+    int64_t group = a.heads / a.key_heads;
+    int64_t steps = ir_shape(g, queries).dim[0];
+    int64_t keys = ir_shape(g, pairs ? pairs : queries).dim[0];
+    int64_t fitting = MAX_ELEMENTS / group / steps / round_up(keys, ATTENTION_DRAWS);
+    if (fitting == 0)
+        return graph_fail(g,
+                          "%" PRId64 " steps by %" PRId64 " keys, for %" PRId64 " head%s to a key "
+                          "head, are past the limit of 2^30 attention weights; use fewer steps",
+                          steps, keys, group, group == 1 ? "" : "s");
+    return ir_attention_in_parts(g, queries, pairs, length, a, (int)fitting);
 }
 
 /* Turns the queries and keys of [steps, (H + 2 * G) * D], and leaves the values. */
@@ -145,7 +153,7 @@ static Value attend_to_cache(Lowering *lw, Attention a, Value packed)
     steps_carry(lw, "cache", cache);
     Value length = ir_shift(g, ir_reshape(g, position, (Shape){0}), 1);
     Value queries = ir_slice(g, packed, 1, 0, (int64_t)a.heads * a.head_size);
-    return ir_attention(g, queries, cache, length, a);
+    return attend(g, a, queries, cache, length);
 }
 
 static Value attend_to_itself(Lowering *lw, const AttentionOptions *opt, Attention a, Value x)
@@ -160,7 +168,7 @@ static Value attend_to_itself(Lowering *lw, const AttentionOptions *opt, Attenti
     if (steps_generating(lw))
         prefill_cache(lw, &a, packed);
     a.causal = opt->causal;
-    return ir_attention(lw->graph, packed, 0, padding_length(lw, x, 0), a);
+    return attend(lw->graph, a, packed, 0, padding_length(lw, x, 0));
 }
 
 static Projection rows_of(Graph *g, Projection whole, int64_t start, int64_t stop)
@@ -212,8 +220,8 @@ static Value attend_to_context(Lowering *lw, const AttentionOptions *opt, Attent
     Projection queries;
     Projection pairs =
         pair_projection(lw, opt, &a, ir_shape(g, x).dim[1], ir_shape(g, context).dim[1], &queries);
-    return ir_attention(g, weights_project(lw, queries, x), weights_project(lw, pairs, context),
-                        padding_length(lw, context, 0), a);
+    return attend(g, a, weights_project(lw, queries, x), weights_project(lw, pairs, context),
+                  padding_length(lw, context, 0));
 }
 
 Value attention_apply(Lowering *lw, const AttentionOptions *options, double dropout, Value x,
@@ -222,7 +230,6 @@ Value attention_apply(Lowering *lw, const AttentionOptions *options, double drop
     Graph *g = lw->graph;
     Shape shape = ir_shape(g, x);
     Attention a = describe(lw, options, shape.dim[1]);
-    check_size(g, &a, shape.dim[0], ir_shape(g, context ? context : x).dim[0]);
     if (g->failed)
         return 0;
     if (dropout > 0 && lowering_trains(lw, NULL)) {
