@@ -4,6 +4,8 @@
 #include "model/optimizer_spec.h"
 #include "model/tensor.h"
 
+#include <float.h>
+
 Value optimizer_applies(Graph *g, const Pace *pace)
 {
     return pace->accumulate > 1 ? ir_control(g, CONTROL_CLOSES_STEP) : ir_const(g, 1);
@@ -72,7 +74,9 @@ static Value *find_gradients(Lowering *lw, const Descent *descent, Value loss)
     Value *gradients = ARENA_ARRAY(g->arena, Value, descent->count);
     for (int i = 0; i < descent->count; i++)
         weights[i] = lowering_read(lw, descent->slots[i]);
-    Value total = accumulates ? ir_batch_sum(g, loss, 0) : ir_batch_mean(g, loss, 0);
+    Value weight = descent->batch_weight ? descent->batch_weight : ir_const(g, 1);
+    Value total =
+        accumulates ? ir_mul(g, ir_batch_sum(g, loss, 0), weight) : ir_batch_mean(g, loss, 0);
     ir_gradients(g, total, weights, descent->count, gradients);
 
     Value samples = 0;
@@ -80,7 +84,9 @@ static Value *find_gradients(Lowering *lw, const Descent *descent, Value loss)
         Slot slot = {path_within(g->arena, descent->prefix, "samples"), .role = SLOT_TRANSIENT};
         Value live = ir_control(g, CONTROL_LIVE);
         live = descent->has_ranks ? ir_ranks_sum(g, live) : live;
-        samples = accumulate(lw, descent, lowering_slot(lw, slot), live);
+        samples = accumulate(lw, descent, lowering_slot(lw, slot), ir_mul(g, live, weight));
+        if (descent->batch_weight) /* which is 0 if nothing in the batch counts */
+            samples = ir_max(g, samples, ir_const(g, FLT_MIN));
     }
     for (int i = 0; i < descent->count; i++) {
         double number;

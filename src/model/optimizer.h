@@ -12,6 +12,8 @@ typedef struct {
     const int *slots;   /* the parameters that it may change */
     int count;
     bool has_ranks; /* several processes share each batch */
+    /* Where batches accumulate, how much each sample of this one counts; 0 if all count alike. */
+    Value batch_weight;
 } Descent;
 
 /* Writes the parameters that lower the batch's mean of `loss`, which is one number a sample. Those

@@ -86,6 +86,17 @@ Value padding_cut(Lowering *lw, Value x, int axis, Value length)
     return fill_from(lw, x, axis, length, 0);
 }
 
+Value padding_channel_mean(Lowering *lw, Value x)
+{
+    Graph *g = lw->graph;
+    Shape shape = ir_shape(g, x);
+    Value count = padding_count(lw, x, 0, shape.rank - 1);
+    if (!count)
+        return tensor_channel_mean(g, x);
+    Value sum = ir_batch_sum(g, padding_fill(lw, x, 0), shape.rank - 1);
+    return ir_div(g, ir_reshape(g, sum, SHAPE(shape_channels(shape))), ir_batch_sum(g, count, 0));
+}
+
 bool padding_is_fill(Lowering *lw, const Node *node)
 {
     if (node->op != OP_SELECT)

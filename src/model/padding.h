@@ -24,6 +24,9 @@ Value padding_count(Lowering *lw, Value x, int first, int count);
 /* A 1 for each of x's real elements and a 0 for the rest, in a shape that broadcasts to x. */
 Value padding_mask(Lowering *lw, Value x);
 
+/* As tensor_channel_mean, of the real elements. */
+Value padding_channel_mean(Lowering *lw, Value x);
+
 /* x with `fill` in all of its padding, or in that of one axis. */
 Value padding_fill(Lowering *lw, Value x, double fill);
 Value padding_fill_along(Lowering *lw, Value x, int axis, double fill);

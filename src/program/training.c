@@ -2,6 +2,7 @@
 
 #include "model/optimizer.h"
 #include "model/tensor.h"
+#include "program/weighing.h"
 
 #include <string.h>
 
@@ -60,6 +61,7 @@ static void lower_phase(Lowering *lw, const ProgramSource *source, const Phase *
             objective_metrics(lw, &source->objective, meters);
             lw->mode = MODE_TRAIN;
         }
+        descent.batch_weight = weighing_of_all_terms(lw, loss);
         if (optimizer_descend(lw, &descent, loss) == 0) {
             lowering_point(lw, phase->loss_tree->position, NULL);
             graph_fail(

@@ -12,3 +12,6 @@ Value weighing_apply(Lowering *lw, Value value);
 /* For a value that is made of such results, the weight of the batch: an unbatched number. 0 if all
  * of its pixels count. */
 Value weighing_of_batch(Lowering *lw, Value value);
+/* The same, but 0 unless every term of the value is over the same pixels. Batches that accumulate
+ * with that weight give the gradient of one large batch. */
+Value weighing_of_all_terms(Lowering *lw, Value value);

@@ -58,14 +58,23 @@ static bool fail_not_finite(Error *error)
                      "the model's scores for the next token are not finite");
 }
 
-/* Runs one of the generation's routines for the batches up to `end`. */
-static bool run_until(Generator *generator, int routine, int64_t end, float *const *outputs,
+static int routine_of(const Generator *generator, const Graph *graph)
+{
+    Routine routines[GENERATOR_ROUTINES] = {0};
+    int index = generator_routines(generator->generation, routines) - 1;
+    while (index > 0 && routines[index].graph != graph)
+        index--;
+    return generator->first_routine + index;
+}
+
+/* Runs one of the generation's graphs for the batches up to `end`. */
+static bool run_until(Generator *generator, const Graph *graph, int64_t end, float *const *outputs,
                       Error *error)
 {
     const Generation *generation = generator->generation;
     uint32_t all = (uint32_t)(generation->prompt + generation->tokens);
     Run run = {
-        .routine = generator->first_routine + routine,
+        .routine = routine_of(generator, graph),
         .cursor = {generator->seed, all, 1, all, .accumulate = 1, .lr_scale = 1},
         .first = (uint64_t)generator->batches,
         .count = end - generator->batches,
@@ -100,21 +109,21 @@ bool generator_next(Generator *generator, Text *text, Error *error)
     const Generation *generation = generator->generation;
     int64_t first_pick = generation->prompt - 1;
     if (generation->prefill && generator->batches == 0 &&
-        !run_until(generator, generation->slider ? 2 : 1, 1, NULL, error))
+        !run_until(generator, generation->prefill, 1, NULL, error))
         return false;
     if (generation->prefill || !generation->stepper)
         generator->batches = max64(generator->batches, first_pick);
     generator->pace = max64(generator->pace, 1);
     bool steps = generator->batches < generation->stepped;
-    int routine = !steps && generation->stepper;
+    const Graph *graph = steps ? generation->stepper : generation->slider;
     int64_t last = steps ? generation->stepped : first_pick + generation->tokens;
     int64_t end = min64(first_pick + generator->picked + generator->pace, last);
 
     Arena arena = {0};
     float *recent = ARENA_ARRAY(&arena, float, generation->recent);
     double began = clock_seconds();
-    bool ok = run_until(generator, routine, end - 1, NULL, error) &&
-              run_until(generator, routine, end, &recent, error) &&
+    bool ok = run_until(generator, graph, end - 1, NULL, error) &&
+              run_until(generator, graph, end, &recent, error) &&
               give_tokens(generator, recent, text, error);
     bool is_quick = clock_seconds() - began < SECONDS_AT_ONCE / 2;
     generator->pace = min64(is_quick ? 2 * generator->pace : generator->pace, generation->recent);

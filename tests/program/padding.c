@@ -10,7 +10,8 @@ static const int even[SAMPLES] = {LONGEST, LONGEST, LONGEST, LONGEST};
 typedef struct {
     const int *lengths;
     int steps;
-    int filler; /* TOKENS is a void, of which the field itself knows */
+    int filler;  /* TOKENS is a void, of which the field itself knows */
+    int batches; /* that accumulate; 0 for one */
 } Layout;
 
 typedef struct {
@@ -37,7 +38,10 @@ static Trained train(Arena *arena, const char *yaml, Layout layout, TestDevice d
         x[i] = (uint8_t)(real ? 1 + (i / steps + 5 * (i % steps)) % (TOKENS - 1) : layout.filler);
         y[i] = (uint8_t)((real ? i % steps : steps) % TOKENS);
     }
-    yaml = arena_format(arena, "%s\noptimizer: {type: sgd, lr: 0.1}\ntrain: {batch_size: 4}", yaml);
+    int batches = (int)max64(layout.batches, 1);
+    yaml = arena_format(
+        arena, "%s\noptimizer: {type: sgd, lr: 0.1}\ntrain: {batch_size: %d, accumulate: %d}", yaml,
+        SAMPLES / batches, batches);
     Program program = test_program(arena, yaml, (Fields){fields, 2}, SAMPLES);
     Trial trial = program_trial(arena, &program, program.train);
     trial.set.columns = (Column[]){{x, .row_bytes = steps}, {y, .row_bytes = steps}};
@@ -77,8 +81,8 @@ BACKEND_TEST(padding_counts_for_nothing)
         "  by_hand: sum(matmul(softmax(transpose(tags)), steps)) + sum(max(transpose(tags), "
         "axis=1))\n"
         "metrics: {right: 'accuracy(tags, y)', size: 'mae(tags, 0)'}";
-    Trained tight = train(arena, yaml, (Layout){uneven, LONGEST, TOKENS}, device);
-    Trained loose = train(arena, yaml, (Layout){uneven, STEPS, TOKENS}, device);
+    Trained tight = train(arena, yaml, (Layout){uneven, LONGEST, .filler = TOKENS}, device);
+    Trained loose = train(arena, yaml, (Layout){uneven, STEPS, .filler = TOKENS}, device);
     check_alike(&tight, &loose);
 }
 
@@ -99,6 +103,7 @@ TEST(whatever_moves_or_mixes_steps_gives_what_the_real_ones_give_alone)
         EXPR("kl_normal(e, e / 9) + normal_nll(e)"),
         EXPR("cross_entropy(e[0], argmax(e[1])) + accuracy(e[2], argmax(e[2]))"),
         "{type: reshape, shape: [-1, 2]}, {type: gru, units: 2, output: last}",
+        EXPR("e * logdet(flow(e))"),
         "upsample1d, {type: conv_transpose1d, filters: 2, kernel: 3, stride: 2}",
         AS_IMAGE "{type: conv, filters: 2, kernel: 3, stride: 2, padding: same}, batch_norm",
         AS_IMAGE "{type: max_pool, size: 3, stride: 1}, upsample, {type: group_norm, groups: 1}",
@@ -106,14 +111,25 @@ TEST(whatever_moves_or_mixes_steps_gives_what_the_real_ones_give_alone)
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
         test_context("%s", cases[i]);
-        const char *yaml = arena_format(arena,
-                                        "model: [{type: embedding, size: 4, name: e}, %s]\n"
-                                        "loss: mean(sin(output + 1))",
-                                        cases[i]);
-        Trained alone = train(arena, yaml, (Layout){even, LONGEST, 0}, (TestDevice){0});
-        Trained padded = train(arena, yaml, (Layout){even, STEPS, TOKENS}, (TestDevice){0});
+        const char *yaml =
+            arena_format(arena,
+                         "networks: {flow: [act_norm, {type: coupling, hidden: 2}]}\n"
+                         "model: [{type: embedding, size: 4, name: e}, %s]\n"
+                         "loss: mean(sin(output + 1))",
+                         cases[i]);
+        Trained alone = train(arena, yaml, (Layout){even, LONGEST, .filler = 0}, (TestDevice){0});
+        Trained padded =
+            train(arena, yaml, (Layout){even, STEPS, .filler = TOKENS}, (TestDevice){0});
         check_alike(&alone, &padded);
     }
+}
+
+TEST(batches_that_accumulate_weigh_by_their_real_steps)
+{
+    const char *yaml = "model: [{type: embedding, size: 7}]\nloss: {a: 2 * cross_entropy}";
+    Trained whole = train(arena, yaml, (Layout){uneven, STEPS, .filler = TOKENS}, (TestDevice){0});
+    Trained parts = train(arena, yaml, (Layout){uneven, STEPS, TOKENS, 2}, (TestDevice){0});
+    check_alike(&whole, &parts);
 }
 
 /* y counts the steps, and x starts with 1, 2, 3 and 4. */
@@ -132,7 +148,7 @@ TEST(a_loss_is_the_mean_over_the_real_steps_of_the_batch)
         test_context("%s", cases[i].why);
         const char *yaml = arena_format(
             arena, "model: [{type: embedding, size: 7, padding: 0}]\nloss: '%s'", cases[i].loss);
-        Trained trained = train(arena, yaml, (Layout){uneven, STEPS, 0}, (TestDevice){0});
+        Trained trained = train(arena, yaml, (Layout){uneven, STEPS, .filler = 0}, (TestDevice){0});
         CHECK_CLOSE(trained.means[0], cases[i].wanted, 1e-6);
     }
 }

@@ -1,4 +1,5 @@
 #include "model/layers/invertible.h"
+#include "model/padding.h"
 #include "model/tensor.h"
 
 static int tensor_slot(Lowering *lw, const char *prefix, Slot slot)
@@ -31,8 +32,9 @@ Value act_norm_apply(Lowering *lw, const char *prefix, Direction direction, Valu
     lw->model->wants_first_batch = true;
     if (lw->mode == MODE_INITIALIZE) {
         Value one = ir_const(g, 1);
-        Value mean = tensor_channel_mean(g, u);
-        Value deviation = ir_sqrt(g, tensor_channel_mean(g, tensor_square(g, ir_sub(g, u, mean))));
+        Value mean = padding_channel_mean(lw, u);
+        Value deviation =
+            ir_sqrt(g, padding_channel_mean(lw, tensor_square(g, ir_sub(g, u, mean))));
         Value flat = ir_less(g, deviation, ir_const(g, 1e-6));
         Value done = lowering_read(lw, flag);
         initialize(lw, scales, done, ir_div(g, one, ir_select(g, flat, one, deviation)));
@@ -40,8 +42,9 @@ Value act_norm_apply(Lowering *lw, const char *prefix, Direction direction, Valu
         initialize(lw, flag, done, one);
     }
     Value scale = lowering_read(lw, scales);
-    double pixels = (double)shape_span(shape, 0, shape.rank - 1);
-    lowering_add_logdet(lw, ir_scale(g, ir_log(g, ir_abs(g, scale)), pixels));
+    Value pixels = padding_count(lw, u, 0, shape.rank - 1);
+    pixels = pixels ? pixels : ir_const(g, (double)shape_span(shape, 0, shape.rank - 1));
+    lowering_add_logdet(lw, ir_mul(g, ir_log(g, ir_abs(g, scale)), pixels));
     return ir_add(g, ir_mul(g, u, scale), lowering_read(lw, biases));
 }
 

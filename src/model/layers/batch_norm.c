@@ -24,21 +24,13 @@ static Value count_terms(Lowering *lw, Value x)
     return ir_scale(g, ir_control(g, CONTROL_LIVE), (double)shape_span(shape, 0, shape.rank - 1));
 }
 
-static Value real_mean(Lowering *lw, Value terms)
-{
-    Graph *g = lw->graph;
-    Shape shape = ir_shape(g, terms);
-    Value sum = ir_batch_sum(g, padding_fill(lw, terms, 0), shape.rank - 1);
-    return ir_div(g, ir_reshape(g, sum, SHAPE(shape_channels(shape))), count_terms(lw, terms));
-}
-
 static Moments moments_of(Lowering *lw, Value x)
 {
     Graph *g = lw->graph;
     if (!padding_count(lw, x, 0, ir_shape(g, x).rank - 1))
         return ir_batch_moments(g, x);
-    Value mean = real_mean(lw, x);
-    return (Moments){mean, real_mean(lw, tensor_square(g, ir_sub(g, x, mean)))};
+    Value mean = padding_channel_mean(lw, x);
+    return (Moments){mean, padding_channel_mean(lw, tensor_square(g, ir_sub(g, x, mean)))};
 }
 
 /* n / (n - 1), for the n terms of each mean; 1 where there is only one. */

@@ -4,6 +4,7 @@
 #include "model/layers/invertible.h"
 #include "model/layers/weights.h"
 #include "model/layers/window.h"
+#include "model/padding.h"
 #include "model/tensor.h"
 
 typedef struct {
@@ -87,7 +88,7 @@ static Value couple(const Flow *flow, const char *net, Value condition, Value u)
     Value scale = ir_sigmoid(g, out.first);
     if (flow->direction == BACKWARDS)
         return ir_div(g, ir_sub(g, u, out.second), scale);
-    lowering_add_logdet(flow->lw, ir_log(g, scale));
+    lowering_add_logdet(flow->lw, padding_fill(flow->lw, ir_log(g, scale), 0));
     return ir_add(g, ir_mul(g, scale, u), out.second);
 }
 
