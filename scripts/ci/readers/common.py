@@ -53,16 +53,16 @@ class Exported:
         return self.session.run([self.output], inputs)[0]
 
 
-def invent_table(rng: np.random.Generator, field: Json, path: Path) -> np.ndarray:
+def invent_table(rng: np.random.Generator, field: Json, rows: int, path: Path) -> np.ndarray:
     """Writes a table, and returns its rows with a column for each word of a column of strings."""
     cells, numbers = [], []
     for column in field["columns"]:
         if "words" in column:
-            chosen = rng.integers(len(column["words"]), size=ROWS)
+            chosen = rng.integers(len(column["words"]), size=rows)
             cells.append([column["words"][index] for index in chosen])
             numbers.append(np.eye(len(column["words"]))[chosen])
         else:
-            values = rng.uniform(1, 100, ROWS).round(2)
+            values = rng.uniform(1, 100, rows).round(2)
             cells.append(values.tolist())
             numbers.append(values[:, None])
     with path.open("w", newline="") as file:
@@ -77,7 +77,12 @@ def invent(
     """Samples of a field: as the ONNX model takes them, and as a file for `predict`."""
     if "columns" in field and "classes" not in field:
         path = folder / f"new-{field['name']}.csv"
-        return invent_table(rng, field, path), path
+        if len(shape) == 1:
+            return invent_table(rng, field, ROWS, path), path
+        # A series' samples are the windows of its table.
+        lookback = shape[0]
+        table = invent_table(rng, field, lookback + ROWS - 1, path)
+        return np.stack([table[row : row + lookback] for row in range(ROWS)]), path
     size = (ROWS, *shape)
     if "classes" in field:
         classes = field["classes"]
