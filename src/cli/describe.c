@@ -164,8 +164,8 @@ static bool put_arrays(Arena *arena, const char *path, Bytes bytes, Format forma
 static bool put_image(const char *path, Bytes bytes, Format format, JsonWriter *json, Error *error)
 {
     static const char *const names[] = {
-        [FORMAT_PNG] = "png", [FORMAT_JPEG] = "jpeg", [FORMAT_BMP] = "bmp",
-        [FORMAT_GIF] = "gif", [FORMAT_TIFF] = "tiff", [FORMAT_WEBP] = "webp"};
+        [FORMAT_PNG] = "png",   [FORMAT_JPEG] = "jpeg", [FORMAT_BMP] = "bmp", [FORMAT_GIF] = "gif",
+        [FORMAT_TIFF] = "tiff", [FORMAT_WEBP] = "webp", [FORMAT_PNM] = "pnm"};
     Raster image;
     if (!picture_measure(path, bytes, (PictureOptions){0}, &image, error))
         return false;
@@ -294,6 +294,7 @@ bool describe_path(Arena *arena, const char *path, JsonWriter *json, Error *erro
     case FORMAT_GIF:
     case FORMAT_TIFF:
     case FORMAT_WEBP:
+    case FORMAT_PNM:
         return put_image(path, bytes, format, json, error);
     case FORMAT_TEXT:
         if (path_ends_with(path, ".yaml") || path_ends_with(path, ".yml"))

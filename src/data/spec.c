@@ -52,9 +52,8 @@ static const Option data_options[] = {
            "a row without a target is dropped, and NaN in an array is an error. The other choices "
            "are always an `error`, to `drop` the sample, or to put in the training split's `mean`.",
            .choices = CHOICES("auto", "error", "drop", "mean")),
-    OPTION(
-        DataSpec, missing_values, STRINGS,
-        "More ways in which a table marks a missing value, such as `-999`, as they are written."),
+    OPTION(DataSpec, missing_values, STRINGS,
+           "More ways in which a table marks a missing value, such as `-999` or `tbd`."),
     OPTION(DataSpec, header, CHOICE,
            "Whether the first row of a table names its columns. By default it is worked out.",
            .choices = CHOICES("auto", "true", "false")),

@@ -28,12 +28,13 @@ typedef struct {
 bool csv_parse(Arena *arena, const char *name, Bytes bytes, const CsvOptions *options, Csv *table,
                Error *error);
 
-/* Steps of csv_parse, in csv_header.c. The last makes the first row the header. */
+/* Steps of csv_parse, in csv_header.c. */
 void csv_skip_titles(Csv *table);
 void csv_skip_footnotes(Csv *table);
 bool csv_find_header(Arena *arena, const CsvOptions *options, Csv *table, Error *error);
-void csv_take_header(Arena *arena, Csv *table);
 
+/* Whether a row's cells are the header again. */
+bool csv_repeats_header(const char **cells, const char **header, int count);
 /* Fills `cells` with a row's column_count cells, unquoted and trimmed. */
 void csv_cells(const Csv *table, int64_t row, const char **cells);
 

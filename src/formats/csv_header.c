@@ -95,10 +95,13 @@ typedef struct {
     bool is_value;      /* and in a row that is no copy of the first */
 } Evidence;
 
-static bool same_cells(const char **a, const char **b, int count)
+bool csv_repeats_header(const char **cells, const char **header, int count)
 {
+    /* A file that was joined to another still starts with its byte order mark. */
+    const char *first =
+        cells[0] + (strncmp(cells[0], "\ufeff", strlen("\ufeff")) ? 0 : strlen("\ufeff"));
     for (int i = 0; i < count; i++)
-        if (strcmp(a[i], b[i]) != 0)
+        if (strcmp(i ? cells[i] : first, header[i]) != 0)
             return false;
     return true;
 }
@@ -112,7 +115,7 @@ static Evidence *gather_evidence(Arena *arena, const Csv *table, const char **fi
         evidence[i].least = evidence[i].most = NAN;
     for (int64_t row = 1; row < min64(table->row_count, PROBE_ROWS); row++) {
         csv_cells(table, row, cells);
-        bool is_copy = same_cells(cells, first, table->column_count);
+        bool is_copy = csv_repeats_header(cells, first, table->column_count);
         for (int i = 0; i < table->column_count; i++) {
             Evidence *column = &evidence[i];
             double value = 0;
@@ -196,7 +199,7 @@ static bool looks_like_header(Arena *arena, const Csv *table, const char **first
            (!numbers || (counting && numbers >= 3 && start == 0 && table->row_count > 1));
 }
 
-void csv_take_header(Arena *arena, Csv *table)
+static void take_header(Arena *arena, Csv *table)
 {
     table->header = ARENA_ARRAY(arena, const char *, (size_t)table->column_count);
     csv_cells(table, 0, table->header);
@@ -214,7 +217,7 @@ bool csv_find_header(Arena *arena, const CsvOptions *options, Csv *table, Error 
     if (guess ? holds_expected_name(table, first, options->expected) ||
                     looks_like_header(arena, table, first)
               : options->header == CSV_HEADER_PRESENT) {
-        csv_take_header(arena, table);
+        take_header(arena, table);
     } else if (guess && table->title_rows && table->delimiter == ',' && table->column_count == 2 &&
                is_number(first[0]) && is_number(first[1])) {
         return error_set(error, STATUS_INPUT,

@@ -103,6 +103,14 @@ static bool is_bmp(Bytes bytes)
            load_unsigned(bytes.data + 14, 4, false) <= 124;
 }
 
+/* "P5" alone could start a table too, but not one whose next line or word is a size. */
+static bool is_pnm(Bytes bytes)
+{
+    const uint8_t *at = bytes.data;
+    return bytes.size > 8 && at[0] == 'P' && (at[1] == '5' || at[1] == '6') &&
+           (at[2] == '\n' || at[2] == ' ') && (at[3] == '#' || isdigit(at[3]));
+}
+
 static Signature identify(Bytes bytes)
 {
     if (!bytes.size)
@@ -115,6 +123,8 @@ static Signature identify(Bytes bytes)
     }
     if (is_bmp(bytes))
         return (Signature){.format = FORMAT_BMP, .what = "a BMP image"};
+    if (is_pnm(bytes))
+        return (Signature){.format = FORMAT_PNM, .what = "a PGM or PPM image"};
     if (is_web_page(bytes))
         return (Signature){.what = "an HTML page",
                            .advice = "the download failed, so fetch the file itself again"};

@@ -19,6 +19,7 @@ typedef enum {
     FORMAT_GIF,
     FORMAT_TIFF,
     FORMAT_WEBP,
+    FORMAT_PNM,
 } Format;
 
 Format format_of(Bytes bytes);

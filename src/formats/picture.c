@@ -10,8 +10,8 @@ enum { UPRIGHT = 1, FIRST_SIDEWAYS = 5, LAST_ORIENTATION = 8 };
 
 bool picture_name(const char *path)
 {
-    static const char *const endings[] = {".png", ".jpg", ".jpeg", ".jfif", ".bmp",
-                                          ".gif", ".tif", ".tiff", ".webp"};
+    static const char *const endings[] = {".png", ".jpg",  ".jpeg", ".jfif", ".bmp", ".gif",
+                                          ".tif", ".tiff", ".webp", ".pgm",  ".ppm"};
     for (int i = 0; i < COUNT_OF(endings); i++)
         if (path_ends_with(path, endings[i]))
             return true;
@@ -23,6 +23,7 @@ static bool run_decoder(Decoding *decoding)
     static Decoder *const decoders[] = {
         [FORMAT_PNG] = png_decode, [FORMAT_JPEG] = jpeg_decode, [FORMAT_BMP] = bmp_decode,
         [FORMAT_GIF] = gif_decode, [FORMAT_TIFF] = tiff_decode, [FORMAT_WEBP] = webp_decode,
+        [FORMAT_PNM] = pnm_decode,
     };
     Format format = format_of(decoding->bytes);
     if (!format_is_picture(format))

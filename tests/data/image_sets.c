@@ -294,6 +294,8 @@ TEST(depth_and_damage)
                 "x[2, 3, 1] train 0 0.1526 0.3052 0.4578 0.6104 0.763"),
         UNAIDED("and 8 bits beside them", "., fields: {x: {shape: [1, 1, 1]}}",
                 "a.tif=@16-bit-tiled.tif|b.png=51", "x[1, 1, 1] train 0.3815 0.2"),
+        UNAIDED("a PGM's own white", ".", "a.pgm=@grey.pgm", "x[1, 2, 1] train 0 1"),
+        UNAIDED("a deep PPM", ".", "a.ppm=@16-bit.ppm", "x[1, 1, 3] train 0 0.2 1"),
         UNAIDED("bands", ".", "a.tif=@bands.tif", "x[1, 2, 5] train -3 -2 -1 0 1 2 3 4 5 6"),
         SET("damage in every split", ".",
             "train/a/1.png=0|train/a/2.png=|train/b/1.png=0|val/b/3.png=<html>",

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MOST_UNITS = 3, FEW_VALUES = 20, SEVERAL_WORDS = 5 };
+enum { MOST_UNITS = 3, FEW_VALUES = 20, SEVERAL_WORDS = 5, SAMPLED_ROWS = 5000, MOST_NOTES = 30 };
 
 /* The cells of a column of words that are not blank. */
 typedef struct {
@@ -193,12 +193,39 @@ static bool are_true_or_false(const Cells *cells)
     return true;
 }
 
+/* Instruments write such a number where they measured nothing. It is far from any true value. */
+static void note_sentinel(const ColumnView *view)
+{
+    static const double usual[] = {-99, -99.9, -99.99, -200, -999, -999.9, -9999, -99999};
+    const Cells *cells = column_cells(view);
+    int64_t step = 1 + cells->count / SAMPLED_ROWS;
+    double found = 0;
+    for (int64_t row = 0; row < cells->count; row += step)
+        found = fmin(found, cells->numbers[row]);
+    bool is_usual = false;
+    for (int i = 0; i < COUNT_OF(usual); i++)
+        is_usual |= found == usual[i];
+    int count = 0;
+    bool is_apart = true;
+    for (int64_t row = 0; is_usual && row < cells->count; row += step) {
+        count += cells->numbers[row] == found;
+        is_apart &= cells->numbers[row] == found || !(cells->numbers[row] < found / 2);
+    }
+    if (count > 1 && is_apart && view->cx->journal->notes.count < MOST_NOTES)
+        context_note(view->cx,
+                     "column %s has %g far from its other values; if that means none, set "
+                     "data.missing_values=[%g]",
+                     sheet_column_text(view->cx->scratch, view->sheet, view->index), found, found);
+}
+
 static bool number_read(const ColumnView *view, FieldColumn *column, bool is_first, Cells *cells)
 {
     if (cells->numbers && !is_first && column->words.count && !strcmp(column->words.names[0], "%"))
         context_note(view->cx, "%s: column %s had percent signs in training, so here 12 means 12%%",
                      view->sheet->csv.name,
                      sheet_column_text(view->cx->scratch, view->sheet, view->index));
+    if (cells->numbers && is_first)
+        note_sentinel(view);
     if (cells->numbers)
         return true;
     if (!is_first && are_true_or_false(cells))

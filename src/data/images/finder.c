@@ -9,8 +9,9 @@
 
 enum { SAMPLED_ROWS = 16, ID_COLUMNS = 3, MOST_FOLDERS = 32, FEW_FOLDERS = 4, MOST_DEPTH = 3 };
 
-static const char *const usual_endings[] = {".jpg", ".png",  ".jpeg", ".tif",  ".tiff", ".bmp",
-                                            ".gif", ".webp", ".JPG",  ".JPEG", ".PNG"};
+static const char *const usual_endings[] = {".jpg", ".png",  ".jpeg", ".tif", ".tiff",
+                                            ".bmp", ".gif",  ".webp", ".ppm", ".pgm",
+                                            ".JPG", ".JPEG", ".PNG"};
 
 /* NULL if there is no such picture. */
 static const char *try_name(Arena *arena, const char *folder, const char *name, const char **ending)

@@ -16,7 +16,7 @@ static const Option image_options[] = {
            "such as `^([0-9]+)_`."),
     OPTION(ImageOptions, endings, STRINGS,
            "The endings of the files that are read in a folder, such as `[png, jpg]`. By default, "
-           "those of PNG, JPEG, BMP, GIF, TIFF and WebP."),
+           "those of PNG, JPEG, BMP, GIF, TIFF, WebP, PGM and PPM."),
     OPTION_NAMED("void", ImageOptions, voids, STRINGS,
                  "The values or colours (`'#e0e0c0'`) of a mask that count for nothing, or `none`. "
                  "By default 255, if the other values are 0 to k with k at least 1."),

@@ -144,12 +144,11 @@ static int64_t remove_repeated_headers(Arena *arena, Csv *table)
     const char **cells = cells_of(arena, table, 0);
     int64_t kept = 1;
     for (int64_t row = 1; row < table->row_count; row++) {
-        int same = 0;
-        if (strcmp(table->rows[row].cells, table->header[0]) == 0)
-            for (csv_cells(table, row, cells);
-                 same < table->column_count && strcmp(cells[same], table->header[same]) == 0;)
-                same++;
-        if (same < table->column_count)
+        const char *start = table->rows[row].cells;
+        bool may_repeat = *start == '\xef' || strcmp(start, table->header[0]) == 0;
+        if (may_repeat)
+            csv_cells(table, row, cells);
+        if (!may_repeat || !csv_repeats_header(cells, table->header, table->column_count))
             table->rows[kept++] = table->rows[row];
     }
     int64_t removed = table->row_count - kept;

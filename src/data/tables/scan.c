@@ -35,6 +35,8 @@ typedef struct {
 typedef struct {
     const Csv *table;
     StringList blanks;
+    VEC(double)
+    blank_numbers; /* those of the blanks that are numbers, so that -999 is -999.0 too */
     Filling *columns;
     VEC(int) word_columns;
     Arena *arenas;               /* one for each thread */
@@ -90,6 +92,16 @@ static bool is_blank(StringList blanks, const char *cell)
     return false;
 }
 
+static void blank_out(const Scan *scan, Filling *column, int64_t row)
+{
+    VEC_EACH (blank, scan->blank_numbers) {
+        if (column->numbers[row] == *blank) {
+            column->numbers[row] = NAN;
+            raise_flag(&column->has_gap);
+        }
+    }
+}
+
 static void parse_rows(void *context, int64_t job, int worker)
 {
     (void)worker;
@@ -103,10 +115,12 @@ static void parse_rows(void *context, int64_t job, int worker)
             /* Its end is an empty cell. */
             if ((!column->numbers && !column->codes) || is_blank(scan->blanks, cell))
                 cell += strlen(cell);
-            if (column->numbers)
+            if (column->numbers) {
                 cell = put_number(column, cell, table->decimal_comma, row);
-            else if (column->codes)
+                blank_out(scan, column, row);
+            } else if (column->codes) {
                 cell = put_word(&column->stretch[row - scan->first], cell);
+            }
         }
     }
 }
@@ -190,6 +204,11 @@ static bool scan_once(const DataContext *cx, const Csv *table, Kind *kinds, Cell
                  .blanks = cx->spec->missing_values,
                  .arenas = ARENA_ARRAY(cx->scratch, Arena, (size_t)threads),
                  .per_job = ceil_div(STRETCH_CELLS / JOBS_PER_THREAD, table->column_count)};
+    for (int i = 0; i < scan.blanks.count; i++) {
+        double number = 0;
+        if (cell_number(scan.blanks.items[i], false, &number))
+            VEC_PUSH(cx->scratch, scan.blank_numbers, number);
+    }
     int64_t stretch = min64(jobs * scan.per_job, table->row_count);
     if (!allocate(cx, &scan, kinds, stretch))
         return false;

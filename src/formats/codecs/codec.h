@@ -21,7 +21,7 @@ typedef struct {
 
 typedef bool Decoder(Decoding *decoding);
 
-Decoder bmp_decode, gif_decode, jpeg_decode, png_decode, tiff_decode, webp_decode;
+Decoder bmp_decode, gif_decode, jpeg_decode, png_decode, pnm_decode, tiff_decode, webp_decode;
 
 /* For a raster whose size is set: checks that, and allocates the pixels unless it is measured. */
 bool decoding_allocate(Decoding *decoding);
