@@ -5,7 +5,6 @@
 #include "program/binding.h"
 
 #include <string.h>
-#include <unistd.h>
 
 typedef struct {
     Arena *arena;
@@ -140,11 +139,14 @@ static bool write_small_files(const Exporter *e, const Json *files, const char *
 
 static bool check_empty(Arena *arena, const char *folder, Error *error)
 {
+    FileKind kind = FILE_ABSENT;
     Names names = {0};
-    if (access(folder, F_OK) == 0 && !folder_list(arena, folder, &names, error))
+    if (!file_kind(folder, &kind, error) ||
+        (kind == FILE_FOLDER && !folder_list(arena, folder, &names, error)))
         return false;
-    return !names.count ||
-           error_set(error, STATUS_INPUT, "-o %s is not empty; choose a new folder", folder);
+    return kind == FILE_ABSENT || (kind == FILE_FOLDER && !names.count) ||
+           error_set(error, STATUS_INPUT, "-o %s is %s; choose a new folder", folder,
+                     kind == FILE_FOLDER ? "not empty" : "a file");
 }
 
 bool export_hub_folder(Arena *arena, const Export *export, const Prediction *scores,

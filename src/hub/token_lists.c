@@ -41,6 +41,12 @@ static bool read_lines(const Converter *c, const char *name, Names *lines)
         !text_decode(c->arena, path, bytes, NULL, &text, c->error))
         return false;
     *lines = text_lines(c->arena, text);
+    VEC_EACH (line, *lines) {
+        size_t length = strlen(*line);
+        while (length && strchr(" \t", (*line)[length - 1]))
+            length--;
+        *line = arena_substring(c->arena, *line, length);
+    }
     return true;
 }
 
@@ -109,6 +115,10 @@ static bool put_word_piece(Converter *c)
         ids[id] = (Json){JSON_NUMBER, .key = tokens.items[id], .number = id};
     c->vocabulary =
         arena_copy(c->arena, &(Json){JSON_OBJECT, tokens.count, .items = ids}, sizeof(Json));
+    for (int i = UNKNOWN; i <= LAST; i++)
+        if (!id_of(c, special_name(c, i)))
+            return error_set(c->error, STATUS_INPUT, "%s/vocab.txt lacks the token %s", c->folder,
+                             special_name(c, i));
     json_put_raw(json, "normalizer", "{\"type\":\"BertNormalizer\"}");
     json_put_raw(json, "pre_tokenizer", "{\"type\":\"BertPreTokenizer\"}");
     json_begin_object(json, "post_processor");

@@ -92,6 +92,10 @@ static bool fail_missing(const WeightsFile *file, const Slot *slot, const char *
             advice = arena_format(file->arena, "; it has %s, so try weights.strip=%.*s",
                                   tensor->name, extra, tensor->name);
     }
+    if (safetensors_find(&file->source.file, slot->name))
+        advice = arena_format(file->arena,
+                              "; it has the model's own names, so give it alone, as weights=%s",
+                              file->spec->file);
     const char *purpose =
         strcmp(name, slot->name) ? arena_format(file->arena, " for %s", slot->name) : "";
     const char *nearest =

@@ -145,7 +145,7 @@ test_lists_of_tokens_stand_in_for_the_tokenizer() {
     printf '%s\n' 'Hello [SEP] CAFÉ! NewWord the<end>' >line.txt
     cp -r "$MODELS"/tiny-{distilbert,gpt2} .
     rm tiny-*/tokenizer*.json
-    jq -r "$list" "$MODELS/tiny-distilbert/tokenizer.json" | sed 's/$/\r/' >tiny-distilbert/vocab.txt
+    jq -r "$list" "$MODELS/tiny-distilbert/tokenizer.json" | sed 's/$/ \r/' >tiny-distilbert/vocab.txt
     jq "$added" "$MODELS/tiny-distilbert/tokenizer.json" >tiny-distilbert/added_tokens.json
     same_answers tiny-distilbert "$MODELS/tiny-distilbert"
     expect_status 2 "$NNTRAIN" draft --from tiny-gpt2

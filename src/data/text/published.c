@@ -85,6 +85,13 @@ bool published_takes(const DataContext *cx, const DataInput *inputs, int count)
 
 typedef VEC(TokenIds) Texts;
 
+static bool is_blank(const char *line)
+{
+    return !line[strspn(line, " \t")];
+}
+
+/* A blank line is a text too, so that answers keep their lines' numbers, unless it is at the end.
+ */
 static bool add_lines(const DataContext *cx, const Field *field, const char *path, Bytes bytes,
                       Texts *texts)
 {
@@ -95,7 +102,7 @@ static bool add_lines(const DataContext *cx, const Field *field, const char *pat
         return false;
     int64_t cut = 0;
     Names lines = text_lines(cx->scratch, text);
-    while (lines.count && !*lines.items[lines.count - 1])
+    while (lines.count && is_blank(lines.items[lines.count - 1]))
         lines.count--;
     if (records_are_in(path) && !records_unwrap(cx, path, &lines))
         return false;
