@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-enum { PROBE_WINDOW = 2, WINDOW = 64, BATCH_SIZE = 12 };
+enum { PROBE_WINDOW = 2, WINDOW = 64, BATCH_SIZE = 12, MOST_HELD_OUT = 1000000 };
 enum { SHORT_TEXT = 200000, MOST_PASSES = 10, FEWEST_STEPS = 200, MOST_STEPS = 2000 };
 
 static void put_model(Text *text, int64_t tokens, int64_t steps)
@@ -35,24 +35,50 @@ static void put_model(Text *text, int64_t tokens, int64_t steps)
         steps / 20, steps, BATCH_SIZE, steps / 10, steps / 10, steps / 2);
 }
 
+static bool load_windows(Reading *reading, const CorpusLimits *limits, int64_t window,
+                         Recipe *recipe, Error *error)
+{
+    const char *size = arena_format(recipe->arena, "%" PRId64, window);
+    recipe_set(recipe, "text.window", size, NULL);
+    if (!limits->windows_overlap)
+        recipe_set(recipe, "text.stride", size, NULL);
+    return reading_load(reading, recipe->data, error);
+}
+
+static int64_t tokens_in(const Split *split)
+{
+    return split->count * split->windows.stride;
+}
+
+/* The shortest windows show how long the text is. */
+bool corpus_choose_windows(Reading *reading, const CorpusLimits *limits, Recipe *recipe,
+                           int64_t *tokens, Error *error)
+{
+    int settings = recipe->data.count;
+    if (!load_windows(reading, limits, PROBE_WINDOW, recipe, error))
+        return false;
+    recipe->data.count = settings;
+    *tokens = tokens_in(&reading->dataset.splits[SPLIT_TRAIN]);
+    int64_t scored = tokens_in(&reading->dataset.splits[SPLIT_VAL]);
+    if (!scored) {
+        scored = clamp64(*tokens / 10, 1, limits->most_held_out);
+        recipe_set(recipe, "holdout",
+                   arena_format(recipe->arena, "%.1g", (double)scored / (double)*tokens),
+                   "The end of the text is scored, and not trained on.");
+    }
+    int64_t window = clamp64(scored / 2, PROBE_WINDOW, limits->longest_window);
+    return load_windows(reading, limits, window, recipe, error);
+}
+
 bool corpus_draft(Reading *reading, EventSink sink, Text *text, Error *error)
 {
     Arena *arena = reading->arena;
     Recipe recipe = {.arena = arena};
-    recipe_set(&recipe, "text.window", arena_format(arena, "%d", PROBE_WINDOW), NULL);
-    if (!reading_load(reading, recipe.data, error))
+    CorpusLimits limits = {WINDOW, MOST_HELD_OUT, .windows_overlap = true};
+    int64_t tokens = 0;
+    if (!corpus_choose_windows(reading, &limits, &recipe, &tokens, error))
         return false;
-    const Split *splits = reading->dataset.splits;
-    int64_t tokens = splits[SPLIT_TRAIN].count * splits[SPLIT_TRAIN].windows.stride;
-    int64_t scored = splits[SPLIT_VAL].count ? splits[SPLIT_VAL].count * PROBE_WINDOW : tokens / 10;
-    int64_t window = clamp64(scored / 2, PROBE_WINDOW, WINDOW);
-    recipe.data.count = 0;
-    recipe_set(&recipe, "text.window", arena_format(arena, "%" PRId64, window), NULL);
-    if (!splits[SPLIT_VAL].count)
-        recipe_set(&recipe, "holdout", tokens < 10000000 ? "0.1" : "0.01",
-                   "The end of the text is not trained on, and decides when to stop.");
-    if (!reading_load(reading, recipe.data, error))
-        return false;
+    int64_t window = reading->dataset.fields.items[0].dim[0];
     sink_note(sink, "%s is read as running text; for a table, give --target",
               reading->request->path);
     text_printf(text, "# From about %s tokens of %s kinds, it learns which comes next.\n\n",

@@ -301,6 +301,8 @@ static bool draft_whole(Drafter *drafter, const char **yaml, Error *error)
         ok = tuning_for_corpus(published, &drafter->reading, &drafter->recipe, &text, error);
     else
         ok = published_draft(published, drafter->request->folder, &text, error);
+    VEC_EACH (note, drafter->reading.dataset.notes)
+        sink_note(drafter->sink, "%s", *note);
     if (ok)
         *yaml = arena_format(text.arena, "%s%s", first_line(text.arena, text.bytes, text.length),
                              text.bytes);

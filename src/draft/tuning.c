@@ -3,12 +3,13 @@
 #include "base/humanize.h"
 #include "base/memory.h"
 #include "base/threads.h"
+#include "draft/corpus.h"
 #include "draft/data_section.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-/* About five minutes of arithmetic. */
+/* The budget of a run: about five minutes of arithmetic. */
 static const double flops_for_a_core = 1e13;
 static const double flops_for_a_gpu = 2e16;
 
@@ -52,7 +53,8 @@ static void fit_memory(const Published *published, const Tuning *tuning, ModelCo
     sizing->accumulate = wanted_batch(tuning) / sizing->batch_size;
 }
 
-/* A small set needs more passes to come to enough steps. One pass is worth ten times the budget. */
+/* A small set needs more epochs to come to enough steps. A new head should see every sample, so its
+ * first epoch may take up to ten times the budget. */
 static void fit_time(const Published *published, const Tuning *tuning, ModelCost cost,
                      Sizing *sizing)
 {
@@ -160,19 +162,10 @@ bool tuning_for_task(const Published *published, const DraftRequest *request, co
     return tune(published, &tuning, recipe, error);
 }
 
-/* Windows do not overlap, so that an epoch is one reading of the text. */
-static bool load_windows(Reading *reading, Recipe *recipe, int64_t window, Error *error)
-{
-    const char *size = arena_format(recipe->arena, "%" PRId64, window);
-    recipe_set(recipe, "text.window", size, NULL);
-    recipe_set(recipe, "text.stride", size, NULL);
-    return reading_load(reading, recipe->data, error);
-}
-
 bool tuning_for_corpus(const Published *published, Reading *reading, Recipe *recipe, Text *text,
                        Error *error)
 {
-    enum { PROBE_WINDOW = 2, CPU_WINDOW = 128, GPU_WINDOW = 512, MOST_HELD_OUT = 50000 };
+    enum { CPU_WINDOW = 128, GPU_WINDOW = 512, MOST_HELD_OUT = 50000 };
     const HubModel *hub = &published->hub;
     const DraftRequest *request = reading->request;
     if (!hub->head || hub->head->gives != HEAD_NEXT_TOKEN)
@@ -180,20 +173,14 @@ bool tuning_for_corpus(const Published *published, Reading *reading, Recipe *rec
                          "%s is running text, and %s does not predict the next token; for a table "
                          "of labelled texts, give --target",
                          request->path, hub->folder);
-    if (!load_windows(reading, recipe, PROBE_WINDOW, error))
+    /* Windows do not overlap, so that an epoch is one reading of the text. */
+    CorpusLimits limits = {
+        min64(request->gpu_bytes ? GPU_WINDOW : CPU_WINDOW, published->text.length),
+        .most_held_out = MOST_HELD_OUT};
+    int64_t tokens = 0;
+    if (!corpus_choose_windows(reading, &limits, recipe, &tokens, error))
         return false;
     const Split *splits = reading->dataset.splits;
-    int64_t tokens = splits[SPLIT_TRAIN].count * splits[SPLIT_TRAIN].windows.stride;
-    int64_t scored = splits[SPLIT_VAL].count * PROBE_WINDOW;
-    if (!scored) {
-        scored = clamp64(tokens / 10, 1, MOST_HELD_OUT);
-        recipe_set(recipe, "holdout",
-                   arena_format(text->arena, "%.2g", (double)scored / (double)tokens),
-                   "The end of the text is not trained on.");
-    }
-    int64_t longest = min64(request->gpu_bytes ? GPU_WINDOW : CPU_WINDOW, published->text.length);
-    if (!load_windows(reading, recipe, clamp64(scored / 2, PROBE_WINDOW, longest), error))
-        return false;
     Tuning tuning = {splits[SPLIT_TRAIN].count, reading->dataset.fields.items[0].dim[0], NULL,
                      request->folder, request->gpu_bytes};
     if (!tune(published, &tuning, recipe, error))

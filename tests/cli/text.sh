@@ -127,6 +127,9 @@ test_windows_and_splits() {
     [[ $(describe data.path=set data.holdout=0) == '[{"train":379,"val":2,"test":2},32]' ]]
     expect_text stderr "leaves out README"
     expect_refusal "has a val split already" data.path=set
+    mkdir shelf
+    tee shelf/{"The Girl on the Train.txt","The Test.txt",train.py} <verse.txt >/dev/null
+    [[ $(describe data.path=shelf data.holdout=0) == '[{"train":1153},27]' ]]
 }
 
 test_token_files() {

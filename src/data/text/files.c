@@ -20,17 +20,32 @@ bool text_files_list(const DataContext *cx, const char *path, TextFiles *files)
     return found.others.count || context_fail(cx, "%s: the folder holds no text", path);
 }
 
-/* One title with "train" in it proves nothing, so it takes that word alone, or a second split. */
+/* A script such as train.py is no split. */
+static Role role_of_entry(const char *name)
+{
+    static const char *const scripts[] = {".py", ".ipynb", ".sh", ".yaml", ".yml"};
+    for (int i = 0; i < COUNT_OF(scripts); i++)
+        if (path_ends_with(name, scripts[i]))
+            return (Role){.split = -1};
+    return role_of(name);
+}
+
+/* A title with "train" in it proves nothing. It takes that word alone, or another split whose name
+ * has as many other words, as wiki.train.txt and wiki.valid.txt do. */
 static bool names_splits(Names entries)
 {
-    bool has_train = false;
-    bool is_sure = false;
+    Role train = {.split = -1};
     VEC_EACH (entry, entries) {
-        Role role = role_of(*entry);
-        has_train |= role.split == SPLIT_TRAIN;
-        is_sure |= role.split == SPLIT_TRAIN ? !role.other_words : role.split >= 0;
+        Role role = role_of_entry(*entry);
+        if (role.split == SPLIT_TRAIN && (train.split < 0 || role.other_words < train.other_words))
+            train = role;
     }
-    return has_train && is_sure;
+    bool is_sure = !train.other_words;
+    VEC_EACH (entry, entries) {
+        Role role = role_of_entry(*entry);
+        is_sure |= role.split > SPLIT_TRAIN && role.other_words == train.other_words;
+    }
+    return train.split == SPLIT_TRAIN && is_sure;
 }
 
 static bool recognise(const DataContext *cx, const char *root, TextFiles *splits)
@@ -47,7 +62,7 @@ static bool recognise(const DataContext *cx, const char *root, TextFiles *splits
         return text_files_list(cx, root, &splits[SPLIT_TRAIN]);
     Names others = {0};
     VEC_EACH (entry, entries) {
-        int split = role_of(*entry).split;
+        int split = role_of_entry(*entry).split;
         if (split < 0)
             VEC_PUSH(cx->scratch, others, *entry);
         else if (!text_files_list(cx, listing_path(cx->scratch, &listing, *entry), &splits[split]))
