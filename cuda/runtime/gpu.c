@@ -14,6 +14,9 @@ enum { OLDEST_ARCHITECTURE = CUDA_VERSION >= 13000 ? 75 : 50, AMPERE = 80 };
 /* cuDNN 9.11 dropped everything before Turing. */
 enum { TURING = 75, FIRST_CUDNN_FROM_TURING = 91100 };
 
+/* The blocks of a cluster write to each other with st.async, which CUDA 12.0 lacks. */
+enum { FIRST_NVRTC_FOR_CLUSTERS = 12010 };
+
 /* Whether the driver might start if it were tried again later. */
 static bool is_temporary(CUresult result)
 {
@@ -160,6 +163,7 @@ bool gpu_open(Gpu *gpu, int ordinal, Precision precision, Engine engine, Error *
     gpu->is_busy = !ok;
     background_wait(&task);
     arena_adopt(&gpu->arena, &opening.arena);
+    gpu->target.avoids_clusters = gpu->nvrtc.number < FIRST_NVRTC_FOR_CLUSTERS;
     if (ok && !gpu->nvrtc.version)
         *error = opening.error;
     return ok && gpu->nvrtc.version;

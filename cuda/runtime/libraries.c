@@ -106,6 +106,7 @@ bool nvrtc_open(Arena *arena, Nvrtc *nvrtc, Error *error)
     int major = 0;
     int minor = 0;
     nvrtc->nvrtcVersion(&major, &minor);
+    nvrtc->number = 1000 * major + 10 * minor;
     nvrtc->version = arena_format(arena, "%d.%d", major, minor);
     nvrtc->nvrtcGetNumSupportedArchs(&nvrtc->architecture_count);
     nvrtc->architectures = ARENA_ARRAY(arena, int, nvrtc->architecture_count);

@@ -29,6 +29,7 @@ typedef struct {
     const char *version;
     int *architectures; /* that it compiles for, oldest first */
     int architecture_count;
+    int number; /* as CUDA_VERSION gives it */
     NVRTC_FUNCTIONS(LIBRARY_MEMBER)
 } Nvrtc;
 

@@ -16,6 +16,8 @@ typedef struct {
     /* How much slower than an H100's a multiprocessor is, as the log2 of the ratio of their cycles:
      * for a byte of device memory, and for a product on tensor cores. */
     double memory_lag, tensor_lag;
+    bool avoids_clusters; /* the card may have them, but the toolkit cannot compile our use of them
+                           */
 } Target;
 
 Target target_cpu(void);

@@ -155,6 +155,16 @@ TEST(the_cases_reach_every_layout)
     }
 }
 
+TEST(old_cards_and_toolkits_get_layouts_that_compile)
+{
+    Plan plan = {.target = target_typical_gpu(PRECISION_FP32, ENGINE_AUTO), .batch_size = BATCH};
+    plan.target.avoids_clusters = true;
+    RecurrentLayout layout = recurrent_layout(&plan, &wide[0].recurrence);
+    CHECK(layout.parts > 0 && !layout.clustered);
+    plan.target = (Target){.architecture = 61, .processors = 20, .shared_bytes = 48 << 10};
+    CHECK_INT(recurrent_layout(&plan, &wide[0].recurrence).parts, 1);
+}
+
 /* Blocks that wait for each other must all be running, on any card. */
 TEST(a_cooperative_launch_has_at_most_a_block_for_each_multiprocessor)
 {

@@ -12,7 +12,8 @@
 enum {
     WIDTH_UNIT = 8, /* so that a block's units of one gate are whole copies of 16 bytes */
     MOST_ROWS = 32,
-    MOST_CELLS = 8, /* of one thread; a cell is one unit of one row */
+    MOST_CELLS = 8,               /* of one thread; a cell is one unit of one row */
+    FIRST_MAIL_ARCHITECTURE = 70, /* with the loads and stores that blocks trade numbers by */
     FIRST_CLUSTER_ARCHITECTURE = 90,
     MOST_CLUSTER_BLOCKS = 8,
     BARRIER_BYTES = 16, /* of a cluster's mail */
@@ -46,7 +47,8 @@ static bool has_tensor_cores(const Sizes *c)
 static bool is_clustered(const Sizes *c)
 {
     return c->parts > 1 && c->parts <= MOST_CLUSTER_BLOCKS &&
-           c->plan->target.architecture >= FIRST_CLUSTER_ARCHITECTURE;
+           c->plan->target.architecture >= FIRST_CLUSTER_ARCHITECTURE &&
+           !c->plan->target.avoids_clusters;
 }
 
 static int64_t columns_of(const Sizes *c)
@@ -167,7 +169,9 @@ static RecurrentLayout lay_out(Sizes c)
 RecurrentLayout recurrent_layout(const Plan *plan, const Recurrence *recurrence)
 {
     RecurrentLayout best = {.us = INFINITY};
-    for (int parts = 1; parts <= plan->target.processors; parts++) {
+    int most_parts =
+        plan->target.architecture >= FIRST_MAIL_ARCHITECTURE ? plan->target.processors : 1;
+    for (int parts = 1; parts <= most_parts; parts++) {
         int width = (int)round_up(ceil_div(recurrence->units, parts), WIDTH_UNIT);
         if (ceil_div(recurrence->units, width) < parts)
             continue;
