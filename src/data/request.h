@@ -20,6 +20,9 @@ typedef struct {
     /* For eval and resume: the descriptions from training. The data is then made to fit them, and
      * nothing is guessed or measured afresh. */
     Fields trained;
+    /* For a run that starts from another's weights: that one's descriptions. Its weights stand for
+     * its categories and words, so a column of the same name keeps those. */
+    Fields inherited;
     /* With `trained`: splits that are not needed, whose files are then not read if possible. */
     bool skip[SPLIT_COUNT];
     /* For check and bench: if the files are absent and the config states the fields' shapes, make

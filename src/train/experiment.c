@@ -40,31 +40,38 @@ bool experiment_read_continued(Experiment *experiment, Arena *arena, const Confi
            read_as_trained(experiment, run, error);
 }
 
-/* An embedding's rows stand for the characters that it was trained on. So a run that starts from
- * such weights keeps those, whichever its own text has. Loading the weights reports any fault in
- * their file. */
-static Fields inherited_characters(const Experiment *experiment)
+/* Those of the run that `weights` names, if its first tensor, which reads the input, is to be
+ * loaded. Loading the weights reports any fault in their file. */
+static Fields fields_of_weights(const Experiment *experiment)
 {
     const WeightsSpec *weights = experiment->spec.weights;
-    const TextOptions *text = experiment->data.text;
-    Fields fields = {0};
-    if (!weights || weights->match.count || !text || experiment->data.tokenizer ||
-        (text->tokens && text->tokens != TOKENS_CHARACTERS))
-        return fields;
     Arena *arena = experiment->config.arena;
     Arena scratch = {0};
     Error ignored;
     const char *path = NULL;
     Safetensors file;
-    const char *json = checkpoint_locate(&scratch, weights->file, &path, &ignored) &&
+    Fields fields = {0};
+    const char *json = weights && checkpoint_locate(&scratch, weights->file, &path, &ignored) &&
                                safetensors_read(&scratch, path, &file, &ignored)
                            ? safetensors_metadata(&file, "nntrain.fields")
                            : NULL;
-    bool inherits = json && fields_from_json(arena, arena_string(arena, json), &fields, &ignored) &&
-                    fields.count && fields.items[0].tokens == TOKENS_CHARACTERS;
+    bool ok =
+        json && file.tensors.count &&
+        (!weights->match.count || patterns_select(&weights->match, file.tensors.items[0].name)) &&
+        fields_from_json(arena, arena_string(arena, json), &fields, &ignored);
     arena_free(&scratch);
-    if (!inherits)
+    return ok ? fields : (Fields){0};
+}
+
+/* An embedding's rows stand for the characters that it was trained on. So a run that starts from
+ * such weights keeps those, whichever its own text has. */
+static Fields inherited_characters(const Experiment *experiment, Fields fields)
+{
+    const TextOptions *text = experiment->data.text;
+    if (!fields.count || fields.items[0].tokens != TOKENS_CHARACTERS || !text ||
+        experiment->data.tokenizer || (text->tokens && text->tokens != TOKENS_CHARACTERS))
         return (Fields){0};
+    Arena *arena = experiment->config.arena;
     Field *items = arena_copy(arena, fields.items, (size_t)fields.count * sizeof *items);
     for (int i = 0; i < fields.count; i++)
         items[i].dim[0] = text->window;
@@ -89,7 +96,9 @@ static Fields stated_fields(const Experiment *experiment, DataRequest request)
 bool experiment_load_data(Experiment *experiment, DataRequest request, Error *error)
 {
     Fields trained = experiment->dataset.fields;
-    request.trained = trained.count ? trained : inherited_characters(experiment);
+    if (!trained.count)
+        request.inherited = fields_of_weights(experiment);
+    request.trained = trained.count ? trained : inherited_characters(experiment, request.inherited);
     request.labels = experiment->spec.labels;
     request.chances = experiment->spec.chances;
     request.images = experiment->spec.images;

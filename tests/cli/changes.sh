@@ -182,3 +182,28 @@ test_weights_bring_their_scaling_to_eval() {
     expect_status 0 "$NNTRAIN" eval net.yaml weights=run data.path=other.csv --split train --json
     expect_json stdout '.[0].accuracy == 1'
 }
+
+test_weights_keep_their_categories_and_words() {
+    printf '%s\n' town,age,label Bern,1,1 Oslo,1,0 Rome,1,1 >first.csv
+    printf '%s\n' town,age,label Oslo,1,0 Rome,1,1 Aarau,1,1 Wien,1,1 >other.csv
+    printf '%s\n' town,age,label Oslo,1,0 Rome,1,1 >test.csv
+    printf '%s\n' age,town,label 1,Bern,1 1,Oslo,0 1,Rome,1 >swapped.csv
+    echo '{device: cpu, data: {path: first.csv}, model: [{type: dense, units: 2}],
+        loss: cross_entropy, optimizer: {type: adam, lr: 0.1}, train: {epochs: 50}}' >table.yaml
+    echo '{extends: table.yaml, data: {fields: {x: {column: town, tokens: words}}},
+        model: [{type: embedding, size: 4}, global_avg_pool, {type: dense, units: 2}]}' >text.yaml
+    local config
+    for config in table text; do
+        expect_status 0 "$NNTRAIN" $config.yaml --out $config
+        expect_status 0 "$NNTRAIN" $config.yaml weights=$config data.path=other.csv \
+            data.test=test.csv optimizer.lr=1e-9 --json
+        expect_json stdout '.[-1].metrics.test.loss < 0.05'
+    done
+    expect_status 2 "$NNTRAIN" table.yaml weights=table data.path=swapped.csv
+    expect_text stderr "in that run's order"
+    expect_status 0 "$NNTRAIN" table.yaml weights=table data.path=swapped.csv \
+        'data.fields.x.columns=[town, age]'
+    expect_status 0 "$NNTRAIN" check text.yaml weights=text 'weights.match=!embedding1' \
+        data.path=other.csv
+    expect_text stderr "tokens of 5 kinds"
+}

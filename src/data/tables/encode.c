@@ -37,6 +37,24 @@ static bool needs_flag(const Fitting *fitting)
     return gaps >= LEAST_FLAGGED;
 }
 
+/* The same column in the run that the weights come from, or NULL. The search begins at `from`. */
+static const FieldColumn *find_inherited(const DataContext *cx, const Field *field,
+                                         const FieldColumn *column, int *from)
+{
+    int index = fields_find(cx->request->inherited, field->name);
+    const Field *then = index < 0 ? NULL : &cx->request->inherited.items[index];
+    for (int i = 0; then && column->name && i < then->column_count; i++) {
+        int place = (*from + i) % then->column_count;
+        const FieldColumn *other = &then->columns[place];
+        if (other->name && !strcmp(other->name, column->name) &&
+            !strcmp(other->type, column->type)) {
+            *from = place;
+            return other;
+        }
+    }
+    return NULL;
+}
+
 static bool fit_columns(const DataContext *cx, FieldLoad *load, const Source *source,
                         Selection rows)
 {
@@ -48,6 +66,8 @@ static bool fit_columns(const DataContext *cx, FieldLoad *load, const Source *so
         rows.samples = places;
     }
     int64_t first = 0;
+    int place = 0;
+    bool is_target = load_is(load, "y") || names_contain(cx->request->chances, field->name);
     for (int i = 0; i < field->column_count; i++) {
         FieldColumn *column = (FieldColumn *)&field->columns[i];
         const ColumnType *type = column_type_find(column->type);
@@ -59,7 +79,18 @@ static bool fit_columns(const DataContext *cx, FieldLoad *load, const Source *so
                            cells->codes ? count_uses(cx, cells, rows) : NULL};
         if (type->fit)
             type->fit(&fitting, column);
-        column->flags_gaps = needs_flag(&fitting);
+        int before = place;
+        const FieldColumn *inherited = is_target ? NULL : find_inherited(cx, field, column, &place);
+        if (place < before)
+            return context_fail(cx,
+                                "%s has the column '%s' later than the run of 'weights' had it; "
+                                "list the columns in that run's order in data.fields.%s.columns",
+                                source->name, column->name, field->name);
+        if (inherited && type->encode_word) {
+            column->words = inherited->words;
+            column->embedding = inherited->embedding;
+        }
+        column->flags_gaps = inherited ? inherited->flags_gaps : needs_flag(&fitting);
         column->width = type->width(column) + column->flags_gaps;
         first += column->width;
         if (first > FIELD_MAX_SIZE)

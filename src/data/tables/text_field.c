@@ -237,7 +237,11 @@ static bool choose_length(const DataContext *cx, const FieldLoad *load, Selectio
 static bool fit(const DataContext *cx, const FieldLoad *load, Selection train)
 {
     Field *field = load->field;
-    if (field->tokens == TOKENS_WORDS)
+    Fields inherited = cx->request->inherited;
+    int same = fields_find(inherited, field->name);
+    if (field->tokens == TOKENS_WORDS && same >= 0 && inherited.items[same].tokens == TOKENS_WORDS)
+        field->classes = inherited.items[same].classes;
+    else if (field->tokens == TOKENS_WORDS)
         learn_vocabulary(cx, load, train);
     else if (field->tokens == TOKENS_BYTES)
         field->classes = (Classes){.count = UINT8_MAX + 1, .numeric = true};
