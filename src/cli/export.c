@@ -1,5 +1,6 @@
 #include "export/export.h"
 #include "cli/load.h"
+#include "draft/likeness.h"
 #include "export/hub.h"
 #include "train/sources.h"
 #include "train/weights.h"
@@ -70,16 +71,21 @@ static bool write_onnx(Invocation *invocation, const Export *export, const Weigh
     return true;
 }
 
-static bool write_weights(Arena *arena, const Export *export, const Weights *weights,
+static bool write_weights(Invocation *invocation, const Export *export, const LoadedModel *model,
                           const char *path, Error *error)
 {
+    Arena *arena = invocation->arena;
+    const Weights *weights = &model->weights;
     if (!names_folder(path))
         return export_safetensors(arena, export, path, error);
     if (!weights->origin)
         return refuse_name(path, error);
     Prediction whole;
+    ArchitectureFiles architectures;
     return program_predict(export->program, "output", false, &whole, error) &&
            weights_check_loaded(weights, whole.graph, error) &&
+           load_architectures(invocation, &architectures, error) &&
+           likeness_check(model->experiment, &whole, weights->origin, architectures, error) &&
            export_hub_folder(arena, export, &whole, weights->origin, path, error);
 }
 
@@ -96,7 +102,7 @@ static bool run(Invocation *invocation, Error *error)
                      &experiment->data, model.weights.values};
     if (path_ends_with(path, ".onnx")
             ? !write_onnx(invocation, &export, &model.weights, path, error)
-            : !write_weights(invocation->arena, &export, &model.weights, path, error))
+            : !write_weights(invocation, &export, &model, path, error))
         return false;
     command_tell_written(invocation, "export", path);
     return true;

@@ -208,17 +208,9 @@ static bool refuse_unknown(const HubModel *model, const Text *known, Error *erro
                      text_string(known));
 }
 
-bool hub_model_open(Arena *arena, const char *path, ArchitectureFiles architectures,
-                    HubModel *model, Error *error)
+bool hub_model_describe(HubModel *model, ArchitectureFiles architectures, Error *error)
 {
-    *model = (HubModel){.arena = arena};
-    if (!hub_locate(arena, path, &model->folder, error) ||
-        !hub_read_json(arena, model->folder, HUB_CONFIG, &model->config, error))
-        return false;
-    if (!model->config)
-        return error_set(error, STATUS_INPUT,
-                         "%s has no " HUB_CONFIG ", so it is not the folder of one published model",
-                         model->folder);
+    Arena *arena = model->arena;
     Text known = {.arena = arena};
     VEC_EACH (file, architectures) {
         if (!architecture_read(arena, *file, &model->architecture, error))
@@ -234,4 +226,18 @@ bool hub_model_open(Arena *arena, const char *path, ArchitectureFiles architectu
         }
     }
     return refuse_unknown(model, &known, error);
+}
+
+bool hub_model_open(Arena *arena, const char *path, ArchitectureFiles architectures,
+                    HubModel *model, Error *error)
+{
+    *model = (HubModel){.arena = arena};
+    if (!hub_locate(arena, path, &model->folder, error) ||
+        !hub_read_json(arena, model->folder, HUB_CONFIG, &model->config, error))
+        return false;
+    if (!model->config)
+        return error_set(error, STATUS_INPUT,
+                         "%s has no " HUB_CONFIG ", so it is not the folder of one published model",
+                         model->folder);
+    return hub_model_describe(model, architectures, error);
 }

@@ -17,6 +17,8 @@ typedef struct {
 /* Refuses a model that none of the architectures describes, or a setting that its own lacks. */
 bool hub_model_open(Arena *arena, const char *path, ArchitectureFiles architectures,
                     HubModel *model, Error *error);
+/* The same for a model that has only its `arena`, `folder` and `config` so far. */
+bool hub_model_describe(HubModel *model, ArchitectureFiles architectures, Error *error);
 /* Fills `error` for a setting of one of the folder's files whose value we lack, and is false. */
 bool hub_refuse(const HubModel *model, const char *file, const char *key, const Json *value,
                 Error *error);
