@@ -199,6 +199,10 @@ test_weights_keep_their_categories_and_words() {
             data.test=test.csv optimizer.lr=1e-9 --json
         expect_json stdout '.[-1].metrics.test.loss < 0.05'
     done
+    printf '%s\n' day,n,label 2020-01-01,1,0 2020-07-09,2,1 2021-02-20,3,0 >year.csv
+    printf '%s\n' day,n,label 2021-03-01,1,0 2021-03-02,2,1 >week.csv
+    expect_status 0 "$NNTRAIN" table.yaml data.path=year.csv data.fields.x.bins=4 --out year
+    expect_status 0 "$NNTRAIN" year/config.yaml data.path=week.csv weights=year
     expect_status 2 "$NNTRAIN" table.yaml weights=table data.path=swapped.csv
     expect_text stderr "in that run's order"
     expect_status 0 "$NNTRAIN" table.yaml weights=table data.path=swapped.csv \

@@ -78,6 +78,12 @@ static void binned_fit(const Fitting *fitting, FieldColumn *column)
     arena_free(&arena);
 }
 
+static void binned_inherit(const FieldColumn *earlier, FieldColumn *column)
+{
+    column->fitted = earlier->fitted;
+    column->fitted_count = earlier->fitted_count;
+}
+
 static int binned_width(const FieldColumn *column)
 {
     bool is_sound = column->fitted_count > EDGES && column->fitted[SPREAD] > 0;
@@ -103,6 +109,7 @@ static const char *binned_describe(Arena *arena, const FieldColumn *column)
 const ColumnType binned_column = {.name = "binned",
                                   .read = binned_read,
                                   .fit = binned_fit,
+                                  .inherit = binned_inherit,
                                   .width = binned_width,
                                   .encode_number = binned_encode,
                                   .describe = binned_describe};

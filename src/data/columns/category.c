@@ -44,6 +44,12 @@ static void category_fit(const Fitting *fitting, FieldColumn *column)
         column->embedding = column->words.count > MANY_WORDS ? LONG_VECTOR : SHORT_VECTOR;
 }
 
+void column_inherit_words(const FieldColumn *earlier, FieldColumn *column)
+{
+    column->words = earlier->words;
+    column->embedding = earlier->embedding;
+}
+
 static int category_width(const FieldColumn *column)
 {
     return column->embedding ? 1 : (int)max64(column->words.count, 1);
@@ -97,6 +103,7 @@ const ColumnType category_column = {.name = "category",
                                     .guess = category_guess,
                                     .read = category_read,
                                     .fit = category_fit,
+                                    .inherit = column_inherit_words,
                                     .width = category_width,
                                     .encode_word = category_encode,
                                     .describe = category_describe};

@@ -46,6 +46,8 @@ typedef struct {
      * `column` may record how it was read; otherwise it holds that record. */
     bool (*read)(const ColumnView *view, FieldColumn *column, bool is_first, Cells *cells);
     void (*fit)(const Fitting *fitting, FieldColumn *column); /* may be NULL */
+    /* After that, takes what the weights of an earlier run rely on from its column. May be NULL. */
+    void (*inherit)(const FieldColumn *earlier, FieldColumn *column);
     /* Without any flag for gaps. -1 if what was fitted is damaged. */
     int (*width)(const FieldColumn *column);
 
@@ -56,6 +58,9 @@ typedef struct {
     /* For `check`: what was fitted. May be NULL. */
     const char *(*describe)(Arena *arena, const FieldColumn *column);
 } ColumnType;
+
+/* The `inherit` of a type whose values stand for its `words`. */
+void column_inherit_words(const FieldColumn *earlier, FieldColumn *column);
 
 #define COLUMN_TYPE(name) extern const ColumnType name##_column;
 #include "data/columns/list.def"

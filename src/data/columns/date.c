@@ -275,6 +275,13 @@ static void date_fit(const Fitting *fitting, FieldColumn *column)
     column->fitted[CYCLES] = varies;
 }
 
+/* How dates are written is up to the new table. */
+static void date_inherit(const FieldColumn *earlier, FieldColumn *column)
+{
+    for (int i = CENTER; i <= CYCLES; i++)
+        column->fitted[i] = earlier->fitted[i];
+}
+
 static int date_width(const FieldColumn *column)
 {
     const double *fitted = column->fitted;
@@ -313,6 +320,7 @@ const ColumnType date_column = {.name = "date",
                                 .guess = date_guess,
                                 .read = date_read,
                                 .fit = date_fit,
+                                .inherit = date_inherit,
                                 .width = date_width,
                                 .encode_number = date_encode,
                                 .describe = date_describe};

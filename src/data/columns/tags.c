@@ -140,6 +140,7 @@ const ColumnType tags_column = {.name = "tags",
                                 .guess = tags_guess,
                                 .read = tags_read,
                                 .fit = tags_fit,
+                                .inherit = column_inherit_words,
                                 .width = tags_width,
                                 .encode_word = tags_encode,
                                 .describe = tags_describe};

@@ -47,7 +47,8 @@ static const FieldColumn *find_inherited(const DataContext *cx, const Field *fie
         int place = (*from + i) % then->column_count;
         const FieldColumn *other = &then->columns[place];
         if (other->name && !strcmp(other->name, column->name) &&
-            !strcmp(other->type, column->type)) {
+            !strcmp(other->type, column->type) &&
+            column_type_find(other->type)->width(other) >= 0) {
             *from = place;
             return other;
         }
@@ -86,10 +87,8 @@ static bool fit_columns(const DataContext *cx, FieldLoad *load, const Source *so
                                 "%s has the column '%s' later than the run of 'weights' had it; "
                                 "list the columns in that run's order in data.fields.%s.columns",
                                 source->name, column->name, field->name);
-        if (inherited && type->encode_word) {
-            column->words = inherited->words;
-            column->embedding = inherited->embedding;
-        }
+        if (inherited && type->inherit)
+            type->inherit(inherited, column);
         column->flags_gaps = inherited ? inherited->flags_gaps : needs_flag(&fitting);
         column->width = type->width(column) + column->flags_gaps;
         first += column->width;
