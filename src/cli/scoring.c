@@ -43,7 +43,13 @@ static bool load_weights(const Experiment *experiment, const Checkpoint *checkpo
         return weights_trained(experiment, checkpoint, sink, weights, error);
     if (!experiment->spec.weights)
         sink_warn(sink, "the model is untrained; give a checkpoint, or weights=FILE");
-    return weights_start(experiment, sink, weights, error);
+    if (!weights_start(experiment, sink, weights, error))
+        return false;
+    Error partial;
+    if (experiment->spec.weights &&
+        !weights_check_loaded(weights, experiment->program.eval, &partial))
+        sink_warn(sink, "%s", partial.message);
+    return true;
 }
 
 static DataRequest request_for(const Experiment *experiment, const Checkpoint *checkpoint,

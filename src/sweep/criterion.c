@@ -26,9 +26,9 @@ static bool changes_loss(Arena *arena, const Config *config, const char *key)
 static void warn_of_other_samples(const Coordinator *coordinator)
 {
     static const char *const sections[] = {
-        "data.holdout",     "data.holdout_group",  "data.holdout_time",
-        "data.val",         "data.series.horizon", "data.series.splits",
-        "data.text.tokens", "data.tokenizer",      NULL};
+        "data.holdout",        "data.holdout_group", "data.holdout_time", "data.val",
+        "data.series.horizon", "data.series.splits", "data.text.tokens",  "data.tokenizer",
+        "data.path",           "data.missing",       "data.stratify",     NULL};
     VEC_EACH (axis, coordinator->trials.axes)
         if (axis->varies && is_under_any(axis->key, sections))
             sink_warn(coordinator->options->sink,

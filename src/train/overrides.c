@@ -24,6 +24,7 @@ static const struct {
     {.pattern = "data.fields.*.columns"},
     {"data.fields*", fitted, false},
     {"data.text*", fitted, false},
+    {"data.tokenizer.file", fitted, false},
     {"data.types*", fitted, false},
     {"data.series.time*", fitted, false},
     {"data.series.group*", fitted, false},
@@ -67,10 +68,20 @@ static bool picks_from_table(Arena *arena, Fields fields, const char *path)
     return false;
 }
 
+static bool any_has_void(Fields fields)
+{
+    VEC_EACH (field, fields)
+        if (field->has_void)
+            return true;
+    return false;
+}
+
 static const char *why_idle(Arena *arena, Fields fields, const char *path, ModelUse use)
 {
     if (picks_from_table(arena, fields, path))
         return "a table's columns are found by the names that they had in training";
+    if (strcmp(path, "data.images.void") == 0 && !any_has_void(fields))
+        return "the model was trained with no void";
     for (int i = 0; i < COUNT_OF(keys); i++)
         if (fnmatch(keys[i].pattern, path, 0) == 0)
             return !keys[i].only_in_predict || use == USE_PREDICT ? keys[i].why_idle : NULL;

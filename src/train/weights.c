@@ -142,13 +142,15 @@ bool weights_check_loaded(const Weights *weights, const Graph *graph, Error *err
     Names fresh = {0};
     for (Value value = 1; value < graph->nodes.count; value++) {
         const Node *node = graph_node(graph, value);
-        if (needed[value] && node->op == OP_STATE && !weights->loaded[node->as.slot] &&
-            slot_is_of_model(&graph->state->slots.items[node->as.slot]))
-            VEC_PUSH(&arena, fresh, graph->state->slots.items[node->as.slot].name);
+        if (!needed[value] || node->op != OP_STATE || weights->loaded[node->as.slot])
+            continue;
+        const Slot *slot = &graph->state->slots.items[node->as.slot];
+        if (slot_is_of_model(slot) && !slot->is_adapter)
+            VEC_PUSH(&arena, fresh, slot->name);
     }
     bool ok = !fresh.count ||
               error_set(error, STATUS_INPUT,
-                        "the result would rest on %s, which weights.match leaves untrained; train "
+                        "the result rests on %s, which weights.match leaves untrained; train "
                         "this config and give its run, or name an earlier layer with --output",
                         format_names(&arena, fresh));
     arena_free(&arena);

@@ -49,12 +49,16 @@ test_a_tuned_model_keeps_its_tokenizer_and_exports_its_head() {
     expect_status 0 "$NNTRAIN" tune.yaml device=cpu train.steps=2 --out run
     expect_status 2 "$NNTRAIN" export tune.yaml -o untrained
     expect_text stderr "leaves untrained"
+    expect_status 0 "$NNTRAIN" eval tune.yaml device=cpu --quiet
+    expect_text stderr "which weights.match leaves untrained"
     rm -r model
     expect_status 0 "$NNTRAIN" tune.yaml device=cpu train.steps=3 --out run --resume
     expect_status 0 "$NNTRAIN" predict run texts.csv -o tuned.npy
     cp texts.csv table.txt
     expect_status 0 "$NNTRAIN" predict run table.txt -o same.npy
     cmp tuned.npy same.npy
+    expect_status 2 "$NNTRAIN" predict run texts.csv data.tokenizer="$MODELS/tiny-gpt2"
+    expect_text stderr "would have no effect"
     expect_status 0 "$NNTRAIN" export run -o tuned.v1
     [[ $(jq -c '[.architectures[0], .id2label."1"]' tuned.v1/config.json) == '["BertForSequenceClassification","sad"]' ]]
     grep -aq '"bert.pooler.dense.weight"' tuned.v1/model.safetensors
@@ -212,7 +216,12 @@ test_an_export_has_the_units_and_the_preprocessing_of_its_run() {
     done
     jq -e '.num_classes == 1 and .model_args.num_classes == 1' tiny-timm-vit/config.json
     expect_status 0 "$NNTRAIN" tune.yaml device=cpu train.steps=1 --out deeper 'weights.match=["!head", "!extra"]' \
-        'model.encoded={type: layer_norm, name: extra}' weights.ignore=norm
+        'model.encoded={type: layer_norm, name: extra, eps: 1e-6}' weights.ignore=norm
     expect_status 2 "$NNTRAIN" export deeper -o deeper-model
     expect_text stderr "the published model has no extra.weight"
+    expect_status 2 "$NNTRAIN" export run-tiny-vit vars.heads=1 -o one-head
+    expect_text stderr "the layers differ from the published model's"
+    expect_status 2 "$NNTRAIN" export run-tiny-vit model.step1=global_avg_pool -o pooled
+    expect_text stderr "the layers differ from the published model's"
+    expect_status 0 "$NNTRAIN" export run-tiny-vit test_augment=flip -o flipped
 }
