@@ -221,7 +221,7 @@ test_an_export_has_the_units_and_the_preprocessing_of_its_run() {
     expect_text stderr "the published model has no extra.weight"
     expect_status 2 "$NNTRAIN" export run-tiny-vit vars.heads=1 -o one-head
     expect_text stderr "the layers differ from the published model's"
-    expect_status 2 "$NNTRAIN" export run-tiny-vit model.step1=global_avg_pool -o pooled
+    expect_status 2 "$NNTRAIN" export run-tiny-vit 'model.features={type: global_avg_pool, name: features}' -o pooled
     expect_text stderr "the layers differ from the published model's"
     expect_status 0 "$NNTRAIN" export run-tiny-vit test_augment=flip -o flipped
 }
