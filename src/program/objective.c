@@ -3,6 +3,7 @@
 #include "model/optimizer_spec.h"
 #include "model/scope.h"
 #include "program/augment/test_augment.h"
+#include "program/estimates.h"
 #include "program/units.h"
 #include "program/weighing.h"
 
@@ -130,7 +131,7 @@ static bool read_metrics(Config *config, const Tree *tree, Definitions *metrics,
 bool objective_read(const Spec *spec, Objective *objective, Error *error)
 {
     Config *config = spec->config;
-    *objective = (Objective){0};
+    *objective = (Objective){.finds_estimates = !spec->of_format_1};
     Reader reader = {spec, objective, {.arena = config->arena}, error};
     if (!spec->loss && !spec->phases && spec->only_predicts)
         return true;
@@ -202,6 +203,8 @@ Value objective_loss(Lowering *lw, const Phase *phase, double share, Value *mete
 
 void objective_metrics(Lowering *lw, const Objective *objective, Value *meters)
 {
+    if (objective->finds_estimates)
+        estimates_find(lw);
     lw->in_metric = true;
     for (int i = 0; i < objective->metrics.count; i++) {
         int place = objective->first_metric + i;

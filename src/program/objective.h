@@ -10,6 +10,7 @@ typedef struct {
     Definitions metrics;
     Names meters; /* "loss", those of the phases, and the metrics */
     int first_metric;
+    bool finds_estimates; /* see program/estimates.h */
 } Objective;
 
 bool objective_read(const Spec *spec, Objective *objective, Error *error);

@@ -4,6 +4,7 @@
 #include "model/scope.h"
 #include "model/scores.h"
 #include "program/augment/test_augment.h"
+#include "program/estimates.h"
 #include "program/program.h"
 #include "program/source.h"
 
@@ -42,6 +43,8 @@ static void interpret(const Program *program, Prediction *prediction)
     const Field *field = field_compared_with(program, value);
     if (!field)
         field = field_compared_with(program, facts.logits);
+    if (!field && program->source->objective.finds_estimates)
+        field = estimates_field(survey, program->fields, value, &prediction->units_of);
     if (!field)
         return;
     prediction->target = field;

@@ -66,6 +66,7 @@ typedef struct {
     Names images;       /* and for DataRequest.images */
     int ranks;          /* not from the config: set above 1 to build for a data-parallel job */
     bool only_predicts; /* likewise: set to build no graphs of training and evaluation */
+    bool of_format_1;   /* likewise: set for a run that began in that format; see estimates.h */
 } Spec;
 
 /* Every top-level key. */

@@ -1,5 +1,7 @@
 #include "program/units.h"
 
+#include <string.h>
+
 /* What is found out about one node. */
 typedef struct {
     bool learned;       /* it depends on the weights */
@@ -8,8 +10,9 @@ typedef struct {
     Value field;        /* it is that standardised field, or some elements of it */
     Value unit, origin; /* of each of those elements */
 
-    Value restored; /* the same in the target's units; 0 if it has none */
-    bool raw;       /* it depends on learned values that stay in the network's units */
+    Value restored;  /* the same in the target's units; 0 if it has none */
+    bool is_derived; /* a metric's own arithmetic made it, and was done again in those units */
+    bool raw;        /* it depends on learned values that stay in the network's units */
 } Entry;
 
 typedef struct {
@@ -50,7 +53,7 @@ static void find_units(Restorer *r, Value value)
         entry->unit = with_input(g, node, input->unit);
         entry->origin = with_input(g, node, input->origin);
     }
-    r->entries[entry->field].is_target |= facts.is_target;
+    r->entries[entry->field].is_target |= facts.is_target || facts.target;
 }
 
 /* Of a difference between a standardised field and something learned, the field; else NULL. */
@@ -78,8 +81,9 @@ static const Entry *units_of(const Restorer *r, Value value)
         return r->entries[entry->field].is_target ? entry : NULL;
     Value target = lowering_facts(r->lw, value)->target;
     bool fits = shape_count(ir_shape(r->g, target)) == shape_count(ir_shape(r->g, value));
-    return r->entries[target].field && fits && ir_shape(r->g, value).batched ? &r->entries[target]
-                                                                             : NULL;
+    return r->entries[target].field && entry->learned && fits && ir_shape(r->g, value).batched
+               ? &r->entries[target]
+               : NULL;
 }
 
 static void rebuild(Restorer *r, Value value)
@@ -103,6 +107,24 @@ static void rebuild(Restorer *r, Value value)
     copy->share = facts.share;
 }
 
+/* What a metric does to an estimate, such as taking its logarithm or clamping it, is meant in the
+ * target's units. A layer or a loss works in the network's, and its result is the estimate. */
+static bool derive(Restorer *r, Value value)
+{
+    const Node *node = graph_node(r->g, value);
+    Entry *entry = &r->entries[value];
+    bool derives = !only_moves_elements(node->op) && !subtracted_field(r, node);
+    for (int i = 0; i < op_arity(node->op); i++)
+        derives |= r->entries[node->in[i]].is_derived;
+    if (!derives || !can_be_rebuilt(node->op) || !node->label ||
+        strncmp(node->label, "metrics.", strlen("metrics.")) != 0)
+        return false;
+    rebuild(r, value);
+    entry->raw = false;
+    entry->is_derived = entry->restored != 0;
+    return entry->is_derived;
+}
+
 /* A difference is scaled as a whole, which spares it the rounding of a large mean. */
 static void restore(Restorer *r, Value value)
 {
@@ -122,6 +144,43 @@ static void restore(Restorer *r, Value value)
         entry->raw = entry->learned;
 }
 
+static void mark_needed(Restorer *r, Value stop)
+{
+    for (Value value = stop - 1; value > 0; value--) {
+        const Node *node = graph_node(r->g, value);
+        if (!r->entries[value].needed)
+            continue;
+        const Entry *field = subtracted_field(r, node);
+        if (field)
+            r->entries[field->field].is_target = true;
+        Entry *left = &r->entries[r->entries[node->in[0]].field];
+        Entry *right = &r->entries[r->entries[node->in[1]].field];
+        if (node->op == OP_SUB && left->field && right->field)
+            left->is_target = right->is_target = left->is_target || right->is_target;
+        for (int i = 0; can_be_rebuilt(node->op) && i < op_arity(node->op); i++)
+            r->entries[node->in[i]].needed = true;
+    }
+}
+
+static bool is_of_quantities(const Comparison *comparison)
+{
+    return comparison->measure == MEASURE_RMSE || comparison->measure == MEASURE_R2;
+}
+
+/* The tally itself scales the errors of a plain estimate of a whole field, in double precision. */
+static void restore_comparison(const Restorer *r, Comparison *comparison)
+{
+    const Entry *predicted = &r->entries[comparison->predicted];
+    const Entry *actual = &r->entries[comparison->actual];
+    bool is_plain =
+        comparison->field && actual->restored && predicted->learned && !predicted->is_derived;
+    if (is_plain || predicted->raw || actual->raw)
+        return;
+    comparison->predicted = predicted->restored ? predicted->restored : comparison->predicted;
+    comparison->actual = actual->restored ? actual->restored : comparison->actual;
+    comparison->field = NULL;
+}
+
 void units_restore(Lowering *lw, Value *metrics, int count)
 {
     Graph *g = lw->graph;
@@ -137,17 +196,16 @@ void units_restore(Lowering *lw, Value *metrics, int count)
         find_units(&r, value);
     for (int i = 0; i < count; i++)
         r.entries[metrics[i]].needed = true;
-    for (Value value = stop - 1; value > 0; value--) {
-        const Node *node = graph_node(g, value);
-        const Entry *field = r.entries[value].needed ? subtracted_field(&r, node) : NULL;
-        if (field)
-            r.entries[field->field].is_target = true;
-        for (int i = 0; can_be_rebuilt(node->op) && i < op_arity(node->op); i++)
-            r.entries[node->in[i]].needed |= r.entries[value].needed;
-    }
+    VEC_EACH (comparison, lw->comparisons)
+        if (is_of_quantities(comparison))
+            r.entries[comparison->predicted].needed = r.entries[comparison->actual].needed = true;
+    mark_needed(&r, stop);
     for (Value value = 1; value < stop; value++)
-        if (r.entries[value].needed)
+        if (r.entries[value].needed && !derive(&r, value))
             restore(&r, value);
+    VEC_EACH (comparison, lw->comparisons)
+        if (is_of_quantities(comparison))
+            restore_comparison(&r, comparison);
     for (int i = 0; i < count; i++) {
         if (r.entries[metrics[i]].restored) {
             metrics[i] = r.entries[metrics[i]].restored;

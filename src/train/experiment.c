@@ -20,9 +20,12 @@ bool experiment_read(Experiment *experiment, Error *error)
 static bool read_as_trained(Experiment *experiment, const CheckpointInfo *run, Error *error)
 {
     experiment->continues = true;
-    return fields_from_json(experiment->config.arena, run->fields, &experiment->dataset.fields,
-                            error) &&
-           migrate_config(&experiment->config, run, error) && experiment_read(experiment, error);
+    if (!fields_from_json(experiment->config.arena, run->fields, &experiment->dataset.fields,
+                          error) ||
+        !migrate_config(&experiment->config, run, error) || !experiment_read(experiment, error))
+        return false;
+    experiment->spec.of_format_1 = checkpoint_began(run) == 1;
+    return true;
 }
 
 bool experiment_read_stored(Experiment *experiment, Arena *arena, const Checkpoint *checkpoint,

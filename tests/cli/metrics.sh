@@ -41,3 +41,32 @@ test_a_metric_of_a_whole_split_steers_a_run() {
         (($m[$c] | add) + ($m | map(.[$c]) | add)) as $both |
         select($both > 0) | 2 * $m[$c][$c] / $both] | add / length) | fabs) < 1e-6'
 }
+
+# The last layer is frozen at zero, so every estimate is the mean of its column.
+units_config() {
+    printf '%s\n' a,low,high 0,9,1300 1,11,700 >rows.csv
+    echo '{device: cpu, data: {path: rows.csv, fields: {y: {columns: [low, high], standardize: true}}},
+        model: [{type: dense, units: 1}, {type: dense, units: 2, init: zeros}], freeze: dense2,
+        outputs: {both: output, second: "output[1]"}, loss: mse}' >net.yaml
+}
+
+test_rmse_is_in_the_targets_units_however_it_is_written() {
+    units_config
+    expect_status 0 "$NNTRAIN" eval net.yaml --split train --json 'metrics={one: "rmse(output[1], y[1])",
+        swapped: "rmse(y, output)", capped: "rmse(min(second, 700), y[1])",
+        ratio: "rmse(output[1] / output[0], 101)"}'
+    expect_json stdout '.[0] | [.one, .swapped, .capped, .ratio] | map(. * 10 | round) == [3000, 1505, 4243, 10]'
+}
+
+test_predict_restores_units_under_a_loss_that_is_written_out() {
+    units_config
+    local case loss output wanted
+    for case in 'sum(abs(y - output));both;[10,1000]' 'mse(y, output);both;[10,1000]' \
+        'mse(second, y[1]);second;1000' 'sum(abs(y[1] - output));both;[1000,1000]' \
+        'mse(x - output, y);both;[0,0]'; do
+        IFS=';' read -r loss output wanted <<<"$case"
+        expect_status 0 "$NNTRAIN" net.yaml "loss=$loss" --out run --overwrite
+        expect_status 0 "$NNTRAIN" predict run rows.csv --output "$output" --json
+        expect_json stdout "([.[0].value] | flatten) == ([$wanted] | flatten)"
+    done
+}

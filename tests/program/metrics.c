@@ -90,9 +90,13 @@ TEST(metrics_are_in_the_targets_own_units)
         {"mse", "huber(output, y, 20)", (20 * (200 - 10) + 16 * 16 / 2.0) / 2},
         {"mse", "mae(output[1], y[1])", 16},
         {"mse", "mean(abs(output - y) / abs(y))", (200 / 1400.0 + 1) / 2},
+        {"mse", "mae(relu(output), y)", (200 + 16) / 2.0},
+        {"mse", "mae(min(output, 1000), y)", (400 + 16) / 2.0},
         {"mse", "output[0]", 1200},
         {"mse", "output[0] / y[0]", 1200 / 1400.0},
         {"sum((output - y)^2)", "max(y - output)", 200},
+        {"sum((y - output)^2)", "output[0]", 1200},
+        {"mse", "mae(x[0], y[0])", 1400},
         {"mse(output[0], y[0])", "mean(output[0])", 1200},
         {"mse", "mae + 0 * sum(other)", 1.5}, /* the units of `other` are unknown */
     };
