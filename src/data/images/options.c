@@ -13,7 +13,7 @@ static const Option image_options[] = {
            .choices = CHOICES("auto", "folders", "names")),
     OPTION(ImageOptions, pattern, STRING,
            "A POSIX extended regular expression whose first group is the label in a file's name, "
-           "such as `^([0-9]+)_`."),
+           "such as `^([0-9]+)_`. One that has a `/` is matched against the file's path."),
     OPTION(ImageOptions, endings, STRINGS,
            "The endings of the files that are read in a folder, such as `[png, jpg]`. By default, "
            "those of PNG, JPEG, BMP, GIF, TIFF, WebP, PGM and PPM."),

@@ -34,14 +34,26 @@ static bool is_for_predict(Arena *arena, const Listing *listing, const char *nam
     return listing->folders.count > 2 && role.split > SPLIT_TRAIN && !role.other_count;
 }
 
+/* The folders within a class's own, or within a lone one there, as amazon/images is. */
+static Listing inside_class(Arena *arena, const Listing *listing, const char *name)
+{
+    Listing inner = {.path = listing_path(arena, listing, name)};
+    inner.folders = subfolders_of(arena, inner.path);
+    if (inner.folders.count == 1) {
+        inner.path = listing_path(arena, &inner, inner.folders.items[0]);
+        inner.folders = subfolders_of(arena, inner.path);
+    }
+    return inner;
+}
+
 /* The folders within, if every class has the same two or more; else none. */
 static Names common_subfolders(Arena *arena, const Listing *listing, Names classes)
 {
-    Names first = subfolders_of(arena, listing_path(arena, listing, classes.items[0]));
+    Names first = inside_class(arena, listing, classes.items[0]).folders;
     if (classes.count < 2 || first.count < 2)
         return (Names){0};
     VEC_EACH (name, classes)
-        if (!same_names(first, subfolders_of(arena, listing_path(arena, listing, *name))))
+        if (!same_names(first, inside_class(arena, listing, *name).folders))
             return (Names){0};
     return first;
 }
@@ -64,14 +76,15 @@ static bool add_inner_splits(const DataContext *cx, const Listing *listing, cons
                 cx,
                 "%s: its folders (%s) each hold the same folders (%s), so they may be splits "
                 "or classes; name the splits under data.train and data.val, or set "
-                "data.images.labels=folders",
+                "data.images.labels=folders to learn the outer folders, or "
+                "data.images.pattern='([^/]+)/[^/]+$' for the inner",
                 listing->path, names_text(arena, set->classes), names_text(arena, inner));
     VEC_EACH (name, inner) {
         ImageFiles images = {0};
         Names labels = {0};
         VEC_EACH (label, set->classes) {
-            if (!images_below(cx, path_join(arena, listing_path(arena, listing, *label), *name),
-                              &images))
+            const char *folder = inside_class(arena, listing, *label).path;
+            if (!images_below(cx, path_join(arena, folder, *name), &images))
                 return false;
             while (labels.count < images.paths.count)
                 VEC_PUSH(arena, labels, *label);
@@ -135,22 +148,41 @@ static bool list_classes(const DataContext *cx, const Listing *listing, Classifi
     return true;
 }
 
-/* Beside a few figures or samples, a folder of folders is more likely the set than a class. */
-static bool check_not_lopsided(const DataContext *cx, const Listing *listing, const Classified *set)
+/* Refuses a class that is more likely something else. `own` are its images. */
+static bool check_class(const DataContext *cx, const Listing *listing, const Classified *set,
+                        const char *name, Names own)
 {
-    const char *largest = set->labels.items[set->labels.count / 2];
-    const char *path = listing_path(cx->scratch, listing, largest);
-    int others = 0;
-    VEC_EACH (label, set->labels)
-        others += *label != largest;
-    if (!others || 20 * (int64_t)others > set->labels.count ||
-        subfolders_of(cx->scratch, path).count < 2)
-        return true;
-    return context_fail(cx,
-                        "%s has folders of its own and nearly all of the images, so it may be the "
-                        "whole set; give it as the path, or if it is a class, set "
-                        "data.images.labels=folders",
+    const char *path = listing_path(cx->scratch, listing, name);
+    Names all = set->images.paths;
+    NameRole role = name_role(cx->scratch, name);
+    const char *other = all.items[own.items == all.items ? all.count - 1 : 0];
+    if (role.masks && masks_are_plausible(own) && !mask_is_plausible(other))
+        return context_fail(cx,
+                            "%s seems to hold masks, but they do not pair with the images by name; "
+                            "choose the files, as in data.train: {x: 'a/*.jpg', y: 'b/*.png'}, or "
+                            "if it is a class, set data.images.labels=folders",
+                            path);
+    /* It is named as no class is, or has only a few figures or samples beside it. */
+    bool stands_out = role.split >= 0 || (role.pictures && !role.other_count) ||
+                      20 * (int64_t)(all.count - own.count) <= all.count;
+    return !stands_out || subfolders_of(cx->scratch, path).count < 2 ||
+           context_fail(cx,
+                        "%s has folders of its own, so it may be the whole set or a split; give it "
+                        "as the path, or if it is a class, set data.images.labels=folders",
                         path);
+}
+
+static bool check_classes(const DataContext *cx, const Listing *listing, const Classified *set)
+{
+    for (int start = 0, end = 0; set->classes.count > 1 && start < set->labels.count; start = end) {
+        const char *name = set->labels.items[start];
+        while (end < set->labels.count && set->labels.items[end] == name)
+            end++;
+        Names own = {.items = set->images.paths.items + start, .count = end - start};
+        if (!check_class(cx, listing, set, name, own))
+            return false;
+    }
+    return true;
 }
 
 /* A lone folder only holds the set if it is such as "images", or "train" again within "train". So
@@ -185,14 +217,14 @@ bool class_folders_layout(const DataContext *cx, const Listing *listing, bool ma
         VEC_PUSH(cx->scratch, found->nested, (Nested){path, ANY_SPLIT});
         return true;
     }
-    if (guesses && !check_not_lopsided(cx, listing, &set))
-        return false;
     if (empty)
         context_note(cx, "%s has no images, so it is not a class", empty);
     images_note_others(cx, listing->path, &set.images);
     Names inner = guesses ? common_subfolders(cx->scratch, listing, set.classes) : (Names){0};
     if (inner.count)
         return add_inner_splits(cx, listing, &set, inner, found);
+    if (guesses && !check_classes(cx, listing, &set))
+        return false;
     found_add_images(cx, found, SPLIT_TRAIN, "x", listing->path, set.images.paths);
     found_add_labels(cx, found, SPLIT_TRAIN, listing->path, set.labels);
     return true;

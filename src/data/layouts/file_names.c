@@ -49,8 +49,9 @@ static const char *label_before_code(Arena *arena, const char *path)
 static const char *read_labels(const DataContext *cx, const regex_t *pattern, Names paths,
                                Names *labels)
 {
+    bool sees_folders = pattern && strchr(cx->spec->images.pattern, '/');
     VEC_EACH (path, paths) {
-        const char *name = path_name(cx->scratch, *path);
+        const char *name = sees_folders ? *path : path_name(cx->scratch, *path);
         const char *label = pattern ? NULL : label_of_name(cx->scratch, *path);
         regmatch_t groups[2];
         if (pattern && regexec(pattern, name, 2, groups, 0) == 0 &&
