@@ -210,7 +210,8 @@ static bool put_table(Arena *arena, const char *path, Bytes bytes, JsonWriter *j
         return false;
     json_put_string(json, "format", "csv");
     json_put_integer(json, "rows", table.row_count);
-    json_put_string(json, "delimiter", arena_substring(arena, &table.delimiter, 1));
+    json_put_string(json, "delimiter",
+                    arena_substring(arena, &table.delimiter, table.delimiter != CSV_NO_DELIMITER));
     json_put_bool(json, "decimal_comma", table.decimal_comma);
     json_put_integer(json, "title_rows", table.title_rows);
     put_columns(arena, &table, json);

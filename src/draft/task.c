@@ -50,6 +50,12 @@ static bool is_called_a_class(const Field *y)
     return strcasestr(name, "class") || strcasestr(name, "label") || strcasestr(name, "category");
 }
 
+/* The target was loaded as fp32, in which large numbers that differ little become a few or one. */
+static bool is_rounded_together(Census census)
+{
+    return fabs(census.high) >= 0x1p24 && census.high - census.low < 1e-5 * fabs(census.high);
+}
+
 static bool looks_like_classes(Census census, const Field *y)
 {
     if (census.distinct == 2)
@@ -146,12 +152,15 @@ bool task_find(Arena *arena, const Dataset *dataset, const DataSpec *spec, Task 
     task->kind = TARGET_CLASSES;
     task->outputs = task->y->classes.count;
     int distinct = task->y->classes.count;
+    bool is_rounded = false;
     if (!distinct) {
         Census census = take_census(arena, task);
-        judge_numbers(arena, census, data_spec_field(spec, "y")->standardize, task);
+        is_rounded = is_rounded_together(census);
+        judge_numbers(arena, census, is_rounded || data_spec_field(spec, "y")->standardize, task);
         distinct = census.distinct;
     }
-    return distinct > 1 || error_set(error, STATUS_INPUT,
-                                     "the target has one value throughout, so there is nothing to "
-                                     "learn");
+    return distinct > 1 || is_rounded ||
+           error_set(error, STATUS_INPUT,
+                     "the target has one value throughout, so there is nothing to "
+                     "learn");
 }

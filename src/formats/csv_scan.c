@@ -309,7 +309,7 @@ static bool spaces_fit_better(Fit spaces, Fit other)
 CsvScanner csv_scan_start(char *text)
 {
     /* A tie goes to the earlier one, since commas may be decimal marks. */
-    Fit best = {.delimiter = ';', .columns = 1};
+    Fit best = {.delimiter = CSV_NO_DELIMITER, .columns = 1};
     for (const char *candidate = "\t;|,"; *candidate; candidate++) {
         Fit fit = try_delimiter(text, *candidate);
         if (fit.columns > 1 && fit.rows > best.rows)

@@ -5,6 +5,8 @@
 #include <stdint.h>
 
 enum { CSV_MAX_COLUMNS = 1000000 };
+/* That of a table of one column: ASCII's unit separator, which no text holds. */
+enum { CSV_NO_DELIMITER = 0x1F };
 
 typedef struct {
     const char *cells; /* one after another, each with its NUL */

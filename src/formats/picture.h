@@ -1,5 +1,5 @@
-/* Reading PNG, JPEG, BMP, GIF, TIFF and WebP files, each recognised by its content. `name` is for
- * messages. */
+/* Reading PNG, JPEG, BMP, GIF, TIFF, WebP, PGM and PPM files, each recognised by its content.
+ * `name` is for messages. */
 #pragma once
 
 #include "formats/picture_options.h"

@@ -53,6 +53,9 @@ test_numbers_are_classes_or_a_quantity() {
     table a,ClassId 'a, (i > 150 ? 0 : i % 30)' >signs.csv
     draft signs.csv
     expect_text stdout "one of 30 classes"
+    table a,reading 'a, 1700000 "" 100 + a' >large.csv
+    draft large.csv
+    expect_text stdout "loss: mse"
     draft t.csv --target price -o price.yaml
     train price.yaml vars.width=32 train.epochs=30
     expect_json stdout 'last.metrics.val.r2 > 0.8'

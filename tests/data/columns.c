@@ -148,6 +148,8 @@ TEST(what_is_guessed_in_a_long_table)
         {"customer", "%d", 10001, ROWS, "id", 0},
         {"review", "one of many like it no. %d", 0, 100, "text", 0},
         {"year", "%d", 1600, ROWS, "number", 1},
+        {"userid", "%d", 300, ROWS, "id", 0},
+        {"AmountPaid", "%d", 300, ROWS, "number", 1},
         {"acid", "%d", 3, 9, "number", 1},
         {"shop_id", "%d", 3, 9, "category", 9},
         {"ZIP", "%d", 10001, 4, "category", 4},
@@ -164,6 +166,7 @@ TEST(what_is_guessed_in_a_long_table)
         {"hour", "%d:30", 0, 24, "date", 3},
         {"period", "%d", 202401, 5, "date", 1},
         {"open_time", "%d", 1600000000, 1, "date", 1},
+        {"close_time", "%d000000", 1600000000, 1, "date", 1},
         {"cost per day", "%d", 20000, 5, "number", 1},
         {"order date", "%d", 20240101, 5, "date", 1},
     };

@@ -96,6 +96,8 @@ TEST(headers_and_awkward_cells)
         {"numpy.savetxt", LITERAL_BYTES("1e0 2e0\n3e0 4e0\n"), "1|2 / 3|4"},
         {"one column of words", LITERAL_BYTES("kind\nbig cat\nbig dog\n"),
          "kind: 'big cat' / 'big dog'"},
+        {"and with a semicolon in one", LITERAL_BYTES("text\nso\nhi; ho\nto\n"),
+         "text: 'so' / 'hi; ho' / 'to'"},
         {"one column with decimal commas", LITERAL_BYTES("a\n1,5\n2,5\n"), "may be two columns"},
         {"all that quotes protect", LITERAL_BYTES("a,b\n1,\"x,\"\"y\"\"\nz\"\n"),
          "a|b: 1|'x,\"y\"\nz'"},

@@ -26,14 +26,14 @@ static bool is_date(const char *word)
     return false;
 }
 
-/* A date that is one number: 20240131, 202401, a spreadsheet's 45322, or seconds since 1970. Else
- * NaN. */
+/* A date that is one number: 20240131, 202401, a spreadsheet's 45322, or the seconds, milliseconds
+ * or microseconds since 1970. Else NaN. */
 static double seconds_of_number(double number)
 {
     if (number >= 10000 && number < 80000)
         return round((number - SERIAL_OF_1970) * SECONDS_PER_DAY);
-    if (number >= 1e8 && number < 1e13)
-        return number < 1e10 ? number : number / 1000;
+    if (number >= 1e8 && number < 1e16)
+        return number / (number < 1e10 ? 1 : number < 1e13 ? 1e3 : 1e6);
     if (number >= 180001 && number <= 220012 && number == floor(number))
         number = 100 * number + 1;
     if (!(number >= 18000101 && number <= 22001231) || number != floor(number))

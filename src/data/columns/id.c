@@ -38,6 +38,13 @@ static bool counts_up(const Cells *cells)
     return cells->numbers[0] >= LEAST_SERIAL && cells->numbers[0] < MOST_SERIAL;
 }
 
+/* As "userid" does, but not by chance. */
+static bool ends_in_id(const ColumnView *view)
+{
+    return path_ends_with(column_words(view), "id") &&
+           !column_is_called(view, "paid|unpaid|prepaid|aid|bid|mid|acid|fluid|liquid|valid");
+}
+
 static Evidence id_guess(const ColumnView *view)
 {
     const Cells *cells = column_cells(view);
@@ -53,7 +60,7 @@ static Evidence id_guess(const ColumnView *view)
         return column_nearly_all_differ(view) || cells_distinct(cells) == cells->count
                    ? EVIDENCE_PURPOSE
                    : EVIDENCE_NONE;
-    bool is_hinted = path_ends_with(column_words(view), "id") ||
+    bool is_hinted = ends_in_id(view) ||
                      column_is_called(view, "index|idx|key|row|rownames|no|nr|number|serial|#");
     bool is_candidate = !cells->numbers || is_hinted ||
                         (view->index == 0 && (counts_rows(cells) || counts_up(cells)));

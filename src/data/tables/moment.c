@@ -219,6 +219,29 @@ static bool parse_quarter(const char *cell, Moment *moment)
     return !*cell && year.digits == 4 && quarter.digits == 1;
 }
 
+/* The days from the start of year 1, a Monday, to the start of that year. */
+static int days_before(int year)
+{
+    year--;
+    return 365 * year + year / 4 - year / 100 + year / 400;
+}
+
+/* ISO 8601's 2020-W05 or 2020W05, as that week's Monday. Week 1 is the one with 4 January. */
+static bool parse_week(const char *cell, Moment *moment)
+{
+    Part year;
+    Part week;
+    take_digits(&cell, &year);
+    cell += *cell == '-';
+    if (year.digits != 4 || !take_text(&cell, "W") || !take_digits(&cell, &week) || *cell ||
+        week.value < 1 || week.value > 53)
+        return false;
+    int days = 7 * (week.value - 1) - (days_before(year.value) + 3) % 7;
+    *moment =
+        (Moment){{year.value, 1, 4}, DATES_YEAR_FIRST, .seconds = (double)days * SECONDS_PER_DAY};
+    return true;
+}
+
 /* Passes the Chinese or Japanese sign for a year, a month or a day. */
 static bool take_date_sign(const char **at)
 {
@@ -285,7 +308,8 @@ bool moment_parse(const char *cell, Moment *moment)
 {
     const char *at = cell;
     *moment = (Moment){{1970, 1, 1}, .order = DATES_YEAR_FIRST};
-    if ((take_time(&at, false, moment) && !*at) || parse_quarter(cell, moment))
+    if ((take_time(&at, false, moment) && !*at) || parse_quarter(cell, moment) ||
+        parse_week(cell, moment))
         return true;
     at = cell;
     if (take_name(&at, weekdays, COUNT_OF(weekdays)))
@@ -297,13 +321,6 @@ bool moment_parse(const char *cell, Moment *moment)
     const char *time = at + (*at == 'T' ? 1 : strspn(at, ", _:"));
     take_text(&time, "at ");
     return !*at || (time > at && take_time(&time, true, moment) && !*time);
-}
-
-/* The days from the start of year 1 to the start of that year. */
-static int days_before(int year)
-{
-    year--;
-    return 365 * year + year / 4 - year / 100 + year / 400;
 }
 
 double moment_seconds(const Moment *moment, DateOrder order)

@@ -11,7 +11,7 @@ typedef struct {
     bool short_year; /* of two digits: 40 is 1940, and 39 is 2039 */
     bool may_start_with_year;
     bool is_dotted; /* as in 01.02.2024, which nobody writes month first */
-    double seconds; /* since midnight, as written */
+    double seconds; /* since that day's midnight, as written */
     double offset;  /* by which those are ahead of UTC, if the text says */
 } Moment;
 

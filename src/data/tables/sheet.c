@@ -189,7 +189,8 @@ static void settle_decimal_mark(const DataContext *cx, Arena *arena, Sheet *shee
         }
     }
     table->decimal_comma |= votes[true] && !votes[false] && table->delimiter != ',';
-    sheet->knows_decimal = table->decimal_comma || votes[false] || table->delimiter != ';';
+    sheet->knows_decimal = table->decimal_comma || votes[false] ||
+                           (table->delimiter != ';' && table->delimiter != CSV_NO_DELIMITER);
     Fields trained = cx->request->trained;
     for (int i = 0; !votes[false] && table->delimiter != ',' && i < trained.count; i++)
         table->decimal_comma |= trained.items[i].decimal_comma;
