@@ -109,8 +109,10 @@ static Value as_image_beside(Lowering *lw, Value x, Value other)
 static Value lower_arithmetic(Lowering *lw, const Expr *expr)
 {
     Value *args = lower_arguments(lw, expr, expr->count);
-    for (int i = 0; i < expr->count; i++)
+    for (int i = 0; i < expr->count; i++) {
+        function_check_numbering(lw, args[i], args[expr->count - 1 - i]);
         args[i] = as_image_beside(lw, args[i], args[expr->count - 1 - i]);
+    }
     Value result = apply_operator(lw, expr->kind, args);
     for (int i = 0; i < expr->count; i++)
         target_pass_counted(lw, args[i], result);

@@ -6,6 +6,7 @@
 #include "model/tensor.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const Function *const functions[] = {
@@ -105,6 +106,22 @@ void function_check_root(Lowering *lw, Value x)
         lowering_object(lw, "an expression describes one sample, and the root of one squared error "
                             "is only the absolute error; write rmse among the metrics, and train "
                             "on mse or mae");
+}
+
+void function_check_numbering(Lowering *lw, Value x, Value other)
+{
+    if (other != x && lowering_facts(lw, other)->classes)
+        return;
+    Facts facts = *lowering_facts(lw, x);
+    for (int i = 0; facts.labels && i < facts.classes; i++)
+        if (strtod(facts.labels[i], NULL) != i) {
+            lowering_object(lw,
+                            "these labels are also used as classes, which are numbered from 0, so "
+                            "this would take the label %s for %d; write sum(one_hot(%s) * [...]), "
+                            "with the number that you mean for each class",
+                            facts.labels[i], i, facts.field ? facts.field : "LABELS");
+            return;
+        }
 }
 
 static double read_number(Lowering *lw, const Call *call, int index, double low, double high,

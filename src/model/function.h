@@ -51,6 +51,9 @@ void call_add_keyword(Lowering *lw, Call *call, const Expr *keyword);
 
 /* Objects to the root of x if that is a mean square of one number, and so no root mean square. */
 void function_check_root(Lowering *lw, Value x);
+/* Objects to computing with x if it holds the places of labels that are other numbers, such as -1
+ * and 1, unless `other` is such a place too. */
+void function_check_numbering(Lowering *lw, Value x, Value other);
 
 /* An argument that must be a constant number within [low, high], or `absent` if it was left out.
  * Otherwise fails the graph and gives `low`. */

@@ -53,8 +53,8 @@ static void interpret(const Program *program, Prediction *prediction)
     Shape shape = prediction->shape;
     if (field->classes.count == 0)
         prediction->units_of = field;
-    else if ((shape.rank == 1 && shape.dim[0] >= field->classes.count) ||
-             (field->classes.count == 2 && shape_count(shape) == 1))
+    else if (field_size(field) == 1 && ((shape.rank == 1 && shape.dim[0] >= field->classes.count) ||
+                                        (field->classes.count == 2 && shape_count(shape) == 1)))
         prediction->classes_of = field;
 }
 

@@ -70,3 +70,19 @@ test_predict_restores_units_under_a_loss_that_is_written_out() {
         expect_json stdout "([.[0].value] | flatten) == ([$wanted] | flatten)"
     done
 }
+
+test_a_metric_never_changes_what_the_labels_are() {
+    printf '%s\n' a,sign,stars,p,q 0,-1,1,1,1 1,1,3,0,1 2,1,5,0,0 >rows.csv
+    echo '{device: cpu, data: {path: rows.csv, fields: {x: {column: a}, y: {column: sign}}},
+        model: [{type: dense, units: 1}], loss: "mean(relu(1 - output * y))", metrics: [accuracy]}' >net.yaml
+    expect_status 2 "$NNTRAIN" net.yaml
+    expect_text stderr "would take the label -1 for 0"
+    expect_status 0 "$NNTRAIN" net.yaml 'loss=mean(relu(1 - output * sum(one_hot(y) * [-1, 1])))'
+    local stars=(data.fields.y.column=stars model.0.units=3 loss=cross_entropy)
+    expect_status 2 "$NNTRAIN" net.yaml "${stars[@]}" 'metrics=["y == 5"]'
+    expect_status 2 "$NNTRAIN" net.yaml "${stars[@]}" 'metrics=["mae(output[0], y)"]'
+    expect_status 0 "$NNTRAIN" net.yaml "${stars[@]}" 'metrics=["argmax(output) == y"]'
+    expect_status 0 "$NNTRAIN" net.yaml 'data.fields.y={columns: [p, q]}' model.0.units=2 loss=bce --out both
+    expect_status 0 "$NNTRAIN" predict both rows.csv --json
+    expect_json stdout '.[0] | (has("label") | not) and (.probabilities | keys) == ["p", "q"]'
+}

@@ -29,8 +29,11 @@ static Value target_of(Lowering *lw, const Call *call)
 
 static Value difference(Lowering *lw, const Call *call)
 {
-    if (!lw->in_metric && lowering_facts(lw, call->args[1])->classes == 2 &&
-        shape_channels(ir_shape(lw->graph, call->args[0])) == 1 &&
+    int classes = lowering_facts(lw, call->args[1])->classes;
+    if (classes > 2)
+        function_check_numbering(lw, call->args[1], call->args[0]);
+    if (!lw->in_metric && classes == 2 &&
+        shapes_alike(ir_shape(lw->graph, call->args[0]), ir_shape(lw->graph, call->args[1])) &&
         scores_logits(lw, call->args[0]) == call->args[0])
         lowering_object(lw,
                         "%s would train this score towards 0 and 1, but metrics and predict read "

@@ -47,6 +47,8 @@ static Value compare_quantities(Lowering *lw, const Call *call, Measure measure)
         return 0;
     Value predicted = call->args[0];
     Value actual = call->args[1];
+    if (lowering_facts(lw, actual)->classes > 2)
+        function_check_numbering(lw, actual, predicted);
     if (ir_is_const(g, actual, NULL))
         actual = ir_broadcast(g, actual, ir_shape(g, predicted));
     Shape shape = ir_shape(g, actual);
