@@ -3,6 +3,8 @@
 #include "ir/recompute.h"
 #include "model/padding.h"
 
+#include <float.h>
+
 /* Which of the node's inputs holds its elements, if it only picks, moves or masks them; or -1. */
 static int source_input(Lowering *lw, const Node *node)
 {
@@ -66,11 +68,37 @@ Value scores_beneath_sigmoid(Lowering *lw, Value x)
     return beneath_sigmoid(lw, x, LOWERING_MAX_NESTING);
 }
 
+/* Whether x is a softmax, or some of its channels. */
+static bool is_of_softmax(Lowering *lw, Value x)
+{
+    while (x && !lowering_facts(lw, x)->probabilities)
+        x = scores_source(lw, x);
+    return x != 0;
+}
+
+Value scores_binary_logits(Lowering *lw, Value x)
+{
+    Graph *g = lw->graph;
+    if (is_of_softmax(lw, x)) {
+        Value least = ir_const(g, FLT_EPSILON);
+        Value against = ir_max(g, ir_sub(g, ir_const(g, 1), x), least);
+        return ir_log(g, ir_div(g, ir_max(g, x, least), against));
+    }
+    Value logits = scores_beneath_sigmoid(lw, x);
+    return logits ? logits : x;
+}
+
 Value scores_logits(Lowering *lw, Value x)
 {
     Value logits = lowering_facts(lw, x)->logits;
     logits = logits ? logits : scores_beneath_sigmoid(lw, x);
     return logits ? logits : x;
+}
+
+Value scores_class_logits(Lowering *lw, Value x)
+{
+    bool is_lone = shape_channels(ir_shape(lw->graph, x)) == 1;
+    return is_lone ? scores_binary_logits(lw, x) : scores_logits(lw, x);
 }
 
 Value scores_argmax(Graph *g, Value x, int axis)

@@ -11,7 +11,11 @@ void scores_follow_softmax(Lowering *lw, Value x);
 /* The logits beneath a softmax, a log_softmax or a sigmoid, even one that has been sliced or
  * reshaped since; or else x. */
 Value scores_logits(Lowering *lw, Value x);
-/* The same for a sigmoid alone; or 0. */
+/* The same where each score answers a question of its own, even if it came out of a softmax. */
+Value scores_binary_logits(Lowering *lw, Value x);
+/* The one or the other, as x has several channels or one. */
+Value scores_class_logits(Lowering *lw, Value x);
+/* The logits beneath a sigmoid alone; or 0. */
 Value scores_beneath_sigmoid(Lowering *lw, Value x);
 /* The index of the largest element along an axis, which stays with size 1. Of tied ones the first
  * wins. Among NaNs it is the size of the axis. */

@@ -48,8 +48,9 @@ static void interpret(const Program *program, Prediction *prediction)
     if (!field)
         return;
     prediction->target = field;
-    prediction->probabilities = facts.probabilities || (shape_channels(prediction->shape) == 1 &&
-                                                        scores_beneath_sigmoid(survey, value));
+    prediction->probabilities =
+        facts.probabilities ||
+        (shape_channels(prediction->shape) == 1 && scores_binary_logits(survey, value) != value);
     Shape shape = prediction->shape;
     if (field->classes.count == 0)
         prediction->units_of = field;

@@ -86,3 +86,16 @@ test_a_metric_never_changes_what_the_labels_are() {
     expect_status 0 "$NNTRAIN" predict both rows.csv --json
     expect_json stdout '.[0] | (has("label") | not) and (.probabilities | keys) == ["p", "q"]'
 }
+
+test_one_column_of_a_softmax_is_a_probability() {
+    printf '%s\n' a,label -2,0 -1,0 1,1 2,1 >rows.csv
+    echo '{device: cpu, data: {path: rows.csv}, model: [{type: dense, units: 2}, softmax],
+        outputs: {yes: "output[1:]"}, loss: cross_entropy, optimizer: {lr: 0.1}, train: {epochs: 30},
+        metrics: {right: "accuracy(yes, y)", both: "f1(yes, y)"}}' >net.yaml
+    expect_status 0 "$NNTRAIN" net.yaml --out run --json
+    expect_json stdout 'last.metrics.train | .right == 1 and .both == 1'
+    expect_status 0 "$NNTRAIN" predict run rows.csv --json
+    expect_json stdout 'map(.label) == [0, 0, 1, 1]'
+    expect_status 2 "$NNTRAIN" net.yaml 'metrics=["argmax(yes) == y"]'
+    expect_text stderr "argmax of one element is always 0"
+}

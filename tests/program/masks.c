@@ -98,6 +98,11 @@ TEST(a_target_that_cannot_follow_is_refused)
     program = program_with(arena, FIELDS_OF(same), "flip, {type: flip, field: y}", "loss: mse");
     CHECK(program.objection);
     CHECK_CONTAINS(program.objection->message, "y moves with x already");
+
+    static const Field flat[] = {IMAGE, REAL_FIELD("y", (int64_t)SIDE * SIDE)};
+    program = program_with(arena, FIELDS_OF(flat), "flip", "loss: mean(output) + mean(y)");
+    CHECK(program.objection);
+    CHECK_CONTAINS(program.objection->message, "is flat");
 }
 
 BACKEND_TEST(moved_masks_agree_with_the_oracle)

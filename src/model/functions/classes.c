@@ -149,7 +149,7 @@ static Value accuracy_lower(Lowering *lw, const Call *call)
 {
     Graph *g = lw->graph;
     Value target = call->args[1];
-    Value logits = scores_logits(lw, call->args[0]);
+    Value logits = scores_class_logits(lw, call->args[0]);
     Value chosen = ir_less(g, ir_const(g, 0), logits);
     Value labels;
     if (target_is_multi_label(lw, call->args[0], target)) {

@@ -34,7 +34,7 @@ static Value difference(Lowering *lw, const Call *call)
         function_check_numbering(lw, call->args[1], call->args[0]);
     if (!lw->in_metric && classes == 2 &&
         shapes_alike(ir_shape(lw->graph, call->args[0]), ir_shape(lw->graph, call->args[1])) &&
-        scores_logits(lw, call->args[0]) == call->args[0])
+        scores_binary_logits(lw, call->args[0]) == call->args[0])
         lowering_object(lw,
                         "%s would train this score towards 0 and 1, but metrics and predict read "
                         "the one score of two classes as a logit; use bce, or end with a sigmoid",
@@ -73,27 +73,6 @@ static Value huber_lower(Lowering *lw, const Call *call)
                             ir_select(g, ir_less(g, size, ir_const(g, delta)), near, far));
 }
 
-/* Whether x is a softmax, or some of its channels. */
-static bool is_of_softmax(Lowering *lw, Value x)
-{
-    while (x && !lowering_facts(lw, x)->probabilities)
-        x = scores_source(lw, x);
-    return x != 0;
-}
-
-/* The logits of scores that are known to be probabilities already, or else the scores. */
-static Value binary_logits(Lowering *lw, Value x)
-{
-    Graph *g = lw->graph;
-    if (is_of_softmax(lw, x)) {
-        Value least = ir_const(g, FLT_EPSILON);
-        Value against = ir_max(g, ir_sub(g, ir_const(g, 1), x), least);
-        return ir_log(g, ir_div(g, ir_max(g, x, least), against));
-    }
-    Value logits = scores_beneath_sigmoid(lw, x);
-    return logits ? logits : x;
-}
-
 /* Whether a field has had a mean taken off. */
 static bool is_centred(Lowering *lw, Value field)
 {
@@ -109,7 +88,7 @@ static bool is_centred(Lowering *lw, Value field)
 static Value bce_lower(Lowering *lw, const Call *call)
 {
     Graph *g = lw->graph;
-    Value logits = binary_logits(lw, call->args[0]);
+    Value logits = scores_binary_logits(lw, call->args[0]);
     int classes = lowering_facts(lw, call->args[1])->classes;
     if (classes > 2)
         return graph_fail(g, "bce is for two classes, but the labels have %d; use cross_entropy",

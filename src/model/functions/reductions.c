@@ -136,6 +136,10 @@ static Value place_of_extreme(Lowering *lw, const Call *call, double sign)
     if (size > EXACT_IN_FLOAT)
         graph_fail(g, "%s takes an axis of at most %d elements", call->function->name,
                    EXACT_IN_FLOAT);
+    if (size == 1)
+        lowering_object(lw,
+                        "%s of one element is always 0; the class of a lone logit is 'output > 0'",
+                        call->function->name);
     if (g->failed)
         return 0;
     Value scores = padding_fill_along(lw, ir_scale(g, x, sign), axis, NEVER_LARGEST);

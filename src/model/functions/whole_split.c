@@ -112,7 +112,7 @@ static Value compare_classes(Lowering *lw, const Call *call, Measure measure)
     if (!stands_alone(lw, call, "cross_entropy or bce") ||
         !tensor_need_channels(g, call->args[0], call->function->name))
         return 0;
-    Value logits = scores_logits(lw, call->args[0]);
+    Value logits = scores_class_logits(lw, call->args[0]);
     Comparison comparison = {measure, .exclusive = !has_own_targets(lw, call)};
     if (comparison.exclusive) {
         /* One score alone is the logit of class 1. */

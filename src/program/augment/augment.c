@@ -240,6 +240,13 @@ static bool follows(Lowering *lw, VariantList list, const Variant *move, Shape i
         shape.rank >= 2 && shape.dim[0] == image.dim[0] && shape.dim[1] == image.dim[1];
     if (strcmp(field->name, "y") != 0)
         return same_size && !has_own_move(list, field->name);
+    int64_t pixels = image.dim[0] * image.dim[1];
+    if (shape.rank == 1 && min64(image.dim[0], image.dim[1]) > 2 &&
+        (shape.dim[0] == pixels || shape.dim[0] == shape_count(image)))
+        lowering_object(
+            lw,
+            "y seems to have a value for each pixel, but is flat and so would stay behind; give "
+            "it a 'shape', or if it must stay in place, add 'with: []'");
     /* A small table of numbers is more likely to hold points or boxes than pixels. */
     bool has_pixels = shape.rank == 3 ||
                       (shape.rank == 2 && (field->holds_labels || shape.dim[0] > image.dim[0]));
