@@ -32,6 +32,14 @@ typedef struct {
     Text remarks; /* comments on the columns */
 } Drafter;
 
+/* A holdout by group or by time needs a share before anything can be loaded. */
+static void add_holdout_share(const Drafter *drafter, Settings *settings)
+{
+    if (reading_is_given(&drafter->reading, "holdout_") &&
+        !reading_is_given(&drafter->reading, "folds"))
+        VEC_PUSH(drafter->arena, *settings, (Setting){"holdout", .value = "0.15"});
+}
+
 /* `target` has no value if it is left to the loader. Later loads have it too. */
 static bool load_with(Drafter *drafter, Setting target, Error *error)
 {
@@ -39,6 +47,7 @@ static bool load_with(Drafter *drafter, Setting target, Error *error)
     reading->settings = (Settings){0};
     if (target.value)
         VEC_PUSH(drafter->arena, reading->settings, target);
+    add_holdout_share(drafter, &reading->settings);
     Settings more = {0};
     if (drafter->published && drafter->published->hub.architecture.reads == READS_TEXT)
         more = drafter->recipe.data;
@@ -171,6 +180,7 @@ static void settle_target(Drafter *drafter)
 static int64_t settle_holdout(Drafter *drafter)
 {
     int64_t samples = drafter->task.samples;
+    add_holdout_share(drafter, &drafter->recipe.data);
     if (drafter->reading.dataset.splits[SPLIT_VAL].count)
         return samples;
     double share = samples < 20 ? 0.25 : samples < 150 ? 0.15 : samples < 200000 ? 0.1 : 0.05;

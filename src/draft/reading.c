@@ -7,6 +7,15 @@
 /* Only the count, the classes and the files' own size of a set of pictures matter here. */
 enum { PROBED_SIDE = 32 };
 
+bool reading_is_given(const Reading *reading, const char *start)
+{
+    const char *key = arena_format(reading->arena, "data.%s", start);
+    for (int i = 0; i < reading->request->overrides.count; i++)
+        if (strncmp(reading->request->overrides.items[i], key, strlen(key)) == 0)
+            return true;
+    return false;
+}
+
 bool reading_configure(const Reading *reading, Settings settings, Config *config, Error *error)
 {
     Arena *arena = reading->arena;
@@ -14,8 +23,11 @@ bool reading_configure(const Reading *reading, Settings settings, Config *config
     Names all = {0};
     VEC_PUSH(arena, all,
              arena_format(arena, "data.path=%s", yaml_text(arena, request->path, false)));
+    /* The user's keys come later and so replace these, but `column` would clash with `columns`. */
+    bool has_inputs = reading_is_given(reading, "fields.x.column");
     VEC_EACH (setting, settings)
-        VEC_PUSH(arena, all, arena_format(arena, "data.%s=%s", setting->key, setting->value));
+        if (!has_inputs || !strstr(setting->key, "fields.x.column"))
+            VEC_PUSH(arena, all, arena_format(arena, "data.%s=%s", setting->key, setting->value));
     for (int i = 0; i < request->overrides.count; i++) {
         const char *override = request->overrides.items[i];
         if (strncmp(override, "data.", strlen("data.")) != 0)

@@ -20,3 +20,5 @@ typedef struct {
 bool reading_configure(const Reading *reading, Settings settings, Config *config, Error *error);
 /* `more` are settings for this load alone. */
 bool reading_load(Reading *reading, Settings more, Error *error);
+/* Whether the user has set a key under `data` that starts so. */
+bool reading_is_given(const Reading *reading, const char *start);

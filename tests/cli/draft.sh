@@ -113,6 +113,14 @@ test_settings_of_the_data_go_into_the_draft() {
     expect_json stdout 'map(select(.event == "eval")) | last.samples == 90'
     expect_status 2 "$NNTRAIN" draft t.csv train.epochs=1
     expect_text stderr "only keys under 'data'"
+
+    table day,name,y 'i, word " " word, b / 3' >u.csv
+    draft u.csv data.holdout_time=day -o u.yaml
+    train u.yaml train.epochs=1
+    expect_text stderr "val is the latest rows"
+    expect_json stdout 'map(select(.event == "eval")) | last.samples == 45'
+    draft u.csv data.fields.x.column=name data.fields.x.tokens=words -o u.yaml
+    train u.yaml train.epochs=1
 }
 
 test_only_an_unedited_draft_is_replaced() {
