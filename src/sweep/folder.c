@@ -33,11 +33,12 @@ static bool check_files(Arena *arena, const char *out, Error *error)
            check_own(arena, out, OUT_OF_FOLD_NPY, has_winner, error);
 }
 
-static bool check_config(Arena *arena, const char *out, const char *config, Error *error)
+static bool check_config(Arena *arena, const char *out, ConfigSnapshot config, Error *error)
 {
-    return !file_same(config, path_join(arena, out, WINNER_CONFIG)) ||
+    const char *path = path_join(arena, out, WINNER_CONFIG);
+    return !snapshot_includes(config, path) ||
            error_set(error, STATUS_INPUT,
-                     "the sweep would replace its own config, %s; choose another --out", config);
+                     "the sweep would replace its own config, %s; choose another --out", path);
 }
 
 static bool is_run(Arena *arena, const char *out, const char *name)
@@ -60,7 +61,7 @@ static bool check_no_sweep(Arena *arena, const char *out, Error *error)
     return true;
 }
 
-bool sweep_folder_check(const char *out, const char *config, bool resumes, Error *error)
+bool sweep_folder_check(const char *out, ConfigSnapshot config, bool resumes, Error *error)
 {
     RunDirKind kind = RUN_DIR_EMPTY;
     if (!run_dir_kind(out, &kind, error))

@@ -1,14 +1,14 @@
 /* The folder that a sweep is given with --out. */
 #pragma once
 
-#include "sweep/trials.h"
+#include "sweep/snapshot.h"
 #include "train/event.h"
 
 #define SWEEP_SUMMARY "summary.csv"
 
 /* Refuses one that holds a single run, its `config` or a file of the user's that the sweep would
  * replace, or without `resumes` another sweep. */
-bool sweep_folder_check(const char *out, const char *config, bool resumes, Error *error);
+bool sweep_folder_check(const char *out, ConfigSnapshot config, bool resumes, Error *error);
 /* Notes the runs there that are not among the trials, as when the keys are given in another order.
  */
 void sweep_folder_note_others(const char *out, const Trials *trials, EventSink sink);

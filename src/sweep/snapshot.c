@@ -2,17 +2,30 @@
 
 #include <string.h>
 
+/* Returns the path of the file at `at`, and moves that on to the next. */
+static const char *take_file(ConfigSnapshot snapshot, size_t *at, Bytes *bytes)
+{
+    const char *path = (const char *)snapshot.data + *at;
+    *at += strlen(path) + 1;
+    memcpy(&bytes->size, snapshot.data + *at, sizeof bytes->size);
+    bytes->data = snapshot.data + *at + sizeof bytes->size;
+    *at += sizeof bytes->size + bytes->size;
+    return path;
+}
+
 static bool find(ConfigSnapshot snapshot, const char *path, Bytes *bytes)
 {
-    for (size_t at = 0; at < snapshot.size; at += bytes->size) {
-        const char *name = (const char *)snapshot.data + at;
-        at += strlen(name) + 1;
-        memcpy(&bytes->size, snapshot.data + at, sizeof bytes->size);
-        at += sizeof bytes->size;
-        bytes->data = snapshot.data + at;
-        if (strcmp(name, path) == 0)
+    for (size_t at = 0; at < snapshot.size;)
+        if (strcmp(take_file(snapshot, &at, bytes), path) == 0)
             return true;
-    }
+    return false;
+}
+
+bool snapshot_includes(ConfigSnapshot snapshot, const char *path)
+{
+    for (size_t at = 0; at < snapshot.size;)
+        if (file_same(take_file(snapshot, &at, &(Bytes){0}), path))
+            return true;
     return false;
 }
 

@@ -13,6 +13,8 @@ typedef Bytes ConfigSnapshot;
  * for the trials' checks to find. */
 bool snapshot_take(Arena *arena, const char *path, const Trials *trials, ConfigSnapshot *snapshot,
                    Error *error);
+/* Whether that file is the config, or one that it extends. */
+bool snapshot_includes(ConfigSnapshot snapshot, const char *path);
 /* In place of config_load. The snapshot must outlive the config. */
 bool snapshot_load(ConfigSnapshot snapshot, Config *config, Arena *arena, Names overrides,
                    Error *error);

@@ -73,7 +73,7 @@ static bool lead(Arena *arena, const SweepOptions *options, WorkerSet *workers, 
     coordinator.results.trials = &coordinator.trials;
     if (!trials_parse(arena, options->axes, options->folds, &coordinator.trials, error) ||
         !snapshot_take(arena, options->config, &coordinator.trials, &workers->config, error) ||
-        !sweep_folder_check(options->out, options->config, options->resume, error) ||
+        !sweep_folder_check(options->out, workers->config, options->resume, error) ||
         !worker_set_share_config(workers, arena, error))
         return false;
     signals_catch();

@@ -19,6 +19,15 @@ Names sources_of(const Experiment *experiment)
         VEC_PUSH(arena, paths, experiment->config.files[i]);
     VEC_EACH (path, experiment->dataset.paths)
         VEC_PUSH(arena, paths, *path);
+    /* A command that only predicts has not read the data that its config names. */
+    const DataSpec *data = &experiment->data;
+    if (experiment->dataset.paths.count)
+        return paths;
+    if (data->path)
+        VEC_PUSH(arena, paths, data->path);
+    VEC_EACH (named, data->named)
+        VEC_PUSH(arena, paths,
+                 named->under_path ? path_join(arena, data->path, named->path) : named->path);
     return paths;
 }
 

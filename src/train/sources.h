@@ -10,7 +10,7 @@
 /* The config files and data of an experiment. */
 Names sources_of(const Experiment *experiment);
 /* Lists `paths` and the experiment's folders of images, after what `earlier` lists. That is the
- * list of the checkpoint that is resumed, or NULL. */
+ * list of the checkpoint that is resumed or gives the weights, or NULL. */
 const char *sources_record(const Experiment *experiment, Names paths, const char *earlier);
 /* Whether the run was made from any of these files or folders, as they are now or were before. */
 bool sources_include(const CheckpointInfo *run, Names paths);

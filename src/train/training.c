@@ -275,8 +275,9 @@ bool training_run(Training *training, Backend *backend, StopReason *reason, Erro
         return follow_leader(training, reason, error);
     Arena *arena = training->experiment->config.arena;
     training->info.origin = training->weights.origin;
-    training->info.sources = sources_record(training->experiment, list_sources(training, arena),
-                                            training->resumed.info.sources);
+    training->info.sources = sources_record(
+        training->experiment, list_sources(training, arena),
+        training->resumed.path ? training->resumed.info.sources : training->weights.parent.sources);
     RunLog log = {0};
     bool ok = claim_directory(&training->claim, arena, training->experiment->spec.name,
                               list_inputs(training, arena), error) &&

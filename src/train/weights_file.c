@@ -196,7 +196,7 @@ static bool check_left_over(const WeightsFile *file, Bindings bindings, EventSin
             VEC_PUSH(arena, unused, name);
     }
     VEC_EACH (name, unused)
-        if (path_ends_with(*name, "lora_b") && !file->spec->match.count)
+        if (path_ends_with(*name, "lora_b") && is_selected(file, *name))
             return error_set(error, STATUS_INPUT,
                              "%s has %s, which would be left unloaded; give this config the same "
                              "'lora', or merge it first with `nntrain export`",

@@ -95,6 +95,12 @@ test_no_output_replaces_what_the_run_was_made_from() {
     chmod a-w sets/answers.csv
     kept sets/answers.csv predict run new.csv
 
+    cp sets/train.csv more.csv
+    kept more.csv predict net.yaml weights=run data.path=more.csv new.csv
+    { cat sets/train.csv && tail -n 1 sets/train.csv; } >more.csv
+    expect_status 0 "$NNTRAIN" net.yaml weights=run data.path=more.csv --out child
+    kept sets/train.csv predict child new.csv
+
     expect_status 0 "$NNTRAIN" export run -o first.safetensors
     expect_status 0 "$NNTRAIN" net.yaml weights=first.safetensors --out tuned
     expect_status 0 "$NNTRAIN" net.yaml train.epochs=2 --out tuned --resume

@@ -106,6 +106,7 @@ test_lora_trains_only_its_factors_and_is_merged() {
     jq -es '(.[0].loss - .[1].loss | fabs) < 1e-5 and .[1].loss < .[2].loss - 1e-3' adapted after before
     expect_status 2 "$NNTRAIN" eval tune.yaml weights=null weights=run
     expect_text stderr "lora_b, which would be left unloaded"
+    expect_status 2 "$NNTRAIN" eval tune.yaml weights=null weights=run 'weights.match=!head'
     expect_status 2 "$NNTRAIN" check tune.yaml lora=encoded
     expect_text stderr "'encoded' selects no matrix"
 }

@@ -140,7 +140,8 @@ test_folds_are_averaged_and_predict_each_row() {
     expect_text folded/report.html "of optimizer.lr=3e-2,seed=1,data.fold=1 on 20 val samples"
     expect_status 2 "$NNTRAIN" eval folded
     expect_text stderr "folded/optimizer.lr=3e-2,seed=1,data.fold=1, which has the best setting"
-    expect_status 2 "$NNTRAIN" sweep folded/best.yaml optimizer.lr=1,2 --out folded --resume
+    echo 'extends: folded/best.yaml' >onward.yaml
+    expect_status 2 "$NNTRAIN" sweep onward.yaml optimizer.lr=1,2 --out folded --resume
     expect_text stderr "would replace its own config"
     echo '# mine' >>folded/best.yaml
     sweep 2 optimizer.lr=1e-6,3e-2 seed=1,2 --folds 3 --out folded --resume
