@@ -10,16 +10,18 @@
 #include <string.h>
 
 enum { SHORT_TEXT = 3, LONG_TEXT = 8 }; /* tokens, on average */
-enum { MOST_TRIED_COLUMNS = 6, SAMPLED_TEXTS = 4000, PRIOR_USES = 5, WIDTH = 64 };
+enum { FEW_PHRASES = 20, MOST_TRIED_COLUMNS = 6, SAMPLED_TEXTS = 4000, PRIOR_USES = 5, WIDTH = 64 };
 
 /* About a minute on one core. */
 static const double flop_budget = 1e12;
 
-static Settings text_field(Arena *arena, const char *columns)
+static Settings text_field(Arena *arena, const char *field, const char *columns)
 {
     Settings settings = {0};
-    VEC_PUSH(arena, settings, (Setting){"fields.text.columns", .value = columns});
-    VEC_PUSH(arena, settings, (Setting){"fields.text.tokens", .value = "words"});
+    VEC_PUSH(arena, settings,
+             (Setting){arena_format(arena, "fields.%s.columns", field), .value = columns});
+    VEC_PUSH(arena, settings,
+             (Setting){arena_format(arena, "fields.%s.tokens", field), .value = "words"});
     return settings;
 }
 
@@ -78,7 +80,8 @@ static bool is_worth_reading(const Reading *reading, const FieldColumn *column)
     Task task;
     Error ignored;
     bool is_worth = false;
-    if (reading_load(&trial, text_field(&arena, column_reference(&arena, "", column)), &ignored) &&
+    if (reading_load(&trial, text_field(&arena, "text", column_reference(&arena, "", column)),
+                     &ignored) &&
         task_find(&arena, &trial.dataset, &trial.spec, &task, &ignored)) {
         const Field *text = task.text;
         const void *rows =
@@ -94,6 +97,22 @@ static bool is_worth_reading(const Reading *reading, const FieldColumn *column)
     }
     arena_free(&arena);
     return is_worth;
+}
+
+/* Short texts that repeat, such as commands, pass for categories. If they are the only input, their
+ * words say more, and a new one can still be answered. NULL for any other table. */
+static const FieldColumn *find_lone_phrases(const Field *x)
+{
+    const FieldColumn *lone = NULL;
+    for (const FieldColumn *column = x->columns; column < x->columns + x->column_count; column++) {
+        if (column->width && (lone || strcmp(column->type, "category") != 0))
+            return NULL;
+        lone = column->width ? column : lone;
+    }
+    int phrases = 0;
+    for (int i = 0; lone && i < lone->words.count; i++)
+        phrases += strchr(lone->words.names[i], ' ') != NULL;
+    return phrases > FEW_PHRASES && 2 * phrases > lone->words.count ? lone : NULL;
 }
 
 bool texts_find_prose(Reading *reading, Recipe *recipe, Error *error)
@@ -114,9 +133,13 @@ bool texts_find_prose(Reading *reading, Recipe *recipe, Error *error)
             text_printf(&list, "%s%s", list.length ? ", " : "",
                         column_reference(arena, "", column));
     }
+    const FieldColumn *phrases = list.length ? NULL : find_lone_phrases(&fields.items[x]);
+    if (phrases && !reading_is_given(reading, "types"))
+        return reading_load(reading, text_field(arena, "x", column_reference(arena, "", phrases)),
+                            error);
     if (!list.length)
         return true;
-    Settings settings = text_field(arena, arena_format(arena, "[%s]", list.bytes));
+    Settings settings = text_field(arena, "text", arena_format(arena, "[%s]", list.bytes));
     VEC_EACH (setting, settings)
         VEC_PUSH(arena, recipe->data, *setting);
     return reading_load(reading, settings, error);

@@ -190,6 +190,17 @@ test_a_column_of_text_is_learned() {
     expect_json stdout 'map(.label) == ["bad", "good"]'
 }
 
+test_phrases_that_repeat_are_read_as_words_if_they_are_all() {
+    table command,action '(a % 2 ? "open " : "shut ") word " " b % 8, a % 2 ? "on" : "off"' >t.csv
+    draft t.csv -o t.yaml
+    train t.yaml vars.width=16 train.epochs=12 optimizer.lr=0.02
+    printf 'command\nshut it; please\nopen it\n' >new.csv
+    expect_status 0 "$NNTRAIN" predict runs/t new.csv --json
+    expect_json stdout 'map(.label) == ["off", "on"]'
+    draft t.csv data.types.command=category
+    expect_text stdout "category: command"
+}
+
 test_prose_goes_beside_the_other_columns_and_names_do_not() {
     reviews review,price,name,verdict ', c, "Ann " i' >t.csv
     draft t.csv -o t.yaml
