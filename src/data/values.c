@@ -46,7 +46,20 @@ static void settle_file_storage(FieldLoad *load)
     field->scale = load->options->scale != 0 ? load->options->scale : 1.0 / field->white;
 }
 
-static void settle_storage(FieldLoad *load)
+/* A mask or a piano roll, saved as bytes of 0 and 1 for bce, is no dark image. */
+static bool is_of_flags(const DataContext *cx, const FieldLoad *load)
+{
+    const Array *array = &load->sources.items[0]->array;
+    if (array->type == ELEMENT_BOOL)
+        return true;
+    bool is_binary = names_contain(cx->request->chances, load->field->name);
+    int64_t count = array_span(array, 0);
+    for (int64_t i = 0; is_binary && i < count; i++)
+        is_binary = ((const uint8_t *)array->data)[i] <= 1;
+    return is_binary;
+}
+
+static void settle_storage(const DataContext *cx, FieldLoad *load)
 {
     Field *field = load->field;
     const Source *first = load->sources.items[0];
@@ -54,7 +67,7 @@ static void settle_storage(FieldLoad *load)
     /* Other bytes are small numbers, which need not be so small in the data given to `predict`. */
     field->bytes = holds_bytes(first) && (image || field_size(field) > UINT8_MAX);
     if (field->bytes)
-        field->white = first->array.type == ELEMENT_BOOL ? 1 : UINT8_MAX;
+        field->white = is_of_flags(cx, load) ? 1 : UINT8_MAX;
     else
         measure_range(field, &first->array);
     field->scale = field->bytes && image ? 1.0 / field->white : 1;
@@ -148,8 +161,10 @@ bool values_encode(const DataContext *cx, FieldLoad *load)
     if (!load->trained) {
         if (!shape_settle(cx, load))
             return false;
-        (load->sources.items[0]->kind == SOURCE_IMAGES ? settle_file_storage
-                                                       : settle_storage)(load);
+        if (load->sources.items[0]->kind == SOURCE_IMAGES)
+            settle_file_storage(load);
+        else
+            settle_storage(cx, load);
     }
     VEC_EACH (item, load->sources) {
         Source *source = *item;
