@@ -114,6 +114,10 @@ static bool check_operands(const Syntax *syntax, const Arguments *arguments, Err
         if (use->flag->value_is_optional && !use->value)
             return error_set(error, STATUS_INPUT, "unexpected argument '%s'; did you mean %s=%s?",
                              extra, use->flag->name, extra);
+    if (syntax->stray)
+        return error_set(error, STATUS_INPUT,
+                         "unexpected argument '%s'; %s, and an override is KEY=VALUE", extra,
+                         syntax->stray);
     return error_set(error, STATUS_INPUT, "unexpected argument '%s'%s", extra,
                      syntax->takes_overrides ? "; an override is KEY=VALUE, with no spaces" : "");
 }

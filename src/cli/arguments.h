@@ -30,6 +30,7 @@ typedef struct {
     const char *operand; /* what the first operand is, if one is required: "a config" */
     int most_operands;
     bool takes_overrides;
+    const char *stray; /* how to give what a further operand probably is; or NULL */
 } Syntax;
 
 typedef struct {

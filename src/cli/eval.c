@@ -131,6 +131,7 @@ const Command eval_command = {
     .syntax = {.flags = flags,
                .operand = "a checkpoint or a config",
                .most_operands = 1,
-               .takes_overrides = true},
+               .takes_overrides = true,
+               .stray = "data.test=PATH scores other data"},
     .run = run,
 };

@@ -140,6 +140,7 @@ const Command generate_command = {
     .syntax = {.flags = flags,
                .operand = "a checkpoint or a config",
                .most_operands = 1,
-               .takes_overrides = true},
+               .takes_overrides = true,
+               .stray = "--prompt gives the text to continue"},
     .run = run,
 };

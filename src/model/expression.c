@@ -106,6 +106,23 @@ static Value as_image_beside(Lowering *lw, Value x, Value other)
     return pixels;
 }
 
+/* `y - output`, of [7, 1] and [7], would take every output from every target. */
+static void check_difference(Lowering *lw, const Value *args, Value result)
+{
+    Graph *g = lw->graph;
+    Shape left = ir_shape(g, args[0]);
+    Shape right = ir_shape(g, args[1]);
+    bool has_one_field = !lowering_facts(lw, args[0])->field != !lowering_facts(lw, args[1])->field;
+    if (has_one_field && shapes_alike(left, right) &&
+        shape_count(ir_shape(g, result)) > shape_count(left) &&
+        graph_node(g, args[0])->in[0] != args[1] && graph_node(g, args[1])->in[0] != args[0])
+        lowering_object(lw,
+                        "the shapes %s and %s broadcast to %s, so each element would be taken from "
+                        "all the others; reshape one to match",
+                        shape_text(g->arena, left), shape_text(g->arena, right),
+                        lowering_shape_text(lw, result));
+}
+
 static Value lower_arithmetic(Lowering *lw, const Expr *expr)
 {
     Value *args = lower_arguments(lw, expr, expr->count);
@@ -114,6 +131,8 @@ static Value lower_arithmetic(Lowering *lw, const Expr *expr)
         args[i] = as_image_beside(lw, args[i], args[expr->count - 1 - i]);
     }
     Value result = apply_operator(lw, expr->kind, args);
+    if (expr->kind == EXPR_SUBTRACT)
+        check_difference(lw, args, result);
     for (int i = 0; i < expr->count; i++)
         target_pass_counted(lw, args[i], result);
     return result;

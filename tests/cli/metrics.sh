@@ -69,6 +69,9 @@ test_predict_restores_units_under_a_loss_that_is_written_out() {
         expect_status 0 "$NNTRAIN" predict run rows.csv --output "$output" --json
         expect_json stdout "([.[0].value] | flatten) == ([$wanted] | flatten)"
     done
+    expect_text stderr "stays in standardised units"
+    expect_status 2 "$NNTRAIN" net.yaml 'loss=mean(abs(y - reshape(output, 2, 1)))'
+    expect_text stderr "broadcast to [2, 2]"
 }
 
 test_a_metric_never_changes_what_the_labels_are() {
@@ -98,4 +101,13 @@ test_one_column_of_a_softmax_is_a_probability() {
     expect_json stdout 'map(.label) == [0, 0, 1, 1]'
     expect_status 2 "$NNTRAIN" net.yaml 'metrics=["argmax(yes) == y"]'
     expect_text stderr "argmax of one element is always 0"
+}
+
+test_a_mask_of_bytes_that_are_0_and_1_is_not_scaled() {
+    mkdir masks
+    printf '\0\0\10\3\0\0\0\1\0\0\0\2\0\0\0\2\0\1\1\1' | tee masks/train-images.idx >masks/train-labels.idx
+    echo '{device: cpu, data: masks, model: [{type: conv, filters: 1, kernel: 1}], loss: bce,
+        metrics: {share: mean(y)}}' >net.yaml
+    expect_status 0 "$NNTRAIN" eval net.yaml --split train --json
+    expect_json stdout '.[0].share == 0.75'
 }
