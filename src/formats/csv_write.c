@@ -19,7 +19,8 @@ void csv_put_text(Text *csv, const char *text)
         text_puts(csv, text);
         return;
     }
-    text_puts(csv, *text && strchr("=+-@\t\r", *text) ? "\"'" : "\"");
+    /* A sign alone, as in the labels + and -, is no formula. */
+    text_puts(csv, *text && text[1] && strchr("=+-@\t\r", *text) ? "\"'" : "\"");
     for (; *text; text++)
         text_append(csv, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
     text_puts(csv, "\"");

@@ -235,6 +235,14 @@ test_running_text_gets_a_language_model() {
     expect_text stdout "category: b"
 }
 
+test_labels_that_are_signs_come_back_as_they_were() {
+    table a,approved 'a, (a > 50 ? "+" : "-")' >t.csv
+    draft t.csv -o t.yaml
+    train t.yaml vars.width=16 train.epochs=10
+    expect_status 0 "$NNTRAIN" predict runs/t t.csv -o answers.csv --brief
+    expect_text answers.csv ',"+"'
+}
+
 test_sparse_labels_are_listed() {
     table a,mood 'a, 4 * (a > 50)' >t.csv
     draft t.csv
