@@ -23,7 +23,7 @@ WORD_OPTIONS = {
     "norm",
     "output",
 }
-PADDING_WORDS = ("same", "valid")
+PADDING_WORDS = ("same", "valid", "causal")
 BARE_LOSSES = {"cross_entropy", "bce", "mse", "mae", "huber"}
 # These are the options that change the work of a step. The peers follow no schedule.
 OPTIMIZER_DEFAULTS = {
@@ -65,9 +65,11 @@ class Layer:
         padding = self.options.get("padding", "valid")
         if padding == "valid":
             return [(0, 0)] * len(size)
-        if padding != "same":
+        if padding not in PADDING_WORDS:
             return [(border, border) for border in self.pair("padding", 0)]
         reaches = [(k - 1) * d for k, d in zip(size, self.pair("dilation", 1), strict=True)]
+        if padding == "causal":
+            return [(reach, 0) for reach in reaches]
         return [(reach // 2, reach - reach // 2) for reach in reaches]
 
     def cropping(self, size: tuple[int, ...]) -> list[tuple[int, int]]:

@@ -124,8 +124,10 @@ def convolution(layer: Layer, channels: int) -> nn.Module:
         "bias": layer.options.get("bias", True),
     }
     if layer.kind == "conv":
-        before, after = zip(*layer.padding(kernel), strict=True)
-        return nn.Conv2d(*sizes, before if before == after else "same", **common)
+        (top, bottom), (left, right) = layer.padding(kernel)
+        if (top, left) == (bottom, right):
+            return nn.Conv2d(*sizes, (top, left), **common)
+        return nn.Sequential(nn.ZeroPad2d((left, right, top, bottom)), nn.Conv2d(*sizes, **common))
     cuts = layer.cropping(kernel)
     return nn.ConvTranspose2d(*sizes, [a for a, _ in cuts], [a - b for a, b in cuts], **common)
 
