@@ -68,6 +68,25 @@ INLINE void multiply_block(const Multiply *p, const float *const *a, float *cons
                            v + 1 < vectors ? LANES : columns - v * LANES, p->accumulate);
 }
 
+/* A panel of more than one vector but not two. It is computed whole and then copied, since code for
+ * a partial store would take registers from the sums. */
+INLINE void multiply_ragged(const Multiply *p, const float *const *a, float *const *c, int64_t panel,
+                            int rows, int columns)
+{
+    float whole[BLOCK_ROWS][PANEL];
+    float *places[BLOCK_ROWS];
+    for (int i = 0; i < rows; i++)
+        places[i] = whole[i];
+    Multiply apart = *p;
+    apart.c_panel = 0;
+    apart.accumulate = false;
+    multiply_block(&apart, a, places, panel, rows, BLOCK_VECTORS, PANEL);
+    for (int i = 0; i < rows && c[i]; i++)
+        for (int j = 0; j < columns; j += LANES)
+            store_sums(c[i] + panel * p->c_panel + j, vector_at(whole[i] + j), columns - j,
+                       p->accumulate);
+}
+
 /* Rows past the last repeat it, and are not stored. */
 INLINE void find_rows(const Multiply *p, int64_t first, int rows, const float **a, float **c)
 {
@@ -88,7 +107,7 @@ INLINE void multiply_rows(const Multiply *p, int64_t first, int rows, int end)
     for (; panel < end / PANEL; panel++)
         multiply_block(p, a, c, panel, rows, BLOCK_VECTORS, PANEL);
     if (end % PANEL > LANES)
-        multiply_block(p, a, c, panel, rows, BLOCK_VECTORS, end % PANEL);
+        multiply_ragged(p, a, c, panel, rows, end % PANEL);
     else if (end % PANEL)
         multiply_block(p, a, c, panel, rows, 1, end % PANEL);
 }
