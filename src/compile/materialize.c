@@ -20,6 +20,7 @@ enum {
     TINY_WORK = 32,       /* for a value of at most TINY_ELEMENTS */
     STATISTIC_WORK = 10,  /* for a norm's statistic: see is_shared_by_lanes */
     TAP_WORK = 96,        /* for each element of an image, over all the patches that hold it */
+    CHEAP_JOINS = 3,      /* for a value that is read more than once */
     MAX_WORK = 256,       /* for anything, which bounds how deep the translation recurses */
 };
 
@@ -27,6 +28,7 @@ enum {
 typedef struct {
     int64_t work; /* instructions, roughly */
     double bytes; /* loaded, not counting what a broadcast repeats */
+    int joins;    /* concats, each of which evaluates both its parts and keeps one */
     bool is_view; /* no arithmetic at all */
 } Cost;
 
@@ -140,12 +142,14 @@ static Cost inline_cost(const Graph *g, const Node *node, const Cost *costs)
         const Cost *input = &costs[node->in[i]];
         cost.work += fan_in(g, node) * input->work;
         cost.is_view &= input->is_view;
+        cost.joins = node->op == OP_CONCAT ? cost.joins + input->joins : 0;
         if (node->op == OP_BROADCAST)
             continue;
         double ratio =
             (double)shape_count(ir_shape(g, node->in[i])) / (double)shape_count(node->shape);
         cost.bytes += input->bytes * (op_kind(node->op) == OP_KIND_VIEW && ratio > 1 ? 1 : ratio);
     }
+    cost.joins += node->op == OP_CONCAT;
     return cost;
 }
 
@@ -168,6 +172,9 @@ static bool is_worth_storing(const Plan *plan, const Node *node, Cost cost, Uses
     if (cost.work > MAX_WORK || (uses.exact && !cost.is_view))
         return true;
     if (uses.taps && !cost.is_view && cost.work * uses.taps > TAP_WORK * count)
+        return true;
+    /* Otherwise each layer of a densely connected net would load all the layers before it. */
+    if (cost.joins > CHEAP_JOINS && uses.count > 1 && count > TINY_ELEMENTS)
         return true;
     if (cost.is_view || node->op == OP_PATCHES || (uses.count <= 1 && !uses.repeated))
         return false;
@@ -269,6 +276,6 @@ void pass_materialize(Compiler *c)
             buffer.storage = is_mask && c->plan->target.architecture ? STORAGE_U8 : node->storage;
         }
         c->buffer_of[value] = compiler_add_buffer(c, buffer);
-        costs[value] = (Cost){1, storage_size(buffer.storage), true};
+        costs[value] = (Cost){1, storage_size(buffer.storage), .is_view = true};
     }
 }

@@ -41,13 +41,12 @@ static int index_value(Translator *t, Index x)
 }
 
 /* The length of the runs of consecutive values of x that lie either all inside 0 .. size - 1 or all
- * outside. It is at most what a GPU's thread loads at once. */
+ * outside. For a GPU it is at most what a thread loads at once. */
 static int64_t unbroken_run(const Translator *t, Index x, int64_t size)
 {
     IndexRun run = index_run(t->pool, x, t->writer.kernel->count);
-    if (!run.step || !t->c->plan->target.architecture)
-        return 1;
-    return gcd64(gcd64(run.length, run.align), gcd64(size, MOST_LANES));
+    int64_t length = run.step ? gcd64(gcd64(run.length, run.align), size) : 1;
+    return t->c->plan->target.architecture ? gcd64(length, MOST_LANES) : length;
 }
 
 /* Moves x into 0 .. size - 1, and narrows `condition` to where that changed nothing. Runs move
