@@ -51,7 +51,8 @@ static bool census_add(Census *census, const char *label, Sighting sighting, int
     *code = table_intern(&census->codes, label, strlen(label), census->labels.count);
     if (*code < census->sightings.count)
         return true;
-    VEC_PUSH(cx->scratch, census->labels, label);
+    /* An array's strings are freed once it is replaced by its codes. */
+    VEC_PUSH(cx->scratch, census->labels, arena_string(cx->scratch, label));
     VEC_PUSH(cx->scratch, census->sightings, sighting);
     VEC_PUSH(cx->scratch, census->trained_uses, 0);
     bool check = *code && *code % MEMORY_CHECK_EVERY == 0;

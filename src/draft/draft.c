@@ -160,6 +160,8 @@ static void settle_target(Drafter *drafter)
         VEC_PUSH(arena, drafter->recipe.data, drafter->reading.settings.items[0]);
     if (task->kind == TARGET_QUANTITIES && !task->y->timing)
         recipe_set(&drafter->recipe, "fields.y.standardize", "true", NULL);
+    if (task->has_void)
+        recipe_set(&drafter->recipe, "fields.y.void", "255", "Such pixels count for nothing.");
     if (task->class_list)
         recipe_set(&drafter->recipe, "fields.y.classes", task->class_list, NULL);
     if (task->kind == TARGET_CLASSES && task->y->column_count && task->outputs > MANY_CLASSES &&

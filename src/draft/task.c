@@ -82,16 +82,22 @@ static bool is_one_hot(const Task *task, int64_t width)
     return true;
 }
 
-/* Whole numbers from 0 would be taken as the classes' indices, so 0 and 4 as five classes. */
-static const char *list_sparse_classes(Arena *arena, Census census)
+/* Whole numbers from 0 would be taken as the classes' indices, so 0 and 4 as five classes. An array
+ * of masks has a void where masks in files would. */
+static void number_classes(Arena *arena, Census census, Task *task)
 {
-    if (!census.whole || census.low != 0 || census.high == census.distinct - 1)
-        return NULL;
+    if (!census.whole || census.low != 0 || census.high == census.distinct - 1 ||
+        census.high >= 0x1p24)
+        return;
     numbers_sort(census.values.items, census.values.count);
+    int others = census.distinct - 1;
+    task->has_void = task->per_pixel && census.high == UINT8_MAX && others >= 2 &&
+                     census.values.items[others - 1] == others - 1;
+    task->outputs -= task->has_void;
     Text list = {.arena = arena};
     VEC_EACH (value, census.values)
         text_printf(&list, "%s%.0f", list.length ? ", " : "", *value);
-    return census.high < 0x1p24 ? arena_format(arena, "[%s]", list.bytes) : NULL;
+    task->class_list = task->has_void ? NULL : arena_format(arena, "[%s]", list.bytes);
 }
 
 /* For a target that was loaded as plain numbers. */
@@ -111,7 +117,9 @@ static void judge_numbers(Arena *arena, Census census, bool is_quantity, Task *t
         task->kind = TARGET_CLASSES;
         task->outputs = census.distinct;
         task->was_guessed = census.distinct > 2;
-        task->class_list = task->y->column_count ? list_sparse_classes(arena, census) : NULL;
+        /* The classes and the void of masks in image files are settled when those are read. */
+        if (!task->per_pixel || !y->file_size[0])
+            number_classes(arena, census, task);
     }
 }
 

@@ -19,6 +19,7 @@ typedef struct {
     int64_t outputs; /* classes, labels or quantities, for a sample or for each pixel */
     bool per_pixel, is_one_hot;
     bool was_guessed;       /* the target is whole numbers, which could be classes or a quantity */
+    bool has_void;          /* 255 counts for nothing, and the config must say so */
     const char *class_list; /* as YAML, if the config must state the classes; else NULL */
 } Task;
 

@@ -249,6 +249,34 @@ test_sparse_labels_are_listed() {
     expect_text stdout "classes: [0, 4]"
 }
 
+# npy TYPE SHAPE BYTES prints an array. BYTES may have escapes.
+npy() {
+    printf '\x93NUMPY\x01\0\x76\0%-117s\n%b' "{'descr': '$1', 'fortran_order': False, 'shape': ($2), }" "$3"
+}
+
+test_labels_in_an_array_keep_their_names() {
+    mkdir set
+    npy '|u1' 8,1 '\0\x9\0\x9\0\x9\0\x9' >set/x.npy
+    npy '|S3' 8, catdogcatdogcatdogcatdog >set/y.npy
+    draft set -o t.yaml
+    train t.yaml vars.width=16 train.epochs=60
+    expect_status 0 "$NNTRAIN" predict runs/t set/x.npy --json
+    expect_json stdout 'map(.label)[:2] == ["cat", "dog"]'
+}
+
+test_masks_in_an_array_have_the_classes_of_those_in_files() {
+    mkdir set
+    npy '|u1' 4,2,2 abcdefghijklmnop >set/x.npy
+    npy '|u1' 4,2,2 "$(printf '\\0\\xff%.0s' {1..8})" >set/y.npy
+    draft set
+    expect_text stdout "classes: [0, 255]"
+    npy '|u1' 4,2,2 "$(printf '\\0\\x01\\x01\\xff%.0s' {1..4})" >set/y.npy
+    draft set -o t.yaml
+    expect_text t.yaml "one of 2 classes"
+    train t.yaml train.epochs=1
+    expect_text t.yaml "void: 255"
+}
+
 test_texts_are_read_only_if_they_tell() {
     table said,heard,c,kind '"w" a " " word " w" i, "w" a " w" b " w" c, c, word == "red"' >t.csv
     draft t.csv
