@@ -84,6 +84,17 @@ static bool check_split(Invocation *invocation, const Scoring *scoring,
     return !checkpoint->path || holdout_check(experiment, scoring->split, &checkpoint->info, error);
 }
 
+/* A stored run is scored as it was trained, but what the command line asks for must not mislead. */
+static bool check_asked_metrics(const Experiment *experiment, Error *error)
+{
+    const Error *objection = experiment->program.objection;
+    if (!objection || strncmp(objection->message, "metrics", strlen("metrics")) != 0 ||
+        !strchr(".=", objection->message[strlen("metrics")]))
+        return true;
+    *error = *objection;
+    return false;
+}
+
 static bool open_session(Invocation *invocation, const Scoring *scoring,
                          const Prediction *prediction, const float *state, Session *session,
                          Error *error)
@@ -123,9 +134,12 @@ bool scoring_run(Invocation *invocation, int split, Scoring *scoring, Error *err
         return true;
 
     Experiment *experiment = scoring->experiment;
+    /* The monitor may name a metric that the command line has replaced. */
+    experiment->spec.monitor.metric = NULL;
     device_start(&invocation->device, &experiment->spec);
     if (!load_data_and_build(invocation, experiment, request_for(experiment, &checkpoint, split),
-                             error))
+                             error) ||
+        !check_asked_metrics(experiment, error))
         return false;
     const Prediction *prediction = split == SCORE_FOR_REPORT
                                        ? findings_subject(experiment)

@@ -124,6 +124,18 @@ void function_check_numbering(Lowering *lw, Value x, Value other)
         }
 }
 
+void function_check_quantities(Lowering *lw, const Call *call)
+{
+    if (lowering_facts(lw, call->args[1])->classes > 2)
+        function_check_numbering(lw, call->args[1], call->args[0]);
+    Facts facts = *lowering_facts(lw, call->args[0]);
+    if (lw->in_metric && facts.is_logit && !facts.is_quantity && facts.target == call->args[1])
+        lowering_object(lw,
+                        "bce makes this score a logit, which is not on its target's scale; write "
+                        "%s(sigmoid(output), y)",
+                        call->function->name);
+}
+
 static double read_number(Lowering *lw, const Call *call, int index, double low, double high,
                           bool whole)
 {

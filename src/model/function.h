@@ -54,6 +54,8 @@ void function_check_root(Lowering *lw, Value x);
 /* Objects to computing with x if it holds the places of labels that are other numbers, such as -1
  * and 1, unless `other` is such a place too. */
 void function_check_numbering(Lowering *lw, Value x, Value other);
+/* Objects if a function such as mse would take a logit, or the place of a label, for a quantity. */
+void function_check_quantities(Lowering *lw, const Call *call);
 
 /* An argument that must be a constant number within [low, high], or `absent` if it was left out.
  * Otherwise fails the graph and gives `low`. */

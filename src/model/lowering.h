@@ -33,6 +33,7 @@ typedef struct {
     Value counted;             /* which of its pixels count: see model/targets.h */
     Value class_weights; /* [classes], or [2, labels] for the 0s and the 1s of several labels */
     bool is_target;      /* a loss or metric compares something with it */
+    bool is_chance;      /* the bce of a loss does so */
     bool distribution;   /* it is a target whose last axis holds each class's probability */
     bool is_next_token;  /* it is a target that must be foreseen from earlier steps alone */
     bool has_filler;     /* an embedding has said that the class `filler` is its padding */
@@ -42,7 +43,9 @@ typedef struct {
     bool is_padding_mask; /* it says which steps are real: see model/padding.h */
     Value logits;         /* it is their softmax, or the logarithm of that */
     bool probabilities;
-    Value target;       /* a loss or metric compares it with that */
+    Value target; /* a loss or metric compares it with that */
+    bool is_logit,
+        is_quantity;    /* as it is, it goes to the bce of a loss; or to its mse or the like */
     Value logdet;       /* it came out of invertible layers, and this is their log-determinant */
     const char *opaque; /* it came out of a network where that layer was not invertible */
 

@@ -53,7 +53,8 @@ static void interpret(const Program *program, Prediction *prediction)
         (shape_channels(prediction->shape) == 1 && scores_binary_logits(survey, value) != value);
     Shape shape = prediction->shape;
     if (field->classes.count == 0)
-        prediction->units_of = field;
+        prediction->units_of =
+            facts.is_logit && program->source->objective.finds_estimates ? NULL : field;
     else if (field_size(field) == 1 && ((shape.rank == 1 && shape.dim[0] >= field->classes.count) ||
                                         (field->classes.count == 2 && shape_count(shape) == 1)))
         prediction->classes_of = field;

@@ -6,6 +6,7 @@
 #include "model/read.h"
 #include "model/scope.h"
 #include "program/augment/augment.h"
+#include "program/chances.h"
 #include "program/fillers.h"
 #include "program/foresight.h"
 #include "program/training.h"
@@ -207,6 +208,7 @@ bool program_build(const Spec *spec, const DataSpec *data, const Dataset *datase
         check_default_output(source);
         foresight_check(source->survey, source->survey_meters[0]);
         fillers_check(source->survey, dataset);
+        chances_check(source->survey, dataset);
     }
     summarize(source, program);
     note_uncalled_networks(&source->model, program);

@@ -79,6 +79,8 @@ static const Entry *units_of(const Restorer *r, Value value)
     const Entry *entry = &r->entries[value];
     if (entry->field)
         return r->entries[entry->field].is_target ? entry : NULL;
+    if (lowering_facts(r->lw, value)->is_logit)
+        return NULL;
     Value target = lowering_facts(r->lw, value)->target;
     bool fits = shape_count(ir_shape(r->g, target)) == shape_count(ir_shape(r->g, value));
     return r->entries[target].field && entry->learned && fits && ir_shape(r->g, value).batched

@@ -111,3 +111,21 @@ test_a_mask_of_bytes_that_are_0_and_1_is_not_scaled() {
     expect_status 0 "$NNTRAIN" eval net.yaml --split train --json
     expect_json stdout '.[0].share == 0.75'
 }
+
+test_a_logit_is_never_taken_for_a_quantity() {
+    printf '%s\n' a,percent,flag 0,30.5,0 1,69.5,1 >rows.csv
+    echo '{device: cpu, data: {path: rows.csv, fields: {x: {column: a}, y: {column: percent}}},
+        model: [{type: dense, units: 1, init: zeros}], loss: bce}' >net.yaml
+    expect_status 2 "$NNTRAIN" net.yaml
+    expect_text stderr "bce needs a target from 0 to 1, but gets 30.5 from y"
+    expect_status 2 "$NNTRAIN" net.yaml data.fields.y.standardize=true
+    expect_status 0 "$NNTRAIN" net.yaml data.fields.y.scale=0.01 'metrics=[bce]' monitor=bce --out run
+    expect_status 0 "$NNTRAIN" eval run --split train 'metrics=[auc]'
+    expect_status 2 "$NNTRAIN" eval run --split train 'metrics=[rmse]'
+    expect_text stderr "write rmse(sigmoid(output), y)"
+    expect_status 0 "$NNTRAIN" eval net.yaml --split train --json data.fields.y.scale=0.01 \
+        'metrics={miss: "mae(sigmoid(output), y)"}'
+    expect_json stdout '.[0].miss - 19.5 | fabs < 1e-4'
+    expect_status 2 "$NNTRAIN" net.yaml data.fields.y.column=flag loss=mse 'metrics=[f1]'
+    expect_text stderr "f1(output - 0.5, y)"
+}

@@ -45,24 +45,18 @@ TEST(pointless_models_are_objected_to)
 
 TEST(a_loss_must_suit_what_its_target_holds)
 {
-    static const float mean = 3;
-    static const float std = 2;
     static const Field targets[] = {
         REAL_FIELD("x", 4),
         LABEL_FIELD("y", 2),
         LABEL_FIELD("grade", 5),
-        {"centred", 1, {1}, .scale = 1, .statistic_count = 1, .mean = &mean, .std = &std},
-        {"scaled", 1, {1}, .scale = 0.01},
     };
     static const struct {
         const char *loss, *objection;
     } cases[] = {
         {"mse", "use bce, or end with a sigmoid"},
         {"huber", "use bce, or end with a sigmoid"},
-        {"bce(output, centred)", "target from 0 to 1"},
         {"mse(sigmoid(output), y)", NULL},
         {"mse(output, grade)", NULL},
-        {"bce(output, scaled)", NULL},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
         test_context("%s", cases[i].loss);

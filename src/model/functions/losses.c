@@ -30,11 +30,11 @@ static Value target_of(Lowering *lw, const Call *call)
 static Value difference(Lowering *lw, const Call *call)
 {
     int classes = lowering_facts(lw, call->args[1])->classes;
-    if (classes > 2)
-        function_check_numbering(lw, call->args[1], call->args[0]);
-    if (!lw->in_metric && classes == 2 &&
-        shapes_alike(ir_shape(lw->graph, call->args[0]), ir_shape(lw->graph, call->args[1])) &&
-        scores_binary_logits(lw, call->args[0]) == call->args[0])
+    bool is_quantity = !lw->in_metric && scores_binary_logits(lw, call->args[0]) == call->args[0];
+    lowering_facts(lw, call->args[0])->is_quantity |= is_quantity;
+    function_check_quantities(lw, call);
+    if (is_quantity && classes == 2 &&
+        shapes_alike(ir_shape(lw->graph, call->args[0]), ir_shape(lw->graph, call->args[1])))
         lowering_object(lw,
                         "%s would train this score towards 0 and 1, but metrics and predict read "
                         "the one score of two classes as a logit; use bce, or end with a sigmoid",
@@ -73,16 +73,6 @@ static Value huber_lower(Lowering *lw, const Call *call)
                             ir_select(g, ir_less(g, size, ir_const(g, delta)), near, far));
 }
 
-/* Whether a field has had a mean taken off. */
-static bool is_centred(Lowering *lw, Value field)
-{
-    const Node *origin = graph_node(lw->graph, lowering_facts(lw, field)->origin);
-    for (int64_t i = 0; origin->op == OP_LITERAL && i < shape_count(origin->shape); i++)
-        if (origin->as.values[i] != 0)
-            return true;
-    return false;
-}
-
 /* -t log s(x) - (1 - t) log(1 - s(x)) = softplus(x) - t x. With weights for the two classes, it is
  * w1 t (softplus(x) - x) + w0 (1 - t) softplus(x). */
 static Value bce_lower(Lowering *lw, const Call *call)
@@ -93,10 +83,8 @@ static Value bce_lower(Lowering *lw, const Call *call)
     if (classes > 2)
         return graph_fail(g, "bce is for two classes, but the labels have %d; use cross_entropy",
                           classes);
-    if (is_centred(lw, call->args[1]))
-        lowering_object(lw,
-                        "bce needs a target from 0 to 1, and has no least value for one that is "
-                        "standardised; remove its 'mean' or 'standardize', or use mse");
+    lowering_facts(lw, call->args[1])->is_chance |= !lw->in_metric;
+    lowering_facts(lw, logits)->is_logit |= !lw->in_metric && logits == call->args[0];
     Value ones = target_of(lw, call);
     Value total = ir_const(g, 1);
     Value weights = target_class_weights(lw, call->args[1]);

@@ -47,8 +47,7 @@ static Value compare_quantities(Lowering *lw, const Call *call, Measure measure)
         return 0;
     Value predicted = call->args[0];
     Value actual = call->args[1];
-    if (lowering_facts(lw, actual)->classes > 2)
-        function_check_numbering(lw, actual, predicted);
+    function_check_quantities(lw, call);
     if (ir_is_const(g, actual, NULL))
         actual = ir_broadcast(g, actual, ir_shape(g, predicted));
     Shape shape = ir_shape(g, actual);
@@ -122,6 +121,13 @@ static Value compare_classes(Lowering *lw, const Call *call, Measure measure)
         comparison.actual = class_indices(lw, call, logits);
         comparison.predicted = likeliest(g, logits);
     } else {
+        Facts scores = *lowering_facts(lw, logits);
+        if (measure != MEASURE_AUC && scores.is_quantity && !scores.is_logit &&
+            scores.target == call->args[1])
+            lowering_object(lw,
+                            "%s reads these scores as logits, but the loss trains them towards 0 "
+                            "and 1; use bce, or write %s(output - 0.5, y)",
+                            call->function->name, call->function->name);
         comparison.actual =
             with_voids(lw, call, logits, ir_less(g, ir_const(g, 0.5), call->args[1]), -1);
         comparison.predicted = unless_nan(g, logits, ir_less(g, ir_const(g, 0), logits));
