@@ -149,9 +149,8 @@ TEST(evaluation_opens_no_library_that_training_does_not)
     CHECK_INT(plan.launches.count, 2);
 }
 
-/* In a net where each layer reads all that came before it: the most parts that one kernel chooses
- * among, each by a test of its index. */
-static int most_parts_read(Arena *arena, int depth, Target target)
+/* Of any one kernel, in a net where each layer reads all that came before it. */
+static int most_loads(Arena *arena, int depth, Target target)
 {
     const char *layers = "{type: conv, filters: 8, kernel: 3, name: all0}, ";
     for (int i = 0; i < depth; i++)
@@ -162,13 +161,13 @@ static int most_parts_read(Arena *arena, int depth, Target target)
     Program program = classifier(arena, arena_format(arena, "%s" HEAD, layers), 8);
     Plan plan;
     Error error;
-    CHECK_OK(plan_compile(arena, program.train, target, 8, &plan, &error), error);
+    CHECK_OK(plan_compile(arena, program.eval, target, 8, &plan, &error), error);
     int most = 0;
     VEC_EACH (step, plan.steps) {
-        int indices = 0;
+        int loads = 0;
         VEC_EACH (instr, step->kernel.instrs)
-            indices += instr->kind == INSTR_INDEX;
-        most = (int)max64(most, indices);
+            loads += instr->kind == INSTR_LOAD;
+        most = (int)max64(most, loads);
     }
     return most;
 }
@@ -177,7 +176,7 @@ TEST(kernels_do_not_grow_with_a_densely_connected_net)
 {
     const Target targets[] = {target_cpu(), target_typical_gpu(PRECISION_BF16, ENGINE_LIBRARY)};
     for (int i = 0; i < COUNT_OF(targets); i++)
-        CHECK_INT(most_parts_read(arena, 16, targets[i]), most_parts_read(arena, 8, targets[i]));
+        CHECK_INT(most_loads(arena, 16, targets[i]), most_loads(arena, 8, targets[i]));
 }
 
 /* The gradient of a maximum looks for it among the elements, so they must read the same in every
