@@ -1,5 +1,6 @@
 #include "sweep/criterion.h"
 
+#include "base/numbers.h"
 #include "train/settings.h"
 
 #include <math.h>
@@ -16,11 +17,18 @@ static bool changes_loss(Arena *arena, const Config *config, const char *key)
 {
     static const char *const sections[] = {"loss", "phases", "class_weights", "data.fields.y",
                                            NULL};
-    const char *name = setting_is_under(key, "vars") ? setting_defined_name(arena, key) : NULL;
-    return is_under_any(key, sections) ||
-           (name &&
-            (setting_uses_var(arena, config, tree_get(config->root, "loss"), name) ||
-             setting_uses_var(arena, config, tree_get(config->root, "class_weights"), name)));
+    static const char *const users[] = {"loss", "phases", "class_weights"};
+    const char *name = setting_defined_name(arena, key);
+    const Tree *outputs = tree_get(config->root, "outputs");
+    bool changes = is_under_any(key, sections);
+    for (int i = 0; name && i < COUNT_OF(users); i++) {
+        const Tree *user = tree_get(config->root, users[i]);
+        changes |= setting_uses_var(arena, config, user, name);
+        for (int k = 0; outputs && k < outputs->count; k++)
+            changes |= setting_mentions(user, outputs->items[k]->key) &&
+                       setting_uses_var(arena, config, outputs->items[k], name);
+    }
+    return changes;
 }
 
 static void warn_of_other_samples(const Coordinator *coordinator)

@@ -186,6 +186,9 @@ test_losses_that_differ_in_kind_are_not_compared() {
     expect_text weighted/report.html "ranked by their last val auc"
     expect_status 0 "$NNTRAIN" eval weighted
     expect_text stderr "the sweep's best run is weighted/class_weights="
+    sweep 0 vars.k=1,0.01 'outputs={logits: output, cost: k * cross_entropy}' loss=cost 'metrics=[auc]' monitor=loss \
+        --out scaled
+    expect_text stderr "vars.k changes the loss"
 }
 
 test_trials_share_data_only_if_it_is_the_same() {
