@@ -142,7 +142,8 @@ static bool monitor_is_redefined(Contrast *contrast)
         contrast->now->program.monitor.restored)
         return true;
     if (has_change_under(contrast, "callbacks.evaluate.samples") ||
-        has_change_under(contrast, "data.generate") || has_change_under(contrast, "test_augment"))
+        has_change_under(contrast, "data.generate") || has_change_under(contrast, "test_augment") ||
+        (is_loss && has_change_under(contrast, "class_weights")))
         return true;
     if (definition &&
         has_change_under(contrast, is_loss ? definition->key
@@ -150,8 +151,11 @@ static bool monitor_is_redefined(Contrast *contrast)
         return true;
     VEC_EACH (change, contrast->changes) {
         const char *used = setting_defined_name(&contrast->arena, change->path);
-        if (used && (setting_mentions(definition, used) || setting_mentions(spec->outputs, used)))
-            return true;
+        const Tree *users[] = {definition, spec->outputs, is_loss ? spec->class_weights : NULL};
+        for (int i = 0; used && i < COUNT_OF(users); i++)
+            if (setting_mentions(users[i], used) ||
+                setting_uses_var(&contrast->arena, &contrast->now->config, users[i], used))
+                return true;
     }
     return false;
 }

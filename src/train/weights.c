@@ -173,6 +173,12 @@ bool weights_resume(const Experiment *experiment, const Checkpoint *checkpoint, 
     Arena *arena = experiment->config.arena;
     Names fresh = {0};
     VEC_EACH (slot, experiment->program.state->slots) {
+        /* A run that drops `ema` goes on from its own weights, and not from their average. */
+        const char *raw = arena_format(arena, "optimizer.weights.%s", slot->name);
+        const Array *own = safetensors_find(&checkpoint->file, raw);
+        if (own && state_find(experiment->program.state, raw) < 0 &&
+            !load(checkpoint->path, slot, own, weights->values, error))
+            return false;
         if (slot->role != SLOT_OPTIMIZER)
             continue;
         const Array *array = safetensors_find(&checkpoint->file, slot->name);

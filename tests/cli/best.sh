@@ -102,7 +102,8 @@ test_it_is_said_when_test_chooses() {
 test_a_new_yardstick_sets_the_old_best_aside() {
     local change
     tiny 0 --out first train.epochs=2 monitor=loss
-    for change in monitor=accuracy 'loss=2 * cross_entropy' callbacks.evaluate.samples=9; do
+    for change in monitor=accuracy 'loss=2 * cross_entropy' callbacks.evaluate.samples=9 \
+        class_weights=balanced; do
         rm -rf run && cp -r first run
         tiny 0 --out run --resume monitor=loss "$change" --json
         expect_text stderr "the search for the best restarts"

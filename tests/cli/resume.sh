@@ -153,6 +153,13 @@ test_the_config_given_now_wins() {
     expect_text stderr "the search for the best restarts"
 }
 
+test_a_run_that_drops_its_average_goes_on_from_its_own_weights() {
+    tiny 0 --out plain
+    tiny 0 --out run train.epochs=1 train.ema=0.9
+    tiny 0 --out run --resume
+    expect_same_tensors plain run
+}
+
 test_another_run_is_refused() {
     tiny 0 --out run train.epochs=1
     cp -r run before
