@@ -1,6 +1,8 @@
 /* The model is NLinear (Zeng et al., 2023), a linear map of each target's past less its last value,
  * beside a small perceptron that sees every column. Both start at zero, so training starts from
- * "nothing will change", and a trend may leave the range that was trained on. */
+ * "nothing will change", and a trend may leave the range that was trained on. Both work in units
+ * of each window's own spread, as in RevIN (Kim et al., 2022), or what they learn from large series
+ * would swamp the forecasts of small ones. */
 #include "draft/forecast.h"
 
 #include "base/numbers.h"
@@ -180,21 +182,24 @@ void recipe_for_forecasts(const Task *task, int64_t samples, Recipe *recipe)
         text_printf(
             layers,
             "  - {type: expr, name: past, value: \"%s\"}  # The target's place among the inputs.\n"
-            "  - {type: expr, value: \"transpose(past - past[-1, :])\"}\n"
+            "  - {type: expr, name: spread, value: \"mean(abs(past - mean(past, axis=0)), axis=0) "
+            "+ 1e-4\"}\n"
+            "  - {type: expr, value: \"transpose((past - past[-1, :]) / spread)\"}\n"
             "  - {type: dense, name: linear, units: %" PRId64 ", init: zeros}\n"
-            "  - {type: expr, value: \"x - mean(x, axis=0)\"}\n",
+            "  - {type: expr, value: \"transpose(layer_norm(transpose(x), 1e-8))\"}\n",
             past, horizon);
     if (task->x->dim[1] > MOST_CHANNELS)
         text_printf(layers, "  - {type: dense, units: %d}\n", MOST_CHANNELS);
-    text_printf(layers,
-                "  - flatten\n"
-                "  - {type: dense, units: width, activation: relu}\n"
-                "  - {type: dropout, rate: 0.3}\n"
-                "  - {type: dense, units: %" PRId64 ", init: zeros}\n"
-                "  - {type: reshape, shape: [%" PRId64 ", %" PRId64 "]}\n%s",
-                horizon * targets, horizon, targets,
-                past ? "  - {type: expr, value: \"past[-1, :] + transpose(linear) + input\"}\n"
-                     : "");
+    text_printf(
+        layers,
+        "  - flatten\n"
+        "  - {type: dense, units: width, activation: relu}\n"
+        "  - {type: dropout, rate: 0.3}\n"
+        "  - {type: dense, units: %" PRId64 ", init: zeros}\n"
+        "  - {type: reshape, shape: [%" PRId64 ", %" PRId64 "]}\n%s",
+        horizon * targets, horizon, targets,
+        past ? "  - {type: expr, value: \"past[-1, :] + spread * (transpose(linear) + input)\"}\n"
+             : "");
 
     recipe->batch_size = clamp64((int64_t)exp2(round(log2((double)samples / 64))), 8, 256);
     int64_t steps = ceil_div(samples, recipe->batch_size);

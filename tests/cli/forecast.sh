@@ -76,6 +76,18 @@ test_a_resume_ends_in_the_same_tensors() {
     expect_same_tensors whole parts
 }
 
+test_a_draft_forecasts_a_small_series_beside_a_large_one() {
+    awk 'BEGIN {
+        print "step,shop,sales"
+        for (i = 0; i < 200; i++)
+            print i ",kiosk," 10 + 2 * (i % 4) "\n" i ",mall," 10000 + 2000 * (i % 4) + i * i * 37 % 501
+    }' >t.csv
+    expect_status 0 "$NNTRAIN" draft t.csv --target sales --forecast 2 -o t.yaml
+    expect_status 0 "$NNTRAIN" t.yaml device=cpu threads=1 train.epochs=20
+    expect_status 0 "$NNTRAIN" predict runs/t t.csv -o next.csv --brief
+    awk -F, '/kiosk/ { near += ($3 - 10 - 2 * ($2 % 4)) ^ 2 < 1 } END { exit near != 2 }' next.csv
+}
+
 test_a_draft_forecasts() {
     sales 1 2 | grep -v 2023-03-05,shop1 >sales.csv
     expect_status 0 "$NNTRAIN" draft sales.csv --target sales --forecast 7 -o sales.yaml
