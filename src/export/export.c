@@ -1,6 +1,7 @@
 #include "export/export.h"
 
 #include "base/memory.h"
+#include "export/columns.h"
 #include "export/translate.h"
 #include "formats/csv.h"
 #include "formats/safetensors.h"
@@ -69,7 +70,10 @@ static const char *add_input(OnnxModel *model, const Field *field, const FieldSp
         dim[2] = field->dim[0];
     }
     const char *x = field->name;
-    onnx_input(model, x, input_type(field), dim, 1 + field->rank);
+    if (columns_need_encoding(field))
+        x = columns_add_input(model, field, dim);
+    else
+        onnx_input(model, x, input_type(field), dim, 1 + field->rank);
     if (input_type(field) != ONNX_FLOAT)
         x = onnx_cast(model, x, ONNX_FLOAT);
     if (options->void_label && field->classes.count && !field->classes.names)

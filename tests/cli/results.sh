@@ -121,6 +121,14 @@ test_exported_weights_score_the_same() {
     expect_text model.onnx "[0,1,2,3,4,5,6,7,8,9]"
 }
 
+test_an_onnx_model_makes_its_own_bins() {
+    "$NNTRAIN" draft "$ROOT/data/auto-mpg.csv" --target mpg -o cars.yaml
+    expect_status 0 "$NNTRAIN" cars.yaml device=cpu train.steps=1 --out run
+    expect_status 0 "$NNTRAIN" export run -o model.onnx
+    # The input's axes: the batch, and six numbers and three origins.
+    LC_ALL=C grep -aqPz 'batch\x0a\x02\x08\x09' model.onnx
+}
+
 test_an_onnx_output_never_has_the_name_of_an_input() {
     tiny 0 --out run model.dense1.name=x train.epochs=1
     expect_status 2 "$NNTRAIN" export run --output x -o model.onnx

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from readers.common import ROOT, Check, Exported, Json, compare, train
+from readers.common import ROOT, Check, Exported, Json, compare, nntrain, train
 
 # A row of the table in tests/model/layers.c: its type, why, options, inputs and the layers before.
 ROW = r'\{"(\w+)",\s*"[^"]*",\s*"([^"]*)",\s*(?:\.inputs = )?ON_(\w+)(?:,\s*"([^"]*)")?\}'
@@ -127,6 +127,31 @@ def check_gaps_and_units(folder: Path) -> None:
     assert compare(train(folder, config), "output")
 
 
+def check_drafted_table(folder: Path) -> None:
+    """Bins, gaps and vectors are encoded by the model, and a date as the manual says."""
+    rng = np.random.default_rng(0)
+    numbers = rng.normal(50, 20, (40, 5)).round(1)
+    numbers[::5, 0] = np.nan
+    days = rng.integers(28, size=40)
+    lines = [
+        f"{row[0]},2024-01-{day + 1:02},{' '.join(map(str, row[1:]))},{'uv'[day % 2]},{day}"
+        for row, day in zip(numbers, days, strict=True)
+    ]
+    table = folder / "rows.csv"
+    table.write_text("\n".join(["size,date,curve,kind,target", *lines, ""]))
+    data = {"path": str(table), "fields": {"x": {"standardize": True, "bins": 4}}}
+    run = train(folder, {"data": data, "model": [{"type": "dense", "units": 1}], "loss": "mse"})
+    nntrain("predict", run, table, "-o", folder / "wanted.npy")
+    model = Exported(run, "output")
+    fitted = model.fields["x"]["columns"][1]["fitted"]
+    trend = (1704067200 + 86400 * days - fitted[1]) / fitted[2]
+    week = 2 * np.pi * (days + 1) / 7  # The year began on a Monday.
+    date = np.stack([trend, np.sin(week), np.cos(week)], axis=1)
+    given = np.hstack([numbers[:, :1], date, numbers[:, 1:], np.eye(2)[days % 2]])
+    found = model({"x": given.astype(np.float32)})
+    np.testing.assert_allclose(found, np.load(folder / "wanted.npy"), 1e-4, 1e-4)
+
+
 def check_padded_steps(folder: Path) -> None:
     """With two tokens, of which one is padding, the samples have many lengths."""
     layers = """{type: embedding, size: 4, padding: 0},
@@ -149,6 +174,7 @@ def checks() -> list[Check]:
         ("layer coverage", check_coverage),
         ("image preprocessing", check_image_preprocessing),
         ("gaps and units", check_gaps_and_units),
+        ("a drafted table", check_drafted_table),
         ("padded steps", check_padded_steps),
         ("noise", check_noise),
         ("views of classes", partial(check_views, "flatten, {type: dense, units: 3}, softmax")),

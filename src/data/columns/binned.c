@@ -98,6 +98,14 @@ static void binned_encode(const FieldColumn *column, double value, float *out)
         *out++ = value >= edge[1] ? 1 : (float)((value - edge[0]) / (edge[1] - edge[0]));
 }
 
+static Ramp binned_ramp(const FieldColumn *column, int index)
+{
+    if (index == 0)
+        return (Ramp){.start = column->fitted[MEAN], .length = column->fitted[SPREAD]};
+    const double *edge = column->fitted + EDGES + index - 1;
+    return (Ramp){.start = edge[0], .length = edge[1] - edge[0], .is_clamped = true};
+}
+
 static const char *binned_describe(Arena *arena, const FieldColumn *column)
 {
     int bins = column->fitted_count - EDGES - 1;
@@ -112,4 +120,5 @@ const ColumnType binned_column = {.name = "binned",
                                   .inherit = binned_inherit,
                                   .width = binned_width,
                                   .encode_number = binned_encode,
-                                  .describe = binned_describe};
+                                  .describe = binned_describe,
+                                  .ramp = binned_ramp};

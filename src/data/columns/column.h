@@ -25,6 +25,13 @@ typedef enum {
     EVIDENCE_PURPOSE, /* the column's name or use, and cells that agree */
 } Evidence;
 
+/* A value that is (input - start) / length, of the cell's `input`th number. */
+typedef struct {
+    int input;
+    double start, length;
+    bool is_clamped; /* to run from 0 to 1 */
+} Ramp;
+
 /* The training rows of a column that has been read. */
 typedef struct {
     const DataContext *cx;
@@ -57,6 +64,8 @@ typedef struct {
     bool (*encode_word)(const FieldColumn *column, WordIndex *index, const char *word, float *out);
     /* For `check`: what was fitted. May be NULL. */
     const char *(*describe)(Arena *arena, const FieldColumn *column);
+    /* How an exported model computes that value of the encoding. NULL leaves it to the caller. */
+    Ramp (*ramp)(const FieldColumn *column, int index);
 } ColumnType;
 
 /* The `inherit` of a type whose values stand for its `words`. */

@@ -109,6 +109,11 @@ static bool vector_encode(const FieldColumn *column, WordIndex *index, const cha
     return true;
 }
 
+static Ramp vector_ramp(const FieldColumn *column, int index)
+{
+    return (Ramp){index, column->fitted[MEAN], .length = column->fitted[SPREAD]};
+}
+
 static const char *vector_describe(Arena *arena, const FieldColumn *column)
 {
     return arena_format(arena, "%d numbers", column->width);
@@ -120,4 +125,5 @@ const ColumnType vector_column = {.name = "vector",
                                   .fit = vector_fit,
                                   .width = vector_width,
                                   .encode_word = vector_encode,
-                                  .describe = vector_describe};
+                                  .describe = vector_describe,
+                                  .ramp = vector_ramp};
