@@ -37,23 +37,43 @@ static bool needs_flag(const Fitting *fitting)
     return gaps >= LEAST_FLAGGED;
 }
 
-/* The same column in the run that the weights come from, or NULL. The search begins at `from`. */
-static const FieldColumn *find_inherited(const DataContext *cx, const Field *field,
-                                         const FieldColumn *column, int *from)
+/* The columns of the same input in the run that the weights come from. */
+typedef struct {
+    const FieldColumn *columns;
+    Table places; /* by name */
+    const FieldColumn *last_found;
+} Heritage;
+
+static Heritage heritage_of(const DataContext *cx, const FieldLoad *load)
 {
-    int index = fields_find(cx->request->inherited, field->name);
-    const Field *then = index < 0 ? NULL : &cx->request->inherited.items[index];
-    for (int i = 0; then && column->name && i < then->column_count; i++) {
-        int place = (*from + i) % then->column_count;
-        const FieldColumn *other = &then->columns[place];
-        if (other->name && !strcmp(other->name, column->name) &&
-            !strcmp(other->type, column->type) &&
-            column_type_find(other->type)->width(other) >= 0) {
-            *from = place;
-            return other;
-        }
-    }
-    return NULL;
+    Heritage heritage = {.places.arena = cx->scratch};
+    int index = fields_find(cx->request->inherited, load->field->name);
+    if (index < 0 || load_is(load, "y") || names_contain(cx->request->chances, load->field->name))
+        return heritage;
+    const Field *field = &cx->request->inherited.items[index];
+    heritage.columns = field->columns;
+    for (int i = 0; i < field->column_count; i++)
+        if (field->columns[i].name)
+            table_intern(&heritage.places, field->columns[i].name, strlen(field->columns[i].name),
+                         i);
+    return heritage;
+}
+
+/* False if the column comes in another order than it did. */
+static bool inherit(Heritage *heritage, const ColumnType *type, FieldColumn *column)
+{
+    int place = column->name ? table_get(&heritage->places, column->name, strlen(column->name))
+                             : TABLE_ABSENT;
+    const FieldColumn *earlier = place == TABLE_ABSENT ? NULL : &heritage->columns[place];
+    if (!earlier || strcmp(earlier->type, column->type) != 0 || type->width(earlier) < 0)
+        return true;
+    if (heritage->last_found && earlier < heritage->last_found)
+        return false;
+    heritage->last_found = earlier;
+    column->flags_gaps = earlier->flags_gaps;
+    if (type->inherit)
+        type->inherit(earlier, column);
+    return true;
 }
 
 static bool fit_columns(const DataContext *cx, FieldLoad *load, const Source *source,
@@ -67,8 +87,7 @@ static bool fit_columns(const DataContext *cx, FieldLoad *load, const Source *so
         rows.samples = places;
     }
     int64_t first = 0;
-    int place = 0;
-    bool is_target = load_is(load, "y") || names_contain(cx->request->chances, field->name);
+    Heritage heritage = heritage_of(cx, load);
     for (int i = 0; i < field->column_count; i++) {
         FieldColumn *column = (FieldColumn *)&field->columns[i];
         const ColumnType *type = column_type_find(column->type);
@@ -80,16 +99,12 @@ static bool fit_columns(const DataContext *cx, FieldLoad *load, const Source *so
                            cells->codes ? count_uses(cx, cells, rows) : NULL};
         if (type->fit)
             type->fit(&fitting, column);
-        int before = place;
-        const FieldColumn *inherited = is_target ? NULL : find_inherited(cx, field, column, &place);
-        if (place < before)
+        column->flags_gaps = needs_flag(&fitting);
+        if (!inherit(&heritage, type, column))
             return context_fail(cx,
                                 "%s has the column '%s' later than the run of 'weights' had it; "
                                 "list the columns in that run's order in data.fields.%s.columns",
                                 source->name, column->name, field->name);
-        if (inherited && type->inherit)
-            type->inherit(inherited, column);
-        column->flags_gaps = inherited ? inherited->flags_gaps : needs_flag(&fitting);
         column->width = type->width(column) + column->flags_gaps;
         first += column->width;
         if (first > FIELD_MAX_SIZE)
