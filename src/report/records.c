@@ -2,7 +2,7 @@
 
 #include "base/numbers.h"
 #include "config/resolved.h"
-#include "train/checkpoint.h"
+#include "train/experiment.h"
 #include "train/run_dir.h"
 
 #include <stdlib.h>
@@ -74,6 +74,22 @@ static void make_names_differ(Arena *arena, Records *records)
             run->name = run->path;
 }
 
+/* A run of format 1 minimised any metric of one's own, but need not be ranked so. */
+static const char *monitor_of(Arena *arena, const Checkpoint *checkpoint)
+{
+    const char *monitor = checkpoint->progress.standing.monitor;
+    Experiment experiment = {0};
+    Watch watch;
+    Error ignored;
+    if (checkpoint_began(&checkpoint->info) > 1 || !watch_parse(arena, monitor, &watch) ||
+        !experiment_read_stored(&experiment, arena, checkpoint, (Overrides){0}, &ignored))
+        return monitor;
+    experiment.spec.monitor.mode = MONITOR_AUTO;
+    watch.maximize |=
+        experiment_build(&experiment, &ignored) && experiment.program.monitor.maximize;
+    return watch_text(arena, watch);
+}
+
 /* As in "max test accuracy", from the first checkpoint that can be read. */
 static const char *find_monitor(Arena *arena, const Records *records)
 {
@@ -84,7 +100,7 @@ static const char *find_monitor(Arena *arena, const Records *records)
         Error ignored;
         if (checkpoint_read(&scratch, path_join(&scratch, records->runs.items[i].path, RUN_LAST),
                             &checkpoint, NULL, &ignored))
-            monitor = arena_string(arena, checkpoint.progress.standing.monitor);
+            monitor = arena_string(arena, monitor_of(&scratch, &checkpoint));
         arena_free(&scratch);
     }
     return monitor ? monitor : "";

@@ -138,8 +138,9 @@ static bool monitor_is_redefined(Contrast *contrast)
     const Tree *metric = tree_get(spec->metrics, name);
     bool is_loss = !metric && !setting_mentions(spec->metrics, name);
     const Tree *definition = !is_loss ? metric : spec->loss ? spec->loss : spec->phases;
-    if (contrast->checkpoint->progress.standing.in_network_units &&
-        contrast->now->program.monitor.restored)
+    const Progress *saved = &contrast->checkpoint->progress;
+    if (saved->standing.in_network_units && contrast->now->program.monitor.restored &&
+        steering_end(contrast->now, saved) == STOP_NONE)
         return true;
     if (has_change_under(contrast, "callbacks.evaluate.samples") ||
         has_change_under(contrast, "data.generate") || has_change_under(contrast, "test_augment") ||
