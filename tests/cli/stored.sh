@@ -136,7 +136,7 @@ test_a_sweep_is_ranked_the_right_way_up() {
     cp -r grid/trial twin
     sed -i 's/"percent":[0-9.]*/"percent":1/g' twin/metrics.jsonl
     expect_status 0 "$NNTRAIN" report twin grid/trial -o both.html
-    expect_text both.html "of trial on "
+    expect_text both.html "c0'></i>trial<"
     expect_status 0 "$NNTRAIN" sweep configs/stopped.yaml --out grid --resume
     expect_json grid/best.json '.[0] | .metric == "percent" and .mode == "max"'
 }
