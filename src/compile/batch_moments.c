@@ -105,7 +105,7 @@ static bool find_known_shift(Rewriter *r, Value source, Value *shift)
     if (bias.batched || shape_count(bias) != channels.dim[0] ||
         shape_channels(bias) != channels.dim[0])
         return false;
-    *shift = ir_reshape(r->g, r->copies[added->in[0]], channels);
+    *shift = ir_reshape(r->g, rewriter_operand(r, added->in[0]), channels);
     return true;
 }
 
@@ -116,7 +116,7 @@ static Value pixel_mean(Rewriter *r, Value source)
     Graph *g = r->g;
     const Node *node = graph_node(r->source, source);
     Shape channels = SHAPE(shape_channels(node->shape));
-    Value pixel = r->copies[source];
+    Value pixel = rewriter_operand(r, source);
     for (int axis = 0; axis < node->shape.rank - 1; axis++)
         pixel = ir_slice(g, pixel, axis, node->shape.dim[axis] / 2, node->shape.dim[axis] / 2 + 1);
     return ir_batch_mean(g, ir_reshape(g, pixel, channels), 0);
@@ -176,7 +176,7 @@ void rewrite_batch_moments(Rewriter *r, const Composite *moments)
             return;
         shift = pixel_mean(r, moments->in[0]);
     }
-    Value x = r->copies[moments->in[0]];
+    Value x = rewriter_operand(r, moments->in[0]);
     Value d = shift ? ir_sub(g, x, shift) : x;
     Value mean = channel_mean(r, moments, d);
     Value square = channel_mean(r, moments, ir_mul(g, d, d));

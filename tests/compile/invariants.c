@@ -95,6 +95,14 @@ static Graph *maximum_of_a_repeat(Arena *arena)
     return g;
 }
 
+static Graph *moments_of_a_shared_image(Arena *arena)
+{
+    Sketch s = sketch_new(arena);
+    Moments moments = ir_batch_moments(s.g, sketch_input(&s, SHAPE(4, 4, 3)));
+    graph_output(s.g, "variance", moments.variance);
+    return s.g;
+}
+
 static const struct {
     const char *why;
     Graph *(*make)(Arena *arena);
@@ -104,6 +112,7 @@ static const struct {
     {"sums that could share a kernel do not outgrow its shared memory", many_sums_of_one_value},
     {"nor do maxima outnumber the bits that mark them", many_maxima_of_one_value},
     {"a gradient finds the maximum in the value that was repeated", maximum_of_a_repeat},
+    {"a rule finds an operand that the decomposition looked through", moments_of_a_shared_image},
 };
 
 TEST(of_awkward_graphs)
