@@ -83,6 +83,28 @@ static bool add_split(const DataContext *cx, SplitId split, SplitTables tables, 
     return true;
 }
 
+static bool is_chosen(const SplitTables *splits, const char *path)
+{
+    for (const SplitTables *split = splits; split < splits + SPLIT_COUNT; split++)
+        if ((split->inputs.path && !strcmp(split->inputs.path, path)) ||
+            (split->labels.path && !strcmp(split->labels.path, path)))
+            return true;
+    return false;
+}
+
+/* A competition's example of a submission is plainly no data. */
+static void note_unused(const DataContext *cx, const Listing *listing, const SplitTables *splits)
+{
+    Names unused = {0};
+    VEC_EACH (name, listing->files)
+        if (role_is_table(*name) && !strcasestr(*name, "submission") &&
+            !is_chosen(splits, listing_path(cx->scratch, listing, *name)))
+            VEC_PUSH(cx->scratch, unused, *name);
+    if (unused.count && !cx->spec->splits[SPLIT_VAL] && !cx->spec->splits[SPLIT_TEST])
+        context_note(cx, "%s: passed over %s; data.val and data.test can name a split's file",
+                     listing->path, names_text(cx->scratch, unused));
+}
+
 bool split_tables_layout(const DataContext *cx, const Listing *listing, bool may_descend,
                          Found *found)
 {
@@ -101,8 +123,10 @@ bool split_tables_layout(const DataContext *cx, const Listing *listing, bool may
         for (SplitId split = 0; is_whole && split < SPLIT_COUNT; split++)
             if (!add_split(cx, split, splits[split], in_pairs, found))
                 return false;
-        if (is_whole)
+        if (is_whole) {
+            note_unused(cx, listing, splits);
             break;
+        }
     }
     return true;
 }
