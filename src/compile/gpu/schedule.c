@@ -8,6 +8,9 @@
 #include "compile/passes.h"
 
 enum { LEAST_FETCHED_ELEMENTS = 8 * RESIDENT_THREADS };
+/* One more launch is little beside this many phases, and the time to lay out a launch grows with
+ * the square of its length. */
+enum { MOST_PHASES = 512 };
 
 /* For each step, whether some step on the batch's rows waits for it. */
 static bool *find_awaited(Compiler *c, const int *writers)
@@ -77,6 +80,10 @@ static void schedule_step(Compiler *c, Step *step, const int *writers, int floor
         }
         if (follows && writer->wave == step->wave)
             phase = (int)max64(phase, writer->mapping.phase + 1);
+    }
+    if (phase >= MOST_PHASES) {
+        step->wave++;
+        phase = earliest;
     }
     step->mapping.phase = phase == 0 && is_worth_fetching(c, step, writers) ? 1 : phase;
 }
