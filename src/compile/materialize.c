@@ -21,15 +21,17 @@ enum {
     STATISTIC_WORK = 10,  /* for a norm's statistic: see is_shared_by_lanes */
     TAP_WORK = 96,        /* for each element of an image, over all the patches that hold it */
     CHEAP_JOINS = 3,      /* for a value that is read more than once */
+    MAX_TRANSPOSES = 6,   /* for anything, even a view */
     MAX_WORK = 256,       /* for anything, which bounds how deep the translation recurses */
 };
 
 /* The cost of computing one element from what is in memory. */
 typedef struct {
-    int64_t work; /* instructions, roughly */
-    double bytes; /* loaded, not counting what a broadcast repeats */
-    int joins;    /* concats, each of which evaluates both its parts and keeps one */
-    bool is_view; /* no arithmetic at all */
+    int64_t work;   /* instructions, roughly */
+    double bytes;   /* loaded, not counting what a broadcast repeats */
+    int joins;      /* concats, each of which evaluates both its parts and keeps one */
+    int transposes; /* in a row, each of which may double the size of an index's expression */
+    bool is_view;   /* no arithmetic at all */
 } Cost;
 
 typedef struct {
@@ -142,7 +144,8 @@ static Cost inline_cost(const Graph *g, const Node *node, const Cost *costs)
         const Cost *input = &costs[node->in[i]];
         cost.work += fan_in(g, node) * input->work;
         cost.is_view &= input->is_view;
-        cost.joins = node->op == OP_CONCAT ? cost.joins + input->joins : 0;
+        cost.joins += node->op == OP_CONCAT ? input->joins : 0;
+        cost.transposes = (int)max64(cost.transposes, input->transposes);
         if (node->op == OP_BROADCAST)
             continue;
         double ratio =
@@ -150,6 +153,7 @@ static Cost inline_cost(const Graph *g, const Node *node, const Cost *costs)
         cost.bytes += input->bytes * (op_kind(node->op) == OP_KIND_VIEW && ratio > 1 ? 1 : ratio);
     }
     cost.joins += node->op == OP_CONCAT;
+    cost.transposes += node->op == OP_TRANSPOSE;
     return cost;
 }
 
@@ -169,7 +173,7 @@ static bool is_worth_storing(const Plan *plan, const Node *node, Cost cost, Uses
     int64_t count = shape_count(node->shape);
     /* An exact value must be computed only once. Two copies of its code might round differently,
      * since NVRTC fuses multiplications with additions as it likes. */
-    if (cost.work > MAX_WORK || (uses.exact && !cost.is_view))
+    if (cost.work > MAX_WORK || cost.transposes > MAX_TRANSPOSES || (uses.exact && !cost.is_view))
         return true;
     if (uses.taps && !cost.is_view && cost.work * uses.taps > TAP_WORK * count)
         return true;

@@ -103,6 +103,16 @@ static Graph *moments_of_a_shared_image(Arena *arena)
     return s.g;
 }
 
+static Graph *many_shuffles(Arena *arena)
+{
+    Sketch s = sketch_new(arena);
+    Value x = sketch_field(&s, SHAPE(6, 10), STORAGE_F32);
+    for (int i = 0; i < 100; i++)
+        x = ir_reshape(s.g, ir_transpose_matrices(s.g, x), SHAPE(6, 10));
+    graph_output(s.g, "shuffled", x);
+    return s.g;
+}
+
 static const struct {
     const char *why;
     Graph *(*make)(Arena *arena);
@@ -113,6 +123,7 @@ static const struct {
     {"nor do maxima outnumber the bits that mark them", many_maxima_of_one_value},
     {"a gradient finds the maximum in the value that was repeated", maximum_of_a_repeat},
     {"a rule finds an operand that the decomposition looked through", moments_of_a_shared_image},
+    {"an index does not double in size with each of many shuffles", many_shuffles},
 };
 
 TEST(of_awkward_graphs)
