@@ -144,6 +144,14 @@ bool load_is(const FieldLoad *load, const char *name)
     return strcmp(load->field->name, name) == 0;
 }
 
+const Field *load_inherited(const DataContext *cx, const FieldLoad *load)
+{
+    const DataRequest *request = cx->request;
+    int index = fields_find(request->inherited, load->field->name);
+    bool is_target = load_is(load, "y") || names_contain(request->chances, load->field->name);
+    return index < 0 || is_target ? NULL : &request->inherited.items[index];
+}
+
 FieldLoad *loads_find(FieldLoads loads, const char *name)
 {
     VEC_EACH (load, loads)

@@ -102,6 +102,8 @@ void loads_set_aside(const DataContext *cx, FieldLoads loads, SplitId split, con
 Split loads_split(const DataContext *cx, FieldLoads loads, SplitId split, int64_t count);
 
 bool load_is(const FieldLoad *load, const char *name);
+/* The same input in the run that the weights come from; NULL if there is none, or for a target. */
+const Field *load_inherited(const DataContext *cx, const FieldLoad *load);
 /* The samples that its sources have in a split. */
 int64_t load_count(const FieldLoad *load, SplitId split);
 /* Sets `rows` from sources that are arrays of the field's rows. Where a split has only one, its

@@ -58,6 +58,33 @@ static bool measure_statistics(const DataContext *cx, Field *field, const void *
     return true;
 }
 
+static bool have_same_columns(const Field *one, const Field *other)
+{
+    if (!one->column_count || one->column_count != other->column_count)
+        return false;
+    for (int i = 0; i < one->column_count; i++) {
+        const FieldColumn *a = &one->columns[i];
+        const FieldColumn *b = &other->columns[i];
+        if (a->width != b->width || strcmp(a->name ? a->name : "", b->name ? b->name : "") != 0)
+            return false;
+    }
+    return true;
+}
+
+/* The weights of an earlier run expect a table's inputs as that run standardised them. */
+static bool inherit_statistics(const DataContext *cx, const FieldLoad *load)
+{
+    Field *field = load->field;
+    const Field *earlier = load_inherited(cx, load);
+    if (!earlier || !have_same_columns(field, earlier) || earlier->scale != field->scale ||
+        earlier->statistic_count != field_channels(field))
+        return false;
+    field->statistic_count = earlier->statistic_count;
+    field->mean = earlier->mean;
+    field->std = earlier->std;
+    return true;
+}
+
 static bool spread_stated(const DataContext *cx, const FieldLoad *load, const char *key,
                           NumberList stated, const float **out)
 {
@@ -113,7 +140,7 @@ bool statistics_fit(const DataContext *cx, const FieldLoad *load, int64_t count)
          names_contain(cx->request->chances, field->name)))
         sum_labels(cx, field, rows, count);
     if (options->standardize)
-        return measure_statistics(cx, field, rows, count);
+        return inherit_statistics(cx, load) || measure_statistics(cx, field, rows, count);
     field->statistic_count = (int)max64(options->mean.count, options->std.count);
     return spread_stated(cx, load, "mean", options->mean, &field->mean) &&
            spread_stated(cx, load, "std", options->std, &field->std);

@@ -183,6 +183,18 @@ test_weights_bring_their_scaling_to_eval() {
     expect_json stdout '.[0].accuracy == 1'
 }
 
+test_weights_keep_the_scaling_of_their_inputs() {
+    printf '%s\n' age,label 10,0 20,0 30,1 40,1 >first.csv
+    printf '%s\n' age,label 28,1 30,1 40,1 90,1 20,0 >older.csv
+    echo '{device: cpu, data: {path: first.csv, fields: {x: {standardize: true}}}, metrics: [accuracy],
+        model: [{type: dense, units: 2}], loss: cross_entropy, optimizer: {type: adam, lr: 0.1},
+        train: {epochs: 50}}' >table.yaml
+    expect_status 0 "$NNTRAIN" table.yaml --out first
+    expect_status 0 "$NNTRAIN" table.yaml weights=first data.path=older.csv data.test=first.csv \
+        optimizer.lr=1e-9 --json
+    expect_json stdout '.[-1].metrics.test.accuracy == 1'
+}
+
 test_weights_keep_their_categories_and_words() {
     printf '%s\n' town,age,label Bern,1,1 Oslo,1,0 Rome,1,1 >first.csv
     printf '%s\n' town,age,label Oslo,1,0 Rome,1,1 Aarau,1,1 Wien,1,1 >other.csv

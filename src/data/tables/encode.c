@@ -47,10 +47,9 @@ typedef struct {
 static Heritage heritage_of(const DataContext *cx, const FieldLoad *load)
 {
     Heritage heritage = {.places.arena = cx->scratch};
-    int index = fields_find(cx->request->inherited, load->field->name);
-    if (index < 0 || load_is(load, "y") || names_contain(cx->request->chances, load->field->name))
+    const Field *field = load_inherited(cx, load);
+    if (!field)
         return heritage;
-    const Field *field = &cx->request->inherited.items[index];
     heritage.columns = field->columns;
     for (int i = 0; i < field->column_count; i++)
         if (field->columns[i].name)
