@@ -65,7 +65,7 @@ bool utf8_is_control(uint32_t c)
 
 const char *utf8_repair_bytes(Arena *arena, const char *text, size_t size)
 {
-    char *copy = arena_copy(arena, text, size + 1);
+    char *copy = arena_substring(arena, text, size);
     for (size_t i = 0; i < size; i++)
         if (!copy[i])
             copy[i] = '\xff'; /* which is never UTF-8 */

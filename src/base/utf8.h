@@ -14,7 +14,7 @@ int utf8_length(const char *text);
 size_t utf8_valid_length(const char *text, size_t size);
 /* A copy with U+FFFD for each byte that is not UTF-8, as in a file's name from an older system. */
 const char *utf8_repair(Arena *arena, const char *text);
-/* The same for so many bytes, which a NUL follows. A NUL among them is replaced too. */
+/* The same for so many bytes. A NUL among them is replaced too. */
 const char *utf8_repair_bytes(Arena *arena, const char *text, size_t size);
 /* Whether a character could steer a terminal, start a line or turn text round. */
 bool utf8_is_control(uint32_t c);

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { LONGEST_CHARACTER = 4 };
 
@@ -44,8 +45,9 @@ static bool open_backend(Invocation *invocation, const LoadedModel *model, Gener
            backend->ops->write_state(backend, model->weights.values, error);
 }
 
-/* Shows the text from `shown` on, but for a character whose last bytes may be still to come. */
-static size_t show(const Text *text, size_t shown, bool is_complete)
+/* Shows the text from `shown` on, but for a character whose last bytes may be still to come.
+ * Only a model of bytes may write what is not UTF-8. */
+static size_t show(const Field *field, const Text *text, size_t shown, bool is_complete)
 {
     size_t end = text->length;
     for (size_t back = 1; !is_complete && back < LONGEST_CHARACTER && back <= end - shown; back++) {
@@ -55,7 +57,12 @@ static size_t show(const Text *text, size_t shown, bool is_complete)
             break;
         }
     }
-    terminal_put_text((Bytes){(const uint8_t *)text_string(text) + shown, end - shown});
+    Bytes part = {(const uint8_t *)text_string(text) + shown, end - shown};
+    if (field->tokenizer) {
+        const char *repaired = utf8_repair_bytes(text->arena, text_string(text) + shown, part.size);
+        part = (Bytes){(const uint8_t *)repaired, strlen(repaired)};
+    }
+    terminal_put_text(part);
     return end;
 }
 
@@ -78,11 +85,12 @@ static bool write_text(Invocation *invocation, const char *prompt, Generator *ge
 {
     Text text = {.arena = invocation->arena};
     text_puts(&text, prompt);
+    const Field *field = generator->generation->field;
     size_t shown = 0;
     bool ok = true;
     while (ok && !generator->ended && !ferror(stdout)) {
         if (!invocation->json)
-            shown = show(&text, shown, false);
+            shown = show(field, &text, shown, false);
         ok = generator_next(generator, &text, error);
     }
     if (invocation->json) {
@@ -91,7 +99,7 @@ static bool write_text(Invocation *invocation, const char *prompt, Generator *ge
         return ok;
     }
     text_puts(&text, "\n");
-    show(&text, shown, true);
+    show(field, &text, shown, true);
     return ok;
 }
 

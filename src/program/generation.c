@@ -42,6 +42,12 @@ const Field *generation_field(const Program *program, Error *error)
     return NULL;
 }
 
+static bool is_causal(const Builder *b)
+{
+    Lowering *survey = b->program->source->survey;
+    return steps_is_causal(survey, scope_find(survey, b->request.output));
+}
+
 static bool find_output(Builder *b, Error *error)
 {
     int y = fields_find(b->program->fields, "y");
@@ -57,11 +63,15 @@ static bool find_output(Builder *b, Error *error)
         for (int i = 0; i < b->program->fields.count; i++)
             reads_more |= prediction.reads[i] && &b->program->fields.items[i] != b->field;
         b->scores_each_step = shape.rank == 2 && shape.dim[0] == b->field->dim[0];
-        bool scores_last = shape.rank == 1 && y >= 0 && b->program->fields.items[y].is_next_token;
+        bool learns_next = y >= 0 && b->program->fields.items[y].is_next_token;
+        bool scores_last = shape.rank == 1 && learns_next;
         if (!reads_more && (b->scores_each_step || scores_last) &&
             shape_channels(shape) >= b->field->classes.count) {
             b->request.output = *name;
-            return true;
+            return learns_next || is_causal(b) ||
+                   error_set(error, STATUS_INPUT,
+                             "this model is not causal: like BERT, it scores the tokens that it "
+                             "reads and not the next one, so it cannot write text");
         }
     }
     return error_set(error, STATUS_INPUT,
@@ -138,8 +148,7 @@ static Lowering *begin(const Builder *b)
  * The graph then fails, or has scores of another shape, and is not used. */
 static Lowering *build_stepper(const Builder *b)
 {
-    Lowering *survey = b->program->source->survey;
-    if (!b->scores_each_step || !steps_is_causal(survey, scope_find(survey, b->request.output)))
+    if (!b->scores_each_step || !is_causal(b))
         return NULL;
     Lowering *lw = begin(b);
     Graph *g = lw->graph;
