@@ -100,8 +100,8 @@ Answer answer_of(const Answers *answers, int64_t row, const float *values)
     const Forecasts *forecasts = &answers->forecasts;
     int64_t ending = input - (answers->inputs - forecasts->beyond);
     answer.series = forecasts->series ? forecasts->series[input] : NULL;
-    answer.is_beyond = answers->is_forecast && ending >= 0;
-    if (answer.is_beyond && forecasts->times)
+    answer.is_beyond = ending >= 0;
+    if (answer.is_beyond && answers->is_forecast && forecasts->times)
         answer.times = forecasts->times + ending * answers->prediction.target->dim[0];
     if (answers->classes && answer.is_finite) {
         answer.likeliest = prediction_class(&answers->prediction, values);

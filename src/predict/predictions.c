@@ -58,6 +58,8 @@ static bool begin_csv(PredictionFile *file, Error *error)
     }
     if (!file->brief || (!answers->ids && !answers->sources))
         csv_put_text(csv, "index");
+    if (answers->forecasts.series)
+        csv_put_text(csv, answers->forecasts.series_name);
     if (answers->ids)
         csv_put_text(csv, id_heading(file));
     if (answers->folds)
@@ -99,8 +101,13 @@ static void append_csv(PredictionFile *file, const Answer *answer)
         forecast_csv_append(csv, answers, answer, file->brief);
         return;
     }
+    /* Of a series, an output such as quantiles is wanted beyond the table's end too. */
+    if (file->brief && answers->forecasts.beyond && !answer->is_beyond)
+        return;
     if (!file->brief || (!answer->id && !answer->source))
         csv_put_number(csv, (double)answer->index);
+    if (answer->series)
+        csv_put_text(csv, answer->series);
     if (answer->id)
         csv_put_text(csv, answer->id);
     if (answers->folds)

@@ -53,6 +53,8 @@ test_each_series_gets_its_own() {
     expect_status 0 "$NNTRAIN" predict run sales.csv -o next.csv --brief
     awk -F, -v OFS=, 'NR > 1 { $3 = int($3 / 10 + 0.5) * 10 } 1' next.csv | tr -d '"' | tr '\n' ' ' >rounded
     expect_text rounded "shop,day,sales shop1,2024-01-01,1010 shop1,2024-01-02,1020 shop1,2024-01-03,1030 shop2,2024-01-01,2010 "
+    expect_status 0 "$NNTRAIN" predict run sales.csv 'outputs.band=concat(0 * output, 0 * output + 1)' -o band.csv --brief
+    [[ $(cut -d, -f1,2,8 band.csv | tr -d '"' | xargs) == "shop,day,band_5 shop1,2023-12-31,1 shop2,2023-12-31,1" ]]
 }
 
 test_nothing_sees_the_future() {
