@@ -88,12 +88,27 @@ static bool check_channels_last(const DataContext *cx, const FieldLoad *load, co
     return true;
 }
 
+/* Whoever shrinks the shape to train faster may not see that `resize` has to shrink with it. */
+static void note_narrow_crop(const DataContext *cx, const FieldLoad *load)
+{
+    int side = load->options->framing.shorter_side;
+    const Field *field = load->field;
+    if (field->rank >= 2 && 4 * max64(field->dim[0], field->dim[1]) < 3 * (int64_t)side)
+        context_note(cx,
+                     "%s is only the middle %d by %d pixels of images whose shorter side is %d; "
+                     "to see more of them, lower data.fields.%s.resize",
+                     field->name, (int)field->dim[1], (int)field->dim[0], side, field->name);
+}
+
 bool shape_settle(const DataContext *cx, FieldLoad *load)
 {
     Field *field = load->field;
     const Source *first = load->sources.items[0];
-    if (load->options->shape.count)
-        return shape_take_stated(cx, load) && check_channels_last(cx, load, first);
+    if (load->options->shape.count) {
+        bool ok = shape_take_stated(cx, load) && check_channels_last(cx, load, first);
+        note_narrow_crop(cx, load);
+        return ok;
+    }
     if (first->kind == SOURCE_IMAGES && !load->categorical) {
         Raster size = load->files;
         field->rank = 3;

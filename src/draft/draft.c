@@ -343,10 +343,9 @@ bool draft_make(Arena *arena, const DraftRequest *request, EventSink sink, const
         return false;
     if (!request->path || is_corpus)
         return draft_whole(&drafter, yaml, error);
-    if (!load(&drafter, error))
+    if (!load(&drafter, error) ||
+        !task_find(arena, &drafter.reading.dataset, &drafter.reading.spec, &drafter.task, error))
         return prose_advise(arena, request, error);
-    if (!task_find(arena, &drafter.reading.dataset, &drafter.reading.spec, &drafter.task, error))
-        return false;
 
     if (!choose_recipe(&drafter, error))
         return false;
