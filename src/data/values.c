@@ -46,13 +46,13 @@ static void settle_file_storage(FieldLoad *load)
     field->scale = load->options->scale != 0 ? load->options->scale : 1.0 / field->white;
 }
 
-/* A mask or a piano roll, saved as bytes of 0 and 1 for bce, is no dark image. */
+/* A mask or a piano roll, saved as bytes of 0 and 1 for a target, is no dark image. */
 static bool is_of_flags(const DataContext *cx, const FieldLoad *load)
 {
     const Array *array = &load->sources.items[0]->array;
     if (array->type == ELEMENT_BOOL)
         return true;
-    bool is_binary = names_contain(cx->request->chances, load->field->name);
+    bool is_binary = !load_is(load, "x") || names_contain(cx->request->chances, load->field->name);
     int64_t count = array_span(array, 0);
     for (int64_t i = 0; is_binary && i < count; i++)
         is_binary = ((const uint8_t *)array->data)[i] <= 1;

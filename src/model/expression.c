@@ -2,6 +2,7 @@
 
 #include "base/suggest.h"
 #include "model/network.h"
+#include "model/operands.h"
 #include "model/padding.h"
 #include "model/scope.h"
 #include "model/scores.h"
@@ -91,48 +92,13 @@ static Value apply_operator(Lowering *lw, ExprKind kind, const Value *args)
     }
 }
 
-/* A field of [height, width], such as a mask, meets an image pixel by pixel. Broadcasting would
- * line its width up with the channels. */
-static Value as_image_beside(Lowering *lw, Value x, Value other)
-{
-    Graph *g = lw->graph;
-    Shape shape = ir_shape(g, x);
-    Shape image = ir_shape(g, other);
-    if (!lowering_facts(lw, x)->field || shape.rank != 2 || image.rank != 3 || image.dim[2] != 1 ||
-        shape.dim[0] != image.dim[0] || shape.dim[1] != image.dim[1])
-        return x;
-    Value pixels = ir_reshape(g, x, image);
-    target_pass_counted(lw, x, pixels);
-    return pixels;
-}
-
-/* `y - output`, of [7, 1] and [7], would take every output from every target. */
-static void check_difference(Lowering *lw, const Value *args, Value result)
-{
-    Graph *g = lw->graph;
-    Shape left = ir_shape(g, args[0]);
-    Shape right = ir_shape(g, args[1]);
-    bool has_one_field = !lowering_facts(lw, args[0])->field != !lowering_facts(lw, args[1])->field;
-    if (has_one_field && shapes_alike(left, right) &&
-        shape_count(ir_shape(g, result)) > shape_count(left) &&
-        graph_node(g, args[0])->in[0] != args[1] && graph_node(g, args[1])->in[0] != args[0])
-        lowering_object(lw,
-                        "the shapes %s and %s broadcast to %s, so each element would be taken from "
-                        "all the others; reshape one to match",
-                        shape_text(g->arena, left), shape_text(g->arena, right),
-                        lowering_shape_text(lw, result));
-}
-
 static Value lower_arithmetic(Lowering *lw, const Expr *expr)
 {
     Value *args = lower_arguments(lw, expr, expr->count);
-    for (int i = 0; i < expr->count; i++) {
+    for (int i = 0; i < expr->count; i++)
         function_check_numbering(lw, args[i], args[expr->count - 1 - i]);
-        args[i] = as_image_beside(lw, args[i], args[expr->count - 1 - i]);
-    }
+    operands_line_up(lw, expr, args);
     Value result = apply_operator(lw, expr->kind, args);
-    if (expr->kind == EXPR_SUBTRACT)
-        check_difference(lw, args, result);
     for (int i = 0; i < expr->count; i++)
         target_pass_counted(lw, args[i], result);
     return result;
@@ -154,8 +120,10 @@ static Value call_function(Lowering *lw, const Function *function, const Expr *e
                           call.count, call.count == 1 ? "" : "s", function->name, function->usage);
     for (int i = call.count; i < expr->count; i++)
         call_add_keyword(lw, &call, expr->args[i]);
-    if (!function->lazy)
-        call.args = lower_arguments(lw, expr, call.count);
+    Value *args = function->lazy ? NULL : lower_arguments(lw, expr, call.count);
+    if (args && call.count == expr->count && (function->elementwise || function->op))
+        operands_line_up(lw, expr, args);
+    call.args = args;
     return function_apply(lw, &call);
 }
 

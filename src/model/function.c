@@ -108,11 +108,22 @@ void function_check_root(Lowering *lw, Value x)
                             "on mse or mae");
 }
 
+/* A mask of black and white is 0 and 1 to its user too, unless they write y / 255 or y > 127. */
+static bool is_meant_as_flags(const Graph *g, Facts labels, Value other)
+{
+    double number = 1;
+    ir_is_const(g, other, &number);
+    double size = fmax(number, 1 / number);
+    return labels.labels && labels.classes == 2 && strcmp(labels.labels[0], "0") == 0 &&
+           strcmp(labels.labels[1], "255") == 0 && !(size >= 127 && size <= 256);
+}
+
 void function_check_numbering(Lowering *lw, Value x, Value other)
 {
-    if (other != x && lowering_facts(lw, other)->classes)
-        return;
     Facts facts = *lowering_facts(lw, x);
+    if ((other != x && lowering_facts(lw, other)->classes) ||
+        is_meant_as_flags(lw->graph, facts, other))
+        return;
     for (int i = 0; facts.labels && i < facts.classes; i++)
         if (strtod(facts.labels[i], NULL) != i) {
             lowering_object(lw,

@@ -97,8 +97,10 @@ Value scores_logits(Lowering *lw, Value x)
 
 Value scores_class_logits(Lowering *lw, Value x)
 {
-    bool is_lone = shape_channels(ir_shape(lw->graph, x)) == 1;
-    return is_lone ? scores_binary_logits(lw, x) : scores_logits(lw, x);
+    Shape shape = ir_shape(lw->graph, x);
+    if (shape.rank == 0 && !lowering_facts(lw, x)->field)
+        return ir_reshape(lw->graph, scores_binary_logits(lw, x), SHAPE(1));
+    return shape_channels(shape) == 1 ? scores_binary_logits(lw, x) : scores_logits(lw, x);
 }
 
 Value scores_argmax(Graph *g, Value x, int axis)

@@ -71,7 +71,9 @@ test_predict_restores_units_under_a_loss_that_is_written_out() {
     done
     expect_text stderr "stays in standardised units"
     expect_status 2 "$NNTRAIN" net.yaml 'loss=mean(abs(y - reshape(output, 2, 1)))'
-    expect_text stderr "broadcast to [2, 2]"
+    expect_text stderr "broadcast both ways"
+    expect_status 2 "$NNTRAIN" net.yaml 'loss=mean((1 - y) * reshape(output, 2, 1))'
+    expect_text stderr "broadcast both ways"
 }
 
 test_a_metric_never_changes_what_the_labels_are() {
@@ -108,8 +110,26 @@ test_a_mask_of_bytes_that_are_0_and_1_is_not_scaled() {
     printf '\0\0\10\3\0\0\0\1\0\0\0\2\0\0\0\2\0\1\1\1' | tee masks/train-images.idx >masks/train-labels.idx
     echo '{device: cpu, data: masks, model: [{type: conv, filters: 1, kernel: 1}], loss: bce,
         metrics: {share: mean(y)}}' >net.yaml
+    for loss in bce '1 - sum(sigmoid(output) * y) / sum(sigmoid(output) + y)'; do
+        expect_status 0 "$NNTRAIN" eval net.yaml "loss=$loss" --split train --json
+        expect_json stdout '.[0].share == 0.75'
+    done
+}
+
+test_a_lone_number_is_the_score_of_two_classes() {
+    printf '%s\n' a,label -2,0 -1,1 1,0 2,1 3,1 >rows.csv
+    echo '{device: cpu, data: rows.csv, model: [{type: dense, units: 1}], loss: bce, metrics:
+        {right: "accuracy(x[0], y)", area: "auc(x[0], y)", found: "recall(sigmoid(x[0]), y)"}}' >net.yaml
     expect_status 0 "$NNTRAIN" eval net.yaml --split train --json
-    expect_json stdout '.[0].share == 0.75'
+    expect_json stdout '.[0] | [.right, .area, .found] | map(. * 30 | round) == [18, 25, 20]'
+}
+
+test_points_may_be_taken_from_each_other_in_pairs() {
+    echo '{device: cpu, data: {generate: {x: randn(2), y: "[[0, 0], [3, 4]]"}},
+        model: [{type: dense, units: 4, init: zeros}],
+        loss: "mean(sum((reshape(output, 2, 1, 2) - y)^2, axis=2))"}' >net.yaml
+    expect_status 0 "$NNTRAIN" eval net.yaml --json
+    expect_json stdout '.[0].loss == 12.5'
 }
 
 test_a_logit_is_never_taken_for_a_quantity() {

@@ -91,6 +91,12 @@ test_a_mask_is_cropped_with_its_picture() {
         model: [{type: dense, units: classes}], metrics: {lit: mean(x), gap: "mean(abs(x[..., 0] - y))"}}' >net.yaml
     expect_status 0 "$NNTRAIN" eval net.yaml --split train --json
     jq -e '.lit == 0.5 and .gap == 0' stdout
+    expect_status 0 "$NNTRAIN" eval net.yaml --split train --json 'metrics.overlap=sum(x * (1 - y))' \
+        'metrics.picked=sum(where(y == 1, x, 1 - x))'
+    jq -e '.overlap == 0 and .picked == 4' stdout
+    expect_status 2 "$NNTRAIN" check net.yaml 'metrics.gap=mean(y / 255)'
+    expect_status 0 "$NNTRAIN" check net.yaml data.fields.x.resize=4
+    expect_text stderr "only the middle 2 by 2 pixels"
 }
 
 test_lora_trains_only_its_factors_and_is_merged() {
@@ -169,6 +175,24 @@ test_the_tokenizers_settings_are_applied() {
     echo 'the other' >bare.txt
     echo ' the other' >line.txt
     same_answers model "$MODELS/tiny-gpt2" bare.txt
+}
+
+test_a_tokenizer_writes_utf8_whatever_bytes_are_drawn() {
+    expect_status 0 "$NNTRAIN" draft --from "$MODELS/tiny-gpt2" -o net.yaml
+    local command=("$NNTRAIN" generate net.yaml device=cpu --tokens 30 --temperature 100)
+    "${command[@]}" >streamed
+    "${command[@]}" --json | jq -r .text | cmp - streamed
+    grep -q $'\xef\xbf\xbd' streamed
+}
+
+test_a_model_of_masked_words_does_not_generate() {
+    labelled_texts >texts.csv
+    echo '{device: cpu, data: {path: texts.csv, fields: {x: {column: words, tokens: words}, y: {column: mood}}},
+        model: [{type: embedding, size: 4}, {type: attention, heads: 1}, {type: dense, units: 64}],
+        loss: "cross_entropy(output, x)"}' >net.yaml
+    expect_status 0 "$NNTRAIN" net.yaml --out run
+    expect_status 2 "$NNTRAIN" generate run --prompt hello
+    expect_text stderr "not causal"
 }
 
 test_generation_stops_at_any_end_token() {

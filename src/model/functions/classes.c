@@ -42,14 +42,14 @@ static Value logits_of(Lowering *lw, const Call *call)
 
 /* The second argument as [..., 1], once it is known to fit the logits. Of one-hot rows or
  * probabilities, the likeliest class. */
-static Value labels_of(Lowering *lw, const Call *call, int64_t scored)
+static Value labels_of(Lowering *lw, const Call *call, Value logits, int64_t scored)
 {
     Graph *g = lw->graph;
     const char *name = call->function->name;
     Value labels = call->args[1];
-    if (!tensor_need_channels(g, call->args[0], name))
+    if (!tensor_need_channels(g, logits, name))
         return 0;
-    Shape shape = ir_shape(g, call->args[0]);
+    Shape shape = ir_shape(g, logits);
     if (target_is_per_score(lw, call->args[0], labels))
         return scores_argmax(g, ir_reshape(g, labels, shape), -1);
     shape.dim[shape.rank - 1] = 1;
@@ -139,7 +139,7 @@ static Value cross_entropy_lower(Lowering *lw, const Call *call)
         weights = ir_reshape(g, ir_slice(g, weights, 0, 1, 2), SHAPE(classes));
     if (target_is_per_score(lw, logits, target))
         return target_mean(lw, target, loss_of_shares(lw, logits, target, weights, smoothing));
-    Value labels = labels_of(lw, call, classes);
+    Value labels = labels_of(lw, call, logits, classes);
     Value loss = ir_cross_entropy(g, logits, labels, smoothing);
     return target_mean(lw, target, weights ? ir_mul(g, loss, ir_lookup(g, weights, labels)) : loss);
 }
@@ -156,7 +156,7 @@ static Value accuracy_lower(Lowering *lw, const Call *call)
         labels = ir_less(g, ir_const(g, 0.5), ir_reshape(g, target, ir_shape(g, logits)));
     } else {
         int64_t classes = shape_channels(ir_shape(g, logits));
-        labels = labels_of(lw, call, max64(classes, 2));
+        labels = labels_of(lw, call, logits, max64(classes, 2));
         if (classes > 1)
             chosen = scores_argmax(g, padding_fill_along(lw, logits, -1, NEVER_LIKELY), -1);
     }
@@ -174,7 +174,7 @@ static Value top_k_lower(Lowering *lw, const Call *call)
         return graph_fail(g,
                           "top_k needs one class a sample, but has several labels; use accuracy, "
                           "f1 or auc");
-    Value labels = labels_of(lw, call, classes);
+    Value labels = labels_of(lw, call, logits, classes);
     Value own = pick(g, logits, labels);
     Value later = ir_less(g, labels, ir_iota(g, classes));
     Value after = ir_select(g, ir_equal(g, logits, own), later, ir_less(g, logits, own));

@@ -108,10 +108,10 @@ static bool has_own_targets(Lowering *lw, const Call *call)
 static Value compare_classes(Lowering *lw, const Call *call, Measure measure)
 {
     Graph *g = lw->graph;
-    if (!stands_alone(lw, call, "cross_entropy or bce") ||
-        !tensor_need_channels(g, call->args[0], call->function->name))
-        return 0;
     Value logits = scores_class_logits(lw, call->args[0]);
+    if (!stands_alone(lw, call, "cross_entropy or bce") ||
+        !tensor_need_channels(g, logits, call->function->name))
+        return 0;
     Comparison comparison = {measure, .exclusive = !has_own_targets(lw, call)};
     if (comparison.exclusive) {
         /* One score alone is the logit of class 1. */
@@ -121,7 +121,7 @@ static Value compare_classes(Lowering *lw, const Call *call, Measure measure)
         comparison.actual = class_indices(lw, call, logits);
         comparison.predicted = likeliest(g, logits);
     } else {
-        Facts scores = *lowering_facts(lw, logits);
+        Facts scores = *lowering_facts(lw, call->args[0]);
         if (measure != MEASURE_AUC && scores.is_quantity && !scores.is_logit &&
             scores.target == call->args[1])
             lowering_object(lw,
