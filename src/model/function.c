@@ -64,6 +64,8 @@ Value function_apply(Lowering *lw, const Call *call)
     const Function *function = call->function;
     if (function->compares)
         note_comparison(lw, call->args[0], call->args[1]);
+    if (function->compares && function->labels && !lw->in_metric)
+        steps_check_teacher_forcing(lw, call->args[0], target_unshifted(lw, call->args[1]));
     Value result = lower_mixed(lw, call);
     if ((function->compares || function->minimize) && !function->whole_split) {
         Facts *facts = lowering_lasting_facts(lw, result);

@@ -87,6 +87,10 @@ typedef struct {
     int axis; /* that counts them */
     /* If not NULL, a step of this value may depend on later ones, because of what this names. */
     const char *mixer;
+    /* If not 0, a layer that is not causal has read these same steps, as that value. Unlike `mixer`
+     * it leaves out other sequences, such as an encoder's. */
+    Value previewed;
+    const char *previewer;
     Value lengths[MAX_RANK]; /* of each axis that has padding; else 0 */
 } StepFacts;
 

@@ -32,12 +32,29 @@ void steps_start(Lowering *lw, Value x, Value length)
     steps_retrace(lw, x, (StepFacts){.has_steps = true, .lengths = {length}});
 }
 
+static StepFacts made_from(Lowering *lw, Value x, Value length, bool causal)
+{
+    const StepFacts *from = steps_trace(lw, x);
+    return (StepFacts){.has_steps = true,
+                       .mixer = from->mixer || causal ? from->mixer : lw->site.path,
+                       .previewed = from->previewed,
+                       .previewer = from->previewer,
+                       .lengths = {length}};
+}
+
 void steps_note(Lowering *lw, Value y, Value x, Value length, bool causal)
 {
-    const char *mixer = steps_trace(lw, x)->mixer;
-    if (!mixer && !causal)
-        mixer = lw->site.path;
-    steps_retrace(lw, y, (StepFacts){.has_steps = true, .mixer = mixer, .lengths = {length}});
+    StepFacts facts = made_from(lw, x, length, causal);
+    if (!causal) {
+        facts.previewed = x;
+        facts.previewer = lw->site.path;
+    }
+    steps_retrace(lw, y, facts);
+}
+
+void steps_note_context(Lowering *lw, Value y, Value x, Value length)
+{
+    steps_retrace(lw, y, made_from(lw, x, length, false));
 }
 
 void steps_note_future(Lowering *lw, Value x, const char *mixer)
@@ -50,9 +67,23 @@ bool steps_is_causal(Lowering *lw, Value x)
     return !steps_trace(lw, x)->mixer;
 }
 
-void steps_check_causal(Lowering *lw, Value scores)
+static bool depends_on(const Graph *g, Value value, Value source)
 {
-    const char *mixer = steps_trace(lw, scores)->mixer;
+    Arena arena = {0};
+    bool *reached = ARENA_ARRAY(&arena, bool, g->nodes.count);
+    reached[value] = true;
+    for (; value > source; value--) {
+        const Node *node = graph_node(g, value);
+        for (int i = 0; reached[value] && i < op_arity(node->op); i++)
+            reached[node->in[i]] = true;
+    }
+    bool depends = reached[source];
+    arena_free(&arena);
+    return depends;
+}
+
+static void object_to(Lowering *lw, const char *mixer)
+{
     if (mixer)
         lowering_object(lw,
                         "the target is the next token, but %s lets a step see later ones, so the "
@@ -60,6 +91,18 @@ void steps_check_causal(Lowering *lw, Value scores)
                         "a conv1d 'padding: causal', and use no other layer that mixes steps, such "
                         "as batch_norm or a bidirectional one",
                         mixer);
+}
+
+void steps_check_causal(Lowering *lw, Value scores)
+{
+    object_to(lw, steps_trace(lw, scores)->mixer);
+}
+
+void steps_check_teacher_forcing(Lowering *lw, Value scores, Value labels)
+{
+    StepFacts facts = *steps_trace(lw, scores);
+    if (labels && facts.previewed && depends_on(lw->graph, facts.previewed, labels))
+        object_to(lw, facts.previewer);
 }
 
 bool steps_generating(const Lowering *lw)

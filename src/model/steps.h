@@ -19,12 +19,16 @@ void steps_start(Lowering *lw, Value x, Value length);
 /* Says the same of y, which a layer has made by mixing the steps of x. `causal` is whether each
  * step of y read no later step of x. */
 void steps_note(Lowering *lw, Value y, Value x, Value length, bool causal);
+/* The same, where each step of y has read another sequence, and no other step of x. */
+void steps_note_context(Lowering *lw, Value y, Value x, Value length);
 /* Says that x gives away what is to come. `mixer` names it in messages. */
 void steps_note_future(Lowering *lw, Value x, const char *mixer);
 /* Whether no step of x has seen a later one. */
 bool steps_is_causal(Lowering *lw, Value x);
 /* Objects if a step of the scores may have seen the token that it is to foresee. */
 void steps_check_causal(Lowering *lw, Value scores);
+/* The same where the target is labels[1:], and the model reads those labels. They may be 0. */
+void steps_check_teacher_forcing(Lowering *lw, Value scores, Value labels);
 
 /* Generation runs a graph once for each token, on a batch of one sample of one step. A causal layer
  * then carries what it needs of the earlier steps in the state. Before that, a prefill may take the

@@ -89,6 +89,10 @@ static void trace_order(const Graph *g, const Node *node, int input, const StepF
     if (axis != MIXED && (!facts->has_steps || axis == facts->axis)) {
         facts->has_steps = true;
         facts->axis = axis;
+        if (from->previewed) {
+            facts->previewed = from->previewed;
+            facts->previewer = from->previewer;
+        }
     } else if (!facts->mixer) {
         facts->mixer = node->label ? node->label : "an expression";
     }

@@ -40,6 +40,17 @@ static Value beneath_views(Lowering *lw, Value x)
     return x;
 }
 
+Value target_unshifted(Lowering *lw, Value target)
+{
+    const Graph *g = lw->graph;
+    Value whole = beneath_views(lw, target);
+    bool lacks_one = shape_count(ir_shape(g, target)) == shape_count(ir_shape(g, whole)) - 1;
+    for (Value view = target; lacks_one && view != whole; view = scores_source(lw, view))
+        if (graph_node(g, view)->op == OP_SLICE && graph_node(g, view)->as.span.start == 1)
+            return whole;
+    return 0;
+}
+
 void target_note_filler(Lowering *lw, Value labels, int filler)
 {
     Facts *facts = lowering_facts(lw, beneath_views(lw, labels));

@@ -28,3 +28,5 @@ Value target_class_weights(Lowering *lw, Value target);
 bool target_is_per_score(Lowering *lw, Value scores, Value target);
 /* Whether those are the answers to separate questions, and not the shares of exclusive classes. */
 bool target_is_multi_label(Lowering *lw, Value scores, Value target);
+/* The y of a target y[1:]; or 0. */
+Value target_unshifted(Lowering *lw, Value target);

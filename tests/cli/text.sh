@@ -67,6 +67,16 @@ test_generate_refuses_what_it_cannot_do() {
     expect_text stderr "this model does not read text"
 }
 
+test_a_decoder_under_teacher_forcing_must_be_causal() {
+    echo '{device: cpu, data: {generate: {y: floor(5 * rand(6))}}, loss: "cross_entropy(output, y[1:])", model: [
+        {type: embedding, from: y, size: 4, count: 5}, {type: transformer, heads: 1, name: encoded},
+        {type: expr, value: "y[:-1]"}, {type: embedding, size: 4, count: 5, padding: 0},
+        {type: transformer, heads: 1, causal: true, context: encoded, name: decoded}, {type: dense, units: 5}]}' >net.yaml
+    expect_status 0 "$NNTRAIN" check net.yaml
+    expect_status 2 "$NNTRAIN" check net.yaml model.decoded.causal=false
+    expect_text stderr "decoded.self_attn lets a step see later ones"
+}
+
 test_mistakes_get_one_message_each() {
     text_config
     expect_refusal "longer than verse.txt, which has 387" data.text.window=400

@@ -238,7 +238,10 @@ Value attention_apply(Lowering *lw, const AttentionOptions *options, double drop
     }
     Value y = context ? attend_to_context(lw, options, a, x, context)
                       : attend_to_itself(lw, options, a, x);
-    steps_note(lw, y, x, padding_length(lw, x, 0), options->causal && !context);
+    if (context)
+        steps_note_context(lw, y, x, padding_length(lw, x, 0));
+    else
+        steps_note(lw, y, x, padding_length(lw, x, 0), options->causal);
     MatrixOptions matrix = attention_output_matrix(options);
     matrix.zero_bias = true;
     return weights_dense(lw, "out_proj.", &matrix, shape.dim[1], y);
