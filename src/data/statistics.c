@@ -71,13 +71,14 @@ static bool have_same_columns(const Field *one, const Field *other)
     return true;
 }
 
-/* The weights of an earlier run expect a table's inputs as that run standardised them. */
+/* The weights of an earlier run expect a table's inputs as that run standardised them. A series is
+ * measured afresh, as its target is, since a forecaster may add the target's past to its answer. */
 static bool inherit_statistics(const DataContext *cx, const FieldLoad *load)
 {
     Field *field = load->field;
     const Field *earlier = load_inherited(cx, load);
-    if (!earlier || !have_same_columns(field, earlier) || earlier->scale != field->scale ||
-        earlier->statistic_count != field_channels(field))
+    if (!earlier || earlier->timing || !have_same_columns(field, earlier) ||
+        earlier->scale != field->scale || earlier->statistic_count != field_channels(field))
         return false;
     field->statistic_count = earlier->statistic_count;
     field->mean = earlier->mean;

@@ -57,6 +57,13 @@ test_each_series_gets_its_own() {
     [[ $(cut -d, -f1,2,8 band.csv | tr -d '"' | xargs) == "shop,day,band_5 shop1,2023-12-31,1 shop2,2023-12-31,1" ]]
 }
 
+test_weights_go_on_to_a_series_of_another_level() {
+    train_on_sales 1
+    sales 5 >sales.csv
+    expect_status 0 "$NNTRAIN" sales.yaml weights=run optimizer.lr=0 train.epochs=1 --out next --json
+    expect_json stdout 'last.metrics.test.mae < 1'
+}
+
 test_nothing_sees_the_future() {
     train_on_sales 1
     "$NNTRAIN" predict run sales.csv >before
