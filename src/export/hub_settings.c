@@ -7,8 +7,10 @@
 
 static const char *label_of(Arena *arena, const Prediction *scores, int index)
 {
-    if (prediction_picks_class(scores) && scores->classes_of->classes.count == scores->shape.dim[0])
-        return classes_name(arena, &scores->classes_of->classes, index);
+    /* One score alone is that of the second class. */
+    if (prediction_picks_class(scores))
+        return classes_name(arena, &scores->classes_of->classes,
+                            index + (scores->shape.dim[0] == 1));
     const char *name = scores->target ? field_channel_name(arena, scores->target, index) : NULL;
     return name ? name : arena_format(arena, "LABEL_%d", index);
 }
@@ -51,8 +53,8 @@ static const Json *with_labels(Arena *arena, const Json *config, const Predictio
         names[i] = (Json){JSON_STRING, .key = arena_format(arena, "%d", i), .string = name};
         ids[i] = (Json){JSON_NUMBER, .key = name, .number = i};
     }
-    const char *problem = scores->classes_of ? "single_label_classification"
-                          : scores->target && scores->target->class_counts
+    const char *problem = scores->classes_of && count > 1 ? "single_label_classification"
+                          : scores->classes_of || (scores->target && scores->target->class_counts)
                               ? "multi_label_classification"
                               : "regression";
     const Change changes[] = {

@@ -185,6 +185,14 @@ test_a_tokenizer_writes_utf8_whatever_bytes_are_drawn() {
     grep -q $'\xef\xbf\xbd' streamed
 }
 
+test_a_lone_logit_is_exported_as_a_label_of_its_own() {
+    labelled_texts >texts.csv
+    expect_status 0 "$NNTRAIN" draft texts.csv --target mood --from "$MODELS/tiny-bert" -o net.yaml
+    expect_status 0 "$NNTRAIN" net.yaml device=cpu vars.labels=1 loss=bce train.steps=1 --out run
+    expect_status 0 "$NNTRAIN" export run -o model
+    jq -e '.id2label == {"0": "sad"} and .problem_type == "multi_label_classification"' model/config.json
+}
+
 test_a_model_of_masked_words_does_not_generate() {
     labelled_texts >texts.csv
     echo '{device: cpu, data: {path: texts.csv, fields: {x: {column: words, tokens: words}, y: {column: mood}}},
