@@ -210,8 +210,13 @@ static void close_member(EnsembleMember *member)
     arena_free(&member->arena);
 }
 
-static bool check_is_no_draw(const Prediction *prediction, Error *error)
+static bool check_has_mean(const Prediction *prediction, Error *error)
 {
+    if (prediction->is_index)
+        return error_set(error, STATUS_INPUT,
+                         "%s holds the numbers of classes, and their mean would be some other "
+                         "class; average the scores with --output, or name one run",
+                         prediction->name);
     return !prediction->random ||
            error_set(error, STATUS_INPUT,
                      "%s is drawn at random, and the mean of several models' draws would vary less "
@@ -234,7 +239,7 @@ static bool add_member(Invocation *invocation, Names models, EventSink sink, Pre
     VEC_PUSH(invocation->arena, predictor->members, member);
     Answers *answers = is_first ? &predictor->answers : &member->answers;
     if (!open_model(&member->invocation, sink, answers, &member->inference, error) ||
-        !check_is_no_draw(&answers->prediction, error) ||
+        !check_has_mean(&answers->prediction, error) ||
         (is_first &&
          !ensemble_open(ensemble, invocation->arena, answers,
                         ensemble_suits_side_by_side(answers, &member->inference, models.count),

@@ -40,6 +40,7 @@ static void interpret(const Program *program, Prediction *prediction)
     Lowering *survey = program->source->survey;
     Value value = scope_find(survey, prediction->name);
     Facts facts = *lowering_facts(survey, value);
+    prediction->is_index = facts.classes > 0;
     const Field *field = field_compared_with(program, value);
     if (!field)
         field = field_compared_with(program, facts.logits);

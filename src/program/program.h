@@ -82,6 +82,7 @@ typedef struct {
     Shape shape;
     const bool *reads; /* for each of the program's fields, whether the graph reads its column */
     bool random;       /* it draws noise, so that another draw gives another result */
+    bool is_index;     /* it holds classes by their numbers, as argmax gives them */
 
     const Field *target; /* that a loss or metric compares it with, or NULL */
     /* The categorical field whose classes the last axis scores, or NULL. The graph gives what the

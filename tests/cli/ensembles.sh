@@ -37,6 +37,8 @@ test_regressions_are_averaged_in_their_own_units() {
     cars --out first data.folds=3 data.fold=1
     cars --out second data.folds=3 data.fold=2
     expect_mean .value cars.csv first second
+    expect_status 2 "$NNTRAIN" predict first second cars.csv 'outputs.largest=argmax(x)'
+    expect_text stderr "holds the numbers of classes"
     cars --out other data.fields.y.column=weight 'data.fields.x.columns=[cylinders]'
     expect_status 2 "$NNTRAIN" predict first other cars.csv
     expect_text stderr "other: this model cannot be averaged with the first"
