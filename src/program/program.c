@@ -231,6 +231,13 @@ void program_merge_adapters(const Program *program, float *values)
         lora_merge(&program->source->model, values);
 }
 
+bool program_never_changes(const Program *program, const char *name)
+{
+    const Model *model = &program->source->model;
+    return model_frozen(model, name) &&
+           table_get(&model->lora_frozen, name, strlen(name)) == TABLE_ABSENT;
+}
+
 double program_learning_rate(const Program *program, int64_t step)
 {
     const ProgramSource *source = program->source;

@@ -63,6 +63,8 @@ void program_start_state(const Program *program, float *values);
 /* A program that only predicts does not read LoRA's factors. Call this once its flat array is
  * filled, to add them to their matrices. It does nothing for any other program. */
 void program_merge_adapters(const Program *program, float *values);
+/* Whether that tensor is frozen, and has no factors of LoRA to learn in its place. */
+bool program_never_changes(const Program *program, const char *name);
 
 /* The rate of the update that follows `step` finished ones, before Cursor.lr_scale. With phases,
  * the first's. */

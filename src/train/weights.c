@@ -104,9 +104,30 @@ bool weights_read_origin(const Experiment *experiment, Checkpoint *origin, Error
     return true;
 }
 
+/* `freeze: "*"` beside `lora` takes in a new head too, and one of zeros passes no gradient. */
+static bool check_new_layers_learn(const Experiment *experiment, const Weights *weights,
+                                   Error *error)
+{
+    const Spec *spec = &experiment->spec;
+    const StateTable *state = experiment->program.state;
+    for (int i = 0; spec->lora && spec->weights && !spec->only_predicts && i < state->slots.count;
+         i++) {
+        const Slot *slot = &state->slots.items[i];
+        if (slot->role == SLOT_PARAMETER && slot->shape.rank > 1 && !weights->loaded[i] &&
+            program_never_changes(&experiment->program, slot->name))
+            return error_at(error, tree_position(experiment->config.root, "freeze"),
+                            "%s starts afresh and is frozen, so it would stay untrained; add "
+                            "\"!%.*s\" to 'freeze'",
+                            slot->name, (int)strcspn(slot->name, "."), slot->name);
+    }
+    return true;
+}
+
 bool weights_start(const Experiment *experiment, EventSink sink, Weights *weights, Error *error)
 {
-    if (!allocate(experiment, weights, error) || !load_configured(experiment, sink, weights, error))
+    if (!allocate(experiment, weights, error) ||
+        !load_configured(experiment, sink, weights, error) ||
+        !check_new_layers_learn(experiment, weights, error))
         return false;
     initialize_the_rest(experiment, weights);
     program_start_state(&experiment->program, weights->values);

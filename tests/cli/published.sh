@@ -188,6 +188,8 @@ test_a_tokenizer_writes_utf8_whatever_bytes_are_drawn() {
 test_a_lone_logit_is_exported_as_a_label_of_its_own() {
     labelled_texts >texts.csv
     expect_status 0 "$NNTRAIN" draft texts.csv --target mood --from "$MODELS/tiny-bert" -o net.yaml
+    expect_status 2 "$NNTRAIN" net.yaml device=cpu lora=encoded 'freeze=*' --out run
+    expect_text stderr "starts afresh and is frozen"
     expect_status 0 "$NNTRAIN" net.yaml device=cpu vars.labels=1 loss=bce train.steps=1 --out run
     expect_status 0 "$NNTRAIN" export run -o model
     jq -e '.id2label == {"0": "sad"} and .problem_type == "multi_label_classification"' model/config.json
