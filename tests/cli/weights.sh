@@ -65,7 +65,7 @@ test_nothing_is_left_unloaded_in_silence() {
     expect_refusal "no tensor net.fc.weight for dense1.weight" weights.rename.weight=null
     expect_refusal "net.fc.kernel is [3, 2]" weights.transpose=null
     expect_refusal "'dense2' matches none" weights.transpose=dense2
-    expect_refusal "rest on dense1.bias, which weights.match leaves untrained" 'weights.match=!*.bias'
+    expect_refusal "rests on dense1.bias, which weights.match leaves untrained" 'weights.match=!*.bias'
     expect_refusal "no 'weights'" weights=null
     expect_refusal "'standardize' needs the training data" data.fields.x.standardize=true
 }
