@@ -36,6 +36,8 @@ MODELS = {
 }
 PROMPT = "The best way to learn a language is"
 FEW_TOKENS, MANY_TOKENS = 16, 496
+# Otherwise glibc gives freed tensors back to the system, and each step faults them in.
+KEEP_FREED_MEMORY = "MALLOC_MMAP_MAX_=0", f"MALLOC_TRIM_THRESHOLD_={2**34}"
 
 
 def run(*command: object) -> tuple[float, Any]:
@@ -55,7 +57,8 @@ def setting(config: str, pattern: str) -> str:
 
 def peer(task: str, model: Path, recipe: dict[str, Any], *flags: str) -> tuple[float, Any]:
     """Runs PyTorch's side."""
-    return run(sys.executable, HERE / "torch_tuning.py", task, model, json.dumps(recipe), *flags)
+    script = sys.executable, HERE / "torch_tuning.py"
+    return run("env", *KEEP_FREED_MEMORY, *script, task, model, json.dumps(recipe), *flags)
 
 
 def recipe_of(config: str) -> dict[str, Any]:
