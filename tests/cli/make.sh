@@ -94,7 +94,7 @@ test_make_finds_condas_toolkit_beside_what_others_export() {
 }
 
 test_condas_compiler_gives_way_to_the_systems() {
-    /usr/bin/cc -M -include yaml.h -include jansson.h -x c /dev/null >/dev/null ||
+    env -i PATH=/usr/bin:/bin cc -M -include yaml.h -include jansson.h -x c /dev/null >/dev/null ||
         skip "the system's compiler lacks the libraries"
     set_up
     run_make CC=x86_64-conda-linux-gnu-cc CFLAGS='-isystem /conda/include' make --dry-run CUDA=no
