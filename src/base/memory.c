@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 enum { HUGE_PAGE = 2 << 20, CHECKED_FROM = 64 << 20 };
 
@@ -46,12 +47,12 @@ int64_t memory_available(void)
     return max64(room, 0);
 }
 
-/* Filling fresh memory is mostly page faults, and there are 512 times fewer with huge pages. */
-static void prefer_huge_pages(char *memory, size_t bytes)
+/* Advice on a part of a mapping would split it, and realloc could then move it only by copying. */
+void memory_prefer_huge_pages(void *memory, size_t bytes)
 {
-    size_t skip = (HUGE_PAGE - (uintptr_t)memory % HUGE_PAGE) % HUGE_PAGE;
-    if (bytes >= skip + HUGE_PAGE)
-        madvise(memory + skip, (bytes - skip) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    size_t lead = (uintptr_t)memory % (size_t)getpagesize();
+    if (bytes >= 2 * (size_t)HUGE_PAGE)
+        madvise((char *)memory - lead, lead + bytes, MADV_HUGEPAGE);
 }
 
 void *memory_take(Arena *arena, int64_t count, int64_t size, const char *what, Error *error)
@@ -61,7 +62,7 @@ void *memory_take(Arena *arena, int64_t count, int64_t size, const char *what, E
     if (bytes < CHECKED_FROM || bytes <= (double)memory_available())
         memory = arena_try_alloc(arena, (size_t)count, (size_t)size);
     if (memory) {
-        prefer_huge_pages(memory, (size_t)bytes);
+        memory_prefer_huge_pages(memory, (size_t)bytes);
         return memory;
     }
     error_fill(error, STATUS_INPUT, "%s: needs %s of memory, and %s is available", what,

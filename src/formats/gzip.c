@@ -1,6 +1,7 @@
 #include "formats/gzip.h"
 
 #include "base/mapping.h"
+#include "base/memory.h"
 #include "base/numbers.h"
 #include "base/storage.h"
 
@@ -11,6 +12,8 @@
 
 /* zlib checksums what each call wrote, which at this size is still in the cache. */
 enum { CHUNK_BYTES = 256 << 10 };
+/* Memory soon grows by this much at a time, so that most of it can be in huge pages. */
+enum { STEP_BYTES = 32 << 20 };
 
 /* The content's size is not known beforehand, and realloc moves a large block without copying. */
 typedef struct {
@@ -28,13 +31,16 @@ static bool make_room(Content *content)
 {
     if (content->capacity - content->size > CHUNK_BYTES)
         return true;
-    size_t more = content->size / 4 + 2 * (size_t)CHUNK_BYTES;
+    int64_t size = (int64_t)content->size;
+    size_t more = (size_t)(max64(size / 4, min64(4 * size, STEP_BYTES)) + 2 * (int64_t)CHUNK_BYTES);
     if (!storage_fits((double)content->size))
         return false;
     uint8_t *grown = realloc(content->data, content->capacity + more);
-    if (grown)
-        *content = (Content){grown, content->size, content->capacity + more};
-    return grown;
+    if (!grown)
+        return false;
+    *content = (Content){grown, content->size, content->capacity + more};
+    memory_prefer_huge_pages(grown, content->capacity);
+    return true;
 }
 
 /* To gzread, a truncated file simply ends: only gzerror tells. */

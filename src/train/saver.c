@@ -1,6 +1,7 @@
 #include "train/saver.h"
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "train/run_dir.h"
 
 #include <errno.h>
@@ -131,6 +132,7 @@ bool saver_save(Saver *saver, SaveKind kind, Backend *backend, const Progress *p
     if (!values)
         return error_set(error, STATUS_SYSTEM, "out of memory for a checkpoint of %s",
                          saver->folder);
+    memory_prefer_huge_pages(values, (size_t)saver->state->floats * sizeof(float));
     if (!backend->ops->read_state(backend, values, error)) {
         snapshot_free(snapshot);
         return false;
