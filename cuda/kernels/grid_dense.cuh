@@ -34,6 +34,12 @@ template <class T_, bool ACROSS_, int PITCH_, int SIZE_> struct DenseOperand {
         else
             return rounded<T>(slice.template along<SIDE>(first, 16 * i, step));
     }
+
+    /* The same step for wgmma, from a `first` that is a multiple of 64. */
+    static DEVICE uint64_t for_warpgroup(Slice slice, unsigned first, int step)
+    {
+        return ACROSS ? slice.operand(16 * step, first / 8) : slice.operand(first, 2 * step);
+    }
 };
 
 /* One block's tile of A x B, which is [ROWS, COLUMNS]. The block sums SLICES of the terms, which
@@ -42,8 +48,7 @@ template <class A, class B, int ROWS, int COLUMNS, int SLICES, int STAGES> struc
     using T = typename A::T;
     static constexpr int WARPS = GRID_THREADS / 32, HEIGHT = A::SIZE, WIDTH = B::SIZE;
     static constexpr int TILES_ACROSS = ceil_div(COLUMNS, WIDTH), STEPS = A::DEPTH / STEP_TERMS<T>;
-    static constexpr bool BY_WARPGROUP =
-        HAS_WARPGROUPS && sizeof(T) == 2 && HEIGHT == 16 * WARPS && !A::ACROSS;
+    static constexpr bool BY_WARPGROUP = HAS_WARPGROUPS && sizeof(T) == 2 && HEIGHT == 16 * WARPS;
     static constexpr int WARPS_DOWN = BY_WARPGROUP ? WARPS : HEIGHT < 64 ? 2 : 4;
     static constexpr int DOWN = HEIGHT / 16 / WARPS_DOWN,
                          ACROSS = WIDTH / 16 / (WARPS / WARPS_DOWN);
@@ -93,9 +98,9 @@ template <class A, class B, int ROWS, int COLUMNS, int SLICES, int STAGES> struc
             warpgroup_begin();
 #pragma unroll
             for (int step = 0; step < STEPS; step++)
-                warpgroup_multiply<true, B::ACROSS>(
-                    tile.sum[0], a_in(stage).operand(first, 2 * step),
-                    b_in(stage).operand(B::ACROSS ? 16 * step : 0, B::ACROSS ? 0 : 2 * step));
+                warpgroup_multiply<true, B::ACROSS, A::ACROSS>(
+                    tile.sum[0], A::for_warpgroup(a_in(stage), first, step),
+                    B::for_warpgroup(b_in(stage), 0, step));
             warpgroup_commit();
             refill();
             warpgroup_await<0>();

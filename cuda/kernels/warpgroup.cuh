@@ -37,24 +37,25 @@ DEVICE uint64_t warpgroup_operand(uint32_t address, uint32_t panel_bytes)
     FOUR_SUMS((s)[0]), FOUR_SUMS((s)[1]), FOUR_SUMS((s)[2]), FOUR_SUMS((s)[3]), FOUR_SUMS((s)[4]), \
         FOUR_SUMS((s)[5]), FOUR_SUMS((s)[6]), FOUR_SUMS((s)[7])
 
-/* sums = A x B, or with ADDS += it. A has its terms along its lines. So has B, unless B_ACROSS. */
-template <bool ADDS, bool B_ACROSS>
+/* sums = A x B, or with ADDS += it. An operand has its terms along its lines, unless it lies
+ * ACROSS. */
+template <bool ADDS, bool B_ACROSS, bool A_ACROSS = false>
 DEVICE void warpgroup_multiply(float (&sums)[8][4], uint64_t a, uint64_t b)
 {
-    asm volatile(WARPGROUP_PRODUCT(64) "}, %32, %33, %34, 1, 1, 0, %35;"
+    asm volatile(WARPGROUP_PRODUCT(64) "}, %32, %33, %34, 1, 1, %35, %36;"
                  : WARPGROUP_SUMS(sums)
-                 : "l"(a), "l"(b), "n"((int)ADDS), "n"((int)B_ACROSS));
+                 : "l"(a), "l"(b), "n"((int)ADDS), "n"((int)A_ACROSS), "n"((int)B_ACROSS));
 }
 
-template <bool ADDS, bool B_ACROSS>
+template <bool ADDS, bool B_ACROSS, bool A_ACROSS = false>
 DEVICE void warpgroup_multiply(float (&sums)[16][4], uint64_t a, uint64_t b)
 {
     asm volatile(WARPGROUP_PRODUCT(128) ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, "
                                         "%43, %44, %45, %46, %47, %48, %49, %50, %51, %52, %53, "
                                         "%54, %55, %56, %57, %58, %59, %60, %61, %62, %63}, "
-                                        "%64, %65, %66, 1, 1, 0, %67;"
+                                        "%64, %65, %66, 1, 1, %67, %68;"
                  : WARPGROUP_SUMS(sums), WARPGROUP_SUMS(sums + 8)
-                 : "l"(a), "l"(b), "n"((int)ADDS), "n"((int)B_ACROSS));
+                 : "l"(a), "l"(b), "n"((int)ADDS), "n"((int)A_ACROSS), "n"((int)B_ACROSS));
 }
 
 /* sums += A x B for 64 columns, where A is in registers and B has a line for each term. */

@@ -7,6 +7,7 @@
  *  3. Two steps of a wave read the same large buffer: together they read it once. */
 #include "base/numbers.h"
 #include "compile/gpu/resident.h"
+#include "compile/implementation.h"
 #include "compile/kernel.h"
 #include "compile/passes.h"
 
@@ -154,6 +155,25 @@ static void find_tasks(Fuser *f)
     }
 }
 
+static bool is_gradient(const Fuser *f, int task)
+{
+    const Step *step = &f->plan->steps.items[task];
+    return step_runs(step, RUNS_IN_GRID) && !step_sums_blocks(step) &&
+           !f->plan->buffers.items[step->product.out].shape.batched;
+}
+
+/* Whether a reader of one weight gradient also waits for another, as the sum for a tied weight
+ * does. As an epilogue it would make the two run in turn, where they could share a launch. */
+static bool awaits_other_gradient(Fuser *f, int gradient, int reader)
+{
+    VEC_EACH (read, f->tasks[reader].reads) {
+        int writer = f->writers[read->buffer];
+        if (writer >= 0 && writer != gradient && is_gradient(f, gradient) && is_gradient(f, writer))
+            return !group_of(f, reader)->form.has_effect;
+    }
+    return false;
+}
+
 /* Groups with effects count as one here, since they all run in the last wave. That is what makes
  * one kernel of an optimizer's several assignments. */
 static void sink(Fuser *f)
@@ -165,8 +185,9 @@ static void sink(Fuser *f)
         const Task *first = group_of(f, task->readers.items[0]);
         bool together = true;
         VEC_EACH (reader, task->readers)
-            together &= group_of(f, *reader) == first ||
-                        (first->form.has_effect && group_of(f, *reader)->form.has_effect);
+            together &= (group_of(f, *reader) == first ||
+                         (first->form.has_effect && group_of(f, *reader)->form.has_effect)) &&
+                        !awaits_other_gradient(f, i, *reader);
         VEC_PUSH(f->c->scratch, task->readers, i);
         if (together)
             join(f, task->readers.items, task->readers.count);

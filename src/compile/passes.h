@@ -22,7 +22,8 @@ typedef struct Compiler {
     int *buffer_of;  /* for each of its nodes, a buffer, or -1 if it is computed where it is used */
     bool *per_block; /* and whether it has a row for each resident block */
     int registers;   /* that a thread has in the launch that is being mapped */
-    Readers *readers; /* for each buffer that there was when pass_launch began */
+    int64_t unbatched_elements; /* of all its kernels, if that is a fused launch */
+    Readers *readers;           /* for each buffer that there was when pass_launch began */
 } Compiler;
 
 /* Copies the needed nodes to c->graph, in the forms that the target runs. Every operand of a

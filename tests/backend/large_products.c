@@ -23,6 +23,7 @@ static const DenseCase dense_cases[] = {
     {"middling tiles", 400, 256, 128, 48},
     {"tall tiles", 533, 328, 64, 16},
     {"the largest tiles", 410, 200, 250, 24},
+    {"a gradient in tall tiles, with a ragged edge", 100, 392, 200, 24},
     {"few rows", 5, 784, 264, 132},
     {"few rows, and a ragged edge on every side", 11, 301, 259, 132},
     {"few rows, in wider tiles", 16, 264, 400, 48},
@@ -62,6 +63,7 @@ TEST(the_dense_cases_reach_every_tiling)
     unsigned skinny[2] = {0};
     int whole_sums = 0;
     int split_sums = 0;
+    int tall_sums = 0;
     for (const DenseCase *row = dense_cases; row < dense_cases + COUNT_OF(dense_cases); row++) {
         test_context("%s", row->why);
         Target target = target_typical_gpu(PRECISION_BF16, ENGINE_AUTO);
@@ -80,10 +82,11 @@ TEST(the_dense_cases_reach_every_tiling)
             found += product->gives != GIVES_W;
             whole_sums += product->gives == GIVES_W && tiling.splits == 1;
             split_sums += product->gives == GIVES_W && tiling.splits > 1;
+            tall_sums += product->gives == GIVES_W && tiling.down == 128;
         }
         CHECK_INT(found, 2);
     }
-    CHECK(whole_sums > 0 && split_sums > 0);
+    CHECK(whole_sums > 0 && split_sums > 0 && tall_sums > 0);
     CHECK_INT(large, 32 * 64 | 64 * 64 | 128 * 64 | 128 * 128);
     for (int i = 0; i < COUNT_OF(skinny); i++)
         CHECK_INT(skinny[i], 16 * 16 | 16 * 32 | 32 * 32);

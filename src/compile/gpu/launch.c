@@ -102,7 +102,7 @@ static void choose_twins(Compiler *c, Launch *launch)
 {
     Plan *plan = c->plan;
     int twins = (int)min64(MOST_TWINS, plan->target.processors / launch->blocks);
-    if (twins < 2 || launch->cooperates)
+    if (twins < 2 || launch->cooperates || plan->strategy.paired)
         return;
     Table read = {.arena = c->scratch};
     VEC_EACH (fetch, launch->fetches)
@@ -234,9 +234,15 @@ static bool add_wave(Compiler *c, int first, int stop)
     Regions regions = find_regions(c, first, stop);
     Launch grid = {LAUNCH_GRID, plan->steps.items[first].wave, .threads = GRID_THREADS,
                    .registers = USUAL_REGISTERS};
-    for (int i = first; i < stop; i++)
-        if (!plan->steps.items[i].region && needs_more_registers(plan, &plan->steps.items[i]))
+    c->unbatched_elements = 0;
+    for (const Step *step = plan->steps.items + first; step < plan->steps.items + stop; step++) {
+        if (step->region)
+            continue;
+        if (needs_more_registers(plan, step))
             grid.registers = MOST_REGISTERS;
+        if (step->kind == STEP_KERNEL && !step->kernel.batched)
+            c->unbatched_elements += step->kernel.count;
+    }
     c->registers = grid.registers;
     for (int i = first; i < stop; i++) {
         Step *step = &plan->steps.items[i];

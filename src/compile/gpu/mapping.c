@@ -134,7 +134,6 @@ int64_t step_elements(const Step *step)
     return step->kernel.count / max64(1, step->mapping.partition.parts);
 }
 
-/* `busy` is the number of threads that should have work before any takes more lanes. */
 static void map_elements(Compiler *c, Step *step, int64_t busy)
 {
     const Plan *plan = c->plan;
@@ -214,12 +213,21 @@ static int map_reduction(Compiler *c, Step *step, int64_t busy)
     return shared_bytes;
 }
 
+/* The threads that should have work before any takes more lanes. The kernels of a fused launch
+ * that are not batched, such as the optimizer's for each weight, share them by their sizes. */
+static int64_t busy_threads(const Compiler *c, const Step *step)
+{
+    if (step->region)
+        return RESIDENT_THREADS / 2;
+    int64_t all = (int64_t)c->plan->target.processors * GRID_THREADS / 2;
+    return step->kernel.batched ? all : all * step->kernel.count / c->unbatched_elements;
+}
+
 int step_map(Compiler *c, Step *step, int threads)
 {
     if (step->kind == STEP_PRODUCT)
         return step->product.implementation->map(c, step, threads);
-    int64_t busy = step->region ? RESIDENT_THREADS / 2
-                                : (int64_t)c->plan->target.processors * GRID_THREADS / 2;
+    int64_t busy = busy_threads(c, step);
     if (kernel_reduces(&step->kernel))
         return map_reduction(c, step, busy);
     map_elements(c, step, busy);

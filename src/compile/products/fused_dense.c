@@ -9,10 +9,12 @@
 enum { MOST_NODES_AHEAD = 96 }; /* that are searched for the next product */
 static const double MAP_LAUNCH_US = 2;
 
+/* The resident engine, if it is forced, allows no breaks. A weight's gradient is not one. */
 bool fused_dense_handles(const Target *target, const Product *product)
 {
     return product->op == OP_MATMUL && matmul_shares_weights(product->shapes) &&
-           target->precision != PRECISION_FP32 && target->engine != ENGINE_RESIDENT;
+           target->precision != PRECISION_FP32 &&
+           (target->engine != ENGINE_RESIDENT || product->gives == GIVES_W);
 }
 
 DenseSizes fused_dense_sizes(const Plan *plan, const Product *product)

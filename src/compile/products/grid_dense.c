@@ -11,11 +11,14 @@
 
 enum {
     MOST_STAGES = 8,
+    WARPGROUP_TILE_ROWS = 128,
     SHARED_BYTES = (96 << 10) + SWIZZLE_BYTES, /* of which a multiprocessor has room for two */
     /* A weight's gradient with longer sums over the batch is left to a library. */
     MOST_GRADIENT_TERMS = 2048,
     LEAST_GRADIENT_SLICES = 5, /* fewer suit the smaller tiles of dense_gradient.c */
-    LEAST_SPLIT_SLICES = 8,    /* that repay what it costs to add up the splits */
+    /* After a resident launch, that kernel also gains by starting early. */
+    LEAST_UNTILED_SLICES = 32,
+    LEAST_SPLIT_SLICES = 8, /* that repay what it costs to add up the splits */
 };
 
 /* What a block waits for its first operands and spends on its epilogue, and then on each slice. */
@@ -40,9 +43,14 @@ static int64_t slice_count(const Plan *plan, DenseSizes sizes)
 static const char *refusal(const Plan *plan, const Product *product)
 {
     DenseSizes sizes = fused_dense_sizes(plan, product);
-    bool suits = plan->strategy.tiled && slice_count(plan, sizes) >= LEAST_GRADIENT_SLICES &&
-                 sizes.terms <= MOST_GRADIENT_TERMS;
+    int least = plan->strategy.tiled ? LEAST_GRADIENT_SLICES : LEAST_UNTILED_SLICES;
+    bool suits = slice_count(plan, sizes) >= least && sizes.terms <= MOST_GRADIENT_TERMS;
     return product->gives != GIVES_W || suits ? NULL : "its sums over the batch are too long";
+}
+
+static bool has_warpgroups(const Target *target)
+{
+    return target_has_warpgroups(target) && target->precision == PRECISION_BF16;
 }
 
 static int stage_bytes(Tiling tiling)
@@ -55,7 +63,7 @@ static double cost_of_tiling(const Plan *plan, DenseSizes sizes, Tiling tiling)
 {
     const Target *target = &plan->target;
     int64_t item_bytes = target_operand_bytes(&plan->target);
-    bool by_warpgroup = target_has_warpgroups(target) && item_bytes == 2 && tiling.down == 128;
+    bool by_warpgroup = has_warpgroups(target) && tiling.down == WARPGROUP_TILE_ROWS;
     /* A slice is bound by its traffic or by its arithmetic, which wgmma does faster than
      * mma.sync. */
     double flops = 2.0 * tiling.down * tiling.across * SWIZZLE_LINE_BYTES / (double)item_bytes;
@@ -78,6 +86,7 @@ static Tiling choose_tiling(const Plan *plan, DenseSizes sizes)
     for (int i = 1; i < COUNT_OF(tilings); i++)
         if (cost_of_tiling(plan, sizes, tilings[i]) < cost_of_tiling(plan, sizes, best))
             best = tilings[i];
+    best.splits = 1;
     return best;
 }
 
@@ -94,18 +103,28 @@ static double cost(const Plan *plan, const Product *product)
     return fused_dense_cost(plan, product, cost_of_tiling(plan, sizes, choose_tiling(plan, sizes)));
 }
 
-/* The blocks among which each tile of a weight's gradient is split, so that those of all the
- * weights about fill the GPU. */
-static int gradient_splits(const Plan *plan, int64_t slices)
+/* The tiles of all the weights' gradients, which mostly share a launch. */
+static int64_t all_gradient_tiles(const Plan *plan, Tiling tiling)
 {
     int64_t tiles = 0;
     VEC_EACH (step, plan->steps)
         if (step->product.implementation == &grid_dense_implementation &&
             step->product.gives == GIVES_W)
-            tiles +=
-                fused_dense_tile_count(fused_dense_sizes(plan, &step->product), GRADIENT_TILING);
-    return (int)max64(
-        1, min64(plan->target.processors / max64(1, tiles), slices / LEAST_SPLIT_SLICES));
+            tiles += fused_dense_tile_count(fused_dense_sizes(plan, &step->product), tiling);
+    return max64(1, tiles);
+}
+
+/* If the tiles outnumber the multiprocessors, they grow tall enough for wgmma. If they are few,
+ * each is split among several blocks. */
+static Tiling choose_gradient_tiling(const Plan *plan, int64_t slices)
+{
+    Tiling tiling = GRADIENT_TILING;
+    int processors = plan->target.processors;
+    if (has_warpgroups(&plan->target) && all_gradient_tiles(plan, tiling) > processors)
+        tiling.down = WARPGROUP_TILE_ROWS;
+    tiling.splits = (int)max64(
+        1, min64(processors / all_gradient_tiles(plan, tiling), slices / LEAST_SPLIT_SLICES));
+    return tiling;
 }
 
 static int map(Compiler *c, Step *step, int threads)
@@ -116,8 +135,7 @@ static int map(Compiler *c, Step *step, int threads)
     bool of_weights = step->product.gives == GIVES_W;
     DenseSizes sizes = fused_dense_sizes(plan, &step->product);
     int64_t slices = slice_count(plan, sizes);
-    Tiling tiling = of_weights ? GRADIENT_TILING : choose_tiling(plan, sizes);
-    tiling.splits = of_weights ? gradient_splits(plan, slices) : 1;
+    Tiling tiling = of_weights ? choose_gradient_tiling(plan, slices) : choose_tiling(plan, sizes);
     tiling.stages = (int)min64(min64(slices, MOST_STAGES), SHARED_BYTES / stage_bytes(tiling));
     int64_t tiles = fused_dense_tile_count(sizes, tiling);
     mapping->tiling = tiling;
