@@ -29,4 +29,4 @@ model:
   - global_avg_pool
   - {type: dense, units: classes}
 
-train: {epochs: 30}
+train: {epochs: 45}

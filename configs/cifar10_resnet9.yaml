@@ -45,4 +45,4 @@ optimizer:
   nesterov: true
   weight_decay: 5e-4
   schedule: {type: linear, warmup: 5 epochs}
-train: {epochs: 24, batch_size: 512, drop_last: true}
+train: {epochs: 36, batch_size: 512, drop_last: true}
