@@ -1,13 +1,18 @@
 #include "choice.h"
 
 #include "base/version.h"
+#include "compile/gpu/estimate.h"
+#include "compile/gpu/packing.h"
 #include "race.h"
 #include "runtime/cache.h"
 #include "runtime/headers.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+static const double LARGE_STEP_SECONDS = 0.5e-3, SHORT_RUN_SECONDS = 10;
 
 /* A choice is saved as "plan-HASH=NUMBERS ". This is the part up to the numbers, and says which
  * card, precision and batch size it is for. It leaves the graph out, so that a resume with another
@@ -81,21 +86,26 @@ static CacheKey graph_key(CudaBackend *b, const Plan *plan)
     return key;
 }
 
-static bool follow_cache(CudaBackend *b, CacheKey key, Plan *plan)
+/* NULL if the cache has none. */
+static const char *cached_entry(CudaBackend *b, CacheKey key)
 {
     Bytes cached;
-    return cache_get(&b->gpu.arena, "plan", key, &cached) &&
-           follow_entry(b, arena_substring(&b->gpu.arena, (const char *)cached.data, cached.size),
-                        plan);
+    return cache_get(&b->gpu.arena, "plan", key, &cached)
+               ? arena_substring(&b->gpu.arena, (const char *)cached.data, cached.size)
+               : NULL;
+}
+
+static void cache_entry(CacheKey key, const char *entry)
+{
+    cache_put("plan", key, (Bytes){(const uint8_t *)entry, strlen(entry)});
 }
 
 /* Makes `made` the plan, unless another process has made its choice in the meantime. */
 static void settle(CudaBackend *b, CacheKey key, Plan made, Plan *plan)
 {
     int lock = cache_lock("plan");
-    if (!follow_cache(b, key, plan)) {
-        const char *entry = plan_entry(b, &made);
-        cache_put("plan", key, (Bytes){(const uint8_t *)entry, strlen(entry)});
+    if (!follow_entry(b, cached_entry(b, key), plan)) {
+        cache_entry(key, plan_entry(b, &made));
         *plan = made;
     }
     cache_unlock(lock);
@@ -134,13 +144,50 @@ static bool time_rivals(CudaBackend *b, const Plan *plans, Plan *winner, Error *
                        error);
 }
 
+/* The entry for a training plan that does not depend on any race, or "" if the job has none. A
+ * replica may be packed. And a large model's rivals take seconds to compile and seldom win, so a
+ * short run keeps the favourite. */
+static const char *unraced_entry(CudaBackend *b, const Plan *plan, double batches)
+{
+    Arena scratch = {0};
+    Plan favourite = *plan;
+    Plan packed = *plan;
+    Error reported_later;
+    const char *entry = "";
+    if (plan_search(&scratch, &favourite, &(Candidates){0}, &reported_later)) {
+        double seconds = 1e-6 * plan_estimate_us(&favourite, &scratch);
+        if (b->has_neighbours && plan_pack(&scratch, &favourite, &packed))
+            entry = plan_entry(b, &packed);
+        else if (seconds > LARGE_STEP_SECONDS && seconds * batches < SHORT_RUN_SECONDS)
+            entry = plan_entry(b, &favourite);
+    }
+    arena_free(&scratch);
+    return entry;
+}
+
+/* That entry is cached only to save the search. Runs of about the same length share it. */
+static bool follow_unraced(CudaBackend *b, CacheKey graph, Plan *plan)
+{
+    Arena *arena = &b->gpu.arena;
+    double batches = b->job.batches > 0 ? exp2(ceil(log2(b->job.batches))) : INFINITY;
+    CacheKey key = cache_key_add(graph, arena_format(arena, "%d, %g", b->has_neighbours, batches));
+    const char *entry = cached_entry(b, key);
+    if (!entry) {
+        entry = unraced_entry(b, plan, batches);
+        cache_entry(key, entry);
+    }
+    return follow_entry(b, entry, plan);
+}
+
 /* Follows the run's own choice, or else the cache's, or else makes one. Plans are timed only if the
  * winner can be cached: otherwise the same command might give other bits the next time. */
 static bool choose(CudaBackend *b, Plan *plans, int routine, Error *error)
 {
     Plan *plan = &plans[routine];
     CacheKey key = graph_key(b, plan);
-    if ((routine == 0 && follow_entry(b, b->job.tuning, plan)) || follow_cache(b, key, plan))
+    if (routine == 0 && (follow_entry(b, b->job.tuning, plan) || follow_unraced(b, key, plan)))
+        return true;
+    if (follow_entry(b, cached_entry(b, key), plan))
         return true;
     Plan made = *plan;
     bool times = routine == 0 && !b->has_neighbours && cache_is_writable();

@@ -57,6 +57,7 @@ typedef struct {
     /* Routine 0 is a training step over set 0, which runs often enough that a GPU may time rival
      * plans for it. */
     bool trains;
+    double batches; /* of that routine in the whole run; 0 if that is not known */
 } Job;
 
 /* Batches `first` to `first + count - 1` of one routine over one set. */

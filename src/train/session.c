@@ -203,6 +203,7 @@ void session_describe(Session *session, const Experiment *experiment, Backend *b
                          .sets = session->sets,
                          .tuning = needs.tuning,
                          .trains = needs.train,
+                         .batches = needs.batches,
                          .data_limit = experiment->data.device_memory};
     add_routines(session, needs, add_sets(session, needs));
 }

@@ -24,6 +24,7 @@ typedef struct {
     const Prediction *prediction;
     int prediction_rows;
     const Generation *generation; /* for a Generator, or NULL */
+    double batches;               /* as Job.batches */
 } SessionNeeds;
 
 /* Must not move once it is open. */

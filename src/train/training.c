@@ -140,6 +140,7 @@ SessionNeeds training_needs(const Experiment *experiment, const Checkpoint *resu
 {
     SessionNeeds needs = {
         .train = true,
+        .batches = (double)experiment->program.total_steps * experiment->program.cursor.accumulate,
         .init = !resumed->info.began,
         .tuning = resumed->path && *resumed->info.tuning ? resumed->info.tuning : NULL,
         .prediction = experiment->sampled,

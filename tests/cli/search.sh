@@ -2,9 +2,9 @@
 # shellcheck source=tests/support/runs.sh
 source "$ROOT/tests/support/runs.sh"
 
-# A table of 60 rows with an id, in which `kind` follows from the sign of `a`.
+# table_config [ROWS] makes a table of 60 rows or so many, with an id, in which `kind` follows from the sign of `a`.
 table_config() {
-    awk 'BEGIN { print "id,a,b,clinic,kind"; for (i = 1; i <= 60; i++)
+    awk -v rows="${1:-60}" 'BEGIN { print "id,a,b,clinic,kind"; for (i = 1; i <= rows; i++)
         printf "row%d,%.3f,%d,c%d,%s\n", i, sin(i * 1.7), i % 7, i % 5, (sin(i * 1.7) > 0 ? "up" : "down") }' >rows.csv
     cat >table.yaml <<END
 device: $DEVICE
@@ -309,6 +309,22 @@ test_a_trial_is_the_same_in_any_company_gpu() {
     trains_as_alone precision=bf16
     trains_as_alone 'model.1={type: batch_norm}'
     trains_as_alone engine=library
+}
+
+# A batch of 256 makes so small a model worth packing, and 600 rows end in a short one.
+test_a_packed_trial_is_the_same_in_any_company_and_resumes_alone_gpu() {
+    use_gpu
+    table_config 800
+    local fixed=(precision=bf16 train.batch_size=256 model.dense1.units=48)
+    sweep 0 "${fixed[@]}" seed=1,2,3,4,5 --out many
+    sweep 0 "${fixed[@]}" seed=3,9 --jobs 1 --out few
+    expect_same_run {many,few}/seed=3
+    grep -qaE 'plan-[0-9a-f]+=0,1,(64|128|256),' many/seed=3/last.safetensors
+    expect_json many/seed=3/metrics.jsonl 'last.metrics.val.loss < 0.4'
+
+    sweep 0 "${fixed[@]}" train.epochs=2 seed=3,4 --out begun
+    expect_status 0 "$NNTRAIN" table.yaml "${fixed[@]}" seed=3 --out begun/seed=3 --resume
+    expect_same_tensors {many,begun}/seed=3
 }
 
 test_the_report_plots_the_score_against_each_key() {

@@ -10,8 +10,8 @@
 #include "compile/gpu/geometry.h"
 #include "compile/plan.h"
 
-/* The most elements of one value that a block takes. */
-enum { MOST_BLOCK_ELEMENTS = 64 << 10 };
+/* The most rows that a block takes, and the most elements of one value. */
+enum { MOST_BLOCK_ROWS = 256, MOST_BLOCK_ELEMENTS = 64 << 10 };
 /* A sum that can wait is put off only if each value that must be kept for it has at most this many
  * elements, over the whole batch. */
 enum { MOST_PUT_OFF_ELEMENTS = 1 << 20 };

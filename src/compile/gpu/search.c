@@ -11,12 +11,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum {
-    SQUARE_ROWS = 16,
-    MOST_BLOCK_ROWS = 256,
-    SOME_BLOCK_ELEMENTS = 16 << 10,
-    FEW_BLOCK_ELEMENTS = 2 << 10
-};
+enum { SQUARE_ROWS = 16, SOME_BLOCK_ELEMENTS = 16 << 10, FEW_BLOCK_ELEMENTS = 2 << 10 };
 
 static const double SHORT_US = 40;
 /* The factor by which the ratio of two plans' estimates may well be off. */
