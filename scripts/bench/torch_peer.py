@@ -148,7 +148,7 @@ def make_step(net: Net, mode: str, device: str, turns: Turns) -> tuple[Step, int
     return step, parameters, order.nbytes + sum(samples.nbytes for samples in data.values())
 
 
-def measure(net: Net, mode: str, device: str, turns: Turns) -> Record:
+def measure(net: Net, mode: str, kernel: SDPBackend, device: str, turns: Turns) -> Record:
     torch.backends.cudnn.benchmark = True
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = True
     step, parameters, data_bytes = make_step(net, mode, device, turns)
@@ -156,8 +156,11 @@ def measure(net: Net, mode: str, device: str, turns: Turns) -> Record:
     result = {"parameters": parameters, "version": torch.__version__}
     if device == "cpu":
         return result | {"step_us": time_us(step, device)}
-    warm_up(step)
-    result["step_us"] = time_us(captured(step) if mode in ("graph", "compile") else step, device)
+    # Attention's fused kernels need bf16 and a GPU. Elsewhere PyTorch chooses.
+    with sdpa_kernel(kernel) if net.is_bf16 else nullcontext():
+        warm_up(step)
+        timed = captured(step) if mode in ("graph", "compile") else step
+        result["step_us"] = time_us(timed, device)
     return result | {"memory_bytes": torch.cuda.max_memory_allocated() - data_bytes}
 
 
@@ -169,9 +172,7 @@ def main() -> None:
     turns = Turns(args.turns)
     net, cudnn = load_net(args.config, args.batch), args.mode == "cudnn"
     kernel = SDPBackend.CUDNN_ATTENTION if cudnn else SDPBackend.FLASH_ATTENTION
-    # These two kernels need bf16 and a GPU. Elsewhere PyTorch chooses.
-    with sdpa_kernel(kernel) if net.is_bf16 and args.device == "cuda" else nullcontext():
-        turns.send(measure(net, "compile" if cudnn else args.mode, args.device, turns))
+    turns.send(measure(net, "compile" if cudnn else args.mode, kernel, args.device, turns))
 
 
 if __name__ == "__main__":
