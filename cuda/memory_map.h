@@ -13,8 +13,7 @@ typedef struct {
     int64_t *literals; /* for each plan */
     int64_t scratch;   /* the plans share it */
     int64_t end;
-    bool *shadowed; /* for each slot, whether any plan reads its shadow */
-    bool has_shadow;
+    bool *shadowed;  /* for each slot, whether any plan reads its shadow */
     bool is_replica; /* kernels find the allocation in a Roster (kernels/roster.h) */
 } MemoryMap;
 

@@ -7,7 +7,7 @@ bool plan_begin(Arena *arena, const Graph *graph, Target target, int batch_size,
                 Error *error)
 {
     Graph *rewritten =
-        graph_verify(graph, error) ? pass_rewrite(arena, graph, &target, error) : NULL;
+        graph_verify(graph, error) ? pass_rewrite(arena, graph, &target, batch_size, error) : NULL;
     if (!rewritten)
         return false;
     if (target.precision == PRECISION_BF16)

@@ -41,7 +41,8 @@ Value rewriter_operand(Rewriter *r, Value operand)
     return r->copies[operand] = copy_node(r, *node);
 }
 
-Graph *pass_rewrite(Arena *arena, const Graph *source, const Target *target, Error *error)
+Graph *pass_rewrite(Arena *arena, const Graph *source, const Target *target, int batch_size,
+                    Error *error)
 {
     Arena scratch = {0};
     Graph *g = graph_new_like(arena, source);
@@ -55,6 +56,8 @@ Graph *pass_rewrite(Arena *arena, const Graph *source, const Target *target, Err
         g->label = node->label;
         if (needed[value] && !r.copies[value] && composite)
             apply_rule(&r, composite);
+        if (needed[value] && !r.copies[value])
+            rewrite_weight_gradient(&r, value, batch_size);
         if (needed[value] && !r.copies[value])
             r.copies[value] = copy_node(&r, *node);
     }

@@ -5,4 +5,5 @@
 #include "ir/graph.h"
 
 /* A copy of the graph, with each composite in the form that suits the target. NULL on failure. */
-Graph *pass_rewrite(Arena *arena, const Graph *source, const Target *target, Error *error);
+Graph *pass_rewrite(Arena *arena, const Graph *source, const Target *target, int batch_size,
+                    Error *error);

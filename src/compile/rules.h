@@ -25,3 +25,7 @@ Value rewriter_operand(Rewriter *r, Value operand);
 
 Rule rewrite_attention, rewrite_batch_moments;
 Rule rewrite_cross_entropy, rewrite_cross_entropy_gradient;
+
+/* The one rule for a plain node. It may set the copy of a dense layer's weight gradient: see
+ * activations.c. */
+void rewrite_weight_gradient(Rewriter *r, Value gradient, int batch_size);

@@ -53,7 +53,7 @@ BACKEND_TEST(the_variance_is_right_far_from_zero)
 static int sums_before_variance(Arena *arena, const Program *program, Target target)
 {
     Error error;
-    const Graph *g = pass_rewrite(arena, program->train, &target, &error);
+    const Graph *g = pass_rewrite(arena, program->train, &target, 1, &error);
     CHECK_OK(g, error);
     int *depths = ARENA_ARRAY(arena, int, g->nodes.count);
     for (Value value = 1; value < g->nodes.count; value++) {

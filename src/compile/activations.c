@@ -1,0 +1,97 @@
+/* A dense layer's weight gradient reads the layer's input. If that is an activation such as gelu,
+ * whose own gradient reads what went into it, both would be kept for the backward pass. Where they
+ * are large, the activation is computed again there, in the kernel that takes its gradient. That
+ * costs one more write, and saves a sixth of a transformer's memory. */
+#include "compile/rules.h"
+#include "ir/build.h"
+
+enum { LEAST_ELEMENTS = 32 << 20, MOST_VISITS = 64 };
+
+/* The scalar ops between one dense layer and the next. */
+typedef struct {
+    const Graph *g;
+    Value values[MOST_VISITS]; /* the result first, and then all that it is made from */
+    int count;
+    Value product; /* the only batched value that the ops start from */
+} Activation;
+
+static bool is_shared(const Graph *g, Value value)
+{
+    const Node *node = graph_node(g, value);
+    return node->op == OP_CONST || (node->op == OP_BROADCAST && !ir_shape(g, node->in[0]).batched);
+}
+
+/* False if the value is not such an activation. */
+static bool trace(Activation *a, Value value)
+{
+    const Node *node = graph_node(a->g, value);
+    if (is_shared(a->g, value))
+        return true;
+    if (a->count == MOST_VISITS)
+        return false;
+    a->values[a->count++] = value;
+    if (node->op == OP_MATMUL && (!a->product || a->product == value)) {
+        a->product = value;
+        return true;
+    }
+    bool is_scalar = op_kind(node->op) == OP_KIND_SCALAR;
+    for (int i = 0; is_scalar && i < op_arity(node->op); i++)
+        is_scalar = trace(a, node->in[i]);
+    return is_scalar;
+}
+
+static bool gives(const Node *node, Gives which)
+{
+    return node->op == OP_MATMUL && node->as.contraction.gives == which;
+}
+
+/* The gradient by the activation, if the backward pass reads what that is made from and not the
+ * result itself; else 0. */
+static Value find_input_gradient(const Activation *a, Value dy)
+{
+    Value dx = 0;
+    bool reads_source = false;
+    for (Value value = dy + 1; value < a->g->nodes.count; value++) {
+        const Node *node = graph_node(a->g, value);
+        if (gives(node, GIVES_X) && node->in[0] == dy &&
+            shape_equal(node->shape, ir_shape(a->g, a->product)))
+            dx = value;
+        for (int i = 0; !gives(node, GIVES_W) && i < op_arity(node->op); i++) {
+            if (node->in[i] == a->values[0])
+                return 0;
+            for (int k = 1; k < a->count; k++)
+                reads_source |= node->in[i] == a->values[k];
+        }
+    }
+    return reads_source ? dx : 0;
+}
+
+/* The copies read the product through dx, which keeps them apart from the first ones and delays
+ * them. If dx is NaN, the step is lost anyway. */
+static Value compute_again(Rewriter *r, Value value, Value dx)
+{
+    Node node = *graph_node(r->source, value);
+    if (is_shared(r->source, value))
+        return r->copies[value];
+    if (node.op == OP_MATMUL)
+        return ir_select(r->g, ir_equal(r->g, dx, dx), r->copies[value], dx);
+    for (int i = 0; i < op_arity(node.op); i++)
+        node.in[i] = compute_again(r, node.in[i], dx);
+    return graph_add(r->g, node);
+}
+
+void rewrite_weight_gradient(Rewriter *r, Value gradient, int batch_size)
+{
+    Node node = *graph_node(r->source, gradient);
+    Activation a = {.g = r->source};
+    if (!r->target->architecture || !gives(&node, GIVES_W) || node.shape.batched ||
+        shape_count(ir_shape(a.g, node.in[0])) * batch_size < LEAST_ELEMENTS ||
+        !trace(&a, node.in[0]) || !a.product)
+        return;
+    Value dx = find_input_gradient(&a, node.in[1]);
+    if (!dx)
+        return;
+    node.in[0] = compute_again(r, node.in[0], rewriter_operand(r, dx));
+    node.in[1] = r->copies[node.in[1]];
+    r->copies[gradient] = graph_add(r->g, node);
+}
