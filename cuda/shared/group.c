@@ -23,6 +23,7 @@ struct ReplicaGroup {
     pthread_mutex_t posting; /* guards the members down to `is_closing` */
     pthread_cond_t posted;
     Request *first, **last; /* the oldest, and where the next is linked */
+    int members;
     bool is_closing;
 
     pthread_t server;
@@ -103,6 +104,16 @@ static void post(ReplicaGroup *group, Request *request)
     group->last = &request->next;
 }
 
+/* A replica needs the host between two rounds, and would miss the second. So where half of the
+ * members fill the GPU, the halves take turns, and one has its time on the host during the other's
+ * round. */
+static int round_size(const ReplicaGroup *group, int routine)
+{
+    int64_t half =
+        max64(ceil_div(group->members, 2), round_filling_replicas(&group->runner, routine));
+    return (int)min64(half, round_most_replicas(&group->runner, routine));
+}
+
 /* Waits for a request, and takes the oldest with as many others for the same routine as fit in a
  * round. Returns their number, which is 0 once the group is closing. */
 static int take_requests(ReplicaGroup *group, Request **taken)
@@ -116,14 +127,24 @@ static int take_requests(ReplicaGroup *group, Request **taken)
     int count = 0;
     for (Request *next = NULL; waiting; waiting = next) {
         next = waiting->next;
-        if (!count || (waiting->routine == taken[0]->routine &&
-                       count < round_most_replicas(&group->runner, waiting->routine)))
+        if (!count ||
+            (waiting->routine == taken[0]->routine && count < round_size(group, waiting->routine)))
             taken[count++] = waiting;
         else
             post(group, waiting);
     }
     pthread_mutex_unlock(&group->posting);
     return count;
+}
+
+/* The GPU would be idle while one thread woke hundreds, so each that wakes does so for two more. */
+static void wake(Request *const *requests, int count)
+{
+    for (int i = 0; i < count; i++)
+        for (int k = 0; k < 2; k++)
+            requests[i]->wakes[k] = 2 * i + k + 1 < count ? requests[2 * i + k + 1] : NULL;
+    if (count)
+        sem_post(&requests[0]->served);
 }
 
 /* The group's thread. A request that has batches left after its round is posted again. */
@@ -138,21 +159,29 @@ static void *serve(void *context)
         bool ok = round_run(&group->runner, taken, count, &error);
         pthread_rwlock_unlock(&group->turns->quiet);
         sem_post(&group->turns->rounds);
+        int served = 0;
+        pthread_mutex_lock(&group->posting);
         for (int i = 0; i < count; i++) {
             Request *request = taken[i];
             request->failed = !ok;
             if (!ok)
                 *request->error = error;
-            if (!ok || !request->batches) {
-                sem_post(&request->served);
-                continue;
-            }
-            pthread_mutex_lock(&group->posting);
-            post(group, request);
-            pthread_mutex_unlock(&group->posting);
+            if (ok && request->batches)
+                post(group, request);
+            else
+                taken[served++] = request;
         }
+        pthread_mutex_unlock(&group->posting);
+        wake(taken, served);
     }
     return NULL;
+}
+
+static void count_members(ReplicaGroup *group, int change)
+{
+    pthread_mutex_lock(&group->posting);
+    group->members += change;
+    pthread_mutex_unlock(&group->posting);
 }
 
 /* The founder is the first model to join. The group takes over its arena, which holds the plans. */
@@ -171,6 +200,7 @@ static bool build(ReplicaGroup *group, int ordinal, CudaBackend *founder, Error 
 
 bool group_join(ReplicaGroup *group, int ordinal, CudaBackend *b, Error *error)
 {
+    count_members(group, 1);
     pthread_mutex_lock(&group->joining);
     if (!group->is_built)
         group->has_failed = !build(group, ordinal, b, &group->failure);
@@ -186,6 +216,7 @@ bool group_join(ReplicaGroup *group, int ordinal, CudaBackend *b, Error *error)
 
 void group_leave(ReplicaGroup *group, CUdeviceptr memory)
 {
+    count_members(group, -1);
     if (!memory)
         return;
     if (group->runner.map.end > MOST_KEPT_BYTES) {
@@ -206,6 +237,8 @@ bool group_run(ReplicaGroup *group, Request *request)
     pthread_cond_signal(&group->posted);
     await_semaphore(&request->served);
     sem_destroy(&request->served);
+    for (int k = 0; k < 2 && request->wakes[k]; k++)
+        sem_post(&request->wakes[k]->served);
     return !request->failed;
 }
 

@@ -80,6 +80,16 @@ int round_most_replicas(const RoundRunner *runner, int routine)
     return (int)most;
 }
 
+int round_filling_replicas(const RoundRunner *runner, int routine)
+{
+    const Plan *plan = runner->executables[routine].plan;
+    int filling = 1;
+    VEC_EACH (launch, plan->launches)
+        while (filling * launch->blocks <= plan->target.processors)
+            filling *= 2;
+    return filling;
+}
+
 static int width_at(int index)
 {
     return index == 0 ? 1 : index % 2 ? 2 << index / 2 : 3 << (index / 2 - 1);

@@ -22,6 +22,7 @@ struct Request {
     bool failed;
     sem_t served;
     Request *next;
+    Request *wakes[2]; /* that its thread tells in turn, or NULL */
 };
 
 /* A graph's width is the replicas that its launches have room for. Graphs are captured for widths
@@ -50,5 +51,7 @@ bool runner_open(RoundRunner *runner, int ordinal, const CudaBackend *founder, E
 void runner_close(RoundRunner *runner);
 
 int round_most_replicas(const RoundRunner *runner, int routine);
+/* How many replicas, as a power of two, give each launch more blocks than multiprocessors. */
+int round_filling_replicas(const RoundRunner *runner, int routine);
 /* The requests are for one routine. Runs at least one batch of each, and lowers its `batches`. */
 bool round_run(RoundRunner *runner, Request *const *requests, int count, Error *error);
