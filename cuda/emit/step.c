@@ -70,7 +70,11 @@ const char *emit_address(StepWriter *w, int buffer, const char *index)
 {
     const Buffer *b = buffer_of(w, buffer);
     const char *pointer = emit_pointer(w, buffer);
-    if (b->shape.batched && !b->per_block && step_rows(w->plan, w->step) > 1)
+    bool has_rows = b->shape.batched && !b->per_block && step_rows(w->plan, w->step) > 1;
+    /* Where each row is one line, its place needs no division. */
+    if (has_rows && b->gap && b->line == shape_count(b->shape))
+        return arena_format(w->arena, "%s + (row * %d + %s)", pointer, b->line + b->gap, index);
+    if (has_rows)
         index = arena_format(w->arena, "(row * %" PRId64 " + %s)", shape_count(b->shape), index);
     if (b->gap)
         return arena_format(w->arena, "%s + spread<%d, %d>(%s)", pointer, b->line, b->gap, index);

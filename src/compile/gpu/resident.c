@@ -45,7 +45,7 @@ bool resident_takes_elements(const Plan *plan, int64_t count, bool batched)
 int64_t resident_part_elements(const Plan *plan, int64_t row_elements)
 {
     int64_t elements = 16 * (int64_t)RESIDENT_THREADS;
-    while (plan->strategy.tiled && elements > 4 * (int64_t)RESIDENT_THREADS &&
+    while (plan->strategy.tiled && elements > 2 * (int64_t)RESIDENT_THREADS &&
            2 * row_elements * plan->batch_size <= elements * plan->target.processors)
         elements /= 2;
     return elements;
