@@ -64,6 +64,8 @@ static bool write_onnx(Invocation *invocation, const Export *export, const Weigh
         !weights_check_loaded(weights, prediction.graph, error) ||
         !export_onnx(invocation->arena, export, &prediction, path, error))
         return false;
+    if (prediction.caveat)
+        sink_warn(display_sink(&invocation->display), "%s", prediction.caveat);
     if (prediction.random)
         sink_note(display_sink(&invocation->display),
                   "%s draws noise, so an ONNX runtime will give other samples than predict does",

@@ -76,24 +76,6 @@ static bool check_inputs(Arena *arena, const Program *program, const Prediction 
     return true;
 }
 
-/* A draw or a spread is compared with nothing, so nothing says whose units it has. */
-static void note_network_units(const Program *program, const Prediction *prediction, EventSink sink)
-{
-    bool is_an_output = false;
-    VEC_EACH (name, program->outputs)
-        is_an_output |= strcmp(*name, prediction->name) == 0;
-    if (!is_an_output || prediction->target || prediction->units_of)
-        return;
-    for (int i = 0; i < program->fields.count; i++) {
-        const Field *field = &program->fields.items[i];
-        if (field->statistic_count && !field->bytes && !prediction->reads[i]) {
-            sink_warn(sink, "no loss compares %s itself with %s, so it stays in standardised units",
-                      prediction->name, field->name);
-            return;
-        }
-    }
-}
-
 static bool check_destination(Arena *arena, const char *path, const LoadedModel *model,
                               Inputs inputs, const Samples *samples, Error *error)
 {
@@ -147,7 +129,8 @@ static bool prepare(Invocation *invocation, Answers *answers, Inference *inferen
         !weights_check_loaded(&model.weights, prediction->graph, error) ||
         (path && !check_destination(invocation->arena, path, &model, inputs, &samples, error)))
         return false;
-    note_network_units(program, prediction, sink);
+    if (prediction->caveat)
+        sink_warn(sink, "%s", prediction->caveat);
     if (answers->draws > 1 && !prediction->random)
         sink_warn(sink, "%s draws no noise, so its %lld draws are all the same", prediction->name,
                   (long long)answers->draws);

@@ -72,6 +72,15 @@ struct Frame {
     const char *opaque; /* the first of them that is not invertible, or NULL */
 };
 
+/* A value that one call of a network took or gave. */
+enum { PORT_RESULT = -2, PORT_FIRST_LAYER };
+
+typedef struct {
+    const void *network;
+    int number; /* of one of its inputs; or its result, or what its first layer reads */
+    Value value;
+} Port;
+
 /* The layer in hand. */
 typedef struct {
     const char *path; /* "" outside any */
@@ -116,6 +125,7 @@ struct Lowering {
     VEC(Value) state;     /* by slot: what this graph has made of it so far, or 0 */
     VEC(Facts) facts;     /* by value */
     VEC(StepFacts) steps; /* by value, as far as they have been traced */
+    VEC(Port) ports;
     Stepping stepping;
 
     /* Within a pass, each named value is computed once. */

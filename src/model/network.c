@@ -14,6 +14,11 @@ static void layer_enter(Lowering *lw, const Variant *layer, const char *path, in
         layer->schema->name);
 }
 
+static void note_port(Lowering *lw, int number, Value value)
+{
+    VEC_PUSH(lw->graph->arena, lw->ports, (Port){lw->frame->source, number, value});
+}
+
 /* Why a layer has no inverse, or NULL. `first` is whether it starts its network. */
 static const char *why_not_invertible(Arena *arena, const Variant *layer, bool first)
 {
@@ -143,6 +148,8 @@ static Value layer_lower(Lowering *lw, const Variant *layer, const char *path, b
         layer_enter(lw, layer, path, copy);
         Value input = copy == 0 ? layer_input(lw, layer, x) : x;
         lw->site.input = input;
+        if (first && copy == 0)
+            note_port(lw, PORT_FIRST_LAYER, input);
         x = (is_recomputed(lw, layer) ? layer_recompute : layer_apply)(lw, layer, input);
         lowering_note_shapes(lw, input, x);
         note_logdet(lw, layer, first, x);
@@ -231,8 +238,10 @@ Value network_call(Lowering *lw, const Network *network, const Value *inputs)
             frame_declare(lw, path_within(g->arena, network->root, network->inputs.items[i]));
         lw->frame->locals.items[local].value =
             ir_broadcast(g, inputs[i], shape_batched(ir_shape(g, inputs[i])));
+        note_port(lw, i, lw->frame->locals.items[local].value);
     }
     Value result = layers_lower(lw, network->layers, lw->frame->locals.items[0].value);
+    note_port(lw, PORT_RESULT, result);
     frame_return(lw, caller);
     return result;
 }
@@ -244,6 +253,7 @@ Value network_invert(Lowering *lw, const Network *network, Value z)
     if (!network_enter(lw, network, 0))
         return 0;
     Value x = layers_invert(lw, network->layers, ir_broadcast(g, z, shape_batched(ir_shape(g, z))));
+    note_port(lw, PORT_FIRST_LAYER, x);
     frame_return(lw, caller);
     return x;
 }
@@ -257,6 +267,7 @@ Value network_lower_main(Lowering *lw)
     lw->pass.main = lw->frame;
     /* x is looked up only if the first layer has no `from`, since there may be no such field. */
     Value output = layers_lower(lw, network->layers, 0);
+    note_port(lw, PORT_RESULT, output);
     frame_return(lw, caller);
     return output;
 }

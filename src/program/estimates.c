@@ -8,10 +8,9 @@ static Value beneath_reshape(const Graph *g, Value value)
     return node->op == OP_RESHAPE ? node->in[0] : value;
 }
 
-/* Some channels of a field. */
+/* A field, or some of its elements. */
 typedef struct {
     const char *field; /* NULL if the value is no such thing */
-    int64_t first, channels;
     bool is_whole;
 } Part;
 
@@ -23,24 +22,26 @@ static Part part_of(Lowering *lw, Value value)
     while (!lowering_facts(lw, source)->field &&
            (graph_node(g, source)->op == OP_RESHAPE || graph_node(g, source)->op == OP_BROADCAST))
         source = graph_node(g, source)->in[0];
-    Part part = {.channels = shape_channels(ir_shape(g, source))};
-    if (shape_count(ir_shape(g, source)) != count && part.channels != 1)
-        return part;
-    for (; graph_node(g, source)->op == OP_SLICE && !lowering_facts(lw, source)->field;
-         source = graph_node(g, source)->in[0]) {
-        const Node *slice = graph_node(g, source);
-        part.first += slice->as.span.axis == slice->shape.rank - 1 ? slice->as.span.start : 0;
-    }
+    if (shape_count(ir_shape(g, source)) != count && shape_channels(ir_shape(g, source)) != 1)
+        return (Part){0};
+    while (graph_node(g, source)->op == OP_SLICE && !lowering_facts(lw, source)->field)
+        source = graph_node(g, source)->in[0];
     const Facts *facts = lowering_facts(lw, source);
-    part.field = facts->classes ? NULL : facts->field;
-    part.is_whole = source == beneath_reshape(g, value) || source == value;
-    return part;
+    return (Part){facts->classes ? NULL : facts->field,
+                  .is_whole = source == beneath_reshape(g, value) || source == value};
 }
 
+static bool is_in_section(const Node *node, const char *section)
+{
+    size_t length = strlen(section);
+    return node->label && strncmp(node->label, section, length) == 0 &&
+           (!node->label[length] || node->label[length] == '.');
+}
+
+/* The only outputs that have been lowered so far are those that the loss uses. */
 static bool is_difference_in_a_loss(const Node *node)
 {
-    return node->op == OP_SUB && node->label && strncmp(node->label, "loss", strlen("loss")) == 0 &&
-           (!node->label[strlen("loss")] || node->label[strlen("loss")] == '.');
+    return node->op == OP_SUB && (is_in_section(node, "loss") || is_in_section(node, "outputs"));
 }
 
 /* In `mse(x - output, y)` the output is a correction to x, and estimates neither field. */
@@ -77,23 +78,10 @@ void estimates_find(Lowering *lw)
     arena_free(&arena);
 }
 
-const Field *estimates_field(Lowering *lw, Fields fields, Value value, const Field **units)
+const Field *estimates_field(Lowering *lw, Fields fields, Value value)
 {
     Value target = lowering_facts(lw, value)->target;
     target = target ? target : lowering_facts(lw, beneath_reshape(lw->graph, value))->target;
     Part part = part_of(lw, target);
-    int index = part.field ? fields_find(fields, part.field) : -1;
-    if (index < 0 || part.is_whole)
-        return index < 0 ? NULL : &fields.items[index];
-    Field *some = arena_copy(lw->graph->arena, &fields.items[index], sizeof *some);
-    some->dim[some->rank - 1] = part.channels;
-    if (some->offsets)
-        some->offsets += part.first;
-    if (some->statistic_count > 1) {
-        some->statistic_count = (int)part.channels;
-        some->mean += part.first;
-        some->std += part.first;
-    }
-    *units = some;
-    return NULL;
+    return part.field && part.is_whole ? &fields.items[fields_find(fields, part.field)] : NULL;
 }

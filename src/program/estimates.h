@@ -9,6 +9,5 @@
 /* Gives each value that the losses so far subtract from a field its `target` (see Facts). */
 void estimates_find(Lowering *lw);
 
-/* The field that the value estimates element for element, or NULL. If it estimates only some
- * columns of one, or several times the same, `units` gets a field that describes those. */
-const Field *estimates_field(Lowering *lw, Fields fields, Value value, const Field **units);
+/* The field that the value estimates element for element, or NULL. */
+const Field *estimates_field(Lowering *lw, Fields fields, Value value);

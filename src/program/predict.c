@@ -1,5 +1,6 @@
 #include "base/suggest.h"
 #include "base/text.h"
+#include "data/context.h"
 #include "model/padding.h"
 #include "model/scope.h"
 #include "model/scores.h"
@@ -7,6 +8,7 @@
 #include "program/estimates.h"
 #include "program/program.h"
 #include "program/source.h"
+#include "program/unit_trace.h"
 
 #include <math.h>
 #include <string.h>
@@ -45,7 +47,7 @@ static void interpret(const Program *program, Prediction *prediction)
     if (!field)
         field = field_compared_with(program, facts.logits);
     if (!field && program->source->objective.finds_estimates)
-        field = estimates_field(survey, program->fields, value, &prediction->units_of);
+        field = estimates_field(survey, program->fields, value);
     if (!field)
         return;
     prediction->target = field;
@@ -73,6 +75,28 @@ static void find_sources(const Program *program, Prediction *prediction)
         prediction->random |= needed[value] && node->op == OP_RANDOM;
     }
     prediction->reads = reads;
+}
+
+/* Of an output that no loss compares with a field. */
+static void find_units(const Program *program, Prediction *prediction)
+{
+    const ProgramSource *source = program->source;
+    bool is_complete = false;
+    if (source->objective.finds_estimates && source->objective.phases.count)
+        prediction->units_of =
+            unit_trace(source->survey, program->fields, source->survey_meters[0],
+                       scope_find(source->survey, prediction->name), &is_complete);
+    if (is_complete || !names_contain(program->outputs, prediction->name))
+        return;
+    for (int i = 0; !prediction->caveat && i < program->fields.count; i++) {
+        const Field *field = &program->fields.items[i];
+        if (field->statistic_count && !field->bytes && !prediction->reads[i])
+            prediction->caveat = arena_format(
+                prediction->graph->arena,
+                "the losses do not show how %s%s stands to %s, so %s stays in standardised units",
+                prediction->units_of ? "all of " : "", prediction->name, field->name,
+                prediction->units_of ? "some of it" : "it");
+    }
 }
 
 bool program_predict(const Program *program, const char *name, bool generate,
@@ -103,6 +127,8 @@ bool program_predict(const Program *program, const char *name, bool generate,
         value = padding_fill_along(lw, value, -1, NEVER_LIKELY);
     graph_output(g, name, value);
     find_sources(program, prediction);
+    if (!prediction->target)
+        find_units(program, prediction);
     return true;
 }
 

@@ -91,9 +91,9 @@ typedef struct {
      * network gives: probabilities if this flag is set, else logits or log-probabilities. */
     const Field *classes_of;
     bool probabilities;
-    /* The field that a regression loss compares it with, whose units field_restore gives; or NULL.
-     */
+    /* With which field_restore puts it in the data's own units; or NULL. */
     const Field *units_of;
+    const char *caveat; /* for the user, if it may have units that could not be found; else NULL */
 } Prediction;
 
 /* The graph of one output; `name` is NULL for the default. Generated fields are read from columns

@@ -41,6 +41,7 @@ static bool hear(void *context, int index, const Reply *reply)
     (void)index;
     Question *question = context;
     Arena *arena = question->coordinator->arena;
+    coordinator_relay(question->coordinator, reply);
     if (reply->kind == REPLY_DONE)
         *question->reply = (Reply){
             REPLY_DONE, .status = reply->status, .message = arena_string(arena, reply->message),

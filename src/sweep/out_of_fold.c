@@ -117,6 +117,9 @@ bool out_of_fold_write(WorkerContext *shared, Arena *arena, const Task *task, co
     if (!ok || !collection.folds)
         return ok;
     const Answers *answers = collection.ensemble.answers;
+    if (answers->prediction.caveat)
+        worker_send(shared,
+                    &(Reply){REPLY_WARNING, task->number, .message = answers->prediction.caveat});
     Shape shape = answers->prediction.shape;
     bool is_table = answers->classes || (shape.rank <= 1 && shape_count(shape) <= MOST_COLUMNS);
     *name = is_table ? OUT_OF_FOLD_CSV : OUT_OF_FOLD_NPY;

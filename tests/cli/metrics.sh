@@ -76,6 +76,56 @@ test_predict_restores_units_under_a_loss_that_is_written_out() {
     expect_text stderr "broadcast both ways"
 }
 
+# The network gives a mean of 0.5 and a spread of 2, in units in which y is 1000 +- 300.
+test_predict_restores_the_units_of_a_gaussian_head() {
+    printf '%s\n' a,y 0,1300 1,700 0,1300 1,700 >rows.csv
+    echo '{device: cpu, data: {path: rows.csv, fields: {y: {standardize: true}}}, freeze: dense2,
+        model: [{type: dense, units: 1}, {type: dense, units: 2, init: zeros},
+                {type: expr, value: "input + [0.5, log(2)]"}],
+        outputs: {all: "concat(mu, sigma, upper, sigma^2, output[1], (upper + mu) / 2, 9 * mu)",
+                  mu: "output[0:1]", sigma: "exp(output[1:2])", upper: mu + 2 * sigma,
+                  z: (y - mu) / sigma}}' >net.yaml
+    local loss
+    for loss in 'normal_nll(z) + log(sigma)' '(y - mu)^2 / (2 * sigma^2 + 1e-6) + log(sigma)' \
+        'mse(mu, y) * exp(-2 * output[1]) + 2 * output[1]'; do
+        expect_status 0 "$NNTRAIN" net.yaml "loss=$loss" --out run --overwrite
+        expect_status 0 "$NNTRAIN" predict run rows.csv --json
+        expect_json stdout '.[0].value | .[3] /= 100 | .[4] |= exp | .[6] *= 2 | map(round) ==
+            [1150, 600, 2350, 3600, 600, 1750, 9]'
+        expect_text stderr "some of it stays in standardised units"
+    done
+    # A weight is no precision.
+    expect_status 0 "$NNTRAIN" net.yaml 'loss=mse(mu, y) * sigmoid(output[1])' --out run --overwrite
+    expect_status 0 "$NNTRAIN" predict run rows.csv --output sigma --json
+    expect_json stdout '[.[0].value] | flatten | map(round) == [2]'
+    expect_status 0 "$NNTRAIN" sweep net.yaml 'loss=mse(mu, y)' --folds 2 --out folds
+    expect_text stderr "some of it stays in standardised units"
+}
+
+# Each network gives zeros, which stand for the columns' means.
+test_predict_restores_the_units_of_samples() {
+    printf '%s\n' a,b,c 9,1300,4 11,700,6 >rows.csv
+    echo '{device: cpu, optimizer: {type: sgd, lr: 1e-12},
+        data: {path: rows.csv, fields: {x: {columns: [a, b], standardize: true}, y: {column: c, standardize: true}}},
+        networks: {maker: [{type: dense, units: 2, init: zeros}], critic: [{type: dense, units: 1}],
+                   flow: [{type: coupling, hidden: 4}]}}' >net.yaml
+    local gan='phases=[{name: d, update: [critic], loss: "mean(critic(concat(y, maker(randn(2)))) - critic(concat(y, x)))"},
+        {name: g, update: [maker], loss: "-mean(critic(concat(y, maker(randn(2)))))"}]'
+    local case objective output wanted
+    for case in "${gan//$'\n'/};maker(randn(2));[10,1000]" \
+        'loss=mse(maker(x), x);maker(randn(2));[10,1000]' \
+        'loss=normal_nll(flow(concat(y, x))) - logdet(flow(concat(y, x)));inverse(flow, 0 * randn(3));[5,10,1000]' \
+        'loss=normal_nll(flow(concat(y, x))) - logdet(flow(concat(y, x)));inverse(flow, 0 * randn(3))[2:];[1000]'; do
+        IFS=';' read -r objective output wanted <<<"$case"
+        expect_status 0 "$NNTRAIN" net.yaml "$objective" "outputs.drawn=$output" --out run --overwrite
+        expect_status 0 "$NNTRAIN" predict run --json
+        expect_json stdout "[.[0].value] | flatten | map(round) == $wanted"
+        ! grep -q standardised stderr || fail "$(cat stderr)"
+    done
+    expect_status 0 "$NNTRAIN" predict run rows.csv 'outputs.code=flow(concat(y, x))' --output code --json
+    expect_json stdout '.[0].value | map(fabs < 2) | all'
+}
+
 test_a_metric_never_changes_what_the_labels_are() {
     printf '%s\n' a,sign,stars,p,q 0,-1,1,1,1 1,1,3,0,1 2,1,5,0,0 >rows.csv
     echo '{device: cpu, data: {path: rows.csv, fields: {x: {column: a}, y: {column: sign}}},
