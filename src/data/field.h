@@ -91,6 +91,8 @@ typedef struct {
     double scale;
     int statistic_count;
     const float *mean, *std;
+    /* This load found `mean` and `std`, or `class_counts`, in its training split; not stored. */
+    bool is_measured, is_counted;
 
     /* The stored values that are black and white, if the field is an image. */
     float black, white;

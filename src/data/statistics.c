@@ -9,8 +9,21 @@
 enum { ROWS_LOOKED_AT = 1000, LARGE_INPUT = 300 };
 
 typedef struct {
+    double count;
     double sum, squares; /* of the differences from the first value, which keeps them exact */
 } Moments;
+
+typedef struct {
+    const void *values;
+    int64_t count;
+    const float *lengths; /* the real steps of each row; NULL if there is no padding */
+} Rows;
+
+static int64_t real_elements(const Field *field, Rows rows, int64_t row)
+{
+    int64_t size = field_size(field);
+    return rows.lengths ? size / field->dim[0] * (int64_t)rows.lengths[row] : size;
+}
 
 /* Only plain numbers need scaling. A rare category's 0 or 1 would become a very large input. */
 static void exempt_encoded(const Field *field, float *mean, float *std)
@@ -24,28 +37,34 @@ static void exempt_encoded(const Field *field, float *mean, float *std)
     }
 }
 
-static bool measure_statistics(const DataContext *cx, Field *field, const void *rows, int64_t count)
+/* A padded field of one axis has steps there, not columns, and few samples reach the last ones. So
+ * they are measured together. */
+static bool measure_statistics(Arena *arena, Field *field, Rows rows, Error *error)
 {
     int64_t channels = field_channels(field);
-    int64_t places = count * field_size(field) / channels;
-    Moments *moments = memory_take(cx->scratch, channels, sizeof(Moments), field->name, cx->error);
-    float *mean = memory_take(cx->arena, 2 * channels, sizeof(float), field->name, cx->error);
+    int64_t groups = rows.lengths && field->rank == 1 && !field->offsets ? 1 : channels;
+    Moments *moments = memory_take(arena, groups, sizeof(Moments), field->name, error);
+    float *mean = memory_take(arena, 2 * channels, sizeof(float), field->name, error);
     if (!moments || !mean)
         return false;
     float *std = mean + channels;
     for (int64_t c = 0; c < channels; c++)
-        mean[c] = field_stored(field, rows, c);
-    for (int64_t i = 0; i < places * channels;) {
-        for (int64_t c = 0; c < channels; c++, i++) {
-            double value =
-                field->bytes ? (float)((const uint8_t *)rows)[i] : ((const float *)rows)[i];
+        mean[c] = field_stored(field, rows.values, c % groups);
+    for (int64_t row = 0; row < rows.count; row++) {
+        int64_t i = row * field_size(field);
+        for (int64_t end = i + real_elements(field, rows, row), c = 0; i < end; i++) {
+            double value = field->bytes ? (float)((const uint8_t *)rows.values)[i]
+                                        : ((const float *)rows.values)[i];
+            moments[c].count++;
             moments[c].sum += value - mean[c];
             moments[c].squares += (value - mean[c]) * (value - mean[c]);
+            c = c + 1 < groups ? c + 1 : 0;
         }
     }
     for (int64_t c = 0; c < channels; c++) {
-        double shift = moments[c].sum / (double)places;
-        double variance = fmax(moments[c].squares / (double)places - shift * shift, 0);
+        Moments of = moments[c % groups];
+        double shift = of.sum / fmax(of.count, 1);
+        double variance = fmax(of.squares / fmax(of.count, 1) - shift * shift, 0);
         mean[c] = (float)((mean[c] + shift) * field->scale);
         std[c] = (float)(sqrt(variance) * field->scale);
         if (!isnormal(std[c]))
@@ -55,6 +74,7 @@ static bool measure_statistics(const DataContext *cx, Field *field, const void *
     field->statistic_count = (int)channels;
     field->mean = mean;
     field->std = std;
+    field->is_measured = true;
     return true;
 }
 
@@ -104,44 +124,64 @@ static bool spread_stated(const DataContext *cx, const FieldLoad *load, const ch
     return true;
 }
 
-static bool count_classes(const DataContext *cx, Field *field, const void *rows, int64_t count)
+static bool count_classes(Arena *arena, Field *field, Rows rows, Error *error)
 {
-    double *counts =
-        memory_take(cx->arena, field->classes.count, sizeof(double), field->name, cx->error);
-    int64_t total = counts ? count * field_size(field) : 0;
-    for (int64_t i = 0; i < total; i++) {
-        int index = (int)field_stored(field, rows, i);
-        if (index < field->classes.count)
-            counts[index]++;
+    double *counts = memory_take(arena, field->classes.count, sizeof(double), field->name, error);
+    for (int64_t row = 0; counts && row < rows.count; row++) {
+        int64_t i = row * field_size(field);
+        for (int64_t end = i + real_elements(field, rows, row); i < end; i++) {
+            int index = (int)field_stored(field, rows.values, i);
+            if (index < field->classes.count)
+                counts[index]++;
+        }
     }
     field->class_counts = counts;
+    field->is_counted = true;
     return counts != NULL;
 }
 
-static void sum_labels(const DataContext *cx, Field *field, const void *rows, int64_t count)
+/* Padded labels are the steps of one label, and each gets the sum of them all. */
+static void sum_labels(Arena *arena, Field *field, Rows rows)
 {
     int64_t size = field_size(field);
-    double *sums = ARENA_ARRAY(cx->arena, double, (size_t)size + 1);
-    for (int64_t row = 0; row < count; row++)
-        for (int64_t i = 0; i < size; i++)
-            sums[i] += field_stored(field, rows, row * size + i);
-    sums[size] = (double)count;
+    double *sums = ARENA_ARRAY(arena, double, (size_t)size + 1);
+    for (int64_t row = 0; row < rows.count; row++) {
+        int64_t real = real_elements(field, rows, row);
+        for (int64_t i = 0; i < real; i++)
+            sums[rows.lengths ? 0 : i] += field_stored(field, rows.values, row * size + i);
+        sums[size] += rows.lengths ? (double)real : 1;
+    }
+    for (int64_t i = 1; rows.lengths && i < size; i++)
+        sums[i] = sums[0];
     field->class_counts = sums;
+    field->is_counted = true;
+}
+
+bool statistics_refit(Arena *arena, Field *field, const void *values, int64_t count,
+                      const float *lengths, Error *error)
+{
+    Rows rows = {values, count, lengths};
+    if (field->classes.count)
+        return count_classes(arena, field, rows, error);
+    if (field->is_counted)
+        sum_labels(arena, field, rows);
+    return !field->is_measured || measure_statistics(arena, field, rows, error);
 }
 
 bool statistics_fit(const DataContext *cx, const FieldLoad *load, int64_t count)
 {
     const FieldSpec *options = load->options;
-    const void *rows = load->rows[SPLIT_TRAIN];
+    Rows rows = {load->rows[SPLIT_TRAIN], .count = count};
     Field *field = load->field;
     if (load->categorical)
-        return count_classes(cx, field, rows, count);
+        return count_classes(cx->arena, field, rows, cx->error);
     if (field->rank == 1 && field->dim[0] > 1 &&
         (names_contain(cx->request->labels, field->name) ||
          names_contain(cx->request->chances, field->name)))
-        sum_labels(cx, field, rows, count);
+        sum_labels(cx->arena, field, rows);
     if (options->standardize)
-        return inherit_statistics(cx, load) || measure_statistics(cx, field, rows, count);
+        return inherit_statistics(cx, load) ||
+               measure_statistics(cx->arena, field, rows, cx->error);
     field->statistic_count = (int)max64(options->mean.count, options->std.count);
     return spread_stated(cx, load, "mean", options->mean, &field->mean) &&
            spread_stated(cx, load, "std", options->std, &field->std);

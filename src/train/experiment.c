@@ -4,6 +4,7 @@
 #include "train/generator.h"
 #include "train/migrate_config.h"
 #include "train/pictures.h"
+#include "train/real_steps.h"
 
 #include <inttypes.h>
 
@@ -159,11 +160,21 @@ static bool build_sampled(Experiment *experiment, Error *error)
                     prediction->name, shape_text(arena, prediction->shape));
 }
 
+static bool build_program(Experiment *experiment, Error *error)
+{
+    return program_build(&experiment->spec, &experiment->data, &experiment->dataset,
+                         &experiment->program, error);
+}
+
 bool experiment_build(Experiment *experiment, Error *error)
 {
+    Dataset *dataset = &experiment->dataset;
+    const Field *as_loaded = dataset->fields.items;
     experiment->spec.ranks = world_size(experiment->world);
-    return program_build(&experiment->spec, &experiment->data, &experiment->dataset,
-                         &experiment->program, error) &&
+    return build_program(experiment, error) &&
+           real_steps_measure(experiment->config.arena, &experiment->program,
+                              experiment->spec.threads, dataset, error) &&
+           (dataset->fields.items == as_loaded || build_program(experiment, error)) &&
            build_sampled(experiment, error);
 }
 

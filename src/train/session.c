@@ -50,17 +50,6 @@ Cursor inference_cursor(const Program *program, int batch_size, int64_t samples)
     };
 }
 
-SampleSet sample_set(Arena *arena, Fields fields, Split split)
-{
-    int count = split.rows ? fields.count : 0;
-    Column *columns = ARENA_ARRAY(arena, Column, count);
-    for (int i = 0; i < count; i++)
-        columns[i] = (Column){split.rows[i], field_row_bytes(&fields.items[i]),
-                              split.windows.stride ? field_step_bytes(&fields.items[i]) : 0,
-                              split.windows.stride, split.windows.starts};
-    return (SampleSet){.count = split.count, .columns = columns, .column_count = count};
-}
-
 static void add_coins(Arena *arena, const Program *program, SampleSet *set)
 {
     const uint8_t *coins = program_coins(program, set->count);

@@ -5,6 +5,7 @@
 #include "train/event.h"
 #include "train/experiment.h"
 #include "train/generator.h"
+#include "train/sample_set.h"
 
 enum {
     ROUTINE_TRAIN,
@@ -82,4 +83,3 @@ Routine inference_routine(const Graph *graph, Target target, int training_batch,
 void note_streaming(const Backend *backend, EventSink sink);
 /* For one pass, in order, over `samples`. */
 Cursor inference_cursor(const Program *program, int batch_size, int64_t samples);
-SampleSet sample_set(Arena *arena, Fields fields, Split split);

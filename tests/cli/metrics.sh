@@ -2,6 +2,25 @@
 # shellcheck disable=SC2016 # the variables in single quotes are for jq
 source "$ROOT/tests/support/runs.sh"
 
+# The real steps of x are 4, 8, 4, 8, those of y are ten times that, and one label in four is a 1.
+test_statistics_and_class_weights_leave_padding_out() {
+    printf '%s\n' n,x1,x2,x3,y1,y2,y3,c1,c2,c3 1,4,0,0,40,0,0,0,0,0 3,8,4,8,80,40,80,0,1,0 >rows.csv
+    echo '{device: cpu, data: {path: rows.csv, fields: {n: {column: n},
+        x: {columns: ["x*"], shape: [3, 1], standardize: true}, y: {columns: ["y*"], standardize: true}}},
+        model: [{type: padding, length: n}, {type: dense, units: 1, init: zeros}],
+        outputs: {seen: x}, loss: mse, optimizer: {lr: 1e-12}}' >net.yaml
+    expect_status 0 "$NNTRAIN" net.yaml --out run
+    expect_status 0 "$NNTRAIN" net.yaml --out run --resume train.epochs=2
+    expect_status 0 "$NNTRAIN" predict run rows.csv --json
+    expect_json stdout '.[1].value | flatten == [1, -1, 1]'
+    expect_status 0 "$NNTRAIN" predict run rows.csv --output output --json
+    expect_json stdout '.[1].value | flatten | map(round) == [60, 60, 60]'
+    # With weights that average 1 over the real steps, a logit of 0 costs log 2.
+    expect_status 0 "$NNTRAIN" eval net.yaml --split train --json loss=bce class_weights=balanced \
+        'data.fields.y={columns: ["c*"], standardize: false}'
+    expect_json stdout '.[0].loss * 1000 | round == 693'
+}
+
 # The same samples, padded to 3 steps and to 6.
 test_metrics_of_a_whole_split_leave_padding_out() {
     local steps

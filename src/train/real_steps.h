@@ -1,0 +1,10 @@
+/* The data is measured before the model is read, and so with its padding. This measures it again.
+ */
+#pragma once
+
+#include "program/program.h"
+
+/* Gives the data set a copy of its fields whose statistics and class counts are of the real steps
+ * alone, if it has padded fields that were just measured. `program` is then out of date. */
+bool real_steps_measure(Arena *arena, const Program *program, int threads, Dataset *dataset,
+                        Error *error);
