@@ -46,17 +46,24 @@ static void settle_file_storage(FieldLoad *load)
     field->scale = load->options->scale != 0 ? load->options->scale : 1.0 / field->white;
 }
 
-/* A mask or a piano roll, saved as bytes of 0 and 1 for a target, is no dark image. */
+static bool has_byte_above(const Array *array, float limit)
+{
+    const uint8_t *bytes = array->data;
+    int64_t count = array_span(array, 0);
+    for (int64_t i = 0; i < count; i++)
+        if ((float)bytes[i] > limit)
+            return true;
+    return false;
+}
+
+/* A mask or a piano roll, saved as bytes of 0 and 1, is no dark image. But weights that were
+ * trained on bytes expect the scale that they had then. */
 static bool is_of_flags(const DataContext *cx, const FieldLoad *load)
 {
     const Array *array = &load->sources.items[0]->array;
-    if (array->type == ELEMENT_BOOL)
-        return true;
-    bool is_binary = !load_is(load, "x") || names_contain(cx->request->chances, load->field->name);
-    int64_t count = array_span(array, 0);
-    for (int64_t i = 0; is_binary && i < count; i++)
-        is_binary = ((const uint8_t *)array->data)[i] <= 1;
-    return is_binary;
+    const Field *earlier = load_inherited(cx, load);
+    return array->type == ELEMENT_BOOL ||
+           (!(earlier && earlier->bytes && earlier->white > 1) && !has_byte_above(array, 1));
 }
 
 static void settle_storage(const DataContext *cx, FieldLoad *load)
@@ -82,18 +89,18 @@ static bool needs_new_range(const Field *field, const Source *source)
         return false;
     if (source->decoded || !field_is_image(field))
         return source->decoded;
-    const uint8_t *bytes = source->array.data;
-    int64_t count = array_span(&source->array, 0);
-    for (int64_t i = 0; i < count; i++)
-        if ((float)bytes[i] > field->white)
-            return true;
-    return false;
+    return has_byte_above(&source->array, field->white);
 }
 
 static bool convert_values(const DataContext *cx, const Field *field, Source *source)
 {
     const Array *array = &source->array;
     bool rerange = needs_new_range(field, source);
+    if (rerange && field->bytes && !source->decoded && !has_byte_above(array, UINT8_MAX / 2.0F))
+        return context_fail(cx,
+                            "%s: holds bytes above 1, but %s is trained on 0 and 1; give those, or "
+                            "images of 0 to 255, or train on an array of floats",
+                            source->name, field->name);
     bool native_floats = array->type == ELEMENT_F32 && !array->big_endian &&
                          (uintptr_t)array->data % sizeof(float) == 0;
     /* The rows that a table gives have their offsets taken off already. */

@@ -96,7 +96,7 @@ TEST(inputs_that_cannot_be_filled_are_dropped_and_keep_their_places)
 TEST(images_are_prepared_as_in_training)
 {
     static const DataCase trainings[] = {
-        {.why = "bytes", .config = "path: a", .files = {"a", "idx uint8 1x1x2"}},
+        {.why = "bytes", .config = "path: a", .files = {"a", "idx uint8 1x1x2: 0 9"}},
         {.why = "floats", .config = "path: a", .files = {"a", "idx float32 1x1x2x1: 0 0.9"}},
     };
     static const DataCase cases[] = {
