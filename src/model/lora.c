@@ -17,7 +17,7 @@ static const Option lora_options[] = {
 const Schema lora_schema = SCHEMA("lora", LoraSpec, lora_options, .shorthand = "match",
                                   .help = "Learn low-rank changes to matrices, in their place.");
 
-static double scale_of(const LoraSpec *lora)
+double lora_scale(const LoraSpec *lora)
 {
     return lora->alpha > 0 ? lora->alpha / lora->rank : 2;
 }
@@ -54,7 +54,7 @@ Factors lora_adapt(Lowering *lw, const char *prefix, Shape shape)
     if (model->merged)
         return (Factors){0};
     return (Factors){lowering_read(lw, adapter.down),
-                     ir_scale(g, lowering_read(lw, adapter.up), scale_of(lora))};
+                     ir_scale(g, lowering_read(lw, adapter.up), lora_scale(lora))};
 }
 
 bool lora_check(const Model *model, Error *error)
@@ -87,7 +87,7 @@ void lora_merge(const Model *model, float *values)
             float *out = values + weight->offset + row * inputs;
             for (int64_t k = 0; k < model->lora->rank; k++) {
                 const float *down = values + slots[adapter->down].offset + k * inputs;
-                float factor = (float)scale_of(model->lora) * *up++;
+                float factor = (float)lora_scale(model->lora) * *up++;
                 for (int64_t i = 0; i < inputs; i++)
                     out[i] += factor * down[i];
             }

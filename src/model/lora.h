@@ -5,6 +5,9 @@
 
 extern const Schema lora_schema;
 
+/* alpha / rank */
+double lora_scale(const LoraSpec *lora);
+
 /* The two factors, with the scale in `up`; both 0 where there are none. */
 typedef struct {
     Value down, up;

@@ -2,6 +2,8 @@
 
 #include "base/humanize.h"
 #include "base/memory.h"
+#include "base/numbers.h"
+#include "model/lora.h"
 #include "train/weights_file.h"
 
 #include <string.h>
@@ -60,6 +62,32 @@ bool weights_blank(const Experiment *experiment, Weights *weights, Error *error)
     return true;
 }
 
+/* Under another alpha, a checkpoint's factors would make another model than the one it trained. */
+static bool check_lora_scale(const Experiment *experiment, const Checkpoint *checkpoint,
+                             const Weights *weights, Error *error)
+{
+    const StateTable *state = experiment->program.state;
+    bool has_factors = false;
+    for (int i = 0; i < state->slots.count; i++)
+        has_factors |= state->slots.items[i].is_adapter && weights->loaded[i];
+    if (!has_factors || !checkpoint->info.config)
+        return true;
+    Arena arena = {0};
+    Experiment before = {0};
+    bool ok = experiment_read_stored(&before, &arena, checkpoint, (Overrides){0}, error);
+    const LoraSpec *then = before.spec.lora;
+    const LoraSpec *now = experiment->spec.lora;
+    if (ok && then && lora_scale(then) != lora_scale(now))
+        ok = error_set(error, STATUS_INPUT,
+                       "%s has factors that were learned with another lora.alpha, and this one "
+                       "would multiply their effect by %g; give lora.alpha=%s, or merge them first "
+                       "with `nntrain export`",
+                       checkpoint->path, lora_scale(now) / lora_scale(then),
+                       number_text(lora_scale(then) * then->rank).text);
+    arena_free(&arena);
+    return ok;
+}
+
 static bool load_configured(const Experiment *experiment, EventSink sink, Weights *weights,
                             Error *error)
 {
@@ -71,7 +99,8 @@ static bool load_configured(const Experiment *experiment, EventSink sink, Weight
     WeightsFile file;
     bool ok = weights_file_open(&file, &scratch, spec, sink, error) &&
               weights_file_load(&file, &experiment->program, sink, weights->values, weights->loaded,
-                                error);
+                                error) &&
+              check_lora_scale(experiment, &file.source, weights, error);
     if (file.source.info.origin)
         weights->origin = arena_string(arena, file.source.info.origin);
     VEC_EACH (path, file.paths)
@@ -153,7 +182,7 @@ static bool load_model(const Experiment *experiment, const Checkpoint *checkpoin
         weights->loaded[slot - state->slots.items] = true;
     }
     initialize_the_rest(experiment, weights);
-    return true;
+    return check_lora_scale(experiment, checkpoint, weights, error);
 }
 
 bool weights_check_loaded(const Weights *weights, const Graph *graph, Error *error)

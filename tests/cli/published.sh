@@ -113,6 +113,11 @@ test_lora_trains_only_its_factors_and_is_merged() {
     expect_status 2 "$NNTRAIN" eval tune.yaml weights=null weights=run
     expect_text stderr "lora_b, which would be left unloaded"
     expect_status 2 "$NNTRAIN" eval tune.yaml weights=null weights=run 'weights.match=!head'
+    local again=("${lora[@]}" weights=null weights=run)
+    expect_status 0 "$NNTRAIN" check tune.yaml "${again[@]}" lora.alpha=4
+    expect_status 2 "$NNTRAIN" tune.yaml "${again[@]}" lora.alpha=8 --out again
+    expect_text stderr "multiply their effect by 2; give lora.alpha=4"
+    expect_status 2 "$NNTRAIN" eval run lora.alpha=8
     expect_status 2 "$NNTRAIN" check tune.yaml lora=encoded
     expect_text stderr "'encoded' selects no matrix"
 }
