@@ -57,6 +57,8 @@ static bool scan_rows(Arena *arena, char *text, Csv *table, Error *error)
                              table->name, row.line);
         if ((row.filled || (is_quoted_gap && row.count == 1)) && !is_comment(table, &row))
             table->rows[table->row_count++] = row;
+        else if (!row.filled && row.count == scanner.columns)
+            VEC_PUSH(arena, table->blanks, row);
     }
     return true;
 }
@@ -198,6 +200,30 @@ bool csv_parse(Arena *arena, const char *name, Bytes bytes, const CsvOptions *op
         return no_rows(table, error);
     table->decimal_comma = has_decimal_commas(arena, table);
     return true;
+}
+
+void csv_restore_blanks(Arena *arena, Csv *table, int64_t above, int64_t below)
+{
+    /* In a table of one column a blank is an empty line, which may also end a file or space it. */
+    if (table->column_count == 1)
+        below = table->rows[table->row_count - 1].line;
+    bool is_spaced = table->column_count == 1 && table->blanks.count >= table->row_count;
+    if (!table->blanks.count || is_spaced)
+        return;
+    CsvRow *rows = ARENA_ARRAY(arena, CsvRow, (size_t)(table->row_count + table->blanks.count));
+    const CsvRow *next = table->rows;
+    const CsvRow *end = table->rows + table->row_count;
+    int64_t count = 0;
+    VEC_EACH (blank, table->blanks) {
+        while (next < end && next->line < blank->line)
+            rows[count++] = *next++;
+        if (blank->line > above && blank->line < below)
+            rows[count++] = *blank;
+    }
+    while (next < end)
+        rows[count++] = *next++;
+    table->rows = rows;
+    table->row_count = count;
 }
 
 void csv_cells(const Csv *table, int64_t row, const char **cells)

@@ -22,11 +22,16 @@ typedef struct {
     const char **header; /* NULL if there is none */
     CsvRow *rows;        /* at least one, and no empty lines */
     int64_t row_count;
+    VEC(CsvRow) blanks; /* the lines that have a row's cells, but all of them empty */
 } Csv;
 
 /* Works in place, so `bytes` must be as format_read gives them, and outlive the table. */
 bool csv_parse(Arena *arena, const char *name, Bytes bytes, const CsvOptions *options, Csv *table,
                Error *error);
+
+/* Once the header and the margins are gone: puts the blanks that lie between those two lines among
+ * the rows. */
+void csv_restore_blanks(Arena *arena, Csv *table, int64_t above, int64_t below);
 
 /* Steps of csv_parse, in csv_header.c. */
 void csv_skip_titles(Csv *table);

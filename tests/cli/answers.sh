@@ -152,3 +152,31 @@ test_predict_refuses_overrides_that_it_would_ignore() {
         expect_text stderr 'would have no effect'
     done
 }
+
+test_predict_answers_for_empty_rows() {
+    printf '%s\n' a,b,target 1,p,2 3,q,4 5,p,6 >rows.csv
+    echo '{device: cpu, data: {path: rows.csv}, model: [{type: dense, units: 1}], loss: mse,
+        outputs: {seen: "x[0]"}}' >net.yaml
+    expect_status 0 "$NNTRAIN" net.yaml --out run
+    printf '%s\n' 'My sheet,' , a,b , 1,p '' , 5,q , >new.csv
+    expect_status 0 "$NNTRAIN" predict run new.csv --json
+    expect_json stdout 'map(.value) | flatten == [3, 1, 3, 5, 3]'
+    expect_status 0 "$NNTRAIN" predict run new.csv data.missing=drop --json
+    expect_json stdout 'map(.index) == [1, 3]'
+    expect_status 2 "$NNTRAIN" predict run new.csv data.path=new.csv
+    expect_text stderr "only the files on the command line are read"
+
+    expect_status 0 "$NNTRAIN" net.yaml data.fields.x.column=a --out single
+    printf '%s\n' a 1 '' 5 '' >new.csv
+    expect_status 0 "$NNTRAIN" predict single new.csv --json
+    expect_json stdout 'map(.value) | flatten == [1, 3, 5]'
+    printf '%s\r\r\n' a 1 5 >new.csv
+    expect_status 0 "$NNTRAIN" predict single new.csv --json
+    expect_json stdout 'map(.value) | flatten == [1, 5]'
+
+    expect_status 0 "$NNTRAIN" net.yaml 'data.fields.x={column: b, tokens: words}' outputs=null \
+        'model=[{type: embedding, size: 2}, global_avg_pool, {type: dense, units: 1}]' --out words
+    printf '%s\n' 'p q' '' 'p q' '' >new.txt
+    expect_status 0 "$NNTRAIN" predict words new.txt --json
+    expect_json stdout 'length == 3 and .[0].value == .[2].value'
+}

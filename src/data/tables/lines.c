@@ -26,14 +26,15 @@ bool lines_parse(const DataContext *cx, Arena *arena, const char *name, Bytes by
     if (!text_decode(arena, name, bytes, cx->spec->encoding, &text, error))
         return false;
     VEC(CsvRow) rows = {0};
+    int count = 0; /* up to the last line with a text */
     for (int64_t number = 1; text; number++) {
         char *line = strsep(&text, "\n");
-        if (line[strspn(line, " \r")])
-            VEC_PUSH(arena, rows,
-                     (CsvRow){.cells = line, .line = number, .count = 1, .width = 1, .filled = 1});
+        bool is_filled = line[strspn(line, " \r")];
+        VEC_PUSH(arena, rows, (CsvRow){is_filled ? line : "", number, 1, is_filled, is_filled});
+        count = is_filled ? rows.count : count;
         if (path_ends_with(line, "\r"))
             line[strlen(line) - 1] = '\0';
     }
-    *table = (Csv){name, '\t', .column_count = 1, .rows = rows.items, .row_count = rows.count};
-    return rows.count || error_set(error, STATUS_INPUT, "%s: the file has no text", name);
+    *table = (Csv){name, '\t', .column_count = 1, .rows = rows.items, .row_count = count};
+    return count || error_set(error, STATUS_INPUT, "%s: the file has no text", name);
 }
