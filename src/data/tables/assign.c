@@ -231,6 +231,33 @@ static bool assign_field(const DataContext *cx, FieldLoads loads, FieldLoad *loa
     return true;
 }
 
+/* With no images, x would take all the columns that are left. */
+static void note_beside_images(const DataContext *cx, FieldLoads loads)
+{
+    const FieldLoad *x = loads_find(loads, "x");
+    const Source *source = x && x->sources.count ? x->sources.items[0] : NULL;
+    if (!source || x->trained || source->kind != SOURCE_IMAGES || !source->sheet)
+        return;
+    const Sheet *sheet = source->sheet;
+    bool *taken = ARENA_ARRAY(cx->scratch, bool, (size_t)sheet->csv.column_count);
+    find_taken(loads, source, taken);
+    const Tree *keys[] = {cx->spec->holdout_group, cx->spec->holdout_time};
+    for (int i = 0; i < COUNT_OF(keys); i++) {
+        int column = keys[i] ? choice_column(cx, source, keys[i]) : -1;
+        if (column >= 0)
+            taken[column] = true;
+    }
+    Columns unused = {0};
+    for (int i = 0; i < sheet->csv.column_count; i++)
+        if (!taken[i] && i != source->columns.items[0])
+            VEC_PUSH(cx->scratch, unused, i);
+    if (unused.count)
+        context_note(cx,
+                     "left out, as x is the images: %s; data.fields.NAME.columns makes a field of "
+                     "them, which a layer reads with 'from'",
+                     sheet_columns_text(cx->scratch, sheet, unused));
+}
+
 /* y is first and x is last, since x takes what the others leave. */
 bool assign_columns(const DataContext *cx, FieldLoads loads)
 {
@@ -239,5 +266,6 @@ bool assign_columns(const DataContext *cx, FieldLoads loads)
             if (turn == 1 - load_is(load, "y") + load_is(load, "x") &&
                 !assign_field(cx, loads, load))
                 return false;
+    note_beside_images(cx, loads);
     return context_check(cx);
 }
