@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-enum { MOST_TRAIN_MARKS = 1024, USUAL_VAL_MARKS = 4096 };
-
 static uint64_t add_text(uint64_t mark, const char *text)
 {
     return hash_bytes(mark, text, strlen(text));
@@ -68,7 +66,9 @@ static Marks mark_some(const DataContext *cx, FieldLoads loads, Selection all, i
 
 void marks_take(const DataContext *cx, FieldLoads loads, Holdout *holdout)
 {
-    holdout->train_marks = mark_some(cx, loads, holdout->train, MOST_TRAIN_MARKS);
-    holdout->val_marks = mark_some(cx, loads, holdout->val,
-                                   cx->request->marks_all_val ? INT64_MAX : USUAL_VAL_MARKS);
+    /* A run that goes on has its record already. */
+    int64_t most = cx->request->trained.count ? 0 : MOST_MARKS;
+    holdout->train_marks = mark_some(cx, loads, holdout->train, most);
+    holdout->val_marks =
+        mark_some(cx, loads, holdout->val, cx->request->marks_all_val ? INT64_MAX : most);
 }

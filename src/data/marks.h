@@ -5,6 +5,6 @@
 
 #include "data/holdout.h"
 
-/* Marks some of the training samples, and some or, with `marks_all_val`, all that are held out. The
- * rows must be encoded, and not yet divided. */
+/* Marks up to MOST_MARKS of the training samples, and as many or, with `marks_all_val`, all that
+ * are held out. The rows must be encoded, and not yet divided. */
 void marks_take(const DataContext *cx, FieldLoads loads, Holdout *holdout);

@@ -46,6 +46,8 @@ static inline int64_t selection_at(Selection selection, int64_t index)
 }
 
 /* Hashes of samples. See data/marks.h. */
+enum { MOST_MARKS = 1 << 21 }; /* that are taken of a training split */
+
 typedef struct {
     const uint64_t *items;
     int64_t count;

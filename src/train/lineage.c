@@ -1,6 +1,8 @@
 #include "train/lineage.h"
 
+#include "base/numbers.h"
 #include "train/holdout.h"
+#include "train/mark_filter.h"
 #include "train/sources.h"
 #include "train/window_marks.h"
 
@@ -8,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TRAIN_WINDOWS = 1024, VAL_WINDOWS = 4096 };
+enum { LISTED_MARKS = 1024 };
 
 static bool has_windows(const Experiment *experiment)
 {
@@ -22,6 +24,28 @@ static const Json *parse_runs(Arena *arena, const char *record)
     return record && json_parse(arena, record, strlen(record), &runs, &(Error){0}) ? runs : NULL;
 }
 
+/* By radix, since every new run sorts the marks of all its samples. */
+static Marks sorted(Arena *arena, Marks marks)
+{
+    if (!marks.count)
+        return marks;
+    uint64_t *items = arena_copy(arena, marks.items, (size_t)marks.count * sizeof *items);
+    uint64_t *spare = ARENA_ARRAY(arena, uint64_t, (size_t)marks.count);
+    for (int shift = 0; shift < 64; shift += 8) {
+        int64_t starts[UINT8_MAX + 2] = {0};
+        for (int64_t i = 0; i < marks.count; i++)
+            starts[(uint8_t)(items[i] >> shift) + 1]++;
+        for (int digit = 0; digit < UINT8_MAX; digit++)
+            starts[digit + 1] += starts[digit];
+        for (int64_t i = 0; i < marks.count; i++)
+            spare[starts[(uint8_t)(items[i] >> shift)]++] = items[i];
+        uint64_t *done = spare;
+        spare = items;
+        items = done;
+    }
+    return (Marks){items, marks.count};
+}
+
 static int compare_marks(const void *left, const void *right)
 {
     uint64_t a = *(const uint64_t *)left;
@@ -29,19 +53,27 @@ static int compare_marks(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static Marks sorted(Arena *arena, Marks marks)
-{
-    if (!marks.count)
-        return marks;
-    uint64_t *items = arena_copy(arena, marks.items, (size_t)marks.count * sizeof *items);
-    qsort(items, (size_t)marks.count, sizeof *items, compare_marks);
-    return (Marks){items, marks.count};
-}
-
 static bool contains(Marks in_order, uint64_t mark)
 {
     return in_order.count &&
            bsearch(&mark, in_order.items, (size_t)in_order.count, sizeof mark, compare_marks);
+}
+
+/* Those of `marks` that occur once, and not among `others`. All three are in order. */
+static Marks singles(Arena *arena, Marks marks, Marks others)
+{
+    uint64_t *items = ARENA_ARRAY(arena, uint64_t, (size_t)marks.count);
+    int64_t count = 0;
+    for (int64_t i = 0, k = 0; i < marks.count; i++) {
+        uint64_t mark = marks.items[i];
+        while (k < others.count && others.items[k] < mark)
+            k++;
+        if ((!i || marks.items[i - 1] != mark) &&
+            (i + 1 == marks.count || marks.items[i + 1] != mark) &&
+            (k == others.count || others.items[k] != mark))
+            items[count++] = mark;
+    }
+    return (Marks){items, count};
 }
 
 /* A sample that the data repeats may well be in other data too, so it shows nothing. */
@@ -51,26 +83,31 @@ static void put_run(JsonWriter *json, Arena *arena, const Experiment *experiment
     Marks train = dataset->train_marks;
     Marks val = dataset->val_marks;
     if (has_windows(experiment)) {
-        train = window_marks_of_some(arena, experiment, SPLIT_TRAIN, TRAIN_WINDOWS);
-        val = window_marks_of_some(arena, experiment, SPLIT_VAL, VAL_WINDOWS);
+        train = window_marks_of_some(arena, experiment, SPLIT_TRAIN, MOST_MARKS);
+        val = window_marks_of_some(arena, experiment, SPLIT_VAL, MOST_MARKS);
     }
     if (!train.count)
         return;
-    train = sorted(arena, train);
-    val = sorted(arena, val);
+    Marks once = singles(arena, sorted(arena, train), sorted(arena, val));
+    int64_t listed = min64(train.count, LISTED_MARKS);
     int64_t repeated = 0;
+    double samples = (double)dataset->splits[SPLIT_TRAIN].count;
     json_begin_object(json, NULL);
     json_begin_array(json, "marks");
-    for (int64_t i = 0; i < train.count; i++) {
-        uint64_t mark = train.items[i];
-        if ((i && train.items[i - 1] == mark) ||
-            (i + 1 < train.count && train.items[i + 1] == mark) || contains(val, mark))
-            repeated++;
-        else
+    /* The last is among them, since it is the likeliest to be held out later. */
+    for (int64_t i = 1; i <= listed; i++) {
+        uint64_t mark = train.items[i * train.count / listed - 1];
+        if (contains(once, mark))
             json_put_string(json, NULL, arena_format(arena, "%" PRIx64, mark));
+        else
+            repeated++;
     }
     json_end_array(json);
-    json_put_number(json, "repeats", (double)repeated / (double)dataset->splits[SPLIT_TRAIN].count);
+    json_put_number(json, "repeats", (double)repeated / samples);
+    if (listed < train.count && once.count) {
+        mark_filter_put(json, "filter", once);
+        json_put_number(json, "filter_repeats", (double)(train.count - once.count) / samples);
+    }
     json_end_object(json);
 }
 
@@ -83,20 +120,24 @@ const char *lineage_record(const Experiment *experiment, const char *earlier)
     json_begin_array(&json, NULL);
     for (int i = 0; i < json_count(runs); i++)
         json_put_value(&json, NULL, json_at(runs, i));
-    put_run(&json, arena, experiment);
+    Arena scratch = {0};
+    put_run(&json, &scratch, experiment);
+    arena_free(&scratch);
     json_end_array(&json);
     return text_string(&text);
 }
 
-/* In the files that the weights were trained on, no match is put down to chance. */
-static bool was_trained_on(const Json *run, Marks val, bool has_same_files)
+/* In the files that the weights were trained on, no match is put down to repeats. */
+static bool was_trained_on(Arena *arena, const Json *run, Marks val, bool has_same_files)
 {
     const Json *marks = json_get(run, "marks");
     int matches = 0;
     for (int i = 0; i < json_count(marks); i++)
         matches += contains(val, strtoull(json_string(json_at(marks, i), ""), NULL, 16));
-    return matches >
-           (has_same_files ? 0 : json_number(json_get(run, "repeats"), 0) * (double)val.count);
+    const Json *rates = has_same_files ? NULL : run;
+    return matches > json_number(json_get(rates, "repeats"), 0) * (double)val.count ||
+           mark_filter_knows(json_get(run, "filter"), singles(arena, val, (Marks){0}),
+                             json_number(json_get(rates, "filter_repeats"), 0));
 }
 
 /* One network of an adversarial run, such as its generator, is a fixed part of another task. */
@@ -126,7 +167,7 @@ static bool leaks_into(const Experiment *experiment, SplitId split, const Checkp
     bool leaks =
         !runs && has_same_files && strcmp(parent->data, experiment_data_hash(experiment)) != 0;
     for (int i = 0; !leaks && i < json_count(runs); i++)
-        leaks = was_trained_on(json_at(runs, i), held_out, has_same_files);
+        leaks = was_trained_on(&arena, json_at(runs, i), held_out, has_same_files);
     arena_free(&arena);
     return leaks;
 }

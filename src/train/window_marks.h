@@ -6,8 +6,7 @@
 
 #include "train/experiment.h"
 
-/* Of the last step of up to `most` evenly spaced windows. The split's last window is among them,
- * since it is the likeliest to be held out later. */
+/* Of the last step of up to `most` evenly spaced windows. The split's last window is among them. */
 Marks window_marks_of_some(Arena *arena, const Experiment *experiment, SplitId split, int64_t most);
 /* Of every step that the split's windows predict. */
 Marks window_marks_of_all(Arena *arena, const Experiment *experiment, SplitId split);

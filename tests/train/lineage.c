@@ -42,3 +42,24 @@ TEST(lineage_of_format_1_refuses_the_same_files_in_other_splits)
     CHECK(
         !accepts(arena, (CheckpointInfo){.lineage = "", .sources = same_files, .data = "0"}, val));
 }
+
+static Marks marks_from(Arena *arena, uint64_t first, int64_t count)
+{
+    uint64_t *items = ARENA_ARRAY(arena, uint64_t, (size_t)count);
+    for (int64_t i = 0; i < count; i++)
+        items[i] = first + (uint64_t)i;
+    return (Marks){items, count};
+}
+
+TEST(lineage_finds_a_small_val_among_many_training_samples)
+{
+    for (int64_t count = 200000; count <= MOST_MARKS; count *= 10) {
+        Experiment run = {.config.arena = arena,
+                          .dataset = {.splits[SPLIT_TRAIN].count = count,
+                                      .train_marks = marks_from(arena, 0, count)}};
+        CheckpointInfo parent = {.lineage = lineage_record(&run, NULL), .sources = same_files};
+        CHECK(!accepts(arena, parent, marks_from(arena, 0, 150)));
+        for (int64_t fresh = 1; fresh <= 100000; fresh *= 10)
+            CHECK(accepts(arena, parent, marks_from(arena, (uint64_t)count, fresh)));
+    }
+}
