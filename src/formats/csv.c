@@ -205,9 +205,11 @@ bool csv_parse(Arena *arena, const char *name, Bytes bytes, const CsvOptions *op
 void csv_restore_blanks(Arena *arena, Csv *table, int64_t above, int64_t below)
 {
     /* In a table of one column a blank is an empty line, which may also end a file or space it. */
-    if (table->column_count == 1)
-        below = table->rows[table->row_count - 1].line;
-    bool is_spaced = table->column_count == 1 && table->blanks.count >= table->row_count;
+    bool is_spaced = table->column_count == 1;
+    below = is_spaced ? table->rows[table->row_count - 1].line : below;
+    for (int64_t i = 0; is_spaced && i < table->row_count; i++)
+        is_spaced =
+            table->rows[i].line - (i ? table->rows[i - 1].line : above) > 1 || (!i && !above);
     if (!table->blanks.count || is_spaced)
         return;
     CsvRow *rows = ARENA_ARRAY(arena, CsvRow, (size_t)(table->row_count + table->blanks.count));
