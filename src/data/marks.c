@@ -66,8 +66,7 @@ static Marks mark_some(const DataContext *cx, FieldLoads loads, Selection all, i
 
 void marks_take(const DataContext *cx, FieldLoads loads, Holdout *holdout)
 {
-    /* A run that goes on has its record already. */
-    int64_t most = cx->request->trained.count ? 0 : MOST_MARKS;
+    int64_t most = cx->request->marks_train ? MOST_MARKS : 0;
     holdout->train_marks = mark_some(cx, loads, holdout->train, most);
     holdout->val_marks =
         mark_some(cx, loads, holdout->val, cx->request->marks_all_val ? INT64_MAX : most);

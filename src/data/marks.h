@@ -5,6 +5,6 @@
 
 #include "data/holdout.h"
 
-/* Marks up to MOST_MARKS of the training samples, and as many or, with `marks_all_val`, all that
+/* With `marks_train`, marks up to MOST_MARKS samples of each part; with `marks_all_val`, all that
  * are held out. The rows must be encoded, and not yet divided. */
 void marks_take(const DataContext *cx, FieldLoads loads, Holdout *holdout);

@@ -38,6 +38,7 @@ typedef struct {
     /* No model says yet how the fields are used. x is then a table's free text if the table has no
      * other input, and masks with soft edges are classes. */
     bool is_for_draft;
+    bool marks_train;   /* for a new run, which records what it trains on */
     bool marks_all_val; /* for a run that starts from weights, which may have seen some of val */
     int threads;        /* 0 for every core */
     DataProgress progress;

@@ -83,7 +83,7 @@ static const Experiment *load_data(void *context, Arena *arena, Error *error)
               (recipe->run ? experiment_read_continued(experiment, arena, &given->config,
                                                        recipe->run, error)
                            : experiment_read(given, error)) &&
-              experiment_load_data(experiment, (DataRequest){0}, error);
+              experiment_load_data(experiment, (DataRequest){.marks_train = true}, error);
     return ok ? experiment : NULL;
 }
 

@@ -89,6 +89,7 @@ static bool find_and_load(Training *training, Experiment *given, DataRequest req
 bool training_load(Training *training, Experiment *given, DataRequest request, Error *error)
 {
     training->experiment = given;
+    request.marks_train = true;
     bool ok = find_and_load(training, given, request, error);
     experiment_tell_notes(training->experiment, training->options.sink);
     return ok;
