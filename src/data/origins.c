@@ -2,13 +2,18 @@
 
 #include "data/tables/keys.h"
 
+static int64_t blanks_in(const Source *source)
+{
+    return source->sheet ? source->sheet->csv.blanks.count : 0;
+}
+
 static void trace_files(const DataContext *cx, const FieldLoad *load, Samples *samples)
 {
     bool images = true;
     int64_t dropped = 0;
     VEC_EACH (source, load->sources) {
         images &= (*source)->decoded;
-        dropped += (*source)->dropped;
+        dropped += (*source)->dropped + blanks_in(*source);
     }
     size_t count = (size_t)samples->split.count;
     const char **paths = images ? ARENA_ARRAY(cx->arena, const char *, count) : NULL;
@@ -19,13 +24,16 @@ static void trace_files(const DataContext *cx, const FieldLoad *load, Samples *s
         for (int64_t i = 0; i < source->array.dim[0]; i++) {
             if (paths)
                 paths[source->first + i] = arena_string(cx->arena, source->strings[i]);
+            int64_t place = source_place(source, i);
             if (positions)
-                positions[source->first + i] = start + source_place(source, i);
+                positions[source->first + i] =
+                    start + (source->sheet ? csv_place(&source->sheet->csv, place) : place);
         }
-        start += source->array.dim[0] + source->dropped;
+        start += source->array.dim[0] + source->dropped + blanks_in(source);
     }
     samples->sources = paths;
-    samples->positions = positions;
+    if (!samples->positions)
+        samples->positions = positions;
 }
 
 void origins_trace(const DataContext *cx, FieldLoads loads, SplitId split, Samples *samples)

@@ -65,7 +65,7 @@ typedef struct {
 typedef struct {
     Split split;                /* with rows for the fields that were given, in `trained`'s order */
     const char *const *sources; /* each sample's image file; NULL unless the inputs are images */
-    /* Where each sample was in the inputs, if `missing: drop` left some out; else NULL. */
+    /* Where each sample was in the inputs, if some rows were left out; else NULL. */
     const int64_t *positions;
     /* The id column of the tables, and each sample's cell in it as it was written; or NULL. */
     const char *id_name;

@@ -202,30 +202,47 @@ bool csv_parse(Arena *arena, const char *name, Bytes bytes, const CsvOptions *op
     return true;
 }
 
-void csv_restore_blanks(Arena *arena, Csv *table, int64_t above, int64_t below)
+void csv_trim_blanks(Csv *table, int64_t above, int64_t below)
 {
     /* In a table of one column a blank is an empty line, which may also end a file or space it. */
     bool is_spaced = table->column_count == 1;
     below = is_spaced ? table->rows[table->row_count - 1].line : below;
-    for (int64_t i = 0; is_spaced && i < table->row_count; i++)
-        is_spaced =
-            table->rows[i].line - (i ? table->rows[i - 1].line : above) > 1 || (!i && !above);
-    if (!table->blanks.count || is_spaced)
-        return;
-    CsvRow *rows = ARENA_ARRAY(arena, CsvRow, (size_t)(table->row_count + table->blanks.count));
-    const CsvRow *next = table->rows;
-    const CsvRow *end = table->rows + table->row_count;
-    int64_t count = 0;
-    VEC_EACH (blank, table->blanks) {
-        while (next < end && next->line < blank->line)
-            rows[count++] = *next++;
-        if (blank->line > above && blank->line < below)
-            rows[count++] = *blank;
+    for (int64_t i = above ? 0 : 1; is_spaced && i < table->row_count; i++)
+        is_spaced = table->rows[i].line - (i ? table->rows[i - 1].line : above) > 1;
+    int count = 0;
+    VEC_EACH (blank, table->blanks)
+        if (!is_spaced && blank->line > above && blank->line < below)
+            table->blanks.items[count++] = *blank;
+    table->blanks.count = count;
+}
+
+int64_t csv_place(const Csv *table, int64_t row)
+{
+    int low = 0;
+    for (int high = table->blanks.count; low < high;) {
+        int middle = low + (high - low) / 2;
+        if (table->blanks.items[middle].line < table->rows[row].line)
+            low = middle + 1;
+        else
+            high = middle;
     }
-    while (next < end)
-        rows[count++] = *next++;
+    return row + low;
+}
+
+void csv_restore_blanks(Arena *arena, Csv *table)
+{
+    if (!table->blanks.count)
+        return;
+    int64_t count = table->row_count + table->blanks.count;
+    CsvRow *rows = ARENA_ARRAY(arena, CsvRow, (size_t)count);
+    for (int64_t row = 0; row < table->row_count; row++)
+        rows[csv_place(table, row)] = table->rows[row];
+    for (int64_t row = 0, blank = 0; row < count; row++)
+        if (!rows[row].cells)
+            rows[row] = table->blanks.items[blank++];
     table->rows = rows;
     table->row_count = count;
+    table->blanks.count = 0;
 }
 
 void csv_cells(const Csv *table, int64_t row, const char **cells)

@@ -29,9 +29,12 @@ typedef struct {
 bool csv_parse(Arena *arena, const char *name, Bytes bytes, const CsvOptions *options, Csv *table,
                Error *error);
 
-/* Once the header and the margins are gone: puts the blanks that lie between those two lines among
- * the rows. */
-void csv_restore_blanks(Arena *arena, Csv *table, int64_t above, int64_t below);
+/* Once the header and the margins are gone: keeps only the blanks between those two lines. */
+void csv_trim_blanks(Csv *table, int64_t above, int64_t below);
+/* A row's place from 0, counting those blanks as rows. */
+int64_t csv_place(const Csv *table, int64_t row);
+/* Makes rows of them. */
+void csv_restore_blanks(Arena *arena, Csv *table);
 
 /* Steps of csv_parse, in csv_header.c. */
 void csv_skip_titles(Csv *table);

@@ -166,6 +166,10 @@ test_predict_answers_for_empty_rows() {
     expect_status 2 "$NNTRAIN" predict run new.csv data.path=new.csv
     expect_text stderr "only the files on the command line are read"
 
+    printf '%s\n' a,b,target 1,p,2 ,, 3,q,4 5,p,6 7,q,8 >gaps.csv
+    expect_status 0 "$NNTRAIN" sweep net.yaml data.path=gaps.csv --folds 2 --out folds
+    [[ $(cut -d, -f1 folds/out_of_fold.csv | xargs) == "index 0 2 3 4" ]]
+
     expect_status 0 "$NNTRAIN" net.yaml data.fields.x.column=a --out single
     printf '%s\n' a 1 '' 5 '' >new.csv
     expect_status 0 "$NNTRAIN" predict single new.csv --json

@@ -72,4 +72,6 @@ void forecasts_name(const DataContext *cx, const SeriesTable *table, const Timin
     samples->forecasts.series = samples->forecasts.series_name ? groups : NULL;
     if (keys->times && timing->step != 0)
         date_forecasts(cx, table, timing, samples);
+    for (size_t i = 0; i < count; i++)
+        rows[i] = csv_place(&sheet->csv, rows[i]);
 }

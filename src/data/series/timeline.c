@@ -27,6 +27,8 @@ static const char *where(const Dated *table, int64_t row)
 
 static const char *time_text(const Dated *table, int64_t row)
 {
+    if (!table->keys->times)
+        return arena_format(table->cx->scratch, "line %" PRId64, table->sheet->csv.rows[row].line);
     return keys_cells(table->cx->scratch, table->sheet, table->keys->time_columns, row);
 }
 
@@ -224,6 +226,15 @@ static bool fill_gaps(const Dated *table, Timeline *timeline)
     return filled != NULL;
 }
 
+/* With no times, an empty row is all that shows a missing step. */
+static bool fill_blanks(Dated table, Timeline *timeline)
+{
+    table.timing = &(Timing){.step = 1};
+    for (Step *step = timeline->steps; step < timeline->steps + timeline->count; step++)
+        step->time = (double)csv_place(&table.sheet->csv, step->row);
+    return fill_gaps(&table, timeline);
+}
+
 bool timeline_make(const DataContext *cx, const Sheet *sheet, const Keys *keys, Timing *timing,
                    bool is_first, Timeline *timeline)
 {
@@ -241,7 +252,7 @@ bool timeline_make(const DataContext *cx, const Sheet *sheet, const Keys *keys, 
         if (!cx->spec->series->time || cx->spec->series->time->text)
             context_note(cx, "%s has no column of times, so its rows are taken in their order",
                          sheet->csv.name);
-        return true;
+        return keys->group_count > 1 || fill_blanks(table, timeline);
     }
     if (!remove_repeats(&table, timeline))
         return false;

@@ -201,18 +201,20 @@ static void settle_decimal_mark(const DataContext *cx, Arena *arena, Sheet *shee
 
 /* `predict` answers for a row of empty cells too, if it can fill them, so that its answers line up
  * with the rows. */
-static void keep_blank_rows(const DataContext *cx, Arena *arena, Sheet *sheet)
+static void settle_blanks(const DataContext *cx, Arena *arena, Sheet *sheet)
 {
     Csv *table = &sheet->csv;
     bool can_fill = false;
     VEC_EACH (field, cx->request->trained)
         can_fill |=
             field->column_count && strcmp(field->name, "y") != 0 && (field->fills || field->tokens);
-    if (!cx->predicts || cx->spec->series || !can_fill || !table->row_count)
+    if (!table->row_count)
         return;
     bool has_notes = table->footnote_rows || sheet->margins.totals_line;
-    csv_restore_blanks(arena, table, table->header || table->title_rows ? table->rows[-1].line : 0,
-                       has_notes ? table->rows[table->row_count - 1].line : INT64_MAX);
+    csv_trim_blanks(table, table->header || table->title_rows ? table->rows[-1].line : 0,
+                    has_notes ? table->rows[table->row_count - 1].line : INT64_MAX);
+    if (cx->predicts && can_fill && !cx->spec->series)
+        csv_restore_blanks(arena, table);
 }
 
 bool sheet_read(const DataContext *cx, Arena *arena, const char *name, Bytes bytes, Sheet *sheet,
@@ -228,7 +230,7 @@ bool sheet_read(const DataContext *cx, Arena *arena, const char *name, Bytes byt
     name_columns(arena, sheet);
     settle_decimal_mark(cx, arena, sheet);
     sheet->margins = margins_remove(arena, &sheet->csv, cx->request->trained);
-    keep_blank_rows(cx, arena, sheet);
+    settle_blanks(cx, arena, sheet);
     return true;
 }
 
