@@ -148,6 +148,29 @@ static Classes list_classes(const Census *census)
     return classes_sorted(cx->arena, all);
 }
 
+/* The classes that the rows of a loaded embedding stand for; none if there is no such thing. */
+static Classes inherited_classes(const DataContext *cx, const Field *field)
+{
+    const DataRequest *request = cx->request;
+    int index = fields_find(request->inherited, field->name);
+    return index >= 0 && names_contain(request->lookups, field->name)
+               ? request->inherited.items[index].classes
+               : (Classes){0};
+}
+
+/* The earlier classes keep their places, and new ones follow. */
+static Classes extend_classes(const DataContext *cx, Classes earlier, Classes found)
+{
+    WordIndex index = word_index(cx->scratch, &earlier);
+    Names names = {0};
+    for (int i = 0; i < earlier.count; i++)
+        VEC_PUSH(cx->arena, names, earlier.names[i]);
+    for (int i = 0; i < found.count; i++)
+        if (word_find(&index, found.names[i]) < 0)
+            VEC_PUSH(cx->arena, names, found.names[i]);
+    return (Classes){names.count, earlier.numeric, names.items};
+}
+
 static bool settle_classes(Census *census)
 {
     const DataContext *cx = census->cx;
@@ -156,10 +179,10 @@ static bool settle_classes(Census *census)
     if (!census->labels.count)
         return context_fail(cx, "every label of %s is void", field->name);
     Classes found = list_classes(census);
-    bool indices =
-        found.numeric &&
-        (label_as_index(found.names[0]) == 0 ||
-         (label_as_index(found.names[0]) > 0 && label_as_index(void_label(census->load)) == 0));
+    Classes earlier = inherited_classes(cx, field);
+    int64_t least = found.numeric ? label_as_index(found.names[0]) : -1;
+    bool indices = least == 0 ||
+                   (least > 0 && (earlier.count || label_as_index(void_label(census->load)) == 0));
     bool whole = found.numeric;
     for (int i = 0; whole && i < found.count; i++)
         whole = !strchr(found.names[i], '.');
@@ -170,6 +193,8 @@ static bool settle_classes(Census *census)
         return error_at(cx->error, census->load->options->class_tree->position,
                         "'classes' is %d, but %s has %d different labels: %s", stated.count,
                         field->name, found.count, classes_text(cx->scratch, &found));
+    } else if (earlier.names && earlier.numeric == found.numeric) {
+        field->classes = extend_classes(cx, earlier, found);
     } else if (indices && whole) {
         if (greatest < 0 || greatest >= FIELD_MAX_CLASSES)
             return context_fail(cx,
@@ -177,7 +202,8 @@ static bool settle_classes(Census *census)
                                 "labels in data.fields.%s.classes",
                                 census->load->sources.items[0]->name, found.names[found.count - 1],
                                 field->name);
-        field->classes = (Classes){.count = (int)greatest + 1, .numeric = true};
+        field->classes =
+            (Classes){.count = (int)max64(greatest + 1, earlier.count), .numeric = true};
     } else {
         field->classes = found;
         context_note(cx, "the %d classes of %s, numbered from 0, are %s", found.count, field->name,

@@ -15,6 +15,7 @@ typedef struct {
 /* {0} is a valid request. */
 typedef struct {
     Names labels;  /* the fields that the model uses as labels, which makes them categorical */
+    Names lookups; /* those of them that it looks up in an embedding */
     Names chances; /* the targets of bce: labels if each is one whole number, else probabilities */
     Names images;  /* the fields that the model convolves, which therefore need a channel axis */
     /* For eval and resume: the descriptions from training. The data is then made to fit them, and

@@ -146,7 +146,7 @@ static bool scan_layer(Scan *scan, Uses *uses, const Tree *layer, bool wanted)
     wanted |= uses_have(uses, text_at(tree_get(layer, "name"), 0));
     wanted &= scan->use == AS_IMAGES && !kind->changes_axes;
     bool input =
-        scan->use == AS_LABELS ? kind->takes_labels : scan->use == AS_IMAGES && kind->takes_images;
+        scan->use == AS_IMAGES ? kind->takes_images : scan->use != AS_CHANCES && kind->takes_labels;
     bool has_parts = false;
     for (int k = 0; k < kind->schema.count; k++) {
         const Option *option = &kind->schema.options[k];

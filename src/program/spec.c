@@ -161,6 +161,7 @@ bool spec_read(Config *config, Spec *spec, Error *error)
     if (!train->epochs && !train->steps && train->time_limit.unit == INTERVAL_NONE)
         train->epochs = 1;
     spec->labels = fields_used_as(config, AS_LABELS);
+    spec->lookups = fields_used_as(config, AS_LOOKUPS);
     spec->chances = fields_used_as(config, AS_CHANCES);
     spec->images = fields_used_as(config, AS_IMAGES);
     augment_add_images(config, &spec->images);

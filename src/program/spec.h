@@ -62,7 +62,8 @@ typedef struct {
     const Tree *model, *networks, *loss, *metrics, *outputs, *phases, *optimizer, *class_weights;
 
     Names labels;       /* the names that are used as labels, for DataRequest.labels */
-    Names chances;      /* likewise for DataRequest.chances */
+    Names lookups;      /* likewise for DataRequest.lookups */
+    Names chances;      /* for DataRequest.chances */
     Names images;       /* and for DataRequest.images */
     int ranks;          /* not from the config: set above 1 to build for a data-parallel job */
     bool only_predicts; /* likewise: set to build no graphs of training and evaluation */

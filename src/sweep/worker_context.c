@@ -56,6 +56,8 @@ static const char *data_key(const Experiment *experiment, Names overrides)
             text_printf(&key, "%s\n", *override);
     VEC_EACH (label, experiment->spec.labels)
         text_printf(&key, "label %s\n", *label);
+    VEC_EACH (lookup, experiment->spec.lookups)
+        text_printf(&key, "lookup %s\n", *lookup);
     VEC_EACH (chance, experiment->spec.chances)
         text_printf(&key, "chance %s\n", *chance);
     VEC_EACH (image, experiment->spec.images)

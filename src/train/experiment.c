@@ -104,6 +104,7 @@ bool experiment_load_data(Experiment *experiment, DataRequest request, Error *er
         request.inherited = fields_of_weights(experiment);
     request.trained = trained.count ? trained : inherited_characters(experiment, request.inherited);
     request.labels = experiment->spec.labels;
+    request.lookups = experiment->spec.lookups;
     request.chances = experiment->spec.chances;
     request.images = experiment->spec.images;
     request.marks_all_val = experiment->spec.weights != NULL;

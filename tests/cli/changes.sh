@@ -223,3 +223,20 @@ test_weights_keep_their_categories_and_words() {
         data.path=other.csv
     expect_text stderr "tokens of 5 kinds"
 }
+
+test_weights_keep_the_rows_of_an_embedding() {
+    echo '{device: cpu, data: {path: old.csv, header: true, fields: {x: {column: user}, y: {column: y}}},
+        model: [{type: embedding, size: 1, count: 8}], loss: mse}' >net.yaml
+    local case old new
+    for case in '1 2 3 4;2 3 4 5' '0 1 2 3;2 3' 'a b 2x;b c 2x'; do
+        IFS=';' read -r old new <<<"$case"
+        { echo user,y && xargs printf '%s,1\n' <<<"$old"; } >old.csv
+        { echo user,y && xargs printf '%s,1\n' <<<"$new"; } >new.csv
+        head -n 2 new.csv >both.csv
+        expect_status 0 "$NNTRAIN" net.yaml --out run --overwrite
+        expect_status 0 "$NNTRAIN" net.yaml weights=run data.path=new.csv optimizer.lr=0 --out tuned --overwrite
+        "$NNTRAIN" predict run both.csv >before
+        "$NNTRAIN" predict tuned both.csv >after
+        diff before after
+    done
+}
