@@ -24,6 +24,7 @@ typedef struct {
     /* For a run that starts from another's weights: that one's descriptions. Its weights stand for
      * its categories and words, so a column of the same name keeps those. */
     Fields inherited;
+    bool inherits_targets; /* all of its weights are loaded, so those too keep their scaling */
     /* With `trained`: splits that are not needed, whose files are then not read if possible. */
     bool skip[SPLIT_COUNT];
     /* For check and bench: if the files are absent and the config states the fields' shapes, make

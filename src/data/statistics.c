@@ -91,17 +91,28 @@ static bool have_same_columns(const Field *one, const Field *other)
     return true;
 }
 
-/* The weights of an earlier run expect a table's inputs as that run standardised them. A series is
- * measured afresh, as its target is, since a forecaster may add the target's past to its answer. */
+static double offset_of(const Field *field, int channel)
+{
+    return field->offsets ? field->offsets[channel] : 0;
+}
+
+/* The weights of an earlier run expect a table's columns as that run standardised them. A series is
+ * measured afresh, since a forecaster may add the target's past to its answer. */
 static bool inherit_statistics(const DataContext *cx, const FieldLoad *load)
 {
     Field *field = load->field;
-    const Field *earlier = load_inherited(cx, load);
+    Fields all = cx->request->inherited;
+    int index = cx->request->inherits_targets ? fields_find(all, field->name) : -1;
+    const Field *earlier = index < 0 ? load_inherited(cx, load) : &all.items[index];
     if (!earlier || earlier->timing || !have_same_columns(field, earlier) ||
         earlier->scale != field->scale || earlier->statistic_count != field_channels(field))
         return false;
+    float *mean = ARENA_ARRAY(cx->arena, float, (size_t)earlier->statistic_count);
+    for (int c = 0; c < earlier->statistic_count; c++)
+        mean[c] = (float)(earlier->mean[c] +
+                          (offset_of(earlier, c) - offset_of(field, c)) * field->scale);
     field->statistic_count = earlier->statistic_count;
-    field->mean = earlier->mean;
+    field->mean = mean;
     field->std = earlier->std;
     return true;
 }

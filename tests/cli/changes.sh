@@ -240,3 +240,16 @@ test_weights_keep_the_rows_of_an_embedding() {
         diff before after
     done
 }
+
+# The times are so large that one of them is taken off the others, and the files start at other ones.
+test_weights_keep_the_scaling_of_inputs_and_targets() {
+    printf '%s\n' t,y 1700000000,10 1700000100,30 >old.csv
+    printf '%s\n' t,y 1700000500,200 1700000900,600 >new.csv
+    echo '{device: cpu, data: {path: old.csv, types: {t: number},
+        fields: {x: {standardize: true}, y: {standardize: true}}}, model: [{type: dense, units: 1}], loss: mse}' >net.yaml
+    expect_status 0 "$NNTRAIN" net.yaml --out run
+    expect_status 0 "$NNTRAIN" net.yaml weights=run data.path=new.csv optimizer.lr=0 --out tuned
+    "$NNTRAIN" predict run new.csv >before
+    "$NNTRAIN" predict tuned new.csv >after
+    diff before after
+}
