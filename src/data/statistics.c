@@ -1,6 +1,7 @@
 #include "data/statistics.h"
 
 #include "base/memory.h"
+#include "data/vocabulary.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -78,14 +79,15 @@ static bool measure_statistics(Arena *arena, Field *field, Rows rows, Error *err
     return true;
 }
 
-static bool have_same_columns(const Field *one, const Field *other)
+static bool have_same_columns(Arena *arena, const Field *one, const Field *other)
 {
     if (!one->column_count || one->column_count != other->column_count)
         return false;
     for (int i = 0; i < one->column_count; i++) {
         const FieldColumn *a = &one->columns[i];
         const FieldColumn *b = &other->columns[i];
-        if (a->width != b->width || strcmp(a->name ? a->name : "", b->name ? b->name : "") != 0)
+        if (a->width != b->width ||
+            (a->name && b->name && strcmp(word_key(arena, a->name), word_key(arena, b->name)) != 0))
             return false;
     }
     return true;
@@ -104,7 +106,7 @@ static bool inherit_statistics(const DataContext *cx, const FieldLoad *load)
     Fields all = cx->request->inherited;
     int index = cx->request->inherits_targets ? fields_find(all, field->name) : -1;
     const Field *earlier = index < 0 ? load_inherited(cx, load) : &all.items[index];
-    if (!earlier || earlier->timing || !have_same_columns(field, earlier) ||
+    if (!earlier || earlier->timing || !have_same_columns(cx->scratch, field, earlier) ||
         earlier->scale != field->scale || earlier->statistic_count != field_channels(field))
         return false;
     float *mean = ARENA_ARRAY(cx->arena, float, (size_t)earlier->statistic_count);

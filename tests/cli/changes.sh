@@ -253,3 +253,19 @@ test_weights_keep_the_scaling_of_inputs_and_targets() {
     "$NNTRAIN" predict tuned new.csv >after
     diff before after
 }
+
+test_weights_keep_columns_that_have_no_header_or_another_case() {
+    echo '{device: cpu, data: {path: old.csv, types: {2: vector}, fields: {x: {standardize: true}}},
+        model: [{type: dense, units: 1}], loss: mse}' >net.yaml
+    local headers old new
+    for headers in ';' 'kind,size,list,y;Kind,Size,List,y'; do
+        IFS=';' read -r old new <<<"$headers"
+        printf '%s\n' "$old" 'a,1,1 2 3 4,1' 'b,2,4 3 2 1,2' 'a,4,1 1 2 2,0' >old.csv
+        printf '%s\n' "$new" 'b,7,9 8 7 6,1' 'c,9,5 5 9 9,2' 'b,5,9 7 8 8,0' >new.csv
+        expect_status 0 "$NNTRAIN" net.yaml --out run --overwrite
+        expect_status 0 "$NNTRAIN" net.yaml weights=run data.path=new.csv optimizer.lr=0 --out tuned --overwrite
+        "$NNTRAIN" predict run new.csv >before
+        "$NNTRAIN" predict tuned new.csv >after
+        diff before after
+    done
+}

@@ -91,6 +91,12 @@ static void vector_fit(const Fitting *fitting, FieldColumn *column)
     column->fitted[SPREAD] = spread_deviation(spread, 1);
 }
 
+static void vector_inherit(const FieldColumn *earlier, FieldColumn *column)
+{
+    column->fitted[MEAN] = earlier->fitted[MEAN];
+    column->fitted[SPREAD] = earlier->fitted[SPREAD];
+}
+
 static int vector_width(const FieldColumn *column)
 {
     const double *fitted = column->fitted;
@@ -123,6 +129,7 @@ const ColumnType vector_column = {.name = "vector",
                                   .guess = vector_guess,
                                   .read = vector_read,
                                   .fit = vector_fit,
+                                  .inherit = vector_inherit,
                                   .width = vector_width,
                                   .encode_word = vector_encode,
                                   .describe = vector_describe,

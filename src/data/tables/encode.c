@@ -40,30 +40,38 @@ static bool needs_flag(const Fitting *fitting)
 /* The columns of the same input in the run that the weights come from. */
 typedef struct {
     const FieldColumn *columns;
-    Table places; /* by name */
+    Arena *arena;
+    WordIndex places; /* of their keys */
+    bool by_name;     /* and not by place, since both tables have headers */
     const FieldColumn *last_found;
 } Heritage;
 
+static const char *key_of(const Heritage *heritage, const FieldColumn *column)
+{
+    return heritage->by_name && column->name ? column->name
+                                             : arena_format(heritage->arena, "%d", column->index);
+}
+
 static Heritage heritage_of(const DataContext *cx, const FieldLoad *load)
 {
-    Heritage heritage = {.places.arena = cx->scratch};
     const Field *field = load_inherited(cx, load);
-    if (!field)
-        return heritage;
-    heritage.columns = field->columns;
+    if (!field || !field->column_count)
+        return (Heritage){0};
+    Heritage heritage = {field->columns, .arena = cx->scratch,
+                         .by_name = field->columns->name && load->field->columns->name};
+    const char **keys = ARENA_ARRAY(cx->scratch, const char *, (size_t)field->column_count);
     for (int i = 0; i < field->column_count; i++)
-        if (field->columns[i].name)
-            table_intern(&heritage.places, field->columns[i].name, strlen(field->columns[i].name),
-                         i);
+        keys[i] = key_of(&heritage, &field->columns[i]);
+    Classes all = {field->column_count, .names = keys};
+    heritage.places = word_index(cx->scratch, arena_copy(cx->scratch, &all, sizeof all));
     return heritage;
 }
 
 /* False if the column comes in another order than it did. */
 static bool inherit(Heritage *heritage, const ColumnType *type, FieldColumn *column)
 {
-    int place = column->name ? table_get(&heritage->places, column->name, strlen(column->name))
-                             : TABLE_ABSENT;
-    const FieldColumn *earlier = place == TABLE_ABSENT ? NULL : &heritage->columns[place];
+    int place = heritage->columns ? word_find(&heritage->places, key_of(heritage, column)) : -1;
+    const FieldColumn *earlier = place < 0 ? NULL : &heritage->columns[place];
     if (!earlier || strcmp(earlier->type, column->type) != 0 || type->width(earlier) < 0)
         return true;
     if (heritage->last_found && earlier < heritage->last_found)
@@ -103,7 +111,7 @@ static bool fit_columns(const DataContext *cx, FieldLoad *load, const Source *so
             return context_fail(cx,
                                 "%s has the column '%s' later than the run of 'weights' had it; "
                                 "list the columns in that run's order in data.fields.%s.columns",
-                                source->name, column->name, field->name);
+                                source->name, key_of(&heritage, column), field->name);
         column->width = type->width(column) + column->flags_gaps;
         first += column->width;
         if (first > FIELD_MAX_SIZE)
