@@ -9,7 +9,7 @@
 enum { VALUES_IN_A_BATCH = 1 << 20 };
 
 static bool find_lengths(const Graph *graph, SampleSet set, int64_t row_size, int threads,
-                         float *lengths, Error *error)
+                         float *const *lengths, Error *error)
 {
     int64_t rows = min64(ceil_div(VALUES_IN_A_BATCH, row_size), set.count);
     Job job = {graph->state, &(Routine){graph, .batch_size = (int)rows}, 1, &set, .set_count = 1};
@@ -18,7 +18,7 @@ static bool find_lengths(const Graph *graph, SampleSet set, int64_t row_size, in
                           .batches_per_epoch = (uint32_t)ceil_div(set.count, rows),
                           .accumulate = 1},
                .count = ceil_div(set.count, rows),
-               .outputs = &lengths};
+               .outputs = lengths};
     Backend *backend = NULL;
     if (!cpu_backend_open(threads, &backend, error))
         return false;
@@ -44,7 +44,7 @@ bool real_steps_measure(Arena *arena, const Program *program, int threads, Datas
         float *lengths = memory_take(arena, train.count, sizeof(float), field->name, error);
         if (!lengths ||
             !find_lengths(graph, sample_set(arena, fields, train), field_size(field), threads,
-                          lengths, error) ||
+                          &lengths, error) ||
             !statistics_refit(arena, field, train.rows[i], train.count, lengths, error))
             return false;
         dataset->fields.items = copies;
