@@ -15,6 +15,7 @@ typedef struct {
 /* {0} is a valid request. */
 typedef struct {
     Names labels;  /* the fields that the model uses as labels, which makes them categorical */
+    Names lookups; /* those of them that it looks up in an embedding */
     Names chances; /* the targets of bce: labels if each is one whole number, else probabilities */
     Names images;  /* the fields that the model convolves, which therefore need a channel axis */
     /* For eval and resume: the descriptions from training. The data is then made to fit them, and
@@ -23,6 +24,7 @@ typedef struct {
     /* For a run that starts from another's weights: that one's descriptions. Its weights stand for
      * its categories and words, so a column of the same name keeps those. */
     Fields inherited;
+    bool inherits_targets; /* all of its weights are loaded, so those too keep their scaling */
     /* With `trained`: splits that are not needed, whose files are then not read if possible. */
     bool skip[SPLIT_COUNT];
     /* For check and bench: if the files are absent and the config states the fields' shapes, make
@@ -38,6 +40,7 @@ typedef struct {
     /* No model says yet how the fields are used. x is then a table's free text if the table has no
      * other input, and masks with soft edges are classes. */
     bool is_for_draft;
+    bool marks_train;   /* for a new run, which records what it trains on */
     bool marks_all_val; /* for a run that starts from weights, which may have seen some of val */
     int threads;        /* 0 for every core */
     DataProgress progress;

@@ -46,6 +46,8 @@ static inline int64_t selection_at(Selection selection, int64_t index)
 }
 
 /* Hashes of samples. See data/marks.h. */
+enum { MOST_MARKS = 1 << 21 }; /* that are taken of a training split */
+
 typedef struct {
     const uint64_t *items;
     int64_t count;
@@ -63,7 +65,7 @@ typedef struct {
 typedef struct {
     Split split;                /* with rows for the fields that were given, in `trained`'s order */
     const char *const *sources; /* each sample's image file; NULL unless the inputs are images */
-    /* Where each sample was in the inputs, if `missing: drop` left some out; else NULL. */
+    /* Where each sample was in the inputs, if some rows were left out; else NULL. */
     const int64_t *positions;
     /* The id column of the tables, and each sample's cell in it as it was written; or NULL. */
     const char *id_name;

@@ -56,6 +56,8 @@ static const char *data_key(const Experiment *experiment, Names overrides)
             text_printf(&key, "%s\n", *override);
     VEC_EACH (label, experiment->spec.labels)
         text_printf(&key, "label %s\n", *label);
+    VEC_EACH (lookup, experiment->spec.lookups)
+        text_printf(&key, "lookup %s\n", *lookup);
     VEC_EACH (chance, experiment->spec.chances)
         text_printf(&key, "chance %s\n", *chance);
     VEC_EACH (image, experiment->spec.images)
@@ -83,7 +85,7 @@ static const Experiment *load_data(void *context, Arena *arena, Error *error)
               (recipe->run ? experiment_read_continued(experiment, arena, &given->config,
                                                        recipe->run, error)
                            : experiment_read(given, error)) &&
-              experiment_load_data(experiment, (DataRequest){0}, error);
+              experiment_load_data(experiment, (DataRequest){.marks_train = true}, error);
     return ok ? experiment : NULL;
 }
 
