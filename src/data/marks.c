@@ -1,5 +1,6 @@
 #include "data/marks.h"
 
+#include "base/numbers.h"
 #include "data/numbering.h"
 
 #include <string.h>
@@ -64,9 +65,19 @@ static Marks mark_some(const DataContext *cx, FieldLoads loads, Selection all, i
     return (Marks){marks, count};
 }
 
+/* Fewer are taken of large samples, so that hashing them takes a few milliseconds. */
+static int64_t most_marks(FieldLoads loads)
+{
+    enum { HASHED_BYTES = 8 << 20, LEAST_MARKS = 1024 };
+    int64_t bytes = 1;
+    VEC_EACH (load, loads)
+        bytes += field_row_bytes(load->field);
+    return clamp64(HASHED_BYTES / bytes, LEAST_MARKS, MOST_MARKS);
+}
+
 void marks_take(const DataContext *cx, FieldLoads loads, Holdout *holdout)
 {
-    int64_t most = cx->request->marks_train ? MOST_MARKS : 0;
+    int64_t most = cx->request->marks_train ? most_marks(loads) : 0;
     holdout->train_marks = mark_some(cx, loads, holdout->train, most);
     holdout->val_marks =
         mark_some(cx, loads, holdout->val, cx->request->marks_all_val ? INT64_MAX : most);

@@ -45,9 +45,10 @@ static inline int64_t selection_at(Selection selection, int64_t index)
     return selection.samples ? selection.samples[index] : index;
 }
 
-/* Hashes of samples. See data/marks.h. */
-enum { MOST_MARKS = 1 << 21 }; /* that are taken of a training split */
+/* Of a training split. More would slow the start of every run. */
+enum { MOST_MARKS = 1 << 15 };
 
+/* Hashes of samples. See data/marks.h. */
 typedef struct {
     const uint64_t *items;
     int64_t count;

@@ -5,7 +5,7 @@
  * The record is a JSON array with an object for each run. Its `marks` (see data/marks.h) are of
  * some training samples that occur once in the data, and `repeats` says how many matches to expect
  * by chance for each sample of val. Those show a small overlap with a large val. For a small val, a
- * run with more samples also has a `filter` of them all, with its own `filter_repeats`. */
+ * run with more samples also has a `filter` of many more, with its own `filter_repeats`. */
 #pragma once
 
 #include "train/experiment.h"

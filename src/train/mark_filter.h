@@ -6,7 +6,7 @@
 #include "base/json.h"
 #include "data/split.h"
 
-/* Writes one of the marks, as the object `key`. It takes 22 to 700 kB. */
+/* Writes one of the marks, as the string `key`. It takes 22 to 90 kB. */
 void mark_filter_put(JsonWriter *json, const char *key, Marks marks);
 /* Whether it knows so many of the marks, which are distinct, that chance does not explain it.
  * `chance` is the share of them that may be in it for no fault. A filter of NULL knows none. */

@@ -53,12 +53,12 @@ static Marks marks_from(Arena *arena, uint64_t first, int64_t count)
 
 TEST(lineage_finds_a_small_val_among_many_training_samples)
 {
-    for (int64_t count = 200000; count <= MOST_MARKS; count *= 10) {
+    for (int64_t count = MOST_MARKS / 8; count <= MOST_MARKS; count *= 8) {
         Experiment run = {.config.arena = arena,
                           .dataset = {.splits[SPLIT_TRAIN].count = count,
                                       .train_marks = marks_from(arena, 0, count)}};
         CheckpointInfo parent = {.lineage = lineage_record(&run, NULL), .sources = same_files};
-        CHECK(!accepts(arena, parent, marks_from(arena, 0, 150)));
+        CHECK(!accepts(arena, parent, marks_from(arena, 0, 20)));
         for (int64_t fresh = 1; fresh <= 100000; fresh *= 10)
             CHECK(accepts(arena, parent, marks_from(arena, (uint64_t)count, fresh)));
     }
