@@ -190,12 +190,16 @@ void experiment_tell_notes(const Experiment *experiment, EventSink sink)
         sink_note(sink, "%s", *note);
 }
 
+const char *experiment_hash_text(const Experiment *experiment, uint64_t checksum)
+{
+    return arena_format(experiment->config.arena, "%016" PRIx64, checksum);
+}
+
 const char *experiment_data_hash(const Experiment *experiment)
 {
     if (experiment->data_hash)
         return experiment->data_hash;
-    return arena_format(experiment->config.arena, "%016" PRIx64,
-                        dataset_checksum(&experiment->dataset));
+    return experiment_hash_text(experiment, dataset_checksum(&experiment->dataset));
 }
 
 int64_t experiment_samples(const Experiment *experiment, SplitId split)

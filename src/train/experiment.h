@@ -48,6 +48,8 @@ void experiment_tell_notes(const Experiment *experiment, EventSink sink);
 
 /* A hash of every sample, in hexadecimal. */
 const char *experiment_data_hash(const Experiment *experiment);
+/* The same, from a dataset_checksum that the caller has taken. */
+const char *experiment_hash_text(const Experiment *experiment, uint64_t checksum);
 /* 0 if there is no such split. */
 int64_t experiment_samples(const Experiment *experiment, SplitId split);
 /* The SplitId that the evaluate callback scores, or -1 if it has nothing to do. */

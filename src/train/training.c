@@ -95,6 +95,23 @@ bool training_load(Training *training, Experiment *given, DataRequest request, E
     return ok;
 }
 
+static void hash_data(void *context)
+{
+    Training *training = context;
+    training->checksum = dataset_checksum(&training->experiment->dataset);
+}
+
+/* Sets all that rests on the data's hash, which may have been taken in the background. */
+static bool identify(Training *training, Error *error)
+{
+    const Experiment *experiment = training->experiment;
+    bool is_under_way = training->hashing.work;
+    background_wait(&training->hashing);
+    training->info.data = is_under_way ? experiment_hash_text(experiment, training->checksum)
+                                       : experiment_data_hash(experiment);
+    return identity_of(experiment, training->info.data, &training->mark.identity, error);
+}
+
 bool training_prepare(Training *training, Error *error)
 {
     const Experiment *experiment = training->experiment;
@@ -105,14 +122,17 @@ bool training_prepare(Training *training, Error *error)
     training->info = (CheckpointInfo){
         .config = config_resolved(&experiment->config),
         .fields = fields_to_json(arena, experiment->dataset.fields),
-        .data = experiment_data_hash(experiment),
         .began = origin ? origin->began : arena_format(arena, "%d", CHECKPOINT_FORMAT),
         .holdout = holdout_hash(experiment),
         .lineage = training->resumed.info.lineage,
     };
     training->mark.began = checkpoint_began(&training->info);
-    if (!experiment_check_trainable(experiment, error) ||
-        !identity_of(experiment, training->info.data, &training->mark.identity, error))
+    if (!experiment_check_trainable(experiment, error))
+        return false;
+    /* A new run by itself needs the hash only once its back end is loaded. */
+    if (!training->resumed.path && !experiment->world && !experiment->data_hash)
+        background_start(&training->hashing, hash_data, training);
+    else if (!identify(training, error))
         return false;
     if (!leads)
         return weights_blank(experiment, &training->weights, error);
@@ -270,6 +290,7 @@ static bool follow_leader(Training *training, StopReason *reason, Error *error)
 bool training_run(Training *training, Backend *backend, StopReason *reason, Error *error)
 {
     if (!open_session(training, backend, error) ||
+        (!training->info.data && !identify(training, error)) ||
         !check_room_to_save(training->experiment->program.state, error))
         return false;
     signals_catch();
@@ -291,5 +312,6 @@ bool training_run(Training *training, Backend *backend, StopReason *reason, Erro
 
 void training_close(Training *training)
 {
+    background_wait(&training->hashing);
     run_dir_close(&training->claim.dir);
 }

@@ -9,6 +9,7 @@
  * Nothing is made or deleted before training_run has loaded the back end. */
 #pragma once
 
+#include "base/threads.h"
 #include "train/board.h"
 #include "train/changes.h"
 #include "train/claim.h"
@@ -44,6 +45,8 @@ typedef struct {
     Continuation continuation;
     Session session;
     Board board;
+    Background hashing; /* of the data, into `checksum` */
+    uint64_t checksum;
 } Training;
 
 /* `given` has been read. Sets `experiment`, which is another one if a run is continued. */
