@@ -12,8 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const double LARGE_STEP_SECONDS = 0.5e-3, SHORT_RUN_SECONDS = 10;
-
 /* A choice is saved as "plan-HASH=NUMBERS ". This is the part up to the numbers, and says which
  * card, precision and batch size it is for. It leaves the graph out, so that a resume with another
  * metric, say, keeps its plan. */
@@ -144,39 +142,58 @@ static bool time_rivals(CudaBackend *b, const Plan *plans, Plan *winner, Error *
                        error);
 }
 
-/* The entry for a training plan that does not depend on any race, or "" if the job has none. A
- * replica may be packed. And a large model's rivals take seconds to compile and seldom win, so a
- * short run keeps the favourite. */
-static const char *unraced_entry(CudaBackend *b, const Plan *plan, double batches)
+/* Gives the entry of a plan that suits the job whatever a race would find, or else "". */
+typedef const char *Exception(CudaBackend *b, const Plan *plan, const Plan *favourite,
+                              Arena *scratch);
+
+static const char *packed_entry(CudaBackend *b, const Plan *plan, const Plan *favourite,
+                                Arena *scratch)
 {
-    Arena scratch = {0};
-    Plan favourite = *plan;
     Plan packed = *plan;
-    Error reported_later;
-    const char *entry = "";
-    if (plan_search(&scratch, &favourite, &(Candidates){0}, &reported_later)) {
-        double seconds = 1e-6 * plan_estimate_us(&favourite, &scratch);
-        if (b->has_neighbours && plan_pack(&scratch, &favourite, &packed))
-            entry = plan_entry(b, &packed);
-        else if (seconds > LARGE_STEP_SECONDS && seconds * batches < SHORT_RUN_SECONDS)
-            entry = plan_entry(b, &favourite);
-    }
-    arena_free(&scratch);
-    return entry;
+    return plan_pack(scratch, favourite, &packed) ? plan_entry(b, &packed) : "";
 }
 
-/* That entry is cached only to save the search. Runs of about the same length share it. */
-static bool follow_unraced(CudaBackend *b, CacheKey graph, Plan *plan)
+/* The run's batches, rounded up to a power of two so that runs of like lengths share an entry. */
+static double rough_length(const CudaBackend *b)
 {
-    Arena *arena = &b->gpu.arena;
-    double batches = b->job.batches > 0 ? exp2(ceil(log2(b->job.batches))) : INFINITY;
-    CacheKey key = cache_key_add(graph, arena_format(arena, "%d, %g", b->has_neighbours, batches));
+    return b->job.batches > 0 ? exp2(ceil(log2(b->job.batches))) : INFINITY;
+}
+
+/* A large model's rivals take seconds to compile and seldom win. So unless they have been raced
+ * already, a short run keeps the favourite. */
+static const char *short_run_entry(CudaBackend *b, const Plan *plan, const Plan *favourite,
+                                   Arena *scratch)
+{
+    const double large_step_seconds = 0.5e-3;
+    const double short_run_seconds = 10;
+    double seconds = 1e-6 * plan_estimate_us(favourite, scratch);
+    bool is_short = seconds > large_step_seconds && seconds * rough_length(b) < short_run_seconds;
+    return is_short && !cached_entry(b, graph_key(b, plan)) ? plan_entry(b, favourite) : "";
+}
+
+/* What it gives is cached, so that the same command follows the same plan, and needs no search. */
+static bool follow_exception(CudaBackend *b, CacheKey key, Exception *exception, Plan *plan)
+{
     const char *entry = cached_entry(b, key);
     if (!entry) {
-        entry = unraced_entry(b, plan, batches);
+        Arena scratch = {0};
+        Plan favourite = *plan;
+        Error reported_later;
+        bool found = plan_search(&scratch, &favourite, &(Candidates){0}, &reported_later);
+        entry = found ? exception(b, plan, &favourite, &scratch) : "";
+        arena_free(&scratch);
         cache_entry(key, entry);
     }
     return follow_entry(b, entry, plan);
+}
+
+/* A model whose data is in windows never joins a group, and so gains nothing by packing. */
+static bool follow_exceptions(CudaBackend *b, CacheKey key, Plan *plan)
+{
+    const char *length = arena_format(&b->gpu.arena, "%g", rough_length(b));
+    return (b->has_neighbours && !b->feed.has_windows &&
+            follow_exception(b, cache_key_add(key, "packed"), packed_entry, plan)) ||
+           follow_exception(b, cache_key_add(key, length), short_run_entry, plan);
 }
 
 /* Follows the run's own choice, or else the cache's, or else makes one. Plans are timed only if the
@@ -185,7 +202,7 @@ static bool choose(CudaBackend *b, Plan *plans, int routine, Error *error)
 {
     Plan *plan = &plans[routine];
     CacheKey key = graph_key(b, plan);
-    if (routine == 0 && (follow_entry(b, b->job.tuning, plan) || follow_unraced(b, key, plan)))
+    if (routine == 0 && (follow_entry(b, b->job.tuning, plan) || follow_exceptions(b, key, plan)))
         return true;
     if (follow_entry(b, cached_entry(b, key), plan))
         return true;

@@ -19,7 +19,7 @@ MemoryMap memory_map(Arena *arena, const Plan *plans, int plan_count, int column
     int64_t counters = 0;
     int64_t scratch = 0;
     int64_t rows = 0;
-    int64_t shadows = 0; /* They end with the weights, which come before the optimizer's state. */
+    int64_t shadow_elements = 0; /* to the last weight's end, before the optimizer's state */
     for (const Plan *plan = plans; plan < plans + plan_count; plan++) {
         meters = max64(meters, plan->graph->meters.count);
         counters = max64(counters, plan->counters);
@@ -29,7 +29,7 @@ MemoryMap memory_map(Arena *arena, const Plan *plans, int plan_count, int column
             const Slot *slot = &state->slots.items[i];
             map.shadowed[i] |= plan->shadowed[i];
             if (plan->shadowed[i])
-                shadows = max64(shadows, slot->offset + shape_count(slot->shape));
+                shadow_elements = max64(shadow_elements, slot->offset + shape_count(slot->shape));
         }
     }
     map.columns = sizeof(RunState);
@@ -38,7 +38,7 @@ MemoryMap memory_map(Arena *arena, const Plan *plans, int plan_count, int column
     memory_map_add(&map, map.counters + counters * (int64_t)sizeof(unsigned));
     map.samples = memory_map_add(&map, MAX_FRAMES * rows * (int64_t)sizeof(uint32_t));
     map.state = memory_map_add(&map, state->floats * storage_size(STORAGE_F32));
-    map.shadow = memory_map_add(&map, shadows * storage_size(STORAGE_BF16));
+    map.shadow = memory_map_add(&map, shadow_elements * storage_size(STORAGE_BF16));
     for (int i = 0; i < plan_count; i++)
         map.literals[i] = memory_map_add(&map, plans[i].literals.count * (int64_t)sizeof(float));
     map.scratch = memory_map_add(&map, scratch);

@@ -104,7 +104,7 @@ static void post(ReplicaGroup *group, Request *request)
     group->last = &request->next;
 }
 
-/* A replica needs the host between two rounds, and would miss the second. So where half of the
+/* A replica works on the host after a round, so it would miss the next one. Where half of the
  * members fill the GPU, the halves take turns, and one has its time on the host during the other's
  * round. */
 static int round_size(const ReplicaGroup *group, int routine)

@@ -22,7 +22,7 @@ struct Request {
     bool failed;
     sem_t served;
     Request *next;
-    Request *wakes[2]; /* that its thread tells in turn, or NULL */
+    Request *wakes[2]; /* the requests that its thread wakes once it is served, or NULL */
 };
 
 /* A graph's width is the replicas that its launches have room for. Graphs are captured for widths

@@ -6,6 +6,8 @@
 #include "ir/build.h"
 
 enum { LEAST_ELEMENTS = 32 << 20, MOST_VISITS = 64 };
+/* The backward pass then holds more at once, so with fewer layers its peak would rise. */
+enum { LEAST_ACTIVATIONS = 6 };
 
 /* The scalar ops between one dense layer and the next. */
 typedef struct {
@@ -80,17 +82,31 @@ static Value compute_again(Rewriter *r, Value value, Value dx)
     return graph_add(r->g, node);
 }
 
-void rewrite_weight_gradient(Rewriter *r, Value gradient, int batch_size)
+/* For a weight gradient whose operand is worth computing again, the gradient by that; else 0. */
+static Value input_gradient_of(const Graph *g, Value gradient, int batch_size)
+{
+    const Node *node = graph_node(g, gradient);
+    Activation a = {.g = g};
+    bool qualifies = gives(node, GIVES_W) && !node->shape.batched &&
+                     shape_count(ir_shape(g, node->in[0])) * batch_size >= LEAST_ELEMENTS &&
+                     trace(&a, node->in[0]) && a.product;
+    return qualifies ? find_input_gradient(&a, node->in[1]) : 0;
+}
+
+const Value *activations_find(const Graph *g, int batch_size, Arena *arena)
+{
+    Value *input_gradients = ARENA_ARRAY(arena, Value, g->nodes.count);
+    int count = 0;
+    for (Value value = 1; value < g->nodes.count; value++) {
+        input_gradients[value] = input_gradient_of(g, value, batch_size);
+        count += input_gradients[value] != 0;
+    }
+    return count >= LEAST_ACTIVATIONS ? input_gradients : NULL;
+}
+
+void rewrite_weight_gradient(Rewriter *r, Value gradient, Value dx)
 {
     Node node = *graph_node(r->source, gradient);
-    Activation a = {.g = r->source};
-    if (!r->target->architecture || !gives(&node, GIVES_W) || node.shape.batched ||
-        shape_count(ir_shape(a.g, node.in[0])) * batch_size < LEAST_ELEMENTS ||
-        !trace(&a, node.in[0]) || !a.product)
-        return;
-    Value dx = find_input_gradient(&a, node.in[1]);
-    if (!dx)
-        return;
     node.in[0] = compute_again(r, node.in[0], rewriter_operand(r, dx));
     node.in[1] = r->copies[node.in[1]];
     r->copies[gradient] = graph_add(r->g, node);

@@ -49,6 +49,8 @@ Graph *pass_rewrite(Arena *arena, const Graph *source, const Target *target, int
     Rewriter r = {target, source, g, ARENA_ARRAY(&scratch, Value, source->nodes.count),
                   .magnitudes = ARENA_ARRAY(&scratch, double, source->nodes.count)};
     const bool *needed = graph_needed(source, &scratch);
+    const Value *input_gradients =
+        target->architecture ? activations_find(source, batch_size, &scratch) : NULL;
     for (Value value = 1; value < source->nodes.count && !g->failed; value++) {
         const Node *node = graph_node(source, value);
         const Composite *composite = composite_of(source, value);
@@ -56,8 +58,8 @@ Graph *pass_rewrite(Arena *arena, const Graph *source, const Target *target, int
         g->label = node->label;
         if (needed[value] && !r.copies[value] && composite)
             apply_rule(&r, composite);
-        if (needed[value] && !r.copies[value])
-            rewrite_weight_gradient(&r, value, batch_size);
+        if (needed[value] && input_gradients && input_gradients[value])
+            rewrite_weight_gradient(&r, value, input_gradients[value]);
         if (needed[value] && !r.copies[value])
             r.copies[value] = copy_node(&r, *node);
     }

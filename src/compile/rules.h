@@ -26,6 +26,7 @@ Value rewriter_operand(Rewriter *r, Value operand);
 Rule rewrite_attention, rewrite_batch_moments;
 Rule rewrite_cross_entropy, rewrite_cross_entropy_gradient;
 
-/* The one rule for a plain node. It may set the copy of a dense layer's weight gradient: see
- * activations.c. */
-void rewrite_weight_gradient(Rewriter *r, Value gradient, int batch_size);
+/* The one rule for plain nodes, in activations.c. The first gives, for each weight gradient that it
+ * applies to, the gradient by the same layer's input; or NULL if there are none. */
+const Value *activations_find(const Graph *g, int batch_size, Arena *arena);
+void rewrite_weight_gradient(Rewriter *r, Value gradient, Value dx);

@@ -2,7 +2,7 @@
 # shellcheck source=tests/support/runs.sh
 source "$ROOT/tests/support/runs.sh"
 
-# table_config [ROWS] makes a table of 60 rows or so many, with an id, in which `kind` follows from the sign of `a`.
+# table_config [ROWS] makes a table of 60 rows by default, with an id, in which `kind` follows from the sign of `a`.
 table_config() {
     awk -v rows="${1:-60}" 'BEGIN { print "id,a,b,clinic,kind"; for (i = 1; i <= rows; i++)
         printf "row%d,%.3f,%d,c%d,%s\n", i, sin(i * 1.7), i % 7, i % 5, (sin(i * 1.7) > 0 ? "up" : "down") }' >rows.csv

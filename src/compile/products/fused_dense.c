@@ -9,7 +9,8 @@
 enum { MOST_NODES_AHEAD = 96 }; /* that are searched for the next product */
 static const double MAP_LAUNCH_US = 2;
 
-/* The resident engine, if it is forced, allows no breaks. A weight's gradient is not one. */
+/* The resident engine, if it is forced, lets no product end its launch (step_breaks_launches). A
+ * weight's gradient comes after that launch anyway. */
 bool fused_dense_handles(const Target *target, const Product *product)
 {
     return product->op == OP_MATMUL && matmul_shares_weights(product->shapes) &&

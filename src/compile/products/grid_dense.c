@@ -44,8 +44,11 @@ static const char *refusal(const Plan *plan, const Product *product)
 {
     DenseSizes sizes = fused_dense_sizes(plan, product);
     int least = plan->strategy.tiled ? LEAST_GRADIENT_SLICES : LEAST_UNTILED_SLICES;
-    bool suits = slice_count(plan, sizes) >= least && sizes.terms <= MOST_GRADIENT_TERMS;
-    return product->gives != GIVES_W || suits ? NULL : "its sums over the batch are too long";
+    if (product->gives != GIVES_W)
+        return NULL;
+    if (slice_count(plan, sizes) < least)
+        return "its sums over the batch are too short";
+    return sizes.terms <= MOST_GRADIENT_TERMS ? NULL : "its sums over the batch are too long";
 }
 
 static bool has_warpgroups(const Target *target)
