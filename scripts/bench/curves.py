@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Trains sequence nets in nntrain and in PyTorch, from the same weights on the same made-up batches,
-and compares the losses step by step. The rate is constant, and nothing decays. The exit status is 1
-if two curves part. It needs PyYAML, torch and safetensors."""
+"""Trains sequence nets in nntrain and in PyTorch, from the same weights on the same made-up
+batches, and compares the losses step by step. The rate is constant, and nothing decays. The exit
+status is 1 if two curves part. It needs PyYAML, torch and safetensors."""
 
 import argparse
 import json

@@ -1,5 +1,6 @@
 /* Which plan a job gets where no race decides. This needs no GPU. */
 #include "choice.h"
+#include "base/file.h"
 #include "compile/gpu/launch.h"
 #include "compile/gpu/search.h"
 #include "support/programs.h"
@@ -51,7 +52,7 @@ static Plan chosen(Arena *arena, Routine routine, bool in_sweep, const char **tu
 
 TEST(a_small_replica_is_packed_and_stays_so_when_it_resumes_alone)
 {
-    setenv("XDG_CACHE_HOME", getenv("TEST_FOLDER"), 1);
+    setenv("XDG_CACHE_HOME", test_folder(), 1);
     Routine routine = routine_of(arena, SMALL, FIELDS_OF(rows), 256);
     const char *tuning = NULL;
     Plan packed = chosen(arena, routine, true, &tuning);
@@ -68,7 +69,7 @@ TEST(a_small_replica_is_packed_and_stays_so_when_it_resumes_alone)
 
 TEST(other_replicas_have_the_plan_of_a_lone_run)
 {
-    setenv("XDG_CACHE_HOME", getenv("TEST_FOLDER"), 1);
+    setenv("XDG_CACHE_HOME", test_folder(), 1);
     const Routine routines[] = {
         routine_of(arena, SMALL, FIELDS_OF(rows), 32),
         routine_of(arena, "{type: conv, filters: 8, kernel: 3}, flatten", FIELDS_OF(photos), 128)};
@@ -82,10 +83,10 @@ TEST(other_replicas_have_the_plan_of_a_lone_run)
 /* A race would have settled the choice, which takes the cache's lock. */
 TEST(a_short_run_of_a_large_model_times_no_rivals)
 {
-    setenv("XDG_CACHE_HOME", getenv("TEST_FOLDER"), 1);
+    setenv("XDG_CACHE_HOME", test_folder(), 1);
     Routine routine = routine_of(arena, LARGE, FIELDS_OF(photos), 64);
     Plan alone = favourite(arena, routine);
     Plan plan = chosen(arena, routine, false, &(const char *){NULL});
     CHECK_STRING(plan_text(&plan, arena), plan_text(&alone, arena));
-    CHECK(access(arena_format(arena, "%s/nntrain/plan.lock", getenv("TEST_FOLDER")), F_OK) != 0);
+    CHECK(access(path_join(arena, test_folder(), "nntrain/plan.lock"), F_OK) != 0);
 }
