@@ -70,6 +70,7 @@ class Peer:
             with suppress(BrokenPipeError):
                 self.process.stdin.write(b"\n")
         watchdog = threading.Timer(self.patience, self.stop)
+        watchdog.daemon = True  # so that it does not outlast a signal
         watchdog.start()
         line = self.process.stdout.readline() if self.process.stdout else b""
         watchdog.cancel()
