@@ -202,11 +202,11 @@ bool csv_parse(Arena *arena, const char *name, Bytes bytes, const CsvOptions *op
     return true;
 }
 
-void csv_trim_blanks(Csv *table, int64_t above, int64_t below)
+void csv_trim_blanks(Csv *table, int64_t above)
 {
-    /* In a table of one column a blank is an empty line, which may also end a file or space it. */
+    /* In a table of one column a blank is an empty line, which may also space a file out. */
     bool is_spaced = table->column_count == 1;
-    below = is_spaced ? table->rows[table->row_count - 1].line : below;
+    int64_t below = table->rows[table->row_count - 1].line;
     for (int64_t i = above ? 0 : 1; is_spaced && i < table->row_count; i++)
         is_spaced = table->rows[i].line - (i ? table->rows[i - 1].line : above) > 1;
     int count = 0;

@@ -29,8 +29,9 @@ typedef struct {
 bool csv_parse(Arena *arena, const char *name, Bytes bytes, const CsvOptions *options, Csv *table,
                Error *error);
 
-/* Once the header and the margins are gone: keeps only the blanks between those two lines. */
-void csv_trim_blanks(Csv *table, int64_t above, int64_t below);
+/* Once the header and the margins are gone: keeps only the blanks between line `above` and the last
+ * row. Spreadsheets leave many after that. */
+void csv_trim_blanks(Csv *table, int64_t above);
 /* A row's place from 0, counting those blanks as rows. */
 int64_t csv_place(const Csv *table, int64_t row);
 /* Makes rows of them. */

@@ -160,7 +160,7 @@ test_predict_answers_for_empty_rows() {
     expect_status 0 "$NNTRAIN" net.yaml --out run
     printf '%s\n' 'My sheet,' , a,b , 1,p '' , 5,q , >new.csv
     expect_status 0 "$NNTRAIN" predict run new.csv --json
-    expect_json stdout 'map(.value) | flatten == [3, 1, 3, 5, 3]'
+    expect_json stdout 'map(.value) | flatten == [3, 1, 3, 5]'
     expect_status 0 "$NNTRAIN" predict run new.csv data.missing=drop --json
     expect_json stdout 'map(.index) == [1, 3]'
     expect_status 2 "$NNTRAIN" predict run new.csv data.path=new.csv

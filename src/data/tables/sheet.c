@@ -210,9 +210,7 @@ static void settle_blanks(const DataContext *cx, Arena *arena, Sheet *sheet)
             field->column_count && strcmp(field->name, "y") != 0 && (field->fills || field->tokens);
     if (!table->row_count)
         return;
-    bool has_notes = table->footnote_rows || sheet->margins.totals_line;
-    csv_trim_blanks(table, table->header || table->title_rows ? table->rows[-1].line : 0,
-                    has_notes ? table->rows[table->row_count - 1].line : INT64_MAX);
+    csv_trim_blanks(table, table->header || table->title_rows ? table->rows[-1].line : 0);
     if (cx->predicts && can_fill && !cx->spec->series)
         csv_restore_blanks(arena, table);
 }
