@@ -23,7 +23,7 @@ typedef struct {
     Names paths;         /* the files and folders that were named or read, but for images */
     Names image_folders; /* those from which image files were read */
     const Fold *fold;    /* NULL without `folds` */
-    /* Of the training samples, and of those held out. Text and time series have none. */
+    /* Of some training samples, and of those held out. Text and time series have none. */
     Marks train_marks, val_marks;
 } Dataset;
 

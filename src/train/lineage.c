@@ -24,7 +24,7 @@ static const Json *parse_runs(Arena *arena, const char *record)
     return record && json_parse(arena, record, strlen(record), &runs, &(Error){0}) ? runs : NULL;
 }
 
-/* By radix, since every new run sorts the marks of all its samples. */
+/* By radix, since every new run sorts up to MOST_MARKS of them before its first step. */
 static Marks sorted(Arena *arena, Marks marks)
 {
     if (!marks.count)

@@ -224,6 +224,15 @@ test_weights_keep_their_categories_and_words() {
     expect_text stderr "tokens of 5 kinds"
 }
 
+# Trains net.yaml, tunes it on new.csv at a rate of 0, and has both runs predict the given file.
+expect_same_answers_after_tuning() {
+    expect_status 0 "$NNTRAIN" net.yaml --out run --overwrite
+    expect_status 0 "$NNTRAIN" net.yaml weights=run data.path=new.csv optimizer.lr=0 --out tuned --overwrite
+    "$NNTRAIN" predict run "$1" >before
+    "$NNTRAIN" predict tuned "$1" >after
+    diff before after
+}
+
 test_weights_keep_the_rows_of_an_embedding() {
     echo '{device: cpu, data: {path: old.csv, header: true, fields: {x: {column: user}, y: {column: y}}},
         model: [{type: embedding, size: 1, count: 8}], loss: mse}' >net.yaml
@@ -233,11 +242,7 @@ test_weights_keep_the_rows_of_an_embedding() {
         { echo user,y && xargs printf '%s,1\n' <<<"$old"; } >old.csv
         { echo user,y && xargs printf '%s,1\n' <<<"$new"; } >new.csv
         head -n 2 new.csv >both.csv
-        expect_status 0 "$NNTRAIN" net.yaml --out run --overwrite
-        expect_status 0 "$NNTRAIN" net.yaml weights=run data.path=new.csv optimizer.lr=0 --out tuned --overwrite
-        "$NNTRAIN" predict run both.csv >before
-        "$NNTRAIN" predict tuned both.csv >after
-        diff before after
+        expect_same_answers_after_tuning both.csv
     done
 }
 
@@ -247,11 +252,7 @@ test_weights_keep_the_scaling_of_inputs_and_targets() {
     printf '%s\n' t,y 1700000500,200 1700000900,600 >new.csv
     echo '{device: cpu, data: {path: old.csv, types: {t: number},
         fields: {x: {standardize: true}, y: {standardize: true}}}, model: [{type: dense, units: 1}], loss: mse}' >net.yaml
-    expect_status 0 "$NNTRAIN" net.yaml --out run
-    expect_status 0 "$NNTRAIN" net.yaml weights=run data.path=new.csv optimizer.lr=0 --out tuned
-    "$NNTRAIN" predict run new.csv >before
-    "$NNTRAIN" predict tuned new.csv >after
-    diff before after
+    expect_same_answers_after_tuning new.csv
 }
 
 test_weights_keep_columns_that_have_no_header_or_another_case() {
@@ -262,10 +263,6 @@ test_weights_keep_columns_that_have_no_header_or_another_case() {
         IFS=';' read -r old new <<<"$headers"
         printf '%s\n' "$old" 'a,1,1 2 3 4,1' 'b,2,4 3 2 1,2' 'a,4,1 1 2 2,0' >old.csv
         printf '%s\n' "$new" 'b,7,9 8 7 6,1' 'c,9,5 5 9 9,2' 'b,5,9 7 8 8,0' >new.csv
-        expect_status 0 "$NNTRAIN" net.yaml --out run --overwrite
-        expect_status 0 "$NNTRAIN" net.yaml weights=run data.path=new.csv optimizer.lr=0 --out tuned --overwrite
-        "$NNTRAIN" predict run new.csv >before
-        "$NNTRAIN" predict tuned new.csv >after
-        diff before after
+        expect_same_answers_after_tuning new.csv
     done
 }
