@@ -1,3 +1,3 @@
 #pragma once
 
-#define NNTRAIN_VERSION "0.1.0"
+#define NNTRAIN_VERSION "0.2.0"
