@@ -25,8 +25,9 @@ depends=$(cd "$source" && dpkg-shlibdeps -O --warnings=0 "$program")
 
 # That misses these libraries, which are opened at run time. Their packages change their names from
 # release to release.
+read -ra compiler <<<"${CC:-cc}"
 for library in libzip.so libtiff.so; do
-    owner=$(dpkg-query --search "$(realpath "$("${CC:-cc}" -print-file-name=$library)")")
+    owner=$(dpkg-query --search "$(realpath "$("${compiler[@]}" -print-file-name=$library)")")
     depends+=", ${owner%%:*}"
 done
 

@@ -25,6 +25,19 @@ test_init_replaces_nothing() {
     expect_status 2 "$NNTRAIN" init stderr
 }
 
+# CC may be several words, as `ccache gcc` is.
+test_the_package_names_its_version_and_the_libraries_that_are_opened_late() {
+    command -v dpkg-shlibdeps >/dev/null || skip "dpkg-dev is not installed"
+    install -D "$NNTRAIN" tree/usr/bin/nntrain
+    install -D /dev/null tree/usr/share/man/man1/nntrain.1
+    CC='env cc' expect_status 0 "$ROOT/scripts/make/make-deb.sh" tree .
+    [[ "nntrain $(dpkg-deb --field nntrain_*.deb Version)" == "$("$NNTRAIN" --version)" ]]
+    dpkg-deb --field nntrain_*.deb Depends >depends
+    expect_text depends libyaml
+    expect_text depends libzip
+    expect_text depends libtiff
+}
+
 test_the_reference_follows_every_schema() {
     "$NNTRAIN" reference >page
     expect_text page '## callbacks.early_stop'
