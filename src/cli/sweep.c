@@ -172,7 +172,7 @@ static const Flag flags[] = {
      .value = "DIR",
      .help = "The folder for the runs, summary.csv and best.yaml."},
     {.name = "--trials", .value = "N", .help = "Draw N settings at random, in place of the grid."},
-    {.name = "--prune", .help = "Halve the trials after 1/8, 1/4 and 1/2 of the steps."},
+    {.name = "--prune", .help = "Halve the settings after 1/8, 1/4 and 1/2 of the steps."},
     {.name = "--folds", .value = "K", .help = "Score each setting by K-fold cross-validation."},
     {.name = "--jobs", .value = "N", .help = "Trials at once (as many as is fastest)."},
     {.name = "--resume", .help = "Finish what is unfinished."},
