@@ -319,10 +319,10 @@ TEST(depth_and_damage)
             "train/a/1.png=0|train/a/2.png=|train/b/1.png=0|val/b/3.png=<html>",
             "!train/a/2.png: the file is empty, not an image; download or copy it "
             "again\n  val/b/3.png: the file is an HTML page"),
-        SET("skipped with its label", "., images: {damaged: skip}",
+        SET("dropped with its label", "., images: {damaged: drop}",
             "a/1.png=0|a/2.png=|b/1.png=255",
-            "x[1, 1, 1] train 0 1; y[] (a, b) train 0 1; note: skipped: a/2.png..."),
-        SET("skipped with its image", "., images: {damaged: skip}",
+            "x[1, 1, 1] train 0 1; y[] (a, b) train 0 1; note: left out: a/2.png..."),
+        SET("dropped with its image", "., images: {damaged: drop}",
             "images/1.png=0 255|images/2.png=0 0|images/3.png=255 0|"
             "masks/1.png=0 1|masks/2.png=|masks/3.png=1 0",
             TWO_MASKS),

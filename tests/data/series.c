@@ -74,7 +74,7 @@ TEST(times_and_their_faults)
                    "2024-01-04 and 2024-01-06",
                    "t", DAYS "2024-01-06,6\n"),
         REGRESSION("nor is a look-back mostly gap", SERIES(""),
-                   FOUR " 4 of the 6 windows are skipped", "t", DAYS "2030-01-01,6\n"),
+                   FOUR " 4 of the 6 windows are left out", "t", DAYS "2030-01-01,6\n"),
         REGRESSION("unless gaps are filled",
                    "path: t, series: {lookback: 1, horizon: 2, gaps: fill}",
                    "x[1, 1] train 1 2 3 4; y[2, 1] train 2 3 3 4 4 4 4 6 ~", "t",

@@ -73,13 +73,13 @@ bool damage_drop(const DataContext *cx, FieldLoads loads)
 {
     Damage damage = {0};
     bool ok = true;
-    for (SplitId split = 0; cx->spec->images.damaged == DAMAGED_SKIP && split < SPLIT_COUNT;
+    for (SplitId split = 0; cx->spec->images.damaged == DAMAGED_DROP && split < SPLIT_COUNT;
          split++)
         ok = ok && drop_from_split(cx, loads, split, &damage);
     VEC_EACH (message, damage.messages)
-        context_note(cx, "skipped: %s", *message);
+        context_note(cx, "left out: %s", *message);
     if (damage.count > 1)
-        context_note(cx, "skipped %" PRId64 " damaged images in all", damage.count);
+        context_note(cx, "left out %" PRId64 " damaged images in all", damage.count);
     return ok;
 }
 
@@ -104,7 +104,7 @@ void damage_explain(const DataContext *cx, FieldLoads loads)
     if (damage.count)
         error_fill(cx->error, STATUS_INPUT,
                    "%" PRId64 " image%s cannot be read%s; replace or remove %s, or set "
-                   "data.images.damaged=skip:%s",
+                   "data.images.damaged=drop:%s",
                    damage.count, plural(damage.count),
                    shown < damage.count ? ", of which the notes name more" : "",
                    damage.count == 1 ? "it" : "them", text_string(&lines));

@@ -3,7 +3,7 @@
 
 #include "data/source.h"
 
-/* With `damaged: skip`, leaves out every sample that has such a file, and names the files. Needs
+/* With `damaged: drop`, leaves out every sample that has such a file, and names the files. Needs
  * each source's `first`. */
 bool damage_drop(const DataContext *cx, FieldLoads loads);
 /* After a pass has failed on one, looks for the others, and makes the error name them all. */

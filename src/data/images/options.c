@@ -26,7 +26,7 @@ static const Option image_options[] = {
     OPTION(ImageOptions, damaged, CHOICE,
            "Whether files that cannot be read are an `error`, the default, or their samples are "
            "left out. Either way they are named.",
-           .choices = CHOICES("error", "skip")),
+           .choices = CHOICES("error", "drop")),
     OPTION(ImageOptions, exif, CHOICE,
            "Which images are turned as their Exif data says. By default `all`.",
            .choices = CHOICES("all", "not_png", "none")),

@@ -5,7 +5,7 @@
 
 typedef enum { LABELS_AUTO, LABELS_FOLDERS, LABELS_NAMES } ImageLabels;
 typedef enum { PAIR_BY_NAME, PAIR_BY_ORDER } ImagePairing;
-typedef enum { DAMAGED_ERROR, DAMAGED_SKIP } DamagePolicy;
+typedef enum { DAMAGED_ERROR, DAMAGED_DROP } DamagePolicy;
 typedef enum { EXIF_ALL, EXIF_NOT_PNG, EXIF_NONE } ExifPolicy;
 typedef enum { CACHE_AUTO, CACHE_ALWAYS, CACHE_NEVER } CachePolicy;
 

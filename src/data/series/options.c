@@ -26,8 +26,8 @@ static const Option series_options[] = {
            .range = "[0, 1e15]"),
     OPTION(SeriesOptions, gaps, CHOICE,
            "A missing step repeats the one before it. By default the windows that would forecast "
-           "one are skipped; `fill` keeps them, and `ignore` takes the rows as consecutive steps.",
-           .choices = CHOICES("skip", "fill", "ignore")),
+           "one are dropped; `fill` keeps them, and `ignore` takes the rows as consecutive steps.",
+           .choices = CHOICES("drop", "fill", "ignore")),
 };
 
 const Schema series_options_schema =

@@ -5,7 +5,7 @@
 
 enum { SERIES_MOST_STEPS = 1 << 20 }; /* of a look-back or a horizon */
 
-typedef enum { SERIES_GAPS_SKIP, SERIES_GAPS_FILL, SERIES_GAPS_IGNORE } SeriesGaps;
+typedef enum { SERIES_GAPS_DROP, SERIES_GAPS_FILL, SERIES_GAPS_IGNORE } SeriesGaps;
 
 typedef struct {
     const Tree *tree;

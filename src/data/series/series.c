@@ -76,17 +76,17 @@ static bool check_windows(const Series *series, SplitId split)
     const SeriesOptions *options = cx->spec->series;
     const Stretch *stretch = &series->stretches[split];
     const char *name = series->origins[split]->source->name;
-    if (stretch->skipped && stretch->starts.count)
-        context_note(cx, "%s: %" PRId64 " of the %" PRId64 " windows are skipped for their gaps",
-                     split_name(split), stretch->skipped, stretch->skipped + stretch->starts.count);
+    if (stretch->dropped && stretch->starts.count)
+        context_note(cx, "%s: %" PRId64 " of the %" PRId64 " windows are left out for their gaps",
+                     split_name(split), stretch->dropped, stretch->dropped + stretch->starts.count);
     if (stretch->starts.count)
         return true;
-    if (stretch->skipped)
+    if (stretch->dropped)
         return context_fail(cx,
                             "%s: every window of %s has a gap; data.series.gaps=%s keeps more of "
                             "them",
                             name, split_name(split),
-                            options->gaps == SERIES_GAPS_SKIP ? "fill" : "ignore");
+                            options->gaps == SERIES_GAPS_DROP ? "fill" : "ignore");
     return context_fail(cx,
                         "%s: a window is longer than the data: it needs %d steps, to look back %d "
                         "and forecast %d, and %s has %s%" PRId64
@@ -278,10 +278,10 @@ bool series_load_inputs(const DataContext *cx, Sources sources, Samples *samples
                             table->source->name, lookback,
                             table->keys.group_count > 1 ? "series of at most " : "",
                             stretch->longest);
-    if (stretch->skipped)
+    if (stretch->dropped)
         context_note(cx,
                      "%s: %" PRId64 " of its series get no forecast, having fewer than %d steps",
-                     table->source->name, stretch->skipped, lookback);
+                     table->source->name, stretch->dropped, lookback);
     if (!encode(&series))
         return false;
     samples->split = split_of(&series, SPLIT_TEST);

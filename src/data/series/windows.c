@@ -81,7 +81,7 @@ static void add_windows(const DataContext *cx, const Step *steps, int64_t count,
             continue;
         if (2 * behind > options->lookback ||
             2 * ahead > (options->gaps == SERIES_GAPS_FILL ? options->horizon : 0))
-            stretch->skipped++;
+            stretch->dropped++;
         else
             VEC_PUSH(cx->arena, stretch->starts, first + start);
     }
@@ -123,7 +123,7 @@ Stretch windows_to_predict(const DataContext *cx, Timeline timeline, int64_t *en
         stretch.longest = max64(stretch.longest, end - start);
         int64_t last = end - options->lookback;
         if (last < start) {
-            stretch.skipped++;
+            stretch.dropped++;
             continue;
         }
         for (int64_t at = start + (last - start) % options->stride; at < last;

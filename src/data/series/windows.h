@@ -7,7 +7,7 @@
 typedef struct {
     Timeline timeline;
     VEC(int64_t) starts;
-    int64_t skipped; /* windows, for their gaps */
+    int64_t dropped; /* windows, for their gaps */
     int64_t longest; /* of its series, in steps */
 } Stretch;
 
