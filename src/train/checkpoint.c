@@ -1,7 +1,6 @@
 #include "train/checkpoint.h"
 
 #include "base/numbers.h"
-#include "base/threads.h"
 #include "train/run_dir.h"
 
 #include <math.h>
@@ -51,35 +50,17 @@ static uint32_t crc_add_string(uint32_t crc, const char *text)
     return crc_add(crc, text, strlen(text) + 1);
 }
 
-typedef struct {
-    const NamedArray *tensors;
-    _Atomic uint32_t sum;
-} TensorSum;
-
-static void add_to_sum(void *context, int64_t item, int worker)
-{
-    (void)worker;
-    TensorSum *total = context;
-    const NamedArray *tensor = &total->tensors[item];
-    const Array *array = &tensor->array;
-    uint32_t crc = crc_add_string(crc_add_string(0, tensor->name), element_name(array->type));
-    crc = crc_add(crc, array->dim, (size_t)array->rank * sizeof *array->dim);
-    total->sum += crc_add(crc, array->data, (size_t)array_bytes(array));
-}
-
 /* Sums over entries still hold after a tool has saved them in another order. */
 static uint32_t sum_tensors(const Safetensors *file)
 {
-    enum { THREAD_BYTES = 16 << 20 };
-    int64_t bytes = 0;
-    VEC_EACH (tensor, file->tensors)
-        bytes += array_bytes(&tensor->array);
-    ThreadPool *pool =
-        pool_open(bytes < THREAD_BYTES ? 1 : (int)min64(bytes / THREAD_BYTES, threads_available()));
-    TensorSum total = {.tensors = file->tensors.items};
-    pool_for(pool, file->tensors.count, add_to_sum, &total);
-    pool_close(pool);
-    return total.sum;
+    uint32_t sum = 0;
+    VEC_EACH (tensor, file->tensors) {
+        const Array *array = &tensor->array;
+        uint32_t crc = crc_add_string(crc_add_string(0, tensor->name), element_name(array->type));
+        crc = crc_add(crc, array->dim, (size_t)array->rank * sizeof *array->dim);
+        sum += crc_add(crc, array->data, (size_t)array_bytes(array));
+    }
+    return sum;
 }
 
 static const char *checksum(Arena *arena, const Safetensors *file)
