@@ -99,6 +99,8 @@ typedef struct {
     Backdrop backdrop;
     int file_size[2];   /* the commonest height and width of its image files, or 0; not stored */
     const float *fills; /* for each element, what is put in a gap; or NULL */
+    /* If this load measured `fills`, where it put them (data/gaps.h); else NULL. Not stored. */
+    const struct Gaps *gaps;
     const FieldColumn *columns; /* none unless it was read from a table */
     int column_count;
     bool decimal_comma; /* that table's numbers had one */

@@ -1,8 +1,10 @@
 #include "data/gaps.h"
 
 #include "base/memory.h"
+#include "base/numbers.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <string.h>
 
@@ -157,37 +159,82 @@ bool gaps_drop(const DataContext *cx, FieldLoads loads)
     return true;
 }
 
-static bool measure_fills(const DataContext *cx, Field *field, const float *rows, int64_t count)
+static bool was_gap(const uint8_t *bits, int64_t index)
+{
+    return bits && bits[index / CHAR_BIT] >> index % CHAR_BIT & 1;
+}
+
+typedef struct {
+    double sum, count;
+} Total;
+
+/* `lengths` is NULL unless the rows are padded. A step that then has no real value in any row gets
+ * the mean of all the steps. */
+static bool measure_fills(Arena *arena, Field *field, const float *rows, int64_t count,
+                          const float *lengths, Error *error)
 {
     int64_t size = field_size(field);
-    float *fills = memory_take(cx->arena, size, sizeof(float), field->name, cx->error);
-    struct {
-        double sum, count;
-    } *totals = memory_take(cx->scratch, size, sizeof *totals, field->name, cx->error);
-    if (!fills || !totals)
-        return false;
-    for (int64_t row = 0; row < count; row++) {
-        for (int64_t i = 0; i < size; i++, rows++) {
-            totals[i].sum += isnan(*rows) ? 0 : *rows;
-            totals[i].count += !isnan(*rows);
+    int64_t width = lengths && (field->rank > 1 || !field->offsets) ? size / field->dim[0] : size;
+    Arena scratch = {0};
+    float *fills = memory_take(arena, size, sizeof(float), field->name, error);
+    Total *totals = memory_take(&scratch, size + width, sizeof(Total), field->name, error);
+    bool ok = fills && totals;
+    for (int64_t row = 0; ok && row < count; row++) {
+        int64_t real = lengths ? size / field->dim[0] * (int64_t)lengths[row] : size;
+        for (int64_t i = 0; i < real; i++) {
+            bool is_known = !was_gap(field->gaps->bits[SPLIT_TRAIN], row * size + i);
+            totals[i].sum += is_known ? rows[row * size + i] : 0;
+            totals[i].count += is_known;
         }
     }
-    for (int64_t i = 0; i < size; i++)
-        fills[i] = (float)(totals[i].sum / fmax(totals[i].count, 1));
+    for (int64_t i = 0; ok && i < size; i++) {
+        totals[size + i % width].sum += totals[i].sum;
+        totals[size + i % width].count += totals[i].count;
+    }
+    for (int64_t i = 0; ok && i < size; i++) {
+        Total total = totals[totals[i].count ? i : size + i % width];
+        fills[i] = (float)(total.sum / fmax(total.count, 1));
+    }
     field->fills = fills;
+    arena_free(&scratch);
+    return ok;
+}
+
+static bool record_gaps(const DataContext *cx, const FieldLoad *load, const int64_t *counts)
+{
+    Field *field = load->field;
+    Gaps *gaps = ARENA_NEW(cx->arena, Gaps);
+    for (SplitId split = 0; load->has_gaps && split < SPLIT_COUNT; split++) {
+        const float *values = load->rows[split];
+        int64_t count = values ? counts[split] * field_size(field) : 0;
+        if (!count)
+            continue;
+        uint8_t *bits =
+            memory_take(cx->arena, ceil_div(count, CHAR_BIT), 1, field->name, cx->error);
+        if (!bits)
+            return false;
+        for (int64_t i = 0; i < count; i++)
+            if (isnan(values[i]))
+                bits[i / CHAR_BIT] |= (uint8_t)(1 << i % CHAR_BIT);
+        gaps->bits[split] = bits;
+    }
+    field->gaps = gaps;
     return true;
 }
 
 bool gaps_fill(const DataContext *cx, FieldLoad *load, const int64_t *counts)
 {
     Field *field = load->field;
+    field->gaps = NULL;
     if (field->bytes || load->categorical)
         return true;
     /* Any table gets fills, since the one given to `predict` may have gaps. */
     bool is_stated = cx->spec->missing == MISSING_DROP || cx->spec->missing == MISSING_MEAN;
     bool needs_fills = field->column_count || (is_stated && !load_is(load, "y"));
     if (!load->trained && needs_fills &&
-        !measure_fills(cx, field, load->rows[SPLIT_TRAIN], counts[SPLIT_TRAIN]))
+        (!record_gaps(cx, load, counts) ||
+         !measure_fills(cx->arena, field, load->rows[SPLIT_TRAIN], counts[SPLIT_TRAIN], NULL,
+                        cx->error)))
         return false;
     int64_t size = field_size(field);
     for (SplitId split = 0; load->has_gaps && split < SPLIT_COUNT; split++) {
@@ -196,6 +243,30 @@ bool gaps_fill(const DataContext *cx, FieldLoad *load, const int64_t *counts)
             for (int64_t i = 0; i < size; i++, values++)
                 if (isnan(*values))
                     *values = field->fills[i];
+    }
+    return true;
+}
+
+/* The old rows stay as they are, since the trials of a sweep share them. */
+bool gaps_refill(Arena *arena, Field *field, int index, const float *lengths, Split *splits,
+                 Error *error)
+{
+    const Split *train = &splits[SPLIT_TRAIN];
+    if (!measure_fills(arena, field, train->rows[index], train->count, lengths, error))
+        return false;
+    int64_t size = field_size(field);
+    for (SplitId split = 0; split < SPLIT_COUNT; split++) {
+        const uint8_t *bits = field->gaps->bits[split];
+        if (!bits)
+            continue;
+        const float *old = splits[split].rows[index];
+        int64_t count = splits[split].count * size;
+        float *values = memory_take(arena, count, sizeof(float), field->name, error);
+        if (!values)
+            return false;
+        for (int64_t i = 0; i < count; i++)
+            values[i] = was_gap(bits, i) ? field->fills[i % size] : old[i];
+        splits[split].rows[index] = values;
     }
     return true;
 }

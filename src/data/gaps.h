@@ -3,6 +3,11 @@
 
 #include "data/source.h"
 
+/* For each split, a bit for each element of a field's rows, set if it was a gap; or NULL. */
+typedef struct Gaps {
+    const uint8_t *bits[SPLIT_COUNT];
+} Gaps;
+
 typedef enum { GAPS_REFUSE, GAPS_DROP, GAPS_FILL } GapAction;
 
 /* What `data.missing` means for the gaps of one source. Labels and targets are never guessed. */
@@ -16,3 +21,7 @@ bool gaps_drop(const DataContext *cx, FieldLoads loads);
 /* Measures the fills on the training rows, unless they are known, and puts them in the gaps.
  * `counts` has the number of rows in each split. */
 bool gaps_fill(const DataContext *cx, FieldLoad *load, const int64_t *counts);
+/* Measures the fills again, of only the first lengths[row] steps of each training row. The field,
+ * whose place among the fields is `index`, gets new rows in `splits` if it had gaps. */
+bool gaps_refill(Arena *arena, Field *field, int index, const float *lengths, Split *splits,
+                 Error *error);

@@ -173,11 +173,16 @@ bool experiment_build(Experiment *experiment, Error *error)
     Dataset *dataset = &experiment->dataset;
     const Field *as_loaded = dataset->fields.items;
     experiment->spec.ranks = world_size(experiment->world);
-    return build_program(experiment, error) &&
-           real_steps_measure(experiment->config.arena, &experiment->program,
-                              experiment->spec.threads, dataset, error) &&
-           (dataset->fields.items == as_loaded || build_program(experiment, error)) &&
-           build_sampled(experiment, error);
+    if (!build_program(experiment, error) ||
+        !real_steps_measure(experiment->config.arena, &experiment->program,
+                            experiment->spec.threads, dataset, error))
+        return false;
+    if (dataset->fields.items != as_loaded) {
+        experiment->data_hash = NULL;
+        if (!build_program(experiment, error))
+            return false;
+    }
+    return build_sampled(experiment, error);
 }
 
 void experiment_tell_notes(const Experiment *experiment, EventSink sink)

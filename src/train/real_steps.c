@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "data/gaps.h"
 #include "data/statistics.h"
 #include "program/lengths.h"
 #include "train/sample_set.h"
@@ -27,27 +28,38 @@ static bool find_lengths(const Graph *graph, SampleSet set, int64_t row_size, in
     return ok;
 }
 
+/* A sweep's trials share the arrays that these point to. */
+static void own_descriptions(Arena *arena, Dataset *dataset)
+{
+    size_t count = (size_t)dataset->fields.count;
+    dataset->fields.items = arena_copy(arena, dataset->fields.items, count * sizeof(Field));
+    for (Split *split = dataset->splits; split < dataset->splits + SPLIT_COUNT; split++)
+        if (split->rows)
+            split->rows = (const void **)arena_copy(arena, (const void *)split->rows,
+                                                    count * sizeof *split->rows);
+}
+
 bool real_steps_measure(Arena *arena, const Program *program, int threads, Dataset *dataset,
                         Error *error)
 {
-    Fields fields = dataset->fields;
-    Split train = dataset->splits[SPLIT_TRAIN];
-    if (program->generated || dataset->invented || train.windows.stride)
+    const Split *train = &dataset->splits[SPLIT_TRAIN];
+    if (program->generated || dataset->invented || train->windows.stride)
         return true;
-    Field *copies = arena_copy(arena, fields.items, (size_t)fields.count * sizeof *copies);
-    for (int i = 0; i < fields.count; i++) {
-        Field *field = &copies[i];
-        const Graph *graph =
-            field->is_measured || field->is_counted ? lengths_graph(program, i) : NULL;
+    for (int i = 0; i < dataset->fields.count; i++) {
+        const Field *loaded = &dataset->fields.items[i];
+        bool is_fitted = loaded->is_measured || loaded->is_counted || loaded->gaps;
+        const Graph *graph = is_fitted ? lengths_graph(program, i) : NULL;
         if (!graph)
             continue;
-        float *lengths = memory_take(arena, train.count, sizeof(float), field->name, error);
+        own_descriptions(arena, dataset);
+        Field *field = (Field *)&dataset->fields.items[i];
+        float *lengths = memory_take(arena, train->count, sizeof(float), field->name, error);
         if (!lengths ||
-            !find_lengths(graph, sample_set(arena, fields, train), field_size(field), threads,
-                          &lengths, error) ||
-            !statistics_refit(arena, field, train.rows[i], train.count, lengths, error))
+            !find_lengths(graph, sample_set(arena, dataset->fields, *train), field_size(field),
+                          threads, &lengths, error) ||
+            (field->gaps && !gaps_refill(arena, field, i, lengths, dataset->splits, error)) ||
+            !statistics_refit(arena, field, train->rows[i], train->count, lengths, error))
             return false;
-        dataset->fields.items = copies;
     }
     return true;
 }

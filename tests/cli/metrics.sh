@@ -21,6 +21,26 @@ test_statistics_and_class_weights_leave_padding_out() {
     expect_json stdout '.[0].loss * 1000 | round == 693'
 }
 
+# The real values of the second step are 6 and 10, and no row has a real fourth. The rest average 5.
+test_gaps_are_filled_with_the_mean_of_real_steps() {
+    printf '%s\n' n,x1,x2,x3,x4,y 1,1,0,0,0,0 2,2,6,0,0,0 3,3,,9,0,0 2,4,10,0,0,0 >rows.csv
+    printf '%s\n' n,x1,x2,x3,x4,y 4,,,,,0 >empty.csv
+    echo '{device: cpu, data: {path: rows.csv, test: empty.csv, missing: mean,
+        fields: {n: {column: n}, x: {columns: ["x*"], shape: [4, 1]}, y: {column: y}}},
+        model: [{type: padding, length: n, name: real}, global_avg_pool, {type: dense, units: 1}],
+        outputs: {seen: x}, loss: mse, metrics: {total: sum(real)}}' >net.yaml
+    expect_status 0 "$NNTRAIN" net.yaml --out run --json
+    expect_json stdout '.[1].total == 43 / 4 and last.metrics.test.total == 24.5'
+    expect_status 0 "$NNTRAIN" predict run empty.csv --json
+    expect_json stdout '.[0].value | flatten == [2.5, 8, 9, 5]'
+    # Later loads fill the gaps at once, and must come to the same data.
+    expect_status 0 "$NNTRAIN" net.yaml --out run --resume train.epochs=2
+    expect_status 0 "$NNTRAIN" sweep net.yaml seed=1,2 train.epochs=2 --out sweep
+    expect_same_tensors run sweep/seed=1
+    expect_status 0 "$NNTRAIN" net.yaml seed=2 --out sweep/seed=2 --resume train.epochs=2
+    expect_status 0 "$NNTRAIN" sweep net.yaml seed=1,2 train.epochs=2 --out sweep --resume
+}
+
 # The same samples, padded to 3 steps and to 6.
 test_metrics_of_a_whole_split_leave_padding_out() {
     local steps
