@@ -232,9 +232,8 @@ bool gaps_fill(const DataContext *cx, FieldLoad *load, const int64_t *counts)
     bool is_stated = cx->spec->missing == MISSING_DROP || cx->spec->missing == MISSING_MEAN;
     bool needs_fills = field->column_count || (is_stated && !load_is(load, "y"));
     if (!load->trained && needs_fills &&
-        (!record_gaps(cx, load, counts) ||
-         !measure_fills(cx->arena, field, load->rows[SPLIT_TRAIN], counts[SPLIT_TRAIN], NULL,
-                        cx->error)))
+        (!record_gaps(cx, load, counts) || !measure_fills(cx->arena, field, load->rows[SPLIT_TRAIN],
+                                                          counts[SPLIT_TRAIN], NULL, cx->error)))
         return false;
     int64_t size = field_size(field);
     for (SplitId split = 0; load->has_gaps && split < SPLIT_COUNT; split++) {

@@ -148,7 +148,8 @@ static Classes list_classes(const Census *census)
     return classes_sorted(cx->arena, all);
 }
 
-/* The classes that the rows of a loaded embedding stand for; none if there is no such thing. */
+/* The classes that the rows or columns of a loaded tensor stand for; none if there is no such
+ * thing. */
 static Classes inherited_classes(const DataContext *cx, const Field *field)
 {
     const DataRequest *request = cx->request;

@@ -15,14 +15,15 @@ typedef struct {
 /* {0} is a valid request. */
 typedef struct {
     Names labels;  /* the fields that the model uses as labels, which makes them categorical */
-    Names lookups; /* those of them that it looks up in an embedding */
+    Names lookups; /* those of them that it gives to an embedding or a one_hot */
     Names chances; /* the targets of bce: labels if each is one whole number, else probabilities */
     Names images;  /* the fields that the model convolves, which therefore need a channel axis */
     /* For eval and resume: the descriptions from training. The data is then made to fit them, and
      * nothing is guessed or measured afresh. */
     Fields trained;
-    /* For a run that starts from another's weights: that one's descriptions. Its weights stand for
-     * its categories and words, so a column of the same name keeps those. */
+    /* For a run that starts from another's weights: that one's descriptions of the fields which
+     * those read. They stand for its categories and words, so a column of the same name keeps
+     * those. */
     Fields inherited;
     bool inherits_targets; /* all of its weights are loaded, so those too keep their scaling */
     /* With `trained`: splits that are not needed, whose files are then not read if possible. */

@@ -74,9 +74,9 @@ static const Uses *scan_network(Scan *scan, int index)
 /* Counted from 1; or 0. */
 static int wanted_argument(const Scan *scan, const Function *function)
 {
-    return scan->use == AS_LABELS    ? function->labels
-           : scan->use == AS_CHANCES ? function->chance
-                                     : 0;
+    if (scan->use == AS_LABELS || (scan->use == AS_LOOKUPS && function == &one_hot_function))
+        return function->labels;
+    return scan->use == AS_CHANCES ? function->chance : 0;
 }
 
 /* Whether an operand is used in the way sought. `wanted` is whether the expression itself is. */

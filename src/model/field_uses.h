@@ -1,6 +1,6 @@
-/* Which fields a config uses as class labels, as the ids of an embedding (which are labels too), as
- * probabilities or as images. The data cannot be loaded without knowing, and the layers cannot be
- * read without the data, so this works on the config's text. */
+/* Which fields a config uses as class labels, as the ids of an embedding or a one_hot (which are
+ * labels too), as probabilities or as images. The data cannot be loaded without knowing, and the
+ * layers cannot be read without the data, so this works on the config's text. */
 #pragma once
 
 #include "base/file.h"

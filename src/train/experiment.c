@@ -1,6 +1,7 @@
 #include "train/experiment.h"
 
 #include "base/numbers.h"
+#include "program/readers.h"
 #include "train/generator.h"
 #include "train/migrate_config.h"
 #include "train/pictures.h"
@@ -44,27 +45,63 @@ bool experiment_read_continued(Experiment *experiment, Arena *arena, const Confi
            read_as_trained(experiment, run, error);
 }
 
-/* Those of the run that `weights` names, if its first tensor, which reads the input, is to be
- * loaded. Loading the weights reports any fault in their file. */
+static bool build_program(Experiment *experiment, Error *error)
+{
+    return program_build(&experiment->spec, &experiment->data, &experiment->dataset,
+                         &experiment->program, error);
+}
+
+/* The model that the weights were trained in. This config stands in for an export, which has none,
+ * and where `rename` gives the tensors other names. */
+static bool build_earlier(Arena *arena, const Experiment *experiment, Checkpoint *source,
+                          Fields fields, Experiment *earlier, Error *error)
+{
+    bool ok = checkpoint_recognize(&source->file) && !experiment->spec.weights->naming.rename
+                  ? checkpoint_open(arena, source, NULL, error) &&
+                        experiment_read_stored(earlier, arena, source, (Overrides){0}, error)
+                  : config_copy(&earlier->config, arena, &experiment->config, error) &&
+                        experiment_read(earlier, error);
+    earlier->dataset.fields = fields;
+    earlier->spec.only_predicts = true;
+    return ok && build_program(earlier, error);
+}
+
+/* Those of the weights' fields that a tensor in `weights.match` reads; all, if that is unknown. */
+static Fields matched_fields(Arena *scratch, const Experiment *experiment, Checkpoint *source,
+                             Fields all)
+{
+    const PatternList *match = &experiment->spec.weights->match;
+    Experiment earlier = {0};
+    if (!match->count || !build_earlier(scratch, experiment, source, all, &earlier, &(Error){0}))
+        return all;
+    Field *items = ARENA_ARRAY(experiment->config.arena, Field, (size_t)all.count);
+    int count = 0;
+    for (int i = 0; i < all.count; i++)
+        if (all.items[i].is_next_token ? count > 0 : readers_include(&earlier.program, i, match))
+            items[count++] = all.items[i];
+    return (Fields){items, count};
+}
+
+/* Those that the tensors to be loaded were trained on. Loading the weights reports any fault in
+ * their file. */
 static Fields fields_of_weights(const Experiment *experiment)
 {
     const WeightsSpec *weights = experiment->spec.weights;
     Arena *arena = experiment->config.arena;
     Arena scratch = {0};
     Error ignored;
-    const char *path = NULL;
-    Safetensors file;
+    Checkpoint source = {0};
     Fields fields = {0};
-    const char *json = weights && checkpoint_locate(&scratch, weights->file, &path, &ignored) &&
-                               safetensors_read(&scratch, path, &file, &ignored)
-                           ? safetensors_metadata(&file, "nntrain.fields")
+    const char *json = weights &&
+                               checkpoint_locate(&scratch, weights->file, &source.path, &ignored) &&
+                               safetensors_read(&scratch, source.path, &source.file, &ignored)
+                           ? safetensors_metadata(&source.file, "nntrain.fields")
                            : NULL;
-    bool ok =
-        json && file.tensors.count &&
-        (!weights->match.count || patterns_select(&weights->match, file.tensors.items[0].name)) &&
-        fields_from_json(arena, arena_string(arena, json), &fields, &ignored);
+    fields = json && fields_from_json(arena, arena_string(arena, json), &fields, &ignored)
+                 ? matched_fields(&scratch, experiment, &source, fields)
+                 : (Fields){0};
     arena_free(&scratch);
-    return ok ? fields : (Fields){0};
+    return fields;
 }
 
 /* An embedding's rows stand for the characters that it was trained on. So a run that starts from
@@ -160,12 +197,6 @@ static bool build_sampled(Experiment *experiment, Error *error)
            error_at(error, position,
                     "the sample callback draws images, but %s is %s; name another in 'output'",
                     prediction->name, shape_text(arena, prediction->shape));
-}
-
-static bool build_program(Experiment *experiment, Error *error)
-{
-    return program_build(&experiment->spec, &experiment->data, &experiment->dataset,
-                         &experiment->program, error);
 }
 
 bool experiment_build(Experiment *experiment, Error *error)

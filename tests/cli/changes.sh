@@ -246,6 +246,28 @@ test_weights_keep_the_rows_of_an_embedding() {
     done
 }
 
+# The first tensor reads `user`, and is left out.
+test_weights_keep_the_ids_of_each_layer_that_is_loaded() {
+    printf '%s\n' user,item,y a,p,1 b,q,2 a,r,3 >old.csv
+    printf '%s\n' user,item,y c,q,1 c,r,2 d,r,3 >new.csv
+    printf '%s\n' user,item c,q d,r >both.csv
+    local reader weights
+    for reader in '{type: embedding, from: item, size: 1}' '{type: expr, value: "one_hot(item, 3)"}'; do
+        echo "{device: cpu, data: {path: old.csv, fields: {x: {column: user}, item: {column: item}, y: {column: y}}},
+            model: [{type: embedding, size: 1, name: users}, $reader, {type: dense, units: 1, name: items}],
+            outputs: {seen: items}, loss: 'mse(users + items, y)', optimizer: {lr: 0}}" >net.yaml
+        expect_status 0 "$NNTRAIN" net.yaml --out run --overwrite
+        expect_status 0 "$NNTRAIN" export run -o plain.safetensors
+        "$NNTRAIN" predict run old.csv --json | jq -sc '.[1:] | map(.value)' >before
+        for weights in run plain.safetensors; do
+            expect_status 0 "$NNTRAIN" net.yaml "weights=$weights" 'weights.match=!users' data.path=new.csv \
+                --out tuned --overwrite
+            expect_text stderr "the 2 classes of x, numbered from 0, are c, d"
+            "$NNTRAIN" predict tuned both.csv --json | jq -sc 'map(.value)' | diff before -
+        done
+    done
+}
+
 # The times are so large that one of them is taken off the others, and the files start at other ones.
 test_weights_keep_the_scaling_of_inputs_and_targets() {
     printf '%s\n' t,y 1700000000,10 1700000100,30 >old.csv

@@ -1,0 +1,8 @@
+/* A tensor reads a field if it meets the field's values before any learned product or lookup has
+ * mixed them. Its rows or columns then stand for that field's ids, categories and scaling. */
+#pragma once
+
+#include "program/program.h"
+
+/* Whether a tensor that the patterns select reads the field with that index. */
+bool readers_include(const Program *program, int field, const PatternList *patterns);
