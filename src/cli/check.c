@@ -198,7 +198,7 @@ static bool run(Invocation *invocation, Error *error)
         !experiment_check_trainable(experiment, error) ||
         (experiment->spec.weights &&
          !weights_start(experiment, display_sink(&invocation->display), &weights, error)) ||
-        !lineage_check(experiment, &weights.parent, error) ||
+        !lineage_check(experiment, &weights.parent, display_sink(&invocation->display), error) ||
         !plan(arena, experiment, &outlook, error))
         return false;
     const char *preview = arguments_value(&invocation->arguments, "--preview");

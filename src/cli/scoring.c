@@ -157,7 +157,8 @@ bool scoring_run(Invocation *invocation, int split, Scoring *scoring, Error *err
            choose_split(experiment, split, &scoring->split, error) &&
            check_split(invocation, scoring, &checkpoint, error) &&
            (!holdout_makes(experiment, scoring->split) ||
-            lineage_check(experiment, &weights.parent, error)) &&
+            lineage_check(experiment, &weights.parent, display_sink(&invocation->display),
+                          error)) &&
            open_session(invocation, scoring, prediction, weights.values, session, error) &&
            (split == SCORE_FOR_REPORT
                 ? findings_gather(session, arena, scoring->split, &scoring->findings, error)

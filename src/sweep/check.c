@@ -51,7 +51,7 @@ static bool build_trial(Check *check, Error *error)
                                   error);
     return !experiment->spec.weights ||
            (weights_start(experiment, sink_silent(), &weights, error) &&
-            lineage_check(experiment, &weights.parent, error));
+            lineage_check(experiment, &weights.parent, sink_silent(), error));
 }
 
 static void choose_ranking(const Experiment *experiment, Demands *demands)

@@ -11,6 +11,8 @@
 #include <string.h>
 
 enum { LISTED_MARKS = 1024 };
+/* If a val split that was trained on would give fewer matches, finding none proves nothing. */
+enum { TELLING_MATCHES = 20 };
 
 static bool has_windows(const Experiment *experiment)
 {
@@ -103,6 +105,8 @@ static void put_run(JsonWriter *json, Arena *arena, const Experiment *experiment
             repeated++;
     }
     json_end_array(json);
+    if (train.count >= LISTED_MARKS) /* or else all that can have a mark have one */
+        json_put_number(json, "marked", (double)train.count / samples);
     json_put_number(json, "repeats", (double)repeated / samples);
     if (listed < train.count && once.count) {
         mark_filter_put(json, "filter", once);
@@ -140,6 +144,12 @@ static bool was_trained_on(Arena *arena, const Json *run, Marks val, bool has_sa
                              json_number(json_get(rates, "filter_repeats"), 0));
 }
 
+static bool has_too_few_marks(const Json *run, int64_t held_out)
+{
+    double share = json_number(json_get(run, "marked"), 1);
+    return share < 1 && share * (double)held_out < TELLING_MATCHES;
+}
+
 /* One network of an adversarial run, such as its generator, is a fixed part of another task. */
 static bool is_part_of_a_gan(const Experiment *experiment, const CheckpointInfo *parent)
 {
@@ -153,8 +163,11 @@ static bool is_part_of_a_gan(const Experiment *experiment, const CheckpointInfo 
     return phases && phases->count > 1;
 }
 
+/* In rising order of concern. */
+typedef enum { LEAK_NONE, LEAK_UNKNOWN, LEAK_LIKELY, LEAK_FOUND } Leak;
+
 /* A text or a series may well repeat itself, even within the files that were trained on. */
-static bool leaks_into(const Experiment *experiment, SplitId split, const CheckpointInfo *parent)
+static Leak leak_into(const Experiment *experiment, SplitId split, const CheckpointInfo *parent)
 {
     Arena arena = {0};
     bool has_same_files =
@@ -163,32 +176,45 @@ static bool leaks_into(const Experiment *experiment, SplitId split, const Checkp
         sorted(&arena, has_windows(experiment) ? window_marks_of_all(&arena, experiment, split)
                                                : experiment->dataset.val_marks);
     const Json *runs = parse_runs(&arena, parent->lineage);
+    Leak leak = LEAK_NONE;
     /* Format 1 has no record, so all that shows is that the same files now give other splits. */
-    bool leaks =
-        !runs && has_same_files && strcmp(parent->data, experiment_data_hash(experiment)) != 0;
-    for (int i = 0; !leaks && i < json_count(runs); i++)
-        leaks = was_trained_on(&arena, json_at(runs, i), held_out, has_same_files);
+    if (!runs && has_same_files && strcmp(parent->data, experiment_data_hash(experiment)) != 0)
+        leak = LEAK_LIKELY;
+    for (int i = 0; leak != LEAK_FOUND && i < json_count(runs); i++) {
+        if (was_trained_on(&arena, json_at(runs, i), held_out, has_same_files))
+            leak = LEAK_FOUND;
+        else if (has_too_few_marks(json_at(runs, i), experiment->dataset.splits[split].count))
+            leak = has_same_files && i + 1 == json_count(runs) ? LEAK_LIKELY : LEAK_UNKNOWN;
+    }
     arena_free(&arena);
-    return leaks;
+    return leak;
 }
 
-bool lineage_check(const Experiment *experiment, const CheckpointInfo *parent, Error *error)
+bool lineage_check(const Experiment *experiment, const CheckpointInfo *parent, EventSink sink,
+                   Error *error)
 {
     if (!parent->lineage || is_part_of_a_gan(experiment, parent) ||
         strcmp(parent->holdout, holdout_hash(experiment)) == 0)
         return true;
     const char *key = holdout_key(experiment);
-    bool is_known = *parent->lineage;
-    for (SplitId split = SPLIT_VAL; split < SPLIT_COUNT; split++)
-        if (holdout_makes(experiment, split) && experiment->dataset.splits[split].count &&
-            leaks_into(experiment, split, parent))
+    const char *file = experiment->spec.weights->file;
+    for (SplitId split = SPLIT_VAL; split < SPLIT_COUNT; split++) {
+        if (!holdout_makes(experiment, split) || !experiment->dataset.splits[split].count)
+            continue;
+        Leak leak = leak_into(experiment, split, parent);
+        if (leak >= LEAK_LIKELY)
             return error_at(
                 error, tree_position(experiment->config.root, "weights"),
                 "data.%s picks samples for %s that %s %s trained on, since the data or its "
                 "division has changed; restore that run's data and settings%s, or give new "
                 "samples with data.val=PATH and no data.%s, or do without the weights",
-                key, split_name(split), experiment->spec.weights->file,
-                is_known ? "was" : "may have been",
-                is_known ? "" : " (0.1.0 had data.stratify=false)", key);
+                key, split_name(split), file, leak == LEAK_FOUND ? "was" : "may have been",
+                *parent->lineage ? "" : " (0.1.0 had data.stratify=false)", key);
+        if (leak == LEAK_UNKNOWN)
+            sink_note(sink,
+                      "%s has hashes of too few of its training samples to show whether this small "
+                      "%s split is among them; if it is, its scores are too good",
+                      file, split_name(split));
+    }
     return true;
 }

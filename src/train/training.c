@@ -145,7 +145,7 @@ bool training_prepare(Training *training, Error *error)
     if (!weights_start(experiment, sink, &training->weights, error))
         return false;
     training->info.lineage = lineage_record(experiment, training->weights.parent.lineage);
-    return lineage_check(experiment, &training->weights.parent, error);
+    return lineage_check(experiment, &training->weights.parent, sink, error);
 }
 
 /* A best and a last may be in flight at once, each a copy of the state. */

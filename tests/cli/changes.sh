@@ -141,6 +141,23 @@ test_weights_never_bring_training_rows_to_val() {
     expect_status 0 "$NNTRAIN" net.yaml weights=plain.safetensors
 }
 
+# A run keeps hashes of one in four of these rows, which cannot vouch for a val split of four.
+test_weights_do_not_pass_a_val_that_is_too_small_to_check() {
+    { echo a,y && seq -f '%g,1' 131072; } >rows.csv
+    echo '{device: cpu, data: {path: rows.csv, types: {a: number}}, model: [{type: dense, units: 1}],
+        loss: mse, train: {steps: 1}}' >net.yaml
+    expect_status 0 "$NNTRAIN" net.yaml --out run
+    { echo a,y && seq -f '%g,1' 2 4 32; } >few.csv
+    expect_status 0 "$NNTRAIN" check net.yaml weights=run data.path=few.csv data.holdout=0.5
+    expect_text stderr "too few of its training samples"
+    cp few.csv rows.csv
+    expect_status 2 "$NNTRAIN" net.yaml weights=run data.holdout=0.5
+    expect_text stderr "may have been trained on"
+    { echo a,y && seq -f '%g,2' 200; } >rows.csv
+    expect_status 0 "$NNTRAIN" check net.yaml weights=run data.holdout=0.5
+    ! grep -q "too few" stderr || fail "$(cat stderr)"
+}
+
 test_no_trained_step_of_a_series_is_scored() {
     local step
     { echo step,level && for step in {1..100}; do echo "$step,$((step * step % 103))"; done; } >all.csv

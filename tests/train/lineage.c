@@ -14,7 +14,7 @@ static bool accepts(Arena *arena, CheckpointInfo parent, Marks val)
     VEC_PUSH(arena, experiment.dataset.paths, ".");
     parent.holdout = "";
     parent.data = parent.data ? parent.data : experiment_data_hash(&experiment);
-    return lineage_check(&experiment, &parent, &error);
+    return lineage_check(&experiment, &parent, sink_silent(), &error);
 }
 
 static const char same_files[] = "[{\"path\": \".\"}]";
