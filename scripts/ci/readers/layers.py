@@ -11,6 +11,27 @@ from readers.common import ROOT, Check, Exported, Json, compare, nntrain, train
 
 # A row of the table in tests/model/layers.c: its type, why, options, inputs and the layers before.
 ROW = r'\{"(\w+)",\s*"[^"]*",\s*"([^"]*)",\s*(?:\.inputs = )?ON_(\w+)(?:,\s*"([^"]*)")?\}'
+JOINT = "flow(concat(y, x))"
+FAKE = "critic(maker(randn(3)))"
+# How each is trained, how it makes a sample of a code, and the means of the data that it imitates.
+SAMPLERS: dict[str, tuple[Json, str, list[int]]] = {
+    "flow": (
+        {"loss": f"normal_nll({JOINT}) - logdet({JOINT})"},
+        "inverse(flow, {})",
+        [-500, 10, 1000],
+    ),
+    "GAN": (
+        {
+            "phases": [
+                {"name": "d", "update": ["critic"], "loss": f"mean({FAKE} - critic(x))"},
+                {"name": "g", "update": ["maker"], "loss": f"-mean({FAKE})"},
+            ]
+        },
+        "maker({})",
+        [10, 1000],
+    ),
+    "decoder": ({"loss": "mse(maker(concat(x, y)), x)"}, "maker({})", [10, 1000]),
+}
 
 
 def table_rows(*inputs: str) -> list[str]:
@@ -127,6 +148,36 @@ def check_gaps_and_units(folder: Path) -> None:
     assert compare(train(folder, config), "output")
 
 
+def check_units_of_samples(objective: Json, drawn: str, means: list[int], folder: Path) -> None:
+    """The field `code` stands in for the noise, so that the values can be compared."""
+    rng = np.random.default_rng(0)
+    arrays = {
+        "x": rng.normal([10, 1000], [1, 100], (64, 2)),
+        "y": rng.normal(-500, 10, (64, 1)),
+        "code": rng.standard_normal((64, 3)),
+    }
+    for name, values in arrays.items():
+        np.save(folder / f"{name}.npy", values)
+    coupling = {"type": "coupling", "hidden": 4}
+    config = {
+        "data": {
+            "train": {name: str(folder / f"{name}.npy") for name in arrays},
+            "fields": {"x": {"standardize": True}, "y": {"standardize": True}},
+        },
+        "networks": {
+            "maker": [{"type": "dense", "units": 2}],
+            "critic": [{"type": "dense", "units": 1}],
+            "flow": [coupling, {"type": "householder"}, coupling],
+        },
+        "outputs": {"steady": drawn.format("code"), "drawn": drawn.format("randn(3)")},
+        **objective,
+    }
+    run = train(folder, config)
+    assert compare(run, "steady")
+    draws = Exported(run, "drawn")({"count": np.array([10_000])})
+    np.testing.assert_allclose(draws.mean(axis=0), means, rtol=0.1)
+
+
 def check_drafted_table(folder: Path) -> None:
     """Bins, gaps and vectors are encoded by the model, and a date as the manual says."""
     rng = np.random.default_rng(0)
@@ -179,6 +230,10 @@ def checks() -> list[Check]:
         ("noise", check_noise),
         ("views of classes", partial(check_views, "flatten, {type: dense, units: 3}, softmax")),
         ("views of a mask", partial(check_views, "sigmoid")),
+    ]
+    found += [
+        (f"units of a {kind}'s samples", partial(check_units_of_samples, *case))
+        for kind, case in SAMPLERS.items()
     ]
     for shape, cases in [((5, 7, 3), ON_BOTH + ON_IMAGES), ((3,), ON_BOTH + ON_VECTORS)]:
         found += [
