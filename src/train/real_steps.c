@@ -9,17 +9,12 @@
 
 enum { VALUES_IN_A_BATCH = 1 << 20 };
 
-static bool find_lengths(const Graph *graph, SampleSet set, int64_t row_size, int threads,
+static bool find_lengths(const Graph *graph, SampleSet set, Cursor cursor, int threads,
                          float *const *lengths, Error *error)
 {
-    int64_t rows = min64(ceil_div(VALUES_IN_A_BATCH, row_size), set.count);
-    Job job = {graph->state, &(Routine){graph, .batch_size = (int)rows}, 1, &set, .set_count = 1};
-    Run run = {.cursor = {.samples = (uint32_t)set.count,
-                          .batch_size = (uint32_t)rows,
-                          .batches_per_epoch = (uint32_t)ceil_div(set.count, rows),
-                          .accumulate = 1},
-               .count = ceil_div(set.count, rows),
-               .outputs = lengths};
+    Routine routine = {graph, .batch_size = (int)cursor.batch_size};
+    Job job = {graph->state, &routine, 1, &set, .set_count = 1};
+    Run run = {.cursor = cursor, .count = cursor.batches_per_epoch, .outputs = lengths};
     Backend *backend = NULL;
     if (!cpu_backend_open(threads, &backend, error))
         return false;
@@ -53,10 +48,12 @@ bool real_steps_measure(Arena *arena, const Program *program, int threads, Datas
             continue;
         own_descriptions(arena, dataset);
         Field *field = (Field *)&dataset->fields.items[i];
+        int64_t rows = min64(ceil_div(VALUES_IN_A_BATCH, field_size(field)), train->count);
         float *lengths = memory_take(arena, train->count, sizeof(float), field->name, error);
         if (!lengths ||
-            !find_lengths(graph, sample_set(arena, dataset->fields, *train), field_size(field),
-                          threads, &lengths, error) ||
+            !find_lengths(graph, sample_set(arena, dataset->fields, *train),
+                          inference_cursor(program, (int)rows, train->count), threads, &lengths,
+                          error) ||
             (field->gaps && !gaps_refill(arena, field, i, lengths, dataset->splits, error)) ||
             !statistics_refit(arena, field, train->rows[i], train->count, lengths, error))
             return false;

@@ -1,5 +1,7 @@
 #include "train/sample_set.h"
 
+#include "base/numbers.h"
+
 SampleSet sample_set(Arena *arena, Fields fields, Split split)
 {
     int count = split.rows ? fields.count : 0;
@@ -9,4 +11,16 @@ SampleSet sample_set(Arena *arena, Fields fields, Split split)
                               split.windows.stride ? field_step_bytes(&fields.items[i]) : 0,
                               split.windows.stride, split.windows.starts};
     return (SampleSet){.count = split.count, .columns = columns, .column_count = count};
+}
+
+Cursor inference_cursor(const Program *program, int batch_size, int64_t samples)
+{
+    return (Cursor){
+        .seed = program->cursor.seed,
+        .samples = (uint32_t)samples,
+        .batch_size = (uint32_t)batch_size,
+        .batches_per_epoch = (uint32_t)ceil_div(samples, batch_size),
+        .accumulate = 1,
+        .lr_scale = 1,
+    };
 }

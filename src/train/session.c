@@ -38,18 +38,6 @@ void note_streaming(const Backend *backend, EventSink sink)
     arena_free(&arena);
 }
 
-Cursor inference_cursor(const Program *program, int batch_size, int64_t samples)
-{
-    return (Cursor){
-        .seed = program->cursor.seed,
-        .samples = (uint32_t)samples,
-        .batch_size = (uint32_t)batch_size,
-        .batches_per_epoch = (uint32_t)ceil_div(samples, batch_size),
-        .accumulate = 1,
-        .lr_scale = 1,
-    };
-}
-
 static void add_coins(Arena *arena, const Program *program, SampleSet *set)
 {
     const uint8_t *coins = program_coins(program, set->count);

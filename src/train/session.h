@@ -82,5 +82,3 @@ int inference_batch_size(const Graph *graph, Target target, int training_batch, 
 Routine inference_routine(const Graph *graph, Target target, int training_batch, int64_t samples);
 /* Says so, if the data of a back end that has been loaded streams. */
 void note_streaming(const Backend *backend, EventSink sink);
-/* For one pass, in order, over `samples`. */
-Cursor inference_cursor(const Program *program, int batch_size, int64_t samples);
