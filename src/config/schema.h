@@ -90,7 +90,6 @@ typedef struct {
     int length;        /* if not 0, the number of items that a list must have */
     bool no_seconds;   /* an interval must be in steps or epochs */
     bool only_seconds; /* an interval must be a time */
-    bool whole_epochs; /* an interval may not be a fraction of an epoch */
     const Schema *schema;
     const Variants *variants;
     Holds holds;

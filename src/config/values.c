@@ -199,8 +199,7 @@ bool value_read_interval(Config *config, const Option *option, const Tree *tree,
         return false;
     if (amount < 0 || amount > 1e15)
         return value_mismatch(config, option, tree, "between 0 and 1e15", error);
-    bool whole =
-        unit->unit == INTERVAL_STEPS || (unit->unit == INTERVAL_EPOCHS && option->whole_epochs);
+    bool whole = unit->unit == INTERVAL_STEPS;
     if (whole && !number_is_whole(amount))
         return value_mismatch(config, option, tree,
                               arena_format(config->arena, "whole %s", unit->spellings[0]), error);

@@ -66,7 +66,7 @@ static const Option sample_options[] = {
     OPTION(Sample, shape, INTS, "", .range = "[1, inf)"),
     OPTION(Sample, betas, NUMBERS, "", .length = 2),
     OPTION(Sample, freeze, PATTERNS, ""),
-    OPTION(Sample, every, INTERVALS, "", .whole_epochs = true),
+    OPTION(Sample, every, INTERVALS, ""),
     OPTION(Sample, warmup, INTERVAL, "", .no_seconds = true),
     OPTION(Sample, loss, EXPR, ""),
     OPTION(Sample, part, STRUCT, "", .schema = &part_schema),
@@ -196,7 +196,6 @@ TEST(short_forms_are_spelt_out_and_mistakes_named)
         {"typographic quotes", "mode: \u201Cmin\u201D", NULL, "typographic quotes"},
         {"a bool", "on: maybe", NULL, "'on' must be true or false"},
         {"an interval with no unit", "every: 10", NULL, "must be an interval"},
-        {"half an epoch", "every: 0.5 epochs", NULL, "must be whole epochs"},
         {"a negative interval", "every: -1s", NULL, "must be between 0 and"},
         {"a time where none may be", "warmup: 1s", NULL, "steps or epochs"},
     };
