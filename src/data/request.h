@@ -25,7 +25,6 @@ typedef struct {
      * those read. They stand for its categories and words, so a column of the same name keeps
      * those. */
     Fields inherited;
-    bool inherits_targets; /* all of its weights are loaded, so those too keep their scaling */
     /* With `trained`: splits that are not needed, whose files are then not read if possible. */
     bool skip[SPLIT_COUNT];
     /* For check and bench: if the files are absent and the config states the fields' shapes, make

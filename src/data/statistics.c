@@ -104,8 +104,8 @@ static bool inherit_statistics(const DataContext *cx, const FieldLoad *load)
 {
     Field *field = load->field;
     Fields all = cx->request->inherited;
-    int index = cx->request->inherits_targets ? fields_find(all, field->name) : -1;
-    const Field *earlier = index < 0 ? load_inherited(cx, load) : &all.items[index];
+    int index = fields_find(all, field->name);
+    const Field *earlier = index < 0 ? NULL : &all.items[index];
     if (!earlier || earlier->timing || !have_same_columns(cx->scratch, field, earlier) ||
         earlier->scale != field->scale || earlier->statistic_count != field_channels(field))
         return false;

@@ -8,6 +8,7 @@ typedef struct {
     bool is_unmixed;  /* it is made from the field, by no learned product or lookup */
     bool is_tensor;   /* it is made from the model's tensors, and from no sample */
     bool is_selected; /* and one of those is selected */
+    bool is_estimate; /* the last learned product or lookup before it had a selected tensor */
 } Trace;
 
 static bool find_reader(Lowering *lw, Trace *traces, int field, const PatternList *patterns)
@@ -23,8 +24,9 @@ static bool find_reader(Lowering *lw, Trace *traces, int field, const PatternLis
             in.is_unmixed |= traces[node->in[i]].is_unmixed;
             in.is_tensor |= traces[node->in[i]].is_tensor;
             in.is_selected |= traces[node->in[i]].is_selected;
+            in.is_estimate |= traces[node->in[i]].is_estimate;
         }
-        if (in.is_unmixed && in.is_selected)
+        if (in.is_unmixed && (in.is_selected || (node->op == OP_SUB && in.is_estimate)))
             return true;
         bool mixes =
             in.is_tensor && (node->op == OP_LOOKUP || op_kind(node->op) == OP_KIND_PRODUCT);
@@ -33,6 +35,7 @@ static bool find_reader(Lowering *lw, Trace *traces, int field, const PatternLis
         out->is_unmixed = in.is_unmixed && !mixes && !out->is_length;
         out->is_tensor = in.is_tensor && has_no_sample;
         out->is_selected = in.is_selected && has_no_sample;
+        out->is_estimate = mixes ? in.is_selected : in.is_estimate;
     }
     return false;
 }

@@ -140,7 +140,6 @@ bool experiment_load_data(Experiment *experiment, DataRequest request, Error *er
     if (!trained.count)
         request.inherited = fields_of_weights(experiment);
     request.trained = trained.count ? trained : inherited_characters(experiment, request.inherited);
-    request.inherits_targets = experiment->spec.weights && !experiment->spec.weights->match.count;
     request.labels = experiment->spec.labels;
     request.lookups = experiment->spec.lookups;
     request.chances = experiment->spec.chances;

@@ -292,6 +292,13 @@ test_weights_keep_the_scaling_of_inputs_and_targets() {
     echo '{device: cpu, data: {path: old.csv, types: {t: number},
         fields: {x: {standardize: true}, y: {standardize: true}}}, model: [{type: dense, units: 1}], loss: mse}' >net.yaml
     expect_same_answers_after_tuning new.csv
+    expect_status 0 "$NNTRAIN" net.yaml weights=run 'weights.match=dense*' data.path=new.csv optimizer.lr=0 --out matched
+    "$NNTRAIN" predict matched new.csv | diff before -
+    # A new head of zeros gives the new targets' mean.
+    expect_status 0 "$NNTRAIN" net.yaml 'model=[{type: dense, units: 1}, {type: dense, units: 1, init: zeros}]' --out deep
+    expect_status 0 "$NNTRAIN" deep/config.yaml weights=deep weights.match=dense1 data.path=new.csv optimizer.lr=0 --out headed
+    expect_status 0 "$NNTRAIN" predict headed new.csv --json
+    expect_json stdout '[.[].value] | flatten == [400, 400]'
 }
 
 test_weights_keep_columns_that_have_no_header_or_another_case() {
