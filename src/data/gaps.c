@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "data/inherited.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -231,7 +232,7 @@ bool gaps_fill(const DataContext *cx, FieldLoad *load, const int64_t *counts)
     /* Any table gets fills, since the one given to `predict` may have gaps. */
     bool is_stated = cx->spec->missing == MISSING_DROP || cx->spec->missing == MISSING_MEAN;
     bool needs_fills = field->column_count || (is_stated && !load_is(load, "y"));
-    if (!load->trained && needs_fills &&
+    if (!load->trained && needs_fills && !inherited_fills(cx, field) &&
         (!record_gaps(cx, load, counts) || !measure_fills(cx->arena, field, load->rows[SPLIT_TRAIN],
                                                           counts[SPLIT_TRAIN], NULL, cx->error)))
         return false;

@@ -18,8 +18,8 @@ void gaps_refuse(const DataContext *cx, FieldLoads loads);
 /* Takes the samples that are to be dropped out of every source of their split, and counts aloud
  * those and the cells that will be filled. Each source needs its `first`. */
 bool gaps_drop(const DataContext *cx, FieldLoads loads);
-/* Measures the fills on the training rows, unless they are known, and puts them in the gaps.
- * `counts` has the number of rows in each split. */
+/* Measures the fills on the training rows, unless they are known or inherited, and puts them in the
+ * gaps. `counts` has the number of rows in each split. */
 bool gaps_fill(const DataContext *cx, FieldLoad *load, const int64_t *counts);
 /* Measures the fills again, of only the first lengths[row] steps of each training row. The field,
  * whose place among the fields is `index`, gets new rows in `splits` if it had gaps. */

@@ -1,7 +1,7 @@
 #include "data/statistics.h"
 
 #include "base/memory.h"
-#include "data/vocabulary.h"
+#include "data/inherited.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -79,46 +79,6 @@ static bool measure_statistics(Arena *arena, Field *field, Rows rows, Error *err
     return true;
 }
 
-static bool have_same_columns(Arena *arena, const Field *one, const Field *other)
-{
-    if (!one->column_count || one->column_count != other->column_count)
-        return false;
-    for (int i = 0; i < one->column_count; i++) {
-        const FieldColumn *a = &one->columns[i];
-        const FieldColumn *b = &other->columns[i];
-        if (a->width != b->width ||
-            (a->name && b->name && strcmp(word_key(arena, a->name), word_key(arena, b->name)) != 0))
-            return false;
-    }
-    return true;
-}
-
-static double offset_of(const Field *field, int channel)
-{
-    return field->offsets ? field->offsets[channel] : 0;
-}
-
-/* The weights of an earlier run expect a table's columns as that run standardised them. A series is
- * measured afresh, since a forecaster may add the target's past to its answer. */
-static bool inherit_statistics(const DataContext *cx, const FieldLoad *load)
-{
-    Field *field = load->field;
-    Fields all = cx->request->inherited;
-    int index = fields_find(all, field->name);
-    const Field *earlier = index < 0 ? NULL : &all.items[index];
-    if (!earlier || earlier->timing || !have_same_columns(cx->scratch, field, earlier) ||
-        earlier->scale != field->scale || earlier->statistic_count != field_channels(field))
-        return false;
-    float *mean = ARENA_ARRAY(cx->arena, float, (size_t)earlier->statistic_count);
-    for (int c = 0; c < earlier->statistic_count; c++)
-        mean[c] = (float)(earlier->mean[c] +
-                          (offset_of(earlier, c) - offset_of(field, c)) * field->scale);
-    field->statistic_count = earlier->statistic_count;
-    field->mean = mean;
-    field->std = earlier->std;
-    return true;
-}
-
 static bool spread_stated(const DataContext *cx, const FieldLoad *load, const char *key,
                           NumberList stated, const float **out)
 {
@@ -193,7 +153,7 @@ bool statistics_fit(const DataContext *cx, const FieldLoad *load, int64_t count)
          names_contain(cx->request->chances, field->name)))
         sum_labels(cx->arena, field, rows);
     if (options->standardize)
-        return inherit_statistics(cx, load) ||
+        return inherited_statistics(cx, field) ||
                measure_statistics(cx->arena, field, rows, cx->error);
     field->statistic_count = (int)max64(options->mean.count, options->std.count);
     return spread_stated(cx, load, "mean", options->mean, &field->mean) &&

@@ -301,6 +301,16 @@ test_weights_keep_the_scaling_of_inputs_and_targets() {
     expect_json stdout '[.[].value] | flatten == [400, 400]'
 }
 
+test_weights_keep_what_fills_a_gap() {
+    printf '%s\n' t,a,y 1700000000,1,1 1700000100,,3 ,5,2 >old.csv
+    printf '%s\n' t,a,y 1700000500,20,1 ,40,2 1700000900,,0 >new.csv
+    echo '{device: cpu, data: {path: old.csv, types: {t: number}, fields: {x: {standardize: true}}},
+        model: [{type: dense, units: 1}], loss: mse, outputs: {guess: output, seen: x}}' >net.yaml
+    expect_same_answers_after_tuning new.csv
+    expect_status 0 "$NNTRAIN" predict tuned new.csv --output seen --json
+    expect_json stdout '.[1].value[0] == 0 and .[2].value[1] == 0'
+}
+
 test_weights_keep_columns_that_have_no_header_or_another_case() {
     echo '{device: cpu, data: {path: old.csv, types: {2: vector}, fields: {x: {standardize: true}}},
         model: [{type: dense, units: 1}], loss: mse}' >net.yaml
