@@ -188,6 +188,7 @@ bool load_config_as_trained(Invocation *invocation, Experiment **experiment, Che
 static bool describe_fields(Invocation *invocation, Experiment *experiment, Error *error)
 {
     DataRequest request = {.may_describe = true,
+                           .keeps_classes = true,
                            .progress = display_data_progress(&invocation->display)};
     bool ok = experiment_load_data(experiment, request, error);
     if (!ok)

@@ -55,7 +55,7 @@ static bool load_weights(const Experiment *experiment, const Checkpoint *checkpo
 static DataRequest request_for(const Experiment *experiment, const Checkpoint *checkpoint,
                                int split)
 {
-    DataRequest request = {0};
+    DataRequest request = {.keeps_classes = true};
     if (!checkpoint->path || split == SCORE_FOR_REPORT)
         return request;
     bool may_be_val =

@@ -154,7 +154,7 @@ static Classes inherited_classes(const DataContext *cx, const Field *field)
 {
     const DataRequest *request = cx->request;
     int index = fields_find(request->inherited, field->name);
-    return index >= 0 && names_contain(request->lookups, field->name)
+    return index >= 0 && (request->keeps_classes || names_contain(request->lookups, field->name))
                ? request->inherited.items[index].classes
                : (Classes){0};
 }

@@ -25,6 +25,7 @@ typedef struct {
      * those read. They stand for its categories and words, so a column of the same name keeps
      * those. */
     Fields inherited;
+    bool keeps_classes; /* those weights will not be trained, so a head too keeps its classes */
     /* With `trained`: splits that are not needed, whose files are then not read if possible. */
     bool skip[SPLIT_COUNT];
     /* For check and bench: if the files are absent and the config states the fields' shapes, make

@@ -14,6 +14,7 @@ typedef struct {
 static bool find_reader(Lowering *lw, Trace *traces, int field, const PatternList *patterns)
 {
     const Graph *g = lw->graph;
+    bool is_target = lowering_facts(lw, lw->fields.items[field].value)->is_target;
     for (Value value = 1; value < g->nodes.count; value++) {
         const Node *node = graph_node(g, value);
         Trace in = {.is_unmixed = node->op == OP_FIELD && node->as.field.column == field,
@@ -26,7 +27,8 @@ static bool find_reader(Lowering *lw, Trace *traces, int field, const PatternLis
             in.is_selected |= traces[node->in[i]].is_selected;
             in.is_estimate |= traces[node->in[i]].is_estimate;
         }
-        if (in.is_unmixed && (in.is_selected || (node->op == OP_SUB && in.is_estimate)))
+        bool compares = in.is_estimate && (is_target || node->op == OP_SUB);
+        if (in.is_unmixed && (in.is_selected || compares))
             return true;
         bool mixes =
             in.is_tensor && (node->op == OP_LOOKUP || op_kind(node->op) == OP_KIND_PRODUCT);

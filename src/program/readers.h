@@ -1,6 +1,6 @@
 /* A tensor reads a field if it meets the field's values before any learned product or lookup has
  * mixed them. Its rows or columns then stand for that field's ids, categories and scaling. So do
- * those of a head whose results are subtracted from a target's, and it too counts as a reader. */
+ * those of a head whose results are compared with the field, and it too counts as a reader. */
 #pragma once
 
 #include "program/program.h"

@@ -110,9 +110,10 @@ static const char *advise_on_misfit(const WeightsFile *file, Fields fields, cons
 {
     Arena *arena = file->arena;
     Fields trained = {0};
-    Error ignored;
-    if (file->source.info.fields)
-        fields_from_json(arena, file->source.info.fields, &trained, &ignored);
+    const char *json = safetensors_metadata(&file->source.file, "nntrain.fields");
+    const char *cause = "";
+    if (json)
+        fields_from_json(arena, json, &trained, &(Error){0});
     for (int i = 0; i < trained.count; i++) {
         const Field *then = &trained.items[i];
         int index = fields_find(fields, then->name);
@@ -122,11 +123,14 @@ static const char *advise_on_misfit(const WeightsFile *file, Fields fields, cons
                                 "to convert the images to what it was trained on, add "
                                 "'data.fields.%s.shape=%s'",
                                 then->name, dims_text(arena, then->dim, then->rank));
+        if (then->classes.names && !then->tokens && then->classes.count != now->classes.count)
+            cause = arena_format(arena, "its classes of %s were %s; ", then->name,
+                                 classes_text(arena, &then->classes));
     }
     const char *dot = strrchr(name, '.');
     return arena_format(arena,
-                        "to start that layer afresh, leave it out with 'weights.match=!%.*s'",
-                        (int)(dot ? (size_t)(dot - name) : strlen(name)), name);
+                        "%sto start that layer afresh, leave it out with 'weights.match=!%.*s'",
+                        cause, (int)(dot ? (size_t)(dot - name) : strlen(name)), name);
 }
 
 static bool fail_misfit(const WeightsFile *file, Fields fields, const Binding *binding,

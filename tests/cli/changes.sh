@@ -301,6 +301,26 @@ test_weights_keep_the_scaling_of_inputs_and_targets() {
     expect_json stdout '[.[].value] | flatten == [400, 400]'
 }
 
+test_weights_that_are_not_trained_keep_their_classes() {
+    printf '%s\n' a,pet 0,cat 1,dog >old.csv
+    printf '%s\n' a,pet 1,dog >dogs.csv
+    printf '%s\n' a,pet 1,dog 2,fox >new.csv
+    echo '{device: cpu, data: {path: old.csv}, model: [{type: dense, units: classes}], loss: cross_entropy,
+        metrics: [accuracy], optimizer: {lr: 0.2}, train: {epochs: 50}}' >net.yaml
+    expect_status 0 "$NNTRAIN" net.yaml --out run
+    expect_status 0 "$NNTRAIN" export run -o plain.safetensors
+    local weights
+    for weights in plain.safetensors '{file: run, match: dense1}'; do
+        expect_status 2 "$NNTRAIN" predict net.yaml dogs.csv "weights=$weights" data.path=new.csv
+        expect_text stderr "its classes of y were cat, dog"
+        expect_status 0 "$NNTRAIN" predict net.yaml old.csv "weights=$weights" data.path=dogs.csv --json
+        expect_json stdout 'map(.label) == ["cat", "dog"]'
+        expect_status 0 "$NNTRAIN" eval net.yaml "weights=$weights" data.path=dogs.csv --split train --json
+        expect_json stdout '.[0].accuracy == 1'
+        expect_status 0 "$NNTRAIN" check net.yaml "weights=$weights" data.path=new.csv
+    done
+}
+
 test_weights_keep_what_fills_a_gap() {
     printf '%s\n' t,a,y 1700000000,1,1 1700000100,,3 ,5,2 >old.csv
     printf '%s\n' t,a,y 1700000500,20,1 ,40,2 1700000900,,0 >new.csv
