@@ -1,5 +1,5 @@
-/* The data is measured before the model is read, and so with its padding. This measures it again.
- */
+/* The data is measured before the model is read, so before anything says which steps are padding.
+ * This measures it again without them. */
 #pragma once
 
 #include "program/program.h"

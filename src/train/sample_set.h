@@ -1,3 +1,4 @@
+/* A split, and a pass over it, in the terms of a back end. */
 #pragma once
 
 #include "backend/backend.h"
