@@ -4,6 +4,7 @@
  * costs one more write, and saves a sixth of a transformer's memory. */
 #include "compile/rules.h"
 #include "ir/build.h"
+#include "ir/recompute.h"
 
 enum { LEAST_ELEMENTS = 32 << 20, MOST_VISITS = 64 };
 /* The backward pass then holds more at once, so with fewer layers its peak would rise. */
@@ -17,17 +18,11 @@ typedef struct {
     Value product; /* the only batched value that the ops start from */
 } Activation;
 
-static bool is_shared(const Graph *g, Value value)
-{
-    const Node *node = graph_node(g, value);
-    return node->op == OP_CONST || (node->op == OP_BROADCAST && !ir_shape(g, node->in[0]).batched);
-}
-
 /* False if the value is not such an activation. */
 static bool trace(Activation *a, Value value)
 {
     const Node *node = graph_node(a->g, value);
-    if (is_shared(a->g, value))
+    if (recompute_is_shared(a->g, value))
         return true;
     if (a->count == MOST_VISITS)
         return false;
@@ -68,15 +63,13 @@ static Value find_input_gradient(const Activation *a, Value dy)
     return reads_source ? dx : 0;
 }
 
-/* The copies read the product through dx, which keeps them apart from the first ones and delays
- * them. If dx is NaN, the step is lost anyway. */
 static Value compute_again(Rewriter *r, Value value, Value dx)
 {
     Node node = *graph_node(r->source, value);
-    if (is_shared(r->source, value))
+    if (recompute_is_shared(r->source, value))
         return r->copies[value];
     if (node.op == OP_MATMUL)
-        return ir_select(r->g, ir_equal(r->g, dx, dx), r->copies[value], dx);
+        return recompute_after(r->g, r->copies[value], dx);
     for (int i = 0; i < op_arity(node.op); i++)
         node.in[i] = compute_again(r, node.in[i], dx);
     return graph_add(r->g, node);

@@ -40,14 +40,17 @@ Composite recompute_composite(const Recomputer *r, const Composite *composite)
     return copy;
 }
 
-/* x itself, unless the gradient is NaN, when the step is lost anyway. */
-static Value guarded(const Recomputer *r, Value x)
+Value recompute_after(Graph *g, Value x, Value gradient)
 {
-    return ir_select(r->g, ir_equal(r->g, r->guard, r->guard), x, r->guard);
+    return ir_select(g, ir_equal(g, gradient, gradient), x, gradient);
 }
 
-/* Whether keeping it costs no memory for each sample. */
-static bool is_shared(const Graph *g, Value value)
+static Value guarded(const Recomputer *r, Value x)
+{
+    return recompute_after(r->g, x, r->guard);
+}
+
+bool recompute_is_shared(const Graph *g, Value value)
 {
     const Node *node = graph_node(g, value);
     return !node->shape.batched || node->op == OP_CONST ||
@@ -59,7 +62,7 @@ static void copy_node(Recomputer *r, Value value, Value first)
     Node node = *graph_node(r->g, value);
     for (int i = 0; i < op_arity(node.op); i++) {
         Value input = node.in[i];
-        if (input < first && !is_shared(r->g, input) && recompute_copy(r, input) == input)
+        if (input < first && !recompute_is_shared(r->g, input) && recompute_copy(r, input) == input)
             set_copy(r, input, guarded(r, input));
         node.in[i] = recompute_copy(r, input);
     }
@@ -84,7 +87,7 @@ static void copy_nodes(Recomputer *r, Value first, Value last)
 {
     Graph *g = r->g;
     for (Value value = first; value <= last && !g->failed; value++) {
-        if (is_shared(g, value) || recompute_copy(r, value) != value)
+        if (recompute_is_shared(g, value) || recompute_copy(r, value) != value)
             continue;
         g->position = graph_node(g, value)->position;
         g->label = graph_node(g, value)->label;

@@ -26,3 +26,9 @@ void recompute_block(Recomputer *r, const Recomputed *block, Value dy);
 /* What stands for a value in the gradient of that block. */
 Value recompute_copy(const Recomputer *r, Value value);
 Composite recompute_composite(const Recomputer *r, const Composite *composite);
+
+/* Whether keeping the value costs no memory for each sample, so that it is never computed again. */
+bool recompute_is_shared(const Graph *g, Value value);
+/* x itself, read through the gradient. What is computed from that stays apart from its first copy,
+ * and waits for the backward pass. It is NaN if the gradient is, when the step is lost anyway. */
+Value recompute_after(Graph *g, Value x, Value gradient);
