@@ -19,7 +19,7 @@ memcheck() {
 # cuDNN's own kernels, which crash if --kernel-name leaves them out, so those reports are dropped.
 racecheck() {
     TEST_UNDER="$sanitizer --tool racecheck --print-limit 0 --log-file $work/races-%p" \
-        make -s test TESTS="${TESTS:-gpu_library gpu_resident oracle_gpu}"
+        make -s test TESTS="${TESTS:-gpu_library gpu_resident oracle_gpu gpu_fp32 gpu_tf32 gpu_bf16}"
     cat "$work"/races-* >"$work/all"
     if grep -E 'access at|Internal Sanitizer Error' "$work/all" | grep -v _cudnn; then
         return 1
