@@ -10,12 +10,14 @@
 
 /* An activation over fewer elements in a row keeps the exact forms of functions. */
 enum { QUICK_ELEMENTS = 256 };
+enum { MOST_INLINED_FUNCTIONS = 8 }; /* see calls_functions */
 
 typedef struct {
     StepWriter *w;
     const Kernel *kernel;
     const IndexPool *pool;
     const bool *exact; /* for each instruction, whether it may not take a quick form */
+    bool calls_functions;
     int lanes;
     bool preloads; /* its large loads go to `preload`: see preloads() */
     int preloaded; /* how many have so far */
@@ -200,11 +202,28 @@ static bool has_quick_form(const StepWriter *w, Op op)
     return op == OP_DIV || op == OP_SQRT || op == OP_SIGMOID;
 }
 
+static bool is_long_function(Op op)
+{
+    return op == OP_LOG || op == OP_SIGMOID || op == OP_EXP || op == OP_TANH || op == OP_ERF;
+}
+
+/* Whether the kernel calls its long functions, and does not inline them. A resident block runs a
+ * chain of them on one number only once, as it does for a flow's determinant, and their copies
+ * would be slow to compile and to fetch. */
+static bool calls_functions(const Step *step)
+{
+    int count = 0;
+    VEC_EACH (instr, step->kernel.instrs)
+        count += instr->kind == INSTR_SCALAR && is_long_function(instr->op);
+    return step->region && step->kernel.count == 1 && count > MOST_INLINED_FUNCTIONS;
+}
+
 static const char *scalar_text(const ElementWriter *e, const Instr *instr)
 {
     Text text = {.arena = e->w->arena};
     bool quick = has_quick_form(e->w, instr->op) && !e->exact[instr - e->kernel->instrs.items];
-    text_printf(&text, "%s_%s(", quick ? "quick" : "op", op_name(instr->op));
+    bool called = e->calls_functions && is_long_function(instr->op);
+    text_printf(&text, "%s_%s(", quick ? "quick" : called ? "called" : "op", op_name(instr->op));
     for (int i = 0; i < op_arity(instr->op); i++)
         text_printf(&text, "%sv%d", i ? ", " : "", instr->arg[i]);
     text_puts(&text, ")");
@@ -326,6 +345,7 @@ void emit_element(StepWriter *w)
                        .kernel = kernel,
                        .pool = &w->plan->indices,
                        .exact = find_exact(w),
+                       .calls_functions = calls_functions(w->step),
                        .lanes = lanes,
                        .preloads = preloads(w->step),
                        .ahead = empty,

@@ -1,4 +1,5 @@
-/* The scalar ops, as generated code calls them. */
+/* The scalar ops, as generated code calls them. Those of one operand also have a form that is not
+ * inlined. */
 #pragma once
 
 #include "kernels/lanes.cuh"
@@ -7,6 +8,10 @@
     template <class = void> DEVICE float op_##name(float a, float b = 0, float c = 0)              \
     {                                                                                              \
         return formula;                                                                            \
+    }                                                                                              \
+    template <class = void> static __device__ __noinline__ float called_##name(float a)            \
+    {                                                                                              \
+        return op_##name(a);                                                                       \
     }
 #include "ir/scalar_ops.def"
 #undef SCALAR_OP
