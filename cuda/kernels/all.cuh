@@ -10,11 +10,13 @@
 
 #include "kernels/attention_gradient.cuh"
 #include "kernels/conv_bands.cuh"
+#include "kernels/conv_gradient.cuh"
 #include "kernels/conv_scalar.cuh"
 #include "kernels/conv_tiles.cuh"
 #include "kernels/cross_entropy.cuh"
 #include "kernels/dense.cuh"
 #include "kernels/dense_gradient.cuh"
+#include "kernels/depthwise.cuh"
 #include "kernels/exchange.cuh"
 #include "kernels/grid_dense.cuh"
 #include "kernels/lookup.cuh"

@@ -46,18 +46,12 @@ struct Bands {
     }
 
     /* The band of LINES from `top` of this block's image, which is HEIGHT by WIDTH. */
-    template <int HEIGHT, int WIDTH, int LINES, int TAKEN, int CHANNELS, int PITCH, class T>
-    DEVICE void fetch_band(T *to, const T *images, int top) const
+    template <int HEIGHT, int WIDTH, int LINES, int CHANNELS, int PITCH, class T>
+    DEVICE void fetch_band(const T *images, int top) const
     {
-        fetch<LINES * WIDTH, TAKEN, CHANNELS, 1, PITCH>(to,
-                                                        images + row * (HEIGHT * WIDTH * CHANNELS),
-                                                        top * WIDTH, is_live ? HEIGHT * WIDTH : 0);
-    }
-
-    template <class T> DEVICE void fetch_x(const T *x) const
-    {
-        fetch_band<X_LINES, C::X::IN, C::Y::IN, C::IN, C::IN, C::X_PITCH>(
-            operand<T>(0), x, band * (int)(C::Y::OUT * C::Y::STRIDE) - LEAD);
+        fetch<LINES * WIDTH, CHANNELS, CHANNELS, 1, PITCH>(
+            operand<T>(0), images + row * (HEIGHT * WIDTH * CHANNELS), top * WIDTH,
+            is_live ? HEIGHT * WIDTH : 0);
     }
 
     /* Waits for the copies, and runs `tile(thread)` for each of the WARPS tiles. */
@@ -82,12 +76,13 @@ DEVICE void conv_bands(unsigned thread, int live, const T *image, const T *w, Ep
     B b(thread, live);
     T *filters = B::template operand<T>(1);
     if constexpr (BACKWARD) {
-        b.template fetch_band<B::Y_LINES, C::X::OUT, C::Y::OUT, C::OUT, C::OUT, C::Y_PITCH>(
-            B::template operand<T>(0), image, b.band * (int)(C::Y::IN / C::Y::STRIDE) - B::LEAD);
+        b.template fetch_band<B::Y_LINES, C::X::OUT, C::Y::OUT, C::OUT, C::Y_PITCH>(
+            image, b.band * (int)(C::Y::IN / C::Y::STRIDE) - B::LEAD);
         B::template fetch<C::OUT * C::TAPS, SLAB, SLAB * B::SLABS, C::TAPS, C::W_PITCH>(
             filters, w + b.slab * SLAB, 0, C::OUT * C::TAPS);
     } else {
-        b.fetch_x(image);
+        b.template fetch_band<B::X_LINES, C::X::IN, C::Y::IN, C::IN, C::X_PITCH>(
+            image, b.band * (int)(C::Y::OUT * C::Y::STRIDE) - B::LEAD);
         B::template fetch<SLAB, LENGTH, LENGTH, 1, C::W_PITCH>(
             filters, w + b.slab * (SLAB * LENGTH), 0, SLAB);
     }
@@ -112,29 +107,5 @@ DEVICE void conv_bands(unsigned thread, int live, const T *image, const T *w, Ep
     B::each_tile([&](unsigned thread) {
         conv_tiles<C, Rows, BACKWARD, DOWN, ACROSS, LANES, 0>(
             thread, B::template operand<T>(0), filters, deferred<Epilogue::RESULTS>(element, keep));
-    });
-}
-
-/* The filters' gradient over each band, as SPLITS partial sums. Blocks are numbered as above, and
- * the caller adds up the bands and the rows. */
-template <class B, int SPLITS, int DOWN, int ACROSS, int WIDTH, class T, class Epilogue>
-DEVICE void conv_filter_bands(unsigned thread, int live, const T *x, const T *dy, Epilogue epilogue)
-{
-    using C = typename B::C;
-    constexpr unsigned OWN = C::OUT * C::TAPS * C::IN;
-    B b(thread, live);
-    b.fetch_x(x);
-    b.template fetch_band<B::Y_LINES, C::X::OUT, C::Y::OUT, C::OUT, C::OUT * B::SLABS, C::Y_PITCH>(
-        B::template operand<T>(1), dy + b.slab * C::OUT, b.band * C::Y::OUT);
-    auto in_row = [&](auto half) {
-        return [&b, half](int, unsigned i, auto *values) {
-            unsigned partial = b.band * SPLITS + (SPLITS > 1 ? i / OWN : 0);
-            half(b.row, (partial * B::SLABS + b.slab) * OWN + (SPLITS > 1 ? i % OWN : i), values);
-        };
-    };
-    B::each_tile([&](unsigned thread) {
-        conv_filter_tiles<C, SPLITS, DOWN, ACROSS, WIDTH>(
-            thread, B::template operand<T>(0), B::template operand<T>(1),
-            deferred<Epilogue::RESULTS>(in_row(epilogue.element), in_row(epilogue.keep)));
     });
 }

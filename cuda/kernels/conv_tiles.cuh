@@ -66,84 +66,115 @@ DEVICE void conv_tiles(unsigned thread, const T *image, const T *w, Epilogue epi
     Rows::template finish<LANES>(tile, square, left, epilogue);
 }
 
-/* The filters' gradient over all the block's pixels, as SPLITS partial sums. A tile's rows are
- * filters, and its columns are taps and channels. Both operands are in shared memory.
+/* One warp's tile of the filters' gradient, over one of the SPLITS of C's pixels. A tile's rows are
+ * filters, and its columns are taps and channels. Consecutive warps take the tiles across, then
+ * down, and then the next split.
  *
  * A step's terms are a patch of y's pixels that is WIDTH wide. Steps go along a band of patches, so
  * from one to the next a lane's addresses move by a constant. Each split is a run of bands. */
-template <class C, int SPLITS, int DOWN, int ACROSS, int WIDTH, class T, class Epilogue>
-DEVICE void conv_filter_tiles(unsigned thread, const T *x, const T *dy, Epilogue epilogue)
-{
+template <class T, class C, int SPLITS, int DOWN, int ACROSS, int WIDTH> struct FilterSums {
     using A = TermsAcross<T, SIDE_A, true>;
     using B = TermsAcross<T, SIDE_B, true>;
     using Y = typename C::Y;
     using X = typename C::X;
-    constexpr unsigned LENGTH = C::TAPS * C::IN, HEIGHT = STEP_TERMS<T> / WIDTH;
-    constexpr unsigned COLUMNS = ceil_div(LENGTH, 16 * ACROSS), ROWS = ceil_div(C::OUT, 16 * DOWN);
-    constexpr unsigned PATCHES = ceil_div(X::OUT, WIDTH), IMAGE_BANDS = ceil_div(Y::OUT, HEIGHT);
-    constexpr unsigned BANDS = C::IMAGES * IMAGE_BANDS, SPLIT_BANDS = ceil_div(BANDS, SPLITS);
-    constexpr int X_BYTES = C::X_PITCH * sizeof(T), Y_BYTES = C::Y_PITCH * sizeof(T);
-    constexpr bool Y_EXACT = Y::OUT % HEIGHT == 0 && BANDS % SPLITS == 0,
-                   X_EXACT = X::OUT % WIDTH == 0;
-    unsigned warp = thread / 32, split = SPLITS > 1 ? warp / COLUMNS / ROWS : 0;
-    unsigned top = warp / COLUMNS % ROWS * 16 * DOWN, left = warp % COLUMNS * 16 * ACROSS;
+    static constexpr unsigned LENGTH = C::TAPS * C::IN, HEIGHT = STEP_TERMS<T> / WIDTH;
+    static constexpr unsigned COLUMNS = ceil_div(LENGTH, 16 * ACROSS);
+    static constexpr unsigned ROWS = ceil_div(C::OUT, 16 * DOWN), TILES = ROWS * COLUMNS;
+    static constexpr unsigned PATCHES = ceil_div(X::OUT, WIDTH);
+    static constexpr unsigned IMAGE_BANDS = ceil_div(Y::OUT, HEIGHT);
+    static constexpr unsigned BANDS = C::IMAGES * IMAGE_BANDS,
+                              SPLIT_BANDS = ceil_div(BANDS, SPLITS);
+    static constexpr int X_BYTES = C::X_PITCH * sizeof(T), Y_BYTES = C::Y_PITCH * sizeof(T);
+    static constexpr bool Y_EXACT = Y::OUT % HEIGHT == 0 && BANDS % SPLITS == 0,
+                          X_EXACT = X::OUT % WIDTH == 0;
 
-    /* This lane's place in the first patch. Its second term, if any, follows the first. */
-    constexpr int NEXT_Y = WIDTH == 1, NEXT_X = WIDTH > 1;
-    unsigned dy_y = A::term(0) / WIDTH, dy_x = A::term(0) % WIDTH;
-    uint32_t gradients[DOWN], inputs[ACROSS];
-    int x_y[ACROSS], x_x[ACROSS];
-#pragma unroll
-    for (int i = 0; i < DOWN; i++)
-        gradients[i] = anchor(dy, (dy_y * X::OUT + dy_x) * C::Y_PITCH +
-                                      A::template column_within<C::OUT>(top + 16 * i));
-#pragma unroll
-    for (int j = 0; j < ACROSS; j++) {
-        unsigned n = B::template column_within<LENGTH>(left + 16 * j);
-        x_y[j] = B::term(0) / WIDTH * Y::STRIDE + Y::shift(n / C::IN / X::SIZE);
-        x_x[j] = B::term(0) % WIDTH * X::STRIDE + X::shift(n / C::IN % X::SIZE);
-        inputs[j] = anchor(x, (x_y[j] * (int)X::IN + x_x[j]) * (int)C::X_PITCH + n % C::IN);
+    unsigned split, top, left;
+    Tile<T, DOWN, ACROSS, true, true> tile;
+
+    DEVICE explicit FilterSums(unsigned warp)
+        : split(SPLITS > 1 ? warp / COLUMNS / ROWS : 0), top(warp / COLUMNS % ROWS * 16 * DOWN),
+          left(warp % COLUMNS * 16 * ACROSS)
+    {
     }
 
-    Tile<T, DOWN, ACROSS, true, true> tile;
-    constexpr unsigned UNROLLED = SPLIT_BANDS * PATCHES <= 4 ? SPLIT_BANDS : PATCHES == 1 ? 2 : 1;
+    /* Both operands are in shared memory. */
+    DEVICE void add(const T *x, const T *dy)
+    {
+        /* This lane's place in the first patch. Its second term, if any, follows the first. */
+        constexpr int NEXT_Y = WIDTH == 1, NEXT_X = WIDTH > 1;
+        unsigned dy_y = A::term(0) / WIDTH, dy_x = A::term(0) % WIDTH;
+        uint32_t gradients[DOWN], inputs[ACROSS];
+        int x_y[ACROSS], x_x[ACROSS];
+#pragma unroll
+        for (int i = 0; i < DOWN; i++)
+            gradients[i] = anchor(dy, (dy_y * X::OUT + dy_x) * C::Y_PITCH +
+                                          A::template column_within<C::OUT>(top + 16 * i));
+#pragma unroll
+        for (int j = 0; j < ACROSS; j++) {
+            unsigned n = B::template column_within<LENGTH>(left + 16 * j);
+            x_y[j] = B::term(0) / WIDTH * Y::STRIDE + Y::shift(n / C::IN / X::SIZE);
+            x_x[j] = B::term(0) % WIDTH * X::STRIDE + X::shift(n / C::IN % X::SIZE);
+            inputs[j] = anchor(x, (x_y[j] * (int)X::IN + x_x[j]) * (int)C::X_PITCH + n % C::IN);
+        }
+
+        constexpr unsigned UNROLLED = SPLIT_BANDS * PATCHES <= 4 ? SPLIT_BANDS
+                                      : PATCHES == 1             ? 2
+                                                                 : 1;
 #pragma unroll UNROLLED
-    for (unsigned turn = 0; turn < SPLIT_BANDS; turn++) {
-        unsigned band = split * SPLIT_BANDS + turn, image = C::IMAGES > 1 ? band / IMAGE_BANDS : 0;
-        /* A band past the last lies below its image. */
-        unsigned y = BANDS % SPLITS == 0 || band < BANDS ? (band - image * IMAGE_BANDS) * HEIGHT
-                                                         : Y::IN + Y::OUT + Y::PADDING;
+        for (unsigned turn = 0; turn < SPLIT_BANDS; turn++) {
+            unsigned band = split * SPLIT_BANDS + turn,
+                     image = C::IMAGES > 1 ? band / IMAGE_BANDS : 0;
+            /* A band past the last lies below its image. */
+            unsigned y = BANDS % SPLITS == 0 || band < BANDS ? (band - image * IMAGE_BANDS) * HEIGHT
+                                                             : Y::IN + Y::OUT + Y::PADDING;
 #pragma unroll(PATCHES <= 4 ? PATCHES : 2)
-        for (unsigned at = 0; at < PATCHES * WIDTH; at += WIDTH) {
-            auto gradient = [&](int i) {
-                return A::load([&](int r) {
-                    unsigned down = y + r * NEXT_Y, along = at + r * NEXT_X;
-                    bool inside = (Y_EXACT || down + dy_y < Y::OUT) &&
-                                  (along + WIDTH - r * NEXT_X <= X::OUT || along + dy_x < X::OUT);
-                    return address_or_zeros(
-                        inside,
-                        gradients[i] + ((image * Y::OUT + down) * X::OUT + along) * Y_BYTES);
-                });
-            };
-            auto input = [&](int j) {
-                return B::load([&](int r) {
-                    unsigned down = (y + r * NEXT_Y) * Y::STRIDE,
-                             along = (at + r * NEXT_X) * X::STRIDE;
-                    bool inside = ((Y_EXACT && !Y::PADDING) || down + x_y[j] < Y::IN) &&
-                                  ((X_EXACT && !X::PADDING) || along + x_x[j] < X::IN);
-                    return address_or_zeros(
-                        inside, inputs[j] + ((image * Y::IN + down) * X::IN + along) * X_BYTES);
-                });
-            };
-            tile.add(gradient, input);
+            for (unsigned at = 0; at < PATCHES * WIDTH; at += WIDTH) {
+                auto gradient = [&](int i) {
+                    return A::load([&](int r) {
+                        unsigned down = y + r * NEXT_Y, along = at + r * NEXT_X;
+                        bool inside =
+                            (Y_EXACT || down + dy_y < Y::OUT) &&
+                            (along + WIDTH - r * NEXT_X <= X::OUT || along + dy_x < X::OUT);
+                        return address_or_zeros(
+                            inside,
+                            gradients[i] + ((image * Y::OUT + down) * X::OUT + along) * Y_BYTES);
+                    });
+                };
+                auto input = [&](int j) {
+                    return B::load([&](int r) {
+                        unsigned down = (y + r * NEXT_Y) * Y::STRIDE,
+                                 along = (at + r * NEXT_X) * X::STRIDE;
+                        bool inside = ((Y_EXACT && !Y::PADDING) || down + x_y[j] < Y::IN) &&
+                                      ((X_EXACT && !X::PADDING) || along + x_x[j] < X::IN);
+                        return address_or_zeros(
+                            inside, inputs[j] + ((image * Y::IN + down) * X::IN + along) * X_BYTES);
+                    });
+                };
+                tile.add(gradient, input);
+            }
         }
     }
-    auto at_weight = [=](auto half) {
-        return [=](unsigned m, unsigned n, Lanes<4> *values) {
-            half(0, (split * C::OUT + m) * LENGTH + n, values);
+
+    /* `place(m, n)` is the epilogue's element for element n of filter m. */
+    template <class Place, class Epilogue> DEVICE void finish(Place place, Epilogue epilogue)
+    {
+        auto at_weight = [=](auto half) {
+            return [=](unsigned m, unsigned n, Lanes<4> *values) { half(0, place(m, n), values); };
         };
-    };
-    tile.template finish<C::OUT, LENGTH, 4>(
-        top, left,
-        deferred<Epilogue::RESULTS>(at_weight(epilogue.element), at_weight(epilogue.keep)));
+        tile.template finish<C::OUT, LENGTH, 4>(
+            top, left,
+            deferred<Epilogue::RESULTS>(at_weight(epilogue.element), at_weight(epilogue.keep)));
+    }
+};
+
+/* The filters' gradient over all a resident block's pixels, as SPLITS partial sums. */
+template <class C, int SPLITS, int DOWN, int ACROSS, int WIDTH, class T, class Epilogue>
+DEVICE void conv_filter_tiles(unsigned thread, const T *x, const T *dy, Epilogue epilogue)
+{
+    using Sums = FilterSums<T, C, SPLITS, DOWN, ACROSS, WIDTH>;
+    Sums sums(thread / 32);
+    sums.add(x, dy);
+    sums.finish(
+        [&](unsigned m, unsigned n) { return (sums.split * C::OUT + m) * Sums::LENGTH + n; },
+        epilogue);
 }

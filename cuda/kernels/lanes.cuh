@@ -118,6 +118,18 @@ template <int N> DEVICE Lanes<N> load(const uint8_t *from)
     return values;
 }
 
+/* Zeros unless `real`. The test comes before any unpacking, so that it needs no branch. */
+template <int N, class T> DEVICE Lanes<N> load_if(bool real, const T *from)
+{
+    using Words = Packed<uint32_t, ceil_div(N * sizeof(T), 4)>;
+    if constexpr (N * sizeof(T) < 4) {
+        return real ? load<N>(from) : Lanes<N>{};
+    } else {
+        Words words = real ? *(const Words *)from : Words{};
+        return load<N>((const T *)&words);
+    }
+}
+
 template <int N> DEVICE void store(float *to, Lanes<N> values)
 {
     Packed<float, N> packed;

@@ -44,16 +44,27 @@ SumUse *lower_find_normalized(const Graph *g, Arena *arena)
     return uses;
 }
 
+static Value add_row_sum(Lowerer *l, Value rows, Shape shape)
+{
+    shape.batched = false;
+    return lower_add_product(l, (Node){OP_BATCH_SUM, {rows}, .shape = shape},
+                             (Product){&row_sum_implementation, .op = OP_BATCH_SUM}, STORAGE_F32);
+}
+
 Value lower_block_sum(Lowerer *l, Value x, Storage storage)
 {
     const Node *term = graph_node(l->g, x);
     bool stored = op_kind(term->op) == OP_KIND_REDUCTION && !reduction_is_unrolled(l->g, term) &&
                   storage == STORAGE_F32;
-    Node node = {.op = OP_BATCH_SUM, .in = {stored ? x : lower_in_memory(l, x, storage)}};
-    node.shape = ir_shape(l->g, node.in[0]);
-    node.shape.batched = false;
-    return lower_add_product(l, node, (Product){&row_sum_implementation, .op = OP_BATCH_SUM},
-                             STORAGE_F32);
+    Shape shape = term->shape;
+    return add_row_sum(l, stored ? x : lower_in_memory(l, x, storage), shape);
+}
+
+Value lower_partial_sums(Lowerer *l, Node node, Product product, int64_t count)
+{
+    Shape shape = node.shape;
+    node.shape = SHAPE(count, shape_count(shape));
+    return add_row_sum(l, lower_add_product(l, node, product, lower_operand_storage(l)), shape);
 }
 
 /* An OP_BATCH_SUM whose result is batched sums the rows of each block by themselves. */

@@ -69,7 +69,7 @@ bool step_breaks_launches(const Step *step)
 {
     return step_runs(step, RUNS_IN_LIBRARY) ||
            (step_runs(step, RUNS_IN_GRID) && step->product.implementation->breaks_launches &&
-            step->kernel.batched);
+            (step->kernel.batched || step->product.op == OP_CONV));
 }
 
 bool step_has_epilogue(const Step *step)

@@ -52,7 +52,8 @@ struct Implementation {
     /* It takes that kernel as a Deferred (cuda/kernels/tile.cuh): one function that computes the
      * results, and another that stores them. */
     bool defers_stores;
-    /* It runs in a grid, and is a break if its result is batched: see step_breaks_launches. */
+    /* It runs in a grid, and is a break unless it gives a dense weight's gradient, which can wait:
+     * see step_breaks_launches. */
     bool breaks_launches;
     bool needs_shared_operands; /* both must be in the block's shared memory */
     bool streams_w;             /* w may stream, which `map` sees as a nonzero tiling.stages */

@@ -102,7 +102,7 @@ ProductShapes product_shapes_unfolded(ProductShapes shapes)
     return flat;
 }
 
-ProductShapes product_shapes_of_patches(const Target *target, ProductShapes shapes)
+static ProductShapes padded_patches(const Target *target, ProductShapes shapes)
 {
     enum { STEP_TERMS = 16 }; /* whole steps of the tensor cores, in any precision */
     shapes = product_shapes_padded(product_shapes_unfolded(shapes), target_chunk_elements(target));
@@ -114,7 +114,7 @@ ProductShapes product_shapes_of_patches(const Target *target, ProductShapes shap
 Shape lower_unfolded(Lowerer *l, Node *node, Product *product)
 {
     ProductShapes flat = product_shapes_unfolded(product->shapes);
-    ProductShapes wide = product_shapes_of_patches(&l->c->plan->target, product->shapes);
+    ProductShapes wide = padded_patches(&l->c->plan->target, product->shapes);
 
     Node patches = {OP_PATCHES, {l->lowered[node->in[0]]}, flat.x, .as.window = product->window};
     node->in[0] = lower_padded(l, graph_add(l->g, patches), wide.x);

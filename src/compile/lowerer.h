@@ -50,8 +50,6 @@ ProductShapes product_shapes_padded(ProductShapes shapes, int multiple);
 /* A convolution is "unfolded" by first gathering the patch of x under each window (im2col). These
  * are the shapes of the 1x1 convolution that is then left. */
 ProductShapes product_shapes_unfolded(ProductShapes shapes);
-/* The same, padded as lower_unfolded pads them. */
-ProductShapes product_shapes_of_patches(const Target *target, ProductShapes shapes);
 /* Replaces the node's inputs, which are the source's, by operands of the product's shapes, and
  * gives it the shape that the product gives. */
 void lower_operands(Lowerer *l, Node *node, const Product *product);
@@ -77,5 +75,8 @@ SumUse *lower_find_normalized(const Graph *g, Arena *arena);
 /* Keeps the lowered x, which has a row for each resident block, as `storage`, and sums those rows
  * with the row_sum implementation. */
 Value lower_block_sum(Lowerer *l, Value x, Storage storage);
+/* Adds a product that leaves `count` partial sums, each of the node's shape, and adds those up with
+ * the same implementation. */
+Value lower_partial_sums(Lowerer *l, Node node, Product product, int64_t count);
 /* ir_batch_sum of the lowered x, which starts in each resident block if those take its rows. */
 Value lower_batch_sum(Lowerer *l, Value x, int count, SumUse use);

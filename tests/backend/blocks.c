@@ -154,6 +154,47 @@ static bool bands_keep_their_taps(const Plan *plan)
     return count == 2;
 }
 
+static bool cuts_signals(const Plan *plan)
+{
+    VEC_EACH (step, plan->steps)
+        if (step->product.pool.wide == 2 &&
+            step->product.implementation == &banded_conv_implementation)
+            return convolves_in_bands(plan);
+    return false;
+}
+
+static bool trails_and_sums_widely(const Plan *plan)
+{
+    bool trails = false;
+    bool is_wide = false;
+    VEC_EACH (launch, plan->launches)
+        trails |= launch->kind == LAUNCH_GRID && launch->trails_until;
+    VEC_EACH (step, plan->steps)
+        is_wide |= step_sums_blocks(step) && step->mapping.teams.down > 1 &&
+                   step->mapping.teams.across > 8;
+    return trails && is_wide;
+}
+
+static bool chains_long_functions(const Plan *plan)
+{
+    VEC_EACH (step, plan->steps) {
+        int count = 0;
+        VEC_EACH (instr, step->kernel.instrs)
+            count += instr->kind == INSTR_SCALAR && instr->op == OP_TANH;
+        if (step->region && step->kernel.count == 1 && count == 10)
+            return true;
+    }
+    return false;
+}
+
+static bool slides_every_window(const Plan *plan)
+{
+    int count = 0;
+    VEC_EACH (step, plan->steps)
+        count += step->product.implementation == &sliding_depthwise_implementation;
+    return count == 6;
+}
+
 static bool sums_biases_in_a_grid(const Plan *plan)
 {
     int count = 0;
@@ -184,6 +225,10 @@ typedef struct {
     CONV(12, SAME ", groups: 12")                                                                  \
     CONV(12, "kernel: [3, 4], stride: [2, 3], padding: [1, 2], groups: 12")                        \
     CONV(12, "kernel: [2, 1], dilation: 2, groups: 12") "flatten, "
+#define LARGE_DEPTHWISE(channels)                                                                  \
+    CONV(channels, "kernel: 1")                                                                    \
+    CONV(channels, "kernel: [5, 7], dilation: [2, 1], padding: [4, 2], groups: " #channels)        \
+    CONV(channels, "kernel: [7, 6], stride: 2, padding: 3, groups: " #channels) "flatten, "
 
 #define POOLED(filters, kernel, size)                                                              \
     "{type: conv, filters: " #filters ", kernel: " #kernel                                         \
@@ -205,12 +250,23 @@ static const BlockCase cases[] = {
     {"a stride of two over few channels takes pixels in pairs",
      CONV(16, "kernel: [7, 6], stride: 2, padding: 3") CONV(16, SAME) "global_avg_pool, ",
      REAL_FIELD("x", 70, 65, 2), 2, pairs_pixels, .shared_kib = 32, .tf32_kib = 48},
-    {"the patches of large images would cost more traffic than they save",
-     CONV(16, SAME) "global_avg_pool, ", REAL_FIELD("x", 90, 75, 3), 2, bands_keep_their_taps,
-     .shared_kib = 32, .tf32_kib = 48, .processors = 1},
+    {"bands take a first layer's few channels as they are", CONV(16, SAME) "global_avg_pool, ",
+     REAL_FIELD("x", 90, 75, 3), 2, bands_keep_their_taps, .shared_kib = 32, .tf32_kib = 48,
+     .processors = 1},
     {"even with a stride of two", CONV(8, "kernel: 3, stride: 2, padding: 1") "global_avg_pool, ",
      REAL_FIELD("x", 301, 75, 3), 2, bands_keep_their_taps, .shared_kib = 32, .tf32_kib = 48,
      .processors = 1},
+    {"a filter's gradient trails behind a batch norm's, and its many partial sums are added by "
+     "wide teams",
+     PLAIN("conv", "filters: 32, kernel: 1") NORM PLAIN("conv", "filters: 32, kernel: 3") NORM
+     "global_avg_pool, ",
+     REAL_FIELD("x", 46, 50, 4), 4, trails_and_sums_widely, .shared_kib = 48, .tf32_kib = 64,
+     .processors = 36},
+    {"a long signal is cut into bands along its length",
+     "{type: conv, filters: 24, kernel: [1, 7], padding: [0, 2]}, {type: max_pool, size: [1, 2]}, "
+     "tanh, " CONV(20, "kernel: [1, 4], stride: [1, 3]") "global_avg_pool, ",
+     REAL_FIELD("x", 1, 2101, 9), 3, cuts_signals, .shared_kib = 32, .tf32_kib = 48,
+     .processors = 5},
     {"a bias's gradient between two tiled layers waits for the update",
      DENSE(320) DENSE(320) DENSE(320), REAL_FIELD("x", 256), 300, sums_biases_in_a_grid,
      .processors = 66},
@@ -240,6 +296,8 @@ static const BlockCase cases[] = {
     {"a tile of rows through dense layers", DENSE(40) DENSE(21) "layer_norm, " DENSE(64),
      REAL_FIELD("x", 13), 150, sums_gradients_in_blocks, .engine = ENGINE_RESIDENT,
      .block_rows = 64},
+    {"a chain of long functions on one number calls them", DENSE(1) "{type: tanh, repeat: 9}, ",
+     REAL_FIELD("x", 5), 3, chains_long_functions, .engine = ENGINE_RESIDENT},
     {"dense weights that do not fit are streamed", DENSE(360) DENSE(364), REAL_FIELD("x", 10), 20,
      streams_both_ways, .engine = ENGINE_RESIDENT, .block_rows = 8},
     {"and so are filters", CONV(120, "kernel: 1") CONV(124, SAME) "global_avg_pool, ",
@@ -275,6 +333,10 @@ static const BlockCase cases[] = {
      convolves_without_a_library, .engine = ENGINE_LIBRARY},
     {"and in a block", DEPTHWISE, REAL_FIELD("x", 7, 8, 2), 3, convolves_without_a_library,
      .engine = ENGINE_AUTO},
+    {"large depthwise windows slide along runs of pixels", LARGE_DEPTHWISE(12),
+     REAL_FIELD("x", 27, 35, 2), 3, slides_every_window, .engine = ENGINE_LIBRARY, .processors = 1},
+    {"whatever their channels", LARGE_DEPTHWISE(13), REAL_FIELD("x", 30, 32, 2), 3,
+     slides_every_window, .engine = ENGINE_LIBRARY, .processors = 1},
 };
 
 /* A full batch and a short one. */

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "compile/gpu/resident.h"
+#include "compile/gpu/trailing.h"
 #include "compile/implementation.h"
 #include "compile/kernel.h"
 #include "compile/passes.h"
@@ -228,15 +229,27 @@ static void add_alone(Compiler *c, int index)
     VEC_PUSH(c->arena, c->plan->launches, launch);
 }
 
+static Launch empty_grid(int wave, int registers)
+{
+    return (Launch){LAUNCH_GRID, wave, .threads = GRID_THREADS, .registers = registers};
+}
+
+static void join_grid(Compiler *c, Launch *grid, int index)
+{
+    Step *step = &c->plan->steps.items[index];
+    grid->shared_bytes = (int)max64(grid->shared_bytes, step_map(c, step, 0));
+    grid->blocks += (int)ceil_div(step->mapping.threads, GRID_THREADS);
+    VEC_PUSH(c->arena, grid->steps, index);
+}
+
 static bool add_wave(Compiler *c, int first, int stop)
 {
     Plan *plan = c->plan;
     Regions regions = find_regions(c, first, stop);
-    Launch grid = {LAUNCH_GRID, plan->steps.items[first].wave, .threads = GRID_THREADS,
-                   .registers = USUAL_REGISTERS};
+    Launch grid = empty_grid(plan->steps.items[first].wave, USUAL_REGISTERS);
     c->unbatched_elements = 0;
     for (const Step *step = plan->steps.items + first; step < plan->steps.items + stop; step++) {
-        if (step->region)
+        if (step->region || trailing_needs_own_launch(c, step))
             continue;
         if (needs_more_registers(plan, step))
             grid.registers = MOST_REGISTERS;
@@ -254,10 +267,12 @@ static bool add_wave(Compiler *c, int first, int stop)
             VEC_PUSH(c->arena, plan->launches, launch);
         } else if (step_runs(step, RUNS_ALONE)) {
             add_alone(c, i);
+        } else if (trailing_needs_own_launch(c, step)) {
+            Launch own = empty_grid(step->wave, MOST_REGISTERS);
+            join_grid(c, &own, i);
+            VEC_PUSH(c->arena, plan->launches, own);
         } else {
-            grid.shared_bytes = (int)max64(grid.shared_bytes, step_map(c, step, 0));
-            grid.blocks += (int)ceil_div(step->mapping.threads, GRID_THREADS);
-            VEC_PUSH(c->arena, grid.steps, i);
+            join_grid(c, &grid, i);
         }
     }
     if (grid.steps.count)
@@ -266,27 +281,6 @@ static bool add_wave(Compiler *c, int first, int stop)
     VEC_EACH (region, regions)
         fits &= !region->count || add_resident(c, *region, count_phases(plan, *region));
     return fits;
-}
-
-/* Nothing in the backward pass waits for a library's weight gradient, so it can trail. It then
- * fills the multiprocessors that the short kernels between two products leave idle. It must end
- * when the next such gradient starts, which bounds how long its operands are kept. */
-static void let_gradients_trail(Compiler *c)
-{
-    Plan *plan = c->plan;
-    Launch *trailing = NULL;
-    VEC_EACH (launch, plan->launches) {
-        const Product *product = &plan->steps.items[launch->steps.items[0]].product;
-        if (launch->kind != LAUNCH_LIBRARY || plan->buffers.items[product->out].shape.batched)
-            continue;
-        int needed = c->readers[product->out].first_wave;
-        if (needed <= launch->wave + 1 || (trailing && trailing->wave == launch->wave))
-            continue;
-        if (trailing)
-            trailing->trails_until = (int)min64(trailing->trails_until, launch->wave + 1);
-        trailing = launch;
-        trailing->trails_until = needed;
-    }
 }
 
 bool pass_launch(Compiler *c)
@@ -300,6 +294,6 @@ bool pass_launch(Compiler *c)
             stop++;
         fits &= add_wave(c, first, stop);
     }
-    let_gradients_trail(c);
+    trailing_choose(c);
     return fits;
 }

@@ -38,9 +38,11 @@ static bool suits_blocks(const Plan *plan, const Step *step, bool awaited)
         return true;
     if (step_has_effect(step) || kernel->reduction.over_batch)
         return false;
-    if (step_sums_blocks(step))
-        return awaited && resident_can_exchange(plan, kernel->count) &&
-               plan->buffers.items[step->product.in[0]].storage == STORAGE_F32;
+    if (step_sums_blocks(step)) {
+        const Buffer *rows = &plan->buffers.items[step->product.in[0]];
+        return awaited && resident_can_exchange(plan, kernel->count) && rows->shape.batched &&
+               rows->storage == STORAGE_F32;
+    }
     return step->kind == STEP_KERNEL &&
            resident_takes_elements(plan, kernel->count, kernel->batched);
 }
@@ -94,7 +96,8 @@ static bool is_short_sum(Compiler *c, const Step *step)
 {
     const Plan *plan = c->plan;
     if ((step->region && !kernel_reduces(&step->kernel)) || step_has_effect(step) ||
-        (step->kind == STEP_PRODUCT && !step_runs(step, RUNS_IN_GRID)))
+        (step->kind == STEP_PRODUCT && !step_runs(step, RUNS_IN_GRID)) ||
+        step_breaks_launches(step))
         return false;
     Accesses writes = step_writes(step, c->scratch);
     VEC_EACH (write, writes)

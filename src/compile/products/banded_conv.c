@@ -1,27 +1,24 @@
 /* A convolution in a fused launch, by cuda/kernels/conv_bands.cuh. A block fetches a "band" of one
  * image's lines and the filters for a "slab" of the result's channels, and then works as a resident
  * block does. It is for narrow layers whose images are too large for one block, or too few for all
- * multiprocessors. */
+ * multiprocessors. The filters' gradient has a kernel of its own: see conv_gradient.h. */
 #include "base/numbers.h"
 #include "compile/gpu/costs.h"
 #include "compile/gpu/mapping.h"
-#include "compile/products/tiles.h"
+#include "compile/products/conv_gradient.h"
 #include "ir/build.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-enum { MOST_SHARED_BYTES = 98 << 10 };     /* so that two blocks block a multiprocessor */
-static const double BLOCK_US = 1.2;        /* for its first operands to arrive */
-static const double SUM_US = 2;            /* for the launch that adds up the bands' gradients */
-static const double CLEAR_GAIN_US = 20;    /* what doing without patches must save */
-static const double TILE_EFFICIENCY = 1.2; /* relative to cost_flops_per_us */
+static const double BLOCK_US = 0.6; /* for its first operands to arrive */
 
 /* How the product is divided among blocks. The result's lines are cut into `bands` and its channels
- * into `slabs`. For a gradient of w, it is y's lines and channels that are cut. */
+ * into `slabs`. */
 typedef struct {
     BlockProduct block;
     int64_t bands, slabs;
+    Tiling tiling;
     int64_t lead;       /* the lines above its band that a block reads too */
     int64_t pitches[3]; /* in shared memory, by Gives: see Conv in cuda/kernels/conv_shape.cuh */
     int64_t offsets[2], bytes; /* of the two operands there, and of all that is there */
@@ -66,17 +63,26 @@ static Shape unpaired(Shape shape)
 }
 
 /* The product with the shapes that its operands have in memory. */
-static Product as_lowered(const Target *target, const Product *product, bool unfolded)
+static Product as_lowered(const Target *target, const Product *product)
 {
-    Product wide = *product;
-    if (unfolded) {
-        wide.shapes = product_shapes_of_patches(target, product->shapes);
-        wide.window = window_square(1, 1);
-    } else if (pairs_pixels(target, product)) {
-        wide = in_pairs(target, wide);
-    }
+    Product wide = pairs_pixels(target, product) ? in_pairs(target, *product) : *product;
     wide.shapes = product_shapes_padded(wide.shapes, target_chunk_elements(target));
     return wide;
+}
+
+/* A signal is an image of one line. It lies in memory as one of a single column would, which can be
+ * cut into bands. */
+static BlockProduct upright(const Product *product)
+{
+    BlockProduct block = {conv_geometry(product), product->gives, product->pool, 1,
+                          GRID_THREADS / WARP_THREADS};
+    BlockConv flat = block.conv;
+    if (flat.y.in > 1 || flat.y.out > 1 || flat.y.size > 1 || flat.y.padding)
+        return block;
+    block.conv.y = flat.x;
+    block.conv.x = (ConvAxis){1, 1, .size = 1, .stride = 1, .dilation = 1};
+    block.pool = (Pool){block.pool.wide, block.pool.tall, block.pool.width, block.pool.height};
+    return block;
 }
 
 /* Narrows the y axis to a band of that many lines of the result. Returns Banding.lead. */
@@ -96,12 +102,11 @@ static int64_t narrow_to_band(ConvAxis *y, Gives gives, int64_t lines)
     return lead;
 }
 
-/* Places the operands after the zeros, with lines an odd number of chunks apart. */
+/* Places the operands after the zeros. Copies to whole cache lines are quicker. */
 static void lay_out(const Target *target, Banding *banding)
 {
     const BlockConv *conv = &banding->block.conv;
-    int64_t chunk = target_chunk_elements(target);
-    int64_t size = ACCESS_BYTES / chunk;
+    int64_t size = target_operand_bytes(target);
     int64_t lengths[3];
     int64_t counts[3];
     lengths[GIVES_X] = conv->in;
@@ -111,60 +116,62 @@ static void lay_out(const Target *target, Banding *banding)
     counts[GIVES_Y] = conv->y.out * conv->x.out;
     counts[GIVES_W] = conv->out;
     for (int i = 0; i < 3; i++)
-        banding->pitches[i] = (lengths[i] / chunk | 1) * chunk;
+        banding->pitches[i] = tiles_pitch(target, lengths[i]);
     banding->bytes = ZERO_LEAD_BYTES + max64(conv->in, conv->out) * size + ACCESS_BYTES;
     for (int i = 0; i < 2; i++) {
         Gives operand = contraction_operand(banding->block.gives, i);
-        banding->offsets[i] = banding->bytes;
+        banding->offsets[i] = banding->bytes = round_up(banding->bytes, SWIZZLE_LINE_BYTES);
         banding->bytes += counts[operand] * banding->pitches[operand] * size;
     }
 }
 
-/* Two blocks share a multiprocessor, so one's traffic goes on while the other computes. */
-static double cost_of_banding(const Plan *plan, const Product *product, const Banding *banding)
+/* Chooses the tiles too. Two blocks share a multiprocessor, but they keep in step, so little of
+ * their traffic goes on while either computes. */
+static double cost_of_banding(const Plan *plan, const Product *product, Banding *banding)
 {
     const Target *target = &plan->target;
     double result_bytes =
         cost_operand_bytes(target, contraction_shape(product->shapes, product->gives));
-    if (product->gives == GIVES_W)
-        result_bytes *= (double)banding->bands * tiles_filter_splits(target, &banding->block);
     double own_bytes = result_bytes / (double)(banding->bands * banding->slabs);
-    double memory_us = ((double)banding->bytes + own_bytes) / L2_BYTES_PER_US;
-    double tiles_us = tiles_flops(&banding->block) / cost_flops_per_us(target) / TILE_EFFICIENCY;
     double turns =
         (double)ceil_div(cost_batch(plan) * banding->bands * banding->slabs, target->processors);
-    double us = ceil(turns / 2) * BLOCK_US + turns * fmax(memory_us, tiles_us) +
-                ceil(turns / 2) * fmin(memory_us, tiles_us);
-    if (product->gives != GIVES_W)
-        return us;
-    return us + SUM_US + cost_of_traffic(target, result_bytes * (double)cost_batch(plan));
+    double tiles_us = tiles_choose_for_grid(target, &banding->block, turns == 1, &banding->tiling);
+    double memory_us = ((double)banding->bytes + own_bytes) / L2_BYTES_PER_US;
+    return ceil(turns / 2) * (BLOCK_US + fmin(memory_us, tiles_us)) +
+           turns * fmax(memory_us, tiles_us);
+}
+
+static int64_t result_lines(const BlockProduct *whole)
+{
+    return whole->gives == GIVES_X ? whole->conv.y.in : whole->conv.y.out;
 }
 
 static Banding make_banding(const Plan *plan, const Product *product, int64_t lines, int64_t slabs)
 {
-    BlockConv whole = conv_geometry(product);
-    Banding banding = {{whole, product->gives, product->pool, 1, GRID_THREADS / WARP_THREADS},
-                       ceil_div(product->gives == GIVES_X ? whole.y.in : whole.y.out, lines),
-                       .slabs = slabs};
+    Banding banding = {upright(product), .slabs = slabs};
+    banding.bands = ceil_div(result_lines(&banding.block), lines);
     banding.lead = narrow_to_band(&banding.block.conv.y, product->gives, lines);
     banding.block.pool.height = (int)lines;
     *(product->gives == GIVES_X ? &banding.block.conv.in : &banding.block.conv.out) /= slabs;
     lay_out(&plan->target, &banding);
-    bool fits = banding.bytes <= min64(MOST_SHARED_BYTES, plan->target.shared_bytes);
+    bool fits = banding.bytes <= min64(MOST_BAND_BYTES, plan->target.shared_bytes);
     banding.us = fits ? cost_of_banding(plan, product, &banding) : INFINITY;
     return banding;
 }
 
-/* The cheapest for a lowered product. Bands have an even height, in case a pool follows. */
+/* The cheapest for a lowered product that gives y or x. Bands have an even height, in case a pool
+ * follows. */
 static Banding choose_banding(const Plan *plan, const Product *product)
 {
-    Shape image = product->gives == GIVES_X ? product->shapes.x : product->shapes.y;
-    int64_t unit = product->gives == GIVES_X ? product->window.stride[0] : 2;
-    int64_t chunks = image.dim[2] / target_chunk_elements(&plan->target);
+    BlockProduct whole = upright(product);
+    int64_t height = result_lines(&whole);
+    int64_t channels = shape_channels(contraction_shape(product->shapes, product->gives));
+    int64_t unit = product->gives == GIVES_X ? whole.conv.y.stride : 2;
+    int64_t chunks = channels / target_chunk_elements(&plan->target);
     Banding best = {.us = INFINITY};
-    for (int64_t bands = 1; bands <= image.dim[0]; bands += ceil_div(bands, 4)) {
-        int64_t lines = image.dim[0] == 1 ? 1 : round_up(ceil_div(image.dim[0], bands), unit);
-        for (int64_t slabs = 1; slabs <= ceil_div(image.dim[2], SQUARE); slabs++) {
+    for (int64_t bands = 1; bands <= height; bands += ceil_div(bands, 4)) {
+        int64_t lines = height == 1 ? 1 : round_up(ceil_div(height, bands), unit);
+        for (int64_t slabs = 1; slabs <= ceil_div(channels, SQUARE); slabs++) {
             Banding banding = chunks % slabs ? best : make_banding(plan, product, lines, slabs);
             if (banding.us < best.us)
                 best = banding;
@@ -173,56 +180,21 @@ static Banding choose_banding(const Plan *plan, const Product *product)
     return best;
 }
 
-static double cheapest_us(const Plan *plan, const Product *product, bool unfolded)
+static Paneling choose_paneling(const Plan *plan, const Product *product)
 {
-    Product wide = as_lowered(&plan->target, product, unfolded);
-    return choose_banding(plan, &wide).us;
-}
-
-/* Whether to unfold x into patches. With few channels, that spares the tensor cores most of their
- * padding. But the patches pass through device memory, which for large images costs more. The
- * products that give y and w read the same patches, and so are costed together. */
-static bool unfolds(const Plan *plan, const Product *product)
-{
-    if (!tiles_prefer_patches(&plan->target, product))
-        return false;
-    Product both[] = {*product, *product};
-    both[0].gives = GIVES_Y;
-    both[1].gives = GIVES_W;
-    Shape patches = as_lowered(&plan->target, product, true).shapes.x;
-    double with_us = cost_of_traffic(&plan->target, cost_operand_bytes(&plan->target, patches) *
-                                                        (double)cost_batch(plan));
-    double without_us = CLEAR_GAIN_US;
-    for (int i = 0; i < COUNT_OF(both); i++) {
-        with_us += cheapest_us(plan, &both[i], true);
-        without_us += cheapest_us(plan, &both[i], false);
-    }
-    return with_us <= without_us;
-}
-
-static const char *refusal(const Plan *plan, const Product *product)
-{
-    return isinf(cheapest_us(plan, product, unfolds(plan, product)))
-               ? "two lines of its image do not fit in shared memory"
-               : NULL;
+    return conv_gradient_choose(plan, upright(product).conv);
 }
 
 static double cost(const Plan *plan, const Product *product)
 {
-    return BREAK_US + cheapest_us(plan, product, unfolds(plan, product));
+    Product wide = as_lowered(&plan->target, product);
+    return BREAK_US + (wide.gives == GIVES_W ? choose_paneling(plan, &wide).us
+                                             : choose_banding(plan, &wide).us);
 }
 
-/* Each block leaves the partial gradients of its own band, and a sum over those and the batch
- * follows. */
-static Value add_filter_gradient(Lowerer *l, Node node, Product product)
+static const char *refusal(const Plan *plan, const Product *product)
 {
-    const Plan *plan = l->c->plan;
-    Banding banding = choose_banding(plan, &product);
-    Shape w = product.shapes.w;
-    int64_t partials = banding.bands * tiles_filter_splits(&plan->target, &banding.block);
-    node.shape = (Shape){true, 5, {partials, w.dim[0], w.dim[1], w.dim[2], w.dim[3]}};
-    Value rows = lower_add_product(l, node, product, lower_operand_storage(l));
-    return ir_reshape(l->g, ir_batch_sum(l->g, rows, 1), w);
+    return isinf(cost(plan, product)) ? "two lines of its image do not fit in shared memory" : NULL;
 }
 
 static Value paired_operand(Lowerer *l, Value x, Shape shape)
@@ -248,37 +220,38 @@ static Value lower(Lowerer *l, Node node, Product product)
 {
     const Plan *plan = l->c->plan;
     Shape result = node.shape;
-    Shape unpadded = result;
-    bool unfolded = unfolds(plan, &product);
-    bool pairs = !unfolded && pairs_pixels(&plan->target, &product);
+    bool pairs = pairs_pixels(&plan->target, &product);
     int added_taps = product.window.padding[1] % 2;
-    if (unfolded) {
-        unpadded = lower_unfolded(l, &node, &product);
-    } else {
-        product = as_lowered(&plan->target, &product, false);
-        if (pairs)
-            lower_pairs(l, &node, &product, added_taps);
-        else
-            lower_operands(l, &node, &product);
-    }
+    product = as_lowered(&plan->target, &product);
+    if (pairs)
+        lower_pairs(l, &node, &product, added_taps);
+    else
+        lower_operands(l, &node, &product);
     if (product.gives == GIVES_Y && l->pools[product.source])
         return tiles_add_pooled(l, node, product, result);
     if (product.gives != GIVES_W)
         return lower_cropped(l, lower_add_product(l, node, product, lower_operand_storage(l)),
-                             unpadded);
-    Value filters = add_filter_gradient(l, node, product);
+                             result);
+    Value filters = lower_partial_sums(l, node, product, choose_paneling(plan, &product).groups);
     if (pairs)
         filters = ir_slice(l->g, ir_reshape(l->g, filters, unpaired(product.shapes.w)), 2,
                            added_taps, added_taps + result.dim[2]);
-    return ir_reshape(l->g, lower_cropped(l, filters, unpadded), result);
+    return lower_cropped(l, filters, result);
 }
 
 static int map(Compiler *c, Step *step, int threads)
 {
     (void)threads;
+    if (step->product.gives == GIVES_W) {
+        Paneling paneling = choose_paneling(c->plan, &step->product);
+        step->mapping.tiling = paneling.tiling;
+        step->mapping.lanes = 4;
+        step->mapping.threads = (int)(GRID_THREADS * paneling.groups * paneling.slabs);
+        return (int)paneling.bytes;
+    }
     Banding banding = choose_banding(c->plan, &step->product);
-    step->mapping.tiling.splits = tiles_filter_splits(&c->plan->target, &banding.block);
-    tiles_map(c, &banding.block, true, &step->mapping);
+    step->mapping.tiling = banding.tiling;
+    tiles_map_chosen(&c->plan->target, &banding.block, true, &step->mapping);
     step->mapping.tiling.warps = step->mapping.threads / WARP_THREADS;
     step->mapping.threads =
         (int)(GRID_THREADS * banding.bands * banding.slabs * c->plan->batch_size);
@@ -288,15 +261,20 @@ static int map(Compiler *c, Step *step, int threads)
 static void call(Text *text, const Plan *plan, const Step *step)
 {
     const Product *product = &step->product;
+    if (product->gives == GIVES_W) {
+        Paneling paneling = choose_paneling(plan, product);
+        conv_gradient_call(text, &plan->target, &paneling);
+        return;
+    }
     Banding banding = choose_banding(plan, product);
+    ConvAxis whole = upright(product).conv.y;
     Arena *arena = text->arena;
     text_printf(text,
-                "conv_%sbands<Bands<%s, %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64
-                ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %d>, %s>(thread, c.live",
-                product->gives == GIVES_W ? "filter_" : "",
-                conv_type(arena, &banding.block.conv, banding.pitches), product->shapes.x.dim[0],
-                product->shapes.y.dim[0], banding.bands, banding.slabs, banding.lead,
-                banding.offsets[0], banding.offsets[1], step->mapping.tiling.warps,
+                "conv_bands<Bands<%s, %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64
+                ", %" PRId64 ", %" PRId64 ", %d>, %s>(thread, c.live",
+                conv_type(arena, &banding.block.conv, banding.pitches), whole.in, whole.out,
+                banding.bands, banding.slabs, banding.lead, banding.offsets[0], banding.offsets[1],
+                step->mapping.tiling.warps,
                 tiles_arguments(arena, &plan->target, &banding.block, &step->mapping));
 }
 

@@ -1,6 +1,6 @@
 /* Any convolution, by cuDNN. cuda/library/conv.c makes the call. */
 #include "compile/gpu/costs.h"
-#include "compile/lowerer.h"
+#include "compile/products/depthwise.h"
 #include "ir/build.h"
 
 #include <math.h>
@@ -21,14 +21,25 @@ static ProductShapes padded_shapes(const Plan *plan, const Product *product)
     return product_shapes_padded(product->shapes, target_chunk_elements(&plan->target));
 }
 
-/* Its tiles are about a hundred channels wide, and narrower layers waste the rest. */
+/* Its tiles are about a hundred channels wide, and narrower layers waste the rest. Its depthwise
+ * kernels do worse still. So do those for a filter's gradient in tf32, whose operands lie across,
+ * which wgmma takes only in bf16. */
+static double efficiency(const Plan *plan, const Product *product, ProductShapes shapes)
+{
+    double channels =
+        fmin((double)shapes.w.dim[3], (double)shapes.w.dim[0] / product->window.groups);
+    double share = fmin(1, channels / 100);
+    if (depthwise_is(&plan->target, product))
+        return share / 10;
+    return product->gives == GIVES_W && plan->target.precision == PRECISION_TF32 ? share / 1.6
+                                                                                 : share;
+}
+
 static double cost(const Plan *plan, const Product *product)
 {
     ProductShapes shapes = padded_shapes(plan, product);
-    double channels =
-        fmin((double)shapes.w.dim[3], (double)shapes.w.dim[0] / product->window.groups);
     return BREAK_US + (product->gives == GIVES_W ? LEAST_GRADIENT_US : LEAST_US) +
-           cost_in_library(plan, OP_CONV, shapes, fmin(1, channels / 100));
+           cost_in_library(plan, OP_CONV, shapes, efficiency(plan, product, shapes));
 }
 
 /* Whether x's channels would be mostly padding, and its patches are not much larger than y. */

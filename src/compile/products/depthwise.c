@@ -1,24 +1,30 @@
 /* A convolution with one filter for each channel, written out tap by tap. It has too little
- * arithmetic for tensor cores, and is bound by memory. As ordinary kernels it takes the norm and
- * the activation before it into its loads, and the statistics after it into its stores. */
+ * arithmetic for tensor cores. As ordinary kernels it takes the norm and the activation before it
+ * into its loads, and the statistics after it into its stores. It also loads each pixel again for
+ * every tap, so a large layer is left to sliding_depthwise.c. */
+#include "compile/products/depthwise.h"
+
 #include "base/numbers.h"
 #include "compile/gpu/costs.h"
-#include "compile/lowerer.h"
 #include "ir/build.h"
 
 enum { MOST_TAPS = 49 };
-static const double FLOPS_PER_US = 1.2e5;
+static const double FLOPS_PER_US = 3e4;
+
+bool depthwise_is(const Target *target, const Product *product)
+{
+    int groups = product->window.groups;
+    return target->architecture && product->op == OP_CONV && groups > 1 &&
+           product->shapes.x.dim[2] == groups && product->shapes.y.dim[2] == groups;
+}
 
 static bool handles(const Target *target, const Product *product)
 {
     const Window *window = &product->window;
-    if (!target->architecture || product->op != OP_CONV || window->groups == 1)
-        return false;
     bool regular = true;
     for (int axis = 0; axis < 2; axis++)
         regular &= window->stride[axis] == 1 || window->dilation[axis] == 1;
-    return regular && product->shapes.x.dim[2] == window->groups &&
-           product->shapes.y.dim[2] == window->groups &&
+    return depthwise_is(target, product) && regular &&
            (int64_t)window->size[0] * window->size[1] <= MOST_TAPS;
 }
 
@@ -40,8 +46,7 @@ static Value tap_of(Lowerer *l, const Product *product, Value x, const int *tap)
     return graph_add(l->g, (Node){OP_PATCHES, {x}, product->shapes.y, .as.window = window});
 }
 
-/* The filters as [kh, kw, channels], so that a thread's channels lie side by side. */
-static Value taps_first(Lowerer *l, Value source)
+Value depthwise_taps_first(Lowerer *l, Value source)
 {
     Shape shape = ir_shape(l->source, source);
     Value w = ir_reshape(l->g, l->lowered[source], SHAPE(shape.dim[0], shape.dim[1], shape.dim[2]));
@@ -147,7 +152,7 @@ static Value lower(Lowerer *l, Node node, Product product)
     if (product.gives == GIVES_W)
         return lower_w(l, &product, l->lowered[node.in[0]],
                        lower_operand(l, node.in[1], product.shapes.y, storage));
-    Value w = taps_first(l, node.in[1]);
+    Value w = depthwise_taps_first(l, node.in[1]);
     Value result =
         product.gives == GIVES_Y
             ? lower_y(l, &product, l->lowered[node.in[0]], w)

@@ -2,6 +2,7 @@
 #include "base/numbers.h"
 #include "compile/gpu/costs.h"
 #include "compile/gpu/resident.h"
+#include "compile/products/depthwise.h"
 #include "compile/products/resident_conv.h"
 #include "ir/build.h"
 
@@ -15,11 +16,13 @@ static const char *refusal(const Plan *plan, const Product *product)
     return resident_operands_refusal(plan, product, false);
 }
 
+/* In a depthwise convolution, no load serves more than one product. */
 static double cost(const Plan *plan, const Product *product)
 {
+    double rate = SCALAR_FLOPS_PER_US / (depthwise_is(&plan->target, product) ? 4 : 1);
     return cost_in_block(plan, product,
                          plan->strategy.block_rows * contraction_flops(OP_CONV, product->shapes) /
-                             SCALAR_FLOPS_PER_US);
+                             rate);
 }
 
 /* A thread of a filter's gradient takes this many input channels, and this many filters. */

@@ -6,7 +6,8 @@
 #include "compile/products/tiles.h"
 #include "ir/build.h"
 
-enum { LEAST_DENSE_ROWS = 4 }; /* with fewer, most of a square would be wasted */
+enum { LEAST_DENSE_ROWS = 4 };  /* with fewer, most of a square would be wasted */
+enum { MOST_PATCH_TERMS = 32 }; /* a convolution with larger patches is not unfolded */
 
 static bool handles(const Target *target, const Product *product)
 {
@@ -31,10 +32,21 @@ static const char *refusal(const Plan *plan, const Product *product)
     return resident_operands_refusal(plan, &wide, true);
 }
 
+/* Whether x has so few channels that a 1x1 convolution of its patches does better. */
+static bool prefers_patches(const Target *target, const Product *product)
+{
+    if (product->op != OP_CONV || product->gives == GIVES_X)
+        return false;
+    int64_t channels = product->shapes.x.dim[2];
+    int64_t patch = shape_span(product->shapes.w, 1, 3);
+    return channels < target_chunk_elements(target) && patch > channels &&
+           patch <= MOST_PATCH_TERMS;
+}
+
 /* Whether to unfold x into patches, which must leave most of the shared memory to other values. */
 static bool unfolds(const Plan *plan, const Product *product)
 {
-    if (!tiles_prefer_patches(&plan->target, product))
+    if (!prefers_patches(&plan->target, product))
         return false;
     Shape patches = SHAPE(shape_span(product->shapes.y, 0, 2),
                           round_up(shape_span(product->shapes.w, 1, 3), SQUARE) +

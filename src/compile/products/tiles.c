@@ -4,21 +4,19 @@
 #include "compile/gpu/mapping.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 enum {
-    MOST_PATCH_TERMS = 32, /* a convolution with larger patches is not unfolded */
     LONG_SUM_STEPS = 400,  /* of the tensor cores, over all of a block's tiles */
+    MOST_GRID_SQUARES = 8, /* of a tile, where a thread has the most registers */
+    MOST_GRID_ACROSS = 4,
 };
 
-bool tiles_prefer_patches(const Target *target, const Product *product)
-{
-    if (product->op != OP_CONV || product->gives == GIVES_X)
-        return false;
-    int64_t channels = product->shapes.x.dim[2];
-    int64_t patch = shape_span(product->shapes.w, 1, 3);
-    return channels < target_chunk_elements(target) && patch > channels &&
-           patch <= MOST_PATCH_TERMS;
-}
+/* Besides its steps, a tile runs so many instructions: for each tap of each row of squares, for
+ * each square's epilogue, and once. */
+static const double ADDRESS_INSTRS = 8, EPILOGUE_INSTRS = 40, TILE_INSTRS = 100;
+static const double INSTR_US = 0.0005;
+static const double LONE_WARP_FACTOR = 1.5; /* on a tile's time, if no other warp hides its waits */
 
 static int64_t taps_of(const BlockConv *conv)
 {
@@ -59,6 +57,30 @@ Value tiles_add_pooled(Lowerer *l, Node node, Product product, Shape y)
     return lower_cropped(l, largest, pool->shape);
 }
 
+int64_t tiles_pitch(const Target *target, int64_t length)
+{
+    int chunk = target_chunk_elements(target);
+    return (length / chunk | 1) * chunk;
+}
+
+/* A narrower patch reads several lines at once, which may share banks. So it is taken only if it
+ * saves an eighth of the steps. */
+int tiles_step_width(const Target *target, const BlockConv *conv)
+{
+    int terms = 2 * target_chunk_elements(target);
+    int best = terms;
+    int64_t fewest = INT64_MAX;
+    for (int width = terms; width > 0; width /= 2) {
+        int64_t steps =
+            conv->images * ceil_div(conv->y.out, terms / width) * ceil_div(conv->x.out, width);
+        if (steps + (width < 8 ? steps / 8 : 0) < fewest || conv->x.out == 1) {
+            best = width;
+            fewest = steps;
+        }
+    }
+    return best;
+}
+
 /* The tiles of a filter's gradient. One step of the tensor cores sums over a patch of y's pixels
  * that is `width` wide, and the patches across an image make a band. */
 typedef struct {
@@ -73,20 +95,10 @@ static FilterTiles filter_tiles(const Target *target, const BlockProduct *block)
     int64_t rows = ceil_div(conv->out, 2 * (int64_t)SQUARE);
     FilterTiles f = {conv->out > SQUARE ? 2 : 1,
                      rows * ceil_div(length, 2 * (int64_t)SQUARE) >= RESIDENT_WARPS / 2 ? 2 : 1,
-                     .steps = INT64_MAX};
+                     .width = tiles_step_width(target, conv)};
     f.tiles = rows * ceil_div(length, (int64_t)SQUARE * f.across);
-    /* A narrower patch reads several lines at once, which may share banks. So it is taken only if
-     * it saves an eighth of the steps. */
-    int terms = 2 * target_chunk_elements(target);
-    for (int width = terms; width > 0; width /= 2) {
-        int64_t bands = conv->images * ceil_div(conv->y.out, terms / width);
-        int64_t steps = bands * ceil_div(conv->x.out, width);
-        if (steps + (width < 8 ? steps / 8 : 0) < f.steps || conv->x.out == 1) {
-            f.width = width;
-            f.bands = bands;
-            f.steps = steps;
-        }
-    }
+    f.bands = conv->images * ceil_div(conv->y.out, 2 * target_chunk_elements(target) / f.width);
+    f.steps = f.bands * ceil_div(conv->x.out, f.width);
     return f;
 }
 
@@ -157,6 +169,75 @@ static void choose_tile(const Compiler *c, const BlockProduct *block, int64_t ro
     tiling->down = (int)round_up(tiling->down, unit);
 }
 
+static int64_t kinds_of_tile(const BlockProduct *block, const Tiling *tiling)
+{
+    return skips_taps(block, tiling) ? remainders_of(block) : 1;
+}
+
+static int64_t squares_across(const BlockProduct *block)
+{
+    return ceil_div(result_channels(block), SQUARE);
+}
+
+static int64_t count_tiles(const BlockProduct *block, const Tiling *tiling)
+{
+    return kinds_of_tile(block, tiling) * ceil_div(squares_across(block), tiling->across) *
+           ceil_div(squares_down(block, tiling), tiling->down);
+}
+
+/* A block is bound by its tensor cores, by shared memory, or by the warp that has the most tiles.
+ */
+static double cost_of_tiles(const Target *target, const BlockProduct *block, bool alone, Tiling t)
+{
+    const BlockConv *conv = &block->conv;
+    double taps = (double)taps_of(conv) / (double)remainders_of(block);
+    double steps = taps * (double)(block->gives == GIVES_X ? conv->out : conv->in) /
+                   (2 * target_chunk_elements(target));
+    int squares = t.down * t.across;
+    int loads = t.down + t.across;
+    double instrs = steps * (loads * (target->precision == PRECISION_TF32 ? 5 : 1) + 2 * squares) +
+                    ADDRESS_INSTRS * taps * t.down + EPILOGUE_INSTRS * squares + TILE_INSTRS;
+    double products_us = steps * squares * SQUARE_PRODUCT_US * exp2(target->tensor_lag);
+    double tile_us =
+        fmax(products_us, instrs * INSTR_US) + fmin(products_us, instrs * INSTR_US) / 3;
+    int together = alone ? 1 : 2;
+    int64_t tiles = count_tiles(block, &t);
+    double busy_us = fmax((double)ceil_div(together * tiles, WARP_SCHEDULERS) * tile_us,
+                          (double)(together * tiles) * steps * loads * SQUARE_LOAD_US);
+    double longest_us = (double)ceil_div(tiles, block->warps) * tile_us * LONE_WARP_FACTOR;
+    return (fmax(busy_us, longest_us) + fmin(busy_us, longest_us) / 4) / together;
+}
+
+double tiles_choose_for_grid(const Target *target, const BlockProduct *block, bool alone,
+                             Tiling *tiling)
+{
+    int unit = window_squares(block->pool);
+    double least = INFINITY;
+    for (Tiling t = {.across = 1}; t.across <= min64(squares_across(block), MOST_GRID_ACROSS);
+         t.across++) {
+        for (t.down = unit;
+             t.down * t.across <= MOST_GRID_SQUARES && t.down < squares_down(block, &t) + unit;
+             t.down += unit) {
+            double us = cost_of_tiles(target, block, alone, t);
+            if (us < least) {
+                least = us;
+                *tiling = t;
+            }
+        }
+    }
+    return least;
+}
+
+void tiles_map_chosen(const Target *target, const BlockProduct *block, bool to_memory,
+                      Mapping *mapping)
+{
+    /* In tf32, a lane of x's gradient has four neighbouring sums anyway. In bf16 lanes trade sums
+     * to get four, which pays only in device memory, where they then write whole sectors. */
+    bool fours = target->precision == PRECISION_BF16 ? to_memory : block->gives == GIVES_X;
+    mapping->lanes = fours && !block->pool.tall ? 4 : 2;
+    mapping->threads = (int)(WARP_THREADS * count_tiles(block, &mapping->tiling));
+}
+
 void tiles_map(const Compiler *c, const BlockProduct *block, bool to_memory, Mapping *mapping)
 {
     const Target *target = &c->plan->target;
@@ -170,17 +251,11 @@ void tiles_map(const Compiler *c, const BlockProduct *block, bool to_memory, Map
         return;
     }
     int64_t rows = squares_down(block, tiling);
-    int64_t kinds = skips_taps(block, tiling) ? remainders_of(block) : 1;
-    int64_t columns = ceil_div(result_channels(block), SQUARE);
-    choose_tile(c, block, kinds * rows, columns, tiling);
+    int64_t kinds = kinds_of_tile(block, tiling);
+    choose_tile(c, block, kinds * rows, squares_across(block), tiling);
     if (kinds > 1)
         tiling->down = (int)min64(tiling->down, rows);
-    /* In tf32, a lane of x's gradient has four neighbouring sums anyway. In bf16 lanes trade sums
-     * to get four, which pays only in device memory, where they then write whole sectors. */
-    bool fours = target->precision == PRECISION_BF16 ? to_memory : block->gives == GIVES_X;
-    mapping->lanes = fours && !block->pool.tall ? 4 : 2;
-    mapping->threads = (int)(WARP_THREADS * kinds * ceil_div(columns, tiling->across) *
-                             ceil_div(rows, tiling->down));
+    tiles_map_chosen(target, block, to_memory, mapping);
 }
 
 /* The type in cuda/kernels/tile_rows.cuh. */
