@@ -48,26 +48,27 @@ def time_step(
     return timed([*pinned, *command, "device=cpu", f"threads={len(cores)}"], patience, cache)
 
 
-def compile_together(nets: list[Net], patience: float) -> None:
+def compile_together(nets: list[Net], engines: list[str], patience: float) -> None:
     """Fills the cache with the nets' kernels, side by side. What those runs choose by timing, on a
     busy card, is thrown away. So are their errors, which the timed runs then meet again."""
     shared = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "nntrain"
     shared.mkdir(parents=True, exist_ok=True)
     known = list(shared.glob("*.kernels"))
 
-    def compile_net(net: Net) -> None:
+    def compile_net(net: Net, engine: str) -> None:
         with tempfile.TemporaryDirectory() as folder:
             own = Path(folder) / "nntrain"
             own.mkdir()
             for entry in known:
                 (own / entry.name).symlink_to(entry)
-            time_step(net, [], patience, cache=Path(folder))
+            time_step(net, [], patience, engine, Path(folder))
             for entry in own.glob("*.kernels"):
                 if not entry.is_symlink():
                     shutil.copy(entry, shared)
 
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        list(pool.map(compile_net, nets))
+        for done in [pool.submit(compile_net, net, engine) for engine in engines for net in nets]:
+            done.result()
 
 
 def time_processes(mnist: Path, device: str, patience: float) -> Record:

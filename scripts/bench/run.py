@@ -28,6 +28,7 @@ SECTIONS = {
 }
 NET_SECTIONS = {"steps", "peers", "engines", "compile"}
 BATCHES = (128, 256, 512, 1024, 2048, 4096)
+FORCED_ENGINES = ["library", "resident"]
 CPU_CORES = 2
 MOST_JAX_LAYERS = 32  # it tunes one layer at a time, with the card to itself
 
@@ -72,7 +73,7 @@ class Benchmark:
 
     def measure_engines(self, net: Net) -> None:
         runs = self.results["nets"][net.name]["nntrain"]
-        for engine in "library", "resident":
+        for engine in FORCED_ENGINES:
             self.record(runs, engine, net.name, time_step(net, [], self.args.patience, engine))
 
     def choose_peers(self, net: Net) -> list[str]:
@@ -120,8 +121,10 @@ class Benchmark:
         nets = self.load_nets() if sections & NET_SECTIONS else []
         # A large net's first run is mostly tuning, which cannot be shared out.
         small = [net for net in nets if net.is_small]
-        if len(small) > 1 and not self.cores and "compile" not in sections:
-            compile_together(small, self.args.patience)
+        engines = [] if "compile" in sections else ["auto"]
+        engines += FORCED_ENGINES if "engines" in sections else []
+        if len(small) > 1 and not self.cores:
+            compile_together(small, engines, self.args.patience)
         for net in nets:
             self.measure_steps(net)
         if "peers" in sections:
