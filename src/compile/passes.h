@@ -62,6 +62,10 @@ void parts_find_regions(Compiler *c, const int *writers, int first_region);
 /* Moves a resident launch's values into shared memory. False if those that must be there do not
  * fit. */
 bool launch_lay_out(Compiler *c, Launch *launch);
+/* Whether a step that would join its wave's fused launch is to trail, and so needs its own. */
+bool trailing_needs_own_launch(const Compiler *c, const Step *step);
+/* Sets Launch.trails_until, once all the launches are there. */
+void trailing_choose(Compiler *c);
 
 /* For each step, its level: the most all-reduces on any path that leads to it. All-reduces of one
  * level do not depend on each other. */

@@ -2,7 +2,6 @@
 
 #include "base/numbers.h"
 #include "compile/gpu/resident.h"
-#include "compile/gpu/trailing.h"
 #include "compile/implementation.h"
 #include "compile/kernel.h"
 #include "compile/passes.h"

@@ -1,11 +1,10 @@
 /* Nothing in the backward pass waits for a weight's gradient, so its launch can trail: see
  * Launch.trails_until. It then fills the multiprocessors that the short kernels between two
  * products leave idle. */
-#include "compile/gpu/trailing.h"
-
 #include "base/numbers.h"
 #include "compile/gpu/launch.h"
 #include "compile/implementation.h"
+#include "compile/passes.h"
 
 /* Of short kernels after a wave's products, as a batch norm's gradient has. Fewer do not repay the
  * launch that one of our own gradients then needs. */
