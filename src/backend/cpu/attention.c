@@ -37,14 +37,6 @@ typedef struct {
     int64_t seen;                       /* the keys that any of them sees */
 } Work;
 
-static const int64_t *multiples(Arena *arena, int64_t count, int64_t of)
-{
-    int64_t *table = ARENA_ARRAY(arena, int64_t, count);
-    for (int64_t i = 0; i < count; i++)
-        table[i] = i * of;
-    return table;
-}
-
 static float *sample_in(const Work *w, int cell)
 {
     return frame_cell(w->frame, cell) + w->row * w->frame->cells[cell].floats;
@@ -299,11 +291,11 @@ static Sizes sizes_of(TaskList *list, const Product *product)
                .pair_width = pairs.dim[1]};
     s.y_width = (int64_t)s.a.heads * s.a.head_size;
     s.pitch = round_up(s.keys, SIMD_BLOCK) + SIMD_BLOCK;
-    s.by_one = multiples(arena, max64(s.keys, s.a.head_size), 1);
-    s.by_query = multiples(arena, STRIP, s.query_width);
-    s.by_pair = multiples(arena, s.keys, s.pair_width);
-    s.by_y = multiples(arena, STRIP, s.y_width);
-    s.by_pitch = multiples(arena, STRIP, s.pitch);
+    s.by_one = spaced_offsets(arena, max64(s.keys, s.a.head_size), 1);
+    s.by_query = spaced_offsets(arena, STRIP, s.query_width);
+    s.by_pair = spaced_offsets(arena, s.keys, s.pair_width);
+    s.by_y = spaced_offsets(arena, STRIP, s.y_width);
+    s.by_pitch = spaced_offsets(arena, STRIP, s.pitch);
     return s;
 }
 

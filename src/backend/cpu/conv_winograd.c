@@ -31,7 +31,7 @@ typedef struct {
     int64_t source_plane, target_plane; /* the floats in a plane of a block */
     float *zeros;                       /* a pixel of padding */
     /* For Multiply: i, and i times each pitch and the panel's width. */
-    int64_t *ones, *source_rows, *target_rows, *panel_rows;
+    const int64_t *ones, *source_rows, *target_rows, *panel_rows;
     int64_t *source_pixels, *target_pixels; /* as Tiles.offsets, for a chunk */
 } Winograd;
 
@@ -269,14 +269,6 @@ static void run_filters(const Task *task, const Frame *frame)
     }
 }
 
-static int64_t *multiples(Arena *arena, int64_t count, int64_t step)
-{
-    int64_t *table = ARENA_ARRAY(arena, int64_t, count);
-    for (int64_t i = 0; i < count; i++)
-        table[i] = i * step;
-    return table;
-}
-
 static Winograd *winograd_new(const TaskList *list, const Convolution *c)
 {
     Arena *arena = list->arena;
@@ -297,10 +289,10 @@ static Winograd *winograd_new(const TaskList *list, const Convolution *c)
     w->source_plane = pitch_of(BLOCK_TILES * w->source_pitch);
     w->target_plane = pitch_of(BLOCK_TILES * w->target_pitch);
     w->zeros = ARENA_ARRAY(arena, float, max64(w->source_pitch, w->target_pitch));
-    w->ones = multiples(arena, w->source.channels, 1);
-    w->panel_rows = multiples(arena, w->source.channels, w->panel_width);
-    w->source_rows = multiples(arena, BLOCK_TILES, w->source_pitch);
-    w->target_rows = multiples(arena, BLOCK_TILES, w->target_pitch);
+    w->ones = spaced_offsets(arena, w->source.channels, 1);
+    w->panel_rows = spaced_offsets(arena, w->source.channels, w->panel_width);
+    w->source_rows = spaced_offsets(arena, BLOCK_TILES, w->source_pitch);
+    w->target_rows = spaced_offsets(arena, BLOCK_TILES, w->target_pitch);
     return w;
 }
 

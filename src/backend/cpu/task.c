@@ -44,6 +44,14 @@ void tasks_add_simple(TaskList *list, Task task, int from, int to)
     VEC_PUSH(list->arena, list->tasks, task);
 }
 
+const int64_t *spaced_offsets(Arena *arena, int64_t count, int64_t step)
+{
+    int64_t *table = ARENA_ARRAY(arena, int64_t, count);
+    for (int64_t i = 0; i < count; i++)
+        table[i] = i * step;
+    return table;
+}
+
 Multiply multiply_share(Multiply whole, int64_t number, int64_t shares)
 {
     int64_t first = whole.terms * number / shares;

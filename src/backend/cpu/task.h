@@ -113,6 +113,8 @@ int tasks_new_cell(TaskList *list, CellKind kind, int64_t floats);
 /* Adds a task, which also reads `from` and writes `to`. */
 void tasks_add_simple(TaskList *list, Task task, int from, int to);
 
+/* 0, step, 2 * step and so on: Multiply's offsets for an operand that has a fixed stride. */
+const int64_t *spaced_offsets(Arena *arena, int64_t count, int64_t step);
 /* One of so many equal shares of the terms. Run in order, they make the whole product. */
 Multiply multiply_share(Multiply whole, int64_t number, int64_t shares);
 /* Runs the loop on a few hundred terms at a time. */
