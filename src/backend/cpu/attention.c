@@ -1,7 +1,7 @@
 /* Attention and its gradient (ir/attention.h). A thread takes one key head of one sample, and goes
  * through its steps a strip at a time. Only that strip's weights ever exist, and the gradient finds
  * them again from the log totals. Under a causal mask, a strip stops at its last step's key. */
-#include "backend/cpu/task.h"
+#include "backend/cpu/attention.h"
 
 #include "base/numbers.h"
 

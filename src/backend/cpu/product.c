@@ -1,5 +1,6 @@
 /* Chooses how each product runs. A matrix product with a large weight goes to dense.c. One with a
  * small weight is a 1x1 convolution, which can take a few rows at a time without repacking it. */
+#include "backend/cpu/attention.h"
 #include "backend/cpu/conv.h"
 #include "backend/cpu/dense.h"
 #include "backend/cpu/matrices.h"
@@ -41,6 +42,24 @@ static void add_lookup_gradient(TaskList *list, const Convolution *c)
     tasks_add_simple(list, task, c->in[1], c->out);
 }
 
+static void run_copy(const Task *task, const Frame *frame)
+{
+    int to = task->writes.items[0];
+    memcpy(frame_cell(frame, to), frame_cell(frame, task->reads.items[0]),
+           (size_t)frame->cells[to].floats * sizeof(float));
+}
+
+/* The task only copies. execute.c sums the copy over the ranks when its stage ends. */
+static void add_all_reduce(TaskList *list, const Product *product)
+{
+    int from = tasks_cell(list, product->in[0]);
+    Task task = {.run = run_copy,
+                 .all_reduces = true,
+                 .parts = 1,
+                 .cycles = (double)list->cells.items[from].floats};
+    tasks_add_simple(list, task, from, tasks_cell(list, product->out));
+}
+
 /* With `flat`, a column of pixels. */
 static Image image_of(Shape shape, bool flat)
 {
@@ -59,6 +78,14 @@ static bool is_pointwise(const Window *window)
 
 void product_add_tasks(TaskList *list, const Product *product)
 {
+    if (product->op == OP_ALL_REDUCE) {
+        add_all_reduce(list, product);
+        return;
+    }
+    if (product->op == OP_ATTENTION || product->op == OP_ATTENTION_GRAD) {
+        attention_add_task(list, product);
+        return;
+    }
     if (product->op == OP_RECUR || product->op == OP_RECUR_GRAD) {
         recurrence_add_tasks(list, product);
         return;

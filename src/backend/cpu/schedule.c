@@ -126,10 +126,6 @@ Schedule schedule_plan(Arena *arena, const Plan *plan, const Simd *simd, int bat
         int first = list->tasks.count;
         if (step->kind == STEP_KERNEL)
             kernel_add_tasks(list, &step->kernel);
-        else if (step->product.op == OP_ALL_REDUCE)
-            all_reduce_add_task(list, &step->product);
-        else if (step->product.op == OP_ATTENTION || step->product.op == OP_ATTENTION_GRAD)
-            attention_add_task(list, &step->product);
         else
             product_add_tasks(list, &step->product);
         for (int i = first; i < list->tasks.count; i++)

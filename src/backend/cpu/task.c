@@ -112,20 +112,3 @@ void tasks_add_total(TaskList *list, int partial, int total)
                  .cycles = 4.0 * (double)floats};
     tasks_add_simple(list, task, partial, total);
 }
-
-static void run_copy(const Task *task, const Frame *frame)
-{
-    int to = task->writes.items[0];
-    memcpy(frame_cell(frame, to), frame_cell(frame, task->reads.items[0]),
-           (size_t)frame->cells[to].floats * sizeof(float));
-}
-
-void all_reduce_add_task(TaskList *list, const Product *product)
-{
-    int from = tasks_cell(list, product->in[0]);
-    Task task = {.run = run_copy,
-                 .all_reduces = true,
-                 .parts = 1,
-                 .cycles = (double)list->cells.items[from].floats};
-    tasks_add_simple(list, task, from, tasks_cell(list, product->out));
-}

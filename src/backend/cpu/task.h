@@ -130,6 +130,4 @@ void tasks_add_total(TaskList *list, int partial, int total);
 
 /* Each adds the tasks of one step. */
 void kernel_add_tasks(TaskList *list, const Kernel *kernel);
-void all_reduce_add_task(TaskList *list, const Product *product);
-void attention_add_task(TaskList *list, const Product *product);
 void product_add_tasks(TaskList *list, const Product *product);
