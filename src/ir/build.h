@@ -56,6 +56,8 @@ Value ir_transpose(Graph *g, Value x, const int *order);
 /* Exchanges the last two axes, which x must have. */
 Value ir_transpose_matrices(Graph *g, Value x);
 Value ir_broadcast(Graph *g, Value x, Shape shape);
+/* x with the batch axis. An unbatched x is repeated for each row. */
+Value ir_batched(Graph *g, Value x);
 Value ir_slice(Graph *g, Value x, int axis, int64_t start, int64_t stop);
 Value ir_pad(Graph *g, Value x, int axis, int64_t before, int64_t after);
 Value ir_concat(Graph *g, Value a, Value b, int axis);

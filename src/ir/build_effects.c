@@ -23,7 +23,7 @@ void graph_meter(Graph *g, const char *name, Value value)
 
 void graph_output(Graph *g, const char *name, Value value)
 {
-    value = ir_broadcast(g, value, shape_batched(ir_shape(g, value)));
+    value = ir_batched(g, value);
     VEC_PUSH(g->arena, g->outputs, (NamedValue){arena_string(g->arena, name), value});
 }
 

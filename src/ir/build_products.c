@@ -17,15 +17,10 @@ static bool check_image(Graph *g, Value x)
     return !g->failed;
 }
 
-static Value batched(Graph *g, Value x)
-{
-    return ir_broadcast(g, x, shape_batched(ir_shape(g, x)));
-}
-
 /* A node that slides `window` over the image x. Fails the graph if the window does not fit. */
 static Node slide(Graph *g, Op op, Value x, Window window)
 {
-    Node node = {.op = op, .in = {batched(g, x)}, .shape = shape_batched(ir_shape(g, x))};
+    Node node = {.op = op, .in = {ir_batched(g, x)}, .shape = shape_batched(ir_shape(g, x))};
     if (op == OP_CONV)
         node.as.contraction.window = window;
     else
@@ -116,7 +111,7 @@ Value ir_conv_transpose(Graph *g, Value x, Value w, Window window)
 {
     if (!check_filter(g, x, w, &window, true))
         return 0;
-    Node node = {.op = OP_CONV, .in = {batched(g, x), w}};
+    Node node = {.op = OP_CONV, .in = {ir_batched(g, x), w}};
     node.shape = shape_batched(ir_shape(g, x));
     node.as.contraction = (Contraction){GIVES_X, window};
     for (int axis = 0; axis < 2; axis++)

@@ -85,6 +85,11 @@ Value ir_broadcast(Graph *g, Value x, Shape shape)
     return rearrange(g, (Node){.op = OP_BROADCAST, .in = {x}, .shape = shape});
 }
 
+Value ir_batched(Graph *g, Value x)
+{
+    return ir_broadcast(g, x, shape_batched(ir_shape(g, x)));
+}
+
 static Node span_node(const Graph *g, Op op, Value x, int axis, int64_t start, int64_t size)
 {
     Node node = {.op = op, .in = {x}, .shape = ir_shape(g, x)};

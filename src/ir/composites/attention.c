@@ -135,21 +135,16 @@ static Value attention_gradient(Graph *g, const Composite *attention, const Valu
 const CompositeKind attention_composite = {attention_gradient};
 const CompositeKind attention_gradient_composite = {0};
 
-static Value batched(Graph *g, Value x)
-{
-    return x ? ir_broadcast(g, x, shape_batched(ir_shape(g, x))) : 0;
-}
-
 /* The division by the totals comes last, so that y too is a node that no view looks through. */
 Value ir_attention(Graph *g, Value queries, Value pairs, Value length, Attention attention)
 {
     int64_t keys = ir_shape(g, pairs ? pairs : queries).dim[0];
     attention.key_start = pairs ? 0 : attention.heads * attention.head_size;
     Composite composite = {&attention_composite, .attention = attention};
-    composite.in[ATTENTION_QUERIES] = batched(g, queries);
-    composite.in[ATTENTION_PAIRS] = batched(g, pairs);
+    composite.in[ATTENTION_QUERIES] = ir_batched(g, queries);
+    composite.in[ATTENTION_PAIRS] = pairs ? ir_batched(g, pairs) : 0;
     composite.in[ATTENTION_LENGTH] =
-        batched(g, length ? ir_stop_grad(g, length) : ir_const(g, (double)keys));
+        ir_batched(g, length ? ir_stop_grad(g, length) : ir_const(g, (double)keys));
     if (g->failed)
         return 0;
 

@@ -28,7 +28,7 @@ const CompositeKind batch_moments_composite = {gradient};
 
 Moments ir_batch_moments(Graph *g, Value x)
 {
-    x = ir_broadcast(g, x, shape_batched(ir_shape(g, x)));
+    x = ir_batched(g, x);
     Value mean = channel_mean(g, x);
     Value centred = ir_sub(g, x, mean);
     Value variance = channel_mean(g, ir_mul(g, centred, centred));

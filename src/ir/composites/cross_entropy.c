@@ -45,7 +45,7 @@ Value ir_cross_entropy(Graph *g, Value logits, Value labels, double smoothing)
 {
     Composite loss = {&cross_entropy_composite, {logits, labels}, .smoothing = smoothing};
     if (ir_shape(g, labels).batched)
-        loss.in[CROSS_ENTROPY_LOGITS] = ir_broadcast(g, logits, shape_batched(ir_shape(g, logits)));
+        loss.in[CROSS_ENTROPY_LOGITS] = ir_batched(g, logits);
     Scores s = scores_of(g, &loss);
     Value wanted = ir_sum(g, ir_select(g, s.labelled, s.shifted, ir_const(g, 0)), -1, 1);
     if (smoothing > 0)
