@@ -1,5 +1,7 @@
 #include "model.h"
 
+#include "kernels/problem.h"
+
 #include <stddef.h>
 #include <string.h>
 
@@ -48,21 +50,13 @@ bool model_start(CudaBackend *b, int64_t scratch_end, Error *error)
     return fill_memory(b, scratch_end, error);
 }
 
-/* Rounds to nearest and to even, as the device does. The state is finite. */
-static uint16_t to_bf16(float value)
-{
-    uint32_t bits = 0;
-    memcpy(&bits, &value, sizeof bits);
-    return (uint16_t)((bits + 0x7fff + (bits >> 16 & 1)) >> 16);
-}
-
 static bool write_shadow(CudaBackend *b, const Slot *slot, const float *values, Error *error)
 {
     Arena scratch = {0};
     int64_t count = shape_count(slot->shape);
     uint16_t *shadow = ARENA_ARRAY(&scratch, uint16_t, count);
     for (int64_t i = 0; i < count; i++)
-        shadow[i] = to_bf16(values[slot->offset + i]);
+        element_store(shadow, true, i, values[slot->offset + i]);
     const int64_t size = sizeof *shadow;
     bool ok = gpu_write(&b->gpu, model_address(b, b->map.shadow + slot->offset * size), shadow,
                         count * size, error);
