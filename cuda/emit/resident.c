@@ -6,7 +6,8 @@
 
 #include <inttypes.h>
 
-/* The rounds of a step with at most this many, over all its lanes, are unrolled. */
+/* A map of at most this many instructions, counted over all its lanes, has its loop in for_threads
+ * unrolled. */
 enum { SHORT_STEP_INSTRS = 64 };
 
 static const char *offset_of(LaunchWriter *w, const Buffer *buffer)

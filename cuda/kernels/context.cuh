@@ -37,8 +37,8 @@ struct Context {
 };
 
 /* From sm_90 on, a kernel can start while the one before is running. What it does until
- * wait_for_predecessor is its preamble. That may write only shared memory, and read only what no
- * step writes: frames, data and literals. */
+ * wait_for_predecessor is its preamble. That may write only shared memory, and read only what the
+ * kernel before cannot write: frames, data, literals and, as explained below, mostly the state. */
 DEVICE void release_successor()
 {
 #if __CUDA_ARCH__ >= 900
@@ -46,10 +46,9 @@ DEVICE void release_successor()
 #endif
 }
 
-/* Waits until the launch before has ended, and then lets the next one start its preamble. So that
- * preamble may read the state too: the last commit is over. The exception is the launch that
- * commits, which releases its successor at once, so a batch's first launch must not read the state
- * early. */
+/* Waits until the launch before has ended, and then lets the next one start its preamble. The last
+ * commit to the state is over by then, so that preamble may read the state. But the launch that
+ * commits releases its successor at once, so a batch's first launch must not read it early. */
 DEVICE void wait_for_predecessor()
 {
 #if __CUDA_ARCH__ >= 900

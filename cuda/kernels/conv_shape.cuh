@@ -1,5 +1,5 @@
-/* The geometry of a convolution of the samples in one resident block. A dense layer is one too, of
- * size 1x1. */
+/* The geometry of a convolution of some images: a resident block's samples, a band or a panel of
+ * one sample, or a whole batch. A dense layer is a convolution too, of size 1x1. */
 #pragma once
 
 #include "kernels/lanes.cuh"

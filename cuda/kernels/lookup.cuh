@@ -1,6 +1,6 @@
 /* gradient[e, :] = the sum of dy[i, :] over the lookups i with rows[i] == e
  *
- * The entries are dealt out among GROUPS, whose number does not grow with the table. A block takes
+ * The entries are dealt out among GROUPS, which are seldom more than fill the GPU. A block takes
  * one slab of columns of one group. It picks out that group's lookups, a round at a time, and sorts
  * them by entry and then by place, which fixes the order of every sum. Each team of threads then
  * adds up an equal run of the list, however often one entry is in it. */

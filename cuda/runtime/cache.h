@@ -1,6 +1,6 @@
-/* Compiled kernels and what is known of the libraries' kernels, kept under $XDG_CACHE_HOME/nntrain.
- * An entry is a file that is named by its key and ends in a checksum. A failure of any kind is only
- * a miss. */
+/* Compiled kernels, chosen plans and what is known of the libraries' kernels, kept under
+ * $XDG_CACHE_HOME/nntrain. An entry is a file that is named by its key and ends in a checksum. A
+ * failure of any kind is only a miss. */
 #pragma once
 
 #include "base/file.h"

@@ -47,7 +47,7 @@ void cuda_share_close(CudaShare *share)
     arena_free(&arena);
 }
 
-/* After such a fault every call to the driver fails, so any call will show it. */
+/* After a fault that ruins the context, every call to the driver fails, so any call shows it. */
 bool cuda_share_check(CudaShare *share, Error *error)
 {
     bool ok = true;

@@ -9,7 +9,9 @@
 typedef struct {
     const Graph *graph;
     int batch_size;
-    int least_batch_size; /* what a smaller training batch would bring it down to, if not 1 */
+    /* If not 0, `batch_size` would stay at least this under a smaller training batch. It matters
+     * only for advice on which batch size would fit. */
+    int least_batch_size;
 } Routine;
 
 /* `rows` is NULL where the set lacks the field. */

@@ -38,8 +38,8 @@ CELL_FUNCTION CellNumber cell_forward(int gates, const GateTerms *x, CellNumber 
     return tape[3] * cell_tanh(*memory);
 }
 
-/* What a step's gradients are multiplied by. It follows from the tape alone, so it can be worked
- * out while they are still on their way. */
+/* The derivatives that a step's gradients are multiplied by, where "a by b" is da/db. They follow
+ * from the tape alone, so they can be worked out while the gradients are still on their way. */
 typedef struct {
     CellNumber memory; /* an LSTM's output by its memory; or a GRU's reset gate */
     CellNumber

@@ -1,4 +1,5 @@
-/* Reverse-mode differentiation, as more nodes in the same graph. */
+/* Reverse-mode differentiation, as more nodes in the same graph. Here and in the back ends, "the
+ * gradient by x" is the derivative of the loss with respect to x. */
 #pragma once
 
 #include "ir/graph.h"

@@ -13,7 +13,8 @@ enum {
 };
 
 /* Time runs in rounds. In each, the tasks that run by themselves come first, level by level, and
- * then one group of all the row-by-row tasks that are ready. */
+ * then one group of all the row-by-row tasks that are ready. A Moment is ROUND times the round,
+ * plus the level. That group has the last level, ROUND - 1. */
 typedef int64_t Moment;
 static const Moment ROUND = (Moment)1 << 32;
 

@@ -44,8 +44,8 @@ typedef struct {
 typedef void FoldLoop(float *totals, const float *values, int64_t count, int64_t width,
                       int64_t stride);
 
-/* Simd.multiply is quickest with a multiple of the first, and takes no less time for fewer rows
- * than the second. */
+/* Simd.multiply is quickest with a multiple of MULTIPLY_ROWS rows. Fewer than MULTIPLY_FEWER_ROWS
+ * take as long as that many do. */
 enum { MULTIPLY_ROWS = 6, MULTIPLY_FEWER_ROWS = 4 };
 
 /* `count` runs of `length` floats, which begin `stride` apart. */

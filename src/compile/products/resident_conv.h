@@ -1,5 +1,5 @@
 /* What is common to the products that a resident block computes as convolutions. A dense layer is
- * one of size 1x1.
+ * one of size 1x1. The convolutions that run in a grid use BlockConv too.
  *
  * A block computes the gradient of a filter for its own rows alone. So that every warp has work, it
  * does so as `splits` partial sums. That product's result is batched, and is [splits, out, ...]. */
