@@ -55,7 +55,7 @@ static bool check_request(Arena *arena, const Dataset *dataset, const char *path
     if (dataset->invented || !dataset->fields.count)
         return error_set(error, STATUS_INPUT,
                          "--preview needs the data's files, and there are none");
-    if (find_images(dataset->fields) < 0)
+    if (find_images(dataset->fields) < 0 || dataset->splits[SPLIT_TRAIN].windows.stride)
         return error_set(error, STATUS_INPUT,
                          "--preview draws images, and no field has a shape such as [28, 28, 1]");
     /* A table may list images in any folder, where only those that exist need protecting. */

@@ -29,6 +29,12 @@ END
     expect_status 0 "$NNTRAIN" sales.yaml --out run --json
 }
 
+test_a_series_has_no_images_to_preview() {
+    train_on_sales 1
+    expect_status 2 "$NNTRAIN" check sales.yaml --preview grid.png
+    expect_text stderr "--preview draws images"
+}
+
 test_predict_ends_with_the_forecast_beyond_the_last_row() {
     train_on_sales 1
     expect_json stdout 'last.metrics.test.mae < 1'
