@@ -115,7 +115,7 @@ static bool measure(Session *session, Arena *arena, Scoring *scoring, Error *err
     SplitId split = scoring->split;
     Confusion *confusion = session->prediction ? ARENA_NEW(arena, Confusion) : NULL;
     scoring->confusion = confusion;
-    return session_score(session, arena, split, experiment_samples(scoring->experiment, split),
+    return session_score(session, arena, split, session_scored_samples(session, split),
                          &scoring->event.eval.score, error) &&
            (!confusion || confusion_measure(session, arena, split, confusion, error));
 }

@@ -38,8 +38,8 @@ bool final_scores_of_best(Session *session, Arena *arena, const char *folder,
         if (!experiment_scores(session->experiment, split))
             continue;
         Score score;
-        if (!session_score(session, arena, split, experiment_samples(session->experiment, split),
-                           &score, error))
+        if (!session_score(session, arena, split, session_scored_samples(session, split), &score,
+                           error))
             return false;
         if (!score.samples)
             return true;

@@ -123,7 +123,7 @@ static bool emit_end(Loop *loop, StopReason reason, Error *error)
     };
     for (SplitId split = 0; split < SPLIT_COUNT; split++) {
         const Score *score = &loop->scores[split];
-        if (score->samples && score->samples == experiment_samples(loop->experiment, split))
+        if (score->samples && score->samples == session_scored_samples(loop->session, split))
             VEC_PUSH(&loop->scratch, event.end.scores, *score);
     }
     return emit(loop, &event, error);
@@ -164,7 +164,7 @@ static bool score(Loop *loop, SplitId split, int64_t samples, Error *error)
 
 static int64_t watched_samples(const Loop *loop)
 {
-    int64_t all = experiment_samples(loop->experiment, loop->watched);
+    int64_t all = session_scored_samples(loop->session, loop->watched);
     int64_t asked = loop->experiment->callbacks.evaluate.samples;
     return asked ? min64(asked, all) : all;
 }
@@ -295,10 +295,10 @@ static bool score_finally(Loop *loop, StopReason *reason, Error *error)
     if (!pauses && !log_stretch(loop, error))
         return false;
     for (SplitId split = 0; split < SPLIT_COUNT; split++) {
-        int64_t samples = experiment_samples(loop->experiment, split);
-        bool is_watched = (int)split == loop->watched;
         if (!experiment_scores(loop->experiment, split))
             continue;
+        int64_t samples = session_scored_samples(loop->session, split);
+        bool is_watched = (int)split == loop->watched;
         if (!score(loop, split, samples, error))
             return false;
         if (!loop->scores[split].samples) {

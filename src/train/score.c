@@ -35,19 +35,25 @@ static bool add_metrics(Metrics *metrics, Arena *arena, World *world, Score *sco
     return true;
 }
 
+static int scored_set(const Session *session, SplitId split)
+{
+    return split == SPLIT_TRAIN && session->spaced_set ? session->spaced_set
+                                                       : session->set_index[split];
+}
+
+int64_t session_scored_samples(const Session *session, SplitId split)
+{
+    return session->sets[scored_set(session, split)].count;
+}
+
 bool session_score(Session *session, Arena *arena, SplitId split, int64_t samples, Score *score,
                    Error *error)
 {
     Backend *backend = session->backend;
     const Routine *routine = &session->routines[session->routine_index[ROUTINE_EVAL]];
-    int set = session->set_index[split];
-    if (split == SPLIT_TRAIN && session->spaced_set) {
-        set = session->spaced_set;
-        samples = min64(samples, session->sets[set].count);
-    }
     Run run = {
         .routine = session->routine_index[ROUTINE_EVAL],
-        .set = set,
+        .set = scored_set(session, split),
         .cursor = inference_cursor(&session->experiment->program, routine->batch_size, samples),
         .meters = ARENA_ARRAY(arena, double, routine->graph->meters.count),
     };

@@ -3,7 +3,10 @@
 
 #include "train/session.h"
 
-/* Scores the first `samples` of a split. If a signal is caught it gives up, and the score has no
+/* For a split that the session scores, how many samples that takes. Of a text's train split, they
+ * are only the windows that do not overlap. */
+int64_t session_scored_samples(const Session *session, SplitId split);
+/* Scores the first `samples` of those. If a signal is caught it gives up, and the score has no
  * samples. */
 bool session_score(Session *session, Arena *arena, SplitId split, int64_t samples, Score *score,
                    Error *error);

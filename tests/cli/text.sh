@@ -180,6 +180,15 @@ test_a_trained_model_scores_and_reports() {
     expect_text stderr "ends after 2 steps of the last window"
 }
 
+test_a_score_on_the_training_text_ends_the_run_and_ranks_a_sweep() {
+    text_config
+    local watching=(data.holdout=null callbacks.evaluate.split=train)
+    tiny 0 --out run "${watching[@]}" --json
+    expect_json stdout 'map(select(.event == "eval") | .loss)[-1] == last.metrics.train.loss'
+    expect_status 0 "$NNTRAIN" sweep tiny.yaml "${watching[@]}" optimizer.lr=1e-6,1e-2 --out sweep
+    expect_json sweep/best.json '.[0].runs == ["optimizer.lr=1e-2"]'
+}
+
 test_the_configs_have_their_sizes_without_their_data() {
     mkdir configs
     cp "$ROOT"/configs/{tiny_gpt,shakespeare_gpt,gpt2,cifar_vit}.yaml configs
