@@ -270,8 +270,8 @@ bool describe_path(Arena *arena, const char *path, JsonWriter *json, Error *erro
     if (!file_kind(path, &kind, error) ||
         (kind == FILE_FOLDER && !run_dir_kind(path, &folder, error)))
         return false;
-    if (folder == RUN_DIR_RUN)
-        path = path_join(arena, path, RUN_LAST);
+    if (folder == RUN_DIR_RUN && !checkpoint_locate(arena, path, &path, error))
+        return false;
     json_put_string(json, "path", path);
     if (kind == FILE_FOLDER && folder != RUN_DIR_RUN)
         return put_dataset(arena, path, json, error) ||

@@ -182,3 +182,10 @@ test_an_infinite_metric_stops_nothing_on_a_gpu() {
     use_gpu
     check_an_infinite_metric_stops_nothing
 }
+
+test_info_describes_a_run_that_has_only_its_best() {
+    tiny 0 --out run "${EARLY[@]}"
+    rm run/last.safetensors
+    expect_status 0 "$NNTRAIN" info run --json
+    expect_json stdout '.[0] | .path == "run/best.safetensors" and .step == 7'
+}
