@@ -1,6 +1,7 @@
 #include "model/steps.h"
 
 #include "model/steps_trace.h"
+#include "model/tensor.h"
 
 #include <inttypes.h>
 
@@ -70,14 +71,7 @@ bool steps_is_causal(Lowering *lw, Value x)
 static bool depends_on(const Graph *g, Value value, Value source)
 {
     Arena arena = {0};
-    bool *reached = ARENA_ARRAY(&arena, bool, g->nodes.count);
-    reached[value] = true;
-    for (; value > source; value--) {
-        const Node *node = graph_node(g, value);
-        for (int i = 0; reached[value] && i < op_arity(node->op); i++)
-            reached[node->in[i]] = true;
-    }
-    bool depends = reached[source];
+    bool depends = tensor_ancestors(g, &arena, value)[source];
     arena_free(&arena);
     return depends;
 }

@@ -93,6 +93,18 @@ bool tensor_need_channels(Graph *g, Value x, const char *who)
     return !g->failed;
 }
 
+const bool *tensor_ancestors(const Graph *g, Arena *arena, Value x)
+{
+    bool *reached = ARENA_ARRAY(arena, bool, g->nodes.count);
+    reached[x] = true;
+    for (Value value = x; value > 0; value--) {
+        const Node *node = graph_node(g, value);
+        for (int i = 0; reached[value] && i < op_arity(node->op); i++)
+            reached[node->in[i]] = true;
+    }
+    return reached;
+}
+
 static Shape squeezed(Shape shape)
 {
     Shape result = {0};

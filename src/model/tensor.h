@@ -47,5 +47,7 @@ Value tensor_rearrange(Graph *g, Value x, Shape shape, ElementOrder order);
 bool tensor_need_image(Graph *g, Value x, const char *who);
 /* The same unless x has a channel axis. */
 bool tensor_need_channels(Graph *g, Value x, const char *who);
+/* One flag for each node: whether it is x, or x is computed from it. */
+const bool *tensor_ancestors(const Graph *g, Arena *arena, Value x);
 /* Whether two shapes are equal but for axes of size 1 and the batch. */
 bool shapes_alike(Shape a, Shape b);

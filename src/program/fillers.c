@@ -4,20 +4,11 @@
 
 enum { SAMPLES_CHECKED = 10000 };
 
-static double element_of(const Field *field, const void *row, int64_t index)
-{
-    if (field->integer_bytes == sizeof(int32_t))
-        return ((const int32_t *)row)[index];
-    if (field->integer_bytes)
-        return ((const uint16_t *)row)[index];
-    return field->bytes ? (float)((const uint8_t *)row)[index] : ((const float *)row)[index];
-}
-
 static bool is_filler(const Field *field, const void *row, int64_t step, double value)
 {
     int64_t width = field_size(field) / field->dim[0];
     for (int64_t i = 0; i < width; i++)
-        if (element_of(field, row, step * width + i) != value)
+        if (field_stored(field, row, step * width + i) != value)
             return false;
     return true;
 }

@@ -27,11 +27,7 @@ static Value find_length(Lowering *lw, Arena *arena, Value field)
 static const Graph *copy_alone(const Graph *from, Arena *arena, Value result)
 {
     Value *copies = ARENA_ARRAY(arena, Value, result + 1);
-    bool *needed = ARENA_ARRAY(arena, bool, result + 1);
-    needed[result] = true;
-    for (Value value = result; value > 0; value--)
-        for (int i = 0; needed[value] && i < op_arity(graph_node(from, value)->op); i++)
-            needed[graph_node(from, value)->in[i]] = true;
+    const bool *needed = tensor_ancestors(from, arena, result);
     Graph *g = graph_new(from->arena, ARENA_NEW(from->arena, StateTable));
     for (Value value = 1; value <= result; value++) {
         if (!needed[value])

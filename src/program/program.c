@@ -5,6 +5,7 @@
 #include "model/optimizer_spec.h"
 #include "model/read.h"
 #include "model/scope.h"
+#include "model/tensor.h"
 #include "program/augment/augment.h"
 #include "program/chances.h"
 #include "program/fillers.h"
@@ -133,12 +134,9 @@ static void check_default_output(ProgramSource *source)
         return;
     const char *name = model->outputs.count ? model->outputs.items[0].name : "output";
     Value output = scope_find(lw, name);
-    bool *needed = ARENA_ARRAY(lw->graph->arena, bool, output + 1);
-    needed[output] = true;
+    const bool *needed = tensor_ancestors(lw->graph, lw->graph->arena, output);
     for (Value value = output; value > 0; value--) {
         const Node *node = graph_node(lw->graph, value);
-        for (int i = 0; needed[value] && i < op_arity(node->op); i++)
-            needed[node->in[i]] = true;
         if (!needed[value] || node->op != OP_STATE || !source->neglected[node->as.slot])
             continue;
         lowering_point(lw, node->position, NULL);

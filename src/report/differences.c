@@ -1,5 +1,7 @@
 #include "report/differences.h"
 
+#include "train/settings.h"
+
 #include <string.h>
 
 /* Sweeping optimizer.type, say, brings each type's own options into the configs. A trial's name has
@@ -36,11 +38,6 @@ bool differences_find(Arena *arena, const Records *records, Differences *found, 
     return true;
 }
 
-static bool is_below(const char *path, const char *above)
-{
-    return strncmp(path, above, strlen(above)) == 0 && path[strlen(above)] == '.';
-}
-
 const char *differences_value(const Differences *differences, const ConfigChange *key, int setting,
                               const char **instead)
 {
@@ -49,8 +46,8 @@ const char *differences_value(const Differences *differences, const ConfigChange
     VEC_EACH (change, differences->of_setting[setting]) {
         if (strcmp(change->path, key->path) == 0)
             value = change->after;
-        else if (!*instead &&
-                 (is_below(key->path, change->path) || is_below(change->path, key->path)))
+        else if (!*instead && (setting_is_under(key->path, change->path) ||
+                               setting_is_under(change->path, key->path)))
             *instead = change->path;
     }
     return value;
