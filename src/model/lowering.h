@@ -27,9 +27,9 @@ typedef struct {
     const char *field;         /* it is that field */
     Value original;            /* and that is the field as it was before augmentation */
     int classes;               /* it holds indices of that many classes */
-    const char *const *labels; /* which stand for these other numbers; or NULL */
-    Value partner, mix;        /* under mixup, those other labels count for that share of these */
-    Value unit, origin;        /* times the one plus the other, it is in its field's own units */
+    const char *const *labels; /* the number that each class stands for; or NULL */
+    Value partner, mix;        /* under mixup: the other sample's labels, and their share */
+    Value unit, origin;        /* it * unit + origin is in its field's own units */
     Value counted;             /* which of its pixels count: see model/targets.h */
     Value class_weights; /* [classes], or [2, labels] for the 0s and the 1s of several labels */
     bool is_target;      /* a loss or metric compares something with it */
@@ -43,9 +43,9 @@ typedef struct {
     bool is_padding_mask; /* it says which steps are real: see model/padding.h */
     Value logits;         /* it is their softmax, or the logarithm of that */
     bool probabilities;
-    Value target; /* a loss or metric compares it with that */
-    bool is_logit,
-        is_quantity;    /* as it is, it goes to the bce of a loss; or to its mse or the like */
+    Value target;       /* a loss or metric compares it with that */
+    bool is_logit;      /* a loss gives it straight to bce */
+    bool is_quantity;   /* a loss gives it straight to mse, mae or huber */
     Value logdet;       /* it came out of invertible layers, and this is their log-determinant */
     const char *opaque; /* it came out of a network where that layer was not invertible */
 

@@ -13,7 +13,8 @@ void scores_follow_softmax(Lowering *lw, Value x);
 Value scores_logits(Lowering *lw, Value x);
 /* The same where each score answers a question of its own, even if it came out of a softmax. */
 Value scores_binary_logits(Lowering *lw, Value x);
-/* The one or the other, as x has several channels or one. A lone number gets that one channel. */
+/* scores_logits if x has several channels, and scores_binary_logits if it has one. A lone number
+ * is given an axis for that one channel. */
 Value scores_class_logits(Lowering *lw, Value x);
 /* The logits beneath a sigmoid alone; or 0. */
 Value scores_beneath_sigmoid(Lowering *lw, Value x);

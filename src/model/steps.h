@@ -34,8 +34,9 @@ void steps_check_teacher_forcing(Lowering *lw, Value scores, Value labels);
  * then carries what it needs of the earlier steps in the state. Before that, a prefill may take the
  * prompt's steps all at once, if every layer that carries something can leave it there too. */
 
-/* Whether the graph is either of those, and whether it is the first. */
+/* Whether the graph takes one step or is a prefill. */
 bool steps_generating(const Lowering *lw);
+/* Whether it takes one step. */
 bool steps_one_by_one(const Lowering *lw);
 /* What the layer in hand left under that name in the last run, batched; zeros in the first. */
 Value steps_recall(Lowering *lw, const char *name, Shape shape);

@@ -16,8 +16,8 @@ void target_pass_counted(Lowering *lw, Value from, Value result);
  * leaves out the terms that are padding. */
 Value target_mean(Lowering *lw, Value target, Value terms);
 
-/* A sequence may be both an input and a target, as y[:-1] and y[1:] are for a decoder. The first
- * call says which class fills it out. The second makes that class void in any part of it. */
+/* A sequence may be both an input and a target, as y[:-1] and y[1:] are for a decoder. An
+ * embedding notes which class fills it out, and a loss then makes that class void in its target. */
 void target_note_filler(Lowering *lw, Value labels, int filler);
 void target_void_filler(Lowering *lw, Value labels);
 

@@ -21,7 +21,7 @@ void section_scatters(Text *page, const Findings *findings);
 void section_forecasts(Text *page, const Findings *findings);
 bool section_masks(Text *page, const Findings *findings, Error *error);
 
-/* The last picture of the sample callback. */
+/* The last picture or text of the sample callback. */
 bool section_sample(Text *page, const Record *run, Error *error);
 void section_config(Text *page, const Record *run);
 

@@ -106,8 +106,11 @@ EventSink sink_silent(void);
 const char *event_json(Arena *arena, const Event *event);
 /* The last of some lines of JSON, if that is an end event; else NULL. */
 const Json *end_event_find(Arena *arena, const char *lines);
-/* Of an end event that was read back: the step of the best weights if the run stands for them, and
- * otherwise 0; and the scores, by split, of the weights that it stands for. */
+
+/* These take an end event that was read back, or NULL. */
+
+/* The step of the best weights if the run stands for them, and otherwise 0. */
 int64_t end_event_best_step(const Json *end);
+/* The scores, by split, of the weights that the run stands for. */
 const Json *end_event_scores(const Json *end);
 bool end_event_is_pause(const Json *end);

@@ -1,6 +1,6 @@
 /* What a model's weights have been trained on, in their own run and in those that it started from.
  * `data.holdout` picks samples by their places, so on changed data, or with other settings, it
- * would pick some of those, and val would say too much for the model.
+ * would pick some of those, and its scores on val would be too good.
  *
  * The record is a JSON array with an object for each run. Its `marks` (see data/marks.h) are of
  * some training samples that occur once in the data, and `repeats` says how many matches to expect

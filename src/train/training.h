@@ -26,8 +26,8 @@ typedef struct {
     const char *version; /* of the program */
     EventSink sink;
     DataLender lender; /* or {0} */
-    /* A run whose fields and defaults this one takes, unless it has a checkpoint itself; or NULL.
-     */
+    /* For a new trial in a sweep that an earlier release began: another of its trials, whose fields
+     * and defaults this one takes (see sweep/elders.h). Otherwise NULL. */
     const CheckpointInfo *elder;
     int64_t pause_step; /* at which the run is scored, saved and left; 0 for none */
 } TrainingOptions;

@@ -46,8 +46,8 @@ bool world_sum(World *world, double *values, int count, Error *error);
 /* Give every rank the leader's bytes, or a copy of its text. */
 bool world_broadcast(World *world, void *bytes, int64_t size, Error *error);
 bool world_broadcast_text(World *world, Arena *arena, const char **text, Error *error);
-/* `texts` has an item for each rank. The first gives each rank its own item of the leader's array;
- * the second gives the leader each rank's own item. */
+/* `texts` has an item for each rank. Scattering gives each rank its own item of the leader's array,
+ * and gathering gives the leader each rank's own item. */
 bool world_scatter_texts(World *world, Arena *arena, const char **texts, Error *error);
 bool world_gather_texts(World *world, Arena *arena, const char **texts, Error *error);
 
