@@ -26,7 +26,7 @@ static CudaBackend *start_entrant(const CudaBackend *b, const Plan *entrant, con
 {
     Backend *backend = NULL;
     Error ignored;
-    if (!cuda_backend_open(b->gpu.device, b->base.target.precision, ENGINE_AUTO, &backend,
+    if (!cuda_backend_open(b->gpu.ordinal, b->base.target.precision, ENGINE_AUTO, &backend,
                            &(bool){false}, &ignored))
         return NULL;
     CudaBackend *own = (CudaBackend *)backend;

@@ -110,6 +110,7 @@ static bool choose_device(Gpu *gpu, int ordinal, Precision precision, Engine eng
     if (ordinal >= count)
         return error_set(error, STATUS_INPUT, "there is no cuda:%d; this process sees %d GPU%s",
                          ordinal, count, count == 1 ? "" : "s");
+    gpu->ordinal = ordinal;
     if (!describe_device(&gpu->arena, &gpu->cu, ordinal, &gpu->device, &info, error))
         return false;
     if (!check_age(&info, error))

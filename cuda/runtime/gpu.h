@@ -14,6 +14,7 @@ typedef struct {
     Cublas cublas;
     Cudnn cudnn;
 
+    int ordinal;
     CUdevice device;
     CUcontext context;
     CUstream streams[GPU_STREAMS]; /* the first is the main one */

@@ -110,7 +110,7 @@ Value lower_batch_sum(Lowerer *l, Value x, int count, SumUse use)
             x = sum_runs(l, x, count);
         return ir_batch_sum(l->g, x, count);
     }
-    /* A long sum takes the whole block and a barrier. One that nothing is_put_off for does better
+    /* A long sum takes the whole block and a barrier. One that nothing waits for does better
      * in two short steps, which run beside the others. */
     if (use != SUM_AWAITED && count > 1 && elements > 2 * (int64_t)RESIDENT_THREADS)
         x = ir_sum(l->g, x, 0, 1);
