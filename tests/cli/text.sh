@@ -163,6 +163,17 @@ test_token_files() {
     expect_refusal "shards/1.bin: 50 ids of 16 bits do not make up" data.path=shards
 }
 
+test_a_large_tokenizer_has_ids_of_32_bits() {
+    text_config
+    echo '{"pre_tokenizer": {"type": "BertPreTokenizer"},
+           "model": {"type": "WordPiece", "vocab": {"[UNK]": 0, "a": 1, "b": 65536}}}' >tokenizer.json
+    printf 'a b %.0s' {1..100} >train.txt
+    printf '\1\0\0\0\0\0\1\0%.0s' {1..100} >train.bin
+    local both=(data.tokenizer=tokenizer.json data.holdout=0) from_text
+    from_text=$(describe data.path=train.txt "${both[@]}")
+    [[ $(describe data.path=train.bin "${both[@]}") == "$from_text" ]] || fail "the ids are not $from_text"
+}
+
 test_a_trained_model_scores_and_reports() {
     text_config
     tiny 0 --out run 'callbacks.sample.prompt=<b> café' data.text.tokens=bytes

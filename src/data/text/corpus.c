@@ -83,8 +83,6 @@ static bool describe_published(const DataContext *cx, Fields *fields)
 
 static bool learn_fields(const DataContext *cx, const Passages *splits, Fields *fields)
 {
-    if (cx->spec->tokenizer)
-        return describe_published(cx, fields);
     const TextOptions *options = cx->spec->text;
     const Array *first = &splits[SPLIT_TRAIN].items[0].ids;
     Tokens tokens = options->tokens ? options->tokens
@@ -157,15 +155,6 @@ static bool add_passages(const DataContext *cx, const Field *x, SplitId split, c
                      held_out, splits);
 }
 
-/* TOKENS_NONE if the files are to decide. */
-static Tokens tokens_wanted(const DataContext *cx)
-{
-    Fields trained = cx->request->trained;
-    if (trained.count)
-        return trained.items[X].tokens;
-    return cx->spec->tokenizer ? TOKENS_PUBLISHED : cx->spec->text->tokens;
-}
-
 static bool check_trained(const DataContext *cx)
 {
     Fields trained = cx->request->trained;
@@ -183,20 +172,24 @@ bool corpus_load(const DataContext *cx, const char *root, Fields *fields, Split 
     Passages passages[SPLIT_COUNT] = {0};
     if (!check_trained(cx) || !text_files_find(cx, root, files))
         return false;
+    /* A tokenizer is read first, since its size decides how wide the ids in a file are. */
+    *fields = cx->request->trained;
+    if (!fields->count && cx->spec->tokenizer && !describe_published(cx, fields))
+        return false;
+    const Field *known = fields->count ? &fields->items[X] : NULL;
     for (SplitId split = 0; split < SPLIT_COUNT; split++) {
         if (!files[split].path)
             continue;
-        if (!passages_read(cx, files[split], tokens_wanted(cx), &passages[split]))
+        if (!passages_read(cx, files[split], known, &passages[split]))
             return false;
         VEC_PUSH(cx->arena, *paths, arena_string(cx->arena, files[split].path));
         VEC_EACH (passage, passages[split])
             if (passage->path != files[split].path)
                 VEC_PUSH(cx->arena, *paths, arena_string(cx->arena, passage->path));
     }
-    *fields = cx->request->trained;
-    if (!fields->count && !passages[SPLIT_TRAIN].count)
+    if (!cx->request->trained.count && !passages[SPLIT_TRAIN].count)
         return context_fail(cx, "the text has no train split; give data.path or data.train");
-    if (!fields->count && !learn_fields(cx, passages, fields))
+    if (!known && !learn_fields(cx, passages, fields))
         return false;
     for (SplitId split = 0; split < SPLIT_COUNT; split++)
         if (passages[split].count &&
@@ -232,7 +225,7 @@ static bool read_samples(const DataContext *cx, const Field *field, TextFiles fi
     int64_t window = field->dim[0];
     Passages passages = {0};
     int64_t count = 0;
-    if (!passages_read(cx, files, field->tokens, &passages))
+    if (!passages_read(cx, files, field, &passages))
         return false;
     VEC_EACH (passage, passages)
         if (passage->ids.rank > 1 && array_span(&passage->ids, 1) != window)

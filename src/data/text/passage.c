@@ -35,12 +35,12 @@ static bool find_largest_id(const DataContext *cx, Passage *passage)
     return true;
 }
 
-static bool read_ids(const DataContext *cx, Arena *arena, Bytes bytes, Passage *passage)
+static bool read_ids(const DataContext *cx, Arena *arena, Bytes bytes, int vocabulary,
+                     Passage *passage)
 {
     bool ok = format_of(bytes) == FORMAT_NPY
                   ? npy_parse(arena, passage->path, bytes, &passage->ids, cx->error)
-                  : token_file_parse(passage->path, bytes, cx->spec->text->vocabulary,
-                                     &passage->ids, cx->error);
+                  : token_file_parse(passage->path, bytes, vocabulary, &passage->ids, cx->error);
     return ok && find_largest_id(cx, passage);
 }
 
@@ -89,8 +89,11 @@ static bool read_text(const DataContext *cx, Bytes bytes, Tokens tokens, Passage
     return true;
 }
 
-bool passages_read(const DataContext *cx, TextFiles files, Tokens tokens, Passages *passages)
+bool passages_read(const DataContext *cx, TextFiles files, const Field *field, Passages *passages)
 {
+    const TextOptions *options = cx->spec->text;
+    Tokens tokens = field ? field->tokens : options->tokens;
+    int vocabulary = field && field->tokenizer ? field->classes.count : options->vocabulary;
     Names left_out = {0};
     VEC_EACH (path, files.files) {
         Passage passage = {.path = *path};
@@ -107,7 +110,7 @@ bool passages_read(const DataContext *cx, TextFiles files, Tokens tokens, Passag
                 VEC_PUSH(cx->scratch, left_out, *path);
             continue;
         }
-        if (is_ids ? !read_ids(cx, arena, bytes, &passage)
+        if (is_ids ? !read_ids(cx, arena, bytes, vocabulary, &passage)
                    : !read_text(cx, bytes, tokens, &passage))
             return false;
         passage.is_lasting = is_ids && files.files.count == 1;

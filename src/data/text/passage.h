@@ -15,9 +15,9 @@ typedef struct {
 
 typedef VEC(Passage) Passages;
 
-/* `tokens` is TOKENS_NONE if the files are to decide. What is no text is left out of a folder, and
- * otherwise refused. */
-bool passages_read(const DataContext *cx, TextFiles files, Tokens tokens, Passages *passages);
+/* `field` is NULL unless training or a tokenizer has settled what the tokens are. A file that holds
+ * neither text nor ids is left out of a folder, and otherwise refused. */
+bool passages_read(const DataContext *cx, TextFiles files, const Field *field, Passages *passages);
 /* Writes the passages one after another as the field's elements, with room for `spare` more. A lone
  * file of ids that is stored as the field wants is used where it lies, if `spare` is 0. */
 bool passages_encode(const DataContext *cx, Passages passages, const Field *field, int64_t spare,
