@@ -36,7 +36,9 @@ static char *convert(Arena *arena, const char *name, Bytes *bytes, const char *e
     }
     char *in = (char *)bytes->data;
     char *out = text;
-    bool ok = iconv(converter, &in, &in_left, &out, &out_left) != (size_t)-1;
+    /* The second call gives a last letter that was held back in case an accent followed it. */
+    bool ok = iconv(converter, &in, &in_left, &out, &out_left) != (size_t)-1 &&
+              iconv(converter, NULL, NULL, &out, &out_left) != (size_t)-1;
     iconv_close(converter);
     *bytes = (Bytes){(uint8_t *)text, (size_t)(out - text)};
     if (!ok)

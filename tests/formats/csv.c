@@ -147,6 +147,7 @@ TEST(an_encoding_is_stated_and_never_guessed)
         {LITERAL_BYTES("1,a\n2,caf\xe9\n"), NULL, "data.encoding=windows-1252"},
         {LITERAL_BYTES("1,a\n2,caf\xe9\n"), "windows-1252", "2|'caf\u00e9'"},
         {LITERAL_BYTES("1,\xa3\xf3\x64\x9f\n"), "windows-1250", "'\u0141\u00f3d\u017a'"},
+        {LITERAL_BYTES("1,a\n2,Hanoi"), "windows-1258", "2|'Hanoi'"},
         {LITERAL_BYTES("1,\x93\x8c\x8b\x9e\n"), "Shift_JIS", "'\u6771\u4eac'"},
         {LITERAL_BYTES("\377\3761\0,\0x\0\n\0"), NULL, "data.encoding=UTF-16"},
         {LITERAL_BYTES("1\0,\0x\0\n\0"), NULL, "data.encoding=UTF-16"},
