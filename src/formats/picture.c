@@ -98,8 +98,10 @@ static bool decode(Decoding *decoding)
         raster_narrow(raster);
     if (decoding->alpha && decoding->measures)
         raster->channels--;
+    else if (decoding->alpha && decoding->options.labels)
+        raster_drop_alpha(raster);
     else if (decoding->alpha)
-        (decoding->options.labels ? raster_drop_alpha : raster_flatten)(raster);
+        raster_flatten(raster, decoding->premultiplied);
     return decoding->options.as_stored || turn_upright(decoding);
 }
 

@@ -37,12 +37,14 @@ void raster_narrow(Raster *raster)
     raster->type = ELEMENT_U8;
 }
 
-static uint32_t over_white(uint32_t value, uint32_t alpha, uint32_t white)
+static uint32_t over_white(uint32_t value, uint32_t alpha, uint32_t white, bool premultiplied)
 {
+    if (premultiplied)
+        return value < alpha ? value + white - alpha : white;
     return (value * alpha + white * (white - alpha) + white / 2) / white;
 }
 
-void raster_flatten(Raster *raster)
+void raster_flatten(Raster *raster, bool premultiplied)
 {
     uint8_t *bytes = raster->pixels;
     uint16_t *words = raster->pixels;
@@ -50,9 +52,11 @@ void raster_flatten(Raster *raster)
     for (int64_t at = 0; at < raster_values(*raster); at += raster->channels) {
         for (int64_t i = at; i < at + colours; i++) {
             if (raster->type == ELEMENT_U8)
-                bytes[i] = (uint8_t)over_white(bytes[i], bytes[at + colours], UINT8_MAX);
+                bytes[i] =
+                    (uint8_t)over_white(bytes[i], bytes[at + colours], UINT8_MAX, premultiplied);
             else if (raster->type == ELEMENT_U16)
-                words[i] = (uint16_t)over_white(words[i], words[at + colours], UINT16_MAX);
+                words[i] =
+                    (uint16_t)over_white(words[i], words[at + colours], UINT16_MAX, premultiplied);
         }
     }
     raster_drop_alpha(raster);

@@ -35,7 +35,7 @@ bool raster_allocate(Arena *arena, const char *name, Raster *raster, Error *erro
 /* These work in place, and leave alone what they do not apply to. The first rounds 16 bits to 8.
  * The others remove the last channel, which is alpha: by laying the picture over white, or not. */
 void raster_narrow(Raster *raster);
-void raster_flatten(Raster *raster);
+void raster_flatten(Raster *raster, bool premultiplied);
 void raster_drop_alpha(Raster *raster);
 
 /* Fills `to`, which has the channels of `from` unless one is grey and the other RGB. It stretches

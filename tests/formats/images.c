@@ -220,6 +220,16 @@ TEST(a_file_cut_short_never_gives_other_values)
     }
 }
 
+TEST(a_tiff_says_whether_its_colours_are_multiplied_by_alpha)
+{
+    enum { EXTRA_SAMPLES_AT = 0x8A, SECOND_ALPHA_AT = 0x95, ASSOCIATED = 1 };
+    Bytes file = sample_file(arena, "alpha.tif");
+    ((uint8_t *)file.data)[SECOND_ALPHA_AT] = 128;
+    check_image(arena, decode(arena, file, 0), "uint8 2x3x1: 255 152 100 150 200 250", 0);
+    ((uint8_t *)file.data)[EXTRA_SAMPLES_AT] = ASSOCIATED;
+    check_image(arena, decode(arena, file, 0), "uint8 2x3x1: 255 177 100 150 200 250", 0);
+}
+
 TEST(a_bmp_whose_pixels_start_outside_it_is_refused)
 {
     Bytes file = sample_file(arena, "one-bit.bmp");

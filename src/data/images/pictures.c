@@ -198,7 +198,7 @@ static void resize_job(void *context, int64_t item, int worker)
     from.pixels = (uint8_t *)from.pixels + item * raster_bytes(from);
     to.pixels = (uint8_t *)to.pixels + item * raster_bytes(to);
     if (from.channels % 2 == 0)
-        raster_flatten(&from);
+        raster_flatten(&from, false);
     Error error;
     if (!framing_convert(resizing->name, resizing->framing, from, to, &error) &&
         !atomic_exchange(&resizing->failed, true))

@@ -14,9 +14,10 @@ typedef struct {
 
     /* What the decoder sets. */
     Raster raster;
-    bool alpha;      /* the last channel is alpha */
-    Colour *palette; /* from decoding_palette, if the pixels are indices */
-    int orientation; /* as Exif and TIFF number them, from 1 to 8; or 0 */
+    bool alpha;         /* the last channel is alpha */
+    bool premultiplied; /* and the others have been multiplied by it */
+    Colour *palette;    /* from decoding_palette, if the pixels are indices */
+    int orientation;    /* as Exif and TIFF number them, from 1 to 8; or 0 */
 } Decoding;
 
 typedef bool Decoder(Decoding *decoding);

@@ -139,6 +139,7 @@ static void read_palette_and_alpha(const Reader *reader)
     uint16_t *extras = NULL;
     reader->lib.TIFFGetField(reader->tiff, TIFFTAG_EXTRASAMPLES, &count, &extras);
     decoding->alpha = count == 1 && reader->samples > 1 && extras[0] != EXTRASAMPLE_UNSPECIFIED;
+    decoding->premultiplied = decoding->alpha && extras[0] == EXTRASAMPLE_ASSOCALPHA;
     uint16_t *red = NULL;
     uint16_t *green = NULL;
     uint16_t *blue = NULL;
