@@ -1,16 +1,9 @@
 #include "base/median.h"
 
-#include <stdlib.h>
-
-static int ascending(const void *a, const void *b)
-{
-    double first = *(const double *)a;
-    double second = *(const double *)b;
-    return (first > second) - (first < second);
-}
+#include "base/sorting.h"
 
 double sort_for_median(double *values, int count)
 {
-    qsort(values, (size_t)count, sizeof *values, ascending);
+    numbers_sort(values, count);
     return values[count / 2];
 }

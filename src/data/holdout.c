@@ -3,10 +3,10 @@
 #include "base/mapping.h"
 #include "base/memory.h"
 #include "base/random.h"
+#include "base/sorting.h"
 #include "base/storage.h"
 #include "data/folds.h"
 #include "data/numbering.h"
-#include "data/sorting.h"
 #include "data/tables/keys.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "draft/task.h"
 
 #include "base/numbers.h"
-#include "data/sorting.h"
+#include "base/sorting.h"
 
 #include <math.h>
 #include <string.h>

@@ -3,8 +3,8 @@
  * as a tree does. */
 #include "data/columns/column.h"
 
-#include "data/columns/spread.h"
-#include "data/sorting.h"
+#include "base/sorting.h"
+#include "base/spread.h"
 
 #include <math.h>
 
@@ -36,7 +36,7 @@ static void fit_scale(const Fitting *fitting, double *fitted)
             spread_add(&spread, value);
     }
     fitted[MEAN] = spread.mean;
-    fitted[SPREAD] = spread_deviation(spread, 1);
+    fitted[SPREAD] = spread_scale(spread, 1);
 }
 
 /* Each value is an edge if there are few. Otherwise the edges are quantiles in which no value

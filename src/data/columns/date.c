@@ -1,7 +1,7 @@
 /* A date, a time or both. It is read as seconds since 1970, and encoded as a trend, and as a sine
  * and a cosine for each cycle that the training rows go through. */
+#include "base/spread.h"
 #include "data/columns/column.h"
-#include "data/columns/spread.h"
 #include "data/tables/moment.h"
 #include "data/tables/quantity.h"
 
@@ -271,7 +271,7 @@ static void date_fit(const Fitting *fitting, FieldColumn *column)
         if (latest - earliest < least_days[cycle] * SECONDS_PER_DAY)
             varies &= ~(1 << cycle);
     column->fitted[CENTER] = spread.mean;
-    column->fitted[SPREAD] = spread_deviation(spread, 365.0 * SECONDS_PER_DAY);
+    column->fitted[SPREAD] = spread_scale(spread, 365.0 * SECONDS_PER_DAY);
     column->fitted[CYCLES] = varies;
 }
 

@@ -1,7 +1,7 @@
 /* A list of numbers in each cell, such as pixels "70 80 82" or an embedding "[0.1, -0.4]".
  * Fitted: their count, and one mean and spread for them all, by which they are standardised. */
+#include "base/spread.h"
 #include "data/columns/column.h"
-#include "data/columns/spread.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -88,7 +88,7 @@ static void vector_fit(const Fitting *fitting, FieldColumn *column)
             spread_add(&spread, value);
     }
     column->fitted[MEAN] = spread.mean;
-    column->fitted[SPREAD] = spread_deviation(spread, 1);
+    column->fitted[SPREAD] = spread_scale(spread, 1);
 }
 
 static void vector_inherit(const FieldColumn *earlier, FieldColumn *column)

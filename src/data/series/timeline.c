@@ -1,8 +1,8 @@
 #include "data/series/timeline.h"
 
 #include "base/memory.h"
+#include "base/sorting.h"
 #include "data/series/calendar.h"
-#include "data/sorting.h"
 #include "data/tables/moment.h"
 
 #include <inttypes.h>

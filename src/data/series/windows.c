@@ -1,6 +1,6 @@
 #include "data/series/windows.h"
 
-#include "data/sorting.h"
+#include "base/sorting.h"
 
 #include <inttypes.h>
 #include <math.h>

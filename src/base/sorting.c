@@ -1,4 +1,4 @@
-#include "data/sorting.h"
+#include "base/sorting.h"
 
 #include <stdlib.h>
 
