@@ -37,7 +37,7 @@ double json_number(const Json *value, double otherwise);
 int64_t json_whole(const Json *value, int64_t otherwise);
 const char *json_chars(const Json *value, const char *otherwise);
 bool json_bool(const Json *value, bool otherwise);
-
+/* Callers use these names. They are macros, since jansson has functions of the same names. */
 #define json_integer(value, otherwise) json_whole(value, otherwise)
 #define json_string(value, otherwise) json_chars(value, otherwise)
 

@@ -249,7 +249,7 @@ static bool read_statistics(Arena *arena, const Json *json, Field *field)
            (!fills || read_floats(arena, fills, row_length(field), &field->fills));
 }
 
-/* A column that states no type or width is a number, or one-hot if it has words. */
+/* Checkpoints of 0.1 state no type or width: a column is a number, or one-hot if it has words. */
 static bool read_column(Arena *arena, const Json *json, int64_t first, FieldColumn *column)
 {
     Classes words = {0};

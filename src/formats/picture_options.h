@@ -10,8 +10,8 @@ typedef struct {
      * than this. */
     int least_side;
     bool bytes; /* 16 bits become 8 */
-    /* For a mask, whose values are labels: a palette's indices stay indices, 1, 2 and 4 bits are
-     * not scaled up, and alpha is ignored. */
+    /* For a mask, whose values are labels: alpha is ignored, indices stay indices, and 1, 2 and 4
+     * bits are not scaled up. A BMP, or a TIFF of under 8 bits, still gives its colours. */
     bool labels;
     bool as_stored;     /* the orientation in its Exif data is ignored */
     bool png_as_stored; /* likewise, if it is a PNG */

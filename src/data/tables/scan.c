@@ -112,7 +112,7 @@ static void parse_rows(void *context, int64_t job, int worker)
         const char *cell = table->rows[row].cells;
         for (Filling *column = scan->columns; column < scan->columns + table->column_count;
              column++, cell++) {
-            /* Its end is an empty cell. */
+            /* Moving to the cell's NUL skips it, or has it read below as an empty one. */
             if ((!column->numbers && !column->codes) || is_blank(scan->blanks, cell))
                 cell += strlen(cell);
             if (column->numbers) {
