@@ -1,4 +1,5 @@
-/* Adding up the rows that a resident launch's blocks have left, in a fused launch. */
+/* Adding up the rows that a resident launch's blocks have left, or a product's partial sums, in a
+ * fused launch. */
 #pragma once
 
 #include "kernels/reduce.cuh"

@@ -262,6 +262,9 @@ static const BlockCase cases[] = {
      "global_avg_pool, ",
      REAL_FIELD("x", 46, 50, 4), 4, trails_and_sums_widely, .shared_kib = 48, .tf32_kib = 64,
      .processors = 36},
+    {"the gradient of a large window takes slabs of few channels",
+     CONV(16, "kernel: 1") CONV(16, "kernel: [7, 6], padding: 2") "global_avg_pool, ",
+     REAL_FIELD("x", 44, 33, 4), 2, convolves_in_bands, .shared_kib = 40, .tf32_kib = 80},
     {"a long signal is cut into bands along its length",
      "{type: conv, filters: 24, kernel: [1, 7], padding: [0, 2]}, {type: max_pool, size: [1, 2]}, "
      "tanh, " CONV(20, "kernel: [1, 4], stride: [1, 3]") "global_avg_pool, ",

@@ -41,7 +41,7 @@ const char *resident_operands_refusal(const Plan *plan, const Product *product, 
 
 /* Whether only a resident block can run the step. */
 bool step_needs_block(const Step *step);
-/* Whether it adds up the rows that the blocks have left. */
+/* Whether it adds up the rows that the blocks have left, or a product's partial sums. */
 bool step_sums_blocks(const Step *step);
 /* Whether it does so within a resident launch, whose blocks then exchange their sums. */
 bool step_exchanges_sums(const Step *step);

@@ -6,8 +6,8 @@
 #include "compile/implementation.h"
 #include "compile/passes.h"
 
-/* Of short kernels after a wave's products, as a batch norm's gradient has. Fewer do not repay the
- * launch that one of our own gradients then needs. */
+/* One of our own gradients must leave its wave's fused launch to trail. That pays beside a library,
+ * or if this many waves of short kernels follow, as they do for a batch norm's gradient. */
 enum { LEAST_SHORT_WAVES = 3 };
 
 /* The wave that first reads the step's result, if that is a weight's gradient which could trail; or

@@ -194,7 +194,9 @@ static double cost(const Plan *plan, const Product *product)
 
 static const char *refusal(const Plan *plan, const Product *product)
 {
-    return isinf(cost(plan, product)) ? "two lines of its image do not fit in shared memory" : NULL;
+    return isinf(cost(plan, product))
+               ? "its filters and a few lines of its image do not fit in a block"
+               : NULL;
 }
 
 static Value paired_operand(Lowerer *l, Value x, Shape shape)

@@ -16,9 +16,10 @@ enum {
     CUTS_TRIED = 3, /* along each axis, from the fewest that fit */
 };
 
-static const double LATENCY_US = 0.03; /* that a warp waits at each step */
-/* What a block spends on its start and its end, and on each panel. Then its wait for a panel. */
-static const double BLOCK_US = 2.5, PANEL_US = 0.15, FETCH_LATENCY_US = 0.9;
+static const double LATENCY_US = 0.03;      /* a warp's wait for the operands of each step */
+static const double FETCH_LATENCY_US = 0.9; /* a block's wait for the first byte of a panel */
+static const double BLOCK_US = 2.5;         /* for a block to start, and to store its sums */
+static const double PANEL_US = 0.15;        /* for the barrier before each panel */
 
 static int step_height(const Target *target, const Paneling *p)
 {
@@ -103,7 +104,7 @@ static int64_t stage_bytes(const Target *target, const BlockConv *panel)
            target_operand_bytes(target);
 }
 
-/* Two blocks can share a multiprocessor, and one then works while the other waits. */
+/* If two blocks can share a multiprocessor, one works while the other waits. */
 static double cost_of_blocks(const Target *target, const Paneling *p, int64_t panels_each)
 {
     const BlockConv *panel = &p->panel;
@@ -111,10 +112,10 @@ static double cost_of_blocks(const Target *target, const Paneling *p, int64_t pa
     double sum_us = (double)steps / p->tiling.splits * round_us(target, panel, p->tiling);
     double fetch_us = (double)stage_bytes(target, panel) / L2_BYTES_PER_US;
     double turns = (double)ceil_div(p->groups * p->slabs, target->processors);
-    double together = fmin(turns, 2);
+    double together = fmin(turns, 2 * p->bytes < target->shared_bytes ? 2 : 1);
     double wait_us = (FETCH_LATENCY_US + fetch_us) / (together * (p->tiling.stages - 1));
     double panel_us = fmax(fmax(fetch_us, wait_us), sum_us + fetch_us / 4 + PANEL_US / together);
-    return ceil(turns / 2) * (BLOCK_US + fmin(fetch_us, sum_us)) +
+    return ceil(turns / together) * (BLOCK_US + fmin(fetch_us, sum_us)) +
            turns * (double)panels_each * panel_us;
 }
 
@@ -166,11 +167,11 @@ static void try_panels(const Plan *plan, Paneling p, Paneling *best)
 }
 
 /* The channels of the next smaller slab that is whole chunks and divides them all; or 0 if this one
- * is a single square or less. */
-static int64_t smaller_slab(const Target *target, int64_t channels, int64_t slab)
+ * has at most `least`. */
+static int64_t smaller_slab(const Target *target, int64_t channels, int64_t slab, int least)
 {
     int chunk = target_chunk_elements(target);
-    if (slab <= SQUARE)
+    if (slab <= least)
         return 0;
     do
         slab -= chunk;
@@ -183,9 +184,12 @@ Paneling conv_gradient_choose(const Plan *plan, BlockConv whole)
     const Target *target = &plan->target;
     Paneling best = {.us = INFINITY};
     Paneling p = {whole, whole, .width = tiles_step_width(target, &whole)};
-    for (; p.panel.out; p.panel.out = smaller_slab(target, whole.out, p.panel.out)) {
+    /* A block's columns cannot hold a square of channels for each tap of a large window. */
+    bool is_large = (int64_t)whole.y.size * whole.x.size > (int64_t)WARPS * MOST_ACROSS;
+    int least_in = is_large ? target_chunk_elements(target) : SQUARE;
+    for (; p.panel.out; p.panel.out = smaller_slab(target, whole.out, p.panel.out, SQUARE)) {
         for (p.panel.in = whole.in; p.panel.in;
-             p.panel.in = smaller_slab(target, whole.in, p.panel.in)) {
+             p.panel.in = smaller_slab(target, whole.in, p.panel.in, least_in)) {
             p.slabs = whole.out / p.panel.out * (whole.in / p.panel.in);
             if (choose_tiling(target, &p))
                 try_panels(plan, p, &best);

@@ -1,11 +1,12 @@
 /* How a banded convolution computes its filters' gradient, by cuda/kernels/conv_gradient.cuh. Each
  * block has a "slab" of the filters and of their channels, and sums it over its share of the
- * images' "panels". The blocks that have the same panels are a "group". */
+ * images' "panels", which are rectangles of pixels. The blocks that have the same panels are a
+ * "group", and leave one partial sum of all the filters. */
 #pragma once
 
 #include "compile/products/tiles.h"
 
-/* The shared memory of a block, such that a multiprocessor has room for two. */
+/* The shared memory of a block, such that an H100's multiprocessor has room for two. */
 enum { MOST_BAND_BYTES = 98 << 10 };
 
 typedef struct {

@@ -22,8 +22,8 @@ static ProductShapes padded_shapes(const Plan *plan, const Product *product)
 }
 
 /* Its tiles are about a hundred channels wide, and narrower layers waste the rest. Its depthwise
- * kernels do worse still. So do those for a filter's gradient in tf32, whose operands lie across,
- * which wgmma takes only in bf16. */
+ * kernels do worse still. A filter's gradient is slow in tf32, because it needs its operands
+ * transposed, which wgmma can do only in bf16. */
 static double efficiency(const Plan *plan, const Product *product, ProductShapes shapes)
 {
     double channels =

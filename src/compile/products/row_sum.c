@@ -32,8 +32,8 @@ static int count_partials(const Plan *plan, const Step *step)
     return rows.batched ? 0 : (int)rows.dim[0];
 }
 
-/* Where the sums of a launch need more blocks than run at once, wider teams give each thread more
- * loads to have in flight. Returns the shared memory that they need. */
+/* Where the plan's sums, which mostly share a launch, need more blocks than run at once, wider
+ * teams give each thread more loads to have in flight. Returns the shared memory that they need. */
 static int widen_teams(const Plan *plan, Mapping *mapping)
 {
     Teams *teams = &mapping->teams;

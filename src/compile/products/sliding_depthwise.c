@@ -23,7 +23,6 @@ static bool handles(const Target *target, const Product *product)
 {
     const Window *window = &product->window;
     return depthwise_is(target, product) && target->engine != ENGINE_RESIDENT &&
-
            window->size[1] <= MOST_LINE_TAPS && window->stride[1] <= MOST_STRIDE &&
            window->dilation[1] == 1;
 }

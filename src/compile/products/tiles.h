@@ -35,8 +35,8 @@ int tiles_filter_splits(const Target *target, const BlockProduct *block);
  * multiprocessor that it shares with one more such block, or with `alone` has to itself. */
 double tiles_choose_for_grid(const Target *target, const BlockProduct *block, bool alone,
                              Tiling *tiling);
-/* Fills in the `threads` and `lanes` of a mapping whose tiling is whole. `to_memory` says that the
- * tiles go straight to device memory. */
+/* Fills in the `threads` and `lanes` of a mapping whose tiling has been chosen. `to_memory` says
+ * that the tiles go straight to device memory. */
 void tiles_map_chosen(const Target *target, const BlockProduct *block, bool to_memory,
                       Mapping *mapping);
 /* The same for a resident block, whose tiling has only its `splits` and `stages` so far. */
