@@ -29,6 +29,21 @@ END
     expect_status 0 "$NNTRAIN" sales.yaml --out run --json
 }
 
+# The column `hour` repeats what the time says, and must not be added to it.
+test_times_may_be_written_as_digits_alone() {
+    echo '{device: cpu, data: {path: load.csv, series: {lookback: 4, horizon: 1}}, loss: mse,
+        model: [flatten, {type: dense, units: 1}], train: {epochs: 1}}' >load.yaml
+    local form name digits time
+    for form in 'date %H null' 'timestamp %H%M null' 'MESS_DATUM %H%M%S MESS_DATUM'; do
+        read -r name digits time <<<"$form"
+        echo "$name,hour,load" >load.csv
+        seq -f '2024-01-28 +%g hours' 0 119 | date -u -f - "+%Y%m%d$digits,%-H,%-d.5" >>load.csv
+        expect_status 0 "$NNTRAIN" load.yaml --out run --overwrite "data.series.time=$time"
+        expect_status 0 "$NNTRAIN" predict run load.csv --json
+        expect_json stdout 'length == 117 and (last.times[0] | test("^2024-02-02.00:00"))'
+    done
+}
+
 test_a_series_has_no_images_to_preview() {
     train_on_sales 1
     expect_status 2 "$NNTRAIN" check sales.yaml --preview grid.png

@@ -112,6 +112,28 @@ TEST(the_order_of_dates)
     cases_check(arena, cases, COUNT_OF(cases));
 }
 
+/* Each test row is halfway between the training rows, but only if all are read rightly. */
+TEST(dates_that_are_long_numbers)
+{
+#define HALFWAY(why, train, test)                                                                  \
+    CASE(why, "train: {x: t}, test: {x: u}", "x[1] train -1 1 test 0 ~", "t", "date\n" train, "u", \
+         "date\n" test)
+    static const DataCase cases[] = {
+        HALFWAY("hours", "2024013109\n2024020209\n", "2024-02-01 09:00\n"),
+        HALFWAY("minutes", "202401310930\n202402020930\n", "2024-02-01 09:30\n"),
+        HALFWAY("seconds", "18990131093015\n18990202093015\n", "1899-02-01 09:30:15\n"),
+        HALFWAY("the hour 24", "2024013024\n2024020200\n", "2024020100\n"),
+        HALFWAY("after words", "20240131T0930\n20240202 0930\n", "202402010930\n"),
+        HALFWAY("Unix time that could be 1801", "1800923700\n1801096500\n", "1801010100\n"),
+        CASE("a slip among them", ONLY_X, "!holds 2024013125, which is not a date", "t",
+             "date\n2024013121\n2024013122\n2024013123\n2024013125\n"),
+        CASE("a dash among them", STATED("date") ", missing: drop", "x[1] train -1 1 ~", "t",
+             "a\n2024013109\n-\n2024020209\n"),
+    };
+#undef HALFWAY
+    cases_check(arena, cases, COUNT_OF(cases));
+}
+
 enum { ROWS = 400 };
 
 /* A table of one column, beside a number and a label. The format takes `first + row % period`. */

@@ -10,7 +10,11 @@
 #include <time.h>
 
 /* The fitted numbers. CYCLES has a bit for each cycle that is used. */
-enum { ORDER, CENTER, SPREAD, CYCLES, LOCAL_DAYS, FITTED_COUNT };
+enum { ORDER, CENTER, SPREAD, CYCLES, LOCAL_DAYS, NUMBER_FORM, FITTED_COUNT };
+/* How the training table wrote its dates: as words, as numbers like 2024013109, or as others. */
+enum { FORM_WORDS, FORM_PACKED, FORM_PLAIN };
+/* Fewer rows than this do not show the form of their numbers. */
+enum { FEW_ROWS = 4 };
 enum { CYCLE_DAY, CYCLE_WEEK, CYCLE_MONTH, CYCLE_YEAR, CYCLE_COUNT };
 enum { ORDER_COUNT = DATES_YEAR_FIRST + 1, SAMPLED_WORDS = 500, SAMPLED_ROWS = 20000 };
 /* A spreadsheet counts days, and this is its 1 January 1970. */
@@ -27,9 +31,12 @@ static bool is_date(const char *word)
 }
 
 /* A date that is one number: 20240131, 202401, a spreadsheet's 45322, or the seconds, milliseconds
- * or microseconds since 1970. Else NaN. */
-static double seconds_of_number(double number)
+ * or microseconds since 1970; or if its column is packed, 2024013109. Else NaN. */
+static double seconds_of_number(double number, bool is_packed)
 {
+    Moment time;
+    if (is_packed && number >= 1e8)
+        return moment_unpack(number, &time) ? moment_seconds(&time, DATES_AUTO) : NAN;
     if (number >= 10000 && number < 80000)
         return round((number - SERIAL_OF_1970) * SECONDS_PER_DAY);
     if (number >= 1e8 && number < 1e16)
@@ -43,11 +50,11 @@ static double seconds_of_number(double number)
     return moment_seconds(&moment, DATES_AUTO);
 }
 
-static int64_t find_other_number(const Cells *cells)
+static int64_t find_other_number(const Cells *cells, bool is_packed)
 {
     int64_t row = 0;
-    while (row < cells->count &&
-           (isnan(cells->numbers[row]) || !isnan(seconds_of_number(cells->numbers[row]))))
+    while (row < cells->count && (isnan(cells->numbers[row]) ||
+                                  !isnan(seconds_of_number(cells->numbers[row], is_packed))))
         row++;
     return row;
 }
@@ -67,7 +74,7 @@ static Evidence date_guess(const ColumnView *view)
     if (view->is_target)
         return EVIDENCE_NONE;
     if (cells->numbers)
-        return is_named_for_dates(view) && find_other_number(cells) == cells->count
+        return is_named_for_dates(view) && find_other_number(cells, false) == cells->count
                    ? EVIDENCE_PURPOSE
                    : EVIDENCE_NONE;
     int64_t counts[2] = {0};
@@ -164,10 +171,15 @@ static DateOrder choose_order(const ColumnView *view, DateOrder trained)
     return order;
 }
 
-static bool read_numbers(const ColumnView *view, Cells *cells)
+static bool read_numbers(const ColumnView *view, double *form, bool is_first, Cells *cells)
 {
     const DataContext *cx = view->cx;
-    int64_t other = find_other_number(cells);
+    bool is_packed = cells->count < FEW_ROWS && *form != FORM_WORDS
+                         ? *form == FORM_PACKED
+                         : moment_are_packed(cells->numbers, cells->count);
+    if (is_first)
+        *form = is_packed ? FORM_PACKED : FORM_PLAIN;
+    int64_t other = find_other_number(cells, is_packed);
     if (other < cells->count)
         context_problem(cx, "%s: column %s holds %.15g, which is not a date",
                         sheet_where(cx->scratch, view->sheet, other),
@@ -175,7 +187,7 @@ static bool read_numbers(const ColumnView *view, Cells *cells)
                         cells->numbers[other]);
     double *seconds = ARENA_ARRAY(cx->scratch, double, (size_t)cells->count);
     for (int64_t row = 0; other == cells->count && row < cells->count; row++)
-        seconds[row] = seconds_of_number(cells->numbers[row]);
+        seconds[row] = seconds_of_number(cells->numbers[row], is_packed);
     cells->numbers = seconds;
     return true;
 }
@@ -198,7 +210,7 @@ static bool date_read(const ColumnView *view, FieldColumn *column, bool is_first
         column->fitted_count = FITTED_COUNT;
     }
     if (cells->numbers)
-        return read_numbers(view, cells);
+        return read_numbers(view, &column->fitted[NUMBER_FORM], is_first, cells);
     DateOrder order = choose_order(view, (DateOrder)column->fitted[ORDER]);
     if (is_first) {
         column->fitted[ORDER] = order;

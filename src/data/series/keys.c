@@ -279,6 +279,18 @@ static Columns stated_columns(const DataContext *cx, const Source *table, const 
     return columns;
 }
 
+/* Numbers such as 202401, 20240131 or 2024013109 are dates whatever their column is called. */
+static bool are_calendar_digits(const Cells *cells)
+{
+    for (int64_t row = 0; row < cells->count; row++) {
+        double day = cells->numbers[row];
+        day = day < 1e6 ? 100 * day + 1 : day;
+        if (day >= 1e8 || !moment_unpack(100 * day, &(Moment){0}))
+            return moment_are_packed(cells->numbers, cells->count);
+    }
+    return cells_are_whole(cells);
+}
+
 static FieldColumn record_of(const DataContext *cx, const Sheet *sheet, int column,
                              const ColumnType *type)
 {
@@ -303,8 +315,9 @@ bool keys_choose(const DataContext *cx, const Source *table, Timing *timing, Key
     VEC(FieldColumn) records = {0};
     VEC_EACH (column, time) {
         ColumnView view = view_of(cx, sheet, *column);
-        bool is_number =
-            keys->times || (column_cells(&view)->numbers && column_guess(&view) != &date_column);
+        const Cells *cells = column_cells(&view);
+        bool is_number = keys->times || (cells->numbers && column_guess(&view) != &date_column &&
+                                         !are_calendar_digits(cells));
         FieldColumn record =
             record_of(cx, sheet, *column, is_number ? &number_column : &date_column);
         if (!add_times(&view, &record, true, times, keys))

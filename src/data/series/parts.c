@@ -62,6 +62,8 @@ static int find_part(const Sheet *sheet, const Unit *unit, int target)
 
 static bool has_time_of_day(const Cells *cells)
 {
+    if (cells->numbers)
+        return moment_are_packed(cells->numbers, cells->count);
     VEC_EACH (word, cells->words)
         if (strchr(*word, ':'))
             return true;

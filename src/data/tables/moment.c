@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -112,7 +113,7 @@ static double take_fraction(const char **at)
     return fraction;
 }
 
-/* 9:30, 9:30:15 or 18.00.00. After a date also 093015, and a bare hour. */
+/* 9:30, 9:30:15 or 18.00.00. After a date also 093015, 0930 and a bare hour. */
 static bool take_clock(const char **at, bool follows_date, Part *hour, double *rest)
 {
     Part minute = {.digits = 2};
@@ -120,6 +121,8 @@ static bool take_clock(const char **at, bool follows_date, Part *hour, double *r
     if (!take_digits(at, hour))
         return false;
     const char *mark = follows_date && **at == '.' ? "." : ":";
+    if (follows_date && hour->digits == 4)
+        *hour = (Part){100 * hour->value, 6};
     if (follows_date && hour->digits == 6) {
         second.value = hour->value % 100;
         minute.value = hour->value / 100 % 100;
@@ -154,7 +157,8 @@ static bool take_time(const char **at, bool follows_date, Moment *moment)
 bool moment_parse_clock(const char *cell, double *seconds)
 {
     Moment moment = {0};
-    bool is_time = take_time(&cell, true, &moment) && !*cell;
+    bool starts_with_year = strspn(cell, "0123456789") == 4;
+    bool is_time = !starts_with_year && take_time(&cell, true, &moment) && !*cell;
     *seconds = moment.seconds - moment.offset;
     return is_time;
 }
@@ -304,9 +308,37 @@ static bool parse_year_last(const char *at, Moment *moment)
     return year.digits == 4 && !*at;
 }
 
+bool moment_unpack(double number, Moment *moment)
+{
+    /* As YYYYMMDDHHMMSS. Only the seconds may have a fraction. */
+    double full = number * (number < 1e10 ? 1e4 : number < 1e12 ? 1e2 : 1);
+    if (!(full >= 1800e10 && full < 2201e10) || (full != number && number != floor(number)))
+        return false;
+    int day = (int)(full / 1e6);
+    int clock = (int)fmod(full, 1e6);
+    int hour = clock / 10000;
+    int minute = clock / 100 % 100;
+    *moment = (Moment){{day / 10000, day / 100 % 100, day % 100},
+                       DATES_YEAR_FIRST,
+                       .seconds = 3600.0 * hour + 60.0 * minute + fmod(full, 100)};
+    return minute < 60 && clock % 100 <= 60 && moment->seconds <= SECONDS_PER_DAY &&
+           !isnan(moment_seconds(moment, DATES_AUTO));
+}
+
+bool moment_are_packed(const double *numbers, int64_t count)
+{
+    int64_t counts[2] = {0};
+    for (int64_t i = 0; i < count; i++)
+        if (!isnan(numbers[i]))
+            counts[moment_unpack(numbers[i], &(Moment){0})]++;
+    return counts[true] > 2 * counts[false];
+}
+
 bool moment_parse(const char *cell, Moment *moment)
 {
     const char *at = cell;
+    if (!cell[strspn(cell, "0123456789")] && moment_unpack(strtod(cell, NULL), moment))
+        return true;
     *moment = (Moment){{1970, 1, 1}, .order = DATES_YEAR_FIRST};
     if ((take_time(&at, false, moment) && !*at) || parse_quarter(cell, moment) ||
         parse_week(cell, moment))

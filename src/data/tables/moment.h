@@ -17,6 +17,12 @@ typedef struct {
 
 /* A time with no date is on 1 January 1970, and a month with no day starts on its first. */
 bool moment_parse(const char *cell, Moment *moment);
+/* A number whose digits are YYYYMMDD and then the hour, with or without minutes and seconds, as in
+ * 2024013109. False unless there is such a time from 1800 to 2200. */
+bool moment_unpack(double number, Moment *moment);
+/* Whether the numbers, but for NaNs and a few slips, are such times. About one in a hundred of the
+ * seconds since 1970 is one too, so a single number does not show it. */
+bool moment_are_packed(const double *numbers, int64_t count);
 /* A time of day where nothing else is expected, so that 18.00.00 and 6 PM are times too. */
 bool moment_parse_clock(const char *cell, double *seconds);
 /* From 1 for January or Jan; 0 if it is no month's name. */
