@@ -11,7 +11,7 @@ typedef struct {
     int least_side;
     bool bytes; /* 16 bits become 8 */
     /* For a mask, whose values are labels: alpha is ignored, indices stay indices, and 1, 2 and 4
-     * bits are not scaled up. A BMP, or a TIFF of under 8 bits, still gives its colours. */
+     * bits are not scaled up. */
     bool labels;
     bool as_stored;     /* the orientation in its Exif data is ignored */
     bool png_as_stored; /* likewise, if it is a PNG */

@@ -159,7 +159,8 @@ static Bytes sample_file(Arena *arena, const char *name)
 #define COLOURS "uint8 2x3x3: 0 0 0 128 0 0 0 128 0 0 128 0 128 0 0 0 0 0"
 #define INDICES "uint8 2x3x1: 0 1 2 2 1 0"
 
-/* Pillow and tifffile wrote these files from the values here. */
+/* Pillow and tifffile wrote these files from the values here, but for those of 2 and 4 bits, which
+ * Pillow only reads. */
 static const struct {
     const char *name, *wanted;
     PictureOptions options;
@@ -167,6 +168,10 @@ static const struct {
     {"rgb.bmp", RGB, {0}},
     {"grey.bmp", GREY, {0}},
     {"one-bit.bmp", BLACK_AND_WHITE, {0}},
+    {"palette.bmp", COLOURS, {0}},
+    {"palette.bmp", INDICES, {.labels = true}},
+    {"4-bit.bmp", COLOURS, {0}},
+    {"4-bit.bmp", INDICES, {.labels = true}},
     {"palette.gif", COLOURS, {0}},
     {"palette.gif", INDICES, {.labels = true}},
     {"clear.gif", "uint8 2x3x3: 0 0 0 255 255 255 0 128 0 0 128 0 255 255 255 0 0 0", {0}},
@@ -185,6 +190,10 @@ static const struct {
     {"fax.tif", BLACK_AND_WHITE, {0}},
     {"palette.tif", COLOURS, {0}},
     {"palette.tif", INDICES, {.labels = true}},
+    {"4-bit.tif", COLOURS, {0}},
+    {"4-bit.tif", INDICES, {.labels = true}},
+    {"2-bit-grey.tif", "uint8 2x3x1: 0 85 170 170 85 0", {0}},
+    {"2-bit-grey.tif", INDICES, {.labels = true}},
     {"alpha.tif", "uint8 2x3x1: 255 50 100 150 200 250", {0}},
     {"alpha.tif", GREY, {.labels = true}},
     {"16-bit-tiled.tif", "uint16 2x3x1: 0 10000 20000 30000 40000 50000", {0}},

@@ -1,4 +1,5 @@
 /* stb_image is a header, of which only the BMP decoder is compiled in. */
+#include "base/numbers.h"
 #include "formats/codecs/codec.h"
 
 #include <stdlib.h>
@@ -15,6 +16,8 @@ enum {
     PIXELS_OFFSET_AT = 10,
     HEADER_AT = 14,
     BITS_AT = 28,
+    COLOUR_COUNT_AT = 46,
+    ENTRY_BYTES = 4, /* of a palette: blue, green, red and one unused */
     MOST_PALETTE_BITS = 8,
     OS2_HEADER_BYTES = 12
 };
@@ -56,37 +59,44 @@ static bool has_palette(Bytes file)
     return file.size > BITS_AT && file.data[BITS_AT] <= MOST_PALETTE_BITS;
 }
 
-/* stb_image gives an index beyond the palette whatever colour its stack holds. So that a file
- * always gives the same picture, the palette, which ends where the pixels start, is filled up with
- * black. */
-static Bytes fill_palette(Arena *arena, Bytes file)
+static uint32_t palette_offset(Bytes file)
 {
-    uint32_t pixels = pixels_offset(file);
-    uint32_t end = HEADER_AT + file.data[HEADER_AT] + PALETTE_SIZE * sizeof(Colour);
-    if (!has_palette(file) || pixels >= end)
-        return file;
-    size_t size = end + file.size - pixels;
-    uint8_t *filled = memcpy(arena_alloc(arena, size, 1), file.data, pixels);
-    memcpy(filled + end, file.data + pixels, file.size - pixels);
-    memcpy(filled + PIXELS_OFFSET_AT, &end, sizeof end);
-    return (Bytes){filled, size};
+    return HEADER_AT + file.data[HEADER_AT];
 }
 
-/* A grey BMP is one with a palette of greys, which stb_image has turned into RGB. */
-static bool is_grey(Bytes file, const uint8_t *pixels, Raster raster)
+/* The palette ends where the pixels start, unless the header counts fewer colours. */
+static void read_palette(Decoding *decoding)
 {
-    if (raster.channels != 3 || !has_palette(file))
-        return false;
-    for (const uint8_t *at = pixels; at < pixels + raster_bytes(raster); at += 3)
-        if (at[0] != at[1] || at[1] != at[2])
-            return false;
-    return true;
+    Bytes file = decoding->bytes;
+    int64_t stated = (int64_t)load_unsigned(file.data + COLOUR_COUNT_AT, 4, false);
+    int64_t room = (pixels_offset(file) - palette_offset(file)) / ENTRY_BYTES;
+    int64_t count = min64(min64(room, 1 << file.data[BITS_AT]), stated ? stated : PALETTE_SIZE);
+    Colour *palette = decoding_palette(decoding);
+    const uint8_t *entry = file.data + palette_offset(file);
+    for (int64_t i = 0; i < count; i++, entry += ENTRY_BYTES)
+        palette[i] = (Colour){entry[2], entry[1], entry[0], UINT8_MAX};
+}
+
+/* stb_image gives only colours, so it gets a copy of the file in which each index is its own grey.
+ */
+static Bytes with_identity_palette(Arena *arena, Bytes file)
+{
+    uint32_t start = palette_offset(file);
+    uint32_t pixels = pixels_offset(file);
+    uint32_t end = start + PALETTE_SIZE * ENTRY_BYTES;
+    size_t size = end + file.size - pixels;
+    uint8_t *copy = memcpy(arena_alloc(arena, size, 1), file.data, start);
+    for (uint32_t at = start; at < end; at++)
+        copy[at] = (uint8_t)((at - start) / ENTRY_BYTES);
+    memcpy(copy + end, file.data + pixels, file.size - pixels);
+    memcpy(copy + PIXELS_OFFSET_AT, &end, sizeof end);
+    return (Bytes){copy, size};
 }
 
 static bool keep_pixels(Decoding *decoding, const uint8_t *pixels)
 {
     Raster *raster = &decoding->raster;
-    int64_t step = is_grey(decoding->bytes, pixels, *raster) ? 3 : 1;
+    int64_t step = decoding->palette ? raster->channels : 1;
     raster->channels /= (int)step;
     decoding->alpha = raster->channels == 4;
     if (!decoding_allocate(decoding))
@@ -109,15 +119,18 @@ bool bmp_decode(Decoding *decoding)
     if (!stbi_info_from_callbacks(&callbacks, &reader, &width, &height, NULL))
         return decoding_refuse(decoding, "BMP", "it is compressed or damaged");
     uint32_t offset = pixels_offset(decoding->bytes);
-    if (offset < (uint32_t)HEADER_AT + decoding->bytes.data[HEADER_AT] ||
-        offset > decoding->bytes.size)
+    if (offset < palette_offset(decoding->bytes) || offset > decoding->bytes.size)
         return decoding_refuse(decoding, "BMP", "it is truncated or damaged");
     if (llabs((int64_t)width * height) / 8 > (int64_t)decoding->bytes.size || height == INT32_MIN)
         return decoding_refuse(decoding, "BMP", "it is truncated");
     if (!raster_check_size(decoding->name, (Raster){.height = abs(height), .width = width},
                            decoding->error))
         return false;
-    reader = (Reader){.left = fill_palette(decoding->arena, decoding->bytes)};
+    reader = (Reader){.left = decoding->bytes};
+    if (has_palette(decoding->bytes)) {
+        read_palette(decoding);
+        reader.left = with_identity_palette(decoding->arena, decoding->bytes);
+    }
     uint8_t *pixels = stbi_load_from_callbacks(&callbacks, &reader, &raster->width, &raster->height,
                                                &raster->channels, 0);
     bool ok =

@@ -13,7 +13,7 @@
 #define LIBTIFF(X) \
     X(TIFFSetErrorHandler) X(TIFFSetWarningHandler) X(TIFFClientOpen) X(TIFFClose) X(TIFFIsTiled) \
     X(TIFFGetField) X(TIFFGetFieldDefaulted) X(TIFFComputeStrip) X(TIFFReadEncodedStrip) \
-    X(TIFFComputeTile) X(TIFFReadEncodedTile) X(TIFFReadRGBAImageOriented)
+    X(TIFFComputeTile) X(TIFFReadEncodedTile) X(TIFFReadRGBAImageOriented) X(TIFFSetField)
 /* clang-format on */
 
 enum { LARGEST_USUAL_TILE = 2048 * 2048 };
@@ -132,7 +132,7 @@ static bool has_plain_samples(const Reader *reader, ElementType *type)
 }
 
 /* Extra samples are alpha only if the file says so. Otherwise they are bands, such as infrared. */
-static void read_palette_and_alpha(const Reader *reader)
+static void read_alpha(const Reader *reader)
 {
     Decoding *decoding = reader->decoding;
     uint16_t count = 0;
@@ -140,15 +140,23 @@ static void read_palette_and_alpha(const Reader *reader)
     reader->lib.TIFFGetField(reader->tiff, TIFFTAG_EXTRASAMPLES, &count, &extras);
     decoding->alpha = count == 1 && reader->samples > 1 && extras[0] != EXTRASAMPLE_UNSPECIFIED;
     decoding->premultiplied = decoding->alpha && extras[0] == EXTRASAMPLE_ASSOCALPHA;
+}
+
+static void read_palette(const Reader *reader)
+{
     uint16_t *red = NULL;
     uint16_t *green = NULL;
     uint16_t *blue = NULL;
-    if (reader->photometric != PHOTOMETRIC_PALETTE ||
+    if (reader->photometric != PHOTOMETRIC_PALETTE || reader->samples != 1 || reader->bits > 8 ||
         !reader->lib.TIFFGetField(reader->tiff, TIFFTAG_COLORMAP, &red, &green, &blue))
         return;
-    Colour *palette = decoding_palette(decoding);
-    for (int i = 0; i < PALETTE_SIZE; i++)
-        palette[i] = (Colour){red[i] >> 8, green[i] >> 8, blue[i] >> 8, UINT8_MAX};
+    /* The colours should have 16 bits, but some programs write 8. */
+    int shift = 0;
+    for (int i = 0; i < 1 << reader->bits; i++)
+        shift = (red[i] | green[i] | blue[i]) > UINT8_MAX ? 8 : shift;
+    Colour *palette = decoding_palette(reader->decoding);
+    for (int i = 0; i < 1 << reader->bits; i++)
+        palette[i] = (Colour){red[i] >> shift, green[i] >> shift, blue[i] >> shift, UINT8_MAX};
 }
 
 /* Reads the tile or strip at (top, left) of one plane into `block`, and copies it to its place. */
@@ -191,7 +199,8 @@ static bool read_plain(const Reader *reader, ElementType type)
     Raster *raster = &decoding->raster;
     raster->channels = reader->samples;
     raster->type = type == ELEMENT_U8 || type == ELEMENT_U16 ? type : ELEMENT_F32;
-    read_palette_and_alpha(reader);
+    read_palette(reader);
+    read_alpha(reader);
     if (!decoding_allocate(decoding))
         return false;
     if (decoding->measures)
@@ -211,16 +220,30 @@ static bool read_plain(const Reader *reader, ElementType type)
     return ok;
 }
 
+/* Makes each index its own grey, so that libtiff's conversion only unpacks the indices. */
+static void set_identity_palette(const Reader *reader)
+{
+    uint16_t greys[PALETTE_SIZE];
+    for (int i = 0; i < PALETTE_SIZE; i++)
+        greys[i] = (uint16_t)(i << 8);
+    reader->lib.TIFFSetField(reader->tiff, TIFFTAG_COLORMAP, greys, greys, greys);
+}
+
 static bool read_converted(const Reader *reader)
 {
     Decoding *decoding = reader->decoding;
     Raster *raster = &decoding->raster;
     bool grey = reader->photometric <= PHOTOMETRIC_MINISBLACK;
+    /* libtiff scales greys of a few bits up to 8, which a mask's labels must not be. */
+    int shift = grey && decoding->options.labels && reader->bits < 8 ? 8 - reader->bits : 0;
+    read_palette(reader);
+    if (decoding->palette)
+        set_identity_palette(reader);
     raster->channels = 4;
     if (!decoding_allocate(decoding))
         return false;
     int64_t count = decoding->measures ? 0 : (int64_t)raster->height * raster->width;
-    raster->channels = grey ? 1 : 3;
+    raster->channels = grey || decoding->palette ? 1 : 3;
     /* Asked for the file's own orientation, libtiff leaves the rows as they are stored. */
     if (count &&
         !reader->lib.TIFFReadRGBAImageOriented(reader->tiff, raster->width, raster->height,
@@ -231,7 +254,7 @@ static bool read_converted(const Reader *reader)
     for (int64_t i = 0; i < count; i++) {
         uint32_t pixel = ((const uint32_t *)raster->pixels)[i];
         for (int c = 0; c < raster->channels; c++)
-            *out++ = (uint8_t)min64((pixel >> 8 * c & 255) + 255 - TIFFGetA(pixel), 255);
+            *out++ = (uint8_t)min64((pixel >> 8 * c & 255) + 255 - TIFFGetA(pixel), 255) >> shift;
     }
     return true;
 }
