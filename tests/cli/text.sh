@@ -114,6 +114,18 @@ test_a_text_is_the_same_however_it_was_saved() {
     done
 }
 
+test_records_may_hold_what_python_writes() {
+    text_config
+    jq -Rac '{text: .}' verse.txt | tee clean.jsonl >python.jsonl
+    printf '%s\n' '{"text": "ab \ufffd \ud83d\ude00 \\u0000 \"NaN\""}' >>clean.jsonl
+    printf '%s\n' '{"a": [NaN, -Infinity], "text": "a\u0000b \ud83d \ud83d\ude00 \\u0000 \"NaN\""}' >>python.jsonl
+    tiny 0 --out clean train.epochs=1 data.path=clean.jsonl
+    tiny 0 --out run train.epochs=1 data.path=python.jsonl
+    expect_same_run clean run
+    echo '{"text": "cut sho' >cut.jsonl
+    expect_refusal 'cut.jsonl:1: is not a record such as {"text": "..."}: invalid JSON at byte' data.path=cut.jsonl
+}
+
 test_fine_tuning_keeps_the_characters_of_its_weights() {
     text_config
     tiny 0 --out first
