@@ -17,6 +17,18 @@ bool arff_is_text(const char *text)
     return starts_with(text, "@relation");
 }
 
+bool arff_is_sparse(const char *text)
+{
+    bool is_data = false;
+    for (; *text; text += strcspn(text, "\r\n")) {
+        text += strspn(text, " \t\r\n");
+        if (is_data && *text == '{')
+            return true;
+        is_data |= starts_with(text, "@data");
+    }
+    return false;
+}
+
 /* Copies one name or value, which ends with its line or at one of `stops`, and returns its end.
  * ARFF has two kinds of quote, and escapes with a backslash. */
 static const char *copy_value(Text *csv, const char *at, const char *stops)

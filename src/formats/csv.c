@@ -170,6 +170,11 @@ static bool no_rows(const Csv *table, Error *error)
 /* These have commas or spaces between their values too, and would pass for tables of words. */
 static bool check_not_records(const char *name, const char *text, Error *error)
 {
+    if (arff_is_text(text) && arff_is_sparse(text))
+        return error_set(error, STATUS_INPUT,
+                         "%s: the file is sparse ARFF, which is not read; save it as CSV, or as "
+                         "ARFF with every value in each row",
+                         name);
     const char *object = text + strspn(text, "[ \t\r\n");
     bool is_json = *object == '{' && object[1 + strspn(object + 1, " \t\r\n")] == '"';
     const char *pair = text + strspn(text, "+-.0123456789");
