@@ -43,11 +43,12 @@ typedef struct {
     bool is_padding_mask; /* it says which steps are real: see model/padding.h */
     Value logits;         /* it is their softmax, or the logarithm of that */
     bool probabilities;
-    Value target;       /* a loss or metric compares it with that */
-    bool is_logit;      /* a loss gives it straight to bce */
-    bool is_quantity;   /* a loss gives it straight to mse, mae or huber */
-    Value logdet;       /* it came out of invertible layers, and this is their log-determinant */
-    const char *opaque; /* it came out of a network where that layer was not invertible */
+    Value target;        /* a loss or metric compares it with that */
+    bool is_logit;       /* a loss gives it straight to bce */
+    bool is_class_logit; /* a loss gives it straight to cross_entropy */
+    bool is_quantity;    /* a loss gives it straight to mse, mae or huber */
+    Value logdet;        /* it came out of invertible layers, and this is their log-determinant */
+    const char *opaque;  /* it came out of a network where that layer was not invertible */
 
     /* Of a loss or a metric */
     Better better;

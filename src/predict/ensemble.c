@@ -17,6 +17,8 @@ static int64_t logits_at_once(const Answers *answers)
 {
     if (answers->prediction.probabilities)
         return 0;
+    if (answers->prediction.logits_at_once)
+        return answers->prediction.logits_at_once;
     if (answers->mask_classes)
         return shape_channels(answers->prediction.shape);
     return answers->classes ? row_size(answers) : answers->is_multi_label;

@@ -36,6 +36,19 @@ static const Field *field_compared_with(const Program *program, Value value)
     return name ? &program->fields.items[fields_find(program->fields, name)] : NULL;
 }
 
+/* `field` is what the value is compared with, or NULL. */
+static int64_t logits_at_once(Facts facts, Shape shape, const Field *field)
+{
+    if (facts.probabilities || facts.is_quantity)
+        return 0;
+    if (facts.is_logit)
+        return 1;
+    int64_t scores = shape_channels(shape);
+    bool scores_labels = field && field->classes.count > 1 && scores >= field->classes.count &&
+                         shape_count(shape) == field_size(field) * scores;
+    return scores > 1 && (facts.is_class_logit || facts.logits || scores_labels) ? scores : 0;
+}
+
 /* What the output estimates, going by what the losses and metrics compare it with. */
 static void interpret(const Program *program, Prediction *prediction)
 {
@@ -48,6 +61,7 @@ static void interpret(const Program *program, Prediction *prediction)
         field = field_compared_with(program, facts.logits);
     if (!field && program->source->objective.finds_estimates)
         field = estimates_field(survey, program->fields, value);
+    prediction->logits_at_once = logits_at_once(facts, prediction->shape, field);
     if (!field)
         return;
     prediction->target = field;

@@ -91,6 +91,9 @@ typedef struct {
      * network gives: probabilities if this flag is set, else logits or log-probabilities. */
     const Field *classes_of;
     bool probabilities;
+    /* If it is known to hold logits, how many consecutive ones go through one softmax, or 1 if each
+     * goes through a sigmoid. Else 0. */
+    int64_t logits_at_once;
     /* With which field_restore puts it in the data's own units; or NULL. */
     const Field *units_of;
     const char *caveat; /* for the user, if it may have units that could not be found; else NULL */

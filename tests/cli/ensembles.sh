@@ -32,6 +32,31 @@ test_classifiers_are_averaged_by_their_probabilities() {
     expect_text stderr "cars: "
 }
 
+# shellcheck disable=SC2016 # for jq to expand
+SOFTMAX='map(exp) | add as $total | map(. / $total)'
+
+test_each_step_of_a_language_model_is_averaged_by_its_probabilities() {
+    text_config
+    tiny 0 --out first train.epochs=1
+    tiny 0 --out second train.epochs=1 seed=2
+    head -n 2 verse.txt >start.txt
+    expect_mean ".value[] | $SOFTMAX" start.txt first second
+}
+
+test_logits_for_soft_targets_are_averaged_by_their_probabilities() {
+    { echo a,p,q && seq 9 | awk '{ print $1 ",0." $1 ",0." 10 - $1 }'; } >rows.csv
+    echo '{device: cpu, data: {path: rows.csv, fields: {x: {columns: [a]}, y: {columns: [p, q]}}},
+        model: [{type: dense, units: 2}], loss: cross_entropy}' >net.yaml
+    local seed
+    for seed in 1 2; do
+        expect_status 0 "$NNTRAIN" net.yaml --out "shares-$seed" "seed=$seed"
+        expect_status 0 "$NNTRAIN" net.yaml --out "chance-$seed" "seed=$seed" loss=bce \
+            'data.fields.y.columns=[p]' model.dense1.units=1
+    done
+    expect_mean "[.value[]] | $SOFTMAX" rows.csv shares-1 shares-2
+    expect_mean '1 / (1 + (-.value[0] | exp))' rows.csv chance-1 chance-2
+}
+
 # Each fold standardises the target by its own rows, so their raw outputs could not be averaged.
 test_regressions_are_averaged_in_their_own_units() {
     cars --out first data.folds=3 data.fold=1

@@ -131,6 +131,7 @@ static Value cross_entropy_lower(Lowering *lw, const Call *call)
                           "the last layer 'units: classes', or use bce",
                           shape_text(g->arena, shape));
 
+    lowering_facts(lw, call->args[0])->is_class_logit |= !lw->in_metric;
     if (smoothing > 0 && padding_length(lw, logits, -1))
         return graph_fail(g, "cross_entropy cannot smooth labels that pick among padded steps");
 
