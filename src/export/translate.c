@@ -103,6 +103,8 @@ static const char *translate_span(Translation *t, const Node *node, const char *
     return slice(model, x, place, start, node->shape.dim[axis]);
 }
 
+/* ONNX would take an empty list for all the axes. No node has one, since ir_sum and ir_largest give
+ * back their operand if there is only one element to reduce. */
 static const char *translate_reduction(Translation *t, const Node *node, const char *x)
 {
     int64_t axes[MAX_RANK] = {0};
