@@ -78,6 +78,11 @@ bool transport_open(Arena *arena, Transport **transport, Place *place, Error *er
     int provided = 0;
     if (t->MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided) != MPI_SUCCESS)
         return error_set(error, STATUS_SYSTEM, "Open MPI cannot start");
+    /* Only this thread calls MPI, but others run beside it. */
+    if (provided < MPI_THREAD_FUNNELED)
+        return error_set(error, STATUS_SYSTEM,
+                         "Open MPI allows a process only one thread, and nntrain needs "
+                         "MPI_THREAD_FUNNELED; use a build of it with threads");
     MPI_Comm machine = NULL;
     t->MPI_Comm_dup(t->everyone, &t->gradients);
     t->MPI_Comm_split_type(t->everyone, MPI_COMM_TYPE_SHARED, 0, t->no_info, &machine);

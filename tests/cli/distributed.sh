@@ -276,6 +276,22 @@ test_gpu_ranks_overlap_buckets_with_the_backward_pass() {
         "model=[flatten, {type: dense, units: 32, activation: tanh}, $wide, $wide, {type: dense, units: classes}]"
 }
 
+# A stand-in for the library, since Open MPI itself grants the level that it is asked for.
+test_an_mpi_without_threads_is_refused() {
+    need_mpi
+    command -v cc >/dev/null || skip "needs a C compiler"
+    conv_config
+    mkdir single
+    cc -shared -fPIC -x c -o single/libmpi.so.40 - <<'END'
+char ompi_mpi_comm_world, ompi_mpi_info_null, ompi_mpi_byte, ompi_mpi_float, ompi_mpi_double,
+    ompi_mpi_op_sum, ompi_mpi_op_max, MPI_Finalize, MPI_Comm_size, MPI_Comm_rank, MPI_Comm_dup,
+    MPI_Comm_split_type, MPI_Allreduce, MPI_Bcast;
+int MPI_Init_thread(int *argc, char ***argv, int wanted, int *provided) { return *provided = 0; }
+END
+    expect_status 1 env LD_LIBRARY_PATH="$PWD/single" OMPI_COMM_WORLD_SIZE=2 "$NNTRAIN" conv.yaml
+    expect_text stderr "needs MPI_THREAD_FUNNELED"
+}
+
 test_the_leader_alone_draws_samples() {
     need_mpi
     conv_config
