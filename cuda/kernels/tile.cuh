@@ -146,7 +146,15 @@ struct Tile {
     static constexpr bool ROWS_INTERLEAVED = A_ACROSS && sizeof(T) == 4;
     static constexpr bool COLUMNS_INTERLEAVED = B_ACROSS && sizeof(T) == 4;
     static constexpr int SQUARES_DOWN = DOWN, SQUARES_ACROSS = ACROSS;
-    float sum[DOWN][2 * ACROSS][4] = {};
+    float sum[DOWN][2 * ACROSS][4];
+
+    /* With `= {}`, a tile that is a member of something would load its zeros from device memory. */
+    DEVICE Tile()
+    {
+#pragma unroll
+        for (int i = 0; i < DOWN * 2 * ACROSS * 4; i++)
+            sum[i / (8 * ACROSS)][i / 4 % (2 * ACROSS)][i % 4] = 0;
+    }
 
     /* Adds one step. `a_square(i)` and `b_square(j)` load the fragments. Nothing reads the columns
      * from N on. */
