@@ -288,7 +288,8 @@ char ompi_mpi_comm_world, ompi_mpi_info_null, ompi_mpi_byte, ompi_mpi_float, omp
     MPI_Comm_split_type, MPI_Allreduce, MPI_Bcast;
 int MPI_Init_thread(int *argc, char ***argv, int wanted, int *provided) { return *provided = 0; }
 END
-    expect_status 1 env LD_LIBRARY_PATH="$PWD/single" OMPI_COMM_WORLD_SIZE=2 "$NNTRAIN" conv.yaml
+    expect_status 1 env LD_LIBRARY_PATH="$PWD/single${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" \
+        OMPI_COMM_WORLD_SIZE=2 "$NNTRAIN" conv.yaml
     expect_text stderr "needs MPI_THREAD_FUNNELED"
 }
 

@@ -28,6 +28,7 @@ test_init_replaces_nothing() {
 # CC may be several words, as `ccache gcc` is.
 test_the_package_names_its_version_and_the_libraries_that_are_opened_late() {
     command -v dpkg-shlibdeps >/dev/null || skip "dpkg-dev is not installed"
+    dpkg-query --search libyaml-0.so.2 >/dev/null || skip "libyaml is not from a package"
     install -D "$NNTRAIN" tree/usr/bin/nntrain
     install -D /dev/null tree/usr/share/man/man1/nntrain.1
     CC='env cc' expect_status 0 "$ROOT/scripts/make/make-deb.sh" tree .
