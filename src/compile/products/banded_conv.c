@@ -88,13 +88,12 @@ static BlockProduct upright(const Product *product)
 /* Narrows the y axis to a band of that many lines of the result. Returns Banding.lead. */
 static int64_t narrow_to_band(ConvAxis *y, Gives gives, int64_t lines)
 {
-    int reach = (y->size - 1) * y->dilation;
     if (gives != GIVES_X) {
         int lead = y->padding;
-        *y = (ConvAxis){
-            (lines - 1) * y->stride + reach + 1, lines, y->size, y->stride, 0, y->dilation};
+        *y = band_axis(*y, lines);
         return lead;
     }
+    int reach = (y->size - 1) * y->dilation;
     int lead = (int)max64(0, reach - y->padding) / y->stride;
     y->padding += lead * y->stride;
     y->in = lines;
@@ -154,7 +153,7 @@ static Banding make_banding(const Plan *plan, const Product *product, int64_t li
     banding.block.pool.height = (int)lines;
     *(product->gives == GIVES_X ? &banding.block.conv.in : &banding.block.conv.out) /= slabs;
     lay_out(&plan->target, &banding);
-    bool fits = banding.bytes <= min64(MOST_BAND_BYTES, plan->target.shared_bytes);
+    bool fits = banding.bytes <= band_room(&plan->target);
     banding.us = fits ? cost_of_banding(plan, product, &banding) : INFINITY;
     return banding;
 }

@@ -13,13 +13,27 @@ enum {
     MOST_ACROSS = 5,
     MOST_STAGES = 4,
     SQUARE_BYTES = SQUARE * SQUARE * (int)sizeof(float),
-    CUTS_TRIED = 3, /* along each axis, from the fewest that fit */
+    CUTS_TRIED = 3,             /* along each axis, from the fewest that fit */
+    MOST_BAND_BYTES = 98 << 10, /* such that an H100's multiprocessor has room for two blocks */
 };
 
 static const double LATENCY_US = 0.03;      /* a warp's wait for the operands of each step */
 static const double FETCH_LATENCY_US = 0.9; /* a block's wait for the first byte of a panel */
 static const double BLOCK_US = 2.5;         /* for a block to start, and to store its sums */
 static const double PANEL_US = 0.15;        /* for the barrier before each panel */
+
+int64_t band_room(const Target *target)
+{
+    return min64(MOST_BAND_BYTES, target->shared_bytes);
+}
+
+ConvAxis band_axis(ConvAxis axis, int64_t results)
+{
+    axis.in = (results - 1) * axis.stride + (int64_t)(axis.size - 1) * axis.dilation + 1;
+    axis.out = results;
+    axis.padding = 0;
+    return axis;
+}
 
 static int step_height(const Target *target, const Paneling *p)
 {
@@ -54,11 +68,6 @@ static int64_t split_bytes(const BlockConv *slab, Tiling tiling)
            SQUARE_BYTES;
 }
 
-static int64_t room_of(const Target *target)
-{
-    return min64(MOST_BAND_BYTES, target->shared_bytes);
-}
-
 /* The tiles with which the warps get through a slab's steps soonest. False if they cannot hold it.
  */
 static bool choose_tiling(const Target *target, Paneling *p)
@@ -68,7 +77,7 @@ static bool choose_tiling(const Target *target, Paneling *p)
     for (Tiling t = {.down = 1}; t.down <= 4; t.down *= 2) {
         for (t.across = 1; t.across <= min64(MOST_ACROSS, MOST_SQUARES / t.down); t.across++) {
             t.splits = (int)min64(WARPS / tile_count(&p->panel, t), most_splits);
-            if (t.splits == 0 || split_bytes(&p->panel, t) > room_of(target))
+            if (t.splits == 0 || split_bytes(&p->panel, t) > band_room(target))
                 continue;
             double us = round_us(target, &p->panel, t) / t.splits;
             if (us < least) {
@@ -80,21 +89,12 @@ static bool choose_tiling(const Target *target, Paneling *p)
     return isfinite(least);
 }
 
-/* That many results along the axis, with all that they read. */
-static ConvAxis panel_axis(ConvAxis axis, int64_t results)
-{
-    axis.in = (results - 1) * axis.stride + (int64_t)(axis.size - 1) * axis.dilation + 1;
-    axis.out = results;
-    axis.padding = 0;
-    return axis;
-}
-
 /* Cuts an image into about that many panels each way. Each is whole steps for every split. */
 static void cut_panels(const Target *target, Paneling *p, int64_t down, int64_t along)
 {
     int64_t lines = (int64_t)step_height(target, p) * p->tiling.splits;
-    p->panel.y = panel_axis(p->whole.y, round_up(ceil_div(p->whole.y.out, down), lines));
-    p->panel.x = panel_axis(p->whole.x, round_up(ceil_div(p->whole.x.out, along), p->width));
+    p->panel.y = band_axis(p->whole.y, round_up(ceil_div(p->whole.y.out, down), lines));
+    p->panel.x = band_axis(p->whole.x, round_up(ceil_div(p->whole.x.out, along), p->width));
 }
 
 static int64_t stage_bytes(const Target *target, const BlockConv *panel)
@@ -129,7 +129,7 @@ static void deal_panels(const Plan *plan, Paneling *p, int64_t blocks)
     int64_t each = ceil_div(panels, max64(1, blocks / p->slabs));
     int64_t bytes = stage_bytes(target, &p->panel);
     p->groups = ceil_div(panels, each);
-    p->tiling.stages = (int)min64(min64(each + 1, MOST_STAGES), room_of(target) / bytes);
+    p->tiling.stages = (int)min64(min64(each + 1, MOST_STAGES), band_room(target) / bytes);
     p->bytes = max64(p->tiling.stages * bytes, split_bytes(&p->panel, p->tiling));
 
     int size = target_operand_bytes(target);
@@ -153,7 +153,7 @@ static void try_panels(const Plan *plan, Paneling p, Paneling *best)
         for (int64_t down = 1; heights < CUTS_TRIED && down < 2 * most_down;
              down += ceil_div(down, 3)) {
             cut_panels(target, &p, down, along);
-            if (2 * stage_bytes(target, &p.panel) > room_of(target))
+            if (2 * stage_bytes(target, &p.panel) > band_room(target))
                 continue;
             heights++;
             for (int64_t together = 1; together <= 2; together++) {

@@ -6,9 +6,6 @@
 
 #include "compile/products/tiles.h"
 
-/* The shared memory of a block, such that an H100's multiprocessor has room for two. */
-enum { MOST_BAND_BYTES = 98 << 10 };
-
 typedef struct {
     BlockConv whole, panel; /* the panel has a slab's channels, and no padding */
     Tiling tiling;          /* of a warp, in squares; and the ring of panels */
@@ -17,6 +14,11 @@ typedef struct {
     int64_t bytes; /* of shared memory */
     double us;     /* with the sum over the groups; infinite if nothing fits */
 } Paneling;
+
+/* The most shared memory that a block of a banded convolution takes, whatever it gives. */
+int64_t band_room(const Target *target);
+/* That many results along the axis, with all that they read, and so with no padding. */
+ConvAxis band_axis(ConvAxis axis, int64_t results);
 
 /* The cheapest for a convolution whose channels are whole chunks. */
 Paneling conv_gradient_choose(const Plan *plan, BlockConv whole);
