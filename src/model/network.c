@@ -49,8 +49,7 @@ static void note_logdet(Lowering *lw, const Variant *layer, bool first, Value re
 static Value find_input(Lowering *lw, const char *name)
 {
     Expr expr = {.kind = EXPR_NAME, .position = lw->graph->position, .name = name, .depth = 1};
-    Value x = lw->model->evaluate(lw, &expr);
-    return ir_broadcast(lw->graph, x, shape_batched(ir_shape(lw->graph, x)));
+    return ir_batched(lw->graph, lw->model->evaluate(lw, &expr));
 }
 
 /* What a layer reads: the value before it, or what `from` names, merged if the layer merges. */
@@ -236,8 +235,7 @@ Value network_call(Lowering *lw, const Network *network, const Value *inputs)
     for (int i = 0; i < network->inputs.count; i++) {
         int local =
             frame_declare(lw, path_within(g->arena, network->root, network->inputs.items[i]));
-        lw->frame->locals.items[local].value =
-            ir_broadcast(g, inputs[i], shape_batched(ir_shape(g, inputs[i])));
+        lw->frame->locals.items[local].value = ir_batched(g, inputs[i]);
         note_port(lw, i, lw->frame->locals.items[local].value);
     }
     Value result = layers_lower(lw, network->layers, lw->frame->locals.items[0].value);
@@ -248,11 +246,10 @@ Value network_call(Lowering *lw, const Network *network, const Value *inputs)
 
 Value network_invert(Lowering *lw, const Network *network, Value z)
 {
-    Graph *g = lw->graph;
     Caller caller = frame_caller(lw);
     if (!network_enter(lw, network, 0))
         return 0;
-    Value x = layers_invert(lw, network->layers, ir_broadcast(g, z, shape_batched(ir_shape(g, z))));
+    Value x = layers_invert(lw, network->layers, ir_batched(lw->graph, z));
     note_port(lw, PORT_FIRST_LAYER, x);
     frame_return(lw, caller);
     return x;

@@ -65,9 +65,7 @@ static const Option expr_options[] = {
 
 static Value expr_lower(Lowering *lw, const void *options, __attribute__((unused)) Value x)
 {
-    Graph *g = lw->graph;
-    Value value = expression_lower(lw, ((const ExprOptions *)options)->value);
-    return ir_broadcast(g, value, shape_batched(ir_shape(g, value)));
+    return ir_batched(lw->graph, expression_lower(lw, ((const ExprOptions *)options)->value));
 }
 
 const LayerKind concat_layer = {
