@@ -1,6 +1,7 @@
 #include "program/class_weights.h"
 
 #include "base/suggest.h"
+#include "data/context.h"
 
 #include <string.h>
 
@@ -9,9 +10,10 @@ typedef struct {
     Config *config;
     const Tree *tree;
     const Field *field;
+    bool has_labels;
     int count;
     float *weights;
-    float *of_zeros; /* for several labels, the weights of their 0s; else NULL */
+    float *of_zeros; /* if it has labels, the weights of their 0s */
     Error *error;
 } Reader;
 
@@ -27,14 +29,6 @@ static int find_target(Fields fields)
         target = fields.items[i].classes.count ? i : target;
     }
     return target;
-}
-
-static bool is_among(Names names, const char *name)
-{
-    bool found = false;
-    VEC_EACH (other, names)
-        found |= strcmp(*other, name) == 0;
-    return found;
 }
 
 /* Each class that occurs gets the same total weight, and the average sample a weight of 1. */
@@ -58,9 +52,9 @@ static bool read_balanced(const Reader *r, bool invented)
                                     "the classes of %s have not been counted; give "
                                     "their weights as a list",
                                     r->field->name);
-    if (!r->of_zeros)
+    if (!r->has_labels)
         balance(counts, r->count, r->weights);
-    for (int i = 0; r->of_zeros && i < r->count; i++) {
+    for (int i = 0; r->has_labels && i < r->count; i++) {
         float pair[2];
         balance((double[]){counts[r->count] - counts[i], counts[i]}, 2, pair);
         r->of_zeros[i] = pair[0];
@@ -86,7 +80,7 @@ static bool read_list(const Reader *r)
     if (r->tree->count != r->count)
         return error_at(r->error, r->tree->position,
                         "class_weights lists %d weights, but %s has %d %s", r->tree->count,
-                        r->field->name, r->count, r->of_zeros ? "labels" : "classes");
+                        r->field->name, r->count, r->has_labels ? "labels" : "classes");
     for (int i = 0; i < r->count; i++)
         if (!read_weight(r, r->tree->items[i], i))
             return false;
@@ -125,8 +119,8 @@ bool class_weights_read(const Spec *spec, const Dataset *dataset, ClassWeights *
     if (!tree)
         return true;
     const Field *field = weights->field < 0 ? NULL : &dataset->fields.items[weights->field];
-    bool has_labels = field && !field->classes.count && is_among(spec->chances, field->name);
-    if (!field || !(field->classes.count || has_labels || is_among(spec->labels, field->name)))
+    bool has_labels = field && !field->classes.count && names_contain(spec->chances, field->name);
+    if (!field || !(field->classes.count || has_labels || names_contain(spec->labels, field->name)))
         return error_at(error, tree->key_position,
                         "class_weights needs a field y with classes, or only one field with them");
 
@@ -136,13 +130,8 @@ bool class_weights_read(const Spec *spec, const Dataset *dataset, ClassWeights *
     for (int64_t i = 0; i < shape_count(weights->shape); i++)
         values[i] = 1;
     weights->values = values;
-    Reader r = {spec->config,
-                tree,
-                field,
-                count,
-                values + (has_labels ? count : 0),
-                has_labels ? values : NULL,
-                error};
+    float *stated = has_labels ? values + count : values;
+    Reader r = {spec->config, tree, field, has_labels, count, stated, values, error};
     if (tree->kind != TREE_SCALAR)
         return tree->kind == TREE_LIST ? read_list(&r) : read_map(&r);
     if (words_alike(tree->text, "balanced"))
