@@ -17,18 +17,6 @@ bool arff_is_text(const char *text)
     return starts_with(text, "@relation");
 }
 
-bool arff_is_sparse(const char *text)
-{
-    bool is_data = false;
-    for (; *text; text += strcspn(text, "\r\n")) {
-        text += strspn(text, " \t\r\n");
-        if (is_data && *text == '{')
-            return true;
-        is_data |= starts_with(text, "@data");
-    }
-    return false;
-}
-
 /* Copies one name or value, which ends with its line or at one of `stops`, and returns its end.
  * ARFF has two kinds of quote, and escapes with a backslash. */
 static const char *copy_value(Text *csv, const char *at, const char *stops)
@@ -41,8 +29,8 @@ static const char *copy_value(Text *csv, const char *at, const char *stops)
         return at + length;
     }
     text_puts(csv, "\"");
-    for (at++; *at && *at != quote && *at != '\n'; at++) {
-        at += *at == '\\' && at[1] && at[1] != '\n';
+    for (at++; !strchr("\r\n", *at) && *at != quote; at++) {
+        at += *at == '\\' && !strchr("\r\n", at[1]);
         text_append(csv, *at == '"' ? "\"\"" : at, *at == '"' ? 2 : 1);
     }
     text_puts(csv, "\"");
@@ -51,26 +39,36 @@ static const char *copy_value(Text *csv, const char *at, const char *stops)
 
 static void copy_row(Text *csv, const char *at)
 {
-    for (at = copy_value(csv, at, ",\n"); *at == ','; at = copy_value(csv, at + 1, ",\n"))
+    for (at = copy_value(csv, at, ",\r\n"); *at == ','; at = copy_value(csv, at + 1, ",\r\n"))
         text_puts(csv, ",");
 }
 
-char *arff_to_csv(Arena *arena, const char *text)
+bool arff_to_csv(Arena *arena, const char *name, char **text, Error *error)
 {
     Text csv = {.arena = arena};
     Text header = {.arena = arena};
-    for (const char *line = text; *line; line += *line == '\n') {
+    bool is_data = false;
+    for (const char *line = *text; *line;) {
         line += strspn(line, " \t");
         if (starts_with(line, "@attribute")) {
             text_puts(&header, header.length ? "," : "");
             copy_value(&header, line + strlen("@attribute"), " \t{\r\n");
         } else if (starts_with(line, "@data")) {
             text_puts(&csv, text_string(&header));
+            is_data = true;
+        } else if (is_data && *line == '{') {
+            return error_set(error, STATUS_INPUT,
+                             "%s: the file is sparse ARFF, which is not read; save it as CSV, or "
+                             "as ARFF with every value in each row",
+                             name);
         } else if (*line != '@' && *line != '%') {
             copy_row(&csv, line);
         }
-        text_puts(&csv, "\n");
-        line += strcspn(line, "\n");
+        line += strcspn(line, "\r\n");
+        size_t endings = strspn(line, "\r\n");
+        text_append(&csv, line, endings);
+        line += endings;
     }
-    return csv.bytes;
+    *text = csv.bytes;
+    return true;
 }

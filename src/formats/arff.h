@@ -6,7 +6,6 @@
 #include <stdbool.h>
 
 bool arff_is_text(const char *text);
-/* Whether some row lists only its values that are not 0, as {1 x, 4 2.5} does. */
-bool arff_is_sparse(const char *text);
-/* The same table as CSV, with its attributes' names as the header. Each row keeps its line. */
-char *arff_to_csv(Arena *arena, const char *text);
+/* Replaces the text by the same table as CSV, with its attributes' names as the header. Each row
+ * keeps its line. A sparse row, such as {1 x, 4 2.5}, is refused. `name` is for that message. */
+bool arff_to_csv(Arena *arena, const char *name, char **text, Error *error);

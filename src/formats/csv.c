@@ -170,11 +170,6 @@ static bool no_rows(const Csv *table, Error *error)
 /* These have commas or spaces between their values too, and would pass for tables of words. */
 static bool check_not_records(const char *name, const char *text, Error *error)
 {
-    if (arff_is_text(text) && arff_is_sparse(text))
-        return error_set(error, STATUS_INPUT,
-                         "%s: the file is sparse ARFF, which is not read; save it as CSV, or as "
-                         "ARFF with every value in each row",
-                         name);
     const char *object = text + strspn(text, "[ \t\r\n");
     bool is_json = *object == '{' && object[1 + strspn(object + 1, " \t\r\n")] == '"';
     const char *pair = text + strspn(text, "+-.0123456789");
@@ -192,7 +187,8 @@ bool csv_parse(Arena *arena, const char *name, Bytes bytes, const CsvOptions *op
     char *text = NULL;
     if (!text_decode(arena, name, bytes, options->encoding, &text, error) ||
         !check_not_records(name, text, error) ||
-        !scan_rows(arena, arff_is_text(text) ? arff_to_csv(arena, text) : text, table, error))
+        (arff_is_text(text) && !arff_to_csv(arena, name, &text, error)) ||
+        !scan_rows(arena, text, table, error))
         return false;
     csv_skip_titles(table);
     csv_skip_footnotes(table);

@@ -246,6 +246,8 @@ TEST(tables_as_they_are_published)
              "x[1] train 1 2; y[] (it's, p, q) train 1 0 ~", "t",
              "% about\n@RELATION r\n@attribute a numeric\n@attribute 'the kind' {'p, q', x}\n"
              "@data\n1,'p, q'\n% more\n2, 'it\\'s'\n"),
+        CASE("ARFF whose lines end in CR", "train: {x: t}", "x[1] train 1 2 ~", "t",
+             "@relation r\r@attribute a real\r@data\r1\r2\r"),
         CASE(
             "sparse ARFF", "path: t", "!the file is sparse ARFF", "t",
             "@relation r\n@attribute a real\n@attribute b {p, q}\n@data\n{0 1, 1 q}\n{0 2, 1 p}\n"),
