@@ -23,17 +23,19 @@ $(BUILD)/nntrain.1: $(PROGRAM)
 $(BUILD)/nntrain.bash: $(PROGRAM)
 	$(abspath $<) reference --bash > $@
 
-# Installed, these two lie beside the pages that they link to.
-FRONT_PAGES = $(BUILD)/README.md $(BUILD)/CHANGELOG.md
-$(FRONT_PAGES): $(BUILD)/%: %
+# Installed, all the pages lie in one folder. The other files that they link to keep their paths in it.
+PAGES = $(addprefix $(BUILD)/,README.md CHANGELOG.md $(wildcard docs/*.md))
+LINKED_FILES = $(wildcard configs/*.yaml data/README.md scripts/examples/*)
+$(PAGES): $(BUILD)/%: %
 	@mkdir -p $(@D)
-	sed 's,](docs/,](,g' $< > $@
+	@sed -e 's,](docs/,](,g' -e 's,](\.\./,](,g' $< > $@
 
-install: $(PROGRAM) $(BUILD)/nntrain.1 $(BUILD)/nntrain.bash $(FRONT_PAGES)
+install: $(PROGRAM) $(BUILD)/nntrain.1 $(BUILD)/nntrain.bash $(PAGES)
 	install -D -m 755 $(PROGRAM) '$(DESTDIR)$(PREFIX)/bin/nntrain'
 	install -D -m 644 $(BUILD)/nntrain.1 '$(SHARE)/man/man1/nntrain.1'
 	install -D -m 644 $(BUILD)/nntrain.bash '$(SHARE)/bash-completion/completions/nntrain'
-	install -D -m 644 -t '$(SHARE)/doc/nntrain' $(FRONT_PAGES) $(wildcard docs/*.*)
+	install -D -m 644 -t '$(SHARE)/doc/nntrain' $(PAGES) $(filter-out %.md,$(wildcard docs/*.*))
+	for file in $(LINKED_FILES); do install -D -m 644 $$file '$(SHARE)/doc/nntrain/'$$file || exit; done
 	@echo $(call quoted,$(GPU_SUPPORT))
 
 uninstall:

@@ -68,6 +68,18 @@ test_install_installs_what_was_built() {
     expect_gpu_build "$PWD/cuda-13"
 }
 
+test_the_installed_pages_link_only_to_installed_files() {
+    set_up
+    (cd "$ROOT" && cp -r --parents ./*.md docs configs data/README.md scripts/examples "$TEST_FOLDER")
+    run_make make install CUDA=no DESTDIR="$PWD/tree" PREFIX=/usr
+    grep -roP --include='*.md' '\]\(\K[^):#]+(?=[)#])' tree/usr/share/doc/nntrain >links
+    expect_text links nntrain/README.md:install.md
+    local page link
+    while IFS=: read -r page link; do
+        [[ -e ${page%/*}/$link ]] || fail "$page links to $link, which is not installed"
+    done <links
+}
+
 test_another_toolkit_replaces_the_remembered_one() {
     set_up
     run_make make CUDA_HOME=cuda-13 CUDNN_HOME=cudnn
