@@ -1,5 +1,6 @@
 #include "runtime/cache.h"
 
+#include "base/storage.h"
 #include "base/table.h"
 
 #include <errno.h>
@@ -8,19 +9,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MAX_ENTRY_BYTES = 1 << 30 };
 
-/* NULL if the user has no home. */
-static const char *cache_folder(Arena *arena)
-{
-    const char *root = getenv("XDG_CACHE_HOME");
-    if (root && root[0] == '/')
-        return path_join(arena, root, "nntrain");
-    const char *home = getenv("HOME");
-    return home && home[0] ? path_join(arena, home, ".cache/nntrain") : NULL;
-}
+static const char kernels[] = "kernels";
 
 static const char *entry_path(Arena *arena, const char *folder, const char *kind, CacheKey key)
 {
@@ -40,15 +34,71 @@ CacheKey cache_key_add(CacheKey key, const char *text)
 bool cache_get(Arena *arena, const char *kind, CacheKey key, Bytes *value)
 {
     const char *folder = cache_folder(arena);
+    const char *path = folder ? entry_path(arena, folder, kind, key) : NULL;
     Error ignored;
     uint64_t stored = 0;
-    if (!folder ||
-        !file_read(arena, entry_path(arena, folder, kind, key), MAX_ENTRY_BYTES, value, &ignored) ||
+    if (!path || !file_read(arena, path, MAX_ENTRY_BYTES, value, &ignored) ||
         value->size < sizeof stored)
         return false;
+    if (strcmp(kind, kernels) == 0)
+        utimensat(AT_FDCWD, path, NULL, 0); /* marks it as used */
     value->size -= sizeof stored;
     memcpy(&stored, value->data + value->size, sizeof stored);
     return stored == checksum(key, *value);
+}
+
+typedef struct {
+    const char *path;
+    int64_t bytes;
+    time_t used;
+} Entry;
+
+static int oldest_first(const void *left, const void *right)
+{
+    const Entry *a = left;
+    const Entry *b = right;
+    return (a->used > b->used) - (a->used < b->used);
+}
+
+/* Returns the bytes of the kernels that stay. A quarter of the limit is freed, so that this is
+ * seldom called. A process that is reading a removed entry still gets all of it. */
+static int64_t prune_kernels(Arena *arena, const char *folder)
+{
+    Names names = {0};
+    VEC(Entry) entries = {0};
+    int64_t total = 0;
+    folder_list(arena, folder, &names, &(Error){0});
+    VEC_EACH (name, names) {
+        const char *path = path_join(arena, folder, *name);
+        struct stat status;
+        if (path_ends_with(path, ".kernels") && stat(path, &status) == 0) {
+            VEC_PUSH(arena, entries, (Entry){path, status.st_size, status.st_mtime});
+            total += status.st_size;
+        }
+    }
+    if (total <= CACHE_KERNEL_BYTES)
+        return total;
+    qsort(entries.items, (size_t)entries.count, sizeof(Entry), oldest_first);
+    VEC_EACH (entry, entries)
+        if (total > CACHE_KERNEL_BYTES - CACHE_KERNEL_BYTES / 4 && unlink(entry->path) == 0)
+            total -= entry->bytes;
+    return total;
+}
+
+/* The kernels' lock file holds their total size, so the folder is read only when that is unknown or
+ * over the limit. That also corrects the total, which misses what is deleted or copied by hand. */
+static void count_new_kernels(Arena *arena, const char *folder, size_t bytes)
+{
+    int lock = cache_lock(kernels);
+    if (lock < 0)
+        return;
+    uint64_t total = 0;
+    bool is_known = pread(lock, &total, sizeof total, 0) == sizeof total;
+    total += bytes;
+    if (!is_known || total > CACHE_KERNEL_BYTES)
+        total = (uint64_t)prune_kernels(arena, folder);
+    descriptor_write(lock, &total, sizeof total);
+    cache_unlock(lock);
 }
 
 bool cache_put(const char *kind, CacheKey key, Bytes value)
@@ -60,6 +110,8 @@ bool cache_put(const char *kind, CacheKey key, Bytes value)
     Error ignored;
     bool ok = folder && folder_make(folder, &ignored) &&
               file_write_parts(entry_path(&scratch, folder, kind, key), parts, 2, &ignored);
+    if (ok && strcmp(kind, kernels) == 0)
+        count_new_kernels(&scratch, folder, value.size + sizeof sum);
     arena_free(&scratch);
     return ok;
 }

@@ -5,6 +5,10 @@
 
 #include "base/file.h"
 
+/* When the entries of the kind "kernels" come to more than this, the least recently used are
+ * removed. The other kinds are small and always stay, since repeatable results depend on them. */
+enum { CACHE_KERNEL_BYTES = 1 << 30 };
+
 /* A hash of all that an entry depends on. It starts as 0. */
 typedef uint64_t CacheKey;
 

@@ -292,7 +292,7 @@ TEST(a_damaged_cache_entry_is_compiled_again)
     Names names = {0};
     Error error;
     CHECK_OK(folder_list(arena, folder, &names, &error), error);
-    CHECK_INT(names.count, 1);
+    CHECK_INT(names.count, 2); /* the entry, and after it kernels.lock */
 
     const char *path = path_join(arena, folder, names.items[0]);
     Bytes entry;
@@ -306,7 +306,7 @@ TEST(a_damaged_cache_entry_is_compiled_again)
     compiled(arena, tiny_source, 80);
     names = (Names){0};
     CHECK_OK(folder_list(arena, folder, &names, &error), error);
-    CHECK_INT(names.count, 2);
+    CHECK_INT(names.count, 3);
 }
 
 TEST(a_cache_that_cannot_be_written_is_no_error)
