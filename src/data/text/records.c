@@ -1,6 +1,5 @@
 #include "data/text/records.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 bool records_are_in(const char *path)
@@ -8,50 +7,37 @@ bool records_are_in(const char *path)
     return path_ends_with(path, ".jsonl") || path_ends_with(path, ".jsonl.gz");
 }
 
-/* The code of the \uXXXX that starts a text; or -1. */
-static long escaped_code(const char *at)
+enum { ESCAPE_LENGTH = 6 }; /* of \uXXXX */
+
+/* Whether a text starts with a surrogate's escape, \udXXX, whose first X is one of `digits`. */
+static bool is_surrogate(const char *at, const char *digits)
 {
-    if (strncmp(at, "\\u", 2) != 0)
-        return -1;
-    char digits[5] = {0};
-    memcpy(digits, at + 2, strnlen(at + 2, 4));
-    return strspn(digits, "0123456789abcdefABCDEF") == 4 ? strtol(digits, NULL, 16) : -1;
+    return !strncmp(at, "\\u", 2) && strspn(at + 2, "0123456789abcdefABCDEF") >= 4 &&
+           strchr("dD", at[2]) && strchr(digits, at[3]);
 }
 
-/* Copies the escape that starts a text, and returns its length there. A NUL is left out, and half
- * of a surrogate pair becomes U+FFFD. */
-static size_t copy_escape(Text *out, const char *at)
-{
-    enum { LENGTH = 6, HALF_BITS = 10, HIGH = 0xD800 >> HALF_BITS, LOW = 0xDC00 >> HALF_BITS };
-    long code = escaped_code(at);
-    if (code < 0) {
-        text_append(out, at, strnlen(at, 2));
-        return strnlen(at, 2);
-    }
-    long half = code >> HALF_BITS;
-    bool is_pair = half == HIGH && escaped_code(at + LENGTH) >> HALF_BITS == LOW;
-    size_t length = is_pair ? 2 * LENGTH : LENGTH;
-    if (!is_pair && (half == HIGH || half == LOW))
-        text_puts(out, "\\ufffd");
-    else if (code)
-        text_append(out, at, length);
-    return length;
-}
-
-/* Python writes three things that json_parse refuses: NULs and lone surrogates, which scraped texts
- * hold, and NaN or Infinity, which here become 0. */
+/* Python writes three things that json_parse refuses. NULs, which scraped texts hold, are left
+ * out here, a lone surrogate becomes U+FFFD, and NaN or Infinity becomes 0. Jansson has a flag only
+ * for the first, and our strings could not hold the NULs that it lets through. */
 static const char *strict_form(Arena *arena, const char *at)
 {
     Text out = {.arena = arena};
     for (bool is_quoted = false; *at;) {
-        if (is_quoted && *at == '\\') {
-            at += copy_escape(&out, at);
+        bool is_pair = is_surrogate(at, "89abAB") && is_surrogate(at + ESCAPE_LENGTH, "cdefCDEF");
+        if (!strncmp(at, "\\u0000", ESCAPE_LENGTH)) {
+            at += ESCAPE_LENGTH;
+        } else if (!is_pair && is_surrogate(at, "89abcdefABCDEF")) {
+            text_puts(&out, "\\ufffd");
+            at += ESCAPE_LENGTH;
         } else if (!is_quoted && (!strncmp(at, "NaN", 3) || !strncmp(at, "Infinity", 8))) {
             text_puts(&out, "0");
             at += *at == 'N' ? 3 : 8;
         } else {
+            size_t length = is_pair ? 2 * ESCAPE_LENGTH : strnlen(at, *at == '\\' ? 2 : 1);
             is_quoted ^= *at == '"';
-            text_append(&out, at++, 1);
+            length += strcspn(at + length, "\"\\NI");
+            text_append(&out, at, length);
+            at += length;
         }
     }
     return text_string(&out);
@@ -62,10 +48,8 @@ static const char *text_of(Arena *arena, const char *line, Error *cause)
 {
     Arena scratch = {0};
     const Json *record = NULL;
-    if (!json_parse(&scratch, line, strlen(line), &record, &(Error){0})) {
-        line = strict_form(&scratch, line);
-        json_parse(&scratch, line, strlen(line), &record, cause);
-    }
+    line = strict_form(&scratch, line);
+    json_parse(&scratch, line, strlen(line), &record, cause);
     const char *text = json_string(json_get(record, "text"), NULL);
     text = text ? arena_string(arena, text) : NULL;
     arena_free(&scratch);
