@@ -5,11 +5,15 @@
 #include "kernels/lanes.cuh"
 
 /* Copies SIZE bytes, or without `real` writes that many zeros. Under 4 bytes, and before sm_80, it
- * is done at once. */
-template <int SIZE> DEVICE void start_copy(void *to, const void *from, bool real = true)
+ * is done at once.
+ *
+ * A copy may bypass the L1 cache if it is STRAIGHT: each cache line lands in one 128 bytes of
+ * shared memory. Where lines are padded apart, bypassing it takes up to three times as long. */
+template <int SIZE, bool STRAIGHT = false>
+DEVICE void start_copy(void *to, const void *from, bool real = true)
 {
     constexpr bool IN_BACKGROUND = __CUDA_ARCH__ >= 800;
-    if constexpr (SIZE == 16 && IN_BACKGROUND)
+    if constexpr (SIZE == 16 && STRAIGHT && IN_BACKGROUND)
         asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
                      "l"(from), "r"(real ? 16 : 0)
                      : "memory");

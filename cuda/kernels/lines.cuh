@@ -42,8 +42,9 @@ template <class T, int LINES, int SIZE, int WARPS> struct Lines {
                 bool real =
                     (int)line < count - down && int((across + chunk) * CHUNK_TERMS<T>) < size;
                 if (across + chunk < CHUNKS && (4 * WARPS <= LINES || line < LINES))
-                    start_copy<16>(at(line, chunk, down, across),
-                                   from + ((size_t)down * PITCH + across * CHUNK_TERMS<T>), real);
+                    start_copy<16, PITCH * sizeof(T) % SWIZZLE_LINE_BYTES == 0>(
+                        at(line, chunk, down, across),
+                        from + ((size_t)down * PITCH + across * CHUNK_TERMS<T>), real);
             }
         }
     }
@@ -109,9 +110,19 @@ template <int STAGES, bool HOLDS_ALL, bool BY_WARPGROUP> struct Pipeline {
      * that best while the tensor cores are busy. */
     template <class Fetch, class Use> static DEVICE void each(int count, Fetch fetch, Use use)
     {
+        each(
+            count, fetch, [](int, int) {}, use);
+    }
+
+    /* The same, with a call of `prepare(i, stage)` as soon as this thread's own copies have come.
+     */
+    template <class Fetch, class Prepare, class Use>
+    static DEVICE void each(int count, Fetch fetch, Prepare prepare, Use use)
+    {
 #pragma unroll 1
         for (int i = 0, stage = 0; i < count; i++, stage = stage + 1 < STAGES ? stage + 1 : 0) {
             await_copies<AHEAD - 1>();
+            prepare(i, stage);
             if constexpr (BY_WARPGROUP)
                 warpgroup_publish();
             __syncthreads();

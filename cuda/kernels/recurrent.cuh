@@ -153,7 +153,7 @@ template <class Block, class T, int PARTS> struct StepQueue {
             unsigned from = ((sample * Block::STEPS + step) * PARTS + line % PARTS) * Block::UNITS +
                             Block::part() * Block::WIDTH + at % Block::WIDTH;
             if (at < COUNT && count < block.longest)
-                start_copy<16>(slots[(unsigned)count % QUEUED_STEPS] + at, operand + from);
+                start_copy<16, true>(slots[(unsigned)count % QUEUED_STEPS] + at, operand + from);
         }
     }
 
