@@ -3,6 +3,7 @@
 #include "base/version.h"
 #include "compile/gpu/estimate.h"
 #include "compile/gpu/packing.h"
+#include "emit/launch.h"
 #include "race.h"
 #include "runtime/cache.h"
 #include "runtime/headers.h"
@@ -116,6 +117,22 @@ static bool cache_is_writable(void)
     return lock >= 0;
 }
 
+static double compiling_cost(const Plan *plan)
+{
+    double cost = 0;
+    VEC_EACH (launch, plan->launches)
+        cost += emit_launch_cost(plan, launch);
+    return cost;
+}
+
+/* What all the entrants of a race may cost to compile, so that a first run does not wait long. It
+ * is about half a minute of processor time, and grows with a step that takes over a millisecond. */
+static double compiling_budget(const Rivals *rivals)
+{
+    const double least = 1300;
+    return fmax(least, rivals->items[0].estimate_us);
+}
+
 /* Races the rivals for `plans[0]`, which has only been begun. A plan with all-reduces is not raced,
  * since one rank cannot run it by itself. */
 static int fastest_rival(const CudaBackend *b, const Plan *plans, const Rivals *rivals)
@@ -123,13 +140,19 @@ static int fastest_rival(const CudaBackend *b, const Plan *plans, const Rivals *
     Arena scratch = {0};
     Plan entrants[MOST_RIVALS];
     Error ignored;
-    bool races = rivals->count > 1;
-    for (int i = 0; races && i < rivals->count; i++) {
-        entrants[i] = plans[0];
-        races = plan_follow(&scratch, &entrants[i], rivals->items[i], &ignored) &&
-                entrants[i].buckets.count == 0;
+    double budget = compiling_budget(rivals);
+    int count = 0;
+    for (; rivals->count > 1 && count < rivals->count; count++) {
+        Plan *entrant = &entrants[count];
+        *entrant = plans[0];
+        if (!plan_follow(&scratch, entrant, rivals->items[count], &ignored) ||
+            entrant->buckets.count)
+            break;
+        budget -= compiling_cost(entrant);
+        if (budget < 0)
+            break;
     }
-    int winner = races ? race_run(b, entrants, rivals->count, plans) : 0;
+    int winner = count > 1 ? race_run(b, entrants, count, plans) : 0;
     arena_free(&scratch);
     return winner;
 }

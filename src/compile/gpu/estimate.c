@@ -11,7 +11,7 @@
 
 static const double INSTRS_PER_US = 1.3e5;
 static const double PAIRED_FACTOR = 0.8; /* on a block's time, if it shares a multiprocessor */
-static const double LAUNCH_US = 2, PHASE_US = 0.3, EXCHANGE_US = 1.2;
+static const double LAUNCH_US = 2, PHASE_US = 0.3, EXCHANGE_US = 2.7;
 
 /* The bytes of device memory that a step's kernel reads and writes, for one row. */
 static double kernel_bytes(const Plan *plan, const Step *step, Arena *scratch)
