@@ -178,6 +178,37 @@ static void put_off_steps(Compiler *c, const int *writers, const bool *awaited)
     }
 }
 
+/* In a tiled plan, a wave with both a fused and a resident launch overlaps neither of its
+ * neighbours. So a step on one number that only meters read, such as the sum of a loss's terms,
+ * waits for the next wave if that is resident anyway. What stays is then mostly one phase, which
+ * the fused launch takes. */
+static void put_off_metered_steps(Compiler *c, const int *writers)
+{
+    Plan *plan = c->plan;
+    const int *grids = find_grids(c, &(int){0});
+    bool *is_read = ARENA_ARRAY(c->scratch, bool, plan->steps.count);
+    Table resident = {.arena = c->scratch}; /* the waves that have such a launch */
+    VEC_EACH (step, plan->steps) {
+        if (step_needs_block(step))
+            table_intern(&resident, &step->wave, sizeof step->wave, 1);
+        Accesses reads = step_reads(plan, step, c->scratch);
+        VEC_EACH (read, reads)
+            if (writers[read->buffer] >= 0 && !step_has_effect(step))
+                is_read[writers[read->buffer]] = true;
+    }
+    for (int i = 0; i < plan->steps.count; i++) {
+        Step *step = &plan->steps.items[i];
+        int next = step->wave + 1;
+        if (!is_read[i] && step->region == REGION_OF_ROWS && step->kernel.count == 1 &&
+            step->kernel.batched && step->kind == STEP_KERNEL && step->wave > 0 &&
+            grids[step->wave] == step->wave &&
+            table_get(&resident, &next, sizeof next) != TABLE_ABSENT) {
+            step->wave = next;
+            step->mapping.phase = 0;
+        }
+    }
+}
+
 /* The steps of a level (see buckets_find_levels) start after the last all-reduce of the level
  * before, so that none of those holds up the backward pass. */
 void pass_schedule(Compiler *c)
@@ -205,6 +236,8 @@ void pass_schedule(Compiler *c)
         floor = buckets_add_level(c, levels, level);
     }
     put_off_steps(c, writers, awaited);
+    if (plan->strategy.tiled)
+        put_off_metered_steps(c, writers);
     VEC_EACH (step, plan->steps)
         if (step_has_effect(step))
             step->wave = last + 1;
