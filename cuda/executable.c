@@ -4,7 +4,7 @@
 #include "compile/gpu/launch.h"
 
 /* An older driver's graphs have no edges that let kernels overlap. */
-enum { FIRST_OVERLAPPING_ARCHITECTURE = 90, FIRST_OVERLAPPING_DRIVER = 12030 };
+enum { FIRST_OVERLAPPING_DRIVER = 12030 };
 /* See is_bound_by_launches. */
 enum { MOST_OVERLAPPED_LAUNCHES = 8, MOST_OVERLAPPED_BYTES = 32 << 20 };
 
@@ -173,7 +173,7 @@ bool executable_launch(Executable *e, int launch, CUstream stream, int frame, bo
         config.sharedMemBytes -= (unsigned)planned->idle_shared_bytes;
     CUlaunchAttribute attributes[3];
     config.attrs = attributes;
-    if (overlap && e->plan->target.architecture >= FIRST_OVERLAPPING_ARCHITECTURE &&
+    if (overlap && target_overlaps_launches(&e->plan->target) &&
         e->gpu->cu.number >= FIRST_OVERLAPPING_DRIVER)
         attributes[config.numAttrs++] =
             (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,

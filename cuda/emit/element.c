@@ -364,7 +364,7 @@ void emit_element(StepWriter *w)
                     text_string(&e.preload), text_string(&e.resume));
     text_printf(body, "    auto element = [&](int row, int j, Lanes<%d> *io%s) {\n", lanes,
                 e.preloads ? ", auto preloaded" : "");
-    emit_place_in_row(body, w->step->mapping.partition);
+    emit_place_in_row(body, w->step, w->step->mapping.partition);
     for (int r = 0; r < kernel->results.count; r++) {
         text_printf(body, "        Lanes<%d> r%d = {};\n", lanes, r);
         text_printf(&e.loop, "                r%d[l] = %sv%d;\n", r,

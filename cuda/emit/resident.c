@@ -144,14 +144,17 @@ static int64_t phase_cost(const LaunchWriter *w, int first, int phase)
 void emit_resident(LaunchWriter *w)
 {
     const Launch *launch = w->launch;
+    int started = 0;
+    int awaited = 0;
     emit_dead_rows(w);
+    emit_fetches(w, PREAMBLE, &started);
     for (int i = 0; i < launch->steps.count; i++)
         if (is_preamble(w, launch_step(w, i)))
             emit_step_call(w, i);
+    if (launch->fetches.count && launch->fetches.items[0].needed == 0)
+        emit_barrier(w, 0, &awaited, started);
     text_puts(&w->text, "    wait_for_predecessor();\n");
 
-    int started = 0;
-    int awaited = 0;
     for (int phase = 0, i = 0; i < launch->steps.count; phase++) {
         /* A new piece starts before the barrier, so the first warp to get there fetches its
          * code. */

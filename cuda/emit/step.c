@@ -81,9 +81,13 @@ const char *emit_address(StepWriter *w, int buffer, const char *index)
     return arena_format(w->arena, "%s + %s", pointer, index);
 }
 
-void emit_place_in_row(Text *text, Partition partition)
+void emit_place_in_row(Text *text, const Step *step, Partition partition)
 {
-    if (partition.parts > 1)
+    int lines = step->mapping.woven_lines;
+    if (lines)
+        text_printf(text, "        int i = woven<%d, %" PRId64 ", %d>(j);\n", lines,
+                    step->kernel.count / lines, step->mapping.lanes);
+    else if (partition.parts > 1)
         text_printf(text, "        int i = in_row<%" PRId64 ", %" PRId64 ">(j);\n", partition.parts,
                     partition.span);
     else
@@ -146,7 +150,8 @@ static int emit_storer(StepWriter *w, const char *name, bool reduced)
 {
     const Kernel *kernel = &w->step->kernel;
     text_printf(&w->body, "    auto %s = [&](int row, int j, auto *values) {\n", name);
-    emit_place_in_row(&w->body, reduced ? reduced_partition(w->step) : w->step->mapping.partition);
+    emit_place_in_row(&w->body, w->step,
+                      reduced ? reduced_partition(w->step) : w->step->mapping.partition);
     VEC_EACH (result, kernel->results)
         if (hands_back(w->step, result) && result_reduces(result) == reduced && !result->via)
             emit_store(w, &w->body, result->buffer,
@@ -215,8 +220,10 @@ static void emit_product(StepWriter *w)
     product->implementation->call(&w->body, w->plan, w->step);
     if (product->implementation->stream)
         text_printf(&w->body, ", %s", emit_stream(w, product->implementation->stream(product)));
-    for (int i = 0; i < op_arity(product->op); i++)
+    for (int i = 0; i < product_arity(product); i++)
         text_printf(&w->body, ", %s", emit_pointer(w, product->in[i]));
+    if (product->implementation->may_unpool && !product->unpools)
+        text_puts(&w->body, ", nullptr");
     if (step_has_epilogue(w->step))
         text_printf(&w->body, ", %s", epilogue);
     else
@@ -233,7 +240,8 @@ void emit_step(StepWriter *w)
     w->parameters = w->pointers = w->body = (Text){.arena = w->arena};
     w->names = (Table){.arena = w->arena};
     /* A product in a grid waits by itself, once it has loaded what it can. */
-    if (!step->region && !preloads(step))
+    if (!step->region && !preloads(step) &&
+        !(defers_stores(step) && step->product.implementation->waits_itself))
         text_puts(&w->body, "    wait_for_predecessor();\n");
     if (step_has_effect(step) && w->plan->graph->assignments.count)
         text_puts(&w->body, "    bool halted = has_halted(c);\n");

@@ -42,7 +42,7 @@ const char *emit_pointer(StepWriter *w, int buffer);
 /* The address of one element, in code where `row` is defined. */
 const char *emit_address(StepWriter *w, int buffer, const char *index);
 /* A statement that defines `i` as the element of the row that is the `j`th of this block's part. */
-void emit_place_in_row(Text *text, Partition partition);
+void emit_place_in_row(Text *text, const Step *step, Partition partition);
 /* A statement that stores `values` from element `i` on. */
 void emit_store(StepWriter *w, Text *text, int buffer, const char *values);
 /* Whether `element` gives the result to the step's template, and does not store it itself. */

@@ -38,7 +38,8 @@ struct Context {
 
 /* From sm_90 on, a kernel can start while the one before is running. What it does until
  * wait_for_predecessor is its preamble. That may write only shared memory, and read only what the
- * kernel before cannot write: frames, data, literals and, as explained below, mostly the state. */
+ * kernel before cannot write: frames, data, literals, the results of kernels before that one and,
+ * as explained below, mostly the state. */
 DEVICE void release_successor()
 {
 #if __CUDA_ARCH__ >= 900

@@ -3,16 +3,18 @@
 #pragma once
 
 #include "kernels/conv_tiles.cuh"
+#include "kernels/unpool.cuh"
 
 /* One block's band and slab. C is the convolution that it computes, and the whole images are
  * X_LINES and Y_LINES high. It reads LEAD lines above its band. Its two operands lie at the offsets
- * FIRST and SECOND in shared memory, with zeros before them. */
+ * FIRST and SECOND in shared memory, with zeros before them. It has TILES, each of whose sums is
+ * shared by SPLITS warps. */
 template <class C_, int X_LINES_, int Y_LINES_, int BANDS_, int SLABS_, int LEAD_, int FIRST,
-          int SECOND, int WARPS>
+          int SECOND, int TILES_, int SPLITS_>
 struct Bands {
     using C = C_;
     static constexpr int X_LINES = X_LINES_, Y_LINES = Y_LINES_, BANDS = BANDS_, SLABS = SLABS_,
-                         LEAD = LEAD_;
+                         LEAD = LEAD_, TILES = TILES_, SPLITS = SPLITS_;
     int row, band, slab;
     bool is_live;
 
@@ -54,37 +56,54 @@ struct Bands {
             is_live ? HEIGHT * WIDTH : 0);
     }
 
-    /* Waits for the copies, and runs `tile(thread)` for each of the WARPS tiles. */
+    /* Waits for the copies, and runs `tile(thread)` for each tile, or with splits for each warp. */
     template <class Tile> static DEVICE void each_tile(Tile tile)
     {
         await_all_copies();
         __syncthreads();
 #pragma unroll 1
-        for (unsigned thread = threadIdx.x; thread < 32 * WARPS; thread += GRID_THREADS)
+        for (unsigned thread = threadIdx.x; thread < (SPLITS > 1 ? GRID_THREADS : 32 * TILES);
+             thread += GRID_THREADS)
             tile(thread);
     }
 };
 
 /* y from x; or, BACKWARD, x's gradient from y's. The caller runs a block for each slab of each band
- * of each row, in that order. */
-template <class B, class Rows, bool BACKWARD, int DOWN, int ACROSS, int LANES, class T,
-          class Epilogue>
-DEVICE void conv_bands(unsigned thread, int live, const T *image, const T *w, Epilogue epilogue)
+ * of each row, in that order. For `winners`, see unpool.cuh. With EARLY, the filters are fetched
+ * before the wait for the launch before, which must then not write them. */
+template <class B, class Rows, bool BACKWARD, int DOWN, int ACROSS, int LANES, bool EARLY, class T,
+          class Winners, class Epilogue>
+DEVICE void conv_bands(unsigned thread, int live, const T *image, const T *w, Winners winners,
+                       Epilogue epilogue)
 {
     using C = typename B::C;
     constexpr unsigned SLAB = BACKWARD ? C::IN : C::OUT, LENGTH = C::TAPS * C::IN;
     B b(thread, live);
     T *filters = B::template operand<T>(1);
-    if constexpr (BACKWARD) {
-        b.template fetch_band<B::Y_LINES, C::X::OUT, C::Y::OUT, C::OUT, C::Y_PITCH>(
-            image, b.band * (int)(C::Y::IN / C::Y::STRIDE) - B::LEAD);
+    if constexpr (!EARLY)
+        wait_for_predecessor();
+    if constexpr (BACKWARD)
         B::template fetch<C::OUT * C::TAPS, SLAB, SLAB * B::SLABS, C::TAPS, C::W_PITCH>(
             filters, w + b.slab * SLAB, 0, C::OUT * C::TAPS);
-    } else {
-        b.template fetch_band<B::X_LINES, C::X::IN, C::Y::IN, C::IN, C::X_PITCH>(
-            image, b.band * (int)(C::Y::OUT * C::Y::STRIDE) - B::LEAD);
+    else
         B::template fetch<SLAB, LENGTH, LENGTH, 1, C::W_PITCH>(
             filters, w + b.slab * (SLAB * LENGTH), 0, SLAB);
+    if constexpr (EARLY)
+        wait_for_predecessor();
+
+    constexpr int LINES = BACKWARD ? C::Y::IN / C::Y::STRIDE : C::Y::OUT * C::Y::STRIDE;
+    int top = b.band * LINES - B::LEAD;
+    if constexpr (UNPOOLS<Winners>) {
+        Unpooled<T, B::Y_LINES, C::X::OUT, C::OUT, C::Y::OUT, C::X::OUT, C::OUT, C::Y_PITCH,
+                 LINES % 2 == 0 &&B::LEAD % 2 == 0>
+            dy = {B::template operand<T>(0), top, 0};
+        dy.fetch(image, winners, b.row, b.is_live);
+        await_all_copies();
+        dy.expand();
+    } else if constexpr (BACKWARD) {
+        b.template fetch_band<B::Y_LINES, C::X::OUT, C::Y::OUT, C::OUT, C::Y_PITCH>(image, top);
+    } else {
+        b.template fetch_band<B::X_LINES, C::X::IN, C::Y::IN, C::IN, C::X_PITCH>(image, top);
     }
 
     /* The last band may reach past the image. */
@@ -105,7 +124,7 @@ DEVICE void conv_bands(unsigned thread, int live, const T *image, const T *w, Ep
             epilogue.keep(b.row, place(pixel, i), values);
     };
     B::each_tile([&](unsigned thread) {
-        conv_tiles<C, Rows, BACKWARD, DOWN, ACROSS, LANES, 0>(
+        conv_tiles<C, Rows, BACKWARD, DOWN, ACROSS, LANES, 0, B::TILES, B::SPLITS>(
             thread, B::template operand<T>(0), filters, deferred<Epilogue::RESULTS>(element, keep));
     });
 }

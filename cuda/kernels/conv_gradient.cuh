@@ -6,6 +6,7 @@
 
 #include "kernels/conv_tiles.cuh"
 #include "kernels/lines.cuh"
+#include "kernels/unpool.cuh"
 
 /* Whole is the convolution of one sample, and C that of one panel and slab. The panels of the batch
  * are dealt out among GROUPS of blocks, and pass through a ring of STAGES. */
@@ -61,15 +62,37 @@ template <class Whole, class C_, int GROUPS, int STAGES_> struct Panels {
         }
     }
 
-    template <class T> DEVICE void fetch(const T *x, const T *dy, int number, int stage) const
+    /* Where the block's panel of that number starts in y. */
+    struct Corner {
+        unsigned row;
+        int top, left;
+    };
+
+    DEVICE Corner corner(int number) const
     {
-        unsigned panel = number * GROUPS + group, row = panel / EACH;
-        int top = panel % EACH / ALONG * C::Y::OUT, left = panel % ALONG * C::X::OUT;
+        unsigned panel = number * GROUPS + group;
+        return {panel / EACH, int(panel % EACH / ALONG * C::Y::OUT),
+                int(panel % ALONG * C::X::OUT)};
+    }
+
+    template <class T> static DEVICE auto unpooled(Corner at, int stage)
+    {
+        return Unpooled<T, Y::OUT, X::OUT, Whole::OUT, C::Y::OUT, C::X::OUT, C::OUT, C::Y_PITCH,
+                        C::Y::OUT % 2 == 0>{dy_in<T>(stage), at.top, at.left};
+    }
+
+    template <class T, class Winners>
+    DEVICE void fetch(const T *x, const T *dy, Winners winners, int number, int stage) const
+    {
+        Corner at = corner(number);
         copy<Y::IN, X::IN, Whole::IN, C::Y::IN, C::X::IN, C::IN, C::X_PITCH>(
-            x_in<T>(stage), x + first_in, row, top * (int)Y::STRIDE + Y::shift(0),
-            left * (int)X::STRIDE + X::shift(0));
-        copy<Y::OUT, X::OUT, Whole::OUT, C::Y::OUT, C::X::OUT, C::OUT, C::Y_PITCH>(
-            dy_in<T>(stage), dy + first_out, row, top, left);
+            x_in<T>(stage), x + first_in, at.row, at.top * (int)Y::STRIDE + Y::shift(0),
+            at.left * (int)X::STRIDE + X::shift(0));
+        if constexpr (UNPOOLS<Winners>)
+            unpooled<T>(at, stage).fetch(dy + first_out, winners + first_out, at.row, true);
+        else
+            copy<Y::OUT, X::OUT, Whole::OUT, C::Y::OUT, C::X::OUT, C::OUT, C::Y_PITCH>(
+                dy_in<T>(stage), dy + first_out, at.row, at.top, at.left);
     }
 
     /* Where element n of the slab's filter m lies among the partial sums of all the groups. */
@@ -80,51 +103,27 @@ template <class Whole, class C_, int GROUPS, int STAGES_> struct Panels {
     }
 };
 
-/* Adds the sums of the warps that have the same tile, in order, to those of the first. There are
- * TILES warps to each of the SPLITS. */
-template <int TILES, int SPLITS, class Tile> DEVICE void add_splits(Tile &tile)
-{
-    constexpr int ACROSS = 2 * Tile::SQUARES_ACROSS, QUADS = Tile::SQUARES_DOWN * ACROSS;
-    unsigned warp = threadIdx.x / 32;
-    auto quad = [](unsigned of_warp, int k) {
-        return (float *)shared_memory +
-               4 * (((of_warp - TILES) * QUADS + k) * 32 + threadIdx.x % 32);
-    };
-    __syncthreads();
-    if (warp >= TILES && warp < TILES * SPLITS) {
-#pragma unroll
-        for (int k = 0; k < QUADS; k++) {
-            const float *sums = tile.sum[k / ACROSS][k % ACROSS];
-            store(quad(warp, k), Lanes<4>{{sums[0], sums[1], sums[2], sums[3]}});
-        }
-    }
-    __syncthreads();
-#pragma unroll 1
-    for (int split = 1; split < SPLITS && warp < TILES; split++) {
-#pragma unroll
-        for (int k = 0; k < QUADS; k++) {
-            Lanes<4> theirs = load<4>(quad(warp + split * TILES, k));
-#pragma unroll
-            for (int i = 0; i < 4; i++)
-                tile.sum[k / ACROSS][k % ACROSS][i] += theirs[i];
-        }
-    }
-}
-
 /* Leaves one partial sum for each group, which the caller adds up. It runs a block for each slab of
  * each group. A warp has one tile of DOWN by ACROSS squares, over one of the SPLITS of each panel.
- */
-template <class P, int SPLITS, int DOWN, int ACROSS, int WIDTH, class T, class Epilogue>
-DEVICE void conv_gradient(unsigned thread, int live, const T *x, const T *dy, Epilogue epilogue)
+ * For `winners`, see unpool.cuh. */
+template <class P, int SPLITS, int DOWN, int ACROSS, int WIDTH, class T, class Winners,
+          class Epilogue>
+DEVICE void conv_gradient(unsigned thread, int live, const T *x, const T *dy, Winners winners,
+                          Epilogue epilogue)
 {
     using Sums = FilterSums<T, typename P::C, SPLITS, DOWN, ACROSS, WIDTH>;
     using Ring = Pipeline<P::STAGES, false, false>;
     static_assert(32 * Sums::TILES * SPLITS <= GRID_THREADS);
     P panels(thread / GRID_THREADS);
     Sums sums(threadIdx.x / 32);
-    auto fetch = [&](int number, int stage) { panels.fetch(x, dy, number, stage); };
+    auto fetch = [&](int number, int stage) { panels.fetch(x, dy, winners, number, stage); };
+    auto prepare = [&](int number, int stage) {
+        if constexpr (UNPOOLS<Winners>)
+            P::template unpooled<T>(panels.corner(number), stage).expand();
+    };
+    wait_for_predecessor();
     Ring::start(panels.count(live), fetch);
-    Ring::each(panels.count(live), fetch, [&](int, int stage, auto refill) {
+    Ring::each(panels.count(live), fetch, prepare, [&](int, int stage, auto refill) {
         refill();
         if (threadIdx.x < 32 * Sums::TILES * SPLITS)
             sums.add(P::template x_in<T>(stage), P::template dy_in<T>(stage));

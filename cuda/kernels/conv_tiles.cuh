@@ -4,13 +4,17 @@
 #pragma once
 
 #include "kernels/filters.cuh"
+#include "kernels/split_tiles.cuh"
 #include "kernels/tile_rows.cuh"
 
 /* y from x; or, BACKWARD, x's gradient from y's. A tile's rows are pixels, in the order that Rows
  * gives, and its columns are channels. Consecutive warps take the tiles across the result, and then
- * down. `image` is in shared memory. So is `w`, unless it streams through `rings` of STAGES. */
-template <class C, class Rows, bool BACKWARD, int DOWN, int ACROSS, int LANES, int STAGES, class T,
-          class Epilogue>
+ * down. `image` is in shared memory. So is `w`, unless it streams through `rings` of STAGES.
+ *
+ * With several SPLITS, all of a block's warps call it once. The first TILES take a run of the taps,
+ * the next TILES the next run, and so on. */
+template <class C, class Rows, bool BACKWARD, int DOWN, int ACROSS, int LANES, int STAGES,
+          int TILES = 0, int SPLITS = 1, class T, class Epilogue>
 DEVICE void conv_tiles(unsigned thread, const T *image, const T *w, Epilogue epilogue,
                        void *rings = nullptr)
 {
@@ -21,15 +25,26 @@ DEVICE void conv_tiles(unsigned thread, const T *image, const T *w, Epilogue epi
     /* If a tap has an odd number of chunks, two taps make a whole number of steps. */
     constexpr unsigned CHUNKS = F::FROM / CHUNK_TERMS<T>, TAPS = 1 + CHUNKS % 2;
     constexpr unsigned STEPS = TAPS * CHUNKS / 2;
-    unsigned square = thread / 32 / COLUMNS * DOWN, left = thread / 32 % COLUMNS * 16 * ACROSS;
+    constexpr unsigned OWN_TAPS = ceil_div(C::TAPS, SPLITS);
+    static_assert(SPLITS == 1 || (TAPS == 1 && STAGES == 0));
+    unsigned warp = thread / 32, first_tap = 0;
+    if constexpr (SPLITS > 1) {
+        first_tap = warp / TILES * OWN_TAPS;
+        warp %= TILES;
+    }
+    unsigned square = warp / COLUMNS * DOWN, left = warp % COLUMNS * 16 * ACROSS;
 
-    Filters<T, C, BACKWARD, ACROSS, STAGES> filters(thread, left, w, (char *)rings);
+    constexpr bool SKIPS = Rows::MISSES_TAPS && STAGES > 0;
+    uint32_t wanted = 0;
+    if constexpr (SKIPS)
+        wanted = __ballot_sync(~0U, thread % 32 < C::TAPS && !Rows::misses(square, thread % 32));
+    Filters<T, C, BACKWARD, ACROSS, STAGES, SKIPS> filters(thread, left, wanted, w, (char *)rings);
     Tile<T, DOWN, ACROSS, false, BACKWARD, decltype(filters)::SCATTERED> tile;
     /* Code that runs once is slow to fetch, so only a short sum is unrolled. */
     constexpr int STEP_INSTRS = (DOWN + ACROSS) * (sizeof(T) == 4 ? 6 : 1) + 2 * DOWN * ACROSS;
-    constexpr bool SHORT = F::STEPS * STEP_INSTRS <= 512;
+    constexpr bool SHORT = SPLITS == 1 && F::STEPS * STEP_INSTRS <= 512;
 #pragma unroll(SHORT ? ceil_div(C::TAPS, TAPS) : 1)
-    for (unsigned tap = 0; tap < C::TAPS; tap += TAPS) {
+    for (unsigned tap = first_tap; tap < min(first_tap + OWN_TAPS, C::TAPS); tap += TAPS) {
         if (Rows::misses(square, tap) && Rows::misses(square, tap + TAPS - 1))
             continue;
         uint32_t pixels[DOWN][TAPS];
@@ -52,7 +67,7 @@ DEVICE void conv_tiles(unsigned thread, const T *image, const T *w, Epilogue epi
                 break;
             bool in_second = 2 * s >= CHUNKS, straddles = 2 * s + 1 == CHUNKS;
             unsigned offset = 32 * s - (in_second ? 16 * CHUNKS : 0);
-            filters.begin_step(step);
+            filters.begin_step(SKIPS ? __popc(wanted & ~(~0U << tap)) * STEPS + s : step);
             tile.template add<F::TO>(
                 [&](int i) {
                     uint32_t own = (in_second ? pixels[i][TAPS - 1] : pixels[i][0]) + offset;
@@ -62,6 +77,11 @@ DEVICE void conv_tiles(unsigned thread, const T *image, const T *w, Epilogue epi
                     return filters.square(j, step, tap + in_second, offset / sizeof(T));
                 });
         }
+    }
+    if constexpr (SPLITS > 1) {
+        add_splits<TILES, SPLITS>(tile);
+        if (first_tap)
+            return;
     }
     Rows::template finish<LANES>(tile, square, left, epilogue);
 }

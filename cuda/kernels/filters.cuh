@@ -20,8 +20,9 @@ template <class T, class C, bool BACKWARD> struct FilterShape {
 
 /* Filters that stay in device memory, because shared memory has no room for them. Each warp copies
  * its own columns through a ring of STAGES, ahead of the one that it reads, so that it waits
- * for no other warp. */
-template <class T, class C, bool BACKWARD, int ACROSS, unsigned STAGES> struct Filters {
+ * for no other warp. If it SKIPS, only the taps whose bits are set in `wanted` pass through the
+ * ring, and steps are counted over those alone. */
+template <class T, class C, bool BACKWARD, int ACROSS, unsigned STAGES, bool SKIPS> struct Filters {
     using F = FilterShape<T, C, BACKWARD>;
     /* A stage has whole cache lines if it can. The pitch puts lines that are read together in
      * different banks. */
@@ -32,15 +33,18 @@ template <class T, class C, bool BACKWARD, int ACROSS, unsigned STAGES> struct F
     static constexpr unsigned STAGE_BYTES = LINES * PITCH;
     static_assert(STAGE_BYTES == STREAM_STAGE_BYTES(BACKWARD, ACROSS));
 
+    static_assert(!SKIPS || (F::FROM % TERMS == 0 && C::TAPS <= 32));
+
     static constexpr bool SCATTERED = false;
 
     const T *w;
     char *ring;
     unsigned left;
-    uint32_t corner, stage;
+    uint32_t wanted, corner, stage;
 
-    DEVICE Filters(unsigned thread, unsigned left, const T *w, char *rings)
-        : w(w), ring(rings + thread / 32 % RESIDENT_WARPS * (STAGES * STAGE_BYTES)), left(left)
+    DEVICE Filters(unsigned thread, unsigned left, uint32_t wanted, const T *w, char *rings)
+        : w(w), ring(rings + thread / 32 % RESIDENT_WARPS * (STAGES * STAGE_BYTES)), left(left),
+          wanted(wanted)
     {
         corner =
             anchor(ring, BACKWARD ? F::Across::term(0) * PITCH + F::Across::column() * sizeof(T)
@@ -51,14 +55,28 @@ template <class T, class C, bool BACKWARD, int ACROSS, unsigned STAGES> struct F
             start_stage(number);
     }
 
+    /* The first term of a stage, which may lie past the last. Stages must be asked for in turn. */
+    DEVICE unsigned first_term(unsigned number)
+    {
+        if constexpr (SKIPS) {
+            constexpr unsigned TAP_STAGES = F::FROM / TERMS;
+            unsigned tap = wanted ? __ffs(wanted) - 1 : C::TAPS;
+            if ((number + 1) % TAP_STAGES == 0)
+                wanted &= wanted - 1;
+            return tap * F::FROM + number % TAP_STAGES * TERMS;
+        }
+        return TERMS * number;
+    }
+
     DEVICE void start_stage(unsigned number)
     {
-        if (STEPS * number < F::STEPS) {
+        unsigned first = first_term(number);
+        if (first < F::TERMS) {
 #pragma unroll
             for (unsigned round = 0; round < LINES * CHUNKS / 32; round++) {
                 unsigned line = (threadIdx.x % 32 + 32 * round) / CHUNKS,
                          chunk = threadIdx.x % CHUNKS;
-                unsigned term = TERMS * number + (BACKWARD ? line : chunk * CHUNK_TERMS<T>);
+                unsigned term = first + (BACKWARD ? line : chunk * CHUNK_TERMS<T>);
                 unsigned column = left + (BACKWARD ? chunk * CHUNK_TERMS<T> : line);
                 bool real = (F::TERMS % TERMS == 0 || term < F::TERMS) &&
                             (F::TO % (16 * ACROSS) == 0 || column < F::TO);
@@ -93,7 +111,8 @@ template <class T, class C, bool BACKWARD, int ACROSS, unsigned STAGES> struct F
 
 /* With no stages, filters that lie whole in shared memory. Columns past the last are a repeat of
  * it. */
-template <class T, class C, bool BACKWARD, int ACROSS> struct Filters<T, C, BACKWARD, ACROSS, 0> {
+template <class T, class C, bool BACKWARD, int ACROSS>
+struct Filters<T, C, BACKWARD, ACROSS, 0, false> {
     using F = FilterShape<T, C, BACKWARD>;
     static constexpr bool ODD = F::FROM % STEP_TERMS<T> != 0; /* a step may span two taps */
     static constexpr bool SCATTERED = BACKWARD && F::Across::INTERLEAVED && ACROSS % 2 == 0;
@@ -106,7 +125,7 @@ template <class T, class C, bool BACKWARD, int ACROSS> struct Filters<T, C, BACK
                          : F::Across::template column_within<F::TO>(left + 16 * j);
     }
 
-    DEVICE Filters(unsigned, unsigned left, const T *w, char *)
+    DEVICE Filters(unsigned, unsigned left, uint32_t, const T *w, char *)
     {
 #pragma unroll
         for (int j = 0; j < ACROSS; j++) {

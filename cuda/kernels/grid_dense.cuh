@@ -17,12 +17,13 @@ template <class T_, bool ACROSS_, int PITCH_, int SIZE_> struct DenseOperand {
     const T *matrix;
     int lines;
 
-    DEVICE void fetch(Slice to, int first, int slice) const
+    /* With MAY_PASS, the slice may lie wholly past the last term. */
+    template <bool MAY_PASS> DEVICE void fetch(Slice to, int first, int slice) const
     {
         constexpr int LENGTH = ACROSS ? SIZE : DEPTH;
         int line = ACROSS ? slice * DEPTH : first, start = ACROSS ? first : slice * DEPTH;
         to.template fetch<PITCH>(matrix + line * PITCH + start, lines - line,
-                                 PITCH % LENGTH ? PITCH - start : LENGTH);
+                                 PITCH % LENGTH || MAY_PASS ? PITCH - start : LENGTH);
     }
 
     /* Square i of those from row or column `first` of the tile. */
@@ -44,7 +45,8 @@ template <class T_, bool ACROSS_, int PITCH_, int SIZE_> struct DenseOperand {
 
 /* One block's tile of A x B, which is [ROWS, COLUMNS]. The block sums SLICES of the terms, which
  * pass through a ring of STAGES. If A lies ACROSS, so must B. */
-template <class A, class B, int ROWS, int COLUMNS, int SLICES, int STAGES> struct DenseTiles {
+template <class A, class B, int ROWS, int COLUMNS_, int SLICES_, int STAGES> struct DenseTiles {
+    static constexpr int COLUMNS = COLUMNS_, SLICES = SLICES_;
     using T = typename A::T;
     static constexpr int WARPS = GRID_THREADS / 32, HEIGHT = A::SIZE, WIDTH = B::SIZE;
     static constexpr int TILES_ACROSS = ceil_div(COLUMNS, WIDTH), STEPS = A::DEPTH / STEP_TERMS<T>;
@@ -111,18 +113,20 @@ template <class A, class B, int ROWS, int COLUMNS, int SLICES, int STAGES> struc
         }
     }
 
-    /* With EARLY, the first slices of B are on their way before `wait()` for the launch before. */
-    template <bool EARLY, class Wait> DEVICE void multiply(A a, B b, Wait wait)
+    /* With EARLY, the first slices of B are on their way before `wait()` for the launch before.
+     * With SPLIT, its slices start at `first`. */
+    template <bool EARLY, bool SPLIT = false, class Wait>
+    DEVICE void multiply(A a, B b, Wait wait, int first = 0)
     {
         auto fetch = [&](int slice, int stage) {
-            a.fetch(a_in(stage), top, slice);
+            a.template fetch<SPLIT>(a_in(stage), top, first + slice);
             if (!EARLY || slice >= Slices::AHEAD)
-                b.fetch(b_in(stage), left, slice);
+                b.template fetch<SPLIT>(b_in(stage), left, first + slice);
         };
         if constexpr (EARLY)
 #pragma unroll
             for (int slice = 0; slice < Slices::AHEAD; slice++)
-                b.fetch(b_in(slice), left, slice);
+                b.template fetch<SPLIT>(b_in(slice), left, first + slice);
         wait();
         Slices::start(SLICES, fetch);
         /* A small tile does so little with a slice that a barrier for each would be most of it. */
@@ -192,17 +196,24 @@ template <class A, class B, int ROWS, int COLUMNS, int SLICES, int STAGES> struc
     }
 };
 
-/* y = x w', or dx = dy w, where w has W_LINES. The caller runs a block for each tile, across and
- * then down. It may ask for EARLY only if the launch before cannot write w. */
-template <class Tiles, int SAMPLE_ROWS, int W_LINES, int LANES, bool EARLY, class T, class Preload,
-          class Wait, class Element>
+/* y = x w', or dx = dy w, where w has W_LINES. The caller runs SPLITS blocks for each tile, across
+ * and then down. Each leaves a partial sum, and those follow each other in a sample's row. The
+ * caller may ask for EARLY only if the launch before cannot write w. */
+template <class Tiles, int SAMPLE_ROWS, int W_LINES, int LANES, int SPLITS, bool EARLY, class T,
+          class Preload, class Wait, class Element>
 DEVICE void grid_dense(unsigned thread, int live, const T *x, const T *w, Preload preload,
                        Wait wait, Element element)
 {
-    Tiles tiles(thread / GRID_THREADS);
-    tiles.template multiply<EARLY>({x, live * SAMPLE_ROWS}, {w, W_LINES}, wait);
+    unsigned split = thread / GRID_THREADS % SPLITS,
+             skipped = split * (SAMPLE_ROWS * Tiles::COLUMNS);
+    Tiles tiles(thread / GRID_THREADS / SPLITS);
+    tiles.template multiply<EARLY, (SPLITS > 1)>({x, live * SAMPLE_ROWS}, {w, W_LINES}, wait,
+                                                 split * Tiles::SLICES);
     tiles.template finish<SAMPLE_ROWS, LANES>(
-        preload, [](float *) { return true; }, element);
+        [&](int row, int i) { return preload(row, skipped + i); }, [](float *) { return true; },
+        [&](int row, int i, auto *values, auto preloaded) {
+            element(row, skipped + i, values, preloaded);
+        });
 }
 
 /* dw = dy' x. A tile has SPLITS consecutive blocks, which each sum a run of the rows. With several,

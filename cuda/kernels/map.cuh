@@ -3,6 +3,15 @@
 
 #include "kernels/context.cuh"
 
+/* The element to take in place of j, in a map that writes LINES lines of LENGTH and reads their
+ * transpose. A warp then has a few elements of several lines, so both sides use whole sectors. */
+template <unsigned LINES, unsigned LENGTH, unsigned LANES> DEVICE int woven(unsigned j)
+{
+    static_assert(LINES % WOVEN_LINES == 0 && LENGTH % LANES == 0);
+    unsigned line = j / (WOVEN_LINES * LENGTH) * WOVEN_LINES + j / LANES % WOVEN_LINES;
+    return line * LENGTH + j % (WOVEN_LINES * LENGTH) / (WOVEN_LINES * LANES) * LANES;
+}
+
 /* Consecutive threads take consecutive groups of LANES elements, so accesses coalesce. */
 template <int ROWS, int COUNT, int LANES, class Element>
 DEVICE void map(unsigned thread, Element element)

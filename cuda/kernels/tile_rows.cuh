@@ -7,6 +7,8 @@
 #include "kernels/tile.cuh"
 
 struct EveryTap {
+    static constexpr bool MISSES_TAPS = false;
+
     /* Whether a tap adds nothing to any pixel of the tile that starts at a square. */
     static DEVICE bool misses(unsigned, unsigned)
     {
@@ -50,6 +52,7 @@ template <class C, int ROWS, int SQUARES> struct StridedRows {
     using X = typename C::X;
     static constexpr unsigned DOWN = ceil_div(Y::IN, Y::STRIDE), ALONG = ceil_div(X::IN, X::STRIDE);
     static constexpr unsigned EACH = C::IMAGES * DOWN * ALONG;
+    static constexpr bool MISSES_TAPS = true;
 
     static constexpr DEVICE unsigned results(unsigned height, unsigned width)
     {

@@ -57,7 +57,9 @@ struct Implementation {
     bool breaks_launches;
     bool needs_shared_operands; /* both must be in the block's shared memory */
     bool streams_w;             /* w may stream, which `map` sees as a nonzero tiling.stages */
-    bool needs_all_registers;   /* so it goes in the first piece of its launch's code */
+    bool may_unpool;   /* its template takes Product.unpools' third operand, or else nullptr */
+    bool waits_itself; /* it takes a Deferred, and calls wait_for_predecessor when it must */
+    bool needs_all_registers; /* so it goes in the first piece of its launch's code */
     /* Its result 1 may take the memory of its first operand, if that is as large. */
     bool works_in_place;
     int registers; /* that each thread of its fused launch needs, if more than usual */
@@ -97,5 +99,8 @@ bool step_runs(const Step *step, Runs runs);
 /* Whether it is a "break": a product that runs outside resident blocks, so that the resident launch
  * before it must end and another start after it. Its cost then includes BREAK_US. */
 bool step_breaks_launches(const Step *step);
+/* Whether a product that gives y or x in a grid may read its weights before it has waited for the
+ * launch before. */
+bool step_reads_weights_early(const Plan *plan, const Step *step);
 bool step_has_epilogue(const Step *step);
 bool step_needs_shared_operands(const Step *step);

@@ -66,6 +66,11 @@ bool result_reduces(const Result *result)
     return result->kind == RESULT_SUM || result->kind == RESULT_LARGEST;
 }
 
+int product_arity(const Product *product)
+{
+    return op_arity(product->unpools ? OP_POOLED_CONV_GRAD : product->op);
+}
+
 bool step_has_effect(const Step *step)
 {
     VEC_EACH (result, step->kernel.results)
@@ -77,7 +82,7 @@ bool step_has_effect(const Step *step)
 Accesses step_reads(const Plan *plan, const Step *step, Arena *arena)
 {
     Accesses reads = {0};
-    for (int i = 0; step->kind == STEP_PRODUCT && i < op_arity(step->product.op); i++)
+    for (int i = 0; step->kind == STEP_PRODUCT && i < product_arity(&step->product); i++)
         VEC_PUSH(arena, reads, (Access){.buffer = step->product.in[i]});
     VEC_EACH (instr, step->kernel.instrs)
         if (instr_reads_buffer(instr) && plan->buffers.items[instr->buffer].space != SPACE_REGISTER)

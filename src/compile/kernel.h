@@ -28,6 +28,8 @@ bool result_reduces(const Result *result);
  * many there are of one kind. */
 int kernel_result_number(const Kernel *kernel, const Result *result);
 int kernel_count_results(const Kernel *kernel, bool reduced);
+/* How many of Product.in it has. */
+int product_arity(const Product *product);
 /* Whether it assigns state or adds to a meter. */
 bool step_has_effect(const Step *step);
 

@@ -64,6 +64,11 @@ Value lower_contraction(Lowerer *l, Node node, Product product, Storage result);
 
 /* For each node, the max pool that is its only reader, if a product could apply that; else NULL. */
 const Node **lower_find_pools(const Graph *g, Arena *arena);
+/* For one of a convolution's gradients, the node of its dy if that is the gradient of a 2x2 max
+ * pool whose channels are whole chunks; else NULL. */
+const Node *lower_find_pool_gradient(const Plan *plan, const Product *product);
+/* Turns such a product's node, whose operands have been lowered, into an OP_POOLED_CONV_GRAD. */
+void lower_pool_gradient(Lowerer *l, Node *node, const Product *product);
 
 /* Sums over the batch, from compile/batch_sums.c. */
 

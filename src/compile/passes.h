@@ -6,6 +6,7 @@
 /* Who reads a buffer, once the waves are final. */
 typedef struct {
     int first_wave, last_wave; /* 0 if nothing does */
+    int ready_wave;            /* the one after its writer's; 0 if it has none, as the state has */
     bool by_library;           /* a library reads it, and so reads the rows past the live ones */
 } Readers;
 

@@ -81,9 +81,9 @@ void pass_place(Compiler *c)
     VEC_EACH (launch, plan->launches) {
         VEC_EACH (fetch, launch->fetches)
             keep_until(&lifetimes[fetch->from], launch->wave);
-        for (int i = 0; launch->trails_until && i < 2; i++)
-            keep_until(&lifetimes[plan->steps.items[launch->steps.items[0]].product.in[i]],
-                       launch->trails_until - 1);
+        const Product *product = &plan->steps.items[launch->steps.items[0]].product;
+        for (int i = 0; launch->trails_until && i < product_arity(product); i++)
+            keep_until(&lifetimes[product->in[i]], launch->trails_until - 1);
     }
     VEC_EACH (bucket, plan->buckets)
         VEC_EACH (index, bucket->steps)

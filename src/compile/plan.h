@@ -120,6 +120,7 @@ typedef struct {
     Gives gives;   /* of a contraction; GIVES_Y for the rest */
     Window window; /* of a convolution */
     Pool pool;     /* that a convolution applies to its y; its second result is then the winner */
+    bool unpools;  /* it is a convolution whose operands are those of an OP_POOLED_CONV_GRAD */
     ProductShapes shapes; /* of a contraction, as its implementation has padded them */
     Value source;         /* the node of the plan's graph that it stands for, if any */
     Attributes as;        /* that node's */
@@ -147,7 +148,7 @@ typedef struct {
     /* The stages of the ring in shared memory through which operands stream. In a resident block, 0
      * means that all of w is there at once. */
     int stages;
-    int warps; /* of a banded convolution: the tiles of one block, a warp for each */
+    int warps; /* of a banded convolution: the tiles of one block */
 } Tiling;
 
 /* How a step's work is divided among a GPU's threads. */
@@ -163,6 +164,9 @@ typedef struct {
      * weights. */
     int workspace;
     int counter, counters; /* the first of Plan.counters that it uses, and how many */
+    /* Of a map in a grid that transposes, the lines that it writes; or 0. Neighbouring threads take
+     * the same elements of neighbouring lines: see `woven` in cuda/kernels/map.cuh. */
+    int woven_lines;
     Partition partition; /* of its kernel, if the blocks of its launch each take a part of a row */
     int phase;           /* in a resident launch, the barriers before the step */
     bool among_twins;    /* its work is divided among the launch's twins: see launch.h */

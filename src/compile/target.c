@@ -50,6 +50,11 @@ const char *target_operand_type(const Target *target)
     return target->precision == PRECISION_BF16 ? "bf16" : "float";
 }
 
+bool target_overlaps_launches(const Target *target)
+{
+    return target->architecture >= 90;
+}
+
 bool target_has_warpgroups(const Target *target)
 {
     return target->architecture == 90;

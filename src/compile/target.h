@@ -33,6 +33,8 @@ int target_operand_bytes(const Target *target);
 int target_chunk_elements(const Target *target);
 /* Their type in device code. */
 const char *target_operand_type(const Target *target);
+/* Whether a kernel can start while the one before is running. */
+bool target_overlaps_launches(const Target *target);
 /* Whether it has wgmma, which only Hopper does. */
 bool target_has_warpgroups(const Target *target);
 

@@ -40,6 +40,7 @@ static const OpInfo ops[OP_COUNT] = {
     [OP_PATCHES] = {"patches", 1, .kind = OP_KIND_POOL},
     [OP_MATMUL] = {"matmul", 2, .kind = OP_KIND_PRODUCT},
     [OP_CONV] = {"conv", 2, .kind = OP_KIND_PRODUCT},
+    [OP_POOLED_CONV_GRAD] = {"pooled_conv_grad", 3, .kind = OP_KIND_PRODUCT},
     [OP_LOOKUP_GRAD] = {"lookup_grad", 2, .kind = OP_KIND_PRODUCT},
     [OP_RECUR] = {"recur", 4, OP_KIND_PRODUCT, .further_results = 2},
     [OP_RECUR_GRAD] = {"recur_grad", 4, OP_KIND_PRODUCT, .further_results = 2},

@@ -45,6 +45,9 @@ typedef enum {
     /* Products. The first two are the contractions of ir/contraction.h. */
     OP_MATMUL,
     OP_CONV,
+    /* Only the compiler makes these. It is one of a convolution's gradients, whose dy is an
+     * OP_MAX_POOL_GRAD. That op's first input stands in place of dy, and its winner comes third. */
+    OP_POOLED_CONV_GRAD,
     OP_LOOKUP_GRAD, /* (rows, dy): an unbatched table's gradient, over the live rows */
     OP_RECUR,       /* see ir/recurrence.h */
     OP_RECUR_GRAD,

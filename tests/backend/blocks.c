@@ -204,6 +204,58 @@ static bool sums_biases_in_a_grid(const Plan *plan)
     return plan->strategy.block_rows > 1 && count >= 2;
 }
 
+static bool unpools_every_gradient(const Plan *plan)
+{
+    int count = 0;
+    VEC_EACH (step, plan->steps)
+        count += step->product.unpools;
+    return count == 3;
+}
+
+static bool splits_taps_both_ways(const Plan *plan)
+{
+    bool splits[3] = {false};
+    VEC_EACH (step, plan->steps)
+        if (step->product.implementation == &banded_conv_implementation)
+            splits[step->product.gives] |= step->mapping.tiling.splits > 1;
+    return splits[GIVES_X] && splits[GIVES_Y];
+}
+
+static bool streams_under_a_stride(const Plan *plan)
+{
+    VEC_EACH (step, plan->steps)
+        if (step->product.gives == GIVES_X && step->product.window.stride[0] > 1 &&
+            step->mapping.workspace && step->mapping.threads >= 4 * WARP_THREADS)
+            return true;
+    return false;
+}
+
+static bool sums_with_a_whole_block(const Plan *plan)
+{
+    VEC_EACH (step, plan->steps)
+        if (step->product.implementation == &resident_dense_implementation &&
+            step->mapping.workspace)
+            return true;
+    return false;
+}
+
+static bool weaves(const Plan *plan)
+{
+    VEC_EACH (step, plan->steps)
+        if (step->mapping.woven_lines)
+            return true;
+    return false;
+}
+
+static bool fetches_in_a_preamble(const Plan *plan)
+{
+    VEC_EACH (launch, plan->launches)
+        VEC_EACH (fetch, launch->fetches)
+            if (fetch->phase == PREAMBLE && fetch->needed == 0)
+                return true;
+    return false;
+}
+
 typedef struct {
     const char *why, *layers;
     Field x;
@@ -242,6 +294,16 @@ static const BlockCase cases[] = {
      .engine = ENGINE_RESIDENT, .block_rows = 2},
     {"a grid takes images in bands, with their pools", POOLS, REAL_FIELD("x", 45, 41, 3), 2,
      convolves_in_bands, .shared_kib = 32, .tf32_kib = 48},
+    {"a pool's gradient is made inside both gradients of its convolution",
+     POOLED(16, 3, "2") POOLED(24, 3, "2") "global_avg_pool, ", REAL_FIELD("x", 55, 47, 3), 2,
+     unpools_every_gradient, .shared_kib = 32, .tf32_kib = 48},
+    {"whether their bands and panels start on odd lines or even",
+     POOLED(8, 4, "2") POOLED(16, 5, "2") "global_avg_pool, ", REAL_FIELD("x", 97, 62, 5), 3,
+     unpools_every_gradient, .shared_kib = 32, .tf32_kib = 48, .processors = 4},
+    {"the warps of a small band share the taps of each tile",
+     CONV(48, "kernel: 1") POOLED(80, 3, "2")
+         CONV(80, "kernel: [2, 5], padding: [0, 1]") "global_avg_pool, ",
+     REAL_FIELD("x", 11, 13, 3), 2, splits_taps_both_ways, .shared_kib = 48, .tf32_kib = 96},
     {"and with strides, dilation and slices of the channels",
      CONV(32, "kernel: [5, 3], stride: 2, padding: 1")
          CONV(48, "kernel: [3, 2], dilation: 2, padding: [3, 0]")
@@ -305,6 +367,17 @@ static const BlockCase cases[] = {
      streams_both_ways, .engine = ENGINE_RESIDENT, .block_rows = 8},
     {"and so are filters", CONV(120, "kernel: 1") CONV(124, SAME) "global_avg_pool, ",
      REAL_FIELD("x", 5, 4, 8), 2, streams_both_ways, .engine = ENGINE_RESIDENT},
+    {"under a stride, only the taps that reach a tile stream",
+     CONV(96, "kernel: 1") "{type: conv_transpose, filters: 88, kernel: [4, 5], stride: [2, 3], "
+                           "padding: 1}, global_avg_pool, ",
+     REAL_FIELD("x", 5, 4, 8), 2, streams_under_a_stride, .engine = ENGINE_RESIDENT,
+     .shared_kib = 160},
+    {"the whole block takes a few long sums", DENSE(20) DENSE(700), REAL_FIELD("x", 6), 3,
+     sums_with_a_whole_block, .engine = ENGINE_RESIDENT},
+    {"a launch fetches its weights while the one before is running", DENSE(512) DENSE(512),
+     REAL_FIELD("x", 500), 40, fetches_in_a_preamble, .engine = ENGINE_AUTO},
+    {"a grid flattens several channels of an image together", CONV(16, SAME) "flatten, ",
+     REAL_FIELD("x", 70, 66, 2), 3, weaves, .engine = ENGINE_AUTO},
     {"images that do not all fit are spilled, and fetched again",
      CONV(16, SAME ", repeat: 10") "global_avg_pool, ", REAL_FIELD("x", 15, 15, 8), 2, spills,
      .engine = ENGINE_RESIDENT, .shared_kib = 110},

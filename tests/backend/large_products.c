@@ -29,6 +29,8 @@ static const DenseCase dense_cases[] = {
     {"few rows, in wider tiles", 16, 264, 400, 48},
     {"few rows, in square tiles", 21, 260, 270, 20},
     {"few rows, and more terms than the registers hold", 1, 1200, 520, 132},
+    {"long sums for y are split, and the last split is short", 9, 7500, 70, 132},
+    {"and so are those for x", 4, 140, 5000, 132},
 };
 
 enum { BATCH = 3, SAMPLES = 5 };
@@ -64,6 +66,7 @@ TEST(the_dense_cases_reach_every_tiling)
     int whole_sums = 0;
     int split_sums = 0;
     int tall_sums = 0;
+    int split_rows[2] = {0};
     for (const DenseCase *row = dense_cases; row < dense_cases + COUNT_OF(dense_cases); row++) {
         test_context("%s", row->why);
         Target target = target_typical_gpu(PRECISION_BF16, ENGINE_AUTO);
@@ -82,11 +85,13 @@ TEST(the_dense_cases_reach_every_tiling)
             found += product->gives != GIVES_W;
             whole_sums += product->gives == GIVES_W && tiling.splits == 1;
             split_sums += product->gives == GIVES_W && tiling.splits > 1;
+            split_rows[product->gives == GIVES_X] += product->gives != GIVES_W && tiling.splits > 1;
             tall_sums += product->gives == GIVES_W && tiling.down == 128;
         }
         CHECK_INT(found, 2);
     }
     CHECK(whole_sums > 0 && split_sums > 0 && tall_sums > 0);
+    CHECK(split_rows[0] > 0 && split_rows[1] > 0);
     CHECK_INT(large, 32 * 64 | 64 * 64 | 128 * 64 | 128 * 128);
     for (int i = 0; i < COUNT_OF(skinny); i++)
         CHECK_INT(skinny[i], 16 * 16 | 16 * 32 | 32 * 32);

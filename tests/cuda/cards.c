@@ -5,6 +5,7 @@
  * before them did on that card. With NNTRAIN_TEST_EVERY_STEP=1, nothing is cut. */
 #include "base/numbers.h"
 #include "compile/implementation.h"
+#include "compile/kernel.h"
 #include "emit/emit.h"
 #include "emit/launch.h"
 #include "support/plan_checks.h"
@@ -69,7 +70,7 @@ static const char *step_form(StepWriter w, const Launch *launch)
     Text form = {.arena = w.arena};
     text_printf(&form, "%s %.*s", launch->kind == LAUNCH_RESIDENT ? "resident" : "grid",
                 (int)strcspn(call, "("), call);
-    for (int i = 0; w.step->kind == STEP_PRODUCT && i < op_arity(w.step->product.op); i++)
+    for (int i = 0; w.step->kind == STEP_PRODUCT && i < product_arity(&w.step->product); i++)
         text_puts(&form, storage_type(w.plan->buffers.items[w.step->product.in[i]].storage));
     return text_string(&form);
 }

@@ -146,6 +146,10 @@ static void check_fetch(Checker *k, const Launch *launch, const Fetch *fetch)
     CHECK(fetch == launch->fetches.items || fetch[-1].phase <= fetch->phase);
     CHECK(fetch->phase < fetch->needed);
     check_read(k, launch, fetch->from, fetch->phase, false);
+    /* A preamble runs beside the launch before, which for the first is the last batch's update. */
+    const Launch *writer = k->lives[fetch->from].writer;
+    CHECK(fetch->phase != PREAMBLE ||
+          (launch > k->plan->launches.items && (!writer || writer->wave < launch[-1].wave)));
 }
 
 /* Whether one buffer is written, element for element, by the only last reader of the other. */

@@ -8,8 +8,9 @@
 #include <stdlib.h>
 
 enum {
-    FETCH_LEAD = 8,        /* phases from a fetch's start to its first reader */
-    PART_BYTES = 16 << 10, /* a block that takes part of a row copies no larger value */
+    FETCH_LEAD = 8,            /* phases from a fetch's start to its first reader */
+    PART_BYTES = 16 << 10,     /* a block that takes part of a row copies no larger value */
+    PREAMBLE_BYTES = 48 << 10, /* nor does a preamble, which must fit beside the launch before */
 };
 
 static const Step *maker_of(const Layout *l, int buffer)
@@ -27,7 +28,7 @@ static void add_use(Layout *l, Use use)
 static void add_product_uses(Layout *l, Step *step)
 {
     const Implementation *implementation = step->product.implementation;
-    for (int i = 0; i < op_arity(step->product.op); i++) {
+    for (int i = 0; i < product_arity(&step->product); i++) {
         bool streams =
             implementation->streams_w && contraction_operand(step->product.gives, i) == GIVES_W;
         Spill spill = !implementation->needs_shared_operands ? SPILL_SLOWS
@@ -122,6 +123,20 @@ void layout_add_fetched(Layout *l, Copy copy, int earliest)
     VEC_PUSH(l->c->scratch, l->copies, copy);
 }
 
+/* Whether the launch starts while one of our own is running, and the value is older than that one.
+ * It is never a batch's first launch, which would overlap the commit to the state. */
+static bool is_ready_for_preamble(const Layout *l, const Copy *copy)
+{
+    const Plan *plan = l->plan;
+    if (!target_overlaps_launches(&plan->target) || !plan->launches.count ||
+        l->launch->blocks > plan->target.processors ||
+        buffer_bytes(plan, &copy->shared) > PREAMBLE_BYTES)
+        return false;
+    const Launch *before = &plan->launches.items[plan->launches.count - 1];
+    return before->kind != LAUNCH_LIBRARY && before->wave < l->launch->wave &&
+           l->c->readers[copy->buffer].ready_wave <= before->wave;
+}
+
 static void find_copies(Layout *l)
 {
     Use *end = l->uses.items + l->uses.count;
@@ -143,7 +158,7 @@ static void find_copies(Layout *l)
             copy.start = maker->mapping.phase;
             VEC_PUSH(l->c->scratch, l->copies, copy);
         } else {
-            layout_add_fetched(l, copy, 0);
+            layout_add_fetched(l, copy, is_ready_for_preamble(l, &copy) ? PREAMBLE : 0);
         }
     }
 }

@@ -18,6 +18,8 @@ enum {
      * Reads of them start within this many bytes, and go on for the length of a pixel. */
     ZERO_LEAD_BYTES = 256,
 
+    WOVEN_LINES = 8, /* of a transposition's result, among which a warp's threads are dealt out */
+
     /* The tile of a dense layer's weight gradient that one block of a fused launch sums. It reads
      * its operands in panels that have this many bytes of each column. */
     GRADIENT_HEIGHT = 32,

@@ -30,6 +30,10 @@ static void find_readers(Compiler *c)
             readers->last_wave = (int)max64(readers->last_wave, step->wave);
             readers->by_library |= step_runs(step, RUNS_IN_LIBRARY);
         }
+        Accesses writes = step_writes(step, c->scratch);
+        VEC_EACH (write, writes)
+            if (!step_has_effect(step))
+                c->readers[write->buffer].ready_wave = step->wave + 1;
     }
     for (int i = 0; i < plan->graph->outputs.count; i++)
         c->readers[plan->outputs[i]].last_wave = INT_MAX;
@@ -149,7 +153,7 @@ static void map_phases(Compiler *c, const Launch *launch)
             Step *step = &steps[order[i]];
             step_map(c, step, RESIDENT_THREADS / (int)clamp64(products, 1, RESIDENT_WARPS));
             /* A team that is the whole block numbers its threads as the block does. */
-            bool whole = step->kind == STEP_KERNEL && step->mapping.workspace;
+            bool whole = step->mapping.workspace && !step_needs_shared_operands(step);
             step->mapping.first_warp = whole ? 0 : (int)(warps % RESIDENT_WARPS);
             warps +=
                 ceil_div(step->mapping.threads,

@@ -18,6 +18,9 @@ typedef enum {
     LAUNCH_LIBRARY,  /* one product, by cuBLASLt or cuDNN */
 } LaunchKind;
 
+/* The phase before the first, in which a resident launch waits for the launch before to end. */
+enum { PREAMBLE = -1 };
+
 /* A copy into shared memory that starts some phases before its first reader, to hide latency. */
 typedef struct {
     int from, to;            /* buffers */

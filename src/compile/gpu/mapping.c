@@ -48,6 +48,19 @@ static bool transposes(const Plan *plan, const Step *step)
     return false;
 }
 
+/* Mapping.woven_lines, for a map in a grid. Short lines are next to each other in any case. */
+static int woven_lines(const Plan *plan, const Kernel *kernel)
+{
+    enum { LEAST_LANES = 4, LEAST_LENGTH = 32 };
+    int64_t lines = 0;
+    VEC_EACH (instr, kernel->instrs)
+        lines = max64(lines, instr_transposing_stride(plan, kernel, instr));
+    return lines && lines % WOVEN_LINES == 0 && kernel->count / lines % LEAST_LANES == 0 &&
+                   kernel->count / lines >= LEAST_LENGTH
+               ? (int)lines
+               : 0;
+}
+
 /* A kernel that only gathers pixels from the data can give a thread a whole pixel. Each lane's
  * channel is then a constant, and what depends on it folds away. Returns those lanes; or 0 unless
  * they are more than usual, a power of two, and fit in a thread's registers. */
@@ -144,9 +157,10 @@ static void map_elements(Compiler *c, Step *step, int64_t busy)
     mapping->lanes = step->region <= REGION_OF_ROWS ? pixel_lanes(plan, kernel) : 0;
     if (transposes(plan, step))
         mapping->lanes = 1;
+    mapping->woven_lines = step->region || mapping->lanes ? 0 : woven_lines(plan, kernel);
+    int64_t line = gcd64(count / max64(1, mapping->woven_lines), mapping->partition.span);
     if (!mapping->lanes)
-        mapping->lanes =
-            kernel_lanes(plan, kernel, gcd64(count, mapping->partition.span), rows * count, busy);
+        mapping->lanes = kernel_lanes(plan, kernel, line, rows * count, busy);
     int64_t runs = count / mapping->lanes;
     if (!step->region) {
         mapping->depth = thread_rows(plan, step);

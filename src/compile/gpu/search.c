@@ -16,6 +16,9 @@ enum { SQUARE_ROWS = 16, SOME_BLOCK_ELEMENTS = 16 << 10, FEW_BLOCK_ELEMENTS = 2 
 static const double SHORT_US = 40;
 /* The factor by which the ratio of two plans' estimates may well be off. */
 static const double DOUBT = 1.4;
+/* The same for plans that take this long. The errors of their many steps partly cancel, and a rival
+ * takes seconds to compile and to tune. */
+static const double LONG_US = 500, LONG_DOUBT = 1.15;
 
 typedef struct {
     Plan empty;
@@ -258,8 +261,10 @@ static bool are_alike(Candidate a, Candidate b)
 
 static void admit_rival(Rivals *rivals, Candidate candidate)
 {
-    bool admits = rivals->count < MOST_RIVALS &&
-                  candidate.estimate_us <= DOUBT * rivals->items[0].estimate_us;
+    double favourite_us = rivals->items[0].estimate_us;
+    bool admits =
+        rivals->count < MOST_RIVALS &&
+        candidate.estimate_us <= (favourite_us > LONG_US ? LONG_DOUBT : DOUBT) * favourite_us;
     for (int i = 0; i < rivals->count; i++)
         admits &= !are_alike(rivals->items[i], candidate);
     if (admits)

@@ -135,7 +135,8 @@ static int64_t place(Layout *l, int64_t room)
     for (int i = 0; i < count; i++) {
         const Copy *copy = &l->copies.items[i];
         if (copy->first < copy->stop)
-            lifetimes[i] = (Lifetime){copy->start, last_phase(copy), .bytes = bytes_of(l, copy)};
+            lifetimes[i] = (Lifetime){(int)max64(copy->start, 0), last_phase(copy),
+                                      .bytes = bytes_of(l, copy)};
     }
     int64_t bytes = lifetimes_place(lifetimes, count, ACCESS_BYTES, l->c->scratch);
     if (bytes > room && count <= MOST_PACKED_COPIES)

@@ -63,10 +63,12 @@ static Shape unpaired(Shape shape)
 }
 
 /* The product with the shapes that its operands have in memory. */
-static Product as_lowered(const Target *target, const Product *product)
+static Product as_lowered(const Plan *plan, const Product *product)
 {
+    const Target *target = &plan->target;
     Product wide = pairs_pixels(target, product) ? in_pairs(target, *product) : *product;
     wide.shapes = product_shapes_padded(wide.shapes, target_chunk_elements(target));
+    wide.unpools = lower_find_pool_gradient(plan, product) != NULL;
     return wide;
 }
 
@@ -80,7 +82,7 @@ static BlockProduct upright(const Product *product)
     if (flat.y.in > 1 || flat.y.out > 1 || flat.y.size > 1 || flat.y.padding)
         return block;
     block.conv.y = flat.x;
-    block.conv.x = (ConvAxis){1, 1, .size = 1, .stride = 1, .dilation = 1};
+    block.conv.x = conv_pointwise(1);
     block.pool = (Pool){block.pool.wide, block.pool.tall, block.pool.width, block.pool.height};
     return block;
 }
@@ -154,7 +156,12 @@ static Banding make_banding(const Plan *plan, const Product *product, int64_t li
     *(product->gives == GIVES_X ? &banding.block.conv.in : &banding.block.conv.out) /= slabs;
     lay_out(&plan->target, &banding);
     bool fits = banding.bytes <= band_room(&plan->target);
-    banding.us = fits ? cost_of_banding(plan, product, &banding) : INFINITY;
+    if (!fits)
+        return (Banding){.us = INFINITY};
+    banding.us = cost_of_banding(plan, product, &banding);
+    banding.bytes = max64(banding.bytes, tiles_split_bytes(&banding.block, &banding.tiling));
+    if (banding.bytes > band_room(&plan->target))
+        banding.us = INFINITY;
     return banding;
 }
 
@@ -181,12 +188,12 @@ static Banding choose_banding(const Plan *plan, const Product *product)
 
 static Paneling choose_paneling(const Plan *plan, const Product *product)
 {
-    return conv_gradient_choose(plan, upright(product).conv);
+    return conv_gradient_choose(plan, upright(product).conv, product->unpools);
 }
 
 static double cost(const Plan *plan, const Product *product)
 {
-    Product wide = as_lowered(&plan->target, product);
+    Product wide = as_lowered(plan, product);
     return BREAK_US + (wide.gives == GIVES_W ? choose_paneling(plan, &wide).us
                                              : choose_banding(plan, &wide).us);
 }
@@ -217,17 +224,41 @@ static void lower_pairs(Lowerer *l, Node *node, const Product *product, int adde
     node->shape = contraction_shape(shapes, product->gives);
 }
 
+/* Whether the product gives the filters' gradient, and that of x goes to another implementation. dy
+ * is then stored whole for that one. The two are neighbours in the graph. */
+static bool shares_whole_dy(const Plan *plan, const Product *product)
+{
+    enum { NEIGHBOURS = 4 };
+    const Graph *g = plan->graph;
+    Product other = *product;
+    other.gives = GIVES_X;
+    Value dy = graph_node(g, product->source)->in[1];
+    for (other.source = dy; product->gives == GIVES_W &&
+                            other.source < min64(product->source + NEIGHBOURS, g->nodes.count);
+         other.source++) {
+        const Node *node = graph_node(g, other.source);
+        if (node->op == OP_CONV && node->as.contraction.gives == GIVES_X && node->in[0] == dy)
+            return implementation_choose(plan, &other, false).implementation->runs ==
+                   RUNS_IN_LIBRARY;
+    }
+    return false;
+}
+
 static Value lower(Lowerer *l, Node node, Product product)
 {
     const Plan *plan = l->c->plan;
     Shape result = node.shape;
     bool pairs = pairs_pixels(&plan->target, &product);
     int added_taps = product.window.padding[1] % 2;
-    product = as_lowered(&plan->target, &product);
+    bool has_whole_dy = lower_find_pool_gradient(plan, &product) && shares_whole_dy(plan, &product);
+    product = as_lowered(plan, &product);
+    product.unpools &= !has_whole_dy;
     if (pairs)
         lower_pairs(l, &node, &product, added_taps);
     else
         lower_operands(l, &node, &product);
+    if (product.unpools)
+        lower_pool_gradient(l, &node, &product);
     if (product.gives == GIVES_Y && l->pools[product.source])
         return tiles_add_pooled(l, node, product, result);
     if (product.gives != GIVES_W)
@@ -272,27 +303,18 @@ static void call(Text *text, const Plan *plan, const Step *step)
     Arena *arena = text->arena;
     text_printf(text,
                 "conv_bands<Bands<%s, %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64
-                ", %" PRId64 ", %" PRId64 ", %d>, %s>(thread, c.live",
+                ", %" PRId64 ", %" PRId64 ", %d, %d>, %s, %d>(thread, c.live",
                 conv_type(arena, &banding.block.conv, banding.pitches), whole.in, whole.out,
                 banding.bands, banding.slabs, banding.lead, banding.offsets[0], banding.offsets[1],
-                step->mapping.tiling.warps,
-                tiles_arguments(arena, &plan->target, &banding.block, &step->mapping));
+                step->mapping.tiling.warps, step->mapping.tiling.splits,
+                tiles_arguments(arena, &plan->target, &banding.block, &step->mapping),
+                step_reads_weights_early(plan, step));
 }
 
 const Implementation banded_conv_implementation = {
-    "banded convolution",
-    RUNS_IN_GRID,
-    .resident = true,
-    .handles = handles,
-    .refusal = refusal,
-    .cost = cost,
-    .lower = lower,
-    .takes_epilogue = true,
-    .defers_stores = true,
-    .needs_all_registers = true,
-    .code_size = 12,
-    .map = map,
-    .call = call,
-    .registers = MOST_REGISTERS,
+    "banded convolution",    RUNS_IN_GRID,         .resident = true,   .handles = handles,
+    .refusal = refusal,      .cost = cost,         .lower = lower,     .takes_epilogue = true,
+    .defers_stores = true,   .waits_itself = true, .may_unpool = true, .needs_all_registers = true,
+    .code_size = 12,         .map = map,           .call = call,       .registers = MOST_REGISTERS,
     .breaks_launches = true,
 };

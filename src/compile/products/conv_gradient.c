@@ -12,7 +12,6 @@ enum {
     MOST_SQUARES = 10, /* of sums, that a warp's registers hold beside its operands */
     MOST_ACROSS = 5,
     MOST_STAGES = 4,
-    SQUARE_BYTES = SQUARE * SQUARE * (int)sizeof(float),
     CUTS_TRIED = 3,             /* along each axis, from the fewest that fit */
     MOST_BAND_BYTES = 98 << 10, /* such that an H100's multiprocessor has room for two blocks */
 };
@@ -94,7 +93,8 @@ static void cut_panels(const Target *target, Paneling *p, int64_t down, int64_t 
 {
     int64_t lines = (int64_t)step_height(target, p) * p->tiling.splits;
     p->panel.y = band_axis(p->whole.y, round_up(ceil_div(p->whole.y.out, down), lines));
-    p->panel.x = band_axis(p->whole.x, round_up(ceil_div(p->whole.x.out, along), p->width));
+    p->panel.x = band_axis(
+        p->whole.x, round_up(ceil_div(p->whole.x.out, along), max64(p->width, 1 + p->unpools)));
 }
 
 static int64_t stage_bytes(const Target *target, const BlockConv *panel)
@@ -133,8 +133,8 @@ static void deal_panels(const Plan *plan, Paneling *p, int64_t blocks)
     p->bytes = max64(p->tiling.stages * bytes, split_bytes(&p->panel, p->tiling));
 
     int size = target_operand_bytes(target);
-    int64_t sample =
-        whole->y.in * whole->x.in * whole->in + whole->y.out * whole->x.out * whole->out;
+    int64_t sample = whole->y.in * whole->x.in * whole->in +
+                     whole->y.out * whole->x.out * whole->out / (p->unpools ? 3 : 1);
     int64_t partials = p->groups * whole->out * filter_length(whole);
     p->us = fmax(cost_of_blocks(target, p, each),
                  cost_of_traffic(target, (double)(plan->batch_size * sample * size))) +
@@ -179,11 +179,11 @@ static int64_t smaller_slab(const Target *target, int64_t channels, int64_t slab
     return slab;
 }
 
-Paneling conv_gradient_choose(const Plan *plan, BlockConv whole)
+Paneling conv_gradient_choose(const Plan *plan, BlockConv whole, bool unpools)
 {
     const Target *target = &plan->target;
     Paneling best = {.us = INFINITY};
-    Paneling p = {whole, whole, .width = tiles_step_width(target, &whole)};
+    Paneling p = {whole, whole, unpools, .width = tiles_step_width(target, &whole)};
     /* A block's columns cannot hold a square of channels for each tap of a large window. */
     bool is_large = (int64_t)whole.y.size * whole.x.size > (int64_t)WARPS * MOST_ACROSS;
     int least_in = is_large ? target_chunk_elements(target) : SQUARE;

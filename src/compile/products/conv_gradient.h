@@ -8,8 +8,9 @@
 
 typedef struct {
     BlockConv whole, panel; /* the panel has a slab's channels, and no padding */
-    Tiling tiling;          /* of a warp, in squares; and the ring of panels */
-    int width;              /* of the pixels that one step of the tensor cores sums */
+    bool unpools;  /* see Product. A panel must then have whole windows of the pool across it */
+    Tiling tiling; /* of a warp, in squares; and the ring of panels */
+    int width;     /* of the pixels that one step of the tensor cores sums */
     int64_t groups, slabs;
     int64_t bytes; /* of shared memory */
     double us;     /* with the sum over the groups; infinite if nothing fits */
@@ -21,6 +22,6 @@ int64_t band_room(const Target *target);
 ConvAxis band_axis(ConvAxis axis, int64_t results);
 
 /* The cheapest for a convolution whose channels are whole chunks. */
-Paneling conv_gradient_choose(const Plan *plan, BlockConv whole);
+Paneling conv_gradient_choose(const Plan *plan, BlockConv whole, bool unpools);
 /* As Implementation.call. */
 void conv_gradient_call(Text *text, const Target *target, const Paneling *paneling);

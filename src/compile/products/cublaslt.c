@@ -25,8 +25,11 @@ static double cost(const Plan *plan, const Product *product)
 {
     /* A weight's gradient also leaves the optimizer to a launch of its own. */
     bool of_weight = product->gives == GIVES_W && !product->shapes.w.batched;
+    double weights_us =
+        cost_of_traffic(&plan->target, cost_operand_bytes(&plan->target, product->shapes.w));
     double us =
-        (of_weight ? 2 : 1) * LEAST_US + cost_in_library(plan, OP_MATMUL, product->shapes, 1);
+        (of_weight ? 2 : 1) * LEAST_US +
+        fmax(of_weight ? 0 : weights_us, cost_in_library(plan, OP_MATMUL, product->shapes, 1));
     return BREAK_US + (plan->strategy.tiled ? fmax(us, LEAST_AMONG_TILES_US) : us);
 }
 

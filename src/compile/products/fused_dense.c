@@ -2,7 +2,6 @@
 
 #include "base/numbers.h"
 #include "compile/gpu/costs.h"
-#include "compile/gpu/launch.h"
 
 #include <math.h>
 
@@ -76,19 +75,17 @@ double fused_dense_cost(const Plan *plan, const Product *product, double blocks_
     return BREAK_US + fmax(blocks_us, x_us + y_us) - saved_us;
 }
 
-Value fused_dense_lower(Lowerer *l, Node node, Product product)
+Product fused_dense_padded(const Target *target, Product product)
 {
-    int64_t chunk = target_chunk_elements(&l->c->plan->target);
+    int64_t chunk = target_chunk_elements(target);
     ProductShapes *shapes = &product.shapes;
     shapes->x.dim[shapes->x.rank - 1] = shapes->w.dim[1] = round_up(shapes->w.dim[1], chunk);
     shapes->y.dim[shapes->y.rank - 1] = round_up(shapes->w.dim[0], chunk);
-    return lower_contraction(l, node, product,
-                             product.gives == GIVES_W ? STORAGE_F32 : node.storage);
+    return product;
 }
 
-/* Only the first launch of a batch can overlap the one that commits the weights. */
-bool fused_dense_reads_early(const Plan *plan, const Step *step)
+Value fused_dense_lower(Lowerer *l, Node node, Product product)
 {
-    return plan->buffers.items[step->product.in[1]].space != SPACE_SCRATCH &&
-           step->wave > plan->launches.items[0].wave;
+    return lower_contraction(l, node, fused_dense_padded(&l->c->plan->target, product),
+                             product.gives == GIVES_W ? STORAGE_F32 : node.storage);
 }

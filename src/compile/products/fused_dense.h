@@ -18,6 +18,6 @@ int64_t fused_dense_tile_count(DenseSizes sizes, Tiling tiling);
  * saves. */
 double fused_dense_cost(const Plan *plan, const Product *product, double blocks_us);
 /* Pads the lines of all three tensors to whole chunks. */
+Product fused_dense_padded(const Target *target, Product product);
+/* Lowers it so padded. */
 Value fused_dense_lower(Lowerer *l, Node node, Product product);
-/* Whether the step may read its weights before it has waited for the launch before. */
-bool fused_dense_reads_early(const Plan *plan, const Step *step);

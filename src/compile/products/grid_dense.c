@@ -5,6 +5,7 @@
 #include "compile/gpu/costs.h"
 #include "compile/gpu/mapping.h"
 #include "compile/products/fused_dense.h"
+#include "ir/build.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -19,10 +20,14 @@ enum {
     /* After a resident launch, that kernel also gains by starting early. */
     LEAST_UNTILED_SLICES = 32,
     LEAST_SPLIT_SLICES = 8, /* that repay what it costs to add up the splits */
+    /* A sum this long for y or x, as after `flatten`, is split if it has too few tiles. */
+    LEAST_LONG_SLICES = 48,
 };
 
 /* What a block waits for its first operands and spends on its epilogue, and then on each slice. */
 static const double TILE_US = 1, SLICE_US = 0.04;
+/* What the next kernel spends on adding up partial sums, besides their traffic. */
+static const double PARTIALS_US = 0.5;
 
 /* The gradients of many weights share a launch, and so fill the GPU with larger tiles than each
  * would by itself. */
@@ -72,10 +77,23 @@ static double cost_of_tiling(const Plan *plan, DenseSizes sizes, Tiling tiling)
     double flops = 2.0 * tiling.down * tiling.across * SWIZZLE_LINE_BYTES / (double)item_bytes;
     double slice_us = fmax(stage_bytes(tiling) / BLOCK_BYTES_PER_US,
                            flops / cost_flops_per_us(target) / (by_warpgroup ? 1.4 : 0.8));
-    int64_t turns = ceil_div(fused_dense_tile_count(sizes, tiling), target->processors);
-    int64_t slices = slice_count(plan, sizes);
+    int64_t turns =
+        ceil_div(fused_dense_tile_count(sizes, tiling) * tiling.splits, target->processors);
+    int64_t slices = ceil_div(slice_count(plan, sizes), tiling.splits);
+    double partial_bytes = (double)(tiling.splits * sizes.rows * sizes.columns) * sizeof(float);
     return (double)ceil_div(turns, 2) * (TILE_US + SLICE_US * (double)slices) +
-           (double)(turns * slices) * slice_us;
+           (double)(turns * slices) * slice_us +
+           (tiling.splits > 1 ? PARTIALS_US + cost_of_traffic(target, 2 * partial_bytes) : 0);
+}
+
+/* As many as give each multiprocessor a block. */
+static int count_splits(const Plan *plan, DenseSizes sizes, Tiling tiling)
+{
+    int64_t slices = slice_count(plan, sizes);
+    int64_t most = min64(plan->target.processors / fused_dense_tile_count(sizes, tiling),
+                         slices / LEAST_SPLIT_SLICES);
+    return slices < LEAST_LONG_SLICES || most < 2 ? 1
+                                                  : (int)ceil_div(slices, ceil_div(slices, most));
 }
 
 /* For a product that gives y or x. */
@@ -85,11 +103,13 @@ static Tiling choose_tiling(const Plan *plan, DenseSizes sizes)
                                      {.down = 64, .across = 64},
                                      {.down = 128, .across = 64},
                                      {.down = 128, .across = 128}};
-    Tiling best = tilings[0];
-    for (int i = 1; i < COUNT_OF(tilings); i++)
-        if (cost_of_tiling(plan, sizes, tilings[i]) < cost_of_tiling(plan, sizes, best))
-            best = tilings[i];
-    best.splits = 1;
+    Tiling best = {0};
+    for (int i = 0; i < COUNT_OF(tilings); i++) {
+        Tiling tiling = tilings[i];
+        tiling.splits = count_splits(plan, sizes, tiling);
+        if (i == 0 || cost_of_tiling(plan, sizes, tiling) < cost_of_tiling(plan, sizes, best))
+            best = tiling;
+    }
     return best;
 }
 
@@ -104,6 +124,23 @@ static double cost(const Plan *plan, const Product *product)
     }
     sizes = fused_dense_cost_sizes(plan, product);
     return fused_dense_cost(plan, product, cost_of_tiling(plan, sizes, choose_tiling(plan, sizes)));
+}
+
+/* A split product's result has a first axis for its partial sums. */
+static Value lower(Lowerer *l, Node node, Product product)
+{
+    const Plan *plan = l->c->plan;
+    Shape result = node.shape;
+    Product wide = fused_dense_padded(&plan->target, product);
+    int splits =
+        product.gives == GIVES_W ? 1 : choose_tiling(plan, fused_dense_sizes(plan, &wide)).splits;
+    if (splits == 1)
+        return fused_dense_lower(l, node, product);
+    lower_operands(l, &node, &wide);
+    Shape padded = node.shape;
+    node.shape = (Shape){padded.batched, 2, {splits, shape_count(padded)}};
+    Value sums = ir_sum(l->g, lower_add_product(l, node, wide, STORAGE_F32), 0, 1);
+    return lower_unpadded(l, ir_reshape(l->g, sums, padded), result);
 }
 
 /* The tiles of all the weights' gradients, which mostly share a launch. */
@@ -139,12 +176,13 @@ static int map(Compiler *c, Step *step, int threads)
     DenseSizes sizes = fused_dense_sizes(plan, &step->product);
     int64_t slices = slice_count(plan, sizes);
     Tiling tiling = of_weights ? choose_gradient_tiling(plan, slices) : choose_tiling(plan, sizes);
-    tiling.stages = (int)min64(min64(slices, MOST_STAGES), SHARED_BYTES / stage_bytes(tiling));
+    tiling.stages = (int)min64(min64(ceil_div(slices, tiling.splits), MOST_STAGES),
+                               SHARED_BYTES / stage_bytes(tiling));
     int64_t tiles = fused_dense_tile_count(sizes, tiling);
     mapping->tiling = tiling;
     mapping->lanes = (int)(ACCESS_BYTES / (of_weights ? 4 : target_operand_bytes(&plan->target)));
     mapping->threads = (int)(GRID_THREADS * tiles * tiling.splits);
-    if (tiling.splits > 1)
+    if (of_weights && tiling.splits > 1)
         map_splits(c, mapping, tiles, SHAPE(tiles, tiling.splits, tiling.down, tiling.across));
     int result_bytes = tiling.down * (tiling.across + RESULT_GAP) * (int)sizeof(float);
     return SWIZZLE_BYTES + (int)max64(result_bytes, (int64_t)tiling.stages * stage_bytes(tiling));
@@ -166,9 +204,11 @@ static void call(Text *text, const Plan *plan, const Step *step)
                 in, tiling->across);
     text_printf(text, ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %d>", sizes.rows, sizes.columns,
                 ceil_div(slice_count(plan, sizes), tiling->splits), tiling->stages);
-    text_printf(text, ", %" PRId64 ", %" PRId64 ", %d, %d>(thread, c.live",
-                matmul_sizes(*shapes).rows, shapes->w.dim[0], step->mapping.lanes,
-                of_weights ? tiling->splits : fused_dense_reads_early(plan, step));
+    text_printf(text, ", %" PRId64 ", %" PRId64 ", %d, %d", matmul_sizes(*shapes).rows,
+                shapes->w.dim[0], step->mapping.lanes, tiling->splits);
+    if (!of_weights)
+        text_printf(text, ", %d", step_reads_weights_early(plan, step));
+    text_puts(text, ">(thread, c.live");
 }
 
 const Implementation grid_dense_implementation = {
@@ -178,7 +218,7 @@ const Implementation grid_dense_implementation = {
     .handles = handles,
     .refusal = refusal,
     .cost = cost,
-    .lower = fused_dense_lower,
+    .lower = lower,
     .takes_epilogue = true,
     .breaks_launches = true,
     .needs_all_registers = true,

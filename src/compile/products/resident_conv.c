@@ -10,7 +10,7 @@ bool resident_conv_uses_tiles(const Target *target, const Product *product)
            (product->op == OP_MATMUL || product->window.groups == 1);
 }
 
-static ConvAxis pointwise(int64_t length)
+ConvAxis conv_pointwise(int64_t length)
 {
     return (ConvAxis){length, length, .size = 1, .stride = 1, .dilation = 1};
 }
@@ -24,7 +24,7 @@ static ConvAxis axis_of(const Product *product, int axis)
 {
     const Window *window = &product->window;
     if (product->op == OP_MATMUL)
-        return pointwise(axis ? 1 : matmul_sizes(product->shapes).rows);
+        return conv_pointwise(axis ? 1 : matmul_sizes(product->shapes).rows);
     return (ConvAxis){product->shapes.x.dim[axis], product->shapes.y.dim[axis],
                       window->size[axis],          window->stride[axis],
                       window->padding[axis],       window->dilation[axis]};
@@ -47,13 +47,13 @@ BlockConv resident_conv_geometry(const Plan *plan, const Product *product)
     if (!resident_conv_uses_tiles(&plan->target, product) || !is_pointwise(conv.y))
         return conv;
     if (is_pointwise(conv.x)) {
-        conv.y = pointwise(conv.images * conv.y.in * conv.x.in);
+        conv.y = conv_pointwise(conv.images * conv.y.in * conv.x.in);
         conv.images = 1;
     } else {
         conv.images *= (int)conv.y.in;
         conv.y = conv.x;
     }
-    conv.x = pointwise(1);
+    conv.x = conv_pointwise(1);
     return conv;
 }
 

@@ -21,6 +21,8 @@ typedef struct {
     int groups;
 } BlockConv;
 
+/* An axis of that length, with a window of one pixel. */
+ConvAxis conv_pointwise(int64_t length);
 /* Whether the product can run on tensor cores. */
 bool resident_conv_uses_tiles(const Target *target, const Product *product);
 /* The product as it is for one image, and the text of that type. `pitches` are indexed by Gives. */

@@ -8,6 +8,11 @@
 
 #include <inttypes.h>
 
+enum {
+    MOST_THREAD_TERMS = 12, /* that one thread adds up, where the teams could be larger */
+    BANK_CHUNKS = 8,        /* that lie side by side in the banks of shared memory */
+};
+
 static bool handles(const Target *target, const Product *product)
 {
     (void)target;
@@ -32,6 +37,25 @@ static Value lower(Lowerer *l, Node node, Product product)
     return lower_contraction(l, node, product, STORAGE_F32);
 }
 
+/* Many short sums go quicker with fewer threads to each. Those stop where more than two lines of
+ * the weights that are read together would start in the same bank. */
+static void shrink_teams(Teams *teams, int threads)
+{
+    int64_t terms = teams_terms(teams);
+    while (teams->down > 1 && teams_count(teams) * teams->down > threads &&
+           2 * terms <= (int64_t)MOST_THREAD_TERMS * teams->down &&
+           gcd64(terms, BANK_CHUNKS) <= teams->down)
+        teams->down /= 2;
+}
+
+/* A few long sums would keep only a few warps busy, so the whole block takes each group of them. */
+static void widen_to_block(Teams *teams)
+{
+    while (teams->across < WARP_THREADS && teams->across < teams_columns(teams))
+        teams->across *= 2;
+    teams->down = RESIDENT_THREADS / teams->across;
+}
+
 static int map(Compiler *c, Step *step, int threads)
 {
     Teams *teams = &step->mapping.teams;
@@ -45,9 +69,20 @@ static int map(Compiler *c, Step *step, int threads)
         teams->lanes /= 2;
     teams->reduction = forward ? (Reduction){sizes.rows * sizes.out, sizes.in, .inner = 1}
                                : (Reduction){sizes.rows, sizes.out, .inner = sizes.in};
+    map_warp_teams(&step->mapping, RESIDENT_THREADS);
+    Teams whole = *teams;
+    widen_to_block(&whole);
+    bool is_whole = teams_count(&whole) == 1 && step->mapping.threads <= RESIDENT_THREADS / 2 &&
+                    teams_terms(teams) > (int64_t)MOST_THREAD_TERMS * teams->down;
     map_warp_teams(&step->mapping, threads);
+    if (is_whole)
+        *teams = whole;
+    else if (forward)
+        shrink_teams(teams, threads);
+    step->mapping.threads =
+        (int)round_up(teams_count(teams) * teams->across * teams->down, WARP_THREADS);
     map_product_teams(&step->mapping);
-    return 0;
+    return is_whole ? teams_shared_bytes(teams, 1) : 0;
 }
 
 static void call(Text *text, const Plan *plan, const Step *step)

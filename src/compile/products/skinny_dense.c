@@ -87,7 +87,7 @@ static void call(Text *text, const Plan *plan, const Step *step)
                 shape_channels(backward ? shapes->y : shapes->x), sizes.columns, shapes->w.dim[0]);
     text_printf(text, ", %d, %d>, %" PRId64 ", %" PRId64 ", %d, %d>(thread, c.live",
                 step->mapping.tiling.down, step->mapping.tiling.across, sizes.rows,
-                matmul_sizes(*shapes).rows, LANES, fused_dense_reads_early(plan, step));
+                matmul_sizes(*shapes).rows, LANES, step_reads_weights_early(plan, step));
 }
 
 const Implementation skinny_dense_implementation = {

@@ -10,6 +10,7 @@ enum {
     LONG_SUM_STEPS = 400,  /* of the tensor cores, over all of a block's tiles */
     MOST_GRID_SQUARES = 8, /* of a tile, where a thread has the most registers */
     MOST_GRID_ACROSS = 4,
+    STAGE_CHANNELS = 32, /* that make whole stages of streamed filters, in any precision */
 };
 
 /* Besides its steps, a tile runs so many instructions: for each tap of each row of squares, for
@@ -17,6 +18,9 @@ enum {
 static const double ADDRESS_INSTRS = 8, EPILOGUE_INSTRS = 40, TILE_INSTRS = 100;
 static const double INSTR_US = 0.0005;
 static const double LONE_WARP_FACTOR = 1.5; /* on a tile's time, if no other warp hides its waits */
+
+/* To add up a split sum: for the barriers, and for each square of each split. */
+static const double GATHER_US = 0.1, GATHER_SQUARE_US = 0.01;
 
 static int64_t taps_of(const BlockConv *conv)
 {
@@ -117,11 +121,12 @@ static int window_squares(Pool pool)
     return (int)max64(1, pool.tall * pool.wide / 2);
 }
 
-/* Whether each tile skips the taps that miss all its pixels. It cannot if the filters stream, since
- * their ring passes through every tap. */
+/* Whether each tile skips the taps that miss all its pixels. Filters that stream need a bit of one
+ * word for each tap, and whole stages of their ring. */
 static bool skips_taps(const BlockProduct *block, const Tiling *tiling)
 {
-    return remainders_of(block) > 1 && !tiling->stages;
+    return remainders_of(block) > 1 && (!tiling->stages || (taps_of(&block->conv) <= WARP_THREADS &&
+                                                            block->conv.out % STAGE_CHANNELS == 0));
 }
 
 /* The squares down the result; with skips_taps, those of one pair of remainders. */
@@ -139,32 +144,32 @@ static int64_t squares_down(const BlockProduct *block, const Tiling *tiling)
     return ceil_div(windows, SQUARE / 2) * window_squares(pool);
 }
 
-/* Sets the tiling's `down` and `across`, for a result of `rows` by `columns` squares. */
+static int most_tile_squares(const Compiler *c)
+{
+    return 4 * c->registers / USUAL_REGISTERS;
+}
+
+/* Sets the tiling's `down` and `across`, for a result of `rows` by `columns` squares whose filters
+ * lie in shared memory. */
 static void choose_tile(const Compiler *c, const BlockProduct *block, int64_t rows, int64_t columns,
                         Tiling *tiling)
 {
-    int most_squares = 4 * c->registers / USUAL_REGISTERS;
+    int most_squares = most_tile_squares(c);
     int unit = window_squares(block->pool);
-    if (tiling->stages) {
-        /* Each warp streams its own columns, so as few as possible should have the same ones. */
-        tiling->across = block->gives == GIVES_X && columns >= block->warps ? 2 : 1;
-        tiling->down = (int)ceil_div(rows, ceil_div(rows, most_squares / tiling->across));
-    } else {
-        /* Larger tiles read shared memory less often, but leave fewer warps with any work. */
-        tiling->across = columns > 1 && rows / unit * ceil_div(columns, 2) >= 4 ? 2 : 1;
-        int64_t tiles = rows * ceil_div(columns, tiling->across);
-        tiling->down = (int)clamp64(tiles / 6, 1, 4 / tiling->across);
-        /* A long sum for x's gradient runs beside the filter's gradient, and together they are
-         * bound by shared memory. So it takes taller tiles. */
-        int64_t steps =
-            taps_of(&block->conv) * block->conv.out / target_chunk_elements(&c->plan->target) / 2;
-        if (block->gives == GIVES_X && tiles >= 8 && tiles * steps >= LONG_SUM_STEPS)
-            tiling->down = (int)max64(tiling->down, 2);
-        if (tiles >= 8 * (int64_t)most_squares / tiling->across)
-            tiling->down = most_squares / tiling->across;
-    }
+    /* Larger tiles read shared memory less often, but leave fewer warps with any work. */
+    tiling->across = columns > 1 && rows / unit * ceil_div(columns, 2) >= 4 ? 2 : 1;
+    int64_t tiles = rows * ceil_div(columns, tiling->across);
+    tiling->down = (int)clamp64(tiles / 6, 1, 4 / tiling->across);
+    /* A long sum for x's gradient runs beside the filter's gradient, and together they are
+     * bound by shared memory. So it takes taller tiles. */
+    int64_t steps =
+        taps_of(&block->conv) * block->conv.out / target_chunk_elements(&c->plan->target) / 2;
+    if (block->gives == GIVES_X && tiles >= 8 && tiles * steps >= LONG_SUM_STEPS)
+        tiling->down = (int)max64(tiling->down, 2);
+    if (tiles >= 8 * (int64_t)most_squares / tiling->across)
+        tiling->down = most_squares / tiling->across;
     /* Each row of squares also takes a register for each tap's address. */
-    if (c->registers == USUAL_REGISTERS && taps_of(&block->conv) > 1 && !tiling->stages)
+    if (c->registers == USUAL_REGISTERS && taps_of(&block->conv) > 1)
         tiling->down = (int)min64(tiling->down, 2);
     tiling->down = (int)round_up(tiling->down, unit);
 }
@@ -190,7 +195,7 @@ static int64_t count_tiles(const BlockProduct *block, const Tiling *tiling)
 static double cost_of_tiles(const Target *target, const BlockProduct *block, bool alone, Tiling t)
 {
     const BlockConv *conv = &block->conv;
-    double taps = (double)taps_of(conv) / (double)remainders_of(block);
+    double taps = (double)ceil_div(taps_of(conv), t.splits) / (double)remainders_of(block);
     double steps = taps * (double)(block->gives == GIVES_X ? conv->out : conv->in) /
                    (2 * target_chunk_elements(target));
     int squares = t.down * t.across;
@@ -201,11 +206,40 @@ static double cost_of_tiles(const Target *target, const BlockProduct *block, boo
     double tile_us =
         fmax(products_us, instrs * INSTR_US) + fmin(products_us, instrs * INSTR_US) / 3;
     int together = alone ? 1 : 2;
-    int64_t tiles = count_tiles(block, &t);
+    int64_t tiles = count_tiles(block, &t) * t.splits;
     double busy_us = fmax((double)ceil_div(together * tiles, WARP_SCHEDULERS) * tile_us,
                           (double)(together * tiles) * steps * loads * SQUARE_LOAD_US);
     double longest_us = (double)ceil_div(tiles, block->warps) * tile_us * LONE_WARP_FACTOR;
-    return (fmax(busy_us, longest_us) + fmin(busy_us, longest_us) / 4) / together;
+    double gather_us = t.splits > 1 ? GATHER_US + t.splits * squares * GATHER_SQUARE_US : 0;
+    return (fmax(busy_us, longest_us) + fmin(busy_us, longest_us) / 4 + gather_us) / together;
+}
+
+/* The same for filters that stream. Each warp reads its own columns, so as few as possible should
+ * have the same ones. */
+static void choose_streaming_tile(const Compiler *c, const BlockProduct *block, Tiling *tiling)
+{
+    int64_t rows = squares_down(block, tiling);
+    tiling->across = block->gives == GIVES_X && squares_across(block) >= block->warps ? 2 : 1;
+    int64_t tiles = ceil_div(rows, most_tile_squares(c) / tiling->across);
+    tiling->down = (int)round_up(ceil_div(rows, tiles), window_squares(block->pool));
+}
+
+/* Among how many warps to split each tile's taps, so that none is idle. A split has whole steps of
+ * the tensor cores. */
+static int count_splits(const Target *target, const BlockProduct *block, const Tiling *tiling)
+{
+    int64_t channels = block->gives == GIVES_X ? block->conv.out : block->conv.in;
+    int64_t most = block->warps / count_tiles(block, tiling);
+    if (most < 2 || remainders_of(block) > 1 ||
+        channels % (2 * (int64_t)target_chunk_elements(target)))
+        return 1;
+    return (int)ceil_div(taps_of(&block->conv), ceil_div(taps_of(&block->conv), most));
+}
+
+int64_t tiles_split_bytes(const BlockProduct *block, const Tiling *tiling)
+{
+    return count_tiles(block, tiling) * (tiling->splits - 1) * tiling->down * tiling->across *
+           SQUARE_BYTES;
 }
 
 double tiles_choose_for_grid(const Target *target, const BlockProduct *block, bool alone,
@@ -218,10 +252,14 @@ double tiles_choose_for_grid(const Target *target, const BlockProduct *block, bo
         for (t.down = unit;
              t.down * t.across <= MOST_GRID_SQUARES && t.down < squares_down(block, &t) + unit;
              t.down += unit) {
-            double us = cost_of_tiles(target, block, alone, t);
-            if (us < least) {
-                least = us;
-                *tiling = t;
+            const int splits[] = {1, count_splits(target, block, &t)};
+            for (int i = 0; i < 1 + (splits[1] > 1); i++) {
+                t.splits = splits[i];
+                double us = cost_of_tiles(target, block, alone, t);
+                if (us < least) {
+                    least = us;
+                    *tiling = t;
+                }
             }
         }
     }
@@ -252,7 +290,10 @@ void tiles_map(const Compiler *c, const BlockProduct *block, bool to_memory, Map
     }
     int64_t rows = squares_down(block, tiling);
     int64_t kinds = kinds_of_tile(block, tiling);
-    choose_tile(c, block, kinds * rows, squares_across(block), tiling);
+    if (tiling->stages)
+        choose_streaming_tile(c, block, tiling);
+    else
+        choose_tile(c, block, kinds * rows, squares_across(block), tiling);
     if (kinds > 1)
         tiling->down = (int)min64(tiling->down, rows);
     tiles_map_chosen(target, block, to_memory, mapping);

@@ -4,7 +4,7 @@
 
 #include "compile/products/resident_conv.h"
 
-enum { SQUARE = 16 };
+enum { SQUARE = 16, SQUARE_BYTES = SQUARE * SQUARE * (int)sizeof(float) };
 
 /* For one square and one step of its sum: the product, on one of a multiprocessor's tensor cores,
  * and the load of one operand from shared memory. */
@@ -31,10 +31,13 @@ int tiles_step_width(const Target *target, const BlockConv *conv);
 /* The partial sums into which a block splits a filter's gradient, so that every warp has work. */
 int tiles_filter_splits(const Target *target, const BlockProduct *block);
 
-/* For a block of a grid that gives y or x, the quickest `down` and `across`. Returns its time on a
- * multiprocessor that it shares with one more such block, or with `alone` has to itself. */
+/* For a block of a grid that gives y or x, the quickest `down`, `across` and `splits`. Returns its
+ * time on a multiprocessor that it shares with one more such block, or with `alone` has to itself.
+ */
 double tiles_choose_for_grid(const Target *target, const BlockProduct *block, bool alone,
                              Tiling *tiling);
+/* The shared memory in which such a block's warps add up their splits. */
+int64_t tiles_split_bytes(const BlockProduct *block, const Tiling *tiling);
 /* Fills in the `threads` and `lanes` of a mapping whose tiling has been chosen. `to_memory` says
  * that the tiles go straight to device memory. */
 void tiles_map_chosen(const Target *target, const BlockProduct *block, bool to_memory,
