@@ -14,7 +14,7 @@ template <class T, class C, bool BACKWARD> struct FilterShape {
     /* BACKWARD, where a term's line starts. */
     static DEVICE unsigned line_of(unsigned term)
     {
-        return term % FROM * C::W_PITCH + term / FROM * TO;
+        return C::TAPS == 1 ? term * C::W_PITCH : term % FROM * C::W_PITCH + term / FROM * TO;
     }
 };
 
@@ -24,14 +24,17 @@ template <class T, class C, bool BACKWARD> struct FilterShape {
  * ring, and steps are counted over those alone. */
 template <class T, class C, bool BACKWARD, int ACROSS, unsigned STAGES, bool SKIPS> struct Filters {
     using F = FilterShape<T, C, BACKWARD>;
-    /* A stage has whole cache lines if it can. The pitch puts lines that are read together in
-     * different banks. */
+    /* A stage has whole cache lines if it can, and those are swizzled, so that lines that are read
+     * together lie in different banks. Shorter lines are padded for that. */
     static constexpr unsigned STEPS = BACKWARD ? 2 : 4, TERMS = STEPS * STEP_TERMS<T>;
     static constexpr unsigned LINES = BACKWARD ? TERMS : 16 * ACROSS;
     static constexpr unsigned CHUNKS = BACKWARD ? ACROSS * sizeof(T) : 8; /* in a line */
-    static constexpr unsigned PITCH = 16 * CHUNKS + (BACKWARD ? 8 * sizeof(T) : 16);
+    static constexpr bool SWIZZLED = CHUNKS == 8;
+    static constexpr unsigned PITCH = 16 * CHUNKS + (SWIZZLED ? 0 : 8 * sizeof(T));
     static constexpr unsigned STAGE_BYTES = LINES * PITCH;
-    static_assert(STAGE_BYTES == STREAM_STAGE_BYTES(BACKWARD, ACROSS));
+    static_assert(STAGE_BYTES <= STREAM_STAGE_BYTES(BACKWARD, ACROSS));
+    static constexpr bool STRAIGHT =
+        SWIZZLED && (BACKWARD ? F::TO : C::W_PITCH) * sizeof(T) % PITCH == 0;
 
     static_assert(!SKIPS || (F::FROM % TERMS == 0 && C::TAPS <= 32));
 
@@ -43,16 +46,22 @@ template <class T, class C, bool BACKWARD, int ACROSS, unsigned STAGES, bool SKI
     uint32_t wanted, corner, stage;
 
     DEVICE Filters(unsigned thread, unsigned left, uint32_t wanted, const T *w, char *rings)
-        : w(w), ring(rings + thread / 32 % RESIDENT_WARPS * (STAGES * STAGE_BYTES)), left(left),
-          wanted(wanted)
+        : w(w), ring(rings + -shared_address(rings) % SWIZZLE_LINE_BYTES +
+                     thread / 32 % RESIDENT_WARPS * (STAGES * STAGE_BYTES)),
+          left(left), wanted(wanted)
     {
-        corner =
-            anchor(ring, BACKWARD ? F::Across::term(0) * PITCH + F::Across::column() * sizeof(T)
-                                  : F::Along::line() * PITCH + 16 * F::Along::chunk());
+        corner = anchor(ring, BACKWARD ? place(F::Across::term(0), F::Across::column() * sizeof(T))
+                                       : place(F::Along::line(), 16 * F::Along::chunk()));
         __syncwarp();
 #pragma unroll
         for (unsigned number = 0; number < STAGES - 1; number++)
             start_stage(number);
+    }
+
+    /* Where a byte of a line lies in its stage. */
+    static DEVICE unsigned place(unsigned line, unsigned byte)
+    {
+        return line * PITCH + (SWIZZLED ? byte ^ line * (BACKWARD ? 32 : 16) % PITCH : byte);
     }
 
     /* The first term of a stage, which may lie past the last. Stages must be asked for in turn. */
@@ -81,8 +90,9 @@ template <class T, class C, bool BACKWARD, int ACROSS, unsigned STAGES, bool SKI
                 bool real = (F::TERMS % TERMS == 0 || term < F::TERMS) &&
                             (F::TO % (16 * ACROSS) == 0 || column < F::TO);
                 unsigned at = BACKWARD ? F::line_of(term) + column : column * C::W_PITCH + term;
-                start_copy<16>(ring + number % STAGES * STAGE_BYTES + line * PITCH + 16 * chunk,
-                               w + (real ? at : 0), real);
+                start_copy<16, STRAIGHT>(ring + number % STAGES * STAGE_BYTES +
+                                             place(line, 16 * chunk),
+                                         w + (real ? at : 0), real);
             }
         }
         close_copies();
@@ -95,15 +105,18 @@ template <class T, class C, bool BACKWARD, int ACROSS, unsigned STAGES, bool SKI
             __syncwarp();
             start_stage(step / STEPS + STAGES - 1);
         }
-        stage = corner + step / STEPS % STAGES * STAGE_BYTES +
-                step % STEPS * (BACKWARD ? STEP_TERMS<T> * PITCH : 32);
+        stage = (BACKWARD ? corner + step % STEPS * STEP_TERMS<T> * PITCH
+                          : corner ^ step % STEPS * 32) +
+                step / STEPS % STAGES * STAGE_BYTES;
     }
 
     DEVICE Fragment square(int j, unsigned, unsigned, unsigned)
     {
+        constexpr unsigned APART = 16 * sizeof(T);
         if constexpr (BACKWARD)
-            return F::Across::load(
-                [&](int r) { return stage + 16 * sizeof(T) * j + 4 * PITCH * r; });
+            return F::Across::load([&](int r) {
+                return (SWIZZLED ? stage ^ APART * j : stage + APART * j) + 4 * PITCH * r;
+            });
         else
             return F::Along::load(stage + 16 * PITCH * j);
     }

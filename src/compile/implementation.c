@@ -89,3 +89,8 @@ bool step_needs_shared_operands(const Step *step)
 {
     return step->kind == STEP_PRODUCT && step->product.implementation->needs_shared_operands;
 }
+
+bool step_streams_weights(const Step *step)
+{
+    return step_needs_shared_operands(step) && step->mapping.tiling.stages;
+}

@@ -104,3 +104,6 @@ bool step_breaks_launches(const Step *step);
 bool step_reads_weights_early(const Plan *plan, const Step *step);
 bool step_has_epilogue(const Step *step);
 bool step_needs_shared_operands(const Step *step);
+/* Whether it would have its weights in a resident block's shared memory, and has no room for them.
+ */
+bool step_streams_weights(const Step *step);

@@ -29,8 +29,7 @@ static bool sums_gradients_in_blocks(const Plan *plan)
 static bool streams(const Plan *plan, Gives gives)
 {
     VEC_EACH (step, plan->steps)
-        if (step_needs_shared_operands(step) && step->mapping.workspace &&
-            step->product.gives == gives)
+        if (step_streams_weights(step) && step->product.gives == gives)
             return true;
     return false;
 }
@@ -225,7 +224,7 @@ static bool streams_under_a_stride(const Plan *plan)
 {
     VEC_EACH (step, plan->steps)
         if (step->product.gives == GIVES_X && step->product.window.stride[0] > 1 &&
-            step->mapping.workspace && step->mapping.threads >= 4 * WARP_THREADS)
+            step_streams_weights(step) && step->mapping.threads >= 4 * WARP_THREADS)
             return true;
     return false;
 }
@@ -365,6 +364,8 @@ static const BlockCase cases[] = {
      REAL_FIELD("x", 5), 3, chains_long_functions, .engine = ENGINE_RESIDENT},
     {"dense weights that do not fit are streamed", DENSE(360) DENSE(364), REAL_FIELD("x", 10), 20,
      streams_both_ways, .engine = ENGINE_RESIDENT, .block_rows = 8},
+    {"in whole cache lines too", DENSE(256) DENSE(320), REAL_FIELD("x", 10), 45, streams_both_ways,
+     .engine = ENGINE_RESIDENT, .block_rows = 32, .shared_kib = 128, .tf32_kib = 227},
     {"and so are filters", CONV(120, "kernel: 1") CONV(124, SAME) "global_avg_pool, ",
      REAL_FIELD("x", 5, 4, 8), 2, streams_both_ways, .engine = ENGINE_RESIDENT},
     {"under a stride, only the taps that reach a tile stream",

@@ -102,7 +102,7 @@ static void check_reads(Checker *k, const Launch *launch, const Step *step)
     }
     for (int i = 0; step_needs_shared_operands(step) && i < 2; i++)
         CHECK(buffer_at(k, step->product.in[i])->space == SPACE_SHARED ||
-              (i == 1 && step->mapping.workspace));
+              (i == 1 && step_streams_weights(step)));
 }
 
 /* A group of lanes never straddles the gap after a line. */

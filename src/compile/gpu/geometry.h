@@ -51,5 +51,6 @@ enum {
     QUEUED_STEPS = 4,
 };
 
-/* One stage of a warp's ring of streamed filters, for a tile with that many squares across. */
-#define STREAM_STAGE_BYTES(backward, across) ((backward) ? 1024 * (across) + 512 : 2304 * (across))
+/* The most that one stage of a warp's ring of streamed filters takes, for a tile with that many
+ * squares across. */
+#define STREAM_STAGE_BYTES(backward, across) ((backward) ? 1024 * (across) + 512 : 2048 * (across))

@@ -159,7 +159,7 @@ static bool waits_for_dense_weights(const Plan *plan)
     VEC_EACH (step, plan->steps) {
         if (step->kind != STEP_PRODUCT || step->product.op != OP_MATMUL)
             continue;
-        if (step_needs_shared_operands(step) && step->mapping.workspace)
+        if (step_streams_weights(step))
             return true;
         dense_breaks += step_breaks_launches(step);
     }

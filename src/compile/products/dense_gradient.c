@@ -28,14 +28,17 @@ static int64_t panel_rows(const Plan *plan)
     return GRADIENT_PANEL_BYTES / target_operand_bytes(&plan->target);
 }
 
-/* The tiles of all the plan's dense gradients, which mostly share a launch. Before the plan has
- * steps, just those of these sizes. */
+/* The tiles of all the plan's dense gradients, which mostly share a launch. A larger tile of
+ * grid_dense.c counts as one. Before the plan has steps, just those of these sizes. */
 static int64_t all_tiles(const Plan *plan, MatmulSizes sizes)
 {
     int64_t tiles = 0;
     VEC_EACH (step, plan->steps)
         if (step->product.implementation == &dense_gradient_implementation)
             tiles += tile_count(matmul_sizes(step->product.shapes));
+        else if (step->product.implementation == &grid_dense_implementation &&
+                 step->product.gives == GIVES_W)
+            tiles += tile_count(matmul_sizes(step->product.shapes)) / 2;
     return max64(1, max64(tiles, tile_count(sizes)));
 }
 

@@ -162,8 +162,10 @@ static Tiling choose_gradient_tiling(const Plan *plan, int64_t slices)
     int processors = plan->target.processors;
     if (has_warpgroups(&plan->target) && all_gradient_tiles(plan, tiling) > processors)
         tiling.down = WARPGROUP_TILE_ROWS;
+    /* Tiles in tf32 wait for their own instructions, so it helps if some share a multiprocessor. */
+    int blocks = plan->target.precision == PRECISION_TF32 ? processors * 3 / 2 : processors;
     tiling.splits = (int)max64(
-        1, min64(processors / all_gradient_tiles(plan, tiling), slices / LEAST_SPLIT_SLICES));
+        1, min64(blocks / all_gradient_tiles(plan, tiling), slices / LEAST_SPLIT_SLICES));
     return tiling;
 }
 

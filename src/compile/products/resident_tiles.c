@@ -6,6 +6,8 @@
 #include "compile/products/tiles.h"
 #include "ir/build.h"
 
+#include <math.h>
+
 enum { LEAST_DENSE_ROWS = 4 };  /* with fewer, most of a square would be wasted */
 enum { MOST_PATCH_TERMS = 32 }; /* a convolution with larger patches is not unfolded */
 
@@ -70,7 +72,12 @@ static double cost(const Plan *plan, const Product *product)
     }
     wide = padded(&plan->target, &wide);
     BlockProduct block = block_product(plan, &wide);
-    return cost_in_block(plan, &wide, tiles_flops(&block) / cost_flops_per_us(&plan->target));
+    double block_us = tiles_flops(&block) / cost_flops_per_us(&plan->target);
+    /* A dense layer's sums go on while its weights arrive. */
+    if (wide.op == OP_MATMUL && wide.gives != GIVES_W)
+        block_us -=
+            fmin(block_us, cost_operand_bytes(&plan->target, wide.shapes.w) / L2_BYTES_PER_US);
+    return cost_in_block(plan, &wide, block_us);
 }
 
 static Value lower(Lowerer *l, Node node, Product product)
@@ -119,7 +126,7 @@ static int map(Compiler *c, Step *step, int threads)
                           STREAM_STAGE_BYTES(product->gives == GIVES_X, tiling->across);
     double room = resident_ring_bytes(plan, cost_operand_bytes(&plan->target, product->shapes.w));
     tiling->stages = (int)clamp64((int64_t)room / stage_bytes, 2, 8);
-    return (int)(tiling->stages * stage_bytes);
+    return (int)(tiling->stages * stage_bytes) + SWIZZLE_LINE_BYTES; /* to align the rings */
 }
 
 static void call(Text *text, const Plan *plan, const Step *step)
