@@ -2,6 +2,7 @@
  * before the loop over lanes. */
 #include "compile/gpu/launch.h"
 #include "compile/gpu/resident.h"
+#include "compile/implementation.h"
 #include "compile/kernel.h"
 #include "emit/step.h"
 
@@ -334,6 +335,8 @@ static void emit_results(StepWriter *w, Text *text)
             emit_store(w, text, result->buffer, values);
         }
     }
+    if (step_sums_columns(w->step))
+        text_puts(text, "        io[0] = r0;\n");
 }
 
 void emit_element(StepWriter *w)

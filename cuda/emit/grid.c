@@ -25,42 +25,78 @@ static void emit_table_call(LaunchWriter *w, int number, int64_t blocks)
     text_puts(&w->text, ");");
 }
 
-/* A function's calls take consecutive blocks, from `first` to the one returned. */
-static int64_t emit_grid_case(LaunchWriter *w, int number, int64_t first)
+/* Of one call. */
+static int64_t blocks_of(const LaunchWriter *w, const Function *function)
+{
+    return ceil_div(function->step->mapping.threads, w->launch->threads);
+}
+
+static bool needs_all_registers(const Function *function)
+{
+    const Step *step = function->step;
+    return step->kind == STEP_PRODUCT && step->product.implementation->needs_all_registers;
+}
+
+/* Blocks start in the order of their numbers. Long products go first. But a function with more
+ * blocks than can run at once goes last, or the short ones would be left to run by themselves at
+ * the end. */
+static int turn_of(const LaunchWriter *w, const Function *function)
+{
+    int64_t at_once = (int64_t)w->plan->target.processors *
+                      (PROCESSOR_REGISTERS / w->launch->threads / w->launch->registers);
+    return 2 * (blocks_of(w, function) * function->calls.count > at_once) +
+           !needs_all_registers(function);
+}
+
+/* The first block of each function. Its calls take consecutive ones. */
+static const int64_t *deal_blocks(const LaunchWriter *w)
+{
+    enum { TURNS = 4 };
+    int64_t *firsts = ARENA_ARRAY(w->arena, int64_t, w->functions.count);
+    int64_t block = 0;
+    for (int turn = 0; turn < TURNS; turn++) {
+        for (int i = 0; i < w->functions.count; i++) {
+            const Function *function = &w->functions.items[i];
+            if (turn_of(w, function) == turn) {
+                firsts[i] = block;
+                block += blocks_of(w, function) * function->calls.count;
+            }
+        }
+    }
+    return firsts;
+}
+
+static void emit_grid_case(LaunchWriter *w, int number, int64_t first)
 {
     const Function *function = &w->functions.items[number];
-    int64_t blocks = ceil_div(function->step->mapping.threads, w->launch->threads);
-    int64_t end = first + blocks * function->calls.count;
+    int64_t blocks = blocks_of(w, function);
     text_printf(&w->text,
-                "    if (blockIdx.x < %" PRId64 ") {\n"
-                "        unsigned block = blockIdx.x - %" PRId64 ";\n"
+                "    if (unsigned block = blockIdx.x - %" PRId64 "; block < %" PRId64 ") {\n"
                 "        unsigned thread = block %% %" PRId64 " * %d + threadIdx.x;\n",
-                end, first, blocks, w->launch->threads);
+                first, blocks * function->calls.count, blocks, w->launch->threads);
     text_puts(&w->text, "        ");
     if (function->calls.count == 1)
         emit_call(w, function->calls.items[0]);
     else
         emit_table_call(w, number, blocks);
     text_printf(&w->text, "\n        %s;\n    }\n", emit_leave(w));
-    return end;
 }
 
 void emit_grid(LaunchWriter *w)
 {
-    int64_t block = 0;
+    const int64_t *firsts = deal_blocks(w);
     /* Some products need every register. Only the first piece has them all, so they go there, even
      * if that makes it up to twice as long as the others. */
     for (int i = 0; i < w->functions.count && w->spent < 2 * w->piece_cost; i++) {
-        const Step *step = w->functions.items[i].step;
-        if (step->kind == STEP_PRODUCT && step->product.implementation->needs_all_registers) {
-            w->spent += emit_step_cost(step);
-            block = emit_grid_case(w, i, block);
+        if (needs_all_registers(&w->functions.items[i])) {
+            w->spent += emit_step_cost(w->functions.items[i].step);
+            emit_grid_case(w, i, firsts[i]);
         }
     }
     for (int i = 0; i < w->functions.count; i++) {
         if (!w->functions.items[i].defined_in) {
             emit_make_room(w, emit_step_cost(w->functions.items[i].step));
-            block = emit_grid_case(w, i, block);
+            emit_grid_case(w, i, firsts[i]);
         }
     }
 }

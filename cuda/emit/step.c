@@ -231,6 +231,8 @@ static void emit_product(StepWriter *w)
     for (const int *more = product->more; more < product->more + op_result_count(product->op) - 1;
          more++)
         text_printf(&w->body, ", %s", *more < 0 ? "nullptr" : emit_pointer(w, *more));
+    if (step_sums_columns(w->step))
+        text_printf(&w->body, ", %s", emit_pointer(w, product->more[0]));
     emit_workspace(w);
 }
 

@@ -157,8 +157,10 @@ template <class A, class B, int ROWS, int COLUMNS_, int SLICES_, int STAGES> str
 
     /* Hands the tile to `element`, in rounds of whole lines. Each sample has SAMPLE_ROWS of the
      * result's rows. `preload` runs a burst of rounds ahead. `gather(sums)` adds the sums of any
-     * other blocks, and says whether this one has the total. */
-    template <int SAMPLE_ROWS, int LANES, class Preload, class Gather, class Element>
+     * other blocks, and says whether this one has the total. With KEEPS, what `element` leaves in
+     * place of the sums stays in shared memory. */
+    template <int SAMPLE_ROWS, int LANES, bool KEEPS = false, class Preload, class Gather,
+              class Element>
     DEVICE void finish(Preload preload, Gather gather, Element element)
     {
         constexpr int LINE_THREADS = WIDTH / LANES, APART = GRID_THREADS / LINE_THREADS,
@@ -191,29 +193,55 @@ template <class A, class B, int ROWS, int COLUMNS_, int SLICES_, int STAGES> str
                 Lanes<LANES> values = load<LANES>(result + m * RESULT_PITCH + n);
                 if (ROWS % HEIGHT == 0 || top + m < ROWS)
                     element((top + m) / SAMPLE_ROWS, place(top + m), &values, preloaded.item[k]);
+                if constexpr (KEEPS)
+                    store(result + m * RESULT_PITCH + n, values);
             }
+        }
+    }
+
+    /* Follows a `finish` that KEEPS. `sums` has a line for each run of RUN rows of the result. Rows
+     * past the last hold zeros, since their operands did. */
+    template <int RUN> DEVICE void sum_runs(float *sums) const
+    {
+        __syncthreads();
+#pragma unroll 1
+        for (unsigned i = 4 * threadIdx.x; i < HEIGHT / RUN * WIDTH; i += 4 * GRID_THREADS) {
+            unsigned m = i / WIDTH * RUN, n = i % WIDTH;
+            Lanes<4> total = {};
+#pragma unroll(RUN < 16 ? RUN : 16)
+            for (unsigned k = 0; k < RUN; k++) {
+                Lanes<4> terms = load<4>((const float *)room + (m + k) * RESULT_PITCH + n);
+#pragma unroll
+                for (int l = 0; l < 4; l++)
+                    total[l] += terms[l];
+            }
+            if (top + m < ROWS && left + n < COLUMNS)
+                store(sums + (top + m) / RUN * COLUMNS + left + n, total);
         }
     }
 };
 
 /* y = x w', or dx = dy w, where w has W_LINES. The caller runs SPLITS blocks for each tile, across
  * and then down. Each leaves a partial sum, and those follow each other in a sample's row. The
- * caller may ask for EARLY only if the launch before cannot write w. */
-template <class Tiles, int SAMPLE_ROWS, int W_LINES, int LANES, int SPLITS, bool EARLY, class T,
-          class Preload, class Wait, class Element>
+ * caller may ask for EARLY only if the launch before cannot write w. With a RUN, `sums` gets those
+ * of each RUN rows of what `element` hands back. */
+template <class Tiles, int SAMPLE_ROWS, int W_LINES, int LANES, int SPLITS, bool EARLY, int RUN,
+          class T, class Preload, class Wait, class Element>
 DEVICE void grid_dense(unsigned thread, int live, const T *x, const T *w, Preload preload,
-                       Wait wait, Element element)
+                       Wait wait, Element element, float *sums = nullptr)
 {
     unsigned split = thread / GRID_THREADS % SPLITS,
              skipped = split * (SAMPLE_ROWS * Tiles::COLUMNS);
     Tiles tiles(thread / GRID_THREADS / SPLITS);
     tiles.template multiply<EARLY, (SPLITS > 1)>({x, live * SAMPLE_ROWS}, {w, W_LINES}, wait,
                                                  split * Tiles::SLICES);
-    tiles.template finish<SAMPLE_ROWS, LANES>(
+    tiles.template finish<SAMPLE_ROWS, LANES, (RUN > 0)>(
         [&](int row, int i) { return preload(row, skipped + i); }, [](float *) { return true; },
         [&](int row, int i, auto *values, auto preloaded) {
             element(row, skipped + i, values, preloaded);
         });
+    if constexpr (RUN > 0)
+        tiles.template sum_runs<RUN>(sums);
 }
 
 /* dw = dy' x. A tile has SPLITS consecutive blocks, which each sum a run of the rows. With several,

@@ -61,6 +61,12 @@ Choice implementation_choose(const Plan *plan, const Product *product, bool too_
     return choice;
 }
 
+bool product_can_sum_columns(const Plan *plan, const Product *product)
+{
+    const Implementation *implementation = product->implementation;
+    return implementation->can_sum_columns && implementation->can_sum_columns(plan, product);
+}
+
 bool step_runs(const Step *step, Runs runs)
 {
     return step->kind == STEP_PRODUCT && step->product.implementation->runs == runs;
@@ -83,6 +89,12 @@ bool step_reads_weights_early(const Plan *plan, const Step *step)
 bool step_has_epilogue(const Step *step)
 {
     return step->kind == STEP_PRODUCT && step->product.implementation->takes_epilogue;
+}
+
+bool step_sums_columns(const Step *step)
+{
+    return step_has_epilogue(step) && step->product.implementation->can_sum_columns &&
+           step->product.more[0] >= 0;
 }
 
 bool step_needs_shared_operands(const Step *step)

@@ -75,6 +75,10 @@ struct Implementation {
      * emitter adds those, and then the epilogue or the results, with nullptr for a result that
      * nothing reads. */
     void (*call)(Text *text, const Plan *plan, const Step *step);
+    /* Whether it can also sum its epilogue's first result over each Strategy.block_rows rows of the
+     * batch. The emitter then has the epilogue hand that result back, and adds the sums' buffer
+     * last. The member is NULL if it never can. */
+    bool (*can_sum_columns)(const Plan *plan, const Product *product);
     /* For one that draws random numbers, their stream. The emitter adds it before the operands. */
     uint32_t (*stream)(const Product *product);
 };
@@ -94,6 +98,8 @@ typedef struct {
  * wins. */
 Choice implementation_choose(const Plan *plan, const Product *product, bool too_large);
 
+bool product_can_sum_columns(const Plan *plan, const Product *product);
+
 /* Whether the step is a product whose implementation runs so. */
 bool step_runs(const Step *step, Runs runs);
 /* Whether it is a "break": a product that runs outside resident blocks, so that the resident launch
@@ -103,6 +109,8 @@ bool step_breaks_launches(const Step *step);
  * launch before. */
 bool step_reads_weights_early(const Plan *plan, const Step *step);
 bool step_has_epilogue(const Step *step);
+/* Whether it leaves such sums, in the first of Product.more: see Implementation.can_sum_columns. */
+bool step_sums_columns(const Step *step);
 bool step_needs_shared_operands(const Step *step);
 /* Whether it would have its weights in a resident block's shared memory, and has no room for them.
  */

@@ -60,14 +60,16 @@ static Value lookup_table(Lowerer *l, Value table)
     return there ? table : lower_in_memory(l, table, STORAGE_F32);
 }
 
-/* Whether x is at most `most_ops` scalar ops after a dense layer's input gradient in a grid. */
+/* Whether x is at most `most_ops` scalar ops after a dense layer's input gradient in a grid, which
+ * cannot sum its own columns. */
 static bool follows_grid_gradient(const Lowerer *l, Value x, int most_ops)
 {
     const Node *node = graph_node(l->source, x);
     const Product *product = l->products[x] ? compiler_product(l->c, l->products[x]) : NULL;
     if (product)
         return product->op == OP_MATMUL && product->gives == GIVES_X &&
-               product->implementation->runs == RUNS_IN_GRID;
+               product->implementation->runs == RUNS_IN_GRID &&
+               !product_can_sum_columns(l->c->plan, product);
     bool follows = false;
     for (int i = 0; most_ops > 0 && op_kind(node->op) == OP_KIND_SCALAR && i < op_arity(node->op);
          i++)

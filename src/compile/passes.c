@@ -53,6 +53,7 @@ bool passes_run(Arena *arena, Plan *plan, Table *too_large, Error *error)
         pass_protect_state(&c);
     }
     if (ok && plan->target.architecture) {
+        pass_sum_columns(&c);
         pass_schedule(&c);
         ok =
             pass_launch(&c) ||

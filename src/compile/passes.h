@@ -38,7 +38,10 @@ void pass_make_steps(Compiler *c);
 void pass_fuse(Compiler *c);
 /* Copies aside any state that the last wave would read while another thread assigns it. */
 void pass_protect_state(Compiler *c);
-/* For a GPU: finds the steps that resident blocks take, and numbers the waves again. */
+/* For a GPU: has products sum their own results over each block's rows, in place of the steps that
+ * would. */
+void pass_sum_columns(Compiler *c);
+/* Finds the steps that resident blocks take, and numbers the waves again. */
 void pass_schedule(Compiler *c);
 /* Groups the steps into launches. False if one outgrows shared memory. The products that are to
  * blame are then added to c->too_large. */

@@ -200,7 +200,7 @@ static bool sums_biases_in_a_grid(const Plan *plan)
     VEC_EACH (step, plan->steps)
         count += step->kernel.reduction.over_batch && !step->kernel.reduction.per_block &&
                  step->kernel.count == 320;
-    return plan->strategy.block_rows > 1 && count >= 2;
+    return plan->strategy.block_rows > 1 && count > 0;
 }
 
 static bool unpools_every_gradient(const Plan *plan)
@@ -234,6 +234,14 @@ static bool sums_with_a_whole_block(const Plan *plan)
     VEC_EACH (step, plan->steps)
         if (step->product.implementation == &resident_dense_implementation &&
             step->mapping.workspace)
+            return true;
+    return false;
+}
+
+static bool sums_columns(const Plan *plan)
+{
+    VEC_EACH (step, plan->steps)
+        if (step_sums_columns(step))
             return true;
     return false;
 }
@@ -332,8 +340,10 @@ static const BlockCase cases[] = {
      REAL_FIELD("x", 1, 2101, 9), 3, cuts_signals, .shared_kib = 32, .tf32_kib = 48,
      .processors = 5},
     {"a bias's gradient between two tiled layers waits for the update",
-     DENSE(320) DENSE(320) DENSE(320), REAL_FIELD("x", 256), 300, sums_biases_in_a_grid,
-     .processors = 66},
+     DENSE(320) DENSE(1000), REAL_FIELD("x", 256), 280, sums_biases_in_a_grid,
+     .processors = 132},
+    {"or the product before it leaves its sums, even on ragged tiles",
+     DENSE(328) DENSE(328) DENSE(320), REAL_FIELD("x", 256), 302, sums_columns, .processors = 66},
     {"idle multiprocessors share a gradient",
      CONV(40, "kernel: 1") CONV(48, SAME) "global_avg_pool, ", REAL_FIELD("x", 12, 12, 8), 2,
      has_twins, .engine = ENGINE_RESIDENT, .processors = 7},

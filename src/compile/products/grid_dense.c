@@ -209,8 +209,18 @@ static void call(Text *text, const Plan *plan, const Step *step)
     text_printf(text, ", %" PRId64 ", %" PRId64 ", %d, %d", matmul_sizes(*shapes).rows,
                 shapes->w.dim[0], step->mapping.lanes, tiling->splits);
     if (!of_weights)
-        text_printf(text, ", %d", step_reads_weights_early(plan, step));
+        text_printf(text, ", %d, %d", step_reads_weights_early(plan, step),
+                    step_sums_columns(step) ? plan->strategy.block_rows : 0);
     text_puts(text, ">(thread, c.live");
+}
+
+/* A tile must hold whole blocks of rows, with all of their terms. */
+static bool can_sum_columns(const Plan *plan, const Product *product)
+{
+    if (product->gives == GIVES_W || matmul_sizes(product->shapes).rows > 1)
+        return false;
+    Tiling tiling = choose_tiling(plan, fused_dense_sizes(plan, product));
+    return tiling.splits == 1 && tiling.down % plan->strategy.block_rows == 0;
 }
 
 const Implementation grid_dense_implementation = {
@@ -227,5 +237,6 @@ const Implementation grid_dense_implementation = {
     .code_size = 8,
     .map = map,
     .call = call,
+    .can_sum_columns = can_sum_columns,
     .registers = MOST_REGISTERS,
 };
