@@ -3,7 +3,6 @@
 #include "base/version.h"
 #include "compile/gpu/estimate.h"
 #include "compile/gpu/packing.h"
-#include "emit/launch.h"
 #include "race.h"
 #include "runtime/cache.h"
 #include "runtime/headers.h"
@@ -117,41 +116,12 @@ static bool cache_is_writable(void)
     return lock >= 0;
 }
 
-static double compiling_cost(const Plan *plan)
-{
-    double cost = 0;
-    VEC_EACH (launch, plan->launches)
-        cost += emit_launch_cost(plan, launch);
-    return cost;
-}
-
-/* What all the entrants of a race may cost to compile, so that a first run does not wait long. It
- * is about half a minute of processor time, and grows with a step that takes over a millisecond. */
-static double compiling_budget(const Rivals *rivals)
-{
-    const double least = 1300;
-    return fmax(least, rivals->items[0].estimate_us);
-}
-
-/* Races the rivals for `plans[0]`, which has only been begun. A plan with all-reduces is not raced,
- * since one rank cannot run it by itself. */
+/* Races the rivals for `plans[0]`, which has only been begun. */
 static int fastest_rival(const CudaBackend *b, const Plan *plans, const Rivals *rivals)
 {
     Arena scratch = {0};
     Plan entrants[MOST_RIVALS];
-    Error ignored;
-    double budget = compiling_budget(rivals);
-    int count = 0;
-    for (; rivals->count > 1 && count < rivals->count; count++) {
-        Plan *entrant = &entrants[count];
-        *entrant = plans[0];
-        if (!plan_follow(&scratch, entrant, rivals->items[count], &ignored) ||
-            entrant->buckets.count)
-            break;
-        budget -= compiling_cost(entrant);
-        if (budget < 0)
-            break;
-    }
+    int count = race_admit(&scratch, plans, rivals, entrants);
     int winner = count > 1 ? race_run(b, entrants, count, plans) : 0;
     arena_free(&scratch);
     return winner;

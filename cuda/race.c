@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/numbers.h"
+#include "emit/launch.h"
 #include "runtime/cache.h"
 
 #include <math.h>
@@ -19,6 +20,39 @@ static const double MARGIN = 0.97;
 static const double TIMING_SECONDS = 0.04;
 /* The longest that one replay of a graph should take. */
 static const double REPLAY_SECONDS = 0.004;
+
+static double compiling_cost(const Plan *plan)
+{
+    double cost = 0;
+    VEC_EACH (launch, plan->launches)
+        cost += emit_launch_cost(plan, launch);
+    return cost;
+}
+
+/* What all the entrants of a race may cost to compile, so that a first run does not wait long. It
+ * is about half a minute of processor time, and grows with a step that takes over a millisecond. */
+static double compiling_budget(const Rivals *rivals)
+{
+    const double least = 1300;
+    return fmax(least, rivals->items[0].estimate_us);
+}
+
+int race_admit(Arena *arena, const Plan *begun, const Rivals *rivals, Plan *entrants)
+{
+    double budget = compiling_budget(rivals);
+    int count = 0;
+    for (; rivals->count > 1 && count < rivals->count; count++) {
+        Plan *entrant = &entrants[count];
+        Error ignored;
+        *entrant = *begun;
+        if (!plan_follow(arena, entrant, rivals->items[count], &ignored) || entrant->buckets.count)
+            break;
+        budget -= compiling_cost(entrant);
+        if (budget < 0)
+            break;
+    }
+    return count;
+}
 
 /* Starts to compile an entrant. NULL if that fails. */
 static CudaBackend *start_entrant(const CudaBackend *b, const Plan *entrant, const Plan *others,

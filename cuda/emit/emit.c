@@ -9,7 +9,7 @@
 
 /* Even an empty module takes a tenth of a second to compile, so kernels of one piece are packed
  * into about PACKED_MODULES, of at least this cost each. */
-enum { LEAST_MODULE_COST = 16, PACKED_MODULES = 12 };
+enum { LEAST_MODULE_COST = 16, PACKED_MODULES = 20 };
 
 static void add_module(Arena *arena, PlanCode *code, const char *const *pieces, int count,
                        int registers)

@@ -9,6 +9,8 @@
 
 #include <stdlib.h>
 
+enum { POOLED_SEEDS = 8 };
+
 static int roll(uint32_t *state, int least, int most)
 {
     *state = random_scramble(*state + 1);
@@ -97,3 +99,60 @@ static void random_stacks(Arena *arena, TestDevice device)
 }
 BACKEND_VARIANT(random_stacks, gpu_tf32, true, PRECISION_TF32, ENGINE_AUTO)
 BACKEND_VARIANT(random_stacks, gpu_bf16, true, PRECISION_BF16, ENGINE_AUTO)
+
+/* A layer of any geometry before a 2x2 pool, on a card with so little shared memory that its image
+ * is cut into bands. */
+static Trial pooled_stack(Arena *arena, uint32_t seed, Target *target)
+{
+    uint32_t state = random_scramble(seed);
+    int size[2];
+    int kernel[2];
+    int stride[2];
+    for (int axis = 0; axis < 2; axis++) {
+        size[axis] = roll(&state, 36, 56);
+        kernel[axis] = roll(&state, 1, 4);
+        stride[axis] = roll(&state, 1, 2);
+    }
+    Field x = REAL_FIELD("x", size[0], size[1], 4);
+    int filters = 8 * roll(&state, 1, 3);
+    const char *layers = arena_format(
+        arena,
+        "{type: conv, filters: 8, kernel: 1, activation: tanh}, {type: conv, filters: %d, kernel: "
+        "[%d, %d], stride: [%d, %d], padding: %d}, max_pool, tanh, global_avg_pool, ",
+        filters, kernel[0], kernel[1], stride[0], stride[1], roll(&state, 0, 1));
+    Trial trial = classifier_trial(arena, layers, x, 2, 3);
+    trial.label = layers;
+    /* Rounding may flip a winner. */
+    trial.convolves_in_tf32 = true;
+    trial.tolerance = 0.02;
+    target->processors = (int)min64(target->processors, 1 << roll(&state, 1, 7));
+    target->shared_bytes = 40 << 10;
+    return trial;
+}
+
+TEST(most_pooled_stacks_make_the_pools_gradient_in_both_products)
+{
+    uint32_t both = 0;
+    for (uint32_t seed = 1; seed <= count_seeds(POOLED_SEEDS); seed++) {
+        test_context("seed %u", seed);
+        Target target = target_typical_gpu(PRECISION_TF32, ENGINE_AUTO);
+        Trial trial = pooled_stack(arena, seed, &target);
+        Plan plan = checked_plan(arena, trial.graph, target, (int)trial.cursor.batch_size);
+        int count = 0;
+        VEC_EACH (step, plan.steps)
+            count += step->product.unpools;
+        both += count == 2;
+    }
+    CHECK(2 * both > count_seeds(POOLED_SEEDS));
+}
+
+static void pooled_stacks(Arena *arena, TestDevice device)
+{
+    for (uint32_t seed = 1; seed <= count_seeds(POOLED_SEEDS); seed++) {
+        test_context("seed %u", seed);
+        Backend *backend = test_backend(device);
+        Trial trial = pooled_stack(arena, seed, &backend->target);
+        trial_check(arena, &trial, backend);
+    }
+}
+BACKEND_VARIANT(pooled_stacks, gpu_tf32, true, PRECISION_TF32, ENGINE_AUTO)

@@ -1,6 +1,8 @@
 /* Which plans are worth timing against each other, and what a card's rates do to their costs. */
 #include "base/numbers.h"
 #include "compile/gpu/costs.h"
+#include "compile/gpu/launch.h"
+#include "compile/gpu/resident.h"
 #include "compile/gpu/search.h"
 #include "support/programs.h"
 
@@ -104,4 +106,25 @@ TEST(costs_follow_the_cards_own_rates)
                     cases[i].traffic, 1e-9);
         CHECK_CLOSE(cost_flops_per_us(&h100) / cost_flops_per_us(&target), cases[i].products, 1e-9);
     }
+}
+
+TEST(the_terms_of_a_loss_do_not_share_a_wave_with_a_tiled_layer)
+{
+    static const Field flat[] = {REAL_FIELD("x", 784)};
+    Program program = test_program(
+        arena,
+        "{model: [{type: dense, units: 400, activation: relu}, {type: dense, units: 20, name: "
+        "code}], networks: {decoder: {inputs: [z], layers: [{type: dense, units: 400, activation: "
+        "relu}, {type: dense, units: 784}]}}, outputs: {copy: decoder(code)}, loss: {fit: "
+        "'mse(copy, x)', size: 'mean(code * code)'}, train: {batch_size: 128}}",
+        FIELDS_OF(flat), 128);
+    Plan plan;
+    Error error;
+    Candidate tiled = {ENGINE_AUTO, .strategy = {true, 1, MOST_BLOCK_ELEMENTS, .tiled = true}};
+    CHECK_OK(plan_begin(arena, program.train, target_typical_gpu(PRECISION_TF32, ENGINE_AUTO), 128,
+                        &plan, &error) &&
+                 plan_follow(arena, &plan, tiled, &error),
+             error);
+    for (int i = 1; i < plan.launches.count; i++)
+        CHECK(plan.launches.items[i].wave > plan.launches.items[i - 1].wave);
 }

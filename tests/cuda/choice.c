@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "compile/gpu/launch.h"
 #include "compile/gpu/search.h"
+#include "race.h"
 #include "support/programs.h"
 
 #include <stdlib.h>
@@ -89,4 +90,26 @@ TEST(a_short_run_of_a_large_model_times_no_rivals)
     Plan plan = chosen(arena, routine, false, &(const char *){NULL});
     CHECK_STRING(plan_text(&plan, arena), plan_text(&alone, arena));
     CHECK(access(path_join(arena, test_folder(), "nntrain/plan.lock"), F_OK) != 0);
+}
+
+static int count_entrants(Arena *arena, Routine routine)
+{
+    Plan plan;
+    Plan entrants[MOST_RIVALS];
+    Rivals rivals;
+    Error error;
+    CHECK_OK(plan_begin(arena, routine.graph, target_typical_gpu(PRECISION_BF16, ENGINE_AUTO),
+                        routine.batch_size, &plan, &error) &&
+                 plan_find_rivals(&plan, &rivals, &error),
+             error);
+    CHECK(rivals.count > 1);
+    return race_admit(arena, &plan, &rivals, entrants);
+}
+
+TEST(rivals_that_are_slow_to_compile_are_not_timed)
+{
+    const char *deep = "{type: sequence, repeat: 40, layers: [{type: dense, units: 48}, {type: "
+                       "batch_norm, activation: relu}]}";
+    CHECK(count_entrants(arena, routine_of(arena, SMALL, FIELDS_OF(rows), 2048)) > 1);
+    CHECK(count_entrants(arena, routine_of(arena, deep, FIELDS_OF(rows), 2048)) < 2);
 }
