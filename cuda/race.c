@@ -29,8 +29,9 @@ static double compiling_cost(const Plan *plan)
     return cost;
 }
 
-/* What all the entrants of a race may cost to compile, so that a first run does not wait long. It
- * is about half a minute of processor time, and grows with a step that takes over a millisecond. */
+/* What all the entrants of a race may cost to compile, so that a first run does not wait long. The
+ * unit is emit_launch_cost's. It is about half a minute of processor time, or for a longer step one
+ * unit for each of its microseconds. */
 static double compiling_budget(const Rivals *rivals)
 {
     const double least = 1300;

@@ -161,7 +161,8 @@ void emit_resident(LaunchWriter *w)
         emit_make_room(w, phase_cost(w, i, phase));
         if (phase > 0)
             emit_barrier(w, phase, &awaited, started);
-        /* Phase 0 reads device memory itself, and its loads should not queue behind the fetches. */
+        /* Phase 0 reads from device memory what no preamble has fetched, and its loads should not
+         * queue behind more fetches. */
         if (phase > 0)
             emit_fetches(w, phase, &started);
         emit_write_backs(w, phase, i);

@@ -41,7 +41,8 @@ const char *emit_stream(StepWriter *w, uint32_t stream);
 const char *emit_pointer(StepWriter *w, int buffer);
 /* The address of one element, in code where `row` is defined. */
 const char *emit_address(StepWriter *w, int buffer, const char *index);
-/* A statement that defines `i` as the element of the row that is the `j`th of this block's part. */
+/* A statement that defines `i` as the element of the row that is the `j`th of this block's part,
+ * or in a woven map the one that takes its place. */
 void emit_place_in_row(Text *text, const Step *step, Partition partition);
 /* A statement that stores `values` from element `i` on. */
 void emit_store(StepWriter *w, Text *text, int buffer, const char *values);

@@ -125,7 +125,7 @@ typedef struct {
     Value source;         /* the node of the plan's graph that it stands for, if any */
     Attributes as;        /* that node's */
     /* Buffers. `out` is in SPACE_REGISTER if there is an epilogue. `more` has one for each further
-     * result of the op, or -1 if nothing reads that. */
+     * result of the op, or -1 if nothing reads that. See also step_sums_columns. */
     int in[MAX_INPUTS], out, more[MAX_RESULTS - 1];
 } Product;
 

@@ -150,6 +150,10 @@ static void check_fetch(Checker *k, const Launch *launch, const Fetch *fetch)
     const Launch *writer = k->lives[fetch->from].writer;
     CHECK(fetch->phase != PREAMBLE ||
           (launch > k->plan->launches.items && (!writer || writer->wave < launch[-1].wave)));
+    /* A library may let its successor start before the launch before that has ended. */
+    for (const Launch *other = k->plan->launches.items; fetch->phase == PREAMBLE && other < launch;
+         other++)
+        CHECK(other->wave < launch[-1].wave || other->kind != LAUNCH_LIBRARY);
 }
 
 /* Whether one buffer is written, element for element, by the only last reader of the other. */

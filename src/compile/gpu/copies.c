@@ -8,9 +8,10 @@
 #include <stdlib.h>
 
 enum {
-    FETCH_LEAD = 8,            /* phases from a fetch's start to its first reader */
-    PART_BYTES = 16 << 10,     /* a block that takes part of a row copies no larger value */
-    PREAMBLE_BYTES = 48 << 10, /* nor does a preamble, which must fit beside the launch before */
+    FETCH_LEAD = 8,        /* phases from a fetch's start to its first reader */
+    PART_BYTES = 16 << 10, /* a block that takes part of a row copies no larger value */
+    PREAMBLE_BYTES =
+        48 << 10, /* a preamble fetches no larger one, to leave the launch before room */
 };
 
 static const Step *maker_of(const Layout *l, int buffer)
@@ -132,9 +133,11 @@ static bool is_ready_for_preamble(const Layout *l, const Copy *copy)
         l->launch->blocks > plan->target.processors ||
         buffer_bytes(plan, &copy->shared) > PREAMBLE_BYTES)
         return false;
-    const Launch *before = &plan->launches.items[plan->launches.count - 1];
-    return before->kind != LAUNCH_LIBRARY && before->wave < l->launch->wave &&
-           l->c->readers[copy->buffer].ready_wave <= before->wave;
+    int before = plan->launches.items[plan->launches.count - 1].wave;
+    for (int i = plan->launches.count - 1; i >= 0 && plan->launches.items[i].wave == before; i--)
+        if (plan->launches.items[i].kind == LAUNCH_LIBRARY)
+            return false;
+    return before < l->launch->wave && l->c->readers[copy->buffer].ready_wave <= before;
 }
 
 static void find_copies(Layout *l)

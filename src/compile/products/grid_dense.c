@@ -178,6 +178,9 @@ static int map(Compiler *c, Step *step, int threads)
     DenseSizes sizes = fused_dense_sizes(plan, &step->product);
     int64_t slices = slice_count(plan, sizes);
     Tiling tiling = of_weights ? choose_gradient_tiling(plan, slices) : choose_tiling(plan, sizes);
+    if (!of_weights &&
+        step->kernel.count * c->plan->batch_size != tiling.splits * sizes.rows * sizes.columns)
+        BUG("a dense layer has no room for its %d partial sums", tiling.splits);
     tiling.stages = (int)min64(min64(ceil_div(slices, tiling.splits), MOST_STAGES),
                                SHARED_BYTES / stage_bytes(tiling));
     int64_t tiles = fused_dense_tile_count(sizes, tiling);

@@ -37,8 +37,9 @@ static Value lower(Lowerer *l, Node node, Product product)
     return lower_contraction(l, node, product, STORAGE_F32);
 }
 
-/* Many short sums go quicker with fewer threads to each. Those stop where more than two lines of
- * the weights that are read together would start in the same bank. */
+/* Many short sums go quicker with fewer threads to each. A warp then reads more lines of the
+ * weights at once, so it stops before more than two of those would meet in a bank of shared memory.
+ */
 static void shrink_teams(Teams *teams, int threads)
 {
     int64_t terms = teams_terms(teams);

@@ -214,8 +214,8 @@ static double cost_of_tiles(const Target *target, const BlockProduct *block, boo
     return (fmax(busy_us, longest_us) + fmin(busy_us, longest_us) / 4 + gather_us) / together;
 }
 
-/* The same for filters that stream. Each warp reads its own columns, so as few as possible should
- * have the same ones. */
+/* As choose_tile, for filters that stream. Each warp reads its own columns, so as few as possible
+ * should have the same ones. */
 static void choose_streaming_tile(const Compiler *c, const BlockProduct *block, Tiling *tiling)
 {
     int64_t rows = squares_down(block, tiling);
