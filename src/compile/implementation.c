@@ -1,7 +1,6 @@
 #include "compile/implementation.h"
 
 #include "base/numbers.h"
-#include "compile/gpu/launch.h"
 
 #include <math.h>
 
@@ -77,13 +76,6 @@ bool step_breaks_launches(const Step *step)
     return step_runs(step, RUNS_IN_LIBRARY) ||
            (step_runs(step, RUNS_IN_GRID) && step->product.implementation->breaks_launches &&
             (step->kernel.batched || step->product.op == OP_CONV));
-}
-
-/* Only the first launch of a batch can overlap the one that commits the weights. */
-bool step_reads_weights_early(const Plan *plan, const Step *step)
-{
-    return plan->buffers.items[step->product.in[1]].space != SPACE_SCRATCH &&
-           step->wave > plan->launches.items[0].wave;
 }
 
 bool step_has_epilogue(const Step *step)

@@ -105,9 +105,6 @@ bool step_runs(const Step *step, Runs runs);
 /* Whether it is a "break": a product that runs outside resident blocks, so that the resident launch
  * before it must end and another start after it. Its cost then includes BREAK_US. */
 bool step_breaks_launches(const Step *step);
-/* Whether a product that gives y or x in a grid may read its weights before it has waited for the
- * launch before. */
-bool step_reads_weights_early(const Plan *plan, const Step *step);
 bool step_has_epilogue(const Step *step);
 /* Whether it leaves such sums, in the first of Product.more: see Implementation.can_sum_columns. */
 bool step_sums_columns(const Step *step);

@@ -39,6 +39,13 @@ static void find_readers(Compiler *c)
         c->readers[plan->outputs[i]].last_wave = INT_MAX;
 }
 
+/* Only the first launch of a batch can overlap the one that commits the weights. */
+bool step_reads_weights_early(const Plan *plan, const Step *step)
+{
+    return plan->buffers.items[step->product.in[1]].space != SPACE_SCRATCH &&
+           step->wave > plan->launches.items[0].wave;
+}
+
 typedef VEC(int) StepNumbers;
 
 /* How many phases the steps of a region take. 0 if a grid would do as well: for one phase of plain

@@ -68,3 +68,6 @@ struct Bucket {
 enum { BUCKET_BYTES = 4 << 20 };
 
 bool step_is_all_reduce(const Step *step);
+/* Whether a product that gives y or x in a grid may read its weights before it has waited for the
+ * launch before. */
+bool step_reads_weights_early(const Plan *plan, const Step *step);
