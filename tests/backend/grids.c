@@ -88,7 +88,7 @@ static bool sums_biases_in_a_grid(const Plan *plan)
     VEC_EACH (step, plan->steps)
         count += step->kernel.reduction.over_batch && !step->kernel.reduction.per_block &&
                  step->kernel.count == 320;
-    return plan->strategy.block_rows > 1 && count > 0;
+    return plan->strategy.block_rows > 1 && count == 1;
 }
 
 static bool unpools_every_gradient(const Plan *plan)
