@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/numbers.h"
-#include "emit/launch.h"
+#include "emit/emit.h"
 #include "runtime/cache.h"
 
 #include <math.h>
@@ -21,16 +21,8 @@ static const double TIMING_SECONDS = 0.04;
 /* The longest that one replay of a graph should take. */
 static const double REPLAY_SECONDS = 0.004;
 
-static double compiling_cost(const Plan *plan)
-{
-    double cost = 0;
-    VEC_EACH (launch, plan->launches)
-        cost += emit_launch_cost(plan, launch);
-    return cost;
-}
-
 /* What all the entrants of a race may cost to compile, so that a first run does not wait long. The
- * unit is emit_launch_cost's. It is about half a minute of processor time, or for a longer step one
+ * unit is emit_plan_cost's. It is about half a minute of processor time, or for a longer step one
  * unit for each of its microseconds. */
 static double compiling_budget(const Rivals *rivals)
 {
@@ -48,7 +40,7 @@ int race_admit(Arena *arena, const Plan *begun, const Rivals *rivals, Plan *entr
         *entrant = *begun;
         if (!plan_follow(arena, entrant, rivals->items[count], &ignored) || entrant->buckets.count)
             break;
-        budget -= compiling_cost(entrant);
+        budget -= (double)emit_plan_cost(entrant);
         if (budget < 0)
             break;
     }

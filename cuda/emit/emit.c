@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* Even an empty module takes a tenth of a second to compile, so kernels of one piece are packed
- * into about PACKED_MODULES, of at least this cost each. */
+ * into modules. Each holds one part in PACKED_MODULES of the plan, or this cost if that is more. */
 enum { LEAST_MODULE_COST = 16, PACKED_MODULES = 20 };
 
 static void add_module(Arena *arena, PlanCode *code, const char *const *pieces, int count,
@@ -55,12 +55,23 @@ static Sources emit_kernel(StepWriter context, const LaunchCode *launch)
     return whole;
 }
 
-static int64_t cost_of_a_module(const Plan *plan, const LaunchCode *launches)
+static int64_t cost_of_kernels(const Plan *plan, const LaunchCode *launches)
 {
     int64_t total = 0;
     for (int i = 0; i < plan->launches.count; i++)
         total += launches[i].name == i ? emit_launch_cost(plan, &plan->launches.items[i]) : 0;
-    return max64(LEAST_MODULE_COST, total / PACKED_MODULES);
+    return total;
+}
+
+int64_t emit_plan_cost(const Plan *plan)
+{
+    Arena scratch = {0};
+    const MemoryMap map = memory_map(&scratch, plan, 1, 0);
+    LaunchCode *launches = ARENA_ARRAY(&scratch, LaunchCode, plan->launches.count);
+    find_repeats(&scratch, (StepWriter){&scratch, plan, .map = &map}, launches);
+    int64_t cost = cost_of_kernels(plan, launches);
+    arena_free(&scratch);
+    return cost;
 }
 
 PlanCode emit_plan(Arena *arena, const Plan *plan, int plan_number, const MemoryMap *map)
@@ -76,7 +87,8 @@ PlanCode emit_plan(Arena *arena, const Plan *plan, int plan_number, const Memory
 
     const StepWriter context = {&scratch, plan, plan_number, .map = map};
     find_repeats(arena, context, code.launches);
-    const int64_t full = cost_of_a_module(plan, code.launches);
+    const int64_t full =
+        max64(LEAST_MODULE_COST, cost_of_kernels(plan, code.launches) / PACKED_MODULES);
     int packing = 0; /* the module that is being filled */
     int64_t room = 0;
     for (int i = 0; i < plan->launches.count; i++) {
@@ -91,7 +103,8 @@ PlanCode emit_plan(Arena *arena, const Plan *plan, int plan_number, const Memory
             add_module(arena, &code, pieces.items, pieces.count, launch->registers);
             continue;
         }
-        if (room <= 0) {
+        const int cost = emit_launch_cost(plan, launch);
+        if (!packing || cost > room) {
             packing = code.modules.count;
             room = full;
             add_module(arena, &code, (const char *[]){""}, 1, 0);
@@ -99,7 +112,7 @@ PlanCode emit_plan(Arena *arena, const Plan *plan, int plan_number, const Memory
         const char **source = code.modules.items[packing].sources.items;
         *source = arena_format(arena, "%s%s", *source, pieces.items[0]);
         own->module = packing;
-        room -= emit_launch_cost(plan, launch);
+        room -= cost;
     }
     arena_free(&scratch);
     return code;

@@ -20,3 +20,6 @@ typedef struct {
 } PlanCode;
 
 PlanCode emit_plan(Arena *arena, const Plan *plan, int plan_number, const MemoryMap *map);
+/* How much there is to compile. The unit is emit_launch_cost's, and a kernel that several launches
+ * share counts once. */
+int64_t emit_plan_cost(const Plan *plan);

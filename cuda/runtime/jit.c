@@ -4,12 +4,16 @@
 #include "base/text.h"
 #include "base/threads.h"
 #include "runtime/cache.h"
+#include "runtime/compiler.h"
 #include "runtime/headers.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* NVRTC's options for every source. The first, the architecture, is also nvJitLink's. */
 enum { OPTION_COUNT = 4 };
+/* From this version NVRTC starts the driver to use its cache, which would only repeat ours. */
+enum { FIRST_CACHING_NVRTC = 12090 };
 
 /* One source to compile. */
 typedef struct {
@@ -27,8 +31,8 @@ typedef struct {
     const Nvrtc *nvrtc;
     Linker linker;
     const char *options[OPTION_COUNT];
-    DeviceHeaders headers;
     VEC(Unit) units;
+    Unit **queue; /* the longest first, so that no core is left with one at the end */
 } Build;
 
 static bool is_linked(const JitModule *module)
@@ -36,55 +40,39 @@ static bool is_linked(const JitModule *module)
     return module->sources.count > 1;
 }
 
-static bool compile_failed(const Nvrtc *nvrtc, Unit *unit, nvrtcProgram program, nvrtcResult result)
-{
-    size_t size = 0;
-    nvrtc->nvrtcGetProgramLogSize(program, &size);
-    char *log = arena_alloc(&unit->arena, 1, size + 1);
-    nvrtc->nvrtcGetProgramLog(program, log);
-    return error_set(&unit->error, STATUS_SYSTEM, "NVRTC %s cannot compile the kernels: %s: %s",
-                     nvrtc->version, nvrtc->nvrtcGetErrorString(result), log);
-}
-
-static nvrtcResult take_image(const Nvrtc *nvrtc, nvrtcProgram program, Unit *unit)
-{
-    bool is_ptx = unit->module->is_ptx;
-    nvrtcResult result =
-        (is_ptx ? nvrtc->nvrtcGetPTXSize : nvrtc->nvrtcGetCUBINSize)(program, &unit->image.size);
-    if (result != NVRTC_SUCCESS)
-        return result;
-    char *code = arena_alloc(&unit->arena, 1, unit->image.size);
-    unit->image.data = (const uint8_t *)code;
-    return (is_ptx ? nvrtc->nvrtcGetPTX : nvrtc->nvrtcGetCUBIN)(program, code);
-}
-
 static void compile_unit(void *context, int64_t item, int worker)
 {
     (void)worker;
     const Build *build = context;
-    const Nvrtc *nvrtc = build->nvrtc;
-    Unit *unit = &build->units.items[item];
-    const char *options[OPTION_COUNT + 2] = {
-        [OPTION_COUNT] = "-rdc=true",
-        arena_format(&unit->arena, "-maxrregcount=%d", unit->module->registers)};
-    memcpy(options, build->options, sizeof build->options);
-    nvrtcProgram program = NULL;
-    nvrtcResult result =
-        nvrtc->nvrtcCreateProgram(&program, unit->source, "plan.cu", build->headers.texts.count,
-                                  build->headers.texts.items, build->headers.names.items);
-    if (result == NVRTC_SUCCESS)
-        result = nvrtc->nvrtcCompileProgram(
-            program, is_linked(unit->module) ? COUNT_OF(options) : OPTION_COUNT, options);
-    if (result == NVRTC_SUCCESS)
-        result = take_image(nvrtc, program, unit);
-    unit->ok = result == NVRTC_SUCCESS || compile_failed(nvrtc, unit, program, result);
-    nvrtc->nvrtcDestroyProgram(&program);
+    Unit *unit = build->queue[item];
+    Arena *arena = &unit->arena;
+    Names options = {0};
+    for (int i = 0; i < OPTION_COUNT; i++)
+        VEC_PUSH(arena, options, build->options[i]);
+    if (build->nvrtc->number >= FIRST_CACHING_NVRTC)
+        VEC_PUSH(arena, options, "-no-cache");
+    if (is_linked(unit->module)) {
+        VEC_PUSH(arena, options, "-rdc=true");
+        VEC_PUSH(arena, options, arena_format(arena, "-maxrregcount=%d", unit->module->registers));
+    }
+    unit->ok = compiler_run(arena, build->nvrtc, unit->source, options, &unit->image, &unit->error);
+}
+
+static int longer_first(const void *a, const void *b)
+{
+    size_t first = strlen((*(Unit *const *)a)->source);
+    size_t second = strlen((*(Unit *const *)b)->source);
+    return (first < second) - (first > second);
 }
 
 static bool compile_units(Build *build, Error *error)
 {
     if (build->units.count == 0)
         return true;
+    build->queue = ARENA_ARRAY(build->arena, Unit *, build->units.count);
+    for (int i = 0; i < build->units.count; i++)
+        build->queue[i] = &build->units.items[i];
+    qsort(build->queue, (size_t)build->units.count, sizeof(Unit *), longer_first);
     ThreadPool *pool = pool_open((int)min64(build->units.count, threads_available()));
     pool_for(pool, build->units.count, compile_unit, build);
     pool_close(pool);
@@ -166,7 +154,8 @@ static CacheKey build_key(const Build *build)
     CacheKey key = cache_key_add(0, build->nvrtc->version);
     for (int i = 0; i < OPTION_COUNT; i++)
         key = cache_key_add(key, build->options[i]);
-    VEC_EACH (text, build->headers.texts)
+    DeviceHeaders headers = device_headers(build->arena);
+    VEC_EACH (text, headers.texts)
         key = cache_key_add(key, *text);
     return key;
 }
@@ -189,8 +178,7 @@ bool jit_build(Arena *arena, const Nvrtc *nvrtc, int architecture, JitModule *mo
     Build build = {arena, nvrtc,
                    .options = {arena_format(arena, "-arch=%s_%d%s", is_ptx ? "compute" : "sm",
                                             nearest, variant),
-                               "-std=c++17", "-default-device", "-w"},
-                   .headers = device_headers(arena)};
+                               "-std=c++17", "-default-device", "-w"}};
     const CacheKey common = build_key(&build);
     for (JitModule *module = modules; module < modules + count; module++) {
         module->is_ptx = is_ptx;

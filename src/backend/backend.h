@@ -138,3 +138,9 @@ typedef struct {
 
 /* With `libraries` false, leaves their versions out, and so opens only the driver. */
 CudaInfo cuda_describe(Arena *arena, bool libraries);
+
+/* The GPU back end compiles its kernels in further processes of the program, which it starts with
+ * this flag and then NVRTC's options. So every `main` must hand those to cuda_compile_input, which
+ * compiles standard input to standard output, and must then exit: with 0 if that succeeded. */
+#define CUDA_COMPILE_FLAG "--compile-kernels"
+bool cuda_compile_input(char *const *options);

@@ -20,6 +20,12 @@ CudaInfo cuda_describe(Arena *arena, bool libraries)
     return (CudaInfo){.problem = problem};
 }
 
+bool cuda_compile_input(char *const *options)
+{
+    (void)options;
+    return false;
+}
+
 CudaShare *cuda_share_open(void)
 {
     return NULL;

@@ -1,3 +1,4 @@
+#include "backend/backend.h"
 #include "base/suggest.h"
 #include "cli/command.h"
 
@@ -84,6 +85,8 @@ int main(int argc, char **argv)
 {
     occupy_standard_streams();
     signal(SIGXFSZ, SIG_IGN); /* so that a file size limit is an error like a full disk */
+    if (argc > 2 && strcmp(argv[1], CUDA_COMPILE_FLAG) == 0)
+        _exit(cuda_compile_input(argv + 2) ? 0 : STATUS_SYSTEM);
 
     Arena arena = {0};
     Invocation invocation = {.arena = &arena};

@@ -5,6 +5,7 @@
  *   TEST_JOBS   how many run at once
  *   TEST_UNDER  a command, such as a memory checker, that starts each test
  *   TEST_CACHE  a folder for compiled kernels that outlasts the run */
+#include "backend/backend.h"
 #include "base/text.h"
 #include "support/test.h"
 
@@ -185,6 +186,8 @@ static bool is_chosen(const Test *test, char **words)
 
 int main(int argc, char **argv)
 {
+    if (argc > 2 && strcmp(argv[1], CUDA_COMPILE_FLAG) == 0)
+        _exit(cuda_compile_input(argv + 2) ? 0 : STATUS_SYSTEM);
     register_scripts();
     VEC_EACH (test, tests)
         if (argc == 3 && strcmp(argv[1], only_flag) == 0 && strcmp(argv[2], test->name) == 0)
