@@ -82,7 +82,9 @@ static bool run_library(Executable *e, int launch, CUstream stream, Error *error
     Operands operands = {
         {executable_address(e, product->in[0]), executable_address(e, product->in[1])},
         executable_address(e, product->out),
-        e->workspaces[e->launches[launch].stream]};
+        e->workspaces[e->launches[launch].stream],
+        library_step(e, launch)->product.library_epilogue ? executable_address(e, product->bias)
+                                                          : 0};
     return product->call->ops->run(product->call, &operands, stream, error) ||
            blame(e, library_step(e, launch), error);
 }

@@ -18,12 +18,14 @@ static __device__ int64_t threads_in_grid()
 }
 
 /* Fills a probe's operands. A thread writes one word of signs at a time. */
-extern "C" __global__ void probe_fill(const Probe probe, void *first, void *second)
+extern "C" __global__ void probe_fill(const Probe probe, void *first, void *second, void *bias)
 {
     for (int64_t item = thread_in_grid(); item < probe_words(&probe, 0); item += threads_in_grid())
         probe_fill_word(&probe, 0, first, item);
     for (int64_t item = thread_in_grid(); item < probe_words(&probe, 1); item += threads_in_grid())
         probe_fill_word(&probe, 1, second, item);
+    for (int64_t item = thread_in_grid(); item < probe_biases(&probe); item += threads_in_grid())
+        element_store(bias, probe.is_bf16, item, probe_bias(&probe, item));
 }
 
 /* *worst = the largest probe_error of the result's elements, as its bits, which order as the
@@ -42,7 +44,8 @@ extern "C" __global__ void probe_compare(const Probe probe, const void *result, 
         int sum = probe_expected(&probe, at, threadIdx.x % parts, parts);
         for (int distance = parts / 2; distance > 0; distance /= 2)
             sum += __shfl_xor_sync(WHOLE_WARP, sum, distance);
-        error = fmaxf(error, probe_error(&probe, element_load(result, probe.is_bf16, offset), sum));
+        float found = element_load(result, probe.is_bf16, offset);
+        error = fmaxf(error, probe_error(&probe, found, probe_finish(&probe, at, sum)));
     }
     if (error > 0)
         atomicMax(worst, __float_as_uint(error));
@@ -76,5 +79,18 @@ extern "C" __global__ void matrix_vector(const MatmulProblem p, const void *left
             element_store(result, p.result.is_bf16, matrix_offset(&p.result, batch, row, column),
                           sums[0]);
         __syncthreads();
+    }
+}
+
+/* result = relu(result), for a product where cuBLASLt's own relu will not do. A thread takes an
+ * element. */
+extern "C" __global__ void rectify(const MatmulProblem p, void *result)
+{
+    for (int64_t element = thread_in_grid(); element < p.batches * p.rows * p.columns;
+         element += threads_in_grid()) {
+        int64_t offset = matrix_offset(&p.result, element / (p.rows * p.columns),
+                                       element / p.columns % p.rows, element % p.columns);
+        if (element_load(result, p.result.is_bf16, offset) < 0)
+            element_store(result, p.result.is_bf16, offset, 0);
     }
 }

@@ -12,6 +12,8 @@
 #include "kernels/problem.h"
 
 enum { PROBE_WORD_BITS = 32 };
+/* The column whose bias is NaN, if there is a relu that might turn that into zero. */
+enum { PROBE_NAN_COLUMN = 2 };
 
 /* An operand, seen as [outer, inner] lines of `terms` elements. Each element of the result is a sum
  * of dot products of one operand's lines with the other's. Strides count elements. */
@@ -63,6 +65,23 @@ PORTABLE void probe_fill_word(const Probe *probe, int operand, void *array, int6
     for (int bit = 0; bit < PROBE_WORD_BITS && term < lines->terms; bit++, term++)
         element_store(array, lines->is_bf16, start + term * lines->term_stride,
                       signs >> bit & 1 ? -1.0F : 1.0F);
+}
+
+PORTABLE int64_t probe_biases(const Probe *probe)
+{
+    const Problem *problem = &probe->problem;
+    return problem->kind == PROBLEM_MATMUL && problem->matmul.adds_bias ? problem->matmul.columns
+                                                                        : 0;
+}
+
+/* A small whole number. */
+PORTABLE float probe_bias(const Probe *probe, int64_t column)
+{
+    FloatBits nan;
+    nan.bits = 0x7fc00000;
+    return probe->problem.matmul.rectifies && column == PROBE_NAN_COLUMN
+               ? nan.value
+               : (float)(random_scramble((uint32_t)column) % 15) - 7;
 }
 
 PORTABLE int probe_count_bits(uint32_t bits)
@@ -199,19 +218,29 @@ PORTABLE int probe_expected(const Probe *probe, const int64_t *at, int part, int
     }
 }
 
+/* The right value of the element at `at`, whose parts add up to `sum`. */
+PORTABLE float probe_finish(const Probe *probe, const int64_t *at, int sum)
+{
+    if (!probe_biases(probe))
+        return (float)sum;
+    float biased = (float)sum + probe_bias(probe, at[3]);
+    return probe->problem.matmul.rectifies && biased < 0 ? 0 : biased;
+}
+
 PORTABLE float probe_distance(float a, float b)
 {
     return a < b ? b - a : a - b;
 }
 
 /* By how much an element is further from the right value than the nearest number of its type. bf16
- * holds whole numbers up to 256, and must round a larger sum only once. NaN counts as infinity. */
-PORTABLE float probe_error(const Probe *probe, float found, int expected)
+ * holds whole numbers up to 256, and must round a larger sum only once. A NaN for a number, or a
+ * number for a NaN, is infinitely far. */
+PORTABLE float probe_error(const Probe *probe, float found, float exact)
 {
-    float exact = (float)expected;
     float nearest = probe->is_bf16 ? element_round(exact) : exact;
     FloatBits infinity;
     infinity.bits = 0x7f800000;
-    return found == found ? probe_distance(found, exact) - probe_distance(nearest, exact)
-                          : infinity.value;
+    if (found == found && exact == exact)
+        return probe_distance(found, exact) - probe_distance(nearest, exact);
+    return found == found || exact == exact ? infinity.value : 0;
 }

@@ -19,6 +19,8 @@ typedef struct {
 typedef struct {
     int64_t batches, rows, columns, terms;
     Matrix left, right, result;
+    bool adds_bias; /* a number for each column, of the result's type */
+    bool rectifies; /* then applies relu, which must keep NaN */
 } MatmulProblem;
 
 /* The height or the width of a convolution: the extents of x, y and the filter, and the window. */

@@ -45,16 +45,18 @@ bool bench_prepare(Bench *bench, const Problem *problem, Error *error)
     Gpu *gpu = bench->gpu;
     bench->probe = problem_probe(problem);
     /* The first GAP bytes are for bench_compare's answer. */
-    int64_t offsets[4] = {2 * GAP}; /* of the two operands, the result and the end */
-    for (int i = 0; i < 3; i++)
+    int64_t offsets[5] = {2 * GAP}; /* of the two operands, the result, the bias and the end */
+    for (int i = 0; i < 4; i++)
         offsets[i + 1] = offsets[i] + round_up(probe_bytes(&bench->probe, i), GAP) + GAP;
     CUfunction fill = NULL;
     if (!own_kernel_find(gpu, "probe_fill", &fill, error) ||
-        !reserve(gpu, &bench->tensors, offsets[3], error))
+        !reserve(gpu, &bench->tensors, offsets[4], error))
         return false;
     CUdeviceptr start = bench->tensors.address;
-    bench->operands = (Operands){{start + offsets[0], start + offsets[1]}, start + offsets[2], 0};
-    void *arguments[] = {&bench->probe, &bench->operands.in[0], &bench->operands.in[1]};
+    bench->operands = (Operands){
+        {start + offsets[0], start + offsets[1]}, start + offsets[2], .bias = start + offsets[3]};
+    void *arguments[] = {&bench->probe, &bench->operands.in[0], &bench->operands.in[1],
+                         &bench->operands.bias};
     int64_t words = max64(probe_words(&bench->probe, 0), probe_words(&bench->probe, 1));
     return own_kernel_launch(gpu, fill, words, arguments, gpu->streams[0], error);
 }

@@ -8,6 +8,7 @@
 /* Where a call finds its operands, its result and its workspace. */
 typedef struct {
     CUdeviceptr in[2], out, workspace;
+    CUdeviceptr bias; /* if the problem has one */
 } Operands;
 
 typedef struct {

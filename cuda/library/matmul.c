@@ -6,6 +6,8 @@
 #include "library/own.h"
 
 enum { MOST_CHOICES = 8, WORKSPACE_BYTES = 32 << 20 };
+/* In bytes, of an operand. The least aligned is a slot's shadow. */
+enum { ALIGNMENT = STATE_ALIGN * 2 };
 
 typedef struct {
     LibraryCall call;
@@ -13,11 +15,13 @@ typedef struct {
     cublasLtMatmulDesc_t operation;
     cublasLtMatrixLayout_t left, right, result;
 
-    /* The heuristic's choices. The reserves are each of these unsplit, and then our own kernel. */
+    /* The heuristic's choices. The reserves are each of these unsplit and without its relu, and
+     * then our own kernel. */
     cublasLtMatmulHeuristicResult_t choices[MOST_CHOICES];
     int choice_count;
     cublasLtMatmulHeuristicResult_t selected;
-    CUfunction own; /* NULL unless that is selected */
+    CUfunction own;      /* NULL unless that is selected */
+    CUfunction own_relu; /* NULL unless that follows what is selected */
 } Matmul;
 
 #define TRY(function, ...) check(m->gpu, m->gpu->cublas.function(__VA_ARGS__), error)
@@ -45,6 +49,21 @@ static bool describe_matrix(Matmul *m, const Matrix *matrix, int64_t rows, int64
                                 CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, matrix->batch_stride));
 }
 
+static bool set_epilogue(Matmul *m, bool rectifies, Error *error)
+{
+    const cublasLtEpilogue_t epilogue =
+        rectifies ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_BIAS;
+    return !m->call.problem.matmul.adds_bias || SET(cublasLtMatmulDescSetAttribute, m->operation,
+                                                    CUBLASLT_MATMUL_DESC_EPILOGUE, epilogue);
+}
+
+static bool set_bias(Matmul *m, CUdeviceptr bias, Error *error)
+{
+    return !m->call.problem.matmul.adds_bias || SET(cublasLtMatmulDescSetAttribute, m->operation,
+                                                    CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
+}
+
+/* The heuristic reads the bias's alignment from its address, which until a run is only that. */
 static bool describe(Matmul *m, Error *error)
 {
     const MatmulProblem *p = &m->call.problem.matmul;
@@ -56,6 +75,7 @@ static bool describe(Matmul *m, Error *error)
     return TRY(cublasLtMatmulDescCreate, &m->operation, arithmetic, CUDA_R_32F) &&
            SET(cublasLtMatmulDescSetAttribute, m->operation, CUBLASLT_MATMUL_DESC_TRANSA, of_a) &&
            SET(cublasLtMatmulDescSetAttribute, m->operation, CUBLASLT_MATMUL_DESC_TRANSB, of_b) &&
+           set_epilogue(m, p->rectifies, error) && set_bias(m, ALIGNMENT, error) &&
            describe_matrix(m, &p->left, p->rows, p->terms, &m->left, error) &&
            describe_matrix(m, &p->right, p->terms, p->columns, &m->right, error) &&
            describe_matrix(m, &p->result, p->rows, p->columns, &m->result, error);
@@ -64,7 +84,7 @@ static bool describe(Matmul *m, Error *error)
 static bool list_choices(Matmul *m, Error *error)
 {
     const uint64_t workspace = WORKSPACE_BYTES;
-    const uint32_t alignment = STATE_ALIGN * 2;                         /* of a slot's shadow */
+    const uint32_t alignment = ALIGNMENT;
     const uint32_t reductions = CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE; /* split sums stay fp32 */
     const Cublas *cublas = &m->gpu->cublas;
     cublasLtMatmulPreference_t preference = NULL;
@@ -132,15 +152,18 @@ static bool lower_splits(Matmul *m, cublasLtMatmulHeuristicResult_t *choice, boo
 static bool matmul_select(LibraryCall *call, int index, Error *error)
 {
     Matmul *m = (Matmul *)call;
-    m->own = NULL;
+    m->own = m->own_relu = NULL;
     if (index == 2 * m->choice_count) {
         call->kernel = (LibraryKernel){.name = "nntrain's own kernel"};
         return own_kernel_find(m->gpu, "matrix_vector", &m->own, error);
     }
     cublasLtMatmulHeuristicResult_t *choice = &m->selected;
     *choice = m->choices[index % m->choice_count];
-    if (!check(m->gpu, choice->state, error) ||
-        !lower_splits(m, choice, index >= m->choice_count, error))
+    const bool is_reserve = index >= m->choice_count;
+    const bool rectifies = call->problem.matmul.rectifies;
+    if (!check(m->gpu, choice->state, error) || !set_epilogue(m, rectifies && !is_reserve, error) ||
+        !lower_splits(m, choice, is_reserve, error) ||
+        (rectifies && is_reserve && !own_kernel_find(m->gpu, "rectify", &m->own_relu, error)))
         return false;
     const cublasLtMatmulAlgo_t *algo = &choice->algo;
     call->kernel = (LibraryKernel){
@@ -160,22 +183,25 @@ static bool matmul_run(LibraryCall *call, const Operands *operands, CUstream str
     void *left = device_pointer(operands->in[0]);
     void *right = device_pointer(operands->in[1]);
     void *out = device_pointer(operands->out);
-    if (m->own) {
-        MatmulProblem *p = &call->problem.matmul;
-        return own_kernel_launch(m->gpu, m->own,
-                                 p->batches * p->rows * p->columns * LIBRARY_THREADS,
+    MatmulProblem *p = &call->problem.matmul;
+    const int64_t elements = p->batches * p->rows * p->columns;
+    if (m->own)
+        return own_kernel_launch(m->gpu, m->own, elements * LIBRARY_THREADS,
                                  (void *[]){p, &left, &right, &out}, stream, error);
-    }
     const float one = 1;
     const float zero = 0;
     const cublasLtMatmulHeuristicResult_t *choice = &m->selected;
-    return TRY(cublasLtMatmul, m->gpu->cublas_handle, m->operation, &one, right, m->right, left,
+    return set_bias(m, operands->bias, error) &&
+           TRY(cublasLtMatmul, m->gpu->cublas_handle, m->operation, &one, right, m->right, left,
                m->left, &zero, out, m->result, out, m->result, &choice->algo,
-               device_pointer(operands->workspace), choice->workspaceSize, stream);
+               device_pointer(operands->workspace), choice->workspaceSize, stream) &&
+           (!m->own_relu ||
+            own_kernel_launch(m->gpu, m->own_relu, elements, (void *[]){p, &out}, stream, error));
 }
 
 /* All the kernels that cuBLASLt offers for a long sum may split it alike, and so have the same
- * fault. And the cuBLASLt of CUDA 13.3 may refuse a result of one row or one column. */
+ * fault. And the cuBLASLt of CUDA 13.3 may refuse a result of one row or one column. Nor does it
+ * promise that its relu keeps NaN. */
 static void matmul_add_reserves(LibraryCall *call)
 {
     bool is_vector = call->problem.matmul.rows == 1 || call->problem.matmul.columns == 1;

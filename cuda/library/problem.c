@@ -17,6 +17,7 @@ static void write_matmul(Text *text, const MatmulProblem *p)
     for (const Matrix *m = matrices; m < matrices + 3; m++)
         text_printf(text, ", %s %s %" PRId64 " apart, batches %" PRId64, type_name(m->is_bf16),
                     m->transposed ? "columns" : "rows", m->pitch, m->batch_stride);
+    text_printf(text, "%s%s", p->adds_bias ? ", bias" : "", p->rectifies ? ", relu" : "");
 }
 
 static void write_conv(Text *text, ProblemKind kind, const ConvProblem *p)
@@ -137,6 +138,8 @@ Probe problem_probe(const Problem *problem)
 
 int64_t probe_bytes(const Probe *probe, int tensor)
 {
+    if (tensor == 3)
+        return probe_biases(probe) * (probe->is_bf16 ? 2 : 4);
     if (tensor == 2) {
         int64_t at[4];
         return (probe_locate(probe, probe_elements(probe) - 1, at) + 1) * (probe->is_bf16 ? 2 : 4);

@@ -11,5 +11,6 @@ double problem_terms(const Problem *problem);
 double problem_flops(const Problem *problem);
 
 Probe problem_probe(const Problem *problem);
-/* From the first element to the end of the last: of an operand, or for 2 of the result. */
+/* From the first element to the end of the last: of an operand, for 2 of the result, and for 3
+ * of any bias. */
 int64_t probe_bytes(const Probe *probe, int tensor);

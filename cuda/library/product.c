@@ -39,6 +39,9 @@ static Problem matmul_problem(const Plan *plan, const Product *product, LibraryP
     p.left = matrix_of(plan, bound->in[0], product->gives == GIVES_W, p.rows, p.terms);
     p.right = matrix_of(plan, bound->in[1], product->gives == GIVES_Y, p.terms, p.columns);
     p.result = matrix_of(plan, bound->out, false, p.rows, p.columns);
+    p.adds_bias = product->library_epilogue != LIBRARY_PLAIN;
+    p.rectifies = product->library_epilogue == LIBRARY_BIAS_RELU;
+    bound->bias = product->in[2];
     return (Problem){PROBLEM_MATMUL, .matmul = p};
 }
 

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     LibraryCall *call;
     int in[2], out; /* the plan's buffers, in the order of the call's operands */
+    int bias;       /* if the call's problem has one */
 } LibraryProduct;
 
 /* `tuning` is Job.tuning. */

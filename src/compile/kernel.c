@@ -68,7 +68,7 @@ bool result_reduces(const Result *result)
 
 int product_arity(const Product *product)
 {
-    return op_arity(product->unpools ? OP_POOLED_CONV_GRAD : product->op);
+    return op_arity(product->op) + (product->unpools || product->library_epilogue);
 }
 
 bool step_has_effect(const Step *step)

@@ -32,6 +32,7 @@ static Value lower_product(Lowerer *l, Value source)
     Node node = *graph_node(l->source, source);
     Product product = describe_product(l->source, &node);
     product.source = source;
+    product.library_epilogue = l->biases[source].epilogue;
     Choice choice = implementation_choose(plan, &product, compiler_blames(l->c, source));
     if (!choice.implementation)
         BUG("nothing implements %s", contraction_name(product.op, product.gives));
@@ -41,6 +42,8 @@ static Value lower_product(Lowerer *l, Value source)
     if (choice.not_resident)
         add_note(l, node.label, choice.not_resident);
     product.implementation = choice.implementation;
+    if (choice.implementation->runs != RUNS_IN_LIBRARY)
+        product.library_epilogue = LIBRARY_PLAIN;
     return choice.implementation->lower(l, node, product);
 }
 
@@ -156,11 +159,12 @@ bool pass_lower(Compiler *c, Error *error)
                  .zero_padded.arena = c->scratch};
     const bool *needed = graph_needed(source, c->scratch);
     l.is_operand = find_operands(source, needed, c->scratch);
+    l.biases = lower_find_biases(c->plan, needed, c->scratch);
     for (Value value = 1; value < source->nodes.count && !g->failed; value++) {
         const Node *node = graph_node(source, value);
         g->position = node->position;
         g->label = node->label;
-        if (needed[value])
+        if (needed[value] && !l.lowered[value])
             l.lowered[value] = lower_node(&l, value);
     }
     graph_copy_effects(g, source, l.lowered);

@@ -13,6 +13,13 @@ typedef enum {
     SUM_AWAITED,      /* the rows cannot go on without it, as in a batch norm */
 } SumUse;
 
+/* The source nodes that follow a dense layer's product. They count only if there is an epilogue. */
+typedef struct {
+    LibraryEpilogue epilogue;
+    Value bias, sum;
+    Value result; /* the sum, or its relu */
+} BiasedLayer;
+
 struct Lowerer {
     Compiler *c;
     Graph *g; /* the lowered graph */
@@ -22,12 +29,13 @@ struct Lowerer {
     /* Source nodes whose maximum has been taken. Later readers must not get a rounded copy, or they
      * would not find that maximum in it. */
     bool *pinned;
-    const bool *awaited;      /* from lower_find_awaited */
-    const SumUse *normalized; /* from lower_find_normalized */
-    const bool *is_operand;   /* for each source node, whether a contraction reads it */
-    const Node **pools;       /* from lower_find_pools */
-    Value *winners;           /* for a source node whose product also pools it, the pool's winner */
-    Table zero_padded;        /* from each result of lower_unpadded to its argument */
+    const bool *awaited;       /* from lower_find_awaited */
+    const SumUse *normalized;  /* from lower_find_normalized */
+    const bool *is_operand;    /* for each source node, whether a contraction reads it */
+    const Node **pools;        /* from lower_find_pools */
+    const BiasedLayer *biases; /* from lower_find_biases */
+    Value *winners;    /* for a source node whose product also pools it, the pool's winner */
+    Table zero_padded; /* from each result of lower_unpadded to its argument */
 };
 
 /* How the target's precision stores a contraction's operands. */
@@ -69,6 +77,11 @@ const Node **lower_find_pools(const Graph *g, Arena *arena);
 const Node *lower_find_pool_gradient(const Plan *plan, const Product *product);
 /* Turns such a product's node, whose operands have been lowered, into an OP_POOLED_CONV_GRAD. */
 void lower_pool_gradient(Lowerer *l, Node *node, const Product *product);
+
+/* For each node, what a library could apply to it. */
+const BiasedLayer *lower_find_biases(const Plan *plan, const bool *needed, Arena *arena);
+/* Lowers a product that has a library_epilogue, and with it the nodes that this stands for. */
+Value lower_biased(Lowerer *l, Node node, Product product);
 
 /* Sums over the batch, from compile/batch_sums.c. */
 

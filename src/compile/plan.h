@@ -113,6 +113,9 @@ typedef struct {
     int tall, wide, height, width;
 } Pool;
 
+/* What a library does to a dense layer's sums before it stores them. */
+typedef enum { LIBRARY_PLAIN, LIBRARY_BIAS, LIBRARY_BIAS_RELU } LibraryEpilogue;
+
 /* A step that scalar code cannot express. See compile/implementation.h. */
 typedef struct {
     const Implementation *implementation;
@@ -121,6 +124,9 @@ typedef struct {
     Window window; /* of a convolution */
     Pool pool;     /* that a convolution applies to its y; its second result is then the winner */
     bool unpools;  /* it is a convolution whose operands are those of an OP_POOLED_CONV_GRAD */
+    /* Until an implementation is chosen, what a library could apply. The bias is its third operand.
+     */
+    LibraryEpilogue library_epilogue;
     ProductShapes shapes; /* of a contraction, as its implementation has padded them */
     Value source;         /* the node of the plan's graph that it stands for, if any */
     Attributes as;        /* that node's */

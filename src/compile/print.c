@@ -6,6 +6,9 @@
 
 static const char *step_work(const Step *step)
 {
+    if (step->product.library_epilogue)
+        return step->product.library_epilogue == LIBRARY_BIAS ? "matmul, bias"
+                                                              : "matmul, bias, relu";
     if (step->kind == STEP_PRODUCT)
         return contraction_name(step->product.op, step->product.gives);
     if (!kernel_reduces(&step->kernel))

@@ -41,6 +41,8 @@ static const OpInfo ops[OP_COUNT] = {
     [OP_MATMUL] = {"matmul", 2, .kind = OP_KIND_PRODUCT},
     [OP_CONV] = {"conv", 2, .kind = OP_KIND_PRODUCT},
     [OP_POOLED_CONV_GRAD] = {"pooled_conv_grad", 3, .kind = OP_KIND_PRODUCT},
+    [OP_BIASED_MATMUL] = {"biased_matmul", 3, .kind = OP_KIND_PRODUCT},
+    [OP_RECTIFIED_MATMUL] = {"rectified_matmul", 3, .kind = OP_KIND_PRODUCT},
     [OP_LOOKUP_GRAD] = {"lookup_grad", 2, .kind = OP_KIND_PRODUCT},
     [OP_RECUR] = {"recur", 4, OP_KIND_PRODUCT, .further_results = 2},
     [OP_RECUR_GRAD] = {"recur_grad", 4, OP_KIND_PRODUCT, .further_results = 2},

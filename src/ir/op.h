@@ -48,6 +48,9 @@ typedef enum {
     /* Only the compiler makes these. It is one of a convolution's gradients, whose dy is an
      * OP_MAX_POOL_GRAD. That op's first input stands in place of dy, and its winner comes third. */
     OP_POOLED_CONV_GRAD,
+    /* Only the compiler makes these two. (x, w, bias): a dense layer, and the relu of one. */
+    OP_BIASED_MATMUL,
+    OP_RECTIFIED_MATMUL,
     OP_LOOKUP_GRAD, /* (rows, dy): an unbatched table's gradient, over the live rows */
     OP_RECUR,       /* see ir/recurrence.h */
     OP_RECUR_GRAD,

@@ -1,10 +1,14 @@
-/* cuBLASLt's published faults, played by a mock of the library. */
+/* cuBLASLt's published faults, and one that it does not rule out, played by a mock of the library.
+ */
 #include "base/numbers.h"
 #include "cuda/mock_gpu.h"
 #include "cuda/problems.h"
 #include "library/matmul.h"
 #include "library/product.h"
 #include "support/test.h"
+
+#include <math.h>
+#include <string.h>
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters): the library decides the parameters. */
@@ -13,6 +17,10 @@
 static int offered_splits;
 static bool offers_unsplit;
 static Problem posed;
+/* What its operation has been told, and whether its relu turns NaN into zero. */
+static cublasLtEpilogue_t epilogue;
+static const void *bias;
+static bool loses_nan;
 
 /* An algorithm's words are its settings, by attribute. */
 static cublasStatus_t offer(cublasLtHandle_t handle, cublasLtMatmulDesc_t operation,
@@ -47,6 +55,17 @@ static cublasStatus_t set_setting(cublasLtMatmulAlgo_t *algo,
     return CUBLAS_STATUS_SUCCESS;
 }
 
+static cublasStatus_t set_operation(cublasLtMatmulDesc_t operation,
+                                    cublasLtMatmulDescAttributes_t attribute, const void *value,
+                                    size_t size)
+{
+    if (attribute == CUBLASLT_MATMUL_DESC_EPILOGUE)
+        memcpy(&epilogue, value, size);
+    if (attribute == CUBLASLT_MATMUL_DESC_BIAS_POINTER)
+        memcpy(&bias, value, size);
+    return CUBLAS_STATUS_SUCCESS;
+}
+
 /* Each split takes whole stages of 64 terms, as many as cover terms / splits rounded down. */
 static cublasStatus_t multiply(cublasLtHandle_t handle, cublasLtMatmulDesc_t operation,
                                const void *alpha, const void *a, cublasLtMatrixLayout_t a_layout,
@@ -59,7 +78,13 @@ static cublasStatus_t multiply(cublasLtHandle_t handle, cublasLtMatmulDesc_t ope
     Problem done = posed;
     done.matmul.terms =
         min64(posed.matmul.terms, round_up(posed.matmul.terms / splits, 64) * splits);
-    problem_solve(&done, b, a, d);
+    done.matmul.adds_bias = epilogue & CUBLASLT_EPILOGUE_BIAS;
+    done.matmul.rectifies = epilogue & CUBLASLT_EPILOGUE_RELU;
+    problem_solve(&done, b, a, bias, d);
+    float *result = d;
+    if (loses_nan && done.matmul.rectifies)
+        for (int64_t i = 0; i < done.matmul.rows * done.matmul.columns; i++)
+            result[i] = fmaxf(result[i], 0);
     return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -72,8 +97,6 @@ static cublasStatus_t multiply(cublasLtHandle_t handle, cublasLtMatmulDesc_t ope
 SUCCEEDS(destroy, cublasLtHandle_t handle)
 SUCCEEDS(create_operation, cublasLtMatmulDesc_t *operation, cublasComputeType_t arithmetic,
          cudaDataType_t scale)
-SUCCEEDS(set_operation, cublasLtMatmulDesc_t operation, cublasLtMatmulDescAttributes_t attribute,
-         const void *value, size_t size)
 SUCCEEDS(create_layout, cublasLtMatrixLayout_t *layout, cudaDataType type, uint64_t rows,
          uint64_t columns, int64_t pitch)
 SUCCEEDS(create_wish, cublasLtMatmulPreference_t *wish)
@@ -144,6 +167,29 @@ TEST(the_faults_of_cublas_are_avoided)
                  error);
         CHECK_CONTAINS(call->kernel.name, cases[i].chosen);
         CHECK_INT(mock_gpu.comparisons, cases[i].checks);
+        tuner_finish(&tuner);
+        call->ops->free(call);
+        gpu_close(&gpu);
+    }
+}
+
+TEST(a_relu_that_loses_nan_gives_way_to_our_own)
+{
+    for (int loses = 0; loses < 2; loses++) {
+        test_context("loses NaN: %d", loses);
+        Gpu gpu = gpu_with_cublas(130500 + loses);
+        posed = dense_problem(6, 16, 8, true);
+        posed.matmul.adds_bias = posed.matmul.rectifies = true;
+        offered_splits = 1;
+        loses_nan = loses;
+        Tuner tuner = tuner_new(&gpu, NULL);
+        LibraryCall *call = NULL;
+        Error error;
+        CHECK_OK(matmul_open(&gpu, &posed, &call, &error) &&
+                     tuner_choose(&tuner, call, false, &error),
+                 error);
+        CHECK_INT(epilogue, loses ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_RELU_BIAS);
+        CHECK_INT(mock_gpu.comparisons, 1 + loses);
         tuner_finish(&tuner);
         call->ops->free(call);
         gpu_close(&gpu);

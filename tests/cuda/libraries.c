@@ -56,9 +56,9 @@ static void *download(Arena *arena, Bench *bench, int tensor)
     int64_t bytes = probe_bytes(&bench->probe, tensor);
     void *copy = arena_alloc(arena, 1, (size_t)bytes);
     Error error;
-    CHECK_OK(gpu_read(bench->gpu, copy,
-                      tensor < 2 ? bench->operands.in[tensor] : bench->operands.out, bytes, &error),
-             error);
+    const Operands *at = &bench->operands;
+    const CUdeviceptr tensors[] = {at->in[0], at->in[1], at->out, at->bias};
+    CHECK_OK(!bytes || gpu_read(bench->gpu, copy, tensors[tensor], bytes, &error), error);
     return copy;
 }
 
@@ -80,7 +80,7 @@ static const void *solve_on_host(Arena *arena, Bench *bench)
 {
     void *wanted = arena_alloc(arena, 1, (size_t)probe_bytes(&bench->probe, 2));
     problem_solve(&bench->probe.problem, download(arena, bench, 0), download(arena, bench, 1),
-                  wanted);
+                  download(arena, bench, 3), wanted);
     return wanted;
 }
 
@@ -94,8 +94,9 @@ static double run_error(Arena *arena, Bench *bench, LibraryCall *call, const voi
     double worst = 0;
     for (int64_t element = 0; element < probe_elements(layout); element++) {
         int64_t at = probe_locate(layout, element, (int64_t[4]){0});
-        float distance = fabsf(element_load(found, layout->is_bf16, at) -
-                               element_load(wanted, layout->is_bf16, at));
+        float ours = element_load(found, layout->is_bf16, at);
+        float right = element_load(wanted, layout->is_bf16, at);
+        float distance = isnan(ours) && isnan(right) ? 0 : fabsf(ours - right);
         worst = isnan(distance) ? INFINITY : fmax(worst, distance);
     }
     return worst;
@@ -149,7 +150,7 @@ static int count_wrong_kernels(Arena *arena, Rig *rig, const Problem *problem)
         double on_host = run_error(arena, &rig->bench, call, wanted);
         float on_device = -1;
         CHECK_OK(bench_compare(&rig->bench, &on_device, &error), error);
-        CHECK_CLOSE(on_device, on_host, 0);
+        CHECK(on_device == on_host);
         if (on_host > 0)
             printf("%s: %s is off by %g\n", problem_text(arena, problem), call->kernel.name,
                    on_host);
@@ -159,6 +160,29 @@ static int count_wrong_kernels(Arena *arena, Rig *rig, const Problem *problem)
     CHECK_OK(tuner_choose(&rig->calls.tuner, call, true, &error), error);
     CHECK(run_error(arena, &rig->bench, call, wanted) == 0);
     return wrong;
+}
+
+TEST(epilogues_are_exact_and_keep_nan_gpu)
+{
+    static const int sizes[][3] = {{2, 8, 8}, {37, 264, 72}, {130, 64, 520}, {16, 9000, 64}};
+    for (Precision precision = PRECISION_FP32; precision <= PRECISION_BF16; precision++) {
+        Rig *rig = rig_open(arena, precision);
+        for (int i = 0; i < 2 * COUNT_OF(sizes); i++) {
+            const int *size = sizes[i / 2];
+            Problem problem = dense_problem(size[0], size[1], size[2], precision == PRECISION_BF16);
+            problem.matmul.result.is_bf16 = precision == PRECISION_BF16 && size[2] >= 64;
+            problem.matmul.adds_bias = true;
+            problem.matmul.rectifies = i % 2;
+            count_wrong_kernels(arena, rig, &problem);
+
+            LibraryCall *call = rig->calls.calls.items[i];
+            Error error;
+            call->ops->add_reserves(call);
+            CHECK_OK(call->ops->select(call, call->count / 2, &error), error);
+            CHECK(run_error(arena, &rig->bench, call, solve_on_host(arena, &rig->bench)) == 0);
+        }
+        rig_close(rig);
+    }
 }
 
 /* The first choices of cuBLASLt 13.1 drop terms at these sizes on an H200. */

@@ -70,8 +70,15 @@ static void compare(const Probe *probe, const void *result, int parts, float *wo
         int sum = 0;
         for (int part = 0; part < parts; part++)
             sum += probe_expected(probe, at, part, parts);
-        *worst = fmaxf(*worst, probe_error(probe, found, sum));
+        *worst = fmaxf(*worst, probe_error(probe, found, probe_finish(probe, at, sum)));
     }
+}
+
+static void rectify(const MatmulProblem *p, void *result)
+{
+    for (int64_t i = 0; i < p->rows * p->columns; i++)
+        if (element_load(result, p->result.is_bf16, i) < 0)
+            element_store(result, p->result.is_bf16, i, 0);
 }
 
 static CUresult launch(const CUlaunchConfig *config, CUfunction function, void **arguments,
@@ -83,13 +90,19 @@ static CUresult launch(const CUlaunchConfig *config, CUfunction function, void *
         for (int operand = 0; operand < 2; operand++)
             for (int64_t item = 0; item < probe_words(arguments[0], operand); item++)
                 probe_fill_word(arguments[0], operand, address_in(arguments[1 + operand]), item);
+        const Probe *probe = arguments[0];
+        for (int64_t column = 0; column < probe_biases(probe); column++)
+            element_store(address_in(arguments[3]), probe->is_bf16, column,
+                          probe_bias(probe, column));
+    } else if (strcmp(name, "rectify") == 0) {
+        rectify(arguments[0], address_in(arguments[1]));
     } else if (strcmp(name, "probe_compare") == 0) {
         compare(arguments[0], address_in(arguments[1]), *(int *)arguments[2] ? 32 : 1,
                 address_in(arguments[3]));
     } else {
         CHECK_STRING(name, "matrix_vector");
         Problem problem = {PROBLEM_MATMUL, .matmul = *(MatmulProblem *)arguments[0]};
-        problem_solve(&problem, address_in(arguments[1]), address_in(arguments[2]),
+        problem_solve(&problem, address_in(arguments[1]), address_in(arguments[2]), NULL,
                       address_in(arguments[3]));
     }
     return CUDA_SUCCESS;

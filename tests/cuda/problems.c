@@ -105,7 +105,8 @@ Problem random_conv_problem(uint64_t seed, Precision precision, int scale)
     return (Problem){(ProblemKind)roll(&d, PROBLEM_CONV, PROBLEM_CONV_GRAD_WEIGHT), .conv = p};
 }
 
-static void solve_matmul(const MatmulProblem *p, const void *left, const void *right, void *result)
+static void solve_matmul(const MatmulProblem *p, const void *left, const void *right,
+                         const void *bias, void *result)
 {
     for (int64_t element = 0; element < p->batches * p->rows * p->columns; element++) {
         int64_t batch = element / p->columns / p->rows;
@@ -116,8 +117,10 @@ static void solve_matmul(const MatmulProblem *p, const void *left, const void *r
             sum +=
                 element_load(left, p->left.is_bf16, matrix_offset(&p->left, batch, row, k)) *
                 element_load(right, p->right.is_bf16, matrix_offset(&p->right, batch, k, column));
+        if (p->adds_bias)
+            sum += element_load(bias, p->result.is_bf16, column);
         element_store(result, p->result.is_bf16, matrix_offset(&p->result, batch, row, column),
-                      sum);
+                      p->rectifies && sum < 0 ? 0 : sum);
     }
 }
 
@@ -165,10 +168,11 @@ static void solve_conv(const Problem *problem, const void *const *in, void *resu
     arena_free(&arena);
 }
 
-void problem_solve(const Problem *problem, const void *first, const void *second, void *result)
+void problem_solve(const Problem *problem, const void *first, const void *second, const void *bias,
+                   void *result)
 {
     if (problem->kind == PROBLEM_MATMUL)
-        solve_matmul(&problem->matmul, first, second, result);
+        solve_matmul(&problem->matmul, first, second, bias, result);
     else
         solve_conv(problem, (const void *[]){first, second}, result);
 }

@@ -20,4 +20,5 @@ Problem random_matmul_problem(uint64_t seed, Precision precision, int scale);
 Problem random_conv_problem(uint64_t seed, Precision precision, int scale);
 
 /* Computes the result in the host's memory. */
-void problem_solve(const Problem *problem, const void *first, const void *second, void *result);
+void problem_solve(const Problem *problem, const void *first, const void *second, const void *bias,
+                   void *result);

@@ -10,8 +10,8 @@ static void check_covers_buffers(Arena *arena, const Plan *plan, const Product *
     Problem problem = product_problem(plan, product, &bound);
     test_context("%s", problem_text(arena, &problem));
     Probe probe = problem_probe(&problem);
-    const int buffers[] = {bound.in[0], bound.in[1], bound.out};
-    for (int i = 0; i < 3; i++)
+    const int buffers[] = {bound.in[0], bound.in[1], bound.out, bound.bias};
+    for (int i = 0; i < 1 + product_arity(product); i++)
         CHECK_INT(probe_bytes(&probe, i), buffer_bytes(plan, &plan->buffers.items[buffers[i]]));
 }
 

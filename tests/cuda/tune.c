@@ -47,7 +47,7 @@ static void solve_with_flaw(Problem problem, Flaw flaw, const Operands *operands
     if (flaw == DROPS_LAST_TERM)
         problem.matmul.terms--;
     problem_solve(&problem, device_pointer(operands->in[0]), device_pointer(operands->in[1]),
-                  result);
+                  device_pointer(operands->bias), result);
     float right = element_load(result, layout.is_bf16, last);
     const float values[] = {[SOUND] = right,
                             [DROPS_LAST_TERM] = right,

@@ -13,7 +13,8 @@ TEST(every_op_matches_finite_differences)
         [OP_RESULT] = true};
     checked[OP_RECUR] = checked[OP_RECUR_GRAD] = true; /* in tests/backend/recurrent.c */
     checked[OP_POOLED_CONV_GRAD] = true;               /* in tests/backend/convolutions.c */
-    checked[OP_CROSS_ENTROPY] = true;                  /* in tests/backend/cross_entropy.c */
+    checked[OP_BIASED_MATMUL] = checked[OP_RECTIFIED_MATMUL] = true; /* in tests/backend/biases.c */
+    checked[OP_CROSS_ENTROPY] = true; /* in tests/backend/cross_entropy.c */
     for (const OpCase *row = op_cases; row < op_cases + op_case_count; row++) {
         if (row->large)
             continue;

@@ -36,6 +36,8 @@ static double cost(const Plan *plan, const Product *product)
 static Value lower(Lowerer *l, Node node, Product product)
 {
     const Plan *plan = l->c->plan;
+    if (product.library_epilogue)
+        return lower_biased(l, node, product);
     if (matmul_shares_weights(product.shapes) && plan->target.precision != PRECISION_FP32 &&
         plan->batch_size * contraction_flops(OP_MATMUL, product.shapes) >= LEAST_PADDED_FLOPS)
         product.shapes =
