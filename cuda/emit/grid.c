@@ -42,8 +42,7 @@ static bool needs_all_registers(const Function *function)
  * the end. */
 static int turn_of(const LaunchWriter *w, const Function *function)
 {
-    int64_t at_once = (int64_t)w->plan->target.processors *
-                      (PROCESSOR_REGISTERS / w->launch->threads / w->launch->registers);
+    int64_t at_once = blocks_at_once(&w->plan->target, w->launch->threads, w->launch->registers);
     return 2 * (blocks_of(w, function) * function->calls.count > at_once) +
            !needs_all_registers(function);
 }

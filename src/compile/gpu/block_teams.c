@@ -91,7 +91,6 @@ int map_block_reduction(const Plan *plan, Step *step, int results)
         }
     }
     best->splits = 1;
-    int size = best->across * best->down;
-    step->mapping.threads = (int)round_up(teams_count(best) * size, WARP_THREADS);
-    return size > WARP_THREADS ? teams_shared_bytes(best, results) : 0;
+    step->mapping.threads = teams_threads(best);
+    return best->across * best->down > WARP_THREADS ? teams_shared_bytes(best, results) : 0;
 }

@@ -12,6 +12,12 @@ enum { USUAL_REGISTERS = 64, MOST_REGISTERS = 128 };
 /* What every multiprocessor has. */
 enum { PROCESSOR_REGISTERS = 64 << 10, WARP_SCHEDULERS = 4 };
 
+/* The blocks that the whole GPU has registers for, at that many for each of their threads. */
+static inline int64_t blocks_at_once(const Target *target, int threads, int registers)
+{
+    return (int64_t)target->processors * (PROCESSOR_REGISTERS / threads / registers);
+}
+
 typedef enum {
     LAUNCH_GRID,     /* a fused launch, or one step that runs alone */
     LAUNCH_RESIDENT, /* dependent steps, with a block for a few rows: see compile/gpu/resident.h */

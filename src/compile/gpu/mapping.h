@@ -24,6 +24,10 @@ int map_block_reduction(const Plan *plan, Step *step, int results);
 int64_t teams_columns(const Teams *teams);
 int64_t teams_terms(const Teams *teams);
 int64_t teams_count(const Teams *teams);
+/* Of all the teams, in whole warps. */
+int teams_threads(const Teams *teams);
+/* The same reduction by teams that are each a whole resident block. */
+Teams teams_of_resident_block(Teams teams);
 /* What a team that is a whole block needs, to add up its warps. */
 int teams_shared_bytes(const Teams *teams, int results);
 

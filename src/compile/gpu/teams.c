@@ -33,6 +33,18 @@ int64_t teams_terms(const Teams *teams)
            (reduction->inner == 1 ? reduction->extent / teams->lanes : reduction->extent);
 }
 
+int teams_threads(const Teams *teams)
+{
+    return (int)round_up(teams_count(teams) * teams->across * teams->down, WARP_THREADS);
+}
+
+Teams teams_of_resident_block(Teams teams)
+{
+    teams.across = power_of_two(teams_columns(&teams), WARP_THREADS);
+    teams.down = RESIDENT_THREADS / teams.across;
+    return teams;
+}
+
 int teams_shared_bytes(const Teams *teams, int results)
 {
     int warps = teams->across * teams->down / WARP_THREADS;
@@ -56,8 +68,7 @@ void map_warp_teams(Mapping *mapping, int64_t threads)
     while (columns == 1 && teams->down > 4 && groups * teams->down > threads)
         teams->down /= 2;
     teams->splits = 1;
-    mapping->threads =
-        (int)round_up(teams_count(teams) * teams->across * teams->down, WARP_THREADS);
+    mapping->threads = teams_threads(teams);
 }
 
 /* Teams that are each a whole block of a grid. */
@@ -92,8 +103,7 @@ int map_grid_reduction(Compiler *c, Mapping *mapping, int results, bool may_spli
 {
     Teams *teams = &mapping->teams;
     int64_t terms = teams_terms(teams);
-    int64_t enough_blocks =
-        (int64_t)PROCESSOR_REGISTERS / GRID_THREADS / c->registers * c->plan->target.processors;
+    int64_t enough_blocks = blocks_at_once(&c->plan->target, GRID_THREADS, c->registers);
     map_warp_teams(mapping, enough_blocks * GRID_THREADS);
     if (!teams->reduction.over_batch && (terms <= max64(FEW_TERMS, 8 * (int64_t)teams->down) ||
                                          mapping->threads >= enough_blocks * GRID_THREADS))

@@ -155,8 +155,7 @@ static Banding make_banding(const Plan *plan, const Product *product, int64_t li
     banding.block.pool.height = (int)lines;
     *(product->gives == GIVES_X ? &banding.block.conv.in : &banding.block.conv.out) /= slabs;
     lay_out(&plan->target, &banding);
-    bool fits = banding.bytes <= band_room(&plan->target);
-    if (!fits)
+    if (banding.bytes > band_room(&plan->target))
         return (Banding){.us = INFINITY};
     banding.us = cost_of_banding(plan, product, &banding);
     banding.bytes = max64(banding.bytes, tiles_split_bytes(&banding.block, &banding.tiling));

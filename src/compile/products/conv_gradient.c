@@ -60,13 +60,6 @@ static double round_us(const Target *target, const BlockConv *slab, Tiling tilin
                 fmax((double)ceil_div(warps, WARP_SCHEDULERS) * products, (double)warps * loads));
 }
 
-/* The shared memory in which the warps that split a tile's sum add up their parts. */
-static int64_t split_bytes(const BlockConv *slab, Tiling tiling)
-{
-    return tile_count(slab, tiling) * (tiling.splits - 1) * tiling.down * tiling.across *
-           SQUARE_BYTES;
-}
-
 /* The tiles with which the warps get through a slab's steps soonest. False if they cannot hold it.
  */
 static bool choose_tiling(const Target *target, Paneling *p)
@@ -76,7 +69,8 @@ static bool choose_tiling(const Target *target, Paneling *p)
     for (Tiling t = {.down = 1}; t.down <= 4; t.down *= 2) {
         for (t.across = 1; t.across <= min64(MOST_ACROSS, MOST_SQUARES / t.down); t.across++) {
             t.splits = (int)min64(WARPS / tile_count(&p->panel, t), most_splits);
-            if (t.splits == 0 || split_bytes(&p->panel, t) > band_room(target))
+            if (t.splits == 0 ||
+                tiling_split_bytes(&t, tile_count(&p->panel, t)) > band_room(target))
                 continue;
             double us = round_us(target, &p->panel, t) / t.splits;
             if (us < least) {
@@ -130,7 +124,8 @@ static void deal_panels(const Plan *plan, Paneling *p, int64_t blocks)
     int64_t bytes = stage_bytes(target, &p->panel);
     p->groups = ceil_div(panels, each);
     p->tiling.stages = (int)min64(min64(each + 1, MOST_STAGES), band_room(target) / bytes);
-    p->bytes = max64(p->tiling.stages * bytes, split_bytes(&p->panel, p->tiling));
+    p->bytes = max64(p->tiling.stages * bytes,
+                     tiling_split_bytes(&p->tiling, tile_count(&p->panel, p->tiling)));
 
     int size = target_operand_bytes(target);
     int64_t sample = whole->y.in * whole->x.in * whole->in +

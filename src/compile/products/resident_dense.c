@@ -49,12 +49,14 @@ static void shrink_teams(Teams *teams, int threads)
         teams->down /= 2;
 }
 
-/* A few long sums would keep only a few warps busy, so the whole block takes each group of them. */
-static void widen_to_block(Teams *teams)
+/* Whether teams within warps would leave half of the block idle over a few long sums, of which the
+ * whole block can take all at once. */
+static bool suits_whole_block(Mapping mapping)
 {
-    while (teams->across < WARP_THREADS && teams->across < teams_columns(teams))
-        teams->across *= 2;
-    teams->down = RESIDENT_THREADS / teams->across;
+    map_warp_teams(&mapping, RESIDENT_THREADS);
+    Teams whole = teams_of_resident_block(mapping.teams);
+    return teams_count(&whole) == 1 && mapping.threads <= RESIDENT_THREADS / 2 &&
+           teams_terms(&whole) > (int64_t)MOST_THREAD_TERMS * mapping.teams.down;
 }
 
 static int map(Compiler *c, Step *step, int threads)
@@ -70,18 +72,13 @@ static int map(Compiler *c, Step *step, int threads)
         teams->lanes /= 2;
     teams->reduction = forward ? (Reduction){sizes.rows * sizes.out, sizes.in, .inner = 1}
                                : (Reduction){sizes.rows, sizes.out, .inner = sizes.in};
-    map_warp_teams(&step->mapping, RESIDENT_THREADS);
-    Teams whole = *teams;
-    widen_to_block(&whole);
-    bool is_whole = teams_count(&whole) == 1 && step->mapping.threads <= RESIDENT_THREADS / 2 &&
-                    teams_terms(teams) > (int64_t)MOST_THREAD_TERMS * teams->down;
+    const bool is_whole = suits_whole_block(step->mapping);
     map_warp_teams(&step->mapping, threads);
     if (is_whole)
-        *teams = whole;
+        *teams = teams_of_resident_block(*teams);
     else if (forward)
         shrink_teams(teams, threads);
-    step->mapping.threads =
-        (int)round_up(teams_count(teams) * teams->across * teams->down, WARP_THREADS);
+    step->mapping.threads = teams_threads(teams);
     map_product_teams(&step->mapping);
     return is_whole ? teams_shared_bytes(teams, 1) : 0;
 }

@@ -40,8 +40,7 @@ static int widen_teams(const Plan *plan, Mapping *mapping)
     int64_t elements = 0;
     VEC_EACH (step, plan->steps)
         elements += step_sums_blocks(step) && !step->region ? step->kernel.count : 0;
-    int64_t at_once =
-        (int64_t)plan->target.processors * PROCESSOR_REGISTERS / GRID_THREADS / USUAL_REGISTERS;
+    int64_t at_once = blocks_at_once(&plan->target, GRID_THREADS, USUAL_REGISTERS);
     while (teams->across < WARP_THREADS && 2 * (int64_t)teams->across <= teams_columns(teams) &&
            teams->rows / teams->down < MOST_THREAD_ROWS &&
            elements / teams->across / teams->lanes > at_once) {

@@ -58,7 +58,7 @@ static Division divide(const Plan *plan, const Product *product)
     if (product->gives != GIVES_W)
         return d;
     int64_t each = image.dim[2] / d.lanes * product->window.size[0];
-    int64_t at_once = (int64_t)plan->target.processors * PROCESSOR_REGISTERS / MOST_REGISTERS;
+    int64_t at_once = blocks_at_once(&plan->target, GRID_THREADS, MOST_REGISTERS) * GRID_THREADS;
     d.share = max64(LEAST_SHARE, ceil_div(runs, max64(1, at_once / each)));
     d.partials = ceil_div(runs, d.share);
     d.threads = d.partials * each;

@@ -236,10 +236,14 @@ static int count_splits(const Target *target, const BlockProduct *block, const T
     return (int)ceil_div(taps_of(&block->conv), ceil_div(taps_of(&block->conv), most));
 }
 
+int64_t tiling_split_bytes(const Tiling *tiling, int64_t tiles)
+{
+    return tiles * (tiling->splits - 1) * tiling->down * tiling->across * SQUARE_BYTES;
+}
+
 int64_t tiles_split_bytes(const BlockProduct *block, const Tiling *tiling)
 {
-    return count_tiles(block, tiling) * (tiling->splits - 1) * tiling->down * tiling->across *
-           SQUARE_BYTES;
+    return tiling_split_bytes(tiling, count_tiles(block, tiling));
 }
 
 double tiles_choose_for_grid(const Target *target, const BlockProduct *block, bool alone,

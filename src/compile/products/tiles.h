@@ -36,7 +36,9 @@ int tiles_filter_splits(const Target *target, const BlockProduct *block);
  */
 double tiles_choose_for_grid(const Target *target, const BlockProduct *block, bool alone,
                              Tiling *tiling);
-/* The shared memory in which such a block's warps add up their splits. */
+/* The shared memory in which a block's warps add up the splits of that many tiles; and of all the
+ * tiles of such a block. */
+int64_t tiling_split_bytes(const Tiling *tiling, int64_t tiles);
 int64_t tiles_split_bytes(const BlockProduct *block, const Tiling *tiling);
 /* Fills in the `threads` and `lanes` of a mapping whose tiling has been chosen. `to_memory` says
  * that the tiles go straight to device memory. */
