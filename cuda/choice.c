@@ -12,6 +12,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* See short_run_entry. */
+static const double LARGE_STEP_SECONDS = 0.5e-3, SHORT_RUN_SECONDS = 10;
+
 /* A choice is saved as "plan-HASH=NUMBERS ". This is the part up to the numbers, and says which
  * card, precision and batch size it is for. It leaves the graph out, so that a resume with another
  * metric, say, keeps its plan. */
@@ -157,10 +160,8 @@ static double rough_length(const CudaBackend *b)
 static const char *short_run_entry(CudaBackend *b, const Plan *plan, const Plan *favourite,
                                    Arena *scratch)
 {
-    const double large_step_seconds = 0.5e-3;
-    const double short_run_seconds = 10;
     double seconds = 1e-6 * plan_estimate_us(favourite, scratch);
-    bool is_short = seconds > large_step_seconds && seconds * rough_length(b) < short_run_seconds;
+    bool is_short = seconds > LARGE_STEP_SECONDS && seconds * rough_length(b) < SHORT_RUN_SECONDS;
     return is_short && !cached_entry(b, graph_key(b, plan)) ? plan_entry(b, favourite) : "";
 }
 
@@ -184,9 +185,10 @@ static bool follow_exception(CudaBackend *b, CacheKey key, Exception *exception,
 static bool follow_exceptions(CudaBackend *b, CacheKey key, Plan *plan)
 {
     const char *length = arena_format(&b->gpu.arena, "%g", rough_length(b));
+    bool may_be_short = LARGE_STEP_SECONDS * rough_length(b) < SHORT_RUN_SECONDS;
     return (b->has_neighbours && !b->feed.has_windows &&
             follow_exception(b, cache_key_add(key, "packed"), packed_entry, plan)) ||
-           follow_exception(b, cache_key_add(key, length), short_run_entry, plan);
+           (may_be_short && follow_exception(b, cache_key_add(key, length), short_run_entry, plan));
 }
 
 /* Follows the run's own choice, or else the cache's, or else makes one. Plans are timed only if the

@@ -5,7 +5,10 @@
 
 #include "base/clock.h"
 #include "base/numbers.h"
+#include "base/threads.h"
+#include "compile/gpu/launch.h"
 #include "emit/emit.h"
+#include "library/own.h"
 #include "runtime/cache.h"
 
 #include <math.h>
@@ -125,11 +128,41 @@ static double finish_entrant(CudaBackend *own, int64_t *graph_batches)
     return seconds;
 }
 
+static bool calls_libraries(const Plan *plan)
+{
+    VEC_EACH (launch, plan->launches)
+        if (launch->kind == LAUNCH_LIBRARY)
+            return true;
+    return false;
+}
+
+static void build_probes(void *gpu)
+{
+    Arena scratch = {0};
+    Error reported_later;
+    own_kernels_build(&scratch, gpu, &(JitModule){0}, &reported_later);
+    arena_free(&scratch);
+}
+
+/* An entrant checks its libraries' kernels only when its turn comes. The probes for that should
+ * compile beside everything else, and they do by themselves only for the favourite. */
+static bool needs_probes_later(const Plan *entrants, int count)
+{
+    int first = 0;
+    while (first < count && !calls_libraries(&entrants[first]))
+        first++;
+    return first > 0 && first < count;
+}
+
 int race_run(const CudaBackend *b, const Plan *entrants, int count, const Plan *plans)
 {
+    Background probes = {0};
+    if (needs_probes_later(entrants, count))
+        background_start(&probes, build_probes, (void *)&b->gpu);
     CudaBackend *backends[MOST_RIVALS] = {0};
     for (int i = 0; i < count; i++)
         backends[i] = start_entrant(b, &entrants[i], plans, i == 0);
+    background_wait(&probes);
     int winner = 0;
     double to_beat = INFINITY;
     int64_t graph_batches = 0;

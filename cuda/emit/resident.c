@@ -21,13 +21,22 @@ static void emit_step_call(LaunchWriter *w, int position)
     bool is_short = step->kind == STEP_KERNEL && !kernel_reduces(&step->kernel) &&
                     step->mapping.depth == 1 &&
                     step->kernel.instrs.count * step->mapping.lanes <= SHORT_STEP_INSTRS;
+    /* A long launch compiles an eighth sooner without a lambda for each step. */
+    if (step->mapping.threads <= RESIDENT_THREADS && !step->mapping.among_twins) {
+        text_printf(&w->text,
+                    "    if (unsigned thread = thread_from_warp(%d); thread < %d)\n        ",
+                    step->mapping.first_warp, step->mapping.threads);
+        emit_call(w, &w->calls[position]);
+        text_puts(&w->text, "\n");
+        return;
+    }
     if (step->mapping.among_twins)
-        text_printf(&w->text, "    for_threads_of_twins<%d, %d, %d>", step->mapping.threads,
-                    step->mapping.first_warp, w->launch->twins);
+        text_printf(&w->text, "    for_threads_of_twins<%d, %d>", step->mapping.threads,
+                    w->launch->twins);
     else
-        text_printf(&w->text, "    for_threads<%d, %d, %s>", step->mapping.threads,
-                    step->mapping.first_warp, is_short ? "true" : "false");
-    text_puts(&w->text, "([&](unsigned thread) { ");
+        text_printf(&w->text, "    for_threads<%d, %s>", step->mapping.threads,
+                    is_short ? "true" : "false");
+    text_printf(&w->text, "(%d, [&](unsigned thread) { ", step->mapping.first_warp);
     emit_call(w, &w->calls[position]);
     text_puts(&w->text, " });\n");
 }
@@ -37,7 +46,7 @@ static void emit_fetch(LaunchWriter *w, const Fetch *fetch)
     const Buffer *from = &w->plan->buffers.items[fetch->from];
     const Buffer *to = &w->plan->buffers.items[fetch->to];
     int line = to->gap ? to->line * storage_size(to->storage) / fetch->chunk_bytes : 0;
-    text_printf(&w->text, "    fetch<%d, %d, %d, %d>(memory + %s", fetch->chunks,
+    text_printf(&w->text, "    fetch<%d, %d, %d>(%d, memory + %s", fetch->chunks,
                 fetch->chunk_bytes, line, fetch->first_warp, offset_of(w, from));
     int rows = (int)buffer_rows(w->plan, to);
     if (from->shape.batched)

@@ -20,10 +20,13 @@ static __device__ int64_t threads_in_grid()
 /* Fills a probe's operands. A thread writes one word of signs at a time. */
 extern "C" __global__ void probe_fill(const Probe probe, void *first, void *second, void *bias)
 {
+#pragma unroll 1
     for (int64_t item = thread_in_grid(); item < probe_words(&probe, 0); item += threads_in_grid())
         probe_fill_word(&probe, 0, first, item);
+#pragma unroll 1
     for (int64_t item = thread_in_grid(); item < probe_words(&probe, 1); item += threads_in_grid())
         probe_fill_word(&probe, 1, second, item);
+#pragma unroll 1
     for (int64_t item = thread_in_grid(); item < probe_biases(&probe); item += threads_in_grid())
         element_store(bias, probe.is_bf16, item, probe_bias(&probe, item));
 }
@@ -86,6 +89,7 @@ extern "C" __global__ void matrix_vector(const MatmulProblem p, const void *left
  * element. */
 extern "C" __global__ void rectify(const MatmulProblem p, void *result)
 {
+#pragma unroll 1
     for (int64_t element = thread_in_grid(); element < p.batches * p.rows * p.columns;
          element += threads_in_grid()) {
         int64_t offset = matrix_offset(&p.result, element / (p.rows * p.columns),

@@ -4,14 +4,20 @@
 #include "kernels/context.cuh"
 #include "kernels/copy.cuh"
 
+/* The thread's number, counting round the block from that warp. */
+DEVICE unsigned thread_from_warp(int first_warp)
+{
+    return (threadIdx.x - 32 * first_warp) % RESIDENT_THREADS;
+}
+
 /* Calls `step(thread)` for each of THREADS, in as many rounds of the block's threads as that takes.
- * Thread 0 is in the block's FIRST_WARP, so that the small steps between two barriers fall to
+ * Thread 0 is in the block's `first_warp`, so that the small steps between two barriers fall to
  * different warps and run side by side. A few rounds of a SHORT step are unrolled, so that they
  * overlap. */
-template <int THREADS, int FIRST_WARP, bool SHORT, class Step> DEVICE void for_threads(Step step)
+template <int THREADS, bool SHORT, class Step> DEVICE void for_threads(int first_warp, Step step)
 {
     constexpr int ROUNDS = ceil_div(THREADS, RESIDENT_THREADS);
-    unsigned first = (threadIdx.x - 32 * FIRST_WARP) % RESIDENT_THREADS;
+    unsigned first = thread_from_warp(first_warp);
     constexpr int UNROLLED = SHORT && ROUNDS <= 4 ? ROUNDS : 1;
 #pragma unroll UNROLLED
     for (int round = 0; round < ROUNDS; round++)
@@ -20,11 +26,11 @@ template <int THREADS, int FIRST_WARP, bool SHORT, class Step> DEVICE void for_t
 }
 
 /* The same for a step whose warps are divided among TWINS blocks, which blockIdx.z tells apart. */
-template <int THREADS, int FIRST_WARP, int TWINS, class Step>
-DEVICE void for_threads_of_twins(Step step)
+template <int THREADS, int TWINS, class Step>
+DEVICE void for_threads_of_twins(int first_warp, Step step)
 {
     constexpr int OWN = 32 * ceil_div(THREADS, 32 * TWINS);
-    for_threads<OWN, FIRST_WARP, false>([&](unsigned thread) {
+    for_threads<OWN, false>(first_warp, [&](unsigned thread) {
         if (thread + blockIdx.z * OWN < THREADS)
             step(thread + blockIdx.z * OWN);
     });
@@ -39,10 +45,10 @@ template <int BYTES> DEVICE void clear_zeros()
 
 /* Starts copying CHUNKS chunks of SIZE bytes to shared memory at `offset`, leaving one chunk unused
  * after every LINE of them (or never, for a LINE of 0). Those from `real` on become zeros. */
-template <int CHUNKS, int SIZE, int LINE, int FIRST_WARP>
-DEVICE void fetch(const char *from, unsigned offset, unsigned real = CHUNKS)
+template <int CHUNKS, int SIZE, int LINE>
+DEVICE void fetch(int first_warp, const char *from, unsigned offset, unsigned real = CHUNKS)
 {
-    for_threads<CHUNKS, FIRST_WARP, true>([&](unsigned chunk) {
+    for_threads<CHUNKS, true>(first_warp, [&](unsigned chunk) {
         unsigned place = spread<(LINE ? LINE : CHUNKS), (LINE ? 1 : 0)>(chunk);
         start_copy<SIZE>(shared_memory + offset + place * SIZE,
                          from + (chunk < real ? chunk * SIZE : 0), chunk < real);
@@ -52,7 +58,7 @@ DEVICE void fetch(const char *from, unsigned offset, unsigned real = CHUNKS)
 /* Copies such chunks from shared memory to device memory, with ordinary stores. */
 template <int CHUNKS, int SIZE, int LINE> DEVICE void write_back(char *to, unsigned offset)
 {
-    for_threads<CHUNKS, 0, false>([&](unsigned chunk) {
+    for_threads<CHUNKS, false>(0, [&](unsigned chunk) {
         unsigned place = spread<(LINE ? LINE : CHUNKS), (LINE ? 1 : 0)>(chunk);
         put(to + chunk * SIZE, *(Packed<char, SIZE> *)(shared_memory + offset + place * SIZE));
     });

@@ -2,15 +2,20 @@
 
 #include "base/numbers.h"
 #include "kernels/problem.h"
-#include "runtime/jit.h"
 
 enum { BLOCKS_PER_PROCESSOR = 32 };
 
+bool own_kernels_build(Arena *arena, const Gpu *gpu, JitModule *module, Error *error)
+{
+    *module = (JitModule){0};
+    VEC_PUSH(arena, module->sources, "#include \"kernels/library.cuh\"\n");
+    return jit_build(arena, &gpu->nvrtc, gpu->target.architecture, module, 1, error);
+}
+
 static bool load_module(Gpu *gpu, Error *error)
 {
-    JitModule module = {0};
-    VEC_PUSH(&gpu->arena, module.sources, "#include \"kernels/library.cuh\"\n");
-    return jit_build(&gpu->arena, &gpu->nvrtc, gpu->target.architecture, &module, 1, error) &&
+    JitModule module;
+    return own_kernels_build(&gpu->arena, gpu, &module, error) &&
            jit_load(&gpu->cu, &module, &gpu->library_module, error);
 }
 

@@ -112,6 +112,7 @@ Value lower_biased(Lowerer *l, Node node, Product product)
 {
     BiasedLayer layer = l->biases[product.source];
     Storage storage = graph_node(l->source, layer.result)->storage;
+    product.library_epilogue = layer.epilogue;
     lower_operands(l, &node, &product);
     node.op = layer.epilogue == LIBRARY_BIAS_RELU ? OP_RECTIFIED_MATMUL : OP_BIASED_MATMUL;
     /* The library takes the bias in its result's type. */

@@ -32,7 +32,6 @@ static Value lower_product(Lowerer *l, Value source)
     Node node = *graph_node(l->source, source);
     Product product = describe_product(l->source, &node);
     product.source = source;
-    product.library_epilogue = l->biases[source].epilogue;
     Choice choice = implementation_choose(plan, &product, compiler_blames(l->c, source));
     if (!choice.implementation)
         BUG("nothing implements %s", contraction_name(product.op, product.gives));
@@ -42,8 +41,6 @@ static Value lower_product(Lowerer *l, Value source)
     if (choice.not_resident)
         add_note(l, node.label, choice.not_resident);
     product.implementation = choice.implementation;
-    if (choice.implementation->runs != RUNS_IN_LIBRARY)
-        product.library_epilogue = LIBRARY_PLAIN;
     return choice.implementation->lower(l, node, product);
 }
 

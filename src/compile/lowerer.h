@@ -80,7 +80,8 @@ void lower_pool_gradient(Lowerer *l, Node *node, const Product *product);
 
 /* For each node, what a library could apply to it. */
 const BiasedLayer *lower_find_biases(const Plan *plan, const bool *needed, Arena *arena);
-/* Lowers a product that has a library_epilogue, and with it the nodes that this stands for. */
+/* Lowers a product whose BiasedLayer has an epilogue, and with it the nodes that this stands for.
+ */
 Value lower_biased(Lowerer *l, Node node, Product product);
 
 /* Sums over the batch, from compile/batch_sums.c. */

@@ -124,12 +124,10 @@ typedef struct {
     Window window; /* of a convolution */
     Pool pool;     /* that a convolution applies to its y; its second result is then the winner */
     bool unpools;  /* it is a convolution whose operands are those of an OP_POOLED_CONV_GRAD */
-    /* Until an implementation is chosen, what a library could apply. The bias is its third operand.
-     */
-    LibraryEpilogue library_epilogue;
-    ProductShapes shapes; /* of a contraction, as its implementation has padded them */
-    Value source;         /* the node of the plan's graph that it stands for, if any */
-    Attributes as;        /* that node's */
+    LibraryEpilogue library_epilogue; /* whose bias is the third operand */
+    ProductShapes shapes;             /* of a contraction, as its implementation has padded them */
+    Value source;                     /* the node of the plan's graph that it stands for, if any */
+    Attributes as;                    /* that node's */
     /* Buffers. `out` is in SPACE_REGISTER if there is an epilogue. `more` has one for each further
      * result of the op, or -1 if nothing reads that. See also step_sums_columns. */
     int in[MAX_INPUTS], out, more[MAX_RESULTS - 1];

@@ -14,7 +14,8 @@ static const double LONG_LAUNCH_US = 10;
 /* A shorter weight gradient is not worth dividing among twins. */
 static const double LEAST_TWIN_US = 1.5;
 enum { MOST_TWINS = 4 };
-/* A launch with persistent blocks is compiled in one piece, so it must be short. */
+/* A launch with persistent blocks is compiled in one piece, so it must be short, and have
+ * no convolution. */
 enum { MOST_PERSISTENT_STEPS = 48 };
 
 static void find_readers(Compiler *c)
@@ -131,6 +132,14 @@ static void choose_twins(Compiler *c, Launch *launch)
     }
 }
 
+static bool compiles_quickly(const Plan *plan, const Launch *launch)
+{
+    VEC_EACH (index, launch->steps)
+        if (plan->steps.items[*index].product.op == OP_CONV)
+            return false;
+    return launch->steps.count <= MOST_PERSISTENT_STEPS;
+}
+
 /* Persistent blocks pay where a multiprocessor has room for only one block, and must run
  * several. */
 static void choose_persistent_blocks(const Plan *plan, Launch *launch)
@@ -138,7 +147,7 @@ static void choose_persistent_blocks(const Plan *plan, Launch *launch)
     bool alone =
         launch->registers > USUAL_REGISTERS || launch->shared_bytes > plan->target.shared_bytes / 2;
     if (alone && launch->parts == 1 && launch->blocks > plan->target.processors &&
-        launch->steps.count <= MOST_PERSISTENT_STEPS)
+        compiles_quickly(plan, launch))
         launch->persistent_blocks =
             (int)ceil_div(launch->blocks, ceil_div(launch->blocks, plan->target.processors));
 }

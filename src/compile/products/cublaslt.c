@@ -9,6 +9,8 @@ static const double LEAST_US = 3;
 /* In a tiled plan each launch starts while the one before is running. A library's does not, and
  * leaves its activation to another. */
 static const double LEAST_AMONG_TILES_US = 5;
+/* What a bias adds, with the wait for the launch that then follows at once. */
+static const double EPILOGUE_US = 1;
 /* Its fast kernels need lines of whole chunks. From this size on, they repay the padding. */
 static const double LEAST_PADDED_FLOPS = 2e8;
 /* From this many elements on, a weight's gradient is stored in the operands' type, as under
@@ -28,7 +30,7 @@ static double cost(const Plan *plan, const Product *product)
     double weights_us =
         cost_of_traffic(&plan->target, cost_operand_bytes(&plan->target, product->shapes.w));
     double us =
-        (of_weight ? 2 : 1) * LEAST_US +
+        (of_weight ? 2 : 1) * LEAST_US + (product->library_epilogue ? EPILOGUE_US : 0) +
         fmax(of_weight ? 0 : weights_us, cost_in_library(plan, OP_MATMUL, product->shapes, 1));
     return BREAK_US + (plan->strategy.tiled ? fmax(us, LEAST_AMONG_TILES_US) : us);
 }
@@ -36,7 +38,7 @@ static double cost(const Plan *plan, const Product *product)
 static Value lower(Lowerer *l, Node node, Product product)
 {
     const Plan *plan = l->c->plan;
-    if (product.library_epilogue)
+    if (l->biases[product.source].epilogue)
         return lower_biased(l, node, product);
     if (matmul_shares_weights(product.shapes) && plan->target.precision != PRECISION_FP32 &&
         plan->batch_size * contraction_flops(OP_MATMUL, product.shapes) >= LEAST_PADDED_FLOPS)

@@ -62,7 +62,7 @@ static bool feeds_product_through_map(const Graph *g, Value product)
 
 /* An epilogue saves a read of the result. If it is an activation between two products, which could
  * fuse with nothing else, it also saves a write and a launch. That does not count for a result so
- * small that resident blocks would take it, or where the library would apply it too. */
+ * small that resident blocks would take it. */
 double fused_dense_cost(const Plan *plan, const Product *product, double blocks_us)
 {
     DenseSizes sizes = fused_dense_cost_sizes(plan, product);
@@ -70,8 +70,7 @@ double fused_dense_cost(const Plan *plan, const Product *product, double blocks_
     double x_us = cost_of_traffic(&plan->target, (double)(column_bytes * sizes.terms));
     double y_us = cost_of_traffic(&plan->target, (double)(column_bytes * sizes.columns));
     double saved_us = y_us;
-    if (y_us > MAP_LAUNCH_US / 2 && !product->library_epilogue &&
-        feeds_product_through_map(plan->graph, product->source))
+    if (y_us > MAP_LAUNCH_US / 2 && feeds_product_through_map(plan->graph, product->source))
         saved_us += y_us + MAP_LAUNCH_US;
     return BREAK_US + fmax(blocks_us, x_us + y_us) - saved_us;
 }
