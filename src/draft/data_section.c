@@ -16,7 +16,7 @@ const char *yaml_text(Arena *arena, const char *text, bool quoted)
 
 const char *column_reference(Arena *arena, const char *prefix, const FieldColumn *column)
 {
-    if (column->name)
+    if (column->name && *column->name)
         return yaml_text(arena, arena_format(arena, "%s%s", prefix, column->name), true);
     return arena_format(arena, *prefix ? "\"%s%d\"" : "%s%d", prefix, column->index);
 }

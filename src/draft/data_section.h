@@ -6,7 +6,7 @@
 
 /* As a YAML value. `quoted` asks for quotes even where YAML needs none. */
 const char *yaml_text(Arena *arena, const char *text, bool quoted);
-/* As a config names it: in quotes, or without a header by its index. `prefix` may be "!". */
+/* As a config names it: in quotes, or without a name by its index. `prefix` may be "!". */
 const char *column_reference(Arena *arena, const char *prefix, const FieldColumn *column);
 /* Its name, or without a header "column 3". */
 const char *column_title(Arena *arena, const FieldColumn *column);

@@ -131,6 +131,21 @@ test_a_draft_forecasts() {
     expect_text stderr "a window is longer than the data"
 }
 
+# pandas gives its index no heading. Here the newest row is first, so the order must come from the dates.
+test_dates_without_a_heading_are_the_time() {
+    { echo ,sales; sales 1 | tail -n +2 | cut -d, -f1,3 | tac; } >one.csv
+    sales 1 2 | sed '1s/.*/,,sales/' >two.csv
+    local name
+    for name in one two; do
+        expect_status 0 "$NNTRAIN" draft $name.csv --target sales --forecast 2 -o $name.yaml
+        expect_status 0 "$NNTRAIN" $name.yaml device=cpu threads=1
+        expect_status 0 "$NNTRAIN" predict runs/$name $name.csv --json
+        expect_json stdout 'last | .times == ["2024-01-01", "2024-01-02"] and
+            (.value | map(. / 10 | round % 100)) == [1, 2]'
+    done
+    expect_text two.yaml 'time: 0, group: ".1"}'
+}
+
 test_a_draft_fills_gaps_that_leave_no_window() {
     sales 1 | awk 'NR == 1 || NR % 9' >sales.csv
     expect_status 0 "$NNTRAIN" draft sales.csv --forecast 14

@@ -118,11 +118,14 @@ static bool is_target(const DataContext *cx, const Source *table, int column)
                               : column == target_usual(cx, table->sheet);
 }
 
+/* Dates may also name the rows, as in the unnamed index of pandas, which is otherwise an id. */
 static bool holds_dates(const ColumnView *view)
 {
     const Cells *cells = column_cells(view);
-    return column_guess(view) == &date_column &&
-           (cells->numbers || !moment_parse_clock(cells->words.items[0], &(double){0}));
+    if (cells->numbers)
+        return column_guess(view) == &date_column;
+    return date_column.guess(view) != EVIDENCE_NONE &&
+           !moment_parse_clock(cells->words.items[0], &(double){0});
 }
 
 /* Columns of names or whole numbers, those with the fewest values first. */
