@@ -17,8 +17,17 @@ static bool may_have_target(Fields fields)
     return false;
 }
 
+static bool command_line_names_test(const Experiment *experiment)
+{
+    const Tree *test = experiment->data.splits[SPLIT_TEST];
+    return test && test->origin->command_line;
+}
+
 static bool choose_split(const Experiment *experiment, int asked, SplitId *split, Error *error)
 {
+    if ((asked == SCORE_HELD_OUT || asked == SPLIT_TEST) && command_line_names_test(experiment) &&
+        !experiment_samples(experiment, SPLIT_TEST))
+        return error_set(error, STATUS_INPUT, "data.test has no labelled samples to score");
     if (asked >= 0) {
         *split = asked;
         return experiment_samples(experiment, *split) ||
@@ -73,10 +82,9 @@ static bool check_split(Invocation *invocation, const Scoring *scoring,
 {
     const Experiment *experiment = scoring->experiment;
     const Progress *progress = &checkpoint->progress;
-    const Tree *test = experiment->data.splits[SPLIT_TEST];
     Watch watch;
     if (scoring->split == SPLIT_TEST && progress->step &&
-        progress->step == progress->standing.best_step && !(test && test->origin->command_line) &&
+        progress->step == progress->standing.best_step && !command_line_names_test(experiment) &&
         watch_parse(invocation->arena, progress->standing.monitor, &watch) && watch.split &&
         strcmp(watch.split, "test") == 0)
         sink_note(display_sink(&invocation->display),

@@ -43,6 +43,18 @@ test_eval_counts_each_class() {
     expect_text squeezed "=1+1 2 6"
 }
 
+test_eval_does_not_score_val_in_place_of_the_file_it_is_given() {
+    printf '%s\n' size 1 9 >new.csv
+    names_run data.holdout=0.2 data.test=new.csv
+    expect_status 0 "$NNTRAIN" eval run --json
+    expect_json stdout '.[0].split == "val"'
+    expect_status 2 "$NNTRAIN" eval run data.test=new.csv --quiet
+    expect_text stderr "data.test has no labelled samples to score"
+    expect_status 2 "$NNTRAIN" eval run data.test=new.csv --split test
+    expect_text stderr "data.test has no labelled samples to score"
+    expect_status 0 "$NNTRAIN" eval run data.test=null
+}
+
 confusion_agrees_with_accuracy() {
     tiny 0 --out run data.test=digits
     expect_status 0 "$NNTRAIN" eval run --json
