@@ -196,15 +196,21 @@ bool quantity_parse(const char *cell, char mark, Quantity *quantity)
     return !*at && brackets == is_closed && minuses + brackets <= 1;
 }
 
+/* "#DIV/0!" or "#NAME?" in any language, or "#N/A" as German and Spanish spreadsheets write it. */
+static bool is_spreadsheet_error(const char *cell)
+{
+    return *cell == '#' && (strchr("!?", cell[strlen(cell) - 1]) || strcmp(cell, "#NV") == 0 ||
+                            strcmp(cell, "#N/D") == 0);
+}
+
 bool quantity_is_blank(const char *cell)
 {
     static const char *const marks[] = {
-        "-",     "--",      "---",    "\u2013",        "\u2014",   ".",       "..",      "na",
-        "n.a.",  "none",    "nil",    "nat",           "\\N",      "missing", "unknown", "#DIV/0!",
-        "#NUM!", "#VALUE!", "#NAME?", "#REF!",         "#NULL!",   "$-",      "$ -",     "-nan",
-        "n.a",   "n.d.",    "(null)", "not available", "undefined"};
+        "-",    "--",   "---",    "\u2013",        "\u2014",   ".",       "..", "na",  "n.a.",
+        "none", "nil",  "nat",    "\\N",           "missing",  "unknown", "$-", "$ -", "-nan",
+        "n.a",  "n.d.", "(null)", "not available", "undefined"};
     for (int i = 0; !is_digit(*cell) && i < COUNT_OF(marks); i++)
         if (strcasecmp(cell, marks[i]) == 0)
             return true;
-    return cell_is_missing(cell);
+    return is_spreadsheet_error(cell) || cell_is_missing(cell);
 }
