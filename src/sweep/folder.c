@@ -76,7 +76,7 @@ bool sweep_folder_check(const char *out, ConfigSnapshot config, bool resumes, Er
     return ok;
 }
 
-void sweep_folder_note_others(const char *out, const Trials *trials, EventSink sink)
+bool sweep_folder_check_runs(const char *out, const Trials *trials, EventSink sink, Error *error)
 {
     Arena arena = {0};
     Table own = {.arena = &arena};
@@ -87,14 +87,24 @@ void sweep_folder_note_others(const char *out, const Trials *trials, EventSink s
         const char *name = trials_name(&arena, trials, trial);
         table_intern(&own, name, strlen(name), trial);
     }
-    VEC_EACH (name, names)
-        if (table_get(&own, *name, strlen(*name)) == TABLE_ABSENT && is_run(&arena, out, *name))
+    bool continues = false;
+    VEC_EACH (name, names) {
+        if (table_get(&own, *name, strlen(*name)) != TABLE_ABSENT)
+            continues = true;
+        else if (is_run(&arena, out, *name))
             VEC_PUSH(&arena, others, *name);
-    if (others.count)
+    }
+    bool ok = continues || others.count <= 1 ||
+              error_set(error, STATUS_INPUT,
+                        "%s holds other trials than these, such as %s; repeat that sweep's keys "
+                        "in their order, or choose another --out",
+                        out, others.items[0]);
+    if (ok && others.count)
         sink_note(sink,
                   "%s also holds runs that are not among these trials, and will not be ranked: %s",
                   out, format_names(&arena, others));
     arena_free(&arena);
+    return ok;
 }
 
 static bool is_temporary(Arena *arena, const char *name)

@@ -52,9 +52,10 @@ static bool conclude(Coordinator *coordinator, Error *error)
 
 static bool train_and_rank(Coordinator *coordinator, Error *error)
 {
-    if (coordinator->options->resume)
-        sweep_folder_note_others(coordinator->options->out, &coordinator->trials,
-                                 coordinator->options->sink);
+    const SweepOptions *options = coordinator->options;
+    if (options->resume &&
+        !sweep_folder_check_runs(options->out, &coordinator->trials, options->sink, error))
+        return false;
     if (!criterion_settle(coordinator, error))
         return false;
     if (!coordinator->options->world)

@@ -69,6 +69,15 @@ test_predict_ends_with_the_forecast_beyond_the_last_row() {
     expect_text report.html "sales, window 70"
 }
 
+test_dates_that_await_their_target_are_forecast() {
+    train_on_sales 1 2
+    "$NNTRAIN" predict run sales.csv -o plain.csv --brief
+    { cat sales.csv; printf '%s,shop2,\n' 2024-01-01 2024-01-02 2024-01-04; } >planned.csv
+    expect_status 0 "$NNTRAIN" predict run planned.csv -o next.csv --brief
+    expect_text next.csv '"shop2","2024-01-01",20'
+    cmp plain.csv next.csv
+}
+
 test_each_series_gets_its_own() {
     train_on_sales 1 2
     expect_status 0 "$NNTRAIN" predict run sales.csv -o next.csv --brief

@@ -27,7 +27,11 @@ test_a_grid_is_ranked() {
     expect_text stderr "already holds a sweep"
     expect_status 2 "$NNTRAIN" grid/best.yaml --out grid
     expect_text stderr "grid holds a sweep"
-    sweep 0 seed=1,2 train.epochs=1 --out grid --resume
+    cp grid/summary.csv ranking
+    sweep 2 --out grid --resume
+    expect_text stderr "holds other trials than these, such as optimizer.lr=1e-2,seed=1"
+    cmp ranking grid/summary.csv
+    sweep 0 optimizer.lr=1e-6,1e-5 seed=1,2 'optimizer.betas=[0.9, 0.999]' --out grid --resume
     expect_text stderr "will not be ranked: optimizer.lr=1e-2,seed=1"
 }
 

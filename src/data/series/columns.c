@@ -86,6 +86,32 @@ static void carry_forward(const DataContext *cx, Timeline timeline, Cells *cells
         cells->gaps += isnan(numbers[row]) != 0;
 }
 
+static bool is_target(const Field *y, const FieldColumn *input)
+{
+    for (int i = 0; i < y->column_count; i++)
+        if (y->columns[i].width && y->columns[i].index == input->index)
+            return true;
+    return false;
+}
+
+/* This comes before the inputs are filled. */
+static void find_unknown_rows(const DataContext *cx, FieldLoads loads, SeriesTable *table)
+{
+    const FieldLoad *x = loads_find(loads, "x");
+    const Source *source = sources_find(x->sources, table->source->split, NULL);
+    for (int i = 0; source && i < source->columns.count; i++) {
+        const Cells *cells = &source->cells[i];
+        if (!is_target(loads_find(loads, "y")->field, &x->field->columns[i]))
+            continue;
+        bool is_first = !table->is_unknown;
+        if (is_first)
+            table->is_unknown = ARENA_ARRAY(cx->scratch, bool, (size_t)cells->count);
+        for (int64_t row = 0; row < cells->count; row++)
+            table->is_unknown[row] =
+                (is_first || table->is_unknown[row]) && cells_is_gap(cells, row);
+    }
+}
+
 static void fill_cells(const DataContext *cx, const FieldLoad *load, Source *source,
                        const SeriesTable *table)
 {
@@ -133,6 +159,8 @@ bool series_columns_read(const DataContext *cx, SeriesTables tables, FieldLoads 
     gaps_refuse(cx, *loads);
     if (!context_check(cx))
         return false;
+    if (cx->predicts)
+        find_unknown_rows(cx, *loads, tables.items);
     VEC_EACH (load, *loads) {
         if (!check_numbers(cx, load))
             return false;

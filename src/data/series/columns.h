@@ -9,6 +9,9 @@ typedef struct {
     Keys keys;
     Timeline timeline;
     bool *lacks; /* for each row, whether it cannot be a target */
+    /* In `predict`, for each row, whether all the targets that are also inputs are empty there.
+     * NULL if none is an input. */
+    bool *is_unknown;
 } SeriesTable;
 
 typedef VEC(SeriesTable) SeriesTables;

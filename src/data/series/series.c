@@ -270,7 +270,8 @@ bool series_load_inputs(const DataContext *cx, Sources sources, Samples *samples
     const SeriesTable *table = series.origins[SPLIT_TEST] = series.tables.items;
     Stretch *stretch = &series.stretches[SPLIT_TEST];
     int lookback = cx->spec->series->lookback;
-    *stretch = windows_to_predict(cx, table->timeline, &samples->forecasts.beyond);
+    *stretch =
+        windows_to_predict(cx, table->timeline, table->is_unknown, &samples->forecasts.beyond);
     if (!stretch->starts.count)
         return context_fail(cx,
                             "%s: a window is longer than the data: the model looks back %d steps, "

@@ -111,15 +111,18 @@ Stretch windows_between(const DataContext *cx, Timeline timeline, const bool *la
 }
 
 /* Starts must rise, so the last look-back of each series is there a second time, at the end. */
-Stretch windows_to_predict(const DataContext *cx, Timeline timeline, int64_t *endings)
+Stretch windows_to_predict(const DataContext *cx, Timeline timeline, const bool *is_unknown,
+                           int64_t *endings)
 {
     const SeriesOptions *options = cx->spec->series;
     Stretch stretch = {.timeline.steps =
                            ARENA_ARRAY(cx->scratch, Step, 2 * (size_t)timeline.count)};
     append(&stretch, timeline.steps, timeline.count);
     VEC(int64_t) last_starts = {0};
-    for (int64_t start = 0, end = 0; start < timeline.count; start = end) {
-        end = timeline_series_end(timeline, start);
+    for (int64_t start = 0, next = 0; start < timeline.count; start = next) {
+        int64_t end = next = timeline_series_end(timeline, start);
+        while (is_unknown && end > start && is_gap(&timeline.steps[end - 1], is_unknown))
+            end--;
         stretch.longest = max64(stretch.longest, end - start);
         int64_t last = end - options->lookback;
         if (last < start) {

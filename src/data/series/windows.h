@@ -19,5 +19,7 @@ bool windows_divide(const DataContext *cx, const char *name, Timeline timeline,
  * `lacks` tells the table's rows that have no target. */
 Stretch windows_between(const DataContext *cx, Timeline timeline, const bool *lacks, double from,
                         double to);
-/* For `predict`: every look-back, with those that end a series last. `endings` counts those. */
-Stretch windows_to_predict(const DataContext *cx, Timeline timeline, int64_t *endings);
+/* For `predict`: every look-back, with those that end a series last. `endings` counts those.
+ * A series ends before any last rows that `is_unknown` marks; it may be NULL. */
+Stretch windows_to_predict(const DataContext *cx, Timeline timeline, const bool *is_unknown,
+                           int64_t *endings);
