@@ -12,6 +12,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* Where the process writes the image. Its standard output will not do, since a preloaded library
+ * may print there. */
+enum { IMAGE_DESCRIPTOR = 3 };
+
 static bool compile_failed(Arena *arena, const Nvrtc *nvrtc, nvrtcProgram program,
                            nvrtcResult result, Error *error)
 {
@@ -65,7 +69,7 @@ bool cuda_compile_input(char *const *options)
     bool ok = names.count > 0 && nvrtc_open(&arena, &nvrtc, &ignored) &&
               file_read_descriptor(&arena, STDIN_FILENO, "", FILE_NO_LIMIT, &source, &ignored) &&
               compile_here(&arena, &nvrtc, (const char *)source.data, names, &image, &ignored) &&
-              descriptor_write(STDOUT_FILENO, image.data, image.size);
+              descriptor_write(IMAGE_DESCRIPTOR, image.data, image.size);
     arena_free(&arena);
     return ok;
 }
@@ -82,7 +86,7 @@ static bool run_process(Arena *arena, Names options, int input, int output)
     posix_spawn_file_actions_init(&actions);
     pid_t process = 0;
     bool started = posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO) == 0 &&
-                   posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO) == 0 &&
+                   posix_spawn_file_actions_adddup2(&actions, output, IMAGE_DESCRIPTOR) == 0 &&
                    posix_spawn(&process, "/proc/self/exe", &actions, NULL, argv, environ) == 0;
     posix_spawn_file_actions_destroy(&actions);
     int status = -1;

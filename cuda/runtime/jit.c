@@ -33,6 +33,7 @@ typedef struct {
     const char *options[OPTION_COUNT];
     VEC(Unit) units;
     Unit **queue; /* the longest first, so that no core is left with one at the end */
+    _Atomic int taken;
 } Build;
 
 static bool is_linked(const JitModule *module)
@@ -40,11 +41,12 @@ static bool is_linked(const JitModule *module)
     return module->sources.count > 1;
 }
 
-static void compile_unit(void *context, int64_t item, int worker)
+/* The pool's own items come in no order. */
+static void compile_next(void *context, int64_t item, int worker)
 {
-    (void)worker;
-    const Build *build = context;
-    Unit *unit = build->queue[item];
+    (void)item, (void)worker;
+    Build *build = context;
+    Unit *unit = build->queue[build->taken++];
     Arena *arena = &unit->arena;
     Names options = {0};
     for (int i = 0; i < OPTION_COUNT; i++)
@@ -74,7 +76,7 @@ static bool compile_units(Build *build, Error *error)
         build->queue[i] = &build->units.items[i];
     qsort(build->queue, (size_t)build->units.count, sizeof(Unit *), longer_first);
     ThreadPool *pool = pool_open((int)min64(build->units.count, threads_available()));
-    pool_for(pool, build->units.count, compile_unit, build);
+    pool_for(pool, build->units.count, compile_next, build);
     pool_close(pool);
     bool ok = true;
     VEC_EACH (unit, build->units) {

@@ -141,6 +141,6 @@ CudaInfo cuda_describe(Arena *arena, bool libraries);
 
 /* The GPU back end compiles its kernels in further processes of the program, which it starts with
  * this flag and then NVRTC's options. So every `main` must hand those to cuda_compile_input, which
- * compiles standard input to standard output, and must then exit: with 0 if that succeeded. */
+ * compiles the source on standard input, and must then exit: with 0 if that succeeded. */
 #define CUDA_COMPILE_FLAG "--compile-kernels"
 bool cuda_compile_input(char *const *options);

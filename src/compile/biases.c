@@ -12,7 +12,7 @@ enum { LEAST_ROWS = 2 };
 typedef struct {
     int count;
     Value last;
-    bool has_product; /* among them, or past a reshape */
+    bool has_product; /* among them */
     /* It reaches a gradient as dy with no kernel of ours in between. A library also computes the
      * rows past the live ones. A weight's gradient needs zeros there in dy, and a bias leaves none.
      */
@@ -41,8 +41,7 @@ static const Uses *find_uses(const Graph *g, const bool *needed, Arena *arena)
             Uses *of_input = &uses[node->in[i]];
             of_input->count++;
             of_input->last = value;
-            of_input->has_product |= op_kind(node->op) == OP_KIND_PRODUCT ||
-                                     (node->op == OP_RESHAPE && uses[value].has_product);
+            of_input->has_product |= op_kind(node->op) == OP_KIND_PRODUCT;
             of_input->becomes_dy |= is_read_as_dy(node, i) ||
                                     (passes_rows && node->shape.batched && uses[value].becomes_dy);
         }
@@ -83,8 +82,9 @@ static bool suits_library(const Plan *plan, const Node *node)
            sizes.in % chunk == 0 && sizes.out % chunk == 0;
 }
 
-static BiasedLayer describe_layer(const Graph *g, const Uses *uses, Value product)
+static BiasedLayer describe_layer(const Lowerer *l, const Uses *uses, Value product)
 {
+    const Graph *g = l->source;
     BiasedLayer layer = {.sum = only_reader(g, uses, product, OP_ADD)};
     if (!layer.sum)
         return layer;
@@ -92,26 +92,29 @@ static BiasedLayer describe_layer(const Graph *g, const Uses *uses, Value produc
     layer.bias = repeated_parameter(g, terms[terms[0] == product]);
     Value relu = only_reader(g, uses, layer.sum, OP_RELU);
     layer.result = relu ? relu : layer.sum;
-    if (layer.bias && uses[layer.result].has_product && !uses[layer.result].becomes_dy)
+    bool is_operand = uses[layer.result].has_product &&
+                      graph_node(g, layer.result)->storage == lower_operand_storage(l);
+    if (layer.bias && is_operand && !uses[layer.result].becomes_dy)
         layer.epilogue = relu ? LIBRARY_BIAS_RELU : LIBRARY_BIAS;
     return layer;
 }
 
-const BiasedLayer *lower_find_biases(const Plan *plan, const bool *needed, Arena *arena)
+const BiasedLayer *lower_find_biases(const Lowerer *l, const bool *needed)
 {
-    const Graph *g = plan->graph;
+    const Graph *g = l->source;
+    Arena *arena = l->c->scratch;
     BiasedLayer *layers = ARENA_ARRAY(arena, BiasedLayer, g->nodes.count);
     const Uses *uses = find_uses(g, needed, arena);
     for (Value value = 1; value < g->nodes.count; value++)
-        if (suits_library(plan, graph_node(g, value)))
-            layers[value] = describe_layer(g, uses, value);
+        if (suits_library(l->c->plan, graph_node(g, value)))
+            layers[value] = describe_layer(l, uses, value);
     return layers;
 }
 
 Value lower_biased(Lowerer *l, Node node, Product product)
 {
     BiasedLayer layer = l->biases[product.source];
-    Storage storage = graph_node(l->source, layer.result)->storage;
+    Storage storage = lower_operand_storage(l);
     product.library_epilogue = layer.epilogue;
     lower_operands(l, &node, &product);
     node.op = layer.epilogue == LIBRARY_BIAS_RELU ? OP_RECTIFIED_MATMUL : OP_BIASED_MATMUL;

@@ -156,7 +156,7 @@ bool pass_lower(Compiler *c, Error *error)
                  .zero_padded.arena = c->scratch};
     const bool *needed = graph_needed(source, c->scratch);
     l.is_operand = find_operands(source, needed, c->scratch);
-    l.biases = lower_find_biases(c->plan, needed, c->scratch);
+    l.biases = lower_find_biases(&l, needed);
     for (Value value = 1; value < source->nodes.count && !g->failed; value++) {
         const Node *node = graph_node(source, value);
         g->position = node->position;

@@ -79,7 +79,7 @@ const Node *lower_find_pool_gradient(const Plan *plan, const Product *product);
 void lower_pool_gradient(Lowerer *l, Node *node, const Product *product);
 
 /* For each node, what a library could apply to it. */
-const BiasedLayer *lower_find_biases(const Plan *plan, const bool *needed, Arena *arena);
+const BiasedLayer *lower_find_biases(const Lowerer *l, const bool *needed);
 /* Lowers a product whose BiasedLayer has an epilogue, and with it the nodes that this stands for.
  */
 Value lower_biased(Lowerer *l, Node node, Product product);

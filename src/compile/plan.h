@@ -5,7 +5,7 @@
  * in one wave, and orders its own steps.)
  *
  * Only a batch's live rows count. A back end may skip the others; one that hands whole batches to a
- * library must keep them zero. */
+ * library must keep them finite, and zero in the dy of a weight's gradient. */
 #pragma once
 
 #include "compile/index.h"

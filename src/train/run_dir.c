@@ -159,10 +159,14 @@ bool run_dir_open_new(Arena *arena, RunDir *dir, const char *name, Error *error)
     return folder_sync(RUNS, error) && run_dir_open(dir, path, error);
 }
 
+/* Closing alone would leave it locked while a process that another thread is starting has a copy of
+ * the descriptor. */
 void run_dir_close(RunDir *dir)
 {
-    if (dir->locked)
+    if (dir->locked) {
+        flock(dir->lock, LOCK_UN);
         close(dir->lock);
+    }
     dir->locked = false;
 }
 

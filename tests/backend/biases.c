@@ -71,7 +71,7 @@ static const struct {
 } cases[] = {
     {"a relu between two layers", with_relu, 0, 1},
     {"only biases between three", with_no_activation, 2, 0},
-    {"the next layer reads through a reshape", flattened, 0, 1},
+    {"a reshape takes a copy, which can apply them", flattened, 0, 0},
     {"another activation takes the bias with it", with_tanh, 0, 0},
     {"a sum that has another reader keeps its sign", read_before_its_relu, 1, 0},
     {"a result that is not in whole chunks", ragged, 0, 0},

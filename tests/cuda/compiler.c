@@ -4,6 +4,7 @@
 #include "support/test.h"
 
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 
@@ -45,6 +46,16 @@ TEST(a_source_compiles_in_another_process)
     Bytes image = compiled(arena);
     CHECK(image.size > 4 && memcmp(image.data, "\177ELF", 4) == 0);
     CHECK_INT(compiled_here, 0);
+}
+
+/* The C library's loader then prints to standard output before the program starts. */
+TEST(what_the_process_prints_is_not_in_the_image)
+{
+    Bytes expected = compiled(arena);
+    setenv("LD_SHOW_AUXV", "1", 1);
+    Bytes image = compiled(arena);
+    CHECK_INT(compiled_here, 0);
+    CHECK(image.size == expected.size && memcmp(image.data, expected.data, image.size) == 0);
 }
 
 TEST(an_image_that_the_process_cannot_hand_over_is_compiled_here)

@@ -7,7 +7,7 @@
 /* What even the smallest product takes. */
 static const double LEAST_US = 3;
 /* In a tiled plan each launch starts while the one before is running. A library's does not, and
- * leaves its activation to another. */
+ * leaves most activations to another. */
 static const double LEAST_AMONG_TILES_US = 5;
 /* What a bias adds, with the wait for the launch that then follows at once. */
 static const double EPILOGUE_US = 1;
