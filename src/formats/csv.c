@@ -63,8 +63,7 @@ static bool scan_rows(Arena *arena, char *text, Csv *table, Error *error)
     return true;
 }
 
-/* Whether the first column's cells, below the first row, could name the rows. */
-static bool has_row_names(const Csv *table)
+bool csv_has_row_names(const Csv *table)
 {
     int64_t end = min64(table->row_count, COMPARED_ROWS);
     for (int64_t row = 1; row < end; row++) {
@@ -83,7 +82,7 @@ static bool has_row_names(const Csv *table)
 static void name_first_column(Arena *arena, Csv *table)
 {
     CsvRow *first = table->rows;
-    if (first->count != table->column_count - 1 || !has_row_names(table) ||
+    if (first->count != table->column_count - 1 || !csv_has_row_names(table) ||
         first[1].width != table->column_count || cell_number(first->cells, false, &(double){0}))
         return;
     bool are_numbered = strcmp(first[1].cells, "1") == 0 && strcmp(first[2].cells, "2") == 0;

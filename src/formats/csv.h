@@ -42,6 +42,8 @@ void csv_skip_titles(Csv *table);
 void csv_skip_footnotes(Csv *table);
 bool csv_find_header(Arena *arena, const CsvOptions *options, Csv *table, Error *error);
 
+/* Whether the first column's cells, below the first row, could name the rows. */
+bool csv_has_row_names(const Csv *table);
 /* Whether a row's cells are the header again. */
 bool csv_repeats_header(const char **cells, const char **header, int count);
 /* Fills `cells` with a row's column_count cells, unquoted and trimmed. */

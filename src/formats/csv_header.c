@@ -5,6 +5,7 @@
 #include "base/suggest.h"
 #include "formats/picture.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -90,6 +91,8 @@ void csv_skip_footnotes(Csv *table)
 /* What the rows below the first say of one column. */
 typedef struct {
     int numbers, words;
+    int fractions;      /* of the numbers, those with a decimal point */
+    int dates;          /* of the words, those that start with a digit */
     double least, most; /* of its plain numbers */
     bool repeats_first; /* the word in the first row comes again */
     bool is_value;      /* and in a row that is no copy of the first */
@@ -127,11 +130,19 @@ static Evidence *gather_evidence(Arena *arena, const Csv *table, const char **fi
             bool repeats = !number && strcmp(cells[i], first[i]) == 0;
             column->numbers += number;
             column->words += !number && !cell_is_missing(cells[i]);
+            column->fractions += number && strchr(cells[i], '.');
+            column->dates += !number && isdigit((unsigned char)*cells[i]);
             column->repeats_first |= repeats;
             column->is_value |= repeats && !is_copy;
         }
     }
     return evidence;
+}
+
+static bool is_far(const Evidence *column, double value)
+{
+    double range = column->most - column->least;
+    return value < column->least - range || value > column->most + range;
 }
 
 /* Years and wavelengths name columns too. They rise or fall along the row, and are far from the
@@ -150,15 +161,49 @@ static bool is_axis(const Csv *table, const char **first, const Evidence *eviden
             return false;
         if (!read_number(first[i], &value))
             continue;
-        double range = column->most - column->least;
         numbers++;
         rises += value > before;
         falls += value < before;
-        far += value < column->least - range || value > column->most + range;
+        far += is_far(column, value);
         before = value;
     }
     return table->row_count > LEAST_AXIS_ROWS && numbers >= 3 &&
            max64(rises, falls) == numbers - 1 && 4 * far > 3 * numbers;
+}
+
+/* Whether the columns before `count` are an index of pandas, by their cells in the first row: an
+ * empty one above a column that is full of names or whole numbers, or a word above dates. */
+static bool heads_index(const Csv *table, const char **first, const Evidence *evidence, int count)
+{
+    int64_t rows = min64(table->row_count, PROBE_ROWS) - 1;
+    int unnamed = 0;
+    for (int i = 0; i < count; i++) {
+        const Evidence *column = &evidence[i];
+        if (column->dates == rows && !strpbrk(first[i], "0123456789"))
+            return true;
+        unnamed += !*first[i] && column->numbers + column->words == rows && !column->fractions;
+    }
+    if (!count || unnamed < count)
+        return false;
+    bool counts_rows = strcmp(table->rows[1].cells, "0") == 0;
+    return count > 1 || evidence[0].words ||
+           (csv_has_row_names(table) && (counts_rows || rows >= LEAST_AXIS_ROWS));
+}
+
+/* pandas numbers columns that have no names from 0. A row of data may end in 0 or in 0,1 too, so
+ * these take more evidence: an index before them, or columns that hold nothing near them. */
+static bool numbers_few_columns(const Csv *table, const char **first, const Evidence *evidence,
+                                int count)
+{
+    int index = table->column_count - count;
+    int far = 0;
+    for (int i = 0; i < count; i++) {
+        if (!is_number(first[index + i]))
+            return false;
+        far += is_far(&evidence[index + i], i);
+    }
+    return heads_index(table, first, evidence, index) ||
+           (far > 1 && table->row_count > LEAST_AXIS_ROWS);
 }
 
 static bool holds_expected_name(const Csv *table, const char **first, Names expected)
@@ -195,8 +240,10 @@ static bool looks_like_header(Arena *arena, const Csv *table, const char **first
         return true;
     if (names)
         return names > numbers || (counting && (numbers > 1 || start == 0));
-    return !like_data &&
-           (!numbers || (counting && numbers >= 3 && start == 0 && table->row_count > 1));
+    if (like_data || !numbers)
+        return !like_data;
+    return counting && start == 0 && table->row_count > 1 &&
+           (numbers >= 3 || numbers_few_columns(table, first, evidence, numbers));
 }
 
 static void take_header(Arena *arena, Csv *table)
