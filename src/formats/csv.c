@@ -79,14 +79,14 @@ bool csv_has_row_names(const Csv *table)
 }
 
 /* R's write.table and pandas' to_string give the rows' names no cell in the header. */
-static void name_first_column(Arena *arena, Csv *table)
+static void name_first_column(Arena *arena, Csv *table, bool is_quoted)
 {
     CsvRow *first = table->rows;
     if (first->count != table->column_count - 1 || !csv_has_row_names(table) ||
         first[1].width != table->column_count || cell_number(first->cells, false, &(double){0}))
         return;
     bool are_numbered = strcmp(first[1].cells, "1") == 0 && strcmp(first[2].cells, "2") == 0;
-    if (!are_numbered && table->row_count < COMPARED_ROWS / 4)
+    if (!are_numbered && !is_quoted && table->row_count < COMPARED_ROWS / 4)
         return;
     Text cells = {.arena = arena};
     text_append(&cells, "", 1);
@@ -94,6 +94,23 @@ static void name_first_column(Arena *arena, Csv *table)
     for (int i = 0; i < first->count; i++, cell += strlen(cell) + 1)
         text_append(&cells, cell, strlen(cell) + 1);
     *first = (CsvRow){cells.bytes, first->line, first->count + 1, first->filled, first->width + 1};
+}
+
+/* R quotes the header and the rows' names. Without that, a header of one name is a title. */
+static bool starts_with_quoted_lines(const char *text)
+{
+    const char *end = text + strcspn(text, "\r\n");
+    return *text == '"' && end[strspn(end, "\r\n")] == '"';
+}
+
+/* Below such a header is a row of data, and below a title is a header. */
+static bool has_one_name(const Csv *table)
+{
+    if (table->column_count != 2 || table->row_count < 3 || table->rows[1].count != 2)
+        return false;
+    const char *cells[2];
+    csv_cells(table, 1, cells);
+    return strcmp(cells[0], "1") == 0 || cell_number(cells[1], false, &(double){0});
 }
 
 static bool refuse_ragged(Arena *arena, const Csv *table, int usual, Error *error)
@@ -186,14 +203,18 @@ bool csv_parse(Arena *arena, const char *name, Bytes bytes, const CsvOptions *op
     char *text = NULL;
     if (!text_decode(arena, name, bytes, options->encoding, &text, error) ||
         !check_not_records(name, text, error) ||
-        (arff_is_text(text) && !arff_to_csv(arena, name, &text, error)) ||
-        !scan_rows(arena, text, table, error))
+        (arff_is_text(text) && !arff_to_csv(arena, name, &text, error)))
         return false;
+    bool is_quoted = starts_with_quoted_lines(text);
+    if (!scan_rows(arena, text, table, error))
+        return false;
+    if (is_quoted && has_one_name(table))
+        name_first_column(arena, table, is_quoted);
     csv_skip_titles(table);
     csv_skip_footnotes(table);
     if (!table->row_count)
         return no_rows(table, error);
-    name_first_column(arena, table);
+    name_first_column(arena, table, is_quoted);
     if (!check_widths(arena, table, error) || !csv_find_header(arena, options, table, error))
         return false;
     if (!table->row_count)

@@ -291,10 +291,20 @@ static bool starts_with_file(const char *line)
     return point && point > line && isalpha((unsigned char)point[1]);
 }
 
+/* Whether a line starts with a quoted cell, a space and another cell, as R's write.table has it. */
+static bool starts_with_quoted_name(const char *line)
+{
+    const char *end = *line == '"' ? line + 1 + strcspn(line + 1, "\"\r\n") : "";
+    return strncmp(end, "\" ", 2) == 0 && end[2] && strchr("\"-0123456789NTF", end[2]);
+}
+
 /* Any text has spaces, so they are the delimiter only on more evidence than the others need. */
 static bool spaces_fit_better(Fit spaces, Fit other)
 {
     int numbers = count_numbers(spaces.row);
+    if (starts_with_quoted_name(spaces.row) && spaces.rows >= spaces.seen - 1 &&
+        spaces.rows >= other.rows && spaces.columns - spaces.first <= 1)
+        return true;
     if (spaces.columns < 2 || (other.rows && other.delimiter != '\t'))
         return false;
     if (other.rows) /* columns that are lined up with both spaces and tabs */
