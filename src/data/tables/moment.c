@@ -289,6 +289,13 @@ static bool take_date(const char **at, Moment *moment)
     return ok;
 }
 
+/* The second half of 2020-01-06/2020-01-12, as pandas writes a week. */
+static bool is_period_end(const char *at)
+{
+    Moment end;
+    return take_text(&at, "/") && take_date(&at, &end) && !*at && end.order == DATES_YEAR_FIRST;
+}
+
 /* Apr 06 22:19:45 PDT 2009, as C's ctime and Twitter write it. */
 static bool parse_year_last(const char *at, Moment *moment)
 {
@@ -350,6 +357,8 @@ bool moment_parse(const char *cell, Moment *moment)
         return true;
     if (!take_date(&at, moment))
         return false;
+    if (is_period_end(at))
+        return true;
     const char *time = at + (*at == 'T' ? 1 : strspn(at, ", _:"));
     take_text(&time, "at ");
     return !*at || (time > at && take_time(&time, true, moment) && !*time);

@@ -15,7 +15,7 @@ typedef struct {
     double offset;  /* by which those are ahead of UTC, if the text says */
 } Moment;
 
-/* A time with no date is on 1 January 1970, and a month with no day starts on its first. */
+/* A time with no date is on 1 January 1970, and a month or another period is its first day. */
 bool moment_parse(const char *cell, Moment *moment);
 /* A number whose digits are YYYYMMDD and then the hour, with or without minutes and seconds, as in
  * 2024013109. False unless there is such a time from 1800 to 2200. */
