@@ -18,8 +18,8 @@ static bool is_plain(const FieldColumn *column)
 
 static const char *name_of(Arena *arena, const FieldColumn *column)
 {
-    const char *name = column->name;
-    if (!name || !name[0])
+    const char *name = field_column_name(column);
+    if (!name)
         return arena_format(arena, "%d", column->index);
     size_t shown = utf8_valid_length(name, strnlen(name, LONGEST_NAME));
     return arena_format(arena, "%.*s%s", (int)shown, name, name[shown] ? "..." : "");

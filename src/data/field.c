@@ -71,6 +71,17 @@ double field_restore(const Field *field, int64_t index, double seen)
     return field->offsets ? stored + field->offsets[index % field_channels(field)] : stored;
 }
 
+/* Repeats of the empty name are kept apart as .1, .2 and so on. */
+const char *field_column_name(const FieldColumn *column)
+{
+    const char *name = column->name;
+    if (!name || !*name)
+        return NULL;
+    bool is_repeat = name[0] == '.' && name[1] > '0' && name[1] <= '9' && !name[2] &&
+                     name[1] - '0' <= column->index;
+    return is_repeat ? NULL : name;
+}
+
 const char *field_channel_name(Arena *arena, const Field *field, int64_t index)
 {
     /* The last column that starts at or before the element. */
@@ -84,10 +95,10 @@ const char *field_channel_name(Arena *arena, const Field *field, int64_t index)
     const FieldColumn *column = &field->columns[low];
     int64_t place = index - column->first;
     if (strcmp(column->type, "tags") != 0 && strcmp(column->type, "category") != 0)
-        return column->width == 1 ? column->name : NULL;
+        return column->width == 1 ? field_column_name(column) : NULL;
     if (column->embedding || place < 0 || place >= column->words.count)
         return NULL;
-    if (field->column_count == 1 || !column->name)
+    if (field->column_count == 1 || !field_column_name(column))
         return column->words.names[place];
     return arena_format(arena, "%s=%s", column->name, column->words.names[place]);
 }

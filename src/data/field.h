@@ -131,6 +131,8 @@ float field_stored(const Field *field, const void *rows, int64_t index);
 double field_normalize(const Field *field, int64_t index, double stored);
 /* From what the network sees to the user's own units. */
 double field_restore(const Field *field, int64_t index, double seen);
+/* NULL if its table had no header, or left its cell there empty. */
+const char *field_column_name(const FieldColumn *column);
 /* The column or the tag that element `index` of a row stands for; NULL if it has no name. */
 const char *field_channel_name(Arena *arena, const Field *field, int64_t index);
 

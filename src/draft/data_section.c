@@ -16,15 +16,15 @@ const char *yaml_text(Arena *arena, const char *text, bool quoted)
 
 const char *column_reference(Arena *arena, const char *prefix, const FieldColumn *column)
 {
-    if (column->name && *column->name)
+    if (field_column_name(column))
         return yaml_text(arena, arena_format(arena, "%s%s", prefix, column->name), true);
     return arena_format(arena, *prefix ? "\"%s%d\"" : "%s%d", prefix, column->index);
 }
 
 const char *column_title(Arena *arena, const FieldColumn *column)
 {
-    return column->name ? yaml_text(arena, column->name, false)
-                        : arena_format(arena, "column %d", column->index);
+    return field_column_name(column) ? yaml_text(arena, column->name, false)
+                                     : arena_format(arena, "column %d", column->index);
 }
 
 /* Wraps the words into lines, which break only after a `separator`. The first line starts with

@@ -17,7 +17,7 @@ static const char *target_name(Arena *arena, const Answers *answers, int64_t ele
 {
     const Field *target = answers->prediction.target;
     if (answers->classes)
-        return target->column_count == 1 ? target->columns->name : NULL;
+        return target->column_count == 1 ? field_column_name(target->columns) : NULL;
     return target && field_size(target) == shape_count(answers->prediction.shape)
                ? field_channel_name(arena, target, element)
                : NULL;

@@ -152,7 +152,9 @@ test_dates_without_a_heading_are_the_time() {
         expect_json stdout 'last | .times == ["2024-01-01", "2024-01-02"] and
             (.value | map(. / 10 | round % 100)) == [1, 2]'
     done
-    expect_text two.yaml 'time: 0, group: ".1"}'
+    expect_text two.yaml 'time: 0, group: 1}'
+    expect_status 0 "$NNTRAIN" predict runs/two two.csv -o next.csv --brief
+    expect_text next.csv '"series","time","sales"'
 }
 
 test_a_draft_fills_gaps_that_leave_no_window() {

@@ -51,6 +51,7 @@ TEST(tables_are_prepared_as_in_training)
         CASE("a gap gets the training mean", "missing: mean", "x[3] test 0 1 0", "t", "n,c\n,p\n"),
         CASE("a new word", "", "x[3] test -1 0 0", "t", "n,c\n1,r\n"),
         CASE("a column short", "", "!t has no column 'c'", "t", "n\n1\n"),
+        CASE("and one without a name", "", "!only (unnamed), n", "t", ",n\n0,1\n"),
     };
     check_predictions(arena, &table, cases, COUNT_OF(cases));
 }

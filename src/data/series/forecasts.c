@@ -11,7 +11,8 @@ static const char *heading(Arena *arena, const Sheet *sheet, Columns columns, co
 {
     Text text = {.arena = arena};
     for (int i = 0; sheet->names && i < columns.count; i++)
-        text_printf(&text, "%s%s", i ? " " : "", sheet->names[columns.items[i]]);
+        if (*sheet->csv.header[columns.items[i]])
+            text_printf(&text, "%s%s", text.length ? " " : "", sheet->names[columns.items[i]]);
     return !columns.count ? NULL : text.length ? text_string(&text) : otherwise;
 }
 

@@ -71,8 +71,11 @@ Columns match_columns(const DataContext *cx, const Field *field, const Sheet *sh
 void match_refuse(const DataContext *cx, const Field *field, const FieldColumn *known,
                   const Sheet *sheet)
 {
-    if (known->name && sheet->names)
+    if (field_column_name(known) && sheet->names)
         context_problem(cx, "%s", sheet_lacks_text(cx, sheet, known->name));
+    else if (known->name && sheet->names)
+        context_problem(cx, "%s lacks the column without a name that was column %d in training",
+                        sheet->csv.name, known->index);
     else
         context_problem(cx, "%s has %d column%s, but %s needs column %d, as in training",
                         sheet->csv.name, sheet->csv.column_count, plural(sheet->csv.column_count),

@@ -286,7 +286,9 @@ const char *sheet_lacks_text(const DataContext *cx, const Sheet *sheet, const ch
                             table->name, name);
     if (cx->journal->problem_count >= MOST_SUGGESTIONS)
         return arena_format(arena, "%s has no column '%.100s'", table->name, name);
-    Names names = {.items = sheet->names, .count = table->column_count};
+    Names names = {0};
+    for (int i = 0; i < table->column_count; i++)
+        VEC_PUSH(arena, names, *table->header[i] ? sheet->names[i] : "(unnamed)");
     const char *listed = arena_format(arena, ", only %s", names_text(arena, names));
     return arena_format(arena, "%s has no column '%.100s'%s%s", table->name, name,
                         cx->journal->problem_count ? "" : listed,
