@@ -107,6 +107,7 @@ TEST(images_are_prepared_as_in_training)
         CASE("inverted on request", "fields: {x: {invert: true}}", "x[1, 2, 1] test 1 0.8", "a.png",
              "png uint8 1x2x1: 0 51"),
         CASE("another width", "", "!its samples are [3]", "a", "npy float32 2x3"),
+        CASE("a table of something else", "", "!t: the model takes images", "t", "town\nRome\n"),
     };
     for (int i = 0; i < COUNT_OF(trainings); i++)
         check_predictions(arena, &trainings[i], cases, COUNT_OF(cases));

@@ -166,6 +166,15 @@ static void record_columns(const DataContext *cx, const FieldLoad *load, const S
                                                     : "; data.fields.y.column chooses another");
 }
 
+/* A model of images takes a table that lists their files, or that has a column for each pixel. */
+static bool lacks_images(const FieldLoad *load, const Source *source)
+{
+    const Field *field = load->field;
+    return load->trained && load_is(load, "x") && field->rank == 3 && field_is_image(field) &&
+           source->sheet->picture_column < 0 &&
+           source->columns.count < field->dim[0] * field->dim[1];
+}
+
 static bool assign_source(const DataContext *cx, FieldLoads loads, FieldLoad *load, Source *source)
 {
     bool *taken = ARENA_ARRAY(cx->scratch, bool, (size_t)source->sheet->csv.column_count);
@@ -185,6 +194,12 @@ static bool assign_source(const DataContext *cx, FieldLoads loads, FieldLoad *lo
     }
     if (source->columns.count == 1 && listed_images_in(source->sheet, source->columns.items[0]))
         return listed_images_take(cx, source, source->columns.items[0]);
+    if (lacks_images(load, source))
+        return context_fail(
+            cx,
+            "%s: the model takes images, and this table neither names image files nor has a column "
+            "for each pixel of %s; give it images, a folder of them, or a table of their paths",
+            source->name, dims_text(cx->scratch, load->field->dim, load->field->rank));
     record_columns(cx, load, source);
     return true;
 }
