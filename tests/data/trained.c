@@ -56,6 +56,18 @@ TEST(tables_are_prepared_as_in_training)
     check_predictions(arena, &table, cases, COUNT_OF(cases));
 }
 
+TEST(a_row_of_data_is_not_taken_for_numbered_columns)
+{
+    static const DataCase training =
+        CASE("pandas", "path: t", "", "t", "0,1,2,label\n5,6,7,a\n6,7,8,b\n");
+    static const DataCase cases[] = {
+        CASE("the header", "", "x[3] test 4 5 6", "t", "0,1,2\n4,5,6\n"),
+        CASE("in another order", "", "x[3] test 4 5 6", "t", "2,0,1\n6,4,5\n"),
+        CASE("none", "", "x[3] test 0 9 1 4 5 6", "t", "0,9,1\n4,5,6\n"),
+    };
+    check_predictions(arena, &training, cases, COUNT_OF(cases));
+}
+
 TEST(columns_that_are_only_reordered_are_so_in_every_file)
 {
     static const DataCase cases[] = {

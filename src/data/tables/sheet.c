@@ -77,6 +77,24 @@ static bool holds(Arena *arena, const Table *row, const char *word)
     return *key && table_get(row, key, strlen(key)) != TABLE_ABSENT;
 }
 
+/* Whether its name is its place, as pandas numbers them: from 0, perhaps after a label or an index.
+ */
+static bool is_numbered(const FieldColumn *column)
+{
+    double number = 0;
+    return column->name && cell_number(column->name, false, &number) && number >= 0 &&
+           number <= column->index;
+}
+
+/* Most rows of data hold some of those numbers, so they are names only all together. */
+static bool holds_numbered(Arena *arena, const Table *row, const Field *field)
+{
+    for (int i = 0; i < field->column_count; i++)
+        if (is_numbered(&field->columns[i]) && !holds(arena, row, field->columns[i].name))
+            return false;
+    return true;
+}
+
 static Familiarity judge_first_row(const Csv *table, Fields trained)
 {
     Arena arena = {0};
@@ -88,6 +106,7 @@ static Familiarity judge_first_row(const Csv *table, Fields trained)
         table_intern(&row, key, strlen(key), i);
     }
     Familiarity found = {0};
+    bool has_numbered = holds_numbered(&arena, &row, trained.items);
     VEC_EACH (field, trained) {
         for (int i = 0; i < field->column_count; i++) {
             const FieldColumn *column = &field->columns[i];
@@ -98,7 +117,8 @@ static Familiarity judge_first_row(const Csv *table, Fields trained)
                 word++;
             found.columns++;
             found.numeric_columns += column->width && !is_category && !field->classes.count;
-            found.names += column->name && holds(&arena, &row, column->name);
+            found.names += column->name && (has_numbered || !is_numbered(column)) &&
+                           holds(&arena, &row, column->name);
             found.categories += is_category && word < column->words.count;
         }
     }
