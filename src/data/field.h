@@ -41,6 +41,7 @@ typedef struct {
     int key_count;
     double step;         /* in seconds for dates; 0 if each row simply is a step */
     bool skips_weekends; /* its days are Monday to Friday */
+    bool is_exact;       /* every step is as long, so that 30 days are not a month */
     int series_count;    /* in the training table; not stored */
 } Timing;
 

@@ -100,6 +100,7 @@ static void put_timing(JsonWriter *writer, const Timing *timing)
     json_begin_object(writer, "timing");
     json_put_number(writer, "step", timing->step);
     put_flag(writer, "skips_weekends", timing->skips_weekends);
+    put_flag(writer, "is_exact", timing->is_exact);
     put_columns(writer, timing->keys, timing->key_count);
     json_end_object(writer);
 }
@@ -301,7 +302,8 @@ static bool read_timing(Arena *arena, const Json *json, Field *field)
     Field keys = {0};
     bool ok = read_columns(arena, json_get(json, "columns"), &keys);
     Timing timing = {keys.columns, keys.column_count, json_number(json_get(json, "step"), -1),
-                     .skips_weekends = json_bool(json_get(json, "skips_weekends"), false)};
+                     .skips_weekends = json_bool(json_get(json, "skips_weekends"), false),
+                     .is_exact = json_bool(json_get(json, "is_exact"), false)};
     field->timing = arena_copy(arena, &timing, sizeof timing);
     return ok && timing.step >= 0 && field->rank == 2 && !field->bytes;
 }

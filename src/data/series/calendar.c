@@ -36,8 +36,10 @@ double calendar_distance(const Timing *timing, double from, double to)
 }
 
 /* How many whole months a span is, or 0. Four weeks are not one. */
-static int months_of(double span)
+static int months_of(const Timing *timing, double span)
 {
+    if (timing->is_exact && span == timing->step)
+        return 0;
     double months = round(span / seconds_per_month);
     bool is_near = fabs(span - months * seconds_per_month) <= 2.4 * SECONDS_PER_DAY;
     return is_near && months < 1e4 ? (int)months : 0;
@@ -54,8 +56,8 @@ const char *calendar_span_text(Arena *arena, const Timing *timing, bool are_date
     int unit = 0;
     while (unit + 1 < COUNT_OF(units) && fmod(span, units[unit].seconds) != 0)
         unit++;
-    double count = months_of(span) ? months_of(span) : span / units[unit].seconds;
-    const char *name = months_of(span)                   ? "month"
+    double count = months_of(timing, span) ? months_of(timing, span) : span / units[unit].seconds;
+    const char *name = months_of(timing, span)           ? "month"
                        : !unit && timing->skips_weekends ? "weekday"
                                                          : units[unit].name;
     return arena_format(arena, "%g %s%s", count, name, count == 1 ? "" : "s");
@@ -85,8 +87,8 @@ const char *calendar_later_text(Arena *arena, const Timing *timing, bool are_dat
     double later = time + steps * timing->step;
     if (!are_dates)
         return arena_format(arena, "%.15g", later);
-    if (months_of(timing->step))
-        later = calendar_add_months(time, (int64_t)steps * months_of(timing->step));
+    if (months_of(timing, timing->step))
+        later = calendar_add_months(time, (int64_t)steps * months_of(timing, timing->step));
     if (timing->skips_weekends)
         later += 2 * SECONDS_PER_DAY * floor((day_of_week(time) + steps) / WEEKDAYS);
     struct tm date = date_of(later);

@@ -10,7 +10,7 @@ double calendar_distance(const Timing *timing, double from, double to);
 /* For messages: "15 minutes", "1 weekday", "3 months"; or just the number, if they are no dates. */
 const char *calendar_span_text(Arena *arena, const Timing *timing, bool are_dates, double span);
 /* The time that is `steps` steps after `time`, as a number or an ISO date. Steps of about a month
- * or more follow the calendar's months. */
+ * or more follow the calendar's months, unless they are exact. */
 const char *calendar_later_text(Arena *arena, const Timing *timing, bool are_dates, double time,
                                 int steps);
 /* The last day of a month stays the last. */

@@ -116,6 +116,7 @@ typedef struct {
     double step;   /* the median distance from one row of a series to the next */
     int64_t count; /* of those distances */
     bool is_even;  /* at least half of them are about that */
+    bool is_exact; /* all are whole steps, and they are more than months or years give in a row */
 } Spacing;
 
 static Spacing measure_spacing(Timeline timeline)
@@ -129,8 +130,11 @@ static Spacing measure_spacing(Timeline timeline)
     numbers_sort(distances, spacing.count);
     spacing.step = distances[max64(spacing.count - 1, 0) / 2];
     int64_t usual = 0;
-    for (int64_t i = 0; i < spacing.count; i++)
+    spacing.is_exact = spacing.count > LEAST_DISTANCES;
+    for (int64_t i = 0; i < spacing.count; i++) {
         usual += is_about(distances[i], spacing.step);
+        spacing.is_exact &= fmod(distances[i], spacing.step) == 0;
+    }
     spacing.is_even = usual && 2 * usual >= spacing.count && isfinite(spacing.step);
     arena_free(&arena);
     return spacing;
@@ -148,6 +152,7 @@ static void record_spacing(const Dated *table, Timeline timeline)
         return;
     }
     table->timing->step = spacing.step;
+    table->timing->is_exact = spacing.is_exact;
     table->timing->skips_weekends =
         keys->are_dates && spacing.step == SECONDS_PER_DAY && spacing.count >= LEAST_WEEKDAYS &&
         !calendar_has_weekends(keys->times, table->sheet->csv.row_count);
