@@ -176,6 +176,15 @@ test_steps_of_thirty_days_are_not_months() {
     expect_json stdout 'last.times == ["2024-01-26", "2024-02-25"]'
 }
 
+test_steps_may_be_less_than_a_millisecond() {
+    { echo time,load; seq -f '2024-01-01 00:00:59.%06g,1.5' 990000 250 999750 | sed '3~2s/1.5$/2/'; } >t.csv
+    expect_status 0 "$NNTRAIN" draft t.csv --forecast 2 -o t.yaml
+    expect_text stderr "in steps of 0.00025 seconds"
+    expect_status 0 "$NNTRAIN" t.yaml device=cpu threads=1 train.epochs=1 --out run
+    expect_status 0 "$NNTRAIN" predict run t.csv --json
+    expect_json stdout 'last.times == ["2024-01-01 00:01:00.000000", "2024-01-01 00:01:00.000250"]'
+}
+
 test_a_forecast_keeps_the_time_zone() {
     { echo time,load; seq -f '2024-01-01T%02g:00+05:30,1.5' 0 23 | sed '3~2s/1.5$/2/'; } >load.csv
     expect_status 0 "$NNTRAIN" draft load.csv --forecast 1 -o load.yaml

@@ -81,6 +81,11 @@ double calendar_add_months(double time, int64_t months)
     return last - SECONDS_PER_DAY * fmax(date.tm_mday - day, 0);
 }
 
+double calendar_round(double seconds)
+{
+    return round(seconds * 1e6) / 1e6;
+}
+
 const char *calendar_later_text(Arena *arena, const Timing *timing, bool are_dates, double time,
                                 int steps)
 {
@@ -91,12 +96,15 @@ const char *calendar_later_text(Arena *arena, const Timing *timing, bool are_dat
         later = calendar_add_months(time, (int64_t)steps * months_of(timing, timing->step));
     if (timing->skips_weekends)
         later += 2 * SECONDS_PER_DAY * floor((day_of_week(time) + steps) / WEEKDAYS);
+    later = calendar_round(later);
     struct tm date = date_of(later);
     const char *day =
         arena_format(arena, "%04d-%02d-%02d", date.tm_year + 1900, date.tm_mon + 1, date.tm_mday);
     if (fmod(time, SECONDS_PER_DAY) == 0 && fmod(timing->step, SECONDS_PER_DAY) == 0)
         return day;
-    int decimals = fmod(timing->step, 1) != 0 ? 3 : 0;
+    int decimals = fmod(timing->step, 1) == 0                  ? 0
+                   : fmod(round(timing->step * 1e6), 1e3) == 0 ? 3
+                                                               : 6;
     return arena_format(arena, "%s %02d:%02d:%0*.*f", day, date.tm_hour, date.tm_min,
                         decimals ? 3 + decimals : 2, decimals,
                         date.tm_sec + (decimals ? later - floor(later) : 0));

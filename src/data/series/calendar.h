@@ -13,5 +13,7 @@ const char *calendar_span_text(Arena *arena, const Timing *timing, bool are_date
  * or more follow the calendar's months, unless they are exact. */
 const char *calendar_later_text(Arena *arena, const Timing *timing, bool are_dates, double time,
                                 int steps);
+/* To the microsecond. A double holds no more of a date, so finer digits are errors of rounding. */
+double calendar_round(double seconds);
 /* The last day of a month stays the last. */
 double calendar_add_months(double time, int64_t months);

@@ -151,6 +151,8 @@ static void record_spacing(const Dated *table, Timeline timeline)
                      columns);
         return;
     }
+    if (keys->are_dates && calendar_round(spacing.step) > 0)
+        spacing.step = calendar_round(spacing.step);
     table->timing->step = spacing.step;
     table->timing->is_exact = spacing.is_exact;
     table->timing->skips_weekends =
