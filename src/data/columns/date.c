@@ -65,7 +65,8 @@ static bool is_named_for_dates(const ColumnView *view)
     bool is_one_word = !strchr(column_words(view), ' ');
     return column_is_called(view, "date|datetime|timestamp") ||
            (is_one_word && column_is_called(view, "day|month|period|ds|dt")) ||
-           (column_is_called(view, "time|at|ts") && column_cells(view)->numbers[0] >= 1e9);
+           (column_is_called(view, "time|at|ts|unix|epoch") &&
+            column_cells(view)->numbers[0] >= 1e9);
 }
 
 static Evidence date_guess(const ColumnView *view)

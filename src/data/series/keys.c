@@ -12,7 +12,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_CANDIDATES = 8, ROWS_PER_SLIP = 200 };
+enum { MOST_CANDIDATES = 8, ROWS_PER_SLIP = 200, FIRST_YEAR = 1600, LAST_YEAR = 2200 };
 
 static ColumnView view_of(const DataContext *cx, const Sheet *sheet, int column)
 {
@@ -235,6 +235,18 @@ static Columns guess_year(const DataContext *cx, const Source *table, const Keys
     return is_time ? columns : (Columns){0};
 }
 
+/* As in the index of pandas, or the rows' names of R. */
+static bool are_unnamed_years(const ColumnView *view)
+{
+    const Cells *cells = column_cells(view);
+    if (view->index || !view->sheet->names || *view->sheet->names[0])
+        return false;
+    for (int64_t row = 0; row < cells->count; row++)
+        if (cells->numbers[row] < FIRST_YEAR || cells->numbers[row] > LAST_YEAR)
+            return false;
+    return cells_are_whole(cells);
+}
+
 /* Numbers that are named like a time will do for one if they do not repeat within a series. */
 static Columns guess_counter(const DataContext *cx, const Source *table, const Keys *keys)
 {
@@ -242,7 +254,8 @@ static Columns guess_counter(const DataContext *cx, const Source *table, const K
         ColumnView view = view_of(cx, table->sheet, i);
         const Cells *cells = column_cells(&view);
         if (!cells->numbers || cells->gaps || is_target(cx, table, i) ||
-            !column_is_called(&view, "time|t|step|period|cycle|year|week|day|ds|time idx"))
+            !(column_is_called(&view, "time|t|step|period|cycle|year|week|day|ds|time idx") ||
+              are_unnamed_years(&view)))
             continue;
         Columns columns = {0};
         VEC_PUSH(cx->scratch, columns, i);

@@ -230,13 +230,14 @@ static int days_before(int year)
     return 365 * year + year / 4 - year / 100 + year / 400;
 }
 
-/* ISO 8601's 2020-W05 or 2020W05, as that week's Monday. Week 1 is the one with 4 January. */
+/* ISO 8601's 2020-W05, 2020W05 or 2020 W05, as that week's Monday. Week 1 is the one with 4
+ * January. */
 static bool parse_week(const char *cell, Moment *moment)
 {
     Part year;
     Part week;
     take_digits(&cell, &year);
-    cell += *cell == '-';
+    cell += *cell == '-' || *cell == ' ';
     if (year.digits != 4 || !take_text(&cell, "W") || !take_digits(&cell, &week) || *cell ||
         week.value < 1 || week.value > 53)
         return false;
