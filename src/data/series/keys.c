@@ -285,6 +285,22 @@ static Columns guess_time(const DataContext *cx, const Source *table, const Keys
     return columns.count ? columns : guess_counter(cx, table, keys);
 }
 
+/* With no time to sort them by, rows whose years only fall would be forecast into the past. */
+static bool check_not_reversed(const DataContext *cx, const Sheet *sheet)
+{
+    int year = sheet_find(cx->scratch, sheet, "year");
+    const double *years = year < 0 ? NULL : sheet->columns[year].numbers;
+    int64_t last = sheet->csv.row_count - 1;
+    for (int64_t row = 0; years && row < last; row++)
+        if (years[row + 1] > years[row])
+            return true;
+    return !years || !(years[last] < years[0]) ||
+           context_fail(cx,
+                        "%s: the newest rows are first, by column %s, and no column gives their "
+                        "times in full; add a column of dates, or put the oldest row first",
+                        sheet->csv.name, sheet_column_text(cx->scratch, sheet, year));
+}
+
 static Columns stated_columns(const DataContext *cx, const Source *table, const Tree *tree)
 {
     Columns columns = {0};
@@ -328,6 +344,8 @@ bool keys_choose(const DataContext *cx, const Source *table, Timing *timing, Key
     set_groups(cx, sheet, group, keys);
     if (!options->time)
         time = guess_time(cx, table, keys);
+    if (!options->time && !time.count && !group.count && !check_not_reversed(cx, sheet))
+        return false;
     VEC(FieldColumn) records = {0};
     VEC_EACH (column, time) {
         ColumnView view = view_of(cx, sheet, *column);
