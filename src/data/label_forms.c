@@ -150,6 +150,39 @@ static bool settle_rows_of_labels(const DataContext *cx, FieldLoad *load, Classe
     return true;
 }
 
+/* Whether each sample has several labels: in columns, as tags, or as a row from 0 to 1. */
+static bool has_several_labels(const Source *source)
+{
+    if (source->kind == SOURCE_TABLE && source->columns.count == 1) {
+        const Cells *cells = &source->sheet->columns[source->columns.items[0]];
+        return !cells->numbers && cells_distinct(cells) > 2;
+    }
+    if (source->kind != SOURCE_ARRAY)
+        return source->kind == SOURCE_TABLE;
+    const Array *array = &source->array;
+    if (array->rank != 2 || array->dim[1] < 2)
+        return false;
+    for (int64_t i = 0; i < array_span(array, 0); i++)
+        if (fabs(array_get(array, i) - 0.5) > 0.5)
+            return false;
+    return true;
+}
+
+void label_forms_find_several(const DataContext *cx, FieldLoads loads)
+{
+    VEC_EACH (load, loads) {
+        const FieldSpec *options = load->options;
+        if (!load->categorical || load->trained || options->classes.count || options->void_label ||
+            !names_contain(cx->request->chances, load->field->name) ||
+            names_contain(cx->request->lookups, load->field->name))
+            continue;
+        bool has_several = true;
+        VEC_EACH (source, load->sources)
+            has_several &= has_several_labels(*source);
+        load->categorical = !has_several;
+    }
+}
+
 bool label_form_settle(const DataContext *cx, FieldLoad *load, Classes *classes)
 {
     *classes = (Classes){0};

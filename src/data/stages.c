@@ -64,8 +64,10 @@ bool stages_run(const DataContext *cx, Sources sources, FieldLoads *loads, int64
 {
     if (!read_sources(cx, sources) || !gather_fields(cx, assign_fields(cx, sources), loads))
         return false;
-    if (!assign_columns(cx, *loads) || !text_fields_claim(cx, *loads) || !typing_read(cx, *loads) ||
-        !pair_fields(cx, *loads, counts))
+    if (!assign_columns(cx, *loads) || !text_fields_claim(cx, *loads))
+        return false;
+    label_forms_find_several(cx, *loads);
+    if (!typing_read(cx, *loads) || !pair_fields(cx, *loads, counts))
         return false;
     if (!masks_encode(cx, *loads) || !encode_labels(cx, *loads) ||
         !holdout_choose(cx, *loads, counts, holdout) ||

@@ -79,8 +79,11 @@ static bool read_list(const Reader *r)
 {
     if (r->tree->count != r->count)
         return error_at(r->error, r->tree->position,
-                        "class_weights lists %d weights, but %s has %d %s", r->tree->count,
-                        r->field->name, r->count, r->has_labels ? "labels" : "classes");
+                        "class_weights lists %d weights, but %s has %d %s%s", r->tree->count,
+                        r->field->name, r->count, r->has_labels ? "labels" : "classes",
+                        r->has_labels && r->tree->count == 2
+                            ? "; to weigh its 0s and 1s, give that field 'classes: 2'"
+                            : "");
     for (int i = 0; i < r->count; i++)
         if (!read_weight(r, r->tree->items[i], i))
             return false;

@@ -228,3 +228,38 @@ TEST(two_axes_are_an_image_only_where_something_says_so)
     };
     cases_check(arena, cases, COUNT_OF(cases));
 }
+
+/* Loads each with y as the target of bce, without and then with a metric that takes labels. */
+static void check_under_bce(Arena *arena, const DataCase *cases, int count, int classes)
+{
+    for (int i = 0; i < 2 * count; i++) {
+        DataCase row = cases[i / 2];
+        row.regression = i % 2 == 0;
+        DataRequest request = {0};
+        VEC_PUSH(arena, request.chances, "y");
+        Dataset dataset;
+        Error error;
+        case_enter(arena, &row);
+        bool ok = case_load(arena, &row, request, &dataset, &error);
+        case_compare(arena, ok ? &dataset : NULL, &error, row.wanted);
+        CHECK_INT(dataset_classes(&dataset), classes);
+    }
+}
+
+TEST(accuracy_does_not_change_how_the_target_of_bce_is_read)
+{
+    static const DataCase several[] = {
+        CASE("tags", "path: t", "x[1] train 1 2 3; y[3] train 1 0 1 0 0 1 1 1 0 ~", "t",
+             "n,labels\n1,clear road\n2,road\n3,haze clear\n"),
+        CASE("columns", "path: t, fields: {y: {columns: [a, b, c]}}",
+             "x[1] train 1 2; y[3] train 1 1 0 0 0 1 ~", "t", "n,a,b,c\n1,yes,1,N\n2,no,0,Y\n"),
+        CASE("rows", Y_ONLY, "y[3] train 1 1 0 0 0 1...", "a", "npy int32 2x3: 1 1 0 0 0 1"),
+    };
+    check_under_bce(arena, several, COUNT_OF(several), 3);
+    static const DataCase two[] = {
+        CASE("words", "path: t", "x[1] train 1 2; y[] (no, yes) train 1 0 ~", "t",
+             "n,label\n1,yes\n2,no\n"),
+        CASE("numbers", Y_ONLY, "y[] (-1, 1) train 1 0...", "a", "npy int32 2: 1 -1"),
+    };
+    check_under_bce(arena, two, COUNT_OF(two), 2);
+}
