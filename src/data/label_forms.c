@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+enum { USUAL_VOID = -100 };
+
 /* Folders named by numbers can be the targets of a regression. Any other word is a label. */
 static bool words_to_numbers(const DataContext *cx, FieldLoad *load, Source *source)
 {
@@ -49,6 +51,23 @@ static bool looks_like_labels(const FieldLoad *load)
         }
     }
     return varies && !quantity_option(load->options);
+}
+
+/* Whether it has a label for each step or pixel, of which some may be void. */
+static bool has_void_labels(const FieldLoad *load)
+{
+    VEC_EACH (source, load->sources) {
+        const Array *array = &(*source)->array;
+        if ((*source)->kind != SOURCE_ARRAY || array_span(array, 1) == 1 ||
+            quantity_option(load->options))
+            return false;
+        if (load->options->void_label)
+            return true;
+        for (int64_t i = 0; array->type != ELEMENT_U8 && i < array_span(array, 0); i++)
+            if (array_get(array, i) == USUAL_VOID)
+                return true;
+    }
+    return false;
 }
 
 static bool check_label_options(const DataContext *cx, const FieldLoad *load)
@@ -192,7 +211,7 @@ bool label_form_settle(const DataContext *cx, FieldLoad *load, Classes *classes)
             return false;
     if (!load->trained && !load->categorical &&
         names_contain(cx->request->chances, load->field->name))
-        load->categorical = looks_like_labels(load);
+        load->categorical = looks_like_labels(load) || has_void_labels(load);
     return !load->categorical ||
            (check_label_options(cx, load) && settle_rows_of_labels(cx, load, classes));
 }

@@ -263,3 +263,13 @@ TEST(accuracy_does_not_change_how_the_target_of_bce_is_read)
     };
     check_under_bce(arena, two, COUNT_OF(two), 2);
 }
+
+TEST(the_target_of_bce_may_have_void_labels)
+{
+    static const DataCase cases[] = {
+        CASE("-100", Y_ONLY, "y[3] (0 to 1) train 1 2 0...", "a", "npy int32 1x3: 1 -100 0"),
+        CASE("another", Y_ONLY ", fields: {y: {void: -1}}", "y[3] (0 to 1) train 1 2 0...", "a",
+             "npy int32 1x3: 1 -1 0"),
+    };
+    check_under_bce(arena, cases, COUNT_OF(cases), 2);
+}
