@@ -2,6 +2,7 @@
 
 #include "cli/load.h"
 #include "cli/sweep_runs.h"
+#include "data/layouts/roles.h"
 #include "predict/predictions.h"
 #include "train/run_dir.h"
 #include "train/sources.h"
@@ -28,19 +29,26 @@ static bool list_inputs(Invocation *invocation, Inputs *inputs, Error *error)
     return true;
 }
 
-/* A field that training read from a table, as it did x, is looked for in x's tables. */
-static void share_tables(Arena *arena, Fields fields, const Prediction *prediction, Inputs *inputs)
+/* A field that training read from a table is looked for in x's tables, which have x's columns or
+ * list its images. */
+static void share_tables(Arena *arena, const Experiment *experiment, const Prediction *prediction,
+                         Inputs *inputs)
 {
+    Fields fields = experiment->program.fields;
     int x = fields_find(fields, "x");
     Inputs given = *inputs;
-    for (int i = 0; x >= 0 && fields.items[x].column_count && i < fields.count; i++) {
+    for (int i = 0; x >= 0 && i < fields.count; i++) {
         const Field *field = &fields.items[i];
-        bool is_wanted =
-            prediction->reads[i] && field->column_count && (field->columns->name || field->tokens);
+        bool is_column = field->column_count
+                             ? field->columns->name || field->tokens
+                             : field_is_image(field) &&
+                                   data_spec_field(&experiment->data, field->name)->selection.count;
+        bool is_wanted = prediction->reads[i] && is_column;
         VEC_EACH (input, given)
             is_wanted &= strcmp(input->field, field->name) != 0;
         VEC_EACH (input, given)
-            if (is_wanted && strcmp(input->field, "x") == 0)
+            if (is_wanted && strcmp(input->field, "x") == 0 &&
+                (fields.items[x].column_count || role_is_table(input->path)))
                 VEC_PUSH(arena, *inputs, (DataInput){field->name, input->path});
     }
 }
@@ -121,7 +129,7 @@ static bool prepare(Invocation *invocation, Answers *answers, Inference *inferen
         !program_predict(program, arguments_value(arguments, "--output"),
                          program->generated && !inputs.count, prediction, error))
         return false;
-    share_tables(invocation->arena, program->fields, prediction, &inputs);
+    share_tables(invocation->arena, experiment, prediction, &inputs);
     if (!check_inputs(invocation->arena, program, prediction, inputs, sink, error) ||
         !predictions_check_path(prediction, path, arguments_has(arguments, "--brief"), error) ||
         !load_samples(invocation, experiment, inputs, &samples, error) ||

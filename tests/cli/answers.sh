@@ -49,6 +49,17 @@ test_several_labels_each_have_a_probability() {
     diff <(tr -d '"' <brief.csv) <(echo index,red,round && jq -r '[.index, .probabilities[]] | join(",")' stdout)
 }
 
+test_a_table_of_images_gives_its_other_fields_too() {
+    cp "$ROOT"/data/scores/leaf-0[12].png .
+    printf '%s\n' file,age,label leaf-01.png,-1,no leaf-01.png,1,yes leaf-02.png,-1,no leaf-02.png,1,yes >table.csv
+    train_on 1 bce 'data.fields={x: {shape: [2, 2, 3]}, extra: {columns: [age]}}' \
+        'model=[flatten, {type: concat, from: [flatten1, extra]}, {type: dense, units: 1}]'
+    expect_status 0 "$NNTRAIN" predict run table.csv --json
+    expect_json stdout 'map(.label) == ["no", "yes", "no", "yes"]'
+    expect_status 2 "$NNTRAIN" predict run leaf-01.png
+    expect_text stderr "add --input extra=FILE"
+}
+
 test_one_logit_gives_both_probabilities() {
     printf '%s\n' size,label 1,no 2,no 8,yes 9,yes >table.csv
     train_on 1 bce
