@@ -96,6 +96,25 @@ TEST(class_weights_that_do_not_fit_are_refused)
     }
 }
 
+TEST(one_hot_masks_are_named_where_they_do_not_fit)
+{
+    static const struct {
+        const char *yaml, *message;
+    } cases[] = {
+        {"model: [{type: dense, units: classes}]", "give the last layer 3 units or filters"},
+        {"model: [{type: dense, units: 3}]\nclass_weights: [1, 2]", "one-hot; save its argmax"},
+    };
+    const Field fields[] = {REAL_FIELD("x", 2, 2, 1),
+                            {"y", 3, {2, 2, 3}, .bytes = true, .classes.count = 2, .scale = 1}};
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        Program program;
+        Error error;
+        const char *yaml = arena_format(arena, "loss: cross_entropy\n%s", cases[i].yaml);
+        CHECK(!try_program(arena, yaml, FIELDS_OF(fields), SAMPLES, &program, &error));
+        CHECK_CONTAINS(error.message, cases[i].message);
+    }
+}
+
 /* Of five pixels that count, in samples and batches of unlike shares, three are of class 0. */
 TEST(a_split_is_scored_over_all_the_pixels_that_count)
 {

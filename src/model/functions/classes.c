@@ -61,6 +61,15 @@ static Value labels_of(Lowering *lw, const Call *call, Value logits, int64_t sco
             "%s needs one label a sample, or a probability for each score, but %s has "
             "the shape %s; pick a column with data.fields.%s.column",
             name, field, lowering_shape_text(lw, labels), field);
+    Shape rows = ir_shape(g, labels);
+    int64_t width = shape_channels(rows);
+    if (field && width > 1 && rows.rank == shape.rank && lowering_facts(lw, labels)->classes == 2 &&
+        shape_count(rows) == shape_count(shape) * width)
+        return graph_fail(g,
+                          "%s has scores of the shape %s, but %s has the shape %s; if it is "
+                          "one-hot, give the last layer %lld units or filters",
+                          name, lowering_shape_text(lw, call->args[0]), field,
+                          lowering_shape_text(lw, labels), (long long)width);
     if (!shapes_alike(shape, ir_shape(g, labels)))
         return graph_fail(
             g,
@@ -97,6 +106,11 @@ static Value weighed_shares(Lowering *lw, Value target, Shape shape, Value weigh
                         "cross_entropy needs one class a sample, but the rows of %s are not "
                         "one-hot; for several labels a sample, use bce",
                         facts->field);
+    else if (facts->field && facts->classes && weights)
+        return graph_fail(g,
+                          "class_weights needs a class number for each step or pixel, but %s is "
+                          "one-hot; save its argmax instead",
+                          facts->field);
     Value shares = ir_reshape(g, target, shape);
     return weights ? ir_mul(g, shares, weights) : shares;
 }
