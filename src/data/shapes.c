@@ -57,15 +57,18 @@ static void shape_from_array(const DataContext *cx, FieldLoad *load, const Sourc
     int64_t *dim = field->dim;
     field->rank = source->array.rank - 1;
     memcpy(dim, source->array.dim + 1, (size_t)field->rank * sizeof *dim);
-    if (load->categorical) {
-        field->rank = field_size(field) == 1 ? 0 : field->rank;
-    } else if (field->rank == 0 || (field->rank == 2 && is_grey_image(cx, load, source))) {
-        dim[field->rank++] = 1;
-    } else if (field->rank == 3 && looks_channels_first(dim)) {
+    /* The ids of an embedding are no image, but a mask is one even where one_hot reads it. */
+    bool are_ids = load->categorical && !load_is(load, "y") &&
+                   names_contain(cx->request->lookups, field->name);
+    if (field->rank == 3 && looks_channels_first(dim) && !are_ids) {
         swap(&dim[0], &dim[1]);
         swap(&dim[1], &dim[2]);
         context_note(cx, "%s is %s, which is taken as channels first and becomes %s", field->name,
                      source_shape_text(cx, source), dims_text(cx->scratch, dim, 3));
+    } else if (load->categorical) {
+        field->rank = field_size(field) == 1 ? 0 : field->rank;
+    } else if (field->rank == 0 || (field->rank == 2 && is_grey_image(cx, load, source))) {
+        dim[field->rank++] = 1;
     }
 }
 
