@@ -69,6 +69,13 @@ static void shape_from_array(const DataContext *cx, FieldLoad *load, const Sourc
         field->rank = field_size(field) == 1 ? 0 : field->rank;
     } else if (field->rank == 0 || (field->rank == 2 && is_grey_image(cx, load, source))) {
         dim[field->rank++] = 1;
+    } else if (field->rank == 3 && dim[1] == dim[2] && dim[0] < dim[1] && dim[1] > 4 &&
+               names_contain(cx->request->images, field->name)) {
+        context_note(cx,
+                     "%s is %s, which is taken as [height, width, channels]; if its channels are "
+                     "first, set data.fields.%s.shape to %s",
+                     field->name, source_shape_text(cx, source), field->name,
+                     dims_text(cx->scratch, (int64_t[]){dim[1], dim[2], dim[0]}, 3));
     }
 }
 

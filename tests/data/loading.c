@@ -276,3 +276,17 @@ TEST(the_target_of_bce_may_have_void_labels)
     };
     check_under_bce(arena, cases, COUNT_OF(cases), 2);
 }
+
+TEST(an_image_that_seems_to_have_other_channels_first_gets_a_note)
+{
+    const DataCase row = CASE("two bands", "train: {x: a}",
+                              "x[2, 5, 5] train 1 samples ~ set data.fields.x.shape to [5, 5, 2]",
+                              "a", "npy float32 1x2x5x5");
+    DataRequest request = {0};
+    VEC_PUSH(arena, request.images, "x");
+    Dataset dataset;
+    Error error;
+    case_enter(arena, &row);
+    bool ok = case_load(arena, &row, request, &dataset, &error);
+    case_compare(arena, ok ? &dataset : NULL, &error, row.wanted);
+}
