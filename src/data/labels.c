@@ -188,6 +188,9 @@ static bool settle_classes(Census *census)
     for (int i = 0; whole && i < found.count; i++)
         whole = !strchr(found.names[i], '.');
     int64_t greatest = label_as_index(found.names[found.count - 1]);
+    /* The two labels of bce are its classes, even if they are 0 and 255. */
+    if (found.count == 2 && greatest != 1 && names_contain(cx->request->chances, field->name))
+        indices = false;
     if (stated.names || (stated.count && whole)) {
         field->classes = stated;
     } else if (stated.count && stated.count != found.count) {

@@ -175,6 +175,17 @@ static void note_untrained_classes(const DataContext *cx, const Field *field)
                      classes_name(cx->scratch, &field->classes, example));
 }
 
+/* An image file's mask would have 255 as void or as white, but in an array it is an index. */
+static void note_lone_255(const DataContext *cx, const Field *field)
+{
+    if (field->classes.count == UINT8_MAX + 1 && field->class_counts[UINT8_MAX] > 0 &&
+        field->class_counts[UINT8_MAX - 1] == 0)
+        context_note(cx,
+                     "%s has the label 255, and so 256 classes; data.fields.%s.void=255 leaves it "
+                     "out, or else data.fields.%s.classes can list the labels",
+                     field->name, field->name, field->name);
+}
+
 static void note_large_inputs(const DataContext *cx, const Field *field, const void *rows,
                               int64_t count)
 {
@@ -200,6 +211,8 @@ void statistics_advise(const DataContext *cx, const FieldLoad *load, int64_t cou
     const Field *field = load->field;
     if (load->categorical && !field->rank)
         note_untrained_classes(cx, field);
+    if (load->categorical && field->rank >= 2 && !load->options->classes.count)
+        note_lone_255(cx, field);
     if (!load->categorical && !field->statistic_count && load->options->scale == 0)
         note_large_inputs(cx, field, load->rows[SPLIT_TRAIN], count);
 }

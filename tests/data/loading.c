@@ -88,6 +88,9 @@ TEST(labels)
         CASE("masks with the channel first, so that they can move with their images", Y_ONLY,
              "y[5, 6, 1] (0 to 29) train 1 samples; note: y is [1, 5, 6]...", "a",
              "npy uint8 1x1x5x6"),
+        CASE("255 in an array of masks is an index", Y_ONLY,
+             "y[1, 3] (0 to 255) train 0 1 255 ~ data.fields.y.void=255 leaves it out", "a",
+             "npy uint8 1x1x3: 0 1 255"),
         CASE("a void of 0 leaves the other indices", Y_ONLY ", fields: {y: {void: 0}}",
              "y[3] (0 to 2) train 2 1 3...", "a", "npy int32 1x3: 2 1 0"),
         CASE("a sample's only label cannot be void", Y_ONLY ", fields: {y: {void: 0}}",
@@ -263,6 +266,7 @@ TEST(accuracy_does_not_change_how_the_target_of_bce_is_read)
         CASE("words", "path: t", "x[1] train 1 2; y[] (no, yes) train 1 0 ~", "t",
              "n,label\n1,yes\n2,no\n"),
         CASE("numbers", Y_ONLY, "y[] (-1, 1) train 1 0...", "a", "npy int32 2: 1 -1"),
+        CASE("from 0, with a gap", Y_ONLY, "y[] (0, 255) train 1 0...", "a", "npy uint8 2: 255 0"),
     };
     check_under_bce(arena, two, COUNT_OF(two), 2);
 }
