@@ -65,9 +65,11 @@ static void interpret(const Program *program, Prediction *prediction)
     if (!field)
         return;
     prediction->target = field;
+    /* Each score answers a question of its own, so a sigmoid makes it a probability. */
+    bool are_binary = shape_channels(prediction->shape) == 1 ||
+                      (facts.target && lowering_facts(survey, facts.target)->is_chance);
     prediction->probabilities =
-        facts.probabilities ||
-        (shape_channels(prediction->shape) == 1 && scores_binary_logits(survey, value) != value);
+        facts.probabilities || (are_binary && scores_binary_logits(survey, value) != value);
     Shape shape = prediction->shape;
     if (field->classes.count == 0)
         prediction->units_of =

@@ -49,6 +49,18 @@ test_several_labels_each_have_a_probability() {
     diff <(tr -d '"' <brief.csv) <(echo index,red,round && jq -r '[.index, .probabilities[]] | join(",")' stdout)
 }
 
+test_the_probabilities_of_several_labels_are_those_of_a_last_sigmoid() {
+    printf '%s\n' a,b,red,round -1,-1,0,0 -1,1,0,1 1,-1,1,0 1,1,1,1 >table.csv
+    train_on '2, activation: sigmoid' bce 'data.fields.y.columns=[red, round]'
+    cp -r run twin
+    for runs in run 'run twin'; do
+        # shellcheck disable=SC2086
+        expect_status 0 "$NNTRAIN" predict $runs table.csv --json
+        expect_json stdout 'all(.probabilities.red - .value[0] | fabs < 1e-6)
+            and .[0].probabilities.red < 0.1 and .[3].probabilities.round > 0.9'
+    done
+}
+
 test_a_table_of_images_gives_its_other_fields_too() {
     cp "$ROOT"/data/scores/leaf-0[12].png .
     printf '%s\n' file,age,label leaf-01.png,-1,no leaf-01.png,1,yes leaf-02.png,-1,no leaf-02.png,1,yes >table.csv
