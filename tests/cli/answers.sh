@@ -72,6 +72,18 @@ test_a_table_of_images_gives_its_other_fields_too() {
     expect_text stderr "add --input extra=FILE"
 }
 
+# The leaves have flat colours, as masks do.
+test_a_table_may_list_pairs_of_drawings() {
+    cp "$ROOT"/data/scores/leaf-0[12].png .
+    printf '%s\n' one,two,label leaf-01.png,leaf-01.png,same leaf-01.png,leaf-02.png,other >table.csv
+    for shape in '[4, 4, 3]' '[4, 4, 1]'; do
+        train_on 1 bce --overwrite "data.fields={x: {column: one, shape: $shape}, b: {column: two, shape: $shape}}" \
+            'model=[{type: expr, value: abs(x - b)}, {type: conv, filters: 1, kernel: 4}, flatten]'
+        expect_status 0 "$NNTRAIN" predict run table.csv --output expr1 --json
+        expect_json stdout 'map(.value | flatten | max > 1e-6) == [false, true]'
+    done
+}
+
 test_one_logit_gives_both_probabilities() {
     printf '%s\n' size,label 1,no 2,no 8,yes 9,yes >table.csv
     train_on 1 bce

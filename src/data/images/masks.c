@@ -19,7 +19,11 @@ static bool may_be_masks(const DataContext *cx, const FieldLoad *load)
                      options->standardize || options->invert;
     bool is_suggested =
         load->sources.items[0]->are_masks || names_contain(cx->request->chances, load->field->name);
-    return !load->trained && !load_is(load, "x") && !is_scaled && is_suggested;
+    /* The second image of a pair may be a drawing, which looks like a mask. */
+    bool is_picture = names_contain(cx->request->images, load->field->name) ||
+                      (options->shape.count == 3 && options->shape.items[2] > 1);
+    bool is_input = load_is(load, "x") || (is_picture && !load_is(load, "y"));
+    return !load->trained && !is_input && !is_scaled && is_suggested;
 }
 
 /* Smooth greys are kept as they are, as the target of a matting or a denoising network. */
