@@ -293,6 +293,9 @@ test_a_column_of_tags_is_several_labels() {
     table a,tags 'a, word (b % 2 ? " big" : "") (c % 2 ? " old" : "")' >t.csv
     draft t.csv
     expect_text stdout "any of 5 labels"
+    awk -F, 'NR == 1 { print "a,Genre"; next } { gsub(" ", "\047, \047", $2); print $1 ",\"[\047" $2 "\047]\"" }' t.csv >lists.csv
+    draft lists.csv
+    expect_text stdout "any of 5 labels"
 }
 
 test_several_targets() {

@@ -287,6 +287,8 @@ TEST(tables_as_they_are_published)
              "train.csv", "a,b\n1,p\n", "train_sample.csv", "a,b\n2,p\n"),
         CASE("a last column that names splits", "path: t", "x[3] train 1 0 1 2 1 0; y[] (p, q)...",
              "t", "a,kind,usage\n1,p,Training\n2,q,PublicTest\n"),
+        CASE("no input is called x", "path: t, fields: {u: {column: a}, m: {column: b}}",
+             "!one of a model's inputs must be called x", "t", "a,b,label\n1,2,p\n2,1,q\n"),
         CASE("ids alone teach nothing", "path: t", "!no columns are left for x", "t",
              "id,label\n1,p\n2,q\n"),
     };

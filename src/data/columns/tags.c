@@ -67,8 +67,17 @@ static bool varies_in_length(const Cells *cells, char separator)
     return lists && others > 1;
 }
 
+/* As Python and JSON write a list of words. */
+static bool has_lists_of_words(const Cells *cells)
+{
+    VEC_EACH (word, cells->words)
+        if (strncmp(*word, "['", 2) == 0 || strncmp(*word, "[\"", 2) == 0)
+            return true;
+    return false;
+}
+
 /* Tags combine, so that there are fewer of them than of different cells. A target is tags if it is
- * that of bce, or if no loss has spoken yet and its name says so. */
+ * that of bce, or if no loss has spoken yet and its name or its brackets say so. */
 static Evidence tags_guess(const ColumnView *view)
 {
     const Cells *cells = column_cells(view);
@@ -79,7 +88,8 @@ static Evidence tags_guess(const ColumnView *view)
         return EVIDENCE_NONE;
     if (is_labels)
         return EVIDENCE_PURPOSE;
-    if (view->is_target && (view->is_labels || !view->is_alone || (!is_named && separator != '|')))
+    bool says_so = is_named || separator == '|' || has_lists_of_words(cells);
+    if (view->is_target && (view->is_labels || !view->is_alone || !says_so))
         return EVIDENCE_NONE;
     if ((view->is_target || strchr(", ", separator)) && !varies_in_length(cells, separator))
         return EVIDENCE_NONE;

@@ -189,7 +189,10 @@ static bool assign_source(const DataContext *cx, FieldLoads loads, FieldLoad *lo
     source->columns = pick_columns(cx, load, source, is_shared, taken);
     if (!source->columns.count) {
         if (!cx->journal->problem_count)
-            context_problem(cx, "%s: no columns are left for %s", source->name, source->field);
+            context_problem(cx, "%s: no columns are left for %s%s", source->name, source->field,
+                            load_is(load, "x") && loads.count > 2
+                                ? "; one of a model's inputs must be called x"
+                                : "");
         return true;
     }
     if (source->columns.count == 1 && listed_images_in(source->sheet, source->columns.items[0]))
