@@ -167,22 +167,23 @@ test_a_draft_fills_gaps_that_leave_no_window() {
     expect_text stdout "gaps: ignore"
 }
 
-test_steps_of_thirty_days_are_not_months() {
-    sales 1 | awk 'NR == 1 || NR % 30 == 2' >t.csv
+# expect_next_times STEP TIMES forecasts two steps of t.csv. TIMES is their dates as a JSON list.
+expect_next_times() {
     expect_status 0 "$NNTRAIN" draft t.csv --forecast 2 -o t.yaml
-    expect_text stderr "in steps of 30 days"
+    expect_text stderr "in steps of $1"
     expect_status 0 "$NNTRAIN" t.yaml device=cpu threads=1 train.epochs=1 --out run
     expect_status 0 "$NNTRAIN" predict run t.csv --json
-    expect_json stdout 'last.times == ["2024-01-26", "2024-02-25"]'
+    expect_json stdout "last.times == $2"
+}
+
+test_steps_of_thirty_days_are_not_months() {
+    sales 1 | awk 'NR == 1 || NR % 30 == 2' >t.csv
+    expect_next_times "30 days" '["2024-01-26", "2024-02-25"]'
 }
 
 test_steps_may_be_less_than_a_millisecond() {
     { echo time,load; seq -f '2024-01-01 00:00:59.%06g,1.5' 990000 250 999750 | sed '3~2s/1.5$/2/'; } >t.csv
-    expect_status 0 "$NNTRAIN" draft t.csv --forecast 2 -o t.yaml
-    expect_text stderr "in steps of 0.00025 seconds"
-    expect_status 0 "$NNTRAIN" t.yaml device=cpu threads=1 train.epochs=1 --out run
-    expect_status 0 "$NNTRAIN" predict run t.csv --json
-    expect_json stdout 'last.times == ["2024-01-01 00:01:00.000000", "2024-01-01 00:01:00.000250"]'
+    expect_next_times "0.00025 seconds" '["2024-01-01 00:01:00.000000", "2024-01-01 00:01:00.000250"]'
 }
 
 test_a_forecast_keeps_the_time_zone() {

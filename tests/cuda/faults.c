@@ -133,6 +133,20 @@ static Gpu gpu_with_cublas(int version)
     return gpu;
 }
 
+/* The name of the kernel that the tuner picks for the posed problem. */
+static const char *chosen_kernel(Gpu *gpu)
+{
+    Tuner tuner = tuner_new(gpu, NULL);
+    LibraryCall *call = NULL;
+    Error error;
+    CHECK_OK(matmul_open(gpu, &posed, &call, &error) && tuner_choose(&tuner, call, false, &error),
+             error);
+    const char *name = call->kernel.name;
+    tuner_finish(&tuner);
+    call->ops->free(call);
+    return name;
+}
+
 TEST(the_faults_of_cublas_are_avoided)
 {
     static const struct {
@@ -159,16 +173,8 @@ TEST(the_faults_of_cublas_are_avoided)
         posed = dense_problem(cases[i].rows, cases[i].inputs, cases[i].units, true);
         offered_splits = cases[i].splits;
         offers_unsplit = !cases[i].all_split;
-        Tuner tuner = tuner_new(&gpu, NULL);
-        LibraryCall *call = NULL;
-        Error error;
-        CHECK_OK(matmul_open(&gpu, &posed, &call, &error) &&
-                     tuner_choose(&tuner, call, false, &error),
-                 error);
-        CHECK_CONTAINS(call->kernel.name, cases[i].chosen);
+        CHECK_CONTAINS(chosen_kernel(&gpu), cases[i].chosen);
         CHECK_INT(mock_gpu.comparisons, cases[i].checks);
-        tuner_finish(&tuner);
-        call->ops->free(call);
         gpu_close(&gpu);
     }
 }
@@ -182,16 +188,9 @@ TEST(a_relu_that_loses_nan_gives_way_to_our_own)
         posed.matmul.adds_bias = posed.matmul.rectifies = true;
         offered_splits = 1;
         loses_nan = loses;
-        Tuner tuner = tuner_new(&gpu, NULL);
-        LibraryCall *call = NULL;
-        Error error;
-        CHECK_OK(matmul_open(&gpu, &posed, &call, &error) &&
-                     tuner_choose(&tuner, call, false, &error),
-                 error);
+        chosen_kernel(&gpu);
         CHECK_INT(epilogue, loses ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_RELU_BIAS);
         CHECK_INT(mock_gpu.comparisons, 1 + loses);
-        tuner_finish(&tuner);
-        call->ops->free(call);
         gpu_close(&gpu);
     }
 }

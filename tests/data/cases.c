@@ -86,16 +86,22 @@ void case_compare(Arena *arena, const Dataset *dataset, const Error *error, cons
     CHECK_STRING(found, wanted);
 }
 
+bool case_check(Arena *arena, const DataCase *row, DataRequest request, Dataset *dataset)
+{
+    Error error;
+    case_enter(arena, row);
+    bool ok = case_load(arena, row, request, dataset, &error);
+    case_compare(arena, ok ? dataset : NULL, &error, row->wanted);
+    return ok;
+}
+
 void cases_check(Arena *arena, const DataCase *rows, int count)
 {
     for (const DataCase *row = rows; row < rows + count; row++) {
         Dataset dataset;
         Dataset again;
         Error error;
-        case_enter(arena, row);
-        bool ok = case_load(arena, row, (DataRequest){.threads = 2}, &dataset, &error);
-        case_compare(arena, ok ? &dataset : NULL, &error, row->wanted);
-        if (!ok)
+        if (!case_check(arena, row, (DataRequest){.threads = 2}, &dataset))
             continue;
         const char *saved = fields_to_json(arena, dataset.fields);
         DataRequest request = {.threads = 1};

@@ -33,6 +33,8 @@ bool case_load(Arena *arena, const DataCase *row, DataRequest request, Dataset *
                Error *error);
 /* Compares with a `wanted`. `dataset` is NULL after an error. */
 void case_compare(Arena *arena, const Dataset *dataset, const Error *error, const char *wanted);
+/* Enters, loads and compares. Returns whether it loaded. */
+bool case_check(Arena *arena, const DataCase *row, DataRequest request, Dataset *dataset);
 
 /* Also checks that each data set loads the same from its saved description. */
 void cases_check(Arena *arena, const DataCase *rows, int count);

@@ -244,10 +244,7 @@ static void check_under_bce(Arena *arena, const DataCase *cases, int count, int 
         DataRequest request = {0};
         VEC_PUSH(arena, request.chances, "y");
         Dataset dataset;
-        Error error;
-        case_enter(arena, &row);
-        bool ok = case_load(arena, &row, request, &dataset, &error);
-        case_compare(arena, ok ? &dataset : NULL, &error, row.wanted);
+        case_check(arena, &row, request, &dataset);
         CHECK_INT(dataset_classes(&dataset), classes);
     }
 }
@@ -288,9 +285,5 @@ TEST(an_image_that_seems_to_have_other_channels_first_gets_a_note)
                               "a", "npy float32 1x2x5x5");
     DataRequest request = {0};
     VEC_PUSH(arena, request.images, "x");
-    Dataset dataset;
-    Error error;
-    case_enter(arena, &row);
-    bool ok = case_load(arena, &row, request, &dataset, &error);
-    case_compare(arena, ok ? &dataset : NULL, &error, row.wanted);
+    case_check(arena, &row, request, &(Dataset){0});
 }

@@ -195,10 +195,7 @@ TEST(multi_label_targets)
     VEC_PUSH(arena, request.chances, "y");
     for (int i = 0; i < COUNT_OF(cases); i++) {
         Dataset dataset;
-        Error error;
-        case_enter(arena, &cases[i]);
-        bool ok = case_load(arena, &cases[i], request, &dataset, &error);
-        case_compare(arena, ok ? &dataset : NULL, &error, cases[i].wanted);
+        case_check(arena, &cases[i], request, &dataset);
         CHECK_INT(dataset_classes(&dataset), 3);
         CHECK_STRING(field_channel_name(arena, &dataset.fields.items[1], 2), i ? "c" : "road");
     }

@@ -155,10 +155,7 @@ TEST(eval_needs_no_training_files_and_no_new_classes)
     DataRequest request = {.trained = train(arena, &table).fields, .skip[SPLIT_TRAIN] = true};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         Dataset dataset;
-        Error error;
-        case_enter(arena, &cases[i]);
-        bool ok = case_load(arena, &cases[i], request, &dataset, &error);
-        case_compare(arena, ok ? &dataset : NULL, &error, cases[i].wanted);
+        case_check(arena, &cases[i], request, &dataset);
     }
 }
 
@@ -173,9 +170,7 @@ TEST(stated_shapes_do_without_the_files)
     for (int i = 0; i < COUNT_OF(cases); i++) {
         Dataset dataset;
         Error error;
-        case_enter(arena, &cases[i]);
-        bool ok = case_load(arena, &cases[i], (DataRequest){.may_invent = true}, &dataset, &error);
-        case_compare(arena, ok ? &dataset : NULL, &error, cases[i].wanted);
+        case_check(arena, &cases[i], (DataRequest){.may_invent = true}, &dataset);
         CHECK(!case_load(arena, &cases[i], (DataRequest){0}, &dataset, &error));
     }
 }
